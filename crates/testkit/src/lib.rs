@@ -1,0 +1,1 @@
+//! Internal to twisted-clover: the dense oracle and test fields.

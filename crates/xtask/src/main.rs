@@ -1,2 +1,71 @@
-//! Tasks.
-fn main() {}
+//! `cargo xtask`: the build, check and packaging tasks that cargo alone cannot do.
+
+mod assembler;
+mod bundle;
+mod check_ptx;
+#[path = "../../../build/ptx/mod.rs"]
+mod ptx;
+mod rules;
+mod tools;
+mod workspace;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use ptx::compile::run;
+use workspace::Workspace;
+
+/// Build, check and packaging tasks of twisted-clover.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run cargo with the feature `cuda`, supplying what the machine lacks to build it.
+    Gpu {
+        /// A cargo subcommand and its arguments, such as `test --workspace`.
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        cargo: Vec<OsString>,
+    },
+    /// Assemble every kernel, report its registers, and check it for slow code.
+    CheckPtx(check_ptx::Options),
+    /// Run clippy on the kernel crate for its device target, with warnings denied.
+    ClippyKernels,
+    /// Put stripped `cuda` builds in `bundle/`, for a GPU node that has no Rust.
+    Bundle(bundle::Options),
+}
+
+fn main() -> Result<ExitCode> {
+    let task = Task::parse();
+    let workspace = Workspace::load()?;
+    match task {
+        Task::Gpu { cargo } => return gpu(&workspace, &cargo),
+        Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
+        Task::ClippyKernels => {
+            let build = tools::device_build(&workspace)?;
+            run(build.cargo_with_core("clippy").args(["--", "-D", "warnings"]))?;
+        }
+        Task::Bundle(options) => bundle::make(&workspace, &options)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends as cargo does, which has already said why if it failed.
+fn gpu(workspace: &Workspace, cargo: &[OsString]) -> Result<ExitCode> {
+    let status = tools::cuda_cargo(workspace, &cargo[0])?.args(&cargo[1..]).status()?;
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gpu_passes_on_its_arguments_as_they_are() {
+        let arguments = ["run", "--help", "--", "--mu", "-0.1"];
+        let task = Task::parse_from(["xtask", "gpu"].into_iter().chain(arguments));
+        assert!(matches!(task, Task::Gpu { cargo } if cargo == arguments));
+    }
+}

@@ -1,0 +1,113 @@
+//! `bundle`: a folder of programs to copy to a GPU node that has no Rust.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use serde_json::Value;
+
+use crate::ptx::compile::run;
+use crate::tools;
+use crate::workspace::{Package, Workspace, empty_folder, stdout_of, text};
+
+const MAX_MEGABYTES: f64 = 60.0;
+const RUN_SCRIPT: &str = "crates/xtask/run-bundle.sh";
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// What to put in the bundle.
+    #[arg(value_enum, default_values_t = Part::value_variants().to_vec())]
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Tests,
+    Benches,
+    Examples,
+    Program,
+}
+
+impl Part {
+    fn cargo_flag(self) -> &'static str {
+        match self {
+            Self::Tests => "--tests",
+            Self::Benches => "--benches",
+            Self::Examples => "--examples",
+            Self::Program => "--bins",
+        }
+    }
+
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Tests => "tests",
+            Self::Benches => "benches",
+            Self::Examples => "examples",
+            Self::Program => "program",
+        }
+    }
+}
+
+pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
+    let executables = build(workspace, &options.parts)?;
+    let bundle = workspace.root.join("bundle");
+    empty_folder(&bundle)?;
+    let mut bytes = fs::copy(workspace.root.join(RUN_SCRIPT), bundle.join("run"))?;
+    for (place, executable) in executables {
+        let stripped = bundle.join(&place);
+        fs::create_dir_all(stripped.parent().unwrap_or(&bundle))?;
+        run(Command::new("strip").arg("-o").args([&stripped, &executable]))?;
+        let size = fs::metadata(stripped)?.len();
+        println!("{:5.1} MB  {place}", megabytes(size));
+        bytes += size;
+    }
+    let total = megabytes(bytes);
+    println!("{total:5.1} MB  in all, in {}", bundle.display());
+    ensure!(total < MAX_MEGABYTES, "the bundle must stay under {MAX_MEGABYTES} MB");
+    Ok(())
+}
+
+/// Builds the executables of `parts`, and lists them by their place in the bundle.
+fn build(workspace: &Workspace, parts: &[Part]) -> Result<BTreeMap<String, PathBuf>> {
+    let packages = &workspace.cuda_packages;
+    let messages = stdout_of(
+        tools::cuda_cargo(workspace, "build".as_ref())?
+            .args(["--release", "--message-format=json-render-diagnostics"])
+            .args(packages.iter().flat_map(|package| ["--package", &package.name]))
+            .args(parts.iter().map(|part| part.cargo_flag())),
+    )?;
+    let mut executables = BTreeMap::new();
+    for message in messages.lines() {
+        let message: Value = serde_json::from_str(message)?;
+        if let Some(executable) = message["executable"].as_str()
+            && let Some(package) = packages.iter().find(|found| message["package_id"] == *found.id)
+        {
+            let (part, name) = classify(package, &message)?;
+            // Cargo builds the program for the tests that start it, so it goes along with them.
+            if parts.contains(&part) || part == Part::Program {
+                executables.insert(format!("{}/{name}", part.folder()), executable.into());
+            }
+        }
+    }
+    Ok(executables)
+}
+
+/// The part that an artifact belongs to, and its name there.
+fn classify(package: &Package, artifact: &Value) -> Result<(Part, String)> {
+    let name = text(&artifact["target"]["name"])?;
+    let is_test = artifact["profile"]["test"] == true;
+    Ok(match text(&artifact["target"]["kind"][0])? {
+        "bench" => (Part::Benches, name.into()),
+        "example" if !is_test => (Part::Examples, name.into()),
+        "bin" if !is_test => (Part::Program, name.into()),
+        // Targets of different packages, or of different kinds, may share a name.
+        kind => (Part::Tests, format!("{}.{kind}.{name}", package.name)),
+    })
+}
+
+fn megabytes(bytes: u64) -> f64 {
+    bytes as f64 / 1e6
+}

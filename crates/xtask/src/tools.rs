@@ -1,0 +1,120 @@
+//! Finds what a `cuda` build needs on the machine, and takes the rest from conda-forge.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::assembler::ARCHITECTURES;
+use crate::ptx::DeviceBuild;
+use crate::ptx::compile::{BUILD_DIR_VARIABLE, RUST_SOURCE_VARIABLE, run};
+use crate::workspace::{self, Workspace, stdout_of};
+
+/// Both are inside the workspace, and ignored by git.
+const CONDA_PREFIX: &str = ".tools/conda";
+const STUB_TOOLKIT: &str = ".tools/driver-stub";
+
+/// `rust-src` must be of the version in `rust-toolchain.toml`. The last two are for reading SASS.
+const CONDA_PACKAGES: [&str; 5] = [
+    "rust-src=1.95.0",
+    "cuda-driver-dev=13.0",
+    "cuda-nvcc-tools=13.0",
+    "cuda-cuobjdump",
+    "cuda-nvdisasm",
+];
+
+/// Where cust looks for toolkits. Despite its name it lists their roots.
+const TOOLKIT_VARIABLE: &str = "CUDA_LIBRARY_PATH";
+/// What cust links against, in a toolkit.
+const DRIVER_STUB: &str = "lib64/stubs/libcuda.so";
+
+/// `cargo SUBCOMMAND --features cuda`, in an environment where it builds.
+///
+/// The feature comes first because whatever follows may belong to the program that cargo runs.
+pub(crate) fn cuda_cargo(workspace: &Workspace, subcommand: &OsStr) -> Result<Command> {
+    let build = device_build(workspace)?;
+    let mut cargo = workspace::cargo();
+    cargo
+        .arg(subcommand)
+        .args(["--features", "cuda"])
+        .env(TOOLKIT_VARIABLE, toolkit_for_linking(workspace)?)
+        .env(BUILD_DIR_VARIABLE, build.build_dir)
+        .envs(build.rust_source.map(|library| (RUST_SOURCE_VARIABLE, library)));
+    Ok(cargo)
+}
+
+/// The build of the kernel crate that all tasks share.
+pub(crate) fn device_build(workspace: &Workspace) -> Result<DeviceBuild> {
+    let mut build = DeviceBuild::from_env(&workspace.root, workspace.target_dir.join("ptx-build"));
+    if !build.has_rust_source()? {
+        let remedy = "run `rustup component add rust-src`";
+        build.rust_source = Some(from_conda(workspace, "lib/rustlib/src/rust/library", remedy)?);
+    }
+    Ok(build)
+}
+
+/// A PTX assembler that knows every architecture that is checked.
+pub(crate) fn ptxas(workspace: &Workspace) -> Result<PathBuf> {
+    let is_recent = |ptxas: &PathBuf| {
+        stdout_of(Command::new(ptxas).arg("--help"))
+            .is_ok_and(|help| ARCHITECTURES.iter().all(|arch| help.contains(arch)))
+    };
+    let installed = toolkits().map(|root| root.join("bin/ptxas"));
+    match installed.chain(["ptxas".into()]).find(is_recent) {
+        Some(ptxas) => Ok(ptxas),
+        None => from_conda(workspace, "bin/ptxas", "install a CUDA toolkit, 12.8 or later"),
+    }
+}
+
+fn toolkit_for_linking(workspace: &Workspace) -> Result<PathBuf> {
+    if let Some(root) = toolkits().find(|root| root.join(DRIVER_STUB).is_file()) {
+        return Ok(root);
+    }
+    // The stub gets a root to itself, so that conda's other libraries stay off the link path. It is
+    // outside the target folder, because cargo puts link paths inside it on the run-time path.
+    let root = workspace.root.join(STUB_TOOLKIT);
+    let stub = root.join(DRIVER_STUB);
+    if !stub.is_file() {
+        let remedy = format!("install a CUDA toolkit and name its root in {TOOLKIT_VARIABLE}");
+        let original = from_conda(workspace, "lib/stubs/libcuda.so", &remedy)?;
+        fs::create_dir_all(stub.parent().context("the stub has no folder")?)?;
+        fs::copy(original, stub)?;
+    }
+    Ok(root)
+}
+
+/// The places where a CUDA toolkit may be installed.
+fn toolkits() -> impl Iterator<Item = PathBuf> {
+    [TOOLKIT_VARIABLE, "CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .flat_map(|roots| env::split_paths(&roots).collect::<Vec<_>>())
+        .chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from))
+}
+
+/// `path` in the conda environment, which is made if need be. `remedy` is the way without conda.
+fn from_conda(workspace: &Workspace, path: &str, remedy: &str) -> Result<PathBuf> {
+    let prefix = workspace.root.join(CONDA_PREFIX);
+    let wanted = prefix.join(path);
+    if !wanted.exists() {
+        let action = if prefix.join("conda-meta").is_dir() { "install" } else { "create" };
+        eprintln!("Installing {} in {CONDA_PREFIX}", CONDA_PACKAGES.join(", "));
+        run(Command::new("micromamba")
+            .args([action, "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
+            .arg("--prefix")
+            .arg(&prefix)
+            .args(CONDA_PACKAGES))
+        .with_context(|| {
+            format!(
+                "could not supply `{path}`. Either {remedy}, or install micromamba, or run \
+                 `conda {action} --channel conda-forge --prefix {} {}`",
+                prefix.display(),
+                CONDA_PACKAGES.join(" ")
+            )
+        })?;
+        ensure!(wanted.exists(), "{CONDA_PREFIX} has no `{path}`: delete it, and try again");
+    }
+    Ok(wanted)
+}

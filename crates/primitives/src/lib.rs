@@ -12,6 +12,7 @@ pub mod lanes;
 pub mod magic;
 pub mod reduce;
 pub mod report;
+pub mod soft;
 #[cfg(target_arch = "nvptx64")]
 pub mod warp;
 #[cfg(any(target_arch = "nvptx64", test))]

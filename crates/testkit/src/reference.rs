@@ -1,0 +1,175 @@
+//! Numbers that QUDA (develop, October 2024) and tmLQCD 6.1.0 computed, and the fields they were given.
+//!
+//! A Schur operator here has no rho, and its result is zero on the other parity.
+
+use num_complex::Complex64;
+
+use crate::measure::{inner_product, norm, norm_squared};
+use crate::{Basis, Boundary, Extents, Parameters, gauge, spinor};
+
+/// The lattice.
+pub const EXTENTS: Extents = [4, 6, 8, 10];
+/// The operator as QUDA had it, with a = 0.025. For tmLQCD's see [`tmlqcd::PARAMETERS`].
+pub const PARAMETERS: Parameters = Parameters {
+    kappa: 0.125,
+    mu: 0.1,
+    csw: 1.5,
+    boundary: Boundary::Antiperiodic,
+    basis: Basis::DeGrandRossi,
+};
+
+/// The [`Fingerprint::error`] that an operator in f64 stays under.
+pub const TOLERANCE: f64 = 1e-13;
+/// The [`Fingerprint::error`] that a solution stays under.
+pub const SOLUTION_TOLERANCE: f64 = 1e-10;
+
+/// The first three reals of [`psi`].
+pub const PSI_BEGINS: [f64; 3] = [0.182379468396159, 0.498299367747649, 0.191276162800011];
+/// The first three reals of [`links`].
+pub const LINKS_BEGIN: [f64; 3] = [0.928494519845566, 0.15263325344636, 0.292498041607325];
+/// The plaquette, from both programs.
+pub const PLAQUETTE: f64 = 0.6391979048794684;
+/// The sum of log det(C^2 + a^2) over the even sites, from both programs.
+pub const LOG_DET_EVEN: f64 = -174.614711718599;
+/// The same over the odd sites.
+pub const LOG_DET_ODD: f64 = -175.235527060034;
+
+/// The gauge field.
+pub fn links() -> Vec<Complex64> {
+    gauge(EXTENTS, 1, 0.35)
+}
+
+/// The spinor field that each operator was applied to.
+pub fn psi() -> Vec<Complex64> {
+    spinor(EXTENTS, 2)
+}
+
+/// The spinor field that each result was projected on.
+pub fn chi() -> Vec<Complex64> {
+    spinor(EXTENTS, 3)
+}
+
+/// Three numbers that stand for a whole spinor field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fingerprint {
+    /// The sum of the field's squared moduli.
+    pub norm_squared: f64,
+    /// The sum of conj([`chi`]) times the field.
+    pub overlap: Complex64,
+}
+
+impl Fingerprint {
+    const fn new(norm_squared: f64, re: f64, im: f64) -> Self {
+        Self { norm_squared, overlap: Complex64::new(re, im) }
+    }
+
+    /// How far `field` is from having this fingerprint; NaN if it holds one.
+    ///
+    /// The error of the overlap counts relative to |chi| |field|, and is added in quadrature to the
+    /// relative error of the squared norm.
+    pub fn error(&self, field: &[Complex64]) -> f64 {
+        let chi = chi();
+        let overlap_error = (inner_product(&chi, field) - self.overlap).norm();
+        let norm_error = norm_squared(field) / self.norm_squared - 1.0;
+        norm_error.hypot(overlap_error / (norm(&chi) * self.norm_squared.sqrt()))
+    }
+}
+
+/// From QUDA (develop, October 2024), with [`PARAMETERS`] unless they say otherwise.
+pub mod quda {
+    use super::Fingerprint;
+
+    /// T psi.
+    pub const TWIST: Fingerprint =
+        Fingerprint::new(15626.30256246282, 31.24944080194141, -19.87204604115588);
+    /// T^-1 psi.
+    pub const TWIST_INVERSE: Fingerprint =
+        Fingerprint::new(16160.01589717526, 5.788967601729574, -47.78350322637382);
+    /// M psi, with periodic boundaries.
+    pub const DIRAC_PERIODIC: Fingerprint =
+        Fingerprint::new(19394.50780775021, 58.5638638044331, 11.39507825615509);
+    /// M psi.
+    pub const DIRAC: Fingerprint =
+        Fingerprint::new(19390.56635509075, 48.10900281399172, -6.088889727712882);
+    /// M^H psi.
+    pub const DIRAC_ADJOINT: Fingerprint =
+        Fingerprint::new(19436.79503728207, -7.784403716684238, 3.798763711065748);
+    /// The asymmetric Schur operator on the even sites.
+    pub const SCHUR_ASYMMETRIC_EVEN: Fingerprint =
+        Fingerprint::new(8398.9171238631, -25.45503186690433, 1.098537923575353);
+    /// Its adjoint.
+    pub const SCHUR_ASYMMETRIC_EVEN_ADJOINT: Fingerprint =
+        Fingerprint::new(8406.865847441499, -14.31011798992691, -17.32086447189244);
+    /// The symmetric Schur operator on the even sites.
+    pub const SCHUR_SYMMETRIC_EVEN: Fingerprint =
+        Fingerprint::new(8277.01978687591, -35.88461806033237, -9.88064780634194);
+    /// Its adjoint.
+    pub const SCHUR_SYMMETRIC_EVEN_ADJOINT: Fingerprint =
+        Fingerprint::new(8279.048861732255, -17.95674094993292, -28.01811445997642);
+    /// M^-1 psi.
+    pub const SOLUTION: Fingerprint =
+        Fingerprint::new(24285.91658229138, -46.2832130587941, -83.15291883545122);
+
+    /// The first reals of the packed clover field.
+    pub const PACKED_CLOVER_BEGINS: [f64; 8] = [
+        1.01429839522545,
+        1.0309853234254,
+        0.989571206139311,
+        0.985701604774548,
+        0.969014676574597,
+        1.01042879386069,
+        -0.0155879842255924,
+        -0.0886216849595298,
+    ];
+    /// The seed of the [`noise`](crate::noise) that the packed fields were multiplied with.
+    pub const PACKED_NOISE_SEED: u64 = 4;
+    /// The dot product of the packed clover field with that noise.
+    pub const PACKED_CLOVER_DOT_NOISE: f64 = 60.33985137761388;
+    /// The same for the packed field of (C^2 + a^2)^-1.
+    pub const PACKED_INVERSE_DOT_NOISE: f64 = 24.38620809205589;
+}
+
+/// From tmLQCD 6.1.0, with [`tmlqcd::PARAMETERS`] unless they say otherwise.
+pub mod tmlqcd {
+    use super::{Basis, Boundary, Fingerprint, Parameters};
+
+    /// The operator as tmLQCD had it. Psi, chi and mu are the same numbers, taken in its own basis.
+    pub const PARAMETERS: Parameters = Parameters {
+        boundary: Boundary::Theta([0.0, 0.0, 0.0, 1.0]),
+        basis: Basis::Tmlqcd,
+        ..super::PARAMETERS
+    };
+
+    /// T psi.
+    pub const TWIST: Fingerprint =
+        Fingerprint::new(15611.41920865359, 30.56622618354097, -44.77763757030563);
+    /// T^-1 psi.
+    pub const TWIST_INVERSE: Fingerprint =
+        Fingerprint::new(16180.4116092555, 2.260260726523532, -22.68575393531201);
+    /// T^H psi.
+    pub const TWIST_ADJOINT: Fingerprint =
+        Fingerprint::new(15611.41920865359, 25.78485692850995, -46.48097475534501);
+    /// C^-1 psi.
+    pub const CLOVER_INVERSE: Fingerprint =
+        Fingerprint::new(16191.76271624492, 4.624174167789867, -21.68743160830248);
+    /// kappa H psi.
+    pub const KAPPA_HOP: Fingerprint =
+        Fingerprint::new(3886.737462860647, 45.78499166842283, 23.87804592093297);
+    /// M psi, with periodic boundaries.
+    pub const DIRAC_PERIODIC: Fingerprint =
+        Fingerprint::new(19462.29561125782, -20.8608877026444, -65.93474128826816);
+    /// M psi.
+    pub const DIRAC: Fingerprint =
+        Fingerprint::new(19463.14113859311, -15.21876548488172, -68.6556834912385);
+    /// The asymmetric Schur operator on the odd sites.
+    pub const SCHUR_ASYMMETRIC_ODD: Fingerprint =
+        Fingerprint::new(8541.715780830931, 47.69119098451591, -22.39528765694448);
+    /// M^-1 psi.
+    pub const SOLUTION: Fingerprint =
+        Fingerprint::new(24250.66292274431, -12.36217710339628, 6.430670743890452);
+
+    /// The sum of log det C^2 over the even sites.
+    pub const UNTWISTED_LOG_DET_EVEN: f64 = -182.16711453556;
+    /// The same over the odd sites.
+    pub const UNTWISTED_LOG_DET_ODD: f64 = -182.789331656973;
+}

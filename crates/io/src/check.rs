@@ -1,0 +1,109 @@
+//! The results of comparing a file's data with what the file says of them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::error::of_spinor;
+
+/// How a stored checksum or plaquette compared. It prints as `absent`, `ok` or `mismatch`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Check {
+    /// The file stores none.
+    Absent,
+    /// The data agree with it.
+    Passed,
+    /// The data disagree. Without
+    /// [`ReadOptions::ignore_mismatch`](crate::ReadOptions::ignore_mismatch) this is an error instead.
+    Failed(Warning),
+}
+
+impl Check {
+    /// The warning of a failed check.
+    pub fn warning(&self) -> Option<&Warning> {
+        match self {
+            Self::Failed(warning) => Some(warning),
+            Self::Absent | Self::Passed => None,
+        }
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Absent => "absent",
+            Self::Passed => "ok",
+            Self::Failed(_) => "mismatch",
+        })
+    }
+}
+
+/// A stored value that the data contradict.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Mismatch {
+    /// The checksum.
+    #[error(
+        "checksum mismatch: the stored checksum{} is {stored}, but the data give {computed}",
+        of_spinor(*spinor)
+    )]
+    Checksum {
+        /// The index of the field, in a spinor file.
+        spinor: Option<usize>,
+        /// The file's checksum, as one or two hexadecimal words.
+        stored: String,
+        /// The checksum of the data.
+        computed: String,
+    },
+    /// The plaquette.
+    #[error("plaquette mismatch: the header says {stored:?}, but the links give {measured:?}")]
+    Plaquette {
+        /// The header's value.
+        stored: f64,
+        /// The links' value.
+        measured: f64,
+    },
+    /// The link trace of a NERSC file.
+    #[error("link trace mismatch: the header says {stored:?}, but the links give {measured:?}")]
+    LinkTrace {
+        /// The header's value.
+        stored: f64,
+        /// The links' value.
+        measured: f64,
+    },
+}
+
+/// Something that the user should hear of a file that was read. It prints as `path: concern`.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{}: {concern}", path.display())]
+#[non_exhaustive]
+pub struct Warning {
+    pub(crate) path: PathBuf,
+    pub(crate) concern: Concern,
+}
+
+impl Warning {
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What is odd about it.
+    pub fn concern(&self) -> &Concern {
+        &self.concern
+    }
+}
+
+/// The reason for a [`Warning`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Concern {
+    /// A mismatch that the options allowed.
+    #[error("{0}")]
+    Mismatch(Mismatch),
+    /// The links already hold the fermions' boundary sign, so applying it again would cancel it.
+    #[error(
+        "the time links of the last slice have determinant -1: the antiperiodic sign is already \
+         in the links, and an antiperiodic boundary on top of it acts as a periodic one"
+    )]
+    BoundarySignInLinks,
+}

@@ -1,0 +1,151 @@
+//! The formats: recognising them, and reading and making their headers.
+
+mod frame;
+mod lime;
+mod milc;
+pub(crate) mod nersc;
+pub(crate) mod npy;
+mod openqcd;
+pub(crate) mod scidac;
+mod text;
+
+use std::fmt;
+
+pub(crate) use frame::{Fields, Frame};
+
+use crate::error::Outcome;
+use crate::input::Input;
+use crate::payload::Payload;
+use crate::{Cause, FieldKind, Precision};
+
+/// The most spinors that are written to one file. Their records stay within the LIME reader's limit.
+pub(crate) const MAX_SPINORS: usize = lime::MAX_RECORDS / 4;
+
+/// A file format. It prints in lower case, as `ildg` or `openqcd`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// LIME with links in an `ildg-binary-data` record.
+    Ildg,
+    /// LIME with links or spinors in `scidac-binary-data` records, as QIO and tmLQCD write it.
+    Scidac,
+    /// The NERSC archive format.
+    Nersc,
+    /// MILC's own format, version 5 and later.
+    Milc,
+    /// An exported openQCD configuration.
+    OpenQcd,
+    /// DDalphaAMG's own format.
+    DdAlphaAmg,
+    /// A NumPy array.
+    Npy,
+}
+
+impl Format {
+    /// How far a header's plaquette or link trace may be from that of links held in `precision`.
+    pub(crate) fn header_tolerance(self, precision: Precision) -> f64 {
+        // Text headers may have six digits. openQCD's is binary, and is the file's only check.
+        if (self, precision) == (Self::OpenQcd, Precision::F64) { 1e-11 } else { 1e-6 }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ildg => "ildg",
+            Self::Scidac => "scidac",
+            Self::Nersc => "nersc",
+            Self::Milc => "milc",
+            Self::OpenQcd => "openqcd",
+            Self::DdAlphaAmg => "ddalphaamg",
+            Self::Npy => "npy",
+        })
+    }
+}
+
+/// What a gauge file says of itself.
+#[derive(Debug)]
+pub(crate) struct GaugeHeader {
+    pub(crate) format: Format,
+    pub(crate) payload: Payload,
+    pub(crate) plaquette: Option<f64>,
+    pub(crate) link_trace: Option<f64>,
+}
+
+impl GaugeHeader {
+    fn new(format: Format, payload: Payload) -> Self {
+        Self { format, payload, plaquette: None, link_trace: None }
+    }
+}
+
+/// What a spinor file says of itself.
+#[derive(Debug)]
+pub(crate) struct SpinorHeader {
+    pub(crate) format: Format,
+    pub(crate) fields: Fields,
+    pub(crate) declared_type: Option<String>,
+}
+
+pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
+    match recognise(input)? {
+        Family::Lime => scidac::gauge_header(input),
+        Family::Nersc => nersc::header(input),
+        Family::Milc => milc::header(input),
+        Family::OpenQcd => openqcd::header(input),
+        Family::Npy => {
+            Ok(GaugeHeader::new(Format::Npy, *npy::fields(input, FieldKind::Links)?.first()))
+        }
+    }
+}
+
+pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
+    let wanted = FieldKind::Spinors;
+    match recognise(input)? {
+        Family::Lime => scidac::spinor_header(input),
+        Family::Npy => {
+            let fields = npy::fields(input, wanted)?;
+            Ok(SpinorHeader { format: Format::Npy, fields, declared_type: None })
+        }
+        Family::Nersc | Family::Milc | Family::OpenQcd => {
+            Err(Cause::WrongKind { found: FieldKind::Links, wanted })
+        }
+    }
+}
+
+/// The formats that the first bytes tell apart.
+enum Family {
+    Lime,
+    Nersc,
+    Milc,
+    OpenQcd,
+    Npy,
+}
+
+/// Files that are often met where a lattice file was expected.
+const LOOKALIKES: [(&[u8], &str); 4] = [
+    (b"\x1f\x8b\x08", "the file is compressed with gzip: unpack it first"),
+    (b"PK\x03\x04", "the file is a zip or .npz archive: unpack it, or write it with numpy.save"),
+    (b"\x89HDF", "the file is HDF5, which is not read"),
+    (b"version https://git-lfs", "the file is a Git LFS pointer: fetch the data with git lfs pull"),
+];
+
+fn recognise(input: &Input) -> Outcome<Family> {
+    let start = input.bytes(0, input.length.min(256))?;
+    if start.starts_with(&lime::MAGIC) {
+        Ok(Family::Lime)
+    } else if start.starts_with(npy::MAGIC) {
+        Ok(Family::Npy)
+    } else if nersc::recognises(&start) {
+        Ok(Family::Nersc)
+    } else if milc::recognises(&start) {
+        Ok(Family::Milc)
+    } else if openqcd::recognises(&start, input.length) {
+        Ok(Family::OpenQcd)
+    } else if start.is_empty() {
+        Err(Cause::Malformed("the file is empty".into()))
+    } else {
+        let lookalike = LOOKALIKES.iter().find(|(magic, _)| start.starts_with(magic));
+        Err(lookalike
+            .map_or(Cause::UnknownFormat, |&(_, advice)| Cause::Unsupported(advice.into())))
+    }
+}

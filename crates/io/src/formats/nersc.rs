@@ -1,0 +1,128 @@
+//! The NERSC archive format: a text header of `KEY = VALUE` lines, then the links.
+
+use std::io::{BufRead, BufReader, Read};
+
+use super::GaugeHeader;
+use super::frame::{Frame, WORD_GAP, Wrapping};
+use super::text::{KeyValues, MAX_TEXT, Named, too_long, trimmed};
+use crate::checksum::{Algorithm, Checksum};
+use crate::error::{Outcome, quoted};
+use crate::gauge::measure::Means;
+use crate::input::Input;
+use crate::number::{ByteOrder, Encoding};
+use crate::payload::{Layout, Payload};
+use crate::{Cause, Extents, FieldKind, Format, Precision};
+
+pub(super) fn recognises(start: &[u8]) -> bool {
+    trimmed(&String::from_utf8_lossy(start)).to_ascii_uppercase().starts_with("BEGIN_HEADER")
+}
+
+pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
+    let bytes = header_bytes(input)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let keys = KeyValues(&text);
+
+    let layout = layout(&keys)?;
+    let (precision, stated_order) = floating_point(&keys)?;
+    let stated = keys.extents(["DIMENSION_1", "DIMENSION_2", "DIMENSION_3", "DIMENSION_4"])?;
+    let extents = input.options.settle_extents(stated)?;
+    let checksum = keys.hexadecimal("CHECKSUM")?;
+    let checksum = checksum.map(|word| Checksum { algorithm: Algorithm::Nersc, words: [word, 0] });
+
+    let encoding = Encoding(precision, stated_order.unwrap_or(ByteOrder::Big));
+    let payload = Payload::new(FieldKind::Links, bytes.len() as u64, extents, encoding)?;
+    let mut payload = Payload { layout, checksum, ..payload };
+    input.require_rest(&payload, 1)?;
+    if stated_order.is_none() {
+        payload = in_unitary_byte_order(input, payload)?;
+    }
+    let (plaquette, link_trace) = (keys.number("PLAQUETTE")?, keys.number("LINK_TRACE")?);
+    Ok(GaugeHeader { format: Format::Nersc, payload, plaquette, link_trace })
+}
+
+/// The header up to the newline after `END_HEADER`. The next byte is data, however it looks.
+fn header_bytes(input: &Input) -> Outcome<Vec<u8>> {
+    let mut lines = BufReader::new(input.stream().take(MAX_TEXT));
+    let mut bytes = Vec::new();
+    loop {
+        let start = bytes.len();
+        lines.read_until(b'\n', &mut bytes)?;
+        match bytes[start..].strip_suffix(b"\n") {
+            Some(line) if line.trim_ascii().eq_ignore_ascii_case(b"END_HEADER") => {
+                return Ok(bytes);
+            }
+            Some(_) => {}
+            None if input.length > MAX_TEXT => {
+                return Err(too_long("the NERSC header has no line END_HEADER, or"));
+            }
+            None => {
+                let cut = "the NERSC header is cut short: it has no line END_HEADER";
+                return Err(Cause::Malformed(cut.into()));
+            }
+        }
+    }
+}
+
+fn layout(keys: &KeyValues) -> Outcome<Layout> {
+    match keys.text("DATATYPE") {
+        Some(name) if name.eq_ignore_ascii_case("4D_SU3_GAUGE") => Ok(Layout::TwoRows),
+        Some(name) if name.eq_ignore_ascii_case("4D_SU3_GAUGE_3x3") => Ok(Layout::Standard),
+        Some(name) => Err(Cause::other_group(format_args!("the DATATYPE {}", quoted(name)))),
+        None => Err(Cause::Malformed("the NERSC header has no DATATYPE".into())),
+    }
+}
+
+fn floating_point(keys: &KeyValues) -> Outcome<(Precision, Option<ByteOrder>)> {
+    let stated = keys.parsed("FLOATING_POINT", |name| {
+        let name = name.to_ascii_uppercase();
+        Precision::ALL.into_iter().find_map(|precision| {
+            match name.strip_prefix(&format!("IEEE{}", precision.bits()))? {
+                "BIG" => Some((precision, Some(ByteOrder::Big))),
+                "LITTLE" => Some((precision, Some(ByteOrder::Little))),
+                "" => Some((precision, None)),
+                _ => None,
+            }
+        })
+    })?;
+    Ok(stated.unwrap_or((Precision::F32, Some(ByteOrder::Big))))
+}
+
+/// A bare `IEEE32` or `IEEE64` is big-endian to SZIN and MILC, and little-endian to Grid.
+fn in_unitary_byte_order(input: &Input, payload: Payload) -> Outcome<Payload> {
+    let candidates = [ByteOrder::Big, ByteOrder::Little]
+        .map(|order| Payload { encoding: Encoding(payload.precision(), order), ..payload });
+    candidates.into_iter().find(|it| it.begins_with_unit_rows(input)).ok_or_else(|| {
+        let neither = "FLOATING_POINT names no byte order, and the links are unitary in neither";
+        Cause::Malformed(neither.into())
+    })
+}
+
+/// Plans a file for the links that `measure` measures. MILC compares the spelling literally, and
+/// Grid needs the sequence number.
+pub(crate) fn frame(
+    extents: Extents,
+    precision: Precision,
+    measure: impl FnOnce(&Payload) -> Outcome<Means>,
+) -> Outcome<Frame> {
+    let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
+    let Means { plaquette, link_trace } = measure(&payload)?;
+    let (Extents { x, y, z, t }, bits) = (extents, precision.bits());
+    let header = format!(
+        "BEGIN_HEADER\n\
+         HDR_VERSION = 1.0\n\
+         DATATYPE = 4D_SU3_GAUGE_3x3\n\
+         STORAGE_FORMAT = 1.0\n\
+         DIMENSION_1 = {x}\nDIMENSION_2 = {y}\nDIMENSION_3 = {z}\nDIMENSION_4 = {t}\n\
+         LINK_TRACE = {link_trace:.15}\n\
+         PLAQUETTE = {plaquette:.15}\n\
+         BOUNDARY_1 = PERIODIC\nBOUNDARY_2 = PERIODIC\n\
+         BOUNDARY_3 = PERIODIC\nBOUNDARY_4 = PERIODIC\n\
+         CHECKSUM = {WORD_GAP}\n\
+         SEQUENCE_NUMBER = 1\n\
+         CREATOR = twisted-clover\n\
+         FLOATING_POINT = IEEE{bits}BIG\n\
+         END_HEADER\n"
+    );
+    let checksum = Some(Algorithm::Nersc);
+    Frame::new(payload, 1, Wrapping { before: header.into(), checksum, ..Wrapping::default() })
+}

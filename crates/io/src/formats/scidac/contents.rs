@@ -1,0 +1,175 @@
+//! Gathering a LIME file's binary records, each with what the text records say of it.
+
+use super::{CHECKSUM, ILDG_DATA, ILDG_FORMAT, PROPAGATOR_FORMAT, PROPAGATOR_TYPE, SCIDAC_DATA};
+use crate::checksum::{Algorithm, Checksum};
+use crate::error::{Outcome, quoted};
+use crate::formats::lime::{self, Record};
+use crate::formats::text::{Named, Xml, trimmed};
+use crate::input::Input;
+use crate::{Cause, Extents, FieldKind, Precision};
+
+/// What a binary record is said to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Content {
+    Field(FieldKind),
+    /// Anything else that QIO stores, such as the scalar sources in a propagator file.
+    Other,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Description {
+    pub(super) content: Option<Content>,
+    pub(super) extents: Option<Extents>,
+    pub(super) precision: Option<Precision>,
+}
+
+impl Description {
+    /// Fills the gaps from a description of lesser authority.
+    fn or(self, other: Self) -> Self {
+        Self {
+            content: self.content.or(other.content),
+            extents: self.extents.or(other.extents),
+            precision: self.precision.or(other.precision),
+        }
+    }
+}
+
+pub(super) struct Binary {
+    pub(super) record: Record,
+    pub(super) description: Description,
+    pub(super) checksum: Option<Checksum>,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub(super) binaries: Vec<Binary>,
+    pub(super) plaquette: Option<f64>,
+    pub(super) declared_type: Option<String>,
+}
+
+impl Contents {
+    pub(super) fn scan(input: &Input) -> Outcome<Self> {
+        let mut contents = Self::default();
+        // The latest description from each source. Each holds until the next of its type.
+        let [mut ildg, mut etmc, mut qio_record, mut qio_file] = [Description::default(); 4];
+        let mut awaits_data = false;
+        for record in lime::records(input)? {
+            let xml = || record.text(input).map(|text| Xml::new(&text));
+            match record.name.as_str() {
+                ILDG_FORMAT => ildg = ildg_format(&xml()?)?,
+                PROPAGATOR_FORMAT | "etmc-source-format" => {
+                    (etmc, awaits_data) = (lattice_format(&xml()?, FieldKind::Spinors)?, true);
+                }
+                "scidac-private-record-xml" => {
+                    (qio_record, awaits_data) = (record_format(&xml()?)?, true);
+                }
+                "scidac-private-file-xml" => qio_file = file_format(&xml()?)?,
+                PROPAGATOR_TYPE | "source-type" => {
+                    let text = trimmed(&record.text(input)?).to_owned();
+                    contents.declared_type.get_or_insert(text);
+                    etmc.content = Some(Content::Field(FieldKind::Spinors));
+                }
+                "xlf-info" => contents.plaquette = xlf_plaquette(&record.text(input)?),
+                CHECKSUM => {
+                    if let Some(binary) = contents.binaries.last_mut() {
+                        binary.checksum.get_or_insert(checksum(&xml()?)?);
+                    }
+                }
+                ILDG_DATA | SCIDAC_DATA => {
+                    let description = etmc.or(qio_record).or(qio_file);
+                    contents.binaries.push(Binary { record, description, checksum: None });
+                    awaits_data = false;
+                }
+                name if name.ends_with("-xml") => record.check_text_length()?,
+                _ => {}
+            }
+        }
+        if awaits_data || contents.binaries.is_empty() {
+            let cut = "the file is cut short or holds no field: a binary record is missing";
+            return Err(Cause::Malformed(cut.into()));
+        }
+        contents.apply_ildg_format(ildg);
+        Ok(contents)
+    }
+
+    /// ILDG's description may come after its data, and its record type alone suggests links.
+    fn apply_ildg_format(&mut self, ildg: Description) {
+        let links = Description { content: Some(Content::Field(FieldKind::Links)), ..ildg };
+        for Binary { record, description, .. } in &mut self.binaries {
+            if record.name == ILDG_DATA {
+                *description = ildg.or(*description).or(links);
+            } else if description.content.is_none_or(|content| Some(content) == links.content) {
+                *description = ildg.or(*description);
+            }
+        }
+    }
+}
+
+fn ildg_format(xml: &Xml) -> Outcome<Description> {
+    match xml.text("field") {
+        Some(field) if !field.eq_ignore_ascii_case("su3gauge") => {
+            Err(Cause::other_group(format_args!("the field type {}", quoted(field))))
+        }
+        _ => lattice_format(xml, FieldKind::Links),
+    }
+}
+
+/// The tags that ILDG's and tmLQCD's format records share.
+fn lattice_format(xml: &Xml, kind: FieldKind) -> Outcome<Description> {
+    let bits = xml.number("precision")?;
+    Ok(Description {
+        content: Some(Content::Field(kind)),
+        extents: xml.extents(["lx", "ly", "lz", "lt"])?,
+        precision: Precision::ALL.into_iter().find(|precision| Some(precision.bits()) == bits),
+    })
+}
+
+fn file_format(xml: &Xml) -> Outcome<Description> {
+    let in_parts = xml.number::<u32>("volfmt")?.is_some_and(|format| format != 0)
+        || xml.number::<u32>("multifile")?.is_some_and(|files| files > 1);
+    if in_parts {
+        let advice = "the file is one piece of a SciDAC field in several files: join them first";
+        return Err(Cause::Unsupported(advice.into()));
+    }
+    let lengths = xml.parsed("dims", |text| {
+        text.split_whitespace().map(|length| length.parse().ok()).collect::<Option<Vec<usize>>>()
+    })?;
+    let extents = lengths.map(<[usize; 4]>::try_from).transpose().map_err(|lengths| {
+        Cause::Unsupported(format!("the lattice has {} dimensions, not 4", lengths.len()))
+    })?;
+    Ok(Description { extents: extents.map(Extents::from), ..Description::default() })
+}
+
+/// Goes by sizes, because each program has its own names for `datatype`.
+fn record_format(xml: &Xml) -> Outcome<Description> {
+    // Records without a colour index say 0 or 1.
+    if let Some(colours) = xml.number::<i64>("colors")?.filter(|&count| count > 1 && count != 3) {
+        return Err(Cause::other_group(format_args!("{colours} colours")));
+    }
+    let precision = match xml.text("precision") {
+        Some("F") => Some(Precision::F32),
+        Some("D") => Some(Precision::F64),
+        _ => None,
+    };
+    let sizes = xml.number::<u64>("typesize")?.zip(xml.number::<u64>("datacount")?);
+    let content = sizes.map(|sizes| match sizes {
+        (72 | 144, 4) | (288 | 576, 1) => Content::Field(FieldKind::Links),
+        (96 | 192, 1) => Content::Field(FieldKind::Spinors),
+        _ => Content::Other,
+    });
+    Ok(Description { content, extents: None, precision })
+}
+
+fn checksum(xml: &Xml) -> Outcome<Checksum> {
+    let words = xml.hexadecimal("suma")?.zip(xml.hexadecimal("sumb")?);
+    let words = words.ok_or_else(|| Cause::Malformed("a checksum record lacks its sums".into()))?;
+    Ok(Checksum { algorithm: Algorithm::Scidac, words: words.into() })
+}
+
+/// The record is free text, so one without a readable plaquette is no error.
+fn xlf_plaquette(text: &str) -> Option<f64> {
+    text.split("plaquette").skip(1).find_map(|rest| {
+        let value = rest.trim_start().strip_prefix('=')?.trim_start();
+        value.split(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).next()?.parse().ok()
+    })
+}

@@ -1,0 +1,101 @@
+//! The plaquette and link trace of a gauge field, one time slice at a time.
+
+use std::iter::Sum;
+
+use rayon::prelude::*;
+
+use super::link::{self, Site, sites};
+use crate::error::Outcome;
+use crate::input::Input;
+use crate::payload::Payload;
+use crate::progress::Meter;
+use crate::{Complex, Extents, Part, Real, SubLattice};
+
+/// Means over the lattice, or some sites' share of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Means {
+    pub(crate) plaquette: f64,
+    pub(crate) link_trace: f64,
+}
+
+impl Sum for Means {
+    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
+        shares.fold(Self::default(), |sum, share| Self {
+            plaquette: sum.plaquette + share.plaquette,
+            link_trace: sum.link_trace + share.link_trace,
+        })
+    }
+}
+
+impl Means {
+    /// Measures a whole field in memory.
+    pub(crate) fn of<R: Real>(extents: Extents, links: &[Complex<R>]) -> Self {
+        let slices = sites(links).chunks(extents.x * extents.y * extents.z);
+        let later = slices.clone().cycle().skip(1);
+        let sums = slices.zip(later).map(|(slice, next)| Self::slice_sum(extents, slice, next));
+        sums.sum::<Self>().per_site(extents)
+    }
+
+    /// Measures a field in a file with three time slices in memory, and shows each to `visit`.
+    pub(crate) fn of_file(
+        input: &Input,
+        payload: &Payload,
+        meter: &Meter,
+        mut visit: impl FnMut(SubLattice, &Part<f64>),
+    ) -> Outcome<Self> {
+        let extents = payload.extents;
+        let mut read = |t| -> Outcome<_> {
+            let place = SubLattice::new([0, 0, 0, t], Extents { t: 1, ..extents });
+            let slice = payload.read_metered(input, place, meter)?;
+            visit(place, &slice);
+            Ok(slice.values)
+        };
+        let first = read(0)?;
+        let mut current = None;
+        let sums = (1..=extents.t).map(|t| {
+            let next = (t < extents.t).then(|| read(t)).transpose()?;
+            let [slice, later] = [&current, &next].map(|it| sites(it.as_ref().unwrap_or(&first)));
+            let sum = Self::slice_sum(extents, slice, later);
+            current = next;
+            Ok(sum)
+        });
+        Ok(sums.sum::<Outcome<Self>>()?.per_site(extents))
+    }
+
+    /// Sums by rows, planes and slices in a fixed order, which keeps the rounding error small and
+    /// the same for any number of threads.
+    fn slice_sum<R: Real>(extents: Extents, slice: &[Site<R>], next: &[Site<R>]) -> Self {
+        let Extents { x: lx, y: ly, z: lz, .. } = extents;
+        let index = |x: usize, y: usize, z: usize| x % lx + lx * (y % ly + ly * (z % lz));
+        let site_sum = |x, y, z| {
+            let here = &slice[index(x, y, z)];
+            let ahead = [
+                &slice[index(x + 1, y, z)],
+                &slice[index(x, y + 1, z)],
+                &slice[index(x, y, z + 1)],
+                &next[index(x, y, z)],
+            ];
+            let link_trace = here.iter().map(link::trace).sum::<f64>() / 4.0;
+            Self { plaquette: link::plaquette(here, ahead), link_trace }
+        };
+        let plane_sum = |z| (0..ly).map(|y| (0..lx).map(|x| site_sum(x, y, z)).sum::<Self>()).sum();
+        let planes: Vec<Self> = (0..lz).into_par_iter().map(plane_sum).collect();
+        planes.into_iter().sum()
+    }
+
+    fn per_site(self, extents: Extents) -> Self {
+        let volume = SubLattice::from(extents).volume() as f64;
+        Self { plaquette: self.plaquette / volume, link_trace: self.link_trace / volume }
+    }
+}
+
+/// The mean of the plaquettes that start in a box and do not leave it in any direction.
+pub(crate) fn interior_plaquette(extents: Extents, links: &[Complex<f64>]) -> f64 {
+    let sites = sites(links);
+    let interior = SubLattice::from(Extents::from(extents.to_array().map(|length| length - 1)));
+    let strides = [1, extents.x, extents.x * extents.y, extents.x * extents.y * extents.z];
+    let ranks = (0..interior.volume()).map(|site| interior.rank_in(extents, site));
+    let sum: f64 =
+        ranks.map(|rank| link::plaquette(&sites[rank], strides.map(|by| &sites[rank + by]))).sum();
+    sum / interior.volume() as f64
+}

@@ -1,0 +1,188 @@
+//! Reading and verifying a gauge file.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::link::{determinant, sites, su3_departure};
+use super::measure::Means;
+use crate::error::{Outcome, naming};
+use crate::formats::{self, GaugeHeader};
+use crate::input::Input;
+use crate::{
+    Check, ChecksumPart, Complex, Concern, Error, Extents, Field, Format, Mismatch, Part,
+    Precision, ReadOptions, Real, SubLattice, Warning,
+};
+
+/// Reads and verifies a whole gauge field in any format. [`GaugeFile`] takes options.
+pub fn read_gauge<R: Real>(path: impl AsRef<Path>) -> Result<Field<R>, Error> {
+    GaugeFile::open(path)?.read()
+}
+
+/// A gauge file whose headers have been read, and found to fit its length.
+///
+/// Two processes would read half each like this:
+///
+/// ```
+/// use twisted_clover_io::{Check, Extents, Format, GaugeFile, SubLattice};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("unit.nersc");
+/// # let unit = [1., 0., 0., 0., 1., 0., 0., 0., 1.].map(Into::into).repeat(4 * 512);
+/// # let extents = Extents::new(4, 4, 4, 8);
+/// # twisted_clover_io::write_gauge::<f64>(&path, Format::Nersc, extents, &unit, &Default::default())?;
+/// let file = GaugeFile::open(&path)?;
+/// assert_eq!((file.format(), file.extents()), (Format::Nersc, Extents::new(4, 4, 4, 8)));
+///
+/// let half = Extents::new(4, 4, 4, 4);
+/// let early = file.read_part::<f32>(SubLattice::new([0, 0, 0, 0], half))?;
+/// let late = file.read_part::<f32>(SubLattice::new([0, 0, 0, 4], half))?;
+/// assert_eq!(file.verify_checksum(early.checksum.combine(late.checksum))?, Check::Passed);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct GaugeFile {
+    input: Input,
+    header: GaugeHeader,
+}
+
+/// What [`GaugeFile::info`] finds.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GaugeInfo {
+    /// The file's format.
+    pub format: Format,
+    /// The lattice.
+    pub extents: Extents,
+    /// The precision of the file's numbers.
+    pub precision: Precision,
+    /// The measured mean of Re tr / 3 over all plaquettes.
+    pub plaquette: f64,
+    /// The largest modulus, over all links, of `det U - 1` and of the entries of `U U^H - 1`.
+    pub su3_departure: f64,
+    /// The state of the checksum.
+    pub checksum: Check,
+    /// All that the user should be told, a failed checksum included.
+    pub warnings: Vec<Warning>,
+}
+
+impl GaugeFile {
+    /// Opens a file with the default options.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path, &ReadOptions::new())
+    }
+
+    /// Opens a file. The options hold for every later read.
+    pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
+        naming(path.as_ref(), || {
+            let input = Input::open(path.as_ref(), options)?;
+            Ok(Self { header: formats::gauge_header(&input)?, input })
+        })
+    }
+
+    /// The format, as recognised from the content.
+    pub fn format(&self) -> Format {
+        self.header.format
+    }
+
+    /// The lattice.
+    pub fn extents(&self) -> Extents {
+        self.header.payload.extents
+    }
+
+    /// The precision of the file's numbers.
+    pub fn precision(&self) -> Precision {
+        self.header.payload.precision()
+    }
+
+    /// The plaquette that the header states, as the mean of Re tr / 3.
+    pub fn header_plaquette(&self) -> Option<f64> {
+        self.header.plaquette
+    }
+
+    /// Reads the whole field, and verifies the checksum, plaquette and link trace that it stores.
+    pub fn read<R: Real>(&self) -> Result<Field<R>, Error> {
+        let whole = self.read_part(self.extents().into())?;
+        let checksum = self.verify_checksum(whole.checksum)?;
+        let mut field = whole.into_field(self.extents(), checksum);
+        if self.header.plaquette.or(self.header.link_trace).is_some() {
+            let means = Means::of(field.extents, &field.values);
+            let check = || self.verify_means(means, R::PRECISION);
+            field.warnings.extend(naming(&self.input.path, check)?);
+        }
+        Ok(field)
+    }
+
+    /// Reads the links that start in a sub-lattice.
+    ///
+    /// Only NaN and infinity are refused here. Once all parts are in, call
+    /// [`verify_checksum`](Self::verify_checksum) and [`verify_plaquette`](Self::verify_plaquette).
+    pub fn read_part<R: Real>(&self, part: SubLattice) -> Result<Part<R>, Error> {
+        let mut links = naming(&self.input.path, || self.header.payload.read(&self.input, part))?;
+        links.warnings.extend(self.boundary_sign(part, &links.values));
+        Ok(links)
+    }
+
+    /// Compares the stored checksum with the combination of parts that tile the lattice.
+    pub fn verify_checksum(&self, whole: ChecksumPart) -> Result<Check, Error> {
+        naming(&self.input.path, || self.input.verify_checksum(&self.header.payload, whole))
+    }
+
+    /// Compares the header's plaquette with one `measured` on links held in `precision`.
+    ///
+    /// They may differ by 1e-6, or by 1e-11 for an openQCD file measured in f64.
+    pub fn verify_plaquette(&self, measured: f64, precision: Precision) -> Result<Check, Error> {
+        naming(&self.input.path, || self.judge_plaquette(measured, precision))
+    }
+
+    /// Verifies and measures the field in one pass, with three time slices in memory.
+    pub fn info(&self) -> Result<GaugeInfo, Error> {
+        let (input, payload) = (&self.input, &self.header.payload);
+        naming(&input.path, || {
+            let (mut whole, mut worst, mut warnings) = (ChecksumPart::default(), 0.0, Vec::new());
+            let meter = input.options.listener.meter(payload.bytes());
+            let means = Means::of_file(input, payload, &meter, |place, slice| {
+                let links = slice.values.as_chunks().0.par_iter();
+                worst = links.map(su3_departure).reduce(|| worst, f64::max);
+                whole = whole.combine(slice.checksum);
+                warnings.extend(self.boundary_sign(place, &slice.values));
+            })?;
+            let checksum = input.verify_checksum(payload, whole)?;
+            warnings.extend(checksum.warning().cloned());
+            warnings.extend(self.verify_means(means, Precision::F64)?);
+            Ok(GaugeInfo {
+                format: self.format(),
+                extents: self.extents(),
+                precision: self.precision(),
+                plaquette: means.plaquette,
+                su3_departure: worst,
+                checksum,
+                warnings,
+            })
+        })
+    }
+
+    fn judge_plaquette(&self, measured: f64, precision: Precision) -> Outcome<Check> {
+        let Some(stored) = self.header.plaquette else { return Ok(Check::Absent) };
+        let agrees = (stored - measured).abs() <= self.format().header_tolerance(precision);
+        self.input.judge((!agrees).then_some(Mismatch::Plaquette { stored, measured }))
+    }
+
+    fn verify_means(&self, means: Means, precision: Precision) -> Outcome<Vec<Warning>> {
+        let mut checks = vec![self.judge_plaquette(means.plaquette, precision)?];
+        if let Some(stored) = self.header.link_trace {
+            let measured = means.link_trace;
+            let agrees = (stored - measured).abs() <= self.format().header_tolerance(precision);
+            let mismatch = (!agrees).then_some(Mismatch::LinkTrace { stored, measured });
+            checks.push(self.input.judge(mismatch)?);
+        }
+        Ok(checks.iter().filter_map(Check::warning).cloned().collect())
+    }
+
+    fn boundary_sign<R: Real>(&self, part: SubLattice, links: &[Complex<R>]) -> Option<Warning> {
+        let last_slice = sites(links).rchunks(part.volume() / part.extents.t).next()?;
+        let signed = part.origin[3] + part.extents.t == self.extents().t
+            && last_slice.iter().all(|site| (determinant(&site[3]) + 1.0).norm_sqr() < 1e-6);
+        signed.then(|| self.input.warning(Concern::BoundarySignInLinks))
+    }
+}

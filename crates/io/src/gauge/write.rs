@@ -1,0 +1,41 @@
+//! Writing a gauge file.
+
+use std::path::Path;
+
+use super::measure::Means;
+use crate::error::naming;
+use crate::formats::{nersc, npy, scidac};
+use crate::output::Output;
+use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOptions};
+
+/// Writes `links`, which are in the [standard order](crate), as [`Format::Ildg`] (with a SciDAC
+/// checksum), [`Format::Nersc`] or [`Format::Npy`].
+///
+/// On any failure, whatever was at `path` stays as it was.
+pub fn write_gauge<R: Real>(
+    path: impl AsRef<Path>,
+    format: Format,
+    extents: Extents,
+    links: &[Complex<R>],
+    options: &WriteOptions,
+) -> Result<(), Error> {
+    naming(path.as_ref(), || {
+        let kind = FieldKind::Links;
+        let precision = options.precision.unwrap_or(R::PRECISION);
+        let frame = match format {
+            Format::Ildg => scidac::gauge_frame(extents, precision)?,
+            Format::Nersc => nersc::frame(extents, precision, |payload| {
+                payload.check_length(extents.into(), links.len())?;
+                Ok(Means::of(extents, links))
+            })?,
+            Format::Npy => npy::frame(kind, extents, precision, 1)?,
+            _ => return Err(Cause::NotWritable { kind, format }),
+        };
+        let mut output = Output::create(path.as_ref())?;
+        frame.write_headers(&mut output)?;
+        let payload = frame.fields.get(0)?;
+        let whole = payload.write(output.file(), extents.into(), links, &options.listener)?;
+        frame.write_checksums(&mut output, &[whole])?;
+        output.finish()
+    })
+}

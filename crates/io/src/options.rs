@@ -1,0 +1,99 @@
+//! The caller's choices for reading and writing.
+
+use crate::error::Outcome;
+use crate::progress::Listener;
+use crate::{Cause, Extents, Precision, Progress};
+
+/// How to read a file.
+///
+/// ```
+/// use twisted_clover_io::{Extents, ReadOptions};
+///
+/// let options = ReadOptions::new()
+///     .extents(Extents::new(4, 4, 4, 8))
+///     .ignore_mismatch(true)
+///     .progress(|progress| eprintln!("{} of {} bytes", progress.done, progress.total));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    pub(crate) extents: Option<Extents>,
+    pub(crate) ignore_mismatch: bool,
+    pub(crate) listener: Listener,
+}
+
+impl ReadOptions {
+    /// Extents from the file, every mismatch an error, and no progress reports.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The extents of a file that states none. A file that states others is refused.
+    #[must_use]
+    pub fn extents(self, extents: impl Into<Option<Extents>>) -> Self {
+        Self { extents: extents.into(), ..self }
+    }
+
+    /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error.
+    #[must_use]
+    pub fn ignore_mismatch(self, ignore_mismatch: bool) -> Self {
+        Self { ignore_mismatch, ..self }
+    }
+
+    /// Calls `report` as a read advances, from any thread but from one at a time.
+    #[must_use]
+    pub fn progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Listener::new(report), ..self }
+    }
+
+    /// Reconciles the extents that a file states with the caller's.
+    pub(crate) fn settle_extents(&self, stated: Option<Extents>) -> Outcome<Extents> {
+        match (stated, self.extents) {
+            (Some(stated), Some(given)) if stated != given => {
+                Err(Cause::ExtentsDiffer { stated, given })
+            }
+            _ => stated.or(self.extents).ok_or(Cause::NoExtents),
+        }
+    }
+}
+
+/// How to write a file.
+///
+/// ```
+/// use twisted_clover_io::{Precision, WriteOptions};
+///
+/// let options = WriteOptions::new().precision(Precision::F32).inverter_info("solver = CG");
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    pub(crate) precision: Option<Precision>,
+    pub(crate) inverter_info: Option<String>,
+    pub(crate) listener: Listener,
+}
+
+impl WriteOptions {
+    /// The data's own precision, no free text, and no progress reports.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The precision of the file, where it is not to be that of the data.
+    #[must_use]
+    pub fn precision(self, precision: impl Into<Option<Precision>>) -> Self {
+        Self { precision: precision.into(), ..self }
+    }
+
+    /// Free text, of at most 16 MiB, for the `inverter-info` record of a SciDAC spinor file.
+    /// The other formats have no place for it.
+    #[must_use]
+    pub fn inverter_info(self, text: impl Into<String>) -> Self {
+        Self { inverter_info: Some(text.into()), ..self }
+    }
+
+    /// Calls `report` as a write advances, from any thread but from one at a time.
+    #[must_use]
+    pub fn progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Listener::new(report), ..self }
+    }
+}

@@ -1,0 +1,165 @@
+//! A field's numbers in a file: where they lie, and their transfer to and from memory.
+
+mod fortran;
+mod odd_sites;
+mod standard;
+
+use std::fs::File;
+
+use rayon::prelude::*;
+
+use crate::checksum::Checksum;
+use crate::error::Outcome;
+use crate::input::Input;
+use crate::number::{Encoding, all_finite};
+use crate::progress::{Listener, Meter};
+use crate::{Cause, ChecksumPart, Complex, Extents, FieldKind, Part, Precision, Real, SubLattice};
+
+/// The order of a field's numbers in a file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Layout {
+    /// The order of memory.
+    Standard,
+    /// The order of memory, without the third row of each link.
+    TwoRows,
+    /// DDalphaAMG's: a site's links come in the order t, z, y, x.
+    ReversedDirections,
+    /// openQCD's: each odd site has the eight links that touch it.
+    OddSites,
+    /// Every index reversed, so that the `fields` fields of the file interleave.
+    Fortran { fields: usize },
+}
+
+/// One field in a file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Payload {
+    pub(crate) offset: u64,
+    pub(crate) extents: Extents,
+    pub(crate) encoding: Encoding,
+    pub(crate) layout: Layout,
+    /// The field's index in a spinor file, or `None` for links.
+    pub(crate) spinor: Option<usize>,
+    /// The stored checksum. In a file being written, only its algorithm counts.
+    pub(crate) checksum: Option<Checksum>,
+}
+
+impl Payload {
+    /// A file's first field, in the standard order and with no checksum.
+    ///
+    /// Refuses extents for which a size or an index could overflow.
+    pub(crate) fn new(
+        kind: FieldKind,
+        offset: u64,
+        extents: Extents,
+        encoding: Encoding,
+    ) -> Outcome<Self> {
+        let largest = isize::MAX as usize / (kind.site_len() * size_of::<Complex<f64>>());
+        if !extents.volume().is_some_and(|volume| (1..=largest).contains(&volume)) {
+            return Err(Cause::BadExtents(extents));
+        }
+        let spinor = (kind == FieldKind::Spinors).then_some(0);
+        Ok(Self { offset, extents, encoding, layout: Layout::Standard, spinor, checksum: None })
+    }
+
+    pub(crate) fn kind(&self) -> FieldKind {
+        if self.spinor.is_some() { FieldKind::Spinors } else { FieldKind::Links }
+    }
+
+    pub(crate) fn precision(&self) -> Precision {
+        self.encoding.0
+    }
+
+    pub(crate) fn site_bytes(&self) -> usize {
+        let stored = if self.layout == Layout::TwoRows { 4 * 6 } else { self.kind().site_len() };
+        stored * self.precision().complex_bytes()
+    }
+
+    fn bytes_of(&self, sites: usize) -> u64 {
+        sites as u64 * self.site_bytes() as u64
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes_of(SubLattice::from(self.extents).volume())
+    }
+
+    /// Reads `part`, as one transfer in the caller's progress reports.
+    pub(crate) fn read<R: Real>(&self, input: &Input, part: SubLattice) -> Outcome<Part<R>> {
+        part.check_within(self.extents)?;
+        self.read_metered(input, part, &input.options.listener.meter(self.bytes_of(part.volume())))
+    }
+
+    /// Reads a `part` that is known to lie within the lattice.
+    pub(crate) fn read_metered<R: Real>(
+        &self,
+        input: &Input,
+        part: SubLattice,
+        meter: &Meter,
+    ) -> Outcome<Part<R>> {
+        // Zeroed memory comes untouched from the system, so the reading threads share its faults.
+        let mut values = zeroed(part.volume() * self.kind().site_len())?;
+        let mut checksum = ChecksumPart::covering(self.extents, part);
+        match self.layout {
+            Layout::OddSites => odd_sites::read(self, input, part, &mut values, meter)?,
+            Layout::Fortran { fields } => {
+                fortran::read(self, fields, input, part, &mut values, meter)?;
+            }
+            Layout::Standard | Layout::TwoRows | Layout::ReversedDirections => {
+                checksum = checksum.combine(standard::read(self, input, part, &mut values, meter)?);
+            }
+        }
+        self.check_finite(part, &values, R::PRECISION)?;
+        Ok(Part { values, checksum, warnings: Vec::new() })
+    }
+
+    /// Writes `part` of a payload in the standard layout.
+    pub(crate) fn write<R: Real>(
+        &self,
+        file: &File,
+        part: SubLattice,
+        values: &[Complex<R>],
+        listener: &Listener,
+    ) -> Outcome<ChecksumPart> {
+        self.check_length(part, values.len())?;
+        self.check_finite(part, values, self.precision())?;
+        let meter = listener.meter(self.bytes_of(part.volume()));
+        let sum = standard::write(self, file, part, values, &meter)?;
+        Ok(sum.combine(ChecksumPart::covering(self.extents, part)))
+    }
+
+    pub(crate) fn check_length(&self, part: SubLattice, given: usize) -> Outcome<()> {
+        part.check_within(self.extents)?;
+        let needed = part.volume() * self.kind().site_len();
+        if given == needed { Ok(()) } else { Err(Cause::WrongLength { given, needed }) }
+    }
+
+    fn check_finite<R: Real>(
+        &self,
+        part: SubLattice,
+        values: &[Complex<R>],
+        precision: Precision,
+    ) -> Outcome<()> {
+        let sites = values.par_chunks(self.kind().site_len()).with_min_len(4096);
+        match sites.position_first(|site| !all_finite(site, precision)) {
+            None => Ok(()),
+            Some(site) => Err(Cause::NotFinite {
+                site: part.coordinates(site),
+                spinor: self.spinor,
+                precision,
+            }),
+        }
+    }
+
+    /// Whether the first site's links look unitary, as a misread encoding's never do.
+    pub(crate) fn begins_with_unit_rows(&self, input: &Input) -> bool {
+        let first_site = Extents::new(1, 1, 1, 1).into();
+        self.read_metered::<f64>(input, first_site, &Meter::default()).is_ok_and(|site| {
+            let mut rows = site.values.chunks(3);
+            rows.all(|row| (row.iter().map(Complex::norm_sqr).sum::<f64>() - 1.0).abs() < 0.1)
+        })
+    }
+}
+
+fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Outcome<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| Cause::OutOfMemory { bytes: (len * size_of::<T>()) as u64 })
+}

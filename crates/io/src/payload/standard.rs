@@ -1,0 +1,99 @@
+//! Transfers for files that keep their sites in the standard order.
+
+use std::fs::File;
+use std::ops::Range;
+
+use positioned_io::WriteAt;
+use rayon::prelude::*;
+
+use super::{Layout, Payload};
+use crate::error::Outcome;
+use crate::gauge::link::rebuild_third_row;
+use crate::input::Input;
+use crate::progress::Meter;
+use crate::{ChecksumPart, Complex, Real, SubLattice};
+
+/// A block stays in the L2 cache between its transfer, its checksum and its conversion.
+const BLOCK_SITES: usize = 512;
+
+pub(super) fn read<R: Real>(
+    payload: &Payload,
+    input: &Input,
+    part: SubLattice,
+    values: &mut [Complex<R>],
+    meter: &Meter,
+) -> Outcome<ChecksumPart> {
+    let site_len = payload.kind().site_len();
+    let blocks = values.par_chunks_mut(BLOCK_SITES * site_len).enumerate();
+    let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
+        let sites = block_sites(index, block.len() / site_len);
+        bytes.resize(sites.len() * payload.site_bytes(), 0);
+        let sum = transfer(payload, part, sites, bytes, |at, run| input.fill(at, run))?;
+        decode(payload, bytes, block);
+        meter.advance(bytes.len() as u64);
+        Ok(sum)
+    });
+    sums.sum()
+}
+
+pub(super) fn write<R: Real>(
+    payload: &Payload,
+    file: &File,
+    part: SubLattice,
+    values: &[Complex<R>],
+    meter: &Meter,
+) -> Outcome<ChecksumPart> {
+    let site_len = payload.kind().site_len();
+    let blocks = values.par_chunks(BLOCK_SITES * site_len).enumerate();
+    let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
+        let sites = block_sites(index, block.len() / site_len);
+        bytes.resize(sites.len() * payload.site_bytes(), 0);
+        payload.encoding.encode(block, bytes);
+        // Writing at an offset asks for a handle of one's own.
+        let mut file = file.try_clone()?;
+        let put = |at, run: &mut [u8]| Ok(file.write_all_at(at, run)?);
+        let sum = transfer(payload, part, sites, bytes, put)?;
+        meter.advance(bytes.len() as u64);
+        Ok(sum)
+    });
+    sums.sum()
+}
+
+fn block_sites(index: usize, count: usize) -> Range<usize> {
+    index * BLOCK_SITES..index * BLOCK_SITES + count
+}
+
+/// Moves the `bytes` of some of `part`'s `sites`, one contiguous run at a time, and sums them.
+fn transfer(
+    payload: &Payload,
+    part: SubLattice,
+    sites: Range<usize>,
+    bytes: &mut [u8],
+    mut move_run: impl FnMut(u64, &mut [u8]) -> Outcome<()>,
+) -> Outcome<ChecksumPart> {
+    let algorithm = payload.checksum.map(|checksum| checksum.algorithm);
+    let (first, site_bytes) = (sites.start, payload.site_bytes());
+    let sums = part.runs(payload.extents, sites).map(|run| {
+        let rank = part.rank_in(payload.extents, run.start);
+        let bytes = &mut bytes[(run.start - first) * site_bytes..(run.end - first) * site_bytes];
+        move_run(payload.offset + payload.bytes_of(rank), bytes)?;
+        let sum = algorithm.map(|it| it.sum(bytes, rank as u64, site_bytes, payload.encoding.1));
+        Ok(sum.unwrap_or_default())
+    });
+    sums.sum()
+}
+
+fn decode<R: Real>(payload: &Payload, bytes: &[u8], values: &mut [Complex<R>]) {
+    if payload.layout == Layout::TwoRows {
+        let stored_links = bytes.chunks_exact(payload.site_bytes() / 4);
+        for (link, rows) in values.as_chunks_mut::<9>().0.iter_mut().zip(stored_links) {
+            payload.encoding.decode(rows, &mut link[..6]);
+            rebuild_third_row(link);
+        }
+    } else {
+        payload.encoding.decode(bytes, values);
+    }
+    if payload.layout == Layout::ReversedDirections {
+        values.as_chunks_mut::<9>().0.chunks_exact_mut(4).for_each(<[_]>::reverse);
+    }
+}

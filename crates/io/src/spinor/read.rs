@@ -1,0 +1,101 @@
+//! Reading and verifying a spinor file.
+
+use std::path::Path;
+
+use crate::error::naming;
+use crate::formats::{self, SpinorHeader};
+use crate::input::Input;
+use crate::{
+    Check, ChecksumPart, Error, Extents, Field, Format, Part, Precision, ReadOptions, Real,
+    SubLattice,
+};
+
+/// Reads and verifies every spinor of a file. [`SpinorFile`] takes options, and reads one at a time.
+pub fn read_spinors<R: Real>(path: impl AsRef<Path>) -> Result<Vec<Field<R>>, Error> {
+    let file = SpinorFile::open(path)?;
+    (0..file.count()).map(|index| file.read(index)).collect()
+}
+
+/// A file of one or more spinors whose headers have been read, and found to fit its length.
+///
+/// ```
+/// use twisted_clover_io::{Complex, Extents, Format, SpinorFile, WriteOptions, write_spinors};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("two.lime");
+/// let spinors = [1.0, 2.0].map(|value| vec![Complex::new(value, 0.0); 12 * 16]);
+/// write_spinors(&path, Format::Scidac, Extents::new(2, 2, 2, 2), &spinors, &WriteOptions::new())?;
+///
+/// let file = SpinorFile::open(&path)?;
+/// assert_eq!(file.count(), 2);
+/// assert_eq!(file.read::<f64>(1)?.values, spinors[1]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct SpinorFile {
+    input: Input,
+    header: SpinorHeader,
+}
+
+impl SpinorFile {
+    /// Opens a file with the default options.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path, &ReadOptions::new())
+    }
+
+    /// Opens a file. The options hold for every later read.
+    pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
+        naming(path.as_ref(), || {
+            let input = Input::open(path.as_ref(), options)?;
+            Ok(Self { header: formats::spinor_header(&input)?, input })
+        })
+    }
+
+    /// [`Format::Scidac`] or [`Format::Npy`], as recognised from the content.
+    pub fn format(&self) -> Format {
+        self.header.format
+    }
+
+    /// The lattice.
+    pub fn extents(&self) -> Extents {
+        self.header.fields.first().extents
+    }
+
+    /// The precision of the first spinor's numbers.
+    pub fn precision(&self) -> Precision {
+        self.header.fields.first().precision()
+    }
+
+    /// The number of spinors, at least one.
+    pub fn count(&self) -> usize {
+        self.header.fields.count()
+    }
+
+    /// The text of tmLQCD's `propagator-type` or `source-type` record.
+    ///
+    /// `DiracFermion_Source_Sink_Pairs` means that sources and solutions alternate.
+    pub fn declared_type(&self) -> Option<&str> {
+        self.header.declared_type.as_deref()
+    }
+
+    /// Reads the spinor `index`, counting from 0, and verifies its checksum.
+    pub fn read<R: Real>(&self, index: usize) -> Result<Field<R>, Error> {
+        let whole = self.read_part(index, self.extents().into())?;
+        let checksum = self.verify_checksum(index, whole.checksum)?;
+        Ok(whole.into_field(self.extents(), checksum))
+    }
+
+    /// Reads a sub-lattice of the spinor `index`.
+    ///
+    /// Only NaN and infinity are refused here. Once all parts are in, call
+    /// [`verify_checksum`](Self::verify_checksum).
+    pub fn read_part<R: Real>(&self, index: usize, part: SubLattice) -> Result<Part<R>, Error> {
+        naming(&self.input.path, || self.header.fields.get(index)?.read(&self.input, part))
+    }
+
+    /// Compares a spinor's stored checksum with the combination of parts that tile the lattice.
+    pub fn verify_checksum(&self, index: usize, whole: ChecksumPart) -> Result<Check, Error> {
+        let verify = || self.input.verify_checksum(&self.header.fields.get(index)?, whole);
+        naming(&self.input.path, verify)
+    }
+}

@@ -1,0 +1,149 @@
+//! Writing a spinor file, whole or from several processes.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use crate::error::naming;
+use crate::formats::{self, Frame, MAX_SPINORS, npy, scidac};
+use crate::input::Input;
+use crate::output::Output;
+use crate::payload::Layout;
+use crate::progress::Listener;
+use crate::{
+    Cause, ChecksumPart, Complex, Error, Extents, FieldKind, Format, ReadOptions, Real, SubLattice,
+    WriteOptions,
+};
+
+/// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`] or [`Format::Npy`].
+///
+/// On any failure, whatever was at `path` stays as it was.
+pub fn write_spinors<R: Real>(
+    path: impl AsRef<Path>,
+    format: Format,
+    extents: Extents,
+    spinors: &[impl AsRef<[Complex<R>]>],
+    options: &WriteOptions,
+) -> Result<(), Error> {
+    let writer = SpinorWriter::create::<R>(path, format, extents, spinors.len(), options)?;
+    let write = |index| writer.write_part(index, extents.into(), spinors[index].as_ref());
+    let checksums = (0..spinors.len()).map(write).collect::<Result<Vec<_>, _>>()?;
+    writer.finish(&checksums)
+}
+
+/// A spinor file that is written one field or one sub-lattice at a time.
+///
+/// One process creates it, and sends its [`temporary_path`](Self::temporary_path) to the others,
+/// which call [`write_spinor_part`] and send back their checksum parts. Dropping the writer
+/// without [`finish`](Self::finish) removes the temporary file.
+///
+/// ```
+/// use twisted_clover_io::{
+///     Complex, Extents, Format, SpinorWriter, SubLattice, WriteOptions, write_spinor_part,
+/// };
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("solution.lime");
+/// let (lattice, half) = (Extents::new(2, 2, 2, 4), Extents::new(2, 2, 2, 2));
+/// let values = vec![Complex::new(1.0, 0.0); 12 * 16];
+///
+/// let writer = SpinorWriter::create::<f64>(&path, Format::Scidac, lattice, 1, &WriteOptions::new())?;
+/// let early = writer.write_part(0, SubLattice::new([0, 0, 0, 0], half), &values)?;
+/// // In another process:
+/// let late = write_spinor_part(writer.temporary_path(), 0, SubLattice::new([0, 0, 0, 2], half), &values)?;
+/// writer.finish(&[early.combine(late)])?;
+/// # assert_eq!(twisted_clover_io::read_spinors::<f64>(&path)?[0].values, values.repeat(2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct SpinorWriter {
+    path: PathBuf,
+    output: Output,
+    frame: Frame,
+    listener: Listener,
+}
+
+impl SpinorWriter {
+    /// Creates a temporary file beside `path`, with the headers for `count` spinors.
+    ///
+    /// The file has the precision of `R`, unless the options give another. A `.npy` file has a
+    /// leading axis if `count` is more than one.
+    pub fn create<R: Real>(
+        path: impl AsRef<Path>,
+        format: Format,
+        extents: Extents,
+        count: usize,
+        options: &WriteOptions,
+    ) -> Result<Self, Error> {
+        let path = path.as_ref();
+        naming(path, || {
+            let kind = FieldKind::Spinors;
+            let precision = options.precision.unwrap_or(R::PRECISION);
+            if !(1..=MAX_SPINORS).contains(&count) {
+                let limit = format!("a file takes 1 to {MAX_SPINORS} spinors, not {count}");
+                return Err(Cause::Unsupported(limit));
+            }
+            let frame = match format {
+                Format::Scidac => {
+                    let info = options.inverter_info.as_deref();
+                    scidac::spinor_frame(extents, precision, count, info)?
+                }
+                Format::Npy => npy::frame(kind, extents, precision, count)?,
+                _ => return Err(Cause::NotWritable { kind, format }),
+            };
+            let mut output = Output::create(path)?;
+            frame.write_headers(&mut output)?;
+            // Processes on other nodes of a shared file system must find the headers.
+            output.file().sync_all()?;
+            Ok(Self { path: path.to_owned(), output, frame, listener: options.listener.clone() })
+        })
+    }
+
+    /// The absolute path of the unfinished file, for [`write_spinor_part`].
+    pub fn temporary_path(&self) -> &Path {
+        self.output.temporary_path()
+    }
+
+    /// Writes a sub-lattice of the spinor `index`, and gives its share of the checksum.
+    pub fn write_part<R: Real>(
+        &self,
+        index: usize,
+        part: SubLattice,
+        values: &[Complex<R>],
+    ) -> Result<ChecksumPart, Error> {
+        naming(&self.path, || {
+            self.frame.fields.get(index)?.write(self.output.file(), part, values, &self.listener)
+        })
+    }
+
+    /// Stores the checksums, and gives the file its name.
+    ///
+    /// `checksums[index]` is the combination of all parts of the spinor `index`.
+    pub fn finish(mut self, checksums: &[ChecksumPart]) -> Result<(), Error> {
+        naming(&self.path, || {
+            self.frame.write_checksums(&mut self.output, checksums)?;
+            self.output.finish()
+        })
+    }
+}
+
+/// Does [`SpinorWriter::write_part`] from any process, given the writer's
+/// [`temporary_path`](SpinorWriter::temporary_path). The data are on disk when it returns.
+pub fn write_spinor_part<R: Real>(
+    temporary_path: impl AsRef<Path>,
+    index: usize,
+    part: SubLattice,
+    values: &[Complex<R>],
+) -> Result<ChecksumPart, Error> {
+    let path = temporary_path.as_ref();
+    naming(path, || {
+        let header = formats::spinor_header(&Input::open(path, &ReadOptions::new())?)?;
+        let payload = header.fields.get(index)?;
+        if payload.layout != Layout::Standard || !Output::is_temporary(path) {
+            return Err(Cause::Unsupported("not the temporary file of a spinor writer".into()));
+        }
+        let file = File::options().write(true).open(path)?;
+        let checksum = payload.write(&file, part, values, &Listener::default())?;
+        file.sync_data()?;
+        Ok(checksum)
+    })
+}

@@ -1,6 +1,30 @@
 //! The plain-data types that host and kernels share, and the algebra of one lattice site.
+//!
+//! Internal to `twisted-clover`: nothing here is a stable interface.
+//!
+//! One convention holds throughout: the DeGrand-Rossi basis, kappa normalisation, and a clover
+//! matrix that includes its identity. Every multiply-add is written out, so that the CPU and the
+//! GPU round alike.
 #![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_intrinsics))]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![allow(clippy::needless_range_loop, reason = "indices follow the formulas")]
 
+// Stable Rust offers the fused multiply-add and the square root only through `std`.
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+pub mod basis;
+pub mod clover;
+pub mod color;
+pub mod complex;
+pub mod elimination;
 mod extents;
+pub mod format;
+pub mod noise;
+mod real;
+pub mod spinor;
 
 pub use extents::{Extents, ParseExtentsError};
+pub use num_complex::Complex;
+pub use real::{Real, Scalar};

@@ -21,7 +21,7 @@ const FLOAT_TYPES: [&str; 4] = [".f16", ".bf16", ".f32", ".f64"];
 
 /// A complaint if the kernel is hot and uses local memory.
 pub(crate) fn check_resources(name: &str, resources: &Resources) -> Option<String> {
-    let is_hot = !COLD.iter().any(|word| name.contains(word));
+    let is_hot = !COLD.iter().any(|word| name.to_lowercase().contains(word));
     (is_hot && resources.uses_local_memory())
         .then(|| format!("is hot, and has {} bytes of local memory", resources.stack))
 }
@@ -29,7 +29,7 @@ pub(crate) fn check_resources(name: &str, resources: &Resources) -> Option<Strin
 /// A complaint for each kind of instruction that the kernel must not have.
 pub(crate) fn check_instructions(kernel: &Kernel) -> BTreeSet<String> {
     let may_divide = kernel.name.contains(MAY_DIVIDE);
-    let is_software_float = kernel.name.contains(SOFTWARE_FLOAT);
+    let is_software_float = kernel.name.to_lowercase().contains(SOFTWARE_FLOAT);
     let complaint = |opcode: &str| {
         let (operation, _) = opcode.split_once('.')?;
         let on_floats = || FLOAT_TYPES.iter().any(|float| opcode.contains(float));

@@ -1,0 +1,253 @@
+//! Storage formats: how reals are held in memory. A format only decodes and encodes.
+
+use bytemuck::Pod;
+use half::f16;
+
+use crate::{
+    Complex, Real,
+    complex::{Vector, VectorOps, zeros},
+};
+
+/// A way to store complex numbers.
+pub trait Format: Copy + 'static {
+    /// The type that arithmetic on this format uses.
+    type Real: Real;
+    /// Two stored reals.
+    type Pair: Pod;
+    /// What is stored beside the pairs of a site to scale them; `()` if nothing is.
+    type Scale: Pod;
+
+    /// What the largest magnitude of a site decodes to, or 1 for a format without a scale.
+    const FULL_SCALE: Self::Real;
+    /// The reciprocal of [`Self::FULL_SCALE`].
+    const STEP: Self::Real;
+
+    /// A pair, not yet scaled.
+    fn decode(pair: Self::Pair) -> Complex<Self::Real>;
+    /// The nearest pair to `gain value`.
+    fn encode(value: Complex<Self::Real>, gain: Self::Real) -> Self::Pair;
+    /// The scale for these values, and the gain that encodes them under it.
+    fn fit<const N: usize>(values: &Vector<Self::Real, N>) -> (Self::Scale, Self::Real);
+    /// The factor between decoded pairs and the values they stand for.
+    fn factor(scale: Self::Scale) -> Self::Real;
+
+    /// Pairs, not yet scaled.
+    #[inline(always)]
+    fn decode_all<const N: usize>(pairs: &[Self::Pair; N]) -> Vector<Self::Real, N> {
+        let mut values = zeros();
+        for k in 0..N {
+            values[k] = Self::decode(pairs[k]);
+        }
+        values
+    }
+
+    /// The nearest pairs to `gain values`.
+    #[inline(always)]
+    fn encode_all<const N: usize>(
+        values: &Vector<Self::Real, N>,
+        gain: Self::Real,
+    ) -> [Self::Pair; N] {
+        let mut pairs = [bytemuck::Zeroable::zeroed(); N];
+        for k in 0..N {
+            pairs[k] = Self::encode(values[k], gain);
+        }
+        pairs
+    }
+}
+
+/// `N` complex numbers as they are stored.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Packed<F: Format, const N: usize> {
+    /// The numbers.
+    pub pairs: [F::Pair; N],
+    /// Their common scale.
+    pub scale: F::Scale,
+}
+
+// SAFETY: both fields are `Pod`, and a scale is either empty or, like its pairs, one 32-bit word,
+// so there is no padding.
+unsafe impl<F: Format, const N: usize> Pod for Packed<F, N> {}
+// SAFETY: both fields are `Zeroable`.
+unsafe impl<F: Format, const N: usize> bytemuck::Zeroable for Packed<F, N> {}
+
+impl<F: Format, const N: usize> Packed<F, N> {
+    /// Rounds `values` to the nearest that the format holds.
+    #[inline(always)]
+    pub fn pack(values: &Vector<F::Real, N>) -> Self {
+        let (scale, gain) = F::fit(values);
+        Self { pairs: F::encode_all(values, gain), scale }
+    }
+
+    /// The values.
+    #[inline(always)]
+    pub fn unpack(&self) -> Vector<F::Real, N> {
+        let Unscaled { value, factor } = self.unscaled();
+        if size_of::<F::Scale>() == 0 { value } else { value.scaled(factor) }
+    }
+
+    /// The values with their scale kept apart, for a caller that can apply it more cheaply.
+    #[inline(always)]
+    pub fn unscaled(&self) -> Unscaled<Vector<F::Real, N>, F::Real> {
+        Unscaled { value: F::decode_all(&self.pairs), factor: F::factor(self.scale) }
+    }
+}
+
+/// The quantity `factor value`.
+#[derive(Clone, Copy, Debug)]
+pub struct Unscaled<V, R> {
+    /// The decoded numbers.
+    pub value: V,
+    /// What they are still to be multiplied by.
+    pub factor: R,
+}
+
+impl<R: Real> Format for R {
+    type Real = R;
+    type Pair = Complex<R>;
+    type Scale = ();
+
+    const FULL_SCALE: R = R::ONE;
+    const STEP: R = R::ONE;
+
+    #[inline(always)]
+    fn decode(pair: Complex<R>) -> Complex<R> {
+        pair
+    }
+
+    #[inline(always)]
+    fn encode(value: Complex<R>, _gain: R) -> Complex<R> {
+        value
+    }
+
+    #[inline(always)]
+    fn fit<const N: usize>(_values: &Vector<R, N>) -> ((), R) {
+        ((), R::ONE)
+    }
+
+    #[inline(always)]
+    fn factor((): ()) -> R {
+        R::ONE
+    }
+}
+
+/// A 16-bit code for reals of magnitude up to 32767.
+pub trait Code: Copy + 'static {
+    /// The two reals of a word, the first in its low half.
+    fn decode(word: u32) -> Complex<f32>;
+    /// The nearest word to `gain value`.
+    fn encode(value: Complex<f32>, gain: f32) -> u32;
+}
+
+/// 16-bit codes under one `f32` scale.
+#[derive(Clone, Copy, Debug)]
+pub struct Scaled<C>(core::marker::PhantomData<C>);
+
+/// Sites whose largest magnitude is below this are stored as zero: their gain would overflow.
+pub const SMALLEST_SCALED: f32 = 1e-34;
+
+impl<C: Code> Format for Scaled<C> {
+    type Real = f32;
+    type Pair = u32;
+    type Scale = f32;
+
+    const FULL_SCALE: f32 = 32767.0;
+    const STEP: f32 = 1.0 / Self::FULL_SCALE;
+
+    #[inline(always)]
+    fn decode(pair: u32) -> Complex<f32> {
+        C::decode(pair)
+    }
+
+    #[inline(always)]
+    fn encode(value: Complex<f32>, gain: f32) -> u32 {
+        C::encode(value, gain)
+    }
+
+    #[inline(always)]
+    fn fit<const N: usize>(values: &Vector<f32, N>) -> (f32, f32) {
+        let largest = values.largest();
+        let gain = Self::FULL_SCALE / largest.larger(SMALLEST_SCALED);
+        let scale = largest * Self::STEP;
+        (if largest < SMALLEST_SCALED { 0.0 } else { scale }, gain)
+    }
+
+    #[inline(always)]
+    fn factor(scale: f32) -> f32 {
+        scale
+    }
+}
+
+/// Integers in offset binary. Placed in the low bits of the float 2²³ they convert by one addition,
+/// where a GPU's conversion instruction runs at an eighth of that rate.
+#[derive(Clone, Copy, Debug)]
+pub struct OffsetBinary;
+
+impl OffsetBinary {
+    const TWO_TO_23: u32 = 0x4B00_0000;
+    /// The float whose low bits are the code of zero.
+    const ORIGIN: f32 = f32::from_bits(Self::TWO_TO_23 | 0x8000);
+}
+
+impl Code for OffsetBinary {
+    #[inline(always)]
+    fn decode(word: u32) -> Complex<f32> {
+        let low = f32::from_bits(Self::TWO_TO_23 | (word & 0xFFFF));
+        let high = f32::from_bits(Self::TWO_TO_23 | (word >> 16));
+        Complex::new(low - Self::ORIGIN, high - Self::ORIGIN)
+    }
+
+    #[inline(always)]
+    fn encode(value: Complex<f32>, gain: f32) -> u32 {
+        let low = Real::mul_add(value.re, gain, Self::ORIGIN).to_bits();
+        let high = Real::mul_add(value.im, gain, Self::ORIGIN).to_bits();
+        (low & 0xFFFF) | (high << 16)
+    }
+}
+
+// On the device `half` would convert in software.
+impl Code for f16 {
+    #[inline(always)]
+    fn decode(word: u32) -> Complex<f32> {
+        core::cfg_select! {
+            target_arch = "nvptx64" => {
+                let (re, im);
+                // SAFETY: the instructions touch only their operands.
+                unsafe {
+                    core::arch::asm!(
+                        "{{ .reg .b16 low, high; mov.b32 {{low, high}}, {word};",
+                        "cvt.f32.f16 {re}, low; cvt.f32.f16 {im}, high; }}",
+                        word = in(reg32) word, re = out(reg32) re, im = out(reg32) im,
+                        options(pure, nomem, nostack),
+                    );
+                }
+                Complex::new(re, im)
+            }
+            _ => {
+                let [re, im]: [f16; 2] = bytemuck::must_cast(word);
+                Complex::new(re.to_f32(), im.to_f32())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn encode(value: Complex<f32>, gain: f32) -> u32 {
+        let (re, im) = (gain * value.re, gain * value.im);
+        core::cfg_select! {
+            target_arch = "nvptx64" => {
+                let word;
+                // SAFETY: the instructions touch only their operands.
+                unsafe {
+                    core::arch::asm!(
+                        "{{ .reg .b16 low, high; cvt.rn.f16.f32 low, {re};",
+                        "cvt.rn.f16.f32 high, {im}; mov.b32 {word}, {{low, high}}; }}",
+                        word = out(reg32) word, re = in(reg32) re, im = in(reg32) im,
+                        options(pure, nomem, nostack),
+                    );
+                }
+                word
+            }
+            _ => bytemuck::must_cast([f16::from_f32(re), f16::from_f32(im)]),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The real types that the algebra runs on.
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use bytemuck::Pod;
+use twisted_clover_primitives::soft::SoftF64;
+
+/// IEEE arithmetic, correctly rounded on every device.
+pub trait Real:
+    Pod
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+    /// 0.
+    const ZERO: Self;
+    /// 1.
+    const ONE: Self;
+    /// The distance from 1 to the next number.
+    const EPSILON: Self;
+
+    /// The nearest value to `value`.
+    fn from_f64(value: f64) -> Self;
+    /// The same value, exactly.
+    fn to_f64(self) -> f64;
+    /// The copy of a kernel parameter that is already in this precision.
+    fn from_scalar(scalar: Scalar) -> Self;
+    /// `self * b + c`, rounded once.
+    fn mul_add(self, b: Self, c: Self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The magnitude.
+    fn abs(self) -> Self;
+    /// The larger of the two; a NaN only if both are.
+    fn larger(self, other: Self) -> Self;
+    /// Whether this is neither infinite nor NaN.
+    fn is_finite(self) -> bool;
+
+    /// The nearest value in another precision.
+    #[inline(always)]
+    fn cast<To: Real>(self) -> To {
+        To::from_f64(self.to_f64())
+    }
+}
+
+/// A kernel parameter in both precisions, so that no thread spends time narrowing it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Scalar {
+    double: f64,
+    single: f32,
+}
+
+impl From<f64> for Scalar {
+    fn from(double: f64) -> Self {
+        Self { double, single: double as f32 }
+    }
+}
+
+macro_rules! hardware_real {
+    ($real:ident, $field:ident, $device_fma:ident, $device_sqrt:ident) => {
+        impl Real for $real {
+            const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
+            const EPSILON: Self = $real::EPSILON;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn from_scalar(scalar: Scalar) -> Self {
+                scalar.$field
+            }
+
+            #[inline(always)]
+            fn mul_add(self, b: Self, c: Self) -> Self {
+                core::cfg_select! {
+                    target_arch = "nvptx64" => core::intrinsics::$device_fma(self, b, c),
+                    _ => $real::mul_add(self, b, c),
+                }
+            }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                core::cfg_select! {
+                    target_arch = "nvptx64" => core::intrinsics::$device_sqrt(self),
+                    _ => $real::sqrt(self),
+                }
+            }
+
+            #[inline(always)]
+            fn abs(self) -> Self {
+                $real::abs(self)
+            }
+
+            #[inline(always)]
+            fn larger(self, other: Self) -> Self {
+                self.max(other)
+            }
+
+            #[inline(always)]
+            fn is_finite(self) -> bool {
+                $real::is_finite(self)
+            }
+        }
+    };
+}
+
+hardware_real!(f64, double, fmaf64, sqrtf64);
+hardware_real!(f32, single, fmaf32, sqrtf32);
+
+impl Real for SoftF64 {
+    const ZERO: Self = Self::from_f64(0.0);
+    const ONE: Self = Self::from_f64(1.0);
+    const EPSILON: Self = Self::from_f64(f64::EPSILON);
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self::from_f64(value)
+    }
+
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        Self::to_f64(self)
+    }
+
+    #[inline(always)]
+    fn from_scalar(scalar: Scalar) -> Self {
+        Self::from_f64(scalar.double)
+    }
+
+    #[inline(always)]
+    fn mul_add(self, b: Self, c: Self) -> Self {
+        Self::mul_add(self, b, c)
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self::sqrt(self)
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self::abs(self)
+    }
+
+    #[inline(always)]
+    fn larger(self, other: Self) -> Self {
+        if self < other || self.is_nan() { other } else { self }
+    }
+
+    #[inline(always)]
+    fn is_finite(self) -> bool {
+        Self::is_finite(self)
+    }
+}

@@ -1,0 +1,97 @@
+//! Spinors, their chiral halves, and the projectors of the hopping term.
+
+use bytemuck::must_cast;
+
+use crate::{
+    Real,
+    color::{ColorMatrix, ColorVector},
+    complex::{Vector, add, quarter_turns, scale_add, zeros},
+};
+
+/// Four spins of three colours, at index `3 spin + colour`.
+pub type Spinor<R> = Vector<R, 12>;
+
+/// Two spins of three colours: one chirality of a spinor, or a projected spinor.
+pub type HalfSpinor<R> = Vector<R, 6>;
+
+/// An eigenspace of γ5 = diag(1, 1, -1, -1).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chirality {
+    /// Spins 0 and 1.
+    Positive,
+    /// Spins 2 and 3.
+    Negative,
+}
+
+impl Chirality {
+    /// Both, in the order of the spins.
+    pub const BOTH: [Self; 2] = [Self::Positive, Self::Negative];
+
+    /// The value of `a γ5` here.
+    #[inline(always)]
+    pub fn signed<R: Real>(self, a: R) -> R {
+        if self == Self::Positive { a } else { -a }
+    }
+}
+
+/// The chiral halves of a spinor.
+#[inline(always)]
+pub fn split<R: Real>(spinor: &Spinor<R>) -> [HalfSpinor<R>; 2] {
+    must_cast(*spinor)
+}
+
+/// The spinor with these chiral halves.
+#[inline(always)]
+pub fn join<R: Real>(halves: [HalfSpinor<R>; 2]) -> Spinor<R> {
+    must_cast(halves)
+}
+
+/// `link` applied to both spins.
+#[inline(always)]
+pub fn transport<R: Real>(link: &ColorMatrix<R>, half: &HalfSpinor<R>) -> HalfSpinor<R> {
+    let [first, second]: [ColorVector<R>; 2] = must_cast(*half);
+    must_cast([link.apply(&first), link.apply(&second)])
+}
+
+/// γ_m = [[0, e], [e†, 0]] with e = iσ1, -iσ2, iσ3, 1. Each row of e has one entry, given here by
+/// its column and its power of i.
+const GAMMA: [[(usize, usize); 2]; 4] =
+    [[(1, 1), (0, 1)], [(1, 2), (0, 0)], [(0, 1), (1, 3)], [(0, 0), (1, 0)]];
+
+/// `1 + sign γ_direction`, which has rank two.
+#[derive(Clone, Copy, Debug)]
+pub struct Projector<R> {
+    /// 0 to 3 for x, y, z, t.
+    pub direction: usize,
+    /// 1 or -1.
+    pub sign: R,
+}
+
+impl<R: Real> Projector<R> {
+    /// The upper two spins of the projected spinor; they determine the others.
+    #[inline(always)]
+    pub fn project(self, spinor: &Spinor<R>) -> HalfSpinor<R> {
+        let [upper, lower] = split(spinor);
+        let mut half = zeros();
+        for (spin, (partner, power)) in GAMMA[self.direction].into_iter().enumerate() {
+            for color in 0..3 {
+                let turned = quarter_turns(power, lower[3 * partner + color]);
+                half[3 * spin + color] = scale_add(self.sign, turned, upper[3 * spin + color]);
+            }
+        }
+        half
+    }
+
+    /// Adds to `sum` the projected spinor whose upper two spins are `half`.
+    #[inline(always)]
+    pub fn accumulate(self, half: &HalfSpinor<R>, sum: &mut Spinor<R>) {
+        for (spin, (partner, power)) in GAMMA[self.direction].into_iter().enumerate() {
+            for color in 0..3 {
+                let (upper, lower) = (3 * spin + color, 6 + 3 * partner + color);
+                sum[upper] = add(sum[upper], half[upper]);
+                sum[lower] =
+                    scale_add(self.sign, quarter_turns(4 - power, half[upper]), sum[lower]);
+            }
+        }
+    }
+}

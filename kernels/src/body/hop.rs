@@ -1,0 +1,168 @@
+//! The hopping term at one site: the sum over its eight neighbours.
+
+use twisted_clover_site::{
+    Complex, Real, Scalar,
+    complex::{self, VectorOps, zeros},
+    format::{Format, Packed, Unscaled},
+    spinor::{HalfSpinor, Projector, Spinor, transport},
+};
+
+use crate::{
+    geometry::{Sense, Site},
+    gpu::memory::Access,
+    launch::{Thread, outlined},
+    layout::{
+        halo::Halo,
+        links::{LinkForm, Links, TiledLinks},
+        tiles::Tiles,
+    },
+};
+
+/// What one of the eight hops is multiplied by: its boundary phase, and any overall factor.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Weight {
+    /// For a neighbour within this rank's sites.
+    pub bulk: Complex<Scalar>,
+    /// For one across their edge.
+    pub edge: Complex<Scalar>,
+}
+
+/// The hopping term and the field that it acts on.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct HopArgs {
+    /// The links.
+    pub links: Links,
+    /// The spinors on the other parity, which the launch must not write.
+    pub input: Tiles,
+    /// Those on other ranks.
+    pub halo: Halo,
+    /// By direction, then by [`Sense`].
+    pub weights: [[Weight; 2]; 4],
+    /// 1 for H, -1 for its adjoint.
+    pub sign: Scalar,
+}
+
+/// The spin projector of the hop from the neighbour in this direction and sense.
+#[inline(always)]
+pub(super) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -> Projector<R> {
+    let sign = R::from_scalar(sign);
+    Projector { direction, sign: if sense == Sense::Forward { -sign } else { sign } }
+}
+
+/// Where neighbours can be.
+pub(crate) trait Reach {
+    const HALO: bool;
+}
+
+/// On this rank, wrapping round at its edges.
+pub(crate) struct Local;
+
+impl Reach for Local {
+    const HALO: bool = false;
+}
+
+/// Beyond an edge in a split direction, in the halo.
+#[cfg(feature = "halo")]
+pub(crate) struct Remote;
+
+#[cfg(feature = "halo")]
+impl Reach for Remote {
+    const HALO: bool = true;
+}
+
+impl HopArgs {
+    /// The weighted sum of the eight hops into this thread's site.
+    #[inline(always)]
+    pub(super) unsafe fn sum<F: Format, Form: LinkForm, In: Reach>(
+        &self,
+        thread: Thread,
+    ) -> Spinor<F::Real> {
+        outlined(
+            #[inline(always)]
+            || {
+                let frame = &self.links.frame;
+                let site = frame.inner.site(thread.index, thread.parity);
+                let framed = frame.outer.embed(site, frame.origin);
+                let mut sum = zeros();
+                // Written out, as the CPU's compiler would not unroll a loop of this size.
+                macro_rules! hops {
+                    ($($direction:literal)*) => {$(
+                        for sense in [Sense::Forward, Sense::Backward] {
+                            // SAFETY: the launch contract.
+                            unsafe {
+                                self.add_hop::<F, Form, In>(thread, site, framed, $direction, sense, &mut sum)
+                            };
+                        }
+                    )*};
+                }
+                hops!(0 1 2 3);
+                sum
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn add_hop<F: Format, Form: LinkForm, In: Reach>(
+        &self,
+        thread: Thread,
+        site: Site,
+        framed: Site,
+        direction: usize,
+        sense: Sense,
+        sum: &mut Spinor<F::Real>,
+    ) {
+        let frame = &self.links.frame;
+        let projector = projector(self.sign, direction, sense);
+        let (parity, index) = match sense {
+            Sense::Forward => (framed.parity, framed.index()),
+            Sense::Backward => (framed.parity ^ 1, frame.outer.neighbour(framed, direction, sense)),
+        };
+        // SAFETY: the launch contract.
+        let (half, link) = unsafe {
+            (
+                self.projected::<F, In>(thread, site, projector, sense),
+                TiledLinks::<F, Form>::unscaled(
+                    &self.links,
+                    direction as u32,
+                    parity,
+                    index,
+                    Access::Streaming,
+                ),
+            )
+        };
+        let matrix = if sense == Sense::Forward { link.value } else { link.value.adjoint() };
+
+        let Weight { bulk, edge } = self.weights[direction][sense as usize];
+        let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
+        let weight = if frame.inner.is_edge(site, direction, sense) { edge } else { bulk };
+        // The scales of 16-bit storage ride along with the phase.
+        let weight = complex::scale(half.factor * link.factor, weight);
+        projector.accumulate(&transport(&matrix, &half.value.times(weight)), sum);
+    }
+
+    #[inline(always)]
+    unsafe fn projected<F: Format, In: Reach>(
+        &self,
+        thread: Thread,
+        site: Site,
+        projector: Projector<F::Real>,
+        sense: Sense,
+    ) -> Unscaled<HalfSpinor<F::Real>, F::Real> {
+        let (lattice, direction) = (&self.links.frame.inner, projector.direction);
+        let face = self.halo.face(direction, sense);
+        if In::HALO && face.length > 0 && lattice.is_edge(site, direction, sense) {
+            let slot =
+                self.halo.slot::<F>(face, thread.source, lattice.index_in_slice(site, direction));
+            // SAFETY: the launch contract.
+            return unsafe { slot.load::<Packed<F, 6>>(Access::ReadOnly) }.unscaled();
+        }
+        let index = lattice.neighbour(site, direction, sense);
+        let slot =
+            self.input.own::<Packed<F, 12>>(Thread { index, parity: thread.parity ^ 1, ..thread });
+        // SAFETY: the launch contract.
+        let spinor = unsafe { slot.load::<Packed<F, 12>>(Access::ReadOnly) }.unscaled();
+        Unscaled { value: projector.project(&spinor.value), factor: spinor.factor }
+    }
+}

@@ -1,0 +1,50 @@
+//! Import, export and change of format: a copy from one layout to another.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::complex::VectorOps;
+
+use super::{Fault, Faults};
+use crate::{
+    gpu::warp,
+    launch::{Body, Thread},
+    layout::{Sink, Source},
+};
+
+/// The arguments of a copy.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TransferArgs<From, To> {
+    /// What is read.
+    pub from: From,
+    /// What is written.
+    pub to: To,
+    /// Takes [`Fault::NotFinite`].
+    pub faults: Faults,
+}
+
+pub(crate) struct Transfer<From, To, const N: usize>(PhantomData<(From, To)>);
+
+impl<From: Source<N>, To: Sink<N>, const N: usize> Body for Transfer<From, To, N> {
+    type Args = TransferArgs<From::Array, To::Array>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        // SAFETY: the launch contract. Lanes cooperate only in a caller's layout, and the other
+        // side of that is tiles, which hold every site: so the whole warp makes those calls.
+        unsafe {
+            let readable = From::holds(&args.from, thread);
+            if !warp::vote_any(thread, readable && To::holds(&args.to, thread)) {
+                return;
+            }
+            let values = From::load(&args.from, thread).cast::<To::Real>();
+            if readable {
+                To::store(&args.to, thread, &values);
+                if !values.is_finite() {
+                    args.faults.report(Fault::NotFinite, thread);
+                }
+            }
+        }
+    }
+}

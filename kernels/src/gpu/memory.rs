@@ -1,0 +1,150 @@
+//! Vector loads and stores of global memory, with the caching that each array deserves.
+
+use bytemuck::Pod;
+
+/// How a load uses the caches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Memory that this launch may also write.
+    Coherent,
+    /// Memory that this launch never writes.
+    ReadOnly,
+    /// Read-only and used once, so evicted first: it leaves the L2 cache to the spinors.
+    Streaming,
+}
+
+/// What one instruction moves. On the GPU its address must be a multiple of its size.
+trait Piece: Pod {
+    unsafe fn load(address: *const u8, access: Access) -> Self;
+    unsafe fn store(self, address: *mut u8);
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl<T: Pod> Piece for T {
+    #[inline(always)]
+    unsafe fn load(address: *const u8, _access: Access) -> Self {
+        // SAFETY: the launch contract.
+        unsafe { address.cast::<T>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, address: *mut u8) {
+        // SAFETY: the launch contract.
+        unsafe { address.cast::<T>().write_unaligned(self) }
+    }
+}
+
+#[cfg(target_arch = "nvptx64")]
+macro_rules! piece {
+    ($piece:ty, $suffix:literal, $registers:literal, $class:ident: $($word:ident)*) => {
+        impl Piece for $piece {
+            #[inline(always)]
+            unsafe fn load(address: *const u8, access: Access) -> Self {
+                let ($($word,)*);
+                macro_rules! load {
+                    ($instruction:literal) => {
+                        // SAFETY: the launch contract.
+                        unsafe {
+                            core::arch::asm!(
+                                concat!($instruction, $suffix, " ", $registers, ", [{address}];"),
+                                $(out($class) $word,)*
+                                address = in(reg64) address,
+                                options(readonly, nostack),
+                            )
+                        }
+                    };
+                }
+                match access {
+                    Access::Coherent => load!("ld.global"),
+                    Access::ReadOnly => load!("ld.global.nc"),
+                    Access::Streaming => load!("ld.global.cs.nc"),
+                }
+                [$($word),*]
+            }
+
+            #[inline(always)]
+            unsafe fn store(self, address: *mut u8) {
+                let [$($word),*] = self;
+                // SAFETY: the launch contract.
+                unsafe {
+                    core::arch::asm!(
+                        concat!("st.global", $suffix, " [{address}], ", $registers, ";"),
+                        $(in($class) $word,)*
+                        address = in(reg64) address,
+                        options(nostack),
+                    )
+                }
+            }
+        }
+    };
+}
+
+#[cfg(target_arch = "nvptx64")]
+mod pieces {
+    use super::{Access, Piece};
+
+    piece!([u32; 1], ".b32", "{}", reg32: a);
+    piece!([u32; 2], ".v2.b32", "{{{}, {}}}", reg32: a b);
+    piece!([u32; 4], ".v4.b32", "{{{}, {}, {}, {}}}", reg32: a b c d);
+    piece!([u64; 2], ".v2.b64", "{{{}, {}}}", reg64: a b);
+}
+
+/// Copies `bytes` (4, 8 or 16) from global memory into `record`, starting at its byte `at`.
+#[inline(always)]
+pub(crate) unsafe fn load_part<T: Pod>(
+    record: &mut T,
+    at: usize,
+    bytes: usize,
+    address: *const u8,
+    access: Access,
+) {
+    let part = &mut bytemuck::bytes_of_mut(record)[at..at + bytes];
+    macro_rules! load {
+        ($piece:ty) => {
+            // SAFETY: the launch contract.
+            part.copy_from_slice(bytemuck::bytes_of(&unsafe { <$piece>::load(address, access) }))
+        };
+    }
+    match bytes {
+        4 => load!([u32; 1]),
+        8 => load!([u32; 2]),
+        // Whole 64-bit registers spare the compiler from splicing doubles together.
+        _ if align_of::<T>() == 8 => load!([u64; 2]),
+        _ => load!([u32; 4]),
+    }
+}
+
+/// Copies `bytes` (4, 8 or 16) of `record`, starting at its byte `at`, to global memory.
+#[inline(always)]
+pub(crate) unsafe fn store_part<T: Pod>(record: &T, at: usize, bytes: usize, address: *mut u8) {
+    let part = &bytemuck::bytes_of(record)[at..at + bytes];
+    macro_rules! store {
+        ($piece:ty) => {
+            // SAFETY: the launch contract.
+            unsafe { bytemuck::pod_read_unaligned::<$piece>(part).store(address) }
+        };
+    }
+    match bytes {
+        4 => store!([u32; 1]),
+        8 => store!([u32; 2]),
+        _ if align_of::<T>() == 8 => store!([u64; 2]),
+        _ => store!([u32; 4]),
+    }
+}
+
+/// Starts bringing `address` into the cache, without holding a register for it.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    core::cfg_select! {
+        // SAFETY: a prefetch changes no memory and never faults.
+        target_arch = "nvptx64" => unsafe {
+            core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) address, options(readonly, nostack))
+        },
+        // SAFETY: as above.
+        target_arch = "x86_64" => unsafe {
+            use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(address.cast())
+        },
+        _ => { let _ = address; }
+    }
+}

@@ -1,0 +1,9 @@
+//! What kernels need from the hardware, under the names that `cuda_std` uses.
+//!
+//! `cuda_std` as published does not compile on a current Rust, so this stands in for it. `memory`
+//! and `warp` also have a form for the CPU, where a thread has no neighbours.
+
+pub(crate) mod memory;
+#[cfg(target_arch = "nvptx64")]
+pub(crate) mod thread;
+pub(crate) mod warp;

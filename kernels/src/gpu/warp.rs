@@ -1,0 +1,130 @@
+//! Cooperation within a warp. Every thread that has a site must make the same calls.
+
+use bytemuck::Pod;
+#[cfg(target_arch = "nvptx64")]
+use twisted_clover_primitives::warp::{exchange, first_lanes_mask};
+
+#[cfg(target_arch = "nvptx64")]
+use super::memory::{Access, load_part, store_part};
+use crate::launch::Thread;
+
+/// Whether `condition` holds in any thread of the warp; on the CPU, in this thread.
+#[inline(always)]
+pub(crate) fn vote_any(thread: Thread, condition: bool) -> bool {
+    core::cfg_select! {
+        target_arch = "nvptx64" => {
+            let any: u32;
+            // SAFETY: the mask names exactly the lanes that run the body.
+            unsafe {
+                core::arch::asm!(
+                    "{{ .reg .pred p; setp.ne.u32 p, {condition}, 0;",
+                    "vote.sync.ballot.b32 {any}, p, {mask}; }}",
+                    any = out(reg32) any,
+                    condition = in(reg32) u32::from(condition),
+                    mask = in(reg32) first_lanes_mask(thread.lanes),
+                    options(nomem, nostack),
+                );
+            }
+            any != 0
+        }
+        _ => {
+            let _ = thread;
+            condition
+        }
+    }
+}
+
+/// Reads this thread's record, a multiple of 32 bytes long, from an array of such records. A null
+/// address gives zeros.
+///
+/// Alone, each load would take half of a 32-byte memory sector. So two lanes read a sector of the
+/// first one's record, then of the second one's, and exchange halves.
+#[inline(always)]
+pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> T {
+    let mut record = T::zeroed();
+    core::cfg_select! {
+        target_arch = "nvptx64" => {
+            // SAFETY: the launch contract; and warps have an even number of lanes.
+            unsafe {
+                let pair = Pair::new(thread, address);
+                for sector in bytemuck::bytes_of_mut(&mut record).chunks_exact_mut(32).enumerate() {
+                    let mut halves = [[0; 4]; 2];
+                    for (half, address) in halves.iter_mut().zip(pair.halves(sector.0)) {
+                        if let Some(address) = address {
+                            load_part(half, 0, 16, address, Access::Coherent);
+                        }
+                    }
+                    sector.1.copy_from_slice(bytemuck::bytes_of(&pair.exchange(halves)));
+                }
+            }
+        }
+        _ => {
+            let _ = thread;
+            if !address.is_null() {
+                // SAFETY: the launch contract.
+                record = unsafe { address.cast::<T>().read_unaligned() };
+            }
+        }
+    }
+    record
+}
+
+/// The reverse of [`load_record`]. Nothing is written to a null address.
+#[inline(always)]
+pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, record: &T) {
+    core::cfg_select! {
+        target_arch = "nvptx64" => {
+            // SAFETY: the launch contract; and warps have an even number of lanes.
+            unsafe {
+                let pair = Pair::new(thread, address);
+                for sector in bytemuck::bytes_of(record).chunks_exact(32).enumerate() {
+                    let halves = pair.exchange(bytemuck::pod_read_unaligned(sector.1));
+                    for (half, address) in halves.iter().zip(pair.halves(sector.0)) {
+                        if let Some(address) = address {
+                            store_part(half, 0, 16, address);
+                        }
+                    }
+                }
+            }
+        }
+        _ => {
+            let _ = thread;
+            if !address.is_null() {
+                // SAFETY: the launch contract.
+                unsafe { address.cast::<T>().write_unaligned(*record) };
+            }
+        }
+    }
+}
+
+/// Two neighbouring lanes and the addresses of their records.
+#[cfg(target_arch = "nvptx64")]
+struct Pair {
+    mask: u32,
+    records: [u64; 2],
+    /// Where this lane's half lies in a sector.
+    half: u64,
+}
+
+#[cfg(target_arch = "nvptx64")]
+impl Pair {
+    #[inline(always)]
+    unsafe fn new(thread: Thread, address: *const u8) -> Self {
+        let (mask, address) = (first_lanes_mask(thread.lanes), address as u64);
+        // SAFETY: the mask names exactly the lanes that run the body.
+        let records = unsafe { exchange::<2, 0, u64>(mask, address, address) }.into();
+        Self { mask, records, half: u64::from(thread.index % 2) * 16 }
+    }
+
+    #[inline(always)]
+    fn halves(&self, sector: usize) -> [Option<*mut u8>; 2] {
+        let offset = 32 * sector as u64 + self.half;
+        self.records.map(|record| (record != 0).then_some((record + offset) as *mut u8))
+    }
+
+    #[inline(always)]
+    unsafe fn exchange(&self, [a, b]: [[u32; 4]; 2]) -> [[u32; 4]; 2] {
+        // SAFETY: the mask names exactly the lanes that run the body.
+        unsafe { exchange::<2, 0, _>(self.mask, a, b) }.into()
+    }
+}

@@ -1,0 +1,33 @@
+//! Running a body on the GPU.
+
+use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_reduce};
+
+use super::{Body, Launch, Partial, Thread};
+use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
+
+#[inline(always)]
+pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
+    if B::MAX_REGISTERS < 255 {
+        // SAFETY: a comment. The build moves it to the head of the entry, where Rust cannot write.
+        unsafe { core::arch::asm!("// directive: .maxnreg {}", const B::MAX_REGISTERS) };
+    }
+    let warp = block_idx_x() * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
+    let lane = thread_idx_x() % WARP_SIZE;
+    if warp >= grid.warps() {
+        return;
+    }
+    // SAFETY: the launch contract; and exactly the first `lanes` lanes reach the reduction.
+    unsafe {
+        let first = grid.first_thread(warp);
+        if lane >= first.lanes {
+            return;
+        }
+        let output = B::run(args, Thread { index: first.index + lane, ..first });
+        for (which, &value) in output.values().iter().enumerate() {
+            let partial = warp_reduce(value, first.lanes, B::Output::REDUCTION);
+            if lane == 0 {
+                grid.record(first, which, B::Output::VALUES, partial);
+            }
+        }
+    }
+}

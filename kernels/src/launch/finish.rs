@@ -1,0 +1,79 @@
+//! The second stage of a reduction: one block combines the partial results of all warps.
+
+use twisted_clover_primitives::{functor::BinaryOp, reduce};
+
+use super::Reduction;
+
+/// The name of the PTX entry. Launch one block of [`THREADS`] threads for each value.
+pub const NAME: &str = "finish_reduction";
+
+/// The threads of a block.
+pub const THREADS: u32 = reduce::MAX_BLOCK_SIZE;
+
+/// How many loads a thread has in flight.
+const BURST: u32 = 16;
+
+/// The arguments.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FinishArgs {
+    /// `count` numbers for each value.
+    pub partials: *const f64,
+    /// One number for each value.
+    pub results: *mut f64,
+    /// See `partials`.
+    pub count: u32,
+    /// How they combine.
+    pub reduction: Reduction,
+}
+
+impl FinishArgs {
+    /// Combines every [`THREADS`]th partial result of a value.
+    #[inline(always)]
+    unsafe fn gather(&self, value: u32, thread: u32) -> f64 {
+        let partials = self.partials.wrapping_add(value as usize * self.count as usize);
+        let (mut total, mut next) = (0.0, thread);
+        while next < self.count {
+            let mut burst = [0.0; BURST as usize];
+            for partial in &mut burst {
+                if next < self.count {
+                    // SAFETY: the launch contract.
+                    *partial = unsafe { *partials.add(next as usize) };
+                }
+                next += THREADS;
+            }
+            for partial in burst {
+                total = self.reduction.apply(total, partial);
+            }
+        }
+        total
+    }
+
+    /// Does on the CPU what block `value` does on the GPU.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub unsafe fn run_on_host(&self, value: u32) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut totals: [f64; THREADS as usize] =
+                core::array::from_fn(|thread| self.gather(value, thread as u32));
+            let total = reduce::block_tree(&mut totals, self.reduction).unwrap_or(0.0);
+            self.results.add(value as usize).write(total);
+        }
+    }
+}
+
+#[cfg(target_arch = "nvptx64")]
+#[unsafe(no_mangle)]
+unsafe extern "ptx-kernel" fn finish_reduction(args: FinishArgs) {
+    use crate::gpu::thread::{block_idx_x, thread_idx_x};
+
+    let (value, thread) = (block_idx_x(), thread_idx_x());
+    // SAFETY: the launch contract; and every thread of the block reaches the reduction.
+    unsafe {
+        core::arch::asm!("// directive: .maxntid {}", const THREADS);
+        let total = reduce::block_reduce(args.gather(value, thread), args.reduction);
+        if thread == 0 {
+            args.results.add(value as usize).write(total);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Which site, parity and source a thread works on.
+
+use core::num::NonZeroU32;
+
+use twisted_clover_primitives::{lanes::WARP_SIZE, magic::Divisor};
+
+/// The order in which warps take the tiles.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Walk {
+    count: u32,
+    /// The tiles in order, or null for the strips below.
+    list: *const u32,
+    strip: Divisor,
+    rows: Divisor,
+    row_length: u32,
+}
+
+impl Walk {
+    /// Every tile of `sites` sites, in order.
+    pub fn straight(sites: u32) -> Self {
+        let tiles = NonZeroU32::new(sites.div_ceil(WARP_SIZE)).unwrap_or(NonZeroU32::MIN);
+        Self::in_strips(NonZeroU32::MIN, tiles.get(), tiles)
+    }
+
+    /// Sees the tiles as `rows` rows, and finishes a strip of columns before it starts the next.
+    /// `strip` must divide `row_length`.
+    pub fn in_strips(rows: NonZeroU32, row_length: u32, strip: NonZeroU32) -> Self {
+        Self {
+            count: rows.get() * row_length,
+            list: core::ptr::null(),
+            strip: Divisor::new(strip),
+            rows: Divisor::new(rows),
+            row_length,
+        }
+    }
+
+    /// The `count` tiles listed in device memory at `list`.
+    pub fn listed(list: *const u32, count: u32) -> Self {
+        Self { count, list, ..Self::straight(1) }
+    }
+
+    /// The tile at position `step`.
+    #[inline(always)]
+    pub unsafe fn tile(&self, step: u32) -> u32 {
+        if !self.list.is_null() {
+            // SAFETY: the launch contract.
+            return unsafe { *self.list.add(step as usize) };
+        }
+        let (piece, column) = self.strip.div_rem(step);
+        let (strip, row) = self.rows.div_rem(piece);
+        row * self.row_length + strip * self.strip.get() + column
+    }
+}
+
+/// The threads of a launch. Warps on the same tile are consecutive, so they share a block and find
+/// each other's links and clover terms in its cache.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Grid {
+    /// Sites in each parity.
+    pub sites: u32,
+    /// The only parity, or 0 if there are two.
+    pub first_parity: u32,
+    /// 1 or 2.
+    pub parities: u32,
+    /// Fields in the batch; for links, directions.
+    pub sources: Divisor,
+    /// The tiles.
+    pub walk: Walk,
+    /// For a reduction, [`Self::partials_per_value`] numbers for each value of each source.
+    pub partials: *mut f64,
+}
+
+/// One site of one source.
+#[derive(Clone, Copy, Debug)]
+pub struct Thread {
+    /// The site within its parity.
+    pub index: u32,
+    /// 0 for even, 1 for odd.
+    pub parity: u32,
+    /// The field within the batch.
+    pub source: u32,
+    /// How many threads of this warp have a site.
+    pub lanes: u32,
+}
+
+impl Grid {
+    /// The number of warps.
+    #[inline(always)]
+    pub fn warps(&self) -> u32 {
+        self.walk.count * self.parities * self.sources.get()
+    }
+
+    /// How many partial results make up one reduced value.
+    #[inline(always)]
+    pub fn partials_per_value(&self) -> u32 {
+        self.sites.div_ceil(WARP_SIZE) * self.parities
+    }
+
+    /// The first thread of a warp.
+    #[inline(always)]
+    pub(crate) unsafe fn first_thread(&self, warp: u32) -> Thread {
+        let (rest, source) = self.sources.div_rem(warp);
+        let both = self.parities - 1;
+        // SAFETY: the launch contract.
+        let index = unsafe { self.walk.tile(rest >> both) } * WARP_SIZE;
+        let lanes = (self.sites - index).min(WARP_SIZE);
+        Thread { index, parity: self.first_parity + (rest & both), source, lanes }
+    }
+
+    /// Records value `which` of `values` for the warp that begins with `first`.
+    #[inline(always)]
+    pub(crate) unsafe fn record(&self, first: Thread, which: usize, values: usize, partial: f64) {
+        let row = first.source as usize * values + which;
+        let column = first.index / WARP_SIZE * self.parities + first.parity - self.first_parity;
+        let at = row * self.partials_per_value() as usize + column as usize;
+        // SAFETY: the launch contract; no other warp has this place.
+        unsafe { self.partials.add(at).write(partial) }
+    }
+}

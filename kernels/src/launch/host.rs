@@ -1,0 +1,39 @@
+//! Running a body on a CPU thread, one lane after another.
+
+use core::ops::Range;
+
+use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_tree};
+
+use super::{Body, Launch, MAX_VALUES, Partial, Thread};
+
+pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps: Range<u32>) {
+    for warp in warps {
+        // SAFETY: the launch contract.
+        let first = unsafe { grid.first_thread(warp) };
+        let mut values = [[0.0; WARP_SIZE as usize]; MAX_VALUES];
+        outlined(
+            #[inline(always)]
+            || {
+                for lane in 0..first.lanes {
+                    // SAFETY: the launch contract.
+                    let output =
+                        unsafe { B::run(args, Thread { index: first.index + lane, ..first }) };
+                    for (lanes, &value) in values.iter_mut().zip(output.values()) {
+                        lanes[lane as usize] = value;
+                    }
+                }
+            },
+        );
+        for which in 0..B::Output::VALUES {
+            let lanes = &mut values[which][..first.lanes as usize];
+            let partial = warp_tree(lanes, B::Output::REDUCTION).unwrap_or(0.0);
+            // SAFETY: the launch contract.
+            unsafe { grid.record(first, which, B::Output::VALUES, partial) };
+        }
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn outlined<T, Work: FnOnce() -> T>(work: Work) -> T {
+    work()
+}

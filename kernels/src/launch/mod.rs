@@ -1,0 +1,146 @@
+//! How a body gets its threads, and how their partial values are combined.
+//!
+//! A warp takes one tile of 32 sites, of one parity and one source. A reducing body returns a value
+//! for its site; each warp combines those by a fixed tree, and [`finish`] combines the warps. The
+//! result therefore depends neither on the device nor on the size of a block.
+
+#[cfg(target_arch = "nvptx64")]
+pub(crate) mod device;
+pub mod finish;
+mod grid;
+#[cfg(not(target_arch = "nvptx64"))]
+pub(crate) mod host;
+
+pub use grid::{Grid, Thread, Walk};
+use twisted_clover_primitives::functor::{BinaryOp, Maximum, Plus};
+
+/// The work of one thread.
+pub(crate) trait Body {
+    type Args: Copy;
+    /// `()`, or the thread's part of a reduction.
+    type Output: Partial;
+
+    /// A cap on registers, for a kernel that gains from more resident warps. 255 is no cap.
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    const MAX_REGISTERS: u32 = 255;
+
+    unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
+}
+
+/// The one parameter of a kernel.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Launch<Args> {
+    /// The threads.
+    pub grid: Grid,
+    /// What the body needs.
+    pub args: Args,
+}
+
+/// How the values of a reduction combine. Zero is neutral for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Reduction {
+    /// Their sum.
+    Sum,
+    /// The largest of values that are not negative.
+    Largest,
+}
+
+impl BinaryOp<f64> for Reduction {
+    #[inline(always)]
+    fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Sum => Plus.apply(a, b),
+            Self::Largest => Maximum.apply(a, b),
+        }
+    }
+}
+
+/// The most values that one kernel reduces.
+pub const MAX_VALUES: usize = 2;
+
+pub(crate) trait Partial {
+    const VALUES: usize;
+    const REDUCTION: Reduction;
+
+    fn values(&self) -> &[f64];
+}
+
+impl Partial for () {
+    const VALUES: usize = 0;
+    const REDUCTION: Reduction = Reduction::Sum;
+
+    #[inline(always)]
+    fn values(&self) -> &[f64] {
+        &[]
+    }
+}
+
+macro_rules! partials {
+    ($($name:ident)*) => {$(
+        pub(crate) struct $name<const N: usize>(pub(crate) [f64; N]);
+
+        impl<const N: usize> Partial for $name<N> {
+            const VALUES: usize = N;
+            const REDUCTION: Reduction = Reduction::$name;
+
+            #[inline(always)]
+            fn values(&self) -> &[f64] {
+                &self.0
+            }
+        }
+    )*};
+}
+
+partials!(Sum Largest);
+
+/// A compiled variant of a body.
+pub struct Kernel<Args> {
+    /// The name of its PTX entry.
+    pub name: &'static str,
+    /// How many values it reduces for each source.
+    pub values: usize,
+    /// How they combine.
+    pub reduction: Reduction,
+    /// Runs a range of the grid's warps on this CPU thread.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub run_on_host: unsafe fn(&Launch<Args>, core::ops::Range<u32>),
+    #[cfg(target_arch = "nvptx64")]
+    pub(crate) args: core::marker::PhantomData<Args>,
+}
+
+/// Defines the PTX entry of a body, and evaluates to its [`Kernel`].
+macro_rules! kernel {
+    ($name:expr, $body:ty) => {{
+        use $crate::launch::{Body, Kernel, Partial};
+
+        #[cfg(target_arch = "nvptx64")]
+        #[unsafe(export_name = $name)]
+        unsafe extern "ptx-kernel" fn entry(launch: $crate::launch::Launch<<$body as Body>::Args>) {
+            // SAFETY: the launch contract.
+            unsafe { $crate::launch::device::run::<$body>(&launch) }
+        }
+
+        Kernel {
+            name: $name,
+            values: <$body as Body>::Output::VALUES,
+            reduction: <$body as Body>::Output::REDUCTION,
+            #[cfg(not(target_arch = "nvptx64"))]
+            run_on_host: $crate::launch::host::run::<$body>,
+            #[cfg(target_arch = "nvptx64")]
+            args: core::marker::PhantomData,
+        }
+    }};
+}
+pub(crate) use kernel;
+
+/// Runs `work`, inlined on the GPU. On the CPU it is compiled apart, with hardware multiply-adds
+/// where the processor has them, so kernels that share a large piece share its machine code.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub(crate) fn outlined<T, Work: FnOnce() -> T>(work: Work) -> T {
+    work()
+}
+#[cfg(not(target_arch = "nvptx64"))]
+pub(crate) use host::outlined;

@@ -1,0 +1,285 @@
+//! A caller's spinors and links: one record after another, in its site order and its conventions.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    Complex, Real,
+    basis::{self, Basis},
+    complex::{Vector, VectorOps, conj, zeros},
+    spinor::Spinor,
+};
+
+use super::{Layout, Sink, Source};
+use crate::{
+    geometry::{Geometry, Sense, Site, pick},
+    gpu::{
+        memory::{self, Access},
+        warp,
+    },
+    launch::Thread,
+};
+
+/// How a caller numbers the sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Numbering {
+    /// By rank: x fastest, t slowest.
+    Lexicographic,
+    /// Even sites, then odd sites, each by rank.
+    EvenOdd,
+    /// z fastest, then y, x and t.
+    ZFastest,
+    /// By a table over [`Self::ZFastest`] that puts even sites first.
+    Table,
+}
+
+/// A caller's site order on one lattice.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SiteOrder {
+    /// The lattice.
+    pub geometry: Geometry,
+    /// The rule.
+    pub numbering: Numbering,
+    /// For [`Numbering::Table`].
+    pub table: *const u32,
+}
+
+impl SiteOrder {
+    /// The position of `site` in an array of all sites, or of those of its parity.
+    #[inline(always)]
+    unsafe fn position(&self, site: Site, all_sites: bool) -> u32 {
+        let ([x, y, z, t], [lx, ly, lz, _]) = (site.coordinates, self.geometry.extents);
+        let z_fastest = z + lz * (y + ly * (x + lx * t));
+        let odd_start = site.parity * self.geometry.half_volume();
+        let interleaved = |rank: u32| if all_sites { rank } else { rank / 2 };
+        let blocked = |index: u32| if all_sites { odd_start + index } else { index };
+        match self.numbering {
+            Numbering::Lexicographic => interleaved(site.rank),
+            Numbering::EvenOdd => blocked(site.index()),
+            Numbering::ZFastest => interleaved(z_fastest),
+            // SAFETY: the launch contract.
+            Numbering::Table => blocked(unsafe { *self.table.add(z_fastest as usize) } - odd_start),
+        }
+    }
+}
+
+/// The part of a caller's array that the device can reach.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Window {
+    /// Record `first`.
+    pub base: *mut u8,
+    /// The first record in the window.
+    pub first: u64,
+    /// The number of records in it.
+    pub count: u64,
+}
+
+impl Window {
+    /// The address of a record, or null if it lies outside.
+    #[inline(always)]
+    fn address(&self, record: u64, bytes: usize) -> *mut u8 {
+        let within = record.wrapping_sub(self.first);
+        let address = self.base.wrapping_add((within as usize).wrapping_mul(bytes));
+        if within < self.count { address } else { core::ptr::null_mut() }
+    }
+}
+
+/// An array with one record for each site of each source.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SiteRecords {
+    /// The records within reach.
+    pub window: Window,
+    /// Their order within a source.
+    pub order: SiteOrder,
+    /// Whether a source has both parities.
+    pub all_sites: bool,
+}
+
+impl SiteRecords {
+    #[inline(always)]
+    pub(super) unsafe fn address(&self, thread: Thread, bytes: usize) -> *mut u8 {
+        let geometry = &self.order.geometry;
+        let site = geometry.site(thread.index, thread.parity);
+        let sites = u64::from(geometry.half_volume()) << u32::from(self.all_sites);
+        // SAFETY: the launch contract.
+        let position = unsafe { self.order.position(site, self.all_sites) };
+        self.window.address(u64::from(thread.source) * sites + u64::from(position), bytes)
+    }
+}
+
+/// A caller's spinors.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CallerSpinors {
+    /// Where they are.
+    pub records: SiteRecords,
+    /// Their gamma basis.
+    pub basis: Basis,
+}
+
+pub(crate) struct SiteMajor<R>(PhantomData<R>);
+
+impl<R: Real> SiteMajor<R> {
+    #[inline(always)]
+    unsafe fn address(array: &CallerSpinors, thread: Thread) -> *mut u8 {
+        // SAFETY: the launch contract.
+        unsafe { array.records.address(thread, size_of::<Spinor<R>>()) }
+    }
+}
+
+impl<R: Real> Layout for SiteMajor<R> {
+    type Real = R;
+    type Array = CallerSpinors;
+
+    #[inline(always)]
+    unsafe fn holds(array: &CallerSpinors, thread: Thread) -> bool {
+        // SAFETY: the launch contract.
+        !unsafe { Self::address(array, thread) }.is_null()
+    }
+}
+
+impl<R: Real> Source<12> for SiteMajor<R> {
+    #[inline(always)]
+    unsafe fn load(array: &CallerSpinors, thread: Thread) -> Spinor<R> {
+        // SAFETY: the launch contract.
+        let spinor = unsafe { warp::load_record(thread, Self::address(array, thread)) };
+        basis::to_internal(array.basis, &spinor)
+    }
+}
+
+impl<R: Real> Sink<12> for SiteMajor<R> {
+    #[inline(always)]
+    unsafe fn store(array: &CallerSpinors, thread: Thread, spinor: &Spinor<R>) {
+        let spinor = basis::from_internal(array.basis, spinor);
+        // SAFETY: the launch contract.
+        unsafe { warp::store_record(thread, Self::address(array, thread), &spinor) }
+    }
+}
+
+/// How a caller arranges the four links of its sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum LinkOrder {
+    /// `[site][x, y, z, t]`.
+    TimeLast,
+    /// `[site][t, x, y, z]`.
+    TimeFirst,
+    /// `[x, y, z, t][site]`.
+    DirectionMajor,
+    /// `[odd site][t, x, y, z][leaving, arriving]`.
+    AroundOddSites,
+}
+
+/// A caller's links.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CallerLinks {
+    /// The matrices within reach.
+    pub window: Window,
+    /// The order of the sites.
+    pub sites: SiteOrder,
+    /// The order of the links.
+    pub order: LinkOrder,
+    /// By direction, the phase that the caller's links carry inside the lattice.
+    pub bulk_phases: [Complex<f64>; 4],
+    /// The same for the links that leave it.
+    pub edge_phases: [Complex<f64>; 4],
+}
+
+impl CallerLinks {
+    /// The address of this thread's matrix of `bytes` bytes, and the phase that it carries.
+    #[inline(always)]
+    unsafe fn find(&self, thread: Thread, bytes: usize) -> (*mut u8, Complex<f64>) {
+        let (geometry, direction) = (&self.sites.geometry, thread.source);
+        let site = geometry.site(thread.index, thread.parity);
+        let arriving = self.order == LinkOrder::AroundOddSites && site.parity == 0;
+        let (mut owner, mut phases) = (site.coordinates, self.bulk_phases);
+        for axis in 0..4 {
+            let is_edge = geometry.is_edge(site, axis, Sense::Forward);
+            if is_edge {
+                phases[axis] = self.edge_phases[axis];
+            }
+            if arriving && axis as u32 == direction {
+                owner[axis] = if is_edge { 0 } else { owner[axis] + 1 };
+            }
+        }
+        let all_sites = self.order != LinkOrder::AroundOddSites;
+        // SAFETY: the launch contract.
+        let position =
+            u64::from(unsafe { self.sites.position(geometry.site_at(owner), all_sites) });
+        let (time_last, time_first) = (u64::from(direction), u64::from((direction + 1) % 4));
+        let record = match self.order {
+            LinkOrder::TimeLast => 4 * position + time_last,
+            LinkOrder::TimeFirst => 4 * position + time_first,
+            LinkOrder::DirectionMajor => {
+                2 * u64::from(geometry.half_volume()) * time_last + position
+            }
+            LinkOrder::AroundOddSites => 8 * position + 2 * time_first + u64::from(arriving),
+        };
+        let [x, y, z, t] = phases;
+        let phase = Complex::new(
+            pick([x.re, y.re, z.re, t.re], direction),
+            pick([x.im, y.im, z.im, t.im], direction),
+        );
+        (self.window.address(record, bytes), phase)
+    }
+}
+
+pub(crate) struct LinkMajor<R>(PhantomData<R>);
+
+impl<R: Real> LinkMajor<R> {
+    const ENTRY: usize = size_of::<Complex<R>>();
+}
+
+impl<R: Real> Layout for LinkMajor<R> {
+    type Real = f64;
+    type Array = CallerLinks;
+
+    #[inline(always)]
+    unsafe fn holds(array: &CallerLinks, thread: Thread) -> bool {
+        // SAFETY: the launch contract.
+        !unsafe { array.find(thread, 9 * Self::ENTRY) }.0.is_null()
+    }
+}
+
+impl<R: Real> Source<9> for LinkMajor<R> {
+    #[inline(always)]
+    unsafe fn load(array: &CallerLinks, thread: Thread) -> Vector<f64, 9> {
+        let mut link = zeros::<R, 9>();
+        // SAFETY: the launch contract.
+        unsafe {
+            let (address, phase) = array.find(thread, 9 * Self::ENTRY);
+            if !address.is_null() {
+                for at in (0..9).map(|entry| entry * Self::ENTRY) {
+                    memory::load_part(
+                        &mut link,
+                        at,
+                        Self::ENTRY,
+                        address.add(at),
+                        Access::ReadOnly,
+                    );
+                }
+            }
+            link.cast().times(conj(phase))
+        }
+    }
+}
+
+impl<R: Real> Sink<9> for LinkMajor<R> {
+    #[inline(always)]
+    unsafe fn store(array: &CallerLinks, thread: Thread, link: &Vector<f64, 9>) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let (address, phase) = array.find(thread, 9 * Self::ENTRY);
+            let link = link.times(phase).cast::<R>();
+            if !address.is_null() {
+                for at in (0..9).map(|entry| entry * Self::ENTRY) {
+                    memory::store_part(&link, at, Self::ENTRY, address.add(at));
+                }
+            }
+        }
+    }
+}

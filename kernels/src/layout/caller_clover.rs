@@ -1,0 +1,131 @@
+//! A caller's clover terms, in any packing that a table can describe.
+
+use core::marker::PhantomData;
+
+use bytemuck::must_cast;
+use twisted_clover_site::{Complex, Real, clover::CloverBlock, complex::Vector};
+
+use super::{Layout, Sink, Source, caller::SiteRecords};
+use crate::launch::Thread;
+
+/// Where a caller keeps one entry of one of our blocks.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Entry {
+    /// The place of its real part among the reals of a site.
+    pub position: u8,
+    /// 0 if it is not stored, 1 for the real part alone, 2 for both parts.
+    pub parts: u8,
+    /// Whether the caller's basis negates it.
+    pub negated: bool,
+}
+
+/// A caller's clover terms, or one of the arrays that they are spread over.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CallerClover {
+    /// Where they are.
+    pub records: SiteRecords,
+    /// The caller's value of an entry over ours.
+    pub normalisation: f64,
+    /// The reals of a site.
+    pub reals: u32,
+    /// By our block, row and column.
+    pub entries: [[[Entry; 6]; 6]; 2],
+}
+
+pub(crate) struct PackedClover<R>(PhantomData<R>);
+
+impl<R: Real> PackedClover<R> {
+    #[inline(always)]
+    unsafe fn record(array: &CallerClover, thread: Thread) -> *mut R {
+        // SAFETY: the launch contract.
+        unsafe { array.records.address(thread, array.reals as usize * size_of::<R>()) }.cast()
+    }
+
+    /// Calls `visit` with our block, row and column, the entry's address, and what the table says.
+    #[inline(always)]
+    unsafe fn for_each_entry(
+        array: &CallerClover,
+        thread: Thread,
+        mut visit: impl FnMut([usize; 3], *mut R, Entry),
+    ) {
+        // SAFETY: the launch contract.
+        let record = unsafe { Self::record(array, thread) };
+        if record.is_null() {
+            return;
+        }
+        for block in 0..2 {
+            for row in 0..6 {
+                for column in 0..6 {
+                    let entry = array.entries[block][row][column];
+                    if entry.parts > 0 {
+                        visit(
+                            [block, row, column],
+                            record.wrapping_add(entry.position.into()),
+                            entry,
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<R: Real> Layout for PackedClover<R> {
+    type Real = f64;
+    type Array = CallerClover;
+
+    #[inline(always)]
+    unsafe fn holds(array: &CallerClover, thread: Thread) -> bool {
+        // SAFETY: the launch contract.
+        !unsafe { Self::record(array, thread) }.is_null()
+    }
+}
+
+impl<R: Real> Source<36> for PackedClover<R> {
+    #[inline(always)]
+    unsafe fn load(array: &CallerClover, thread: Thread) -> Vector<f64, 36> {
+        let mut blocks = [CloverBlock::ZERO; 2];
+        let factor = 1.0 / array.normalisation;
+        // SAFETY: the launch contract.
+        unsafe {
+            Self::for_each_entry(
+                array,
+                thread,
+                #[inline(always)]
+                |[block, row, column], address, entry| {
+                    let factor = if entry.negated { -factor } else { factor };
+                    let im = if row == column { 0.0 } else { address.add(1).read().to_f64() };
+                    let value = Complex::new(factor * address.read().to_f64(), factor * im);
+                    blocks[block].set(row, column, value);
+                },
+            );
+        }
+        must_cast(blocks)
+    }
+}
+
+impl<R: Real> Sink<36> for PackedClover<R> {
+    #[inline(always)]
+    unsafe fn store(array: &CallerClover, thread: Thread, values: &Vector<f64, 36>) {
+        let blocks: [CloverBlock<f64>; 2] = must_cast(*values);
+        // SAFETY: the launch contract.
+        unsafe {
+            Self::for_each_entry(
+                array,
+                thread,
+                #[inline(always)]
+                |[block, row, column], address, entry| {
+                    let factor =
+                        if entry.negated { -array.normalisation } else { array.normalisation };
+                    let value = blocks[block].get(row, column);
+                    address.write(R::from_f64(factor * value.re));
+                    if entry.parts == 2 {
+                        address.add(1).write(R::from_f64(factor * value.im));
+                    }
+                },
+            );
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Links in tiles, in 12 or 18 reals.
+
+use core::marker::PhantomData;
+
+use bytemuck::{Pod, must_cast};
+use twisted_clover_site::{
+    color::{ColorMatrix, ColorVector, third_row},
+    complex::{Vector, VectorOps},
+    format::{Format, Packed, Unscaled},
+};
+
+use super::{Layout, Sink, Source, tiles::Tiles};
+use crate::{geometry::Placement, gpu::memory::Access, launch::Thread};
+
+/// A gauge field. Each direction is a source of the tiles.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Links {
+    /// The links of `frame.outer`.
+    pub tiles: Tiles,
+    /// This rank's sites within the stored ones, which include a layer of each neighbouring rank.
+    pub frame: Placement,
+}
+
+/// How a link is stored.
+pub(crate) trait LinkForm {
+    type Record<F: Format>: Pod;
+
+    fn unscaled<F: Format>(record: &Self::Record<F>) -> Unscaled<ColorMatrix<F::Real>, F::Real>;
+    fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> Self::Record<F>;
+}
+
+/// The first two rows of a special unitary link. Its entries are at most 1, so it needs no scale.
+pub(crate) struct TwoRows;
+
+/// Any matrix.
+pub(crate) struct ThreeRows;
+
+impl LinkForm for TwoRows {
+    type Record<F: Format> = [F::Pair; 6];
+
+    #[inline(always)]
+    fn unscaled<F: Format>(record: &[F::Pair; 6]) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
+        let factor = F::STEP;
+        let [first, second]: [ColorVector<F::Real>; 2] = must_cast(F::decode_all(record));
+        let third = third_row(&first, &second).scaled(factor);
+        Unscaled { value: ColorMatrix::from_rows([first, second, third]), factor }
+    }
+
+    #[inline(always)]
+    fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> [F::Pair; 6] {
+        let [first, second, _] = link.rows();
+        F::encode_all(&must_cast([first, second]), F::FULL_SCALE)
+    }
+}
+
+impl LinkForm for ThreeRows {
+    type Record<F: Format> = Packed<F, 9>;
+
+    #[inline(always)]
+    fn unscaled<F: Format>(record: &Packed<F, 9>) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
+        let Unscaled { value, factor } = record.unscaled();
+        Unscaled { value: ColorMatrix(value), factor }
+    }
+
+    #[inline(always)]
+    fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> Packed<F, 9> {
+        Packed::pack(&link.0)
+    }
+}
+
+/// [`Links`] in the format `F`.
+pub(crate) struct TiledLinks<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
+    /// The link that leaves site `index` of the frame in `direction`.
+    #[inline(always)]
+    pub(crate) unsafe fn unscaled(
+        links: &Links,
+        direction: u32,
+        parity: u32,
+        index: u32,
+        access: Access,
+    ) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
+        let slot = links.tiles.slot(size_of::<Form::Record<F>>(), direction, parity, index);
+        // SAFETY: the launch contract.
+        Form::unscaled::<F>(&unsafe { slot.load(access) })
+    }
+
+    /// As [`Self::unscaled`], with the factor applied.
+    #[inline(always)]
+    pub(crate) unsafe fn link(
+        links: &Links,
+        direction: u32,
+        parity: u32,
+        index: u32,
+        access: Access,
+    ) -> ColorMatrix<F::Real> {
+        // SAFETY: the launch contract.
+        let link = unsafe { Self::unscaled(links, direction, parity, index, access) };
+        ColorMatrix(link.value.0.scaled(link.factor))
+    }
+}
+
+impl<F: Format, Form: LinkForm> Layout for TiledLinks<F, Form> {
+    type Real = F::Real;
+    type Array = Links;
+}
+
+impl<F: Format, Form: LinkForm> Source<9> for TiledLinks<F, Form> {
+    #[inline(always)]
+    unsafe fn load(links: &Links, thread: Thread) -> Vector<F::Real, 9> {
+        let site = links.frame.site(thread.index, thread.parity);
+        // SAFETY: the launch contract.
+        unsafe { Self::link(links, thread.source, site.parity, site.index(), Access::Coherent) }.0
+    }
+}
+
+impl<F: Format, Form: LinkForm> Sink<9> for TiledLinks<F, Form> {
+    #[inline(always)]
+    unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
+        let site = links.frame.site(thread.index, thread.parity);
+        let record = Form::pack::<F>(&ColorMatrix(*values));
+        let slot = links.tiles.slot(size_of_val(&record), thread.source, site.parity, site.index());
+        // SAFETY: the launch contract.
+        unsafe { slot.store(&record) }
+    }
+}

@@ -1,0 +1,41 @@
+//! Where the numbers of a site lie: in our tiles, or in a caller's array.
+
+pub mod caller;
+pub mod caller_clover;
+pub mod clover;
+pub mod halo;
+pub mod links;
+pub mod quda;
+pub mod random;
+pub mod tiles;
+
+use twisted_clover_site::{Real, complex::Vector};
+
+use crate::launch::Thread;
+
+/// A kind of array.
+pub(crate) trait Layout {
+    type Real: Real;
+    /// Its addresses and sizes, as a kernel argument.
+    type Array: Copy;
+
+    /// Whether the array has this thread's site. A staged part of a caller's array may not.
+    #[inline(always)]
+    unsafe fn holds(_array: &Self::Array, _thread: Thread) -> bool {
+        true
+    }
+}
+
+/// A layout that gives `N` complex numbers for a site, in our conventions.
+pub(crate) trait Source<const N: usize>: Layout {
+    unsafe fn load(array: &Self::Array, thread: Thread) -> Vector<Self::Real, N>;
+
+    /// A hint that this thread will soon load.
+    #[inline(always)]
+    fn prefetch(_array: &Self::Array, _thread: Thread) {}
+}
+
+/// A layout that takes `N` complex numbers for a site, in our conventions.
+pub(crate) trait Sink<const N: usize>: Layout {
+    unsafe fn store(array: &Self::Array, thread: Thread, values: &Vector<Self::Real, N>);
+}

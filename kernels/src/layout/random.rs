@@ -1,0 +1,48 @@
+//! Arrays that exist only as a formula of the seed and the global site.
+
+use twisted_clover_site::{
+    basis::{self, Basis},
+    complex::Vector,
+    noise,
+};
+
+use super::{Layout, Source};
+use crate::{geometry::Placement, launch::Thread};
+
+/// Seeded random spinors or links.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RandomArray {
+    /// This rank's sites within the whole lattice.
+    pub placement: Placement,
+    /// The stream of the links, or of the first source; each further source takes the next.
+    pub seed: u64,
+    /// For links, their distance from the identity.
+    pub roughness: f64,
+    /// For spinors, the basis in which they equal the stream.
+    pub basis: Basis,
+}
+
+pub(crate) struct Random;
+
+impl Layout for Random {
+    type Real = f64;
+    type Array = RandomArray;
+}
+
+impl Source<12> for Random {
+    #[inline(always)]
+    unsafe fn load(array: &RandomArray, thread: Thread) -> Vector<f64, 12> {
+        let rank = array.placement.site(thread.index, thread.parity).rank;
+        let seed = array.seed.wrapping_add(thread.source.into());
+        basis::to_internal(array.basis, &noise::vector(seed, rank.into()))
+    }
+}
+
+impl Source<9> for Random {
+    #[inline(always)]
+    unsafe fn load(array: &RandomArray, thread: Thread) -> Vector<f64, 9> {
+        let rank = array.placement.site(thread.index, thread.parity).rank;
+        noise::link(array.seed, 4 * u64::from(rank) + u64::from(thread.source), array.roughness).0
+    }
+}

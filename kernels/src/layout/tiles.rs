@@ -1,0 +1,177 @@
+//! Our own layout: tiles of 32 sites, ordered `[source][parity][tile][piece][lane]`.
+//!
+//! A site's record is cut into pieces of 16 bytes, then one of 8 and one of 4 for what is left. So
+//! a warp reads each piece from consecutive addresses, and no record is padded.
+
+use core::marker::PhantomData;
+
+use bytemuck::Pod;
+use twisted_clover_primitives::lanes::WARP_SIZE;
+use twisted_clover_site::{
+    Real,
+    complex::{Vector, VectorOps},
+    format::{Format, Packed},
+};
+
+use super::{Layout, Sink, Source};
+use crate::{
+    gpu::memory::{self, Access},
+    launch::Thread,
+};
+
+/// The sites of a tile.
+pub const TILE: usize = WARP_SIZE as usize;
+
+/// A tiled array.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Tiles {
+    /// The first tile.
+    pub base: *mut u8,
+    /// Bytes from the even to the odd sites; 0 in an array of one parity.
+    pub parity_stride: usize,
+    /// Bytes from one source to the next; 0 in an array that all sources share.
+    pub source_stride: usize,
+}
+
+impl Tiles {
+    /// No array, for an argument that a kernel does not use.
+    pub const NONE: Self = Self { base: core::ptr::null_mut(), parity_stride: 0, source_stride: 0 };
+
+    /// The record of site `index`, in an array whose records have `bytes` bytes.
+    #[inline(always)]
+    pub(crate) fn slot(&self, bytes: usize, source: u32, parity: u32, index: u32) -> Slot {
+        let field = source as usize * self.source_stride + parity as usize * self.parity_stride;
+        let tile = (index / WARP_SIZE) as usize * (TILE * bytes);
+        Slot { tile: self.base.wrapping_add(field + tile), lane: index % WARP_SIZE, bytes }
+    }
+
+    /// This thread's record of type `T`.
+    #[inline(always)]
+    pub(crate) fn own<T>(&self, thread: Thread) -> Slot {
+        self.slot(size_of::<T>(), thread.source, thread.parity, thread.index)
+    }
+}
+
+/// The place of one site's record.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    tile: *mut u8,
+    lane: u32,
+    bytes: usize,
+}
+
+impl Slot {
+    /// The start and length of the piece that holds byte `at` of the record.
+    #[inline(always)]
+    fn piece(self, at: usize) -> (usize, usize) {
+        let length = if at < self.bytes & !15 {
+            16
+        } else if at < self.bytes & !7 {
+            8
+        } else {
+            4
+        };
+        (at & !(length - 1), length)
+    }
+
+    /// The address of byte `at` of the record.
+    #[inline(always)]
+    pub(crate) fn address(self, at: usize) -> *mut u8 {
+        let (start, length) = self.piece(at);
+        self.tile.wrapping_add(self.lane as usize * length).wrapping_add(start * TILE + at - start)
+    }
+
+    /// Calls `visit` with the start and length of each piece.
+    #[inline(always)]
+    fn for_each_piece(self, mut visit: impl FnMut(usize, usize)) {
+        for piece in 0..self.bytes / 16 {
+            visit(16 * piece, 16);
+        }
+        if self.bytes & 8 != 0 {
+            visit(self.bytes & !15, 8);
+        }
+        if self.bytes & 4 != 0 {
+            visit(self.bytes - 4, 4);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn load<T: Pod>(self, access: Access) -> T {
+        let mut record = T::zeroed();
+        self.for_each_piece(
+            #[inline(always)]
+            // SAFETY: the launch contract.
+            |at, bytes| unsafe {
+                memory::load_part(&mut record, at, bytes, self.address(at), access)
+            },
+        );
+        record
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn store<T: Pod>(self, record: &T) {
+        self.for_each_piece(
+            #[inline(always)]
+            // SAFETY: the launch contract.
+            |at, bytes| unsafe { memory::store_part(record, at, bytes, self.address(at)) },
+        );
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(self) {
+        self.for_each_piece(
+            #[inline(always)]
+            |at, _| memory::prefetch(self.address(at)),
+        );
+    }
+}
+
+/// Tiles of records in the format `F`.
+pub(crate) struct Tiled<F>(PhantomData<F>);
+
+impl<F: Format> Layout for Tiled<F> {
+    type Real = F::Real;
+    type Array = Tiles;
+}
+
+impl<F: Format, const N: usize> Source<N> for Tiled<F> {
+    #[inline(always)]
+    unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, N> {
+        let slot = array.own::<Packed<F, N>>(thread);
+        // SAFETY: the launch contract.
+        unsafe { slot.load::<Packed<F, N>>(Access::Coherent) }.unpack()
+    }
+
+    #[inline(always)]
+    fn prefetch(array: &Tiles, thread: Thread) {
+        array.own::<Packed<F, N>>(thread).prefetch();
+    }
+}
+
+impl<F: Format, const N: usize> Sink<N> for Tiled<F> {
+    #[inline(always)]
+    unsafe fn store(array: &Tiles, thread: Thread, values: &Vector<F::Real, N>) {
+        // SAFETY: the launch contract.
+        unsafe { array.own::<Packed<F, N>>(thread).store(&Packed::<F, N>::pack(values)) }
+    }
+}
+
+/// Tiles that add what they are given to what they hold, for a field that comes in several arrays.
+pub(crate) struct Accumulating<F>(PhantomData<F>);
+
+impl<F: Format> Layout for Accumulating<F> {
+    type Real = F::Real;
+    type Array = Tiles;
+}
+
+impl<F: Format, const N: usize> Sink<N> for Accumulating<F> {
+    #[inline(always)]
+    unsafe fn store(array: &Tiles, thread: Thread, values: &Vector<F::Real, N>) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let sum = values.plus_scaled(F::Real::ONE, &Tiled::<F>::load(array, thread));
+            Tiled::<F>::store(array, thread, &sum);
+        }
+    }
+}

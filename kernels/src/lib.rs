@@ -1,0 +1,37 @@
+//! Every kernel of `twisted-clover`, once: compiled to PTX for the GPU, and as it is for the CPU.
+//!
+//! Internal to `twisted-clover`: nothing here is a stable interface.
+//!
+//! A kernel joins the algebra of `twisted-clover-site` to a [`layout`]. It is an argument struct
+//! and a per-thread [`body`]; [`launch`] gives the body its thread, and [`table`] lists the
+//! variants that exist.
+//!
+//! # Safety
+//!
+//! Every `unsafe fn` here has the same contract, the *launch contract*: each array in the arguments
+//! is memory of the device that runs the kernel, in the layout and format of that variant, large
+//! enough for the grid, and used by nothing else during the launch. Arrays that the kernel writes
+//! overlap no others, except where an argument struct allows it.
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, asm_experimental_arch, stdarch_nvptx))]
+#![allow(clippy::needless_range_loop, reason = "indices follow the formulas")]
+#![allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers the crate")]
+
+// The CPU's instruction set is detected through `std`.
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+pub mod body;
+pub mod geometry;
+mod gpu;
+pub mod launch;
+pub mod layout;
+pub mod table;
+pub mod variant;
+
+#[cfg(target_arch = "nvptx64")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap ends the launch, and the driver reports it to the host.
+    unsafe { core::arch::nvptx::trap() }
+}

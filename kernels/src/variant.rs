@@ -1,0 +1,133 @@
+//! The compile-time choices of a kernel, as values that the host can hold.
+
+use half::f16;
+use twisted_clover_primitives::soft::SoftF64;
+use twisted_clover_site::format::{Format, OffsetBinary, Packed, Scaled};
+
+pub(crate) type F64 = f64;
+pub(crate) type F32 = f32;
+pub(crate) type Fixed16 = Scaled<OffsetBinary>;
+pub(crate) type F16 = Scaled<f16>;
+pub(crate) type Soft = SoftF64;
+
+/// How a field's numbers are stored and computed with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// IEEE binary64.
+    F64,
+    /// IEEE binary32.
+    F32,
+    /// 16-bit integers with a scale for each site; `f32` arithmetic.
+    Fixed16,
+    /// IEEE binary16 with a scale for each site; `f32` arithmetic.
+    F16,
+    /// Stored as `F64`; site operators compute with integer instructions.
+    Soft,
+}
+
+impl Storage {
+    /// The storage whose kernels do everything but the site operator.
+    pub const fn hardware(self) -> Self {
+        match self {
+            Self::Soft => Self::F64,
+            other => other,
+        }
+    }
+
+    /// The plain storage of the type that arithmetic uses.
+    pub const fn arithmetic(self) -> Self {
+        match self {
+            Self::F64 | Self::Soft => Self::F64,
+            Self::F32 | Self::Fixed16 | Self::F16 => Self::F32,
+        }
+    }
+
+    /// The bytes of a record of `pairs` complex numbers, without and with its scale.
+    const fn sizes(self, pairs: usize) -> (usize, usize) {
+        const fn of<F: Format>(pairs: usize) -> (usize, usize) {
+            let unscaled = pairs * size_of::<F::Pair>();
+            (unscaled, unscaled + size_of::<Packed<F, 0>>())
+        }
+        match self {
+            Self::F64 => of::<F64>(pairs),
+            Self::F32 => of::<F32>(pairs),
+            Self::Fixed16 => of::<Fixed16>(pairs),
+            Self::F16 => of::<F16>(pairs),
+            Self::Soft => of::<Soft>(pairs),
+        }
+    }
+
+    /// The bytes of a spinor.
+    pub const fn spinor_bytes(self) -> usize {
+        self.sizes(12).1
+    }
+
+    /// The bytes of a projected spinor.
+    pub const fn half_spinor_bytes(self) -> usize {
+        self.sizes(6).1
+    }
+
+    /// The bytes of a site's clover term.
+    pub const fn clover_bytes(self, form: CloverForm) -> usize {
+        match form {
+            CloverForm::Compact => self.sizes(27).1,
+            CloverForm::General => self.sizes(36).1,
+        }
+    }
+
+    /// The bytes of a link.
+    pub const fn link_bytes(self, form: LinkForm) -> usize {
+        match form {
+            LinkForm::TwoRows => self.sizes(6).0,
+            LinkForm::ThreeRows => self.sizes(9).1,
+        }
+    }
+}
+
+/// How a site's clover term is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CloverForm {
+    /// 54 reals, for a term built from links.
+    Compact,
+    /// 72 reals, for any Hermitian blocks.
+    General,
+}
+
+/// How a link is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkForm {
+    /// 12 reals, for SU(3).
+    TwoRows,
+    /// 18 reals, for any matrix.
+    ThreeRows,
+}
+
+/// What a site operator does with a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SiteOp {
+    /// Multiplies.
+    Multiply,
+    /// Eliminates without pivoting.
+    Solve,
+    /// Eliminates with pivoting.
+    Pivoted,
+    /// Multiplies by the adjoint, then by a stored `(C² + a²)⁻¹`.
+    Stored,
+}
+
+/// What a stencil does after the hop, in the terms of [`crate::body::stencil::StencilArgs`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Epilogue {
+    /// `output = scales (hop + x)`.
+    Plain,
+    /// `output = scales (hop + T x)`.
+    Twisted,
+    /// `output = T⁻¹ hop`.
+    Inverse,
+    /// `output = x + T⁻¹ hop`.
+    InversePlus,
+    /// As `InversePlus`, with `|output|²` and `extra = T⁻† output`.
+    CgForward,
+    /// `output -= alpha (x + hop)`, with the sums that CG needs.
+    CgBackward,
+}

@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
-use crate::{Extents, FieldKind, Format, Precision, SubLattice};
+use crate::{Cause, Extents, FieldKind, Format, Precision, SubLattice};
 
 const HEADER_BYTES: usize = 24;
 
@@ -65,7 +65,8 @@ fn is_openqcd(input: &Input, orders: [Payload; 2], plaquette: f64) -> Outcome<bo
     }
     let [openqcd, ddalphaamg] = orders;
     let miss = |payload| -> Outcome<f64> {
-        let means = Means::of_file(input, payload, &Meter::default(), |_, _| ())?;
+        let means = Means::of_file(input, payload, &Meter::default(), |_, _| ());
+        let means = means.map_err(site_in_doubt)?;
         Ok((means.plaquette - plaquette).abs())
     };
     let (openqcd_miss, ddalphaamg_miss) = (miss(&openqcd)?, miss(&ddalphaamg)?);
@@ -74,6 +75,16 @@ fn is_openqcd(input: &Input, orders: [Payload; 2], plaquette: f64) -> Outcome<bo
         return Ok(input.options.extents.is_none_or(|given| given == openqcd.extents));
     }
     Ok(openqcd_miss < ddalphaamg_miss)
+}
+
+/// A NaN hides the plaquette, and with it the order in which to name its site.
+fn site_in_doubt(cause: Cause) -> Cause {
+    match cause {
+        Cause::NotFinite { .. } => Cause::Malformed(format!(
+            "{cause}; the site is by openQCD's order, and is another in a DDalphaAMG file"
+        )),
+        _ => cause,
+    }
 }
 
 /// Samples the middle of the lattice, away from open or fixed boundaries in time.

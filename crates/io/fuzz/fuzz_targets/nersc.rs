@@ -1,0 +1,5 @@
+//! NERSC files.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| twisted_clover_io_fuzz::read(b"BEGIN", bytes));

@@ -1,0 +1,5 @@
+//! NumPy files.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| twisted_clover_io_fuzz::read(b"\x93NUMPY", bytes));

@@ -1,0 +1,13 @@
+//! Tests of the public API, on small files that they write themselves.
+
+mod bad_input;
+mod exercise;
+mod fields;
+mod mutations;
+mod output;
+mod parts;
+mod quirks;
+mod real_files;
+mod round_trips;
+mod samples;
+mod scratch;

@@ -47,9 +47,9 @@ fn read_header(input: &Input) -> Outcome<(Header, u64)> {
     if bytes[start as usize..].iter().filter(|byte| b"([{".contains(byte)).count() > 2 {
         return Err(wrong_type("a structured type"));
     }
-    let header = Header::from_reader(&mut &bytes[..]).map_err(|error| {
-        Cause::Malformed(format!("the .npy header is unreadable: {}", quoted(&error.to_string())))
-    })?;
+    let unreadable = "the .npy header is damaged, or of an unknown version";
+    let header =
+        Header::from_reader(&mut &bytes[..]).map_err(|_| Cause::Malformed(unreadable.into()))?;
     Ok((header, start + length))
 }
 

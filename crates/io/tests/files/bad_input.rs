@@ -198,6 +198,7 @@ fn headers_past_their_limits_are_refused() {
 #[test]
 fn variants_that_are_not_read_are_named() {
     let array = npy_links(&links(), LITTLE_64, false);
+    assert_refused(gauge(&replaced(&array, "False", "Fals?")), "header is damaged");
     assert_refused(gauge(&replaced(&array, "'<c16'", "'<f8' ")), "\"<f8\", not complex64");
     assert_refused(gauge(&replaced(&array, "4, 3, 3, )", "4, 9,    )")), "(2, 4, 2, 2, 4, 9)");
     assert_refused(gauge(&replaced(&scidac(&links()), "<volfmt>0", "<volfmt>2")), "several files");

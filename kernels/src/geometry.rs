@@ -79,6 +79,12 @@ impl Geometry {
         Site { coordinates: [2 * half_x + odd, y, z, t], rank: 2 * index + odd, parity }
     }
 
+    /// The site with this rank.
+    pub fn site_of_rank(&self, rank: u32) -> Site {
+        let even = self.site(rank / 2, 0);
+        if even.rank == rank { even } else { self.site(rank / 2, 1) }
+    }
+
     /// The site with these coordinates.
     #[inline(always)]
     pub fn site_at(&self, coordinates: [u32; 4]) -> Site {

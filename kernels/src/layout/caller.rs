@@ -161,6 +161,7 @@ impl<R: Real> Sink<12> for SiteMajor<R> {
 
 /// How a caller arranges the four links of its sites.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 #[repr(u32)]
 pub enum LinkOrder {
     /// `[site][x, y, z, t]`.

@@ -1,0 +1,296 @@
+//! The twisted-clover Dirac operator.
+
+mod schur;
+mod stencil;
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+pub(crate) use stencil::{Stencil, Terms};
+
+use crate::{
+    Boundary, CloverField, CloverParameters, GaugeField, Lattice, LinkPrecision, Result, Sites,
+    SpinorField,
+    field::{CloverTerm, Tiled, View},
+    precision::representable,
+    solver::Workspace,
+};
+
+/// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parameters {
+    /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
+    pub kappa: f64,
+    /// The twisted mass, of either sign, as the lattice's convention means it.
+    pub mu: f64,
+    /// The Sheikholeslami-Wohlert coefficient.
+    pub csw: f64,
+}
+
+/// What a [`Dirac`] can apply, with `T = C + 2 i kappa mu γ5`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Operator {
+    /// `H ψ(x) = Σ_m (1 - γ_m) U_m(x) ψ(x + m) + (1 + γ_m) U_m(x - m)† ψ(x - m)`, without kappa.
+    /// From all sites to all, or from one parity to the other.
+    Hop,
+    /// `T⁻¹ H`, on the same sites as `Hop`.
+    HopInverse,
+    /// `M = T - kappa H`, on all sites.
+    Dirac,
+    /// `γ5 M`, on all sites.
+    Gamma5Dirac,
+    /// `T + 2 i kappa rho γ5 - kappa² H T⁻¹ H`, on one parity.
+    Schur {
+        /// Hasenbusch's shift, in the units of mu. It acts on the outer block only.
+        rho: f64,
+    },
+    /// The inverse of the outer block times `Schur`: `1 - kappa² T⁻¹ H T⁻¹ H` if rho is 0.
+    SymmetricSchur {
+        /// As in `Schur`.
+        rho: f64,
+    },
+}
+
+/// Which Schur operator a source is prepared for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SchurForm {
+    /// [`Operator::Schur`].
+    Asymmetric,
+    /// [`Operator::SymmetricSchur`].
+    Symmetric,
+}
+
+/// The twisted-clover Dirac operator on a gauge field, with its solver.
+///
+/// It owns its workspace: once it has seen the largest batch, applying it allocates nothing, and on
+/// one rank it does not wait for the device.
+///
+/// ```
+/// use twisted_clover::*;
+///
+/// let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 8))?;
+/// let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35)?;
+/// let mut dirac = Dirac::new(&gauge, Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 })?;
+///
+/// let b = SpinorField::random(&lattice, Sites::All, 2)?;
+/// let mut x = SpinorField::zeros(&lattice, Sites::All)?;
+/// dirac.solve(&b, &mut x, &SolveOptions::new(1e-10))?;
+///
+/// let mut residual = SpinorField::zeros(&lattice, Sites::All)?;
+/// dirac.apply(Operator::Dirac, &x, &mut residual)?;
+/// residual.axpy(-1.0, &b)?;
+/// assert!(residual.norm_squared()? <= 1e-20 * b.norm_squared()?);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// A stencil cannot work in place, and the compiler sees to that:
+///
+/// ```compile_fail,E0502
+/// # use twisted_clover::*;
+/// fn in_place(dirac: &mut Dirac<f64>, field: &mut SpinorField<f64>) -> Result<()> {
+///     dirac.apply(Operator::Hop, field, field)
+/// }
+/// ```
+pub struct Dirac<P: LinkPrecision> {
+    pub(crate) terms: Terms,
+    scratch: Option<Tiled>,
+    pub(crate) solver: Workspace,
+    precision: PhantomData<P>,
+}
+
+impl<P: LinkPrecision> Dirac<P> {
+    /// Builds C from the links, which it shares. The boundary is that of the lattice's convention.
+    pub fn new(gauge: &GaugeField<P>, Parameters { kappa, mu, csw }: Parameters) -> Result<Self> {
+        Self::with_clover(
+            gauge,
+            &CloverField::from_gauge(gauge, CloverParameters { kappa, csw })?,
+            mu,
+        )
+    }
+
+    /// An operator with a given C, which it shares, and that field's kappa. An imported or
+    /// indefinite C takes more kernels and more time.
+    pub fn with_clover(gauge: &GaugeField<P>, clover: &CloverField<P>, mu: f64) -> Result<Self> {
+        gauge.lattice().check_same(clover.lattice())?;
+        let (links, clover) = (Arc::clone(&gauge.links), Arc::clone(&clover.term));
+        let (a, boundary) = (clover.twist("mu", mu)?, gauge.lattice().convention().boundary);
+        clover.elimination(a)?;
+        let terms = Terms { links, clover, a, boundary };
+        Ok(Self { terms, scratch: None, solver: Workspace::default(), precision: PhantomData })
+    }
+
+    /// Changes mu. Nothing is rebuilt.
+    pub fn set_mu(&mut self, mu: f64) -> Result<()> {
+        self.terms.clover.twist("mu", mu).map(|a| self.terms.a = a)
+    }
+
+    /// Changes the boundary condition. Nothing is rebuilt.
+    pub fn set_boundary(&mut self, boundary: Boundary) -> Result<()> {
+        boundary.check().map(|()| self.terms.boundary = boundary)
+    }
+
+    /// Replaces the links, and builds C from them once.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
+    /// was imported.
+    pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
+        self.solver.forget_terms();
+        CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
+        self.terms.links = Arc::clone(&gauge.links);
+        self.terms.clover.elimination(self.terms.a).map(drop)
+    }
+
+    /// The clover term, for the site operators and the log-determinant.
+    pub fn clover(&self) -> CloverField<P> {
+        CloverField::new(Arc::clone(&self.terms.clover))
+    }
+
+    /// The lattice.
+    pub fn lattice(&self) -> &Lattice {
+        self.terms.lattice()
+    }
+
+    /// `output = operator input`, for each source of a batch.
+    ///
+    /// # Errors
+    /// A mismatch of device, lattice or shape; where T is inverted,
+    /// [`Error::Singular`](crate::Error::Singular) with the first such site.
+    pub fn apply(
+        &mut self,
+        operator: Operator,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> Result<()> {
+        apply(self.terms.stencil(), &mut self.scratch, operator, input.view(), output.view())
+    }
+
+    /// `output = operator† input`, otherwise as [`Self::apply`].
+    pub fn apply_adjoint(
+        &mut self,
+        operator: Operator,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> Result<()> {
+        apply(
+            self.terms.stencil().adjoint(),
+            &mut self.scratch,
+            operator,
+            input.view(),
+            output.view(),
+        )
+    }
+
+    /// Turns the source `b` of `M x = b`, on all sites, into the source of a Schur system (with
+    /// rho = 0) on the parity of `prepared`.
+    pub fn prepare_source(
+        &mut self,
+        form: SchurForm,
+        b: &SpinorField<P>,
+        prepared: &mut SpinorField<P>,
+    ) -> Result<()> {
+        let (b, prepared) = (b.view(), prepared.view());
+        self.check_whole_and_half(b, prepared)?;
+        let (stencil, clover) = (self.terms.stencil(), &self.terms.clover);
+        if form == SchurForm::Symmetric {
+            clover.check_regular(self.terms.a, Sites::All)?;
+        }
+        let scratch = Tiled::workspace(&mut self.scratch, b.lattice, b.storage, b.shape.sources)?;
+        stencil.prepare(b, scratch, prepared)?;
+        match form {
+            SchurForm::Asymmetric => Ok(()),
+            SchurForm::Symmetric => stencil.invert(clover.factor, prepared, prepared),
+        }
+    }
+
+    /// Completes `solution`, of either Schur system, to the solution `x` of `M x = b` on all sites.
+    pub fn reconstruct(
+        &mut self,
+        b: &SpinorField<P>,
+        solution: &SpinorField<P>,
+        x: &mut SpinorField<P>,
+    ) -> Result<()> {
+        let (b, solution, x) = (b.view(), solution.view(), x.view());
+        self.check_whole_and_half(b, solution)?;
+        x.check_is(b.lattice, b.shape)?;
+        let (parity, clover) = (schur::parity_of(solution)?, &self.terms.clover);
+        clover.check_regular(self.terms.a, parity.opposite().into())?;
+        x.on(parity).set(solution)?;
+        self.terms.stencil().reconstruct(clover.factor, b, parity, x)
+    }
+
+    fn check_whole_and_half(&self, whole: View<'_>, half: View<'_>) -> Result<()> {
+        whole.check_is(self.lattice(), Sites::All.batch(half.shape.sources))?;
+        self.lattice().check_same(half.lattice)?;
+        schur::parity_of(half).map(drop)
+    }
+}
+
+fn apply(
+    stencil: Stencil<'_>,
+    scratch: &mut Option<Tiled>,
+    operator: Operator,
+    input: View<'_>,
+    output: View<'_>,
+) -> Result<()> {
+    let (lattice, clover, sources) =
+        (stencil.terms.lattice(), &stencil.terms.clover, input.shape.sources);
+    let (from, to) = match operator {
+        Operator::Hop | Operator::HopInverse => (input.shape.sites, input.shape.sites.opposite()),
+        Operator::Dirac | Operator::Gamma5Dirac => (Sites::All, Sites::All),
+        Operator::Schur { .. } | Operator::SymmetricSchur { .. } => {
+            (schur::parity_of(input)?.into(), input.shape.sites)
+        }
+    };
+    input.check_is(lattice, from.batch(sources))?;
+    output.check_is(lattice, to.batch(sources))?;
+
+    let (factor, kappa, storage) = (clover.factor, stencil.kappa(), input.storage);
+    let extra_twist = |rho: f64| {
+        let extra = clover.twist("rho", rho)?;
+        representable(storage, "2 kappa (mu + rho)", stencil.terms.a + extra).map(|_| extra)
+    };
+    match operator {
+        Operator::Hop => stencil.hop(1.0, input, None, output),
+        Operator::HopInverse if stencil.is_adjoint() => {
+            clover.check_regular(stencil.a, from)?;
+            let scratch = Tiled::workspace(scratch, lattice, storage, sources)?;
+            from.parities().iter().try_for_each(|&parity| {
+                stencil.invert(factor, input.on(parity), scratch.on(parity))?;
+                stencil.hop(1.0, scratch.on(parity), None, output.on(parity.opposite()))
+            })
+        }
+        Operator::HopInverse => stencil.hop_inverse(factor.recip(), input, None, output),
+        Operator::Dirac => stencil.hop_plus_twist([factor; 2], -kappa, input, input, output),
+        Operator::Gamma5Dirac => {
+            // (γ5 M)† = γ5 M(-mu).
+            let stencil = if stencil.is_adjoint() {
+                stencil.adjoint().with_opposite_twist()
+            } else {
+                stencil
+            };
+            let scale = factor * lattice.convention().gamma5_sign();
+            stencil.hop_plus_twist([scale, -scale], -kappa, input, input, output)
+        }
+        Operator::Schur { rho } => {
+            let (extra, scratch) =
+                (extra_twist(rho)?, Tiled::workspace(scratch, lattice, storage, sources)?);
+            stencil.asymmetric_schur(factor, extra, input, scratch, output)
+        }
+        Operator::SymmetricSchur { rho } => {
+            let (extra, scratch) =
+                (extra_twist(rho)?, Tiled::workspace(scratch, lattice, storage, sources)?);
+            if stencil.is_adjoint() {
+                stencil.symmetric_schur_adjoint(extra, input, scratch, output)
+            } else {
+                stencil.symmetric_schur(extra, input, scratch, output)
+            }
+        }
+    }
+}
+
+impl<P: LinkPrecision> fmt::Debug for Dirac<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dirac<{}>({:?}, kappa = {})", P::NAME, self.lattice(), self.terms.clover.kappa)
+    }
+}

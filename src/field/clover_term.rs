@@ -1,0 +1,276 @@
+//! A clover term on the device, in any storage, and what has been learnt about it.
+
+use std::sync::{Arc, Mutex};
+
+use twisted_clover_kernels::{
+    body::{Faults, clover::CloverArgs, gauge::GaugeArgs, transfer::TransferArgs},
+    layout::{caller::Window, caller_clover::CallerClover, tiles::Tiles},
+    table,
+    variant::{CloverForm, SiteOp, Storage},
+};
+use twisted_clover_site::elimination::SAFE_RANGE;
+
+use super::{CloverParameters, LinkField, Records, Tiled, links::AXES, transfer::Direction};
+use crate::{
+    Error, Lattice, Parity, Result, Sites, array::RawArray, device::lock, launch::Call,
+    precision::representable, tuning,
+};
+
+pub(crate) struct CloverTerm {
+    tiled: Tiled,
+    pub(crate) kappa: f64,
+    /// The caller's operator over ours.
+    pub(crate) factor: f64,
+    /// `None` for a term that was not built from links, and so has the general form.
+    csw: Option<f64>,
+    known: Mutex<Known>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Known {
+    needs_pivoting: Option<bool>,
+    /// For each parity, the last `|a|` at which every block was found regular.
+    regular_at: [Option<f64>; 2],
+}
+
+impl CloverTerm {
+    fn zeros(lattice: &Lattice, storage: Storage, kappa: f64, csw: Option<f64>) -> Result<Self> {
+        let factor = lattice.convention().factor(storage, kappa)?;
+        if let Some(csw) = csw {
+            representable(storage, "csw", csw)?;
+            representable(storage, "kappa csw", kappa * csw)?;
+        }
+        let (sites, bytes) =
+            (lattice.geometry().half_volume(), storage.clover_bytes(form_for(csw)));
+        let tiled = Tiled::zeros(lattice, storage, Sites::All.into(), sites, bytes)?;
+        Ok(Self { tiled, kappa, factor, csw, known: Mutex::default() })
+    }
+
+    pub(crate) fn from_links(
+        links: &LinkField,
+        storage: Storage,
+        parameters: CloverParameters,
+    ) -> Result<Self> {
+        let mut term =
+            Self::zeros(links.lattice(), storage, parameters.kappa, Some(parameters.csw))?;
+        term.build(links, parameters).map(|()| term)
+    }
+
+    /// Builds the term again from other links: in its own memory, unless somebody shares it.
+    pub(crate) fn rebuild(term: &mut Arc<Self>, links: &LinkField) -> Result<()> {
+        term.lattice().check_same(links.lattice())?;
+        let csw =
+            term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
+        let parameters = CloverParameters { kappa: term.kappa, csw };
+        match Arc::get_mut(term) {
+            Some(own) => own.build(links, parameters),
+            None => {
+                Self::from_links(links, term.storage(), parameters).map(|new| *term = Arc::new(new))
+            }
+        }
+    }
+
+    fn build(&mut self, links: &LinkField, parameters: CloverParameters) -> Result<()> {
+        let (lattice, arithmetic) = (links.lattice(), links.storage().arithmetic());
+        self.known = Mutex::default();
+        // A thread has a third of a site, and so cannot find its 16-bit scale.
+        if self.storage().hardware() != arithmetic {
+            return Self::from_links(links, arithmetic, parameters)?.convert_into(self);
+        }
+        let args = GaugeArgs {
+            clover: self.tiles(),
+            kappa_csw: (parameters.kappa * parameters.csw).into(),
+            ..links.args()
+        };
+        let call = Call::new(
+            table::build_clover(links.storage(), links.form()),
+            lattice.grid(AXES),
+            args,
+        )?;
+        // SAFETY: the term covers the grid and is borrowed exclusively; the links have their frame.
+        unsafe { call.in_blocks_of(tuning::clover_build_warps(arithmetic)).run(lattice.device()) }
+    }
+
+    pub(super) fn import(
+        lattice: &Lattice,
+        storage: Storage,
+        kappa: f64,
+        arrays: &[RawArray<'_>],
+        caller: Storage,
+    ) -> Result<Self> {
+        let parts = parts(lattice, arrays)?;
+        let term = Self::zeros(lattice, storage, kappa, None)?;
+        lattice.checking_faults(|faults| {
+            // SAFETY: the new term covers the grid, and the kernel reads only within the window.
+            parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
+                part.for_each_window(lattice, Direction::Import, |window| {
+                    let args = TransferArgs {
+                        from: term.caller_clover(array, window),
+                        to: term.tiles(),
+                        faults,
+                    };
+                    let kernel = table::import_clover(caller, storage.hardware());
+                    Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device())
+                })
+            })
+        })?;
+        Ok(term)
+    }
+
+    /// The arrays must be writable.
+    pub(super) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
+        let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
+        let parts = parts(lattice, arrays)?;
+        // SAFETY: the term covers the grid, and the kernel writes only within the window.
+        lattice.ranks().agree(parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
+            part.for_each_window(lattice, Direction::Export, |window| {
+                let args = TransferArgs {
+                    from: self.tiles(),
+                    to: self.caller_clover(array, window),
+                    faults,
+                };
+                let kernel = table::export_clover(self.storage().hardware(), self.form(), caller);
+                Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device())
+            })
+        }))
+    }
+
+    fn caller_clover(&self, array: usize, window: Window) -> CallerClover {
+        let convention = self.lattice().convention();
+        CallerClover {
+            records: self.lattice().site_records(window, Sites::All),
+            normalisation: self.factor,
+            reals: convention.clover_packing.reals_per_site()[array] as u32,
+            entries: convention.clover_packing.entries(array, convention.basis),
+        }
+    }
+
+    pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
+        let mut copy = Self::zeros(self.lattice(), storage, self.kappa, self.csw)?;
+        self.convert_into(&mut copy).map(|()| copy)
+    }
+
+    fn convert_into(&self, copy: &mut Self) -> Result<()> {
+        let (lattice, from, to) =
+            (self.lattice(), self.storage().hardware(), copy.storage().hardware());
+        let kernel = match self.form() {
+            CloverForm::Compact => table::convert_compact(from, to),
+            CloverForm::General => table::convert_general(from, to),
+        };
+        lattice.checking_faults(|faults| {
+            let args = TransferArgs { from: self.tiles(), to: copy.tiles(), faults };
+            // SAFETY: both terms cover the grid, in one form.
+            unsafe { Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device()) }
+        })
+    }
+
+    /// How `C + i a γ5` is inverted. The first call looks at every block.
+    pub(crate) fn elimination(&self, a: f64) -> Result<SiteOp> {
+        let known = lock(&self.known).needs_pivoting;
+        let needs_pivoting = known.map_or_else(|| self.survey(), Ok)?;
+        Ok(if needs_pivoting || a.abs() > SAFE_RANGE { SiteOp::Pivoted } else { SiteOp::Solve })
+    }
+
+    fn survey(&self) -> Result<bool> {
+        let lattice = self.lattice();
+        let kernel = table::survey_clover(self.storage().hardware(), self.form());
+        let call =
+            Call::new(kernel, lattice.grid(Sites::All), self.args(0.0, lattice.ignoring_faults()))?;
+        // SAFETY: the term covers the grid.
+        let needs_pivoting = unsafe { call.reduce(lattice) }?[0] > 0.0;
+        lock(&self.known).needs_pivoting = Some(needs_pivoting);
+        Ok(needs_pivoting)
+    }
+
+    /// Fails if a block on these sites is singular. Waits for the device only if the term needs
+    /// pivoting, and then once for each `a`.
+    pub(crate) fn check_regular(&self, a: f64, sites: Sites) -> Result<()> {
+        if self.elimination(a)? == SiteOp::Pivoted {
+            let known = lock(&self.known).regular_at;
+            if sites.parities().iter().any(|&parity| known[parity as usize] != Some(a.abs())) {
+                self.log_det(a, sites)?;
+                let remember = |&parity: &Parity| {
+                    lock(&self.known).regular_at[parity as usize] = Some(a.abs())
+                };
+                sites.parities().iter().for_each(remember);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn log_det(&self, a: f64, sites: Sites) -> Result<f64> {
+        let lattice = self.lattice();
+        lattice.checking_faults(|faults| {
+            let kernel = table::pivoted_log_det(self.storage().hardware(), self.form());
+            // SAFETY: the term covers the grid.
+            Ok(unsafe {
+                Call::new(kernel, lattice.grid(sites), self.args(a, faults))?.reduce(lattice)
+            }?[0])
+        })
+    }
+
+    /// `(C² + a²)⁻¹`, in the general form.
+    pub(super) fn squared_inverse(&self, a: f64) -> Result<Self> {
+        self.check_regular(a, Sites::All)?;
+        let lattice = self.lattice();
+        let inverse = Self {
+            factor: self.factor.powi(-2),
+            ..Self::zeros(lattice, self.storage(), self.kappa, None)?
+        };
+        lattice.checking_faults(|faults| {
+            let kernel = table::pivoted_invert(self.storage().hardware(), self.form());
+            let args = CloverArgs { inverse: inverse.tiles(), ..self.args(a, faults) };
+            // SAFETY: both terms cover the grid.
+            unsafe { Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device()) }
+        })?;
+        Ok(inverse)
+    }
+
+    fn args(&self, a: f64, faults: Faults) -> CloverArgs {
+        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), faults }
+    }
+
+    /// Our `a` for the caller's mu or rho.
+    pub(crate) fn twist(&self, name: &'static str, mu: f64) -> Result<f64> {
+        self.lattice().convention().twist(self.storage(), name, self.kappa, mu)
+    }
+
+    pub(crate) fn lattice(&self) -> &Lattice {
+        self.tiled.lattice()
+    }
+
+    pub(crate) fn storage(&self) -> Storage {
+        self.tiled.storage()
+    }
+
+    pub(crate) fn form(&self) -> CloverForm {
+        form_for(self.csw)
+    }
+
+    pub(crate) fn tiles(&self) -> Tiles {
+        self.tiled.tiles()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.tiled.bytes()
+    }
+}
+
+fn form_for(csw: Option<f64>) -> CloverForm {
+    if csw.is_some() { CloverForm::Compact } else { CloverForm::General }
+}
+
+fn parts<'a>(lattice: &Lattice, arrays: &[RawArray<'a>]) -> Result<Vec<Records<'a>>> {
+    let reals = lattice.convention().clover_packing.reals_per_site();
+    if reals.len() != arrays.len() {
+        return Err(Error::Unsupported(
+            "this number of arrays in this clover packing (Grid's has two, others one)",
+        ));
+    }
+    let sites = lattice.local_sites(Sites::All);
+    arrays
+        .iter()
+        .zip(reals)
+        .map(|(&array, &reals)| Records::new(lattice, array, sites, reals))
+        .collect()
+}

@@ -1,0 +1,147 @@
+//! Gauge fields.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use twisted_clover_kernels::variant::LinkForm;
+
+use super::{LinkField, spinor::host_zeros};
+use crate::{
+    Array, Complex, Convention, Lattice, LinkPrecision, Real, Result, Sites, error::finite,
+};
+
+/// A 3 x 3 matrix on each link. It never changes, so clones share their memory.
+///
+/// Links are stored in 12 reals if every rebuilt third row is within 16 epsilon of the given one
+/// (`f32`'s epsilon for 16-bit storage), and otherwise in 18. A caller's matrices are row-major and
+/// point from x to x + mu.
+///
+/// ```
+/// use twisted_clover::{Device, Extents, GaugeField, Lattice};
+///
+/// let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 4))?;
+/// let unit = GaugeField::<f64>::random(&lattice, 1, 0.0)?;
+/// assert_eq!((unit.plaquette()?, unit.reals_per_link()), (1.0, 12));
+/// # Ok::<(), twisted_clover::Error>(())
+/// ```
+pub struct GaugeField<P: LinkPrecision> {
+    pub(crate) links: Arc<LinkField>,
+    precision: PhantomData<P>,
+}
+
+impl<P: LinkPrecision> GaugeField<P> {
+    fn new(links: LinkField) -> Self {
+        Self { links: Arc::new(links), precision: PhantomData }
+    }
+
+    /// Seeded SU(3) links, made on the device by Gram-Schmidt on two rows of `1 + roughness noise`,
+    /// with the noise of [`SpinorField::random`](crate::SpinorField::random). A roughness of 0 gives
+    /// the unit field, and 0.35 a plaquette near 0.64.
+    pub fn random(lattice: &Lattice, seed: u64, roughness: f64) -> Result<Self> {
+        LinkField::random(lattice, P::STORAGE, seed, finite("the roughness", roughness)?)
+            .map(Self::new)
+    }
+
+    /// A caller's links, in the lattice's convention. See also [`Self::had_boundary_sign`].
+    ///
+    /// # Errors
+    /// [`Error::WrongLength`](crate::Error::WrongLength), or
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first such site.
+    pub fn import<R: Real>(
+        lattice: &Lattice,
+        links: &(impl Array<Complex<R>> + ?Sized),
+    ) -> Result<Self> {
+        LinkField::import(lattice, P::STORAGE, lattice.convention(), &[links.raw()], R::STORAGE)
+            .map(Self::new)
+    }
+
+    /// As [`Self::import`], from one array for each of x, y, z, t, as QUDA and Chroma keep them.
+    pub fn import_directions<R: Real>(
+        lattice: &Lattice,
+        links: [&(impl Array<Complex<R>> + ?Sized); 4],
+    ) -> Result<Self> {
+        let arrays = links.map(|array| array.raw());
+        LinkField::import(lattice, P::STORAGE, lattice.convention(), &arrays, R::STORAGE)
+            .map(Self::new)
+    }
+
+    /// As [`Self::import`], from the order of files whatever the lattice's convention:
+    /// `[t][z][y][x][direction x, y, z, t][row][column]`, without boundary phases.
+    pub fn import_file_order<R: Real>(
+        lattice: &Lattice,
+        links: &(impl Array<Complex<R>> + ?Sized),
+    ) -> Result<Self> {
+        LinkField::import(lattice, P::STORAGE, &Convention::default(), &[links.raw()], R::STORAGE)
+            .map(Self::new)
+    }
+
+    /// Writes the links to a caller's array, in the lattice's convention.
+    pub fn export<R: Real>(&self, links: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
+        // SAFETY: the array is borrowed exclusively.
+        unsafe { self.links.export(self.lattice().convention(), &[links.raw_mut()], R::STORAGE) }
+    }
+
+    /// As [`Self::export`], to one array for each of x, y, z, t.
+    pub fn export_directions<R: Real>(
+        &self,
+        links: [&mut (impl Array<Complex<R>> + ?Sized); 4],
+    ) -> Result<()> {
+        let arrays = links.map(|array| array.raw_mut());
+        // SAFETY: the arrays are borrowed exclusively.
+        unsafe { self.links.export(self.lattice().convention(), &arrays, R::STORAGE) }
+    }
+
+    /// The links as a new array, in the lattice's convention.
+    pub fn to_vec(&self) -> Result<Vec<Complex<f64>>> {
+        let mut links = host_zeros(self.lattice(), 36 * self.lattice().local_sites(Sites::All))?;
+        self.export(&mut links).map(|()| links)
+    }
+
+    /// A copy in the precision `Q`, converted on the device.
+    pub fn convert<Q: LinkPrecision>(&self) -> Result<GaugeField<Q>> {
+        self.links.convert(Q::STORAGE).map(GaugeField::new)
+    }
+
+    /// A copy that stores all 18 reals of each link.
+    pub fn uncompressed(&self) -> Result<Self> {
+        self.links.recode(P::STORAGE, LinkForm::ThreeRows).map(Self::new)
+    }
+
+    /// The mean of `Re tr / 3` over all plaquettes.
+    pub fn plaquette(&self) -> Result<f64> {
+        self.links.plaquette()
+    }
+
+    /// 12 or 18.
+    pub fn reals_per_link(&self) -> usize {
+        if self.links.form() == LinkForm::TwoRows { 12 } else { 18 }
+    }
+
+    /// Whether the last time links all had determinant -1 on import, beyond what the convention
+    /// declares. That sign has been taken off for good, so that only the operator's
+    /// [`Boundary`](crate::Boundary) applies one.
+    pub fn had_boundary_sign(&self) -> bool {
+        self.links.had_boundary_sign()
+    }
+
+    /// The lattice.
+    pub fn lattice(&self) -> &Lattice {
+        self.links.lattice()
+    }
+
+    /// The device memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.links.bytes()
+    }
+}
+
+impl<P: LinkPrecision> Clone for GaugeField<P> {
+    fn clone(&self) -> Self {
+        Self { links: Arc::clone(&self.links), precision: PhantomData }
+    }
+}
+
+impl<P: LinkPrecision> fmt::Debug for GaugeField<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GaugeField<{}>({:?}, {} reals)", P::NAME, self.lattice(), self.reals_per_link())
+    }
+}

@@ -1,0 +1,254 @@
+//! Links on the device, in any storage: how they get there, and how they are compressed.
+
+use std::array;
+
+use twisted_clover_kernels::{
+    body::{gauge::GaugeArgs, transfer::TransferArgs},
+    launch::Grid,
+    layout::{
+        caller::{CallerLinks, Window},
+        links::Links,
+        random::RandomArray,
+        tiles::Tiles,
+    },
+    table,
+    variant::{LinkForm, Storage},
+};
+
+use super::{Records, Tiled, transfer::Direction};
+use crate::{
+    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites, array::RawArray,
+    launch::Call,
+};
+
+/// Kernels take the four directions as the sources of a batch.
+const DIRECTIONS: Shape = Sites::All.batch(4);
+/// Those that go round plaquettes take the three spatial axes.
+pub(super) const AXES: Shape = Sites::All.batch(3);
+
+/// Two rows are stored if no rebuilt third row is further than this many epsilon from the given one.
+const COMPRESSION_TOLERANCE: f64 = 16.0;
+/// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
+const SIGN_TOLERANCE: f64 = 1e-3;
+
+pub(crate) struct LinkField {
+    tiled: Tiled,
+    form: LinkForm,
+    had_boundary_sign: bool,
+}
+
+impl LinkField {
+    fn zeros(lattice: &Lattice, storage: Storage, form: LinkForm) -> Result<Self> {
+        let sites = lattice.ranks().frame(lattice.geometry()).outer.half_volume();
+        let tiled = Tiled::zeros(lattice, storage, DIRECTIONS, sites, storage.link_bytes(form))?;
+        Ok(Self { tiled, form, had_boundary_sign: false })
+    }
+
+    pub(super) fn random(
+        lattice: &Lattice,
+        storage: Storage,
+        seed: u64,
+        roughness: f64,
+    ) -> Result<Self> {
+        let raw = Self::zeros(lattice, storage.arithmetic(), LinkForm::ThreeRows)?;
+        let from = RandomArray {
+            placement: *lattice.placement(),
+            seed,
+            roughness,
+            basis: Basis::default(),
+        };
+        lattice.checking_faults(|faults| {
+            let args = TransferArgs { from, to: raw.links(), faults };
+            // SAFETY: the new field covers the grid.
+            unsafe {
+                Call::new(table::random_links(raw.storage()), raw.grid(), args)?
+                    .run(lattice.device())
+            }
+        })?;
+        raw.settle(storage)
+    }
+
+    /// The links of `arrays`, which are equal parts of one array in `convention`.
+    pub(super) fn import(
+        lattice: &Lattice,
+        storage: Storage,
+        convention: &Convention,
+        arrays: &[RawArray<'_>],
+        caller: Storage,
+    ) -> Result<Self> {
+        let parts = parts(lattice, convention, arrays)?;
+        let mut raw = Self::zeros(lattice, storage.arithmetic(), LinkForm::ThreeRows)?;
+        lattice.checking_faults(|faults| {
+            // SAFETY: the new field covers the grid, and the kernel reads only within the window.
+            parts.iter().try_for_each(|part| unsafe {
+                part.for_each_window(lattice, Direction::Import, |window| {
+                    let args = TransferArgs {
+                        from: caller_links(lattice, convention, window),
+                        to: raw.links(),
+                        faults,
+                    };
+                    Call::new(table::import_links(caller, raw.storage()), raw.grid(), args)?
+                        .run(lattice.device())
+                })
+            })
+        })?;
+        let [_, distance_from_sign] = raw.survey()?;
+        if distance_from_sign < SIGN_TOLERANCE {
+            let call = Call::new(table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
+            // SAFETY: the field covers the grid, and is still ours alone.
+            unsafe { call.run(lattice.device()) }?;
+            raw.had_boundary_sign = true;
+        }
+        raw.settle(storage)
+    }
+
+    /// The arrays must be writable.
+    pub(super) unsafe fn export(
+        &self,
+        convention: &Convention,
+        arrays: &[RawArray<'_>],
+        caller: Storage,
+    ) -> Result<()> {
+        let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
+        let parts = parts(lattice, convention, arrays)?;
+        // SAFETY: the field covers the grid, and the kernel writes only within the window.
+        lattice.ranks().agree(parts.iter().try_for_each(|part| unsafe {
+            part.for_each_window(lattice, Direction::Export, |window| {
+                let args = TransferArgs {
+                    from: self.links(),
+                    to: caller_links(lattice, convention, window),
+                    faults,
+                };
+                let kernel = table::export_links(self.storage(), self.form, caller);
+                Call::new(kernel, self.grid(), args)?.run(lattice.device())
+            })
+        }))
+    }
+
+    /// Turns freshly written links into a finished field.
+    fn settle(self, storage: Storage) -> Result<Self> {
+        let form = self.best_form(storage)?;
+        if (storage, form) == (self.storage(), self.form) {
+            self.lattice().ranks().fill_frame(&self).map(|()| self)
+        } else {
+            self.recode(storage, form)
+        }
+    }
+
+    pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
+        self.recode(storage, self.best_form(storage)?)
+    }
+
+    pub(super) fn recode(&self, storage: Storage, form: LinkForm) -> Result<Self> {
+        let lattice = self.lattice();
+        let copy = Self {
+            had_boundary_sign: self.had_boundary_sign,
+            ..Self::zeros(lattice, storage, form)?
+        };
+        lattice.checking_faults(|faults| {
+            let kernel = table::convert_links(self.storage(), self.form, storage, form);
+            let args = TransferArgs { from: self.links(), to: copy.links(), faults };
+            // SAFETY: both fields cover the grid.
+            unsafe { Call::new(kernel, self.grid(), args)?.run(lattice.device()) }
+        })?;
+        lattice.ranks().fill_frame(&copy).map(|()| copy)
+    }
+
+    fn best_form(&self, storage: Storage) -> Result<LinkForm> {
+        let epsilon = if storage == Storage::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+        let compressible =
+            self.form == LinkForm::TwoRows || self.survey()?[0] <= COMPRESSION_TOLERANCE * epsilon;
+        Ok(if compressible { LinkForm::TwoRows } else { LinkForm::ThreeRows })
+    }
+
+    /// The worst error of compression, and the worst `|det + 1|` on the last time links.
+    fn survey(&self) -> Result<[f64; 2]> {
+        let call =
+            Call::new(table::survey_links(self.storage(), self.form), self.grid(), self.args())?;
+        // SAFETY: the field covers the grid.
+        let by_direction = unsafe { call.reduce(self.lattice()) }?;
+        Ok([0, 1]
+            .map(|value| by_direction.iter().skip(value).step_by(2).copied().fold(0.0, f64::max)))
+    }
+
+    pub(super) fn plaquette(&self) -> Result<f64> {
+        let lattice = self.lattice();
+        let call = Call::new(
+            table::plaquette(self.storage(), self.form),
+            lattice.grid(AXES),
+            self.args(),
+        )?;
+        // SAFETY: the field covers the grid and its neighbours.
+        let traces = unsafe { call.reduce(lattice) }?;
+        Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))
+    }
+
+    pub(crate) fn lattice(&self) -> &Lattice {
+        self.tiled.lattice()
+    }
+
+    pub(crate) fn storage(&self) -> Storage {
+        self.tiled.storage()
+    }
+
+    pub(crate) fn form(&self) -> LinkForm {
+        self.form
+    }
+
+    pub(super) fn had_boundary_sign(&self) -> bool {
+        self.had_boundary_sign
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.tiled.bytes()
+    }
+
+    pub(crate) fn links(&self) -> Links {
+        let lattice = self.lattice();
+        Links { tiles: self.tiled.tiles(), frame: lattice.ranks().frame(lattice.geometry()) }
+    }
+
+    pub(super) fn args(&self) -> GaugeArgs {
+        let [_, has_last_slice] = self.lattice().has_ends(3);
+        GaugeArgs {
+            links: self.links(),
+            clover: Tiles::NONE,
+            kappa_csw: 0.0.into(),
+            has_last_slice,
+        }
+    }
+
+    fn grid(&self) -> Grid {
+        self.lattice().grid(DIRECTIONS)
+    }
+}
+
+fn parts<'a>(
+    lattice: &Lattice,
+    convention: &Convention,
+    arrays: &[RawArray<'a>],
+) -> Result<Vec<Records<'a>>> {
+    if arrays.len() > 1 && convention.link_order != LinkOrder::DirectionMajor {
+        return Err(Error::Unsupported("an array for each direction in this link order"));
+    }
+    if lattice.ranks().is_split() && convention.link_order == LinkOrder::AroundOddSites {
+        return Err(Error::Unsupported("openQCD's link order on a lattice split over ranks"));
+    }
+    let links = 4 * lattice.local_sites(Sites::All) / arrays.len();
+    let part = |(part, &array)| Ok(Records::new(lattice, array, links, 9)?.as_part(part));
+    arrays.iter().enumerate().map(part).collect()
+}
+
+fn caller_links(lattice: &Lattice, convention: &Convention, window: Window) -> CallerLinks {
+    let carried =
+        if convention.links_carry_boundary { convention.boundary } else { Boundary::PERIODIC };
+    CallerLinks {
+        window,
+        sites: lattice.site_order(convention),
+        order: convention.link_order,
+        bulk_phases: array::from_fn(|direction| carried.phase(lattice, direction, false)),
+        edge_phases: array::from_fn(|direction| {
+            carried.phase(lattice, direction, lattice.has_ends(direction)[1])
+        }),
+    }
+}

@@ -1,0 +1,115 @@
+//! What a solve is asked for, and what it reports.
+
+use std::{fmt, time::Duration};
+
+use twisted_clover_kernels::variant::Storage;
+
+/// The precision of the iterations. The solution and its residual are always `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum InnerPrecision {
+    /// `f64` throughout.
+    F64,
+    /// `f32`.
+    F32,
+    /// 16-bit fixed point, the fastest on a GPU. A source that stalls goes on in `f32`.
+    #[default]
+    Fixed16,
+}
+
+impl InnerPrecision {
+    pub(super) fn storage(self) -> Storage {
+        match self {
+            Self::F64 => Storage::F64,
+            Self::F32 => Storage::F32,
+            Self::Fixed16 => Storage::Fixed16,
+        }
+    }
+}
+
+impl fmt::Display for InnerPrecision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::F64 => "f64",
+            Self::F32 => "f32",
+            Self::Fixed16 => "fixed16",
+        })
+    }
+}
+
+/// The settings of [`Dirac::solve`](crate::Dirac::solve).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SolveOptions {
+    /// The largest true `|M x - b| / |b|` that counts as converged. By default 1e-10.
+    pub tolerance: f64,
+    /// The most iterations for each source. By default 100 000.
+    pub max_iterations: u64,
+    /// By default 16-bit fixed point.
+    pub inner_precision: InnerPrecision,
+    /// Whether to start from the even sites of the solution field. By default it starts from zero.
+    pub use_initial_guess: bool,
+}
+
+impl Default for SolveOptions {
+    fn default() -> Self {
+        Self::new(1e-10)
+    }
+}
+
+impl SolveOptions {
+    /// The defaults, with this tolerance.
+    pub const fn new(tolerance: f64) -> Self {
+        Self {
+            tolerance,
+            max_iterations: 100_000,
+            inner_precision: InnerPrecision::Fixed16,
+            use_initial_guess: false,
+        }
+    }
+
+    /// The same with this iteration limit.
+    pub const fn with_max_iterations(self, max_iterations: u64) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// The same with this inner precision.
+    pub const fn with_inner_precision(self, inner_precision: InnerPrecision) -> Self {
+        Self { inner_precision, ..self }
+    }
+
+    /// The same, starting from the solution field.
+    pub const fn with_initial_guess(self) -> Self {
+        Self { use_initial_guess: true, ..self }
+    }
+}
+
+/// How far one source has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SourceReport {
+    /// Its place in the batch.
+    pub source: usize,
+    /// Its iterations.
+    pub iterations: u64,
+    /// The true `|M x - b| / |b|`, computed in `f64`.
+    pub residual: f64,
+    /// The precision of its last iterations: `f32` if 16 bits were asked for and stalled.
+    pub inner_precision: InnerPrecision,
+}
+
+/// The outcome of a solve.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SolveReport {
+    /// The most iterations of any source.
+    pub iterations: u64,
+    /// The largest true residual of any source.
+    pub residual: f64,
+    /// `f32` if any source fell back to it; otherwise the precision asked for.
+    pub inner_precision: InnerPrecision,
+    /// The time that the call took.
+    pub elapsed: Duration,
+    /// Each source.
+    pub sources: Vec<SourceReport>,
+}

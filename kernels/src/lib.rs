@@ -14,7 +14,7 @@
 //! overlap no others, except where an argument struct allows it.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, asm_experimental_arch, stdarch_nvptx))]
-#![allow(clippy::needless_range_loop, reason = "indices follow the formulas")]
+#![allow(clippy::needless_range_loop, reason = "iterator adapters put arrays in local memory")]
 #![allow(clippy::missing_safety_doc, reason = "one contract, stated above, covers the crate")]
 
 // The CPU's instruction set is detected through `std`.

@@ -60,7 +60,7 @@ impl<R: Real, const REALS: usize> Hermitian<R, REALS> {
     #[inline(always)]
     pub fn largest(&self) -> R {
         let mut largest = R::ZERO;
-        for value in self.0 {
+        for value in &self.0 {
             largest = largest.larger(value.abs());
         }
         largest

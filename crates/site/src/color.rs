@@ -49,9 +49,10 @@ impl<R: Real> ColorMatrix<R> {
     /// `self v`.
     #[inline(always)]
     pub fn apply(&self, v: &ColorVector<R>) -> ColorVector<R> {
-        let mut out = zeros();
-        for (entry, row) in out.iter_mut().zip(self.rows()) {
-            *entry = mul_add(row[2], v[2], mul_add(row[1], v[1], mul(row[0], v[0])));
+        let (rows, mut out) = (self.rows(), zeros());
+        for k in 0..3 {
+            let row = &rows[k];
+            out[k] = mul_add(row[2], v[2], mul_add(row[1], v[1], mul(row[0], v[0])));
         }
         out
     }

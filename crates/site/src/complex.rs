@@ -76,7 +76,7 @@ pub fn norm_sqr<R: Real>(z: Complex<R>) -> R {
 /// `1 / z`, for a `z` whose square neither overflows nor underflows.
 #[inline(always)]
 pub fn recip<R: Real>(z: Complex<R>) -> Complex<R> {
-    scale(R::ONE / norm_sqr(z), conj(z))
+    scale(norm_sqr(z).reciprocal(), conj(z))
 }
 
 /// A short complex vector: a colour vector, a spinor, or any other value laid flat.

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// While the entries of C and `a` lie within this factor of 1, `|pivot|²` fits an `f32`.
-pub const SAFE_RANGE: f64 = 1e12;
+pub const SAFE_RANGE: f64 = 1e9;
 
 /// The least ratio of the lowest eigenvalue to the largest entry that counts as definite. It is
 /// far above the rounding errors of the test itself.

@@ -8,7 +8,7 @@
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_intrinsics))]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
-#![allow(clippy::needless_range_loop, reason = "indices follow the formulas")]
+#![allow(clippy::needless_range_loop, reason = "iterator adapters put arrays in local memory")]
 
 // Stable Rust offers the fused multiply-add and the square root only through `std`.
 #[cfg(not(target_arch = "nvptx64"))]

@@ -39,6 +39,27 @@ pub trait Real:
     /// Whether this is neither infinite nor NaN.
     fn is_finite(self) -> bool;
 
+    /// Within 6 % of `1 / self`, from its bits alone.
+    fn reciprocal_estimate(self) -> Self;
+
+    /// `1 / self` to about half a unit in the last place, for a positive number well within range.
+    ///
+    /// A GPU's own division branches to a slow path, and its compiler moves no load across a branch.
+    /// Multiply-adds do not branch, and give the same bits on every device.
+    #[inline(always)]
+    fn reciprocal(self) -> Self {
+        let mut estimate = self.reciprocal_estimate();
+        for _ in 0..2 {
+            let error = (-self).mul_add(estimate, Self::ONE);
+            estimate = estimate.mul_add(error.mul_add(error, error), estimate);
+        }
+        // Each of those steps cubed the error, which leaves 1e-11.
+        if size_of::<Self>() == 8 {
+            estimate = estimate.mul_add((-self).mul_add(estimate, Self::ONE), estimate);
+        }
+        estimate
+    }
+
     /// The nearest value in another precision.
     #[inline(always)]
     fn cast<To: Real>(self) -> To {
@@ -61,7 +82,7 @@ impl From<f64> for Scalar {
 }
 
 macro_rules! hardware_real {
-    ($real:ident, $field:ident, $device_fma:ident, $device_sqrt:ident) => {
+    ($real:ident, $field:ident, $device_fma:ident, $device_sqrt:ident, $reciprocal_bits:literal) => {
         impl Real for $real {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
@@ -112,12 +133,18 @@ macro_rules! hardware_real {
             fn is_finite(self) -> bool {
                 $real::is_finite(self)
             }
+
+            #[inline(always)]
+            fn reciprocal_estimate(self) -> Self {
+                // The bits of a float are nearly its logarithm.
+                Self::from_bits($reciprocal_bits.wrapping_sub(self.to_bits()))
+            }
         }
     };
 }
 
-hardware_real!(f64, double, fmaf64, sqrtf64);
-hardware_real!(f32, single, fmaf32, sqrtf32);
+hardware_real!(f64, double, fmaf64, sqrtf64, 0x7FDE_6238_0000_0000_u64);
+hardware_real!(f32, single, fmaf32, sqrtf32, 0x7EF3_11C7_u32);
 
 impl Real for SoftF64 {
     const ZERO: Self = Self::from_f64(0.0);
@@ -162,5 +189,10 @@ impl Real for SoftF64 {
     #[inline(always)]
     fn is_finite(self) -> bool {
         Self::is_finite(self)
+    }
+
+    #[inline(always)]
+    fn reciprocal_estimate(self) -> Self {
+        Self::from_f64(self.to_f64().reciprocal_estimate())
     }
 }

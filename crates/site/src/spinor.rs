@@ -73,7 +73,8 @@ impl<R: Real> Projector<R> {
     pub fn project(self, spinor: &Spinor<R>) -> HalfSpinor<R> {
         let [upper, lower] = split(spinor);
         let mut half = zeros();
-        for (spin, (partner, power)) in GAMMA[self.direction].into_iter().enumerate() {
+        for spin in 0..2 {
+            let (partner, power) = GAMMA[self.direction][spin];
             for color in 0..3 {
                 let turned = quarter_turns(power, lower[3 * partner + color]);
                 half[3 * spin + color] = scale_add(self.sign, turned, upper[3 * spin + color]);
@@ -85,7 +86,8 @@ impl<R: Real> Projector<R> {
     /// Adds to `sum` the projected spinor whose upper two spins are `half`.
     #[inline(always)]
     pub fn accumulate(self, half: &HalfSpinor<R>, sum: &mut Spinor<R>) {
-        for (spin, (partner, power)) in GAMMA[self.direction].into_iter().enumerate() {
+        for spin in 0..2 {
+            let (partner, power) = GAMMA[self.direction][spin];
             for color in 0..3 {
                 let (upper, lower) = (3 * spin + color, 6 + 3 * partner + color);
                 sum[upper] = add(sum[upper], half[upper]);

@@ -19,7 +19,7 @@ pub(crate) struct Options {
     /// Assemble for these architectures only.
     #[arg(long, value_delimiter = ',', default_values = ARCHITECTURES)]
     arch: Vec<String>,
-    /// Check only the kernels whose name contains this.
+    /// Check only the kernels whose name contains this, or one of these with commas between.
     name_filter: Option<String>,
 }
 
@@ -42,7 +42,7 @@ struct Checker<'a> {
 pub(crate) fn check(workspace: &Workspace, options: &Options) -> Result<()> {
     let filter = options.name_filter.as_deref().unwrap_or_default();
     let mut kernels = ptx::cut(&tools::device_build(workspace)?.compile()?)?;
-    kernels.retain(|kernel| kernel.name.contains(filter));
+    kernels.retain(|kernel| filter.split(',').any(|part| kernel.name.contains(part)));
     ensure!(!kernels.is_empty(), "no kernel's name contains `{filter}`");
 
     let folder = &workspace.target_dir.join("check-ptx");

@@ -108,7 +108,8 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
     #[inline(always)]
     unsafe fn field_strength(&self, m: u32, n: u32) -> ColorHermitian<F::Real> {
         let (one, mut leaves) = (F::Real::ONE, zeros());
-        for (sense, sign) in [(Sense::Forward, one), (Sense::Backward, -one)] {
+        for side in 0..2 {
+            let (sense, sign) = [(Sense::Forward, one), (Sense::Backward, -one)][side];
             let first = self.step(m, sense);
             // SAFETY: the launch contract.
             let pair = unsafe {
@@ -149,8 +150,9 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     unsafe fn run(args: &GaugeArgs, thread: Thread) {
         let (around, axis) = (Neighbourhood::<F, Form>::new(&args.links, thread), thread.source);
         let mut strengths = [ColorHermitian::ZERO; 2];
-        for (strength, (m, n)) in strengths.iter_mut().zip(planes(axis)) {
-            *strength = outlined(
+        for plane in 0..2 {
+            let (m, n) = planes(axis)[plane];
+            strengths[plane] = outlined(
                 #[inline(always)]
                 // SAFETY: the launch contract.
                 || unsafe { around.field_strength(m, n) },
@@ -180,7 +182,8 @@ impl<F: Format, Form: LinkForm> Body for Plaquette<F, Form> {
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) -> Sum<1> {
         let (around, mut sum) = (Neighbourhood::<F, Form>::new(&args.links, thread), 0.0);
-        for (m, n) in planes(thread.source) {
+        for plane in 0..2 {
+            let (m, n) = planes(thread.source)[plane];
             // SAFETY: the launch contract.
             sum += unsafe { around.plaquette(m, n) };
         }

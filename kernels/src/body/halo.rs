@@ -55,7 +55,8 @@ impl<F: Format> Body for Pack<F> {
             unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
         let (mut own_face, mut half) = (Face::default(), zeros());
         for direction in 0..4 {
-            for sense in Sense::BOTH {
+            for side in 0..2 {
+                let sense = Sense::BOTH[side];
                 let face = args.halo.face(direction, sense);
                 if thread.index.wrapping_sub(face.start) < face.length {
                     (own_face, half) =

@@ -88,16 +88,15 @@ impl HopArgs {
                 let mut sum = zeros();
                 // Written out, as the CPU's compiler would not unroll a loop of this size.
                 macro_rules! hops {
-                    ($($direction:literal)*) => {$(
-                        for sense in [Sense::Forward, Sense::Backward] {
-                            // SAFETY: the launch contract.
-                            unsafe {
-                                self.add_hop::<F, Form, In>(thread, site, framed, $direction, sense, &mut sum)
-                            };
+                    ($($direction:literal $sense:ident)*) => {$(
+                        // SAFETY: the launch contract.
+                        unsafe {
+                            let (direction, sense) = ($direction, Sense::$sense);
+                            self.add_hop::<F, Form, In>(thread, site, framed, direction, sense, &mut sum);
                         }
                     )*};
                 }
-                hops!(0 1 2 3);
+                hops!(0 Forward 0 Backward 1 Forward 1 Backward 2 Forward 2 Backward 3 Forward 3 Backward);
                 sum
             },
         )

@@ -174,8 +174,9 @@ where
         unsafe {
             let mut halves = spinor::split(&Spinors::load(&args.input, thread));
             let ingredients = ingredients::<_, Clover, Op>(args, thread);
-            for (half, with) in halves.iter_mut().zip(&ingredients) {
-                *half = Op::apply(with, &Op::prepare(with), half);
+            for side in 0..2 {
+                let with = &ingredients[side];
+                halves[side] = Op::apply(with, &Op::prepare(with), &halves[side]);
             }
             Spinors::store(&args.output, thread, &spinor::join(halves));
         }

@@ -47,6 +47,12 @@ pub struct StencilArgs {
 }
 
 impl StencilArgs {
+    /// `a γ5` on one chirality.
+    #[inline(always)]
+    fn twist<R: Real>(&self, side: usize) -> R {
+        Chirality::BOTH[side].signed(R::from_scalar(self.a))
+    }
+
     #[inline(always)]
     unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
         // SAFETY: the launch contract.
@@ -56,8 +62,8 @@ impl StencilArgs {
     #[inline(always)]
     unsafe fn store_scaled<F: Format>(&self, thread: Thread, spinor: &Spinor<F::Real>) {
         let mut halves = spinor::split(spinor);
-        for (half, scale) in halves.iter_mut().zip(self.scales) {
-            *half = half.scaled(Real::from_scalar(scale));
+        for side in 0..2 {
+            halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
         }
         // SAFETY: the launch contract.
         unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) }
@@ -72,8 +78,8 @@ impl StencilArgs {
                 // SAFETY: the launch contract.
                 let blocks = unsafe { TiledClover::<F, Compact>::blocks(&self.clover, thread) };
                 let mut halves = spinor::split(hop);
-                for (side, chirality) in Chirality::BOTH.into_iter().enumerate() {
-                    let a = chirality.signed(Real::from_scalar(self.a));
+                for side in 0..2 {
+                    let a = self.twist(side);
                     halves[side] = Lu::new(&blocks[side], a).solve(&halves[side]);
                 }
                 spinor::join(halves)
@@ -129,8 +135,8 @@ impl Epilogue for Twisted {
         unsafe {
             let mut halves = spinor::split(&args.x::<F>(thread));
             let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
-            for (side, chirality) in Chirality::BOTH.into_iter().enumerate() {
-                let a = chirality.signed(Real::from_scalar(args.a));
+            for side in 0..2 {
+                let a = args.twist(side);
                 halves[side] = blocks[side].apply_twisted(a, &halves[side]);
             }
             args.store_scaled::<F>(thread, &hop.plus_scaled(Real::ONE, &spinor::join(halves)));
@@ -190,8 +196,8 @@ impl Epilogue for CgForward {
                 let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
                 let (mut output, mut extra) =
                     (spinor::split(&args.x::<F>(thread)), spinor::split(hop));
-                for (side, chirality) in Chirality::BOTH.into_iter().enumerate() {
-                    let lu = Lu::new(&blocks[side], chirality.signed(Real::from_scalar(args.a)));
+                for side in 0..2 {
+                    let lu = Lu::new(&blocks[side], args.twist(side));
                     output[side] = lu.solve(&extra[side]).plus_scaled(Real::ONE, &output[side]);
                     extra[side] = lu.solve_adjoint(&output[side]);
                 }

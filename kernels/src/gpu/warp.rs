@@ -47,14 +47,15 @@ pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> 
             // SAFETY: the launch contract; and warps have an even number of lanes.
             unsafe {
                 let pair = Pair::new(thread, address);
-                for sector in bytemuck::bytes_of_mut(&mut record).chunks_exact_mut(32).enumerate() {
+                for at in (0..size_of::<T>() / SECTOR).map(|sector| sector * SECTOR) {
                     let mut halves = [[0; 4]; 2];
-                    for (half, address) in halves.iter_mut().zip(pair.halves(sector.0)) {
-                        if let Some(address) = address {
-                            load_part(half, 0, 16, address, Access::Coherent);
+                    for lane in 0..2 {
+                        if let Some(address) = pair.half(lane, at) {
+                            load_part(&mut halves[lane], 0, 16, address, Access::Coherent);
                         }
                     }
-                    sector.1.copy_from_slice(bytemuck::bytes_of(&pair.exchange(halves)));
+                    bytemuck::bytes_of_mut(&mut record)[at..at + SECTOR]
+                        .copy_from_slice(bytemuck::bytes_of(&pair.exchange(halves)));
                 }
             }
         }
@@ -77,11 +78,12 @@ pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, reco
             // SAFETY: the launch contract; and warps have an even number of lanes.
             unsafe {
                 let pair = Pair::new(thread, address);
-                for sector in bytemuck::bytes_of(record).chunks_exact(32).enumerate() {
-                    let halves = pair.exchange(bytemuck::pod_read_unaligned(sector.1));
-                    for (half, address) in halves.iter().zip(pair.halves(sector.0)) {
-                        if let Some(address) = address {
-                            store_part(half, 0, 16, address);
+                for at in (0..size_of::<T>() / SECTOR).map(|sector| sector * SECTOR) {
+                    let sector = &bytemuck::bytes_of(record)[at..at + SECTOR];
+                    let halves = pair.exchange(bytemuck::pod_read_unaligned(sector));
+                    for lane in 0..2 {
+                        if let Some(address) = pair.half(lane, at) {
+                            store_part(&halves[lane], 0, 16, address);
                         }
                     }
                 }
@@ -96,6 +98,9 @@ pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, reco
         }
     }
 }
+
+#[cfg(target_arch = "nvptx64")]
+const SECTOR: usize = 32;
 
 /// Two neighbouring lanes and the addresses of their records.
 #[cfg(target_arch = "nvptx64")]
@@ -116,10 +121,11 @@ impl Pair {
         Self { mask, records, half: u64::from(thread.index % 2) * 16 }
     }
 
+    /// This lane's half of the sector at byte `at` of the record of the pair's first or second lane.
     #[inline(always)]
-    fn halves(&self, sector: usize) -> [Option<*mut u8>; 2] {
-        let offset = 32 * sector as u64 + self.half;
-        self.records.map(|record| (record != 0).then_some((record + offset) as *mut u8))
+    fn half(&self, lane: usize, at: usize) -> Option<*mut u8> {
+        let record = self.records[lane];
+        (record != 0).then_some((record + self.half + at as u64) as *mut u8)
     }
 
     #[inline(always)]

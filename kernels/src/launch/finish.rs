@@ -42,7 +42,7 @@ impl FinishArgs {
                 }
                 next += THREADS;
             }
-            for partial in burst {
+            for &partial in &burst {
                 total = self.reduction.apply(total, partial);
             }
         }

@@ -54,13 +54,15 @@ impl SiteOrder {
         let odd_start = site.parity * self.geometry.half_volume();
         let interleaved = |rank: u32| if all_sites { rank } else { rank / 2 };
         let blocked = |index: u32| if all_sites { odd_start + index } else { index };
-        match self.numbering {
-            Numbering::Lexicographic => interleaved(site.rank),
-            Numbering::EvenOdd => blocked(site.index()),
-            Numbering::ZFastest => interleaved(z_fastest),
+        // Selections, not a jump: loads are not scheduled across one.
+        let rank = if self.numbering == Numbering::ZFastest { z_fastest } else { site.rank };
+        let mut index = site.index();
+        if self.numbering == Numbering::Table {
             // SAFETY: the launch contract.
-            Numbering::Table => blocked(unsafe { *self.table.add(z_fastest as usize) } - odd_start),
+            index = unsafe { *self.table.add(z_fastest as usize) } - odd_start;
         }
+        let by_parity = matches!(self.numbering, Numbering::EvenOdd | Numbering::Table);
+        if by_parity { blocked(index) } else { interleaved(rank) }
     }
 }
 

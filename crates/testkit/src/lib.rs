@@ -1,5 +1,7 @@
 //! The oracle that twisted-clover is tested against: every operator written densely from its
-//! definition, in f64, sharing no algebra with the kernels.
+//! definition, in f64, sharing no algebra with the kernels. Only [`bench`](mod@bench) calls the library.
+//!
+//! This crate is internal to twisted-clover: its API may change in any release.
 //!
 //! A field is a flat slice of [`Complex64`] with x running fastest among the sites: spinors are
 //! `[t][z][y][x][spin][colour]`, and links `[t][z][y][x][direction][row][column]` with directions
@@ -21,6 +23,7 @@
 //! ```
 
 mod basis;
+pub mod bench;
 mod fields;
 mod lattice;
 mod links;

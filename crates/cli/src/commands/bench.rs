@@ -1,0 +1,87 @@
+//! `bench`: times of the operators and the solver.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use twisted_clover::{Extents, Lattice};
+use twisted_clover_testkit::bench::{Case, Measurement, Operation, Workbench, cases};
+
+use crate::{Usage, console, device::DeviceChoice};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Run only `copy` and the cases whose label contains this, such as hop-inverse/f32.
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Run every case on this lattice.
+    #[arg(long, value_name = "XxYxZxT")]
+    extents: Option<Extents>,
+    #[command(flatten)]
+    device: DeviceChoice,
+    /// Print a JSON list of rows.
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { filter, extents, json, .. } = arguments;
+    let device = arguments.device.open()?;
+    // Faulty extents are refused once, and not by each case.
+    extents.map(|extents| Lattice::new(&device, extents)).transpose()?;
+    let mut list = cases(&device, filter.as_deref(), *extents);
+    ensure!(
+        !list.is_empty(),
+        Usage(format!("no label contains {:?}", filter.as_deref().unwrap_or_default()))
+    );
+    if list[0].operation != Operation::Copy {
+        list.splice(..0, cases(&device, Some(Operation::Copy.name()), *extents));
+    }
+
+    console::note(format_args!("timing on {}", device.name()));
+    if !json {
+        console::result(format_args!("{:46} {:>12} {:>8}", "case", "microseconds", "GB/s"))?;
+    }
+    let bar = console::progress("timing", list.len() as u64);
+    let (mut workbench, mut rows) = (Workbench::new(&device), Vec::new());
+    for &case in &list {
+        bar.set_message(case.to_string());
+        // One case that is wrong or too large does not cost the others their times.
+        match workbench.measure(case) {
+            Ok(measured) => {
+                if !json {
+                    bar.suspend(|| console::result(text_row(case, measured)))?;
+                }
+                rows.push(json_row(case, measured));
+            }
+            Err(failure) => bar.suspend(|| console::error(format_args!("{case}: {failure}"))),
+        }
+        bar.inc(1);
+    }
+    drop(bar);
+
+    let failed = list.len() - rows.len();
+    if *json {
+        console::json(&rows.into())?;
+    }
+    ensure!(failed == 0, "{failed} of {} cases failed", list.len());
+    Ok(())
+}
+
+fn text_row(case: Case, Measurement { microseconds, gb_per_s, iterations }: Measurement) -> String {
+    let iterations = iterations.map(|count| format!("  {count} iterations")).unwrap_or_default();
+    format!("{case:46} {microseconds:12.1} {gb_per_s:8.1}{iterations}")
+}
+
+fn json_row(case: Case, measured: Measurement) -> Value {
+    let mut row = json!({
+        "name": case.operation.name(),
+        "precision": case.precision.name(),
+        "extents": case.extents.to_array(),
+        "sources": case.sources,
+        "microseconds": measured.microseconds,
+        "gb_per_s": measured.gb_per_s,
+    });
+    if let Some(iterations) = measured.iterations {
+        row["iterations"] = iterations.into();
+    }
+    row
+}

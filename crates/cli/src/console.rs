@@ -1,0 +1,41 @@
+//! All that the program prints: results on stdout, and everything else on stderr.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Prints a line of the result. A reader that has gone, such as `head`, is no fault.
+pub(crate) fn result(line: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to stdout"),
+    }
+}
+
+pub(crate) fn json(value: &serde_json::Value) -> Result<()> {
+    result(format_args!("{value:#}"))
+}
+
+pub(crate) fn note(message: impl Display) {
+    remark("note", message);
+}
+
+pub(crate) fn error(message: impl Display) {
+    remark("error", message);
+}
+
+fn remark(kind: &str, message: impl Display) {
+    // There is nowhere left to report that stderr failed.
+    let _ = writeln!(io::stderr(), "{kind}: {message}");
+}
+
+/// A bar that shows only on a terminal, and is cleared when its last clone is dropped.
+pub(crate) fn progress(task: impl Display, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} [{bar:24}] {percent:>3}% {wide_msg}");
+    ProgressBar::new(length)
+        .with_style(style.expect("the template is valid").progress_chars("=> "))
+        .with_prefix(task.to_string())
+        .with_finish(ProgressFinish::AndClear)
+}

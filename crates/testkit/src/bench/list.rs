@@ -1,0 +1,165 @@
+//! What is timed, in which precisions and at which sizes.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use twisted_clover::{Device, Extents, Fixed16, Precision, SoftF64, f16};
+
+/// What a case times. Unless stated, it acts on one parity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    /// A copy of spinors on all sites: the ceiling for every other rate.
+    Copy,
+    /// T.
+    Twist,
+    /// T^-1, solved on the fly.
+    TwistInverse,
+    /// T, with an imported clover term of 72 reals.
+    TwistGeneral,
+    /// T^-1, with such a term.
+    TwistInverseGeneral,
+    /// T^-1, through a stored (C^2 + a^2)^-1.
+    TwistInverseStored,
+    /// C from links, on all sites.
+    CloverBuild,
+    /// The norm of a field on all sites, as a number on the host.
+    Norm,
+    /// T^-1 H.
+    HopInverse,
+    /// The symmetric Schur operator.
+    SchurSymmetric,
+    /// M^-1 on all sites, from a host source to a host solution.
+    Solve,
+}
+
+impl Operation {
+    /// The name in labels and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Twist => "twist",
+            Self::TwistInverse => "twist-inverse",
+            Self::TwistGeneral => "twist-general",
+            Self::TwistInverseGeneral => "twist-inverse-general",
+            Self::TwistInverseStored => "twist-inverse-stored",
+            Self::CloverBuild => "clover-build",
+            Self::Norm => "norm",
+            Self::HopInverse => "hop-inverse",
+            Self::SchurSymmetric => "schur-symmetric",
+            Self::Solve => "solve",
+        }
+    }
+}
+
+/// The library's precisions, as values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// `f64`.
+    F64,
+    /// `f32`.
+    F32,
+    /// [`Fixed16`].
+    Fixed16,
+    /// [`struct@f16`].
+    F16,
+    /// [`SoftF64`].
+    SoftF64,
+}
+
+impl Storage {
+    /// The name in labels and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F64 => f64::NAME,
+            Self::F32 => f32::NAME,
+            Self::Fixed16 => Fixed16::NAME,
+            Self::F16 => f16::NAME,
+            Self::SoftF64 => SoftF64::NAME,
+        }
+    }
+}
+
+/// One row of the benchmark. It prints as its label, such as `hop-inverse/f32/32x32x32x64/12`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Case {
+    /// What is timed.
+    pub operation: Operation,
+    /// The precision of the fields; for a solve, the inner one.
+    pub precision: Storage,
+    /// The whole lattice.
+    pub extents: Extents,
+    /// The size of the batch.
+    pub sources: usize,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { operation, precision, extents, sources } = self;
+        f.pad(&format!("{}/{}/{extents}/{sources}", operation.name(), precision.name()))
+    }
+}
+
+/// The cases for a device, on `extents` in place of their own if those are given.
+///
+/// A `filter` keeps those whose label contains it. Without one, a GPU gets all and the CPU a few.
+pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) -> Vec<Case> {
+    let mut list = all_cases(device.is_gpu());
+    if filter.is_none() && !device.is_gpu() {
+        list.retain(is_in_short_list);
+    }
+    let mut seen = HashSet::new();
+    let resized = |case: Case| Case { extents: extents.unwrap_or(case.extents), ..case };
+    let wanted = |case: &Case| case.to_string().contains(filter.unwrap_or(""));
+    list.into_iter().map(resized).filter(wanted).filter(|&case| seen.insert(case)).collect()
+}
+
+fn is_in_short_list(case: &Case) -> bool {
+    use Operation::*;
+    let is_plain = case.sources == 1 && matches!(case.precision, Storage::F64 | Storage::F32);
+    match case.operation {
+        Copy => true,
+        TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
+        _ => is_plain,
+    }
+}
+
+fn all_cases(on_gpu: bool) -> Vec<Case> {
+    use Operation::*;
+    use Storage::*;
+
+    // On the CPU, the usual lattice is the smallest whose 16-bit fields leave a 32 MB cache.
+    let [usual, large, small, solved] = if on_gpu {
+        [(32, 64), (48, 96), (16, 16), (32, 64)]
+    } else {
+        [(24, 32), (24, 32), (24, 32), (8, 16)]
+    }
+    .map(|(space, time)| Extents::new(space, space, space, time));
+
+    let every = [F64, F32, Fixed16, F16, SoftF64];
+    let (of_hardware, of_links) = (&every[..4], &every[..3]);
+    let rows: [(Operation, &[Storage], Extents, usize); _] = [
+        (Copy, &[F64], usual, 4),
+        (Twist, &every, usual, 1),
+        (TwistInverse, &every, usual, 1),
+        (Twist, of_links, usual, 12),
+        (TwistInverse, of_links, usual, 12),
+        (TwistGeneral, of_hardware, usual, 1),
+        (TwistInverseGeneral, of_hardware, usual, 1),
+        (TwistInverseStored, of_links, usual, 1),
+        (CloverBuild, &[F64, F32], usual, 1),
+        (Norm, &[F64], usual, 1),
+        (Norm, &[F64], large, 1),
+        (HopInverse, of_links, usual, 1),
+        (HopInverse, of_links, large, 1),
+        (HopInverse, of_links, small, 1),
+        (HopInverse, of_links, usual, 12),
+        (SchurSymmetric, of_links, usual, 1),
+        (Solve, &[F32, Fixed16], solved, 1),
+        (Solve, &[Fixed16], solved, 12),
+    ];
+    let cases = rows.into_iter().flat_map(|(operation, precisions, extents, sources)| {
+        precisions.iter().map(move |&precision| Case { operation, precision, extents, sources })
+    });
+    cases.collect()
+}

@@ -1,0 +1,22 @@
+//! The benchmark cases that `cargo bench` and `twisted-clover bench` share.
+//!
+//! Each goes through the library's public API, and has its result checked against the oracle.
+//!
+//! ```
+//! use twisted_clover::{Device, Extents};
+//! use twisted_clover_testkit::bench::{Workbench, cases};
+//!
+//! let device = Device::cpu();
+//! let list = cases(&device, Some("twist/f32"), Some(Extents::new(4, 4, 4, 4)));
+//! assert_eq!(list[0].to_string(), "twist/f32/4x4x4x4/1");
+//! assert!(Workbench::new(&device).measure(list[0])?.gb_per_s > 0.0);
+//! # Ok::<(), twisted_clover_testkit::bench::Failure>(())
+//! ```
+
+mod list;
+mod sample;
+mod timing;
+mod workloads;
+
+pub use list::{Case, Operation, Storage, cases};
+pub use timing::{Failure, Measurement, Prepared, Workbench};

@@ -1,0 +1,66 @@
+//! Comparing a few sites of a large field with the oracle.
+
+use num_complex::Complex64;
+use twisted_clover::{Error, Precision, Result, Sites, SpinorField};
+
+use crate::{Extents, Map, Parity, Site, noise_at, relative_error, site_at, site_index};
+use crate::{spinor_formula, volume};
+
+const SCATTERED_SITES: usize = 14;
+
+/// One host array for all exports: touching fresh pages would take longer than the copies.
+#[derive(Default)]
+pub(super) struct HostBuffer(Vec<Complex64>);
+
+impl HostBuffer {
+    pub(super) fn take(&mut self, len: usize) -> Result<&mut [Complex64]> {
+        if self.0.len() < len {
+            self.0 = host_zeros(len)?;
+        }
+        Ok(&mut self.0[..len])
+    }
+}
+
+pub(super) fn host_zeros(len: usize) -> Result<Vec<Complex64>> {
+    let bytes = len * size_of::<Complex64>();
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })
+}
+
+/// The first and last of these sites, where every hop wraps round, and some scattered between.
+pub(super) fn sampled_sites(extents: Extents, sites: Sites) -> Vec<Site> {
+    let last = volume(extents) - 1;
+    let scattered = (0..SCATTERED_SITES).map(|i| (noise_at(0, i).abs() * last as f64) as usize);
+    let covered = |site: Site| match Parity::of(site) {
+        Parity::Even => sites != Sites::Odd,
+        Parity::Odd => sites != Sites::Even,
+    };
+    let nearest = |index: usize| {
+        let site = site_at(extents, index);
+        if covered(site) { site } else { site_at(extents, index ^ 1) }
+    };
+    [0, last].into_iter().chain(scattered).map(nearest).collect()
+}
+
+/// The relative error of `output` as `map` of the random field `seed`, over the sampled sites of
+/// every source.
+pub(super) fn sampled_error<P: Precision>(
+    output: &SpinorField<P>,
+    map: &Map,
+    seed: u64,
+    host: &mut HostBuffer,
+) -> Result<f64> {
+    let (lattice, shape) = (output.lattice(), output.shape());
+    let extents = lattice.extents().to_array();
+    let values = host.take(12 * lattice.local_sites(shape.sites))?;
+    let stride = if shape.sites == Sites::All { 1 } else { 2 };
+    let (mut found, mut expected) = (Vec::new(), Vec::new());
+    for source in 0..shape.sources {
+        output.export_source(source, values)?;
+        let psi = spinor_formula(extents, seed + source as u64);
+        for site in sampled_sites(extents, shape.sites) {
+            found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
+            expected.extend(map.at(site, &psi));
+        }
+    }
+    Ok(relative_error(&found, &expected))
+}

@@ -1,0 +1,119 @@
+//! Setting a case up, timing it and judging its result.
+
+use std::time::Duration;
+
+use twisted_clover::{Device, Lattice};
+
+use super::sample::HostBuffer;
+use super::workloads::{self, SOLVE_TOLERANCE, Workload};
+use super::{Case, Operation, Storage};
+
+/// Calls run back to back for this long, so that the latency of the first launch does not count.
+const SAMPLE_TIME: Duration = Duration::from_millis(5);
+const MAX_SAMPLES: usize = 15;
+/// A slow case takes no further sample after this.
+const CASE_TIME: Duration = Duration::from_millis(1200);
+
+/// Why a case gave no time.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The library refused.
+    #[error(transparent)]
+    Library(#[from] twisted_clover::Error),
+    /// The oracle disagrees with what was timed.
+    #[error("the result is wrong: its relative error is {error:.1e}, over {tolerance:.0e}")]
+    Wrong {
+        /// The relative error on the sampled sites.
+        error: f64,
+        /// What the precision allows.
+        tolerance: f64,
+    },
+}
+
+/// What a case achieved.
+#[derive(Clone, Copy, Debug)]
+pub struct Measurement {
+    /// The median time of one call.
+    pub microseconds: f64,
+    /// The bytes that must move, over that time.
+    pub gb_per_s: f64,
+    /// Those of a solve.
+    pub iterations: Option<u64>,
+}
+
+/// Runs cases on one device.
+pub struct Workbench {
+    device: Device,
+    host: HostBuffer,
+}
+
+/// A case whose fields exist, and which has been called once.
+pub struct Prepared {
+    case: Case,
+    device: Device,
+    workload: Box<dyn Workload>,
+}
+
+impl Prepared {
+    /// The device's time for `calls` calls in a row.
+    pub fn time(&mut self, calls: u64) -> Result<Duration, Failure> {
+        Ok(self.device.time(|| (0..calls).try_for_each(|_| self.workload.call()))?)
+    }
+
+    fn median_time(&mut self) -> Result<Duration, Failure> {
+        let first = self.time(1)?;
+        let calls = SAMPLE_TIME.as_nanos().div_ceil(first.as_nanos().max(1)) as u32;
+        let mut samples = if calls == 1 { vec![first] } else { Vec::new() };
+        while samples.len() < MAX_SAMPLES && samples.iter().sum::<Duration>() < CASE_TIME {
+            samples.push(self.time(calls.into())?);
+        }
+        samples.sort();
+        Ok(samples[samples.len() / 2] / calls)
+    }
+}
+
+impl Workbench {
+    /// A workbench that has allocated nothing yet.
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), host: HostBuffer::default() }
+    }
+
+    /// Makes the case's fields. A first call loads its kernels and allocates its workspace.
+    pub fn prepare(&mut self, case: Case) -> Result<Prepared, Failure> {
+        let lattice = Lattice::new(&self.device, case.extents)?;
+        let mut workload = workloads::prepare(case, &lattice, &mut self.host)?;
+        workload.call()?;
+        Ok(Prepared { case, device: self.device.clone(), workload })
+    }
+
+    /// Fails unless the last call gave what the oracle gives.
+    pub fn check(&mut self, prepared: &Prepared) -> Result<(), Failure> {
+        let (error, tolerance) =
+            (prepared.workload.error(&mut self.host)?, tolerance(prepared.case));
+        if error <= tolerance { Ok(()) } else { Err(Failure::Wrong { error, tolerance }) }
+    }
+
+    /// Prepares, times and checks a case.
+    pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
+        let mut prepared = self.prepare(case)?;
+        let time = prepared.median_time()?;
+        self.check(&prepared)?;
+        let nanoseconds = time.as_nanos() as f64;
+        Ok(Measurement {
+            microseconds: nanoseconds / 1e3,
+            gb_per_s: prepared.workload.bytes() as f64 / nanoseconds,
+            iterations: prepared.workload.iterations(),
+        })
+    }
+}
+
+fn tolerance(case: Case) -> f64 {
+    match (case.operation, case.precision) {
+        // The residual is not spread evenly, so that of a few sites may exceed that of all.
+        (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
+        (_, Storage::F64 | Storage::SoftF64) => 1e-14,
+        (_, Storage::F32) => 2e-6,
+        (_, Storage::Fixed16) => 3e-4,
+        (_, Storage::F16) => 1e-3,
+    }
+}

@@ -114,6 +114,13 @@ impl<'a> RawArray<'a> {
     }
 }
 
+/// Fails if any two of the arrays overlap.
+pub(crate) fn check_apart(arrays: &[RawArray<'_>]) -> Result<()> {
+    arrays.iter().enumerate().try_for_each(|(k, array)| {
+        arrays[..k].iter().try_for_each(|earlier| array.check_apart_from(earlier))
+    })
+}
+
 macro_rules! host_arrays {
     ($($array:ty),*) => {$(
         impl<T: Pod> Array<T> for $array {}

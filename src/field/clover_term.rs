@@ -12,8 +12,12 @@ use twisted_clover_site::elimination::SAFE_RANGE;
 
 use super::{CloverParameters, LinkField, Records, Tiled, links::AXES, transfer::Direction};
 use crate::{
-    Error, Lattice, Parity, Result, Sites, array::RawArray, device::lock, launch::Call,
-    precision::representable, tuning,
+    Error, Lattice, Parity, Result, Sites,
+    array::{RawArray, check_apart},
+    device::lock,
+    launch::Call,
+    precision::representable,
+    tuning,
 };
 
 pub(crate) struct CloverTerm {
@@ -121,6 +125,7 @@ impl CloverTerm {
     pub(super) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
         let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
         let parts = parts(lattice, arrays)?;
+        lattice.ranks().agree(check_apart(arrays))?;
         // SAFETY: the term covers the grid, and the kernel writes only within the window.
         lattice.ranks().agree(parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
             part.for_each_window(lattice, Direction::Export, |window| {

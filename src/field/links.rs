@@ -17,7 +17,8 @@ use twisted_clover_kernels::{
 
 use super::{Records, Tiled, transfer::Direction};
 use crate::{
-    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites, array::RawArray,
+    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites,
+    array::{RawArray, check_apart},
     launch::Call,
 };
 
@@ -111,6 +112,7 @@ impl LinkField {
     ) -> Result<()> {
         let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
         let parts = parts(lattice, convention, arrays)?;
+        lattice.ranks().agree(check_apart(arrays))?;
         // SAFETY: the field covers the grid, and the kernel writes only within the window.
         lattice.ranks().agree(parts.iter().try_for_each(|part| unsafe {
             part.for_each_window(lattice, Direction::Export, |window| {

@@ -115,12 +115,22 @@ impl<P: Precision> SpinorField<P> {
     }
 
     /// A copy in the precision `Q`, converted on the device.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`] with the first site that is too large for `Q`.
     pub fn convert<Q: Precision>(&self) -> Result<SpinorField<Q>> {
+        let narrows =
+            P::STORAGE.hardware() == Storage::F64 && Q::STORAGE.hardware() != Storage::F64;
+        if narrows && self.view().peaks()?.into_iter().any(|peak| peak > f32::MAX.into()) {
+            // An import finds the site.
+            return SpinorField::import(self.lattice(), self.shape(), &self.to_vec()?);
+        }
         let mut copy = SpinorField::zeros(self.lattice(), self.shape())?;
         copy.copy_from(self).map(|()| copy)
     }
 
-    /// Takes the values of a field of the same shape, in any precision.
+    /// Takes the values of a field of the same shape, in any precision. Unlike [`Self::convert`],
+    /// it does not wait for the device, and so does not check that they fit.
     pub fn copy_from<Q: Precision>(&mut self, other: &SpinorField<Q>) -> Result<()> {
         self.view().set(self.alike(other)?)
     }

@@ -76,7 +76,8 @@ impl View<'_> {
 
     /// The largest real or imaginary part in each source; infinity if one is not finite.
     pub(crate) fn peaks(self) -> Result<Vec<f64>> {
+        let call = self.measuring(table::peak(self.storage.hardware()), Tiles::NONE, 1.0)?;
         // SAFETY: the view covers the grid.
-        unsafe { self.measuring(table::peak(self.storage), Tiles::NONE, 1.0)?.reduce(self.lattice) }
+        unsafe { call.reduce(self.lattice) }
     }
 }

@@ -1,0 +1,85 @@
+//! Norms, inner products, sums and copies of spinor fields.
+
+use twisted_clover::{Lattice, Parity, Shape, Sites, SpinorField};
+use twisted_clover_testkit::{self as dense, Complex64};
+
+use crate::support::{
+    AWKWARD, SITES, SMALL, Tested, assert_close, axpy, batch, covers, lattice, random,
+    random_batch, scaled,
+};
+
+const ALPHA: Complex64 = Complex64::new(0.3, -1.7);
+
+#[test]
+fn norms_and_inner_products_match_for_each_source() {
+    fn check<P: Tested>(lattice: &Lattice, shape: Shape, [x, y]: &[Vec<Complex64>; 2]) {
+        let [left, right] = [x, y].map(|v| SpinorField::<P>::import(lattice, shape, v).unwrap());
+        let compare = |norm: f64, product: Complex64, x: &[_], y: &[_]| {
+            let context = (P::NAME, lattice, shape);
+            assert_close(&[norm.into()], &[dense::norm_squared(x).into()], P::TOLERANCE, context);
+            assert_close(&[product], &[dense::inner_product(x, y)], P::TOLERANCE, context);
+        };
+        compare(left.norm_squared().unwrap(), left.inner_product(&right).unwrap(), x, y);
+        let (norms, products) =
+            (left.norms_squared().unwrap(), left.inner_products(&right).unwrap());
+        assert_eq!([norms.len(), products.len()], [shape.sources; 2]);
+        let length = x.len() / shape.sources;
+        for (k, (x, y)) in x.chunks(length).zip(y.chunks(length)).enumerate() {
+            compare(norms[k], products[k], x, y);
+        }
+    }
+    // The last lattice takes many blocks. The squares of the extreme sizes do not fit an `f32`.
+    for (extents, size) in
+        AWKWARD.into_iter().chain([[8, 10, 6, 14]]).zip([1.0, 1e25, 1e-25].repeat(3))
+    {
+        for shape in [Sites::Even.batch(1), Sites::Odd.batch(3), Sites::All.batch(2)] {
+            let x = scaled(size, &random_batch(extents, shape, 2));
+            // Correlated with x, so that the inner product does not cancel.
+            let y = axpy(ALPHA, &x, &scaled(size, &random_batch(extents, shape, 20)));
+            let fields = [x, y];
+            each_precision!(check(&lattice(extents), shape, &fields));
+        }
+    }
+}
+
+#[test]
+fn sums_and_multiples_match() {
+    fn check<P: Tested>(lattice: &Lattice, shape: Shape) {
+        let [x, y] = [2, 20].map(|seed| random_batch(SMALL, shape, seed));
+        let (own, wide) = (random::<P>(lattice, shape, 2), random::<f64>(lattice, shape, 2));
+        let compare = |change: &dyn Fn(&mut SpinorField<P>), expected: &[_], name| {
+            let mut field = random::<P>(lattice, shape, 20);
+            change(&mut field);
+            assert_close(&field.to_vec().unwrap(), expected, P::TOLERANCE, (P::NAME, shape, name));
+        };
+        compare(&|y| y.axpy(ALPHA, &own).unwrap(), &axpy(ALPHA, &x, &y), "axpy");
+        compare(&|y| y.axpy(ALPHA, &wide).unwrap(), &axpy(ALPHA, &x, &y), "mixed axpy");
+        let sum = axpy(ALPHA, &x, &scaled(-0.6, &y));
+        compare(&|y| y.axpby(ALPHA, &own, -0.6).unwrap(), &sum, "axpby");
+        compare(&|y| y.scale(ALPHA).unwrap(), &scaled(ALPHA, &y), "scale");
+        compare(&|y| y.copy_from(&own).unwrap(), &x, "copy");
+        compare(&|y| y.set_zero().unwrap(), &scaled(0.0, &y), "zero");
+    }
+    for sites in SITES {
+        each_precision!(check(&lattice(SMALL), sites.batch(2)));
+    }
+}
+
+#[test]
+fn copying_a_parity_leaves_the_other() {
+    fn check<P: Tested>(lattice: &Lattice, parity: Parity, to: Sites, from: Sites) {
+        let mut field = random::<P>(lattice, to.batch(2), 2);
+        field.copy_parity_from(parity, &random::<f64>(lattice, from.batch(2), 20)).unwrap();
+        let expected = batch(SMALL, field.shape(), |source| {
+            let seed = |site| source + if covers(parity.into(), site) { 20 } else { 2 };
+            dense::spinor_field(SMALL, |site| dense::spinor_formula(SMALL, seed(site))(site))
+        });
+        assert_close(&field.to_vec().unwrap(), &expected, P::TOLERANCE, (P::NAME, to, from));
+    }
+    for parity in Parity::BOTH {
+        let (half, all) = (Sites::from(parity), Sites::All);
+        for (to, from) in [(half, all), (all, half), (all, all), (half, half)] {
+            each_precision!(check(&lattice(SMALL), parity, to, from));
+        }
+    }
+}

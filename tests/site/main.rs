@@ -1,0 +1,28 @@
+//! Fields, site operators and conventions through the public API, on the device that
+//! `TWISTED_CLOVER_DEVICE` names. The tests that need a GPU run with `--include-ignored`.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[macro_use]
+mod support;
+
+mod caller_memory;
+#[cfg(feature = "cuda")]
+mod driver;
+mod host_code;
+mod problem;
+
+mod algebra;
+mod bad_input;
+mod conditioning;
+mod device_arrays;
+mod gauge;
+mod gpu;
+mod memory;
+mod operators;
+mod presets;
+mod properties;
+mod quda_layout;
+mod reference;
+mod repeatability;
+mod storage;

@@ -91,7 +91,7 @@ fn one_link_outside_su3_keeps_all_rows() {
 
 #[test]
 fn huge_and_tiny_links_survive_sixteen_bits() {
-    for size in [1e-25, 1e25] {
+    for size in [1e25, 1e-25] {
         let links = scaled(size, &dense::gauge(SMALL, 1, 0.35));
         let gauge = GaugeField::<Fixed16>::import(&lattice(SMALL), &links).unwrap();
         assert_close(&gauge.to_vec().unwrap(), &links, Fixed16::TOLERANCE, size);

@@ -183,8 +183,14 @@ fn openqcd() {
 }
 
 #[test]
+fn a_bare_mass_gives_its_kappa() {
+    assert_eq!([0.0, -0.875].map(twisted_clover::kappa_from_mass), [0.125, 0.16]);
+}
+
+#[test]
 fn a_faulty_site_table_is_refused_with_its_fault() {
-    let faults: [(fn(&mut Vec<u32>), _); 5] = [
+    type Spoil = fn(&mut Vec<u32>);
+    let faults: [(Spoil, _); 5] = [
         (|table| table[2] = table[0], "no permutation"),
         (|table| table[7] = table.len() as u32, "no permutation"),
         (|table| table[7] = u32::MAX, "no permutation"),

@@ -153,13 +153,15 @@ fn assert_twists(
         let sites = blocks.len() / 2;
         let squared_inverse =
             |&block: &Block| (block * block + Block::identity() * (a * a)).inverse();
+        // A 16-bit block has one step for all its entries, so its inverse loses the small ones.
+        let inverse_loss = if T::HAS_NORMS { condition } else { 1.0 };
         for pad in [0, 3] {
             let clover = Arrays::<T>::halved(blocks.iter().copied(), sites + 2 * pad);
             let inverse = Arrays::<T>::halved(blocks.iter().map(squared_inverse), sites + 2 * pad);
             let (clover, inverse) = (clover.field(), inverse.field());
             let forth = quda::Operator::twist(&clover, sites, a).unwrap();
             let back = quda::Operator::twist_inverse(&clover, &inverse, sites, a).unwrap();
-            for (operator, from, to, loss) in [(forth, 0, 1, 1.0), (back, 1, 0, condition)] {
+            for (operator, from, to, loss) in [(forth, 0, 1, 1.0), (back, 1, 0, inverse_loss)] {
                 let input = Arrays::<T>::spinors(fields[from], sites + pad);
                 let output = Arrays::<T>::spinors(&[], sites + 3 * pad);
                 operator.apply(&input.field(), &mut output.field()).unwrap();

@@ -22,6 +22,10 @@ pub(crate) fn note(message: impl Display) {
     remark("note", message);
 }
 
+pub(crate) fn warning(message: impl Display) {
+    remark("warning", message);
+}
+
 pub(crate) fn error(message: impl Display) {
     remark("error", message);
 }

@@ -2,18 +2,37 @@
 
 mod commands;
 mod console;
+mod destination;
 mod device;
+mod effective_mass;
+mod fields;
+mod numbers;
+mod plot;
+mod problem;
+mod solver;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use commands::bench;
+use commands::{apply, bench, convert, info, pion, random, solve};
 
 /// The twisted-mass clover operator of lattice QCD and its solver, on NVIDIA GPUs or the CPU.
 #[derive(Parser)]
 #[command(name = "twisted-clover", version)]
 enum Command {
+    /// Apply an operator to the spinors of a file.
+    Apply(apply::Arguments),
+    /// Solve M x = b for the sources of a file.
+    Solve(solve::Arguments),
+    /// Compute the pion correlator and its effective mass, from a point source at the origin.
+    Pion(pion::Arguments),
+    /// Verify and describe a gauge file.
+    Info(info::Arguments),
+    /// Write a gauge file in another format or precision.
+    Convert(convert::Arguments),
+    /// Write a seeded random gauge field, or spinors.
+    Random(random::Arguments),
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
 }
@@ -25,6 +44,12 @@ struct Usage(String);
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Apply(arguments) => apply::run(&arguments),
+        Command::Solve(arguments) => solve::run(&arguments),
+        Command::Pion(arguments) => pion::run(&arguments),
+        Command::Info(arguments) => info::run(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
+        Command::Random(arguments) => random::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     };
     match outcome {

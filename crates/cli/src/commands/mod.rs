@@ -1,3 +1,9 @@
 //! One module for each subcommand: its arguments, and a function `run`.
 
+pub(crate) mod apply;
 pub(crate) mod bench;
+pub(crate) mod convert;
+pub(crate) mod info;
+pub(crate) mod pion;
+pub(crate) mod random;
+pub(crate) mod solve;

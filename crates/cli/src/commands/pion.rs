@@ -1,0 +1,89 @@
+//! `pion`: the correlator of the charged pion, from twelve point sources at the origin.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use twisted_clover::{Complex, Dirac, Lattice, Parameters, Sites, SpinorField};
+
+use crate::effective_mass::effective_masses;
+use crate::solver::{Solved, Solver};
+use crate::{console, destination, fields, plot, problem::Problem};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    problem: Problem,
+    #[command(flatten)]
+    solver: Solver,
+    /// Draw the correlator and the effective mass.
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_name)]
+    plot: Option<PathBuf>,
+    /// Print the report and the correlator as JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
+    let is_svg = text.to_lowercase().ends_with(".svg");
+    is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
+}
+
+pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Result<()> {
+    plot.as_deref().map(destination::check_writable).transpose()?;
+    let (lattice, gauge) = problem.open()?;
+    let dirac = Dirac::new(&gauge.load(&lattice)?, problem.parameters())?;
+    let solved = solver.solve(dirac, point_sources(&lattice)?)?;
+    let correlator = slice_norms(&solved.solution)?;
+    let masses = effective_masses(&correlator);
+
+    if *json {
+        let mut report = solved.json();
+        report["correlator"] = correlator.clone().into();
+        report["effective_mass"] = masses.clone().into();
+        console::json(&report)?;
+    } else {
+        print_table(&solved, &correlator, &masses)?;
+    }
+    if let Some(path) = plot {
+        let Parameters { kappa, mu, csw } = problem.parameters();
+        let flaw = if solved.converged() { "" } else { " (not converged)" };
+        let title =
+            format!("Pion on {}, kappa = {kappa}, mu = {mu}, csw = {csw}{flaw}", lattice.extents());
+        destination::write_whole(path, &plot::pion(&title, &correlator, &masses)?)?;
+    }
+    solved.into_status()
+}
+
+/// A unit source at the origin for each spin and colour.
+fn point_sources(lattice: &Lattice) -> Result<SpinorField<f64>> {
+    let mut sources = SpinorField::zeros(lattice, Sites::All.batch(12))?;
+    let mut values = fields::host_spinor(lattice)?;
+    for component in 0..12 {
+        values[component] = Complex::ONE;
+        sources.overwrite_source(component, &values)?;
+        values[component] = Complex::ZERO;
+    }
+    Ok(sources)
+}
+
+/// For each time slice, the sum of |value|^2 over its sites and all sources.
+fn slice_norms(propagator: &SpinorField<f64>) -> Result<Vec<f64>> {
+    let slices = propagator.lattice().extents().t;
+    let mut sums = vec![0.0; slices];
+    fields::for_each_source(propagator, |_, values| {
+        for (sum, slice) in sums.iter_mut().zip(values.chunks(values.len() / slices)) {
+            *sum += slice.iter().map(Complex::norm_sqr).sum::<f64>();
+        }
+        Ok(())
+    })?;
+    Ok(sums)
+}
+
+/// Columns that `numpy.loadtxt` and gnuplot read as they are.
+fn print_table(solved: &Solved, correlator: &[f64], masses: &[Option<f64>]) -> Result<()> {
+    console::result(format_args!("# {}", solved.summary()))?;
+    console::result(format_args!("# {:>2}  {:<19} effective mass", "t", "correlator"))?;
+    correlator.iter().zip(masses).enumerate().try_for_each(|(t, (value, mass))| {
+        console::result(format_args!("{t:4}  {value:<19.12e} {:.6}", mass.unwrap_or(f64::NAN)))
+    })
+}

@@ -1,0 +1,29 @@
+//! `solve`: M x = b for the sources of a file.
+
+use anyhow::Result;
+use twisted_clover::Dirac;
+
+use crate::problem::{Job, Problem, SpinorFiles};
+use crate::{console, fields, solver::Solver};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    files: SpinorFiles,
+    #[command(flatten)]
+    problem: Problem,
+    #[command(flatten)]
+    solver: Solver,
+    /// Print the report as JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(Arguments { files, problem, solver, json }: &Arguments) -> Result<()> {
+    let Job { lattice, gauge, input, output } = files.open(problem)?;
+    let dirac = Dirac::new(&gauge.load(&lattice)?, problem.parameters())?;
+    let solved = solver.solve(dirac, input.load(&lattice)?)?;
+    fields::write_spinors(&output, &solved.solution)?;
+    if *json { console::json(&solved.json()) } else { console::result(solved.summary()) }?;
+    solved.into_status()
+}

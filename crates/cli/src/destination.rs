@@ -1,0 +1,141 @@
+//! Where output goes and in which format, settled before the work that produces it.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use twisted_clover_io::{FieldKind, Format, Precision};
+
+use crate::{Usage, console};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum OutputFormat {
+    /// ILDG with a SciDAC checksum, for links
+    Ildg,
+    /// The NERSC archive format, for links
+    Nersc,
+    /// A NumPy array, for links or spinors
+    Npy,
+    /// LIME as tmLQCD writes it, for spinors
+    Scidac,
+}
+
+impl OutputFormat {
+    /// The format, if a field of this kind can be written in it.
+    fn holding(self, kind: FieldKind) -> Option<Format> {
+        match (self, kind) {
+            (Self::Ildg, FieldKind::Links) => Some(Format::Ildg),
+            (Self::Nersc, FieldKind::Links) => Some(Format::Nersc),
+            (Self::Scidac, FieldKind::Spinors) => Some(Format::Scidac),
+            (Self::Npy, _) => Some(Format::Npy),
+            _ => None,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct FormatChoice {
+    /// The format of the output, where its name is not to decide.
+    #[arg(long)]
+    format: Option<OutputFormat>,
+}
+
+/// The output of `convert` and `random`.
+#[derive(clap::Args)]
+pub(crate) struct FieldOutput {
+    /// The file to write. A name ending in .npy or .nersc gives that format, and any other LIME.
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    format: FormatChoice,
+    /// The precision of its numbers.
+    #[arg(long, default_value = "f64")]
+    precision: FilePrecision,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FilePrecision {
+    F64,
+    F32,
+}
+
+/// A file that a field can be written to.
+pub(crate) struct Destination<'a> {
+    pub(crate) path: &'a Path,
+    pub(crate) format: Format,
+    pub(crate) precision: Precision,
+}
+
+impl FormatChoice {
+    pub(crate) fn destination<'a>(
+        &self,
+        path: &'a Path,
+        kind: FieldKind,
+    ) -> Result<Destination<'a>> {
+        let refusal = || Usage(format!("{kind} cannot be written in this --format"));
+        let chosen =
+            self.format.map(|format| format.holding(kind).ok_or_else(refusal)).transpose()?;
+        check_writable(path)?;
+        let format = chosen.unwrap_or_else(|| named(path, kind));
+        Ok(Destination { path, format, precision: Precision::F64 })
+    }
+}
+
+impl FieldOutput {
+    pub(crate) fn destination(&self, kind: FieldKind) -> Result<Destination<'_>> {
+        let precision = match self.precision {
+            FilePrecision::F64 => Precision::F64,
+            FilePrecision::F32 => Precision::F32,
+        };
+        Ok(Destination { precision, ..self.format.destination(&self.output, kind)? })
+    }
+}
+
+/// The format that a name stands for. Names such as `conf.0100` are usual, and get LIME.
+fn named(path: &Path, kind: FieldKind) -> Format {
+    let lime = if kind == FieldKind::Links { Format::Ildg } else { Format::Scidac };
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let named = OutputFormat::from_str(&extension, false).ok();
+    named.and_then(|format| format.holding(kind)).unwrap_or_else(|| {
+        if extension != "lime" {
+            let name = path.display();
+            console::note(format_args!(
+                "{name}: the format will be {lime}; --format picks another"
+            ));
+        }
+        lime
+    })
+}
+
+/// Fails unless a file can be made in the place of `path`. It leaves nothing behind.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let probe = || Ok(tempfile::tempfile_in(resolve(path)?.1).map(drop)?);
+    naming(path, probe())
+}
+
+/// Writes a small file, which takes its name only when it is whole.
+pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let (file, folder) = resolve(path)?;
+        let mut temporary =
+            tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        temporary.write_all(text.as_bytes())?;
+        temporary.as_file().sync_all()?;
+        Ok(temporary.persist(file).map(drop)?)
+    };
+    naming(path, write())
+}
+
+/// The file behind any symbolic links, and its folder.
+fn resolve(path: &Path) -> Result<(PathBuf, PathBuf)> {
+    ensure!(path.is_file() || !path.exists(), "not a regular file");
+    let file = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
+    let folder = file.parent().context("not a regular file")?.to_owned();
+    Ok((file, folder))
+}
+
+fn naming(path: &Path, outcome: Result<()>) -> Result<()> {
+    outcome.with_context(|| format!("{}: cannot be written", path.display()))
+}

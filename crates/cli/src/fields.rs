@@ -1,0 +1,208 @@
+//! All reading and writing of fields: between files and the device.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use indicatif::ProgressBar;
+use twisted_clover::{
+    Complex, Extents, GaugeField, Lattice, LinkPrecision, Precision, Sites, SpinorField,
+};
+use twisted_clover_io::{
+    self as io, Cause, Concern, Field, GaugeFile, GaugeInfo, Progress, ReadOptions, SpinorFile,
+    SpinorWriter, Warning, WriteOptions,
+};
+
+use crate::{console, destination::Destination};
+
+#[derive(clap::Args)]
+pub(crate) struct Reading {
+    /// The lattice, for a file that does not state it.
+    #[arg(long, value_name = "XxYxZxT")]
+    extents: Option<Extents>,
+    /// Read on, with a warning, if a stored checksum, plaquette or link trace is wrong.
+    #[arg(long)]
+    ignore_mismatch: bool,
+}
+
+/// A file whose headers have been read and found sound.
+pub(crate) struct Opened<File> {
+    file: File,
+    path: PathBuf,
+    bar: ProgressBar,
+}
+
+impl Reading {
+    pub(crate) fn open_gauge(&self, path: &Path) -> Result<Opened<GaugeFile>> {
+        self.open(path, self.extents, |options| GaugeFile::open_with(path, options))
+    }
+
+    /// Opens a file of spinors, which must be on `lattice`.
+    pub(crate) fn open_spinors(
+        &self,
+        path: &Path,
+        lattice: &Lattice,
+    ) -> Result<Opened<SpinorFile>> {
+        self.open(path, Some(lattice.extents()), |options| SpinorFile::open_with(path, options))
+    }
+
+    fn open<File>(
+        &self,
+        path: &Path,
+        extents: Option<Extents>,
+        open: impl FnOnce(&ReadOptions) -> Result<File, io::Error>,
+    ) -> Result<Opened<File>> {
+        let bar = console::progress(format_args!("reading {}", path.display()), 1);
+        let options = ReadOptions::new().extents(extents).ignore_mismatch(self.ignore_mismatch);
+        let file = open(&options.progress(moving(&bar))).map_err(with_remedy)?;
+        Ok(Opened { file, path: path.to_owned(), bar })
+    }
+}
+
+impl<File> Opened<File> {
+    /// The file's name, to put before a fault in its content.
+    fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn report(&self, warnings: &[Warning]) {
+        // The program never applies that sign twice, and has its own words for it.
+        for warning in warnings.iter().filter(|warning| !is_boundary_sign(warning)) {
+            self.bar.suspend(|| console::warning(warning));
+        }
+    }
+}
+
+impl Opened<GaugeFile> {
+    pub(crate) fn extents(&self) -> Extents {
+        self.file.extents()
+    }
+
+    pub(crate) fn info(self) -> Result<GaugeInfo> {
+        let info = self.file.info().map_err(with_remedy)?;
+        self.report(&info.warnings);
+        self.note_kept_sign(&info.warnings);
+        Ok(info)
+    }
+
+    /// Writes the links as they are, on a lattice of any extents.
+    pub(crate) fn copy_to(self, destination: &Destination) -> Result<()> {
+        let field = self.read()?;
+        self.note_kept_sign(&field.warnings);
+        write_links(destination, field.extents, &field.values)
+    }
+
+    pub(crate) fn load<P: LinkPrecision>(self, lattice: &Lattice) -> Result<GaugeField<P>> {
+        let gauge = GaugeField::import(lattice, &self.read()?.values).context(self.name())?;
+        if gauge.had_boundary_sign() {
+            self.note_sign("it was taken off, so that only --time-boundary or --theta acts");
+        }
+        Ok(gauge)
+    }
+
+    fn read(&self) -> Result<Field<f64>> {
+        let field = self.file.read().map_err(with_remedy)?;
+        self.bar.finish_and_clear();
+        self.report(&field.warnings);
+        Ok(field)
+    }
+
+    fn note_kept_sign(&self, warnings: &[Warning]) {
+        if warnings.iter().any(is_boundary_sign) {
+            self.note_sign("apply, solve and pion take it off as they read");
+        }
+    }
+
+    fn note_sign(&self, outcome: &str) {
+        let fact = "the last time links carry the antiperiodic boundary sign";
+        self.bar.suspend(|| console::note(format_args!("{}: {fact}; {outcome}", self.name())));
+    }
+}
+
+impl Opened<SpinorFile> {
+    /// All spinors as one batch, with one at a time in host memory.
+    pub(crate) fn load<P: Precision>(self, lattice: &Lattice) -> Result<SpinorField<P>> {
+        let count = self.file.count();
+        let mut batch =
+            SpinorField::zeros(lattice, Sites::All.batch(count)).context(self.name())?;
+        for source in 0..count {
+            self.bar.set_message(format!("spinor {} of {count}", source + 1));
+            let field = self.file.read::<f64>(source).map_err(with_remedy)?;
+            self.report(&field.warnings);
+            batch.overwrite_source(source, &field.values).context(self.name())?;
+        }
+        Ok(batch)
+    }
+}
+
+pub(crate) fn write_gauge(destination: &Destination, gauge: &GaugeField<f64>) -> Result<()> {
+    write_links(destination, gauge.lattice().extents(), &gauge.to_vec()?)
+}
+
+fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64>]) -> Result<()> {
+    Ok(io::write_gauge(
+        destination.path,
+        destination.format,
+        extents,
+        links,
+        &writing(destination),
+    )?)
+}
+
+pub(crate) fn write_spinors<P: Precision>(
+    destination: &Destination,
+    batch: &SpinorField<P>,
+) -> Result<()> {
+    let (extents, count) = (batch.lattice().extents(), batch.shape().sources);
+    let Destination { path, format, .. } = *destination;
+    let writer = SpinorWriter::create::<f64>(path, format, extents, count, &writing(destination))?;
+    let mut checksums = Vec::new();
+    for_each_source(batch, |source, values| {
+        checksums.push(writer.write_part(source, extents.into(), values)?);
+        Ok(())
+    })?;
+    Ok(writer.finish(&checksums)?)
+}
+
+/// Brings a batch on all sites to the host, one source at a time.
+pub(crate) fn for_each_source<P: Precision>(
+    batch: &SpinorField<P>,
+    mut visit: impl FnMut(usize, &[Complex<f64>]) -> Result<()>,
+) -> Result<()> {
+    let mut values = host_spinor(batch.lattice())?;
+    (0..batch.shape().sources).try_for_each(|source| {
+        batch.export_source(source, &mut values)?;
+        visit(source, &values)
+    })
+}
+
+/// Zeros for one source on all sites.
+pub(crate) fn host_spinor(lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
+    bytemuck::try_zeroed_vec(12 * lattice.local_sites(Sites::All))
+        .map_err(|()| anyhow!("the host has too little memory for a spinor field"))
+}
+
+fn writing(destination: &Destination) -> WriteOptions {
+    let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
+    WriteOptions::new().precision(destination.precision).progress(moving(&bar))
+}
+
+fn moving(bar: &ProgressBar) -> impl Fn(Progress) + use<> {
+    let bar = bar.clone();
+    move |Progress { done, total, .. }| {
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}
+
+fn is_boundary_sign(warning: &Warning) -> bool {
+    *warning.concern() == Concern::BoundarySignInLinks
+}
+
+/// Names the flag that gets past an error, where there is one.
+fn with_remedy(error: io::Error) -> anyhow::Error {
+    match error.cause() {
+        Cause::NoExtents => anyhow!("{error}: use --extents XxYxZxT"),
+        Cause::Mismatch(_) => anyhow!("{error} (--ignore-mismatch reads on)"),
+        _ => error.into(),
+    }
+}

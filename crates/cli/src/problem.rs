@@ -1,0 +1,120 @@
+//! The flags that define the operator, shared by `apply`, `solve` and `pion`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use twisted_clover::{Basis, Boundary, Convention, Lattice, Parameters};
+use twisted_clover_io::{FieldKind, GaugeFile, SpinorFile};
+
+use crate::destination::{Destination, FormatChoice};
+use crate::device::DeviceChoice;
+use crate::fields::{Opened, Reading};
+use crate::numbers::{finite, four_angles};
+
+// `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
+#[derive(clap::Args)]
+pub(crate) struct Problem {
+    /// The gauge field: ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or .npy.
+    #[arg(long, value_name = "FILE")]
+    gauge: PathBuf,
+    /// The hopping parameter.
+    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
+    kappa: f64,
+    /// The twisted mass, as --basis means it. The twist is a = 2 kappa mu.
+    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
+    mu: f64,
+    /// The clover coefficient.
+    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
+    csw: f64,
+    /// The gamma basis of the spinors.
+    #[arg(long, default_value = "degrand-rossi")]
+    basis: BasisName,
+    /// Antiperiodic is a sign on the last time links. Only the hopping term feels it.
+    #[arg(long, default_value = "antiperiodic")]
+    time_boundary: TimeBoundary,
+    /// Boundary phases in units of pi, spread over all links, in place of the antiperiodic sign.
+    #[arg(
+        long,
+        value_name = "X,Y,Z,T",
+        value_parser = four_angles,
+        allow_hyphen_values = true,
+        conflicts_with = "time_boundary"
+    )]
+    theta: Option<[f64; 4]>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    device: DeviceChoice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BasisName {
+    DegrandRossi,
+    Tmlqcd,
+    Ukqcd,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TimeBoundary {
+    Antiperiodic,
+    Periodic,
+}
+
+impl Problem {
+    pub(crate) fn parameters(&self) -> Parameters {
+        Parameters { kappa: self.kappa, mu: self.mu, csw: self.csw }
+    }
+
+    /// The lattice of the gauge file, whose links are still to be read.
+    pub(crate) fn open(&self) -> Result<(Lattice, Opened<GaugeFile>)> {
+        let device = self.device.open()?;
+        let file = self.reading.open_gauge(&self.gauge)?;
+        let lattice = Lattice::with_convention(&device, file.extents(), self.convention());
+        Ok((lattice.with_context(|| self.gauge.display().to_string())?, file))
+    }
+
+    fn convention(&self) -> Convention {
+        let basis = match self.basis {
+            BasisName::DegrandRossi => Basis::DeGrandRossi,
+            BasisName::Tmlqcd => Basis::Tmlqcd,
+            BasisName::Ukqcd => Basis::Ukqcd,
+        };
+        let boundary = match (self.theta, self.time_boundary) {
+            (Some(theta), _) => Boundary::theta(theta),
+            (None, TimeBoundary::Antiperiodic) => Boundary::ANTIPERIODIC,
+            (None, TimeBoundary::Periodic) => Boundary::PERIODIC,
+        };
+        Convention::default().with_basis(basis).with_boundary(boundary)
+    }
+}
+
+/// The spinors that `apply` and `solve` read and write.
+#[derive(clap::Args)]
+pub(crate) struct SpinorFiles {
+    /// One spinor or a batch: .npy of shape ([N,] T, Z, Y, X, 4, 3), or tmLQCD/SciDAC LIME.
+    #[arg(long, value_name = "FILE")]
+    input: PathBuf,
+    /// Where the result goes, in double precision: .npy, or LIME for any other name.
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    format: FormatChoice,
+}
+
+/// Everything that can be refused without reading a field has been accepted.
+pub(crate) struct Job<'a> {
+    pub(crate) lattice: Lattice,
+    pub(crate) gauge: Opened<GaugeFile>,
+    pub(crate) input: Opened<SpinorFile>,
+    pub(crate) output: Destination<'a>,
+}
+
+impl SpinorFiles {
+    pub(crate) fn open(&self, problem: &Problem) -> Result<Job<'_>> {
+        let output = self.format.destination(&self.output, FieldKind::Spinors)?;
+        let (lattice, gauge) = problem.open()?;
+        let input = problem.reading.open_spinors(&self.input, &lattice)?;
+        Ok(Job { lattice, gauge, input, output })
+    }
+}

@@ -1,0 +1,96 @@
+//! Refusals: their exit status, their message, and that they leave the output alone.
+
+use std::{fs, io};
+
+use twisted_clover_io::{Format, WriteOptions, write_gauge};
+use twisted_clover_testkit::{Complex64, gauge};
+
+use crate::folder::*;
+
+/// Each row is the command's arguments and what its message must hold.
+#[track_caller]
+fn check_refused(folder: &Folder, status: i32, rows: &[(String, &str)]) {
+    fs::write(folder.path("out.npy"), "old").unwrap();
+    let files = folder.file_count();
+    for (arguments, cause) in rows {
+        assert_eq!(folder.run(status, arguments).says(cause).stdout, "");
+        assert_eq!(fs::read(folder.path("out.npy")).unwrap(), b"old");
+        assert_eq!(folder.file_count(), files);
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let both = format!("{PROBLEM} {FILES}");
+    let rows = [
+        (format!("apply twist {FILES}"), "--kappa"),
+        (format!("apply untwist {both}"), "untwist"),
+        (format!("apply twist {}", both.replace("-0.1", "nan")), "finite"),
+        (format!("apply twist {both} --device gpu"), "not a device"),
+        (format!("apply twist {both} --rho 0.1"), "--rho"),
+        (format!("apply dirac {both} --parity odd"), "--parity"),
+        (format!("apply hop {both} --precision f16"), "--precision"),
+        (format!("apply hop {both} --theta 0,0,1"), "X,Y,Z,T"),
+        (format!("apply hop {both} --theta 0,0,0,1 --time-boundary antiperiodic"), "--theta"),
+        (format!("solve {both} --format nersc"), "--format"),
+        (format!("solve {both} --tolerance -1e-3"), "positive"),
+        (format!("pion {PROBLEM} --plot pion.png"), ".svg"),
+        ("info links.ildg --extents 4x4".into(), "XxYxZxT"),
+        ("bench --filter nothing".into(), "nothing"),
+    ];
+    check_refused(&Folder::new(), 2, &rows);
+}
+
+#[test]
+fn bad_files_and_failures_exit_with_1() {
+    let folder = Folder::new();
+    let whole = fs::read(folder.path("links.ildg")).unwrap();
+    fs::write(folder.path("cut.ildg"), &whole[..whole.len() / 2]).unwrap();
+    let (odd, options) = ([3, 2, 2, 2], WriteOptions::new());
+    write_gauge(folder.path("odd.npy"), Format::Npy, odd.into(), &gauge(odd, 1, 0.1), &options)
+        .unwrap();
+    folder.put_spinors("huge.npy", Format::Npy, &[vec![Complex64::from(1e300); psi().len()]]);
+    folder.run(0, "random other.npy --spinors 1 --extents 2x2x2x2");
+
+    let apply = |from, to| format!("apply twist {PROBLEM} {FILES}").replace(from, to);
+    let rows = [
+        (apply("links.ildg", "absent.ildg"), "absent.ildg: "),
+        (apply("links.ildg", "cut.ildg"), "cut.ildg: the file is cut short"),
+        (apply("links.ildg", "psi.npy"), "psi.npy: the file holds spinors"),
+        (apply("links.ildg", "odd.npy"), "odd.npy: the extents 3x2x2x2"),
+        (apply("psi.npy", "links.ildg"), "links.ildg: the file holds gauge links"),
+        (apply("psi.npy", "other.npy"), "other.npy: the file's extents are 2x2x2x2"),
+        (apply("psi.npy", "huge.npy --precision f32"), "huge.npy: a value at the site"),
+        (apply("twist", "twist --device cuda:99"), "GPU"),
+        ("convert cut.ildg out.npy".into(), "cut.ildg: "),
+        ("info psi.npy --json".into(), "psi.npy: the file holds spinors"),
+        ("random out.npy --extents 4x4x4x0".into(), "4x4x4x0"),
+        ("bench --extents 4x4x4x5".into(), "4x4x4x5"),
+    ];
+    check_refused(&folder, 1, &rows);
+}
+
+#[test]
+fn an_unwritable_output_is_refused_before_any_input_is_read() {
+    let absent = PROBLEM.replace("links.ildg", "absent.ildg");
+    let rows = [
+        (
+            format!("solve {absent} --input psi.npy --output no/x.npy"),
+            "no/x.npy: cannot be written",
+        ),
+        (format!("apply hop {absent} --input psi.npy --output ."), "not a regular file"),
+        (format!("pion {absent} --plot no/pion.svg"), "no/pion.svg: cannot be written"),
+        ("convert absent.ildg no/links.npy".into(), "no/links.npy: cannot be written"),
+    ];
+    check_refused(&Folder::new(), 1, &rows);
+}
+
+#[test]
+fn a_closed_pipe_is_no_fault() {
+    let folder = Folder::new();
+    let (_, closed) = io::pipe().unwrap();
+    let mut command = folder.command(&format!("pion {PROBLEM} --tolerance 1e-2 --plot pion.svg"));
+    let output = command.stdout(closed).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+    assert!(folder.path("pion.svg").exists());
+}

@@ -1,0 +1,36 @@
+//! `bench`, on a small lattice. Its cases check their own results.
+
+use serde_json::json;
+
+use crate::folder::Folder;
+
+#[test]
+fn every_case_is_right_and_gives_a_row() {
+    let rows = Folder::new().run(0, "bench --json --filter / --extents 2x2x2x4").json();
+    let rows = rows.as_array().unwrap();
+    let mut names: Vec<_> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
+    names.sort();
+    names.dedup();
+    assert_eq!(
+        names.join(" "),
+        "clover-build copy hop-inverse norm schur-symmetric solve twist twist-general \
+         twist-inverse twist-inverse-general twist-inverse-stored"
+    );
+    for row in rows {
+        assert_eq!(row["extents"], json!([2, 2, 2, 4]));
+        assert!(["microseconds", "gb_per_s"].iter().all(|key| row[key].as_f64().unwrap() > 0.0));
+        assert_eq!(row["iterations"].is_u64(), row["name"] == "solve");
+    }
+}
+
+#[test]
+fn a_filter_keeps_the_copy_and_the_rate_counts_the_bytes_that_move() {
+    let arguments = "bench --json --filter hop-inverse/f64/4x4x4x4/12 --extents 4x4x4x4";
+    let rows = Folder::new().run(0, arguments).json();
+    let [copy, hop] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
+    assert_eq!((&copy["name"], &hop["sources"]), (&json!("copy"), &json!(12)));
+
+    let bytes = 1e3 * hop["microseconds"].as_f64().unwrap() * hop["gb_per_s"].as_f64().unwrap();
+    let reals_per_site = 8 * 12 + 54 + 12 * 2 * 24;
+    assert_eq!(bytes.round(), f64::from(128 * 8 * reals_per_site));
+}

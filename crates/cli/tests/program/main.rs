@@ -1,0 +1,8 @@
+//! Runs the program as a user would, on the device that `TWISTED_CLOVER_DEVICE` names.
+
+mod apply;
+mod bad_input;
+mod bench;
+mod files;
+mod folder;
+mod solve;

@@ -1,0 +1,87 @@
+//! `solve` and `pion` against the oracle.
+
+use std::fs;
+
+use twisted_clover_io::Format;
+use twisted_clover_testkit::{Complex64, relative_error, spinor};
+
+use crate::folder::*;
+
+fn true_residual(solution: &[Complex64], source: &[Complex64]) -> f64 {
+    relative_error(&oracle().dirac().apply(solution), source)
+}
+
+#[test]
+fn a_batch_is_solved_in_each_inner_precision() {
+    let folder = Folder::new();
+    let sources = [psi(), vec![Complex64::ZERO; psi().len()], spinor(EXTENTS, 3)];
+    folder.put_spinors("psi.npy", Format::Npy, &sources);
+    for inner in ["f64", "f32", "fixed16"] {
+        let flags = format!("--tolerance 1e-11 --inner-precision {inner} --json");
+        let report = folder.run(0, &format!("solve {PROBLEM} {FILES} {flags}")).json();
+        assert_eq!(report["converged"], true);
+        assert_eq!(report["inner_precision"], inner);
+        assert!(report["iterations"].as_u64().unwrap() > 0);
+        assert!(report["residual"].as_f64().unwrap() <= 1e-11);
+        assert_eq!(report["sources"][1]["iterations"], 0);
+
+        let solutions = folder.spinors("out.npy");
+        assert_eq!(solutions.len(), sources.len());
+        for (solution, source) in solutions.iter().zip(&sources) {
+            assert!(true_residual(solution, source) <= 1e-11);
+        }
+    }
+}
+
+#[test]
+fn a_solve_that_stops_early_keeps_its_best_solution_and_fails() {
+    let folder = Folder::new();
+    let printed = folder.run(1, &format!("solve {PROBLEM} {FILES} --max-iterations 10 --json"));
+    let report = printed.says("iteration limit").json();
+    assert_eq!((&report["converged"], &report["iterations"]), (&false.into(), &10.into()));
+    let residual = true_residual(&folder.spinors("out.npy")[0], &psi());
+    assert!(residual < 0.5);
+    assert!((report["residual"].as_f64().unwrap() / residual - 1.0).abs() < 1e-10);
+}
+
+#[test]
+fn an_unreachable_tolerance_reports_the_fallback_and_fails() {
+    let folder = Folder::new();
+    let printed = folder.run(1, &format!("solve {PROBLEM} {FILES} --tolerance 1e-30"));
+    printed.says("went on in f32").says("stopped falling");
+    assert!(printed.stdout.starts_with("not converged"));
+    assert!(true_residual(&folder.spinors("out.npy")[0], &psi()) < 1e-14);
+}
+
+#[test]
+fn the_pion_correlator_as_json_as_a_table_and_as_a_plot() {
+    let (folder, expected) = (Folder::new(), oracle().pion_correlator(1e-12));
+    let report = folder.run(0, &format!("pion {PROBLEM} --json --plot pion.svg")).json();
+    let table = folder.run(0, &format!("pion {PROBLEM}")).stdout;
+    let numbers = |line: &str| line.split_whitespace().map(|word| word.parse().unwrap()).collect();
+    let rows: Vec<Vec<f64>> =
+        table.lines().filter(|line| !line.starts_with('#')).map(numbers).collect();
+
+    assert_eq!(report["converged"], true);
+    assert_eq!(rows.len(), expected.len());
+    for (t, (row, expected)) in rows.iter().zip(&expected).enumerate() {
+        assert_eq!(row[0], t as f64);
+        for found in [row[1], report["correlator"][t].as_f64().unwrap()] {
+            assert!((found / expected - 1.0).abs() < 1e-9);
+        }
+        assert!((row[2] - report["effective_mass"][t].as_f64().unwrap()).abs() < 1e-6);
+    }
+    // Next to the middle of the lattice, the ratio is cosh m.
+    assert!((rows[1][2] - (expected[1] / expected[2]).acosh()).abs() < 1e-6);
+
+    let plot = fs::read_to_string(folder.path("pion.svg")).unwrap();
+    assert_eq!(plot.matches("<circle").count(), 2 * expected.len());
+}
+
+#[test]
+fn a_pion_that_has_not_converged_says_so_everywhere() {
+    let folder = Folder::new();
+    let printed = folder.run(1, &format!("pion {PROBLEM} --max-iterations 0 --json --plot p.svg"));
+    assert_eq!(printed.json()["converged"], false);
+    assert!(fs::read_to_string(folder.path("p.svg")).unwrap().contains("not converged"));
+}

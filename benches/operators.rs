@@ -4,7 +4,7 @@
 
 use std::{env, time::Duration};
 
-use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode};
 use twisted_clover::{Device, Extents};
 use twisted_clover_testkit::bench::{Workbench, cases};
 
@@ -33,12 +33,12 @@ fn operators(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default()
+fn main() {
+    let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(100))
-        .measurement_time(Duration::from_millis(500));
-    targets = operators
+        .measurement_time(Duration::from_millis(500))
+        .configure_from_args();
+    operators(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(benches);

@@ -67,7 +67,9 @@ impl Solver {
         };
         if report.inner_precision != inner {
             let fallback = report.inner_precision;
-            console::note(format_args!("{inner} stalled, so the solve went on in {fallback}"));
+            console::note(format_args!(
+                "{inner} was not enough, so the solve went on in {fallback}"
+            ));
         }
         Ok(Solved { solution, report, failure: outcome.err() })
     }

@@ -91,6 +91,6 @@ fn a_closed_pipe_is_no_fault() {
     let (_, closed) = io::pipe().unwrap();
     let mut command = folder.command(&format!("pion {PROBLEM} --tolerance 1e-2 --plot pion.svg"));
     let output = command.stdout(closed).output().unwrap();
-    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+    assert_eq!((output.status.code(), str::from_utf8(&output.stderr)), (Some(0), Ok("")));
     assert!(folder.path("pion.svg").exists());
 }

@@ -45,12 +45,19 @@ fn a_solve_that_stops_early_keeps_its_best_solution_and_fails() {
 }
 
 #[test]
-fn an_unreachable_tolerance_reports_the_fallback_and_fails() {
+fn an_unreachable_tolerance_fails() {
     let folder = Folder::new();
     let printed = folder.run(1, &format!("solve {PROBLEM} {FILES} --tolerance 1e-30"));
-    printed.says("went on in f32").says("stopped falling");
+    printed.says("stopped falling");
     assert!(printed.stdout.starts_with("not converged"));
     assert!(true_residual(&folder.spinors("out.npy")[0], &psi()) < 1e-14);
+}
+
+#[test]
+fn a_change_of_inner_precision_is_reported() {
+    let beyond_f32 = PROBLEM.replace("-0.1", "1e40");
+    let printed = Folder::new().run(0, &format!("solve {beyond_f32} {FILES} --json"));
+    assert_eq!(printed.says("fixed16 was not enough").json()["inner_precision"], "f64");
 }
 
 #[test]

@@ -19,4 +19,5 @@ mod timing;
 mod workloads;
 
 pub use list::{Case, Operation, Storage, cases};
+pub use sample::{HostBuffer, sampled_error};
 pub use timing::{Failure, Measurement, Prepared, Workbench};

@@ -10,7 +10,7 @@ const SCATTERED_SITES: usize = 14;
 
 /// One host array for all exports: touching fresh pages would take longer than the copies.
 #[derive(Default)]
-pub(super) struct HostBuffer(Vec<Complex64>);
+pub struct HostBuffer(Vec<Complex64>);
 
 impl HostBuffer {
     pub(super) fn take(&mut self, len: usize) -> Result<&mut [Complex64]> {
@@ -43,7 +43,7 @@ pub(super) fn sampled_sites(extents: Extents, sites: Sites) -> Vec<Site> {
 
 /// The relative error of `output` as `map` of the random field `seed`, over the sampled sites of
 /// every source.
-pub(super) fn sampled_error<P: Precision>(
+pub fn sampled_error<P: Precision>(
     output: &SpinorField<P>,
     map: &Map,
     seed: u64,

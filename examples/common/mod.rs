@@ -1,0 +1,76 @@
+//! What both examples do once they have a gauge field.
+
+use std::{env, error::Error, process::ExitCode};
+
+use twisted_clover::{
+    CloverField, CloverParameters, Device, Fixed16, GaugeField, Precision, SiteOperator, Sites,
+    SpinorField, f16,
+};
+use twisted_clover_testkit::bench::{HostBuffer, sampled_error};
+use twisted_clover_testkit::{self as dense, Basis, Links};
+
+const KAPPA: f64 = 0.125;
+const MU: f64 = 0.1;
+const CSW: f64 = 1.5;
+const SEED: u64 = 2;
+const TIMED_CALLS: u32 = 10;
+
+pub(crate) type Outcome = Result<(), Box<dyn Error>>;
+
+/// The device that `TWISTED_CLOVER_DEVICE` names; by default the GPU in a build that has one.
+pub(crate) fn device() -> twisted_clover::Result<Device> {
+    let default = if cfg!(feature = "cuda") { "cuda" } else { "cpu" };
+    env::var("TWISTED_CLOVER_DEVICE").as_deref().unwrap_or(default).parse()
+}
+
+/// Prints a row for each operator and precision. `links` are those of `gauge`, for the reference.
+pub(crate) fn show_site_operators(gauge: &GaugeField<f64>, links: Links) -> Outcome {
+    let lattice = gauge.lattice();
+    println!("{}, the even sites of {}", lattice.device().name(), lattice.extents());
+    println!("{:10} {:16} {:>8} {:>8}", "precision", "operator", "error", "GB/s");
+
+    let clover = CloverField::from_gauge(gauge, CloverParameters { kappa: KAPPA, csw: CSW })?;
+    let reference =
+        dense::SiteOperator::from_links(links, Basis::DeGrandRossi, KAPPA * CSW, 2.0 * KAPPA * MU);
+    show::<f64>(&clover, &reference, 1e-14)?;
+    show::<f32>(&clover.convert()?, &reference, 1e-6)?;
+    show::<Fixed16>(&clover.convert()?, &reference, 1e-4)?;
+    show::<f16>(&clover.convert()?, &reference, 1e-3)
+}
+
+fn show<P: Precision>(
+    clover: &CloverField<P>,
+    reference: &dense::SiteOperator,
+    tolerance: f64,
+) -> Outcome {
+    let lattice = clover.lattice();
+    let psi = SpinorField::<P>::random(lattice, Sites::Even, SEED)?;
+    let mut out = SpinorField::<P>::zeros(lattice, Sites::Even)?;
+    let bytes = clover.bytes() / 2 + psi.bytes() + out.bytes();
+    let mut host = HostBuffer::default();
+
+    let mut row = |name: &str, operator: SiteOperator<P>, expected: dense::Map| -> Outcome {
+        operator.apply(&psi, &mut out)?;
+        let error = sampled_error(&out, &expected, SEED, &mut host)?;
+
+        let repeat = || (0..TIMED_CALLS).try_for_each(|_| operator.apply(&psi, &mut out));
+        let time = lattice.device().time(repeat)? / TIMED_CALLS;
+        let rate = bytes as f64 / time.as_secs_f64() / 1e9;
+        println!("{:10} {name:16} {error:8.1e} {rate:8.1}", P::NAME);
+        if error <= tolerance { Ok(()) } else { Err(format!("that is over {tolerance:e}").into()) }
+    };
+    row("T = C + i a g5", clover.twist(MU)?, reference.twist())?;
+    row("T^-1", clover.twist_inverse(MU)?, reference.twist_inverse())?;
+    row("(1 + i a g5) C", clover.twist_product(MU)?, reference.twist_product())?;
+    row("(1 - i a g5) C", clover.twist_product(MU)?.adjoint(), reference.twist_product().adjoint())
+}
+
+pub(crate) fn exit_status(outcome: Outcome) -> ExitCode {
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

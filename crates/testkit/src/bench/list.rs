@@ -128,11 +128,12 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
     use Operation::*;
     use Storage::*;
 
-    // On the CPU, the usual lattice is the smallest whose 16-bit fields leave a 32 MB cache.
-    let [usual, large, small, solved] = if on_gpu {
-        [(32, 64), (48, 96), (16, 16), (32, 64)]
+    // On the CPU, even the 16-bit fields of the usual lattice leave a 32 MB cache. The clover
+    // build and the solve are bound by arithmetic there, and would only take longer on it.
+    let [usual, large, small, built, solved] = if on_gpu {
+        [(32, 64), (48, 96), (16, 16), (32, 64), (32, 64)]
     } else {
-        [(24, 32), (24, 32), (24, 32), (8, 16)]
+        [(24, 32), (24, 32), (24, 32), (16, 16), (8, 16)]
     }
     .map(|(space, time)| Extents::new(space, space, space, time));
 
@@ -147,7 +148,7 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (TwistGeneral, of_hardware, usual, 1),
         (TwistInverseGeneral, of_hardware, usual, 1),
         (TwistInverseStored, of_links, usual, 1),
-        (CloverBuild, &[F64, F32], usual, 1),
+        (CloverBuild, &[F64, F32], built, 1),
         (Norm, &[F64], usual, 1),
         (Norm, &[F64], large, 1),
         (HopInverse, of_links, usual, 1),

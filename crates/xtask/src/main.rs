@@ -2,7 +2,11 @@
 
 mod assembler;
 mod bundle;
+mod check_git;
 mod check_ptx;
+mod consumer;
+mod install_c;
+mod package;
 #[path = "../../../build/ptx/mod.rs"]
 mod ptx;
 mod rules;
@@ -34,6 +38,12 @@ enum Task {
     ClippyKernels,
     /// Put stripped `cuda` builds in `bundle/`, for a GPU node that has no Rust.
     Bundle(bundle::Options),
+    /// Build the C library, and install it with its header, pkg-config file and CMake package.
+    InstallC(install_c::Options),
+    /// Run check-ptx, make the `.crate` files with that PTX, and use them in an empty project.
+    Package(check_ptx::Options),
+    /// Use the crates in an empty project, and install the program, from a git URL.
+    CheckGit,
 }
 
 fn main() -> ExitCode {
@@ -53,6 +63,9 @@ fn perform(task: Task) -> Result<ExitCode> {
             run(build.cargo_with_core("clippy").args(["--", "-D", "warnings"]))?;
         }
         Task::Bundle(options) => bundle::make(&workspace, &options)?,
+        Task::InstallC(options) => install_c::install(&workspace, &options)?,
+        Task::Package(checks) => package::make(&workspace, &checks)?,
+        Task::CheckGit => check_git::check(&workspace)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -13,6 +13,8 @@ pub(crate) struct Workspace {
     pub(crate) target_dir: PathBuf,
     /// The members that have the feature `cuda`.
     pub(crate) cuda_packages: Vec<Package>,
+    /// The names of the members that go to the registry.
+    pub(crate) published: Vec<String>,
 }
 
 pub(crate) struct Package {
@@ -36,6 +38,11 @@ impl Workspace {
                     let (name, id) = (text(&package["name"])?, text(&package["id"])?);
                     Ok(Package { name: name.into(), id: id.into() })
                 })
+                .collect::<Result<_>>()?,
+            published: packages
+                .iter()
+                .filter(|package| package["publish"].is_null())
+                .map(|package| text(&package["name"]).map(String::from))
                 .collect::<Result<_>>()?,
         })
     }

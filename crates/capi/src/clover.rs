@@ -1,0 +1,177 @@
+//! Clover fields.
+
+use std::mem::MaybeUninit;
+
+use twisted_clover::{CloverField, CloverParameters, GaugeField, Lattice, Sites};
+
+use crate::{
+    array::{Arrays, twc_array, with_views},
+    choice::chosen,
+    gauge::twc_gauge,
+    lattice::{twc_lattice, twc_sites},
+    pointer::{destroy, place, shared},
+    precision::{Erased, dispatch, twc_precision},
+    status::{Outcome, guard, twc_status, twc_status::*},
+};
+
+/// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
+pub struct twc_clover(pub(crate) Erased);
+
+/// Makes a handle in a caller's precision, which `$field` knows as `P`.
+macro_rules! new_clover {
+    ($place:ident, $precision:ident, $field:expr) => {{
+        let precision = chosen($precision)?;
+        dispatch!(Precision P = precision => {
+            let field: CloverField<P> = $field;
+            $place.put_handle(twc_clover(Erased::new(precision, field)))
+        })
+    }};
+}
+
+unsafe fn clover_arrays<'a>(
+    lattice: &Lattice,
+    arrays: *const twc_array,
+    count: usize,
+) -> Outcome<Arrays<'a>> {
+    let per_site = lattice.convention().clover_packing.reals_per_site();
+    if count != per_site.len() {
+        let text = format!("`count` is {count}, but must be {} in this packing", per_site.len());
+        return Err(TWC_WRONG_LENGTH.because(text));
+    }
+    let sites = lattice.local_sites(Sites::All);
+    let lengths: Vec<_> = per_site.iter().map(|reals| reals * sites).collect();
+    // SAFETY: the header's rules.
+    unsafe { Arrays::new(lattice.device(), arrays, &lengths) }
+}
+
+/// Builds `C = 1 - kappa csw sum_{m<n} g_m g_n F_mn` on the device. For a bare mass m, kappa is
+/// 1 / (8 + 2 m).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_from_gauge(
+    gauge: *const twc_gauge,
+    precision: MaybeUninit<twc_precision>,
+    kappa: f64,
+    csw: f64,
+    clover: *mut *mut twc_clover,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, place(clover, "clover")?) };
+        dispatch!(LinkPrecision Q = gauge.precision => {
+            let (gauge, parameters) = (gauge.get::<GaugeField<Q>>()?, CloverParameters { kappa, csw });
+            new_clover!(clover, precision, CloverField::from_gauge(gauge, parameters)?)
+        })
+    })
+}
+
+/// Any Hermitian blocks, on all sites, in the lattice's convention. `count` is 1, or 2 for Grid's
+/// diagonal and triangle; twc_clover_packing gives the lengths.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_import(
+    lattice: *const twc_lattice,
+    precision: MaybeUninit<twc_precision>,
+    kappa: f64,
+    arrays: *const twc_array,
+    count: usize,
+    clover: *mut *mut twc_clover,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (lattice, arrays, clover) = unsafe {
+            let lattice = &shared(lattice, "lattice")?.0;
+            (lattice, clover_arrays(lattice, arrays, count)?, place(clover, "clover")?)
+        };
+        with_views!(read arrays as R, |views| {
+            new_clover!(clover, precision, match views[..] {
+                [diagonal, triangle] => CloverField::import_split(lattice, kappa, diagonal, triangle)?,
+                _ => CloverField::import(lattice, kappa, views[0])?,
+            })
+        })
+    })
+}
+
+/// Writes C, or with a mu `(C² + a²)⁻¹`.
+unsafe fn export(
+    clover: *const twc_clover,
+    inverse_at: Option<f64>,
+    arrays: *const twc_array,
+    count: usize,
+) -> Outcome {
+    // SAFETY: the header's rules.
+    let clover = &unsafe { shared(clover, "clover") }?.0;
+    dispatch!(Precision P = clover.precision => {
+        let clover = clover.get::<CloverField<P>>()?;
+        // SAFETY: the header's rules.
+        let arrays = unsafe { clover_arrays(clover.lattice(), arrays, count) }?;
+        with_views!(write arrays as R, |mut views| Ok(match (inverse_at, &mut views[..]) {
+            (None, [diagonal, triangle]) => clover.export_split(*diagonal, *triangle),
+            (None, whole) => clover.export(whole[0]),
+            (Some(mu), whole) => clover.stored_inverse(mu)?.export(whole[0]),
+        }?))
+    })
+}
+
+/// Writes C to arrays like those of twc_clover_import.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_export(
+    clover: *const twc_clover,
+    arrays: *const twc_array,
+    count: usize,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { export(clover, None, arrays, count) })
+}
+
+/// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes it
+/// like C. Grid's packing is not supported.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_export_squared_inverse(
+    clover: *const twc_clover,
+    mu: f64,
+    arrays: *const twc_array,
+    count: usize,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { export(clover, Some(mu), arrays, count) })
+}
+
+/// A copy in another precision, converted on the device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_convert(
+    clover: *const twc_clover,
+    precision: MaybeUninit<twc_precision>,
+    copy: *mut *mut twc_clover,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, place(copy, "copy")?) };
+        dispatch!(Precision Q = clover.precision => {
+            new_clover!(copy, precision, clover.get::<CloverField<Q>>()?.convert()?)
+        })
+    })
+}
+
+/// The sum of `ln det(C^2 + a^2)` over `sites`, with C and a = 2 kappa mu in kappa normalisation.
+/// For one flavour, halve it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_log_det(
+    clover: *const twc_clover,
+    mu: f64,
+    sites: MaybeUninit<twc_sites>,
+    sum: *mut f64,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (clover, sum) = unsafe { (&shared(clover, "clover")?.0, place(sum, "sum")?) };
+        dispatch!(Precision P = clover.precision => {
+            sum.put(clover.get::<CloverField<P>>()?.log_det(mu, chosen(sites)?)?)
+        })
+    })
+}
+
+/// Releases the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_clover_destroy(clover: *mut twc_clover) {
+    // SAFETY: the header's rules.
+    unsafe { destroy(clover) }
+}

@@ -1,0 +1,224 @@
+//! The Dirac operator.
+
+use std::mem::MaybeUninit;
+
+use twisted_clover::{Dirac, Operator, SchurForm};
+
+use crate::{
+    choice::{chosen, meanings},
+    clover::twc_clover,
+    convention::twc_boundary,
+    gauge::twc_gauge,
+    pointer::{apart, destroy, exclusive, place, shared},
+    precision::{Erased, dispatch},
+    spinor::twc_spinor,
+    status::{Outcome, guard, twc_status, twc_status::*},
+};
+
+/// The twisted-clover Dirac operator on a gauge field, with its workspace and its solver.
+pub struct twc_dirac(pub(crate) Erased);
+
+/// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_operator {
+    /// H psi(x) = sum_m (1 - g_m) U_m(x) psi(x + m) + (1 + g_m) U_m(x - m)^H psi(x - m), without
+    /// kappa. From all sites to all, or from one parity to the other.
+    TWC_HOP = 0,
+    /// T^-1 H, on the same sites as TWC_HOP.
+    TWC_HOP_INVERSE = 1,
+    /// M = T - kappa H, on all sites.
+    TWC_DIRAC = 2,
+    /// g5 M, on all sites.
+    TWC_GAMMA5_DIRAC = 3,
+    /// T + 2 i kappa rho g5 - kappa^2 H T^-1 H, on one parity.
+    TWC_SCHUR = 4,
+    /// (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
+    TWC_SYMMETRIC_SCHUR = 5,
+}
+
+meanings!(twc_operator as fn(f64) -> Operator {
+    TWC_HOP => |_| Operator::Hop,
+    TWC_HOP_INVERSE => |_| Operator::HopInverse,
+    TWC_DIRAC => |_| Operator::Dirac,
+    TWC_GAMMA5_DIRAC => |_| Operator::Gamma5Dirac,
+    TWC_SCHUR => |rho| Operator::Schur { rho },
+    TWC_SYMMETRIC_SCHUR => |rho| Operator::SymmetricSchur { rho },
+});
+
+fn schur_form(operator: Operator) -> Outcome<SchurForm> {
+    match operator {
+        Operator::Schur { .. } => Ok(SchurForm::Asymmetric),
+        Operator::SymmetricSchur { .. } => Ok(SchurForm::Symmetric),
+        _ => Err(TWC_INVALID_ARGUMENT.because("only a Schur operator has a rho or a source")),
+    }
+}
+
+/// Evaluates `$call`, a result of the library, with `$dirac` turned from a pointer into an operator.
+macro_rules! with_dirac {
+    ($dirac:ident => $call:expr) => {{
+        // SAFETY: the header's rules.
+        let erased = &mut unsafe { exclusive($dirac, "dirac") }?.0;
+        dispatch!(LinkPrecision P = erased.precision => {
+            let $dirac = erased.get_mut::<Dirac<P>>()?;
+            Ok($call?)
+        })
+    }};
+}
+
+/// An operator on fields of one precision, whose memory it shares. kappa is that of `clover`, and
+/// the boundary condition that of the lattice's convention. A clover term from
+/// twc_clover_from_gauge is faster than an imported one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_create(
+    gauge: *const twc_gauge,
+    clover: *const twc_clover,
+    mu: f64,
+    dirac: *mut *mut twc_dirac,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (gauge, clover, dirac) = unsafe {
+            (&shared(gauge, "gauge")?.0, &shared(clover, "clover")?.0, place(dirac, "dirac")?)
+        };
+        dispatch!(LinkPrecision P = gauge.precision => {
+            let operator = Dirac::<P>::with_clover(gauge.get()?, clover.get()?, mu)?;
+            dirac.put_handle(twc_dirac(Erased::new(gauge.precision, operator)))
+        })
+    })
+}
+
+/// Changes mu. Nothing is rebuilt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc_status {
+    guard(|| with_dirac!(dirac => dirac.set_mu(mu)))
+}
+
+/// Changes the boundary condition. Nothing is rebuilt.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_boundary(
+    dirac: *mut twc_dirac,
+    boundary: *const twc_boundary,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let boundary = *unsafe { shared(boundary, "boundary") }?;
+        with_dirac!(dirac => dirac.set_boundary(boundary.into()))
+    })
+}
+
+/// Replaces the links, and builds C from them with the same kappa and csw. Other handles keep the
+/// old C; if there are none, its memory is reused. An imported C gives TWC_UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_gauge(
+    dirac: *mut twc_dirac,
+    gauge: *const twc_gauge,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let gauge = &unsafe { shared(gauge, "gauge") }?.0;
+        with_dirac!(dirac => dirac.set_gauge(gauge.get()?))
+    })
+}
+
+/// A new handle to the operator's present C.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_clover(
+    dirac: *const twc_dirac,
+    clover: *mut *mut twc_clover,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (dirac, clover) = unsafe { (&shared(dirac, "dirac")?.0, place(clover, "clover")?) };
+        dispatch!(LinkPrecision P = dirac.precision => {
+            let field = dirac.get::<Dirac<P>>()?.clover();
+            clover.put_handle(twc_clover(Erased::new(dirac.precision, field)))
+        })
+    })
+}
+
+unsafe fn apply(
+    dirac: *mut twc_dirac,
+    (which, rho): (MaybeUninit<twc_operator>, f64),
+    adjoint: bool,
+    input: *const twc_spinor,
+    output: *mut twc_spinor,
+) -> Outcome {
+    // SAFETY: the header's rules.
+    let (input, output) = unsafe { apart(input, output) }?;
+    let operator = chosen(which)?(rho);
+    if rho != 0.0 {
+        schur_form(operator)?;
+    }
+    with_dirac!(dirac => {
+        let method = if adjoint { Dirac::apply_adjoint } else { Dirac::apply };
+        method(dirac, operator, input.field()?, output.field_mut()?)
+    })
+}
+
+/// `output = which input`, for two different fields of the operator's precision. `rho` is
+/// Hasenbusch's shift of a Schur operator, in the units of mu, and must otherwise be 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_apply(
+    dirac: *mut twc_dirac,
+    which: MaybeUninit<twc_operator>,
+    rho: f64,
+    input: *const twc_spinor,
+    output: *mut twc_spinor,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { apply(dirac, (which, rho), false, input, output) })
+}
+
+/// As twc_dirac_apply, with the adjoint of `which`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_apply_adjoint(
+    dirac: *mut twc_dirac,
+    which: MaybeUninit<twc_operator>,
+    rho: f64,
+    input: *const twc_spinor,
+    output: *mut twc_spinor,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { apply(dirac, (which, rho), true, input, output) })
+}
+
+/// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
+/// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity of `prepared`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_prepare_source(
+    dirac: *mut twc_dirac,
+    which: MaybeUninit<twc_operator>,
+    b: *const twc_spinor,
+    prepared: *mut twc_spinor,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (b, prepared) = unsafe { apart(b, prepared) }?;
+        let form = schur_form(chosen(which)?(0.0))?;
+        with_dirac!(dirac => dirac.prepare_source(form, b.field()?, prepared.field_mut()?))
+    })
+}
+
+/// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites. `x`
+/// must be a third field.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_reconstruct(
+    dirac: *mut twc_dirac,
+    b: *const twc_spinor,
+    solution: *const twc_spinor,
+    x: *mut twc_spinor,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules; the first reference to `x` is gone before the second is made.
+        let (b, (solution, x)) = unsafe { (apart(b, x)?.0, apart(solution, x)?) };
+        with_dirac!(dirac => dirac.reconstruct(b.field()?, solution.field()?, x.field_mut()?))
+    })
+}
+
+/// Releases the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_destroy(dirac: *mut twc_dirac) {
+    // SAFETY: the header's rules.
+    unsafe { destroy(dirac) }
+}

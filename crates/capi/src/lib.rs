@@ -1,0 +1,38 @@
+//! The C interface of `twisted-clover`. cbindgen turns the public items here, with their comments,
+//! into `twisted_clover.h`; the rules that all functions share are in `cbindgen.toml`.
+
+#![allow(non_camel_case_types, reason = "the types have their C names")]
+#![allow(clippy::missing_safety_doc, reason = "the header states one contract for all pointers")]
+
+mod choice;
+mod pointer;
+mod sized;
+
+// In the order of the header.
+pub mod status;
+
+pub mod device;
+
+pub mod convention;
+pub mod lattice;
+
+pub mod array;
+pub mod gauge;
+pub mod precision;
+pub mod spinor;
+
+pub mod clover;
+pub mod site_operator;
+
+pub mod quda;
+
+pub mod dirac;
+pub mod solver;
+
+use std::ffi::c_char;
+
+/// The library's version, such as "0.1.0". The text is static.
+#[unsafe(no_mangle)]
+pub extern "C" fn twc_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

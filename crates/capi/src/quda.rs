@@ -1,0 +1,138 @@
+//! The site operator on arrays in the layout of QUDA's original kernels.
+
+use bytemuck::Pod;
+use twisted_clover::{
+    Device,
+    quda::{Field, Operator},
+};
+
+use crate::{
+    array::twc_array,
+    choice::chosen,
+    device::twc_device,
+    pointer::shared,
+    precision::{dispatch, twc_precision::*},
+    status::{Outcome, guard, twc_status},
+};
+
+/// One parity of a field in device memory, laid out as QUDA's original kernels have it.
+///
+/// Real k of site x is element `((k / w) stride + x) w + k % w`, with w = 2 for TWC_F64 and
+/// otherwise 4. A spinor has k = 6 spin + 2 colour + part, in the UKQCD basis. A clover term has
+/// k = 36 block + position, packed as TWC_CLOVER_QUDA in the DeGrand-Rossi basis, and is halved.
+/// Padding beyond the sites is neither read nor written.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct twc_quda_field {
+    /// 24 `stride` numbers for a spinor, or 72 `stride` for a clover term. Here the precision may
+    /// also be TWC_FIXED16, for an `int16_t` that stands for value / 32767 * norm.
+    pub values: twc_array,
+    /// Used with TWC_FIXED16 only: a TWC_F32 norm for each spinor at x, or for each block at
+    /// `x + block stride`. That is `stride` or 2 `stride` numbers.
+    pub norms: twc_array,
+    /// The number of sites plus the padding.
+    pub stride: usize,
+}
+
+/// The reals and the norms of a site.
+type Contents = (usize, usize);
+const SPINOR: Contents = (24, 1);
+const CLOVER: Contents = (72, 2);
+
+struct Call<'a> {
+    device: &'a Device,
+    clover: &'a twc_quda_field,
+    inverse: Option<&'a twc_quda_field>,
+    sites: usize,
+    a: f64,
+    input: &'a twc_quda_field,
+    output: &'a twc_quda_field,
+}
+
+impl Call<'_> {
+    /// The header's rules must hold for the arrays.
+    unsafe fn run(&self) -> Outcome {
+        let (device, precision) = (self.device, chosen(self.clover.values.precision)?);
+        if precision == TWC_FIXED16 {
+            return self.apply(|&twc_quda_field { values, norms, stride }, per_site| {
+                // SAFETY: the function's contract.
+                let (values, norms) = unsafe {
+                    (
+                        values.direct(device, precision, stride.saturating_mul(per_site.0))?,
+                        norms.direct(device, TWC_F32, stride.saturating_mul(per_site.1))?,
+                    )
+                };
+                Ok(Field::with_norms(values, norms, stride))
+            });
+        }
+        dispatch!(Real R = precision => self.apply(|field, (reals, _)| {
+            let count = field.stride.saturating_mul(reals);
+            // SAFETY: the function's contract.
+            Ok(Field::new(unsafe { field.values.direct::<R>(device, precision, count) }?, field.stride))
+        }))
+    }
+
+    fn apply<'v, T: Pod>(
+        &self,
+        view: impl Fn(&twc_quda_field, Contents) -> Outcome<Field<'v, T>>,
+    ) -> Outcome {
+        let clover = view(self.clover, CLOVER)?;
+        let inverse = self.inverse.map(|inverse| view(inverse, CLOVER)).transpose()?;
+        let operator = match &inverse {
+            Some(inverse) => Operator::twist_inverse(&clover, inverse, self.sites, self.a)?,
+            None => Operator::twist(&clover, self.sites, self.a)?,
+        };
+        Ok(operator.apply(&view(self.input, SPINOR)?, &mut view(self.output, SPINOR)?)?)
+    }
+}
+
+/// `output = (C + i a g5) input` on `sites` sites, where `clover` holds C / 2. For the adjoint,
+/// negate `a`. The fields must have one precision, and the spinors be apart or exactly the same.
+/// Values are not checked.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_quda_twist(
+    device: *const twc_device,
+    clover: *const twc_quda_field,
+    sites: usize,
+    a: f64,
+    input: *const twc_quda_field,
+    output: *const twc_quda_field,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { call(device, clover, sites, a, input, output)?.run() })
+}
+
+/// The inverse of twc_quda_twist with the same `a`, where QUDA's kernel takes -a. `inverse` holds
+/// `(C^2 + a^2)^-1 / 2` for this `a`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_quda_twist_inverse(
+    device: *const twc_device,
+    clover: *const twc_quda_field,
+    inverse: *const twc_quda_field,
+    sites: usize,
+    a: f64,
+    input: *const twc_quda_field,
+    output: *const twc_quda_field,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe {
+        let inverse = Some(shared(inverse, "inverse")?);
+        Call { inverse, ..call(device, clover, sites, a, input, output)? }.run()
+    })
+}
+
+unsafe fn call<'a>(
+    device: *const twc_device,
+    clover: *const twc_quda_field,
+    sites: usize,
+    a: f64,
+    input: *const twc_quda_field,
+    output: *const twc_quda_field,
+) -> Outcome<Call<'a>> {
+    // SAFETY: the header's rules.
+    unsafe {
+        let (device, clover) = (&shared(device, "device")?.device, shared(clover, "clover")?);
+        let (input, output) = (shared(input, "input")?, shared(output, "output")?);
+        Ok(Call { device, clover, inverse: None, sites, a, input, output })
+    }
+}

@@ -1,0 +1,129 @@
+//! The operators that act within each site.
+
+use std::mem::MaybeUninit;
+
+use twisted_clover::{CloverField, Complex, Lattice, SiteOperator};
+
+use crate::{
+    array::twc_array,
+    choice::{chosen, meanings},
+    clover::twc_clover,
+    lattice::twc_sites,
+    pointer::{destroy, input_and_output, place, shared},
+    precision::{Erased, dispatch},
+    spinor::twc_spinor,
+    status::{guard, twc_status},
+};
+
+/// A function of C that acts within each site. Applying it allocates no device memory.
+pub struct twc_site_operator {
+    operator: Erased,
+    lattice: Lattice,
+}
+
+/// Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
+/// -mu.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_site_action {
+    /// T = C + i a g5.
+    TWC_TWIST = 0,
+    /// T^-1, solved at each site as it is applied.
+    TWC_TWIST_INVERSE = 1,
+    /// T^-1 as (C^2 + a^2)^-1 (C - i a g5), with the first factor stored in the operator.
+    TWC_TWIST_STORED_INVERSE = 2,
+    /// (1 + i a g5) C.
+    TWC_TWIST_PRODUCT = 3,
+}
+
+meanings!(twc_site_action as twc_site_action {
+    TWC_TWIST => Self::TWC_TWIST,
+    TWC_TWIST_INVERSE => Self::TWC_TWIST_INVERSE,
+    TWC_TWIST_STORED_INVERSE => Self::TWC_TWIST_STORED_INVERSE,
+    TWC_TWIST_PRODUCT => Self::TWC_TWIST_PRODUCT,
+});
+
+/// A site operator in the precision of `clover`, whose memory it shares.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_site_operator_create(
+    clover: *const twc_clover,
+    action: MaybeUninit<twc_site_action>,
+    mu: f64,
+    site_operator: *mut *mut twc_site_operator,
+) -> twc_status {
+    use twc_site_action::*;
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (clover, result) =
+            unsafe { (&shared(clover, "clover")?.0, place(site_operator, "site_operator")?) };
+        dispatch!(Precision P = clover.precision => {
+            let field = clover.get::<CloverField<P>>()?;
+            let operator = match chosen(action)? {
+                TWC_TWIST => field.twist(mu)?,
+                TWC_TWIST_INVERSE => field.twist_inverse(mu)?,
+                TWC_TWIST_STORED_INVERSE => field.stored_inverse(mu)?.operator().clone(),
+                TWC_TWIST_PRODUCT => field.twist_product(mu)?,
+            };
+            let operator = Erased::new(clover.precision, operator);
+            result.put_handle(twc_site_operator { operator, lattice: field.lattice().clone() })
+        })
+    })
+}
+
+/// `output = site_operator input`, for fields of the operator's precision with the same sites and
+/// number of sources. They may be the same field.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_site_operator_apply(
+    site_operator: *const twc_site_operator,
+    input: *const twc_spinor,
+    output: *mut twc_spinor,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (operator, (input, output)) = unsafe {
+            (&shared(site_operator, "site_operator")?.operator, input_and_output(input, output)?)
+        };
+        dispatch!(Precision P = operator.precision => {
+            let (operator, output) = (operator.get::<SiteOperator<P>>()?, output.field_mut()?);
+            Ok(match input {
+                Some(input) => operator.apply(input.field()?, output),
+                None => operator.apply_in_place(output),
+            }?)
+        })
+    })
+}
+
+/// The same with no copy, directly on device arrays like those of twc_spinor_import. They must have
+/// the operator's precision, TWC_F64 or TWC_F32, and be apart or exactly the same. Their values are
+/// not checked.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
+    site_operator: *const twc_site_operator,
+    sites: MaybeUninit<twc_sites>,
+    sources: usize,
+    input: *const twc_array,
+    output: *const twc_array,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let twc_site_operator { operator, lattice } =
+            unsafe { shared(site_operator, "site_operator") }?;
+        let (precision, shape) = (operator.precision, chosen(sites)?.batch(sources));
+        let count = (12 * lattice.local_sites(shape.sites)).saturating_mul(sources);
+        dispatch!(Real R = precision => {
+            // SAFETY: the header's rules. A view holds no reference, so two may be of one array.
+            let view = |array, name| unsafe {
+                shared::<twc_array>(array, name)?.direct::<Complex<R>>(lattice.device(), precision, count)
+            };
+            let (input, mut output) = (view(input, "input")?, view(output, "output")?);
+            Ok(operator.get::<SiteOperator<R>>()?.apply_to_arrays(shape, &input, &mut output)?)
+        })
+    })
+}
+
+/// Releases the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_site_operator_destroy(site_operator: *mut twc_site_operator) {
+    // SAFETY: the header's rules.
+    unsafe { destroy(site_operator) }
+}

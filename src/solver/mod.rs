@@ -4,6 +4,7 @@ mod inner;
 mod options;
 mod reliable;
 mod system;
+mod watch;
 
 use std::time::Instant;
 
@@ -14,9 +15,7 @@ use reliable::Source;
 use system::System;
 use twisted_clover_kernels::{body::cg::CgState, variant::Storage};
 
-use crate::{
-    Dirac, Error, Result, Sites, SpinorField, StopCause, dirac::Terms, error::require, field::Tiled,
-};
+use crate::{Dirac, Error, Result, Sites, SpinorField, dirac::Terms, error::require, field::Tiled};
 
 /// What a solver keeps from one solve to the next.
 #[derive(Default)]
@@ -58,6 +57,26 @@ impl InnerWorkspace {
         Iteration::new(terms, &mut self.memory, sources)
     }
 
+    /// Makes ready the first precision, from `precision` up, that holds the operator and inverts T.
+    fn prepare(
+        &mut self,
+        outer: &Terms,
+        precision: InnerPrecision,
+        sources: usize,
+    ) -> Result<InnerPrecision> {
+        match (self.iteration(outer, precision.storage(), sources).map(drop), precision.wider()) {
+            (
+                Err(
+                    Error::Singular { .. }
+                    | Error::NotFinite { .. }
+                    | Error::InvalidParameter { .. },
+                ),
+                Some(wider),
+            ) => self.prepare(outer, wider, sources),
+            (outcome, _) => outcome.map(|()| precision),
+        }
+    }
+
     /// Takes the chosen sources as far as one precision can.
     fn run(
         &mut self,
@@ -94,12 +113,13 @@ impl Dirac<f64> {
     /// CG runs on the normal equations of the symmetric even Schur system, in the inner precision,
     /// with reliable updates in `f64`. A source takes the same steps, to the bit, alone or in a batch
     /// and on every run. The workspace, and the links and C in the inner precision, are kept for the
-    /// next solve.
+    /// next solve. A source that stalls above the rounding of `f64` goes on in the next wider
+    /// precision, which the report then names.
     ///
     /// # Errors
     /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then
     /// holds the best solution found. Also a mismatch of device, lattice or shape, and
-    /// [`Error::Singular`] if T has no inverse in `f64` or in the inner precision.
+    /// [`Error::Singular`] if T has no inverse.
     pub fn solve(
         &mut self,
         b: &SpinorField<f64>,
@@ -110,7 +130,7 @@ impl Dirac<f64> {
     }
 
     /// As [`Self::solve`], and calls `progress` each time that a source's residual is recomputed:
-    /// about once for each factor of ten.
+    /// about once for each factor of ten, and more often where convergence is slow.
     pub fn solve_with_progress(
         &mut self,
         b: &SpinorField<f64>,
@@ -143,7 +163,7 @@ impl Dirac<f64> {
         // Whatever can be refused is refused before `x` changes.
         let Workspace { outer: [prepared, first, second, third], inner } = &mut self.solver;
         terms.clover.check_regular(terms.a, Sites::All)?;
-        inner.iteration(terms, options.inner_precision.storage(), count)?;
+        let mut inner_precision = inner.prepare(terms, options.inner_precision, count)?;
         let field = |slot, sources| Tiled::workspace(slot, lattice, Storage::F64, sources);
         let (prepared, scratch) =
             (field(prepared, count)?, [field(first, 1)?, field(second, 1)?, field(third, 1)?]);
@@ -164,7 +184,6 @@ impl Dirac<f64> {
         let mut sources =
             b.peaks()?.into_iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
 
-        let mut inner_precision = options.inner_precision;
         inner.run(
             terms,
             inner_precision,
@@ -172,9 +191,9 @@ impl Dirac<f64> {
             |source| source.outcome.is_none(),
             progress,
         )?;
-        let stalled = |source: &Source<'_>| source.outcome == Some(Err(StopCause::Stagnation));
-        if inner_precision == InnerPrecision::Fixed16 && sources.iter().any(stalled) {
-            inner_precision = InnerPrecision::F32;
+        let stalled = |source: &Source<'_>| source.needs_precision;
+        while let Some(wider) = inner_precision.wider().filter(|_| sources.iter().any(stalled)) {
+            inner_precision = inner.prepare(terms, wider, count)?;
             inner.run(terms, inner_precision, &mut sources, stalled, progress)?;
         }
 

@@ -10,14 +10,24 @@ use twisted_clover_kernels::variant::Storage;
 pub enum InnerPrecision {
     /// `f64` throughout.
     F64,
-    /// `f32`.
+    /// `f32`. A source that stalls goes on in `f64`.
     F32,
-    /// 16-bit fixed point, the fastest on a GPU. A source that stalls goes on in `f32`.
+    /// 16-bit fixed point, the fastest on a GPU. A source that stalls goes on in `f32`, and if
+    /// need be in `f64`.
     #[default]
     Fixed16,
 }
 
 impl InnerPrecision {
+    /// The next, for a system that this one cannot solve.
+    pub(super) fn wider(self) -> Option<Self> {
+        match self {
+            Self::F64 => None,
+            Self::F32 => Some(Self::F64),
+            Self::Fixed16 => Some(Self::F32),
+        }
+    }
+
     pub(super) fn storage(self) -> Storage {
         match self {
             Self::F64 => Storage::F64,
@@ -94,7 +104,7 @@ pub struct SourceReport {
     pub iterations: u64,
     /// The true `|M x - b| / |b|`, computed in `f64`.
     pub residual: f64,
-    /// The precision of its last iterations: `f32` if 16 bits were asked for and stalled.
+    /// The precision of its last iterations: wider than the one asked for, if that stalled.
     pub inner_precision: InnerPrecision,
 }
 
@@ -106,7 +116,7 @@ pub struct SolveReport {
     pub iterations: u64,
     /// The largest true residual of any source.
     pub residual: f64,
-    /// `f32` if any source fell back to it; otherwise the precision asked for.
+    /// The widest that any source needed: the one asked for, unless that stalled.
     pub inner_precision: InnerPrecision,
     /// The time that the call took.
     pub elapsed: Duration,

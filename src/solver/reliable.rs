@@ -6,6 +6,7 @@ use twisted_clover_kernels::body::cg::CgState;
 use super::{
     inner::Iteration,
     system::{Residual, System},
+    watch::{Stretch, Watch},
 };
 use crate::{InnerPrecision, Parity::Even, Result, SolveOptions, SourceReport, StopCause};
 
@@ -13,10 +14,16 @@ use crate::{InnerPrecision, Parity::Even, Result, SolveOptions, SourceReport, St
 const PAUSE_RATIO: f64 = 1e-2;
 /// It aims this far below the squared tolerance: one more iteration is cheaper than one more update.
 const AIM: f64 = 0.9;
-/// An update is poor if the residual fell by less than this part of what the iterations claimed.
-const POOR: f64 = 0.5;
-/// A poor update adds two strikes and a good one takes one off; at this many the source has stalled.
-const STRIKES: u32 = 6;
+/// Below `f64` it also pauses after this many iterations: on a plateau rounding errors pile up
+/// while the residual stays. An easy system gains its factor sooner, and never pays for this.
+const LONGEST_STRETCH: u64 = 64;
+/// The same in `f64`, only so that no solve goes unwatched.
+const LONGEST_F64_STRETCH: u64 = 1024;
+/// In `f64`, a recomputed squared gradient this far above the iterated one is mostly rounding, and
+/// the old search direction has nothing to do with it.
+const DRIFT: f64 = 2.0;
+/// A squared gradient below this part of the squared residual is rounding: M is singular.
+const FLAT: f64 = 1e-26;
 
 /// One source on its way.
 pub(super) struct Source<'a> {
@@ -26,13 +33,20 @@ pub(super) struct Source<'a> {
     /// `None` while it iterates.
     pub(super) outcome: Option<Result<(), StopCause>>,
     source_norm: f64,
-    /// Of the solution so far, which is the best.
+    /// Of the solution so far.
     residual: Residual,
+    /// The `true_norm` of an earlier and better solution, which is in [`System::spare`]. CG lowers
+    /// only the `schur_norm` at every step.
+    spared: Option<f64>,
     /// The `true_norm` at which the whole solution is worth checking.
     target: f64,
     /// The inner fields are the `f64` ones times `gain system.scale`.
     gain: f64,
-    strikes: u32,
+    /// Whether the running iterations began without a search direction.
+    is_fresh: bool,
+    watch: Watch,
+    /// Whether it stalled in a way that a wider inner precision may mend.
+    pub(super) needs_precision: bool,
 }
 
 impl<'a> Source<'a> {
@@ -61,9 +75,12 @@ impl<'a> Source<'a> {
             outcome: (peak == 0.0).then_some(Ok(())),
             source_norm,
             residual: Residual { true_norm: f64::NAN, schur_norm: f64::NAN },
+            spared: None,
             target: options.tolerance.powi(2) * source_norm,
             gain: 1.0,
-            strikes: 0,
+            is_fresh: true,
+            watch: Watch::default(),
+            needs_precision: false,
         })
     }
 
@@ -74,7 +91,8 @@ impl<'a> Source<'a> {
         inner: &Iteration<'_>,
         state: &mut CgState,
     ) -> Result<()> {
-        (self.report.inner_precision, self.outcome, self.strikes) = (precision, None, 0);
+        (self.report.inner_precision, self.outcome) = (precision, None);
+        (self.watch, self.needs_precision) = (Watch::default(), false);
         self.restart(inner, state)
     }
 
@@ -95,17 +113,26 @@ impl<'a> Source<'a> {
         )?;
         let residual = system.residual(system.trial())?;
 
-        let (fall, claimed) =
-            (self.residual.schur_norm - residual.schur_norm, state.decrease / self.gain.powi(2));
-        let is_good = fall > 0.0 && fall >= POOR * claimed;
-        self.strikes = if is_good { self.strikes.saturating_sub(1) } else { self.strikes + 2 };
-        if fall > 0.0 {
-            system.x.on(Even).set(system.trial())?;
-            self.residual = residual;
-            self.go_on(inner, state, true)
-        } else {
-            self.restart(inner, state)
+        let stretch = Stretch {
+            before: self.residual.schur_norm,
+            after: residual.schur_norm,
+            claimed: state.decrease / self.gain.powi(2),
+            is_fresh: self.is_fresh,
+            may_chase_noise: self.report.inner_precision != InnerPrecision::F64
+                && state.iterations < state.iteration_limit,
+        };
+        if !self.watch.accepts(stretch, || system.norm_squared(system.x.on(Even)))? {
+            return self.restart(inner, state);
         }
+        if residual.true_norm <= self.spared.unwrap_or(self.residual.true_norm) {
+            self.spared = None;
+        } else if self.spared.is_none() {
+            system.spare().set(system.x.on(Even))?;
+            self.spared = Some(self.residual.true_norm);
+        }
+        system.x.on(Even).set(system.trial())?;
+        self.residual = residual;
+        self.go_on(inner, state, true)
     }
 
     /// Ends the source, or sets it running again from the residual just computed.
@@ -118,7 +145,10 @@ impl<'a> Source<'a> {
         state.phase = CgState::PAUSED;
         let Residual { true_norm, schur_norm } = self.residual;
         self.report.residual = (true_norm / self.source_norm).sqrt();
-        if true_norm <= self.target {
+        if !self.source_norm.is_finite() {
+            self.outcome = Some(Err(StopCause::NotFinite));
+            return Ok(());
+        } else if true_norm <= self.target {
             if self.complete()? {
                 self.outcome = Some(Ok(()));
                 return Ok(());
@@ -131,48 +161,84 @@ impl<'a> Source<'a> {
         } else if self.report.iterations >= self.options.max_iterations {
             return self.stop(StopCause::IterationLimit);
         }
+        self.resume(inner, state, keep_direction)
+    }
+
+    fn resume(
+        &mut self,
+        inner: &Iteration<'_>,
+        state: &mut CgState,
+        keep_direction: bool,
+    ) -> Result<()> {
+        let (Residual { true_norm, schur_norm }, source) = (self.residual, self.report.source);
+        let (residual, direction) = (inner.residual.source(source), inner.direction.source(source));
         let gradient = self.system.gradient()?;
-        let gain = self.system.norm_squared(gradient)?.sqrt().recip();
-        if self.strikes >= STRIKES || !gain.is_normal() {
+        let slope = self.system.norm_squared(gradient)?;
+        let gain = slope.sqrt().recip();
+        if !gain.is_normal() || slope < FLAT * schur_norm {
+            return self.stop(StopCause::Stagnation);
+        } else if self.watch.has_stalled() {
+            self.needs_precision = !self.watch.is_at_rounding;
             return self.stop(StopCause::Stagnation);
         }
 
         // The inner residual gets unit norm, so that no size of source overflows an `f32`.
-        let source = self.report.source;
-        let (residual, direction) = (inner.residual.source(source), inner.direction.source(source));
-        residual.set_scaled(gain * self.system.scale, gradient)?;
+        if (gain * self.system.scale).is_normal() {
+            residual.set_scaled(gain * self.system.scale, gradient)?;
+        } else {
+            gradient.set_scaled(self.system.scale, gradient)?;
+            residual.set_scaled(gain, gradient)?;
+        }
         inner.correction.source(source).set_zero()?;
-        if keep_direction {
+        let is_f64 = self.report.inner_precision == InnerPrecision::F64;
+        let has_drifted =
+            is_f64 && (self.gain / gain).powi(2) > DRIFT * state.beta * state.residual;
+        self.is_fresh = !keep_direction || has_drifted;
+        if self.is_fresh {
+            direction.set(residual)?;
+        } else {
             // CG's own beta, in the new units, on the part of the direction normal to the residual.
             let beta = self.gain / gain / state.residual;
             let overlap = residual.inner_products(direction)?[0];
             direction.set_sum(1.0 - beta * overlap, residual, beta, direction)?;
-        } else {
-            direction.set(residual)?;
         }
         self.gain = gain;
+        let wanted_ratio = AIM * self.target / true_norm;
+        // In `f64` a recomputed gradient is no better than the iterated one, and its rounding drowns
+        // the lowest modes. So there the residual calls for a pause, and the gradient only if flat.
+        let (pause_ratio, wanted_ratio, longest) = if is_f64 {
+            let flat = PAUSE_RATIO * FLAT * schur_norm / slope;
+            (flat, wanted_ratio.max(PAUSE_RATIO), LONGEST_F64_STRETCH)
+        } else {
+            (PAUSE_RATIO, wanted_ratio, LONGEST_STRETCH)
+        };
         *state = CgState {
             residual: 1.0,
             peak: 1.0,
-            pause_ratio: PAUSE_RATIO,
+            pause_ratio,
             decrease: 0.0,
-            wanted_decrease: gain.powi(2) * schur_norm * (1.0 - AIM * self.target / true_norm),
+            wanted_decrease: gain.powi(2) * schur_norm * (1.0 - wanted_ratio),
             iterations: self.report.iterations,
-            iteration_limit: self.options.max_iterations,
+            iteration_limit: self.options.max_iterations.min(self.report.iterations + longest),
             phase: CgState::RUNNING,
             ..*state
         };
         Ok(())
     }
 
-    /// Completes the solution, and says whether its true residual meets the tolerance.
+    /// Completes the best solution, and says whether its true residual meets the tolerance.
     fn complete(&mut self) -> Result<bool> {
+        if self.spared.take().is_some() {
+            self.system.x.on(Even).set(self.system.spare())?;
+        }
         self.report.residual = (self.system.complete()? / self.source_norm).sqrt();
         Ok(self.report.residual <= self.options.tolerance)
     }
 
     fn stop(&mut self, cause: StopCause) -> Result<()> {
-        self.outcome = Some(if self.complete()? { Ok(()) } else { Err(cause) });
+        let has_converged = self.complete()?;
+        self.needs_precision &= !has_converged;
+        self.outcome = Some(if has_converged { Ok(()) } else { Err(cause) });
         Ok(())
     }
 }

@@ -7,6 +7,9 @@ use crate::{
     field::View,
 };
 
+/// The error that rounding among subnormal numbers leaves in one real of a residual.
+const UNDERFLOW: f64 = 4.0 * f64::from_bits(1);
+
 /// `factor M x = b`, as the Schur system on the even sites.
 ///
 /// Norms are taken of fields times `scale`, which keeps their squares in range.
@@ -46,6 +49,11 @@ impl<'a> System<'a> {
         self.scratch[2]
     }
 
+    /// Room for the even sites of another solution: the odd ones, until [`Self::complete`].
+    pub(super) fn spare(&self) -> View<'a> {
+        self.x.on(Odd).on(Even)
+    }
+
     /// The residual that `even` would leave as the solution; kept for [`Self::gradient`].
     pub(super) fn residual(&self, even: View<'_>) -> Result<Residual> {
         let [between, residual, _] = self.scratch;
@@ -79,6 +87,9 @@ impl<'a> System<'a> {
             residual.set_sum(1.0, self.b.on(parity), -1.0, residual)?;
             self.norm_squared(residual)
         };
-        Ok(on(Even)? + on(Odd)?)
+        // What underflow can hide. It is zero unless the source is near the smallest `f64`.
+        let reals = 24.0 * self.b.lattice.extents().volume().unwrap_or(usize::MAX) as f64;
+        let hidden = reals * (self.scale * UNDERFLOW).powi(2);
+        Ok(on(Even)? + on(Odd)? + hidden)
     }
 }

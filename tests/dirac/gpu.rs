@@ -1,0 +1,61 @@
+//! A GPU against the CPU.
+
+use twisted_clover::{Device, Dirac, Error, Operator, Sites, SpinorField};
+use twisted_clover_testkit::Basis;
+
+use crate::{
+    clovers::{with_general_clover, with_indefinite_clover},
+    common::open_device,
+    fields::{Tested, assert_same_bits},
+    reference::QUDA,
+    setup::{Case, SMALL, Setup, all_results},
+};
+
+/// A new handle to the suite's device, which must be a GPU.
+pub(crate) fn open_gpu() -> Device {
+    let device = open_device();
+    assert!(device.is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");
+    device
+}
+
+fn operators_give_the_bits_of_the_cpu<P: Tested>() {
+    let results = |setup: &Setup| {
+        let gauges = [setup.gauge::<P>(), setup.gauge().uncompressed().unwrap()];
+        let of = |sources| {
+            gauges.each_ref().map(|it| all_results(&mut setup.dirac_on(it), &setup.batch(sources)))
+        };
+        [1, 3].map(of).concat().concat()
+    };
+    let gpu = open_gpu();
+    for setup in [
+        QUDA.setup(),
+        Case { basis: Basis::Ukqcd, extents: [2, 2, 2, 6], ..SMALL }.setup(),
+        with_general_clover(SMALL),
+        with_indefinite_clover(SMALL),
+    ] {
+        let setup = setup.on_device(&gpu);
+        let on_gpu = results(&setup);
+        assert_same_bits(&on_gpu, &results(&setup.on_device(&Device::cpu())));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn f64_operators_give_the_bits_of_the_cpu() {
+    operators_give_the_bits_of_the_cpu::<f64>();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn f32_operators_give_the_bits_of_the_cpu() {
+    operators_give_the_bits_of_the_cpu::<f32>();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_field_on_the_cpu_is_refused() {
+    let mut dirac: Dirac<f64> = SMALL.setup().on_device(&open_gpu()).dirac();
+    let input = SpinorField::zeros(&SMALL.lattice(&Device::cpu()), Sites::All).unwrap();
+    let mut output = SpinorField::zeros(dirac.lattice(), Sites::All).unwrap();
+    assert_matches!(dirac.apply(Operator::Dirac, &input, &mut output), Err(Error::DeviceMismatch));
+}

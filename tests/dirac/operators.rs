@@ -1,0 +1,138 @@
+//! Every operator and its adjoint against the dense oracle.
+
+use twisted_clover::{Boundary, Normalisation, Operator, Parity, SchurForm, Sites, SpinorField};
+use twisted_clover_testkit::{self as oracle, Basis, Links};
+
+use crate::{
+    clovers::{with_general_clover, with_indefinite_clover},
+    fields::{Tested, assert_close, assert_same_bits, download, in_each_precision, upload},
+    setup::{Action, Case, SMALL},
+};
+
+in_each_precision!(
+    every_boundary,
+    phases_on_the_last_slices_combine_with_theta,
+    every_basis_with_both_signs_of_mu,
+    every_normalisation,
+    vanishing_couplings,
+    awkward_extents,
+    a_batch_is_its_sources_alone,
+    an_imported_clover_term,
+    an_indefinite_clover_term,
+    the_site_term_times_its_inverse_is_one,
+    preparation_and_reconstruction,
+);
+
+/// 24 sites a parity, which fill no tile.
+const TINY: Case = Case { extents: [2, 2, 2, 6], ..SMALL };
+
+fn every_boundary<P: Tested>() {
+    for boundary in [oracle::Boundary::Periodic, oracle::Boundary::Antiperiodic, SMALL.boundary] {
+        Case { boundary, ..SMALL }.setup().check_all::<P>();
+    }
+}
+
+fn phases_on_the_last_slices_combine_with_theta<P: Tested>() {
+    let (mut setup, angles) = (SMALL.setup(), [0.25, 1.0, -0.6, 0.5]);
+    let mut boundary: Boundary = setup.lattice.convention().boundary;
+    boundary.last_slice = angles;
+    let mut dirac = setup.dirac::<P>();
+    dirac.set_boundary(boundary).unwrap();
+
+    // Such phases cancel around every plaquette, so the oracle can have them in its links.
+    let links = Links::stored(SMALL.extents, setup.links.clone());
+    setup.oracle = SMALL.oracle(Links::from_fn(SMALL.extents, move |site, direction| {
+        let leaves = site[direction] + 1 == SMALL.extents[direction];
+        let angle = if leaves { std::f64::consts::PI * angles[direction] } else { 0.0 };
+        links.at(site, direction) * oracle::Complex64::cis(angle)
+    }));
+    setup.check(&mut dirac, &Action::all(), 1);
+}
+
+fn every_basis_with_both_signs_of_mu<P: Tested>() {
+    for basis in Basis::ALL {
+        for mu in [TINY.mu, -TINY.mu] {
+            Case { basis, mu, ..TINY }.setup().check_all::<P>();
+        }
+    }
+}
+
+fn every_normalisation<P: Tested>() {
+    for normalisation in [Normalisation::Mass, Normalisation::KappaWithScaledMu] {
+        for basis in [Basis::DeGrandRossi, Basis::Tmlqcd] {
+            Case { normalisation, basis, ..TINY }.setup().check_all::<P>();
+        }
+    }
+}
+
+fn vanishing_couplings<P: Tested>() {
+    for (mu, csw) in [(0.0, TINY.csw), (TINY.mu, 0.0), (0.0, 0.0)] {
+        Case { mu, csw, ..TINY }.setup().check_all::<P>();
+    }
+    Case { kappa: 0.0, ..TINY }.setup().check_all::<P>();
+}
+
+fn awkward_extents<P: Tested>() {
+    for extents in [[2, 2, 2, 2], [10, 2, 2, 2], [2, 6, 2, 4], [2, 2, 14, 2]] {
+        Case { extents, ..SMALL }.setup().check_all::<P>();
+    }
+    let setup = Case { extents: [4, 6, 10, 14], ..SMALL }.setup();
+    setup.check(&mut setup.dirac::<P>(), &[Action::DIRAC], 1);
+}
+
+fn a_batch_is_its_sources_alone<P: Tested>() {
+    let setup = Case { extents: [6, 2, 2, 4], ..SMALL }.setup();
+    let mut dirac = setup.dirac::<P>();
+    setup.check(&mut dirac, &Action::all(), 3);
+    // The workspace grows for the first, and is larger than the second needs.
+    for batch in [12, 5].map(|sources| setup.batch(sources)) {
+        for action in Action::all() {
+            let alone: Vec<_> =
+                batch.chunks(setup.spinor_len()).flat_map(|it| action.on(&mut dirac, it)).collect();
+            assert_same_bits(&action.on(&mut dirac, &batch), &alone);
+        }
+    }
+}
+
+fn an_imported_clover_term<P: Tested>() {
+    with_general_clover(TINY).check_all::<P>();
+}
+
+fn an_indefinite_clover_term<P: Tested>() {
+    for mu in [0.0, TINY.mu] {
+        with_indefinite_clover(Case { mu, ..TINY }).check_all::<P>();
+    }
+    // Built from rough links. The large twist keeps T well conditioned.
+    Case { roughness: 0.6, csw: 6.0, mu: 4.0, ..TINY }.setup().check_all::<P>();
+}
+
+fn the_site_term_times_its_inverse_is_one<P: Tested>() {
+    let setup = Case { mu: 0.00072, ..SMALL }.setup();
+    let (clover, psi) = (setup.dirac::<P>().clover(), setup.spinor(2));
+    let mut field = upload::<P>(&setup.lattice, Sites::All, &psi);
+    clover.twist_inverse(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
+    clover.twist(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
+    assert_close::<P>(&download(&field), &psi, "T T⁻¹");
+}
+
+fn preparation_and_reconstruction<P: Tested>() {
+    let mass = Case { normalisation: Normalisation::Mass, basis: Basis::Tmlqcd, ..TINY };
+    for setup in [TINY.setup(), mass.setup(), with_indefinite_clover(TINY)] {
+        let (lattice, mut dirac, x) = (&setup.lattice, setup.dirac::<P>(), setup.batch(2));
+        let b = upload(lattice, Sites::All, &setup.expected(Action::DIRAC, &x));
+        for sites in Parity::BOTH.map(Sites::from) {
+            for (form, operator) in [
+                (SchurForm::Asymmetric, Operator::Schur { rho: 0.0 }),
+                (SchurForm::Symmetric, Operator::SymmetricSchur { rho: 0.0 }),
+            ] {
+                let mut prepared = SpinorField::random(lattice, sites.batch(2), 9).unwrap();
+                dirac.prepare_source(form, &b, &mut prepared).unwrap();
+                let expected = setup.expected(Action::new(operator, sites), &x);
+                assert_close::<P>(&download(&prepared), &expected, (form, sites));
+            }
+            let mut whole = SpinorField::random(lattice, Sites::All.batch(2), 9).unwrap();
+            dirac.reconstruct(&b, &upload(lattice, sites, &x), &mut whole).unwrap();
+            assert_close::<P>(&download(&whole), &x, ("the reconstruction", sites));
+        }
+    }
+}

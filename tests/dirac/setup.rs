@@ -1,0 +1,255 @@
+//! One operator, described once for both the library and the oracle.
+
+use twisted_clover::{
+    Basis, Boundary, CloverField, Complex, Convention, Device, Dirac, GaugeField, Lattice,
+    Normalisation, Operator, Parameters, Sites, SpinorField,
+};
+use twisted_clover_testkit::{self as oracle, Block, Links, Map, SiteOperator};
+
+use crate::{
+    common::device,
+    fields::{Tested, Values, assert_close, download, oracle_parity, upload},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Case {
+    pub(crate) extents: oracle::Extents,
+    pub(crate) roughness: f64,
+    pub(crate) kappa: f64,
+    pub(crate) mu: f64,
+    pub(crate) csw: f64,
+    pub(crate) boundary: oracle::Boundary,
+    pub(crate) basis: oracle::Basis,
+    pub(crate) normalisation: Normalisation,
+}
+
+pub(crate) const THETA: oracle::Boundary = oracle::Boundary::Theta([0.3, -0.7, 1.9, 1.0]);
+
+/// No two numbers are equal and none is zero, so none can stand in for another.
+pub(crate) const SMALL: Case = Case {
+    extents: [4, 2, 6, 4],
+    roughness: 0.35,
+    kappa: 0.131,
+    mu: 0.17,
+    csw: 1.69,
+    boundary: THETA,
+    basis: oracle::Basis::DeGrandRossi,
+    normalisation: Normalisation::Kappa,
+};
+
+pub(crate) fn boundary(boundary: oracle::Boundary) -> Boundary {
+    match boundary {
+        oracle::Boundary::Periodic => Boundary::PERIODIC,
+        oracle::Boundary::Antiperiodic => Boundary::ANTIPERIODIC,
+        oracle::Boundary::Theta(theta) => Boundary::theta(theta),
+    }
+}
+
+impl Case {
+    /// One of the cases that QUDA or tmLQCD ran.
+    pub(crate) const fn reference(parameters: oracle::Parameters) -> Self {
+        let oracle::Parameters { kappa, mu, csw, boundary, basis } = parameters;
+        Self { extents: oracle::reference::EXTENTS, kappa, mu, csw, boundary, basis, ..SMALL }
+    }
+
+    pub(crate) fn lattice(self, device: &Device) -> Lattice {
+        let basis = match self.basis {
+            oracle::Basis::DeGrandRossi => Basis::DeGrandRossi,
+            oracle::Basis::Ukqcd => Basis::Ukqcd,
+            oracle::Basis::Tmlqcd => Basis::Tmlqcd,
+        };
+        let mut convention =
+            Convention::default().with_basis(basis).with_boundary(boundary(self.boundary));
+        convention.normalisation = self.normalisation;
+        Lattice::with_convention(device, self.extents.into(), convention).unwrap()
+    }
+
+    pub(crate) fn parameters(self) -> Parameters {
+        Parameters { kappa: self.kappa, mu: self.mu, csw: self.csw }
+    }
+
+    pub(crate) fn links(self) -> Values {
+        oracle::gauge(self.extents, 1, self.roughness)
+    }
+
+    pub(crate) fn oracle(self, links: Links) -> oracle::Operator {
+        let Self { kappa, csw, boundary, basis, .. } = self;
+        let mu = self.bare(self.mu);
+        oracle::Operator::new(links, oracle::Parameters { kappa, mu, csw, boundary, basis })
+    }
+
+    pub(crate) fn setup(self) -> Setup {
+        self.with_links(self.links())
+    }
+
+    pub(crate) fn with_links(self, links: Values) -> Setup {
+        let oracle = self.oracle(Links::stored(self.extents, links.clone()));
+        Setup { case: self, lattice: self.lattice(&device()), links, packed_clover: None, oracle }
+    }
+
+    /// A mu or a rho as the oracle takes it.
+    fn bare(self, mu: f64) -> f64 {
+        let is_scaled = self.normalisation == Normalisation::KappaWithScaledMu;
+        if is_scaled { mu / (2.0 * self.kappa) } else { mu }
+    }
+
+    /// The library's M over the oracle's.
+    fn factor(self) -> f64 {
+        if self.normalisation == Normalisation::Mass { 0.5 / self.kappa } else { 1.0 }
+    }
+}
+
+/// An operator or its adjoint, with the sites of its input.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Action {
+    pub(crate) operator: Operator,
+    pub(crate) from: Sites,
+    pub(crate) is_adjoint: bool,
+}
+
+impl Action {
+    pub(crate) const DIRAC: Self = Self::new(Operator::Dirac, Sites::All);
+
+    pub(crate) const fn new(operator: Operator, from: Sites) -> Self {
+        Self { operator, from, is_adjoint: false }
+    }
+
+    pub(crate) const fn adjoint(self) -> Self {
+        Self { is_adjoint: !self.is_adjoint, ..self }
+    }
+
+    /// Every operator and adjoint, on all the sites that it takes.
+    pub(crate) fn all() -> Vec<Self> {
+        let hops = [Operator::Hop, Operator::HopInverse];
+        let schurs =
+            [0.0, 0.43].map(|rho| [Operator::Schur { rho }, Operator::SymmetricSchur { rho }]);
+        let whole = hops.iter().chain(&[Operator::Dirac, Operator::Gamma5Dirac]);
+        let half = hops.iter().chain(schurs.as_flattened());
+        whole
+            .map(|&operator| Self::new(operator, Sites::All))
+            .chain(half.flat_map(|&it| [Sites::Even, Sites::Odd].map(|from| Self::new(it, from))))
+            .flat_map(|action| [action, action.adjoint()])
+            .collect()
+    }
+
+    pub(crate) fn to(self) -> Sites {
+        let hops_once = matches!(self.operator, Operator::Hop | Operator::HopInverse);
+        if hops_once { self.from.opposite() } else { self.from }
+    }
+
+    pub(crate) fn apply<P: Tested>(
+        self,
+        dirac: &mut Dirac<P>,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> twisted_clover::Result<()> {
+        let apply = if self.is_adjoint { Dirac::apply_adjoint } else { Dirac::apply };
+        apply(dirac, self.operator, input, output)
+    }
+
+    pub(crate) fn on<P: Tested>(self, dirac: &mut Dirac<P>, values: &[Complex<f64>]) -> Values {
+        let input = upload(dirac.lattice(), self.from, values);
+        // What the output held before must not matter.
+        let shape = self.to().batch(input.shape().sources);
+        let mut output = SpinorField::random(dirac.lattice(), shape, 99).unwrap();
+        self.apply(dirac, &input, &mut output).unwrap();
+        download(&output)
+    }
+}
+
+/// The results of [`Action::all`], one after the other.
+pub(crate) fn all_results<P: Tested>(dirac: &mut Dirac<P>, values: &[Complex<f64>]) -> Values {
+    Action::all().into_iter().flat_map(|action| action.on(dirac, values)).collect()
+}
+
+pub(crate) struct Setup {
+    pub(crate) case: Case,
+    pub(crate) lattice: Lattice,
+    pub(crate) links: Values,
+    packed_clover: Option<Vec<f64>>,
+    pub(crate) oracle: oracle::Operator,
+}
+
+impl Setup {
+    /// With an imported C, in the DeGrand-Rossi basis and kappa normalisation.
+    pub(crate) fn with_blocks(self, blocks: Vec<[Block; 2]>) -> Self {
+        let Case { extents, kappa, mu, .. } = self.case;
+        let packed = blocks.as_flattened().iter().flat_map(oracle::pack_block).collect();
+        let site = SiteOperator::from_blocks(extents, blocks, 2.0 * kappa * mu);
+        Self { packed_clover: Some(packed), oracle: self.oracle.with_site_operator(site), ..self }
+    }
+
+    pub(crate) fn on_device(self, device: &Device) -> Self {
+        Self { lattice: self.case.lattice(device), ..self }
+    }
+
+    pub(crate) fn gauge<P: Tested>(&self) -> GaugeField<P> {
+        GaugeField::import(&self.lattice, &self.links).unwrap()
+    }
+
+    pub(crate) fn dirac<P: Tested>(&self) -> Dirac<P> {
+        self.dirac_on(&self.gauge())
+    }
+
+    pub(crate) fn dirac_on<P: Tested>(&self, gauge: &GaugeField<P>) -> Dirac<P> {
+        let Some(packed) = &self.packed_clover else {
+            return Dirac::new(gauge, self.case.parameters()).unwrap();
+        };
+        let clover = CloverField::import(&self.lattice, self.case.kappa, packed).unwrap();
+        Dirac::with_clover(gauge, &clover, self.case.mu).unwrap()
+    }
+
+    pub(crate) fn spinor(&self, seed: u64) -> Values {
+        oracle::spinor(self.case.extents, seed)
+    }
+
+    pub(crate) fn batch(&self, sources: u64) -> Values {
+        (0..sources).flat_map(|source| self.spinor(2 + source)).collect()
+    }
+
+    pub(crate) fn spinor_len(&self) -> usize {
+        12 * oracle::volume(self.case.extents)
+    }
+
+    /// What the oracle gives for each source of `values`.
+    pub(crate) fn expected(&self, action: Action, values: &[Complex<f64>]) -> Values {
+        let (oracle, case, factor) = (&self.oracle, self.case, self.case.factor());
+        let parity = action.from.parity().map(oracle_parity);
+        let map = match action.operator {
+            Operator::Hop => oracle.hop(),
+            Operator::HopInverse => factor.recip() * oracle.site().twist_inverse() * oracle.hop(),
+            Operator::Dirac => factor * oracle.dirac(),
+            Operator::Gamma5Dirac => factor * oracle.gamma5_dirac(),
+            Operator::Schur { rho } => {
+                factor * oracle.schur_asymmetric(parity.unwrap(), case.bare(rho))
+            }
+            Operator::SymmetricSchur { rho } => {
+                oracle.schur_symmetric(parity.unwrap(), case.bare(rho))
+            }
+            other => panic!("the oracle has no {other:?}"),
+        };
+        let mut map = if action.is_adjoint { map.adjoint() } else { map };
+        if let Some(parity) = parity {
+            map = map * Map::projector(case.extents, parity);
+        }
+        values.chunks(self.spinor_len()).flat_map(|source| map.apply(source)).collect()
+    }
+
+    /// Compares each of `actions` with the oracle.
+    pub(crate) fn check<P: Tested>(&self, dirac: &mut Dirac<P>, actions: &[Action], sources: u64) {
+        let psi = self.batch(sources);
+        for &action in actions {
+            let expected = self.expected(action, &psi);
+            assert_close::<P>(&action.on(dirac, &psi), &expected, (action, self.case));
+        }
+    }
+
+    pub(crate) fn check_all<P: Tested>(&self) {
+        self.check(&mut self.dirac::<P>(), &Action::all(), 1);
+    }
+
+    /// `|M x - b| / |b|`, by the oracle.
+    pub(crate) fn residual(&self, b: &[Complex<f64>], x: &[Complex<f64>]) -> f64 {
+        oracle::relative_error(&self.expected(Action::DIRAC, x), b)
+    }
+}

@@ -506,8 +506,8 @@ twc_status twc_clover_import(const twc_lattice *lattice,
 // Writes C to arrays like those of twc_clover_import.
 twc_status twc_clover_export(const twc_clover *clover, const twc_array *arrays, size_t count);
 
-// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes it
-// like C. Grid's packing is not supported.
+// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
+// it like C. Grid's packing is not supported.
 twc_status twc_clover_export_squared_inverse(const twc_clover *clover,
                                              double mu,
                                              const twc_array *arrays,

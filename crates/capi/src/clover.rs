@@ -58,7 +58,8 @@ pub unsafe extern "C" fn twc_clover_from_gauge(
         // SAFETY: the header's rules.
         let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, place(clover, "clover")?) };
         dispatch!(LinkPrecision Q = gauge.precision => {
-            let (gauge, parameters) = (gauge.get::<GaugeField<Q>>()?, CloverParameters { kappa, csw });
+            let gauge = gauge.get::<GaugeField<Q>>()?;
+            let parameters = CloverParameters { kappa, csw };
             new_clover!(clover, precision, CloverField::from_gauge(gauge, parameters)?)
         })
     })
@@ -83,7 +84,9 @@ pub unsafe extern "C" fn twc_clover_import(
         };
         with_views!(read arrays as R, |views| {
             new_clover!(clover, precision, match views[..] {
-                [diagonal, triangle] => CloverField::import_split(lattice, kappa, diagonal, triangle)?,
+                [diagonal, triangle] => {
+                    CloverField::import_split(lattice, kappa, diagonal, triangle)?
+                }
                 _ => CloverField::import(lattice, kappa, views[0])?,
             })
         })
@@ -122,8 +125,8 @@ pub unsafe extern "C" fn twc_clover_export(
     guard(|| unsafe { export(clover, None, arrays, count) })
 }
 
-/// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes it
-/// like C. Grid's packing is not supported.
+/// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
+/// it like C. Grid's packing is not supported.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_clover_export_squared_inverse(
     clover: *const twc_clover,

@@ -54,7 +54,7 @@ fn schur_form(operator: Operator) -> Outcome<SchurForm> {
     }
 }
 
-/// Evaluates `$call`, a result of the library, with `$dirac` turned from a pointer into an operator.
+/// Evaluates `$call` with `$dirac` turned from a pointer into an operator.
 macro_rules! with_dirac {
     ($dirac:ident => $call:expr) => {{
         // SAFETY: the header's rules.

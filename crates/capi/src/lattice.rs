@@ -47,7 +47,11 @@ pub enum twc_sites {
     TWC_ALL = 2,
 }
 
-meanings!(twc_sites as Sites { TWC_EVEN => Sites::Even, TWC_ODD => Sites::Odd, TWC_ALL => Sites::All });
+meanings!(twc_sites as Sites {
+    TWC_EVEN => Sites::Even,
+    TWC_ODD => Sites::Odd,
+    TWC_ALL => Sites::All,
+});
 
 /// A lattice with even extents and at most 2^31 sites. A null `convention` is TWC_PRESET_DEFAULT.
 #[unsafe(no_mangle)]

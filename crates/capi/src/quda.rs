@@ -68,7 +68,8 @@ impl Call<'_> {
         dispatch!(Real R = precision => self.apply(|field, (reals, _)| {
             let count = field.stride.saturating_mul(reals);
             // SAFETY: the function's contract.
-            Ok(Field::new(unsafe { field.values.direct::<R>(device, precision, count) }?, field.stride))
+            let values = unsafe { field.values.direct::<R>(device, precision, count) }?;
+            Ok(Field::new(values, field.stride))
         }))
     }
 

@@ -113,7 +113,8 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
         dispatch!(Real R = precision => {
             // SAFETY: the header's rules. A view holds no reference, so two may be of one array.
             let view = |array, name| unsafe {
-                shared::<twc_array>(array, name)?.direct::<Complex<R>>(lattice.device(), precision, count)
+                let array: &twc_array = shared(array, name)?;
+                array.direct::<Complex<R>>(lattice.device(), precision, count)
             };
             let (input, mut output) = (view(input, "input")?, view(output, "output")?);
             Ok(operator.get::<SiteOperator<R>>()?.apply_to_arrays(shape, &input, &mut output)?)

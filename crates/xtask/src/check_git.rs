@@ -19,7 +19,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
     let consumer = Consumer::new(workspace, &format!("git = '{url}'"))?;
     run(&mut consumer.cargo("run"))?;
 
-    let refusal = consumer.check_without_rust_source()?.output()?;
+    let refusal = consumer.without_rust_source("check")?.output()?;
     let said = String::from_utf8_lossy(&refusal.stderr);
     // Cargo repeats a failed build script's output, so only the errors count.
     let errors = said.lines().filter(|line| line.starts_with("error") && line.contains(REMEDY));
@@ -27,7 +27,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
         !refusal.status.success() && errors.count() == 1,
         "without rust-src, one error should say `{REMEDY}`; cargo said:\n{said}"
     );
-    run(&mut consumer.check_with_cuda()?)?;
+    run(&mut consumer.with_cuda("check")?)?;
 
     let install = ["--git", &url, "--locked", "--debug", "--root", ".", PROGRAM];
     run(consumer.cargo("install").args(install))?;

@@ -54,14 +54,14 @@ impl<'a> Consumer<'a> {
         self.inside(cargo)
     }
 
-    /// `cargo check --features cuda`, on a machine that has `rust-src`.
-    pub(crate) fn check_with_cuda(&self) -> Result<Command> {
-        Ok(self.inside(tools::cuda_cargo(self.workspace, "check".as_ref())?))
+    /// `cargo SUBCOMMAND --features cuda`, on a machine that has `rust-src`.
+    pub(crate) fn with_cuda(&self, subcommand: &str) -> Result<Command> {
+        Ok(self.inside(tools::cuda_cargo(self.workspace, subcommand.as_ref())?))
     }
 
     /// The same on a machine that has none.
-    pub(crate) fn check_without_rust_source(&self) -> Result<Command> {
-        let mut cargo = self.check_with_cuda()?;
+    pub(crate) fn without_rust_source(&self, subcommand: &str) -> Result<Command> {
+        let mut cargo = self.with_cuda(subcommand)?;
         cargo.env(RUST_SOURCE_VARIABLE, self.folder.path().join("nowhere"));
         Ok(cargo)
     }

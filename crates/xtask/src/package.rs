@@ -45,7 +45,7 @@ fn prove(workspace: &Workspace) -> Result<()> {
     fs::write(folder.join(".cargo/config.toml"), patches)?;
 
     run(&mut consumer.cargo("run"))?;
-    run(&mut consumer.check_without_rust_source()?)?;
+    run(&mut consumer.without_rust_source("build")?)?;
     let program = format!("--manifest-path={PROGRAM}-{VERSION}/Cargo.toml");
     Ok(run(consumer.cargo("check").arg(program))?)
 }

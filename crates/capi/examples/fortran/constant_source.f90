@@ -194,7 +194,8 @@ program constant_source
 
   ! On a constant field with periodic boundaries, M = 1 - 8 kappa + 2 i kappa mu g5.
   upper = cmplx(1 - 8 * kappa, 2 * kappa * mu, c_double_complex)
-  error = max(maxval(abs(upper * psi(:, 1:2, :) - 1)), maxval(abs(conjg(upper) * psi(:, 3:4, :) - 1)))
+  error = max(maxval(abs(upper * psi(:, 1:2, :) - 1)), &
+              maxval(abs(conjg(upper) * psi(:, 3:4, :) - 1)))
   print '(i0, a, es8.1, a, es8.1)', report%iterations, " iterations, residual", report%residual, &
     ", error", error
 

@@ -7,7 +7,7 @@ use twisted_clover_site::{
     Complex, Real, Scalar,
     clover::{ColorHermitian, CompactClover, field_strength, pauli_component},
     color::{ColorMatrix, third_row},
-    complex::{Vector, VectorOps, zeros},
+    complex::{Vector, VectorOps},
     format::Format,
 };
 
@@ -106,8 +106,8 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
     /// [`field_strength`] in a plane. A leaf run backwards only changes its sign there, so each
     /// pair of leaves can start with their common link, which saves two products in twelve.
     #[inline(always)]
-    unsafe fn field_strength(&self, m: u32, n: u32) -> ColorHermitian<F::Real> {
-        let (one, mut leaves) = (F::Real::ONE, zeros());
+    unsafe fn field_strength(&self, (m, n): (u32, u32)) -> ColorHermitian<F::Real> {
+        let (one, mut strength) = (F::Real::ONE, ColorHermitian::ZERO);
         for side in 0..2 {
             let (sense, sign) = [(Sense::Forward, one), (Sense::Backward, -one)][side];
             let first = self.step(m, sense);
@@ -117,14 +117,17 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
                 let behind = self.staple(first, self.step(n, Sense::Backward));
                 self.along(first, None).product(&ColorMatrix(ahead.0.plus_scaled(-one, &behind.0)))
             };
-            leaves = leaves.plus_scaled(sign, &pair.0);
+            let part = field_strength(&pair);
+            for k in 0..9 {
+                strength.0[k] = sign.mul_add(part.0[k], strength.0[k]);
+            }
         }
-        field_strength(&ColorMatrix(leaves))
+        strength
     }
 
     /// The real trace of the plaquette that starts forwards along `m`, then `n`.
     #[inline(always)]
-    unsafe fn plaquette(&self, m: u32, n: u32) -> f64 {
+    unsafe fn plaquette(&self, (m, n): (u32, u32)) -> f64 {
         let (first, second) = (self.step(m, Sense::Forward), self.step(n, Sense::Forward));
         // SAFETY: the launch contract.
         let (link, staple) = unsafe { (self.along(first, None), self.staple(first, second)) };
@@ -132,10 +135,10 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
     }
 }
 
-/// The plane normal to a spatial axis, and the plane of that axis and time.
+/// The directions of plane 0, normal to a spatial axis, or of plane 1, along that axis and time.
 #[inline(always)]
-fn planes(axis: u32) -> [(u32, u32); 2] {
-    [(pick([1, 2, 0, 0], axis), pick([2, 0, 1, 0], axis)), (axis, TIME)]
+fn directions(axis: u32, plane: u32) -> (u32, u32) {
+    if plane == 0 { (pick([1, 2, 0, 0], axis), pick([2, 0, 1, 0], axis)) } else { (axis, TIME) }
 }
 
 /// Writes the clover term. The three spatial axes are the sources, each with its Pauli component:
@@ -149,18 +152,18 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {
         let (around, axis) = (Neighbourhood::<F, Form>::new(&args.links, thread), thread.source);
-        let mut strengths = [ColorHermitian::ZERO; 2];
+        let [mut magnetic, mut electric] = [ColorHermitian::ZERO; 2];
         for plane in 0..2 {
-            let (m, n) = planes(axis)[plane];
-            strengths[plane] = outlined(
+            // The loop is too long to unroll, so its results shift along instead of being indexed.
+            magnetic = electric;
+ electric = outlined(
                 #[inline(always)]
                 // SAFETY: the launch contract.
-                || unsafe { around.field_strength(m, n) },
+                || unsafe { around.field_strength(directions(axis, plane)) },
             );
         }
-        let [magnetic, electric] = &strengths;
         let component: Vector<F::Real, 9> =
-            must_cast(pauli_component(axis, Real::from_scalar(args.kappa_csw), magnetic, electric));
+            must_cast(pauli_component(axis, Real::from_scalar(args.kappa_csw), &magnetic, &electric));
 
         let slot = args.clover.own::<CompactClover<F::Real>>(Thread { source: 0, ..thread });
         let pair = size_of::<Complex<F::Real>>();
@@ -183,9 +186,8 @@ impl<F: Format, Form: LinkForm> Body for Plaquette<F, Form> {
     unsafe fn run(args: &GaugeArgs, thread: Thread) -> Sum<1> {
         let (around, mut sum) = (Neighbourhood::<F, Form>::new(&args.links, thread), 0.0);
         for plane in 0..2 {
-            let (m, n) = planes(thread.source)[plane];
             // SAFETY: the launch contract.
-            sum += unsafe { around.plaquette(m, n) };
+            sum += unsafe { around.plaquette(directions(thread.source, plane)) };
         }
         Sum([sum])
     }

@@ -131,7 +131,7 @@ pub fn field_strength<R: Real>(leaves: &ColorMatrix<R>) -> ColorHermitian<R> {
     let q = leaves.rows();
     let mut strength = ColorHermitian::ZERO;
     for row in 0..3 {
-        for column in 0..=row {
+        for column in 0..row + 1 {
             let difference = add(q[row][column], neg(conj(q[column][row])));
             strength.set(row, column, quarter_turns(3, difference));
         }

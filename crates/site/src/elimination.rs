@@ -199,7 +199,7 @@ pub fn squared_inverse<R: Real>(block: &CloverBlock<R>, a: R) -> CloverBlock<R> 
     }
     let mut inverse = CloverBlock::ZERO;
     for row in 0..6 {
-        for column in 0..=row {
+        for column in 0..row + 1 {
             inverse.set(row, column, columns[row].inner(&columns[column]));
         }
     }

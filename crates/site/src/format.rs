@@ -192,8 +192,8 @@ impl OffsetBinary {
 impl Code for OffsetBinary {
     #[inline(always)]
     fn decode(word: u32) -> Complex<f32> {
-        let low = f32::from_bits(Self::TWO_TO_23 | (word & 0xFFFF));
-        let high = f32::from_bits(Self::TWO_TO_23 | (word >> 16));
+        let low = f32::from_bits(pick_bytes::<0x7610>(word, Self::TWO_TO_23));
+        let high = f32::from_bits(pick_bytes::<0x7632>(word, Self::TWO_TO_23));
         Complex::new(low - Self::ORIGIN, high - Self::ORIGIN)
     }
 
@@ -201,7 +201,32 @@ impl Code for OffsetBinary {
     fn encode(value: Complex<f32>, gain: f32) -> u32 {
         let low = Real::mul_add(value.re, gain, Self::ORIGIN).to_bits();
         let high = Real::mul_add(value.im, gain, Self::ORIGIN).to_bits();
-        (low & 0xFFFF) | (high << 16)
+        pick_bytes::<0x5410>(low, high)
+    }
+}
+
+/// The word whose bytes are those of `a` (0 to 3) and `b` (4 to 7) that the digits of `DIGITS` name.
+/// It is one instruction on a GPU, which the compiler does not find from shifts and masks.
+#[inline(always)]
+fn pick_bytes<const DIGITS: u32>(a: u32, b: u32) -> u32 {
+    core::cfg_select! {
+        target_arch = "nvptx64" => {
+            let word;
+            // SAFETY: the instruction touches only its operands.
+            unsafe {
+                core::arch::asm!(
+                    "prmt.b32 {}, {}, {}, {};",
+                    out(reg32) word, in(reg32) a, in(reg32) b, const DIGITS,
+                    options(pure, nomem, nostack),
+                );
+            }
+            word
+        }
+        _ => {
+            let bytes = u64::from(b) << 32 | u64::from(a);
+            let byte = |k: u32| u32::from((bytes >> (8 * (DIGITS >> (4 * k) & 7))) as u8) << (8 * k);
+            byte(0) | byte(1) | byte(2) | byte(3)
+        }
     }
 }
 

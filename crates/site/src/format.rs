@@ -22,8 +22,13 @@ pub trait Format: Copy + 'static {
     /// The reciprocal of [`Self::FULL_SCALE`].
     const STEP: Self::Real;
 
-    /// A pair, not yet scaled.
-    fn decode(pair: Self::Pair) -> Complex<Self::Real>;
+    /// What [`Self::decode_biased`] adds to each real.
+    const BIAS: Self::Real;
+    /// Whether that is not zero.
+    const IS_BIASED: bool;
+
+    /// A pair, not yet scaled, plus [`Self::BIAS`].
+    fn decode_biased(pair: Self::Pair) -> Complex<Self::Real>;
     /// The nearest pair to `gain value`.
     fn encode(value: Complex<Self::Real>, gain: Self::Real) -> Self::Pair;
     /// The scale for these values, and the gain that encodes them under it.
@@ -34,11 +39,26 @@ pub trait Format: Copy + 'static {
     /// Pairs, not yet scaled.
     #[inline(always)]
     fn decode_all<const N: usize>(pairs: &[Self::Pair; N]) -> Vector<Self::Real, N> {
+        Self::unbiased(&Self::decode_all_biased(pairs), &[Complex::new(Self::BIAS, Self::BIAS); N])
+    }
+
+    /// Pairs, not yet scaled, plus [`Self::BIAS`].
+    #[inline(always)]
+    fn decode_all_biased<const N: usize>(pairs: &[Self::Pair; N]) -> Vector<Self::Real, N> {
         let mut values = zeros();
         for k in 0..N {
-            values[k] = Self::decode(pairs[k]);
+            values[k] = Self::decode_biased(pairs[k]);
         }
         values
+    }
+
+    /// `values - bias`, or just `values` in a format without a bias.
+    #[inline(always)]
+    fn unbiased<const N: usize>(
+        values: &Vector<Self::Real, N>,
+        bias: &Vector<Self::Real, N>,
+    ) -> Vector<Self::Real, N> {
+        if Self::IS_BIASED { values.plus_scaled(-Self::Real::ONE, bias) } else { *values }
     }
 
     /// The nearest pairs to `gain values`.
@@ -109,9 +129,11 @@ impl<R: Real> Format for R {
 
     const FULL_SCALE: R = R::ONE;
     const STEP: R = R::ONE;
+    const BIAS: R = R::ZERO;
+    const IS_BIASED: bool = false;
 
     #[inline(always)]
-    fn decode(pair: Complex<R>) -> Complex<R> {
+    fn decode_biased(pair: Complex<R>) -> Complex<R> {
         pair
     }
 
@@ -133,7 +155,10 @@ impl<R: Real> Format for R {
 
 /// A 16-bit code for reals of magnitude up to 32767.
 pub trait Code: Copy + 'static {
-    /// The two reals of a word, the first in its low half.
+    /// What [`Self::decode`] adds to each real.
+    const BIAS: f32;
+
+    /// The two reals of a word, the first in its low half, plus [`Self::BIAS`].
     fn decode(word: u32) -> Complex<f32>;
     /// The nearest word to `gain value`.
     fn encode(value: Complex<f32>, gain: f32) -> u32;
@@ -153,9 +178,11 @@ impl<C: Code> Format for Scaled<C> {
 
     const FULL_SCALE: f32 = 32767.0;
     const STEP: f32 = 1.0 / Self::FULL_SCALE;
+    const BIAS: f32 = C::BIAS;
+    const IS_BIASED: bool = C::BIAS != 0.0;
 
     #[inline(always)]
-    fn decode(pair: u32) -> Complex<f32> {
+    fn decode_biased(pair: u32) -> Complex<f32> {
         C::decode(pair)
     }
 
@@ -185,22 +212,23 @@ pub struct OffsetBinary;
 
 impl OffsetBinary {
     const TWO_TO_23: u32 = 0x4B00_0000;
-    /// The float whose low bits are the code of zero.
-    const ORIGIN: f32 = f32::from_bits(Self::TWO_TO_23 | 0x8000);
 }
 
 impl Code for OffsetBinary {
+    /// The float whose low bits are the code of zero.
+    const BIAS: f32 = f32::from_bits(Self::TWO_TO_23 | 0x8000);
+
     #[inline(always)]
     fn decode(word: u32) -> Complex<f32> {
         let low = f32::from_bits(pick_bytes::<0x7610>(word, Self::TWO_TO_23));
         let high = f32::from_bits(pick_bytes::<0x7632>(word, Self::TWO_TO_23));
-        Complex::new(low - Self::ORIGIN, high - Self::ORIGIN)
+        Complex::new(low, high)
     }
 
     #[inline(always)]
     fn encode(value: Complex<f32>, gain: f32) -> u32 {
-        let low = Real::mul_add(value.re, gain, Self::ORIGIN).to_bits();
-        let high = Real::mul_add(value.im, gain, Self::ORIGIN).to_bits();
+        let low = Real::mul_add(value.re, gain, Self::BIAS).to_bits();
+        let high = Real::mul_add(value.im, gain, Self::BIAS).to_bits();
         pick_bytes::<0x5410>(low, high)
     }
 }
@@ -232,6 +260,8 @@ fn pick_bytes<const DIGITS: u32>(a: u32, b: u32) -> u32 {
 
 // On the device `half` would convert in software.
 impl Code for f16 {
+    const BIAS: f32 = 0.0;
+
     #[inline(always)]
     fn decode(word: u32) -> Complex<f32> {
         core::cfg_select! {

@@ -5,7 +5,7 @@ use bytemuck::must_cast;
 use crate::{
     Real,
     color::{ColorMatrix, ColorVector},
-    complex::{Vector, add, quarter_turns, scale_add, zeros},
+    complex::{Vector, quarter_turns, scale_add, zeros},
 };
 
 /// Four spins of three colours, at index `3 spin + colour`.
@@ -83,16 +83,19 @@ impl<R: Real> Projector<R> {
         half
     }
 
-    /// Adds to `sum` the projected spinor whose upper two spins are `half`.
+    /// Adds to `sum`, times `weight`, the projected spinor whose upper two spins are `half`.
     #[inline(always)]
-    pub fn accumulate(self, half: &HalfSpinor<R>, sum: &mut Spinor<R>) {
+    pub fn accumulate(self, weight: R, half: &HalfSpinor<R>, sum: &mut Spinor<R>) {
         for spin in 0..2 {
             let (partner, power) = GAMMA[self.direction][spin];
             for color in 0..3 {
                 let (upper, lower) = (3 * spin + color, 6 + 3 * partner + color);
-                sum[upper] = add(sum[upper], half[upper]);
-                sum[lower] =
-                    scale_add(self.sign, quarter_turns(4 - power, half[upper]), sum[lower]);
+                sum[upper] = scale_add(weight, half[upper], sum[upper]);
+                sum[lower] = scale_add(
+                    self.sign * weight,
+                    quarter_turns(4 - power, half[upper]),
+                    sum[lower],
+                );
             }
         }
     }

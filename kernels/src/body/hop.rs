@@ -4,7 +4,7 @@ use twisted_clover_site::{
     Complex, Real, Scalar,
     complex::{self, VectorOps, zeros},
     format::{Format, Packed, Unscaled},
-    spinor::{HalfSpinor, Projector, Spinor, transport},
+    spinor::{self, HalfSpinor, Projector, Spinor, transport},
 };
 
 use crate::{
@@ -51,19 +51,25 @@ pub(super) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -
     Projector { direction, sign: if sense == Sense::Forward { -sign } else { sign } }
 }
 
-/// Where neighbours can be.
+/// What the hops must allow for.
 pub(crate) trait Reach {
-    const HALO: bool;
+    const HALO: bool = false;
+    const COMPLEX_WEIGHTS: bool = true;
 }
 
-/// On this rank, wrapping round at its edges.
+/// Neighbours on this rank, wrapping round at its edges.
 pub(crate) struct Local;
 
-impl Reach for Local {
-    const HALO: bool = false;
+impl Reach for Local {}
+
+/// The same without phases other than signs, which saves a sixteenth of the instructions.
+pub(crate) struct Unphased;
+
+impl Reach for Unphased {
+    const COMPLEX_WEIGHTS: bool = false;
 }
 
-/// Beyond an edge in a split direction, in the halo.
+/// Neighbours in the halo too, beyond an edge in a split direction.
 #[cfg(feature = "halo")]
 pub(crate) struct Remote;
 
@@ -136,9 +142,13 @@ impl HopArgs {
         let Weight { bulk, edge } = self.weights[direction][sense as usize];
         let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
         let weight = if frame.inner.is_edge(site, direction, sense) { edge } else { bulk };
-        // The scales of 16-bit storage ride along with the phase.
+        // The scales of 16-bit storage ride along with the weight.
         let weight = complex::scale(half.factor * link.factor, weight);
-        projector.accumulate(&transport(&matrix, &half.value.times(weight)), sum);
+        if In::COMPLEX_WEIGHTS {
+            projector.accumulate(Real::ONE, &transport(&matrix, &half.value.times(weight)), sum);
+        } else {
+            projector.accumulate(weight.re, &transport(&matrix, &half.value), sum);
+        }
     }
 
     #[inline(always)]
@@ -161,7 +171,11 @@ impl HopArgs {
         let slot =
             self.input.own::<Packed<F, 12>>(Thread { index, parity: thread.parity ^ 1, ..thread });
         // SAFETY: the launch contract.
-        let spinor = unsafe { slot.load::<Packed<F, 12>>(Access::ReadOnly) }.unscaled();
-        Unscaled { value: projector.project(&spinor.value), factor: spinor.factor }
+        let Packed { pairs, scale } = unsafe { slot.load::<Packed<F, 12>>(Access::ReadOnly) };
+        // The projection is linear, so the bias of both halves can come off the upper one alone.
+        let [upper, lower] = spinor::split(&F::decode_all_biased(&pairs));
+        let bias = projector.project(&[Complex::new(F::BIAS, F::BIAS); 12]);
+        let value = projector.project(&spinor::join([F::unbiased(&upper, &bias), lower]));
+        Unscaled { value, factor: F::factor(scale) }
     }
 }

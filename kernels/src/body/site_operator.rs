@@ -7,12 +7,14 @@ use twisted_clover_site::{
     clover::CloverBlock,
     complex::{self, VectorOps},
     elimination::{Lu, PivotedLu},
-    spinor::{self, HalfSpinor},
+    format::Format,
+    spinor::{self, HalfSpinor, Spinor},
 };
 
 use crate::{
+    gpu::memory::Access,
     launch::{Body, Thread},
-    layout::{Sink, Source, clover::CloverLayout},
+    layout::{Sink, Source, clover::{CloverForm, CloverLayout, TiledClover}, tiles::{Tiled, Tiles}},
 };
 
 /// The numbers in a site operator.
@@ -44,6 +46,8 @@ pub struct SiteArgs<Spinors, Clover> {
     pub coefficients: Coefficients,
     /// The size of the batch, for a kernel whose threads loop over it.
     pub sources: u32,
+    /// How many sources ahead such a kernel prefetches; 0 for none.
+    pub lookahead: u32,
 }
 
 /// What an operator needs on one chirality.
@@ -53,6 +57,21 @@ pub(crate) struct Ingredients<R> {
     inverse: CloverBlock<R>,
     factor: Complex<R>,
     a: R,
+}
+
+impl<R: Real> Ingredients<R> {
+    /// `if first { a } else { b }`, number by number so that they stay in registers.
+    #[inline(always)]
+    fn choose(first: bool, a: &Self, b: &Self) -> Self {
+        let (pick, mut chosen) = (|a: R, b: R| if first { a } else { b }, *a);
+        for k in 0..36 {
+            chosen.block.0[k] = pick(a.block.0[k], b.block.0[k]);
+            chosen.inverse.0[k] = pick(a.inverse.0[k], b.inverse.0[k]);
+        }
+        chosen.factor.im = pick(a.factor.im, b.factor.im);
+        chosen.a = pick(a.a, b.a);
+        chosen
+    }
 }
 
 /// An operator on one chirality: some work on the block alone, then some for each spinor.
@@ -172,6 +191,8 @@ where
     unsafe fn run(args: &Self::Args, thread: Thread) {
         // SAFETY: the launch contract; a site is read whole before it is written.
         unsafe {
+            // The compiler delays each load until its value is needed; this starts them all now.
+            Spinors::prefetch(&args.input, thread);
             let mut halves = spinor::split(&Spinors::load(&args.input, thread));
             let ingredients = ingredients::<_, Clover, Op>(args, thread);
             for side in 0..2 {
@@ -183,44 +204,84 @@ where
     }
 }
 
-/// A thread for each site, which prepares the operator once and loops over the sources.
-pub(crate) struct AllSources<Spinors, Clover, Op>(PhantomData<(Spinors, Clover, Op)>);
+/// Applies `work` to each source in turn, with `prefetch` ahead of it.
+#[inline(always)]
+fn for_each_source<S, C>(
+    args: &SiteArgs<S, C>,
+    thread: Thread,
+    prefetch: impl Fn(Thread),
+    mut work: impl FnMut(Thread),
+) {
+    for source in 0..args.sources {
+        if args.lookahead > 0 && source + args.lookahead < args.sources {
+            prefetch(Thread { source: source + args.lookahead, ..thread });
+        }
+        work(Thread { source, ..thread });
+    }
+}
 
-/// How many sources ahead to prefetch: so few threads fit that their loads alone would leave the
-/// memory idle.
-const LOOKAHEAD: u32 = 2;
+/// A thread for each site, which prepares both blocks once and loops over the sources.
+pub(crate) struct AllSources<F, Form, Op>(PhantomData<(F, Form, Op)>);
 
-impl<Spinors, Clover, Op> Body for AllSources<Spinors, Clover, Op>
-where
-    Spinors: Source<12> + Sink<12>,
-    Clover: CloverLayout<Real = Spinors::Real>,
-    Op: BlockOperator,
-{
-    type Args = SiteArgs<Spinors::Array, Clover::Array>;
+impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for AllSources<F, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
     type Output = ();
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
-        let prefetch = |source: u32| {
-            if source < args.sources {
-                Spinors::prefetch(&args.input, Thread { source, ..thread });
-            }
-        };
-        (0..LOOKAHEAD).for_each(prefetch);
+        let prefetch = |thread| <Tiled<F> as Source<12>>::prefetch(&args.input, thread);
+        prefetch(thread);
         // SAFETY: the launch contract; a site is read whole before it is written.
         unsafe {
-            let [upper, lower] = &ingredients::<_, Clover, Op>(args, thread);
+            let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
             let prepared = [Op::prepare(upper), Op::prepare(lower)];
-            for source in 0..args.sources {
-                prefetch(source + LOOKAHEAD);
-                let thread = Thread { source, ..thread };
-                let halves = spinor::split(&Spinors::load(&args.input, thread));
-                let halves = [
-                    Op::apply(upper, &prepared[0], &halves[0]),
-                    Op::apply(lower, &prepared[1], &halves[1]),
-                ];
-                Spinors::store(&args.output, thread, &spinor::join(halves));
-            }
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |thread| {
+                    let halves = spinor::split(&Tiled::<F>::load(&args.input, thread));
+                    let halves = [
+                        Op::apply(upper, &prepared[0], &halves[0]),
+                        Op::apply(lower, &prepared[1], &halves[1]),
+                    ];
+                    Tiled::<F>::store(&args.output, thread, &spinor::join(halves));
+                },
+            );
+        }
+    }
+}
+
+/// As [`AllSources`] with a thread for each chirality, which the grid counts as its two sources.
+/// It needs half the registers, and a format whose chiralities share no scale.
+pub(crate) struct AllSourcesByChirality<R, Form, Op>(PhantomData<(R, Form, Op)>);
+
+impl<R: Real, Form: CloverForm, Op: BlockOperator> Body for AllSourcesByChirality<R, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        let side = thread.source;
+        let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
+        let prefetch = |thread| half(&args.input, thread).prefetch();
+        prefetch(Thread { source: 0, ..thread });
+        // SAFETY: the launch contract; a half is read whole before it is written.
+        unsafe {
+            let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
+            let with = &Ingredients::choose(side == 0, upper, lower);
+            let prepared = Op::prepare(with);
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |thread| {
+                    let input = half(&args.input, thread).load(Access::Coherent);
+                    half(&args.output, thread).store(&Op::apply(with, &prepared, &input));
+                },
+            );
         }
     }
 }

@@ -82,6 +82,13 @@ impl Slot {
         self.tile.wrapping_add(self.lane as usize * length).wrapping_add(start * TILE + at - start)
     }
 
+    /// The first or second half of a record whose halves are whole pieces.
+    #[inline(always)]
+    pub(crate) fn half(self, which: u32) -> Self {
+        let bytes = self.bytes / 2;
+        Self { tile: self.tile.wrapping_add(which as usize * bytes * TILE), bytes, ..self }
+    }
+
     /// Calls `visit` with the start and length of each piece.
     #[inline(always)]
     fn for_each_piece(self, mut visit: impl FnMut(usize, usize)) {

@@ -53,7 +53,9 @@ fn whole_ptx(out_dir: &Path) -> io::Result<String> {
     for folder in SOURCES {
         println!("cargo::rerun-if-changed={folder}");
     }
-    DeviceBuild::from_env(&workspace, out_dir.join("ptx-build")).compile()
+    let mut build = DeviceBuild::from_env(&workspace, out_dir.join("ptx-build"));
+    build.with_halos = cfg!(feature = "mpi");
+    build.compile()
 }
 
 fn path_from_cargo(variable: &str) -> PathBuf {

@@ -61,8 +61,8 @@ pub enum Error {
     /// A caller's pointer cannot be used.
     #[error("the pointer {0}")]
     InvalidPointer(&'static str),
-    /// An output overlaps an input.
-    #[error("the output overlaps an input")]
+    /// An output overlaps an input, or another output.
+    #[error("an output overlaps another array")]
     Overlap,
     /// A caller's site table cannot be used.
     #[error("the site table {0}")]

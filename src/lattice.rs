@@ -15,8 +15,8 @@ use twisted_clover_kernels::{
 use twisted_clover_primitives::magic::Divisor;
 
 use crate::{
-    Convention, Device, Error, Extents, Result, Shape, Sites, error::require, launch::Scratch,
-    memory::Buffer, ranks::Ranks,
+    Convention, Device, Error, Extents, Result, Shape, Sites, backend::Place, error::require,
+    memory::Buffer, ranks::Ranks, scratch::Scratch,
 };
 
 /// A four-dimensional lattice on a device. Clones are handles to the same one.
@@ -78,7 +78,7 @@ impl Lattice {
     ) -> Result<Self> {
         let geometry = geometry_of(extents)?;
         let placement = Placement { inner: geometry, outer: geometry, origin: [0; 4] };
-        Self::assemble(device, placement, convention, Ranks::ALONE)
+        Self::assemble(device, placement, convention, Ranks::default())
     }
 
     pub(crate) fn assemble(
@@ -192,15 +192,24 @@ impl Lattice {
         self.ranks().agree(Buffer::zeroed(self.device(), bytes))
     }
 
-    /// The buffer in `slot`, replaced first if it is missing or too small.
+    /// The device buffer in `slot`, replaced first if it is missing or too small.
     pub(crate) fn reserve<'a>(
         &self,
         slot: &'a mut Option<Buffer>,
         bytes: usize,
     ) -> Result<&'a Buffer> {
+        self.reserve_in(Place::Device, slot, bytes)
+    }
+
+    pub(crate) fn reserve_in<'a>(
+        &self,
+        place: Place,
+        slot: &'a mut Option<Buffer>,
+        bytes: usize,
+    ) -> Result<&'a Buffer> {
         let buffer = match slot.take().filter(|buffer| buffer.bytes() >= bytes) {
             Some(buffer) => buffer,
-            None => self.allocate(bytes)?,
+            None => self.ranks().agree(Buffer::zeroed_in(place, self.device(), bytes))?,
         };
         Ok(slot.insert(buffer))
     }

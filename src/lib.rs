@@ -30,13 +30,21 @@ mod convention;
 mod device;
 mod dirac;
 mod error;
+mod faults;
 mod field;
 mod lattice;
 mod launch;
 mod memory;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod precision;
+#[doc(hidden)]
+pub mod probe;
 pub mod quda;
+#[cfg_attr(not(feature = "mpi"), path = "ranks/alone.rs")]
 mod ranks;
+mod reduction;
+mod scratch;
 mod site_operator;
 mod sites;
 mod solver;

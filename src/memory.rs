@@ -7,7 +7,11 @@ use std::{
 
 use bytemuck::Pod;
 
-use crate::{Device, Error, MemoryUse, Result, backend::Backend, device::lock};
+use crate::{
+    Device, Error, MemoryUse, Result,
+    backend::{Backend, Place},
+    device::lock,
+};
 
 /// A backend, kept alive by every allocation on it.
 pub(crate) struct Memory {
@@ -34,6 +38,7 @@ impl Memory {
 pub(crate) struct Buffer {
     start: NonNull<u8>,
     bytes: usize,
+    place: Place,
     memory: Arc<Memory>,
 }
 
@@ -44,12 +49,16 @@ unsafe impl Sync for Buffer {}
 
 impl Buffer {
     pub(crate) fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
-        let start = device.backend().allocate(bytes)?;
+        Self::zeroed_in(Place::Device, device, bytes)
+    }
+
+    pub(crate) fn zeroed_in(place: Place, device: &Device, bytes: usize) -> Result<Self> {
+        let start = device.backend().allocate(place, bytes)?;
         let mut usage = lock(&device.memory.usage);
         usage.bytes += bytes;
         usage.peak_bytes = usage.peak_bytes.max(usage.bytes);
         usage.allocations += 1;
-        Ok(Self { start, bytes, memory: Arc::clone(&device.memory) })
+        Ok(Self { start, bytes, place, memory: Arc::clone(&device.memory) })
     }
 
     pub(crate) fn holding<T: Pod>(device: &Device, values: &[T]) -> Result<Self> {
@@ -75,6 +84,13 @@ impl Buffer {
     /// Reads the start of the buffer.
     pub(crate) fn read<T: Pod>(&self, values: &mut [T]) -> Result<()> {
         self.check_holds(size_of_val(values))?;
+        if self.place == Place::Host {
+            self.memory.backend.synchronize()?;
+            // SAFETY: the buffer is long enough, aligned, and no longer written.
+            values
+                .copy_from_slice(unsafe { std::slice::from_raw_parts(self.start(), values.len()) });
+            return Ok(());
+        }
         // SAFETY: the buffer is long enough.
         unsafe { self.memory.backend.download(self.start(), bytemuck::cast_slice_mut(values)) }
     }
@@ -92,6 +108,6 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         lock(&self.memory.usage).bytes -= self.bytes;
         // SAFETY: we own the allocation.
-        unsafe { self.memory.backend.free(self.start, self.bytes) }
+        unsafe { self.memory.backend.free(self.place, self.start, self.bytes) }
     }
 }

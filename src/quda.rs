@@ -181,7 +181,9 @@ impl<'a, T: Pod> Operator<'a, T> {
                 factor: Complex::new(1.0.into(), 0.0.into()),
                 a: self.a.into(),
             },
+            sites: self.sites,
             sources: 1,
+            lookahead: 0,
         };
         output.check_apart_from(self.clover)?;
         output.check_apart_from(inverse)?;

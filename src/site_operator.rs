@@ -14,6 +14,7 @@ use crate::{
     array::{RawArray, sealed::Array as _},
     field::{CloverTerm, Records, View},
     launch::Call,
+    tuning,
 };
 
 /// Which function of C an operator is.
@@ -55,8 +56,12 @@ impl SiteTerm<'_> {
             }
         };
         let coefficients = Coefficients { factor: Complex::new(re.into(), im.into()), a: a.into() };
-        let sources = shape.sources as u32;
-        Ok((op, SiteArgs { input, output, clover: clover.tiles(), inverse, coefficients, sources }))
+        let (sites, sources) = (clover.lattice().geometry().half_volume(), shape.sources as u32);
+        let (clover, lookahead) = (clover.tiles(), 0);
+        Ok((
+            op,
+            SiteArgs { input, output, clover, inverse, coefficients, sites, sources, lookahead },
+        ))
     }
 
     /// The fields must have one shape and the clover term's storage, and may be the same.
@@ -64,14 +69,28 @@ impl SiteTerm<'_> {
         debug_assert!(input.shape == output.shape && input.storage == self.clover.storage());
         let (lattice, storage, form) = (input.lattice, input.storage, self.clover.form());
         let (op, args) = self.prepare(input.shape, input.tiles, output.tiles)?;
-        let call = match table::site_batch(storage, form, op) {
-            looping @ Some(_) if input.shape.sources > 1 && crate::tuning::loops() => {
-                Call::new(looping, lattice.grid(input.shape.sites), args)
+        let by_chirality =
+            table::site_batch_by_chirality(storage, form, op).map(|kernel| (kernel, 2));
+        let looping = by_chirality.or_else(|| Some((table::site_batch(storage, form, op)?, 1)));
+        let call = match looping.filter(|_| input.shape.sources > 1) {
+            Some((kernel, threads_per_site)) => {
+                let args = SiteArgs { lookahead: tuning::sources_ahead(storage, op), ..args };
+                Call::new(
+                    Some(kernel),
+                    lattice.grid(input.shape.sites.batch(threads_per_site)),
+                    args,
+                )
             }
-            _ => Call::new(table::site(storage, form, op), input.grid(), args),
+            None => {
+                let args = SiteArgs {
+                    lookahead: tuning::sites_ahead(lattice.device(), storage, op),
+                    ..args
+                };
+                Call::new(table::site(storage, form, op), input.grid(), args)
+            }
         };
         // SAFETY: the fields cover the grid, and the kernel may work in place.
-        unsafe { call?.run(lattice.device()) }
+        unsafe { call?.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }
     }
 }
 

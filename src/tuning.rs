@@ -1,44 +1,73 @@
-//! Launch shapes, measured on an H100. None of them changes a result.
+//! Launch shapes and prefetch distances. None of them changes a result. The times in the comments
+//! are for 32³ x 64 on an H100.
 
 use std::num::NonZeroU32;
 
 use twisted_clover_kernels::{
-    geometry::Geometry, launch::Walk, layout::tiles::TILE, variant::Storage,
+    geometry::Geometry,
+    launch::Walk,
+    layout::tiles::TILE,
+    variant::{Epilogue, SiteOp, Storage},
 };
 
-fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+use crate::Device;
+
+/// The warps of a block, unless stated below. Up to eight can be launched whatever their registers.
+pub(crate) const WARPS: u32 = 4;
+
+/// For site operators. The `f64` inverse takes 2 % longer with four.
+pub(crate) const SITE_WARPS: u32 = 2;
+
+/// For building the clover term. In `f64`, six leave a quarter of the registers unused.
+pub(crate) const CLOVER_BUILD_WARPS: u32 = 4;
+
+/// The most spinor bytes in one time slice of a slab. At 48³ x 96 in `f64`, walking whole slices
+/// takes 16 % longer, and slabs a third this size 5 %.
+const SLAB_BYTES: usize = 3_200_000;
+
+fn is_16_bit(storage: Storage) -> bool {
+    matches!(storage, Storage::Fixed16 | Storage::F16)
 }
 
-pub(crate) fn warps_per_block() -> u32 {
-    knob("K_WARPS", 4)
+/// The warps of a block of a stencil.
+pub(crate) fn stencil_warps(storage: Storage, epilogue: Epilogue, sources: usize) -> u32 {
+    match storage {
+        // Eight warps share their links and their instruction fetches: 1.7 ms for twelve sources,
+        // against 2.2 ms with four. `CgForward` has too many registers for two such blocks.
+        Storage::Fixed16 if sources > 1 && epilogue != Epilogue::CgForward => 8,
+        Storage::Fixed16 => 4,
+        _ => 2,
+    }
 }
 
-pub(crate) fn loops() -> bool {
-    knob("K_LOOP", 1) == 1
+/// How many sites ahead a site operator prefetches.
+pub(crate) fn sites_ahead(device: &Device, storage: Storage, op: SiteOp) -> u32 {
+    let tiles = match (device.is_gpu(), op) {
+        (false, _) => 1,
+        // Too few of these warps fit to keep the memory busy alone: 80 µs against 89.
+        (true, SiteOp::Solve) if is_16_bit(storage) => 1024,
+        (true, _) => 0,
+    };
+    tiles * TILE as u32
 }
 
-/// The warps in a block of the clover term's construction.
-pub(crate) fn clover_build_warps(_storage: Storage) -> u32 {
-    knob("K_BUILD", 6)
-}
-
-/// The warps in a block of a stencil.
-pub(crate) fn stencil_warps(_storage: Storage, _sources: usize) -> u32 {
-    knob("K_STENCIL", 4)
+/// How many sources ahead a site operator prefetches in a batch. It gains the 16-bit inverse 17 %,
+/// and costs an `f64` or `f32` product 3 to 6 %.
+pub(crate) fn sources_ahead(storage: Storage, op: SiteOp) -> u32 {
+    u32::from(is_16_bit(storage) || op == SiteOp::Solve)
 }
 
 /// The order of a stencil's tiles. A time slice of spinors is needed three times, so where whole
 /// slices would not stay in the L2 cache, it walks all of t within a slab of z-planes.
 pub(crate) fn stencil_walk(geometry: &Geometry, bytes_per_site: usize) -> Walk {
     let [x, y, z, t] = geometry.extents;
-    let plane = x * y / 2;
-    let budget = knob("K_SLAB", 4000) as usize * 1000;
-    let whole_tiles = |planes: u32| z % planes == 0 && (planes * plane) as usize % TILE == 0;
-    let fits = |planes: u32| (planes * plane) as usize * bytes_per_site <= budget;
-    let planes = (2..=z).rev().find(|&planes| whole_tiles(planes) && (fits(planes) || planes == 2));
-    let tiles = |planes: u32| planes * plane / TILE as u32;
-    match planes.and_then(|planes| NonZeroU32::new(tiles(planes))).zip(NonZeroU32::new(t)) {
+    let sites = |planes: u32| (planes * (x * y / 2)) as usize;
+    let is_whole = |planes: &u32| z.is_multiple_of(*planes) && sites(*planes).is_multiple_of(TILE);
+    let fits = |&planes: &u32| planes == 2 || sites(planes) * bytes_per_site <= SLAB_BYTES;
+    let tiles = |planes: u32| (sites(planes) / TILE) as u32;
+    let strip =
+        (2..=z).rev().filter(is_whole).find(fits).and_then(|planes| NonZeroU32::new(tiles(planes)));
+    match strip.zip(NonZeroU32::new(t)) {
         Some((strip, slices)) => Walk::in_strips(slices, tiles(z), strip),
         None => Walk::straight(geometry.half_volume()),
     }

@@ -24,6 +24,8 @@ pub(crate) struct DeviceBuild {
     pub(crate) build_dir: PathBuf,
     /// The `library` folder of a `rust-src` to use in place of the toolchain's.
     pub(crate) rust_source: Option<PathBuf>,
+    /// Whether to include the kernels that only MPI needs.
+    pub(crate) with_halos: bool,
 }
 
 impl DeviceBuild {
@@ -34,6 +36,7 @@ impl DeviceBuild {
             workspace: workspace.to_owned(),
             build_dir: path_in(BUILD_DIR_VARIABLE).unwrap_or(default_build_dir),
             rust_source: path_in(RUST_SOURCE_VARIABLE),
+            with_halos: true,
         }
     }
 
@@ -77,7 +80,7 @@ impl DeviceBuild {
     /// A cargo command that compiles the kernel crate, and `core` with it, for the device.
     pub(crate) fn cargo_with_core(&self, subcommand: &str) -> Command {
         let mut cargo = self.cargo(subcommand);
-        cargo.arg("-Zbuild-std=core");
+        cargo.arg("-Zbuild-std=core").args(self.with_halos.then_some("--features=halo"));
         cargo.envs(self.rust_source.iter().map(|library| (RUST_SOURCE_VARIABLE, library)));
         cargo
     }

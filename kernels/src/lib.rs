@@ -26,6 +26,7 @@ pub mod geometry;
 mod gpu;
 pub mod launch;
 pub mod layout;
+pub mod self_test;
 pub mod table;
 pub mod variant;
 

@@ -13,14 +13,19 @@ use crate::{
         cg::{Advance, CgArgs, Update, UpdateArgs},
         clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
         gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
-        hop::Local,
-        site_operator::{AllSources, EachSource, Multiply, Pivoted, SiteArgs, Solve, Stored},
+        hop::{Local, Unphased},
+        probe::{CoordinatesBy, Hardware, Magic},
+        site_operator::{
+            AllSources, AllSourcesByChirality, EachSource, Multiply, Pivoted, SiteArgs, Solve,
+            Stored,
+        },
         stencil::{
             CgBackward, CgForward, Inverse, InversePlus, Plain, Stencil, StencilArgs, Twisted,
         },
         transfer::{Transfer, TransferArgs},
         vector::{Combine, CombineArgs, Inner, MeasureArgs, Norm, Peak},
     },
+    geometry::Geometry,
     launch::{Kernel, kernel},
     layout::{
         caller::{CallerLinks, CallerSpinors, LinkMajor, SiteMajor},
@@ -82,13 +87,19 @@ family! {
     ) -> SiteArgs<Tiles, Tiles>
         = <F, Form, Op> EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
 
-    /// The same with a loop over the batch, where both prepared blocks fit the registers.
+    /// The same with a loop over the batch, in 16 bits.
     fn site_batch(
-        storage: Storage[F32 | Fixed16 | F16],
+        storage: Storage[Fixed16 | F16],
         form: CloverForm[Compact | General],
-        op: SiteOp[Multiply | Solve]
-    ) -> SiteArgs<Tiles, Tiles>
-        = <F, Form, Op> AllSources<Tiled<F>, TiledClover<F, Form>, Op>;
+        op: SiteOp[Multiply | Solve | Stored]
+    ) -> SiteArgs<Tiles, Tiles> = <F, Form, Op> AllSources<F, Form, Op>;
+
+    /// The same with a loop over the batch and a thread for each chirality.
+    fn site_batch_by_chirality(
+        storage: Storage[F64 | F32],
+        form: CloverForm[Compact | General],
+        op: SiteOp[Multiply | Solve | Stored]
+    ) -> SiteArgs<Tiles, Tiles> = <R, Form, Op> AllSourcesByChirality<R, Form, Op>;
 
     /// A site operator on a caller's site-major spinors.
     fn site_on_caller(
@@ -106,15 +117,37 @@ family! {
     fn stencil(
         storage: Storage[F64 | F32 | Fixed16],
         form: LinkForm[TwoRows | ThreeRows],
-        epilogue: Epilogue[Plain | Twisted | Inverse | InversePlus | CgForward | CgBackward]
+        epilogue: Epilogue[Plain | Twisted | Inverse | InversePlus | CgBackward]
     ) -> StencilArgs = <F, Form, Then> Stencil<Local, F, Form, Then>;
 
-    /// The same on sites whose neighbours may be on another rank.
+    /// The one that does not fit the registers in `f64`.
+    fn stencil_32(
+        storage: Storage[F32 | Fixed16],
+        form: LinkForm[TwoRows | ThreeRows],
+        epilogue: Epilogue[CgForward]
+    ) -> StencilArgs = <F, Form, Then> Stencil<Local, F, Form, Then>;
+
+    /// Those that instructions limit, for boundaries that need only signs.
+    fn stencil_unphased(
+        storage: Storage[F32 | Fixed16],
+        form: LinkForm[TwoRows],
+        epilogue: Epilogue[Inverse | InversePlus | CgForward | CgBackward]
+    ) -> StencilArgs = <F, Form, Then> Stencil<Unphased, F, Form, Then>;
+
+    /// [`stencil`] on sites whose neighbours may be on another rank.
     #[cfg(feature = "halo")]
-    fn stencil_with_halo(
+    fn halo_stencil(
         storage: Storage[F64 | F32 | Fixed16],
         form: LinkForm[TwoRows | ThreeRows],
-        epilogue: Epilogue[Plain | Twisted | Inverse | InversePlus | CgForward | CgBackward]
+        epilogue: Epilogue[Plain | Twisted | Inverse | InversePlus | CgBackward]
+    ) -> StencilArgs = <F, Form, Then> Stencil<Remote, F, Form, Then>;
+
+    /// [`stencil_32`] on such sites.
+    #[cfg(feature = "halo")]
+    fn halo_stencil_32(
+        storage: Storage[F32 | Fixed16],
+        form: LinkForm[TwoRows | ThreeRows],
+        epilogue: Epilogue[CgForward]
     ) -> StencilArgs = <F, Form, Then> Stencil<Remote, F, Form, Then>;
 
     /// Projects the spinors that other ranks need.
@@ -170,6 +203,12 @@ family! {
 
     /// Takes that sign off.
     fn negate_last_links(storage: Storage[F64 | F32]) -> GaugeArgs = <R> NegateLastLinks<R>;
+
+    /// The sum of the coordinates of sites, by magic division.
+    fn coordinates() -> Geometry = <> CoordinatesBy<Magic>;
+
+    /// The same by the hardware's division, for comparison.
+    fn coordinates_baseline() -> Geometry = <> CoordinatesBy<Hardware>;
 
     /// Spinors from a caller.
     fn import_spinors(caller: Storage[F64 | F32], to: Storage[F64 | F32 | Fixed16 | F16])

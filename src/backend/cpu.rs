@@ -9,11 +9,11 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Backend, Job, parallel_copy};
+use super::{Backend, Job, Place, parallel_copy};
 use crate::{Error, Result};
 
-/// Fewer warps than this take less time than waking another thread.
-const WARPS_PER_TASK: u32 = 16;
+/// Fewer sites than this take less time than waking another thread.
+const SITES_PER_TASK: u32 = 512;
 
 pub(crate) struct Cpu {
     name: String,
@@ -38,13 +38,13 @@ impl Backend for Cpu {
         true
     }
 
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>> {
+    fn allocate(&self, _place: Place, bytes: usize) -> Result<NonNull<u8>> {
         // SAFETY: the size is not zero.
         let memory = layout(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
         memory.and_then(NonNull::new).ok_or(Error::OutOfMemory { bytes })
     }
 
-    unsafe fn free(&self, memory: NonNull<u8>, bytes: usize) {
+    unsafe fn free(&self, _place: Place, memory: NonNull<u8>, bytes: usize) {
         if let Some(layout) = layout(bytes) {
             // SAFETY: `allocate` made this memory with this layout.
             unsafe { alloc::dealloc(memory.as_ptr(), layout) }
@@ -70,6 +70,12 @@ impl Backend for Cpu {
         unsafe { self.upload(slice::from_raw_parts(from, bytes), to) }
     }
 
+    #[cfg(feature = "mpi")]
+    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the trait's contract.
+        unsafe { self.copy(from, to, bytes) }
+    }
+
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
         // SAFETY: the trait's contract.
         parallel_copy(from, unsafe { slice::from_raw_parts_mut(to, from.len()) });
@@ -83,7 +89,7 @@ impl Backend for Cpu {
     }
 
     unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
-        let blocks_per_task = WARPS_PER_TASK.div_ceil(job.warps_per_block);
+        let blocks_per_task = SITES_PER_TASK.div_ceil(job.threads);
         (0..job.blocks)
             .into_par_iter()
             .with_min_len(blocks_per_task as usize)

@@ -18,12 +18,20 @@ pub(crate) struct Job<'a> {
     /// Its one parameter.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) parameter: *const c_void,
-    /// The size of a block.
-    pub(crate) warps_per_block: u32,
+    /// The threads of a block.
+    pub(crate) threads: u32,
     /// The number of blocks.
     pub(crate) blocks: u32,
     /// Does the work of one block on the CPU.
     pub(crate) run_block: &'a (dyn Fn(u32) + Sync),
+}
+
+/// Where an allocation lies. On the CPU the two are the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Device,
+    /// Pinned host memory, which kernels can reach too.
+    Host,
 }
 
 /// Work is queued: a call may return before the device has done it, but calls take effect in order.
@@ -36,10 +44,10 @@ pub(crate) trait Backend: Send + Sync {
     fn is_host(&self) -> bool;
 
     /// Zeroed memory, aligned to 16 bytes at least.
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>>;
+    fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>>;
 
     /// Frees an allocation, once the queued work is done with it.
-    unsafe fn free(&self, memory: NonNull<u8>, bytes: usize);
+    unsafe fn free(&self, place: Place, memory: NonNull<u8>, bytes: usize);
 
     /// The memory that is still free, if the device knows.
     fn free_bytes(&self) -> Result<Option<usize>>;
@@ -50,6 +58,10 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()>;
 
     unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()>;
+
+    /// Copies now, beside the queued work and without waiting for it.
+    #[cfg(feature = "mpi")]
+    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()>;
 
     /// Returns once `from` is no longer needed.
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()>;

@@ -40,6 +40,11 @@ impl Boundary {
         angles.try_for_each(|&angle| finite("a boundary angle", angle).map(drop))
     }
 
+    /// Whether every phase is a sign.
+    pub(crate) fn is_real(&self) -> bool {
+        self.theta == [0.0; 4] && self.last_slice.iter().all(|angle| angle.fract() == 0.0)
+    }
+
     /// The phase of a forward hop that does or does not leave the last slice.
     pub(crate) fn phase(&self, lattice: &Lattice, direction: usize, leaves: bool) -> Complex<f64> {
         let spread =

@@ -16,7 +16,8 @@ use twisted_clover_kernels::{
 use crate::{
     Boundary, Complex, Lattice, Result,
     field::{CloverTerm, LinkField, View},
-    launch::{Call, Sums},
+    launch::Call,
+    reduction::Sums,
     site_operator::{Action, SiteTerm},
     tuning,
 };
@@ -176,17 +177,14 @@ impl<'a> Stencil<'a> {
         sums: &mut Sums,
     ) -> Result<()> {
         let lattice = output.lattice;
-        if self.fuses_inverse()?
-            && table::stencil(output.storage, self.terms.links.form(), Epilogue::CgForward)
-                .is_some()
-        {
+        if self.fuses_inverse()? && output.storage != Storage::F64 {
             let args =
                 StencilArgs { x: x.tiles, extra: extra.tiles, ..self.args(weight, input, output) };
             self.launch(Epilogue::CgForward, args, output, Some(sums))?;
         } else {
             self.hop_inverse(weight, input, Some(x), output)?;
             // SAFETY: the view covers the grid.
-            unsafe { output.norm_call(1.0)?.collect_in(sums, lattice)?.run(lattice.device()) }?;
+            unsafe { sums.collect(output.norm_call(1.0)?, lattice)?.run(lattice.device()) }?;
             self.adjoint().invert(1.0, output, extra)?;
         }
         sums.finish_on_device(lattice)
@@ -255,13 +253,29 @@ impl<'a> Stencil<'a> {
     ) -> Result<()> {
         let (lattice, storage, shape) = (self.terms.lattice(), output.storage, output.shape);
         let form = self.terms.links.form();
+        let unphased = table::stencil_unphased(storage, form, epilogue)
+            .filter(|_| self.terms.boundary.is_real());
+        let kernel = unphased
+            .or(table::stencil(storage, form, epilogue))
+            .or(table::stencil_32(storage, form, epilogue));
+
         let mut grid = output.grid();
         let bytes_per_site = storage.spinor_bytes() * shape.sources * shape.sites.parities().len();
         grid.walk = tuning::stencil_walk(lattice.geometry(), bytes_per_site);
-        let mut call = Call::new(table::stencil(storage, form, epilogue), grid, args)?
-            .in_blocks_of(tuning::stencil_warps(storage, shape.sources));
+        let mut call = Call::new(kernel, grid, args)?.in_blocks_of(tuning::stencil_warps(
+            storage,
+            epilogue,
+            shape.sources,
+        ));
         if let Some(sums) = sums {
-            call = call.collect_in(sums, lattice)?;
+            call = sums.collect(call, lattice)?;
+        }
+        #[cfg(feature = "mpi")]
+        if let Some(split) = lattice.ranks().with_halos() {
+            let kernel = table::halo_stencil(storage, form, epilogue)
+                .or(table::halo_stencil_32(storage, form, epilogue));
+            // SAFETY: as below.
+            return unsafe { split.run_stencil(lattice, storage, &call, kernel) };
         }
         // SAFETY: the fields cover the grid, and the input is not written.
         unsafe { call.run(lattice.device()) }

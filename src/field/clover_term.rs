@@ -92,7 +92,7 @@ impl CloverTerm {
             args,
         )?;
         // SAFETY: the term covers the grid and is borrowed exclusively; the links have their frame.
-        unsafe { call.in_blocks_of(tuning::clover_build_warps(arithmetic)).run(lattice.device()) }
+        unsafe { call.in_blocks_of(tuning::CLOVER_BUILD_WARPS).run(lattice.device()) }
     }
 
     pub(super) fn import(

@@ -1,47 +1,80 @@
-//! The ranks that share a lattice.
+//! The ranks that share a lattice. Every rank must make the same calls in the same order.
 
+mod halo;
+mod links;
+mod split;
+
+pub(crate) use halo::HaloBuffers;
+pub(crate) use split::Split;
 use twisted_clover_kernels::{
     geometry::{Geometry, Placement},
     launch::Reduction,
 };
+use twisted_clover_primitives::functor::BinaryOp;
 
 use crate::{Result, field::LinkField};
 
-pub(crate) struct Ranks;
+/// One rank alone, by default.
+#[derive(Default)]
+pub(crate) struct Ranks(pub(crate) Option<Split>);
 
 impl Ranks {
-    pub(crate) const ALONE: Self = Self;
-
     pub(crate) fn count(&self) -> usize {
-        1
+        self.0.as_ref().map_or(1, |split| split.communicator.size())
     }
 
     pub(crate) fn is_split(&self) -> bool {
-        false
+        self.0.is_some()
     }
 
+    /// The split, if stencils need halos.
+    pub(crate) fn with_halos(&self) -> Option<&Split> {
+        self.0.as_ref().filter(|split| split.has_halo.contains(&true))
+    }
+
+    /// `outcome` if every rank succeeded, and otherwise an error on every rank.
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome
+        match &self.0 {
+            Some(split) => split.communicator.agree(outcome),
+            None => outcome,
+        }
     }
 
+    /// Combines each value over the ranks, in their order, so that all get the same bits. `read`
+    /// says whether this rank's values are good.
     pub(crate) fn combine(
         &self,
-        _values: &mut [f64],
-        _reduction: Reduction,
+        values: &mut [f64],
+        reduction: Reduction,
         read: Result<()>,
     ) -> Result<()> {
-        read
-    }
-
-    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
-        failure
-    }
-
-    pub(crate) fn frame(&self, geometry: &Geometry) -> Placement {
-        Placement { inner: *geometry, outer: *geometry, origin: [0; 4] }
-    }
-
-    pub(crate) fn fill_frame(&self, _links: &LinkField) -> Result<()> {
+        let Some(split) = &self.0 else { return read };
+        let own = [values, &[f64::from(read.is_err())][..]].concat();
+        let all = split.communicator.gather(&own);
+        if all.chunks(own.len()).any(|row| row[values.len()] != 0.0) {
+            return self.agree(read);
+        }
+        for (k, value) in values.iter_mut().enumerate() {
+            *value = all.chunks(own.len()).fold(0.0, |total, row| reduction.apply(total, row[k]));
+        }
         Ok(())
+    }
+
+    /// The lowest site, with its code, that failed on any rank.
+    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
+        let Some(split) = &self.0 else { return failure };
+        let all = split.communicator.gather(&<[u32; 2]>::from(failure.unwrap_or((u32::MAX, 0))));
+        all.chunks(2).map(|pair| (pair[0], pair[1])).min().filter(|&(site, _)| site != u32::MAX)
+    }
+
+    /// This rank's sites within those whose links it stores.
+    pub(crate) fn frame(&self, geometry: &Geometry) -> Placement {
+        let alone = Placement { inner: *geometry, outer: *geometry, origin: [0; 4] };
+        self.0.as_ref().map_or(alone, |split| split.frame)
+    }
+
+    /// Fetches the layer of links around this rank's own.
+    pub(crate) fn fill_frame(&self, links: &LinkField) -> Result<()> {
+        self.with_halos().map_or(Ok(()), |split| split.fill_frame(links))
     }
 }

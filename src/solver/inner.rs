@@ -10,8 +10,9 @@ use crate::{
     dirac::Terms,
     field::{Tiled, View},
     lattice::grid,
-    launch::{Call, Sums},
+    launch::Call,
     memory::Buffer,
+    reduction::Sums,
 };
 
 /// The iterations queued between two looks at the state. Those after a pause are empty launches.
@@ -72,9 +73,12 @@ impl<'a> Iteration<'a> {
             states.iter().filter(|state| state.phase == CgState::RUNNING).count()
         };
         let at_first = running(states);
+        // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
+        let per_look =
+            if self.terms.lattice().ranks().count() > 1 { 1 } else { ITERATIONS_PER_LOOK };
         self.states.write(states)?;
         while running(states) == at_first {
-            (0..ITERATIONS_PER_LOOK).try_for_each(|_| self.queue_iteration())?;
+            (0..per_look).try_for_each(|_| self.queue_iteration())?;
             self.states.read(states)?;
         }
         Ok(())

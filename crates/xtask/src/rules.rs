@@ -6,8 +6,8 @@ use crate::assembler::Resources;
 use crate::ptx::split::Kernel;
 use crate::ptx::syntax;
 
-/// Kernels whose speed matters less: the careful inverse, software binary64 and test probes.
-const COLD: [&str; 3] = ["pivoted", "soft", "probe"];
+/// Kernels whose speed matters less: the careful inverse, software binary64 and the self-test.
+const COLD: [&str; 3] = ["pivoted", "soft", "self_test"];
 /// Kernels that divide in hardware on purpose, to be compared with magic division.
 const MAY_DIVIDE: &str = "baseline";
 /// Kernels that do binary64 arithmetic in integers.

@@ -156,14 +156,18 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
         for plane in 0..2 {
             // The loop is too long to unroll, so its results shift along instead of being indexed.
             magnetic = electric;
- electric = outlined(
+            electric = outlined(
                 #[inline(always)]
                 // SAFETY: the launch contract.
                 || unsafe { around.field_strength(directions(axis, plane)) },
             );
         }
-        let component: Vector<F::Real, 9> =
-            must_cast(pauli_component(axis, Real::from_scalar(args.kappa_csw), &magnetic, &electric));
+        let component: Vector<F::Real, 9> = must_cast(pauli_component(
+            axis,
+            Real::from_scalar(args.kappa_csw),
+            &magnetic,
+            &electric,
+        ));
 
         let slot = args.clover.own::<CompactClover<F::Real>>(Thread { source: 0, ..thread });
         let pair = size_of::<Complex<F::Real>>();
@@ -217,8 +221,9 @@ impl<F: Format, Form: LinkForm> Body for SurveyLinks<F, Form> {
             ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
         let [first, second, third] = link.rows();
         let third_row_error = third_row(&first, &second).plus_scaled(-1.0, &third).largest();
-        // Two rows are stored without a scale, so no entry may exceed 1.
-        let excess = link.0.largest() - 1.0;
+        // Two rows are stored without a scale, so the entries must be of order 1, and none above it.
+        let largest = link.0.largest();
+        let excess = (largest - 1.0).larger(0.25 - largest);
         let determinant = link.determinant();
         let from_minus_one = (determinant.re + 1.0).abs() + determinant.im.abs();
         // A determinant that overflowed is far from -1 too.

@@ -6,6 +6,7 @@ pub mod gauge;
 #[cfg(feature = "halo")]
 pub mod halo;
 pub mod hop;
+pub mod probe;
 pub mod site_operator;
 pub mod stencil;
 pub mod transfer;

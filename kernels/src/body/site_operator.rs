@@ -14,7 +14,11 @@ use twisted_clover_site::{
 use crate::{
     gpu::memory::Access,
     launch::{Body, Thread},
-    layout::{Sink, Source, clover::{CloverForm, CloverLayout, TiledClover}, tiles::{Tiled, Tiles}},
+    layout::{
+        Sink, Source,
+        clover::{CloverForm, CloverLayout, TiledClover},
+        tiles::{Tiled, Tiles},
+    },
 };
 
 /// The numbers in a site operator.
@@ -44,9 +48,11 @@ pub struct SiteArgs<Spinors, Clover> {
     pub inverse: Clover,
     /// The numbers.
     pub coefficients: Coefficients,
-    /// The size of the batch, for a kernel whose threads loop over it.
+    /// The sites of a parity.
+    pub sites: u32,
+    /// The size of the batch.
     pub sources: u32,
-    /// How many sources ahead such a kernel prefetches; 0 for none.
+    /// How far ahead a thread prefetches: in sources if it loops over them, and otherwise in sites.
     pub lookahead: u32,
 }
 
@@ -191,8 +197,15 @@ where
     unsafe fn run(args: &Self::Args, thread: Thread) {
         // SAFETY: the launch contract; a site is read whole before it is written.
         unsafe {
-            // The compiler delays each load until its value is needed; this starts them all now.
-            Spinors::prefetch(&args.input, thread);
+            // The compiler delays each load until its value is needed, so even a thread's own spinor
+            // is worth prefetching.
+            let ahead = Thread { index: thread.index + args.lookahead, ..thread };
+            if ahead.index < args.sites {
+                Spinors::prefetch(&args.input, ahead);
+                if args.lookahead > 0 {
+                    Clover::prefetch(&args.clover, ahead);
+                }
+            }
             let mut halves = spinor::split(&Spinors::load(&args.input, thread));
             let ingredients = ingredients::<_, Clover, Op>(args, thread);
             for side in 0..2 {

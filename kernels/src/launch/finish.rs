@@ -1,10 +1,10 @@
-//! The second stage of a reduction: one block combines the partial results of all warps.
+//! The second stage of a reduction: blocks combine the partial results of the warps.
 
-use twisted_clover_primitives::{functor::BinaryOp, reduce};
+use twisted_clover_primitives::{functor::BinaryOp, magic::Divisor, reduce};
 
 use super::Reduction;
 
-/// The name of the PTX entry. Launch one block of [`THREADS`] threads for each value.
+/// The name of the PTX entry. Launch one block of [`THREADS`] threads for each result.
 pub const NAME: &str = "finish_reduction";
 
 /// The threads of a block.
@@ -19,24 +19,29 @@ const BURST: u32 = 16;
 pub struct FinishArgs {
     /// `count` numbers for each value.
     pub partials: *const f64,
-    /// One number for each value.
+    /// `segments` numbers for each value.
     pub results: *mut f64,
     /// See `partials`.
     pub count: u32,
+    /// Into how many stretches they are cut, each for one block.
+    pub segments: Divisor,
     /// How they combine.
     pub reduction: Reduction,
 }
 
 impl FinishArgs {
-    /// Combines every [`THREADS`]th partial result of a value.
+    /// Combines every [`THREADS`]th partial result of a block's stretch.
     #[inline(always)]
-    unsafe fn gather(&self, value: u32, thread: u32) -> f64 {
+    unsafe fn gather(&self, block: u32, thread: u32) -> f64 {
+        let (value, segment) = self.segments.div_rem(block);
+        let length = self.segments.quotient(self.count) + 1;
+        let end = self.count.min((segment + 1) * length);
         let partials = self.partials.wrapping_add(value as usize * self.count as usize);
-        let (mut total, mut next) = (0.0, thread);
-        while next < self.count {
+        let (mut total, mut next) = (0.0, segment * length + thread);
+        while next < end {
             let mut burst = [0.0; BURST as usize];
             for partial in &mut burst {
-                if next < self.count {
+                if next < end {
                     // SAFETY: the launch contract.
                     *partial = unsafe { *partials.add(next as usize) };
                 }
@@ -49,15 +54,15 @@ impl FinishArgs {
         total
     }
 
-    /// Does on the CPU what block `value` does on the GPU.
+    /// Does on the CPU what a block does on the GPU.
     #[cfg(not(target_arch = "nvptx64"))]
-    pub unsafe fn run_on_host(&self, value: u32) {
+    pub unsafe fn run_on_host(&self, block: u32) {
         // SAFETY: the launch contract.
         unsafe {
             let mut totals: [f64; THREADS as usize] =
-                core::array::from_fn(|thread| self.gather(value, thread as u32));
+                core::array::from_fn(|thread| self.gather(block, thread as u32));
             let total = reduce::block_tree(&mut totals, self.reduction).unwrap_or(0.0);
-            self.results.add(value as usize).write(total);
+            self.results.add(block as usize).write(total);
         }
     }
 }
@@ -67,13 +72,14 @@ impl FinishArgs {
 unsafe extern "ptx-kernel" fn finish_reduction(args: FinishArgs) {
     use crate::gpu::thread::{block_idx_x, thread_idx_x};
 
-    let (value, thread) = (block_idx_x(), thread_idx_x());
+    let (block, thread) = (block_idx_x(), thread_idx_x());
     // SAFETY: the launch contract; and every thread of the block reaches the reduction.
     unsafe {
+        // The build moves this to the head of the entry, where Rust cannot write.
         core::arch::asm!("// directive: .maxntid {}", const THREADS);
-        let total = reduce::block_reduce(args.gather(value, thread), args.reduction);
+        let total = reduce::block_reduce(args.gather(block, thread), args.reduction);
         if thread == 0 {
-            args.results.add(value as usize).write(total);
+            args.results.add(block as usize).write(total);
         }
     }
 }

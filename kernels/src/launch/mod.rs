@@ -20,10 +20,6 @@ pub(crate) trait Body {
     /// `()`, or the thread's part of a reduction.
     type Output: Partial;
 
-    /// A cap on registers, for a kernel that gains from more resident warps. 255 is no cap.
-    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
-    const MAX_REGISTERS: u32 = 255;
-
     unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
 }
 
@@ -38,10 +34,11 @@ pub struct Launch<Args> {
 }
 
 /// How the values of a reduction combine. Zero is neutral for both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Reduction {
     /// Their sum.
+    #[default]
     Sum,
     /// The largest of values that are not negative.
     Largest,
@@ -96,6 +93,7 @@ macro_rules! partials {
 partials!(Sum Largest);
 
 /// A compiled variant of a body.
+#[derive(Clone, Copy)]
 pub struct Kernel<Args> {
     /// The name of its PTX entry.
     pub name: &'static str,

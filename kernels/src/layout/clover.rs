@@ -72,6 +72,11 @@ impl<F: Format, Form: CloverForm> Source<36> for TiledClover<F, Form> {
         // SAFETY: the launch contract.
         must_cast(Form::blocks::<F>(&unsafe { slot.load(Access::Streaming) }))
     }
+
+    #[inline(always)]
+    fn prefetch(array: &Tiles, thread: Thread) {
+        array.own::<Form::Record<F>>(Thread { source: 0, ..thread }).prefetch();
+    }
 }
 
 impl<F: Format, Form: CloverForm> CloverLayout for TiledClover<F, Form> {

@@ -131,6 +131,13 @@ impl<F: QudaFormat> Source<12> for Quda<F> {
             array.load::<F, 12>(thread, 0, Access::Coherent)
         })
     }
+
+    #[inline(always)]
+    fn prefetch(array: &QudaArray, thread: Thread) {
+        for vector in 0..size_of::<[F::Pair; 12]>() / F::VECTOR {
+            memory::prefetch(array.address::<F, [F::Pair; 12]>(thread, 0, vector * F::VECTOR));
+        }
+    }
 }
 
 impl<F: QudaFormat> Sink<12> for Quda<F> {

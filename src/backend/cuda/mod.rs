@@ -4,6 +4,7 @@ mod context;
 mod driver;
 mod modules;
 mod staging;
+mod stream;
 
 use std::{
     ffi::c_void,
@@ -15,48 +16,42 @@ use std::{
 
 use context::Context;
 pub(crate) use context::count;
-use driver::{CUstream, call};
+use driver::call;
 use modules::Modules;
-use staging::{Event, Staging};
-use twisted_clover_primitives::lanes::WARP_SIZE;
+use staging::Staging;
+use stream::{Event, Stream};
 
-use super::{Backend, Job};
+use super::{Backend, Job, Place};
 use crate::{Error, Result, device::lock};
 
 pub(crate) struct Gpu {
-    stream: CUstream,
-    owns_stream: bool,
+    stream: Stream,
+    /// For halos, which travel while kernels run.
+    #[cfg(feature = "mpi")]
+    side_stream: Stream,
     modules: Mutex<Modules>,
     staging: Mutex<Staging>,
     context: Context,
 }
 
-// SAFETY: the driver lets any thread use a stream.
-unsafe impl Send for Gpu {}
-// SAFETY: as above.
-unsafe impl Sync for Gpu {}
-
 impl Gpu {
     /// A GPU with the caller's stream, which must outlive it, or else with one of its own.
     pub(crate) unsafe fn open(ordinal: u32, stream: Option<*mut c_void>) -> Result<Self> {
         let context = Context::retain(ordinal)?;
-        let current = context.enter()?;
-        let mut raw: CUstream = stream.unwrap_or_default().cast();
-        if stream.is_some() {
-            let mut owner = ptr::null_mut();
+        let _current = context.enter()?;
+        let stream = match stream {
             // SAFETY: the caller vouches for the stream.
-            unsafe { call!(cuStreamGetCtx(raw, &mut owner)) }?;
-            if !context.is(owner) {
-                return Err(Error::InvalidPointer("is no stream of this GPU's primary context"));
-            }
-        } else {
-            // A blocking stream is ordered with the default one, where a caller's work often is.
-            // SAFETY: the pointer is valid for the call.
-            unsafe { call!(cuStreamCreate(&mut raw, 0)) }?;
-        }
-        drop(current);
-        let (modules, staging) = Default::default();
-        Ok(Self { stream: raw, owns_stream: stream.is_none(), modules, staging, context })
+            Some(raw) => unsafe { Stream::borrowed(&context, raw.cast()) }?,
+            None => Stream::ordered_with_default()?,
+        };
+        Ok(Self {
+            stream,
+            #[cfg(feature = "mpi")]
+            side_stream: Stream::independent()?,
+            modules: Mutex::default(),
+            staging: Mutex::default(),
+            context,
+        })
     }
 }
 
@@ -65,10 +60,6 @@ impl Drop for Gpu {
         let _current = self.context.enter();
         let _ = self.synchronize();
         drop((mem::take(&mut self.modules), mem::take(&mut self.staging)));
-        if self.owns_stream {
-            // SAFETY: we made the stream.
-            unsafe { driver::cuStreamDestroy_v2(self.stream) };
-        }
     }
 }
 
@@ -81,26 +72,39 @@ impl Backend for Gpu {
         false
     }
 
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>> {
+    fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>> {
         let _current = self.context.enter()?;
         let mut memory = ptr::null_mut();
         // SAFETY: the pointer is valid for the call.
-        match unsafe { call!(cuMemAlloc_v2(&mut memory, bytes.max(1))) } {
+        let allocated = unsafe {
+            match place {
+                Place::Device => call!(cuMemAlloc_v2(&mut memory, bytes.max(1))),
+                Place::Host => call!(cuMemAllocHost_v2(&mut memory, bytes.max(1))),
+            }
+        };
+        match allocated {
             Ok(()) | Err(Error::Driver { code: driver::OUT_OF_MEMORY, .. }) => {}
             Err(error) => return Err(error),
         }
         let memory = NonNull::new(memory).ok_or(Error::OutOfMemory { bytes })?;
         // SAFETY: the allocation is this long, and nobody else has it.
-        unsafe { self.zero(memory.as_ptr(), bytes).inspect_err(|_| self.free(memory, bytes)) }?;
+        unsafe {
+            self.zero(memory.as_ptr(), bytes).inspect_err(|_| self.free(place, memory, bytes))
+        }?;
         Ok(memory)
     }
 
-    unsafe fn free(&self, memory: NonNull<u8>, _bytes: usize) {
+    unsafe fn free(&self, place: Place, memory: NonNull<u8>, _bytes: usize) {
         let _current = self.context.enter();
         // The driver does not promise that a free waits for queued work.
         let _ = self.synchronize();
         // SAFETY: the trait's contract.
-        unsafe { driver::cuMemFree_v2(memory.as_ptr()) };
+        unsafe {
+            match place {
+                Place::Device => driver::cuMemFree_v2(memory.as_ptr()),
+                Place::Host => driver::cuMemFreeHost(memory.as_ptr()),
+            }
+        };
     }
 
     fn free_bytes(&self) -> Result<Option<usize>> {
@@ -142,13 +146,23 @@ impl Backend for Gpu {
     unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { call!(cuMemsetD8Async(to, 0, bytes, self.stream)) }
+        unsafe { call!(cuMemsetD8Async(to, 0, bytes, self.stream.raw)) }
     }
 
     unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { call!(cuMemcpyAsync(to, from, bytes, self.stream)) }
+        unsafe { call!(cuMemcpyAsync(to, from, bytes, self.stream.raw)) }
+    }
+
+    #[cfg(feature = "mpi")]
+    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the trait's contract.
+        unsafe {
+            call!(cuMemcpyAsync(to, from, bytes, self.side_stream.raw))?;
+            call!(cuStreamSynchronize(self.side_stream.raw))
+        }
     }
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
@@ -156,7 +170,7 @@ impl Backend for Gpu {
         // SAFETY: the trait's contract; neither path leaves a copy reading `from`.
         unsafe {
             if from.len() >= staging::PIECE {
-                return lock(&self.staging).upload(from, to, self.stream);
+                return lock(&self.staging).upload(from, to, self.stream.raw);
             }
             self.copy(from.as_ptr(), to, from.len())?;
         }
@@ -168,7 +182,7 @@ impl Backend for Gpu {
         // SAFETY: the trait's contract; neither path leaves a copy writing `to`.
         unsafe {
             if to.len() >= staging::PIECE {
-                return lock(&self.staging).download(from, to, self.stream);
+                return lock(&self.staging).download(from, to, self.stream.raw);
             }
             self.copy(from, to.as_mut_ptr(), to.len())?;
         }
@@ -178,7 +192,7 @@ impl Backend for Gpu {
     unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
         let _current = self.context.enter()?;
         let function = lock(&self.modules).function(&self.context, job.name)?;
-        let (blocks, threads) = (job.blocks, job.warps_per_block * WARP_SIZE);
+        let (blocks, threads) = (job.blocks, job.threads);
         // SAFETY: the trait's contract; the entry takes exactly this one parameter.
         unsafe {
             call!(cuLaunchKernel(
@@ -190,7 +204,7 @@ impl Backend for Gpu {
                 1,
                 1,
                 0,
-                self.stream,
+                self.stream.raw,
                 &job.parameter,
                 ptr::null()
             ))
@@ -200,17 +214,17 @@ impl Backend for Gpu {
     fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the stream outlives us.
-        unsafe { call!(cuStreamSynchronize(self.stream)) }
+        unsafe { call!(cuStreamSynchronize(self.stream.raw)) }
     }
 
     fn time(&self, work: &mut dyn FnMut()) -> Result<Duration> {
         let _current = self.context.enter()?;
         let (start, end) = (Event::new()?, Event::new()?);
         // SAFETY: the stream outlives us.
-        unsafe { start.record(self.stream) }?;
+        unsafe { start.record(self.stream.raw) }?;
         work();
         // SAFETY: as above.
-        unsafe { end.record(self.stream) }?;
+        unsafe { end.record(self.stream.raw) }?;
         Ok(Duration::from_secs_f64(end.seconds_since(&start)?))
     }
 }

@@ -3,49 +3,15 @@
 
 use std::{ptr, slice};
 
-use super::driver::{self, CUevent, CUstream, call};
+use super::{
+    driver::{self, CUstream, call},
+    stream::Event,
+};
 use crate::{Result, backend::parallel_copy};
 
 /// The size of a pinned buffer. The driver's own staging is as good for less.
 pub(super) const PIECE: usize = 8 << 20;
 const BUFFERS: usize = 3;
-
-/// A point in a stream. Its context must be current while it is used or dropped.
-pub(super) struct Event(CUevent);
-
-impl Event {
-    pub(super) fn new() -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuEventCreate(&mut raw, 0)) }.map(|()| Self(raw))
-    }
-
-    /// The stream must be valid.
-    pub(super) unsafe fn record(&self, stream: CUstream) -> Result<()> {
-        // SAFETY: we own the event.
-        unsafe { call!(cuEventRecord(self.0, stream)) }
-    }
-
-    pub(super) fn wait(&self) -> Result<()> {
-        // SAFETY: we own the event.
-        unsafe { call!(cuEventSynchronize(self.0)) }
-    }
-
-    pub(super) fn seconds_since(&self, start: &Self) -> Result<f64> {
-        self.wait()?;
-        let mut milliseconds = 0.0;
-        // SAFETY: we own both events.
-        unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.0, self.0)) }?;
-        Ok(f64::from(milliseconds) / 1e3)
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: we own the event.
-        unsafe { driver::cuEventDestroy_v2(self.0) };
-    }
-}
 
 struct Pinned {
     memory: *mut u8,

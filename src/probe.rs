@@ -1,0 +1,70 @@
+//! Ways for this project's tests and benchmarks to run the primitives on a device. No stable interface.
+
+pub use twisted_clover_kernels::{
+    body::probe::SITES_PER_THREAD,
+    self_test::{Input, RESULTS},
+};
+use twisted_clover_kernels::{
+    self_test::{self, SelfTestArgs},
+    table,
+};
+use twisted_clover_primitives::{
+    magic::{Divisor, SignedDivisor},
+    reduce::MAX_BLOCK_SIZE,
+    report::Failure,
+};
+
+use crate::{
+    Device, Lattice, Result, Sites,
+    error::require,
+    launch::{Blocks, Call},
+    memory::Buffer,
+};
+
+/// Runs every primitive with a thread for each input, in blocks of `threads`. Returns each thread's
+/// results, and the error that they reported.
+pub fn primitives(
+    device: &Device,
+    inputs: &[Input],
+    threads: u32,
+    divisor: Divisor,
+    signed_divisor: SignedDivisor,
+) -> Result<(Vec<[u64; RESULTS]>, Option<Failure>)> {
+    let fits =
+        (1..=MAX_BLOCK_SIZE).contains(&threads) && inputs.len().is_multiple_of(threads as usize);
+    require(fits, "the block size", threads.into(), "at most 1024, and divide the inputs")?;
+    let (mut results, mut error) = (vec![[0; RESULTS]; inputs.len()], [0_u64]);
+    let (given, written, slot) = (
+        Buffer::holding(device, inputs)?,
+        Buffer::holding(device, &results)?,
+        Buffer::holding(device, &error)?,
+    );
+    let args = SelfTestArgs {
+        inputs: given.start(),
+        results: written.start(),
+        errors: slot.start(),
+        divisor,
+        signed_divisor,
+        threads,
+    };
+    let blocks = Blocks { count: inputs.len() as u32 / threads, threads };
+    // SAFETY: there is an input and a result for each thread.
+    unsafe {
+        blocks.run(device, self_test::NAME, &args, |args, block| {
+            (0..threads).for_each(|thread| args.run(block, thread))
+        })
+    }?;
+    written.read(&mut results)?;
+    slot.read(&mut error)?;
+    Ok((results, Failure::from_bits(error[0])))
+}
+
+/// The sum of x / 2 + y + z + t over the [`SITES_PER_THREAD`] indices from each even site onwards,
+/// found by magic division or by the hardware's.
+pub fn coordinate_sum(lattice: &Lattice, by_magic: bool) -> Result<f64> {
+    let kernel = if by_magic { table::coordinates() } else { table::coordinates_baseline() };
+    // SAFETY: the kernel reads no memory.
+    Ok(unsafe {
+        Call::new(kernel, lattice.grid(Sites::Even), *lattice.geometry())?.reduce(lattice)
+    }?[0])
+}

@@ -149,6 +149,9 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     type Args = GaugeArgs;
     type Output = ();
 
+    // Left to itself, the assembler spills with 18 doubles a link.
+    const WANTS_ALL_REGISTERS: bool = size_of::<Form::Record<F>>() == 18 * size_of::<f64>();
+
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {
         let (around, axis) = (Neighbourhood::<F, Form>::new(&args.links, thread), thread.source);

@@ -7,6 +7,10 @@ use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
 
 #[inline(always)]
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
+    if B::WANTS_ALL_REGISTERS {
+        // SAFETY: a comment. The build moves it to the head of the entry, where Rust cannot write.
+        unsafe { core::arch::asm!("// directive: .maxnreg 255") };
+    }
     let warp = block_idx_x() * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
     let lane = thread_idx_x() % WARP_SIZE;
     if warp >= grid.warps() {

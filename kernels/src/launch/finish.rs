@@ -75,7 +75,6 @@ unsafe extern "ptx-kernel" fn finish_reduction(args: FinishArgs) {
     let (block, thread) = (block_idx_x(), thread_idx_x());
     // SAFETY: the launch contract; and every thread of the block reaches the reduction.
     unsafe {
-        // The build moves this to the head of the entry, where Rust cannot write.
         core::arch::asm!("// directive: .maxntid {}", const THREADS);
         let total = reduce::block_reduce(args.gather(block, thread), args.reduction);
         if thread == 0 {

@@ -20,6 +20,10 @@ pub(crate) trait Body {
     /// `()`, or the thread's part of a reduction.
     type Output: Partial;
 
+    /// Whether to tell the assembler that it may take all 255 registers.
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    const WANTS_ALL_REGISTERS: bool = false;
+
     unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
 }
 

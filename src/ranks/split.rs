@@ -36,11 +36,15 @@ impl Split {
         let own = grid.coordinates.unwrap_or_else(|| coordinates_of(communicator.rank(), counts));
         let has_halo = array::from_fn(|d| counts[d] > 1 || grid.halo_with_self[d]);
 
-        let shared = [extents.to_array(), counts, has_halo.map(usize::from)];
+        // Ranks that stage their halos make other collective calls than those that do not.
+        let way = [grid.transport as usize, device.is_gpu().into(), 0, 0];
+        let shared = [extents.to_array(), counts, has_halo.map(usize::from), way];
         let all = communicator.gather([&[own][..], &shared].concat().as_flattened());
         let rows = || all.as_chunks::<4>().0.chunks(1 + shared.len());
         if rows().any(|row| row[1..] != shared) {
-            return Err(Error::InvalidRanks("or the extents differ from rank to rank".to_owned()));
+            return Err(Error::InvalidRanks(
+                "differs from rank to rank, or the extents or the kind of device do".to_owned(),
+            ));
         }
         // With as many ranks as places, finding one at each place shows that no two share one.
         let rank_at = |place: [usize; 4]| {

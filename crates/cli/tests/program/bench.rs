@@ -11,10 +11,15 @@ fn every_case_is_right_and_gives_a_row() {
     let mut names: Vec<_> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
     names.sort();
     names.dedup();
+    let halos =
+        if cfg!(feature = "mpi") { " hop-inverse-halo-device hop-inverse-halo-host" } else { "" };
     assert_eq!(
         names.join(" "),
-        "clover-build copy hop-inverse norm schur-symmetric solve twist twist-general \
-         twist-inverse twist-inverse-general twist-inverse-stored"
+        format!(
+            "clover-build coordinates-hardware coordinates-magic copy hop-inverse{halos} norm \
+         schur-symmetric solve twist twist-general twist-inverse twist-inverse-general \
+         twist-inverse-stored"
+        )
     );
     for row in rows {
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));

@@ -26,10 +26,18 @@ pub enum Operation {
     Norm,
     /// T^-1 H.
     HopInverse,
+    /// T^-1 H on one rank that exchanges its z and t halos with itself, on the device.
+    HopInverseHaloDevice,
+    /// The same through host memory and MPI.
+    HopInverseHaloHost,
     /// The symmetric Schur operator.
     SchurSymmetric,
     /// M^-1 on all sites, from a host source to a host solution.
     Solve,
+    /// The coordinates of sites from their indices, by magic division.
+    CoordinatesMagic,
+    /// The same by the hardware's division.
+    CoordinatesHardware,
 }
 
 impl Operation {
@@ -45,9 +53,18 @@ impl Operation {
             Self::CloverBuild => "clover-build",
             Self::Norm => "norm",
             Self::HopInverse => "hop-inverse",
+            Self::HopInverseHaloDevice => "hop-inverse-halo-device",
+            Self::HopInverseHaloHost => "hop-inverse-halo-host",
             Self::SchurSymmetric => "schur-symmetric",
             Self::Solve => "solve",
+            Self::CoordinatesMagic => "coordinates-magic",
+            Self::CoordinatesHardware => "coordinates-hardware",
         }
+    }
+
+    /// Whether it needs the feature `mpi`, and MPI to be running.
+    pub fn needs_mpi(self) -> bool {
+        matches!(self, Self::HopInverseHaloDevice | Self::HopInverseHaloHost)
     }
 }
 
@@ -105,6 +122,7 @@ impl fmt::Display for Case {
 /// A `filter` keeps those whose label contains it. Without one, a GPU gets all and the CPU a few.
 pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) -> Vec<Case> {
     let mut list = all_cases(device.is_gpu());
+    list.retain(|case| cfg!(feature = "mpi") || !case.operation.needs_mpi());
     if filter.is_none() && !device.is_gpu() {
         list.retain(is_in_short_list);
     }
@@ -120,6 +138,7 @@ fn is_in_short_list(case: &Case) -> bool {
     match case.operation {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
+        HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
         _ => is_plain,
     }
 }
@@ -155,9 +174,13 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (HopInverse, of_links, large, 1),
         (HopInverse, of_links, small, 1),
         (HopInverse, of_links, usual, 12),
+        (HopInverseHaloDevice, &[F32], usual, 1),
+        (HopInverseHaloHost, &[F32], usual, 1),
         (SchurSymmetric, of_links, usual, 1),
         (Solve, &[F32, Fixed16], solved, 1),
         (Solve, &[Fixed16], solved, 12),
+        (CoordinatesMagic, &[F64], usual, 1),
+        (CoordinatesHardware, &[F64], usual, 1),
     ];
     let cases = rows.into_iter().flat_map(|(operation, precisions, extents, sources)| {
         precisions.iter().map(move |&precision| Case { operation, precision, extents, sources })

@@ -13,6 +13,9 @@
 //! # Ok::<(), twisted_clover_testkit::bench::Failure>(())
 //! ```
 
+mod coordinates;
+#[cfg(feature = "mpi")]
+mod halo;
 mod list;
 mod sample;
 mod timing;

@@ -45,6 +45,8 @@ pub struct Measurement {
 pub struct Workbench {
     device: Device,
     host: HostBuffer,
+    #[cfg(feature = "mpi")]
+    mpi: super::halo::Mpi,
 }
 
 /// A case whose fields exist, and which has been called once.
@@ -75,12 +77,25 @@ impl Prepared {
 impl Workbench {
     /// A workbench that has allocated nothing yet.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), host: HostBuffer::default() }
+        Self {
+            device: device.clone(),
+            host: HostBuffer::default(),
+            #[cfg(feature = "mpi")]
+            mpi: Default::default(),
+        }
+    }
+
+    fn lattice(&mut self, case: Case) -> twisted_clover::Result<Lattice> {
+        #[cfg(feature = "mpi")]
+        if case.operation.needs_mpi() {
+            return self.mpi.lattice_with_halos(&self.device, case);
+        }
+        Lattice::new(&self.device, case.extents)
     }
 
     /// Makes the case's fields. A first call loads its kernels and allocates its workspace.
     pub fn prepare(&mut self, case: Case) -> Result<Prepared, Failure> {
-        let lattice = Lattice::new(&self.device, case.extents)?;
+        let lattice = self.lattice(case)?;
         let mut workload = workloads::prepare(case, &lattice, &mut self.host)?;
         workload.call()?;
         Ok(Prepared { case, device: self.device.clone(), workload })
@@ -111,6 +126,7 @@ fn tolerance(case: Case) -> f64 {
     match (case.operation, case.precision) {
         // The residual is not spread evenly, so that of a few sites may exceed that of all.
         (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
+        (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,
         (_, Storage::F64 | Storage::SoftF64) => 1e-14,
         (_, Storage::F32) => 2e-6,
         (_, Storage::Fixed16) => 3e-4,

@@ -7,6 +7,7 @@ use twisted_clover::{
     SpinorField, f16,
 };
 
+use super::coordinates::Coordinates;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
 use super::{Case, Operation, Storage};
 use crate::measure::pairwise_sum;
@@ -41,8 +42,11 @@ pub(super) trait Workload {
 type Outcome = Result<Box<dyn Workload>>;
 
 pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> Outcome {
-    use Operation::{CloverBuild, Copy, HopInverse, Norm, SchurSymmetric, Solve};
+    use Operation::*;
     match (case.operation, case.precision) {
+        (CoordinatesMagic, _) => Ok(Box::new(Coordinates::new(lattice, true))),
+        (CoordinatesHardware, _) => Ok(Box::new(Coordinates::new(lattice, false))),
+        (HopInverseHaloDevice | HopInverseHaloHost, _) => stencil::<f32>(case, lattice),
         (Copy, _) => copy(case, lattice),
         (Norm, _) => norm(lattice),
         (CloverBuild, Storage::F64) => clover_build::<f64>(lattice),
@@ -158,7 +162,7 @@ fn schur_bytes(hop_bytes: usize, field_bytes: usize) -> usize {
 fn stencil<P: LinkPrecision>(case: Case, lattice: &Lattice) -> Outcome {
     let (gauge, dense) = (gauge::<P>(lattice)?, oracle(lattice));
     let mut dirac = Dirac::new(&gauge, DIRAC)?;
-    let is_hop = case.operation == Operation::HopInverse;
+    let is_hop = case.operation != Operation::SchurSymmetric;
     let from = if is_hop { Sites::Odd } else { Sites::Even };
     let (input, output) = random_and_zeros(lattice, [from, Sites::Even], case.sources)?;
     let hop_bytes = hop_bytes(&gauge, &dirac);

@@ -1,0 +1,13 @@
+//! Lattices split over ranks, on the device that `TWISTED_CLOVER_DEVICE` names. Each test starts this
+//! same executable again under `mpirun`; on a GPU all ranks share it.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod launch;
+mod memory;
+mod mpirun;
+mod operators;
+mod pair;
+mod solver;

@@ -1,0 +1,250 @@
+//! Fields, operators and sums on a split lattice against those on one rank.
+
+use twisted_clover::{
+    Boundary, CloverField, Complex, Convention, Dirac, Fixed16, GaugeField, LinkPrecision,
+    Operator, Sites, SpinorField,
+    mpi::{RankGrid, Transport},
+};
+
+use crate::{
+    launch::{on_ranks, world},
+    pair::{PARAMETERS, Pair, dirac, gauge, grid, phases},
+};
+
+const F64_TOLERANCE: f64 = 1e-14;
+
+/// No rank has a site that is not on an edge, and the last tile is not full.
+const THIN: [usize; 4] = [2, 2, 2, 2];
+/// Unless x or y is split, some tiles touch no edge.
+const THICK: [usize; 4] = [4, 6, 6, 4];
+
+#[test]
+fn two_ranks_in_each_direction() {
+    on_ranks(2, || {
+        for ranks in [[2, 1, 1, 1], [1, 2, 1, 1], [1, 1, 2, 1], [1, 1, 1, 2]] {
+            check_everything([4, 2, 6, 4], grid(ranks));
+        }
+    });
+}
+
+/// Only from three ranks on does the forward neighbour differ from the backward one.
+#[test]
+fn three_ranks_in_each_direction() {
+    on_ranks(3, || {
+        for ranks in [[3, 1, 1, 1], [1, 3, 1, 1], [1, 1, 3, 1], [1, 1, 1, 3]] {
+            check_everything(THIN, grid(ranks));
+        }
+    });
+}
+
+#[test]
+fn four_ranks_in_two_directions() {
+    on_ranks(4, || {
+        check_everything(THICK, grid([1, 1, 2, 2]));
+        check_everything([6, 2, 4, 2], grid([2, 2, 1, 1]));
+    });
+}
+
+#[test]
+fn eight_ranks_in_three_directions() {
+    on_ranks(8, || {
+        check_everything(THIN, grid([2, 1, 2, 2]).with_halo_with_self([true; 4]));
+        let pair = Pair::new([2, 4, 2, 2], grid([1, 2, 1, 4]), Convention::default());
+        check_precision::<f64>(&pair, F64_TOLERANCE);
+    });
+}
+
+#[test]
+fn a_callers_own_map_of_ranks() {
+    on_ranks(4, || {
+        let t = [2, 0, 3, 1][world().rank()];
+        let grid = grid([1, 1, 1, 4]).at([0, 0, 0, t]);
+        assert_eq!(Pair::new(THIN, grid, Convention::default()).part.origin(), [0, 0, 0, 2 * t]);
+        check_everything(THIN, grid);
+    });
+}
+
+#[test]
+fn one_rank_exchanging_with_itself() {
+    on_ranks(1, || {
+        check_everything(THIN, grid([1; 4]));
+        for transport in [Transport::Host, Transport::Device] {
+            let alone = grid([1; 4]).with_transport(transport);
+            check_everything(THICK, alone.with_halo_with_self([false, false, true, true]));
+            check_everything([2, 4, 2, 6], alone.with_halo_with_self([true; 4]));
+        }
+    });
+}
+
+#[test]
+fn links_that_carry_the_boundary() {
+    on_ranks(4, || {
+        for ranks in [[2, 1, 1, 2], [1, 2, 2, 1], [1, 1, 1, 4]] {
+            for (boundary, is_declared) in [(phases(), true), (Boundary::ANTIPERIODIC, false)] {
+                let mut convention = Convention::default().with_boundary(boundary);
+                convention.links_carry_boundary = true;
+                let carrying = Pair::new(THIN, grid(ranks), convention.clone());
+                let [own, links] = carrying.each(|it| gauge::<f64>(it).to_vec().unwrap());
+                let expected = carrying.cut(&links, Sites::All, 36);
+                carrying.assert_close(&own, &expected, F64_TOLERANCE, "the exported links");
+
+                convention.links_carry_boundary = is_declared;
+                let pair = Pair::new(THIN, grid(ranks), convention);
+                let imported = GaugeField::<f64>::import(&pair.part, &own).unwrap();
+                assert_eq!(imported.had_boundary_sign(), !is_declared);
+                assert_eq!(imported.reals_per_link(), 12);
+                let mut both = [Dirac::new(&imported, PARAMETERS).unwrap(), dirac(&pair.whole)];
+                check_operator(&pair, &mut both, Operator::Dirac, Sites::All, 1, F64_TOLERANCE);
+            }
+        }
+    });
+}
+
+#[test]
+fn the_conventions_of_host_codes() {
+    on_ranks(4, || {
+        for convention in [Convention::quda(), Convention::chroma(), Convention::tmlqcd()] {
+            let pair = Pair::new([2, 4, 2, 6], grid([2, 1, 1, 2]), convention);
+            let overlaps = pair.each(|lattice| {
+                let links = gauge::<f64>(lattice).to_vec().unwrap();
+                let imported = GaugeField::<f64>::import(lattice, &links).unwrap();
+                let psi = SpinorField::random(lattice, Sites::All, 2).unwrap();
+                let input = SpinorField::import(lattice, Sites::All, &psi.to_vec().unwrap());
+                let mut image = SpinorField::zeros(lattice, Sites::All).unwrap();
+                let mut dirac = Dirac::new(&imported, PARAMETERS).unwrap();
+                dirac.apply(Operator::Dirac, &input.unwrap(), &mut image).unwrap();
+                psi.inner_product(&image).unwrap().re
+            });
+            pair.assert_sums_match(overlaps, F64_TOLERANCE, "the overlap");
+        }
+    });
+}
+
+/// Their kernels are not fused with the hop, and all ranks must choose alike.
+#[test]
+fn links_and_clover_blocks_that_are_unusual_on_one_rank() {
+    on_ranks(2, || {
+        let pair = Pair::new(THIN, grid([1, 1, 1, 2]), Convention::default());
+        let mut links = gauge::<f64>(&pair.whole).to_vec().unwrap();
+        *links.last_mut().unwrap() += 0.1;
+        let mut packed = packed_clover(&dirac::<f64>(&pair.whole).clover());
+        let last_block = packed.len() - 36;
+        packed[last_block] = -2.0;
+
+        let mut both = [
+            (&pair.part, pair.cut(&links, Sites::All, 36), pair.cut(&packed, Sites::All, 72)),
+            (&pair.whole, links, packed),
+        ]
+        .map(|(lattice, links, packed)| {
+            let gauge = GaugeField::<f64>::import(lattice, &links).unwrap();
+            assert_eq!(gauge.reals_per_link(), 18);
+            let clover = CloverField::import(lattice, PARAMETERS.kappa, &packed).unwrap();
+            Dirac::with_clover(&gauge, &clover, PARAMETERS.mu).unwrap()
+        });
+        check_operators(&pair, &mut both, 1, F64_TOLERANCE);
+    });
+}
+
+fn check_everything(local: [usize; 4], grid: RankGrid) {
+    let pair = Pair::new(local, grid, Convention::default());
+    check_precision::<f64>(&pair, F64_TOLERANCE);
+    check_precision::<f32>(&pair, 2e-6);
+    // Halos are rounded to 16 bits once more, after the projection.
+    check_precision::<Fixed16>(&pair, 3e-4);
+}
+
+fn check_precision<P: LinkPrecision>(pair: &Pair, tolerance: f64) {
+    let compressed = pair.each(gauge::<P>);
+    let full = compressed.each_ref().map(|gauge| gauge.uncompressed().unwrap());
+    for (gauges, reals, sources) in [(compressed, 12, 3), (full, 18, 1)] {
+        assert_eq!(gauges[0].reals_per_link(), reals);
+        let plaquettes = gauges.each_ref().map(|gauge| gauge.plaquette().unwrap());
+        pair.assert_sums_match(plaquettes, tolerance, "the plaquette");
+
+        let mut both = gauges.each_ref().map(|gauge| Dirac::new(gauge, PARAMETERS).unwrap());
+        check_clover(pair, both.each_ref().map(Dirac::clover), tolerance);
+        // Signs alone have kernels of their own.
+        for operator in [Operator::HopInverse, Operator::Dirac] {
+            check_operator(pair, &mut both, operator, Sites::All, 1, tolerance);
+        }
+        both.iter_mut().for_each(|dirac| dirac.set_boundary(phases()).unwrap());
+        check_operators(pair, &mut both, sources, tolerance);
+    }
+    check_sums::<P>(pair);
+}
+
+fn packed_clover<P: LinkPrecision>(clover: &CloverField<P>) -> Vec<f64> {
+    let mut packed = vec![0.0; 72 * clover.lattice().local_sites(Sites::All)];
+    clover.export(&mut packed).map(|()| packed).unwrap()
+}
+
+fn check_clover<P: LinkPrecision>(pair: &Pair, clovers: [CloverField<P>; 2], tolerance: f64) {
+    let [own, all] = clovers.each_ref().map(packed_clover);
+    let expected = pair.cut(&all, Sites::All, 72);
+    let [own, expected] = [&own, &expected].map(|it| bytemuck::cast_slice::<_, Complex<f64>>(it));
+    pair.assert_close(own, expected, tolerance, "the clover term");
+
+    // A large twist keeps the terms of the sum from cancelling.
+    let log_dets = clovers.each_ref().map(|clover| clover.log_det(4.0, Sites::Odd).unwrap());
+    pair.assert_sums_match(log_dets, tolerance, "the log-determinant");
+
+    let images = clovers.map(|clover| {
+        let mut psi = SpinorField::random(clover.lattice(), Sites::All, 2).unwrap();
+        clover.twist_inverse(PARAMETERS.mu).unwrap().apply_in_place(&mut psi).map(|()| psi).unwrap()
+    });
+    pair.assert_fields_match(&images, tolerance, "the inverse twist");
+}
+
+fn check_sums<P: LinkPrecision>(pair: &Pair) {
+    let [part, whole] = pair.each(|lattice| {
+        let random = |seed| SpinorField::<P>::random(lattice, Sites::Odd.batch(2), seed).unwrap();
+        let (psi, mut chi) = (random(2), random(5));
+        chi.axpy(Complex::new(1.0, 2.0), &psi).unwrap();
+        let products = psi.inner_products(&chi).unwrap();
+        [&psi.norms_squared().unwrap(), bytemuck::cast_slice(&products)].concat()
+    });
+    for sums in part.into_iter().zip(whole) {
+        pair.assert_sums_match(sums.into(), F64_TOLERANCE, "a norm or an inner product");
+    }
+}
+
+fn check_operators<P: LinkPrecision>(
+    pair: &Pair,
+    both: &mut [Dirac<P>; 2],
+    sources: usize,
+    tolerance: f64,
+) {
+    for (operator, from) in [
+        (Operator::Hop, Sites::All),
+        (Operator::HopInverse, Sites::Odd),
+        (Operator::Dirac, Sites::All),
+        (Operator::Gamma5Dirac, Sites::All),
+        (Operator::Schur { rho: 0.43 }, Sites::Odd),
+        (Operator::SymmetricSchur { rho: 0.43 }, Sites::Even),
+    ] {
+        check_operator(pair, both, operator, from, sources, tolerance);
+    }
+}
+
+/// The operator and its adjoint.
+fn check_operator<P: LinkPrecision>(
+    pair: &Pair,
+    both: &mut [Dirac<P>; 2],
+    operator: Operator,
+    from: Sites,
+    sources: usize,
+    tolerance: f64,
+) {
+    let hops_once = matches!(operator, Operator::Hop | Operator::HopInverse);
+    let to = if hops_once { from.opposite() } else { from };
+    for is_adjoint in [false, true] {
+        let apply = if is_adjoint { Dirac::apply_adjoint } else { Dirac::apply };
+        let images = both.each_mut().map(|dirac| {
+            let [input, mut output] = [(from, 2), (to, 99)].map(|(sites, seed)| {
+                SpinorField::random(dirac.lattice(), sites.batch(sources), seed).unwrap()
+            });
+            apply(dirac, operator, &input, &mut output).map(|()| output).unwrap()
+        });
+        pair.assert_fields_match(&images, tolerance, (operator, is_adjoint, sources));
+    }
+}

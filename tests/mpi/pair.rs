@@ -1,0 +1,109 @@
+//! One lattice twice: split over the ranks, and whole on each of them to compare with.
+
+use std::{array, fmt::Debug};
+
+use twisted_clover::{
+    Boundary, Complex, Convention, Device, Dirac, Extents, GaugeField, Lattice, LinkPrecision,
+    Parameters, Result, Sites, SpinorField, mpi::RankGrid,
+};
+use twisted_clover_testkit::{relative_error, site_index, sites};
+
+use crate::{common::device, launch::world};
+
+pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.131, mu: 0.17, csw: 1.69 };
+
+/// Both kinds of phase in every direction, and no two alike.
+pub(crate) fn phases() -> Boundary {
+    let mut boundary = Boundary::theta([0.3, -0.7, 1.9, 1.0]);
+    boundary.last_slice = [0.25, 1.0, -0.6, 0.5];
+    boundary
+}
+
+pub(crate) fn grid(ranks: [usize; 4]) -> RankGrid {
+    RankGrid::new(ranks.into())
+}
+
+pub(crate) fn split(device: &Device, extents: [usize; 4], grid: RankGrid) -> Result<Lattice> {
+    Lattice::split(device, extents.into(), Convention::default(), world(), &grid)
+}
+
+pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> GaugeField<P> {
+    GaugeField::random(lattice, 1, 0.35).unwrap()
+}
+
+pub(crate) fn dirac<P: LinkPrecision>(lattice: &Lattice) -> Dirac<P> {
+    Dirac::new(&gauge(lattice), PARAMETERS).unwrap()
+}
+
+#[track_caller]
+pub(crate) fn assert_same_on_all_ranks(values: &[f64]) {
+    let bits: &[u64] = bytemuck::cast_slice(values);
+    assert!(world().gather(bits).chunks(bits.len()).all(|other| other == bits), "{values:?}");
+}
+
+pub(crate) struct Pair {
+    pub(crate) part: Lattice,
+    pub(crate) whole: Lattice,
+}
+
+impl Pair {
+    /// With `local` sites on each rank.
+    pub(crate) fn new(local: [usize; 4], grid: RankGrid, convention: Convention) -> Self {
+        let extents: Extents = array::from_fn(|d| local[d] * grid.ranks.to_array()[d]).into();
+        let part = Lattice::split(&device(), extents, convention.clone(), world(), &grid).unwrap();
+        assert_eq!((part.extents(), part.local_extents()), (extents, local.into()));
+        Self { part, whole: Lattice::with_convention(&device(), extents, convention).unwrap() }
+    }
+
+    /// `make` on the part, and on the whole.
+    pub(crate) fn each<T>(&self, make: impl Fn(&Lattice) -> T) -> [T; 2] {
+        [&self.part, &self.whole].map(make)
+    }
+
+    /// This rank's share of a lexicographic array with `per_site` values on each of `covered`.
+    pub(crate) fn cut<T: Copy>(&self, values: &[T], covered: Sites, per_site: usize) -> Vec<T> {
+        let (extents, origin) = (self.whole.extents().to_array(), self.part.origin());
+        let step = if covered == Sites::All { 1 } else { 2 };
+        let of_source = |source| {
+            sites(self.part.local_extents().to_array()).step_by(step).flat_map(move |site| {
+                let index = site_index(extents, array::from_fn(|d| origin[d] + site[d])) / step;
+                <[T]>::iter(source).skip(per_site * index).take(per_site).copied()
+            })
+        };
+        values.chunks(per_site * self.whole.local_sites(covered)).flat_map(of_source).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_fields_match<P: LinkPrecision>(
+        &self,
+        [part, whole]: &[SpinorField<P>; 2],
+        tolerance: f64,
+        what: impl Debug,
+    ) {
+        let expected = self.cut(&whole.to_vec().unwrap(), whole.shape().sites, 12);
+        self.assert_close(&part.to_vec().unwrap(), &expected, tolerance, (P::NAME, what));
+    }
+
+    /// Fails unless the ranks have the same bits, which match those of the whole lattice.
+    #[track_caller]
+    pub(crate) fn assert_sums_match(&self, [part, whole]: [f64; 2], tolerance: f64, what: &str) {
+        assert_same_on_all_ranks(&[part]);
+        self.assert_close(&[part.into()], &[whole.into()], tolerance, what);
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_close(
+        &self,
+        found: &[Complex<f64>],
+        expected: &[Complex<f64>],
+        tolerance: f64,
+        what: impl Debug,
+    ) {
+        let (error, part) = (relative_error(found, expected), &self.part);
+        let (local, origin) = (part.local_extents(), part.origin());
+        assert!(
+            error <= tolerance,
+            "{what:?} is off by {error:e}: {local} at {origin:?} of {part:?}"
+        );
+    }
+}

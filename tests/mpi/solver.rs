@@ -1,0 +1,92 @@
+//! Solves on a split lattice against those on one rank.
+
+use twisted_clover::{
+    Convention, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, SpinorField,
+    StopCause,
+    mpi::{RankGrid, Transport},
+};
+
+use crate::{
+    launch::on_ranks,
+    pair::{Pair, assert_same_on_all_ranks, dirac, grid, phases},
+};
+
+const TOLERANCE: f64 = 1e-10;
+const EVERY: [InnerPrecision; 3] =
+    [InnerPrecision::F64, InnerPrecision::F32, InnerPrecision::Fixed16];
+
+#[test]
+fn one_rank_exchanging_with_itself() {
+    on_ranks(1, || {
+        for transport in [Transport::Host, Transport::Device] {
+            let alone = grid([1; 4]).with_halo_with_self([false, false, true, true]);
+            check([4, 4, 6, 4], alone.with_transport(transport), &EVERY, 1);
+        }
+    });
+}
+
+#[test]
+fn two_ranks() {
+    on_ranks(2, || check([4, 4, 4, 4], grid([1, 1, 1, 2]), &EVERY, 2));
+}
+
+#[test]
+fn three_ranks() {
+    on_ranks(3, || check([2, 4, 4, 4], grid([3, 1, 1, 1]), &[InnerPrecision::F32], 1));
+}
+
+#[test]
+fn four_ranks() {
+    on_ranks(4, || check([4, 4, 4, 4], grid([1, 1, 2, 2]), &[InnerPrecision::Fixed16], 2));
+}
+
+#[test]
+fn eight_ranks() {
+    on_ranks(8, || check([2, 2, 4, 4], grid([2, 2, 1, 2]), &[InnerPrecision::Fixed16], 1));
+}
+
+#[test]
+fn all_ranks_stop_at_the_iteration_limit() {
+    on_ranks(2, || {
+        let pair = Pair::new([2; 4], grid([1, 2, 1, 1]), Convention::default());
+        let options = SolveOptions::new(TOLERANCE).with_max_iterations(3);
+        let Err(Error::NotConverged { cause, report }) = solve(&mut dirac(&pair.part), 1, &options)
+        else {
+            panic!("three iterations were enough")
+        };
+        assert_eq!((cause, report.iterations), (StopCause::IterationLimit, 3));
+        assert_same_on_all_ranks(&[report.residual]);
+    });
+}
+
+fn solve(
+    dirac: &mut Dirac<f64>,
+    sources: usize,
+    options: &SolveOptions,
+) -> twisted_clover::Result<(SolveReport, SpinorField<f64>)> {
+    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(sources), 2)?;
+    let mut x = SpinorField::zeros(dirac.lattice(), b.shape())?;
+    dirac.solve(&b, &mut x, options).map(|report| (report, x))
+}
+
+fn check(local: [usize; 4], grid: RankGrid, precisions: &[InnerPrecision], sources: usize) {
+    let pair = Pair::new(local, grid, Convention::default().with_boundary(phases()));
+    let mut both = pair.each(dirac);
+    for &precision in precisions {
+        let options = SolveOptions::new(TOLERANCE).with_inner_precision(precision);
+        let [(report, x), (alone, expected)] =
+            both.each_mut().map(|dirac| solve(dirac, sources, &options).unwrap());
+        assert_eq!(report.inner_precision, precision);
+        for (source, alone) in report.sources.iter().zip(&alone.sources) {
+            assert!(source.residual <= TOLERANCE, "{source:?}");
+            let difference = source.iterations.abs_diff(alone.iterations);
+            assert!(50 * difference <= alone.iterations, "{source:?} against {alone:?}");
+            assert_same_on_all_ranks(&[source.residual, source.iterations as f64]);
+        }
+
+        let (repeated, again) = solve(&mut both[0], sources, &options).unwrap();
+        assert_eq!(repeated.sources, report.sources);
+        assert!(again.to_vec().unwrap() == x.to_vec().unwrap(), "a repeat in {precision} differs");
+        pair.assert_fields_match(&[x, expected], 20.0 * TOLERANCE, precision);
+    }
+}

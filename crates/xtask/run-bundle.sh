@@ -18,10 +18,13 @@ each program under, such as `compute-sanitizer --error-exitcode 1`.
 END
 }
 
-bundle=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+folder=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+bundle=$(mktemp -d) || exit
+trap 'rm -rf "$bundle"' EXIT
+tar -xJf "$folder/programs.tar.xz" -C "$bundle" || exit
 export TWISTED_CLOVER_DEVICE=${TWISTED_CLOVER_DEVICE:-cuda}
 # Criterion would otherwise ask cargo where to keep its results.
-export CRITERION_HOME=${CRITERION_HOME:-$bundle/criterion}
+export CRITERION_HOME=${CRITERION_HOME:-$folder/criterion}
 read -ra runner <<<"${TWISTED_CLOVER_RUNNER:-}"
 
 programs=()

@@ -35,6 +35,11 @@ impl Boundary {
         Self { last_slice, ..Self::PERIODIC }
     }
 
+    /// The same with these spread phases, as openQCD has beside its sign.
+    pub const fn with_theta(self, theta: [f64; 4]) -> Self {
+        Self { theta, ..self }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let mut angles = self.theta.iter().chain(&self.last_slice);
         angles.try_for_each(|&angle| finite("a boundary angle", angle).map(drop))

@@ -142,6 +142,11 @@ impl Convention {
         Self { basis, ..self }
     }
 
+    /// The same with another normalisation.
+    pub fn with_normalisation(self, normalisation: Normalisation) -> Self {
+        Self { normalisation, ..self }
+    }
+
     /// The same with another boundary condition.
     pub fn with_boundary(self, boundary: Boundary) -> Self {
         Self { boundary, ..self }

@@ -203,6 +203,21 @@ impl<P: Precision> StoredInverse<P> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { self.squared.export(&[packed.raw_mut()], R::STORAGE) }
     }
+
+    /// As [`Self::export`], to Grid's two arrays.
+    pub fn export_split<R: Real, A: Array<R> + ?Sized>(
+        &self,
+        diagonal: &mut A,
+        triangle: &mut A,
+    ) -> Result<()> {
+        // SAFETY: the arrays are borrowed exclusively.
+        unsafe { self.squared.export(&[diagonal.raw_mut(), triangle.raw_mut()], R::STORAGE) }
+    }
+
+    /// The device memory that it takes, beside that of C.
+    pub fn bytes(&self) -> usize {
+        self.squared.bytes()
+    }
 }
 
 impl<P: Precision> fmt::Debug for StoredInverse<P> {

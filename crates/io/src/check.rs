@@ -103,7 +103,7 @@ pub enum Concern {
     /// The links already hold the fermions' boundary sign, so applying it again would cancel it.
     #[error(
         "the time links of the last slice have determinant -1: the antiperiodic sign is already \
-         in the links, and an antiperiodic boundary on top of it acts as a periodic one"
+         in the links"
     )]
     BoundarySignInLinks,
 }

@@ -14,6 +14,8 @@ use crate::tools;
 use crate::workspace::{Package, Workspace, empty_folder, stdout_of, text};
 
 const MAX_MEGABYTES: f64 = 60.0;
+/// Every program holds the same kernels, which a long dictionary stores once.
+const XZ_OPTIONS: &str = "--lzma2=preset=1,dict=32MiB";
 const RUN_SCRIPT: &str = "crates/xtask/run-bundle.sh";
 
 #[derive(clap::Args)]
@@ -55,17 +57,20 @@ pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
     let executables = build(workspace, &options.parts)?;
     let bundle = workspace.root.join("bundle");
     empty_folder(&bundle)?;
-    let mut bytes = fs::copy(workspace.root.join(RUN_SCRIPT), bundle.join("run"))?;
+    let staging = workspace.target_dir.join("bundle");
+    empty_folder(&staging)?;
     for (place, executable) in executables {
-        let stripped = bundle.join(&place);
-        fs::create_dir_all(stripped.parent().unwrap_or(&bundle))?;
+        let stripped = staging.join(&place);
+        fs::create_dir_all(stripped.parent().unwrap_or(&staging))?;
         run(Command::new("strip").arg("-o").args([&stripped, &executable]))?;
-        let size = fs::metadata(stripped)?.len();
-        println!("{:5.1} MB  {place}", megabytes(size));
-        bytes += size;
+        println!("{:5.1} MB  {place}", megabytes(fs::metadata(stripped)?.len()));
     }
-    let total = megabytes(bytes);
-    println!("{total:5.1} MB  in all, in {}", bundle.display());
+    let archive = bundle.join("programs.tar.xz");
+    let mut tar = Command::new("tar");
+    run(tar.env("XZ_OPT", XZ_OPTIONS).arg("-cJf").arg(&archive).arg("-C").arg(staging).arg("."))?;
+    let script = fs::copy(workspace.root.join(RUN_SCRIPT), bundle.join("run"))?;
+    let total = megabytes(script + fs::metadata(archive)?.len());
+    println!("{total:5.1} MB  packed, in {}", bundle.display());
     ensure!(total < MAX_MEGABYTES, "the bundle must stay under {MAX_MEGABYTES} MB");
     Ok(())
 }

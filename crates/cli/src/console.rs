@@ -1,4 +1,5 @@
-//! All that the program prints: results on stdout, and everything else on stderr.
+//! All that the program prints: results on stdout, and everything else on stderr. Of several
+//! ranks, only the first prints.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
@@ -6,8 +7,13 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::ranks;
+
 /// Prints a line of the result. A reader that has gone, such as `head`, is no fault.
 pub(crate) fn result(line: impl Display) -> Result<()> {
+    if !ranks::is_first() {
+        return Ok(());
+    }
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to stdout"),
@@ -31,12 +37,17 @@ pub(crate) fn error(message: impl Display) {
 }
 
 fn remark(kind: &str, message: impl Display) {
-    // There is nowhere left to report that stderr failed.
-    let _ = writeln!(io::stderr(), "{kind}: {message}");
+    if ranks::is_first() {
+        // There is nowhere left to report that stderr failed.
+        let _ = writeln!(io::stderr(), "{kind}: {message}");
+    }
 }
 
 /// A bar that shows only on a terminal, and is cleared when its last clone is dropped.
 pub(crate) fn progress(task: impl Display, length: u64) -> ProgressBar {
+    if !ranks::is_first() {
+        return ProgressBar::hidden();
+    }
     let style = ProgressStyle::with_template("{prefix} [{bar:24}] {percent:>3}% {wide_msg}");
     ProgressBar::new(length)
         .with_style(style.expect("the template is valid").progress_chars("=> "))

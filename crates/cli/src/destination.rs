@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use twisted_clover_io::{FieldKind, Format, Precision};
 
-use crate::{Usage, console};
+use crate::{Usage, console, ranks};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum OutputFormat {
@@ -109,13 +109,13 @@ fn named(path: &Path, kind: FieldKind) -> Format {
     })
 }
 
-/// Fails unless a file can be made in the place of `path`. It leaves nothing behind.
+/// Fails unless every rank can make a file in the place of `path`. It leaves nothing behind.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
     let probe = || Ok(tempfile::tempfile_in(resolve(path)?.1).map(drop)?);
-    naming(path, probe())
+    ranks::agree(naming(path, probe()))
 }
 
-/// Writes a small file, which takes its name only when it is whole.
+/// Has the first rank write a small file, which takes its name only when it is whole.
 pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
     let write = || {
         let (file, folder) = resolve(path)?;
@@ -125,7 +125,7 @@ pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
         temporary.as_file().sync_all()?;
         Ok(temporary.persist(file).map(drop)?)
     };
-    naming(path, write())
+    if ranks::is_first() { naming(path, write()) } else { Ok(()) }
 }
 
 /// The file behind any symbolic links, and its folder.

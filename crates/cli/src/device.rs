@@ -2,9 +2,11 @@
 
 use twisted_clover::{Device, Error};
 
+use crate::{Usage, ranks};
+
 #[derive(clap::Args)]
 pub(crate) struct DeviceChoice {
-    /// Where to compute: cpu, cuda or cuda:N.
+    /// Where to compute: cpu, cuda or cuda:N. With --ranks, cuda is the GPU of the rank on its node.
     #[arg(
         long,
         env = "TWISTED_CLOVER_DEVICE",
@@ -15,9 +17,12 @@ pub(crate) struct DeviceChoice {
 
 impl DeviceChoice {
     pub(crate) fn open(&self) -> anyhow::Result<Device> {
-        self.device.parse().map_err(|error| match error {
-            Error::UnknownDevice(_) => crate::Usage(error.to_string()).into(),
+        if self.device == "cuda" {
+            return Ok(ranks::open_gpu()?);
+        }
+        ranks::agree(self.device.parse().map_err(|error| match error {
+            Error::UnknownDevice(_) => Usage(error.to_string()).into(),
             error => error.into(),
-        })
+        }))
     }
 }

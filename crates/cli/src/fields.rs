@@ -1,4 +1,4 @@
-//! All reading and writing of fields: between files and the device.
+//! All reading and writing of fields: between files and the device. Each rank has its own part.
 
 use std::path::{Path, PathBuf};
 
@@ -8,11 +8,11 @@ use twisted_clover::{
     Complex, Extents, GaugeField, Lattice, LinkPrecision, Precision, Sites, SpinorField,
 };
 use twisted_clover_io::{
-    self as io, Cause, Concern, Field, GaugeFile, GaugeInfo, Progress, ReadOptions, SpinorFile,
-    SpinorWriter, Warning, WriteOptions,
+    self as io, Cause, ChecksumPart, Concern, Field, GaugeFile, GaugeInfo, Progress, ReadOptions,
+    SpinorFile, SpinorWriter, SubLattice, Warning, WriteOptions,
 };
 
-use crate::{console, destination::Destination};
+use crate::{console, destination::Destination, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct Reading {
@@ -53,7 +53,7 @@ impl Reading {
     ) -> Result<Opened<File>> {
         let bar = console::progress(format_args!("reading {}", path.display()), 1);
         let options = ReadOptions::new().extents(extents).ignore_mismatch(self.ignore_mismatch);
-        let file = open(&options.progress(moving(&bar))).map_err(with_remedy)?;
+        let file = on_all_ranks(open(&options.progress(moving(&bar))))?;
         Ok(Opened { file, path: path.to_owned(), bar })
     }
 }
@@ -64,9 +64,9 @@ impl<File> Opened<File> {
         self.path.display().to_string()
     }
 
-    fn report(&self, warnings: &[Warning]) {
+    fn report<'a>(&self, warnings: impl IntoIterator<Item = &'a Warning>) {
         // The program never applies that sign twice, and has its own words for it.
-        for warning in warnings.iter().filter(|warning| !is_boundary_sign(warning)) {
+        for warning in warnings.into_iter().filter(|warning| !is_boundary_sign(warning)) {
             self.bar.suspend(|| console::warning(warning));
         }
     }
@@ -92,7 +92,10 @@ impl Opened<GaugeFile> {
     }
 
     pub(crate) fn load<P: LinkPrecision>(self, lattice: &Lattice) -> Result<GaugeField<P>> {
-        let gauge = GaugeField::import(lattice, &self.read()?.values).context(self.name())?;
+        // Only a read of the whole file can verify the link trace as well.
+        let is_whole = lattice.local_extents() == lattice.extents();
+        let links = if is_whole { self.read()?.values } else { self.read_part(lattice)? };
+        let gauge = GaugeField::import(lattice, &links).context(self.name())?;
         if gauge.had_boundary_sign() {
             self.note_sign("it was taken off, so that only --time-boundary or --theta acts");
         }
@@ -104,6 +107,20 @@ impl Opened<GaugeFile> {
         self.bar.finish_and_clear();
         self.report(&field.warnings);
         Ok(field)
+    }
+
+    fn read_part(&self, lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
+        let part = on_all_ranks(self.file.read_part(own_part(lattice)))?;
+        self.bar.finish_and_clear();
+        self.report(&part.warnings);
+        self.report(on_all_ranks(self.file.verify_checksum(over_ranks(part.checksum)))?.warning());
+        if self.file.header_plaquette().is_some() {
+            // Plaquettes cross the edges of parts. The operator's precision may be too low for this.
+            let links = GaugeField::<f64>::import(lattice, &part.values).context(self.name())?;
+            let check = self.file.verify_plaquette(links.plaquette()?, io::Precision::F64);
+            self.report(on_all_ranks(check)?.warning());
+        }
+        Ok(part.values)
     }
 
     fn note_kept_sign(&self, warnings: &[Warning]) {
@@ -126,9 +143,10 @@ impl Opened<SpinorFile> {
             SpinorField::zeros(lattice, Sites::All.batch(count)).context(self.name())?;
         for source in 0..count {
             self.bar.set_message(format!("spinor {} of {count}", source + 1));
-            let field = self.file.read::<f64>(source).map_err(with_remedy)?;
-            self.report(&field.warnings);
-            batch.overwrite_source(source, &field.values).context(self.name())?;
+            let part = on_all_ranks(self.file.read_part::<f64>(source, own_part(lattice)))?;
+            let check = on_all_ranks(self.file.verify_checksum(source, over_ranks(part.checksum)))?;
+            self.report(part.warnings.iter().chain(check.warning()));
+            batch.overwrite_source(source, &part.values).context(self.name())?;
         }
         Ok(batch)
     }
@@ -154,13 +172,32 @@ pub(crate) fn write_spinors<P: Precision>(
 ) -> Result<()> {
     let (extents, count) = (batch.lattice().extents(), batch.shape().sources);
     let Destination { path, format, .. } = *destination;
-    let writer = SpinorWriter::create::<f64>(path, format, extents, count, &writing(destination))?;
-    let mut checksums = Vec::new();
+    let create =
+        || SpinorWriter::create::<f64>(path, format, extents, count, &writing(destination));
+    let writer = on_all_ranks(ranks::is_first().then(create).transpose())?;
+    let unfinished =
+        ranks::path_of_first(writer.as_ref().map_or(path, SpinorWriter::temporary_path));
+    let (part, mut checksums) = (own_part(batch.lattice()), Vec::new());
     for_each_source(batch, |source, values| {
-        checksums.push(writer.write_part(source, extents.into(), values)?);
+        checksums.push(over_ranks(on_all_ranks(match &writer {
+            Some(writer) => writer.write_part(source, part, values),
+            None => io::write_spinor_part(&unfinished, source, part, values),
+        })?));
         Ok(())
     })?;
-    Ok(writer.finish(&checksums)?)
+    on_all_ranks(writer.map_or(Ok(()), |writer| writer.finish(&checksums)))
+}
+
+fn own_part(lattice: &Lattice) -> SubLattice {
+    SubLattice::new(lattice.origin(), lattice.local_extents())
+}
+
+fn over_ranks(own: ChecksumPart) -> ChecksumPart {
+    ranks::gather(&[own.to_bytes()]).into_iter().map(ChecksumPart::from_bytes).sum()
+}
+
+fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
+    ranks::agree(outcome.map_err(with_remedy))
 }
 
 /// Brings a batch on all sites to the host, one source at a time.
@@ -177,8 +214,8 @@ pub(crate) fn for_each_source<P: Precision>(
 
 /// Zeros for one source on all sites.
 pub(crate) fn host_spinor(lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
-    bytemuck::try_zeroed_vec(12 * lattice.local_sites(Sites::All))
-        .map_err(|()| anyhow!("the host has too little memory for a spinor field"))
+    let zeros = bytemuck::try_zeroed_vec(12 * lattice.local_sites(Sites::All));
+    ranks::agree(zeros.map_err(|()| anyhow!("the host has too little memory for a spinor field")))
 }
 
 fn writing(destination: &Destination) -> WriteOptions {

@@ -9,6 +9,7 @@ mod fields;
 mod numbers;
 mod plot;
 mod problem;
+mod ranks;
 mod solver;
 
 use std::process::ExitCode;
@@ -43,20 +44,19 @@ enum Command {
 struct Usage(String);
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Apply(arguments) => apply::run(&arguments),
-        Command::Solve(arguments) => solve::run(&arguments),
-        Command::Pion(arguments) => pion::run(&arguments),
-        Command::Info(arguments) => info::run(&arguments),
-        Command::Convert(arguments) => convert::run(&arguments),
-        Command::Random(arguments) => random::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            console::error(format_args!("{error:#}"));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
-        }
+    match Command::parse() {
+        Command::Apply(it) => it.problem.ranks.run(|| apply::run(&it), conclude),
+        Command::Solve(it) => it.problem.ranks.run(|| solve::run(&it), conclude),
+        Command::Pion(it) => it.problem.ranks.run(|| pion::run(&it), conclude),
+        Command::Info(it) => conclude(info::run(&it)),
+        Command::Convert(it) => conclude(convert::run(&it)),
+        Command::Random(it) => conclude(random::run(&it)),
+        Command::Bench(it) => conclude(bench::run(&it)),
     }
+}
+
+fn conclude(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    console::error(format_args!("{error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

@@ -11,6 +11,7 @@ use crate::destination::{Destination, FormatChoice};
 use crate::device::DeviceChoice;
 use crate::fields::{Opened, Reading};
 use crate::numbers::{finite, four_angles};
+use crate::ranks::RankChoice;
 
 // `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
 #[derive(clap::Args)]
@@ -46,6 +47,8 @@ pub(crate) struct Problem {
     reading: Reading,
     #[command(flatten)]
     device: DeviceChoice,
+    #[command(flatten)]
+    pub(crate) ranks: RankChoice,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,7 +73,7 @@ impl Problem {
     pub(crate) fn open(&self) -> Result<(Lattice, Opened<GaugeFile>)> {
         let device = self.device.open()?;
         let file = self.reading.open_gauge(&self.gauge)?;
-        let lattice = Lattice::with_convention(&device, file.extents(), self.convention());
+        let lattice = self.ranks.lattice(&device, file.extents(), self.convention());
         Ok((lattice.with_context(|| self.gauge.display().to_string())?, file))
     }
 

@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     files: SpinorFiles,
     #[command(flatten)]
-    problem: Problem,
+    pub(crate) problem: Problem,
     /// Apply the adjoint.
     #[arg(long)]
     dagger: bool,

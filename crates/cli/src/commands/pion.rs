@@ -7,12 +7,12 @@ use twisted_clover::{Complex, Dirac, Lattice, Parameters, Sites, SpinorField};
 
 use crate::effective_mass::effective_masses;
 use crate::solver::{Solved, Solver};
-use crate::{console, destination, fields, plot, problem::Problem};
+use crate::{console, destination, fields, plot, problem::Problem, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    problem: Problem,
+    pub(crate) problem: Problem,
     #[command(flatten)]
     solver: Solver,
     /// Draw the correlator and the effective mass.
@@ -58,8 +58,9 @@ pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Resu
 fn point_sources(lattice: &Lattice) -> Result<SpinorField<f64>> {
     let mut sources = SpinorField::zeros(lattice, Sites::All.batch(12))?;
     let mut values = fields::host_spinor(lattice)?;
+    let unit = if lattice.origin() == [0; 4] { Complex::ONE } else { Complex::ZERO };
     for component in 0..12 {
-        values[component] = Complex::ONE;
+        values[component] = unit;
         sources.overwrite_source(component, &values)?;
         values[component] = Complex::ZERO;
     }
@@ -68,15 +69,18 @@ fn point_sources(lattice: &Lattice) -> Result<SpinorField<f64>> {
 
 /// For each time slice, the sum of |value|^2 over its sites and all sources.
 fn slice_norms(propagator: &SpinorField<f64>) -> Result<Vec<f64>> {
-    let slices = propagator.lattice().extents().t;
+    let lattice = propagator.lattice();
+    let (slices, first, own) =
+        (lattice.extents().t, lattice.origin()[3], lattice.local_extents().t);
     let mut sums = vec![0.0; slices];
     fields::for_each_source(propagator, |_, values| {
-        for (sum, slice) in sums.iter_mut().zip(values.chunks(values.len() / slices)) {
+        for (sum, slice) in sums[first..].iter_mut().zip(values.chunks(values.len() / own)) {
             *sum += slice.iter().map(Complex::norm_sqr).sum::<f64>();
         }
         Ok(())
     })?;
-    Ok(sums)
+    let by_rank = ranks::gather(&sums);
+    Ok((0..slices).map(|t| by_rank[t..].iter().step_by(slices).sum()).collect())
 }
 
 /// Columns that `numpy.loadtxt` and gnuplot read as they are.

@@ -11,7 +11,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     files: SpinorFiles,
     #[command(flatten)]
-    problem: Problem,
+    pub(crate) problem: Problem,
     #[command(flatten)]
     solver: Solver,
     /// Print the report as JSON.

@@ -94,3 +94,12 @@ fn a_closed_pipe_is_no_fault() {
     assert_eq!((output.status.code(), str::from_utf8(&output.stderr)), (Some(0), Ok("")));
     assert!(folder.path("pion.svg").exists());
 }
+
+#[test]
+fn ranks_need_a_build_with_mpi() {
+    let (folder, command) = (Folder::new(), format!("apply hop {PROBLEM} {FILES}"));
+    folder.run(2, &format!("{command} --cuda-aware")).says("--ranks");
+    if !cfg!(feature = "mpi") {
+        folder.run(2, &format!("{command} --ranks 1x1x1x2")).says("the feature `mpi`");
+    }
+}

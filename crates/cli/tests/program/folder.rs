@@ -1,5 +1,6 @@
 //! A scratch folder with test fields in it, and the program run there.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -71,11 +72,12 @@ impl Folder {
     }
 
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        // A bundle runs the tests away from where they were built, and says where the program is.
-        let program = env::var_os("CARGO_BIN_EXE_twisted-clover");
+        self.completed(Command::new(program()), arguments)
+    }
+
+    /// `command`, which starts the program, with its arguments and to be run in this folder.
+    pub(crate) fn completed(&self, mut command: Command, arguments: &str) -> Command {
         let device = env::var_os("TWISTED_CLOVER_DEVICE").unwrap_or("cpu".into());
-        let mut command =
-            Command::new(program.unwrap_or(env!("CARGO_BIN_EXE_twisted-clover").into()));
         command.args(arguments.split_whitespace()).current_dir(&self.0);
         command.env("TWISTED_CLOVER_DEVICE", device);
         command
@@ -84,11 +86,14 @@ impl Folder {
     /// Runs the program, which must exit with `status`.
     #[track_caller]
     pub(crate) fn run(&self, status: i32, arguments: &str) -> Printed {
-        let Output { status: exit, stdout, stderr } = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(exit.code(), Some(status), "{arguments}\n{stderr}");
-        Printed { stdout, stderr }
+        Printed::by(self.command(arguments), status)
     }
+}
+
+pub(crate) fn program() -> OsString {
+    // A bundle runs the tests away from where they were built, and says where the program is.
+    env::var_os("CARGO_BIN_EXE_twisted-clover")
+        .unwrap_or(env!("CARGO_BIN_EXE_twisted-clover").into())
 }
 
 pub(crate) struct Printed {
@@ -97,6 +102,15 @@ pub(crate) struct Printed {
 }
 
 impl Printed {
+    /// Runs `command`, which must exit with `status`.
+    #[track_caller]
+    pub(crate) fn by(mut command: Command, status: i32) -> Self {
+        let Output { status: exit, stdout, stderr } = command.output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(exit.code(), Some(status), "{command:?}\n{stderr}");
+        Self { stdout, stderr }
+    }
+
     /// Fails if stdout holds anything else.
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()

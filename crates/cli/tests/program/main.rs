@@ -5,4 +5,9 @@ mod bad_input;
 mod bench;
 mod files;
 mod folder;
+#[cfg(feature = "mpi")]
+#[path = "../../../../tests/mpi/mpirun.rs"]
+mod mpirun;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod solve;

@@ -1,0 +1,148 @@
+//! `--ranks` under `mpirun`, against the program on one rank.
+
+use std::fs;
+
+use twisted_clover::Extents;
+use twisted_clover_io::Format;
+use twisted_clover_testkit::spinor;
+
+use crate::folder::*;
+use crate::mpirun::mpirun;
+
+impl Folder {
+    #[track_caller]
+    fn run_on(&self, grid: &str, status: i32, arguments: &str) -> Printed {
+        let ranks = grid.parse::<Extents>().unwrap().volume().unwrap();
+        self.run_with(ranks, status, &format!("{arguments} --ranks {grid}"))
+    }
+
+    #[track_caller]
+    fn run_with(&self, ranks: usize, status: i32, arguments: &str) -> Printed {
+        Printed::by(self.completed(mpirun(ranks, program()), arguments), status)
+    }
+
+    /// Replaces the first occurrence of `old` in a file.
+    fn damage(&self, name: &str, old: &[u8], new: &[u8]) {
+        let mut bytes = fs::read(self.path(name)).unwrap();
+        let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+        bytes[at..][..new.len()].copy_from_slice(new);
+        fs::write(self.path(name), bytes).unwrap();
+    }
+}
+
+impl Printed {
+    #[track_caller]
+    fn says_once(&self, kind: &str, text: &str) {
+        let lines: Vec<_> = self.stderr.lines().filter(|line| line.contains(kind)).collect();
+        assert!(matches!(lines[..], [line] if line.contains(text)), "{}", self.stderr);
+    }
+}
+
+#[test]
+fn apply_reads_and_writes_in_parts() {
+    let folder = Folder::new();
+    folder.put_links("links.nersc", Format::Nersc, &links());
+    folder.put_spinors("psi.lime", Format::Scidac, &[psi(), spinor(EXTENTS, 3)]);
+    let problem = PROBLEM.replace("ildg", "nersc");
+    for (grid, flags, output, tolerance) in [
+        ("1x1x1x1", "hop", "out.npy", 1e-14),
+        ("2x1x1x1", "schur --parity odd --dagger", "out.npy", 1e-14),
+        ("1x1x3x1", "twist-inverse --precision f32", "out.lime", 2e-6),
+        ("1x1x1x2", "hop --precision fixed16", "out.lime", 3e-4),
+        ("2x1x1x2", "dirac --theta 0.3,0.5,-0.2,1 --basis tmlqcd", "out.lime", 1e-14),
+    ] {
+        let command = format!("apply {flags} {problem} --input psi.lime --output {output}");
+        folder.run(0, &command);
+        let expected = folder.spinors(output).concat();
+        fs::remove_file(folder.path(output)).unwrap();
+        folder.run_on(grid, 0, &command);
+        assert_close(&folder.spinors(output).concat(), &expected, tolerance);
+    }
+}
+
+#[test]
+fn solve_reports_once_whether_it_converges_or_not() {
+    let (folder, command) = (Folder::new(), format!("solve {PROBLEM} {FILES} --json"));
+    let alone = folder.run(0, &command).json();
+    let split = folder.run_on("1x1x3x1", 0, &command).json();
+    assert_close(&oracle().dirac().apply(&folder.spinors("out.npy")[0]), &psi(), 1e-10);
+    let [alone, split] = [alone, split].map(|report| report["iterations"].as_u64().unwrap());
+    assert!(50 * alone.abs_diff(split) <= alone, "{split} against {alone}");
+
+    let printed = folder.run_on("1x1x1x2", 1, &format!("{command} --max-iterations 3"));
+    printed.says_once("error:", "iteration limit");
+    assert_eq!(printed.json()["converged"], false);
+}
+
+#[test]
+fn the_pion_is_summed_over_ranks() {
+    let (folder, command) = (Folder::new(), format!("pion {PROBLEM} --json"));
+    let alone = folder.run(0, &command).json();
+    let split = folder.run_on("2x1x1x2", 0, &format!("{command} --plot pion.svg")).json();
+    for t in 0..EXTENTS[3] {
+        let [alone, split] = [&alone, &split].map(|it| it["correlator"][t].as_f64().unwrap());
+        assert!((split / alone - 1.0).abs() < 1e-9);
+    }
+    assert!(fs::read_to_string(folder.path("pion.svg")).unwrap().contains("4x2x6x4"));
+}
+
+#[test]
+fn a_bad_grid_or_flag_is_refused_once() {
+    let (folder, command) = (Folder::new(), format!("apply hop {PROBLEM} {FILES}"));
+    for (flags, status, text) in [
+        ("--ranks 1x1x3x1", 1, "does not match the 2 ranks"),
+        ("--ranks 1x1x2x1", 1, "into even extents"),
+        ("--ranks 1x1x1x2 --device cuda:99", 1, "GPU"),
+        ("--ranks 1x1x1x2 --rho 1", 2, "--rho"),
+    ] {
+        folder.run_with(2, status, &format!("{command} {flags}")).says_once("error:", text);
+    }
+    assert_eq!(folder.file_count(), 2);
+}
+
+#[test]
+fn a_nan_in_the_part_of_one_rank_ends_all() {
+    let (folder, command) = (Folder::new(), format!("solve {PROBLEM} {FILES}"));
+    folder.damage("psi.npy", &psi().last().unwrap().re.to_le_bytes(), &f64::NAN.to_le_bytes());
+    folder.run_on("1x1x3x1", 1, &command).says_once("error:", "on rank 2: psi.npy");
+    folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &f64::NAN.to_be_bytes());
+    folder.run_on("1x1x1x2", 1, &command).says_once("error:", "on rank 1: links.ildg");
+    assert_eq!(folder.file_count(), 2);
+}
+
+#[test]
+fn checksums_and_the_plaquette_are_verified_over_all_parts() {
+    let folder = Folder::new();
+    folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &0.5_f64.to_be_bytes());
+    folder.put_links("links.nersc", Format::Nersc, &links());
+    folder.damage("links.nersc", b"PLAQUETTE = 0.", b"PLAQUETTE = 1.");
+    folder.put_links("sound.ildg", Format::Ildg, &links());
+    folder.put_spinors("psi.lime", Format::Scidac, &[psi()]);
+    folder.damage("psi.lime", &psi().last().unwrap().re.to_be_bytes(), &0.5_f64.to_be_bytes());
+
+    for (old, new, text) in [
+        ("", "", "links.ildg: checksum mismatch"),
+        ("links.ildg", "links.nersc", "links.nersc: plaquette mismatch"),
+        (
+            "psi.npy --gauge links.ildg",
+            "psi.lime --gauge sound.ildg",
+            "psi.lime: checksum mismatch",
+        ),
+    ] {
+        let command = format!("apply twist --output out.npy --input psi.npy {PROBLEM}");
+        let command = command.replace(old, new);
+        folder.run_on("2x1x1x1", 1, &command).says_once("error:", text);
+        let lenient = format!("{command} --ignore-mismatch");
+        folder.run_on("2x1x1x1", 0, &lenient).says_once("warning:", text);
+    }
+}
+
+#[test]
+fn a_result_that_one_rank_cannot_write_leaves_no_file() {
+    let (folder, mut values) = (Folder::new(), psi());
+    *values.last_mut().unwrap() = f64::MAX.into();
+    folder.put_spinors("psi.npy", Format::Npy, &[values]);
+    let overflowing = format!("apply twist {} {FILES}", PROBLEM.replace("-0.1", "100"));
+    folder.run_on("1x1x1x2", 1, &overflowing).says_once("error:", "on rank 1");
+    assert_eq!(folder.file_count(), 2);
+}

@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(crate) struct Split {
-    pub(super) communicator: Communicator,
+    pub(crate) communicator: Communicator,
     /// By direction, then by [`Sense`].
     neighbours: [[usize; 2]; 4],
     pub(super) has_halo: [bool; 4],

@@ -33,7 +33,7 @@
 typedef enum {
   // It succeeded.
   TWC_OK = 0,
-  // A number, enum value, struct size, device name or site table is out of range.
+  // A number, enum value, struct size, device name, site table or grid of ranks is out of range.
   TWC_INVALID_ARGUMENT = 1,
   // A pointer is null, misaligned, or not in the memory that it was said to be in.
   TWC_INVALID_POINTER = 2,
@@ -150,6 +150,14 @@ typedef enum {
   // Both.
   TWC_ALL = 2,
 } twc_sites;
+
+// How halos get from one GPU to another.
+typedef enum {
+  // Through pinned host memory, which works with any MPI.
+  TWC_THROUGH_HOST = 0,
+  // Straight from GPU memory, which needs a CUDA-aware MPI.
+  TWC_CUDA_AWARE = 1,
+} twc_transport;
 
 // How numbers are stored. Gauge fields and Dirac operators take the first three.
 typedef enum {
@@ -395,8 +403,32 @@ twc_status twc_lattice_create(const twc_device *device,
 // How many of these sites a caller's array holds.
 twc_status twc_lattice_local_sites(const twc_lattice *lattice, twc_sites sites, size_t *count);
 
+// The sites of this rank: the x, y, z, t of the first, and their extents.
+twc_status twc_lattice_local_box(const twc_lattice *lattice, size_t *origin, twc_extents *extents);
+
 // Releases the handle.
 void twc_lattice_destroy(twc_lattice *lattice);
+
+// Opens, on each rank of `communicator`, the GPU with the number of that rank on its node. Ranks
+// share GPUs if there are too few. `communicator` is an `MPI_Fint`, as from `MPI_Comm_c2f`, and
+// all its ranks must call this. A library built without MPI returns TWC_UNSUPPORTED.
+twc_status twc_device_open_by_rank(int communicator, twc_device **device);
+
+// This rank's part of a lattice of the global `extents`, split over a grid of `ranks` into even
+// extents. `communicator` is as in twc_device_open_by_rank, and is duplicated. `coordinates` are
+// this rank's x, y, z, t in the grid; if null, ranks fill it in order with x fastest.
+//
+// Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
+// same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
+// values, bad arrays of a field and lack of memory on one rank are errors on all.
+twc_status twc_lattice_create_split(const twc_device *device,
+                                    twc_extents extents,
+                                    const twc_convention *convention,
+                                    int communicator,
+                                    twc_extents ranks,
+                                    const size_t *coordinates,
+                                    twc_transport transport,
+                                    twc_lattice **lattice);
 
 // A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
 // 72 reals a site, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array of 18 for each of x, y,
@@ -414,7 +446,8 @@ twc_status twc_gauge_export(const twc_gauge *gauge, const twc_array *arrays, siz
 twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
 
 // Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
-// lattice. The checksum and the plaquette are verified where the file has them.
+// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
+// its own part.
 twc_status twc_gauge_read(const twc_lattice *lattice,
                           twc_precision precision,
                           const char *path,

@@ -3,12 +3,13 @@
 use std::{ffi::c_void, mem::MaybeUninit, slice};
 
 use bytemuck::Pod;
-use twisted_clover::{Device, DeviceArray};
+use twisted_clover::{Device, DeviceArray, Lattice};
 
 use crate::{
     choice::{chosen, meanings},
     pointer::{check, list},
     precision::{mismatch, twc_precision},
+    ranks::agree,
     status::{Outcome, twc_status::*},
 };
 
@@ -85,10 +86,11 @@ pub(crate) fn check_count(count: usize, parts: usize) -> Outcome {
     Err(TWC_WRONG_LENGTH.because(format!("`count` is {count}, but must be {allowed}")))
 }
 
-/// The arrays of one field, which agree with each other and have the right lengths.
+/// The arrays of one field, which agree with each other and have the right lengths. A fault in them
+/// is one on every rank.
 pub(crate) struct Arrays<'a> {
     arrays: &'a [twc_array],
-    device: Device,
+    pub(crate) lattice: Lattice,
     pub(crate) precision: twc_precision,
     pub(crate) on_device: bool,
 }
@@ -96,7 +98,16 @@ pub(crate) struct Arrays<'a> {
 impl<'a> Arrays<'a> {
     /// One array for each of `lengths`, which is not empty. The header's rules must hold for them.
     pub(crate) unsafe fn new(
-        device: &Device,
+        lattice: &Lattice,
+        arrays: *const twc_array,
+        lengths: Outcome<Vec<usize>>,
+    ) -> Outcome<Self> {
+        // SAFETY: the function's contract.
+        agree(lattice, lengths.and_then(|it| unsafe { Self::local(lattice, arrays, &it) }))
+    }
+
+    unsafe fn local(
+        lattice: &Lattice,
         arrays: *const twc_array,
         lengths: &[usize],
     ) -> Outcome<Self> {
@@ -109,19 +120,19 @@ impl<'a> Arrays<'a> {
                 return Err(TWC_MISMATCH.because("the arrays are in different kinds of memory"));
             }
         }
-        Ok(Self { arrays, device: device.clone(), precision, on_device })
+        Ok(Self { arrays, lattice: lattice.clone(), precision, on_device })
     }
 
     /// As [`Self::new`], for `reals` numbers in one array or in `parts` equal ones.
     pub(crate) unsafe fn equal(
-        device: &Device,
+        lattice: &Lattice,
         (arrays, count): (*const twc_array, usize),
         reals: usize,
         parts: usize,
     ) -> Outcome<Self> {
-        check_count(count, parts)?;
+        let lengths = check_count(count, parts).map(|()| vec![reals / count; count]);
         // SAFETY: the function's contract.
-        unsafe { Self::new(device, arrays, &vec![reals / count; count]) }
+        unsafe { Self::new(lattice, arrays, lengths) }
     }
 
     pub(crate) fn check_apart<R>(&self) -> Outcome {
@@ -136,8 +147,9 @@ impl<'a> Arrays<'a> {
     pub(crate) unsafe fn device_arrays<T: Pod>(&self) -> Outcome<Vec<DeviceArray<'a, T>>> {
         let count = |array: &twc_array| array.length / reals_in::<T>();
         // SAFETY: the contracts of `new` and of this function.
-        let view =
-            |array| unsafe { twc_array::direct(array, &self.device, self.precision, count(array)) };
+        let view = |array| unsafe {
+            twc_array::direct(array, self.lattice.device(), self.precision, count(array))
+        };
         self.arrays.iter().map(view).collect()
     }
 
@@ -145,9 +157,10 @@ impl<'a> Arrays<'a> {
         self.arrays.iter().map(|array| {
             let start = array.data.cast::<T>();
             check(start, "data")?;
+            let device = self.lattice.device();
             // The host would crash on reading GPU memory.
             // SAFETY: the view is only made, not used.
-            if self.device.is_gpu() && unsafe { DeviceArray::new(&self.device, start, 1) }.is_ok() {
+            if device.is_gpu() && unsafe { DeviceArray::new(device, start, 1) }.is_ok() {
                 return Err(TWC_INVALID_POINTER.because("a TWC_HOST array is in GPU memory"));
             }
             Ok((start, array.length / reals_in::<T>()))
@@ -176,20 +189,22 @@ macro_rules! with_views {
     };
     (write $arrays:ident as $T:ty, |$views:pat_param| $body:expr) => {
         dispatch!(Real R = $arrays.precision => {
-            $arrays.check_apart::<R>()?;
+            $crate::ranks::agree(&$arrays.lattice, $arrays.check_apart::<R>())?;
             with_views!(slices_mut iter_mut $arrays $T, $views, $body)
         })
     };
     ($slices:ident $iter:ident $arrays:ident $T:ty, $views:pat_param, $body:expr) => {
         if $arrays.on_device {
-            #[allow(unused_mut)]
             // SAFETY: `R` is the arrays' real type.
-            let mut owned = unsafe { $arrays.device_arrays::<$T>() }?;
+            let owned = unsafe { $arrays.device_arrays::<$T>() };
+            #[allow(unused_mut)]
+            let mut owned = $crate::ranks::agree(&$arrays.lattice, owned)?;
             let $views = owned.$iter().collect::<Vec<_>>();
             $body
         } else {
             // SAFETY: as above, and outputs have been found apart.
-            let $views = unsafe { $arrays.$slices::<$T>() }?;
+            let views = unsafe { $arrays.$slices::<$T>() };
+            let $views = $crate::ranks::agree(&$arrays.lattice, views)?;
             $body
         }
     };

@@ -34,14 +34,15 @@ unsafe fn clover_arrays<'a>(
     count: usize,
 ) -> Outcome<Arrays<'a>> {
     let per_site = lattice.convention().clover_packing.reals_per_site();
-    if count != per_site.len() {
-        let text = format!("`count` is {count}, but must be {} in this packing", per_site.len());
-        return Err(TWC_WRONG_LENGTH.because(text));
-    }
     let sites = lattice.local_sites(Sites::All);
-    let lengths: Vec<_> = per_site.iter().map(|reals| reals * sites).collect();
+    let lengths = if count == per_site.len() {
+        Ok(per_site.iter().map(|reals| reals * sites).collect())
+    } else {
+        let text = format!("`count` is {count}, but must be {} in this packing", per_site.len());
+        Err(TWC_WRONG_LENGTH.because(text))
+    };
     // SAFETY: the header's rules.
-    unsafe { Arrays::new(lattice.device(), arrays, &lengths) }
+    unsafe { Arrays::new(lattice, arrays, lengths) }
 }
 
 /// Builds `C = 1 - kappa csw sum_{m<n} g_m g_n F_mn` on the device. For a bare mass m, kappa is

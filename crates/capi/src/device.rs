@@ -16,7 +16,7 @@ pub struct twc_device {
 }
 
 impl twc_device {
-    fn new(device: Device) -> Self {
+    pub(crate) fn new(device: Device) -> Self {
         Self { name: c_text(device.name()), device }
     }
 }

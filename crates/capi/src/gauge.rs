@@ -3,7 +3,7 @@
 use std::{ffi::c_char, mem::MaybeUninit, path::Path};
 
 use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
-use twisted_clover_io::{GaugeFile, ReadOptions};
+use twisted_clover_io::{GaugeFile, Precision, ReadOptions, SubLattice};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
@@ -11,6 +11,7 @@ use crate::{
     lattice::{twc_extents, twc_lattice},
     pointer::{destroy, place, shared, text},
     precision::{Erased, dispatch, twc_precision},
+    ranks::{agree, whole_checksum},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -35,7 +36,7 @@ unsafe fn link_arrays<'a>(
 ) -> Outcome<Arrays<'a>> {
     let reals = 72 * lattice.local_sites(Sites::All);
     // SAFETY: the header's rules.
-    unsafe { Arrays::equal(lattice.device(), (arrays, count), reals, 4) }
+    unsafe { Arrays::equal(lattice, (arrays, count), reals, 4) }
 }
 
 unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFile> {
@@ -43,6 +44,21 @@ unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFi
     let path = unsafe { text(path, "path") }?.to_str();
     let path = path.map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))?;
     Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().extents(extents))?)
+}
+
+/// This rank's links, verified together with those of the others.
+fn read(file: &GaugeFile, lattice: &Lattice) -> Outcome<Vec<Complex<f64>>> {
+    if lattice.local_extents() == lattice.extents() {
+        return Ok(file.read()?.values);
+    }
+    let own = file.read_part(SubLattice::new(lattice.origin(), lattice.local_extents()));
+    let own = agree(lattice, own.map_err(Into::into))?;
+    file.verify_checksum(whole_checksum(lattice, own.checksum))?;
+    if file.header_plaquette().is_some() {
+        let measured = GaugeField::<f64>::import_file_order(lattice, &own.values)?.plaquette()?;
+        file.verify_plaquette(measured, Precision::F64)?;
+    }
+    Ok(own.values)
 }
 
 /// A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
@@ -102,13 +118,13 @@ pub unsafe extern "C" fn twc_gauge_file_extents(
     guard(|| {
         // SAFETY: the header's rules.
         let (extents, file) = unsafe { (place(extents, "extents")?, open(path, None)?) };
-        let Extents { x, y, z, t } = file.extents();
-        extents.put(twc_extents { x, y, z, t })
+        extents.put(file.extents().into())
     })
 }
 
 /// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
-/// lattice. The checksum and the plaquette are verified where the file has them.
+/// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
+/// its own part.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_read(
     lattice: *const twc_lattice,
@@ -120,10 +136,13 @@ pub unsafe extern "C" fn twc_gauge_read(
         // SAFETY: the header's rules.
         let (lattice, gauge, file) = unsafe {
             let lattice = &shared(lattice, "lattice")?.0;
-            (lattice, place(gauge, "gauge")?, open(path, Some(lattice.extents()))?)
+            (lattice, place(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?)
         };
-        let links = || file.read::<f64>().map(|field| field.values);
-        new_gauge!(gauge, precision, GaugeField::import_file_order(lattice, &links()?)?)
+        new_gauge!(
+            gauge,
+            precision,
+            GaugeField::import_file_order(lattice, &read(&file, lattice)?)?
+        )
     })
 }
 

@@ -35,6 +35,12 @@ impl From<twc_extents> for Extents {
     }
 }
 
+impl From<Extents> for twc_extents {
+    fn from(Extents { x, y, z, t }: Extents) -> Self {
+        Self { x, y, z, t }
+    }
+}
+
 /// The sites that a spinor field covers.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -83,6 +89,27 @@ pub unsafe extern "C" fn twc_lattice_local_sites(
         // SAFETY: the header's rules.
         let (lattice, count) = unsafe { (shared(lattice, "lattice")?, place(count, "count")?) };
         count.put(lattice.0.local_sites(chosen(sites)?))
+    })
+}
+
+/// The sites of this rank: the x, y, z, t of the first, and their extents.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_lattice_local_box(
+    lattice: *const twc_lattice,
+    origin: *mut usize,
+    extents: *mut twc_extents,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (lattice, origin, extents) = unsafe {
+            (
+                &shared(lattice, "lattice")?.0,
+                place(origin.cast(), "origin")?,
+                place(extents, "extents")?,
+            )
+        };
+        origin.put(lattice.origin())?;
+        extents.put(lattice.local_extents().into())
     })
 }
 

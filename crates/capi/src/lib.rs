@@ -15,6 +15,7 @@ pub mod device;
 
 pub mod convention;
 pub mod lattice;
+pub mod ranks;
 
 pub mod array;
 pub mod gauge;

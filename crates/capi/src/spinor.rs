@@ -49,7 +49,7 @@ unsafe fn spinor_arrays<'a, P: Precision>(
     let (lattice, shape) = (field.lattice(), field.shape());
     let reals = 24 * lattice.local_sites(shape.sites) * shape.sources;
     // SAFETY: the header's rules.
-    unsafe { Arrays::equal(lattice.device(), arrays, reals, shape.sources) }
+    unsafe { Arrays::equal(lattice, arrays, reals, shape.sources) }
 }
 
 /// Writes the value of each source, or their sum, to a caller's `count` places.

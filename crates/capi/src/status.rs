@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     ffi::{CString, c_char},
+    fmt,
     panic::{self, AssertUnwindSafe},
     sync::Once,
 };
@@ -16,7 +17,7 @@ use twisted_clover::Error;
 pub enum twc_status {
     /// It succeeded.
     TWC_OK = 0,
-    /// A number, enum value, struct size, device name or site table is out of range.
+    /// A number, enum value, struct size, device name, site table or grid of ranks is out of range.
     TWC_INVALID_ARGUMENT = 1,
     /// A pointer is null, misaligned, or not in the memory that it was said to be in.
     TWC_INVALID_POINTER = 2,
@@ -58,6 +59,12 @@ pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 impl twc_status {
     pub(crate) fn because(self, text: impl ToString) -> Failure {
         Failure { status: self, text: text.to_string() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

@@ -33,6 +33,9 @@ pub(crate) struct Options {
     /// Build with GPU support. Programs then need the CUDA driver to start.
     #[arg(long)]
     cuda: bool,
+    /// Build with MPI support, against the MPI of the `mpicc` on the path.
+    #[arg(long)]
+    mpi: bool,
     /// The cargo profile to build with.
     #[arg(long, default_value = "release")]
     profile: String,
@@ -90,6 +93,9 @@ fn build(workspace: &Workspace, options: &Options) -> Result<Built> {
         cargo = tools::cuda_cargo(workspace, "build".as_ref())?;
     } else {
         cargo.arg("build");
+    }
+    if options.mpi {
+        cargo.args(["--features", "mpi"]);
     }
     let messages = stdout_of(
         cargo

@@ -27,6 +27,8 @@ static void handles(const struct problem *p) {
     uint32_t gpus;
     REQUIRE(twc_gpu_count(&gpus));
     CHECK(twc_device_open_on_stream(gpus, NULL, &device) == TWC_NO_DEVICE);
+    /* Whether or not the library has MPI, it is not running. */
+    REFUSED(TWC_UNSUPPORTED, "MPI", twc_device_open_by_rank(0, &device));
     CHECK(!device && !spinor);
     twc_device_destroy(device);
 }

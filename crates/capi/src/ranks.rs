@@ -1,0 +1,125 @@
+//! Lattices split over MPI ranks. Every build exports these functions.
+
+#![cfg_attr(not(feature = "mpi"), allow(unused, reason = "without MPI they only refuse"))]
+
+use std::{array, ffi::c_int, mem::MaybeUninit};
+
+#[cfg(feature = "mpi")]
+use twisted_clover::mpi::{Communicator, RankGrid, Transport};
+use twisted_clover::{Extents, Lattice};
+use twisted_clover_io::ChecksumPart;
+
+use crate::{
+    choice::{chosen, meanings},
+    convention::twc_convention,
+    device::twc_device,
+    lattice::{twc_extents, twc_lattice},
+    pointer::{place, shared},
+    status::{Outcome, guard, twc_status},
+};
+
+#[cfg(not(feature = "mpi"))]
+const NOT_BUILT: twisted_clover::Error =
+    twisted_clover::Error::Unsupported("MPI, in a library that was installed without --mpi,");
+
+/// How halos get from one GPU to another.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_transport {
+    /// Through pinned host memory, which works with any MPI.
+    TWC_THROUGH_HOST = 0,
+    /// Straight from GPU memory, which needs a CUDA-aware MPI.
+    TWC_CUDA_AWARE = 1,
+}
+
+meanings!(twc_transport as bool { TWC_THROUGH_HOST => false, TWC_CUDA_AWARE => true });
+
+/// Opens, on each rank of `communicator`, the GPU with the number of that rank on its node. Ranks
+/// share GPUs if there are too few. `communicator` is an `MPI_Fint`, as from `MPI_Comm_c2f`, and
+/// all its ranks must call this. A library built without MPI returns TWC_UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_device_open_by_rank(
+    communicator: c_int,
+    device: *mut *mut twc_device,
+) -> twc_status {
+    guard(|| {
+        cfg_select! {
+            feature = "mpi" => {
+                // SAFETY: the header's rules, and the caller vouches for the communicator.
+                let (communicator, device) =
+                    unsafe { (Communicator::from_fortran(communicator)?, place(device, "device")) };
+                communicator.agree(device)?.put_handle(twc_device::new(communicator.open_gpu()?))
+            }
+            _ => Err(NOT_BUILT.into()),
+        }
+    })
+}
+
+/// This rank's part of a lattice of the global `extents`, split over a grid of `ranks` into even
+/// extents. `communicator` is as in twc_device_open_by_rank, and is duplicated. `coordinates` are
+/// this rank's x, y, z, t in the grid; if null, ranks fill it in order with x fastest.
+///
+/// Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
+/// same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
+/// values, bad arrays of a field and lack of memory on one rank are errors on all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_lattice_create_split(
+    device: *const twc_device,
+    extents: twc_extents,
+    convention: *const twc_convention,
+    communicator: c_int,
+    ranks: twc_extents,
+    coordinates: *const usize,
+    transport: MaybeUninit<twc_transport>,
+    lattice: *mut *mut twc_lattice,
+) -> twc_status {
+    let (extents, ranks) = (Extents::from(extents), Extents::from(ranks));
+    let local = array::from_fn(|d| extents.to_array()[d] / ranks.to_array()[d].max(1));
+    // SAFETY: the header's rules.
+    let arguments = || unsafe {
+        Outcome::Ok((
+            &shared(device, "device")?.device,
+            twc_convention::read(convention, local.into())?,
+            (!coordinates.is_null())
+                .then(|| shared(coordinates.cast::<[usize; 4]>(), "coordinates"))
+                .transpose()?,
+            chosen(transport)?,
+            place(lattice, "lattice")?,
+        ))
+    };
+    guard(|| {
+        cfg_select! {
+            feature = "mpi" => {
+                // SAFETY: the caller vouches for the communicator.
+                let communicator = unsafe { Communicator::from_fortran(communicator) }?;
+                let (device, convention, coordinates, is_cuda_aware, lattice) =
+                    communicator.agree(arguments())?;
+                let mut grid = RankGrid::new(ranks);
+                grid.coordinates = coordinates.copied();
+                grid.transport = if is_cuda_aware { Transport::Device } else { Transport::Host };
+                let split = Lattice::split(device, extents, convention, communicator, &grid)?;
+                lattice.put_handle(twc_lattice(split))
+            }
+            _ => Err(NOT_BUILT.into()),
+        }
+    })
+}
+
+/// `outcome` if it is a success on every rank of `lattice`, and otherwise a failure on every rank.
+pub(crate) fn agree<T>(lattice: &Lattice, outcome: Outcome<T>) -> Outcome<T> {
+    #[cfg(feature = "mpi")]
+    if let Some(communicator) = lattice.communicator() {
+        return communicator.agree(outcome);
+    }
+    outcome
+}
+
+/// The checksum of a file of which each rank of `lattice` has read its part.
+pub(crate) fn whole_checksum(lattice: &Lattice, own: ChecksumPart) -> ChecksumPart {
+    #[cfg(feature = "mpi")]
+    if let Some(communicator) = lattice.communicator() {
+        let all = communicator.gather(&own.to_bytes());
+        return all.as_chunks().0.iter().copied().map(ChecksumPart::from_bytes).sum();
+    }
+    own
+}

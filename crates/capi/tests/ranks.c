@@ -1,0 +1,58 @@
+/* Bad input on one of two ranks is an error on both. The argument is a gauge file on 4x4x4x8. */
+
+#include <mpi.h>
+
+#include "c/check.h"
+
+int main(int argc, char **argv) {
+    twc_device *device, *gpu;
+    twc_lattice *lattice;
+    REQUIRE(twc_device_open("cpu", &device));
+    CHECK(twc_device_open_by_rank(0, &gpu) == TWC_UNSUPPORTED);
+
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    const MPI_Fint world = MPI_Comm_c2f(MPI_COMM_WORLD);
+    uint32_t gpus;
+    REQUIRE(twc_gpu_count(&gpus));
+    CHECK(twc_device_open_by_rank(world, &gpu) == (gpus ? TWC_OK : TWC_NO_DEVICE));
+
+    const twc_extents whole = {4, 4, 4, 8}, two = {1, 1, 1, 2}, three = {1, 1, 3, 1};
+    const size_t reversed[4] = {0, 0, 0, 1 - (size_t)rank};
+#define SPLIT(on, comm, ranks)                                                                     \
+    twc_lattice_create_split(on, whole, NULL, comm, ranks, reversed, TWC_THROUGH_HOST, &lattice)
+#define ON_SECOND(status, call) CHECK((call) == (rank ? (status) : TWC_OTHER_RANK))
+    CHECK(SPLIT(device, MPI_Comm_c2f(MPI_COMM_NULL), two) == TWC_INVALID_ARGUMENT);
+    CHECK(SPLIT(device, world, three) == TWC_INVALID_ARGUMENT);
+    ON_SECOND(TWC_INVALID_POINTER, SPLIT(rank ? NULL : device, world, two));
+    REQUIRE(SPLIT(device, world, two));
+
+    size_t origin[4];
+    twc_extents local;
+    REQUIRE(twc_lattice_local_box(lattice, origin, &local));
+    CHECK(local.t == 4 && origin[3] == 4 * reversed[3]);
+
+    enum { SITES = 4 * 4 * 4 * 4 };
+    static double values[72 * SITES];
+    twc_spinor *psi;
+    twc_gauge *gauge;
+    twc_clover *clover;
+    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &psi));
+    const twc_array spinor = HOST(values, 24 * SITES), large = HOST(values, 72 * SITES);
+    ON_SECOND(TWC_WRONG_LENGTH, twc_spinor_import(psi, rank ? &large : &spinor, 1));
+    ON_SECOND(TWC_INVALID_POINTER,
+              twc_spinor_export(psi, &HOST(rank ? NULL : values, 24 * SITES), 1));
+    ON_SECOND(TWC_WRONG_LENGTH, twc_gauge_import(lattice, TWC_F64, &large, 1 + rank, &gauge));
+    ON_SECOND(TWC_WRONG_LENGTH,
+              twc_clover_import(lattice, TWC_F64, KAPPA, &large, 1 + rank, &clover));
+    ON_SECOND(TWC_FILE_ERROR, twc_gauge_read(lattice, TWC_F64, rank ? "" : argv[1], &gauge));
+    REQUIRE(twc_gauge_read(lattice, TWC_F32, argv[1], &gauge));
+
+    MPI_Finalize();
+    twc_gauge_destroy(gauge);
+    twc_spinor_destroy(psi);
+    twc_lattice_destroy(lattice);
+    twc_device_destroy(device);
+    return EXIT_SUCCESS;
+}

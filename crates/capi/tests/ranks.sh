@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Runs the C programs that need MPI against the copy that `cargo xtask install-c --mpi` put in $1.
+# $2 is the program twisted-clover, which writes their gauge file.
+set -euo pipefail
+
+export PKG_CONFIG_PATH=${1:?Usage: ranks.sh PREFIX PROGRAM}/lib/pkgconfig
+package=$(dirname "${BASH_SOURCE[0]}")/..
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+read -ra flags <<<"-std=c11 -Wall -Wextra -Werror $(pkg-config --cflags twisted_clover)"
+read -ra static <<<"$(pkg-config --variable=static_libs twisted_clover)"
+mpicc "${flags[@]}" "$package/examples/c/split.c" "${static[@]}" -o "$out/split"
+mpicc "${flags[@]}" "$package/tests/ranks.c" "${static[@]}" -o "$out/ranks"
+"$2" random "$out/links.nersc" --extents 4x4x4x8 --device cpu
+
+on_ranks() {
+    RAYON_NUM_THREADS=1 mpirun --oversubscribe --allow-run-as-root --bind-to none --timeout 240 \
+        --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none \
+        --mca mpi_yield_when_idle 1 -n "$@"
+}
+
+on_ranks 2 "$out/ranks" "$out/links.nersc"
+alone=$(on_ranks 1 "$out/split")
+split=$(on_ranks 4 "$out/split" cpu "$out/links.nersc")
+echo "On one rank $alone, and on four $split"
+[[ -n $alone && $split == "$alone" ]]

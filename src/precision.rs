@@ -23,7 +23,7 @@ pub(crate) mod sealed {
 /// | `f64` | binary64 | `f64` |
 /// | `f32` | binary32 | `f32` |
 /// | [`Fixed16`] | 16-bit integers and a scale for each site | `f32` |
-/// | [`f16`] | binary16 and a scale for each site | `f32` |
+/// | [`f16`](struct@f16) | binary16 and a scale for each site | `f32` |
 /// | [`SoftF64`] | binary64 | site operators use integer instructions only |
 ///
 /// In 16 bits, a site whose values are all below 1e-34 is stored as zero.

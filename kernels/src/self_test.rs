@@ -68,9 +68,8 @@ impl Tester<'_> {
         for piece in bytemuck::bytes_of(&value).chunks(8) {
             let word = piece.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
             // SAFETY: the launch contract; this thread has these results to itself.
-            if let Some(result) =
-                unsafe { &mut *self.args.results.add(self.index as usize) }.get_mut(self.written)
-            {
+            let results = unsafe { &mut *self.args.results.add(self.index as usize) };
+            if let Some(result) = results.get_mut(self.written) {
                 *result = word;
             }
             self.written += 1;
@@ -189,12 +188,8 @@ impl Tester<'_> {
         let [trigger, code, ..] = self.input(self.thread)[0].to_le_bytes();
         if trigger == 0 {
             // SAFETY: the launch contract.
-            report_error_once!(
-                unsafe { &*self.args.errors },
-                code.into(),
-                self.index,
-                "self-test report"
-            );
+            let errors = unsafe { &*self.args.errors };
+            report_error_once!(errors, code.into(), self.index, "self-test report");
         }
     }
 }

@@ -31,7 +31,7 @@ use crate::{
         caller::{CallerLinks, CallerSpinors, LinkMajor, SiteMajor},
         caller_clover::{CallerClover, PackedClover},
         clover::{Compact, General, TiledClover},
-        links::{Links, ThreeRows, TiledLinks, TwoRows},
+        links::{Compressing, Links, ThreeRows, TiledLinks, TwoRows},
         quda::{Quda, QudaArray},
         random::{Random, RandomArray},
         tiles::{Accumulating, Tiled, Tiles},
@@ -225,6 +225,10 @@ family! {
     /// Links from a caller.
     fn import_links(caller: Storage[F64 | F32], to: Storage[F64 | F32])
         -> TransferArgs<CallerLinks, Links> = <R, F> Transfer<LinkMajor<R>, TiledLinks<F, ThreeRows>, 9>;
+
+    /// The same straight into two rows, with a fault if a link needs three.
+    fn import_compressed_links(caller: Storage[F64 | F32], to: Storage[F64 | F32 | Fixed16])
+        -> TransferArgs<CallerLinks, Links> = <R, F> Transfer<LinkMajor<R>, Compressing<F>, 9>;
 
     /// Links to a caller.
     fn export_links(

@@ -1,6 +1,9 @@
 //! A clover term on the device, in any storage, and what has been learnt about it.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    num::NonZeroU32,
+    sync::{Arc, Mutex},
+};
 
 use twisted_clover_kernels::{
     body::{Faults, clover::CloverArgs, gauge::GaugeArgs, transfer::TransferArgs},
@@ -8,6 +11,7 @@ use twisted_clover_kernels::{
     table,
     variant::{CloverForm, SiteOp, Storage},
 };
+use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::elimination::SAFE_RANGE;
 
 use super::{CloverParameters, LinkField, Records, Tiled, links::AXES, transfer::Direction};
@@ -109,7 +113,7 @@ impl CloverTerm {
             parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
                 part.for_each_window(lattice, Direction::Import, |window| {
                     let args = TransferArgs {
-                        from: term.caller_clover(array, window),
+                        from: term.caller_clover(array, caller, window),
                         to: term.tiles(),
                         faults,
                     };
@@ -131,21 +135,25 @@ impl CloverTerm {
             part.for_each_window(lattice, Direction::Export, |window| {
                 let args = TransferArgs {
                     from: self.tiles(),
-                    to: self.caller_clover(array, window),
+                    to: self.caller_clover(array, caller, window),
                     faults,
                 };
                 let kernel = table::export_clover(self.storage().hardware(), self.form(), caller);
-                Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device())
+                Call::new(kernel, lattice.grid(Sites::All), args)?
+                    .in_blocks_of(1)
+                    .run(lattice.device())
             })
         }))
     }
 
-    fn caller_clover(&self, array: usize, window: Window) -> CallerClover {
+    fn caller_clover(&self, array: usize, caller: Storage, window: Window) -> CallerClover {
         let convention = self.lattice().convention();
+        let reals_per_word = if caller == Storage::F64 { 1 } else { 2 };
+        let words = convention.clover_packing.reals_per_site()[array] / reals_per_word;
         CallerClover {
             records: self.lattice().site_records(window, Sites::All),
             normalisation: self.factor,
-            reals: convention.clover_packing.reals_per_site()[array] as u32,
+            words: Divisor::new(NonZeroU32::new(words as u32).unwrap_or(NonZeroU32::MIN)),
             entries: convention.clover_packing.entries(array, convention.basis),
         }
     }

@@ -4,10 +4,10 @@ use std::array;
 
 use twisted_clover_kernels::{
     body::{gauge::GaugeArgs, transfer::TransferArgs},
-    launch::Grid,
+    launch::{Grid, Kernel},
     layout::{
         caller::{CallerLinks, Window},
-        links::Links,
+        links::{COMPRESSION_TOLERANCE, Links},
         random::RandomArray,
         tiles::Tiles,
     },
@@ -27,8 +27,6 @@ const DIRECTIONS: Shape = Sites::All.batch(4);
 /// Those that go round plaquettes take the three spatial axes.
 pub(super) const AXES: Shape = Sites::All.batch(3);
 
-/// Two rows are stored if no rebuilt third row is further than this many epsilon from the given one.
-const COMPRESSION_TOLERANCE: f64 = 16.0;
 /// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
 const SIGN_TOLERANCE: f64 = 1e-3;
 
@@ -78,21 +76,27 @@ impl LinkField {
         caller: Storage,
     ) -> Result<Self> {
         let parts = parts(lattice, convention, arrays)?;
-        let mut raw = Self::zeros(lattice, storage.arithmetic(), LinkForm::ThreeRows)?;
-        lattice.checking_faults(|faults| {
-            // SAFETY: the new field covers the grid, and the kernel reads only within the window.
-            parts.iter().try_for_each(|part| unsafe {
-                part.for_each_window(lattice, Direction::Import, |window| {
-                    let args = TransferArgs {
-                        from: caller_links(lattice, convention, window),
-                        to: raw.links(),
-                        faults,
-                    };
-                    Call::new(table::import_links(caller, raw.storage()), raw.grid(), args)?
-                        .run(lattice.device())
+        let read = |storage: Storage, form: LinkForm, kernel: Option<Kernel<_>>| -> Result<Self> {
+            let field = Self::zeros(lattice, storage, form)?;
+            lattice.checking_faults(|faults| {
+                // SAFETY: the new field covers the grid, and the kernel reads only within the window.
+                parts.iter().try_for_each(|part| unsafe {
+                    part.for_each_window(lattice, Direction::Import, |window| {
+                        let from = caller_links(lattice, convention, window);
+                        let args = TransferArgs { from, to: field.links(), faults };
+                        Call::new(kernel, field.grid(), args)?.run(lattice.device())
+                    })
                 })
-            })
-        })?;
+            })?;
+            Ok(field)
+        };
+        // Most fields are in SU(3), and need one pass. The others are read again and looked at.
+        match read(storage, LinkForm::TwoRows, table::import_compressed_links(caller, storage)) {
+            Err(Error::NotFinite { .. }) => {}
+            compressed => return compressed?.settle(storage),
+        }
+        let wide = storage.arithmetic();
+        let mut raw = read(wide, LinkForm::ThreeRows, table::import_links(caller, wide))?;
         let [_, distance_from_sign] = raw.survey()?;
         if distance_from_sign < SIGN_TOLERANCE {
             let call = Call::new(table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
@@ -122,7 +126,7 @@ impl LinkField {
                     faults,
                 };
                 let kernel = table::export_links(self.storage(), self.form, caller);
-                Call::new(kernel, self.grid(), args)?.run(lattice.device())
+                Call::new(kernel, self.grid(), args)?.in_blocks_of(1).run(lattice.device())
             })
         }))
     }

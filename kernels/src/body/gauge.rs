@@ -6,7 +6,7 @@ use bytemuck::must_cast;
 use twisted_clover_site::{
     Complex, Real, Scalar,
     clover::{ColorHermitian, CompactClover, field_strength, pauli_component},
-    color::{ColorMatrix, third_row},
+    color::ColorMatrix,
     complex::{Vector, VectorOps},
     format::Format,
 };
@@ -17,7 +17,7 @@ use crate::{
     launch::{Body, Largest, Sum, Thread, outlined},
     layout::{
         Sink, Source,
-        links::{LinkForm, Links, ThreeRows, TiledLinks},
+        links::{LinkForm, Links, ThreeRows, TiledLinks, compression_error},
         tiles::Tiles,
     },
 };
@@ -150,7 +150,8 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     type Output = ();
 
     // Left to itself, the assembler spills with 18 doubles a link.
-    const WANTS_ALL_REGISTERS: bool = size_of::<Form::Record<F>>() == 18 * size_of::<f64>();
+    const MAX_REGISTERS: Option<u32> =
+        if size_of::<Form::Record<F>>() == 18 * size_of::<f64>() { Some(255) } else { None };
 
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {
@@ -222,17 +223,12 @@ impl<F: Format, Form: LinkForm> Body for SurveyLinks<F, Form> {
         // SAFETY: the launch contract.
         let link =
             ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
-        let [first, second, third] = link.rows();
-        let third_row_error = third_row(&first, &second).plus_scaled(-1.0, &third).largest();
-        // Two rows are stored without a scale, so the entries must be of order 1, and none above it.
-        let largest = link.0.largest();
-        let excess = (largest - 1.0).larger(0.25 - largest);
         let determinant = link.determinant();
         let from_minus_one = (determinant.re + 1.0).abs() + determinant.im.abs();
         // A determinant that overflowed is far from -1 too.
         let from_minus_one = if from_minus_one < 1.0 { from_minus_one } else { 1.0 };
         let on_last_slice = if args.is_last_time_link(thread) { from_minus_one } else { 0.0 };
-        Largest([third_row_error.larger(excess), on_last_slice])
+        Largest([compression_error(&link), on_last_slice])
     }
 }
 

@@ -95,6 +95,9 @@ pub(crate) trait Epilogue {
     /// What a skipped source returns.
     const NOTHING: Self::Output;
 
+    /// The best cap on registers in 16 bits without phases, where one was found.
+    const TUNED_REGISTERS: Option<u32> = None;
+
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
         thread: Thread,
@@ -150,6 +153,8 @@ pub(crate) struct Inverse;
 impl Epilogue for Inverse {
     type Output = ();
     const NOTHING: () = ();
+    // Twelve sources on an H100 take 1.61 ms, against 1.73 ms with the assembler's 128.
+    const TUNED_REGISTERS: Option<u32> = Some(120);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(args: &StencilArgs, thread: Thread, hop: &Spinor<F::Real>) {
@@ -241,6 +246,9 @@ pub(crate) struct Stencil<In, F, Form, Then>(PhantomData<(In, F, Form, Then)>);
 impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue> Body for Stencil<In, F, Form, Then> {
     type Args = StencilArgs;
     type Output = Then::Output;
+
+    const MAX_REGISTERS: Option<u32> =
+        if F::IS_BIASED && !In::COMPLEX_WEIGHTS { Then::TUNED_REGISTERS } else { None };
 
     #[inline(always)]
     unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {

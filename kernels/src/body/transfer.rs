@@ -19,7 +19,7 @@ pub struct TransferArgs<From, To> {
     pub from: From,
     /// What is written.
     pub to: To,
-    /// Takes [`Fault::NotFinite`].
+    /// Takes [`Fault::NotFinite`] for values that the layout cannot hold.
     pub faults: Faults,
 }
 
@@ -41,7 +41,7 @@ impl<From: Source<N>, To: Sink<N>, const N: usize> Body for Transfer<From, To, N
             let values = From::load(&args.from, thread).cast::<To::Real>();
             if readable {
                 To::store(&args.to, thread, &values);
-                if !values.is_finite() {
+                if !To::accepts(&values) {
                     args.faults.report(Fault::NotFinite, thread);
                 }
             }

@@ -1,9 +1,10 @@
 //! What kernels need from the hardware, under the names that `cuda_std` uses.
 //!
-//! `cuda_std` as published does not compile on a current Rust, so this stands in for it. `memory`
-//! and `warp` also have a form for the CPU, where a thread has no neighbours.
+//! `cuda_std` as published does not compile on a current Rust, so this stands in for it. All but
+//! `thread` also have a form for the CPU, where a thread has no neighbours.
 
 pub(crate) mod memory;
+pub(crate) mod shared;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod thread;
 pub(crate) mod warp;

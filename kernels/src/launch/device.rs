@@ -7,9 +7,11 @@ use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
 
 #[inline(always)]
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
-    if B::WANTS_ALL_REGISTERS {
+    if B::MAX_REGISTERS.is_some() {
         // SAFETY: a comment. The build moves it to the head of the entry, where Rust cannot write.
-        unsafe { core::arch::asm!("// directive: .maxnreg 255") };
+        unsafe {
+            core::arch::asm!("// directive: .maxnreg {}", const if let Some(most) = B::MAX_REGISTERS { most } else { 0 })
+        };
     }
     let warp = block_idx_x() * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
     let lane = thread_idx_x() % WARP_SIZE;

@@ -20,9 +20,9 @@ pub(crate) trait Body {
     /// `()`, or the thread's part of a reduction.
     type Output: Partial;
 
-    /// Whether to tell the assembler that it may take all 255 registers.
+    /// The registers that the assembler may take, where its own choice is not the best.
     #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
-    const WANTS_ALL_REGISTERS: bool = false;
+    const MAX_REGISTERS: Option<u32> = None;
 
     unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
 }

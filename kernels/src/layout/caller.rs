@@ -1,7 +1,8 @@
 //! A caller's spinors and links: one record after another, in its site order and its conventions.
 
-use core::marker::PhantomData;
+use core::{marker::PhantomData, num::NonZeroU32};
 
+use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{
     Complex, Real,
     basis::{self, Basis},
@@ -14,7 +15,7 @@ use crate::{
     geometry::{Geometry, Sense, Site, pick},
     gpu::{
         memory::{self, Access},
-        warp,
+        shared, warp,
     },
     launch::Thread,
 };
@@ -176,7 +177,7 @@ pub enum LinkOrder {
     AroundOddSites,
 }
 
-/// A caller's links.
+/// A caller's links. Write them in blocks of one warp.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerLinks {
@@ -278,11 +279,12 @@ impl<R: Real> Sink<9> for LinkMajor<R> {
         unsafe {
             let (address, phase) = array.find(thread, 9 * Self::ENTRY);
             let link = link.times(phase).cast::<R>();
-            if !address.is_null() {
-                for at in (0..9).map(|entry| entry * Self::ENTRY) {
-                    memory::store_part(&link, at, Self::ENTRY, address.add(at));
-                }
-            }
+            let words = const {
+                Divisor::new(NonZeroU32::new((9 * Self::ENTRY / shared::WORD) as u32).unwrap())
+            };
+            shared::write_record::<18>(thread, address, words, |record| {
+                record.cast::<Vector<R, 9>>().write(link)
+            });
         }
     }
 }

@@ -3,10 +3,11 @@
 use core::marker::PhantomData;
 
 use bytemuck::must_cast;
+use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{Complex, Real, clover::CloverBlock, complex::Vector};
 
 use super::{Layout, Sink, Source, caller::SiteRecords};
-use crate::launch::Thread;
+use crate::{gpu::shared, launch::Thread};
 
 /// Where a caller keeps one entry of one of our blocks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +21,8 @@ pub struct Entry {
     pub negated: bool,
 }
 
-/// A caller's clover terms, or one of the arrays that they are spread over.
+/// A caller's clover terms, or one of the arrays that they are spread over. Write them in blocks of
+/// one warp.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerClover {
@@ -28,11 +30,14 @@ pub struct CallerClover {
     pub records: SiteRecords,
     /// The caller's value of an entry over ours.
     pub normalisation: f64,
-    /// The reals of a site.
-    pub reals: u32,
+    /// The 8-byte words of a site.
+    pub words: Divisor,
     /// By our block, row and column.
     pub entries: [[[Entry; 6]; 6]; 2],
 }
+
+/// tmLQCD's, in words of `f64`.
+const LONGEST_RECORD: usize = 108;
 
 pub(crate) struct PackedClover<R>(PhantomData<R>);
 
@@ -40,21 +45,16 @@ impl<R: Real> PackedClover<R> {
     #[inline(always)]
     unsafe fn record(array: &CallerClover, thread: Thread) -> *mut R {
         // SAFETY: the launch contract.
-        unsafe { array.records.address(thread, array.reals as usize * size_of::<R>()) }.cast()
+        unsafe { array.records.address(thread, array.words.get() as usize * shared::WORD) }.cast()
     }
 
     /// Calls `visit` with our block, row and column, the entry's address, and what the table says.
     #[inline(always)]
-    unsafe fn for_each_entry(
+    fn for_each_entry(
         array: &CallerClover,
-        thread: Thread,
+        record: *mut R,
         mut visit: impl FnMut([usize; 3], *mut R, Entry),
     ) {
-        // SAFETY: the launch contract.
-        let record = unsafe { Self::record(array, thread) };
-        if record.is_null() {
-            return;
-        }
         for block in 0..2 {
             for row in 0..6 {
                 for column in 0..6 {
@@ -69,6 +69,26 @@ impl<R: Real> PackedClover<R> {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn fill(array: &CallerClover, record: *mut R, blocks: &[CloverBlock<f64>; 2]) {
+        Self::for_each_entry(
+            array,
+            record,
+            #[inline(always)]
+            |[block, row, column], address, entry| {
+                let factor = if entry.negated { -array.normalisation } else { array.normalisation };
+                let value = blocks[block].get(row, column);
+                // SAFETY: the table's places lie within the record.
+                unsafe {
+                    address.write(R::from_f64(factor * value.re));
+                    if entry.parts == 2 {
+                        address.add(1).write(R::from_f64(factor * value.im));
+                    }
+                }
+            },
+        );
     }
 }
 
@@ -89,10 +109,15 @@ impl<R: Real> Source<36> for PackedClover<R> {
         let mut blocks = [CloverBlock::ZERO; 2];
         let factor = 1.0 / array.normalisation;
         // SAFETY: the launch contract.
+        let record = unsafe { Self::record(array, thread) };
+        if record.is_null() {
+            return must_cast(blocks);
+        }
+        // SAFETY: the launch contract.
         unsafe {
             Self::for_each_entry(
                 array,
-                thread,
+                record,
                 #[inline(always)]
                 |[block, row, column], address, entry| {
                     let factor = if entry.negated { -factor } else { factor };
@@ -112,19 +137,12 @@ impl<R: Real> Sink<36> for PackedClover<R> {
         let blocks: [CloverBlock<f64>; 2] = must_cast(*values);
         // SAFETY: the launch contract.
         unsafe {
-            Self::for_each_entry(
-                array,
+            shared::write_record::<LONGEST_RECORD>(
                 thread,
+                Self::record(array, thread).cast(),
+                array.words,
                 #[inline(always)]
-                |[block, row, column], address, entry| {
-                    let factor =
-                        if entry.negated { -array.normalisation } else { array.normalisation };
-                    let value = blocks[block].get(row, column);
-                    address.write(R::from_f64(factor * value.re));
-                    if entry.parts == 2 {
-                        address.add(1).write(R::from_f64(factor * value.im));
-                    }
-                },
+                |record| Self::fill(array, record.cast(), &blocks),
             );
         }
     }

@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::{Pod, must_cast};
 use twisted_clover_site::{
+    Real,
     color::{ColorMatrix, ColorVector, third_row},
     complex::{Vector, VectorOps},
     format::{Format, Packed, Unscaled},
@@ -124,5 +125,41 @@ impl<F: Format, Form: LinkForm> Sink<9> for TiledLinks<F, Form> {
         let slot = links.tiles.slot(size_of_val(&record), thread.source, site.parity, site.index());
         // SAFETY: the launch contract.
         unsafe { slot.store(&record) }
+    }
+}
+
+/// Two rows are enough if no entry of the rebuilt link is further than this many epsilon from the
+/// given one.
+pub const COMPRESSION_TOLERANCE: f64 = 16.0;
+
+/// The worst error that storing two rows would make.
+#[inline(always)]
+pub(crate) fn compression_error(link: &ColorMatrix<f64>) -> f64 {
+    let [first, second, third] = link.rows();
+    let third_row_error = third_row(&first, &second).plus_scaled(-1.0, &third).largest();
+    // Two rows are stored without a scale, so the entries must be of order 1, and none above it.
+    let largest = link.0.largest();
+    third_row_error.max(largest - 1.0).max(0.25 - largest)
+}
+
+/// Links in two rows that accept only what is within the tolerance.
+pub(crate) struct Compressing<F>(PhantomData<F>);
+
+impl<F: Format> Layout for Compressing<F> {
+    type Real = F::Real;
+    type Array = Links;
+}
+
+impl<F: Format> Sink<9> for Compressing<F> {
+    #[inline(always)]
+    unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
+        // SAFETY: the launch contract.
+        unsafe { TiledLinks::<F, TwoRows>::store(links, thread, values) }
+    }
+
+    #[inline(always)]
+    fn accepts(values: &Vector<F::Real, 9>) -> bool {
+        let tolerance = COMPRESSION_TOLERANCE * F::Real::EPSILON.to_f64();
+        values.is_finite() & (compression_error(&ColorMatrix(values.cast())) <= tolerance)
     }
 }

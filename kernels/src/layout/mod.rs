@@ -9,7 +9,10 @@ pub mod quda;
 pub mod random;
 pub mod tiles;
 
-use twisted_clover_site::{Real, complex::Vector};
+use twisted_clover_site::{
+    Real,
+    complex::{Vector, VectorOps},
+};
 
 use crate::launch::Thread;
 
@@ -38,4 +41,10 @@ pub(crate) trait Source<const N: usize>: Layout {
 /// A layout that takes `N` complex numbers for a site, in our conventions.
 pub(crate) trait Sink<const N: usize>: Layout {
     unsafe fn store(array: &Self::Array, thread: Thread, values: &Vector<Self::Real, N>);
+
+    /// Whether the layout can hold these values.
+    #[inline(always)]
+    fn accepts(values: &Vector<Self::Real, N>) -> bool {
+        values.is_finite()
+    }
 }

@@ -58,8 +58,8 @@ pub struct CgArgs {
     pub states: *mut CgState,
     /// `|S p|²` of each source.
     pub curvatures: *const f64,
-    /// The new `|r|²` of each source, and the inner product of the new r with its change.
-    pub residuals: *const [f64; 2],
+    /// The new `|r|²` of each source.
+    pub residuals: *const f64,
 }
 
 impl CgArgs {
@@ -99,7 +99,7 @@ impl Body for Advance {
     #[inline(always)]
     unsafe fn run(args: &CgArgs, Thread { source, .. }: Thread) {
         // SAFETY: the launch contract; only this thread touches this source.
-        let (alpha, [residual, overlap], state) = unsafe {
+        let (alpha, residual, state) = unsafe {
             let at = source as usize;
             (args.alpha(source), *args.residuals.add(at), &mut *args.states.add(at))
         };
@@ -108,8 +108,7 @@ impl Body for Advance {
             return;
         }
         state.alpha = alpha;
-        // Polak and Ribière's form tolerates the lost orthogonality of low precision.
-        state.beta = if overlap > 0.0 { overlap } else { residual } / state.residual;
+        state.beta = residual / state.residual;
         state.decrease += alpha * state.residual;
         state.peak = state.peak.max(residual);
         state.iterations += 1;

@@ -215,28 +215,26 @@ impl Epilogue for CgForward {
     }
 }
 
-/// `output -= alpha (x + hop)`, which updates CG's residual. Returns its squared norm, and its
-/// inner product with that change.
+/// `output -= alpha (x + hop)`, which updates CG's residual. Returns its squared norm.
 pub(crate) struct CgBackward;
 
 impl Epilogue for CgBackward {
-    type Output = Sum<2>;
-    const NOTHING: Sum<2> = Sum([0.0; 2]);
+    type Output = Sum<1>;
+    const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
         thread: Thread,
         hop: &Spinor<F::Real>,
-    ) -> Sum<2> {
+    ) -> Sum<1> {
         // SAFETY: the launch contract.
         unsafe {
             let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, thread);
             let product = hop.plus_scaled(Real::ONE, &args.x::<F>(thread));
-            let change = product.scaled(Real::from_f64(-args.cg.alpha(thread.source)));
-            let residual = old.plus_scaled(Real::ONE, &change);
+            let residual = old.plus_scaled(Real::from_f64(-args.cg.alpha(thread.source)), &product);
             Tiled::<F>::store(&args.output, thread, &residual);
-            Sum([residual.inner(&residual).re.to_f64(), residual.inner(&change).re.to_f64()])
+            Sum([residual.inner(&residual).re.to_f64()])
         }
     }
 }

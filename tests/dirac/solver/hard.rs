@@ -156,3 +156,12 @@ fn a_site_that_is_singular_in_16_bits_starts_the_solve_in_f32() {
 fn a_nearly_singular_site_does_not_jam_f64() {
     assert_eq!(solve_with_nearly_singular_site(InnerPrecision::F64), InnerPrecision::F64);
 }
+
+#[test]
+fn a_site_with_an_eigenvalue_of_1e_8_is_solved_from_every_precision() {
+    let setup = with_one_eigenvalue(ODD_SITE, 1e-8);
+    let b = setup.spinor(2);
+    for options in each_precision(1e-7) {
+        solve(&mut setup.dirac(), &b, options.with_max_iterations(1000)).converged();
+    }
+}

@@ -19,8 +19,8 @@ const AIM: f64 = 0.9;
 const LONGEST_STRETCH: u64 = 64;
 /// The same in `f64`, only so that no solve goes unwatched.
 const LONGEST_F64_STRETCH: u64 = 1024;
-/// In `f64`, a recomputed squared gradient this far above the iterated one is mostly rounding, and
-/// the old search direction has nothing to do with it.
+/// A recomputed squared gradient this far above the iterated one is mostly rounding. The old search
+/// direction has nothing to do with it, and would swamp every later one.
 const DRIFT: f64 = 2.0;
 /// A squared gradient below this part of the squared residual is rounding: M is singular.
 const FLAT: f64 = 1e-26;
@@ -191,8 +191,7 @@ impl<'a> Source<'a> {
         }
         inner.correction.source(source).set_zero()?;
         let is_f64 = self.report.inner_precision == InnerPrecision::F64;
-        let has_drifted =
-            is_f64 && (self.gain / gain).powi(2) > DRIFT * state.beta * state.residual;
+        let has_drifted = (self.gain / gain).powi(2) > DRIFT * state.beta * state.residual;
         self.is_fresh = !keep_direction || has_drifted;
         if self.is_fresh {
             direction.set(residual)?;

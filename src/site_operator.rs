@@ -86,7 +86,9 @@ impl SiteTerm<'_> {
                     lookahead: tuning::sites_ahead(lattice.device(), storage, op),
                     ..args
                 };
-                Call::new(table::site(storage, form, op), input.grid(), args)
+                let kernel =
+                    table::site_loading_first(storage, form, op).or(table::site(storage, form, op));
+                Call::new(kernel, input.grid(), args)
             }
         };
         // SAFETY: the fields cover the grid, and the kernel may work in place.

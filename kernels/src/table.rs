@@ -16,8 +16,8 @@ use crate::{
         hop::{Local, Unphased},
         probe::{CoordinatesBy, Hardware, Magic},
         site_operator::{
-            AllSources, AllSourcesByChirality, EachSource, Multiply, Pivoted, SiteArgs, Solve,
-            Stored,
+            AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply,
+            Pivoted, SiteArgs, Solve, Stored,
         },
         stencil::{
             CgBackward, CgForward, Inverse, InversePlus, Plain, Stencil, StencilArgs, Twisted,
@@ -87,7 +87,11 @@ family! {
     ) -> SiteArgs<Tiles, Tiles>
         = <F, Form, Op> EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
 
-    /// The same with a loop over the batch, in 16 bits.
+    /// The same with all loads first, where that is quicker.
+    fn site_loading_first(storage: Storage[Fixed16 | F16], form: CloverForm[General], op: SiteOp[Solve])
+        -> SiteArgs<Tiles, Tiles> = <F, Form, Op> EachSourceLoadingFirst<F, Form, Op>;
+
+    /// [`site`] with a loop over the batch, in 16 bits.
     fn site_batch(
         storage: Storage[Fixed16 | F16],
         form: CloverForm[Compact | General],

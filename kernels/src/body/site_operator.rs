@@ -7,7 +7,7 @@ use twisted_clover_site::{
     clover::CloverBlock,
     complex::{self, VectorOps},
     elimination::{Lu, PivotedLu},
-    format::Format,
+    format::{Format, Packed},
     spinor::{self, HalfSpinor, Spinor},
 };
 
@@ -167,8 +167,16 @@ unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
     } else {
         blocks
     };
-    let factor = complex::from_scalar(args.coefficients.factor);
-    let a = Clover::Real::from_scalar(args.coefficients.a);
+    by_chirality(&args.coefficients, &blocks, &inverses)
+}
+
+#[inline(always)]
+fn by_chirality<R: Real>(
+    coefficients: &Coefficients,
+    blocks: &[CloverBlock<R>; 2],
+    inverses: &[CloverBlock<R>; 2],
+) -> [Ingredients<R>; 2] {
+    let (factor, a) = (complex::from_scalar(coefficients.factor), R::from_scalar(coefficients.a));
     [
         Ingredients { block: blocks[0], inverse: inverses[0], factor, a },
         Ingredients {
@@ -180,8 +188,21 @@ unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
     ]
 }
 
-/// A thread for each site of each source. It finishes one chirality before it starts the other,
-/// which halves the registers that it needs.
+/// Finishes one chirality before it starts the other, which halves the registers that it needs.
+#[inline(always)]
+fn apply_once<R: Real, Op: BlockOperator>(
+    ingredients: &[Ingredients<R>; 2],
+    input: &Spinor<R>,
+) -> Spinor<R> {
+    let mut halves = spinor::split(input);
+    for side in 0..2 {
+        let with = &ingredients[side];
+        halves[side] = Op::apply(with, &Op::prepare(with), &halves[side]);
+    }
+    spinor::join(halves)
+}
+
+/// A thread for each site of each source.
 pub(crate) struct EachSource<Spinors, Clover, Op>(PhantomData<(Spinors, Clover, Op)>);
 
 impl<Spinors, Clover, Op> Body for EachSource<Spinors, Clover, Op>
@@ -206,15 +227,54 @@ where
                     Clover::prefetch(&args.clover, ahead);
                 }
             }
-            let mut halves = spinor::split(&Spinors::load(&args.input, thread));
+            let input = Spinors::load(&args.input, thread);
             let ingredients = ingredients::<_, Clover, Op>(args, thread);
-            for side in 0..2 {
-                let with = &ingredients[side];
-                halves[side] = Op::apply(with, &Op::prepare(with), &halves[side]);
-            }
-            Spinors::store(&args.output, thread, &spinor::join(halves));
+            Spinors::store(&args.output, thread, &apply_once::<_, Op>(&ingredients, &input));
         }
     }
+}
+
+/// As [`EachSource`], but with every load issued before any arithmetic. For the 16-bit inverse of a
+/// general term the assembler would otherwise wait for memory seven times in a row.
+pub(crate) struct EachSourceLoadingFirst<F, Form, Op>(PhantomData<(F, Form, Op)>);
+
+impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for EachSourceLoadingFirst<F, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        // SAFETY: the launch contract; a site is read whole before it is written.
+        unsafe {
+            let input: Packed<F, 12> =
+                args.input.own::<Packed<F, 12>>(thread).load(Access::Coherent);
+            let slot = args.clover.own::<Form::Record<F>>(Thread { source: 0, ..thread });
+            let clover = slot.load(Access::Streaming);
+            // There is always a source, so this never returns; but it cannot be decided without
+            // every load, and no barrier holds the assembler's loads in place.
+            if args.sources | word_of_each_piece(&input) | word_of_each_piece(&clover) == 0 {
+                return;
+            }
+            let blocks = Form::blocks::<F>(&clover);
+            let ingredients = by_chirality(&args.coefficients, &blocks, &blocks);
+            Tiled::<F>::store(
+                &args.output,
+                thread,
+                &apply_once::<_, Op>(&ingredients, &input.unpack()),
+            );
+        }
+    }
+}
+
+/// The union of the bits of one word from each piece of a record.
+#[inline(always)]
+fn word_of_each_piece<T: bytemuck::Pod>(record: &T) -> u32 {
+    let (words, mut bits): (&[u32], u32) =
+        (bytemuck::must_cast_slice(core::slice::from_ref(record)), 0);
+    for piece in 0..words.len().div_ceil(4) {
+        bits |= words[4 * piece];
+    }
+    bits
 }
 
 /// Applies `work` to each source in turn, with `prefetch` ahead of it.

@@ -23,6 +23,9 @@ pub(crate) struct Options {
     /// What to put in the bundle.
     #[arg(value_enum, default_values_t = Part::value_variants().to_vec())]
     parts: Vec<Part>,
+    /// Build with the feature `mpi` too. The node then needs the same MPI library.
+    #[arg(long)]
+    mpi: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -54,7 +57,7 @@ impl Part {
 }
 
 pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
-    let executables = build(workspace, &options.parts)?;
+    let executables = build(workspace, options)?;
     let bundle = workspace.root.join("bundle");
     empty_folder(&bundle)?;
     let staging = workspace.target_dir.join("bundle");
@@ -76,11 +79,15 @@ pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
 }
 
 /// Builds the executables of `parts`, and lists them by their place in the bundle.
-fn build(workspace: &Workspace, parts: &[Part]) -> Result<BTreeMap<String, PathBuf>> {
+fn build(
+    workspace: &Workspace,
+    Options { parts, mpi }: &Options,
+) -> Result<BTreeMap<String, PathBuf>> {
     let packages = &workspace.cuda_packages;
     let messages = stdout_of(
         tools::cuda_cargo(workspace, "build".as_ref())?
             .args(["--release", "--message-format=json-render-diagnostics"])
+            .args(mpi.then_some("--features=mpi"))
             .args(packages.iter().flat_map(|package| ["--package", &package.name]))
             .args(parts.iter().map(|part| part.cargo_flag())),
     )?;

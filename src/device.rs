@@ -67,7 +67,8 @@ impl Device {
     /// Null is the legacy default stream.
     ///
     /// # Errors
-    /// As [`Self::cuda`], and [`Error::InvalidPointer`] for a stream of another context.
+    /// As [`Self::cuda`], and [`Error::InvalidPointer`] for a stream of another context or for
+    /// `cudaStreamPerThread`.
     ///
     /// # Safety
     /// `stream` must be a stream, and outlive this device and everything made on it.

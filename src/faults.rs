@@ -5,7 +5,7 @@ use std::ptr;
 use twisted_clover_kernels::body::{Fault, Faults};
 use twisted_clover_primitives::report::Failure;
 
-use crate::{Error, Lattice, Result};
+use crate::{Error, Lattice, Result, scratch::lend};
 
 impl Lattice {
     /// For a kernel whose faults nobody asks about.
@@ -16,16 +16,13 @@ impl Lattice {
     /// Waits for `work`, and fails with the first site, on any rank, that its kernels reported.
     pub(crate) fn checking_faults<T>(&self, work: impl FnOnce(Faults) -> Result<T>) -> Result<T> {
         let mut bits = [0_u64];
-        let outcome = self.borrowing(
-            |scratch| &mut scratch.error_slots,
-            |slot| {
-                let slot = self.reserve(slot, size_of::<u64>())?;
-                // SAFETY: the buffer is this long.
-                unsafe { self.device().backend().zero(slot.start(), slot.bytes()) }?;
-                let outcome = work(Faults { slot: slot.start(), ..self.ignoring_faults() })?;
-                slot.read(&mut bits).map(|()| outcome)
-            },
-        );
+        let outcome = lend(&self.scratch().error_slots, |slot| {
+            let slot = self.reserve(slot, size_of::<u64>())?;
+            // SAFETY: the buffer is this long.
+            unsafe { self.device().backend().zero(slot.start(), slot.bytes()) }?;
+            let outcome = work(Faults { slot: slot.start(), ..self.ignoring_faults() })?;
+            slot.read(&mut bits).map(|()| outcome)
+        });
         let failure = Failure::from_bits(bits[0])
             .map(|Failure { code, index }| (self.global_rank(index), code));
         let outcome = self.ranks().agree(outcome)?;

@@ -1,11 +1,6 @@
 //! The sites, the device that holds them, and the convention in which a caller sees them.
 
-use std::{
-    fmt,
-    num::NonZeroU32,
-    ptr,
-    sync::{Arc, Mutex},
-};
+use std::{fmt, num::NonZeroU32, ptr, sync::Arc};
 
 use twisted_clover_kernels::{
     geometry::{Geometry, Placement},
@@ -40,7 +35,7 @@ struct Shared {
     /// This rank's sites within the whole lattice.
     placement: Placement,
     site_table: Option<Buffer>,
-    scratch: Mutex<Scratch>,
+    scratch: Scratch,
     ranks: Ranks,
 }
 
@@ -91,7 +86,7 @@ impl Lattice {
             convention.site_order.table().map(|table| Buffer::holding(device, table)).transpose()
         });
         let site_table = ranks.agree(site_table)?;
-        let (device, scratch) = (device.clone(), Mutex::default());
+        let (device, scratch) = (device.clone(), Scratch::default());
         Ok(Self(Arc::new(Shared { device, convention, placement, site_table, scratch, ranks })))
     }
 
@@ -137,7 +132,7 @@ impl Lattice {
         &self.0.ranks
     }
 
-    pub(crate) fn scratch(&self) -> &Mutex<Scratch> {
+    pub(crate) fn scratch(&self) -> &Scratch {
         &self.0.scratch
     }
 

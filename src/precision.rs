@@ -35,7 +35,8 @@ pub trait Precision: sealed::Stored + Send + Sync + 'static {
 /// The precisions of links, and so of the Dirac operator: `f64`, `f32` and [`Fixed16`].
 pub trait LinkPrecision: Precision {}
 
-/// The real types of a caller's arrays: `f64` and `f32`.
+/// The real types of a caller's arrays: `f64` and `f32`. Export checks no values, so one beyond the
+/// range of `f32` becomes infinite.
 pub trait Real: LinkPrecision + bytemuck::Pod {}
 
 macro_rules! precisions {

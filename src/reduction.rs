@@ -13,6 +13,7 @@ use crate::{
     backend::Place,
     launch::{Blocks, Call},
     memory::Buffer,
+    scratch::lend,
 };
 
 /// When the host takes the result, it also does the last step, so that many blocks can share the
@@ -104,13 +105,10 @@ impl<Args> Call<Args> {
     /// Runs a reducing kernel, and returns its values for each source in turn. The launch contract
     /// applies.
     pub(crate) unsafe fn reduce(self, lattice: &Lattice) -> Result<Vec<f64>> {
-        lattice.borrowing(
-            |scratch| &mut scratch.sums,
-            |sums| {
-                // SAFETY: the launch contract.
-                unsafe { sums.collect(self, lattice)?.run(lattice.device()) }?;
-                sums.read(lattice)
-            },
-        )
+        lend(&lattice.scratch().sums, |sums| {
+            // SAFETY: the launch contract.
+            unsafe { sums.collect(self, lattice)?.run(lattice.device()) }?;
+            sums.read(lattice)
+        })
     }
 }

@@ -99,7 +99,8 @@ impl SiteTerm<'_> {
 /// T, its inverse or `(1 + i a γ5) C`, from the methods of a [`CloverField`](crate::CloverField).
 ///
 /// It acts on one parity or both, and on a whole batch in one launch that reads C from memory once.
-/// Applying it allocates nothing and does not wait for the device.
+/// Applying it allocates nothing and does not wait for the device, except that an inverse which
+/// needs pivoting waits once for each mu.
 pub struct SiteOperator<P: Precision> {
     clover: Arc<CloverTerm>,
     action: Action,

@@ -63,7 +63,7 @@ pub enum SchurForm {
 /// The twisted-clover Dirac operator on a gauge field, with its solver.
 ///
 /// It owns its workspace: once it has seen the largest batch, applying it allocates nothing, and on
-/// one rank it does not wait for the device.
+/// one rank it does not wait for the device, except once for each mu if C needs pivoting.
 ///
 /// ```
 /// use twisted_clover::*;

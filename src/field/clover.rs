@@ -49,7 +49,8 @@ impl<P: Precision> CloverField<P> {
         Self { term: term.into(), precision: PhantomData }
     }
 
-    /// Builds C on the device, in the arithmetic of the links.
+    /// Builds C on the device, in the arithmetic of the links. Links so large that their products
+    /// overflow are noticed only when C is converted or inverted.
     pub fn from_gauge<Q: LinkPrecision>(
         gauge: &GaugeField<Q>,
         parameters: CloverParameters,
@@ -57,8 +58,8 @@ impl<P: Precision> CloverField<P> {
         CloverTerm::from_links(&gauge.links, P::STORAGE, parameters).map(Self::new)
     }
 
-    /// Builds C again from other links. It reuses its memory unless a clone or an operator shares
-    /// it; those keep the old term.
+    /// Builds C again from other links. A term in the arithmetic of the links reuses its memory,
+    /// unless a clone or an operator shares it; those keep the old term.
     pub fn rebuild<Q: LinkPrecision>(&mut self, gauge: &GaugeField<Q>) -> Result<()> {
         CloverTerm::rebuild(&mut self.term, &gauge.links)
     }

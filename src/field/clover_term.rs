@@ -70,7 +70,9 @@ impl CloverTerm {
         let csw =
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
         let parameters = CloverParameters { kappa: term.kappa, csw };
-        match Arc::get_mut(term) {
+        // A conversion can fail after it has written, which must not harm the old term.
+        let converts = term.storage().hardware() != links.storage().arithmetic();
+        match Arc::get_mut(term).filter(|_| !converts) {
             Some(own) => own.build(links, parameters),
             None => {
                 Self::from_links(links, term.storage(), parameters).map(|new| *term = Arc::new(new))

@@ -24,6 +24,7 @@ use crate::{
     launch::Call,
     memory::Buffer,
     mpi::{Message, Transport},
+    scratch::lend,
     tuning,
 };
 
@@ -169,7 +170,7 @@ impl Split {
                 }
             })
         };
-        lattice.borrowing(|scratch| &mut scratch.halos, parity_by_parity)
+        lend(&lattice.scratch().halos, parity_by_parity)
     }
 
     /// Moves each face from `ends.outgoing` to its receiver's `ends.incoming`, and does `meanwhile`.

@@ -193,7 +193,11 @@ impl Dirac<f64> {
         )?;
         let stalled = |source: &Source<'_>| source.needs_precision;
         while let Some(wider) = inner_precision.wider().filter(|_| sources.iter().any(stalled)) {
-            inner_precision = inner.prepare(terms, wider, count)?;
+            inner_precision = match inner.prepare(terms, wider, count) {
+                // The caller still gets the best solution, and its residual.
+                Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => break,
+                prepared => prepared?,
+            };
             inner.run(terms, inner_precision, &mut sources, stalled, progress)?;
         }
 

@@ -104,7 +104,8 @@ pub struct SourceReport {
     pub iterations: u64,
     /// The true `|M x - b| / |b|`, computed in `f64`.
     pub residual: f64,
-    /// The precision of its last iterations: wider than the one asked for, if that stalled.
+    /// The precision of its last iterations: wider than the one asked for, if that stalled or could
+    /// not hold the operator.
     pub inner_precision: InnerPrecision,
 }
 
@@ -116,7 +117,7 @@ pub struct SolveReport {
     pub iterations: u64,
     /// The largest true residual of any source.
     pub residual: f64,
-    /// The widest that any source needed: the one asked for, unless that stalled.
+    /// The widest that any source needed: normally the one asked for.
     pub inner_precision: InnerPrecision,
     /// The time that the call took.
     pub elapsed: Duration,

@@ -1,5 +1,6 @@
 //! Reliable updates: when a source pauses, its correction joins the `f64` solution and its residual
-//! is recomputed. The search direction is kept, so the Krylov space is not lost.
+//! is recomputed. The search direction is kept, and with it the Krylov space, unless it has drifted
+//! or the correction is rejected.
 
 use twisted_clover_kernels::body::cg::CgState;
 

@@ -38,7 +38,7 @@ fn point_sources(setup: &Setup) -> Values {
 }
 
 #[test]
-#[ignore = "needs TWISTED_CLOVER_FILES"]
+#[ignore = "needs TWISTED_CLOVER_FILES; the solver misses this aim, see docs/performance.md"]
 fn low_precision_costs_little_on_a_thermalised_field() {
     assert_low_precision_costs_little(thermalised_counts());
 }

@@ -1,6 +1,6 @@
 //! Links: their making, compression and plaquette, and the clover term built from them.
 
-use twisted_clover::{CloverField, Fixed16, GaugeField, LinkPrecision, Sites};
+use twisted_clover::{CloverField, Error, Fixed16, GaugeField, LinkPrecision, Sites};
 use twisted_clover_testkit::{self as dense, ColourMatrix, Complex64, Links};
 
 use crate::{
@@ -110,6 +110,18 @@ fn an_undeclared_sign_on_the_last_time_links_is_taken_off_and_reported() {
     let gauge = GaugeField::<f64>::import(&lattice(SMALL), &signed.collect::<Vec<_>>()).unwrap();
     assert!(gauge.had_boundary_sign());
     assert_holds(&gauge, &links, 12);
+}
+
+#[test]
+fn a_rebuild_that_overflows_leaves_the_old_term() {
+    let lattice = lattice(SMALL);
+    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let huge =
+        GaugeField::<f64>::import(&lattice, &scaled(1e15, &gauge.to_vec().unwrap())).unwrap();
+    let mut clover = CloverField::<Fixed16>::from_gauge(&gauge, COUPLINGS).unwrap();
+    let before = exported(&clover);
+    assert!(matches!(clover.rebuild(&huge), Err(Error::NotFinite { .. })));
+    assert_eq!(exported(&clover), before);
 }
 
 #[test]

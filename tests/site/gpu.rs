@@ -206,6 +206,16 @@ mod beside_the_caller {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn the_per_thread_stream_is_refused() {
+        // SAFETY: this handle is always a stream.
+        let gpu = unsafe {
+            Device::cuda_on_stream(driver::ordinal() as u32, std::ptr::without_provenance_mut(2))
+        };
+        assert!(matches!(gpu, Err(twisted_clover::Error::InvalidPointer(_))));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn work_runs_on_the_callers_stream() {
         Primary::retain().with_stream(|stream| {
             // SAFETY: the stream outlives the device and its fields, which `work_on` drops.

@@ -327,7 +327,7 @@ typedef struct {
   double residual;
   // The seconds since the solve began.
   double seconds;
-  // The precision of the last iterations: TWC_F32 if TWC_FIXED16 was asked for and stalled.
+  // The precision of the last iterations: wider than the one asked for if that stalled.
   twc_precision inner_precision;
   // Non-zero if the residual meets the tolerance.
   int converged;

@@ -31,7 +31,7 @@ pub struct twc_solve_report {
     pub residual: f64,
     /// The seconds since the solve began.
     pub seconds: f64,
-    /// The precision of the last iterations: TWC_F32 if TWC_FIXED16 was asked for and stalled.
+    /// The precision of the last iterations: wider than the one asked for if that stalled.
     pub inner_precision: MaybeUninit<twc_precision>,
     /// Non-zero if the residual meets the tolerance.
     pub converged: c_int,

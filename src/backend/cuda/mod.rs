@@ -22,7 +22,7 @@ use staging::Staging;
 use stream::{Event, Stream};
 
 use super::{Backend, Job, Place};
-use crate::{Error, Result, device::lock};
+use crate::{Error, Result, device::lock, scratch::lend};
 
 pub(crate) struct Gpu {
     stream: Stream,
@@ -30,7 +30,8 @@ pub(crate) struct Gpu {
     #[cfg(feature = "mpi")]
     side_stream: Stream,
     modules: Mutex<Modules>,
-    staging: Mutex<Staging>,
+    /// One for each transfer that has run at the same time.
+    staging: Mutex<Vec<Staging>>,
     context: Context,
 }
 
@@ -170,7 +171,7 @@ impl Backend for Gpu {
         // SAFETY: the trait's contract; neither path leaves a copy reading `from`.
         unsafe {
             if from.len() >= staging::PIECE {
-                return lock(&self.staging).upload(from, to, self.stream.raw);
+                return lend(&self.staging, |staging| staging.upload(from, to, self.stream.raw));
             }
             self.copy(from.as_ptr(), to, from.len())?;
         }
@@ -182,7 +183,7 @@ impl Backend for Gpu {
         // SAFETY: the trait's contract; neither path leaves a copy writing `to`.
         unsafe {
             if to.len() >= staging::PIECE {
-                return lock(&self.staging).download(from, to, self.stream.raw);
+                return lend(&self.staging, |staging| staging.download(from, to, self.stream.raw));
             }
             self.copy(from, to.as_mut_ptr(), to.len())?;
         }

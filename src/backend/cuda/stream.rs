@@ -8,6 +8,9 @@ use super::{
 };
 use crate::{Error, Result};
 
+/// `cudaStreamPerThread`.
+const PER_THREAD: usize = 2;
+
 /// A queue of work. Its context must be current while it is made, and outlive it.
 pub(super) struct Stream {
     pub(super) raw: CUstream,
@@ -38,6 +41,11 @@ impl Stream {
 
     /// `raw` must be a stream, and outlive the result.
     pub(super) unsafe fn borrowed(context: &Context, raw: CUstream) -> Result<Self> {
+        if raw.addr() == PER_THREAD {
+            return Err(Error::InvalidPointer(
+                "is the per-thread stream, which is no single queue",
+            ));
+        }
         let mut owner = ptr::null_mut();
         // SAFETY: the caller vouches for the stream.
         unsafe { call!(cuStreamGetCtx(raw, &mut owner)) }?;

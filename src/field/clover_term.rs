@@ -59,6 +59,12 @@ impl CloverTerm {
         storage: Storage,
         parameters: CloverParameters,
     ) -> Result<Self> {
+        // A thread has a third of a site, and so cannot find its 16-bit scale: C is built in the
+        // arithmetic of the links, and converted afterwards.
+        if !builds_directly(links, storage) {
+            return Self::from_links(links, links.storage().arithmetic(), parameters)?
+                .convert(storage);
+        }
         let mut term =
             Self::zeros(links.lattice(), storage, parameters.kappa, Some(parameters.csw))?;
         term.build(links, parameters).map(|()| term)
@@ -70,9 +76,7 @@ impl CloverTerm {
         let csw =
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
         let parameters = CloverParameters { kappa: term.kappa, csw };
-        // A conversion can fail after it has written, which must not harm the old term.
-        let converts = term.storage().hardware() != links.storage().arithmetic();
-        match Arc::get_mut(term).filter(|_| !converts) {
+        match Arc::get_mut(term).filter(|own| builds_directly(links, own.storage())) {
             Some(own) => own.build(links, parameters),
             None => {
                 Self::from_links(links, term.storage(), parameters).map(|new| *term = Arc::new(new))
@@ -81,12 +85,9 @@ impl CloverTerm {
     }
 
     fn build(&mut self, links: &LinkField, parameters: CloverParameters) -> Result<()> {
-        let (lattice, arithmetic) = (links.lattice(), links.storage().arithmetic());
+        debug_assert!(builds_directly(links, self.storage()));
+        let lattice = links.lattice();
         self.known = Mutex::default();
-        // A thread has a third of a site, and so cannot find its 16-bit scale.
-        if self.storage().hardware() != arithmetic {
-            return Self::from_links(links, arithmetic, parameters)?.convert_into(self);
-        }
         let args = GaugeArgs {
             clover: self.tiles(),
             kappa_csw: (parameters.kappa * parameters.csw).into(),
@@ -132,7 +133,8 @@ impl CloverTerm {
         let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
         let parts = parts(lattice, arrays)?;
         lattice.ranks().agree(check_apart(arrays))?;
-        // SAFETY: the term covers the grid, and the kernel writes only within the window.
+        // SAFETY: the term covers the grid, and the kernel writes only within the window. Its
+        // shared memory holds one warp's records, so a block must be one warp.
         lattice.ranks().agree(parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
             part.for_each_window(lattice, Direction::Export, |window| {
                 let args = TransferArgs {
@@ -161,13 +163,8 @@ impl CloverTerm {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
-        let mut copy = Self::zeros(self.lattice(), storage, self.kappa, self.csw)?;
-        self.convert_into(&mut copy).map(|()| copy)
-    }
-
-    fn convert_into(&self, copy: &mut Self) -> Result<()> {
-        let (lattice, from, to) =
-            (self.lattice(), self.storage().hardware(), copy.storage().hardware());
+        let (lattice, from, to) = (self.lattice(), self.storage().hardware(), storage.hardware());
+        let copy = Self::zeros(lattice, storage, self.kappa, self.csw)?;
         let kernel = match self.form() {
             CloverForm::Compact => table::convert_compact(from, to),
             CloverForm::General => table::convert_general(from, to),
@@ -176,7 +173,8 @@ impl CloverTerm {
             let args = TransferArgs { from: self.tiles(), to: copy.tiles(), faults };
             // SAFETY: both terms cover the grid, in one form.
             unsafe { Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device()) }
-        })
+        })?;
+        Ok(copy)
     }
 
     /// How `C + i a γ5` is inverted. The first call looks at every block.
@@ -269,6 +267,11 @@ impl CloverTerm {
     pub(super) fn bytes(&self) -> usize {
         self.tiled.bytes()
     }
+}
+
+/// Whether the kernel that builds C from these links writes this storage.
+fn builds_directly(links: &LinkField, storage: Storage) -> bool {
+    storage.hardware() == links.storage().arithmetic()
 }
 
 fn form_for(csw: Option<f64>) -> CloverForm {

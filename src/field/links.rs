@@ -117,7 +117,8 @@ impl LinkField {
         let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
         let parts = parts(lattice, convention, arrays)?;
         lattice.ranks().agree(check_apart(arrays))?;
-        // SAFETY: the field covers the grid, and the kernel writes only within the window.
+        // SAFETY: the field covers the grid, and the kernel writes only within the window. Its
+        // shared memory holds one warp's records, so a block must be one warp.
         lattice.ranks().agree(parts.iter().try_for_each(|part| unsafe {
             part.for_each_window(lattice, Direction::Export, |window| {
                 let args = TransferArgs {

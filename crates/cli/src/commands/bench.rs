@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use twisted_clover::{Extents, Lattice};
+use twisted_clover::{Device, Extents, Lattice};
 use twisted_clover_testkit::bench::{Case, Measurement, Operation, Workbench, cases};
 
 use crate::{Usage, console, device::DeviceChoice};
@@ -50,7 +50,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
                 if !json {
                     bar.suspend(|| console::result(text_row(case, measured)))?;
                 }
-                rows.push(json_row(case, measured));
+                rows.push(json_row(&device, case, measured));
             }
             Err(failure) => bar.suspend(|| console::error(format_args!("{case}: {failure}"))),
         }
@@ -71,8 +71,9 @@ fn text_row(case: Case, Measurement { microseconds, gb_per_s, iterations }: Meas
     format!("{case:46} {microseconds:12.1} {gb_per_s:8.1}{iterations}")
 }
 
-fn json_row(case: Case, measured: Measurement) -> Value {
+fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
     let mut row = json!({
+        "device": device.name(),
         "name": case.operation.name(),
         "precision": case.precision.name(),
         "extents": case.extents.to_array(),

@@ -22,6 +22,7 @@ fn every_case_is_right_and_gives_a_row() {
         )
     );
     for row in rows {
+        assert!(row["device"].as_str().is_some_and(|name| !name.is_empty()));
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));
         assert!(["microseconds", "gb_per_s"].iter().all(|key| row[key].as_f64().unwrap() > 0.0));
         assert_eq!(row["iterations"].is_u64(), row["name"] == "solve");

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod bundle;
+mod chart;
 mod check_git;
 mod check_ptx;
 mod consumer;
@@ -44,6 +45,8 @@ enum Task {
     Package(check_ptx::Options),
     /// Use the crates in an empty project, and install the program, from a git URL.
     CheckGit,
+    /// Draw `docs/speed.svg` from a benchmark run, against QUDA's times.
+    Chart(chart::Options),
 }
 
 fn main() -> ExitCode {
@@ -66,6 +69,7 @@ fn perform(task: Task) -> Result<ExitCode> {
         Task::InstallC(options) => install_c::install(&workspace, &options)?,
         Task::Package(checks) => package::make(&workspace, &checks)?,
         Task::CheckGit => check_git::check(&workspace)?,
+        Task::Chart(options) => chart::draw(&workspace, &options)?,
     }
     Ok(ExitCode::SUCCESS)
 }

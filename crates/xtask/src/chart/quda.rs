@@ -1,0 +1,49 @@
+//! QUDA's times. `docs/performance.md` says how they were taken.
+
+pub(super) const SOURCE: &str =
+    "QUDA develop of October 2024 (9521952), autotuned, measured separately on an H100 80GB HBM3";
+
+/// What QUDA took for one case of `twisted-clover bench`.
+pub(super) struct Case {
+    /// What the picture calls it.
+    pub(super) title: &'static str,
+    pub(super) name: &'static str,
+    pub(super) extents: [u32; 4],
+    pub(super) sources: u32,
+    /// For each of [`PRECISIONS`] in which it was measured.
+    pub(super) microseconds: [Option<f64>; 3],
+}
+
+pub(super) const PRECISIONS: [&str; 3] = ["f64", "f32", "fixed16"];
+
+/// The lattice of a case whose title gives none.
+pub(super) const USUAL_LATTICE: &str = "32³ × 64";
+const USUAL: [u32; 4] = [32, 32, 32, 64];
+
+pub(super) const CASES: [Case; 11] = [
+    case("T = C + i a γ5", "twist", USUAL, 1, all(283.0, 143.0, 77.0)),
+    case("T, 12 sources", "twist", USUAL, 12, all(1921.0, 951.0, 544.0)),
+    case("T⁻¹", "twist-inverse", USUAL, 1, all(298.0, 159.0, 102.0)),
+    case("T⁻¹, 12 sources", "twist-inverse", USUAL, 12, all(2904.0, 1632.0, 1081.0)),
+    case("C from links", "clover-build", USUAL, 1, [Some(4077.0), Some(2178.0), None]),
+    case("T⁻¹ H", "hop-inverse", USUAL, 1, all(697.0, 354.0, 246.0)),
+    case("T⁻¹ H, 16⁴", "hop-inverse", [16; 4], 1, all(25.0, 12.5, 11.1)),
+    case("T⁻¹ H, 48³ × 96", "hop-inverse", [48, 48, 48, 96], 1, all(3699.0, 1832.0, 1203.0)),
+    case("T⁻¹ H, 12 sources", "hop-inverse", USUAL, 12, all(5912.0, 3189.0, 2627.0)),
+    case("Symmetric Schur", "schur-symmetric", USUAL, 1, all(1451.0, 768.0, 529.0)),
+    case("Mixed-precision CG", "solve", USUAL, 1, [None, Some(891e3), Some(646e3)]),
+];
+
+pub(super) const fn case(
+    title: &'static str,
+    name: &'static str,
+    extents: [u32; 4],
+    sources: u32,
+    microseconds: [Option<f64>; 3],
+) -> Case {
+    Case { title, name, extents, sources, microseconds }
+}
+
+const fn all(double: f64, single: f64, half: f64) -> [Option<f64>; 3] {
+    [Some(double), Some(single), Some(half)]
+}

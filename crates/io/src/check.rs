@@ -3,8 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::error::of_spinor;
-
 /// How a stored checksum or plaquette compared. It prints as `absent`, `ok` or `mismatch`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Check {
@@ -70,6 +68,11 @@ pub enum Mismatch {
         /// The links' value.
         measured: f64,
     },
+}
+
+/// Names the field in a message about a spinor file.
+pub(crate) fn of_spinor(index: Option<usize>) -> String {
+    index.map_or_else(String::new, |index| format!(" of spinor {index}"))
 }
 
 /// Something that the user should hear of a file that was read. It prints as `path: concern`.

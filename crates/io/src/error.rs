@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::check::of_spinor;
 use crate::{Extents, FieldKind, Format, Mismatch, Precision, SubLattice};
 
 /// A file that could not be read or written. It prints as `path: cause`.
@@ -146,11 +147,6 @@ impl Cause {
     pub(crate) fn other_group(found: impl std::fmt::Display) -> Self {
         Self::Unsupported(format!("the file is not of an SU(3) field: it has {found}"))
     }
-}
-
-/// Names the field in a message about a spinor file.
-pub(crate) fn of_spinor(index: Option<usize>) -> String {
-    index.map_or_else(String::new, |index| format!(" of spinor {index}"))
 }
 
 /// Quotes a file's text in a message: short, and with no control characters for the terminal.

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use positioned_io::{Cursor, ReadAt};
 
 use crate::error::Outcome;
-use crate::payload::Payload;
-use crate::{Cause, Check, ChecksumPart, Concern, Mismatch, ReadOptions, Warning};
+use crate::{Cause, Check, Concern, Mismatch, ReadOptions, Warning};
 
 /// A file with the caller's options for it. It has no cursor, so threads can share it.
 #[derive(Debug)]
@@ -62,18 +61,6 @@ impl Input {
         Ok(bytes)
     }
 
-    /// Checks that `count` fields like `payload`, from its offset on, are the rest of the file.
-    pub(crate) fn require_rest(&self, payload: &Payload, count: usize) -> Outcome<()> {
-        let end = self.require(payload.offset, payload.bytes().saturating_mul(count as u64))?;
-        if end < self.length {
-            return Err(Cause::Malformed(format!(
-                "the file is too long: it has {} bytes, and its header's extents {} call for {end}",
-                self.length, payload.extents
-            )));
-        }
-        Ok(())
-    }
-
     pub(crate) fn warning(&self, concern: Concern) -> Warning {
         Warning { path: self.path.clone(), concern }
     }
@@ -87,18 +74,5 @@ impl Input {
             }
             Some(mismatch) => Err(Cause::Mismatch(mismatch)),
         }
-    }
-
-    pub(crate) fn verify_checksum(&self, payload: &Payload, whole: ChecksumPart) -> Outcome<Check> {
-        if !whole.covers(payload.extents) {
-            return Err(Cause::IncompleteParts);
-        }
-        let Some(stored) = payload.checksum else { return Ok(Check::Absent) };
-        let computed = stored.algorithm.finish(whole);
-        self.judge((stored != computed).then(|| Mismatch::Checksum {
-            spinor: payload.spinor,
-            stored: stored.to_string(),
-            computed: computed.to_string(),
-        }))
     }
 }

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::error::Outcome;
-use crate::{Cause, Extents};
+use crate::Extents;
 
 /// A box of sites that does not wrap round the lattice's edge.
 ///
@@ -30,11 +29,11 @@ impl SubLattice {
     }
 
     /// The methods below rely on this check: it keeps their arithmetic from overflowing.
-    pub(crate) fn check_within(self, lattice: Extents) -> Outcome<()> {
+    pub(crate) fn lies_within(self, lattice: Extents) -> bool {
         let (lengths, limits) = (self.extents.to_array(), lattice.to_array());
         let fits =
             |mu: usize| (1..=limits[mu].saturating_sub(self.origin[mu])).contains(&lengths[mu]);
-        if (0..4).all(fits) { Ok(()) } else { Err(Cause::BadSubLattice { part: self, lattice }) }
+        (0..4).all(fits)
     }
 
     pub(crate) fn volume(self) -> usize {

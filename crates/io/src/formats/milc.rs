@@ -38,7 +38,7 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
     let extents = input.options.settle_extents(Some(stated))?;
     let encoding = Encoding(Precision::F32, order);
     let payload = Payload::new(FieldKind::Links, HEADER_BYTES as u64, extents, encoding)?;
-    input.require_rest(&payload, 1)?;
+    payload.require_rest(input, 1)?;
     let checksum = Some(Checksum { algorithm: Algorithm::Milc, words: [sum29, sum31] });
     Ok(GaugeHeader::new(Format::Milc, Payload { checksum, ..payload }))
 }

@@ -9,59 +9,15 @@ mod openqcd;
 pub(crate) mod scidac;
 mod text;
 
-use std::fmt;
-
 pub(crate) use frame::{Fields, Frame};
 
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::payload::Payload;
-use crate::{Cause, FieldKind, Precision};
+use crate::{Cause, FieldKind, Format};
 
 /// The most spinors that are written to one file. Their records stay within the LIME reader's limit.
 pub(crate) const MAX_SPINORS: usize = lime::MAX_RECORDS / 4;
-
-/// A file format. It prints in lower case, as `ildg` or `openqcd`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Format {
-    /// LIME with links in an `ildg-binary-data` record.
-    Ildg,
-    /// LIME with links or spinors in `scidac-binary-data` records, as QIO and tmLQCD write it.
-    Scidac,
-    /// The NERSC archive format.
-    Nersc,
-    /// MILC's own format, version 5 and later.
-    Milc,
-    /// An exported openQCD configuration.
-    OpenQcd,
-    /// DDalphaAMG's own format.
-    DdAlphaAmg,
-    /// A NumPy array.
-    Npy,
-}
-
-impl Format {
-    /// How far a header's plaquette or link trace may be from that of links held in `precision`.
-    pub(crate) fn header_tolerance(self, precision: Precision) -> f64 {
-        // Text headers may have six digits. openQCD's is binary, and is the file's only check.
-        if (self, precision) == (Self::OpenQcd, Precision::F64) { 1e-11 } else { 1e-6 }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ildg => "ildg",
-            Self::Scidac => "scidac",
-            Self::Nersc => "nersc",
-            Self::Milc => "milc",
-            Self::OpenQcd => "openqcd",
-            Self::DdAlphaAmg => "ddalphaamg",
-            Self::Npy => "npy",
-        })
-    }
-}
 
 /// What a gauge file says of itself.
 #[derive(Debug)]

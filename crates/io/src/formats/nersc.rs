@@ -7,8 +7,8 @@ use super::frame::{Frame, WORD_GAP, Wrapping};
 use super::text::{KeyValues, MAX_TEXT, Named, too_long, trimmed};
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::{Outcome, quoted};
-use crate::gauge::measure::Means;
 use crate::input::Input;
+use crate::measure::Means;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
 use crate::{Cause, Extents, FieldKind, Format, Precision};
@@ -32,7 +32,7 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
     let encoding = Encoding(precision, stated_order.unwrap_or(ByteOrder::Big));
     let payload = Payload::new(FieldKind::Links, bytes.len() as u64, extents, encoding)?;
     let mut payload = Payload { layout, checksum, ..payload };
-    input.require_rest(&payload, 1)?;
+    payload.require_rest(input, 1)?;
     if stated_order.is_none() {
         payload = in_unitary_byte_order(input, payload)?;
     }

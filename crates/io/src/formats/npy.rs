@@ -26,7 +26,7 @@ pub(super) fn fields(input: &Input, wanted: FieldKind) -> Outcome<Fields> {
     if header.layout.is_fortran() {
         first.layout = Layout::Fortran { fields: count };
     }
-    input.require_rest(&first, count)?;
+    first.require_rest(input, count)?;
     Ok(Fields::Regular { first, count, stride: first.bytes() })
 }
 

@@ -2,8 +2,8 @@
 
 use super::GaugeHeader;
 use crate::error::Outcome;
-use crate::gauge::measure::{Means, interior_plaquette};
 use crate::input::Input;
+use crate::measure::{Means, interior_plaquette};
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
@@ -42,7 +42,7 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
     let (lengths @ [t, a, b, c], plaquette) = parse(input.array(0)?);
     let openqcd = links([a, b, c, t], Layout::OddSites)?;
     let ddalphaamg = links([c, b, a, t], Layout::ReversedDirections)?;
-    input.require_rest(&openqcd, 1)?;
+    openqcd.require_rest(input, 1)?;
 
     let all_even = lengths.iter().all(|length| length % 2 == 0);
     let (format, payload) = if all_even && is_openqcd(input, [openqcd, ddalphaamg], plaquette)? {
@@ -91,7 +91,7 @@ fn site_in_doubt(cause: Cause) -> Cause {
 fn estimate(input: &Input, payload: &Payload) -> Option<f64> {
     let origin = [0, 0, 0, payload.extents.t.saturating_sub(SAMPLE.t) / 2];
     let part = SubLattice::new(origin, SAMPLE);
-    part.check_within(payload.extents).ok()?;
+    payload.check_within(part).ok()?;
     let sample = payload.read_metered(input, part, &Meter::default()).ok()?;
     Some(interior_plaquette(SAMPLE, &sample.values))
 }

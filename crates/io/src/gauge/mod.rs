@@ -1,7 +1,5 @@
 //! Gauge-field files.
 
-pub(crate) mod link;
-pub(crate) mod measure;
 mod read;
 mod write;
 

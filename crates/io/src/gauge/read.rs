@@ -4,11 +4,11 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::link::{determinant, sites, su3_departure};
-use super::measure::Means;
 use crate::error::{Outcome, naming};
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
+use crate::link::{determinant, sites, su3_departure};
+use crate::measure::Means;
 use crate::{
     Check, ChecksumPart, Complex, Concern, Error, Extents, Field, Format, Mismatch, Part,
     Precision, ReadOptions, Real, SubLattice, Warning,
@@ -125,7 +125,7 @@ impl GaugeFile {
 
     /// Compares the stored checksum with the combination of parts that tile the lattice.
     pub fn verify_checksum(&self, whole: ChecksumPart) -> Result<Check, Error> {
-        naming(&self.input.path, || self.input.verify_checksum(&self.header.payload, whole))
+        naming(&self.input.path, || self.header.payload.verify_checksum(&self.input, whole))
     }
 
     /// Compares the header's plaquette with one `measured` on links held in `precision`.
@@ -147,7 +147,7 @@ impl GaugeFile {
                 whole = whole.combine(slice.checksum);
                 warnings.extend(self.boundary_sign(place, &slice.values));
             })?;
-            let checksum = input.verify_checksum(payload, whole)?;
+            let checksum = payload.verify_checksum(input, whole)?;
             warnings.extend(checksum.warning().cloned());
             warnings.extend(self.verify_means(means, Precision::F64)?);
             Ok(GaugeInfo {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::measure::Means;
 use crate::error::naming;
 use crate::formats::{nersc, npy, scidac};
+use crate::measure::Means;
 use crate::output::Output;
 use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOptions};
 

@@ -13,7 +13,10 @@ use crate::error::Outcome;
 use crate::input::Input;
 use crate::number::{Encoding, all_finite};
 use crate::progress::{Listener, Meter};
-use crate::{Cause, ChecksumPart, Complex, Extents, FieldKind, Part, Precision, Real, SubLattice};
+use crate::{
+    Cause, Check, ChecksumPart, Complex, Extents, FieldKind, Mismatch, Part, Precision, Real,
+    SubLattice,
+};
 
 /// The order of a field's numbers in a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,9 +85,39 @@ impl Payload {
         self.bytes_of(SubLattice::from(self.extents).volume())
     }
 
+    /// Checks that `count` fields like this one, from its offset on, are the rest of the file.
+    pub(crate) fn require_rest(&self, input: &Input, count: usize) -> Outcome<()> {
+        let end = input.require(self.offset, self.bytes().saturating_mul(count as u64))?;
+        if end < input.length {
+            return Err(Cause::Malformed(format!(
+                "the file is too long: it has {} bytes, and its header's extents {} call for {end}",
+                input.length, self.extents
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn verify_checksum(&self, input: &Input, whole: ChecksumPart) -> Outcome<Check> {
+        if !whole.covers(self.extents) {
+            return Err(Cause::IncompleteParts);
+        }
+        let Some(stored) = self.checksum else { return Ok(Check::Absent) };
+        let computed = stored.algorithm.finish(whole);
+        input.judge((stored != computed).then(|| Mismatch::Checksum {
+            spinor: self.spinor,
+            stored: stored.to_string(),
+            computed: computed.to_string(),
+        }))
+    }
+
+    pub(crate) fn check_within(&self, part: SubLattice) -> Outcome<()> {
+        let lattice = self.extents;
+        if part.lies_within(lattice) { Ok(()) } else { Err(Cause::BadSubLattice { part, lattice }) }
+    }
+
     /// Reads `part`, as one transfer in the caller's progress reports.
     pub(crate) fn read<R: Real>(&self, input: &Input, part: SubLattice) -> Outcome<Part<R>> {
-        part.check_within(self.extents)?;
+        self.check_within(part)?;
         self.read_metered(input, part, &input.options.listener.meter(self.bytes_of(part.volume())))
     }
 
@@ -127,7 +160,7 @@ impl Payload {
     }
 
     pub(crate) fn check_length(&self, part: SubLattice, given: usize) -> Outcome<()> {
-        part.check_within(self.extents)?;
+        self.check_within(part)?;
         let needed = part.volume() * self.kind().site_len();
         if given == needed { Ok(()) } else { Err(Cause::WrongLength { given, needed }) }
     }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::{Layout, Payload};
 use crate::error::Outcome;
-use crate::gauge::link::rebuild_third_row;
 use crate::input::Input;
+use crate::link::rebuild_third_row;
 use crate::progress::Meter;
 use crate::{ChecksumPart, Complex, Real, SubLattice};
 

@@ -95,7 +95,7 @@ impl SpinorFile {
 
     /// Compares a spinor's stored checksum with the combination of parts that tile the lattice.
     pub fn verify_checksum(&self, index: usize, whole: ChecksumPart) -> Result<Check, Error> {
-        let verify = || self.input.verify_checksum(&self.header.fields.get(index)?, whole);
+        let verify = || self.header.fields.get(index)?.verify_checksum(&self.input, whole);
         naming(&self.input.path, verify)
     }
 }

@@ -4,9 +4,9 @@ use std::iter::Sum;
 
 use rayon::prelude::*;
 
-use super::link::{self, Site, sites};
 use crate::error::Outcome;
 use crate::input::Input;
+use crate::link::{self, Site, sites};
 use crate::payload::Payload;
 use crate::progress::Meter;
 use crate::{Complex, Extents, Part, Real, SubLattice};

@@ -18,7 +18,7 @@ use crate::{Extents, SubLattice};
 /// let whole: ChecksumPart = messages.into_iter().map(ChecksumPart::from_bytes).sum();
 /// assert_eq!(whole, parts[0].combine(parts[1]));
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ChecksumPart {
     /// The two words of the SciDAC and MILC checksums, which combine by xor.
     rotated: [u32; 2],

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Check, ChecksumPart, Complex, Extents, Warning};
 
 /// What a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FieldKind {
     /// A gauge field: four 3x3 matrices a site.

@@ -32,6 +32,7 @@
 //! it. [`SpinorWriter`] lets several processes write one file.
 
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations, clippy::missing_errors_doc)]
 
 mod check;
 mod checksum;

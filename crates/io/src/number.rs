@@ -35,6 +35,8 @@ impl fmt::Display for Precision {
 }
 
 /// `f64` or `f32`. A file of either precision is read into, and written from, either.
+///
+/// The trait is sealed: no other type can have it.
 pub trait Real: sealed::Sealed {
     /// This type's precision.
     const PRECISION: Precision;

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+#[cfg(doc)]
+use crate::Cause;
 use crate::error::{Outcome, naming};
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
@@ -15,6 +17,10 @@ use crate::{
 };
 
 /// Reads and verifies a whole gauge field in any format. [`GaugeFile`] takes options.
+///
+/// # Errors
+///
+/// Those of [`GaugeFile::open_with`] and [`GaugeFile::read`].
 pub fn read_gauge<R: Real>(path: impl AsRef<Path>) -> Result<Field<R>, Error> {
     GaugeFile::open(path)?.read()
 }
@@ -68,11 +74,21 @@ pub struct GaugeInfo {
 
 impl GaugeFile {
     /// Opens a file with the default options.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`open_with`](Self::open_with).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_with(path, &ReadOptions::new())
     }
 
     /// Opens a file. The options hold for every later read.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be opened, is of no format that is read, holds spinors, or has headers that
+    /// are damaged or do not fit its length. [`Cause::NoExtents`] or [`Cause::ExtentsDiffer`] if
+    /// neither it nor the options give extents, or they disagree.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
         naming(path.as_ref(), || {
             let input = Input::open(path.as_ref(), options)?;
@@ -101,6 +117,12 @@ impl GaugeFile {
     }
 
     /// Reads the whole field, and verifies the checksum, plaquette and link trace that it stores.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::Mismatch`] if one of them is wrong and the options do not allow that;
+    /// [`Cause::NotFinite`] for a value that is NaN or infinite in `R`; [`Cause::OutOfMemory`];
+    /// [`Cause::Io`].
     pub fn read<R: Real>(&self) -> Result<Field<R>, Error> {
         let whole = self.read_part(self.extents().into())?;
         let checksum = self.verify_checksum(whole.checksum)?;
@@ -115,8 +137,13 @@ impl GaugeFile {
 
     /// Reads the links that start in a sub-lattice.
     ///
-    /// Only NaN and infinity are refused here. Once all parts are in, call
+    /// Nothing that the file stores is verified here. Once all parts are in, call
     /// [`verify_checksum`](Self::verify_checksum) and [`verify_plaquette`](Self::verify_plaquette).
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::BadSubLattice`] unless `part` lies within the lattice; [`Cause::NotFinite`] for a
+    /// value that is NaN or infinite in `R`; [`Cause::OutOfMemory`]; [`Cause::Io`].
     pub fn read_part<R: Real>(&self, part: SubLattice) -> Result<Part<R>, Error> {
         let mut links = naming(&self.input.path, || self.header.payload.read(&self.input, part))?;
         links.warnings.extend(self.boundary_sign(part, &links.values));
@@ -124,6 +151,11 @@ impl GaugeFile {
     }
 
     /// Compares the stored checksum with the combination of parts that tile the lattice.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::IncompleteParts`] unless the parts cover every site once; [`Cause::Mismatch`] if
+    /// the checksum is wrong and the options do not allow that.
     pub fn verify_checksum(&self, whole: ChecksumPart) -> Result<Check, Error> {
         naming(&self.input.path, || self.header.payload.verify_checksum(&self.input, whole))
     }
@@ -131,11 +163,30 @@ impl GaugeFile {
     /// Compares the header's plaquette with one `measured` on links held in `precision`.
     ///
     /// They may differ by 1e-6, or by 1e-11 for an openQCD file measured in f64.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::Mismatch`] if they differ by more and the options do not allow that.
     pub fn verify_plaquette(&self, measured: f64, precision: Precision) -> Result<Check, Error> {
         naming(&self.input.path, || self.judge_plaquette(measured, precision))
     }
 
     /// Verifies and measures the field in one pass, with three time slices in memory.
+    ///
+    /// ```
+    /// # use twisted_clover_io::{Extents, Format, GaugeFile, write_gauge};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("unit.ildg");
+    /// # let unit = [1., 0., 0., 0., 1., 0., 0., 0., 1.].map(Into::into).repeat(4 * 16);
+    /// # write_gauge::<f64>(&path, Format::Ildg, Extents::new(2, 2, 2, 2), &unit, &Default::default())?;
+    /// let unit_field = GaugeFile::open(&path)?.info()?;
+    /// assert_eq!((unit_field.plaquette, unit_field.su3_departure), (1.0, 0.0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read`](Self::read).
     pub fn info(&self) -> Result<GaugeInfo, Error> {
         let (input, payload) = (&self.input, &self.header.payload);
         naming(&input.path, || {

@@ -11,7 +11,12 @@ use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOption
 /// Writes `links`, which are in the [standard order](crate), as [`Format::Ildg`] (with a SciDAC
 /// checksum), [`Format::Nersc`] or [`Format::Npy`].
 ///
-/// On any failure, whatever was at `path` stays as it was.
+/// # Errors
+///
+/// [`Cause::NotWritable`] for another format; [`Cause::BadExtents`]; [`Cause::WrongLength`] unless
+/// there are 36 numbers a site; [`Cause::NotFinite`] for a value that is NaN or infinite in the
+/// file's precision; [`Cause::NotAFile`]; [`Cause::Io`]. Whatever was at `path` then stays as it
+/// was.
 pub fn write_gauge<R: Real>(
     path: impl AsRef<Path>,
     format: Format,

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+#[cfg(doc)]
+use crate::Cause;
 use crate::error::naming;
 use crate::formats::{self, SpinorHeader};
 use crate::input::Input;
@@ -11,6 +13,10 @@ use crate::{
 };
 
 /// Reads and verifies every spinor of a file. [`SpinorFile`] takes options, and reads one at a time.
+///
+/// # Errors
+///
+/// Those of [`SpinorFile::open_with`] and [`SpinorFile::read`].
 pub fn read_spinors<R: Real>(path: impl AsRef<Path>) -> Result<Vec<Field<R>>, Error> {
     let file = SpinorFile::open(path)?;
     (0..file.count()).map(|index| file.read(index)).collect()
@@ -39,11 +45,21 @@ pub struct SpinorFile {
 
 impl SpinorFile {
     /// Opens a file with the default options.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`open_with`](Self::open_with).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_with(path, &ReadOptions::new())
     }
 
     /// Opens a file. The options hold for every later read.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be opened, is of no format that is read, holds links, or has headers that
+    /// are damaged or do not fit its length. [`Cause::NoExtents`] or [`Cause::ExtentsDiffer`] if
+    /// neither it nor the options give extents, or they disagree.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, Error> {
         naming(path.as_ref(), || {
             let input = Input::open(path.as_ref(), options)?;
@@ -79,6 +95,10 @@ impl SpinorFile {
     }
 
     /// Reads the spinor `index`, counting from 0, and verifies its checksum.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read_part`](Self::read_part) and [`verify_checksum`](Self::verify_checksum).
     pub fn read<R: Real>(&self, index: usize) -> Result<Field<R>, Error> {
         let whole = self.read_part(index, self.extents().into())?;
         let checksum = self.verify_checksum(index, whole.checksum)?;
@@ -87,13 +107,24 @@ impl SpinorFile {
 
     /// Reads a sub-lattice of the spinor `index`.
     ///
-    /// Only NaN and infinity are refused here. Once all parts are in, call
+    /// The checksum is not verified here. Once all parts are in, call
     /// [`verify_checksum`](Self::verify_checksum).
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::NoSuchSpinor`]; [`Cause::BadSubLattice`] unless `part` lies within the lattice;
+    /// [`Cause::NotFinite`] for a value that is NaN or infinite in `R`; [`Cause::OutOfMemory`];
+    /// [`Cause::Io`].
     pub fn read_part<R: Real>(&self, index: usize, part: SubLattice) -> Result<Part<R>, Error> {
         naming(&self.input.path, || self.header.fields.get(index)?.read(&self.input, part))
     }
 
     /// Compares a spinor's stored checksum with the combination of parts that tile the lattice.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::NoSuchSpinor`]; [`Cause::IncompleteParts`] unless the parts cover every site once;
+    /// [`Cause::Mismatch`] if the checksum is wrong and the options do not allow that.
     pub fn verify_checksum(&self, index: usize, whole: ChecksumPart) -> Result<Check, Error> {
         let verify = || self.header.fields.get(index)?.verify_checksum(&self.input, whole);
         naming(&self.input.path, verify)

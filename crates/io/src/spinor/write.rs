@@ -16,7 +16,10 @@ use crate::{
 
 /// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`] or [`Format::Npy`].
 ///
-/// On any failure, whatever was at `path` stays as it was.
+/// # Errors
+///
+/// Those of [`SpinorWriter::create`], [`SpinorWriter::write_part`] and [`SpinorWriter::finish`].
+/// Whatever was at `path` then stays as it was.
 pub fn write_spinors<R: Real>(
     path: impl AsRef<Path>,
     format: Format,
@@ -67,6 +70,12 @@ impl SpinorWriter {
     ///
     /// The file has the precision of `R`, unless the options give another. A `.npy` file has a
     /// leading axis if `count` is more than one.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::NotWritable`] unless the format is [`Format::Scidac`] or [`Format::Npy`];
+    /// [`Cause::Unsupported`] unless `count` is from 1 to 65,536, or if the options' text is too
+    /// long; [`Cause::BadExtents`]; [`Cause::NotAFile`]; [`Cause::Io`].
     pub fn create<R: Real>(
         path: impl AsRef<Path>,
         format: Format,
@@ -104,6 +113,15 @@ impl SpinorWriter {
     }
 
     /// Writes a sub-lattice of the spinor `index`, and gives its share of the checksum.
+    ///
+    /// `values` are in the [standard order](crate) of `part`. Threads and processes may write
+    /// parts that do not overlap at the same time.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::NoSuchSpinor`]; [`Cause::BadSubLattice`]; [`Cause::WrongLength`] unless there are
+    /// 12 numbers for each site of `part`; [`Cause::NotFinite`] for a value that is NaN or infinite
+    /// in the file's precision; [`Cause::Io`].
     pub fn write_part<R: Real>(
         &self,
         index: usize,
@@ -118,6 +136,11 @@ impl SpinorWriter {
     /// Stores the checksums, and gives the file its name.
     ///
     /// `checksums[index]` is the combination of all parts of the spinor `index`.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::IncompleteParts`] unless the parts cover every site of every spinor once;
+    /// [`Cause::Io`]. The temporary file is then removed, and whatever had the name keeps it.
     pub fn finish(mut self, checksums: &[ChecksumPart]) -> Result<(), Error> {
         naming(&self.path, || {
             self.frame.write_checksums(&mut self.output, checksums)?;
@@ -128,6 +151,11 @@ impl SpinorWriter {
 
 /// Does [`SpinorWriter::write_part`] from any process, given the writer's
 /// [`temporary_path`](SpinorWriter::temporary_path). The data are on disk when it returns.
+///
+/// # Errors
+///
+/// Those of [`SpinorWriter::write_part`] and [`SpinorFile::open`](crate::SpinorFile::open), and
+/// [`Cause::Unsupported`] for a file that is not a writer's temporary one.
 pub fn write_spinor_part<R: Real>(
     temporary_path: impl AsRef<Path>,
     index: usize,

@@ -8,7 +8,7 @@ use twisted_clover_io::{
 };
 
 use crate::fields::{Links, sites, spinor};
-use crate::samples::{BIG_64, cut_out, gauge_files, ildg, spinor_files};
+use crate::samples::{BIG_64, cut_out, gauge_files, ildg, scidac_sums, spinor_files};
 use crate::scratch::{Scratch, assert_refused};
 
 /// More sites than one block of a transfer, so that runs are also cut between threads.
@@ -28,6 +28,17 @@ fn tiles(grid: [usize; 4]) -> impl Iterator<Item = SubLattice> {
 
 fn sent(part: ChecksumPart) -> ChecksumPart {
     ChecksumPart::from_bytes(part.to_bytes())
+}
+
+#[test]
+fn a_checksum_part_travels_as_little_endian_words() {
+    let links = Links::thermal(LATTICE);
+    let scratch = Scratch::holding(&ildg(&links, BIG_64));
+    let whole = GaugeFile::open(&scratch).unwrap().read_part::<f64>(LATTICE.into()).unwrap();
+    let [a, b] = scidac_sums(&BIG_64.encode(&links.values), LATTICE).map(u64::from);
+    let ranks = 0..LATTICE.volume().unwrap() as u64;
+    let words = [a << 32 | b, 0, ranks.end, ranks.sum()];
+    assert_eq!(whole.checksum.to_bytes(), words.map(u64::to_le_bytes).as_flattened());
 }
 
 #[test]

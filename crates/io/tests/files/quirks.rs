@@ -107,6 +107,17 @@ fn a_boundary_sign_in_the_links_is_reported() {
 }
 
 #[test]
+fn one_link_that_is_not_unitary_sets_the_departure_from_su3() {
+    let mut links = Links::thermal(SMALL);
+    // The determinant stays 1, and U U^H becomes diag(4, 1/4, 1).
+    for (entry, factor) in links.values.iter_mut().zip([2.0, 2.0, 2.0, 0.5, 0.5, 0.5]) {
+        *entry *= factor;
+    }
+    let info = GaugeFile::open(Scratch::holding(&scidac(&links))).unwrap().info().unwrap();
+    assert!((info.su3_departure - 3.0).abs() < 1e-12, "{}", info.su3_departure);
+}
+
+#[test]
 fn a_nersc_header_reads_however_it_is_typed() {
     let links = Links::thermal(SMALL);
     let (clean, data) = nersc_pieces(&links, 3, BIG_64);

@@ -33,7 +33,7 @@ pub trait Comparison<A: ?Sized, B: ?Sized = A>: Copy {
 }
 
 /// Returns its argument.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity;
 
 impl<T> UnaryOp<T> for Identity {
@@ -46,7 +46,7 @@ impl<T> UnaryOp<T> for Identity {
 macro_rules! binary_ops {
     ($($(#[$doc:meta])* $name:ident: $bound:path = $function:path;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name;
 
         impl<T: $bound> BinaryOp<T> for $name {
@@ -74,7 +74,7 @@ binary_ops! {
 macro_rules! comparisons {
     ($($(#[$doc:meta])* $name:ident: $bound:ident::$method:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name;
 
         impl<A: $bound<B> + ?Sized, B: ?Sized> Comparison<A, B> for $name {
@@ -141,7 +141,7 @@ pub const fn ceil_log2(n: NonZeroU32) -> u32 {
 /// # use twisted_clover_primitives::functor::Log2;
 /// assert_eq!(Log2::<0>::VALUE, 0);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Log2<const N: u32>;
 
 impl<const N: u32> Log2<N> {
@@ -150,7 +150,7 @@ impl<const N: u32> Log2<N> {
 }
 
 /// An integer as a type, for choosing between trait implementations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Int<const N: i32>;
 
 impl<const N: i32> Int<N> {

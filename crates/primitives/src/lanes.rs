@@ -23,7 +23,7 @@ pub const WARP_SIZE: u32 = 32;
 ///
 /// `None` unless `width` is a power of two and `level < log2(width)`.
 #[inline]
-pub const fn level_bit(width: usize, level: usize) -> Option<usize> {
+const fn level_bit(width: usize, level: usize) -> Option<usize> {
     if width.is_power_of_two() && level < width.trailing_zeros() as usize {
         Some(width >> (level + 1))
     } else {
@@ -40,7 +40,16 @@ pub(crate) const fn required_level_bit(width: usize, level: usize) -> usize {
 pub type Interleaved<T, const N: usize> = [Complex<T>; N];
 
 /// A complex vector stored as all real parts, then all imaginary parts (Grid's "rrii").
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// It converts to and from [`Interleaved`].
+///
+/// ```
+/// use twisted_clover_primitives::lanes::{Lanes, Split};
+///
+/// let vector = Split { re: [0, 1], im: [10, 11] };
+/// assert_eq!(vector.permute::<0>(), Split { re: [1, 0], im: [11, 10] });
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Split<T, const N: usize> {
     /// The real part of each lane.
@@ -49,15 +58,15 @@ pub struct Split<T, const N: usize> {
     pub im: [T; N],
 }
 
-/// A vector whose lanes can be rearranged.
+/// A vector whose lanes can be rearranged. Another layout need only say how to read and fill them.
 pub trait Lanes: Copy {
     /// What one lane holds.
     type Lane;
 
-    /// The number of lanes.
+    /// The number of lanes, a power of two.
     const WIDTH: usize;
 
-    /// The vector with `lane(i)` in lane `i`.
+    /// The vector with `lane(i)` in lane `i`. It may ask for a lane more than once.
     fn from_lanes(lane: impl Fn(usize) -> Self::Lane) -> Self;
 
     /// The value in lane `index` modulo the width.
@@ -225,5 +234,19 @@ impl<T: Copy, const N: usize> From<Split<T, N>> for Interleaved<T, N> {
     #[inline(always)]
     fn from(vector: Split<T, N>) -> Self {
         Self::from_lanes(|index| vector.lane(index))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_power_of_two_has_levels() {
+        assert_eq!([level_bit(0, 0), level_bit(1, 0), level_bit(6, 0)], [None; 3]);
+        assert_eq!(
+            [level_bit(32, 0), level_bit(32, 4), level_bit(32, 5)],
+            [Some(16), Some(1), None]
+        );
     }
 }

@@ -5,6 +5,7 @@
 //! [`lanes`], [`reduce::warp_tree`] and [`reduce::block_tree`] give the same results over arrays.
 
 #![no_std]
+#![warn(missing_debug_implementations)]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, stdarch_nvptx))]
 
 pub mod functor;

@@ -35,6 +35,16 @@ impl Failure {
 }
 
 /// One 64-bit word that any number of threads report to. All-zero bytes mean "no error".
+///
+/// ```
+/// use twisted_clover_primitives::report::{ErrorSlot, Failure};
+///
+/// let slot = ErrorSlot::new();
+/// slot.report(1, 70);
+/// slot.report(2, 41);
+/// assert_eq!(slot.take(), Some(Failure { code: 2, index: 41 }));
+/// assert_eq!(slot.get(), None);
+/// ```
 #[derive(Debug, Default)]
 #[repr(transparent)]
 pub struct ErrorSlot(AtomicU64);

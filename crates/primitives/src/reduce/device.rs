@@ -11,6 +11,8 @@ use crate::words::{from_words, word};
 
 /// Combines the `value` of the first `lanes` lanes of a warp. Only lane 0 gets the result.
 ///
+/// It has the bits of [`warp_tree`](super::warp_tree). What other lanes get is unspecified.
+///
 /// # Safety
 ///
 /// `lanes` is from 1 to 32. Exactly the first `lanes` lanes make this call, with the same `lanes`.
@@ -30,6 +32,7 @@ pub unsafe fn warp_reduce<T: Pod, Op: BinaryOp<T>>(mut value: T, lanes: u32, op:
 
 /// Combines the `value` of every thread of a block. Only thread 0 gets the result.
 ///
+/// It has the bits of [`block_tree`](super::block_tree). What other threads get is unspecified.
 /// A kernel may call it any number of times, in a loop too. Each call site takes shared memory for
 /// 32 values.
 ///

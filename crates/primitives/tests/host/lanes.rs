@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use half::f16;
 use num_complex::Complex;
 use proptest::prelude::*;
-use twisted_clover_primitives::lanes::{Interleaved, Lanes, Split, level_bit};
+use twisted_clover_primitives::lanes::{Interleaved, Lanes, Split};
 
 type Exchange<V> = fn(V, V) -> (V, V);
 
@@ -91,8 +91,6 @@ fn interleaved_exchange_is_the_real_one_at_twice_the_width() {
 fn a_level_that_the_width_lacks_is_refused() {
     assert_eq!([0; 4].checked_exchange([1; 4], 2), None);
     assert_eq!([0; 8].checked_permute(usize::MAX), None);
-    assert_eq!([level_bit(0, 0), level_bit(1, 0), level_bit(6, 0)], [None; 3]);
-    assert_eq!([level_bit(32, 0), level_bit(32, 4), level_bit(32, 5)], [Some(16), Some(1), None]);
 }
 
 fn lanes_of<V: Lanes>(vector: V) -> Vec<V::Lane> {

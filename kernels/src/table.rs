@@ -10,7 +10,7 @@ use crate::body::{
 };
 use crate::{
     body::{
-        cg::{Advance, CgArgs, Update, UpdateArgs},
+        cg::{Advance, Overlaps, Update, UpdateArgs},
         clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
         gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
         hop::{Local, Unphased},
@@ -162,8 +162,11 @@ family! {
     #[cfg(feature = "halo")]
     fn move_listed() -> ListedArgs = <> MoveListed;
 
+    /// The overlaps of CG's residual with its low modes.
+    fn cg_overlaps(storage: Storage[F32 | Fixed16]) -> UpdateArgs = <F> Overlaps<F>;
+
     /// CG's scalars at the end of an iteration.
-    fn cg_advance() -> CgArgs = <> Advance;
+    fn cg_advance() -> UpdateArgs = <> Advance;
 
     /// CG's solution and search direction.
     fn cg_update(storage: Storage[F64 | F32 | Fixed16]) -> UpdateArgs = <F> Update<F>;

@@ -43,6 +43,8 @@ pub struct SpinorField<P: Precision> {
 impl<P: Precision> SpinorField<P> {
     /// A field of zeros.
     pub fn zeros(lattice: &Lattice, shape: impl Into<Shape>) -> Result<Self> {
+        let shape = shape.into();
+        lattice.check_shape(shape)?;
         Ok(Self { tiled: Tiled::spinors(lattice, P::STORAGE, shape)?, precision: PhantomData })
     }
 

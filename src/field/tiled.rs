@@ -1,5 +1,7 @@
 //! An allocation cut into tiles, and a borrowed part of one.
 
+use std::ops::Range;
+
 use twisted_clover_kernels::{
     launch::Grid,
     layout::tiles::{TILE, Tiles},
@@ -27,7 +29,6 @@ impl Tiled {
         sites: u32,
         record_bytes: usize,
     ) -> Result<Self> {
-        lattice.check_shape(shape)?;
         let half_bytes = (sites as usize).next_multiple_of(TILE) * record_bytes;
         let buffer = lattice.allocate(half_bytes * shape.sites.parities().len() * shape.sources)?;
         Ok(Self { lattice: lattice.clone(), storage, shape, half_bytes, buffer })
@@ -117,9 +118,25 @@ impl View<'_> {
 
     /// One source of the batch, which must have it.
     pub(crate) fn source(self, source: usize) -> Self {
-        debug_assert!(source < self.shape.sources);
-        let base = self.tiles.base.wrapping_add(source * self.tiles.source_stride);
-        Self { shape: self.shape.sites.into(), tiles: Tiles { base, ..self.tiles }, ..self }
+        self.sources(source..source + 1)
+    }
+
+    /// Some sources of the batch, which must have them.
+    pub(crate) fn sources(self, range: Range<usize>) -> Self {
+        debug_assert!(!range.is_empty() && range.end <= self.shape.sources);
+        let base = self.tiles.base.wrapping_add(range.start * self.tiles.source_stride);
+        let shape = self.shape.sites.batch(range.len());
+        Self { shape, tiles: Tiles { base, ..self.tiles }, ..self }
+    }
+
+    pub(crate) fn each_source(self) -> impl Iterator<Item = Self> {
+        (0..self.shape.sources).map(move |source| self.source(source))
+    }
+
+    /// A batch that holds the first source `count` times, to be read only.
+    pub(crate) fn repeated(self, count: usize) -> Self {
+        let shape = self.shape.sites.batch(count);
+        Self { shape, tiles: Tiles { source_stride: 0, ..self.tiles }, ..self }
     }
 
     /// Fails unless this field is on `lattice` and has this shape.

@@ -1,13 +1,18 @@
 //! The iterations: CG on `S† S` in the inner precision, for a whole batch, without the host.
 
+use std::ptr;
+
+use bytemuck::Zeroable;
 use twisted_clover_kernels::{
-    body::cg::{CgArgs, CgState, UpdateArgs},
+    body::cg::{CgArgs, CgState, MAX_MODES, UpdateArgs},
+    layout::tiles::Tiles,
     table,
+    variant::Storage,
 };
 
 use crate::{
-    Parity, Result, Sites,
-    dirac::Terms,
+    Error, Parity, Result, Sites,
+    dirac::{Stencil, Terms},
     field::{Tiled, View},
     lattice::grid,
     launch::Call,
@@ -18,33 +23,55 @@ use crate::{
 /// The iterations queued between two looks at the state. Those after a pause are empty launches.
 const ITERATIONS_PER_LOOK: usize = 8;
 
-/// The memory of [`Iteration`], kept from one solve to the next.
+/// The vectors of CG, for a batch or for one source of it.
+#[derive(Clone, Copy)]
+pub(super) struct InnerFields<'a> {
+    /// What the iterations since the last pause add to the solution.
+    pub(super) correction: View<'a>,
+    pub(super) residual: View<'a>,
+    pub(super) direction: View<'a>,
+}
+
+/// The memory of an [`Iteration`], kept from one solve to the next.
 #[derive(Default)]
 pub(super) struct InnerMemory {
     fields: [Option<Tiled>; 6],
     states: Option<Buffer>,
     curvatures: Sums,
     residuals: Sums,
+    overlaps: Sums,
+    modes: Option<Tiled>,
+}
+
+impl InnerMemory {
+    /// Frees low modes of another storage or batch, so that they never take the room of fields that
+    /// the next iterations cannot do without.
+    pub(super) fn make_room_for(&mut self, storage: Storage, sources: usize) {
+        let shape = Sites::Even.batch(MAX_MODES * sources);
+        self.modes.take_if(|modes| (modes.storage(), modes.view().shape) != (storage, shape));
+    }
 }
 
 pub(super) struct Iteration<'a> {
-    terms: &'a Terms,
-    /// What the iterations since the last pause add to the solution.
-    pub(super) correction: View<'a>,
-    pub(super) residual: View<'a>,
-    pub(super) direction: View<'a>,
+    stencil: Stencil<'a>,
+    fields: InnerFields<'a>,
     /// `S direction`.
     product: View<'a>,
     /// `T⁻† product`.
     inverted: View<'a>,
     /// On the odd sites, between the two hops of a Schur operator.
     between: View<'a>,
-    states: &'a Buffer,
+    states: Vec<CgState>,
+    states_on_device: &'a Buffer,
     curvatures: &'a mut Sums,
     residuals: &'a mut Sums,
+    overlaps: &'a mut Sums,
+    /// [`MAX_MODES`] fields for each source, once one has needed them.
+    modes: &'a mut Option<Tiled>,
 }
 
 impl<'a> Iteration<'a> {
+    /// With every source paused.
     pub(super) fn new(
         terms: &'a Terms,
         memory: &'a mut InnerMemory,
@@ -54,47 +81,81 @@ impl<'a> Iteration<'a> {
         let [correction, residual, direction, product, inverted, between] = &mut memory.fields;
         let field = |slot| Tiled::workspace(slot, lattice, storage, sources);
         Ok(Self {
-            terms,
-            correction: Tiled::workspace(correction, lattice, storage.arithmetic(), sources)?,
-            residual: field(residual)?,
-            direction: field(direction)?,
+            stencil: terms.stencil(),
+            fields: InnerFields {
+                correction: Tiled::workspace(correction, lattice, storage.arithmetic(), sources)?,
+                residual: field(residual)?,
+                direction: field(direction)?,
+            },
             product: field(product)?,
             inverted: field(inverted)?,
             between: field(between)?.on(Parity::Odd),
-            states: lattice.reserve(&mut memory.states, sources * size_of::<CgState>())?,
+            states: vec![CgState::zeroed(); sources],
+            states_on_device: lattice
+                .reserve(&mut memory.states, sources * size_of::<CgState>())?,
             curvatures: &mut memory.curvatures,
             residuals: &mut memory.residuals,
+            overlaps: &mut memory.overlaps,
+            modes: &mut memory.modes,
         })
     }
 
+    pub(super) fn fields(&self, source: usize) -> InnerFields<'a> {
+        let InnerFields { correction, residual, direction } = self.fields;
+        let [correction, residual, direction] =
+            [correction, residual, direction].map(|it| it.source(source));
+        InnerFields { correction, residual, direction }
+    }
+
+    pub(super) fn state(&mut self, source: usize) -> &mut CgState {
+        &mut self.states[source]
+    }
+
+    pub(super) fn has_paused(&self, source: usize) -> bool {
+        self.states[source].phase != CgState::RUNNING
+    }
+
+    /// Allocates the fields for low modes. A device without the memory goes on without them.
+    pub(super) fn reserve_modes(&mut self) -> Result<()> {
+        let View { lattice, storage, shape, .. } = self.fields.residual;
+        match Tiled::workspace(self.modes, lattice, storage, MAX_MODES * shape.sources) {
+            Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => Ok(()),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    /// A source's fields for low modes, if there are any.
+    pub(super) fn modes(&self, source: usize) -> Option<View<'_>> {
+        Some(self.modes.as_ref()?.view().sources(MAX_MODES * source..MAX_MODES * (source + 1)))
+    }
+
     /// Iterates the running sources until at least one has paused.
-    pub(super) fn run(&mut self, states: &mut [CgState]) -> Result<()> {
-        let running = |states: &[CgState]| {
-            states.iter().filter(|state| state.phase == CgState::RUNNING).count()
-        };
-        let at_first = running(states);
+    pub(super) fn run(&mut self) -> Result<()> {
+        let running = |it: &Self| (0..it.states.len()).filter(|&k| !it.has_paused(k)).count();
+        let at_first = running(self);
         // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
-        let per_look =
-            if self.terms.lattice().ranks().count() > 1 { 1 } else { ITERATIONS_PER_LOOK };
-        self.states.write(states)?;
-        while running(states) == at_first {
+        let is_split = self.fields.residual.lattice.ranks().count() > 1;
+        let per_look = if is_split { 1 } else { ITERATIONS_PER_LOOK };
+        self.states_on_device.write(&self.states)?;
+        while running(self) == at_first {
             (0..per_look).try_for_each(|_| self.queue_iteration())?;
-            self.states.read(states)?;
+            self.states_on_device.read(&mut self.states)?;
         }
         Ok(())
     }
 
     fn cg(&self) -> CgArgs {
         CgArgs {
-            states: self.states.start(),
+            states: self.states_on_device.start(),
             curvatures: self.curvatures.results(),
             residuals: self.residuals.results(),
         }
     }
 
     fn queue_iteration(&mut self) -> Result<()> {
-        let Self { direction, product, inverted, between, residual, .. } = *self;
-        let forward = self.terms.stencil().within(self.cg());
+        let Self { stencil, product, inverted, between, .. } = *self;
+        let InnerFields { correction, residual, direction } = self.fields;
+        let forward = stencil.within(self.cg());
         let weight = -forward.kappa().powi(2);
         forward.hop_inverse(1.0, direction, None, between)?;
         forward.cg_forward(weight, between, direction, [product, inverted], self.curvatures)?;
@@ -103,20 +164,28 @@ impl<'a> Iteration<'a> {
         backward.hop_inverse(1.0, inverted, None, between)?;
         backward.cg_backward(weight, between, product, residual, self.residuals)?;
 
-        let (cg, device) = (self.cg(), direction.lattice.device());
-        let advance = Call::new(
-            table::cg_advance(),
-            grid(1, Sites::Even.batch(direction.shape.sources)),
-            cg,
-        )?;
-        let args = UpdateArgs {
-            cg,
-            solution: self.correction.tiles,
+        let (lattice, storage) = (direction.lattice, direction.storage);
+        let modes = self.modes.as_ref().map(Tiled::view);
+        let mut args = UpdateArgs {
+            cg: self.cg(),
+            overlaps: ptr::null(),
+            solution: correction.tiles,
             direction: direction.tiles,
             residual: residual.tiles,
+            modes: modes.map_or(Tiles::NONE, |modes| modes.tiles),
         };
-        let update = Call::new(table::cg_update(direction.storage), direction.grid(), args)?;
-        // SAFETY: there is a state and a sum for each source, and the fields cover the grid.
-        unsafe { advance.run(device).and_then(|()| update.run(device)) }
+        let is_preconditioned =
+            |state: &CgState| state.phase == CgState::RUNNING && state.modes > 0;
+        if let Some(modes) = modes.filter(|_| self.states.iter().any(is_preconditioned)) {
+            let call = Call::new(table::cg_overlaps(storage), modes.grid(), args)?;
+            // SAFETY: there is a state for each source, and the fields cover the grid.
+            unsafe { self.overlaps.collect(call, lattice)?.run(lattice.device()) }?;
+            self.overlaps.finish_on_device(lattice)?;
+            args.overlaps = self.overlaps.results();
+        }
+        let advance = Call::new(table::cg_advance(), grid(1, direction.shape), args)?;
+        let update = Call::new(table::cg_update(storage), direction.grid(), args)?;
+        // SAFETY: as above, and each running source has its sums.
+        unsafe { advance.run(lattice.device()).and_then(|()| update.run(lattice.device())) }
     }
 }

@@ -1,111 +1,29 @@
 //! Mixed-precision conjugate gradients on the symmetric Schur system of the even sites.
 
 mod inner;
+mod low_modes;
 mod options;
 mod reliable;
+mod solution;
 mod system;
 mod watch;
+mod workspace;
 
 use std::time::Instant;
 
-use bytemuck::Zeroable;
-use inner::{InnerMemory, Iteration};
+use inner::Iteration;
 pub use options::{InnerPrecision, SolveOptions, SolveReport, SourceReport};
-use reliable::Source;
+use reliable::{Source, Status};
 use system::System;
-use twisted_clover_kernels::{body::cg::CgState, variant::Storage};
+use twisted_clover_kernels::variant::Storage;
+pub(crate) use workspace::Workspace;
 
-use crate::{Dirac, Error, Result, Sites, SpinorField, dirac::Terms, error::require, field::Tiled};
-
-/// What a solver keeps from one solve to the next.
-#[derive(Default)]
-pub(crate) struct Workspace {
-    outer: [Option<Tiled>; 4],
-    inner: InnerWorkspace,
-}
-
-#[derive(Default)]
-struct InnerWorkspace {
-    /// The links and the clover term in the last inner precision below `f64`.
-    terms: Option<Terms>,
-    memory: InnerMemory,
-}
-
-impl Workspace {
-    pub(crate) fn forget_terms(&mut self) {
-        self.inner.terms = None;
-    }
-}
-
-impl InnerWorkspace {
-    fn iteration<'a>(
-        &'a mut self,
-        outer: &'a Terms,
-        storage: Storage,
-        sources: usize,
-    ) -> Result<Iteration<'a>> {
-        let terms = if storage == Storage::F64 {
-            outer
-        } else {
-            let terms = match self.terms.take().filter(|terms| terms.links.storage() == storage) {
-                Some(terms) => Terms { a: outer.a, boundary: outer.boundary, ..terms },
-                None => outer.convert(storage)?,
-            };
-            self.terms.insert(terms)
-        };
-        terms.clover.check_regular(terms.a, Sites::All)?;
-        Iteration::new(terms, &mut self.memory, sources)
-    }
-
-    /// Makes ready the first precision, from `precision` up, that holds the operator and inverts T.
-    fn prepare(
-        &mut self,
-        outer: &Terms,
-        precision: InnerPrecision,
-        sources: usize,
-    ) -> Result<InnerPrecision> {
-        match (self.iteration(outer, precision.storage(), sources).map(drop), precision.wider()) {
-            (
-                Err(
-                    Error::Singular { .. }
-                    | Error::NotFinite { .. }
-                    | Error::InvalidParameter { .. },
-                ),
-                Some(wider),
-            ) => self.prepare(outer, wider, sources),
-            (outcome, _) => outcome.map(|()| precision),
-        }
-    }
-
-    /// Takes the chosen sources as far as one precision can.
-    fn run(
-        &mut self,
-        outer: &Terms,
-        precision: InnerPrecision,
-        sources: &mut [Source<'_>],
-        chosen: impl Fn(&Source<'_>) -> bool,
-        progress: &mut dyn FnMut(&SourceReport),
-    ) -> Result<()> {
-        let mut iteration = self.iteration(outer, precision.storage(), sources.len())?;
-        let mut states = vec![CgState::zeroed(); sources.len()];
-        for (source, state) in
-            sources.iter_mut().zip(&mut states).filter(|(source, _)| chosen(source))
-        {
-            source.start(precision, &iteration, state)?;
-            progress(&source.report);
-        }
-        while sources.iter().any(|source| source.outcome.is_none()) {
-            iteration.run(&mut states)?;
-            for (source, state) in sources.iter_mut().zip(&mut states) {
-                if source.outcome.is_none() && state.phase != CgState::RUNNING {
-                    source.update(&iteration, state)?;
-                    progress(&source.report);
-                }
-            }
-        }
-        Ok(())
-    }
-}
+use crate::{
+    Dirac, Error, Result, Sites, SpinorField, StopCause,
+    dirac::Terms,
+    error::require,
+    field::{Tiled, View},
+};
 
 impl Dirac<f64> {
     /// Solves `M x = b` on all sites, for each source of a batch.
@@ -115,6 +33,9 @@ impl Dirac<f64> {
     /// and on every run. The workspace, and the links and C in the inner precision, are kept for the
     /// next solve. A source that stalls above the rounding of `f64` goes on in the next wider
     /// precision, which the report then names.
+    ///
+    /// Below `f64`, a source that converges slowly keeps its lowest modes in 8 more fields of one
+    /// parity in the inner precision. On a device that lacks that memory it takes other steps.
     ///
     /// # Errors
     /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then
@@ -138,85 +59,89 @@ impl Dirac<f64> {
         options: &SolveOptions,
         mut progress: impl FnMut(&SourceReport),
     ) -> Result<SolveReport> {
-        self.solve_batch(b, x, options, &mut progress)
+        solve(&self.terms, &mut self.solver, b.view(), x.view(), options, &mut progress)
+    }
+}
+
+fn solve(
+    terms: &Terms,
+    Workspace { outer: [prepared, scratch @ ..], inner }: &mut Workspace,
+    b: View<'_>,
+    x: View<'_>,
+    options: &SolveOptions,
+    progress: &mut dyn FnMut(&SourceReport),
+) -> Result<SolveReport> {
+    let (start, lattice, count) = (Instant::now(), terms.lattice(), b.shape.sources);
+    let tolerance = options.tolerance;
+    let is_valid = tolerance > 0.0 && tolerance.is_finite();
+    require(is_valid, "the tolerance", tolerance, "positive and finite")?;
+    b.check_is(lattice, Sites::All.batch(count))?;
+    x.check_is(lattice, b.shape)?;
+
+    // Whatever can be refused is refused before `x` changes.
+    terms.clover.check_regular(terms.a, Sites::All)?;
+    let mut precision = inner.prepare(terms, options.inner_precision, count)?;
+    let prepared = Tiled::workspace(prepared, lattice, Storage::F64, count)?;
+    let [first, second, third] =
+        scratch.each_mut().map(|slot| Tiled::workspace(slot, lattice, Storage::F64, 1));
+    let (stencil, factor, scratch) =
+        (terms.stencil(), terms.clover.factor, [first?, second?, third?]);
+
+    let source = |(k, peak): (usize, f64)| {
+        let (b, x, prepared) = (b.source(k), x.source(k), prepared.source(k));
+        Source::new(
+            System { stencil, factor, scale: 1.0, b, x, prepared, scratch },
+            options,
+            k,
+            peak,
+        )
+    };
+    let mut sources = b.peaks()?.into_iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
+    loop {
+        iterate(inner.iteration(terms, precision, count)?, precision, &mut sources, progress)?;
+        let has_stalled = sources.iter().any(|source| source.status == Status::Waiting);
+        let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
+        precision = match inner.prepare(terms, wider, count) {
+            // The caller still gets the best solution, and its residual.
+            Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => break,
+            prepared => prepared?,
+        };
     }
 
-    fn solve_batch(
-        &mut self,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-        options: &SolveOptions,
-        progress: &mut dyn FnMut(&SourceReport),
-    ) -> Result<SolveReport> {
-        let (start, terms, count) = (Instant::now(), &self.terms, b.shape().sources);
-        let (lattice, b, x) = (terms.lattice(), b.view(), x.view());
-        let tolerance = options.tolerance;
-        require(
-            tolerance > 0.0 && tolerance.is_finite(),
-            "the tolerance",
-            tolerance,
-            "positive and finite",
-        )?;
-        b.check_is(lattice, Sites::All.batch(count))?;
-        x.check_is(lattice, b.shape)?;
+    let reports = sources.iter().map(Source::report).collect();
+    let report = SolveReport::new(reports, precision, start.elapsed());
+    let cause = sources.iter().find_map(|source| match source.status {
+        Status::Converged => None,
+        Status::Stopped(cause) => Some(cause),
+        Status::Waiting | Status::Running => Some(StopCause::Stagnation),
+    });
+    match cause {
+        None => Ok(report),
+        Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
+    }
+}
 
-        // Whatever can be refused is refused before `x` changes.
-        let Workspace { outer: [prepared, first, second, third], inner } = &mut self.solver;
-        terms.clover.check_regular(terms.a, Sites::All)?;
-        let mut inner_precision = inner.prepare(terms, options.inner_precision, count)?;
-        let field = |slot, sources| Tiled::workspace(slot, lattice, Storage::F64, sources);
-        let (prepared, scratch) =
-            (field(prepared, count)?, [field(first, 1)?, field(second, 1)?, field(third, 1)?]);
-
-        let source = |(k, peak): (usize, f64)| {
-            let (b, x, prepared) = (b.source(k), x.source(k), prepared.source(k));
-            let system = System {
-                stencil: terms.stencil(),
-                factor: terms.clover.factor,
-                scale: 1.0,
-                b,
-                x,
-                prepared,
-                scratch,
-            };
-            Source::new(system, options, k, peak)
-        };
-        let mut sources =
-            b.peaks()?.into_iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
-
-        inner.run(
-            terms,
-            inner_precision,
-            &mut sources,
-            |source| source.outcome.is_none(),
-            progress,
-        )?;
-        let stalled = |source: &Source<'_>| source.needs_precision;
-        while let Some(wider) = inner_precision.wider().filter(|_| sources.iter().any(stalled)) {
-            inner_precision = match inner.prepare(terms, wider, count) {
-                // The caller still gets the best solution, and its residual.
-                Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => break,
-                prepared => prepared?,
-            };
-            inner.run(terms, inner_precision, &mut sources, stalled, progress)?;
-        }
-
-        let cause = sources.iter().find_map(|source| source.outcome?.err());
-        let sources: Vec<_> = sources.iter().map(|source| source.report).collect();
-        let report = SolveReport {
-            iterations: sources.iter().map(|source| source.iterations).max().unwrap_or(0),
-            residual: sources
-                .iter()
-                .map(|source| source.residual.abs())
-                .max_by(f64::total_cmp)
-                .unwrap_or(0.0),
-            inner_precision,
-            elapsed: start.elapsed(),
-            sources,
-        };
-        match cause {
-            None => Ok(report),
-            Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
+/// Takes the waiting sources as far as one precision can.
+fn iterate(
+    mut iteration: Iteration<'_>,
+    precision: InnerPrecision,
+    sources: &mut [Source<'_>],
+    progress: &mut dyn FnMut(&SourceReport),
+) -> Result<()> {
+    for source in sources.iter_mut() {
+        if source.status == Status::Waiting {
+            source.start(precision, &mut iteration)?;
+            progress(&source.report());
         }
     }
+    while sources.iter().any(|source| source.status == Status::Running) {
+        iteration.run()?;
+        for (k, source) in sources.iter_mut().enumerate() {
+            if source.status == Status::Running && iteration.has_paused(k) {
+                source.update(&mut iteration)?;
+                progress(&source.report());
+            }
+        }
+    }
+    Ok(())
 }

@@ -124,3 +124,17 @@ pub struct SolveReport {
     /// Each source.
     pub sources: Vec<SourceReport>,
 }
+
+impl SolveReport {
+    pub(super) fn new(
+        sources: Vec<SourceReport>,
+        inner_precision: InnerPrecision,
+        elapsed: Duration,
+    ) -> Self {
+        let iterations = sources.iter().map(|source| source.iterations).max().unwrap_or(0);
+        // Without its sign, a NaN is the largest of all.
+        let residuals = sources.iter().map(|source| source.residual.abs());
+        let residual = residuals.max_by(f64::total_cmp).unwrap_or(0.0);
+        Self { iterations, residual, inner_precision, elapsed, sources }
+    }
+}

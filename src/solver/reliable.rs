@@ -1,15 +1,20 @@
 //! Reliable updates: when a source pauses, its correction joins the `f64` solution and its residual
 //! is recomputed. The search direction is kept, and with it the Krylov space, unless it has drifted
-//! or the correction is rejected.
+//! or the correction is rejected. The iterations between two updates are a *stretch*.
 
 use twisted_clover_kernels::body::cg::CgState;
 
 use super::{
-    inner::Iteration,
+    inner::{InnerFields, Iteration},
+    low_modes::LowModes,
+    solution::Solution,
     system::{Residual, System},
     watch::{Stretch, Watch},
 };
-use crate::{InnerPrecision, Parity::Even, Result, SolveOptions, SourceReport, StopCause};
+use crate::{
+    Complex, InnerPrecision, Parity::Even, Result, SolveOptions, SourceReport, StopCause,
+    field::View,
+};
 
 /// A source pauses when its squared residual has fallen by this factor.
 const PAUSE_RATIO: f64 = 1e-2;
@@ -26,219 +31,213 @@ const DRIFT: f64 = 2.0;
 /// A squared gradient below this part of the squared residual is rounding: M is singular.
 const FLAT: f64 = 1e-26;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    /// Not yet started, or stalled in a way that a wider inner precision may mend.
+    Waiting,
+    Running,
+    Converged,
+    Stopped(StopCause),
+}
+
 /// One source on its way.
 pub(super) struct Source<'a> {
-    system: System<'a>,
-    options: &'a SolveOptions,
-    pub(super) report: SourceReport,
-    /// `None` while it iterates.
-    pub(super) outcome: Option<Result<(), StopCause>>,
-    source_norm: f64,
-    /// Of the solution so far.
-    residual: Residual,
-    /// The `true_norm` of an earlier and better solution, which is in [`System::spare`]. CG lowers
-    /// only the `schur_norm` at every step.
-    spared: Option<f64>,
-    /// The `true_norm` at which the whole solution is worth checking.
-    target: f64,
+    pub(super) status: Status,
+    place: usize,
+    solution: Solution<'a>,
+    max_iterations: u64,
+    precision: InnerPrecision,
+    /// Up to the last update.
+    iterations: u64,
     /// The inner fields are the `f64` ones times `gain system.scale`.
     gain: f64,
-    /// Whether the running iterations began without a search direction.
+    /// Whether this stretch began without a search direction.
     is_fresh: bool,
+    low_modes: LowModes,
     watch: Watch,
-    /// Whether it stalled in a way that a wider inner precision may mend.
-    pub(super) needs_precision: bool,
 }
 
 impl<'a> Source<'a> {
-    /// `peak` is the largest number in the source.
+    /// `peak` is the largest number in the source, and `place` its place in the batch.
     pub(super) fn new(
-        mut system: System<'a>,
-        options: &'a SolveOptions,
-        source: usize,
+        system: System<'a>,
+        options: &SolveOptions,
+        place: usize,
         peak: f64,
     ) -> Result<Self> {
-        if peak == 0.0 || !options.use_initial_guess {
-            system.x.set_zero()?;
-        }
-        system.scale = peak.max(f64::MIN_POSITIVE).recip();
-        system.prepare()?;
-        let source_norm = system.norm_squared(system.b)?;
         Ok(Self {
-            system,
-            options,
-            report: SourceReport {
-                source,
-                iterations: 0,
-                residual: 0.0,
-                inner_precision: options.inner_precision,
-            },
-            outcome: (peak == 0.0).then_some(Ok(())),
-            source_norm,
-            residual: Residual { true_norm: f64::NAN, schur_norm: f64::NAN },
-            spared: None,
-            target: options.tolerance.powi(2) * source_norm,
+            status: if peak == 0.0 { Status::Converged } else { Status::Waiting },
+            place,
+            solution: Solution::new(system, options, peak)?,
+            max_iterations: options.max_iterations,
+            precision: options.inner_precision,
+            iterations: 0,
             gain: 1.0,
             is_fresh: true,
+            low_modes: LowModes::default(),
             watch: Watch::default(),
-            needs_precision: false,
         })
+    }
+
+    pub(super) fn report(&self) -> SourceReport {
+        SourceReport {
+            source: self.place,
+            iterations: self.iterations,
+            residual: self.solution.relative_residual,
+            inner_precision: self.precision,
+        }
     }
 
     /// Begins iterating from the solution so far.
     pub(super) fn start(
         &mut self,
         precision: InnerPrecision,
-        inner: &Iteration<'_>,
-        state: &mut CgState,
+        inner: &mut Iteration<'_>,
     ) -> Result<()> {
-        (self.report.inner_precision, self.outcome) = (precision, None);
-        (self.watch, self.needs_precision) = (Watch::default(), false);
-        self.restart(inner, state)
+        (self.precision, self.watch) = (precision, Watch::default());
+        self.restart(inner)
     }
 
-    fn restart(&mut self, inner: &Iteration<'_>, state: &mut CgState) -> Result<()> {
-        self.residual = self.system.residual(self.system.x.on(Even))?;
-        self.go_on(inner, state, false)
+    fn restart(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
+        self.low_modes = LowModes::default();
+        self.solution.measure()?;
+        self.go_on(inner, false)
     }
 
-    /// Takes up what the iterations found, if it is an improvement.
-    pub(super) fn update(&mut self, inner: &Iteration<'_>, state: &mut CgState) -> Result<()> {
-        let (system, correction) = (self.system, inner.correction.source(self.report.source));
-        self.report.iterations = state.iterations;
-        system.trial().set_sum(
-            1.0 / self.gain / system.scale,
-            correction,
-            1.0,
-            system.x.on(Even),
-        )?;
-        let residual = system.residual(system.trial())?;
-
+    /// Takes up what the stretch found, if it is an improvement.
+    pub(super) fn update(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
+        let (state, correction) = (*inner.state(self.place), inner.fields(self.place).correction);
+        let was_slow = state.iterations - self.iterations >= LONGEST_STRETCH;
+        self.iterations = state.iterations;
+        let residual = self.solution.try_out(correction, self.gain)?;
+        let (system, is_rounded) = (self.solution.system, self.precision != InnerPrecision::F64);
         let stretch = Stretch {
-            before: self.residual.schur_norm,
+            before: self.solution.residual.schur_norm,
             after: residual.schur_norm,
             claimed: state.decrease / self.gain.powi(2),
             is_fresh: self.is_fresh,
-            may_chase_noise: self.report.inner_precision != InnerPrecision::F64
-                && state.iterations < state.iteration_limit,
+            may_chase_noise: is_rounded && state.iterations < state.iteration_limit,
         };
         if !self.watch.accepts(stretch, || system.norm_squared(system.x.on(Even)))? {
-            return self.restart(inner, state);
+            return self.restart(inner);
         }
-        if residual.true_norm <= self.spared.unwrap_or(self.residual.true_norm) {
-            self.spared = None;
-        } else if self.spared.is_none() {
-            system.spare().set(system.x.on(Even))?;
-            self.spared = Some(self.residual.true_norm);
+        self.solution.accept(residual)?;
+        if is_rounded && (was_slow || !self.low_modes.is_empty()) {
+            inner.reserve_modes()?;
+            if let Some(kept) = inner.modes(self.place) {
+                self.low_modes.learn(kept, correction, state.decrease)?;
+            }
         }
-        system.x.on(Even).set(system.trial())?;
-        self.residual = residual;
-        self.go_on(inner, state, true)
+        self.go_on(inner, true)
     }
 
     /// Ends the source, or sets it running again from the residual just computed.
-    fn go_on(
-        &mut self,
-        inner: &Iteration<'_>,
-        state: &mut CgState,
-        keep_direction: bool,
-    ) -> Result<()> {
-        state.phase = CgState::PAUSED;
-        let Residual { true_norm, schur_norm } = self.residual;
-        self.report.residual = (true_norm / self.source_norm).sqrt();
-        if !self.source_norm.is_finite() {
-            self.outcome = Some(Err(StopCause::NotFinite));
-            return Ok(());
-        } else if true_norm <= self.target {
-            if self.complete()? {
-                self.outcome = Some(Ok(()));
-                return Ok(());
-            }
-            // Rounding on the odd sites took it over the tolerance.
-            self.target = true_norm / 4.0;
-        }
-        if !(true_norm + schur_norm).is_finite() {
-            return self.stop(StopCause::NotFinite);
-        } else if self.report.iterations >= self.options.max_iterations {
-            return self.stop(StopCause::IterationLimit);
-        }
-        self.resume(inner, state, keep_direction)
+    fn go_on(&mut self, inner: &mut Iteration<'_>, keep_direction: bool) -> Result<()> {
+        inner.state(self.place).phase = CgState::PAUSED;
+        let Residual { true_norm, schur_norm } = self.solution.residual;
+        self.status = if !self.solution.has_finite_source() {
+            Status::Stopped(StopCause::NotFinite)
+        } else if self.solution.has_converged()? {
+            Status::Converged
+        } else if !(true_norm + schur_norm).is_finite() {
+            self.give_up(Status::Stopped(StopCause::NotFinite))?
+        } else if self.iterations >= self.max_iterations {
+            self.give_up(Status::Stopped(StopCause::IterationLimit))?
+        } else {
+            self.resume(inner, keep_direction)?
+        };
+        Ok(())
     }
 
-    fn resume(
-        &mut self,
-        inner: &Iteration<'_>,
-        state: &mut CgState,
-        keep_direction: bool,
-    ) -> Result<()> {
-        let (Residual { true_norm, schur_norm }, source) = (self.residual, self.report.source);
-        let (residual, direction) = (inner.residual.source(source), inner.direction.source(source));
-        let gradient = self.system.gradient()?;
-        let slope = self.system.norm_squared(gradient)?;
-        let gain = slope.sqrt().recip();
-        if !gain.is_normal() || slope < FLAT * schur_norm {
-            return self.stop(StopCause::Stagnation);
-        } else if self.watch.has_stalled() {
-            self.needs_precision = !self.watch.is_at_rounding;
-            return self.stop(StopCause::Stagnation);
-        }
+    /// Leaves the best solution, which may yet turn out to meet the tolerance.
+    fn give_up(&mut self, status: Status) -> Result<Status> {
+        Ok(if self.solution.complete()? { Status::Converged } else { status })
+    }
 
+    fn resume(&mut self, inner: &mut Iteration<'_>, keep_direction: bool) -> Result<Status> {
+        let system = self.solution.system;
+        let gradient = system.gradient()?;
+        let slope = system.norm_squared(gradient)?;
         // The inner residual gets unit norm, so that no size of source overflows an `f32`.
-        if (gain * self.system.scale).is_normal() {
-            residual.set_scaled(gain * self.system.scale, gradient)?;
-        } else {
-            gradient.set_scaled(self.system.scale, gradient)?;
-            residual.set_scaled(gain, gradient)?;
+        let gain = slope.sqrt().recip();
+        let is_flat = !gain.is_normal() || slope < FLAT * self.solution.residual.schur_norm;
+        if is_flat || (self.watch.has_stalled() && self.watch.is_at_rounding) {
+            return self.give_up(Status::Stopped(StopCause::Stagnation));
+        } else if self.watch.has_stalled() {
+            return self.give_up(Status::Waiting);
         }
-        inner.correction.source(source).set_zero()?;
-        let is_f64 = self.report.inner_precision == InnerPrecision::F64;
-        let has_drifted = (self.gain / gain).powi(2) > DRIFT * state.beta * state.residual;
-        self.is_fresh = !keep_direction || has_drifted;
+        let fields = inner.fields(self.place);
+        set_scaled_twice(fields.residual, gain, system.scale, gradient)?;
+        fields.correction.set_zero()?;
+
+        // The norm of the new residual, in the units of the last stretch.
+        let (last, norm) = (*inner.state(self.place), self.gain / gain);
+        let kept = inner.modes(self.place);
+        let overlaps = match kept {
+            Some(kept) => {
+                self.low_modes.overlaps(kept, fields.residual, last.decrease / norm.powi(2))?
+            }
+            None => Vec::new(),
+        };
+        let rho = 1.0 + overlaps.iter().map(Complex::norm_sqr).sum::<f64>();
+        self.is_fresh = !keep_direction || norm.powi(2) * rho > DRIFT * last.rho;
         if self.is_fresh {
-            direction.set(residual)?;
+            fields.direction.set(fields.residual)?;
         } else {
-            // CG's own beta, in the new units, on the part of the direction normal to the residual.
-            let beta = self.gain / gain / state.residual;
-            let overlap = residual.inner_products(direction)?[0];
-            direction.set_sum(1.0 - beta * overlap, residual, beta, direction)?;
+            // The iterated beta: one from the new rho would leap when the preconditioner changes.
+            turn_direction(fields, last.beta / norm)?;
+        }
+        for (mode, &overlap) in kept.iter().flat_map(|kept| kept.each_source()).zip(&overlaps) {
+            fields.direction.set_sum(overlap, mode, 1.0, fields.direction)?;
         }
         self.gain = gain;
-        let wanted_ratio = AIM * self.target / true_norm;
+        *inner.state(self.place) =
+            CgState { rho, modes: overlaps.len() as u64, ..self.next_stretch(slope) };
+        Ok(Status::Running)
+    }
+
+    /// The state in which a stretch begins, from a gradient whose squared norm was `slope`.
+    fn next_stretch(&self, slope: f64) -> CgState {
+        let Residual { true_norm, schur_norm } = self.solution.residual;
+        let wanted_ratio = AIM * self.solution.target / true_norm;
         // In `f64` a recomputed gradient is no better than the iterated one, and its rounding drowns
         // the lowest modes. So there the residual calls for a pause, and the gradient only if flat.
-        let (pause_ratio, wanted_ratio, longest) = if is_f64 {
+        let (pause_ratio, wanted_ratio, longest) = if self.precision == InnerPrecision::F64 {
             let flat = PAUSE_RATIO * FLAT * schur_norm / slope;
             (flat, wanted_ratio.max(PAUSE_RATIO), LONGEST_F64_STRETCH)
         } else {
             (PAUSE_RATIO, wanted_ratio, LONGEST_STRETCH)
         };
-        *state = CgState {
-            residual: 1.0,
+        CgState {
+            rho: 1.0,
+            modes: 0,
             peak: 1.0,
             pause_ratio,
             decrease: 0.0,
-            wanted_decrease: gain.powi(2) * schur_norm * (1.0 - wanted_ratio),
-            iterations: self.report.iterations,
-            iteration_limit: self.options.max_iterations.min(self.report.iterations + longest),
+            wanted_decrease: self.gain.powi(2) * schur_norm * (1.0 - wanted_ratio),
+            alpha: 0.0,
+            beta: 0.0,
+            iterations: self.iterations,
+            iteration_limit: self.max_iterations.min(self.iterations + longest),
             phase: CgState::RUNNING,
-            ..*state
-        };
-        Ok(())
-    }
-
-    /// Completes the best solution, and says whether its true residual meets the tolerance.
-    fn complete(&mut self) -> Result<bool> {
-        if self.spared.take().is_some() {
-            self.system.x.on(Even).set(self.system.spare())?;
         }
-        self.report.residual = (self.system.complete()? / self.source_norm).sqrt();
-        Ok(self.report.residual <= self.options.tolerance)
     }
+}
 
-    fn stop(&mut self, cause: StopCause) -> Result<()> {
-        let has_converged = self.complete()?;
-        self.needs_precision &= !has_converged;
-        self.outcome = Some(if has_converged { Ok(()) } else { Err(cause) });
-        Ok(())
+/// `output = a b x`, even where `a b` is out of range. It may overwrite `x`.
+fn set_scaled_twice(output: View<'_>, a: f64, b: f64, x: View<'_>) -> Result<()> {
+    if (a * b).is_normal() {
+        return output.set_scaled(a * b, x);
     }
+    x.set_scaled(b, x)?;
+    output.set_scaled(a, x)
+}
+
+/// The residual, of unit norm, plus `beta` times the part of the direction normal to it.
+fn turn_direction(
+    InnerFields { residual, direction, .. }: InnerFields<'_>,
+    beta: f64,
+) -> Result<()> {
+    let overlap = residual.inner_products(direction)?[0];
+    direction.set_sum(1.0 - beta * overlap, residual, beta, direction)
 }

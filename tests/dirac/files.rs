@@ -26,10 +26,6 @@ fn on_file(name: &str, case: Case) -> Setup {
     Case { extents: gauge.extents.to_array(), ..case }.with_links(gauge.values)
 }
 
-fn thermalised_counts() -> [u64; 3] {
-    iteration_counts(&on_file("szin_6x6x6x6.nersc", ILL_CONDITIONED), 640)
-}
-
 /// The twelve unit sources at the origin.
 fn point_sources(setup: &Setup) -> Values {
     let mut sources = vec![Complex::ZERO; 12 * setup.spinor_len()];
@@ -38,17 +34,10 @@ fn point_sources(setup: &Setup) -> Values {
 }
 
 #[test]
-#[ignore = "needs TWISTED_CLOVER_FILES; the solver misses this aim, see docs/performance.md"]
-fn low_precision_costs_little_on_a_thermalised_field() {
-    assert_low_precision_costs_little(thermalised_counts());
-}
-
-/// CG in `f64` resolves the lowest modes of this field once. Rounding brings them back.
-#[test]
 #[ignore = "needs TWISTED_CLOVER_FILES"]
-fn the_excess_of_iterations_on_a_thermalised_field_is_bounded() {
-    let [double, single, half] = thermalised_counts();
-    assert!(single < 2 * double && half < 3 * double, "{single} and {half} against {double}");
+fn low_precision_costs_little_on_a_thermalised_field() {
+    let setup = on_file("szin_6x6x6x6.nersc", ILL_CONDITIONED);
+    assert_low_precision_costs_little(iteration_counts(&setup, 640));
 }
 
 #[test]

@@ -1,14 +1,15 @@
 //! Solves on a split lattice against those on one rank.
 
 use twisted_clover::{
-    Convention, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, SpinorField,
-    StopCause,
+    Convention, Dirac, Error, GaugeField, InnerPrecision, Parameters, Sites, SolveOptions,
+    SolveReport, SpinorField, StopCause,
     mpi::{RankGrid, Transport},
 };
 
 use crate::{
+    common::device,
     launch::on_ranks,
-    pair::{Pair, assert_same_on_all_ranks, dirac, grid, phases},
+    pair::{Pair, assert_same_on_all_ranks, dirac, grid, phases, split},
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -43,6 +44,20 @@ fn four_ranks() {
 #[test]
 fn eight_ranks() {
     on_ranks(8, || check([2, 2, 4, 4], grid([2, 2, 1, 2]), &[InnerPrecision::Fixed16], 1));
+}
+
+/// On one rank this takes 670 iterations with its low modes, and over 1000 without.
+#[test]
+fn low_modes_span_the_ranks() {
+    on_ranks(2, || {
+        let lattice = split(&device(), [4; 4], grid([1, 1, 1, 2])).unwrap();
+        let gauge = GaugeField::random(&lattice, 1, 0.6).unwrap();
+        let parameters = Parameters { kappa: 0.21, mu: 0.00072, csw: 1.69 };
+        let mut dirac = Dirac::new(&gauge, parameters).unwrap();
+        let (report, _) = solve(&mut dirac, 1, &SolveOptions::new(TOLERANCE)).unwrap();
+        assert!(report.iterations < 750, "{report:?}");
+        assert_same_on_all_ranks(&[report.residual, report.iterations as f64]);
+    });
 }
 
 #[test]

@@ -80,6 +80,27 @@ fn low_precision_costs_little_on_a_rough_field() {
     assert_low_precision_costs_little(iteration_counts(&ILL_CONDITIONED.setup(), 260));
 }
 
+/// Beyond the critical kappa this field has isolated low modes. If rounding is left to bring them
+/// back, f32 takes 1.3 times the iterations of `f64`, and 16 bits 1.7 times.
+const WITH_LOW_MODES: Case = Case { extents: [4; 4], kappa: 0.21, ..ILL_CONDITIONED };
+
+#[test]
+fn low_modes_are_resolved_only_once() {
+    let counts = iteration_counts(&WITH_LOW_MODES.setup(), 610);
+    assert!(counts.iter().all(|count| 5 * count <= 6 * counts[0]), "{counts:?}");
+}
+
+#[test]
+fn each_source_of_a_batch_keeps_its_own_low_modes() {
+    let setup = WITH_LOW_MODES.setup();
+    let (mut dirac, options) = (setup.dirac(), SolveOptions::new(1e-10));
+    // M takes the low modes out of the second.
+    let easy = setup.expected(Action::DIRAC, &setup.spinor(3));
+    let sources = [setup.spinor(2), easy, setup.spinor(4)];
+    let batch = solve(&mut dirac, &sources.concat(), options).converged();
+    assert_same_bits(&batch.x, &sources.map(|b| solve(&mut dirac, &b, options).x).concat());
+}
+
 /// Free quarks with a tiny twist, in a gauge where the links do not round exactly.
 fn nearly_singular(mu: f64) -> Setup {
     let case = Case { mu, extents: [4, 2, 2, 4], ..FREE };

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
 fn run(path: &OsStr) -> common::Outcome {
     let file = read_gauge::<f64>(path)?;
     let lattice = Lattice::new(&common::device()?, file.extents)?;
-    let gauge = GaugeField::<f64>::import(&lattice, &file.values)?;
+    let gauge = GaugeField::<f64>::import_file_order(&lattice, &file.values)?;
     println!("checksum {}, plaquette {:.12}", file.checksum, gauge.plaquette()?);
     common::show_site_operators(&gauge, Links::stored(file.extents.to_array(), file.values))
 }

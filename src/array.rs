@@ -9,6 +9,18 @@ use crate::{Device, Error, Result};
 /// A caller's array in the memory of a [`Device`]: on a GPU, from `cudaMalloc` or the like.
 ///
 /// It can stand wherever a slice can, and is then read or written with no copy over PCIe.
+///
+/// ```
+/// use twisted_clover::*;
+///
+/// let device = Device::cpu(); // whose memory is the host's
+/// let lattice = Lattice::new(&device, Extents::new(2, 2, 2, 2))?;
+/// let mut memory = vec![Complex::new(0.5_f32, 0.0); 16 * 12];
+/// // SAFETY: `memory` outlives the array, and nothing else touches it meanwhile.
+/// let array = unsafe { DeviceArray::new(&device, memory.as_mut_ptr(), memory.len()) }?;
+/// assert_eq!(SpinorField::<f64>::import(&lattice, Sites::All, &array)?.norm_squared()?, 48.0);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Debug)]
 pub struct DeviceArray<'a, T> {
     device: Device,
@@ -74,14 +86,16 @@ pub(crate) mod sealed {
     }
 
     pub trait Array<T> {
+        #[doc(hidden)]
         fn raw(&self) -> RawArray<'_>;
+        #[doc(hidden)]
         fn raw_mut(&mut self) -> RawArray<'_>;
     }
 }
 
 pub(crate) use sealed::RawArray;
 
-/// A caller's array of `T`: a slice, a `Vec` or a [`DeviceArray`].
+/// A caller's array of `T`: a slice, an array, a `Vec` or a [`DeviceArray`].
 pub trait Array<T>: sealed::Array<T> {}
 
 impl<'a> RawArray<'a> {
@@ -115,17 +129,17 @@ impl<'a> RawArray<'a> {
 }
 
 /// Fails if any two of the arrays overlap.
-pub(crate) fn check_apart(arrays: &[RawArray<'_>]) -> Result<()> {
-    arrays.iter().enumerate().try_for_each(|(k, array)| {
-        arrays[..k].iter().try_for_each(|earlier| array.check_apart_from(earlier))
+pub(crate) fn check_apart<'a>(arrays: impl Iterator<Item = RawArray<'a>> + Clone) -> Result<()> {
+    arrays.clone().enumerate().try_for_each(|(k, array)| {
+        arrays.clone().take(k).try_for_each(|earlier| array.check_apart_from(&earlier))
     })
 }
 
 macro_rules! host_arrays {
-    ($($array:ty),*) => {$(
-        impl<T: Pod> Array<T> for $array {}
+    ($($array:ty $(where const $length:ident)?),*) => {$(
+        impl<T: Pod $(, const $length: usize)?> Array<T> for $array {}
 
-        impl<T: Pod> sealed::Array<T> for $array {
+        impl<T: Pod $(, const $length: usize)?> sealed::Array<T> for $array {
             fn raw(&self) -> RawArray<'_> {
                 RawArray::new(self.as_ptr().cast_mut(), self.len(), None)
             }
@@ -137,7 +151,7 @@ macro_rules! host_arrays {
     )*};
 }
 
-host_arrays!([T], Vec<T>);
+host_arrays!([T], Vec<T>, [T; N] where const N);
 
 impl<T: Pod> Array<T> for DeviceArray<'_, T> {}
 

@@ -6,7 +6,11 @@ use crate::{Extents, Sites, SolveReport};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Unless the call says otherwise, its outputs are untouched.
-#[derive(Clone, Debug, thiserror::Error)]
+///
+/// Each call lists the errors that are its own. Beyond those, any call can give [`Self::Driver`] or
+/// [`Self::OtherRank`], any that makes a field [`Self::OutOfMemory`], and any that takes a number
+/// [`Self::InvalidParameter`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The extents cannot be split into even and odd sites.
@@ -17,6 +21,7 @@ pub enum Error {
     TooManySites(Extents),
     /// A parameter is NaN, infinite or out of range.
     #[error("{name} is {value}, but must be {expected}")]
+    #[non_exhaustive]
     InvalidParameter {
         /// The parameter.
         name: &'static str,
@@ -32,8 +37,11 @@ pub enum Error {
     #[error("the fields belong to different lattices: {0}")]
     LatticeMismatch(String),
     /// A field does not cover the sites that the call needs.
-    #[error("a field covers {found}, where {expected} are needed")]
+    #[error("`{argument}` covers {found}, where {expected} are needed")]
+    #[non_exhaustive]
     SitesMismatch {
+        /// The field's name among the call's arguments.
+        argument: &'static str,
         /// What the call needs.
         expected: Sites,
         /// What the field covers.
@@ -43,8 +51,11 @@ pub enum Error {
     #[error("a Schur operator acts on a field of one parity, not on all sites")]
     NeedsOneParity,
     /// Batches differ in size.
-    #[error("a field holds {found} sources, where {expected} are needed")]
+    #[error("`{argument}` holds {found} sources, where {expected} are needed")]
+    #[non_exhaustive]
     SourcesMismatch {
+        /// The field's name among the call's arguments.
+        argument: &'static str,
         /// What the call needs.
         expected: usize,
         /// What the field holds.
@@ -52,6 +63,7 @@ pub enum Error {
     },
     /// An array has the wrong length.
     #[error("an array holds {found} values, where {expected} are needed")]
+    #[non_exhaustive]
     WrongLength {
         /// What the call needs.
         expected: usize,
@@ -69,18 +81,21 @@ pub enum Error {
     InvalidSiteTable(String),
     /// An imported or converted value is NaN, infinite, or too large for the precision.
     #[error("a value at the site (x, y, z, t) = {site:?} is not finite in this precision")]
+    #[non_exhaustive]
     NotFinite {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
     /// A block of `C + i a γ5` has a pivot under epsilon times its norm.
     #[error("the twisted clover matrix is singular at the site (x, y, z, t) = {site:?}")]
+    #[non_exhaustive]
     Singular {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
     /// `(C² + a²)⁻¹` overflows or underflows. The inverse solved on the fly does not.
     #[error("the stored inverse does not fit this precision at the site (x, y, z, t) = {site:?}")]
+    #[non_exhaustive]
     InverseOutOfRange {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
@@ -90,6 +105,7 @@ pub enum Error {
         "the solver stopped at a residual of {:.3e} after {} iterations: {cause}",
         report.residual, report.iterations
     )]
+    #[non_exhaustive]
     NotConverged {
         /// Why it stopped.
         cause: StopCause,
@@ -107,6 +123,7 @@ pub enum Error {
     CudaNotBuilt,
     /// There is no GPU with this number.
     #[error("there is no GPU {ordinal}: the driver sees {count}")]
+    #[non_exhaustive]
     NoSuchGpu {
         /// The GPU asked for.
         ordinal: u32,
@@ -121,6 +138,7 @@ pub enum Error {
     },
     /// The CUDA driver is too old, or a call to it failed.
     #[error("the CUDA driver failed in {operation} with code {code}: {detail}")]
+    #[non_exhaustive]
     Driver {
         /// The driver's function.
         operation: &'static str,
@@ -134,6 +152,7 @@ pub enum Error {
     InvalidRanks(String),
     /// The same call failed on another rank.
     #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
     OtherRank {
         /// The lowest rank that failed.
         rank: usize,
@@ -143,7 +162,7 @@ pub enum Error {
 }
 
 /// Why a solve ended above its tolerance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum StopCause {
     /// It used all the iterations that it was allowed.
@@ -155,6 +174,9 @@ pub enum StopCause {
     /// A NaN or an infinity appeared.
     #[error("a value is not finite")]
     NotFinite,
+    /// The progress callback asked for it.
+    #[error("it was cancelled")]
+    Cancelled,
 }
 
 /// Passes `value` on if it is finite.

@@ -10,8 +10,8 @@ use twisted_clover_kernels::{
 use twisted_clover_primitives::magic::Divisor;
 
 use crate::{
-    Convention, Device, Error, Extents, Result, Shape, Sites, backend::Place, error::require,
-    memory::Buffer, ranks::Ranks, scratch::Scratch,
+    Convention, Device, Error, Extents, Result, Shape, SiteOrder, Sites, backend::Place,
+    error::require, memory::Buffer, ranks::Ranks, scratch::Scratch,
 };
 
 /// A four-dimensional lattice on a device. Clones are handles to the same one.
@@ -116,8 +116,8 @@ impl Lattice {
     }
 
     /// How many of these sites this rank has, and so how many a caller's array holds.
-    pub fn local_sites(&self, sites: Sites) -> usize {
-        self.geometry().half_volume() as usize * sites.parities().len()
+    pub fn local_sites(&self, sites: impl Into<Sites>) -> usize {
+        self.geometry().half_volume() as usize * sites.into().parities().len()
     }
 
     pub(crate) fn geometry(&self) -> &Geometry {
@@ -155,11 +155,11 @@ impl Lattice {
         self.placement().outer.site_of_rank(rank).coordinates.map(|coordinate| coordinate as usize)
     }
 
-    /// The site order of `convention`, which is this lattice's own or needs no table.
-    pub(crate) fn site_order(&self, convention: &Convention) -> caller::SiteOrder {
+    /// This order on this lattice. It must be the convention's own, or need no table.
+    pub(crate) fn site_order(&self, order: &SiteOrder) -> caller::SiteOrder {
         caller::SiteOrder {
             geometry: *self.geometry(),
-            numbering: convention.site_order.numbering(),
+            numbering: order.numbering(),
             table: self.0.site_table.as_ref().map_or(ptr::null(), |table| table.start()),
         }
     }
@@ -180,11 +180,6 @@ impl Lattice {
             return Ok(());
         };
         Err(Error::LatticeMismatch(difference))
-    }
-
-    /// Zeroed memory on every rank, or an error on every rank.
-    pub(crate) fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        self.ranks().agree(Buffer::zeroed(self.device(), bytes))
     }
 
     /// The device buffer in `slot`, replaced first if it is missing or too small.

@@ -30,7 +30,10 @@ impl<Args> Call<Args> {
 
     /// Queues the kernel.
     pub(crate) unsafe fn run(&self, device: &Device) -> Result<()> {
-        let (warps, step) = (self.launch.grid.warps(), self.warps_per_block);
+        let (warps, step) = (
+            self.launch.grid.warps(),
+            if self.kernel.needs_own_block { 1 } else { self.warps_per_block },
+        );
         let blocks = Blocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
         let run_on_host = self.kernel.run_on_host;
         // SAFETY: the launch contract.

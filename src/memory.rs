@@ -53,6 +53,15 @@ impl Buffer {
     }
 
     pub(crate) fn zeroed_in(place: Place, device: &Device, bytes: usize) -> Result<Self> {
+        // SAFETY: it is zeroed at once, to its length.
+        unsafe {
+            let buffer = Self::unfilled(place, device, bytes)?;
+            device.backend().zero(buffer.start(), bytes).map(|()| buffer)
+        }
+    }
+
+    /// No byte may be read before it is written.
+    pub(crate) unsafe fn unfilled(place: Place, device: &Device, bytes: usize) -> Result<Self> {
         let start = device.backend().allocate(place, bytes)?;
         let mut usage = lock(&device.memory.usage);
         usage.bytes += bytes;

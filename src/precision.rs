@@ -12,6 +12,7 @@ pub(crate) mod sealed {
     use super::Storage;
 
     pub trait Stored {
+        #[doc(hidden)]
         const STORAGE: Storage;
     }
 }

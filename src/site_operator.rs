@@ -101,6 +101,23 @@ impl SiteTerm<'_> {
 /// It acts on one parity or both, and on a whole batch in one launch that reads C from memory once.
 /// Applying it allocates nothing and does not wait for the device, except that an inverse which
 /// needs pivoting waits once for each mu.
+///
+/// ```
+/// use twisted_clover::*;
+///
+/// let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 4))?;
+/// let free = GaugeField::<f64>::random(&lattice, 1, 0.0)?; // where C = 1
+/// let clover = CloverField::from_gauge(&free, CloverParameters { kappa: 0.125, csw: 1.5 })?;
+/// let twist = clover.twist(2.0)?; // a = 0.5
+///
+/// let psi = SpinorField::<f64>::random(&lattice, Sites::Even.batch(12), 2)?;
+/// let mut chi = psi.zeros_like()?;
+/// twist.apply(&psi, &mut chi)?;
+/// twist.adjoint().apply_in_place(&mut chi)?;
+/// chi.axpy(-1.25, &psi)?; // T† T = 1 + a²
+/// assert!(chi.norm_squared()? < 1e-30 * psi.norm_squared()?);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct SiteOperator<P: Precision> {
     clover: Arc<CloverTerm>,
     action: Action,
@@ -132,14 +149,14 @@ impl<P: Precision> SiteOperator<P> {
         self.apply_to_views(input.view(), output.view())
     }
 
-    /// `field = self field`.
+    /// `field = self field`, otherwise as [`Self::apply`].
     pub fn apply_in_place(&self, field: &mut SpinorField<P>) -> Result<()> {
         self.apply_to_views(field.view(), field.view())
     }
 
     fn apply_to_views(&self, input: View<'_>, output: View<'_>) -> Result<()> {
         self.clover.lattice().check_same(input.lattice)?;
-        output.check_is(input.lattice, input.shape)?;
+        output.check_is("output", input.lattice, input.shape)?;
         self.term().apply(input, output)
     }
 
@@ -183,7 +200,7 @@ impl<R: Real> SiteOperator<R> {
         let spinors = |array: RawArray<'_>, sites: Sites| -> Result<_> {
             let records =
                 Records::local(lattice, array, lattice.local_sites(sites) * shape.sources, 12)?;
-            Ok(lattice.caller_spinors(records.whole(), sites))
+            Ok(lattice.caller_spinors(records.whole(), &lattice.convention().site_order, sites))
         };
         let (from, to) = (spinors(input, shape.sites)?, spinors(output, shape.sites)?);
         if input.start != output.start {

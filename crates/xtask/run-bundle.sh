@@ -11,7 +11,8 @@ Runs the bundled programs on the GPU, and fails if any of them does.
 
   PART      tests, examples, benches or program; by default all that were bundled
   TEXT      selects the programs of that part whose name contains it
-  ARGUMENT  goes to each selected program; by default `program` gets `bench`
+  ARGUMENT  goes to each selected program; by default `program` gets `bench`, and an example a
+            small random gauge file
 
 TWISTED_CLOVER_DEVICE picks the device (default: cuda). TWISTED_CLOVER_RUNNER is a command to run
 each program under, such as `compute-sanitizer --error-exitcode 1`.
@@ -44,6 +45,10 @@ while (($#)); do
 done
 ((${#programs[@]})) || programs=("$bundle"/{tests,examples,benches,program}/*)
 
+if [[ -x $bundle/program/twisted-clover && ${programs[*]} == */examples/* ]]; then
+    "$bundle/program/twisted-clover" random "$bundle/links.ildg" --extents 4x4x4x8 || exit
+fi
+
 failed=()
 for program in "${programs[@]}"; do
     name=${program#"$bundle"/}
@@ -51,7 +56,7 @@ for program in "${programs[@]}"; do
         tests/*) arguments=(--include-ignored "$@") ;;
         benches/*) arguments=(--bench "$@") ;;
         program/*) arguments=("${@:-bench}") ;;
-        *) arguments=("$@") ;;
+        *) arguments=("${@:-$bundle/links.ildg}") ;;
     esac
     echo "== $name" >&2
     # Tests find the program through this variable, as they do under cargo.

@@ -1,6 +1,7 @@
 //! Every kernel of `twisted-clover`, once: compiled to PTX for the GPU, and as it is for the CPU.
 //!
-//! Internal to `twisted-clover`: nothing here is a stable interface.
+//! Internal to `twisted-clover`: nothing here is a stable interface, but for the type that it
+//! re-exports.
 //!
 //! A kernel joins the algebra of `twisted-clover-site` to a [`layout`]. It is an argument struct
 //! and a per-thread [`body`]; [`launch`] gives the body its thread, and [`table`] lists the

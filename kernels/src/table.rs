@@ -1,7 +1,7 @@
 //! Every variant of every kernel, and how the host finds one.
 //!
-//! A variant is chosen by the enums of [`crate::variant`]. Each enum value is also the name of the type that the body
-//! is instantiated with, and the entry's name joins those names.
+//! A variant is chosen by the enums of [`crate::variant`]. Each enum value is also the name of the
+//! type that the body is instantiated with, and the entry's name joins those names.
 
 #[cfg(feature = "halo")]
 use crate::body::{
@@ -34,7 +34,7 @@ use crate::{
         links::{Compressing, Links, ThreeRows, TiledLinks, TwoRows},
         quda::{Quda, QudaArray},
         random::{Random, RandomArray},
-        tiles::{Accumulating, Tiled, Tiles},
+        tiles::{Layered, Layers, Tiled, Tiles},
     },
     variant::{CloverForm, Epilogue, F16, F32, F64, Fixed16, LinkForm, SiteOp, Soft, Storage},
 };
@@ -258,7 +258,7 @@ family! {
 
     /// A clover term, or a part of one, from a caller.
     fn import_clover(caller: Storage[F64 | F32], to: Storage[F64 | F32 | Fixed16 | F16])
-        -> TransferArgs<CallerClover, Tiles> = <R, F> Transfer<PackedClover<R>, Accumulating<F>, 36>;
+        -> TransferArgs<CallerClover, Layers> = <R, F> Transfer<PackedClover<R>, Layered<F>, 36>;
 
     /// A clover term to a caller.
     fn export_clover(

@@ -40,7 +40,7 @@ impl Backend for Cpu {
 
     fn allocate(&self, _place: Place, bytes: usize) -> Result<NonNull<u8>> {
         // SAFETY: the size is not zero.
-        let memory = layout(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) });
+        let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) });
         memory.and_then(NonNull::new).ok_or(Error::OutOfMemory { bytes })
     }
 

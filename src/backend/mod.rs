@@ -43,7 +43,7 @@ pub(crate) trait Backend: Send + Sync {
     /// Whether device memory is ordinary host memory.
     fn is_host(&self) -> bool;
 
-    /// Zeroed memory, aligned to 16 bytes at least.
+    /// Uninitialised memory, aligned to 16 bytes at least.
     fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>>;
 
     /// Frees an allocation, once the queued work is done with it.

@@ -9,6 +9,14 @@ use crate::{Complex, Lattice, Result, error::finite};
 /// The kernels apply the phases, so the links stay in SU(3) and stay compressed. A forward hop gets
 /// the phase and a backward hop its conjugate. The two kinds of angle differ by a U(1) gauge
 /// transformation, and may be combined.
+///
+/// ```
+/// use twisted_clover::Boundary;
+///
+/// let tmlqcd = Boundary::theta([0.0, 0.0, 0.0, 1.0]);
+/// let with_momentum = Boundary::ANTIPERIODIC.with_theta([0.5, 0.0, 0.0, 0.0]);
+/// assert_eq!(with_momentum.last_slice, tmlqcd.theta);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Boundary {
@@ -18,11 +26,17 @@ pub struct Boundary {
     pub last_slice: [f64; 4],
 }
 
+impl Default for Boundary {
+    fn default() -> Self {
+        Self::ANTIPERIODIC
+    }
+}
+
 impl Boundary {
     /// No phases.
     pub const PERIODIC: Self = Self { theta: [0.0; 4], last_slice: [0.0; 4] };
 
-    /// A sign on the last time links.
+    /// A sign on the last time links: the default.
     pub const ANTIPERIODIC: Self = Self::on_last_slice([0.0, 0.0, 0.0, 1.0]);
 
     /// Phases spread over the lattice.
@@ -36,6 +50,7 @@ impl Boundary {
     }
 
     /// The same with these spread phases, as openQCD has beside its sign.
+    #[must_use]
     pub const fn with_theta(self, theta: [f64; 4]) -> Self {
         Self { theta, ..self }
     }

@@ -8,7 +8,7 @@ use crate::Basis;
 /// The order of a site's clover term in a caller's array of reals.
 ///
 /// Each holds two Hermitian 6 x 6 blocks, spins 0 and 1 first, with the index `3 spin + colour`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CloverPacking {
     /// 72 reals. For each block, the diagonal, then the lower triangle by columns.

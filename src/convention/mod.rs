@@ -13,14 +13,10 @@ pub use site_order::SiteOrder;
 use twisted_clover_kernels::{geometry::Geometry, variant::Storage};
 use twisted_clover_site::basis::gamma5_sign;
 
-use crate::{
-    Basis, LinkOrder, Result,
-    error::{finite, require},
-    precision::representable,
-};
+use crate::{Basis, LinkOrder, Result, error::require, precision::representable};
 
 /// The overall factor of the operator, and the units of mu and rho.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Normalisation {
     /// `M = C + 2 i kappa mu γ5 - kappa H`.
@@ -138,16 +134,19 @@ impl Convention {
     }
 
     /// The same with another gamma basis.
+    #[must_use]
     pub fn with_basis(self, basis: Basis) -> Self {
         Self { basis, ..self }
     }
 
     /// The same with another normalisation.
+    #[must_use]
     pub fn with_normalisation(self, normalisation: Normalisation) -> Self {
         Self { normalisation, ..self }
     }
 
     /// The same with another boundary condition.
+    #[must_use]
     pub fn with_boundary(self, boundary: Boundary) -> Self {
         Self { boundary, ..self }
     }
@@ -178,7 +177,7 @@ impl Convention {
 
     /// The caller's operator over ours.
     pub(crate) fn factor(&self, storage: Storage, kappa: f64) -> Result<f64> {
-        representable(storage, "kappa", finite("kappa", kappa)?)?;
+        representable(storage, "kappa", kappa)?;
         if self.normalisation != Normalisation::Mass {
             return Ok(1.0);
         }

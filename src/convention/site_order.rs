@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// | `EvenOdd` | `parity V / 2 + j / 2` | `j / 2` |
 /// | `ZFastest` | `k` | `k / 2` |
 /// | `Table` | `table[k]` | `table[k] - parity V / 2` |
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SiteOrder {
     /// x fastest, as in files and in Grid's unvectorised arrays.

@@ -16,6 +16,8 @@ use crate::{
 };
 
 /// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
+///
+/// It will not gain fields, so write it as a literal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Parameters {
     /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
@@ -52,7 +54,8 @@ pub enum Operator {
 }
 
 /// Which Schur operator a source is prepared for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum SchurForm {
     /// [`Operator::Schur`].
     Asymmetric,
@@ -93,6 +96,8 @@ pub enum SchurForm {
 /// ```
 pub struct Dirac<P: LinkPrecision> {
     pub(crate) terms: Terms,
+    /// As the caller gave it.
+    mu: f64,
     scratch: Option<Tiled>,
     pub(crate) solver: Workspace,
     precision: PhantomData<P>,
@@ -110,18 +115,31 @@ impl<P: LinkPrecision> Dirac<P> {
 
     /// An operator with a given C, which it shares, and that field's kappa. An imported or
     /// indefinite C takes more kernels and more time.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice.
     pub fn with_clover(gauge: &GaugeField<P>, clover: &CloverField<P>, mu: f64) -> Result<Self> {
         gauge.lattice().check_same(clover.lattice())?;
         let (links, clover) = (Arc::clone(&gauge.links), Arc::clone(&clover.term));
         let (a, boundary) = (clover.twist("mu", mu)?, gauge.lattice().convention().boundary);
         clover.elimination(a)?;
         let terms = Terms { links, clover, a, boundary };
-        Ok(Self { terms, scratch: None, solver: Workspace::default(), precision: PhantomData })
+        Ok(Self { terms, mu, scratch: None, solver: Workspace::default(), precision: PhantomData })
+    }
+
+    /// The same operator in the precision `Q`, for the inner iterations of a caller's own solver.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
+    pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
+        let (gauge, clover) = (self.gauge().convert()?, self.clover().convert()?);
+        let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
+        copy.set_boundary(self.boundary()).map(|()| copy)
     }
 
     /// Changes mu. Nothing is rebuilt.
     pub fn set_mu(&mut self, mu: f64) -> Result<()> {
-        self.terms.clover.twist("mu", mu).map(|a| self.terms.a = a)
+        self.terms.clover.twist("mu", mu).map(|a| (self.terms.a, self.mu) = (a, mu))
     }
 
     /// Changes the boundary condition. Nothing is rebuilt.
@@ -139,6 +157,26 @@ impl<P: LinkPrecision> Dirac<P> {
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
         self.terms.clover.elimination(self.terms.a).map(drop)
+    }
+
+    /// The hopping parameter.
+    pub fn kappa(&self) -> f64 {
+        self.terms.clover.kappa
+    }
+
+    /// The twisted mass, as it was given.
+    pub fn mu(&self) -> f64 {
+        self.mu
+    }
+
+    /// The boundary condition.
+    pub fn boundary(&self) -> Boundary {
+        self.terms.boundary
+    }
+
+    /// The links.
+    pub fn gauge(&self) -> GaugeField<P> {
+        GaugeField::new(Arc::clone(&self.terms.links))
     }
 
     /// The clover term, for the site operators and the log-determinant.
@@ -182,7 +220,13 @@ impl<P: LinkPrecision> Dirac<P> {
     }
 
     /// Turns the source `b` of `M x = b`, on all sites, into the source of a Schur system (with
-    /// rho = 0) on the parity of `prepared`.
+    /// rho = 0) on the parity p of `prepared`.
+    ///
+    /// With q the other parity, `prepared = b_p + kappa H T⁻¹ b_q`, times `T⁻¹` for the symmetric form.
+    /// The residual of the asymmetric system is that of `M x = b`; the symmetric one's is `T⁻¹` times it.
+    ///
+    /// # Errors
+    /// As [`Self::apply`], and [`Error::NeedsOneParity`](crate::Error::NeedsOneParity).
     pub fn prepare_source(
         &mut self,
         form: SchurForm,
@@ -203,7 +247,11 @@ impl<P: LinkPrecision> Dirac<P> {
         }
     }
 
-    /// Completes `solution`, of either Schur system, to the solution `x` of `M x = b` on all sites.
+    /// Completes `solution`, of either Schur system, to the solution `x` of `M x = b` on all sites:
+    /// `x_p = solution`, and in kappa normalisation `x_q = T⁻¹ (b_q + kappa H x_p)`.
+    ///
+    /// # Errors
+    /// As [`Self::prepare_source`].
     pub fn reconstruct(
         &mut self,
         b: &SpinorField<P>,
@@ -212,7 +260,7 @@ impl<P: LinkPrecision> Dirac<P> {
     ) -> Result<()> {
         let (b, solution, x) = (b.view(), solution.view(), x.view());
         self.check_whole_and_half(b, solution)?;
-        x.check_is(b.lattice, b.shape)?;
+        x.check_is("x", b.lattice, b.shape)?;
         let (parity, clover) = (schur::parity_of(solution)?, &self.terms.clover);
         clover.check_regular(self.terms.a, parity.opposite().into())?;
         x.on(parity).set(solution)?;
@@ -220,7 +268,7 @@ impl<P: LinkPrecision> Dirac<P> {
     }
 
     fn check_whole_and_half(&self, whole: View<'_>, half: View<'_>) -> Result<()> {
-        whole.check_is(self.lattice(), Sites::All.batch(half.shape.sources))?;
+        whole.check_is("b", self.lattice(), Sites::All.batch(half.shape.sources))?;
         self.lattice().check_same(half.lattice)?;
         schur::parity_of(half).map(drop)
     }
@@ -242,8 +290,8 @@ fn apply(
             (schur::parity_of(input)?.into(), input.shape.sites)
         }
     };
-    input.check_is(lattice, from.batch(sources))?;
-    output.check_is(lattice, to.batch(sources))?;
+    input.check_is("input", lattice, from.batch(sources))?;
+    output.check_is("output", lattice, to.batch(sources))?;
 
     let (factor, kappa, storage) = (clover.factor, stencil.kappa(), input.storage);
     let extra_twist = |rho: f64| {
@@ -291,6 +339,13 @@ fn apply(
 
 impl<P: LinkPrecision> fmt::Debug for Dirac<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Dirac<{}>({:?}, kappa = {})", P::NAME, self.lattice(), self.terms.clover.kappa)
+        write!(
+            f,
+            "Dirac<{}>({:?}, kappa = {}, mu = {})",
+            P::NAME,
+            self.lattice(),
+            self.kappa(),
+            self.mu
+        )
     }
 }

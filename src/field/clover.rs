@@ -11,6 +11,8 @@ use crate::{
 };
 
 /// The couplings in `C = 1 - kappa csw Σ_{m<n} γ_m γ_n F_mn`.
+///
+/// It will not gain fields, so write it as a literal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CloverParameters {
     /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
@@ -60,6 +62,10 @@ impl<P: Precision> CloverField<P> {
 
     /// Builds C again from other links. A term in the arithmetic of the links reuses its memory,
     /// unless a clone or an operator shares it; those keep the old term.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
+    /// was imported.
     pub fn rebuild<Q: LinkPrecision>(&mut self, gauge: &GaugeField<Q>) -> Result<()> {
         CloverTerm::rebuild(&mut self.term, &gauge.links)
     }
@@ -95,6 +101,10 @@ impl<P: Precision> CloverField<P> {
     }
 
     /// Writes C to a caller's array, in the lattice's convention.
+    ///
+    /// # Errors
+    /// [`Error::WrongLength`](crate::Error::WrongLength), or
+    /// [`Error::Unsupported`](crate::Error::Unsupported) in Grid's packing, which has two arrays.
     pub fn export<R: Real>(&self, packed: &mut (impl Array<R> + ?Sized)) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { self.term.export(&[packed.raw_mut()], R::STORAGE) }
@@ -111,6 +121,9 @@ impl<P: Precision> CloverField<P> {
     }
 
     /// A copy in the precision `Q`, converted on the device.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
     pub fn convert<Q: Precision>(&self) -> Result<CloverField<Q>> {
         self.term.convert(Q::STORAGE).map(CloverField::new)
     }
@@ -153,6 +166,11 @@ impl<P: Precision> CloverField<P> {
         self.term.log_det(self.term.twist("mu", mu)?, sites.into())
     }
 
+    /// The kappa that turns mu into `a`.
+    pub fn kappa(&self) -> f64 {
+        self.term.kappa
+    }
+
     /// 54 or 72.
     pub fn reals_per_site(&self) -> usize {
         if self.term.form() == CloverForm::Compact { 54 } else { 72 }
@@ -182,6 +200,18 @@ impl<P: Precision> fmt::Debug for CloverField<P> {
 }
 
 /// `(C² + a²)⁻¹` together with the C and the mu that it was made for, so that it cannot meet others.
+///
+/// ```
+/// use twisted_clover::*;
+///
+/// let lattice = Lattice::new(&Device::cpu(), Extents::new(2, 2, 2, 2))?;
+/// let free = GaugeField::<f64>::random(&lattice, 1, 0.0)?; // where C = 1
+/// let clover = CloverField::<f64>::from_gauge(&free, CloverParameters { kappa: 0.125, csw: 1.5 })?;
+/// let mut packed = [0.0; 16 * 72];
+/// clover.stored_inverse(4.0)?.export(&mut packed)?; // a = 1
+/// assert!((packed[0] - 0.5_f64).abs() < 1e-15);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct StoredInverse<P: Precision> {
     operator: SiteOperator<P>,
     squared: Arc<CloverTerm>,

@@ -6,22 +6,26 @@ use std::{
 };
 
 use twisted_clover_kernels::{
-    body::{Faults, clover::CloverArgs, gauge::GaugeArgs, transfer::TransferArgs},
-    layout::{caller::Window, caller_clover::CallerClover, tiles::Tiles},
+    body::{Faults, clover::CloverArgs, gauge::GaugeArgs},
+    layout::{
+        caller::Window,
+        caller_clover::CallerClover,
+        tiles::{Layers, Tiles},
+    },
     table,
     variant::{CloverForm, SiteOp, Storage},
 };
 use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::elimination::SAFE_RANGE;
 
-use super::{CloverParameters, LinkField, Records, Tiled, links::AXES, transfer::Direction};
+use super::{
+    CloverParameters, LinkField, Records, Tiled,
+    links::AXES,
+    transfer::{Transfer, TransferKernel},
+};
 use crate::{
-    Error, Lattice, Parity, Result, Sites,
-    array::{RawArray, check_apart},
-    device::lock,
-    launch::Call,
-    precision::representable,
-    tuning,
+    Error, Lattice, Parity, Result, Sites, array::RawArray, device::lock, launch::Call,
+    precision::representable, tuning,
 };
 
 pub(crate) struct CloverTerm {
@@ -42,7 +46,13 @@ struct Known {
 }
 
 impl CloverTerm {
-    fn zeros(lattice: &Lattice, storage: Storage, kappa: f64, csw: Option<f64>) -> Result<Self> {
+    /// Every site must be written before the term is used.
+    unsafe fn unfilled(
+        lattice: &Lattice,
+        storage: Storage,
+        kappa: f64,
+        csw: Option<f64>,
+    ) -> Result<Self> {
         let factor = lattice.convention().factor(storage, kappa)?;
         if let Some(csw) = csw {
             representable(storage, "csw", csw)?;
@@ -50,7 +60,8 @@ impl CloverTerm {
         }
         let (sites, bytes) =
             (lattice.geometry().half_volume(), storage.clover_bytes(form_for(csw)));
-        let tiled = Tiled::zeros(lattice, storage, Sites::All.into(), sites, bytes)?;
+        // SAFETY: the caller's promise.
+        let tiled = unsafe { Tiled::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
         Ok(Self { tiled, kappa, factor, csw, known: Mutex::default() })
     }
 
@@ -65,8 +76,9 @@ impl CloverTerm {
             return Self::from_links(links, links.storage().arithmetic(), parameters)?
                 .convert(storage);
         }
-        let mut term =
-            Self::zeros(links.lattice(), storage, parameters.kappa, Some(parameters.csw))?;
+        let CloverParameters { kappa, csw } = parameters;
+        // SAFETY: building fills it.
+        let mut term = unsafe { Self::unfilled(links.lattice(), storage, kappa, Some(csw)) }?;
         term.build(links, parameters).map(|()| term)
     }
 
@@ -110,44 +122,29 @@ impl CloverTerm {
         caller: Storage,
     ) -> Result<Self> {
         let parts = parts(lattice, arrays)?;
-        let term = Self::zeros(lattice, storage, kappa, None)?;
-        lattice.checking_faults(|faults| {
-            // SAFETY: the new term covers the grid, and the kernel reads only within the window.
-            parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
-                part.for_each_window(lattice, Direction::Import, |window| {
-                    let args = TransferArgs {
-                        from: term.caller_clover(array, caller, window),
-                        to: term.tiles(),
-                        faults,
-                    };
-                    let kernel = table::import_clover(caller, storage.hardware());
-                    Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device())
-                })
-            })
-        })?;
-        Ok(term)
+        // SAFETY: the first array fills the new term, and the second adds to it.
+        unsafe {
+            let term = Self::unfilled(lattice, storage, kappa, None)?;
+            let ends = |array, window| {
+                let to = Layers { tiles: term.tiles(), is_first: array == 0 };
+                (term.caller_clover(array, caller, window), to)
+            };
+            term.transfer(table::import_clover(caller, storage.hardware())).import(&parts, ends)?;
+            Ok(term)
+        }
     }
 
     /// The arrays must be writable.
     pub(super) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
-        let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
-        let parts = parts(lattice, arrays)?;
-        lattice.ranks().agree(check_apart(arrays))?;
-        // SAFETY: the term covers the grid, and the kernel writes only within the window. Its
-        // shared memory holds one warp's records, so a block must be one warp.
-        lattice.ranks().agree(parts.iter().enumerate().try_for_each(|(array, part)| unsafe {
-            part.for_each_window(lattice, Direction::Export, |window| {
-                let args = TransferArgs {
-                    from: self.tiles(),
-                    to: self.caller_clover(array, caller, window),
-                    faults,
-                };
-                let kernel = table::export_clover(self.storage().hardware(), self.form(), caller);
-                Call::new(kernel, lattice.grid(Sites::All), args)?
-                    .in_blocks_of(1)
-                    .run(lattice.device())
-            })
-        }))
+        let parts = parts(self.lattice(), arrays)?;
+        let ends = |array, window| (self.tiles(), self.caller_clover(array, caller, window));
+        let kernel = table::export_clover(self.storage().hardware(), self.form(), caller);
+        // SAFETY: the term covers the grid, and the caller vouches for the arrays.
+        unsafe { self.transfer(kernel).export(&parts, ends) }
+    }
+
+    fn transfer<From, To>(&self, kernel: TransferKernel<From, To>) -> Transfer<'_, From, To> {
+        Transfer { lattice: self.lattice(), kernel, grid: self.lattice().grid(Sites::All) }
     }
 
     fn caller_clover(&self, array: usize, caller: Storage, window: Window) -> CallerClover {
@@ -155,7 +152,7 @@ impl CloverTerm {
         let reals_per_word = if caller == Storage::F64 { 1 } else { 2 };
         let words = convention.clover_packing.reals_per_site()[array] / reals_per_word;
         CallerClover {
-            records: self.lattice().site_records(window, Sites::All),
+            records: self.lattice().site_records(window, &convention.site_order, Sites::All),
             normalisation: self.factor,
             words: Divisor::new(NonZeroU32::new(words as u32).unwrap_or(NonZeroU32::MIN)),
             entries: convention.clover_packing.entries(array, convention.basis),
@@ -164,17 +161,15 @@ impl CloverTerm {
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
         let (lattice, from, to) = (self.lattice(), self.storage().hardware(), storage.hardware());
-        let copy = Self::zeros(lattice, storage, self.kappa, self.csw)?;
         let kernel = match self.form() {
             CloverForm::Compact => table::convert_compact(from, to),
             CloverForm::General => table::convert_general(from, to),
         };
-        lattice.checking_faults(|faults| {
-            let args = TransferArgs { from: self.tiles(), to: copy.tiles(), faults };
-            // SAFETY: both terms cover the grid, in one form.
-            unsafe { Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device()) }
-        })?;
-        Ok(copy)
+        // SAFETY: both terms cover the grid, in one form, and the kernel fills the new one.
+        unsafe {
+            let copy = Self::unfilled(lattice, storage, self.kappa, self.csw)?;
+            self.transfer(kernel).checked(self.tiles(), copy.tiles()).map(|()| copy)
+        }
     }
 
     /// How `C + i a γ5` is inverted. The first call looks at every block.
@@ -226,10 +221,9 @@ impl CloverTerm {
     pub(super) fn squared_inverse(&self, a: f64) -> Result<Self> {
         self.check_regular(a, Sites::All)?;
         let lattice = self.lattice();
-        let inverse = Self {
-            factor: self.factor.powi(-2),
-            ..Self::zeros(lattice, self.storage(), self.kappa, None)?
-        };
+        // SAFETY: the kernel fills it.
+        let inverse = unsafe { Self::unfilled(lattice, self.storage(), self.kappa, None) }?;
+        let inverse = Self { factor: self.factor.powi(-2), ..inverse };
         lattice.checking_faults(|faults| {
             let kernel = table::pivoted_invert(self.storage().hardware(), self.form());
             let args = CloverArgs { inverse: inverse.tiles(), ..self.args(a, faults) };

@@ -29,8 +29,8 @@ pub struct GaugeField<P: LinkPrecision> {
 }
 
 impl<P: LinkPrecision> GaugeField<P> {
-    fn new(links: LinkField) -> Self {
-        Self { links: Arc::new(links), precision: PhantomData }
+    pub(crate) fn new(links: impl Into<Arc<LinkField>>) -> Self {
+        Self { links: links.into(), precision: PhantomData }
     }
 
     /// Seeded SU(3) links, made on the device by Gram-Schmidt on two rows of `1 + roughness noise`,
@@ -55,6 +55,10 @@ impl<P: LinkPrecision> GaugeField<P> {
     }
 
     /// As [`Self::import`], from one array for each of x, y, z, t, as QUDA and Chroma keep them.
+    ///
+    /// # Errors
+    /// Also [`Error::Unsupported`](crate::Error::Unsupported), unless the lattice's link order is
+    /// [`DirectionMajor`](crate::LinkOrder::DirectionMajor).
     pub fn import_directions<R: Real>(
         lattice: &Lattice,
         links: [&(impl Array<Complex<R>> + ?Sized); 4],
@@ -75,9 +79,21 @@ impl<P: LinkPrecision> GaugeField<P> {
     }
 
     /// Writes the links to a caller's array, in the lattice's convention.
+    ///
+    /// # Errors
+    /// [`Error::WrongLength`](crate::Error::WrongLength).
     pub fn export<R: Real>(&self, links: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { self.links.export(self.lattice().convention(), &[links.raw_mut()], R::STORAGE) }
+    }
+
+    /// As [`Self::export`], in the order of [`Self::import_file_order`].
+    pub fn export_file_order<R: Real>(
+        &self,
+        links: &mut (impl Array<Complex<R>> + ?Sized),
+    ) -> Result<()> {
+        // SAFETY: the array is borrowed exclusively.
+        unsafe { self.links.export(&Convention::default(), &[links.raw_mut()], R::STORAGE) }
     }
 
     /// As [`Self::export`], to one array for each of x, y, z, t.
@@ -97,11 +113,15 @@ impl<P: LinkPrecision> GaugeField<P> {
     }
 
     /// A copy in the precision `Q`, converted on the device.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
     pub fn convert<Q: LinkPrecision>(&self) -> Result<GaugeField<Q>> {
         self.links.convert(Q::STORAGE).map(GaugeField::new)
     }
 
-    /// A copy that stores all 18 reals of each link.
+    /// A copy that stores all 18 reals of each link, for our tests. No stable interface.
+    #[doc(hidden)]
     pub fn uncompressed(&self) -> Result<Self> {
         self.links.recode(P::STORAGE, LinkForm::ThreeRows).map(Self::new)
     }
@@ -136,7 +156,7 @@ impl<P: LinkPrecision> GaugeField<P> {
 
 impl<P: LinkPrecision> Clone for GaugeField<P> {
     fn clone(&self) -> Self {
-        Self { links: Arc::clone(&self.links), precision: PhantomData }
+        Self::new(Arc::clone(&self.links))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::array;
 
 use twisted_clover_kernels::{
-    body::{gauge::GaugeArgs, transfer::TransferArgs},
-    launch::{Grid, Kernel},
+    body::gauge::GaugeArgs,
+    launch::Grid,
     layout::{
         caller::{CallerLinks, Window},
         links::{COMPRESSION_TOLERANCE, Links},
@@ -15,10 +15,12 @@ use twisted_clover_kernels::{
     variant::{LinkForm, Storage},
 };
 
-use super::{Records, Tiled, transfer::Direction};
+use super::{
+    Records, Tiled,
+    transfer::{Transfer, TransferKernel},
+};
 use crate::{
-    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites,
-    array::{RawArray, check_apart},
+    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites, array::RawArray,
     launch::Call,
 };
 
@@ -37,9 +39,16 @@ pub(crate) struct LinkField {
 }
 
 impl LinkField {
-    fn zeros(lattice: &Lattice, storage: Storage, form: LinkForm) -> Result<Self> {
+    /// Every link must be written before the field is settled.
+    unsafe fn unfilled(lattice: &Lattice, storage: Storage, form: LinkForm) -> Result<Self> {
         let sites = lattice.ranks().frame(lattice.geometry()).outer.half_volume();
-        let tiled = Tiled::zeros(lattice, storage, DIRECTIONS, sites, storage.link_bytes(form))?;
+        let bytes = storage.link_bytes(form);
+        // SAFETY: the caller writes this rank's links, and those around them are zeroed.
+        let tiled = unsafe { Tiled::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
+        if lattice.ranks().is_split() {
+            // The first layers to travel take the corners of the frame along.
+            tiled.view().set_zero()?;
+        }
         Ok(Self { tiled, form, had_boundary_sign: false })
     }
 
@@ -49,22 +58,14 @@ impl LinkField {
         seed: u64,
         roughness: f64,
     ) -> Result<Self> {
-        let raw = Self::zeros(lattice, storage.arithmetic(), LinkForm::ThreeRows)?;
-        let from = RandomArray {
-            placement: *lattice.placement(),
-            seed,
-            roughness,
-            basis: Basis::default(),
-        };
-        lattice.checking_faults(|faults| {
-            let args = TransferArgs { from, to: raw.links(), faults };
-            // SAFETY: the new field covers the grid.
-            unsafe {
-                Call::new(table::random_links(raw.storage()), raw.grid(), args)?
-                    .run(lattice.device())
-            }
-        })?;
-        raw.settle(storage)
+        let (placement, wide) = (*lattice.placement(), storage.arithmetic());
+        let from = RandomArray { placement, seed, roughness, basis: Basis::default() };
+        // SAFETY: the kernel fills the new field.
+        unsafe {
+            let raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows)?;
+            raw.transfer(table::random_links(wide)).checked(from, raw.links())?;
+            raw.settle(storage)
+        }
     }
 
     /// The links of `arrays`, which are equal parts of one array in `convention`.
@@ -76,19 +77,11 @@ impl LinkField {
         caller: Storage,
     ) -> Result<Self> {
         let parts = parts(lattice, convention, arrays)?;
-        let read = |storage: Storage, form: LinkForm, kernel: Option<Kernel<_>>| -> Result<Self> {
-            let field = Self::zeros(lattice, storage, form)?;
-            lattice.checking_faults(|faults| {
-                // SAFETY: the new field covers the grid, and the kernel reads only within the window.
-                parts.iter().try_for_each(|part| unsafe {
-                    part.for_each_window(lattice, Direction::Import, |window| {
-                        let from = caller_links(lattice, convention, window);
-                        let args = TransferArgs { from, to: field.links(), faults };
-                        Call::new(kernel, field.grid(), args)?.run(lattice.device())
-                    })
-                })
-            })?;
-            Ok(field)
+        // SAFETY: the kernel is for this storage and form, and the parts hold every link.
+        let read = |storage, form, kernel| unsafe {
+            let field = Self::unfilled(lattice, storage, form)?;
+            let ends = |_, window| (caller_links(lattice, convention, window), field.links());
+            field.transfer(kernel).import(&parts, ends).map(|()| field)
         };
         // Most fields are in SU(3), and need one pass. The others are read again and looked at.
         match read(storage, LinkForm::TwoRows, table::import_compressed_links(caller, storage)) {
@@ -114,22 +107,15 @@ impl LinkField {
         arrays: &[RawArray<'_>],
         caller: Storage,
     ) -> Result<()> {
-        let (lattice, faults) = (self.lattice(), self.lattice().ignoring_faults());
-        let parts = parts(lattice, convention, arrays)?;
-        lattice.ranks().agree(check_apart(arrays))?;
-        // SAFETY: the field covers the grid, and the kernel writes only within the window. Its
-        // shared memory holds one warp's records, so a block must be one warp.
-        lattice.ranks().agree(parts.iter().try_for_each(|part| unsafe {
-            part.for_each_window(lattice, Direction::Export, |window| {
-                let args = TransferArgs {
-                    from: self.links(),
-                    to: caller_links(lattice, convention, window),
-                    faults,
-                };
-                let kernel = table::export_links(self.storage(), self.form, caller);
-                Call::new(kernel, self.grid(), args)?.in_blocks_of(1).run(lattice.device())
-            })
-        }))
+        let parts = parts(self.lattice(), convention, arrays)?;
+        let ends = |_, window| (self.links(), caller_links(self.lattice(), convention, window));
+        let kernel = table::export_links(self.storage(), self.form, caller);
+        // SAFETY: the field covers the grid, and the caller vouches for the arrays.
+        unsafe { self.transfer(kernel).export(&parts, ends) }
+    }
+
+    fn transfer<From, To>(&self, kernel: TransferKernel<From, To>) -> Transfer<'_, From, To> {
+        Transfer { lattice: self.lattice(), kernel, grid: self.grid() }
     }
 
     /// Turns freshly written links into a finished field.
@@ -147,18 +133,14 @@ impl LinkField {
     }
 
     pub(super) fn recode(&self, storage: Storage, form: LinkForm) -> Result<Self> {
-        let lattice = self.lattice();
-        let copy = Self {
-            had_boundary_sign: self.had_boundary_sign,
-            ..Self::zeros(lattice, storage, form)?
+        let kernel = table::convert_links(self.storage(), self.form, storage, form);
+        // SAFETY: both fields cover the grid, and the kernel fills the new one.
+        let copy = unsafe {
+            let copy = Self::unfilled(self.lattice(), storage, form)?;
+            self.transfer(kernel).checked(self.links(), copy.links())?;
+            Self { had_boundary_sign: self.had_boundary_sign, ..copy }
         };
-        lattice.checking_faults(|faults| {
-            let kernel = table::convert_links(self.storage(), self.form, storage, form);
-            let args = TransferArgs { from: self.links(), to: copy.links(), faults };
-            // SAFETY: both fields cover the grid.
-            unsafe { Call::new(kernel, self.grid(), args)?.run(lattice.device()) }
-        })?;
-        lattice.ranks().fill_frame(&copy).map(|()| copy)
+        self.lattice().ranks().fill_frame(&copy).map(|()| copy)
     }
 
     fn best_form(&self, storage: Storage) -> Result<LinkForm> {
@@ -251,7 +233,7 @@ fn caller_links(lattice: &Lattice, convention: &Convention, window: Window) -> C
         if convention.links_carry_boundary { convention.boundary } else { Boundary::PERIODIC };
     CallerLinks {
         window,
-        sites: lattice.site_order(convention),
+        sites: lattice.site_order(&convention.site_order),
         order: convention.link_order,
         bulk_phases: array::from_fn(|direction| carried.phase(lattice, direction, false)),
         edge_phases: array::from_fn(|direction| {

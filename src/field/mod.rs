@@ -1,5 +1,6 @@
 //! Spinor, gauge and clover fields.
 
+mod algebra;
 mod clover;
 mod clover_term;
 mod gauge;

@@ -3,7 +3,6 @@
 use std::{fmt, marker::PhantomData};
 
 use twisted_clover_kernels::{
-    body::transfer::TransferArgs,
     layout::{
         caller::{CallerSpinors, Window},
         random::RandomArray,
@@ -12,12 +11,10 @@ use twisted_clover_kernels::{
     variant::Storage,
 };
 
-use super::{Records, Tiled, View, transfer::Direction};
+use super::{Records, Tiled, View, transfer::Transfer};
 use crate::{
-    Array, Complex, Error, Lattice, Parity, Precision, Real, Result, Shape, Sites,
-    array::RawArray,
-    error::{finite, require},
-    launch::Call,
+    Array, Complex, Error, Lattice, Parity, Precision, Real, Result, Shape, SiteOrder, Sites,
+    array::RawArray, error::require,
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
@@ -42,26 +39,43 @@ pub struct SpinorField<P: Precision> {
 
 impl<P: Precision> SpinorField<P> {
     /// A field of zeros.
+    ///
+    /// # Errors
+    /// [`Error::InvalidParameter`] unless there are from 1 to 1024 sources.
     pub fn zeros(lattice: &Lattice, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
         lattice.check_shape(shape)?;
         Ok(Self { tiled: Tiled::spinors(lattice, P::STORAGE, shape)?, precision: PhantomData })
     }
 
-    /// Real and imaginary parts uniform in [-1, 1), made on the device.
-    ///
-    /// They are SplitMix64's outputs from the state `seed`, in the lattice's basis and in
-    /// lexicographic order over the whole lattice; source k uses `seed + k`. So a site's values depend
-    /// neither on the device nor on the other sites that the field covers.
+    /// A field of zeros with this one's lattice and shape.
+    pub fn zeros_like(&self) -> Result<Self> {
+        Self::zeros(self.lattice(), self.shape())
+    }
+
+    /// A copy in memory of its own.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.convert()
+    }
+
+    /// A field with the values of [`Self::set_random`].
     pub fn random(lattice: &Lattice, shape: impl Into<Shape>, seed: u64) -> Result<Self> {
-        let field = Self::zeros(lattice, shape)?;
+        let mut field = Self::zeros(lattice, shape)?;
+        field.set_random(seed).map(|()| field)
+    }
+
+    /// Makes real and imaginary parts uniform in [-1, 1), on the device.
+    ///
+    /// They are SplitMix64's outputs from the state `seed`, in the lattice's basis: source after
+    /// source, each in lexicographic order over the whole lattice. So a site's values depend neither
+    /// on the device, nor on the ranks, nor on the other sites that the field covers.
+    pub fn set_random(&mut self, seed: u64) -> Result<()> {
+        let (field, lattice) = (self.view(), self.lattice());
         let (placement, basis) = (*lattice.placement(), lattice.convention().basis);
         let from = RandomArray { placement, seed, roughness: 0.0, basis };
-        let args = TransferArgs { from, to: field.view().tiles, faults: lattice.ignoring_faults() };
-        let call =
-            Call::new(table::random_spinors(P::STORAGE.hardware()), field.view().grid(), args)?;
-        // SAFETY: the new field covers the grid.
-        unsafe { call.run(lattice.device()) }.map(|()| field)
+        let kernel = table::random_spinors(P::STORAGE.hardware());
+        // SAFETY: the field covers the grid.
+        unsafe { Transfer { lattice, kernel, grid: field.grid() }.queue(from, field.tiles) }
     }
 
     /// A field with a caller's values.
@@ -77,12 +91,23 @@ impl<P: Precision> SpinorField<P> {
         field.overwrite(values).map(|()| field)
     }
 
+    /// As [`Self::import`], from the order of files whatever the lattice's: x fastest, t slowest.
+    /// The gamma basis is still the lattice's.
+    pub fn import_file_order<R: Real>(
+        lattice: &Lattice,
+        shape: impl Into<Shape>,
+        values: &(impl Array<Complex<R>> + ?Sized),
+    ) -> Result<Self> {
+        let field = Self::zeros(lattice, shape)?;
+        import(field.view(), &SiteOrder::Lexicographic, values.raw(), R::STORAGE).map(|()| field)
+    }
+
     /// As [`Self::import`], into this field's memory.
     ///
     /// # Errors
     /// After [`Error::NotFinite`] the field is zero; after any other error it is untouched.
     pub fn overwrite<R: Real>(&mut self, values: &(impl Array<Complex<R>> + ?Sized)) -> Result<()> {
-        import(self.view(), values.raw(), R::STORAGE)
+        import(self.view(), self.site_order(), values.raw(), R::STORAGE)
     }
 
     /// As [`Self::overwrite`], for one source of a batch.
@@ -91,23 +116,35 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
-        import(self.source(source)?, values.raw(), R::STORAGE)
+        import(self.source(source)?, self.site_order(), values.raw(), R::STORAGE)
     }
 
     /// Writes the field to a caller's array.
+    ///
+    /// # Errors
+    /// [`Error::WrongLength`].
     pub fn export<R: Real>(&self, values: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
-        unsafe { export(self.view(), values.raw_mut(), R::STORAGE) }
+        unsafe { export(self.view(), self.site_order(), values.raw_mut(), R::STORAGE) }
     }
 
-    /// Writes one source of a batch to a caller's array.
+    /// As [`Self::export`], in the order of [`Self::import_file_order`].
+    pub fn export_file_order<R: Real>(
+        &self,
+        values: &mut (impl Array<Complex<R>> + ?Sized),
+    ) -> Result<()> {
+        // SAFETY: the array is borrowed exclusively.
+        unsafe { export(self.view(), &SiteOrder::Lexicographic, values.raw_mut(), R::STORAGE) }
+    }
+
+    /// As [`Self::export`], for one source of a batch.
     pub fn export_source<R: Real>(
         &self,
         source: usize,
         values: &mut (impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
-        unsafe { export(self.source(source)?, values.raw_mut(), R::STORAGE) }
+        unsafe { export(self.source(source)?, self.site_order(), values.raw_mut(), R::STORAGE) }
     }
 
     /// The field as a new array.
@@ -134,7 +171,7 @@ impl<P: Precision> SpinorField<P> {
     /// Takes the values of a field of the same shape, in any precision. Unlike [`Self::convert`],
     /// it does not wait for the device, and so does not check that they fit.
     pub fn copy_from<Q: Precision>(&mut self, other: &SpinorField<Q>) -> Result<()> {
-        self.view().set(self.alike(other)?)
+        self.view().set(self.alike("other", other)?)
     }
 
     /// Takes the values of one parity, which both fields must cover. The rest stays.
@@ -143,68 +180,14 @@ impl<P: Precision> SpinorField<P> {
         parity: Parity,
         other: &SpinorField<Q>,
     ) -> Result<()> {
-        for found in [self.shape().sites, other.shape().sites] {
+        for (argument, found) in [("self", self.shape().sites), ("other", other.shape().sites)] {
             if found.parity() == Some(parity.opposite()) {
-                return Err(Error::SitesMismatch { expected: parity.into(), found });
+                return Err(Error::SitesMismatch { argument, expected: parity.into(), found });
             }
         }
         let (to, from) = (self.view().on(parity), other.view().on(parity));
-        from.check_is(to.lattice, to.shape)?;
+        from.check_is("other", to.lattice, to.shape)?;
         to.set(from)
-    }
-
-    /// Sets every value to zero.
-    pub fn set_zero(&mut self) -> Result<()> {
-        self.view().set_zero()
-    }
-
-    /// `self = alpha self`.
-    pub fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
-        self.view().set_scaled(finite_complex(alpha.into())?, self.view())
-    }
-
-    /// `self = alpha x + self`, where `x` may have any precision.
-    pub fn axpy<Q: Precision>(
-        &mut self,
-        alpha: impl Into<Complex<f64>>,
-        x: &SpinorField<Q>,
-    ) -> Result<()> {
-        self.axpby(alpha, x, 1.0)
-    }
-
-    /// `self = alpha x + beta self`, where `x` may have any precision.
-    pub fn axpby<Q: Precision>(
-        &mut self,
-        alpha: impl Into<Complex<f64>>,
-        x: &SpinorField<Q>,
-        beta: f64,
-    ) -> Result<()> {
-        self.view().set_sum(
-            finite_complex(alpha.into())?,
-            self.alike(x)?,
-            finite("beta", beta)?,
-            self.view(),
-        )
-    }
-
-    /// The sum of `|value|²` over all sites and sources, in `f64` and with the same bits on every run.
-    pub fn norm_squared(&self) -> Result<f64> {
-        Ok(self.norms_squared()?.into_iter().sum())
-    }
-
-    /// The squared norm of each source.
-    pub fn norms_squared(&self) -> Result<Vec<f64>> {
-        self.view().norms_squared(1.0)
-    }
-
-    /// The sum of `conj(self) other` over all sites and sources.
-    pub fn inner_product(&self, other: &Self) -> Result<Complex<f64>> {
-        Ok(self.inner_products(other)?.into_iter().sum())
-    }
-
-    /// The inner product of each source with the same source of `other`.
-    pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>> {
-        self.view().inner_products(self.alike(other)?)
     }
 
     /// The lattice.
@@ -227,8 +210,16 @@ impl<P: Precision> SpinorField<P> {
     }
 
     /// The view of `other`, if it has this field's lattice and shape.
-    fn alike<'a, Q: Precision>(&self, other: &'a SpinorField<Q>) -> Result<View<'a>> {
-        other.view().check_is(self.lattice(), self.shape()).map(|()| other.view())
+    pub(super) fn alike<'a, Q: Precision>(
+        &self,
+        argument: &'static str,
+        other: &'a SpinorField<Q>,
+    ) -> Result<View<'a>> {
+        other.view().check_is(argument, self.lattice(), self.shape()).map(|()| other.view())
+    }
+
+    fn site_order(&self) -> &SiteOrder {
+        &self.lattice().convention().site_order
     }
 
     fn source(&self, source: usize) -> Result<View<'_>> {
@@ -243,10 +234,6 @@ impl<P: Precision> fmt::Debug for SpinorField<P> {
     }
 }
 
-fn finite_complex(alpha: Complex<f64>) -> Result<Complex<f64>> {
-    Ok(Complex::new(finite("alpha", alpha.re)?, finite("alpha", alpha.im)?))
-}
-
 /// A host array that is refused, not aborted on, if there is no memory for it.
 pub(super) fn host_zeros<T: bytemuck::Zeroable>(lattice: &Lattice, len: usize) -> Result<Vec<T>> {
     let values = bytemuck::try_zeroed_vec(len)
@@ -259,26 +246,28 @@ fn records(field: View<'_>) -> usize {
 }
 
 impl Lattice {
-    /// A window of spinors in this lattice's convention.
-    pub(crate) fn caller_spinors(&self, window: Window, sites: Sites) -> CallerSpinors {
-        CallerSpinors { records: self.site_records(window, sites), basis: self.convention().basis }
+    /// A window of spinors in this site order, and this lattice's basis.
+    pub(crate) fn caller_spinors(
+        &self,
+        window: Window,
+        order: &SiteOrder,
+        sites: Sites,
+    ) -> CallerSpinors {
+        CallerSpinors {
+            records: self.site_records(window, order, sites),
+            basis: self.convention().basis,
+        }
     }
 }
 
-fn import(field: View<'_>, array: RawArray<'_>, caller: Storage) -> Result<()> {
-    let lattice = field.lattice;
+fn import(field: View<'_>, order: &SiteOrder, array: RawArray<'_>, caller: Storage) -> Result<()> {
+    let (lattice, kernel) =
+        (field.lattice, table::import_spinors(caller, field.storage.hardware()));
     let records = Records::new(lattice, array, records(field), 12)?;
-    let outcome = lattice.checking_faults(|faults| {
-        // SAFETY: the field covers the grid, and the kernel reads only within the window.
-        unsafe {
-            records.for_each_window(lattice, Direction::Import, |window| {
-                let from = lattice.caller_spinors(window, field.shape.sites);
-                let kernel = table::import_spinors(caller, field.storage.hardware());
-                Call::new(kernel, field.grid(), TransferArgs { from, to: field.tiles, faults })?
-                    .run(lattice.device())
-            })
-        }
-    });
+    let ends = |_, window| (lattice.caller_spinors(window, order, field.shape.sites), field.tiles);
+    // SAFETY: the field covers the grid.
+    let outcome =
+        unsafe { Transfer { lattice, kernel, grid: field.grid() }.import(&[records], ends) };
     if let Err(Error::NotFinite { .. }) = outcome {
         field.set_zero()?;
     }
@@ -286,16 +275,16 @@ fn import(field: View<'_>, array: RawArray<'_>, caller: Storage) -> Result<()> {
 }
 
 /// The array must be writable.
-unsafe fn export(field: View<'_>, array: RawArray<'_>, caller: Storage) -> Result<()> {
-    let (lattice, faults) = (field.lattice, field.lattice.ignoring_faults());
+unsafe fn export(
+    field: View<'_>,
+    order: &SiteOrder,
+    array: RawArray<'_>,
+    caller: Storage,
+) -> Result<()> {
+    let (lattice, kernel) =
+        (field.lattice, table::export_spinors(field.storage.hardware(), caller));
     let records = Records::new(lattice, array, records(field), 12)?;
-    // SAFETY: the field covers the grid, and the kernel writes only within the window.
-    lattice.ranks().agree(unsafe {
-        records.for_each_window(lattice, Direction::Export, |window| {
-            let to = lattice.caller_spinors(window, field.shape.sites);
-            let kernel = table::export_spinors(field.storage.hardware(), caller);
-            Call::new(kernel, field.grid(), TransferArgs { from: field.tiles, to, faults })?
-                .run(lattice.device())
-        })
-    })
+    let ends = |_, window| (field.tiles, lattice.caller_spinors(window, order, field.shape.sites));
+    // SAFETY: the field covers the grid, and the caller vouches for the array.
+    unsafe { Transfer { lattice, kernel, grid: field.grid() }.export(&[records], ends) }
 }

@@ -8,7 +8,7 @@ use twisted_clover_kernels::{
     variant::Storage,
 };
 
-use crate::{Error, Lattice, Parity, Result, Shape, Sites, memory::Buffer};
+use crate::{Error, Lattice, Parity, Result, Shape, Sites, backend::Place, memory::Buffer};
 
 /// The memory of any field. Its precision is a value here, and a type in the public wrappers.
 pub(crate) struct Tiled {
@@ -21,8 +21,9 @@ pub(crate) struct Tiled {
 }
 
 impl Tiled {
-    /// Zeros, with `sites` records of `record_bytes` in each parity of each source.
-    pub(crate) fn zeros(
+    /// Room for `sites` records of `record_bytes` in each parity of each source. None may be read
+    /// before it is written; zeroing them first would add a third to the time of an import.
+    pub(crate) unsafe fn unfilled(
         lattice: &Lattice,
         storage: Storage,
         shape: Shape,
@@ -30,23 +31,20 @@ impl Tiled {
         record_bytes: usize,
     ) -> Result<Self> {
         let half_bytes = (sites as usize).next_multiple_of(TILE) * record_bytes;
-        let buffer = lattice.allocate(half_bytes * shape.sites.parities().len() * shape.sources)?;
+        let bytes = half_bytes * shape.sites.parities().len() * shape.sources;
+        // SAFETY: the caller's promise.
+        let buffer = unsafe { Buffer::unfilled(Place::Device, lattice.device(), bytes) };
+        let buffer = lattice.ranks().agree(buffer)?;
         Ok(Self { lattice: lattice.clone(), storage, shape, half_bytes, buffer })
     }
 
     /// Zero spinors.
-    pub(crate) fn spinors(
-        lattice: &Lattice,
-        storage: Storage,
-        shape: impl Into<Shape>,
-    ) -> Result<Self> {
-        Self::zeros(
-            lattice,
-            storage,
-            shape.into(),
-            lattice.geometry().half_volume(),
-            storage.spinor_bytes(),
-        )
+    pub(crate) fn spinors(lattice: &Lattice, storage: Storage, shape: Shape) -> Result<Self> {
+        let sites = lattice.geometry().half_volume();
+        // SAFETY: it is zeroed at once.
+        let field =
+            unsafe { Self::unfilled(lattice, storage, shape, sites, storage.spinor_bytes()) }?;
+        field.view().set_zero().map(|()| field)
     }
 
     /// The spinors in `slot`, replaced first unless they are as many and in this storage.
@@ -139,13 +137,19 @@ impl View<'_> {
         Self { shape, tiles: Tiles { source_stride: 0, ..self.tiles }, ..self }
     }
 
-    /// Fails unless this field is on `lattice` and has this shape.
-    pub(crate) fn check_is(self, lattice: &Lattice, expected: Shape) -> Result<()> {
+    /// Fails unless this field, the caller's `argument`, is on `lattice` and has this shape.
+    pub(crate) fn check_is(
+        self,
+        argument: &'static str,
+        lattice: &Lattice,
+        expected: Shape,
+    ) -> Result<()> {
         lattice.check_same(self.lattice)?;
-        if self.shape.sites != expected.sites {
-            Err(Error::SitesMismatch { expected: expected.sites, found: self.shape.sites })
-        } else if self.shape.sources != expected.sources {
-            Err(Error::SourcesMismatch { expected: expected.sources, found: self.shape.sources })
+        let Shape { sites, sources } = self.shape;
+        if sites != expected.sites {
+            Err(Error::SitesMismatch { argument, expected: expected.sites, found: sites })
+        } else if sources != expected.sources {
+            Err(Error::SourcesMismatch { argument, expected: expected.sources, found: sources })
         } else {
             Ok(())
         }

@@ -1,17 +1,94 @@
-//! Bringing a caller's array within reach of the import and export kernels.
+//! Copies from one layout to another: between fields, and to and from a caller's arrays.
 
 use std::slice;
 
-use twisted_clover_kernels::layout::caller::{SiteRecords, Window};
+use twisted_clover_kernels::{
+    body::{Faults, transfer::TransferArgs},
+    launch::{Grid, Kernel},
+    layout::caller::{SiteRecords, Window},
+};
 
-use crate::{Lattice, Result, Sites, array::RawArray, memory::Buffer};
+use crate::{
+    Lattice, Result, SiteOrder, Sites,
+    array::{RawArray, check_apart},
+    launch::Call,
+    memory::Buffer,
+};
 
 /// A host array passes through at most this much device memory at a time.
 const WINDOW_BYTES: usize = 256 << 20;
 
+pub(super) type TransferKernel<From, To> = Option<Kernel<TransferArgs<From, To>>>;
+
+/// A copying kernel, with a thread for each record of a field.
+pub(super) struct Transfer<'a, From, To> {
+    pub(super) lattice: &'a Lattice,
+    pub(super) kernel: TransferKernel<From, To>,
+    pub(super) grid: Grid,
+}
+
+/// The launch contract applies to `from` and `to`.
+impl<From: Copy, To: Copy> Transfer<'_, From, To> {
+    /// Queues the copy, and checks no values.
+    pub(super) unsafe fn queue(&self, from: From, to: To) -> Result<()> {
+        // SAFETY: the launch contract.
+        unsafe { self.launch((from, to), self.lattice.ignoring_faults()) }
+    }
+
+    /// Fails with the first site that `to` cannot hold.
+    pub(super) unsafe fn checked(&self, from: From, to: To) -> Result<()> {
+        // SAFETY: the launch contract.
+        self.lattice.checking_faults(|faults| unsafe { self.launch((from, to), faults) })
+    }
+
+    /// As [`Self::checked`], from a caller. `ends` gives `from` and `to` for a window on an array.
+    pub(super) unsafe fn import(
+        &self,
+        arrays: &[Records<'_>],
+        ends: impl Fn(usize, Window) -> (From, To),
+    ) -> Result<()> {
+        self.lattice.checking_faults(|faults| {
+            // SAFETY: the launch contract; the arrays are only read.
+            unsafe { self.through_windows(Direction::Import, arrays, ends, faults) }
+        })
+    }
+
+    /// The reverse of [`Self::import`], with no check of the values. The arrays must be writable.
+    pub(super) unsafe fn export(
+        &self,
+        arrays: &[Records<'_>],
+        ends: impl Fn(usize, Window) -> (From, To),
+    ) -> Result<()> {
+        let (ranks, faults) = (self.lattice.ranks(), self.lattice.ignoring_faults());
+        ranks.agree(check_apart(arrays.iter().map(|records| records.array)))?;
+        // SAFETY: the launch contract, and the caller's promise.
+        ranks.agree(unsafe { self.through_windows(Direction::Export, arrays, ends, faults) })
+    }
+
+    unsafe fn through_windows(
+        &self,
+        direction: Direction,
+        arrays: &[Records<'_>],
+        ends: impl Fn(usize, Window) -> (From, To),
+        faults: Faults,
+    ) -> Result<()> {
+        // SAFETY: the launch contract; a kernel stays within its window.
+        arrays.iter().enumerate().try_for_each(|(array, records)| unsafe {
+            let launch = |window| self.launch(ends(array, window), faults);
+            records.for_each_window(self.lattice, direction, launch)
+        })
+    }
+
+    unsafe fn launch(&self, (from, to): (From, To), faults: Faults) -> Result<()> {
+        let call = Call::new(self.kernel, self.grid, TransferArgs { from, to, faults })?;
+        // SAFETY: the launch contract.
+        unsafe { call.run(self.lattice.device()) }
+    }
+}
+
 /// Which way the values go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Direction {
+enum Direction {
     Import,
     Export,
 }
@@ -57,7 +134,7 @@ impl<'a> Records<'a> {
     }
 
     /// Calls `kernel` on windows that cover the array. To export, the array must be writable.
-    pub(crate) unsafe fn for_each_window(
+    unsafe fn for_each_window(
         &self,
         lattice: &Lattice,
         direction: Direction,
@@ -94,12 +171,13 @@ impl<'a> Records<'a> {
 }
 
 impl Lattice {
-    /// A window of records in this lattice's site order.
-    pub(crate) fn site_records(&self, window: Window, sites: Sites) -> SiteRecords {
-        SiteRecords {
-            window,
-            order: self.site_order(self.convention()),
-            all_sites: sites == Sites::All,
-        }
+    /// A window of records in this site order.
+    pub(crate) fn site_records(
+        &self,
+        window: Window,
+        order: &SiteOrder,
+        sites: Sites,
+    ) -> SiteRecords {
+        SiteRecords { window, order: self.site_order(order), all_sites: sites == Sites::All }
     }
 }

@@ -1,4 +1,4 @@
-//! The vector algebra of spinor fields. The fields in one call must have one lattice and shape.
+//! Launching the vector kernels. The fields in one call must have one lattice and shape.
 
 use twisted_clover_kernels::{
     body::vector::{CombineArgs, MeasureArgs},
@@ -16,16 +16,22 @@ impl View<'_> {
         self,
         alpha: impl Into<Complex<f64>>,
         x: View<'_>,
-        beta: f64,
+        beta: impl Into<Complex<f64>>,
         y: View<'_>,
     ) -> Result<()> {
+        let beta = beta.into();
         debug_assert!(y.shape == self.shape && y.storage == self.storage);
-        self.combine(alpha.into(), x, beta, y.tiles)
+        self.combine(
+            alpha.into(),
+            x,
+            beta,
+            if beta == Complex::ZERO { Tiles::NONE } else { y.tiles },
+        )
     }
 
     /// `self = alpha x`, from any storage.
     pub(crate) fn set_scaled(self, alpha: impl Into<Complex<f64>>, x: View<'_>) -> Result<()> {
-        self.combine(alpha.into(), x, 0.0, Tiles::NONE)
+        self.combine(alpha.into(), x, Complex::ZERO, Tiles::NONE)
     }
 
     /// `self = x`, from any storage.
@@ -37,7 +43,7 @@ impl View<'_> {
         }
     }
 
-    fn combine(self, alpha: Complex<f64>, x: View<'_>, beta: f64, y: Tiles) -> Result<()> {
+    fn combine(self, alpha: Complex<f64>, x: View<'_>, beta: Complex<f64>, y: Tiles) -> Result<()> {
         debug_assert!(x.shape == self.shape);
         let kernel = table::combine(x.storage.hardware(), self.storage.hardware());
         let args = CombineArgs { alpha, x: x.tiles, beta, y, output: self.tiles };

@@ -33,7 +33,7 @@ use crate::{
 };
 
 /// How halos get from one GPU to another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Transport {
     /// Through pinned host memory, which works with any MPI.
@@ -44,7 +44,7 @@ pub enum Transport {
 }
 
 /// How a lattice is divided among ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct RankGrid {
     /// The number of ranks in each direction.
@@ -55,7 +55,7 @@ pub struct RankGrid {
     pub transport: Transport,
     /// The directions in which a rank exchanges halos even if it is its own neighbour, to measure
     /// what they cost.
-    pub halo_with_self: [bool; 4],
+    pub(crate) halo_with_self: [bool; 4],
 }
 
 impl RankGrid {
@@ -65,16 +65,21 @@ impl RankGrid {
     }
 
     /// The same with this rank at `coordinates`.
-    pub fn at(self, coordinates: [usize; 4]) -> Self {
+    #[must_use]
+    pub fn with_coordinates(self, coordinates: [usize; 4]) -> Self {
         Self { coordinates: Some(coordinates), ..self }
     }
 
     /// The same with this transport.
+    #[must_use]
     pub fn with_transport(self, transport: Transport) -> Self {
         Self { transport, ..self }
     }
 
-    /// The same with halos in these directions whether they are split or not.
+    /// The same with halos in these directions whether they are split or not, for our benchmarks.
+    /// No stable interface.
+    #[doc(hidden)]
+    #[must_use]
     pub fn with_halo_with_self(self, halo_with_self: [bool; 4]) -> Self {
         Self { halo_with_self, ..self }
     }

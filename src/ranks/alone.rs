@@ -32,6 +32,10 @@ impl Ranks {
         read
     }
 
+    pub(crate) fn any(&self, holds: bool) -> bool {
+        holds
+    }
+
     pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
         failure
     }

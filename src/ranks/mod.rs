@@ -60,6 +60,12 @@ impl Ranks {
         Ok(())
     }
 
+    /// Whether `holds` does on any rank.
+    pub(crate) fn any(&self, holds: bool) -> bool {
+        let Some(split) = &self.0 else { return holds };
+        split.communicator.gather(&[u32::from(holds)]).contains(&1)
+    }
+
     /// The lowest site, with its code, that failed on any rank.
     pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
         let Some(split) = &self.0 else { return failure };

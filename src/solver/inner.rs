@@ -11,7 +11,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    Error, Parity, Result, Sites,
+    Error, Lattice, Parity, Result, Sites,
     dirac::{Stencil, Terms},
     field::{Tiled, View},
     lattice::grid,
@@ -100,6 +100,10 @@ impl<'a> Iteration<'a> {
         })
     }
 
+    pub(super) fn lattice(&self) -> &'a Lattice {
+        self.product.lattice
+    }
+
     pub(super) fn fields(&self, source: usize) -> InnerFields<'a> {
         let InnerFields { correction, residual, direction } = self.fields;
         let [correction, residual, direction] =
@@ -134,7 +138,7 @@ impl<'a> Iteration<'a> {
         let running = |it: &Self| (0..it.states.len()).filter(|&k| !it.has_paused(k)).count();
         let at_first = running(self);
         // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
-        let is_split = self.fields.residual.lattice.ranks().count() > 1;
+        let is_split = self.lattice().ranks().count() > 1;
         let per_look = if is_split { 1 } else { ITERATIONS_PER_LOOK };
         self.states_on_device.write(&self.states)?;
         while running(self) == at_first {

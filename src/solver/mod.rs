@@ -9,7 +9,7 @@ mod system;
 mod watch;
 mod workspace;
 
-use std::time::Instant;
+use std::{ops::ControlFlow, time::Instant};
 
 use inner::Iteration;
 pub use options::{InnerPrecision, SolveOptions, SolveReport, SourceReport};
@@ -24,6 +24,8 @@ use crate::{
     error::require,
     field::{Tiled, View},
 };
+
+type Progress<'a> = &'a mut dyn FnMut(&SourceReport) -> ControlFlow<()>;
 
 impl Dirac<f64> {
     /// Solves `M x = b` on all sites, for each source of a batch.
@@ -47,17 +49,20 @@ impl Dirac<f64> {
         x: &mut SpinorField<f64>,
         options: &SolveOptions,
     ) -> Result<SolveReport> {
-        self.solve_with_progress(b, x, options, |_| {})
+        self.solve_with_progress(b, x, options, |_| ControlFlow::Continue(()))
     }
 
     /// As [`Self::solve`], and calls `progress` each time that a source's residual is recomputed:
     /// about once for each factor of ten, and more often where convergence is slow.
+    ///
+    /// If it returns `Break`, on any rank, the sources that are still running stop at their best
+    /// solution so far, with [`StopCause::Cancelled`].
     pub fn solve_with_progress(
         &mut self,
         b: &SpinorField<f64>,
         x: &mut SpinorField<f64>,
         options: &SolveOptions,
-        mut progress: impl FnMut(&SourceReport),
+        mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
     ) -> Result<SolveReport> {
         solve(&self.terms, &mut self.solver, b.view(), x.view(), options, &mut progress)
     }
@@ -69,14 +74,14 @@ fn solve(
     b: View<'_>,
     x: View<'_>,
     options: &SolveOptions,
-    progress: &mut dyn FnMut(&SourceReport),
+    progress: Progress<'_>,
 ) -> Result<SolveReport> {
     let (start, lattice, count) = (Instant::now(), terms.lattice(), b.shape.sources);
     let tolerance = options.tolerance;
     let is_valid = tolerance > 0.0 && tolerance.is_finite();
     require(is_valid, "the tolerance", tolerance, "positive and finite")?;
-    b.check_is(lattice, Sites::All.batch(count))?;
-    x.check_is(lattice, b.shape)?;
+    b.check_is("b", lattice, Sites::All.batch(count))?;
+    x.check_is("x", lattice, b.shape)?;
 
     // Whatever can be refused is refused before `x` changes.
     terms.clover.check_regular(terms.a, Sites::All)?;
@@ -98,7 +103,10 @@ fn solve(
     };
     let mut sources = b.peaks()?.into_iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
     loop {
-        iterate(inner.iteration(terms, precision, count)?, precision, &mut sources, progress)?;
+        let iteration = inner.iteration(terms, precision, count)?;
+        if iterate(iteration, precision, &mut sources, progress)?.is_break() {
+            sources.iter_mut().try_for_each(Source::cancel)?;
+        }
         let has_stalled = sources.iter().any(|source| source.status == Status::Waiting);
         let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
         precision = match inner.prepare(terms, wider, count) {
@@ -121,27 +129,29 @@ fn solve(
     }
 }
 
-/// Takes the waiting sources as far as one precision can.
+/// Takes the waiting sources as far as one precision can, unless `progress` breaks off.
 fn iterate(
     mut iteration: Iteration<'_>,
     precision: InnerPrecision,
     sources: &mut [Source<'_>],
-    progress: &mut dyn FnMut(&SourceReport),
-) -> Result<()> {
-    for source in sources.iter_mut() {
-        if source.status == Status::Waiting {
-            source.start(precision, &mut iteration)?;
-            progress(&source.report());
-        }
+    progress: Progress<'_>,
+) -> Result<ControlFlow<()>> {
+    let mut is_cancelled = false;
+    for source in sources.iter_mut().filter(|source| source.status == Status::Waiting) {
+        source.start(precision, &mut iteration)?;
+        is_cancelled |= progress(&source.report()).is_break();
     }
-    while sources.iter().any(|source| source.status == Status::Running) {
+    while !iteration.lattice().ranks().any(is_cancelled) {
+        if sources.iter().all(|source| source.status != Status::Running) {
+            return Ok(ControlFlow::Continue(()));
+        }
         iteration.run()?;
         for (k, source) in sources.iter_mut().enumerate() {
             if source.status == Status::Running && iteration.has_paused(k) {
                 source.update(&mut iteration)?;
-                progress(&source.report());
+                is_cancelled |= progress(&source.report()).is_break();
             }
         }
     }
-    Ok(())
+    Ok(ControlFlow::Break(()))
 }

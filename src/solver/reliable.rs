@@ -149,6 +149,14 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// Ends the source at its last update, unless it has ended.
+    pub(super) fn cancel(&mut self) -> Result<()> {
+        if let Status::Waiting | Status::Running = self.status {
+            self.status = self.give_up(Status::Stopped(StopCause::Cancelled))?;
+        }
+        Ok(())
+    }
+
     /// Leaves the best solution, which may yet turn out to meet the tolerance.
     fn give_up(&mut self, status: Status) -> Result<Status> {
         Ok(if self.solution.complete()? { Status::Converged } else { status })

@@ -188,7 +188,7 @@ fn a_singular_block_is_named<P: Tested>() {
         if inverts_odd_sites {
             let [input, output] = [action.from, action.to()].map(|it| random(&setup.lattice, it));
             let error = refusal(output, |output| action.apply(&mut dirac, &input, output));
-            assert_matches!(error, Error::Singular { site: ODD_SITE });
+            assert_matches!(error, Error::Singular { site: ODD_SITE, .. });
         } else {
             let values = action.on(&mut dirac, &setup.spinor(2));
             assert!(oracle::norm(&values).is_normal(), "{action:?}");
@@ -205,6 +205,6 @@ fn a_singular_block_stops_a_solve_until_there_is_a_twist() {
         dirac.solve(&whole(), &mut whole(), &options).unwrap();
         dirac.set_mu(0.0).unwrap();
         let error = refusal(whole(), |x| dirac.solve(&whole(), x, &options));
-        assert_matches!(error, Error::Singular { site: ODD_SITE });
+        assert_matches!(error, Error::Singular { site: ODD_SITE, .. });
     }
 }

@@ -48,6 +48,17 @@ fn a_changed_operator_is_a_new_one() {
 }
 
 #[test]
+fn a_converted_operator_has_the_changed_parameters() {
+    let case = Case { mu: -0.05, boundary: oracle::Boundary::Periodic, ..SMALL };
+    let mut dirac = SMALL.setup().dirac::<f64>();
+    dirac.set_mu(case.mu).unwrap();
+    dirac.set_boundary(boundary(case.boundary)).unwrap();
+    let mut single = dirac.convert::<f32>().unwrap();
+    assert_eq!((single.kappa(), single.mu()), (case.kappa, case.mu));
+    case.setup().check(&mut single, &[Action::DIRAC], 1);
+}
+
+#[test]
 fn new_links_can_make_the_clover_term_indefinite() {
     let rough = Case { roughness: 0.6, csw: 6.0, mu: 4.0, ..SMALL }.setup();
     let mut dirac = Case { roughness: 0.0, ..rough.case }.setup().dirac();

@@ -18,12 +18,19 @@ fn assert_says<T>(outcome: Result<T>, text: &str) {
     assert!(message.contains(text), "no {text:?} in {message:?}");
 }
 
-/// Fails unless `rank` has this error, and the others have heard of it.
+/// Fails unless `rank` has an error that says this, and the others have heard of it.
 #[track_caller]
-pub(crate) fn assert_fails_on<T>(rank: usize, outcome: Result<T>, error: &Error) {
-    let other = Error::OtherRank { rank, message: error.to_string() };
-    let expected = if world().rank() == rank { error } else { &other };
-    assert_eq!(format!("{:?}", outcome.err()), format!("{:?}", Some(expected)));
+pub(crate) fn assert_fails_on<T>(rank: usize, outcome: Result<T>, text: &str) {
+    let message = match outcome.err().expect("it is refused") {
+        Error::OtherRank { rank: failed, message, .. }
+            if failed == rank && failed != world().rank() =>
+        {
+            message
+        }
+        own if world().rank() == rank => own.to_string(),
+        other => panic!("{other:?}"),
+    };
+    assert!(message.contains(text), "no {text:?} in {message:?}");
 }
 
 /// Three ranks in time, with 16 sites each.
@@ -46,8 +53,8 @@ fn a_bad_grid() {
             ([4; 4], grid([1, 1, 1, 2 + rank]), "does not match the 2 ranks"),
             ([4, 4, 4, 6], in_time, "into even extents"),
             ([4, 3, 4, 4], in_time, "not all even"),
-            ([4; 4], in_time.at([0; 4]), "no rank at the coordinates [0, 0, 0, 1]"),
-            ([4; 4], in_time.at([0, 0, 0, rank * usize::MAX]), "no rank at"),
+            ([4; 4], in_time.with_coordinates([0; 4]), "no rank at the coordinates [0, 0, 0, 1]"),
+            ([4; 4], in_time.with_coordinates([0, 0, 0, rank * usize::MAX]), "no rank at"),
             ([4, 4, 4, 4 + 4 * rank], in_time, "from rank to rank"),
             ([4; 4], grid([1, 1, 1 + rank, 2 - rank]), "from rank to rank"),
             ([4; 4], in_time.with_halo_with_self([rank == 0; 4]), "from rank to rank"),
@@ -139,7 +146,7 @@ fn a_wrong_length_on_one_rank() {
     on_ranks(3, || {
         let lattice = three_slabs();
         let missing = usize::from(world().rank() == 2);
-        let short = |expected| Error::WrongLength { expected, found: expected - 1 };
+        let short = |needed: usize| format!("holds {} values, where {needed} are", needed - 1);
 
         let mut values = vec![Complex::<f64>::ONE; 16 * 12 - missing];
         let mut psi = SpinorField::<f64>::zeros(&lattice, Sites::All).unwrap();

@@ -56,7 +56,7 @@ fn no_memory_on_one_rank_is_an_error_on_all() {
             assert_eq!(setrlimit(RLIMIT_DATA, &[128 << 20; 2]), 0);
         }
         let large = SpinorField::<f64>::zeros(&lattice, Sites::All.batch(1024));
-        assert_fails_on(1, large, &Error::OutOfMemory { bytes: 192 << 20 });
+        assert_fails_on(1, large, &Error::OutOfMemory { bytes: 192 << 20 }.to_string());
         assert!(gauge::<f64>(&lattice).plaquette().unwrap() > 0.5);
     });
 }

@@ -58,7 +58,7 @@ fn eight_ranks_in_three_directions() {
 fn a_callers_own_map_of_ranks() {
     on_ranks(4, || {
         let t = [2, 0, 3, 1][world().rank()];
-        let grid = grid([1, 1, 1, 4]).at([0, 0, 0, t]);
+        let grid = grid([1, 1, 1, 4]).with_coordinates([0, 0, 0, t]);
         assert_eq!(Pair::new(THIN, grid, Convention::default()).part.origin(), [0, 0, 0, 2 * t]);
         check_everything(THIN, grid);
     });

@@ -1,5 +1,7 @@
 //! Solves on a split lattice against those on one rank.
 
+use std::ops::ControlFlow;
+
 use twisted_clover::{
     Convention, Dirac, Error, GaugeField, InnerPrecision, Parameters, Sites, SolveOptions,
     SolveReport, SpinorField, StopCause,
@@ -8,7 +10,7 @@ use twisted_clover::{
 
 use crate::{
     common::device,
-    launch::on_ranks,
+    launch::{on_ranks, world},
     pair::{Pair, assert_same_on_all_ranks, dirac, grid, phases, split},
 };
 
@@ -65,12 +67,31 @@ fn all_ranks_stop_at_the_iteration_limit() {
     on_ranks(2, || {
         let pair = Pair::new([2; 4], grid([1, 2, 1, 1]), Convention::default());
         let options = SolveOptions::new(TOLERANCE).with_max_iterations(3);
-        let Err(Error::NotConverged { cause, report }) = solve(&mut dirac(&pair.part), 1, &options)
+        let Err(Error::NotConverged { cause, report, .. }) =
+            solve(&mut dirac(&pair.part), 1, &options)
         else {
             panic!("three iterations were enough")
         };
         assert_eq!((cause, report.iterations), (StopCause::IterationLimit, 3));
         assert_same_on_all_ranks(&[report.residual]);
+    });
+}
+
+#[test]
+fn one_rank_cancels_for_all() {
+    on_ranks(2, || {
+        let lattice = split(&device(), [4; 4], grid([1, 1, 1, 2])).unwrap();
+        let b = SpinorField::random(&lattice, Sites::All, 2).unwrap();
+        let (mut x, cancels) = (b.zeros_like().unwrap(), world().rank() == 1);
+        let outcome =
+            dirac(&lattice).solve_with_progress(&b, &mut x, &SolveOptions::default(), |now| {
+                if cancels && now.iterations > 0 {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            });
+        assert!(matches!(outcome, Err(Error::NotConverged { cause: StopCause::Cancelled, .. })));
     });
 }
 

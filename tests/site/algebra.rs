@@ -8,6 +8,7 @@ use crate::support::{
     random_batch, scaled,
 };
 
+const BETA: Complex64 = Complex64::new(-0.6, 0.2);
 const ALPHA: Complex64 = Complex64::new(0.3, -1.7);
 
 #[test]
@@ -54,10 +55,13 @@ fn sums_and_multiples_match() {
         };
         compare(&|y| y.axpy(ALPHA, &own).unwrap(), &axpy(ALPHA, &x, &y), "axpy");
         compare(&|y| y.axpy(ALPHA, &wide).unwrap(), &axpy(ALPHA, &x, &y), "mixed axpy");
-        let sum = axpy(ALPHA, &x, &scaled(-0.6, &y));
-        compare(&|y| y.axpby(ALPHA, &own, -0.6).unwrap(), &sum, "axpby");
+        let sum = axpy(ALPHA, &x, &scaled(BETA, &y));
+        compare(&|y| y.axpby(ALPHA, &own, BETA).unwrap(), &sum, "axpby");
         compare(&|y| y.scale(ALPHA).unwrap(), &scaled(ALPHA, &y), "scale");
         compare(&|y| y.copy_from(&own).unwrap(), &x, "copy");
+        compare(&|y| *y = own.try_clone().unwrap(), &x, "clone");
+        compare(&|y| y.set_random(2).unwrap(), &x, "random");
+        compare(&|y| *y = y.zeros_like().unwrap(), &scaled(0.0, &y), "zeros");
         compare(&|y| y.set_zero().unwrap(), &scaled(0.0, &y), "zero");
     }
     for sites in SITES {
@@ -66,12 +70,29 @@ fn sums_and_multiples_match() {
 }
 
 #[test]
+fn a_beta_of_zero_overwrites_infinities() {
+    let [x, mut y] = [2, 20].map(|seed| random::<f64>(&lattice(SMALL), Sites::All, seed));
+    (0..2).for_each(|_| y.scale(1e300).unwrap());
+    assert!(!y.norm_squared().unwrap().is_finite());
+    y.axpby(1.0, &x, 0.0).unwrap();
+    assert_eq!(y.to_vec(), x.to_vec());
+}
+
+#[test]
+fn batches_from_neighbouring_seeds_share_no_noise() {
+    let batch = |seed| random::<f64>(&lattice(SMALL), Sites::All.batch(2), seed).to_vec().unwrap();
+    let (first, second) = (batch(1), batch(2));
+    assert!(first.iter().all(|value| !second.contains(value)));
+}
+
+#[test]
 fn copying_a_parity_leaves_the_other() {
     fn check<P: Tested>(lattice: &Lattice, parity: Parity, to: Sites, from: Sites) {
         let mut field = random::<P>(lattice, to.batch(2), 2);
         field.copy_parity_from(parity, &random::<f64>(lattice, from.batch(2), 20)).unwrap();
         let expected = batch(SMALL, field.shape(), |source| {
-            let seed = |site| source + if covers(parity.into(), site) { 20 } else { 2 };
+            let first = |site| if covers(parity.into(), site) { 20 } else { 2 };
+            let seed = |site| dense::source_seed(SMALL, first(site), source as usize);
             dense::spinor_field(SMALL, |site| dense::spinor_formula(SMALL, seed(site))(site))
         });
         assert_close(&field.to_vec().unwrap(), &expected, P::TOLERANCE, (P::NAME, to, from));

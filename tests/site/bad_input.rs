@@ -154,7 +154,7 @@ fn spoilt(mut field: Vec<Complex64>, bad: f64) -> Vec<Complex64> {
 
 #[track_caller]
 fn assert_names_the_first_site<T>(outcome: Result<T>) {
-    assert_error!(outcome, Error::NotFinite { site } if site == SPOILT[0]);
+    assert_error!(outcome, Error::NotFinite { site, .. } if site == SPOILT[0]);
 }
 
 fn assert_import_refused<P: Tested>(bad: f64) {
@@ -219,7 +219,7 @@ fn arrays_of_the_wrong_length_are_refused() {
             (72, clover.export(&mut packed)),
         ] {
             let lengths = (per_site * volume, length(per_site * volume));
-            assert_error!(outcome, Error::WrongLength { expected, found } if (expected, found) == lengths);
+            assert_error!(outcome, Error::WrongLength { expected, found, .. } if (expected, found) == lengths);
         }
         assert!(spinors.iter().chain(&links).all(|&value| value == Complex64::ONE));
         assert!(packed.iter().all(|&value| value == 1.0));

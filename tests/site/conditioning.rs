@@ -72,12 +72,12 @@ fn a_singular_block_is_an_error_that_names_the_first_site() {
         for sites in [Sites::Odd, Sites::All] {
             let [input, mut output] = [2, 3].map(|seed| random::<P>(&problem.lattice, sites, seed));
             let before = output.to_vec().unwrap();
-            assert_error!(inverse.apply(&input, &mut output), Error::Singular { site } if site == first);
+            assert_error!(inverse.apply(&input, &mut output), Error::Singular { site, .. } if site == first);
             assert_error!(inverse.apply_in_place(&mut output), Error::Singular { .. });
             assert!(output.to_vec().unwrap() == before, "{} wrote its output", P::NAME);
-            assert_error!(clover.log_det(0.0, sites), Error::Singular { site } if site == first);
+            assert_error!(clover.log_det(0.0, sites), Error::Singular { site, .. } if site == first);
         }
-        assert_error!(clover.stored_inverse(0.0), Error::Singular { site } if site == first);
+        assert_error!(clover.stored_inverse(0.0), Error::Singular { site, .. } if site == first);
 
         // Success at one twist must not be remembered for another.
         let mut odd = random::<P>(&problem.lattice, Sites::Odd, 2);

@@ -61,7 +61,7 @@ fn fields_and_arrays_of_different_devices_do_not_meet() {
 fn a_gpu_beyond_the_last_is_refused() {
     let present = Device::gpu_count().unwrap();
     assert!(present > 0);
-    assert_error!(Device::cuda(present), Error::NoSuchGpu { ordinal, count } if [ordinal, count] == [present; 2]);
+    assert_error!(Device::cuda(present), Error::NoSuchGpu { ordinal, count, .. } if [ordinal, count] == [present; 2]);
 }
 
 #[test]

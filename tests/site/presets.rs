@@ -13,7 +13,7 @@ use crate::{
     common::device,
     host_code::{Code, openqcd_table},
     problem::{Clover, Kind},
-    support::{Number, SITES, assert_close, narrowed, random, scaled, widened},
+    support::{Number, SITES, assert_close, narrowed, random, random_batch, scaled, widened},
 };
 
 pub(crate) const COUPLINGS: CloverParameters =
@@ -66,6 +66,8 @@ impl Run {
             let mut back: Vec<Complex<R>> = bytemuck::zeroed_vec(links.len());
             gauge.export(&mut back).unwrap();
             self.compare::<R>(&widened::<R>(&back), &self.links, "links");
+            gauge.export_file_order(&mut back).unwrap();
+            self.compare::<R>(&widened::<R>(&back), &reference::links(), "links for a file");
         }
         if matches!(self.code, Code::Quda | Code::Chroma) {
             let parts = [0, 1, 2, 3].map(|m| &links[m * links.len() / 4..][..links.len() / 4]);
@@ -80,13 +82,21 @@ impl Run {
     /// A random field is tied to its sites, so it shows a wrong order that a round trip would hide.
     fn check_spinors<R: Number>(&self) {
         for sites in SITES {
+            let seeds = [0, 1].map(|source| dense::source_seed(EXTENTS, 2, source));
             let expected =
-                [2, 3].map(|seed| self.code.spinors(&dense::spinor(EXTENTS, seed), sites));
+                seeds.map(|seed| self.code.spinors(&dense::spinor(EXTENTS, seed), sites));
             let mut array: Vec<Complex<R>> = bytemuck::zeroed_vec(2 * expected[0].len());
             random::<R>(&self.lattice, sites.batch(2), 2).export(&mut array).unwrap();
             self.compare::<R>(&widened::<R>(&array), &expected.concat(), "exported spinors");
             let field = SpinorField::<f64>::import(&self.lattice, sites.batch(2), &array).unwrap();
             self.compare::<R>(&field.to_vec().unwrap(), &expected.concat(), "imported spinors");
+
+            let in_a_file = random_batch(EXTENTS, field.shape(), 2);
+            field.export_file_order(&mut array).unwrap();
+            self.compare::<R>(&widened::<R>(&array), &in_a_file, "spinors for a file");
+            let field =
+                SpinorField::<R>::import_file_order(&self.lattice, field.shape(), &in_a_file);
+            self.compare::<R>(&field.unwrap().to_vec().unwrap(), &expected.concat(), "from a file");
         }
     }
 

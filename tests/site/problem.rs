@@ -203,7 +203,10 @@ impl Problem {
         let (extents, basis) = (self.extents(), dense_basis(self.lattice.convention().basis));
         let map = case.dense(&self.dense, COUPLINGS.kappa);
         batch(extents, shape, |source| {
-            let input = basis.convert(&dense::spinor(extents, seed + source), self.dense_basis);
+            let input = basis.convert(
+                &dense::spinor(extents, dense::source_seed(extents, seed, source as usize)),
+                self.dense_basis,
+            );
             self.dense_basis.convert(&map.apply(&input), basis)
         })
     }

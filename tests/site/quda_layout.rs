@@ -239,8 +239,11 @@ fn bad_input_is_refused_with_nothing_written() {
         apply(field(96..168, 4..7, 3)),
         Error::InvalidParameter { name: "the stride", .. }
     );
-    assert_error!(apply(field(96..191, 4..8, 4)), Error::WrongLength { expected: 96, found: 95 });
-    assert_error!(apply(field(96..192, 4..7, 4)), Error::WrongLength { expected: 4, found: 3 });
+    assert_error!(
+        apply(field(96..191, 4..8, 4)),
+        Error::WrongLength { expected: 96, found: 95, .. }
+    );
+    assert_error!(apply(field(96..192, 4..7, 4)), Error::WrongLength { expected: 4, found: 3, .. });
     assert_error!(apply(field(96..192, 4..8, usize::MAX)), Error::WrongLength { .. });
     assert_error!(apply(field(88..184, 4..8, 4)), Error::Overlap);
     assert_error!(apply(field(96..192, 0..4, 4)), Error::Overlap);

@@ -136,7 +136,9 @@ pub(crate) fn batch(
 
 /// The array of `SpinorField::random`.
 pub(crate) fn random_batch(extents: Extents, shape: impl Into<Shape>, seed: u64) -> Vec<Complex64> {
-    batch(extents, shape, |source| dense::spinor(extents, seed + source))
+    batch(extents, shape, |source| {
+        dense::spinor(extents, dense::source_seed(extents, seed, source as usize))
+    })
 }
 
 pub(crate) fn random<P: Precision>(

@@ -154,6 +154,7 @@ pub unsafe extern "C" fn twc_dirac_solve(
                 // SAFETY: the caller vouches for the callback and its data.
                 unsafe { callback(now.source, &report, options.user_data) }
             }
+            std::ops::ControlFlow::Continue(())
         };
         let (dirac, settings) = (dirac.0.get_mut::<Dirac<f64>>()?, options.settings()?);
         let outcome = dirac.solve_with_progress(b.field()?, x.field_mut()?, &settings, progress);

@@ -57,6 +57,7 @@ impl Solver {
             steps[now.source] = (share * STEPS as f64) as u64;
             bar.set_position(steps.iter().sum());
             bar.set_message(format!("iteration {}, residual {:.1e}", now.iterations, now.residual));
+            std::ops::ControlFlow::Continue(())
         });
         drop(bar);
 

@@ -1,6 +1,7 @@
 //! The plain-data types that host and kernels share, and the algebra of one lattice site.
 //!
-//! Internal to `twisted-clover`: nothing here is a stable interface.
+//! Internal to `twisted-clover`: nothing here is a stable interface, but for the types that it
+//! re-exports.
 //!
 //! One convention holds throughout: the DeGrand-Rossi basis, kappa normalisation, and a clover
 //! matrix that includes its identity. Every multiply-add is written out, so that the CPU and the

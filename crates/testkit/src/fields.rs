@@ -13,13 +13,21 @@ pub type Spinor = [Complex64; 12];
 
 pub(crate) const ZERO_SPINOR: Spinor = [Complex64::ZERO; 12];
 
+/// What SplitMix64 adds to its state for each output.
+const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
+
 /// Output number `index`, from 0, of Vigna's SplitMix64 started at `seed`, mapped to [-1, 1).
 pub fn noise_at(seed: u64, index: usize) -> f64 {
-    let mut bits = seed.wrapping_add((index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    let mut bits = seed.wrapping_add((index as u64 + 1).wrapping_mul(STEP));
     for (shift, multiplier) in [(30, 0xBF58_476D_1CE4_E5B9), (27, 0x94D0_49BB_1331_11EB), (31, 1)] {
         bits = (bits ^ (bits >> shift)).wrapping_mul(multiplier);
     }
     (bits >> 11) as f64 * f64::EPSILON - 1.0
+}
+
+/// The seed whose [`spinor`] is source number `source` of a batch made from `seed`.
+pub fn source_seed(extents: Extents, seed: u64, source: usize) -> u64 {
+    seed.wrapping_add(((24 * volume(extents) * source) as u64).wrapping_mul(STEP))
 }
 
 /// The first `count` values of [`noise_at`].

@@ -41,8 +41,8 @@ pub use num_complex::Complex64;
 
 pub use basis::Basis;
 pub use fields::{
-    Spinor, gauge, link_at, noise, noise_at, on_parity, spinor, spinor_field, spinor_formula,
-    spinor_stored,
+    Spinor, gauge, link_at, noise, noise_at, on_parity, source_seed, spinor, spinor_field,
+    spinor_formula, spinor_stored,
 };
 pub use lattice::{Extents, Parity, Site, site_at, site_index, sites, step, volume};
 pub use links::Links;

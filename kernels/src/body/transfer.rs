@@ -29,6 +29,8 @@ impl<From: Source<N>, To: Sink<N>, const N: usize> Body for Transfer<From, To, N
     type Args = TransferArgs<From::Array, To::Array>;
     type Output = ();
 
+    const NEEDS_OWN_BLOCK: bool = To::NEEDS_OWN_BLOCK;
+
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
         // SAFETY: the launch contract. Lanes cooperate only in a caller's layout, and the other

@@ -27,7 +27,7 @@ pub struct CombineArgs {
     /// The first field.
     pub x: Tiles,
     /// The coefficient of `y`.
-    pub beta: f64,
+    pub beta: Complex<f64>,
     /// The second field, or [`Tiles::NONE`].
     pub y: Tiles,
     /// The result.
@@ -48,7 +48,7 @@ impl<X: Format, Y: Format> Body for Combine<X, Y> {
                 widened::<X>(&args.x, thread).times(args.alpha)
             } else {
                 let (x, y) = (widened::<X>(&args.x, thread), widened::<Y>(&args.y, thread));
-                y.scaled(args.beta).plus_times(args.alpha, &x)
+                y.times(args.beta).plus_times(args.alpha, &x)
             };
             Tiled::<Y>::store(&args.output, thread, &sum.cast());
         }

@@ -24,6 +24,9 @@ pub(crate) trait Body {
     #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
     const MAX_REGISTERS: Option<u32> = None;
 
+    /// Whether a block must be a single warp, because its shared memory serves one.
+    const NEEDS_OWN_BLOCK: bool = false;
+
     unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
 }
 
@@ -105,6 +108,8 @@ pub struct Kernel<Args> {
     pub values: usize,
     /// How they combine.
     pub reduction: Reduction,
+    /// Whether a block must be a single warp.
+    pub needs_own_block: bool,
     /// Runs a range of the grid's warps on this CPU thread.
     #[cfg(not(target_arch = "nvptx64"))]
     pub run_on_host: unsafe fn(&Launch<Args>, core::ops::Range<u32>),
@@ -128,6 +133,7 @@ macro_rules! kernel {
             name: $name,
             values: <$body as Body>::Output::VALUES,
             reduction: <$body as Body>::Output::REDUCTION,
+            needs_own_block: <$body as Body>::NEEDS_OWN_BLOCK,
             #[cfg(not(target_arch = "nvptx64"))]
             run_on_host: $crate::launch::host::run::<$body>,
             #[cfg(target_arch = "nvptx64")]

@@ -163,7 +163,7 @@ impl<R: Real> Sink<12> for SiteMajor<R> {
 }
 
 /// How a caller arranges the four links of its sites.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[repr(u32)]
 pub enum LinkOrder {
@@ -177,7 +177,7 @@ pub enum LinkOrder {
     AroundOddSites,
 }
 
-/// A caller's links. Write them in blocks of one warp.
+/// A caller's links.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerLinks {
@@ -273,6 +273,8 @@ impl<R: Real> Source<9> for LinkMajor<R> {
 }
 
 impl<R: Real> Sink<9> for LinkMajor<R> {
+    const NEEDS_OWN_BLOCK: bool = true;
+
     #[inline(always)]
     unsafe fn store(array: &CallerLinks, thread: Thread, link: &Vector<f64, 9>) {
         // SAFETY: the launch contract.

@@ -21,8 +21,7 @@ pub struct Entry {
     pub negated: bool,
 }
 
-/// A caller's clover terms, or one of the arrays that they are spread over. Write them in blocks of
-/// one warp.
+/// A caller's clover terms, or one of the arrays that they are spread over.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerClover {
@@ -132,6 +131,8 @@ impl<R: Real> Source<36> for PackedClover<R> {
 }
 
 impl<R: Real> Sink<36> for PackedClover<R> {
+    const NEEDS_OWN_BLOCK: bool = true;
+
     #[inline(always)]
     unsafe fn store(array: &CallerClover, thread: Thread, values: &Vector<f64, 36>) {
         let blocks: [CloverBlock<f64>; 2] = must_cast(*values);

@@ -40,6 +40,9 @@ pub(crate) trait Source<const N: usize>: Layout {
 
 /// A layout that takes `N` complex numbers for a site, in our conventions.
 pub(crate) trait Sink<const N: usize>: Layout {
+    /// Whether `store` needs a block to be a single warp.
+    const NEEDS_OWN_BLOCK: bool = false;
+
     unsafe fn store(array: &Self::Array, thread: Thread, values: &Vector<Self::Real, N>);
 
     /// Whether the layout can hold these values.

@@ -15,7 +15,7 @@ use crate::{geometry::Placement, launch::Thread};
 pub struct RandomArray {
     /// This rank's sites within the whole lattice.
     pub placement: Placement,
-    /// The stream of the links, or of the first source; each further source takes the next.
+    /// The stream. The sources of a batch follow one another in it.
     pub seed: u64,
     /// For links, their distance from the identity.
     pub roughness: f64,
@@ -34,8 +34,8 @@ impl Source<12> for Random {
     #[inline(always)]
     unsafe fn load(array: &RandomArray, thread: Thread) -> Vector<f64, 12> {
         let rank = array.placement.site(thread.index, thread.parity).rank;
-        let seed = array.seed.wrapping_add(thread.source.into());
-        basis::to_internal(array.basis, &noise::vector(seed, rank.into()))
+        let earlier = 2 * u64::from(array.placement.outer.half_volume()) * u64::from(thread.source);
+        basis::to_internal(array.basis, &noise::vector(array.seed, earlier + u64::from(rank)))
     }
 }
 

@@ -164,21 +164,37 @@ impl<F: Format, const N: usize> Sink<N> for Tiled<F> {
     }
 }
 
-/// Tiles that add what they are given to what they hold, for a field that comes in several arrays.
-pub(crate) struct Accumulating<F>(PhantomData<F>);
-
-impl<F: Format> Layout for Accumulating<F> {
-    type Real = F::Real;
-    type Array = Tiles;
+/// Tiles that are filled from one array after another.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Layers {
+    /// The field.
+    pub tiles: Tiles,
+    /// Whether it holds nothing yet. Otherwise values are added to it.
+    pub is_first: bool,
 }
 
-impl<F: Format, const N: usize> Sink<N> for Accumulating<F> {
+pub(crate) struct Layered<F>(PhantomData<F>);
+
+impl<F: Format> Layout for Layered<F> {
+    type Real = F::Real;
+    type Array = Layers;
+}
+
+impl<F: Format, const N: usize> Sink<N> for Layered<F> {
     #[inline(always)]
-    unsafe fn store(array: &Tiles, thread: Thread, values: &Vector<F::Real, N>) {
+    unsafe fn store(
+        Layers { tiles, is_first }: &Layers,
+        thread: Thread,
+        values: &Vector<F::Real, N>,
+    ) {
+        let mut sum = *values;
         // SAFETY: the launch contract.
         unsafe {
-            let sum = values.plus_scaled(F::Real::ONE, &Tiled::<F>::load(array, thread));
-            Tiled::<F>::store(array, thread, &sum);
+            if !is_first {
+                sum = sum.plus_scaled(F::Real::ONE, &Tiled::<F>::load(tiles, thread));
+            }
+            Tiled::<F>::store(tiles, thread, &sum);
         }
     }
 }

@@ -87,12 +87,7 @@ impl Backend for Gpu {
             Ok(()) | Err(Error::Driver { code: driver::OUT_OF_MEMORY, .. }) => {}
             Err(error) => return Err(error),
         }
-        let memory = NonNull::new(memory).ok_or(Error::OutOfMemory { bytes })?;
-        // SAFETY: the allocation is this long, and nobody else has it.
-        unsafe {
-            self.zero(memory.as_ptr(), bytes).inspect_err(|_| self.free(place, memory, bytes))
-        }?;
-        Ok(memory)
+        NonNull::new(memory).ok_or(Error::OutOfMemory { bytes })
     }
 
     unsafe fn free(&self, place: Place, memory: NonNull<u8>, _bytes: usize) {

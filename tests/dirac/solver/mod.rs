@@ -4,6 +4,8 @@ mod converging;
 pub(crate) mod hard;
 mod stopping;
 
+use std::ops::ControlFlow;
+
 use twisted_clover::{
     Complex, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, SourceReport,
     SpinorField, StopCause,
@@ -51,10 +53,13 @@ fn solve_fields(
     options: SolveOptions,
 ) -> Solved {
     let (mut progress, source) = (Vec::new(), download(b));
-    let outcome = dirac.solve_with_progress(b, &mut x, &options, |it| progress.push(*it));
+    let outcome = dirac.solve_with_progress(b, &mut x, &options, |it| {
+        progress.push(*it);
+        ControlFlow::Continue(())
+    });
     let (report, cause) = match outcome {
         Ok(report) => (report, None),
-        Err(Error::NotConverged { cause, report }) => (*report, Some(cause)),
+        Err(Error::NotConverged { cause, report, .. }) => (*report, Some(cause)),
         Err(error) => panic!("{error}"),
     };
     assert_same_bits(&download(b), &source);
@@ -76,7 +81,7 @@ fn solve_from(
     options: SolveOptions,
 ) -> Solved {
     let [b, guess] = [b, guess].map(|values| upload(&setup.lattice, Sites::All, values));
-    solve_fields(&mut setup.dirac(), &b, guess, options.with_initial_guess())
+    solve_fields(&mut setup.dirac(), &b, guess, options.with_initial_guess(true))
 }
 
 /// Solves for one source, and checks that the residual reported is the true one, and the best.

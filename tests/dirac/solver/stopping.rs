@@ -1,6 +1,8 @@
 //! Solves that cannot reach their tolerance: they end early, say why, and keep their best.
 
-use twisted_clover::{Complex, Sites, SolveOptions, SpinorField, StopCause};
+use std::ops::ControlFlow;
+
+use twisted_clover::{Complex, Error, Sites, SolveOptions, SpinorField, StopCause};
 
 use super::{each_precision, hard::FREE, solve, solve_checked, solve_fields, solve_from};
 use crate::{
@@ -24,6 +26,27 @@ fn the_iteration_limit_is_exact() {
             assert!(report.residual < last);
             last = report.residual;
         }
+    }
+}
+
+#[test]
+fn a_cancelled_solve_leaves_whole_solutions_and_their_residuals() {
+    let setup = SMALL.setup();
+    let sources = [2, 3].map(|seed| setup.spinor(seed));
+    let b = upload(&setup.lattice, Sites::All, &sources.concat());
+    let mut x = b.zeros_like().unwrap();
+    let outcome = setup.dirac().solve_with_progress(&b, &mut x, &SolveOptions::default(), |now| {
+        if now.residual < 1e-3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    let Err(Error::NotConverged { cause: StopCause::Cancelled, report, .. }) = outcome else {
+        panic!("{outcome:?}")
+    };
+    for (k, x) in x.to_vec().unwrap().chunks(setup.spinor_len()).enumerate() {
+        let (reported, actual) = (report.sources[k].residual, setup.residual(&sources[k], x));
+        assert!(
+            (reported / actual - 1.0).abs() < 1e-9 && (1e-6..0.1).contains(&actual),
+            "{report:?}"
+        );
     }
 }
 
@@ -118,7 +141,7 @@ fn a_source_that_is_not_finite_stops_at_once_and_alone() {
 fn a_guess_that_is_not_finite_stops_at_once() {
     let setup = SMALL.setup();
     let b = upload(&setup.lattice, Sites::All, &setup.spinor(2));
-    for options in each_precision(1e-10).map(SolveOptions::with_initial_guess) {
+    for options in each_precision(1e-10).map(|it| it.with_initial_guess(true)) {
         let solved = solve_fields(&mut setup.dirac(), &b, with_overflow(&setup, 1, true), options);
         assert_eq!(solved.stopped_by(StopCause::NotFinite).report.iterations, 0);
     }

@@ -56,7 +56,7 @@ pub fn sampled_error<P: Precision>(
     let (mut found, mut expected) = (Vec::new(), Vec::new());
     for source in 0..shape.sources {
         output.export_source(source, values)?;
-        let psi = spinor_formula(extents, seed + source as u64);
+        let psi = spinor_formula(extents, crate::source_seed(extents, seed, source));
         for site in sampled_sites(extents, shape.sites) {
             found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
             expected.extend(map.at(site, &psi));

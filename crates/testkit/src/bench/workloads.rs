@@ -12,7 +12,7 @@ use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
 use super::{Case, Operation, Storage};
 use crate::measure::pairwise_sum;
 use crate::{Basis, Boundary, Links, Map, Parity, SiteMatrix, norm_squared, relative_error};
-use crate::{site_at, spinor_formula, spinor_stored, volume};
+use crate::{site_at, source_seed, spinor_formula, spinor_stored, volume};
 
 const KAPPA: f64 = 0.134;
 const MU: f64 = 0.003;
@@ -281,7 +281,8 @@ impl Workload for Solve {
         let lattice = self.dirac.lattice();
         let (extents, dirac) = (lattice.extents().to_array(), oracle(lattice).dirac());
         let (mut found, mut expected) = (Vec::new(), Vec::new());
-        for (solution, seed) in self.host_x.chunks(12 * volume(extents)).zip(SPINOR_SEED..) {
+        for (source, solution) in self.host_x.chunks(12 * volume(extents)).enumerate() {
+            let seed = source_seed(extents, SPINOR_SEED, source);
             for site in sampled_sites(extents, Sites::All) {
                 found.extend(dirac.at(site, &spinor_stored(extents, solution)));
                 expected.extend(spinor_formula(extents, seed)(site));

@@ -1,0 +1,70 @@
+//! The vector algebra that a caller's own solver needs.
+
+use crate::{Complex, Precision, Result, SpinorField, error::finite};
+
+/// # Vector algebra
+///
+/// The arithmetic is `f64` in every precision. One coefficient serves every source of a batch. A
+/// sum waits for the device, and has the same bits on every run; the other calls do not wait.
+///
+/// # Errors
+/// A mismatch of device, lattice or shape between two fields, and
+/// [`Error::InvalidParameter`](crate::Error::InvalidParameter) for a coefficient that is not
+/// finite, as after the breakdown of a solver.
+impl<P: Precision> SpinorField<P> {
+    /// Sets every value to zero.
+    pub fn set_zero(&mut self) -> Result<()> {
+        self.view().set_zero()
+    }
+
+    /// `self = alpha self`.
+    pub fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
+        self.view().set_scaled(coefficient("alpha", alpha.into())?, self.view())
+    }
+
+    /// `self = alpha x + self`, where `x` may have any precision.
+    pub fn axpy<Q: Precision>(
+        &mut self,
+        alpha: impl Into<Complex<f64>>,
+        x: &SpinorField<Q>,
+    ) -> Result<()> {
+        self.axpby(alpha, x, 1.0)
+    }
+
+    /// `self = alpha x + beta self`, where `x` may have any precision. If `beta` is zero, `self` is
+    /// not read.
+    pub fn axpby<Q: Precision>(
+        &mut self,
+        alpha: impl Into<Complex<f64>>,
+        x: &SpinorField<Q>,
+        beta: impl Into<Complex<f64>>,
+    ) -> Result<()> {
+        let (alpha, beta) =
+            (coefficient("alpha", alpha.into())?, coefficient("beta", beta.into())?);
+        self.view().set_sum(alpha, self.alike("x", x)?, beta, self.view())
+    }
+
+    /// The sum of `|value|²` over all sites and sources.
+    pub fn norm_squared(&self) -> Result<f64> {
+        Ok(self.norms_squared()?.into_iter().sum())
+    }
+
+    /// The squared norm of each source.
+    pub fn norms_squared(&self) -> Result<Vec<f64>> {
+        self.view().norms_squared(1.0)
+    }
+
+    /// The sum of `conj(self) other` over all sites and sources.
+    pub fn inner_product(&self, other: &Self) -> Result<Complex<f64>> {
+        Ok(self.inner_products(other)?.into_iter().sum())
+    }
+
+    /// The inner product of each source with the same source of `other`.
+    pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>> {
+        self.view().inner_products(self.alike("other", other)?)
+    }
+}
+
+fn coefficient(name: &'static str, value: Complex<f64>) -> Result<Complex<f64>> {
+    Ok(Complex::new(finite(name, value.re)?, finite(name, value.im)?))
+}

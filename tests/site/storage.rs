@@ -125,7 +125,7 @@ fn one_source_of_a_batch_is_read_and_written_alone() {
     let mut field = random::<f64>(&lattice(SMALL), shape, 2);
     field.overwrite_source(1, &new).unwrap();
     let mut values = vec![Complex64::ZERO; new.len()];
-    for (source, seed) in [2, 9, 4].into_iter().enumerate() {
+    for (source, seed) in [2, 9, dense::source_seed(SMALL, 2, 2)].into_iter().enumerate() {
         field.export_source(source, &mut values).unwrap();
         assert_same_bits(&values, &dense::spinor(SMALL, seed), source);
     }

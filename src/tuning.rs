@@ -29,9 +29,21 @@ fn is_16_bit(storage: Storage) -> bool {
     matches!(storage, Storage::Fixed16 | Storage::F16)
 }
 
-/// The warps of a block of a stencil.
-pub(crate) fn stencil_warps(storage: Storage, epilogue: Epilogue, sources: usize) -> u32 {
+/// Whether a thread of a stencil should take two sources. That saves twelve sources a fifth of their
+/// time in 16 bits, and 8 % in `f32`; but the last of an odd number is computed twice.
+pub(crate) fn pairs_pay(sources: usize) -> bool {
+    sources.is_multiple_of(2) || sources > 8
+}
+
+/// The warps of a block of a stencil, whose threads take `group` of the sources each.
+pub(crate) fn stencil_warps(
+    storage: Storage,
+    epilogue: Epilogue,
+    sources: usize,
+    group: usize,
+) -> u32 {
     match storage {
+        _ if group > 1 => 4,
         // Eight warps share their links and their instruction fetches: 1.7 ms for twelve sources,
         // against 2.2 ms with four. `CgForward` has too many registers for two such blocks.
         Storage::Fixed16 if sources > 1 && epilogue != Epilogue::CgForward => 8,

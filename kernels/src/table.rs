@@ -138,6 +138,20 @@ family! {
         epilogue: Epilogue[Inverse | InversePlus | CgForward | CgBackward]
     ) -> StencilArgs = <F, Form, Then> Stencil<Unphased, F, Form, Then>;
 
+    /// Two sources to a thread. CG's own kernels gain under 2 % that way.
+    fn stencil_pairs(
+        storage: Storage[F32 | Fixed16],
+        form: LinkForm[TwoRows],
+        epilogue: Epilogue[Inverse | InversePlus]
+    ) -> StencilArgs = <F, Form, Then> Stencil<Local, F, Form, Then, 2>;
+
+    /// The same for boundaries that need only signs.
+    fn stencil_pairs_unphased(
+        storage: Storage[F32 | Fixed16],
+        form: LinkForm[TwoRows],
+        epilogue: Epilogue[Inverse | InversePlus]
+    ) -> StencilArgs = <F, Form, Then> Stencil<Unphased, F, Form, Then, 2>;
+
     /// [`stencil`] on sites whose neighbours may be on another rank.
     #[cfg(feature = "halo")]
     fn halo_stencil(

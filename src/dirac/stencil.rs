@@ -8,6 +8,7 @@ use twisted_clover_kernels::{
         hop::{HopArgs, Weight},
         stencil::StencilArgs,
     },
+    launch::Kernel,
     layout::{halo::Halo, tiles::Tiles},
     table,
     variant::{CloverForm, Epilogue, SiteOp, Storage},
@@ -221,6 +222,7 @@ impl<'a> Stencil<'a> {
             output: output.tiles,
             extra: Tiles::NONE,
             clover: self.terms.clover.tiles(),
+            sources: output.shape.sources as u32,
             a: self.a.into(),
             scales: [1.0.into(); 2],
             cg: self.cg,
@@ -244,6 +246,27 @@ impl<'a> Stencil<'a> {
         })
     }
 
+    /// The quickest variant that serves, and how many sources a thread of it takes.
+    fn kernel(self, epilogue: Epilogue, output: View<'_>) -> (Option<Kernel<StencilArgs>>, usize) {
+        let (storage, form) = (output.storage, self.terms.links.form());
+        let is_unphased = self.terms.boundary.is_real();
+        let pairs = table::stencil_pairs_unphased(storage, form, epilogue)
+            .filter(|_| is_unphased)
+            .or(table::stencil_pairs(storage, form, epilogue));
+        // The kernels for the edges of a split lattice share the grid, and take single sources.
+        if pairs.is_some()
+            && tuning::pairs_pay(output.shape.sources)
+            && !output.lattice.ranks().is_split()
+        {
+            return (pairs, 2);
+        }
+        let single = table::stencil_unphased(storage, form, epilogue)
+            .filter(|_| is_unphased)
+            .or(table::stencil(storage, form, epilogue))
+            .or(table::stencil_32(storage, form, epilogue));
+        (single, 1)
+    }
+
     fn launch(
         self,
         epilogue: Epilogue,
@@ -252,26 +275,18 @@ impl<'a> Stencil<'a> {
         sums: Option<&mut Sums>,
     ) -> Result<()> {
         let (lattice, storage, shape) = (self.terms.lattice(), output.storage, output.shape);
-        let form = self.terms.links.form();
-        let unphased = table::stencil_unphased(storage, form, epilogue)
-            .filter(|_| self.terms.boundary.is_real());
-        let kernel = unphased
-            .or(table::stencil(storage, form, epilogue))
-            .or(table::stencil_32(storage, form, epilogue));
-
-        let mut grid = output.grid();
+        let (kernel, group) = self.kernel(epilogue, output);
+        let mut grid = lattice.grid(shape.sites.batch(shape.sources.div_ceil(group)));
         let bytes_per_site = storage.spinor_bytes() * shape.sources * shape.sites.parities().len();
         grid.walk = tuning::stencil_walk(lattice.geometry(), bytes_per_site);
-        let mut call = Call::new(kernel, grid, args)?.in_blocks_of(tuning::stencil_warps(
-            storage,
-            epilogue,
-            shape.sources,
-        ));
+        let warps = tuning::stencil_warps(storage, epilogue, shape.sources, group);
+        let mut call = Call::new(kernel, grid, args)?.in_blocks_of(warps);
         if let Some(sums) = sums {
             call = sums.collect(call, lattice)?;
         }
         #[cfg(feature = "mpi")]
         if let Some(split) = lattice.ranks().with_halos() {
+            let form = self.terms.links.form();
             let kernel = table::halo_stencil(storage, form, epilogue)
                 .or(table::halo_stencil_32(storage, form, epilogue));
             // SAFETY: as below.

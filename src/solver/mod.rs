@@ -53,7 +53,7 @@ impl Dirac<f64> {
     }
 
     /// As [`Self::solve`], and calls `progress` each time that a source's residual is recomputed:
-    /// about once for each factor of ten, and more often where convergence is slow.
+    /// about once for each factor of thirty, and more often where convergence is slow.
     ///
     /// If it returns `Break`, on any rank, the sources that are still running stop at their best
     /// solution so far, with [`StopCause::Cancelled`].

@@ -16,8 +16,9 @@ use crate::{
     field::View,
 };
 
-/// A source pauses when its squared residual has fallen by this factor.
-const PAUSE_RATIO: f64 = 1e-2;
+/// A source pauses when its squared residual has fallen by this factor. With 1e-2 a solve takes as
+/// many iterations, and 3 % longer.
+const PAUSE_RATIO: f64 = 1e-3;
 /// It aims this far below the squared tolerance: one more iteration is cheaper than one more update.
 const AIM: f64 = 0.9;
 /// Below `f64` it also pauses after this many iterations: on a plateau rounding errors pile up

@@ -20,7 +20,7 @@ pub(super) struct Stretch {
     pub(super) claimed: f64,
     /// Whether it began without a search direction.
     pub(super) is_fresh: bool,
-    /// Whether the gradient fell tenfold in a precision below `f64`. If that happens over and over
+    /// Whether the gradient fell thirtyfold in a precision below `f64`. If that happens over and over
     /// while the residual stays, the iterations are only removing their own rounding errors.
     pub(super) may_chase_noise: bool,
 }

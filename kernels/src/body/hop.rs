@@ -79,44 +79,44 @@ impl Reach for Remote {
 }
 
 impl HopArgs {
-    /// The weighted sum of the eight hops into this thread's site.
+    /// The weighted sum of the eight hops into one site, for each of these sources.
     #[inline(always)]
-    pub(super) unsafe fn sum<F: Format, Form: LinkForm, In: Reach>(
+    pub(super) unsafe fn sums<F: Format, Form: LinkForm, In: Reach, const N: usize>(
         &self,
-        thread: Thread,
-    ) -> Spinor<F::Real> {
+        threads: [Thread; N],
+    ) -> [Spinor<F::Real>; N] {
         outlined(
             #[inline(always)]
             || {
                 let frame = &self.links.frame;
-                let site = frame.inner.site(thread.index, thread.parity);
+                let site = frame.inner.site(threads[0].index, threads[0].parity);
                 let framed = frame.outer.embed(site, frame.origin);
-                let mut sum = zeros();
+                let mut sums = [zeros(); N];
                 // Written out, as the CPU's compiler would not unroll a loop of this size.
                 macro_rules! hops {
                     ($($direction:literal $sense:ident)*) => {$(
                         // SAFETY: the launch contract.
                         unsafe {
                             let (direction, sense) = ($direction, Sense::$sense);
-                            self.add_hop::<F, Form, In>(thread, site, framed, direction, sense, &mut sum);
+                            self.add_hop::<F, Form, In, N>(threads, site, framed, direction, sense, &mut sums);
                         }
                     )*};
                 }
                 hops!(0 Forward 0 Backward 1 Forward 1 Backward 2 Forward 2 Backward 3 Forward 3 Backward);
-                sum
+                sums
             },
         )
     }
 
     #[inline(always)]
-    unsafe fn add_hop<F: Format, Form: LinkForm, In: Reach>(
+    unsafe fn add_hop<F: Format, Form: LinkForm, In: Reach, const N: usize>(
         &self,
-        thread: Thread,
+        threads: [Thread; N],
         site: Site,
         framed: Site,
         direction: usize,
         sense: Sense,
-        sum: &mut Spinor<F::Real>,
+        sums: &mut [Spinor<F::Real>; N],
     ) {
         let frame = &self.links.frame;
         let projector = projector(self.sign, direction, sense);
@@ -124,17 +124,19 @@ impl HopArgs {
             Sense::Forward => (framed.parity, framed.index()),
             Sense::Backward => (framed.parity ^ 1, frame.outer.neighbour(framed, direction, sense)),
         };
+        let mut halves = [Unscaled { value: zeros(), factor: Real::ONE }; N];
         // SAFETY: the launch contract.
-        let (half, link) = unsafe {
-            (
-                self.projected::<F, In>(thread, site, projector, sense),
-                TiledLinks::<F, Form>::unscaled(
-                    &self.links,
-                    direction as u32,
-                    parity,
-                    index,
-                    Access::Streaming,
-                ),
+        let link = unsafe {
+            for k in 0..N {
+                halves[k] = self.projected::<F, In>(threads[k], site, projector, sense);
+            }
+            let direction = direction as u32;
+            TiledLinks::<F, Form>::unscaled(
+                &self.links,
+                direction,
+                parity,
+                index,
+                Access::Streaming,
             )
         };
         let matrix = if sense == Sense::Forward { link.value } else { link.value.adjoint() };
@@ -142,12 +144,19 @@ impl HopArgs {
         let Weight { bulk, edge } = self.weights[direction][sense as usize];
         let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
         let weight = if frame.inner.is_edge(site, direction, sense) { edge } else { bulk };
-        // The scales of 16-bit storage ride along with the weight.
-        let weight = complex::scale(half.factor * link.factor, weight);
-        if In::COMPLEX_WEIGHTS {
-            projector.accumulate(Real::ONE, &transport(&matrix, &half.value.times(weight)), sum);
-        } else {
-            projector.accumulate(weight.re, &transport(&matrix, &half.value), sum);
+        for k in 0..N {
+            let (half, sum) = (&halves[k], &mut sums[k]);
+            // The scales of 16-bit storage ride along with the weight.
+            let weight = complex::scale(half.factor * link.factor, weight);
+            if In::COMPLEX_WEIGHTS {
+                projector.accumulate(
+                    Real::ONE,
+                    &transport(&matrix, &half.value.times(weight)),
+                    sum,
+                );
+            } else {
+                projector.accumulate(weight.re, &transport(&matrix, &half.value), sum);
+            }
         }
     }
 

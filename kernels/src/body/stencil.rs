@@ -38,6 +38,8 @@ pub struct StencilArgs {
     pub extra: Tiles,
     /// C, compact; safely definite if it is inverted.
     pub clover: Tiles,
+    /// The size of the batch.
+    pub sources: u32,
     /// The twist.
     pub a: Scalar,
     /// A last factor for each chirality, where a stencil has one.
@@ -69,30 +71,57 @@ impl StencilArgs {
         unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) }
     }
 
-    /// `T⁻¹ hop`.
+    /// This thread's site in each source of its group, unless none is running. A running one stands
+    /// in for one that is paused or past the batch, and is then stored twice. With a branch round
+    /// the store, the compiler would move that source's arithmetic there, and spill all it loaded.
     #[inline(always)]
-    unsafe fn solve<F: Format>(&self, thread: Thread, hop: &Spinor<F::Real>) -> Spinor<F::Real> {
+    unsafe fn group<const N: usize>(&self, thread: Thread) -> Option<[Thread; N]> {
+        let (first, mut runs, mut stand_in) = (thread.source * N as u32, [false; N], None);
+        for k in 0..N {
+            let source = first + k as u32;
+            // SAFETY: the launch contract.
+            runs[k] = (k == 0 || source < self.sources) && unsafe { self.cg.is_running(source) };
+            stand_in = if runs[k] { Some(source) } else { stand_in };
+        }
+        let mut threads = [Thread { source: stand_in?, ..thread }; N];
+        for k in 0..N {
+            threads[k].source = if runs[k] { first + k as u32 } else { threads[k].source };
+        }
+        Some(threads)
+    }
+
+    /// `T⁻¹` on each of `hops`.
+    #[inline(always)]
+    unsafe fn solve<F: Format, const N: usize>(
+        &self,
+        thread: Thread,
+        hops: &[Spinor<F::Real>; N],
+    ) -> [Spinor<F::Real>; N] {
         outlined(
             #[inline(always)]
             || {
                 // SAFETY: the launch contract.
                 let blocks = unsafe { TiledClover::<F, Compact>::blocks(&self.clover, thread) };
-                let mut halves = spinor::split(hop);
+                let mut solved = *hops;
                 for side in 0..2 {
-                    let a = self.twist(side);
-                    halves[side] = Lu::new(&blocks[side], a).solve(&halves[side]);
+                    let lu = Lu::new(&blocks[side], self.twist(side));
+                    for k in 0..N {
+                        let mut halves = spinor::split(&solved[k]);
+                        halves[side] = lu.solve(&halves[side]);
+                        solved[k] = spinor::join(halves);
+                    }
                 }
-                spinor::join(halves)
+                solved
             },
         )
     }
 }
 
-/// What a stencil does with the hopping term.
-pub(crate) trait Epilogue {
+/// What a stencil does with the hopping terms of `N` sources.
+pub(crate) trait Epilogue<const N: usize> {
     type Output: Partial;
 
-    /// What a skipped source returns.
+    /// What skipped sources return.
     const NOTHING: Self::Output;
 
     /// The best cap on registers in 16 bits without phases, where one was found.
@@ -100,20 +129,24 @@ pub(crate) trait Epilogue {
 
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
-        thread: Thread,
-        hop: &Spinor<F::Real>,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
     ) -> Self::Output;
 }
 
 /// `output = scales (hop + x)`, where `x` may be [`Tiles::NONE`].
 pub(crate) struct Plain;
 
-impl Epilogue for Plain {
+impl Epilogue<1> for Plain {
     type Output = ();
     const NOTHING: () = ();
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(args: &StencilArgs, thread: Thread, hop: &Spinor<F::Real>) {
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) {
         let mut sum = *hop;
         // SAFETY: the launch contract.
         unsafe {
@@ -128,12 +161,16 @@ impl Epilogue for Plain {
 /// `output = scales (hop + T x)`.
 pub(crate) struct Twisted;
 
-impl Epilogue for Twisted {
+impl Epilogue<1> for Twisted {
     type Output = ();
     const NOTHING: () = ();
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(args: &StencilArgs, thread: Thread, hop: &Spinor<F::Real>) {
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) {
         // SAFETY: the launch contract.
         unsafe {
             let mut halves = spinor::split(&args.x::<F>(thread));
@@ -150,32 +187,50 @@ impl Epilogue for Twisted {
 /// `output = T⁻¹ hop`.
 pub(crate) struct Inverse;
 
-impl Epilogue for Inverse {
+impl<const N: usize> Epilogue<N> for Inverse {
     type Output = ();
     const NOTHING: () = ();
-    // Twelve sources on an H100 take 1.61 ms, against 1.73 ms with the assembler's 128.
-    const TUNED_REGISTERS: Option<u32> = Some(120);
+    // One to a thread, twelve sources on an H100 take 1.61 ms; 1.73 ms with the assembler's 128.
+    const TUNED_REGISTERS: Option<u32> = if N == 1 { Some(120) } else { None };
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(args: &StencilArgs, thread: Thread, hop: &Spinor<F::Real>) {
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) {
         // SAFETY: the launch contract.
-        unsafe { Tiled::<F>::store(&args.output, thread, &args.solve::<F>(thread, hop)) }
+        unsafe {
+            let solved = args.solve::<F, N>(threads[0], hops);
+            for k in 0..N {
+                Tiled::<F>::store(&args.output, threads[k], &solved[k]);
+            }
+        }
     }
 }
 
 /// `output = x + T⁻¹ hop`.
 pub(crate) struct InversePlus;
 
-impl Epilogue for InversePlus {
+impl<const N: usize> Epilogue<N> for InversePlus {
     type Output = ();
     const NOTHING: () = ();
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(args: &StencilArgs, thread: Thread, hop: &Spinor<F::Real>) {
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) {
         // SAFETY: the launch contract.
         unsafe {
-            let sum = args.solve::<F>(thread, hop).plus_scaled(Real::ONE, &args.x::<F>(thread));
-            Tiled::<F>::store(&args.output, thread, &sum);
+            let mut sums = args.solve::<F, N>(threads[0], hops);
+            for k in 0..N {
+                sums[k] = sums[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+            }
+            for k in 0..N {
+                Tiled::<F>::store(&args.output, threads[k], &sums[k]);
+            }
         }
     }
 }
@@ -184,15 +239,15 @@ impl Epilogue for InversePlus {
 /// which the adjoint Schur operator starts.
 pub(crate) struct CgForward;
 
-impl Epilogue for CgForward {
+impl Epilogue<1> for CgForward {
     type Output = Sum<1>;
     const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
-        thread: Thread,
-        hop: &Spinor<F::Real>,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
     ) -> Sum<1> {
         outlined(
             #[inline(always)]
@@ -218,15 +273,15 @@ impl Epilogue for CgForward {
 /// `output -= alpha (x + hop)`, which updates CG's residual. Returns its squared norm.
 pub(crate) struct CgBackward;
 
-impl Epilogue for CgBackward {
+impl Epilogue<1> for CgBackward {
     type Output = Sum<1>;
     const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
-        thread: Thread,
-        hop: &Spinor<F::Real>,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
     ) -> Sum<1> {
         // SAFETY: the launch contract.
         unsafe {
@@ -239,9 +294,13 @@ impl Epilogue for CgBackward {
     }
 }
 
-pub(crate) struct Stencil<In, F, Form, Then>(PhantomData<(In, F, Form, Then)>);
+/// A thread takes `N` sources, which then share the decoding of links and the factors of T. The
+/// grid has a source for each such group.
+pub(crate) struct Stencil<In, F, Form, Then, const N: usize = 1>(PhantomData<(In, F, Form, Then)>);
 
-impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue> Body for Stencil<In, F, Form, Then> {
+impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Body
+    for Stencil<In, F, Form, Then, N>
+{
     type Args = StencilArgs;
     type Output = Then::Output;
 
@@ -252,10 +311,8 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue> Body for Stencil<In, 
     unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {
         // SAFETY: the launch contract.
         unsafe {
-            if !args.cg.is_running(thread.source) {
-                return Then::NOTHING;
-            }
-            Then::finish::<F>(args, thread, &args.hop.sum::<F, Form, In>(thread))
+            let Some(threads) = args.group::<N>(thread) else { return Then::NOTHING };
+            Then::finish::<F>(args, threads, &args.hop.sums::<F, Form, In, N>(threads))
         }
     }
 }

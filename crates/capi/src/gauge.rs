@@ -3,7 +3,7 @@
 use std::{ffi::c_char, mem::MaybeUninit, path::Path};
 
 use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
-use twisted_clover_io::{GaugeFile, Precision, ReadOptions, SubLattice};
+use twisted_clover_io::{FilePrecision, GaugeFile, ReadOptions, SubLattice};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
@@ -43,7 +43,7 @@ unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFi
     // SAFETY: the header's rules.
     let path = unsafe { text(path, "path") }?.to_str();
     let path = path.map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))?;
-    Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().extents(extents))?)
+    Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().with_extents(extents))?)
 }
 
 /// This rank's links, verified together with those of the others.
@@ -56,7 +56,7 @@ fn read(file: &GaugeFile, lattice: &Lattice) -> Outcome<Vec<Complex<f64>>> {
     file.verify_checksum(whole_checksum(lattice, own.checksum))?;
     if file.header_plaquette().is_some() {
         let measured = GaugeField::<f64>::import_file_order(lattice, &own.values)?.plaquette()?;
-        file.verify_plaquette(measured, Precision::F64)?;
+        file.verify_plaquette(measured, FilePrecision::F64)?;
     }
     Ok(own.values)
 }

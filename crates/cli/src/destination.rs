@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use twisted_clover_io::{FieldKind, Format, Precision};
+use twisted_clover_io::{FieldKind, FilePrecision, Format};
 
 use crate::{Usage, console, ranks};
 
@@ -52,11 +52,11 @@ pub(crate) struct FieldOutput {
     format: FormatChoice,
     /// The precision of its numbers.
     #[arg(long, default_value = "f64")]
-    precision: FilePrecision,
+    precision: PrecisionName,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FilePrecision {
+enum PrecisionName {
     F64,
     F32,
 }
@@ -65,7 +65,7 @@ enum FilePrecision {
 pub(crate) struct Destination<'a> {
     pub(crate) path: &'a Path,
     pub(crate) format: Format,
-    pub(crate) precision: Precision,
+    pub(crate) precision: FilePrecision,
 }
 
 impl FormatChoice {
@@ -79,15 +79,15 @@ impl FormatChoice {
             self.format.map(|format| format.holding(kind).ok_or_else(refusal)).transpose()?;
         check_writable(path)?;
         let format = chosen.unwrap_or_else(|| named(path, kind));
-        Ok(Destination { path, format, precision: Precision::F64 })
+        Ok(Destination { path, format, precision: FilePrecision::F64 })
     }
 }
 
 impl FieldOutput {
     pub(crate) fn destination(&self, kind: FieldKind) -> Result<Destination<'_>> {
         let precision = match self.precision {
-            FilePrecision::F64 => Precision::F64,
-            FilePrecision::F32 => Precision::F32,
+            PrecisionName::F64 => FilePrecision::F64,
+            PrecisionName::F32 => FilePrecision::F32,
         };
         Ok(Destination { precision, ..self.format.destination(&self.output, kind)? })
     }

@@ -52,8 +52,9 @@ impl Reading {
         open: impl FnOnce(&ReadOptions) -> Result<File, io::Error>,
     ) -> Result<Opened<File>> {
         let bar = console::progress(format_args!("reading {}", path.display()), 1);
-        let options = ReadOptions::new().extents(extents).ignore_mismatch(self.ignore_mismatch);
-        let file = on_all_ranks(open(&options.progress(moving(&bar))))?;
+        let options =
+            ReadOptions::new().with_extents(extents).with_ignore_mismatch(self.ignore_mismatch);
+        let file = on_all_ranks(open(&options.with_progress(moving(&bar))))?;
         Ok(Opened { file, path: path.to_owned(), bar })
     }
 }
@@ -117,7 +118,7 @@ impl Opened<GaugeFile> {
         if self.file.header_plaquette().is_some() {
             // Plaquettes cross the edges of parts. The operator's precision may be too low for this.
             let links = GaugeField::<f64>::import(lattice, &part.values).context(self.name())?;
-            let check = self.file.verify_plaquette(links.plaquette()?, io::Precision::F64);
+            let check = self.file.verify_plaquette(links.plaquette()?, io::FilePrecision::F64);
             self.report(on_all_ranks(check)?.warning());
         }
         Ok(part.values)
@@ -220,7 +221,7 @@ pub(crate) fn host_spinor(lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
 
 fn writing(destination: &Destination) -> WriteOptions {
     let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
-    WriteOptions::new().precision(destination.precision).progress(moving(&bar))
+    WriteOptions::new().with_precision(destination.precision).with_progress(moving(&bar))
 }
 
 fn moving(bar: &ProgressBar) -> impl Fn(Progress) + use<> {

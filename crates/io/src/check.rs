@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 /// How a stored checksum or plaquette compared. It prints as `absent`, `ok` or `mismatch`.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Check {
     /// The file stores none.
     Absent,
     /// The data agree with it.
     Passed,
     /// The data disagree. Without
-    /// [`ReadOptions::ignore_mismatch`](crate::ReadOptions::ignore_mismatch) this is an error instead.
+    /// [`ReadOptions::with_ignore_mismatch`](crate::ReadOptions::with_ignore_mismatch) this is an
+    /// error instead.
     Failed(Warning),
 }
 
@@ -44,6 +46,7 @@ pub enum Mismatch {
         "checksum mismatch: the stored checksum{} is {stored}, but the data give {computed}",
         of_spinor(*spinor)
     )]
+    #[non_exhaustive]
     Checksum {
         /// The index of the field, in a spinor file.
         spinor: Option<usize>,
@@ -54,6 +57,7 @@ pub enum Mismatch {
     },
     /// The plaquette.
     #[error("plaquette mismatch: the header says {stored:?}, but the links give {measured:?}")]
+    #[non_exhaustive]
     Plaquette {
         /// The header's value.
         stored: f64,
@@ -62,6 +66,7 @@ pub enum Mismatch {
     },
     /// The link trace of a NERSC file.
     #[error("link trace mismatch: the header says {stored:?}, but the links give {measured:?}")]
+    #[non_exhaustive]
     LinkTrace {
         /// The header's value.
         stored: f64,

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::check::of_spinor;
-use crate::{Extents, FieldKind, Format, Mismatch, Precision, SubLattice};
+use crate::{Extents, FieldKind, FilePrecision, Format, Mismatch, SubLattice};
 
 /// A file that could not be read or written. It prints as `path: cause`.
 ///
@@ -50,6 +50,7 @@ pub enum Cause {
     UnknownFormat,
     /// The file ends before what its headers announce.
     #[error("the file is cut short: it has {length} bytes, and needs at least {needed}")]
+    #[non_exhaustive]
     CutShort {
         /// The file's length.
         length: u64,
@@ -64,17 +65,20 @@ pub enum Cause {
     Unsupported(String),
     /// The file holds spinors where links were wanted, or the reverse.
     #[error("the file holds {found}, not {wanted}")]
+    #[non_exhaustive]
     WrongKind {
         /// What the file holds.
         found: FieldKind,
         /// What it was opened for.
         wanted: FieldKind,
     },
-    /// Neither the file nor [`ReadOptions::extents`](crate::ReadOptions::extents) gives extents.
+    /// Neither the file nor [`ReadOptions::with_extents`](crate::ReadOptions::with_extents) gives
+    /// extents.
     #[error("the file does not state its extents, and none were given")]
     NoExtents,
     /// The file's extents are not the ones given.
     #[error("the file's extents are {stated}, not {given}")]
+    #[non_exhaustive]
     ExtentsDiffer {
         /// The file's extents.
         stated: Extents,
@@ -92,22 +96,25 @@ pub enum Cause {
         "a value at the site (x, y, z, t) = ({}, {}, {}, {}){} is NaN or infinite in {precision}",
         site[0], site[1], site[2], site[3], of_spinor(*spinor)
     )]
+    #[non_exhaustive]
     NotFinite {
         /// The first such site, as x, y, z, t on the whole lattice.
         site: [usize; 4],
         /// The index of the field, in a spinor file.
         spinor: Option<usize>,
         /// The precision that the value was to have.
-        precision: Precision,
+        precision: FilePrecision,
     },
     /// There is no memory for the field.
     #[error("no memory for a field of {bytes} bytes")]
+    #[non_exhaustive]
     OutOfMemory {
         /// The size of the allocation that failed.
         bytes: u64,
     },
     /// A sub-lattice is empty or reaches past the lattice's edge.
     #[error("the sub-lattice {part} is empty or does not lie within {lattice}")]
+    #[non_exhaustive]
     BadSubLattice {
         /// The sub-lattice asked for.
         part: SubLattice,
@@ -116,6 +123,7 @@ pub enum Cause {
     },
     /// A spinor's index is past the last in the file.
     #[error("there is no spinor {index}: the file has {count}, numbered from 0")]
+    #[non_exhaustive]
     NoSuchSpinor {
         /// The index asked for.
         index: usize,
@@ -123,18 +131,20 @@ pub enum Cause {
         count: usize,
     },
     /// A slice to be written does not have the length that its extents call for.
-    #[error("{given} complex numbers were given for a field of {needed}")]
+    #[error("{found} complex numbers were given for a field of {expected}")]
+    #[non_exhaustive]
     WrongLength {
-        /// The slice's length.
-        given: usize,
         /// The length needed.
-        needed: usize,
+        expected: usize,
+        /// The slice's length.
+        found: usize,
     },
     /// The checksum parts leave out sites or fields, or count some twice.
     #[error("the parts do not cover every site of every field exactly once")]
     IncompleteParts,
     /// The format is not one in which such a field is written.
     #[error("{kind} cannot be written in the format {format}")]
+    #[non_exhaustive]
     NotWritable {
         /// What was to be written.
         kind: FieldKind,

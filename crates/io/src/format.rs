@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Precision;
+use crate::FilePrecision;
 
 /// A file format. It prints in lower case, as `ildg` or `openqcd`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,9 +26,9 @@ pub enum Format {
 
 impl Format {
     /// How far a header's plaquette or link trace may be from that of links held in `precision`.
-    pub(crate) fn header_tolerance(self, precision: Precision) -> f64 {
+    pub(crate) fn header_tolerance(self, precision: FilePrecision) -> f64 {
         // Text headers may have six digits. openQCD's is binary, and is the file's only check.
-        if (self, precision) == (Self::OpenQcd, Precision::F64) { 1e-11 } else { 1e-6 }
+        if (self, precision) == (Self::OpenQcd, FilePrecision::F64) { 1e-11 } else { 1e-6 }
     }
 }
 

@@ -61,7 +61,7 @@ pub use error::{Cause, Error};
 pub use field::{Field, FieldKind, Part};
 pub use format::Format;
 pub use gauge::{GaugeFile, GaugeInfo, read_gauge, write_gauge};
-pub use number::{Precision, Real};
+pub use number::{FilePrecision, Real};
 pub use options::{ReadOptions, WriteOptions};
 pub use progress::Progress;
 pub use spinor::{SpinorFile, SpinorWriter, read_spinors, write_spinor_part, write_spinors};

@@ -6,14 +6,15 @@ use crate::Complex;
 
 /// The width of a file's numbers. It prints as `f32` or `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Precision {
+#[non_exhaustive]
+pub enum FilePrecision {
     /// IEEE binary32.
     F32,
     /// IEEE binary64.
     F64,
 }
 
-impl Precision {
+impl FilePrecision {
     pub(crate) const ALL: [Self; 2] = [Self::F32, Self::F64];
 
     pub(crate) fn bits(self) -> usize {
@@ -28,7 +29,7 @@ impl Precision {
     }
 }
 
-impl fmt::Display for Precision {
+impl fmt::Display for FilePrecision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("f{}", self.bits()))
     }
@@ -39,7 +40,7 @@ impl fmt::Display for Precision {
 /// The trait is sealed: no other type can have it.
 pub trait Real: sealed::Sealed {
     /// This type's precision.
-    const PRECISION: Precision;
+    const PRECISION: FilePrecision;
 }
 
 mod sealed {
@@ -61,11 +62,11 @@ mod sealed {
 }
 
 impl Real for f64 {
-    const PRECISION: Precision = Precision::F64;
+    const PRECISION: FilePrecision = FilePrecision::F64;
 }
 
 impl Real for f32 {
-    const PRECISION: Precision = Precision::F32;
+    const PRECISION: FilePrecision = FilePrecision::F32;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,7 +86,7 @@ impl ByteOrder {
 
 /// How a file stores a real number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Encoding(pub(crate) Precision, pub(crate) ByteOrder);
+pub(crate) struct Encoding(pub(crate) FilePrecision, pub(crate) ByteOrder);
 
 impl Encoding {
     pub(crate) fn decode<R: Real>(self, bytes: &[u8], values: &mut [Complex<R>]) {
@@ -94,7 +95,7 @@ impl Encoding {
                 *real = R::rounded(f(word));
             }
         }
-        use {ByteOrder::*, Precision::*};
+        use {ByteOrder::*, FilePrecision::*};
         let reals: &mut [R] = bytemuck::cast_slice_mut(values);
         match self {
             Self(F32, Big) => each(bytes, reals, |word| f32::from_be_bytes(word).into()),
@@ -110,7 +111,7 @@ impl Encoding {
                 *word = f(real.into());
             }
         }
-        use {ByteOrder::*, Precision::*};
+        use {ByteOrder::*, FilePrecision::*};
         let reals: &[R] = bytemuck::cast_slice(values);
         match self {
             Self(F32, Big) => each(reals, bytes, |real| (real as f32).to_be_bytes()),
@@ -122,8 +123,8 @@ impl Encoding {
 }
 
 /// Whether every number is finite when rounded to `precision`.
-pub(crate) fn all_finite<R: Real>(values: &[Complex<R>], precision: Precision) -> bool {
-    let largest = if precision == Precision::F32 { f32::MAX.into() } else { f64::MAX };
+pub(crate) fn all_finite<R: Real>(values: &[Complex<R>], precision: FilePrecision) -> bool {
+    let largest = if precision == FilePrecision::F32 { f32::MAX.into() } else { f64::MAX };
     let reals: &[R] = bytemuck::cast_slice(values);
     // No early exit, so that the loop vectorises.
     reals.iter().fold(true, |finite, &real| finite & (real.into().abs() <= largest))

@@ -2,7 +2,7 @@
 
 use crate::error::Outcome;
 use crate::progress::Listener;
-use crate::{Cause, Extents, Precision, Progress};
+use crate::{Cause, Extents, FilePrecision, Progress};
 
 /// How to read a file.
 ///
@@ -10,9 +10,9 @@ use crate::{Cause, Extents, Precision, Progress};
 /// use twisted_clover_io::{Extents, ReadOptions};
 ///
 /// let options = ReadOptions::new()
-///     .extents(Extents::new(4, 4, 4, 8))
-///     .ignore_mismatch(true)
-///     .progress(|progress| eprintln!("{} of {} bytes", progress.done, progress.total));
+///     .with_extents(Extents::new(4, 4, 4, 8))
+///     .with_ignore_mismatch(true)
+///     .with_progress(|progress| eprintln!("{} of {} bytes", progress.done, progress.total));
 /// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -30,19 +30,19 @@ impl ReadOptions {
 
     /// The extents of a file that states none. A file that states others is refused.
     #[must_use]
-    pub fn extents(self, extents: impl Into<Option<Extents>>) -> Self {
+    pub fn with_extents(self, extents: impl Into<Option<Extents>>) -> Self {
         Self { extents: extents.into(), ..self }
     }
 
     /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error.
     #[must_use]
-    pub fn ignore_mismatch(self, ignore_mismatch: bool) -> Self {
+    pub fn with_ignore_mismatch(self, ignore_mismatch: bool) -> Self {
         Self { ignore_mismatch, ..self }
     }
 
     /// Calls `report` as a read advances, from any thread but from one at a time.
     #[must_use]
-    pub fn progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { listener: Listener::new(report), ..self }
     }
 
@@ -60,14 +60,15 @@ impl ReadOptions {
 /// How to write a file.
 ///
 /// ```
-/// use twisted_clover_io::{Precision, WriteOptions};
+/// use twisted_clover_io::{FilePrecision, WriteOptions};
 ///
-/// let options = WriteOptions::new().precision(Precision::F32).inverter_info("solver = CG");
+/// let options =
+///     WriteOptions::new().with_precision(FilePrecision::F32).with_inverter_info("solver = CG");
 /// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WriteOptions {
-    pub(crate) precision: Option<Precision>,
+    pub(crate) precision: Option<FilePrecision>,
     pub(crate) inverter_info: Option<String>,
     pub(crate) listener: Listener,
 }
@@ -80,20 +81,20 @@ impl WriteOptions {
 
     /// The precision of the file, where it is not to be that of the data.
     #[must_use]
-    pub fn precision(self, precision: impl Into<Option<Precision>>) -> Self {
+    pub fn with_precision(self, precision: impl Into<Option<FilePrecision>>) -> Self {
         Self { precision: precision.into(), ..self }
     }
 
     /// Free text, of at most 16 MiB, for the `inverter-info` record of a SciDAC spinor file.
     /// The other formats have no place for it.
     #[must_use]
-    pub fn inverter_info(self, text: impl Into<String>) -> Self {
+    pub fn with_inverter_info(self, text: impl Into<String>) -> Self {
         Self { inverter_info: Some(text.into()), ..self }
     }
 
     /// Calls `report` as a write advances, from any thread but from one at a time.
     #[must_use]
-    pub fn progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { listener: Listener::new(report), ..self }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use twisted_clover_io::{Format, GaugeFile, Precision};
+use twisted_clover_io::{FilePrecision, Format, GaugeFile};
 use twisted_clover_testkit::{Links, gauge, spinor};
 
 use crate::folder::*;
@@ -27,11 +27,11 @@ fn info_describes_a_file_with_no_device() {
 fn convert_follows_the_name_unless_told() {
     let folder = Folder::new();
     for (name, flags, format, precision, tolerance) in [
-        ("a.npy", "", Format::Npy, Precision::F64, 0.0),
-        ("a.nersc", "--precision f32", Format::Nersc, Precision::F32, 1e-7),
-        ("a.lime", "", Format::Ildg, Precision::F64, 0.0),
-        ("conf.0100", "", Format::Ildg, Precision::F64, 0.0),
-        ("b.npy", "--format nersc", Format::Nersc, Precision::F64, 0.0),
+        ("a.npy", "", Format::Npy, FilePrecision::F64, 0.0),
+        ("a.nersc", "--precision f32", Format::Nersc, FilePrecision::F32, 1e-7),
+        ("a.lime", "", Format::Ildg, FilePrecision::F64, 0.0),
+        ("conf.0100", "", Format::Ildg, FilePrecision::F64, 0.0),
+        ("b.npy", "--format nersc", Format::Nersc, FilePrecision::F64, 0.0),
     ] {
         let printed = folder.run(0, &format!("convert links.ildg {name} {flags}"));
         assert_eq!(printed.stderr.contains("--format"), name == "conf.0100");

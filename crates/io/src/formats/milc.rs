@@ -6,7 +6,7 @@ use crate::error::Outcome;
 use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::Payload;
-use crate::{Cause, Extents, FieldKind, Format, Precision};
+use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 const MAGIC: u32 = 20103;
 const OLDER_MAGICS: [u32; 2] = [59354, 53546];
@@ -36,7 +36,7 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
     }
     let stated = Extents::from([x, y, z, t].map(|length| length as usize));
     let extents = input.options.settle_extents(Some(stated))?;
-    let encoding = Encoding(Precision::F32, order);
+    let encoding = Encoding(FilePrecision::F32, order);
     let payload = Payload::new(FieldKind::Links, HEADER_BYTES as u64, extents, encoding)?;
     payload.require_rest(input, 1)?;
     let checksum = Some(Checksum { algorithm: Algorithm::Milc, words: [sum29, sum31] });

@@ -11,7 +11,7 @@ use crate::input::Input;
 use crate::measure::Means;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, Format, Precision};
+use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 pub(super) fn recognises(start: &[u8]) -> bool {
     trimmed(&String::from_utf8_lossy(start)).to_ascii_uppercase().starts_with("BEGIN_HEADER")
@@ -72,10 +72,10 @@ fn layout(keys: &KeyValues) -> Outcome<Layout> {
     }
 }
 
-fn floating_point(keys: &KeyValues) -> Outcome<(Precision, Option<ByteOrder>)> {
+fn floating_point(keys: &KeyValues) -> Outcome<(FilePrecision, Option<ByteOrder>)> {
     let stated = keys.parsed("FLOATING_POINT", |name| {
         let name = name.to_ascii_uppercase();
-        Precision::ALL.into_iter().find_map(|precision| {
+        FilePrecision::ALL.into_iter().find_map(|precision| {
             match name.strip_prefix(&format!("IEEE{}", precision.bits()))? {
                 "BIG" => Some((precision, Some(ByteOrder::Big))),
                 "LITTLE" => Some((precision, Some(ByteOrder::Little))),
@@ -84,7 +84,7 @@ fn floating_point(keys: &KeyValues) -> Outcome<(Precision, Option<ByteOrder>)> {
             }
         })
     })?;
-    Ok(stated.unwrap_or((Precision::F32, Some(ByteOrder::Big))))
+    Ok(stated.unwrap_or((FilePrecision::F32, Some(ByteOrder::Big))))
 }
 
 /// A bare `IEEE32` or `IEEE64` is big-endian to SZIN and MILC, and little-endian to Grid.
@@ -101,7 +101,7 @@ fn in_unitary_byte_order(input: &Input, payload: Payload) -> Outcome<Payload> {
 /// Grid needs the sequence number.
 pub(crate) fn frame(
     extents: Extents,
-    precision: Precision,
+    precision: FilePrecision,
     measure: impl FnOnce(&Payload) -> Outcome<Means>,
 ) -> Outcome<Frame> {
     let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;

@@ -8,7 +8,7 @@ use crate::error::{Outcome, quoted};
 use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, Precision};
+use crate::{Cause, Extents, FieldKind, FilePrecision};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -81,7 +81,7 @@ fn descriptor(Encoding(precision, order): Encoding) -> Value {
 
 fn encoding(stated: &Value) -> Outcome<Encoding> {
     let orders = [ByteOrder::Little, ByteOrder::Big].into_iter();
-    let mut encodings = orders.flat_map(|order| Precision::ALL.map(|it| Encoding(it, order)));
+    let mut encodings = orders.flat_map(|order| FilePrecision::ALL.map(|it| Encoding(it, order)));
     encodings.find(|&encoding| descriptor(encoding) == *stated).ok_or_else(|| {
         let name = stated.as_string().map(|name| format!("the type {}", quoted(name)));
         wrong_type(name.as_deref().unwrap_or("an unknown type"))
@@ -95,7 +95,7 @@ fn wrong_type(found: &str) -> Cause {
 pub(crate) fn frame(
     kind: FieldKind,
     extents: Extents,
-    precision: Precision,
+    precision: FilePrecision,
     count: usize,
 ) -> Outcome<Frame> {
     let encoding = Encoding(precision, ByteOrder::Little);

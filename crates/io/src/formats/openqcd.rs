@@ -7,7 +7,7 @@ use crate::measure::{Means, interior_plaquette};
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
-use crate::{Cause, Extents, FieldKind, Format, Precision, SubLattice};
+use crate::{Cause, Extents, FieldKind, FilePrecision, Format, SubLattice};
 
 const HEADER_BYTES: usize = 24;
 
@@ -24,7 +24,7 @@ fn parse(header: [u8; HEADER_BYTES]) -> ([usize; 4], f64) {
 }
 
 fn links(lengths: [usize; 4], layout: Layout) -> Outcome<Payload> {
-    let encoding = Encoding(Precision::F64, ByteOrder::Little);
+    let encoding = Encoding(FilePrecision::F64, ByteOrder::Little);
     let payload = Payload::new(FieldKind::Links, HEADER_BYTES as u64, lengths.into(), encoding)?;
     Ok(Payload { layout, ..payload })
 }
@@ -70,7 +70,8 @@ fn is_openqcd(input: &Input, orders: [Payload; 2], plaquette: f64) -> Outcome<bo
         Ok((means.plaquette - plaquette).abs())
     };
     let (openqcd_miss, ddalphaamg_miss) = (miss(&openqcd)?, miss(&ddalphaamg)?);
-    if (openqcd_miss - ddalphaamg_miss).abs() < Format::OpenQcd.header_tolerance(Precision::F64) {
+    if (openqcd_miss - ddalphaamg_miss).abs() < Format::OpenQcd.header_tolerance(FilePrecision::F64)
+    {
         // As for the unit field: only the caller's extents can still tell.
         return Ok(input.options.extents.is_none_or(|given| given == openqcd.extents));
     }

@@ -12,8 +12,8 @@ use crate::input::Input;
 use crate::link::{determinant, sites, su3_departure};
 use crate::measure::Means;
 use crate::{
-    Check, ChecksumPart, Complex, Concern, Error, Extents, Field, Format, Mismatch, Part,
-    Precision, ReadOptions, Real, SubLattice, Warning,
+    Check, ChecksumPart, Complex, Concern, Error, Extents, Field, FilePrecision, Format, Mismatch,
+    Part, ReadOptions, Real, SubLattice, Warning,
 };
 
 /// Reads and verifies a whole gauge field in any format. [`GaugeFile`] takes options.
@@ -61,7 +61,7 @@ pub struct GaugeInfo {
     /// The lattice.
     pub extents: Extents,
     /// The precision of the file's numbers.
-    pub precision: Precision,
+    pub precision: FilePrecision,
     /// The measured mean of Re tr / 3 over all plaquettes.
     pub plaquette: f64,
     /// The largest modulus, over all links, of `det U - 1` and of the entries of `U U^H - 1`.
@@ -107,7 +107,7 @@ impl GaugeFile {
     }
 
     /// The precision of the file's numbers.
-    pub fn precision(&self) -> Precision {
+    pub fn precision(&self) -> FilePrecision {
         self.header.payload.precision()
     }
 
@@ -167,7 +167,11 @@ impl GaugeFile {
     /// # Errors
     ///
     /// [`Cause::Mismatch`] if they differ by more and the options do not allow that.
-    pub fn verify_plaquette(&self, measured: f64, precision: Precision) -> Result<Check, Error> {
+    pub fn verify_plaquette(
+        &self,
+        measured: f64,
+        precision: FilePrecision,
+    ) -> Result<Check, Error> {
         naming(&self.input.path, || self.judge_plaquette(measured, precision))
     }
 
@@ -200,7 +204,7 @@ impl GaugeFile {
             })?;
             let checksum = payload.verify_checksum(input, whole)?;
             warnings.extend(checksum.warning().cloned());
-            warnings.extend(self.verify_means(means, Precision::F64)?);
+            warnings.extend(self.verify_means(means, FilePrecision::F64)?);
             Ok(GaugeInfo {
                 format: self.format(),
                 extents: self.extents(),
@@ -213,13 +217,13 @@ impl GaugeFile {
         })
     }
 
-    fn judge_plaquette(&self, measured: f64, precision: Precision) -> Outcome<Check> {
+    fn judge_plaquette(&self, measured: f64, precision: FilePrecision) -> Outcome<Check> {
         let Some(stored) = self.header.plaquette else { return Ok(Check::Absent) };
         let agrees = (stored - measured).abs() <= self.format().header_tolerance(precision);
         self.input.judge((!agrees).then_some(Mismatch::Plaquette { stored, measured }))
     }
 
-    fn verify_means(&self, means: Means, precision: Precision) -> Outcome<Vec<Warning>> {
+    fn verify_means(&self, means: Means, precision: FilePrecision) -> Outcome<Vec<Warning>> {
         let mut checks = vec![self.judge_plaquette(means.plaquette, precision)?];
         if let Some(stored) = self.header.link_trace {
             let measured = means.link_trace;

@@ -14,7 +14,7 @@ use crate::input::Input;
 use crate::number::{Encoding, all_finite};
 use crate::progress::{Listener, Meter};
 use crate::{
-    Cause, Check, ChecksumPart, Complex, Extents, FieldKind, Mismatch, Part, Precision, Real,
+    Cause, Check, ChecksumPart, Complex, Extents, FieldKind, FilePrecision, Mismatch, Part, Real,
     SubLattice,
 };
 
@@ -68,7 +68,7 @@ impl Payload {
         if self.spinor.is_some() { FieldKind::Spinors } else { FieldKind::Links }
     }
 
-    pub(crate) fn precision(&self) -> Precision {
+    pub(crate) fn precision(&self) -> FilePrecision {
         self.encoding.0
     }
 
@@ -159,17 +159,17 @@ impl Payload {
         Ok(sum.combine(ChecksumPart::covering(self.extents, part)))
     }
 
-    pub(crate) fn check_length(&self, part: SubLattice, given: usize) -> Outcome<()> {
+    pub(crate) fn check_length(&self, part: SubLattice, found: usize) -> Outcome<()> {
         self.check_within(part)?;
-        let needed = part.volume() * self.kind().site_len();
-        if given == needed { Ok(()) } else { Err(Cause::WrongLength { given, needed }) }
+        let expected = part.volume() * self.kind().site_len();
+        if found == expected { Ok(()) } else { Err(Cause::WrongLength { expected, found }) }
     }
 
     fn check_finite<R: Real>(
         &self,
         part: SubLattice,
         values: &[Complex<R>],
-        precision: Precision,
+        precision: FilePrecision,
     ) -> Outcome<()> {
         let sites = values.par_chunks(self.kind().site_len()).with_min_len(4096);
         match sites.position_first(|site| !all_finite(site, precision)) {

@@ -8,7 +8,7 @@ use crate::error::naming;
 use crate::formats::{self, SpinorHeader};
 use crate::input::Input;
 use crate::{
-    Check, ChecksumPart, Error, Extents, Field, Format, Part, Precision, ReadOptions, Real,
+    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Part, ReadOptions, Real,
     SubLattice,
 };
 
@@ -78,7 +78,7 @@ impl SpinorFile {
     }
 
     /// The precision of the first spinor's numbers.
-    pub fn precision(&self) -> Precision {
+    pub fn precision(&self) -> FilePrecision {
         self.header.fields.first().precision()
     }
 

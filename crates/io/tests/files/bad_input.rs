@@ -1,7 +1,7 @@
 //! Damaged and unsuitable files get an error with their name and the cause.
 
 use twisted_clover_io::{
-    Check, Concern, Extents, GaugeFile, Mismatch, Precision, ReadOptions, SpinorFile,
+    Check, Concern, Extents, FilePrecision, GaugeFile, Mismatch, ReadOptions, SpinorFile,
 };
 
 use crate::fields::{Links, noise, spinor};
@@ -19,7 +19,7 @@ fn two_spinors() -> Vec<u8> {
 }
 
 fn lenient() -> ReadOptions {
-    ReadOptions::new().ignore_mismatch(true)
+    ReadOptions::new().with_ignore_mismatch(true)
 }
 
 #[test]
@@ -96,8 +96,8 @@ fn a_wrong_header_value_is_reported() {
 fn the_callers_plaquette_is_judged_by_its_precision() {
     let scratch = Scratch::holding(&openqcd(&links()));
     let (file, near) = (GaugeFile::open(&scratch).unwrap(), links().plaquette() + 1e-8);
-    assert_eq!(file.verify_plaquette(near, Precision::F32).unwrap(), Check::Passed);
-    assert_refused(file.verify_plaquette(near, Precision::F64), "plaquette mismatch");
+    assert_eq!(file.verify_plaquette(near, FilePrecision::F32).unwrap(), Check::Passed);
+    assert_refused(file.verify_plaquette(near, FilePrecision::F64), "plaquette mismatch");
 }
 
 #[test]

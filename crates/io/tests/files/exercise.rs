@@ -7,8 +7,8 @@ use twisted_clover_io::{Complex, Error, Extents, GaugeFile, ReadOptions, SpinorF
 /// Panics if a reader does, if an error lacks the file's name, or if a field is larger than the
 /// file could hold or is not finite.
 pub(crate) fn every_reader(path: &Path) {
-    let lenient = ReadOptions::new().ignore_mismatch(true);
-    for options in [lenient.clone(), lenient.extents(Extents::new(2, 1, 1, 1))] {
+    let lenient = ReadOptions::new().with_ignore_mismatch(true);
+    for options in [lenient.clone(), lenient.with_extents(Extents::new(2, 1, 1, 1))] {
         for outcome in [gauge(path, &options), spinors(path, &options)] {
             if let Err(error) = outcome {
                 assert!(error.to_string().starts_with(path.to_str().unwrap()));

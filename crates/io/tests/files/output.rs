@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use twisted_clover_io::{Extents, Format, Precision, WriteOptions, write_gauge, write_spinors};
+use twisted_clover_io::{Extents, FilePrecision, Format, WriteOptions, write_gauge, write_spinors};
 
 use crate::fields::{C, Links, spinor};
 use crate::samples::{BIG_64, nersc_pieces};
@@ -59,7 +59,7 @@ fn nersc_is_spelt_as_milc_and_grid_want_it() {
 fn the_callers_text_stays_text() {
     let (scratch, values) = (Scratch::new(), [spinor(SMALL, 1)]);
     let text = "</etmcFormat><lx>9</lx> & <suma>????????</suma> µ";
-    let options = WriteOptions::new().inverter_info(text);
+    let options = WriteOptions::new().with_inverter_info(text);
     write_spinors(&scratch, Format::Scidac, SMALL, &values, &options).unwrap();
     assert_eq!(records(&scratch.bytes())[1], ("inverter-info".into(), 0xc0, text.into()));
     assert_eq!(spinors(&scratch.bytes()).unwrap()[0].values, values[0]);
@@ -68,7 +68,7 @@ fn the_callers_text_stays_text() {
 #[test]
 fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let (scratch, mut links) = (Scratch::holding(b"old"), Links::thermal(SMALL).values);
-    let single = WriteOptions::new().precision(Precision::F32);
+    let single = WriteOptions::new().with_precision(FilePrecision::F32);
     assert_refused(
         write_gauge(&scratch, Format::Milc, SMALL, &links, &single),
         "cannot be written",

@@ -150,7 +150,7 @@ fn progress_rises_to_its_total_in_every_format() {
     for (format, _, bytes) in gauge_files(&Links::thermal(LATTICE)) {
         let (scratch, reports) = (Scratch::holding(&bytes), Arc::new(Mutex::new(Vec::new())));
         let log = Arc::clone(&reports);
-        let options = ReadOptions::new().progress(move |it| log.lock().unwrap().push(it));
+        let options = ReadOptions::new().with_progress(move |it| log.lock().unwrap().push(it));
         GaugeFile::open_with(&scratch, &options).unwrap().read::<f32>().unwrap();
         let reports = reports.lock().unwrap();
         let last = reports.last().unwrap();

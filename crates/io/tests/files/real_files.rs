@@ -13,7 +13,7 @@ fn extents_in_name(path: &Path) -> Option<Extents> {
 }
 
 fn describe(path: &Path) -> Result<String, Error> {
-    let options = ReadOptions::new().extents(extents_in_name(path));
+    let options = ReadOptions::new().with_extents(extents_in_name(path));
     match GaugeFile::open_with(path, &options) {
         Ok(file) => {
             let (info, field) = (file.info()?, file.read()?);

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use twisted_clover_io::{
-    Extents, Format, GaugeFile, Precision, SpinorFile, WriteOptions, write_gauge, write_spinors,
+    Extents, FilePrecision, Format, GaugeFile, SpinorFile, WriteOptions, write_gauge, write_spinors,
 };
 
 use crate::fields::{Links, narrowed, spinor};
@@ -26,15 +26,15 @@ proptest! {
     fn links_survive(
         extents in extents(),
         format in select(&[Format::Ildg, Format::Nersc, Format::Npy]),
-        precision in select(&[None, Some(Precision::F32)]),
+        precision in select(&[None, Some(FilePrecision::F32)]),
         seed: u64,
     ) {
         let (links, scratch) = (Links::random(extents, 1.0, seed).values, Scratch::new());
-        let options = WriteOptions::new().precision(precision);
+        let options = WriteOptions::new().with_precision(precision);
         write_gauge(&scratch, format, extents, &links, &options)?;
         let file = GaugeFile::open(&scratch)?;
         prop_assert_eq!((file.format(), file.extents()), (format, extents));
-        prop_assert_eq!(file.precision(), precision.unwrap_or(Precision::F64));
+        prop_assert_eq!(file.precision(), precision.unwrap_or(FilePrecision::F64));
         prop_assert!(file.read::<f32>()?.values == narrowed(&links));
         prop_assert_eq!(file.read::<f64>()?.values == links, precision.is_none());
     }
@@ -43,15 +43,15 @@ proptest! {
     fn spinors_survive(
         extents in extents(),
         format in select(&[Format::Scidac, Format::Npy]),
-        precision in select(&[None, Some(Precision::F64)]),
+        precision in select(&[None, Some(FilePrecision::F64)]),
         seeds in proptest::collection::vec(any::<u64>(), 1..4),
     ) {
         let spinors: Vec<_> = seeds.iter().map(|&seed| narrowed(&spinor(extents, seed))).collect();
-        let (options, scratch) = (WriteOptions::new().precision(precision), Scratch::new());
+        let (options, scratch) = (WriteOptions::new().with_precision(precision), Scratch::new());
         write_spinors(&scratch, format, extents, &spinors, &options)?;
         let file = SpinorFile::open(&scratch)?;
         prop_assert_eq!((file.format(), file.extents(), file.count()), (format, extents, seeds.len()));
-        prop_assert_eq!(file.precision(), precision.unwrap_or(Precision::F32));
+        prop_assert_eq!(file.precision(), precision.unwrap_or(FilePrecision::F32));
         for (index, &seed) in seeds.iter().enumerate() {
             prop_assert!(file.read::<f64>(index)?.values == spinor(extents, seed));
         }

@@ -54,7 +54,7 @@ pub(crate) fn spinors(bytes: &[u8]) -> Result<Vec<Field<f64>>, Error> {
 }
 
 pub(crate) fn given(extents: Extents) -> ReadOptions {
-    ReadOptions::new().extents(extents)
+    ReadOptions::new().with_extents(extents)
 }
 
 /// Asserts an error whose message names the file and has `cause` in it.

@@ -6,7 +6,7 @@ use crate::error::{Outcome, quoted};
 use crate::formats::lime::{self, Record};
 use crate::formats::text::{Named, Xml, trimmed};
 use crate::input::Input;
-use crate::{Cause, Extents, FieldKind, Precision};
+use crate::{Cause, Extents, FieldKind, FilePrecision};
 
 /// What a binary record is said to hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub(super) enum Content {
 pub(super) struct Description {
     pub(super) content: Option<Content>,
     pub(super) extents: Option<Extents>,
-    pub(super) precision: Option<Precision>,
+    pub(super) precision: Option<FilePrecision>,
 }
 
 impl Description {
@@ -120,7 +120,7 @@ fn lattice_format(xml: &Xml, kind: FieldKind) -> Outcome<Description> {
     Ok(Description {
         content: Some(Content::Field(kind)),
         extents: xml.extents(["lx", "ly", "lz", "lt"])?,
-        precision: Precision::ALL.into_iter().find(|precision| Some(precision.bits()) == bits),
+        precision: FilePrecision::ALL.into_iter().find(|precision| Some(precision.bits()) == bits),
     })
 }
 
@@ -147,8 +147,8 @@ fn record_format(xml: &Xml) -> Outcome<Description> {
         return Err(Cause::other_group(format_args!("{colours} colours")));
     }
     let precision = match xml.text("precision") {
-        Some("F") => Some(Precision::F32),
-        Some("D") => Some(Precision::F64),
+        Some("F") => Some(FilePrecision::F32),
+        Some("D") => Some(FilePrecision::F64),
         _ => None,
     };
     let sizes = xml.number::<u64>("typesize")?.zip(xml.number::<u64>("datacount")?);

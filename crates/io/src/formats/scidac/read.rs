@@ -7,7 +7,7 @@ use crate::formats::{Fields, GaugeHeader, SpinorHeader};
 use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::Payload;
-use crate::{Cause, Extents, FieldKind, Format, Precision};
+use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 pub(in crate::formats) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     let contents = Contents::scan(input)?;
@@ -85,7 +85,7 @@ fn spinor_extents(binary: &Binary) -> Option<Extents> {
 fn payload(binary: &Binary, wanted: FieldKind, extents: Extents) -> Outcome<Payload> {
     let (offset, length) = (binary.record.offset, binary.record.length);
     let candidates = |kind| -> Outcome<_> {
-        let [single, double] = Precision::ALL.map(|precision| {
+        let [single, double] = FilePrecision::ALL.map(|precision| {
             Payload::new(kind, offset, extents, Encoding(precision, ByteOrder::Big))
         });
         Ok([single?, double?])

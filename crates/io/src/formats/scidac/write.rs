@@ -8,11 +8,11 @@ use crate::formats::lime::{self, BEGINS_MESSAGE, ENDS_MESSAGE, WITHIN_MESSAGE, t
 use crate::formats::text::{MAX_TEXT, too_long};
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::Payload;
-use crate::{Extents, FieldKind, Precision};
+use crate::{Extents, FieldKind, FilePrecision};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
-pub(crate) fn gauge_frame(extents: Extents, precision: Precision) -> Outcome<Frame> {
+pub(crate) fn gauge_frame(extents: Extents, precision: FilePrecision) -> Outcome<Frame> {
     let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
     let format = format!(
         "{DECLARATION}\n<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" \
@@ -27,7 +27,7 @@ pub(crate) fn gauge_frame(extents: Extents, precision: Precision) -> Outcome<Fra
 
 pub(crate) fn spinor_frame(
     extents: Extents,
-    precision: Precision,
+    precision: FilePrecision,
     count: usize,
     inverter_info: Option<&str>,
 ) -> Outcome<Frame> {

@@ -49,7 +49,8 @@ fn random_fields_follow_their_formulas() {
     assert_close(&found.values, &gauge(EXTENTS, 7, 0.5), 1e-14);
 
     folder.run(0, "random b.npy --extents 4x2x6x4 --seed 7 --spinors 2");
-    assert_eq!(folder.spinors("b.npy"), [7, 8].map(|seed| spinor(EXTENTS, seed)));
+    // The second source follows the first in one stream, as more time slices would.
+    assert_eq!(folder.spinors("b.npy").concat(), spinor([4, 2, 6, 8], 7));
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     pub(crate) problem: Problem,
     /// Apply the adjoint.
-    #[arg(long)]
+    #[arg(long, visible_alias = "adjoint")]
     dagger: bool,
     /// How the fields are stored on the device. f16 and soft-f64 are for the twist operators only.
     #[arg(long, default_value = "f64")]
@@ -46,7 +46,8 @@ enum OperatorName {
     Dirac,
     /// T - kappa^2 H T^-1 H, on one parity
     Schur,
-    /// 1 - kappa^2 T^-1 H T^-1 H, on one parity
+    /// 1 - kappa^2 T^-1 H T^-1 H, on one parity [alias: symmetric-schur]
+    #[value(alias = "symmetric-schur")]
     SchurSymmetric,
 }
 

@@ -33,6 +33,14 @@ fn every_operator_and_its_adjoint() {
 }
 
 #[test]
+fn the_names_of_the_library_are_aliases() {
+    let (folder, expected) = (Folder::new(), oracle().schur_symmetric(Parity::Even, 0.0).adjoint());
+    check(&folder, "symmetric-schur --adjoint", &expected, 1e-14);
+    let help = folder.run(0, "apply --help").stdout;
+    assert!(help.contains("symmetric-schur") && help.contains("--adjoint"), "{help}");
+}
+
+#[test]
 fn every_precision_is_the_one_asked_for() {
     let (folder, dense) = (Folder::new(), oracle());
     let (inverse, schur) =

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover_io::{FieldKind, FilePrecision, Format};
 
@@ -45,7 +45,8 @@ pub(crate) struct FormatChoice {
 /// The output of `convert` and `random`.
 #[derive(clap::Args)]
 pub(crate) struct FieldOutput {
-    /// The file to write. A name ending in .npy or .nersc gives that format, and any other LIME.
+    /// The file to write. A name ending in .npy or .nersc gives that format, and most others
+    /// LIME; that of a format which is only read, such as .milc, needs --format.
     #[arg(value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
@@ -77,6 +78,9 @@ impl FormatChoice {
         let refusal = || Usage(format!("{kind} cannot be written in this --format"));
         let chosen =
             self.format.map(|format| format.holding(kind).ok_or_else(refusal)).transpose()?;
+        if chosen.is_none() {
+            check_not_reserved(path, kind)?;
+        }
         check_writable(path)?;
         let format = chosen.unwrap_or_else(|| named(path, kind));
         Ok(Destination { path, format, precision: FilePrecision::F64 })
@@ -93,10 +97,29 @@ impl FieldOutput {
     }
 }
 
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Refuses the name of a format that is only read: a later writer would change its meaning.
+fn check_not_reserved(path: &Path, kind: FieldKind) -> Result<()> {
+    let format = match extension(path).as_str() {
+        "milc" => Format::Milc,
+        "openqcd" | "cnfg" => Format::OpenQcd,
+        "ddalphaamg" => Format::DdAlphaAmg,
+        "scidac" if kind == FieldKind::Links => Format::Scidac,
+        _ => return Ok(()),
+    };
+    bail!(Usage(format!(
+        "{}: {kind} cannot be written in the format {format}; use another name, or --format",
+        path.display()
+    )))
+}
+
 /// The format that a name stands for. Names such as `conf.0100` are usual, and get LIME.
 fn named(path: &Path, kind: FieldKind) -> Format {
     let lime = if kind == FieldKind::Links { Format::Ildg } else { Format::Scidac };
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = extension(path);
     let named = OutputFormat::from_str(&extension, false).ok();
     named.and_then(|format| format.holding(kind)).unwrap_or_else(|| {
         if extension != "lime" {

@@ -98,7 +98,7 @@ pub(crate) struct SpinorFiles {
     /// One spinor or a batch: .npy of shape ([N,] T, Z, Y, X, 4, 3), or tmLQCD/SciDAC LIME.
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// Where the result goes, in double precision: .npy, or LIME for any other name.
+    /// Where the result goes, in double precision: .npy, or LIME for most other names.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]

@@ -99,6 +99,7 @@ fn several_spinors_are_a_batch_in_either_format() {
     let expected = batch.map(|psi| oracle().schur_symmetric(Parity::Even, 0.0).apply(&psi));
     for (name, flag, format) in [
         ("out.lime", "", Format::Scidac),
+        ("out.scidac", "", Format::Scidac),
         ("out.NPY", "", Format::Npy),
         ("out.lime", "--format npy", Format::Npy),
     ] {

@@ -35,6 +35,11 @@ fn wrong_usage_exits_with_2() {
         (format!("solve {both} --format nersc"), "--format"),
         (format!("solve {both} --tolerance -1e-3"), "positive"),
         (format!("pion {PROBLEM} --plot pion.png"), ".svg"),
+        ("convert links.ildg out.milc".into(), "format milc; use another name, or --format"),
+        ("convert links.ildg out.scidac".into(), "format scidac"),
+        ("random out.openQCD".into(), "format openqcd"),
+        ("random out.cnfg".into(), "format openqcd"),
+        (format!("solve {}", both.replace("out.npy", "out.ddalphaamg")), "format ddalphaamg"),
         ("info links.ildg --extents 4x4".into(), "XxYxZxT"),
         ("bench --filter nothing".into(), "nothing"),
     ];

@@ -31,6 +31,7 @@ fn convert_follows_the_name_unless_told() {
         ("a.nersc", "--precision f32", Format::Nersc, FilePrecision::F32, 1e-7),
         ("a.lime", "", Format::Ildg, FilePrecision::F64, 0.0),
         ("conf.0100", "", Format::Ildg, FilePrecision::F64, 0.0),
+        ("a.milc", "--format ildg", Format::Ildg, FilePrecision::F64, 0.0),
         ("b.npy", "--format nersc", Format::Nersc, FilePrecision::F64, 0.0),
     ] {
         let printed = folder.run(0, &format!("convert links.ildg {name} {flags}"));

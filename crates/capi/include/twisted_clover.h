@@ -403,7 +403,7 @@ twc_status twc_lattice_create(const twc_device *device,
 // How many of these sites a caller's array holds.
 twc_status twc_lattice_local_sites(const twc_lattice *lattice, twc_sites sites, size_t *count);
 
-// The sites of this rank: the x, y, z, t of the first, and their extents.
+// The sites of this rank: the x, y, z, t of the first, into `origin[4]`, and their extents.
 twc_status twc_lattice_local_box(const twc_lattice *lattice, size_t *origin, twc_extents *extents);
 
 // Releases the handle.
@@ -442,17 +442,6 @@ twc_status twc_gauge_import(const twc_lattice *lattice,
 // Writes the links to arrays like those of twc_gauge_import.
 twc_status twc_gauge_export(const twc_gauge *gauge, const twc_array *arrays, size_t count);
 
-// The extents that a gauge file states.
-twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
-
-// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
-// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
-// its own part.
-twc_status twc_gauge_read(const twc_lattice *lattice,
-                          twc_precision precision,
-                          const char *path,
-                          twc_gauge **gauge);
-
 // Seeded SU(3) links, the same on every device. A roughness of 0 gives the unit field, and 0.35 a
 // plaquette near 0.64.
 twc_status twc_gauge_random(const twc_lattice *lattice,
@@ -473,6 +462,17 @@ twc_status twc_gauge_reals_per_link(const twc_gauge *gauge, size_t *reals);
 
 // Releases the handle.
 void twc_gauge_destroy(twc_gauge *gauge);
+
+// The extents that a gauge file states; TWC_FILE_ERROR if it states none.
+twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
+
+// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
+// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
+// its own part.
+twc_status twc_gauge_read(const twc_lattice *lattice,
+                          twc_precision precision,
+                          const char *path,
+                          twc_gauge **gauge);
 
 // A field of zeros, for 1 to 1024 sources.
 twc_status twc_spinor_create(const twc_lattice *lattice,
@@ -500,6 +500,9 @@ twc_status twc_spinor_set_random(twc_spinor *spinor, uint64_t seed);
 // parity, that parity is copied and the rest stays.
 twc_status twc_spinor_copy(const twc_spinor *input, twc_spinor *output);
 
+// Releases the handle.
+void twc_spinor_destroy(twc_spinor *spinor);
+
 // `y = alpha y`.
 twc_status twc_spinor_scale(twc_complex alpha, twc_spinor *y);
 
@@ -515,9 +518,6 @@ twc_status twc_spinor_inner_product(const twc_spinor *x,
                                     const twc_spinor *y,
                                     twc_complex *results,
                                     size_t count);
-
-// Releases the handle.
-void twc_spinor_destroy(twc_spinor *spinor);
 
 // Builds `C = 1 - kappa csw sum_{m<n} g_m g_n F_mn` on the device. For a bare mass m, kappa is
 // 1 / (8 + 2 m).
@@ -614,8 +614,9 @@ twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
 // Changes the boundary condition. Nothing is rebuilt.
 twc_status twc_dirac_set_boundary(twc_dirac *dirac, const twc_boundary *boundary);
 
-// Replaces the links, and builds C from them with the same kappa and csw. Other handles keep the
-// old C; if there are none, its memory is reused. An imported C gives TWC_UNSUPPORTED.
+// Replaces the links with others of the same precision, and builds C from them with the same kappa
+// and csw. Other handles keep the old C; if there are none, its memory is reused. An imported C
+// gives TWC_UNSUPPORTED.
 twc_status twc_dirac_set_gauge(twc_dirac *dirac, const twc_gauge *gauge);
 
 // A new handle to the operator's present C.

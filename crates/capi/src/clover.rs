@@ -10,24 +10,14 @@ use crate::{
     gauge::twc_gauge,
     lattice::{twc_lattice, twc_sites},
     pointer::{destroy, place, shared},
-    precision::{Erased, dispatch, twc_precision},
+    precision::{Erased, dispatch, new_handle, twc_precision},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
 /// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 pub struct twc_clover(pub(crate) Erased);
 
-/// Makes a handle in a caller's precision, which `$field` knows as `P`.
-macro_rules! new_clover {
-    ($place:ident, $precision:ident, $field:expr) => {{
-        let precision = chosen($precision)?;
-        dispatch!(Precision P = precision => {
-            let field: CloverField<P> = $field;
-            $place.put_handle(twc_clover(Erased::new(precision, field)))
-        })
-    }};
-}
-
+/// The header's rules must hold for the arrays.
 unsafe fn clover_arrays<'a>(
     lattice: &Lattice,
     arrays: *const twc_array,
@@ -61,7 +51,9 @@ pub unsafe extern "C" fn twc_clover_from_gauge(
         dispatch!(LinkPrecision Q = gauge.precision => {
             let gauge = gauge.get::<GaugeField<Q>>()?;
             let parameters = CloverParameters { kappa, csw };
-            new_clover!(clover, precision, CloverField::from_gauge(gauge, parameters)?)
+            new_handle!(clover: twc_clover, Precision P = precision => {
+                CloverField::<P>::from_gauge(gauge, parameters)?
+            })
         })
     })
 }
@@ -84,17 +76,17 @@ pub unsafe extern "C" fn twc_clover_import(
             (lattice, clover_arrays(lattice, arrays, count)?, place(clover, "clover")?)
         };
         with_views!(read arrays as R, |views| {
-            new_clover!(clover, precision, match views[..] {
+            new_handle!(clover: twc_clover, Precision P = precision => match views[..] {
                 [diagonal, triangle] => {
-                    CloverField::import_split(lattice, kappa, diagonal, triangle)?
+                    CloverField::<P>::import_split(lattice, kappa, diagonal, triangle)?
                 }
-                _ => CloverField::import(lattice, kappa, views[0])?,
+                _ => CloverField::<P>::import(lattice, kappa, views[0])?,
             })
         })
     })
 }
 
-/// Writes C, or with a mu `(C² + a²)⁻¹`.
+/// Writes C, or with a mu `(C² + a²)⁻¹`. The header's rules must hold for the pointers.
 unsafe fn export(
     clover: *const twc_clover,
     inverse_at: Option<f64>,
@@ -150,7 +142,8 @@ pub unsafe extern "C" fn twc_clover_convert(
         // SAFETY: the header's rules.
         let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, place(copy, "copy")?) };
         dispatch!(Precision Q = clover.precision => {
-            new_clover!(copy, precision, clover.get::<CloverField<Q>>()?.convert()?)
+            let clover = clover.get::<CloverField<Q>>()?;
+            new_handle!(copy: twc_clover, Precision P = precision => clover.convert::<P>()?)
         })
     })
 }

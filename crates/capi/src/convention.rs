@@ -156,9 +156,7 @@ pub struct twc_boundary {
 
 impl From<twc_boundary> for Boundary {
     fn from(angles: twc_boundary) -> Self {
-        let mut boundary = Self::theta(angles.theta);
-        boundary.last_slice = angles.last_slice;
-        boundary
+        Self::on_last_slice(angles.last_slice).with_theta(angles.theta)
     }
 }
 

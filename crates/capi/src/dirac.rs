@@ -107,8 +107,9 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
     })
 }
 
-/// Replaces the links, and builds C from them with the same kappa and csw. Other handles keep the
-/// old C; if there are none, its memory is reused. An imported C gives TWC_UNSUPPORTED.
+/// Replaces the links with others of the same precision, and builds C from them with the same kappa
+/// and csw. Other handles keep the old C; if there are none, its memory is reused. An imported C
+/// gives TWC_UNSUPPORTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_gauge(
     dirac: *mut twc_dirac,
@@ -137,6 +138,7 @@ pub unsafe extern "C" fn twc_dirac_clover(
     })
 }
 
+/// The header's rules must hold for the pointers.
 unsafe fn apply(
     dirac: *mut twc_dirac,
     (which, rho): (MaybeUninit<twc_operator>, f64),

@@ -1,34 +1,21 @@
 //! Gauge fields.
 
-use std::{ffi::c_char, mem::MaybeUninit, path::Path};
+use std::mem::MaybeUninit;
 
-use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
-use twisted_clover_io::{FilePrecision, GaugeFile, ReadOptions, SubLattice};
+use twisted_clover::{Complex, GaugeField, Lattice, Sites};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
-    choice::chosen,
-    lattice::{twc_extents, twc_lattice},
-    pointer::{destroy, place, shared, text},
-    precision::{Erased, dispatch, twc_precision},
-    ranks::{agree, whole_checksum},
-    status::{Outcome, guard, twc_status, twc_status::*},
+    lattice::twc_lattice,
+    pointer::{destroy, place, shared},
+    precision::{Erased, dispatch, new_handle, twc_precision},
+    status::{Outcome, guard, twc_status},
 };
 
 /// A 3 x 3 matrix on each link. It never changes.
 pub struct twc_gauge(pub(crate) Erased);
 
-/// Makes a handle in a caller's precision, which `$field` knows as `P`.
-macro_rules! new_gauge {
-    ($place:ident, $precision:ident, $field:expr) => {{
-        let precision = chosen($precision)?;
-        dispatch!(LinkPrecision P = precision => {
-            let field: GaugeField<P> = $field;
-            $place.put_handle(twc_gauge(Erased::new(precision, field)))
-        })
-    }};
-}
-
+/// The header's rules must hold for the arrays.
 unsafe fn link_arrays<'a>(
     lattice: &Lattice,
     arrays: *const twc_array,
@@ -37,28 +24,6 @@ unsafe fn link_arrays<'a>(
     let reals = 72 * lattice.local_sites(Sites::All);
     // SAFETY: the header's rules.
     unsafe { Arrays::equal(lattice, (arrays, count), reals, 4) }
-}
-
-unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFile> {
-    // SAFETY: the header's rules.
-    let path = unsafe { text(path, "path") }?.to_str();
-    let path = path.map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))?;
-    Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().with_extents(extents))?)
-}
-
-/// This rank's links, verified together with those of the others.
-fn read(file: &GaugeFile, lattice: &Lattice) -> Outcome<Vec<Complex<f64>>> {
-    if lattice.local_extents() == lattice.extents() {
-        return Ok(file.read()?.values);
-    }
-    let own = file.read_part(SubLattice::new(lattice.origin(), lattice.local_extents()));
-    let own = agree(lattice, own.map_err(Into::into))?;
-    file.verify_checksum(whole_checksum(lattice, own.checksum))?;
-    if file.header_plaquette().is_some() {
-        let measured = GaugeField::<f64>::import_file_order(lattice, &own.values)?.plaquette()?;
-        file.verify_plaquette(measured, FilePrecision::F64)?;
-    }
-    Ok(own.values)
 }
 
 /// A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
@@ -79,9 +44,9 @@ pub unsafe extern "C" fn twc_gauge_import(
             (lattice, link_arrays(lattice, arrays, count)?, place(gauge, "gauge")?)
         };
         with_views!(read arrays as Complex<R>, |views| {
-            new_gauge!(gauge, precision, match views[..] {
-                [x, y, z, t] => GaugeField::import_directions(lattice, [x, y, z, t])?,
-                _ => GaugeField::import(lattice, views[0])?,
+            new_handle!(gauge: twc_gauge, LinkPrecision P = precision => match views[..] {
+                [x, y, z, t] => GaugeField::<P>::import_directions(lattice, [x, y, z, t])?,
+                _ => GaugeField::<P>::import(lattice, views[0])?,
             })
         })
     })
@@ -109,43 +74,6 @@ pub unsafe extern "C" fn twc_gauge_export(
     })
 }
 
-/// The extents that a gauge file states.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_gauge_file_extents(
-    path: *const c_char,
-    extents: *mut twc_extents,
-) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let (extents, file) = unsafe { (place(extents, "extents")?, open(path, None)?) };
-        extents.put(file.extents().into())
-    })
-}
-
-/// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
-/// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
-/// its own part.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_gauge_read(
-    lattice: *const twc_lattice,
-    precision: MaybeUninit<twc_precision>,
-    path: *const c_char,
-    gauge: *mut *mut twc_gauge,
-) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let (lattice, gauge, file) = unsafe {
-            let lattice = &shared(lattice, "lattice")?.0;
-            (lattice, place(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?)
-        };
-        new_gauge!(
-            gauge,
-            precision,
-            GaugeField::import_file_order(lattice, &read(&file, lattice)?)?
-        )
-    })
-}
-
 /// Seeded SU(3) links, the same on every device. A roughness of 0 gives the unit field, and 0.35 a
 /// plaquette near 0.64.
 #[unsafe(no_mangle)]
@@ -159,7 +87,9 @@ pub unsafe extern "C" fn twc_gauge_random(
     guard(|| {
         // SAFETY: the header's rules.
         let (lattice, gauge) = unsafe { (shared(lattice, "lattice")?, place(gauge, "gauge")?) };
-        new_gauge!(gauge, precision, GaugeField::random(&lattice.0, seed, roughness)?)
+        new_handle!(gauge: twc_gauge, LinkPrecision P = precision => {
+            GaugeField::<P>::random(&lattice.0, seed, roughness)?
+        })
     })
 }
 
@@ -174,7 +104,8 @@ pub unsafe extern "C" fn twc_gauge_convert(
         // SAFETY: the header's rules.
         let (gauge, copy) = unsafe { (&shared(gauge, "gauge")?.0, place(copy, "copy")?) };
         dispatch!(LinkPrecision Q = gauge.precision => {
-            new_gauge!(copy, precision, gauge.get::<GaugeField<Q>>()?.convert()?)
+            let gauge = gauge.get::<GaugeField<Q>>()?;
+            new_handle!(copy: twc_gauge, LinkPrecision P = precision => gauge.convert::<P>()?)
         })
     })
 }

@@ -92,7 +92,7 @@ pub unsafe extern "C" fn twc_lattice_local_sites(
     })
 }
 
-/// The sites of this rank: the x, y, z, t of the first, and their extents.
+/// The sites of this rank: the x, y, z, t of the first, into `origin[4]`, and their extents.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_lattice_local_box(
     lattice: *const twc_lattice,

@@ -19,8 +19,11 @@ pub mod ranks;
 
 pub mod array;
 pub mod gauge;
+pub mod gauge_file;
 pub mod precision;
 pub mod spinor;
+
+pub mod algebra;
 
 pub mod clover;
 pub mod site_operator;

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use crate::{
     choice::meanings,
-    status::{Outcome, twc_status::*},
+    status::{Failure, Outcome, twc_status::*},
 };
 
 /// How numbers are stored. Gauge fields and Dirac operators take the first three.
@@ -60,6 +60,17 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
+/// Puts a new handle in `$place`, with `$value` made in the precision that a caller chose.
+macro_rules! new_handle {
+    ($place:ident: $handle:ident, $bound:ident $P:ident = $precision:expr => $value:expr) => {{
+        let precision = $crate::choice::chosen($precision)?;
+        dispatch!($bound $P = precision => {
+            $place.put_handle($handle($crate::precision::Erased::new(precision, $value)))
+        })
+    }};
+}
+pub(crate) use new_handle;
+
 /// A field or an operator without its type parameter.
 pub(crate) struct Erased {
     pub(crate) precision: twc_precision,
@@ -80,6 +91,6 @@ impl Erased {
     }
 }
 
-pub(crate) fn mismatch(found: twc_precision) -> crate::status::Failure {
+pub(crate) fn mismatch(found: twc_precision) -> Failure {
     TWC_MISMATCH.because(format!("an argument is in {found:?}, where another precision is needed"))
 }

@@ -122,6 +122,7 @@ pub unsafe extern "C" fn twc_quda_twist_inverse(
     })
 }
 
+/// The header's rules must hold for the pointers.
 unsafe fn call<'a>(
     device: *const twc_device,
     clover: *const twc_quda_field,

@@ -1,36 +1,20 @@
-//! Spinor fields and their vector algebra.
+//! Spinor fields.
 
-use std::{iter::Sum, mem::MaybeUninit};
+use std::mem::MaybeUninit;
 
 use twisted_clover::{Complex, Error, Precision, SpinorField};
 
 use crate::{
-    array::{Arrays, check_count, twc_array, with_views},
+    array::{Arrays, twc_array, with_views},
     choice::chosen,
     lattice::{twc_lattice, twc_sites},
-    pointer::{check, destroy, exclusive, input_and_output, place, shared},
-    precision::{Erased, dispatch, twc_precision},
+    pointer::{destroy, exclusive, input_and_output, place, shared},
+    precision::{Erased, dispatch, new_handle, twc_precision},
     status::{Outcome, guard, twc_status},
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
 pub struct twc_spinor(pub(crate) Erased);
-
-/// A complex number.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct twc_complex {
-    /// The real part.
-    pub re: f64,
-    /// The imaginary part.
-    pub im: f64,
-}
-
-impl From<twc_complex> for Complex<f64> {
-    fn from(twc_complex { re, im }: twc_complex) -> Self {
-        Self { re, im }
-    }
-}
 
 impl twc_spinor {
     pub(crate) fn field<P: Precision>(&self) -> Outcome<&SpinorField<P>> {
@@ -42,6 +26,7 @@ impl twc_spinor {
     }
 }
 
+/// The header's rules must hold for the arrays.
 unsafe fn spinor_arrays<'a, P: Precision>(
     field: &SpinorField<P>,
     arrays: (*const twc_array, usize),
@@ -50,16 +35,6 @@ unsafe fn spinor_arrays<'a, P: Precision>(
     let reals = 24 * lattice.local_sites(shape.sites) * shape.sources;
     // SAFETY: the header's rules.
     unsafe { Arrays::equal(lattice, arrays, reals, shape.sources) }
-}
-
-/// Writes the value of each source, or their sum, to a caller's `count` places.
-unsafe fn report<T: Sum>(by_source: Vec<T>, results: *mut T, count: usize) -> Outcome {
-    check(results, "results")?;
-    check_count(count, by_source.len())?;
-    let values = if count == 1 { vec![by_source.into_iter().sum()] } else { by_source };
-    // SAFETY: the header's rules; there are `count` values.
-    unsafe { results.copy_from_nonoverlapping(values.as_ptr(), count) };
-    Ok(())
 }
 
 /// A field of zeros, for 1 to 1024 sources.
@@ -74,10 +49,9 @@ pub unsafe extern "C" fn twc_spinor_create(
     guard(|| {
         // SAFETY: the header's rules.
         let (lattice, spinor) = unsafe { (shared(lattice, "lattice")?, place(spinor, "spinor")?) };
-        let (precision, shape) = (chosen(precision)?, chosen(sites)?.batch(sources));
-        dispatch!(Precision P = precision => {
-            let field = SpinorField::<P>::zeros(&lattice.0, shape)?;
-            spinor.put_handle(twc_spinor(Erased::new(precision, field)))
+        let shape = chosen(sites)?.batch(sources);
+        new_handle!(spinor: twc_spinor, Precision P = precision => {
+            SpinorField::<P>::zeros(&lattice.0, shape)?
         })
     })
 }
@@ -182,71 +156,6 @@ pub unsafe extern "C" fn twc_spinor_copy(
                 None => to.copy_from(from),
             }?)
         }))
-    })
-}
-
-/// `y = alpha y`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let y = unsafe { exclusive(y, "y") }?;
-        dispatch!(Precision P = y.0.precision => Ok(y.field_mut::<P>()?.scale(alpha)?))
-    })
-}
-
-/// `y = alpha x + beta y`, in any two precisions. The fields may be the same.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_spinor_axpby(
-    alpha: twc_complex,
-    x: *const twc_spinor,
-    beta: f64,
-    y: *mut twc_spinor,
-) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let (x, y) = unsafe { input_and_output(x, y) }?;
-        dispatch!(Precision P = y.0.precision => {
-            let y = y.field_mut::<P>()?;
-            let Some(x) = x else { return Ok(y.scale(Complex::from(alpha) + beta)?) };
-            dispatch!(Precision Q = x.0.precision => Ok(y.axpby(alpha, x.field::<Q>()?, beta)?))
-        })
-    })
-}
-
-/// The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
-/// over all sources, or their number for a result each.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_spinor_norm_squared(
-    x: *const twc_spinor,
-    results: *mut f64,
-    count: usize,
-) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let x = unsafe { shared(x, "x") }?;
-        let norms = dispatch!(Precision P = x.0.precision => Ok(x.field::<P>()?.norms_squared()?))?;
-        // SAFETY: the header's rules.
-        unsafe { report(norms, results, count) }
-    })
-}
-
-/// The sum of `conj(x) y`, for fields of one precision; otherwise as twc_spinor_norm_squared.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_spinor_inner_product(
-    x: *const twc_spinor,
-    y: *const twc_spinor,
-    results: *mut twc_complex,
-    count: usize,
-) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
-        let products = dispatch!(Precision P = x.0.precision => {
-            Ok(x.field::<P>()?.inner_products(y.field()?)?)
-        })?;
-        // SAFETY: the header's rules; the two complex types have one layout.
-        unsafe { report(products, results.cast(), count) }
     })
 }
 

@@ -1,0 +1,104 @@
+//! The vector algebra that a caller's own solver needs.
+
+use std::iter::Sum;
+
+use twisted_clover::Complex;
+
+use crate::{
+    array::check_count,
+    pointer::{check, exclusive, input_and_output, shared},
+    precision::dispatch,
+    spinor::twc_spinor,
+    status::{Outcome, guard, twc_status},
+};
+
+/// A complex number.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct twc_complex {
+    /// The real part.
+    pub re: f64,
+    /// The imaginary part.
+    pub im: f64,
+}
+
+impl From<twc_complex> for Complex<f64> {
+    fn from(twc_complex { re, im }: twc_complex) -> Self {
+        Self { re, im }
+    }
+}
+
+/// Writes the value of each source, or their sum, to a caller's `count` places.
+unsafe fn report<T: Sum>(by_source: Vec<T>, results: *mut T, count: usize) -> Outcome {
+    check(results, "results")?;
+    check_count(count, by_source.len())?;
+    let values = if count == 1 { vec![by_source.into_iter().sum()] } else { by_source };
+    // SAFETY: the header's rules; there are `count` values.
+    unsafe { results.copy_from_nonoverlapping(values.as_ptr(), count) };
+    Ok(())
+}
+
+/// `y = alpha y`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let y = unsafe { exclusive(y, "y") }?;
+        dispatch!(Precision P = y.0.precision => Ok(y.field_mut::<P>()?.scale(alpha)?))
+    })
+}
+
+/// `y = alpha x + beta y`, in any two precisions. The fields may be the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_axpby(
+    alpha: twc_complex,
+    x: *const twc_spinor,
+    beta: f64,
+    y: *mut twc_spinor,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (x, y) = unsafe { input_and_output(x, y) }?;
+        dispatch!(Precision P = y.0.precision => {
+            let y = y.field_mut::<P>()?;
+            let Some(x) = x else { return Ok(y.scale(Complex::from(alpha) + beta)?) };
+            dispatch!(Precision Q = x.0.precision => Ok(y.axpby(alpha, x.field::<Q>()?, beta)?))
+        })
+    })
+}
+
+/// The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
+/// over all sources, or their number for a result each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_norm_squared(
+    x: *const twc_spinor,
+    results: *mut f64,
+    count: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let x = unsafe { shared(x, "x") }?;
+        let norms = dispatch!(Precision P = x.0.precision => Ok(x.field::<P>()?.norms_squared()?))?;
+        // SAFETY: the header's rules.
+        unsafe { report(norms, results, count) }
+    })
+}
+
+/// The sum of `conj(x) y`, for fields of one precision; otherwise as twc_spinor_norm_squared.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_inner_product(
+    x: *const twc_spinor,
+    y: *const twc_spinor,
+    results: *mut twc_complex,
+    count: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
+        let products = dispatch!(Precision P = x.0.precision => {
+            Ok(x.field::<P>()?.inner_products(y.field()?)?)
+        })?;
+        // SAFETY: the header's rules; the two complex types have one layout.
+        unsafe { report(products, results.cast(), count) }
+    })
+}

@@ -11,6 +11,8 @@
  * Handles  Each comes through the last argument of a function, and goes with its twc_*_destroy,
  *          which ignores null. A handle keeps alive what it was made from, so they may be
  *          destroyed in any order.
+ * Enums    Each has its own hundred of values, so one of another enum is an error. So is 0, which
+ *          is TWC_OK alone: set every member of a struct, or start from its twc_*_init.
  * Threads  Calls may run at once on any threads, if they share only handles that they take as
  *          const.
  * Streams  On a GPU, a call queues its work on the device's stream and returns. It waits only to
@@ -69,147 +71,147 @@ typedef enum {
 // of one parity holds its sites in the same order.
 typedef enum {
   // j.
-  TWC_SITES_LEXICOGRAPHIC = 0,
+  TWC_SITE_ORDER_LEXICOGRAPHIC = 500,
   // parity V / 2 + j / 2.
-  TWC_SITES_EVEN_ODD = 1,
+  TWC_SITE_ORDER_EVEN_ODD = 501,
   // k.
-  TWC_SITES_Z_FASTEST = 2,
+  TWC_SITE_ORDER_Z_FASTEST = 502,
   // `site_table[k]`.
-  TWC_SITES_BY_TABLE = 3,
+  TWC_SITE_ORDER_BY_TABLE = 503,
 } twc_site_order;
 
 // The order of links. Each is a row-major 3 x 3 complex matrix that points from x to x + mu.
 typedef enum {
   // `[site][x, y, z, t]`.
-  TWC_LINKS_TIME_LAST = 0,
+  TWC_LINKS_TIME_LAST = 600,
   // `[site][t, x, y, z]`.
-  TWC_LINKS_TIME_FIRST = 1,
+  TWC_LINKS_TIME_FIRST = 601,
   // `[x, y, z, t][site]`.
-  TWC_LINKS_DIRECTION_MAJOR = 2,
+  TWC_LINKS_DIRECTION_MAJOR = 602,
   // `[odd site][t, x, y, z][leaving, arriving]`.
-  TWC_LINKS_AROUND_ODD_SITES = 3,
+  TWC_LINKS_AROUND_ODD_SITES = 603,
 } twc_link_order;
 
 // The gamma basis, and so the sign of mu.
 typedef enum {
   // That of Chroma, Grid and QUDA's host fields.
-  TWC_BASIS_DEGRAND_ROSSI = 0,
+  TWC_BASIS_DEGRAND_ROSSI = 700,
   // That of tmLQCD and openQCD.
-  TWC_BASIS_TMLQCD = 1,
+  TWC_BASIS_TMLQCD = 701,
   // That of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
-  TWC_BASIS_UKQCD = 2,
+  TWC_BASIS_UKQCD = 702,
 } twc_basis;
 
 // The order within a site's two Hermitian 6 x 6 clover blocks.
 typedef enum {
   // 72 reals. For each block, the diagonal, then the lower triangle by columns.
-  TWC_CLOVER_QUDA = 0,
+  TWC_CLOVER_QUDA = 800,
   // 72 reals. Both diagonals, then for each block the lower triangle by rows.
-  TWC_CLOVER_CHROMA = 1,
+  TWC_CLOVER_CHROMA = 801,
   // Two arrays: 24 reals of complex diagonals, and 60 of upper triangles by rows.
-  TWC_CLOVER_GRID = 2,
+  TWC_CLOVER_GRID = 802,
   // 72 reals. For each block, the diagonal, then the upper triangle by rows.
-  TWC_CLOVER_OPENQCD = 3,
+  TWC_CLOVER_OPENQCD = 803,
   // 108 reals. The upper left, upper right and lower right 3 x 3 matrices, each for both blocks.
-  TWC_CLOVER_TMLQCD = 4,
+  TWC_CLOVER_TMLQCD = 804,
 } twc_clover_packing;
 
 // The factor of the operator, and the units of mu and rho.
 typedef enum {
   // M = C + 2 i kappa mu g5 - kappa H.
-  TWC_NORMALISATION_KAPPA = 0,
+  TWC_NORMALISATION_KAPPA = 900,
   // The same M, with a mu and a rho that already include 2 kappa.
-  TWC_NORMALISATION_KAPPA_SCALED_MU = 1,
+  TWC_NORMALISATION_KAPPA_SCALED_MU = 901,
   // M, C, T and the asymmetric Schur operator are divided by 2 kappa.
-  TWC_NORMALISATION_MASS = 2,
+  TWC_NORMALISATION_MASS = 902,
 } twc_normalisation;
 
 // A lattice code. With its preset, a caller passes that code's arrays and parameters, and gets
 // what that code's operator gives. All are antiperiodic in time.
 typedef enum {
   // The order of files, the DeGrand-Rossi basis and kappa normalisation.
-  TWC_PRESET_DEFAULT = 0,
+  TWC_PRESET_DEFAULT = 400,
   // QUDA's host fields in QDP link order and QUDA_DIRAC_ORDER, with the sign in the links.
-  TWC_PRESET_QUDA = 1,
+  TWC_PRESET_QUDA = 401,
   // Chroma's default checkerboarded build, with the sign in the links.
-  TWC_PRESET_CHROMA = 2,
+  TWC_PRESET_CHROMA = 402,
   // tmLQCD, with theta = 1 in time. mu and rho include 2 kappa.
-  TWC_PRESET_TMLQCD = 3,
+  TWC_PRESET_TMLQCD = 403,
   // Grid's lexicographic arrays.
-  TWC_PRESET_GRID = 4,
+  TWC_PRESET_GRID = 404,
   // openQCD, with the sign in the links. The caller must add `site_table`.
-  TWC_PRESET_OPENQCD = 5,
+  TWC_PRESET_OPENQCD = 405,
 } twc_preset;
 
 // The sites that a spinor field covers.
 typedef enum {
   // Those where x + y + z + t is even.
-  TWC_EVEN = 0,
+  TWC_EVEN = 300,
   // The others.
-  TWC_ODD = 1,
+  TWC_ODD = 301,
   // Both.
-  TWC_ALL = 2,
+  TWC_ALL = 302,
 } twc_sites;
 
 // How halos get from one GPU to another.
 typedef enum {
   // Through pinned host memory, which works with any MPI.
-  TWC_THROUGH_HOST = 0,
+  TWC_THROUGH_HOST = 1000,
   // Straight from GPU memory, which needs a CUDA-aware MPI.
-  TWC_CUDA_AWARE = 1,
+  TWC_CUDA_AWARE = 1001,
 } twc_transport;
 
 // How numbers are stored. Gauge fields and Dirac operators take the first three.
 typedef enum {
   // `double`.
-  TWC_F64 = 1,
+  TWC_F64 = 100,
   // `float`.
-  TWC_F32 = 2,
+  TWC_F32 = 101,
   // 16-bit integers with a scale for each site, and `float` arithmetic: QUDA's "half".
-  TWC_FIXED16 = 3,
+  TWC_FIXED16 = 102,
   // IEEE binary16 with a scale for each site, and `float` arithmetic.
-  TWC_F16 = 4,
+  TWC_F16 = 103,
   // `double`, on which the site operators use integer instructions only.
-  TWC_SOFT_F64 = 5,
+  TWC_SOFT_F64 = 104,
 } twc_precision;
 
 // Where an array is. On the CPU the two are the same.
 typedef enum {
   // In the host's memory, pinned or not. The call is done with the array when it returns.
-  TWC_HOST = 0,
+  TWC_HOST = 200,
   // In the GPU's memory, aligned to 16 bytes. It is read or written in the order of the
   // device's stream, with no copy over PCIe, and must stay allocated until then.
-  TWC_DEVICE = 1,
+  TWC_DEVICE = 201,
 } twc_memory;
 
 // Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
 // -mu.
 typedef enum {
   // T = C + i a g5.
-  TWC_TWIST = 0,
+  TWC_TWIST = 1100,
   // T^-1, solved at each site as it is applied.
-  TWC_TWIST_INVERSE = 1,
+  TWC_TWIST_INVERSE = 1101,
   // T^-1 as (C^2 + a^2)^-1 (C - i a g5), with the first factor stored in the operator.
-  TWC_TWIST_STORED_INVERSE = 2,
+  TWC_TWIST_STORED_INVERSE = 1102,
   // (1 + i a g5) C.
-  TWC_TWIST_PRODUCT = 3,
+  TWC_TWIST_PRODUCT = 1103,
 } twc_site_action;
 
 // What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
 typedef enum {
   // H psi(x) = sum_m (1 - g_m) U_m(x) psi(x + m) + (1 + g_m) U_m(x - m)^H psi(x - m), without
   // kappa. From all sites to all, or from one parity to the other.
-  TWC_HOP = 0,
+  TWC_HOP = 1200,
   // T^-1 H, on the same sites as TWC_HOP.
-  TWC_HOP_INVERSE = 1,
+  TWC_HOP_INVERSE = 1201,
   // M = T - kappa H, on all sites.
-  TWC_DIRAC = 2,
+  TWC_DIRAC = 1202,
   // g5 M, on all sites.
-  TWC_GAMMA5_DIRAC = 3,
+  TWC_GAMMA5_DIRAC = 1203,
   // T + 2 i kappa rho g5 - kappa^2 H T^-1 H, on one parity.
-  TWC_SCHUR = 4,
+  TWC_SCHUR = 1204,
   // (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
-  TWC_SYMMETRIC_SCHUR = 5,
+  TWC_SYMMETRIC_SCHUR = 1205,
 } twc_operator;
 
 // The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
@@ -260,8 +262,8 @@ typedef struct {
   int links_carry_boundary;
   // The boundary condition that a new Dirac operator starts with.
   twc_boundary boundary;
-  // For TWC_SITES_BY_TABLE, openQCD's `ipt` in host memory: a permutation that puts the even
-  // sites first. A lattice copies it.
+  // For TWC_SITE_ORDER_BY_TABLE, openQCD's `ipt` in host memory: a permutation that puts the
+  // even sites first. A lattice copies it.
   const int32_t *site_table;
   // Its number of entries: one for each site.
   size_t site_table_length;

@@ -18,10 +18,10 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum twc_memory {
     /// In the host's memory, pinned or not. The call is done with the array when it returns.
-    TWC_HOST = 0,
+    TWC_HOST = 200,
     /// In the GPU's memory, aligned to 16 bytes. It is read or written in the order of the
     /// device's stream, with no copy over PCIe, and must stay allocated until then.
-    TWC_DEVICE = 1,
+    TWC_DEVICE = 201,
 }
 
 meanings!(twc_memory as bool { TWC_HOST => false, TWC_DEVICE => true });

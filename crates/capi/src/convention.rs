@@ -19,17 +19,17 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum twc_preset {
     /// The order of files, the DeGrand-Rossi basis and kappa normalisation.
-    TWC_PRESET_DEFAULT = 0,
+    TWC_PRESET_DEFAULT = 400,
     /// QUDA's host fields in QDP link order and QUDA_DIRAC_ORDER, with the sign in the links.
-    TWC_PRESET_QUDA = 1,
+    TWC_PRESET_QUDA = 401,
     /// Chroma's default checkerboarded build, with the sign in the links.
-    TWC_PRESET_CHROMA = 2,
+    TWC_PRESET_CHROMA = 402,
     /// tmLQCD, with theta = 1 in time. mu and rho include 2 kappa.
-    TWC_PRESET_TMLQCD = 3,
+    TWC_PRESET_TMLQCD = 403,
     /// Grid's lexicographic arrays.
-    TWC_PRESET_GRID = 4,
+    TWC_PRESET_GRID = 404,
     /// openQCD, with the sign in the links. The caller must add `site_table`.
-    TWC_PRESET_OPENQCD = 5,
+    TWC_PRESET_OPENQCD = 405,
 }
 
 meanings!(twc_preset as fn() -> Convention {
@@ -47,20 +47,20 @@ meanings!(twc_preset as fn() -> Convention {
 #[derive(Clone, Copy)]
 pub enum twc_site_order {
     /// j.
-    TWC_SITES_LEXICOGRAPHIC = 0,
+    TWC_SITE_ORDER_LEXICOGRAPHIC = 500,
     /// parity V / 2 + j / 2.
-    TWC_SITES_EVEN_ODD = 1,
+    TWC_SITE_ORDER_EVEN_ODD = 501,
     /// k.
-    TWC_SITES_Z_FASTEST = 2,
+    TWC_SITE_ORDER_Z_FASTEST = 502,
     /// `site_table[k]`.
-    TWC_SITES_BY_TABLE = 3,
+    TWC_SITE_ORDER_BY_TABLE = 503,
 }
 
 meanings!(twc_site_order as Option<SiteOrder> {
-    TWC_SITES_LEXICOGRAPHIC => Some(SiteOrder::Lexicographic),
-    TWC_SITES_EVEN_ODD => Some(SiteOrder::EvenOdd),
-    TWC_SITES_Z_FASTEST => Some(SiteOrder::ZFastest),
-    TWC_SITES_BY_TABLE => None,
+    TWC_SITE_ORDER_LEXICOGRAPHIC => Some(SiteOrder::Lexicographic),
+    TWC_SITE_ORDER_EVEN_ODD => Some(SiteOrder::EvenOdd),
+    TWC_SITE_ORDER_Z_FASTEST => Some(SiteOrder::ZFastest),
+    TWC_SITE_ORDER_BY_TABLE => None,
 });
 
 /// The order of links. Each is a row-major 3 x 3 complex matrix that points from x to x + mu.
@@ -68,13 +68,13 @@ meanings!(twc_site_order as Option<SiteOrder> {
 #[derive(Clone, Copy)]
 pub enum twc_link_order {
     /// `[site][x, y, z, t]`.
-    TWC_LINKS_TIME_LAST = 0,
+    TWC_LINKS_TIME_LAST = 600,
     /// `[site][t, x, y, z]`.
-    TWC_LINKS_TIME_FIRST = 1,
+    TWC_LINKS_TIME_FIRST = 601,
     /// `[x, y, z, t][site]`.
-    TWC_LINKS_DIRECTION_MAJOR = 2,
+    TWC_LINKS_DIRECTION_MAJOR = 602,
     /// `[odd site][t, x, y, z][leaving, arriving]`.
-    TWC_LINKS_AROUND_ODD_SITES = 3,
+    TWC_LINKS_AROUND_ODD_SITES = 603,
 }
 
 meanings!(twc_link_order as LinkOrder {
@@ -89,11 +89,11 @@ meanings!(twc_link_order as LinkOrder {
 #[derive(Clone, Copy)]
 pub enum twc_basis {
     /// That of Chroma, Grid and QUDA's host fields.
-    TWC_BASIS_DEGRAND_ROSSI = 0,
+    TWC_BASIS_DEGRAND_ROSSI = 700,
     /// That of tmLQCD and openQCD.
-    TWC_BASIS_TMLQCD = 1,
+    TWC_BASIS_TMLQCD = 701,
     /// That of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
-    TWC_BASIS_UKQCD = 2,
+    TWC_BASIS_UKQCD = 702,
 }
 
 meanings!(twc_basis as Basis {
@@ -107,15 +107,15 @@ meanings!(twc_basis as Basis {
 #[derive(Clone, Copy)]
 pub enum twc_clover_packing {
     /// 72 reals. For each block, the diagonal, then the lower triangle by columns.
-    TWC_CLOVER_QUDA = 0,
+    TWC_CLOVER_QUDA = 800,
     /// 72 reals. Both diagonals, then for each block the lower triangle by rows.
-    TWC_CLOVER_CHROMA = 1,
+    TWC_CLOVER_CHROMA = 801,
     /// Two arrays: 24 reals of complex diagonals, and 60 of upper triangles by rows.
-    TWC_CLOVER_GRID = 2,
+    TWC_CLOVER_GRID = 802,
     /// 72 reals. For each block, the diagonal, then the upper triangle by rows.
-    TWC_CLOVER_OPENQCD = 3,
+    TWC_CLOVER_OPENQCD = 803,
     /// 108 reals. The upper left, upper right and lower right 3 x 3 matrices, each for both blocks.
-    TWC_CLOVER_TMLQCD = 4,
+    TWC_CLOVER_TMLQCD = 804,
 }
 
 meanings!(twc_clover_packing as CloverPacking {
@@ -131,11 +131,11 @@ meanings!(twc_clover_packing as CloverPacking {
 #[derive(Clone, Copy)]
 pub enum twc_normalisation {
     /// M = C + 2 i kappa mu g5 - kappa H.
-    TWC_NORMALISATION_KAPPA = 0,
+    TWC_NORMALISATION_KAPPA = 900,
     /// The same M, with a mu and a rho that already include 2 kappa.
-    TWC_NORMALISATION_KAPPA_SCALED_MU = 1,
+    TWC_NORMALISATION_KAPPA_SCALED_MU = 901,
     /// M, C, T and the asymmetric Schur operator are divided by 2 kappa.
-    TWC_NORMALISATION_MASS = 2,
+    TWC_NORMALISATION_MASS = 902,
 }
 
 meanings!(twc_normalisation as Normalisation {
@@ -181,8 +181,8 @@ pub struct twc_convention {
     pub links_carry_boundary: c_int,
     /// The boundary condition that a new Dirac operator starts with.
     pub boundary: twc_boundary,
-    /// For TWC_SITES_BY_TABLE, openQCD's `ipt` in host memory: a permutation that puts the even
-    /// sites first. A lattice copies it.
+    /// For TWC_SITE_ORDER_BY_TABLE, openQCD's `ipt` in host memory: a permutation that puts the
+    /// even sites first. A lattice copies it.
     pub site_table: *const i32,
     /// Its number of entries: one for each site.
     pub site_table_length: usize,

@@ -24,17 +24,17 @@ pub struct twc_dirac(pub(crate) Erased);
 pub enum twc_operator {
     /// H psi(x) = sum_m (1 - g_m) U_m(x) psi(x + m) + (1 + g_m) U_m(x - m)^H psi(x - m), without
     /// kappa. From all sites to all, or from one parity to the other.
-    TWC_HOP = 0,
+    TWC_HOP = 1200,
     /// T^-1 H, on the same sites as TWC_HOP.
-    TWC_HOP_INVERSE = 1,
+    TWC_HOP_INVERSE = 1201,
     /// M = T - kappa H, on all sites.
-    TWC_DIRAC = 2,
+    TWC_DIRAC = 1202,
     /// g5 M, on all sites.
-    TWC_GAMMA5_DIRAC = 3,
+    TWC_GAMMA5_DIRAC = 1203,
     /// T + 2 i kappa rho g5 - kappa^2 H T^-1 H, on one parity.
-    TWC_SCHUR = 4,
+    TWC_SCHUR = 1204,
     /// (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
-    TWC_SYMMETRIC_SCHUR = 5,
+    TWC_SYMMETRIC_SCHUR = 1205,
 }
 
 meanings!(twc_operator as fn(f64) -> Operator {

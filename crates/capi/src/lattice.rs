@@ -46,11 +46,11 @@ impl From<Extents> for twc_extents {
 #[derive(Clone, Copy)]
 pub enum twc_sites {
     /// Those where x + y + z + t is even.
-    TWC_EVEN = 0,
+    TWC_EVEN = 300,
     /// The others.
-    TWC_ODD = 1,
+    TWC_ODD = 301,
     /// Both.
-    TWC_ALL = 2,
+    TWC_ALL = 302,
 }
 
 meanings!(twc_sites as Sites {

@@ -12,15 +12,15 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum twc_precision {
     /// `double`.
-    TWC_F64 = 1,
+    TWC_F64 = 100,
     /// `float`.
-    TWC_F32 = 2,
+    TWC_F32 = 101,
     /// 16-bit integers with a scale for each site, and `float` arithmetic: QUDA's "half".
-    TWC_FIXED16 = 3,
+    TWC_FIXED16 = 102,
     /// IEEE binary16 with a scale for each site, and `float` arithmetic.
-    TWC_F16 = 4,
+    TWC_F16 = 103,
     /// `double`, on which the site operators use integer instructions only.
-    TWC_SOFT_F64 = 5,
+    TWC_SOFT_F64 = 104,
 }
 
 meanings!(twc_precision as twc_precision {

@@ -27,9 +27,9 @@ const NOT_BUILT: twisted_clover::Error =
 #[derive(Clone, Copy)]
 pub enum twc_transport {
     /// Through pinned host memory, which works with any MPI.
-    TWC_THROUGH_HOST = 0,
+    TWC_THROUGH_HOST = 1000,
     /// Straight from GPU memory, which needs a CUDA-aware MPI.
-    TWC_CUDA_AWARE = 1,
+    TWC_CUDA_AWARE = 1001,
 }
 
 meanings!(twc_transport as bool { TWC_THROUGH_HOST => false, TWC_CUDA_AWARE => true });

@@ -27,13 +27,13 @@ pub struct twc_site_operator {
 #[derive(Clone, Copy)]
 pub enum twc_site_action {
     /// T = C + i a g5.
-    TWC_TWIST = 0,
+    TWC_TWIST = 1100,
     /// T^-1, solved at each site as it is applied.
-    TWC_TWIST_INVERSE = 1,
+    TWC_TWIST_INVERSE = 1101,
     /// T^-1 as (C^2 + a^2)^-1 (C - i a g5), with the first factor stored in the operator.
-    TWC_TWIST_STORED_INVERSE = 2,
+    TWC_TWIST_STORED_INVERSE = 1102,
     /// (1 + i a g5) C.
-    TWC_TWIST_PRODUCT = 3,
+    TWC_TWIST_PRODUCT = 1103,
 }
 
 meanings!(twc_site_action as twc_site_action {

@@ -5,7 +5,7 @@ module twisted_clover
   use, intrinsic :: iso_c_binding
   implicit none
 
-  integer(c_int), parameter :: TWC_OK = 0, TWC_F64 = 1, TWC_ALL = 2, TWC_HOST = 0
+  integer(c_int), parameter :: TWC_OK = 0, TWC_F64 = 100, TWC_HOST = 200, TWC_ALL = 302
 
   type, bind(c) :: twc_extents
     integer(c_size_t) :: x, y, z, t

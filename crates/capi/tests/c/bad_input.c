@@ -33,6 +33,18 @@ static void handles(const struct problem *p) {
     twc_device_destroy(device);
 }
 
+/* The casts are the conversions that C makes by itself, with at most a warning. */
+static void values_of_another_enum(const struct problem *p) {
+    size_t count = 0;
+    REFUSED(TWC_INVALID_ARGUMENT, "is no twc_operator",
+            twc_dirac_apply(p->dirac, (twc_operator)TWC_TWIST, 0, p->b, p->x));
+    REFUSED(TWC_INVALID_ARGUMENT, "is no twc_sites",
+            twc_lattice_local_sites(p->lattice, (twc_sites)TWC_SITE_ORDER_EVEN_ODD, &count));
+    CHECK(count == 0);
+    const twc_array unset = {.data = values, .length = REALS, .precision = TWC_F64};
+    REFUSED(TWC_INVALID_ARGUMENT, "0 is no twc_memory", twc_spinor_import(p->x, &unset, 1));
+}
+
 static void conventions(const struct problem *p) {
     twc_lattice *lattice = NULL;
     twc_convention convention = preset(TWC_PRESET_OPENQCD);
@@ -45,6 +57,9 @@ static void conventions(const struct problem *p) {
     REFUSED(TWC_INVALID_ARGUMENT, "no permutation", CREATE);
     table[0] = -1;
     REFUSED(TWC_INVALID_ARGUMENT, "no permutation", CREATE);
+
+    convention = (twc_convention){.size = sizeof convention};
+    REFUSED(TWC_INVALID_ARGUMENT, "0 is no twc_site_order", CREATE);
 
     convention = preset(TWC_PRESET_GRID);
     convention.basis = 3;
@@ -105,7 +120,8 @@ static void operators(const struct problem *p) {
     CHECK(twc_dirac_reconstruct(p->dirac, p->x, even, p->x) == TWC_OVERLAP);
     REFUSED(TWC_MISMATCH, "TWC_F32", twc_dirac_apply(p->dirac, TWC_DIRAC, 0, single, p->x));
     REFUSED(TWC_MISMATCH, "even sites", twc_site_operator_apply(p->twist, even, p->x));
-    REFUSED(TWC_INVALID_ARGUMENT, "twc_operator", twc_dirac_apply(p->dirac, 6, 0, p->b, p->x));
+    REFUSED(TWC_INVALID_ARGUMENT, "twc_operator",
+            twc_dirac_apply(p->dirac, TWC_SYMMETRIC_SCHUR + 1, 0, p->b, p->x));
     REFUSED(TWC_INVALID_ARGUMENT, "rho", twc_dirac_apply(p->dirac, TWC_DIRAC, 0.1, p->b, p->x));
     REFUSED(TWC_INVALID_ARGUMENT, "mu", twc_dirac_set_mu(p->dirac, NAN));
     REFUSED(TWC_INVALID_ARGUMENT, "report",
@@ -128,6 +144,7 @@ void test_bad_input(void) {
     for (int i = 0; i < 2 * REALS; i++) values[i] = i;
     REQUIRE(twc_spinor_copy(p.b, p.x));
     handles(&p);
+    values_of_another_enum(&p);
     conventions(&p);
     arrays(&p);
     operators(&p);

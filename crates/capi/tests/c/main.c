@@ -45,8 +45,8 @@ twc_spinor *new_spinor(const struct problem *p, twc_precision precision, twc_sit
 }
 
 double tolerance_of(twc_precision precision) {
-    const double by_value[] = {0, 1e-14, 1e-6, 2e-4, 2e-3, 1e-14};
-    return by_value[precision];
+    const double by_value[] = {1e-14, 1e-6, 2e-4, 2e-3, 1e-14};
+    return by_value[precision - TWC_F64];
 }
 
 double distance(const twc_spinor *expected, twc_spinor *found) {

@@ -281,11 +281,12 @@ typedef struct {
   size_t t;
 } twc_extents;
 
-// A caller's array of real numbers; a complex number is two, the real part first. An input is
-// never written. The arrays of one field must agree in precision and memory.
+// A caller's array of real numbers; a complex number is two, the real part first. The arrays of
+// one field must agree in precision and memory.
 typedef struct {
-  // The first number.
-  void *data;
+  // The first number. It is const so that one struct serves both ways: an input is never
+  // written, and an output must be writable all the same.
+  const void *data;
   // How many reals there are, which must be exactly what the call needs.
   size_t length;
   // TWC_F64 or TWC_F32, whatever the precision of the field.

@@ -26,13 +26,14 @@ pub enum twc_memory {
 
 meanings!(twc_memory as bool { TWC_HOST => false, TWC_DEVICE => true });
 
-/// A caller's array of real numbers; a complex number is two, the real part first. An input is
-/// never written. The arrays of one field must agree in precision and memory.
+/// A caller's array of real numbers; a complex number is two, the real part first. The arrays of
+/// one field must agree in precision and memory.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct twc_array {
-    /// The first number.
-    pub data: *mut c_void,
+    /// The first number. It is const so that one struct serves both ways: an input is never
+    /// written, and an output must be writable all the same.
+    pub data: *const c_void,
     /// How many reals there are, which must be exactly what the call needs.
     pub length: usize,
     /// TWC_F64 or TWC_F32, whatever the precision of the field.
@@ -68,7 +69,7 @@ impl twc_array {
             return Err(TWC_INVALID_POINTER.because("this call needs TWC_DEVICE arrays"));
         }
         // SAFETY: the header asks of an array what this constructor does.
-        Ok(unsafe { DeviceArray::new(device, self.data.cast(), count) }?)
+        Ok(unsafe { DeviceArray::new(device, self.data.cast_mut().cast(), count) }?)
     }
 }
 
@@ -155,7 +156,7 @@ impl<'a> Arrays<'a> {
 
     fn host_parts<T: Pod>(&self) -> impl Iterator<Item = Outcome<(*mut T, usize)>> {
         self.arrays.iter().map(|array| {
-            let start = array.data.cast::<T>();
+            let start = array.data.cast_mut().cast::<T>();
             check(start, "data")?;
             let device = self.lattice.device();
             // The host would crash on reading GPU memory.

@@ -18,9 +18,10 @@ read -ra static <<<"$(ask --variable=static_libs)"
 valgrind=(env RAYON_NUM_THREADS=1 valgrind --quiet --error-exitcode=1 --leak-check=full)
 valgrind+=("--show-leak-kinds=definite,indirect" "--errors-for-leak-kinds=definite,indirect")
 
-echo "-- The header as C99 and as C++"
+echo "-- The header as C99, and from C++"
 cc -std=c99 "${flags[@]}" -fsyntax-only -x c "$prefix/include/twisted_clover.h"
-c++ -std=c++11 "${flags[@]}" -fsyntax-only -x c++ "$prefix/include/twisted_clover.h"
+c++ -std=c++11 "${flags[@]}" "$package/tests/const_input.cpp" "${shared[@]}" -o const_input
+./const_input
 
 echo "-- The interface, under valgrind"
 cc -std=c11 "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "$package"/tests/c/*.c \

@@ -72,13 +72,17 @@ template <class T> struct Buffer {
     twc_array array;
 
     explicit Buffer(size_t length) : array{nullptr, length, precision_of<T>(), TWC_DEVICE} {
-        REQUIRE(cudaMalloc(&array.data, bytes()));
+        REQUIRE(cudaMalloc(&start, bytes()));
+        array.data = start;
     }
     Buffer(const Buffer &) = delete;
-    ~Buffer() { cudaFree(array.data); }
+    ~Buffer() { cudaFree(start); }
 
-    T *data() const { return static_cast<T *>(array.data); }
+    T *data() const { return start; }
     size_t bytes() const { return array.length * sizeof(T); }
+
+  private:
+    T *start = nullptr;
 };
 
 // A stream that is not ordered with the default one, so that nothing is in order by luck.

@@ -214,6 +214,20 @@ typedef enum {
   TWC_SYMMETRIC_SCHUR = 1205,
 } twc_operator;
 
+// Why a solve ended above its tolerance. Of a batch, it is that of the first such source.
+typedef enum {
+  // It has not: it converged, or this is a report of progress.
+  TWC_STOP_NONE = 1300,
+  // It used all the iterations that it was allowed.
+  TWC_STOP_ITERATION_LIMIT = 1301,
+  // The residual stopped falling.
+  TWC_STOP_STAGNATION = 1302,
+  // A NaN or an infinity appeared.
+  TWC_STOP_NOT_FINITE = 1303,
+  // The progress callback asked for it.
+  TWC_STOP_CANCELLED = 1304,
+} twc_stop_cause;
+
 // The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 typedef struct twc_clover twc_clover;
 
@@ -320,7 +334,7 @@ typedef struct {
   size_t stride;
 } twc_quda_field;
 
-// How far a solve has come.
+// How far a solve has come. Start from twc_solve_report_init.
 typedef struct {
   // The struct's sizeof.
   size_t size;
@@ -334,11 +348,18 @@ typedef struct {
   twc_precision inner_precision;
   // Non-zero if the residual meets the tolerance.
   int converged;
+  // Why the solve gave TWC_NOT_CONVERGED.
+  twc_stop_cause stop_cause;
+  // Zero. It stands where the struct would have padding.
+  int reserved;
 } twc_solve_report;
 
 // Called on the solving thread whenever the residual of a source is recomputed: about once for
 // each factor of ten. It must return normally, and not use the solve's operator or fields.
-typedef void (*twc_progress)(size_t source, const twc_solve_report *report, void *user_data);
+//
+// It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
+// the solve then gives TWC_NOT_CONVERGED, with TWC_STOP_CANCELLED.
+typedef int (*twc_progress)(size_t source, const twc_solve_report *report, void *user_data);
 
 // The settings of a solve. Start from twc_solve_options_init.
 typedef struct {
@@ -660,12 +681,16 @@ void twc_dirac_destroy(twc_dirac *dirac);
 // Fills in `options`, whose sizeof is `size`, with the defaults.
 twc_status twc_solve_options_init(twc_solve_options *options, size_t size);
 
+// Fills in `report`, whose sizeof is `size`, as before any solve: no iterations, and an infinite
+// residual.
+twc_status twc_solve_report_init(twc_solve_report *report, size_t size);
+
 // Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
 // the two different fields must be in TWC_F64. Null `options` are the defaults.
 //
-// `report` may be null, and otherwise must have its `size` set. It gets the most iterations and
-// the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too, and `x` holds
-// the best solution found.
+// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
+// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
+// with the cause, and `x` holds the best solution found.
 twc_status twc_dirac_solve(twc_dirac *dirac,
                            const twc_solve_options *options,
                            const twc_spinor *b,

@@ -3,14 +3,15 @@
 use std::{
     ffi::{c_int, c_void},
     mem::MaybeUninit,
+    ops::ControlFlow,
     ptr,
     time::Instant,
 };
 
-use twisted_clover::{Dirac, Error, InnerPrecision, SolveOptions, SolveReport, SourceReport};
+use twisted_clover::{Dirac, Error, InnerPrecision, SolveOptions, SourceReport, StopCause};
 
 use crate::{
-    choice::chosen,
+    choice::{Choice, chosen, meanings},
     dirac::twc_dirac,
     pointer::{apart, exclusive},
     precision::twc_precision::{self, *},
@@ -19,7 +20,31 @@ use crate::{
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
-/// How far a solve has come.
+/// Why a solve ended above its tolerance. Of a batch, it is that of the first such source.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_stop_cause {
+    /// It has not: it converged, or this is a report of progress.
+    TWC_STOP_NONE = 1300,
+    /// It used all the iterations that it was allowed.
+    TWC_STOP_ITERATION_LIMIT = 1301,
+    /// The residual stopped falling.
+    TWC_STOP_STAGNATION = 1302,
+    /// A NaN or an infinity appeared.
+    TWC_STOP_NOT_FINITE = 1303,
+    /// The progress callback asked for it.
+    TWC_STOP_CANCELLED = 1304,
+}
+
+meanings!(twc_stop_cause as Option<StopCause> {
+    TWC_STOP_NONE => None,
+    TWC_STOP_ITERATION_LIMIT => Some(StopCause::IterationLimit),
+    TWC_STOP_STAGNATION => Some(StopCause::Stagnation),
+    TWC_STOP_NOT_FINITE => Some(StopCause::NotFinite),
+    TWC_STOP_CANCELLED => Some(StopCause::Cancelled),
+});
+
+/// How far a solve has come. Start from twc_solve_report_init.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct twc_solve_report {
@@ -35,15 +60,41 @@ pub struct twc_solve_report {
     pub inner_precision: MaybeUninit<twc_precision>,
     /// Non-zero if the residual meets the tolerance.
     pub converged: c_int,
+    /// Why the solve gave TWC_NOT_CONVERGED.
+    pub stop_cause: MaybeUninit<twc_stop_cause>,
+    /// Zero. It stands where the struct would have padding.
+    pub reserved: c_int,
 }
 
-// SAFETY: it starts with its size, its 4-byte members are a pair, and its enum is unchecked.
+// SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
 unsafe impl Growing for twc_solve_report {}
+
+impl twc_solve_report {
+    fn blank() -> Self {
+        Self {
+            size: size_of::<Self>(),
+            iterations: 0,
+            residual: f64::INFINITY,
+            seconds: 0.0,
+            inner_precision: name_of(InnerPrecision::default()),
+            converged: 0,
+            stop_cause: MaybeUninit::new(twc_stop_cause::TWC_STOP_NONE),
+            reserved: 0,
+        }
+    }
+}
 
 /// Called on the solving thread whenever the residual of a source is recomputed: about once for
 /// each factor of ten. It must return normally, and not use the solve's operator or fields.
+///
+/// It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
+/// the solve then gives TWC_NOT_CONVERGED, with TWC_STOP_CANCELLED.
 pub type twc_progress = Option<
-    unsafe extern "C" fn(source: usize, report: *const twc_solve_report, user_data: *mut c_void),
+    unsafe extern "C" fn(
+        source: usize,
+        report: *const twc_solve_report,
+        user_data: *mut c_void,
+    ) -> c_int,
 >;
 
 /// The settings of a solve. Start from twc_solve_options_init.
@@ -119,12 +170,26 @@ pub unsafe extern "C" fn twc_solve_options_init(
     })
 }
 
+/// Fills in `report`, whose sizeof is `size`, as before any solve: no iterations, and an infinite
+/// residual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_solve_report_init(
+    report: *mut twc_solve_report,
+    size: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        unsafe { Form::new(report, size, "report") }?.fill(twc_solve_report::blank());
+        Ok(())
+    })
+}
+
 /// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
 /// the two different fields must be in TWC_F64. Null `options` are the defaults.
 ///
-/// `report` may be null, and otherwise must have its `size` set. It gets the most iterations and
-/// the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too, and `x` holds
-/// the best solution found.
+/// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
+/// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
+/// with the cause, and `x` holds the best solution found.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_solve(
     dirac: *mut twc_dirac,
@@ -141,30 +206,34 @@ pub unsafe extern "C" fn twc_dirac_solve(
         };
         let start = Instant::now();
         let describe = |iterations, residual: f64, inner_precision| twc_solve_report {
-            size: size_of::<twc_solve_report>(),
             iterations,
             residual,
             seconds: start.elapsed().as_secs_f64(),
             inner_precision: name_of(inner_precision),
             converged: (residual <= options.tolerance).into(),
+            ..twc_solve_report::blank()
         };
         let progress = |now: &SourceReport| {
-            if let Some(callback) = options.progress {
-                let report = describe(now.iterations, now.residual, now.inner_precision);
-                // SAFETY: the caller vouches for the callback and its data.
-                unsafe { callback(now.source, &report, options.user_data) }
+            let report = describe(now.iterations, now.residual, now.inner_precision);
+            // SAFETY: the caller vouches for the callback and its data.
+            let answer =
+                options.progress.map(|it| unsafe { it(now.source, &report, options.user_data) });
+            if answer.unwrap_or(0) == 0 {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
             }
-            std::ops::ControlFlow::Continue(())
         };
         let (dirac, settings) = (dirac.0.get_mut::<Dirac<f64>>()?, options.settings()?);
         let outcome = dirac.solve_with_progress(b.field()?, x.field_mut()?, &settings, progress);
-        let last: Option<&SolveReport> = match &outcome {
-            Ok(last) => Some(last),
-            Err(Error::NotConverged { report, .. }) => Some(report),
+        let ending = match &outcome {
+            Ok(last) => Some((last, None)),
+            Err(Error::NotConverged { report, cause, .. }) => Some((&**report, Some(*cause))),
             Err(_) => None,
         };
-        if let Some((form, last)) = form.zip(last) {
-            form.fill(describe(last.iterations, last.residual, last.inner_precision));
+        if let Some((form, (last, cause))) = form.zip(ending) {
+            let reached = describe(last.iterations, last.residual, last.inner_precision);
+            form.fill(twc_solve_report { stop_cause: Choice::naming(&cause)?, ..reached });
         }
         Ok(outcome.map(drop)?)
     })

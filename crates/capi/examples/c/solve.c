@@ -10,9 +10,11 @@
 
 #include "require.h"
 
-static void show(size_t source, const twc_solve_report *now, void *stream) {
+/* Returning anything but 0 would cancel the solve. */
+static int show(size_t source, const twc_solve_report *now, void *stream) {
     fprintf(stream, "source %zu: %5llu iterations, residual %.2e\n", source,
             (unsigned long long)now->iterations, now->residual);
+    return 0;
 }
 
 int main(int argc, char **argv) {

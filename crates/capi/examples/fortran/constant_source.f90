@@ -25,7 +25,7 @@ module twisted_clover
     integer(c_size_t) :: size
     integer(c_int64_t) :: iterations
     real(c_double) :: residual, seconds
-    integer(c_int) :: inner_precision, converged
+    integer(c_int) :: inner_precision, converged, stop_cause, reserved
   end type
 
   interface
@@ -87,6 +87,12 @@ module twisted_clover
       import
       type(c_ptr), value :: dirac
       type(twc_boundary), intent(in) :: boundary
+    end function
+
+    integer(c_int) function twc_solve_report_init(report, size) bind(c)
+      import
+      type(twc_solve_report), intent(out) :: report
+      integer(c_size_t), value :: size
     end function
 
     integer(c_int) function twc_dirac_solve(dirac, options, b, x, report) bind(c)
@@ -187,7 +193,7 @@ program constant_source
   call require(twc_spinor_create(lattice, TWC_F64, TWC_ALL, one, b))
   call require(twc_spinor_create(lattice, TWC_F64, TWC_ALL, one, x))
 
-  report%size = c_sizeof(report)
+  call require(twc_solve_report_init(report, c_sizeof(report)))
   call require(twc_spinor_import(b, spinor_array, one))
   call require(twc_dirac_solve(dirac, c_null_ptr, b, x, report))
   call require(twc_spinor_export(x, spinor_array, one))

@@ -113,14 +113,35 @@ static void a_callers_own_solver(const struct problem *p, twc_operator schur) {
     for (int i = 0; i < 5; i++) twc_spinor_destroy(fields[i]);
 }
 
-static void keep_last(size_t source, const twc_solve_report *now, void *last) {
-    CHECK(source == 0 && now->size == sizeof *now);
+static int keep_last(size_t source, const twc_solve_report *now, void *last) {
+    CHECK(source == 0 && now->size == sizeof *now && now->stop_cause == TWC_STOP_NONE);
     *(twc_solve_report *)last = *now;
+    return 0;
+}
+
+static int cancel_below(size_t source, const twc_solve_report *now, void *threshold) {
+    (void)source;
+    return now->residual < *(double *)threshold ? -1 : 0;
+}
+
+static void a_cancelled_solve(const struct problem *p) {
+    double threshold = 1e-2;
+    twc_solve_options options;
+    twc_solve_report report;
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    options.progress = cancel_below;
+    options.user_data = &threshold;
+    CHECK(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report) == TWC_NOT_CONVERGED);
+    CHECK(!report.converged && report.stop_cause == TWC_STOP_CANCELLED);
+    CHECK(report.residual < threshold && fabs(report.residual / residual(p) - 1) < 1e-6);
 }
 
 static void the_solver(const struct problem *p) {
     twc_solve_options options;
-    twc_solve_report report = {.size = sizeof report}, last = {0};
+    twc_solve_report report, last = {0};
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    CHECK(report.size == sizeof report && !report.converged && isinf(report.residual));
     REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.progress = keep_last;
     options.user_data = &last;
@@ -131,13 +152,14 @@ static void the_solver(const struct problem *p) {
 
     options.use_initial_guess = 1;
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
-    CHECK(report.iterations == 0);
+    CHECK(report.iterations == 0 && report.stop_cause == TWC_STOP_NONE);
 
     options.max_iterations = 2;
     options.inner_precision = TWC_F32;
     REQUIRE(twc_dirac_set_mu(p->dirac, -MU));
     CHECK(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report) == TWC_NOT_CONVERGED);
     CHECK(!report.converged && report.iterations == 2 && report.inner_precision == TWC_F32);
+    CHECK(report.stop_cause == TWC_STOP_ITERATION_LIMIT);
     CHECK(fabs(report.residual / residual(p) - 1) < 1e-6);
 }
 
@@ -155,7 +177,7 @@ static void older_and_newer_structs(const struct problem *p) {
     REQUIRE(twc_solve_options_init((void *)old, sizeof *old));
     CHECK(old->size == sizeof *old && old->tolerance == 1e-10);
     old->tolerance = 1e-3;
-    *report = (struct old_report){sizeof *report, 0};
+    REQUIRE(twc_solve_report_init((void *)report, sizeof *report));
     REQUIRE(twc_dirac_solve(p->dirac, (void *)old, p->b, p->x, (void *)report));
     CHECK(report->size == sizeof *report && report->iterations > 0);
     CHECK(residual(p) <= 1e-3 && residual(p) > 1e-10);
@@ -196,6 +218,7 @@ void test_operators(void) {
     in_quda_layout(&p);
     a_callers_own_solver(&p, TWC_SCHUR);
     a_callers_own_solver(&p, TWC_SYMMETRIC_SCHUR);
+    a_cancelled_solve(&p);
     the_solver(&p);
     older_and_newer_structs(&p);
     new_links(&p);

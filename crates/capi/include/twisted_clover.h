@@ -31,6 +31,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The version of this header. Any later library with the same major number serves it.
+#define TWC_VERSION_MAJOR 0
+
+// Its second number.
+#define TWC_VERSION_MINOR 1
+
+// Its third number.
+#define TWC_VERSION_PATCH 0
+
 // How a call ended.
 typedef enum {
   // It succeeded.
@@ -456,7 +465,8 @@ twc_status twc_lattice_create_split(const twc_device *device,
 
 // A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
 // 72 reals a site, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array of 18 for each of x, y,
-// z, t. A sign on all the last time links that the convention does not declare is taken off.
+// z, t. A sign on all the last time links that the convention does not declare is taken off: see
+// twc_gauge_had_boundary_sign.
 twc_status twc_gauge_import(const twc_lattice *lattice,
                             twc_precision precision,
                             const twc_array *arrays,
@@ -484,6 +494,11 @@ twc_status twc_gauge_plaquette(const twc_gauge *gauge, double *plaquette);
 // slower, if they carry phases that the convention does not declare.
 twc_status twc_gauge_reals_per_link(const twc_gauge *gauge, size_t *reals);
 
+// Non-zero if the last time links all had determinant -1 when they were imported or read, beyond
+// what the convention declares. That sign has been taken off for good, so that only the operator's
+// boundary condition applies one.
+twc_status twc_gauge_had_boundary_sign(const twc_gauge *gauge, int *had_sign);
+
 // Releases the handle.
 void twc_gauge_destroy(twc_gauge *gauge);
 
@@ -492,7 +507,7 @@ twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
 
 // Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
 // lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
-// its own part.
+// its own part. A boundary sign in the links is taken off: see twc_gauge_had_boundary_sign.
 twc_status twc_gauge_read(const twc_lattice *lattice,
                           twc_precision precision,
                           const char *path,
@@ -505,6 +520,9 @@ twc_status twc_spinor_create(const twc_lattice *lattice,
                              size_t sources,
                              twc_spinor **spinor);
 
+// A field of zeros with the lattice, precision, sites and number of sources of `model`.
+twc_status twc_spinor_create_like(const twc_spinor *model, twc_spinor **spinor);
+
 // Takes a caller's values, `[source][site][spin][colour]` in the lattice's convention: 24 reals a
 // site. `count` is 1, or the number of sources for an array each. After TWC_NOT_FINITE the field
 // is zero.
@@ -516,8 +534,8 @@ twc_status twc_spinor_export(const twc_spinor *spinor, const twc_array *arrays, 
 // Sets every value to zero.
 twc_status twc_spinor_set_zero(twc_spinor *spinor);
 
-// Sets every real to seeded noise in [-1, 1), the same on every device. Source k uses `seed` + k.
-// The call needs memory for a second field.
+// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
+// follow one another in one stream, so the first is the same alone.
 twc_status twc_spinor_set_random(twc_spinor *spinor, uint64_t seed);
 
 // `output = input`, in any two precisions. If one field covers all sites and the other one
@@ -527,11 +545,15 @@ twc_status twc_spinor_copy(const twc_spinor *input, twc_spinor *output);
 // Releases the handle.
 void twc_spinor_destroy(twc_spinor *spinor);
 
-// `y = alpha y`.
+// `y = alpha y`. `alpha` must be finite, and serves every source.
 twc_status twc_spinor_scale(twc_complex alpha, twc_spinor *y);
 
-// `y = alpha x + beta y`, in any two precisions. The fields may be the same.
-twc_status twc_spinor_axpby(twc_complex alpha, const twc_spinor *x, double beta, twc_spinor *y);
+// `y = alpha x + beta y`, for fields in any two precisions with the same sites and number of
+// sources. They may be the same field.
+twc_status twc_spinor_axpby(twc_complex alpha,
+                            const twc_spinor *x,
+                            twc_complex beta,
+                            twc_spinor *y);
 
 // The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
 // over all sources, or their number for a result each.
@@ -564,7 +586,7 @@ twc_status twc_clover_import(const twc_lattice *lattice,
 twc_status twc_clover_export(const twc_clover *clover, const twc_array *arrays, size_t count);
 
 // Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
-// it like C. Grid's packing is not supported.
+// it to arrays like those of twc_clover_import.
 twc_status twc_clover_export_squared_inverse(const twc_clover *clover,
                                              double mu,
                                              const twc_array *arrays,
@@ -632,6 +654,10 @@ twc_status twc_dirac_create(const twc_gauge *gauge,
                             double mu,
                             twc_dirac **dirac);
 
+// The same operator in another precision, converted on the device, for the inner iterations of a
+// caller's own solver. Later changes to one do not reach the other.
+twc_status twc_dirac_convert(const twc_dirac *dirac, twc_precision precision, twc_dirac **copy);
+
 // Changes mu. Nothing is rebuilt.
 twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
 
@@ -662,14 +688,18 @@ twc_status twc_dirac_apply_adjoint(twc_dirac *dirac,
                                    twc_spinor *output);
 
 // For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
-// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity of `prepared`.
+// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity p of `prepared`.
+//
+// With q the other parity, `prepared = b_p + kappa H T^-1 b_q`, times T^-1 for the symmetric form.
+// The residual of the asymmetric system is that of M x = b; the symmetric one's is T^-1 times it.
 twc_status twc_dirac_prepare_source(twc_dirac *dirac,
                                     twc_operator which,
                                     const twc_spinor *b,
                                     twc_spinor *prepared);
 
-// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites. `x`
-// must be a third field.
+// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites:
+// `x_p = solution`, and in kappa normalisation `x_q = T^-1 (b_q + kappa H x_p)`. `x` must be a
+// third field.
 twc_status twc_dirac_reconstruct(twc_dirac *dirac,
                                  const twc_spinor *b,
                                  const twc_spinor *solution,

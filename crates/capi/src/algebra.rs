@@ -38,7 +38,7 @@ unsafe fn report<T: Sum>(by_source: Vec<T>, results: *mut T, count: usize) -> Ou
     Ok(())
 }
 
-/// `y = alpha y`.
+/// `y = alpha y`. `alpha` must be finite, and serves every source.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor) -> twc_status {
     guard(|| {
@@ -48,20 +48,22 @@ pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor
     })
 }
 
-/// `y = alpha x + beta y`, in any two precisions. The fields may be the same.
+/// `y = alpha x + beta y`, for fields in any two precisions with the same sites and number of
+/// sources. They may be the same field.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_axpby(
     alpha: twc_complex,
     x: *const twc_spinor,
-    beta: f64,
+    beta: twc_complex,
     y: *mut twc_spinor,
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
         let (x, y) = unsafe { input_and_output(x, y) }?;
+        let (alpha, beta) = (Complex::from(alpha), Complex::from(beta));
         dispatch!(Precision P = y.0.precision => {
             let y = y.field_mut::<P>()?;
-            let Some(x) = x else { return Ok(y.scale(Complex::from(alpha) + beta)?) };
+            let Some(x) = x else { return Ok(y.scale(alpha + beta)?) };
             dispatch!(Precision Q = x.0.precision => Ok(y.axpby(alpha, x.field::<Q>()?, beta)?))
         })
     })

@@ -102,6 +102,9 @@ unsafe fn export(
         with_views!(write arrays as R, |mut views| Ok(match (inverse_at, &mut views[..]) {
             (None, [diagonal, triangle]) => clover.export_split(*diagonal, *triangle),
             (None, whole) => clover.export(whole[0]),
+            (Some(mu), [diagonal, triangle]) => {
+                clover.stored_inverse(mu)?.export_split(*diagonal, *triangle)
+            }
             (Some(mu), whole) => clover.stored_inverse(mu)?.export(whole[0]),
         }?))
     })
@@ -119,7 +122,7 @@ pub unsafe extern "C" fn twc_clover_export(
 }
 
 /// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
-/// it like C. Grid's packing is not supported.
+/// it to arrays like those of twc_clover_import.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_clover_export_squared_inverse(
     clover: *const twc_clover,

@@ -10,7 +10,7 @@ use crate::{
     convention::twc_boundary,
     gauge::twc_gauge,
     pointer::{apart, destroy, exclusive, place, shared},
-    precision::{Erased, dispatch},
+    precision::{Erased, dispatch, new_handle, twc_precision},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
@@ -84,6 +84,24 @@ pub unsafe extern "C" fn twc_dirac_create(
         dispatch!(LinkPrecision P = gauge.precision => {
             let operator = Dirac::<P>::with_clover(gauge.get()?, clover.get()?, mu)?;
             dirac.put_handle(twc_dirac(Erased::new(gauge.precision, operator)))
+        })
+    })
+}
+
+/// The same operator in another precision, converted on the device, for the inner iterations of a
+/// caller's own solver. Later changes to one do not reach the other.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_convert(
+    dirac: *const twc_dirac,
+    precision: MaybeUninit<twc_precision>,
+    copy: *mut *mut twc_dirac,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (dirac, copy) = unsafe { (&shared(dirac, "dirac")?.0, place(copy, "copy")?) };
+        dispatch!(LinkPrecision Q = dirac.precision => {
+            let dirac = dirac.get::<Dirac<Q>>()?;
+            new_handle!(copy: twc_dirac, LinkPrecision P = precision => dirac.convert::<P>()?)
         })
     })
 }
@@ -186,7 +204,10 @@ pub unsafe extern "C" fn twc_dirac_apply_adjoint(
 }
 
 /// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
-/// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity of `prepared`.
+/// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity p of `prepared`.
+///
+/// With q the other parity, `prepared = b_p + kappa H T^-1 b_q`, times T^-1 for the symmetric form.
+/// The residual of the asymmetric system is that of M x = b; the symmetric one's is T^-1 times it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_prepare_source(
     dirac: *mut twc_dirac,
@@ -202,8 +223,9 @@ pub unsafe extern "C" fn twc_dirac_prepare_source(
     })
 }
 
-/// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites. `x`
-/// must be a third field.
+/// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites:
+/// `x_p = solution`, and in kappa normalisation `x_q = T^-1 (b_q + kappa H x_p)`. `x` must be a
+/// third field.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_reconstruct(
     dirac: *mut twc_dirac,

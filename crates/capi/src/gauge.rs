@@ -1,6 +1,6 @@
 //! Gauge fields.
 
-use std::mem::MaybeUninit;
+use std::{ffi::c_int, mem::MaybeUninit};
 
 use twisted_clover::{Complex, GaugeField, Lattice, Sites};
 
@@ -28,7 +28,8 @@ unsafe fn link_arrays<'a>(
 
 /// A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
 /// 72 reals a site, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array of 18 for each of x, y,
-/// z, t. A sign on all the last time links that the convention does not declare is taken off.
+/// z, t. A sign on all the last time links that the convention does not declare is taken off: see
+/// twc_gauge_had_boundary_sign.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_import(
     lattice: *const twc_lattice,
@@ -138,6 +139,24 @@ pub unsafe extern "C" fn twc_gauge_reals_per_link(
         let (gauge, reals) = unsafe { (&shared(gauge, "gauge")?.0, place(reals, "reals")?) };
         dispatch!(LinkPrecision P = gauge.precision => {
             reals.put(gauge.get::<GaugeField<P>>()?.reals_per_link())
+        })
+    })
+}
+
+/// Non-zero if the last time links all had determinant -1 when they were imported or read, beyond
+/// what the convention declares. That sign has been taken off for good, so that only the operator's
+/// boundary condition applies one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_gauge_had_boundary_sign(
+    gauge: *const twc_gauge,
+    had_sign: *mut c_int,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (gauge, had_sign) =
+            unsafe { (&shared(gauge, "gauge")?.0, place(had_sign, "had_sign")?) };
+        dispatch!(LinkPrecision P = gauge.precision => {
+            had_sign.put(gauge.get::<GaugeField<P>>()?.had_boundary_sign().into())
         })
     })
 }

@@ -52,7 +52,7 @@ pub unsafe extern "C" fn twc_gauge_file_extents(
 
 /// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
 /// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
-/// its own part.
+/// its own part. A boundary sign in the links is taken off: see twc_gauge_had_boundary_sign.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_read(
     lattice: *const twc_lattice,

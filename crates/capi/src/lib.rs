@@ -35,6 +35,13 @@ pub mod solver;
 
 use std::ffi::c_char;
 
+/// The version of this header. Any later library with the same major number serves it.
+pub const TWC_VERSION_MAJOR: u32 = 0;
+/// Its second number.
+pub const TWC_VERSION_MINOR: u32 = 1;
+/// Its third number.
+pub const TWC_VERSION_PATCH: u32 = 0;
+
 /// The library's version, such as "0.1.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn twc_version() -> *const c_char {

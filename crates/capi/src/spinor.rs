@@ -56,6 +56,22 @@ pub unsafe extern "C" fn twc_spinor_create(
     })
 }
 
+/// A field of zeros with the lattice, precision, sites and number of sources of `model`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_create_like(
+    model: *const twc_spinor,
+    spinor: *mut *mut twc_spinor,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (model, spinor) = unsafe { (&shared(model, "model")?.0, place(spinor, "spinor")?) };
+        dispatch!(Precision P = model.precision => {
+            let field = model.get::<SpinorField<P>>()?.zeros_like()?;
+            spinor.put_handle(twc_spinor(Erased::new(model.precision, field)))
+        })
+    })
+}
+
 /// Takes a caller's values, `[source][site][spin][colour]` in the lattice's convention: 24 reals a
 /// site. `count` is 1, or the number of sources for an array each. After TWC_NOT_FINITE the field
 /// is zero.
@@ -122,17 +138,15 @@ pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_sta
     })
 }
 
-/// Sets every real to seeded noise in [-1, 1), the same on every device. Source k uses `seed` + k.
-/// The call needs memory for a second field.
+/// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
+/// follow one another in one stream, so the first is the same alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u64) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
         let spinor = unsafe { exclusive(spinor, "spinor") }?;
         dispatch!(Precision P = spinor.0.precision => {
-            let field = spinor.field_mut::<P>()?;
-            *field = SpinorField::random(field.lattice(), field.shape(), seed)?;
-            Ok(())
+            Ok(spinor.field_mut::<P>()?.set_random(seed)?)
         })
     })
 }

@@ -45,8 +45,8 @@ int main(int argc, char **argv) {
 
     twc_spinor *b, *x, *r;
     REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &b));
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &x));
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &r));
+    REQUIRE(twc_spinor_create_like(b, &x));
+    REQUIRE(twc_spinor_create_like(b, &r));
     REQUIRE(twc_spinor_import(b, &array, 1));
 
     twc_solve_options options;
@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
 
     double squared;
     REQUIRE(twc_dirac_apply(dirac, TWC_DIRAC, 0, x, r));
-    REQUIRE(twc_spinor_axpby((twc_complex){-1, 0}, b, 1, r));
+    REQUIRE(twc_spinor_axpby((twc_complex){-1, 0}, b, (twc_complex){1, 0}, r));
     REQUIRE(twc_spinor_norm_squared(r, &squared, 1));
     printf("x begins %.12f %+.12f i, and |M x - b| = %.2e\n", values[0], values[1], sqrt(squared));
 

@@ -104,7 +104,7 @@ constexpr int BLOCKS = 2048, THREADS = 256;
 // |found - expected| / |expected|. It overwrites `found`.
 inline double distance(const twc_spinor *expected, twc_spinor *found) {
     double difference, whole;
-    REQUIRE(twc_spinor_axpby(twc_complex{-1, 0}, expected, 1, found));
+    REQUIRE(twc_spinor_axpby(twc_complex{-1, 0}, expected, twc_complex{1, 0}, found));
     REQUIRE(twc_spinor_norm_squared(found, &difference, 1));
     REQUIRE(twc_spinor_norm_squared(expected, &whole, 1));
     return std::sqrt(difference / whole);

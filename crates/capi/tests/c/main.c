@@ -51,14 +51,17 @@ double tolerance_of(twc_precision precision) {
 
 double distance(const twc_spinor *expected, twc_spinor *found) {
     double difference, whole;
-    REQUIRE(twc_spinor_axpby((twc_complex){1, 0}, expected, -1, found));
+    REQUIRE(twc_spinor_axpby((twc_complex){1, 0}, expected, (twc_complex){-1, 0}, found));
     REQUIRE(twc_spinor_norm_squared(found, &difference, 1));
     REQUIRE(twc_spinor_norm_squared(expected, &whole, 1));
     return sqrt(difference / whole);
 }
 
 int main(void) {
-    CHECK(strcmp(twc_version(), PACKAGE_VERSION) == 0);
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", TWC_VERSION_MAJOR, TWC_VERSION_MINOR,
+             TWC_VERSION_PATCH);
+    CHECK(strcmp(version, PACKAGE_VERSION) == 0 && strcmp(twc_version(), PACKAGE_VERSION) == 0);
     CHECK(*twc_last_error() == '\0');
     test_transfers();
     test_operators();

@@ -9,7 +9,7 @@ static double real_product(const twc_spinor *x, const twc_spinor *y) {
 }
 
 static void axpby(double alpha, const twc_spinor *x, double beta, twc_spinor *y) {
-    REQUIRE(twc_spinor_axpby((twc_complex){alpha, 0}, x, beta, y));
+    REQUIRE(twc_spinor_axpby((twc_complex){alpha, 0}, x, (twc_complex){beta, 0}, y));
 }
 
 static double residual(const struct problem *p) {
@@ -40,10 +40,48 @@ static void one_handle_as_input_and_output(const struct problem *p) {
 
     REQUIRE(twc_spinor_copy(p->b, p->x));
     REQUIRE(twc_spinor_copy(p->x, p->x));
-    REQUIRE(twc_spinor_axpby((twc_complex){-2, 1}, p->x, 2, p->x));
+    REQUIRE(twc_spinor_axpby((twc_complex){-2, 3}, p->x, (twc_complex){2, -2}, p->x));
     twc_complex product;
     REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
     CHECK(fabs(product.re) < 1e-12 && fabs(product.im / real_product(p->b, p->b) - 1) < 1e-14);
+}
+
+static void complex_coefficients(const struct problem *p) {
+    twc_complex product;
+    REQUIRE(twc_spinor_copy(p->b, p->x));
+    REQUIRE(twc_spinor_axpby((twc_complex){1, 2}, p->b, (twc_complex){3, -7}, p->x));
+    REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
+    const double squared = real_product(p->b, p->b);
+    CHECK(fabs(product.re / squared - 4) < 1e-13 && fabs(product.im / squared + 5) < 1e-13);
+}
+
+static void a_field_like_another(const struct problem *p) {
+    twc_spinor *model = new_spinor(p, TWC_F32, TWC_ODD, 2), *like;
+    twc_complex products[2];
+    REQUIRE(twc_spinor_set_random(model, 1));
+    REQUIRE(twc_spinor_create_like(model, &like));
+    /* This is refused unless the precision and the shape are the same. */
+    REQUIRE(twc_spinor_inner_product(model, like, products, 2));
+    CHECK(products[0].re == 0 && products[1].re == 0);
+    twc_spinor_destroy(like);
+    twc_spinor_destroy(model);
+}
+
+static void in_another_precision(const struct problem *p) {
+    twc_dirac *copy = NULL;
+    CHECK(twc_dirac_convert(p->dirac, TWC_F16, &copy) == TWC_UNSUPPORTED && !copy);
+    REQUIRE(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->b, p->x));
+    for (twc_precision precision = TWC_F64; precision <= TWC_FIXED16; precision++) {
+        twc_spinor *b = new_spinor(p, precision, TWC_ALL, 1), *found;
+        REQUIRE(twc_spinor_create_like(b, &found));
+        REQUIRE(twc_spinor_copy(p->b, b));
+        REQUIRE(twc_dirac_convert(p->dirac, precision, &copy));
+        REQUIRE(twc_dirac_apply(copy, TWC_DIRAC, 0, b, found));
+        CHECK(distance(p->x, found) < tolerance_of(precision));
+        twc_dirac_destroy(copy);
+        twc_spinor_destroy(found);
+        twc_spinor_destroy(b);
+    }
 }
 
 static void directly_on_arrays(const struct problem *p) {
@@ -214,6 +252,9 @@ static void new_links(const struct problem *p) {
 void test_operators(void) {
     struct problem p = open_problem(NULL);
     one_handle_as_input_and_output(&p);
+    complex_coefficients(&p);
+    a_field_like_another(&p);
+    in_another_precision(&p);
     directly_on_arrays(&p);
     in_quda_layout(&p);
     a_callers_own_solver(&p, TWC_SCHUR);

@@ -62,19 +62,22 @@ static void round_trip(const struct problem *p, twc_precision stored, twc_array 
 static void a_source_in_each_array(const struct problem *p) {
     twc_spinor *batch = new_spinor(p, TWC_F64, TWC_ALL, 2);
     const twc_array swapped[] = {HOST(values + REALS, REALS), HOST(values, REALS)};
-    REQUIRE(twc_spinor_set_random(batch, 1));
+    double exchanged[2], each[2], sum, first;
+    REQUIRE(twc_spinor_set_random(batch, 2));
     REQUIRE(twc_spinor_export(batch, swapped, 2));
     REQUIRE(twc_spinor_export(p->b, &HOST(other, REALS), 1));
-    CHECK(memcmp(values, other, REALS * sizeof *values) == 0);
+    CHECK(memcmp(values + REALS, other, REALS * sizeof *values) == 0);
+    REQUIRE(twc_spinor_export(batch, &HOST(other, 2 * REALS), 1));
+    CHECK(memcmp(values, other + REALS, REALS * sizeof *values) == 0);
 
     REQUIRE(twc_spinor_import(batch, &HOST(values, 2 * REALS), 1));
-    REQUIRE(twc_spinor_export(batch, swapped, 2));
+    REQUIRE(twc_spinor_norm_squared(batch, exchanged, 2));
     REQUIRE(twc_spinor_import(batch, swapped, 2));
-    double each[2], sum, first;
     REQUIRE(twc_spinor_norm_squared(batch, each, 2));
     REQUIRE(twc_spinor_norm_squared(batch, &sum, 1));
     REQUIRE(twc_spinor_norm_squared(p->b, &first, 1));
     CHECK(each[0] == first && each[1] != first && sum == each[0] + each[1]);
+    CHECK(exchanged[0] == each[1] && exchanged[1] == each[0]);
 
     CHECK(twc_spinor_export(batch, (twc_array[]){swapped[1], HOST(values + 2, REALS)}, 2) ==
           TWC_OVERLAP);
@@ -85,14 +88,35 @@ static void a_source_in_each_array(const struct problem *p) {
     twc_spinor_destroy(batch);
 }
 
-static void a_file(const struct problem *p) {
-    const char *path = "links.npy";
+/* Writes `values` as links. */
+static void write_npy(const char *path) {
     FILE *file = fopen(path, "wb");
     CHECK(file);
-    REQUIRE(twc_gauge_export(p->gauge, &HOST(values, 72 * VOLUME), 1));
     fprintf(file, "\x93NUMPY\1%c%c%c%-117s\n", 0, 118, 0,
             "{'descr': '<c16', 'fortran_order': False, 'shape': (4, 2, 2, 2, 4, 3, 3), }");
     CHECK(fwrite(values, sizeof *values, 72 * VOLUME, file) == 72 * VOLUME && fclose(file) == 0);
+}
+
+static void a_sign_in_a_file(const struct problem *p) {
+    const char *path = "signed.npy";
+    int had_sign;
+    REQUIRE(twc_gauge_had_boundary_sign(p->gauge, &had_sign));
+    CHECK(!had_sign);
+
+    REQUIRE(twc_gauge_export(p->gauge, &HOST(values, 72 * VOLUME), 1));
+    for (size_t site = VOLUME - VOLUME / EXTENTS.t; site < VOLUME; site++)
+        for (int i = 54; i < 72; i++) values[72 * site + i] *= -1;
+    write_npy(path);
+    twc_gauge *gauge;
+    REQUIRE(twc_gauge_read(p->lattice, TWC_F64, path, &gauge));
+    REQUIRE(twc_gauge_had_boundary_sign(gauge, &had_sign));
+    CHECK(had_sign && operator_error(p, gauge, NULL) < 1e-14 && remove(path) == 0);
+}
+
+static void a_file(const struct problem *p) {
+    const char *path = "links.npy";
+    REQUIRE(twc_gauge_export(p->gauge, &HOST(values, 72 * VOLUME), 1));
+    write_npy(path);
 
     twc_extents extents;
     REQUIRE(twc_gauge_file_extents(path, &extents));
@@ -112,6 +136,23 @@ static void a_file(const struct problem *p) {
     twc_lattice_destroy(longer);
     CHECK(remove(path) == 0 && twc_gauge_read(p->lattice, TWC_F64, path, &gauge) == TWC_FILE_ERROR);
     CHECK(strstr(twc_last_error(), path));
+}
+
+/* At mu = 0 the exported term is C^-2, so it undoes C twice. */
+static void squared_inverse(const struct problem *p, const twc_array *blocks, size_t count) {
+    twc_clover *inverse;
+    twc_site_operator *forward, *back;
+    REQUIRE(twc_clover_export_squared_inverse(p->clover, 0, blocks, count));
+    REQUIRE(twc_clover_import(p->lattice, TWC_F64, KAPPA, blocks, count, &inverse));
+    REQUIRE(twc_site_operator_create(p->clover, TWC_TWIST, 0, &forward));
+    REQUIRE(twc_site_operator_create(inverse, TWC_TWIST, 0, &back));
+    REQUIRE(twc_site_operator_apply(forward, p->b, p->x));
+    REQUIRE(twc_site_operator_apply(forward, p->x, p->x));
+    REQUIRE(twc_site_operator_apply(back, p->x, p->x));
+    CHECK(distance(p->b, p->x) < 1e-14);
+    twc_site_operator_destroy(back);
+    twc_site_operator_destroy(forward);
+    twc_clover_destroy(inverse);
 }
 
 /* `directions` is the number of link arrays, and `reals` those of a site in each clover array. */
@@ -145,6 +186,7 @@ static void in_preset(twc_preset code, size_t directions, const size_t reals[2])
     REQUIRE(twc_clover_export(p.clover, blocks, count));
     REQUIRE(twc_clover_import(p.lattice, TWC_F64, KAPPA, blocks, count, &clover));
     CHECK(operator_error(&p, gauge, clover) < 1e-14);
+    squared_inverse(&p, blocks, count);
     close_problem(&p);
 }
 
@@ -156,6 +198,7 @@ void test_transfers(void) {
                 round_trip(&p, stored, (twc_array){values, 0, real, memory});
     a_source_in_each_array(&p);
     a_file(&p);
+    a_sign_in_a_file(&p);
     close_problem(&p);
 
     in_preset(TWC_PRESET_QUDA, 4, (size_t[]){72, 0});

@@ -34,6 +34,10 @@ echo "-- tmLQCD's numbers, under valgrind"
 cc -std=c11 "${flags[@]}" "$package/examples/c/tmlqcd.c" "${shared[@]}" -o tmlqcd
 "${valgrind[@]}" ./tmlqcd
 
+echo "-- A caller's own solver"
+cc -std=c11 "${flags[@]}" "$package/examples/c/own_solver.c" "${shared[@]}" -o own_solver
+./own_solver
+
 echo "-- Fortran"
 gfortran -std=f2008 "${flags[@]}" "$package/examples/fortran/constant_source.f90" "${static[@]}" -o fortran
 ./fortran

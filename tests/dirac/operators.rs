@@ -6,7 +6,7 @@ use twisted_clover_testkit::{self as oracle, Basis, Links};
 use crate::{
     clovers::{with_general_clover, with_indefinite_clover},
     fields::{Tested, assert_close, assert_same_bits, download, in_each_precision, upload},
-    setup::{Action, Case, SMALL},
+    setup::{Action, Case, SMALL, Setup},
 };
 
 in_each_precision!(
@@ -81,11 +81,18 @@ fn awkward_extents<P: Tested>() {
 }
 
 fn a_batch_is_its_sources_alone<P: Tested>() {
-    let setup = Case { extents: [6, 2, 2, 4], ..SMALL }.setup();
+    // With and without phases, which have kernels of their own.
+    for boundary in [SMALL.boundary, oracle::Boundary::Antiperiodic] {
+        check_batches::<P>(&Case { extents: [6, 2, 2, 4], boundary, ..SMALL }.setup());
+    }
+}
+
+fn check_batches<P: Tested>(setup: &Setup) {
     let mut dirac = setup.dirac::<P>();
     setup.check(&mut dirac, &Action::all(), 3);
-    // The workspace grows for the first, and is larger than the second needs.
-    for batch in [12, 5].map(|sources| setup.batch(sources)) {
+    // The workspace grows for the first, and is larger than the others need. Threads take the first
+    // two in pairs, with one left over of the second.
+    for batch in [12, 9, 5].map(|sources| setup.batch(sources)) {
         for action in Action::all() {
             let alone: Vec<_> =
                 batch.chunks(setup.spinor_len()).flat_map(|it| action.on(&mut dirac, it)).collect();

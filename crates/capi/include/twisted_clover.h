@@ -364,7 +364,7 @@ typedef struct {
 } twc_solve_report;
 
 // Called on the solving thread whenever the residual of a source is recomputed: about once for
-// each factor of ten. It must return normally, and not use the solve's operator or fields.
+// each factor of thirty. It must return normally, and not use the solve's operator or fields.
 //
 // It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
 // the solve then gives TWC_NOT_CONVERGED, with TWC_STOP_CANCELLED.

@@ -64,13 +64,13 @@ pub enum Cause {
     #[error("{0}")]
     Unsupported(String),
     /// The file holds spinors where links were wanted, or the reverse.
-    #[error("the file holds {found}, not {wanted}")]
+    #[error("the file holds {found}, not {expected}")]
     #[non_exhaustive]
     WrongKind {
         /// What the file holds.
         found: FieldKind,
         /// What it was opened for.
-        wanted: FieldKind,
+        expected: FieldKind,
     },
     /// Neither the file nor [`ReadOptions::with_extents`](crate::ReadOptions::with_extents) gives
     /// extents.

@@ -63,7 +63,7 @@ pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
             Ok(SpinorHeader { format: Format::Npy, fields, declared_type: None })
         }
         Family::Nersc | Family::Milc | Family::OpenQcd => {
-            Err(Cause::WrongKind { found: FieldKind::Links, wanted })
+            Err(Cause::WrongKind { found: FieldKind::Links, expected: wanted })
         }
     }
 }

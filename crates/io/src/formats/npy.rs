@@ -19,7 +19,7 @@ pub(super) fn fields(input: &Input, wanted: FieldKind) -> Outcome<Fields> {
     let (header, offset) = read_header(input)?;
     let (found, count, [t, z, y, x]) = interpret_shape(&header.shape, wanted)?;
     if found != wanted {
-        return Err(Cause::WrongKind { found, wanted });
+        return Err(Cause::WrongKind { found, expected: wanted });
     }
     let extents = input.options.settle_extents(Some(Extents::new(x, y, z, t)))?;
     let mut first = Payload::new(wanted, offset, extents, encoding(&header.type_descriptor)?)?;

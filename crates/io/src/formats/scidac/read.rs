@@ -60,7 +60,7 @@ fn holding(contents: &Contents, wanted: FieldKind) -> Outcome<Vec<&Binary>> {
         return Ok(fitting);
     }
     let wrong_kind = others.iter().find_map(|binary| match binary.description.content? {
-        Content::Field(found) => Some(Cause::WrongKind { found, wanted }),
+        Content::Field(found) => Some(Cause::WrongKind { found, expected: wanted }),
         Content::Other => None,
     });
     let neither = "the file's records hold neither SU(3) gauge links nor single Dirac spinors";
@@ -96,7 +96,7 @@ fn payload(binary: &Binary, wanted: FieldKind, extents: Extents) -> Outcome<Payl
     }
     let other = [FieldKind::Links, FieldKind::Spinors].into_iter().find_map(fitting);
     if let (Some(other), None) = (other, binary.description.content) {
-        return Err(Cause::WrongKind { found: other.kind(), wanted });
+        return Err(Cause::WrongKind { found: other.kind(), expected: wanted });
     }
     let [single, double] = candidates(wanted)?.map(|payload| payload.bytes());
     Err(Cause::Malformed(format!(

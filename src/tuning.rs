@@ -21,9 +21,9 @@ pub(crate) const SITE_WARPS: u32 = 2;
 /// For building the clover term. In `f64`, six leave a quarter of the registers unused.
 pub(crate) const CLOVER_BUILD_WARPS: u32 = 4;
 
-/// The most spinor bytes in one time slice of a slab. At 48³ x 96 in `f64`, walking whole slices
-/// takes 16 % longer, and slabs a third this size 5 %.
-const SLAB_BYTES: usize = 3_200_000;
+/// The most spinor bytes in one time slice of a box. At 48³ x 96 in `f64`, walking whole slices takes
+/// 16 % longer, and boxes a third this size 5 %.
+const BOX_BYTES: usize = 3_200_000;
 
 fn is_16_bit(storage: Storage) -> bool {
     matches!(storage, Storage::Fixed16 | Storage::F16)
@@ -70,17 +70,49 @@ pub(crate) fn sources_ahead(storage: Storage, op: SiteOp) -> u32 {
 }
 
 /// The order of a stencil's tiles. A time slice of spinors is needed three times, so where whole
-/// slices would not stay in the L2 cache, it walks all of t within a slab of z-planes.
+/// slices would not stay in the L2 cache, it walks all of t within a box in y and z: the one that
+/// reads the fewest spinors from outside. Twelve `f64` sources take 4 % longer if y stays whole.
 pub(crate) fn stencil_walk(geometry: &Geometry, bytes_per_site: usize) -> Walk {
     let [x, y, z, t] = geometry.extents;
-    let sites = |planes: u32| (planes * (x * y / 2)) as usize;
-    let is_whole = |planes: &u32| z.is_multiple_of(*planes) && sites(*planes).is_multiple_of(TILE);
-    let fits = |&planes: &u32| planes == 2 || sites(planes) * bytes_per_site <= SLAB_BYTES;
-    let tiles = |planes: u32| (sites(planes) / TILE) as u32;
-    let strip =
-        (2..=z).rev().filter(is_whole).find(fits).and_then(|planes| NonZeroU32::new(tiles(planes)));
-    match strip.zip(NonZeroU32::new(t)) {
-        Some((strip, slices)) => Walk::in_strips(slices, tiles(z), strip),
-        None => Walk::straight(geometry.half_volume()),
+    let fits = |tiles: u32| tiles as usize * TILE * bytes_per_site <= BOX_BYTES;
+    // Planes that end within a tile are taken several at a time.
+    let joined = TILE as u32 >> (x * y / 2).trailing_zeros().min(TILE.ilog2());
+    let (tiles, planes) = (x * y / 2 / (TILE as u32 / joined), z / joined);
+    let straight = Walk::straight(geometry.half_volume());
+    if !z.is_multiple_of(joined) || fits(tiles * planes) {
+        return straight;
+    }
+    let divisors =
+        |n: u32| (1..=n).rev().filter(move |&k| n.is_multiple_of(k)).flat_map(NonZeroU32::new);
+    let cut = |part: NonZeroU32, whole: u32, length: u32| {
+        if part.get() == whole { 0.0 } else { f64::from(whole / part) / f64::from(length) }
+    };
+    let surface = |&[width, depth]: &[NonZeroU32; 2]| cut(width, tiles, y) + cut(depth, planes, z);
+    divisors(tiles)
+        .filter(|width| joined == 1 || width.get() == tiles)
+        .filter_map(|width| {
+            Some([width, divisors(planes).find(|depth| fits(width.get() * depth.get()))?])
+        })
+        .min_by(|a, b| surface(a).total_cmp(&surface(b)))
+        .map_or(straight, |best| Walk::in_boxes([tiles, planes, t], best))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_walk_visits_each_tile_once() {
+        for extents in [[32, 32, 32, 4], [48, 24, 12, 2], [20, 20, 20, 6], [6, 10, 14, 2], [2; 4]] {
+            let geometry = Geometry::new(extents).unwrap();
+            let count = geometry.half_volume().div_ceil(TILE as u32);
+            for bytes_per_site in [52, 624, 2304, 20_000, 400_000] {
+                let walk = stencil_walk(&geometry, bytes_per_site);
+                // SAFETY: these walks are formulas, and read no memory.
+                let mut tiles: Vec<_> = (0..count).map(|step| unsafe { walk.tile(step) }).collect();
+                tiles.sort_unstable();
+                assert!(tiles.into_iter().eq(0..count), "{extents:?} with {bytes_per_site} bytes");
+            }
+        }
     }
 }

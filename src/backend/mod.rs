@@ -82,7 +82,8 @@ pub(crate) trait Backend: Send + Sync {
 fn parallel_copy(from: &[u8], to: &mut [u8]) {
     use rayon::prelude::*;
 
-    const PIECE: usize = 1 << 18;
+    // With pieces four times this size, 16 threads feed an H100 a third slower.
+    const PIECE: usize = 64 << 10;
     if to.len() <= PIECE {
         return to.copy_from_slice(from);
     }

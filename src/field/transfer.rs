@@ -9,7 +9,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    Lattice, Result, SiteOrder, Sites,
+    Device, Lattice, Result, SiteOrder, Sites,
     array::{RawArray, check_apart},
     launch::Call,
     memory::Buffer,
@@ -144,8 +144,20 @@ impl<'a> Records<'a> {
         if self.array.device.is_some() || !device.is_gpu() {
             return kernel(self.whole());
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.stage(device, WINDOW_BYTES, direction, kernel) }
+    }
+
+    /// As [`Self::for_each_window`], for a host array that passes through `window_bytes` of `device`.
+    unsafe fn stage(
+        &self,
+        device: &Device,
+        window_bytes: usize,
+        direction: Direction,
+        mut kernel: impl FnMut(Window) -> Result<()>,
+    ) -> Result<()> {
         let record_bytes = self.array.bytes() / self.count;
-        let per_window = (WINDOW_BYTES / record_bytes).min(self.count);
+        let per_window = (window_bytes / record_bytes).min(self.count);
         let staged = Buffer::zeroed(device, per_window * record_bytes)?;
         for first in (0..self.count).step_by(per_window) {
             let count = per_window.min(self.count - first);
@@ -179,5 +191,27 @@ impl Lattice {
         sites: Sites,
     ) -> SiteRecords {
         SiteRecords { window, order: self.site_order(order), all_sites: sites == Sites::All }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::array::sealed::Array as _;
+
+    /// Only a GPU stages its arrays, so no other test does on the CPU.
+    #[test]
+    fn windows_cover_a_part_and_number_its_records_within_the_whole() {
+        let mut values = [0_u64; 7];
+        let records = Records { array: values.raw_mut(), first: 0, count: 7 }.as_part(2);
+        // SAFETY: the array is borrowed exclusively, and a window holds `count` records.
+        let outcome = unsafe {
+            records.stage(&Device::cpu(), 3 * size_of::<u64>(), Direction::Export, |window| {
+                let base = window.base.cast::<u64>();
+                (0..window.count).for_each(|k| base.add(k as usize).write(window.first + k));
+                Ok(())
+            })
+        };
+        assert_eq!((outcome, values), (Ok(()), [14, 15, 16, 17, 18, 19, 20]));
     }
 }

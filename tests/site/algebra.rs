@@ -1,6 +1,6 @@
 //! Norms, inner products, sums and copies of spinor fields.
 
-use twisted_clover::{Lattice, Parity, Shape, Sites, SpinorField};
+use twisted_clover::{Complex, Lattice, Parity, Shape, Sites, SpinorField};
 use twisted_clover_testkit::{self as dense, Complex64};
 
 use crate::support::{
@@ -67,6 +67,14 @@ fn sums_and_multiples_match() {
     for sites in SITES {
         each_precision!(check(&lattice(SMALL), sites.batch(2)));
     }
+}
+
+/// From 2^18 sites on, several blocks share the last step of a sum.
+#[test]
+fn a_sum_over_many_sites_counts_each_once() {
+    let (lattice, values) = (lattice([16, 16, 32, 34]), 12 * 16 * 16 * 32 * 34);
+    let ones = SpinorField::<f32>::import(&lattice, Sites::All, &vec![Complex::<f32>::ONE; values]);
+    assert_eq!(ones.unwrap().norm_squared(), Ok(values as f64));
 }
 
 #[test]

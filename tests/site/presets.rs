@@ -121,6 +121,16 @@ impl Run {
         .unwrap();
         let expected = widened::<f64>(&self.clover.concat());
         self.compare::<R>(&widened::<R>(&arrays.concat()), &expected, "exported clover");
+
+        let inverse = clover.stored_inverse(self.code.mu(self.mu)).unwrap();
+        match &mut arrays[..] {
+            [diagonal, triangle] => inverse.export_split(diagonal, triangle),
+            arrays => inverse.export(&mut arrays[0]),
+        }
+        .unwrap();
+        let squared = |site| self.dense.site().squared_matrix(site) * self.code.factor().powi(2);
+        let expected = widened::<f64>(&self.code.clover(|site| squared(site).inverse()).concat());
+        self.compare::<R>(&widened::<R>(&arrays.concat()), &expected, "exported inverse");
     }
 
     fn check_site_operators(&self, clover: &dyn Clover) {

@@ -9,29 +9,36 @@ use twisted_clover_primitives::{lanes::WARP_SIZE, magic::Divisor};
 #[repr(C)]
 pub struct Walk {
     count: u32,
-    /// The tiles in order, or null for the strips below.
+    /// The tiles in order, or null for the boxes below.
     list: *const u32,
-    strip: Divisor,
-    rows: Divisor,
-    row_length: u32,
+    /// The tiles across a box, and its planes.
+    width: Divisor,
+    depth: Divisor,
+    /// The boxes across a plane.
+    boxes: Divisor,
+    slices: Divisor,
+    tiles_per_slice: u32,
 }
 
 impl Walk {
     /// Every tile of `sites` sites, in order.
     pub fn straight(sites: u32) -> Self {
-        let tiles = NonZeroU32::new(sites.div_ceil(WARP_SIZE)).unwrap_or(NonZeroU32::MIN);
-        Self::in_strips(NonZeroU32::MIN, tiles.get(), tiles)
+        let (tiles, one) = (sites.div_ceil(WARP_SIZE).max(1), NonZeroU32::MIN);
+        Self::in_boxes([tiles, 1, 1], [NonZeroU32::new(tiles).unwrap_or(one), one])
     }
 
-    /// Sees the tiles as `rows` rows, and finishes a strip of columns before it starts the next.
-    /// `strip` must divide `row_length`.
-    pub fn in_strips(rows: NonZeroU32, row_length: u32, strip: NonZeroU32) -> Self {
+    /// Sees the tiles as `slices` of `planes` of `tiles`, and takes a box of `width` tiles by `depth`
+    /// planes through all slices before it starts the next. The box must divide a slice.
+    pub fn in_boxes([tiles, planes, slices]: [u32; 3], [width, depth]: [NonZeroU32; 2]) -> Self {
+        let divisor = |count| Divisor::new(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN));
         Self {
-            count: rows.get() * row_length,
+            count: tiles * planes * slices,
             list: core::ptr::null(),
-            strip: Divisor::new(strip),
-            rows: Divisor::new(rows),
-            row_length,
+            width: Divisor::new(width),
+            depth: Divisor::new(depth),
+            boxes: divisor(tiles / width),
+            slices: divisor(slices),
+            tiles_per_slice: tiles * planes,
         }
     }
 
@@ -47,9 +54,14 @@ impl Walk {
             // SAFETY: the launch contract.
             return unsafe { *self.list.add(step as usize) };
         }
-        let (piece, column) = self.strip.div_rem(step);
-        let (strip, row) = self.rows.div_rem(piece);
-        row * self.row_length + strip * self.strip.get() + column
+        let (rest, column) = self.width.div_rem(step);
+        let (rest, plane) = self.depth.div_rem(rest);
+        let (rest, slice) = self.slices.div_rem(rest);
+        let (layer, across) = self.boxes.div_rem(rest);
+        let plane = layer * self.depth.get() + plane;
+        slice * self.tiles_per_slice
+            + (plane * self.boxes.get() + across) * self.width.get()
+            + column
     }
 }
 

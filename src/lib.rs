@@ -10,7 +10,7 @@
 //! let mut dirac = Dirac::new(&gauge, Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 })?;
 //!
 //! let b = SpinorField::random(&lattice, Sites::All, 2)?;
-//! let mut x = SpinorField::zeros(&lattice, Sites::All)?;
+//! let mut x = b.zeros_like()?;
 //! let report = dirac.solve(&b, &mut x, &SolveOptions::new(1e-10))?;
 //! assert!(report.residual <= 1e-10);
 //! # Ok::<(), Error>(())

@@ -47,7 +47,7 @@ impl LinkField {
         let tiled = unsafe { Tiled::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
         if lattice.ranks().is_split() {
             // The first layers to travel take the corners of the frame along.
-            tiled.view().set_zero()?;
+            lattice.ranks().agree(tiled.view().set_zero())?;
         }
         Ok(Self { tiled, form, had_boundary_sign: false })
     }

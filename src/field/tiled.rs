@@ -44,7 +44,7 @@ impl Tiled {
         // SAFETY: it is zeroed at once.
         let field =
             unsafe { Self::unfilled(lattice, storage, shape, sites, storage.spinor_bytes()) }?;
-        field.view().set_zero().map(|()| field)
+        lattice.ranks().agree(field.view().set_zero()).map(|()| field)
     }
 
     /// The spinors in `slot`, replaced first unless they are as many and in this storage.

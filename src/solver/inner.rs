@@ -1,7 +1,5 @@
 //! The iterations: CG on `S† S` in the inner precision, for a whole batch, without the host.
 
-use std::ptr;
-
 use bytemuck::Zeroable;
 use twisted_clover_kernels::{
     body::cg::{CgArgs, CgState, MAX_MODES, UpdateArgs},
@@ -11,7 +9,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    Error, Lattice, Parity, Result, Sites,
+    Lattice, Parity, Result, Sites,
     dirac::{Stencil, Terms},
     field::{Tiled, View},
     lattice::grid,
@@ -119,13 +117,20 @@ impl<'a> Iteration<'a> {
         self.states[source].phase != CgState::RUNNING
     }
 
-    /// Allocates the fields for low modes. A device without the memory goes on without them.
-    pub(super) fn reserve_modes(&mut self) -> Result<()> {
-        let View { lattice, storage, shape, .. } = self.fields.residual;
-        match Tiled::workspace(self.modes, lattice, storage, MAX_MODES * shape.sources) {
-            Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => Ok(()),
-            outcome => outcome.map(drop),
+    /// Allocates all that low modes need. If that fails on any rank, all go on without them.
+    pub(super) fn reserve_modes(&mut self) {
+        if self.modes.is_none() && self.try_out_modes().is_err() {
+            *self.modes = None;
         }
+    }
+
+    fn try_out_modes(&mut self) -> Result<()> {
+        let View { lattice, storage, shape, .. } = self.fields.residual;
+        let modes = Tiled::workspace(self.modes, lattice, storage, MAX_MODES * shape.sources)?;
+        // Sums allocate on first use, which must not come in the middle of a stretch.
+        let of_one_source = modes.sources(0..MAX_MODES);
+        of_one_source.inner_products(of_one_source)?;
+        self.queue_overlaps()
     }
 
     /// A source's fields for low modes, if there are any.
@@ -158,7 +163,7 @@ impl<'a> Iteration<'a> {
 
     fn queue_iteration(&mut self) -> Result<()> {
         let Self { stencil, product, inverted, between, .. } = *self;
-        let InnerFields { correction, residual, direction } = self.fields;
+        let InnerFields { residual, direction, .. } = self.fields;
         let forward = stencil.within(self.cg());
         let weight = -forward.kappa().powi(2);
         forward.hop_inverse(1.0, direction, None, between)?;
@@ -168,28 +173,34 @@ impl<'a> Iteration<'a> {
         backward.hop_inverse(1.0, inverted, None, between)?;
         backward.cg_backward(weight, between, product, residual, self.residuals)?;
 
-        let (lattice, storage) = (direction.lattice, direction.storage);
-        let modes = self.modes.as_ref().map(Tiled::view);
-        let mut args = UpdateArgs {
-            cg: self.cg(),
-            overlaps: ptr::null(),
-            solution: correction.tiles,
-            direction: direction.tiles,
-            residual: residual.tiles,
-            modes: modes.map_or(Tiles::NONE, |modes| modes.tiles),
-        };
         let is_preconditioned =
             |state: &CgState| state.phase == CgState::RUNNING && state.modes > 0;
-        if let Some(modes) = modes.filter(|_| self.states.iter().any(is_preconditioned)) {
-            let call = Call::new(table::cg_overlaps(storage), modes.grid(), args)?;
-            // SAFETY: there is a state for each source, and the fields cover the grid.
-            unsafe { self.overlaps.collect(call, lattice)?.run(lattice.device()) }?;
-            self.overlaps.finish_on_device(lattice)?;
-            args.overlaps = self.overlaps.results();
+        if self.states.iter().any(is_preconditioned) {
+            self.queue_overlaps()?;
         }
+        let (args, device) = (self.update_args(), direction.lattice.device());
         let advance = Call::new(table::cg_advance(), grid(1, direction.shape), args)?;
-        let update = Call::new(table::cg_update(storage), direction.grid(), args)?;
-        // SAFETY: as above, and each running source has its sums.
-        unsafe { advance.run(lattice.device()).and_then(|()| update.run(lattice.device())) }
+        let update = Call::new(table::cg_update(direction.storage), direction.grid(), args)?;
+        // SAFETY: each running source has its state and its sums, and the fields cover the grid.
+        unsafe { advance.run(device).and_then(|()| update.run(device)) }
+    }
+
+    fn queue_overlaps(&mut self) -> Result<()> {
+        let Some(modes) = self.modes.as_ref().map(Tiled::view) else { return Ok(()) };
+        let call = Call::new(table::cg_overlaps(modes.storage), modes.grid(), self.update_args())?;
+        // SAFETY: there is a state for each source, and the fields cover the grid.
+        unsafe { self.overlaps.collect(call, modes.lattice)?.run(modes.lattice.device()) }?;
+        self.overlaps.finish_on_device(modes.lattice)
+    }
+
+    fn update_args(&self) -> UpdateArgs {
+        UpdateArgs {
+            cg: self.cg(),
+            overlaps: self.overlaps.results(),
+            solution: self.fields.correction.tiles,
+            direction: self.fields.direction.tiles,
+            residual: self.fields.residual.tiles,
+            modes: self.modes.as_ref().map_or(Tiles::NONE, Tiled::tiles),
+        }
     }
 }

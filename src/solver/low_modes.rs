@@ -5,8 +5,8 @@
 //! on a plateau consist mostly of those modes, so a few are kept, each scaled to `|S w|² = WEIGHT`.
 //! Once they show in the residual, CG is preconditioned by `1 + Σ w w†`.
 //!
-//! That is positive definite whatever the w, so a poor one does no harm. Projecting them out of the
-//! residual now and then would be cheaper, but breaks the recurrence: it can take ten times longer.
+//! That is positive definite whatever the w. Projecting them out of the residual now and then would
+//! be cheaper, but breaks the recurrence, and can double the iterations.
 
 use twisted_clover_kernels::body::cg::MAX_MODES;
 
@@ -15,8 +15,8 @@ use crate::{Complex, Result, field::View};
 /// About the eigenvalue to which a mode is lifted, where the largest of `S† S` is near 4.
 const WEIGHT: f64 = 0.1;
 
-/// The preconditioner adds a third to an iteration's time. It starts once the kept modes hold this
-/// part of the fall that the last stretch made in the squared residual of S.
+/// The preconditioner reads each mode twice an iteration. So it starts only once they hold this part
+/// of the fall that the last stretch made in the squared residual of S.
 const RETURNED: f64 = 1e-4;
 
 /// What is known of one source's kept corrections.

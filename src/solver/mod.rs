@@ -36,8 +36,9 @@ impl Dirac<f64> {
     /// next solve. A source that stalls above the rounding of `f64` goes on in the next wider
     /// precision, which the report then names.
     ///
-    /// Below `f64`, a source that converges slowly keeps its lowest modes in 8 more fields of one
-    /// parity in the inner precision. On a device that lacks that memory it takes other steps.
+    /// Below `f64`, once a source converges slowly, the workspace grows by 8 fields of one parity in
+    /// the inner precision for each source of the batch, to keep its lowest modes. On a device that
+    /// lacks that memory the solve goes on without them, and so takes other steps.
     ///
     /// # Errors
     /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then

@@ -22,9 +22,12 @@ const PAUSE_RATIO: f64 = 1e-3;
 /// It aims this far below the squared tolerance: one more iteration is cheaper than one more update.
 const AIM: f64 = 0.9;
 /// Below `f64` it also pauses after this many iterations: on a plateau rounding errors pile up
-/// while the residual stays. An easy system gains its factor sooner, and never pays for this.
+/// while the residual stays.
 const LONGEST_STRETCH: u64 = 64;
-/// The same in `f64`, only so that no solve goes unwatched.
+/// A source keeps low modes from the first stretch of that length in which its squared residual has
+/// not fallen by this factor.
+const SLOW: f64 = 1e-2;
+/// The longest stretch in `f64`, only so that no solve goes unwatched.
 const LONGEST_F64_STRETCH: u64 = 1024;
 /// A recomputed squared gradient this far above the iterated one is mostly rounding. The old search
 /// direction has nothing to do with it, and would swamp every later one.
@@ -108,7 +111,7 @@ impl<'a> Source<'a> {
     /// Takes up what the stretch found, if it is an improvement.
     pub(super) fn update(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
         let (state, correction) = (*inner.state(self.place), inner.fields(self.place).correction);
-        let was_slow = state.iterations - self.iterations >= LONGEST_STRETCH;
+        let was_long = state.iterations - self.iterations >= LONGEST_STRETCH;
         self.iterations = state.iterations;
         let residual = self.solution.try_out(correction, self.gain)?;
         let (system, is_rounded) = (self.solution.system, self.precision != InnerPrecision::F64);
@@ -123,8 +126,9 @@ impl<'a> Source<'a> {
             return self.restart(inner);
         }
         self.solution.accept(residual)?;
+        let was_slow = was_long && stretch.after > SLOW * stretch.before;
         if is_rounded && (was_slow || !self.low_modes.is_empty()) {
-            inner.reserve_modes()?;
+            inner.reserve_modes();
             if let Some(kept) = inner.modes(self.place) {
                 self.low_modes.learn(kept, correction, state.decrease)?;
             }

@@ -367,7 +367,7 @@ typedef struct {
 // each factor of thirty. It must return normally, and not use the solve's operator or fields.
 //
 // It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
-// the solve then gives TWC_NOT_CONVERGED, with TWC_STOP_CANCELLED.
+// those above the tolerance end with TWC_STOP_CANCELLED.
 typedef int (*twc_progress)(size_t source, const twc_solve_report *report, void *user_data);
 
 // The settings of a solve. Start from twc_solve_options_init.

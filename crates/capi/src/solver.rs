@@ -88,7 +88,7 @@ impl twc_solve_report {
 /// each factor of thirty. It must return normally, and not use the solve's operator or fields.
 ///
 /// It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
-/// the solve then gives TWC_NOT_CONVERGED, with TWC_STOP_CANCELLED.
+/// those above the tolerance end with TWC_STOP_CANCELLED.
 pub type twc_progress = Option<
     unsafe extern "C" fn(
         source: usize,

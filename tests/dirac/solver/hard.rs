@@ -1,13 +1,14 @@
 //! Ill-conditioned systems, against textbook CG in `f64`.
 
 use twisted_clover::{
-    Complex, InnerPrecision, Operator, SchurForm, Sites, SolveOptions, SpinorField,
+    Complex, Fixed16, InnerPrecision, Operator, SchurForm, Sites, SolveOptions, SpinorField,
 };
 use twisted_clover_testkit::{Boundary, GaugeTransformation};
 
 use super::{each_precision, solve, solve_checked};
 use crate::{
     clovers::{ODD_SITE, with_one_eigenvalue},
+    common::open_device,
     fields::{assert_same_bits, download, upload},
     reference::QUDA,
     setup::{Action, Case, SMALL, Setup},
@@ -88,6 +89,21 @@ const WITH_LOW_MODES: Case = Case { extents: [4; 4], kappa: 0.21, ..ILL_CONDITIO
 fn low_modes_are_resolved_only_once() {
     let counts = iteration_counts(&WITH_LOW_MODES.setup(), 610);
     assert!(counts.iter().all(|count| 5 * count <= 6 * counts[0]), "{counts:?}");
+}
+
+#[test]
+fn only_a_slow_solve_takes_memory_for_low_modes() {
+    let extra_fields = |case: Case| {
+        let setup = case.setup().on_device(&open_device());
+        let (mut dirac, b) = (setup.dirac(), setup.spinor(2));
+        let used = || setup.lattice.device().memory_use().bytes;
+        solve(&mut dirac, &b, SolveOptions::default().with_max_iterations(20));
+        let before = used();
+        solve(&mut dirac, &b, SolveOptions::default()).converged();
+        (used() - before)
+            / SpinorField::<Fixed16>::zeros(&setup.lattice, Sites::Even).unwrap().bytes()
+    };
+    assert_eq!([SMALL, WITH_LOW_MODES].map(extra_fields), [0, 8]);
 }
 
 #[test]

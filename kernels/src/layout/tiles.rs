@@ -188,13 +188,15 @@ impl<F: Format, const N: usize> Sink<N> for Layered<F> {
         thread: Thread,
         values: &Vector<F::Real, N>,
     ) {
-        let mut sum = *values;
         // SAFETY: the launch contract.
         unsafe {
-            if !is_first {
-                sum = sum.plus_scaled(F::Real::ONE, &Tiled::<F>::load(tiles, thread));
+            // A store in each branch: one after both would hold two clover terms, and spill.
+            if *is_first {
+                Tiled::<F>::store(tiles, thread, values);
+            } else {
+                let sum = values.plus_scaled(F::Real::ONE, &Tiled::<F>::load(tiles, thread));
+                Tiled::<F>::store(tiles, thread, &sum);
             }
-            Tiled::<F>::store(tiles, thread, &sum);
         }
     }
 }

@@ -24,47 +24,57 @@
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
 //! bad input: every fault is an [`Error`].
 
-mod array;
-mod backend;
-mod convention;
+// From the lowest layer up. Each imports only those before it.
+mod base;
+
 mod device;
-mod dirac;
-mod error;
-mod faults;
-mod field;
+
+mod comm;
+
 mod lattice;
-mod launch;
-mod memory;
+
+mod field;
+
+mod operator;
+
+mod krylov;
+
+mod dirac;
+
 #[cfg(feature = "mpi")]
 pub mod mpi;
-mod precision;
 #[doc(hidden)]
 pub mod probe;
-pub mod quda;
-#[cfg_attr(not(feature = "mpi"), path = "ranks/alone.rs")]
-mod ranks;
-mod reduction;
-mod scratch;
-mod site_operator;
-mod sites;
-mod solver;
-mod tuning;
 
-pub use array::{Array, DeviceArray};
-pub use convention::{
-    Boundary, CloverPacking, Convention, Normalisation, SiteOrder, kappa_from_mass,
+pub use base::{
+    convention::{
+        boundary::Boundary,
+        clover_packing::CloverPacking,
+        preset::{Convention, Normalisation, kappa_from_mass},
+        site_order::SiteOrder,
+    },
+    error::{Error, Result},
+    precision::{Fixed16, LinkPrecision, Precision, Real},
+    report::{InnerPrecision, SolveReport, SourceReport, StopCause},
+    sites::{Parity, Shape, Sites},
 };
-pub use device::{Device, MemoryUse};
-pub use dirac::{Dirac, Operator, Parameters, SchurForm};
-pub use error::{Error, Result, StopCause};
-pub use field::{CloverField, CloverParameters, GaugeField, SpinorField, StoredInverse};
+pub use device::{
+    array::{Array, DeviceArray},
+    handle::Device,
+    memory::MemoryUse,
+};
+pub use dirac::{
+    handle::{Dirac, Parameters, SchurForm},
+    operator::Operator,
+};
+pub use field::{
+    clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, spinor::SpinorField,
+};
 pub use half::f16;
-pub use lattice::Lattice;
+pub use krylov::options::SolveOptions;
+pub use lattice::handle::Lattice;
 pub use num_complex::Complex;
-pub use precision::{Fixed16, LinkPrecision, Precision, Real};
-pub use site_operator::SiteOperator;
-pub use sites::{Parity, Shape, Sites};
-pub use solver::{InnerPrecision, SolveOptions, SolveReport, SourceReport};
+pub use operator::{quda, site::SiteOperator, stored_inverse::StoredInverse};
 pub use twisted_clover_kernels::layout::caller::LinkOrder;
 pub use twisted_clover_primitives::soft::SoftF64;
 pub use twisted_clover_site::{Extents, ParseExtentsError, basis::Basis};

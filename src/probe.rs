@@ -1,10 +1,10 @@
 //! Ways for this project's tests and benchmarks to run the primitives on a device. No stable interface.
 
-pub use twisted_clover_kernels::{
-    body::probe::SITES_PER_THREAD,
+pub use twisted_clover_kernels::probe::{
+    coordinates::SITES_PER_THREAD,
     self_test::{Input, RESULTS},
 };
-use twisted_clover_kernels::{
+use twisted_clover_kernels::probe::{
     self_test::{self, SelfTestArgs},
     table,
 };
@@ -15,10 +15,16 @@ use twisted_clover_primitives::{
 };
 
 use crate::{
-    Device, Lattice, Result, Sites,
-    error::require,
-    launch::{Blocks, Call},
-    memory::Buffer,
+    base::{
+        error::{Result, require},
+        sites::Sites,
+    },
+    device::{
+        buffer::Buffer,
+        handle::Device,
+        launch::{Blocks, Call},
+    },
+    lattice::handle::Lattice,
 };
 
 /// Runs every primitive with a thread for each input, in blocks of `threads`. Returns each thread's
@@ -33,12 +39,11 @@ pub fn primitives(
     let fits =
         (1..=MAX_BLOCK_SIZE).contains(&threads) && inputs.len().is_multiple_of(threads as usize);
     require(fits, "the block size", threads.into(), "at most 1024, and divide the inputs")?;
-    let (mut results, mut error) = (vec![[0; RESULTS]; inputs.len()], [0_u64]);
-    let (given, written, slot) = (
-        Buffer::holding(device, inputs)?,
-        Buffer::holding(device, &results)?,
-        Buffer::holding(device, &error)?,
-    );
+    let mut results = vec![[0; RESULTS]; inputs.len()];
+    let mut error = [0_u64];
+    let given = Buffer::holding(device, inputs)?;
+    let written = Buffer::holding(device, &results)?;
+    let slot = Buffer::holding(device, &error)?;
     let args = SelfTestArgs {
         inputs: given.start(),
         results: written.start(),
@@ -63,8 +68,7 @@ pub fn primitives(
 /// found by magic division or by the hardware's.
 pub fn coordinate_sum(lattice: &Lattice, by_magic: bool) -> Result<f64> {
     let kernel = if by_magic { table::coordinates() } else { table::coordinates_baseline() };
+    let call = Call::new(kernel, lattice.grid(Sites::Even), *lattice.geometry())?;
     // SAFETY: the kernel reads no memory.
-    Ok(unsafe {
-        Call::new(kernel, lattice.grid(Sites::Even), *lattice.geometry())?.reduce(lattice)
-    }?[0])
+    Ok(unsafe { lattice.reduce(call) }?[0])
 }

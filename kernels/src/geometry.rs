@@ -4,8 +4,8 @@ use core::num::NonZeroU32;
 
 use twisted_clover_primitives::magic::Divisor;
 
-/// A periodic box with even extents. A site's *rank* is `x + X (y + Y (z + Z t))`, and its *index*
-/// within its parity is half of that.
+/// A periodic box with even extents. A site's *lexicographic* index is `x + X (y + Y (z + Z t))`,
+/// and its *index* within its parity is half of that.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Geometry {
@@ -22,7 +22,7 @@ pub struct Site {
     /// x, y, z, t.
     pub coordinates: [u32; 4],
     /// Its place in lexicographic order.
-    pub rank: u32,
+    pub lexicographic: u32,
     /// 0 for even, 1 for odd.
     pub parity: u32,
 }
@@ -45,7 +45,7 @@ impl Site {
     /// Its place within its parity.
     #[inline(always)]
     pub fn index(self) -> u32 {
-        self.rank / 2
+        self.lexicographic / 2
     }
 }
 
@@ -76,21 +76,21 @@ impl Geometry {
         let (plane, y) = self.divisors[1].div_rem(row);
         let (t, z) = self.divisors[2].div_rem(plane);
         let odd = (y + z + t + parity) % 2;
-        Site { coordinates: [2 * half_x + odd, y, z, t], rank: 2 * index + odd, parity }
+        Site { coordinates: [2 * half_x + odd, y, z, t], lexicographic: 2 * index + odd, parity }
     }
 
-    /// The site with this rank.
-    pub fn site_of_rank(&self, rank: u32) -> Site {
-        let even = self.site(rank / 2, 0);
-        if even.rank == rank { even } else { self.site(rank / 2, 1) }
+    /// The site with this lexicographic index.
+    pub fn site_at_lexicographic(&self, lexicographic: u32) -> Site {
+        let even = self.site(lexicographic / 2, 0);
+        if even.lexicographic == lexicographic { even } else { self.site(lexicographic / 2, 1) }
     }
 
     /// The site with these coordinates.
     #[inline(always)]
     pub fn site_at(&self, coordinates: [u32; 4]) -> Site {
         let [x, y, z, t] = coordinates;
-        let rank = x + y * self.strides[1] + z * self.strides[2] + t * self.strides[3];
-        Site { coordinates, rank, parity: (x + y + z + t) % 2 }
+        let lexicographic = x + y * self.strides[1] + z * self.strides[2] + t * self.strides[3];
+        Site { coordinates, lexicographic, parity: (x + y + z + t) % 2 }
     }
 
     /// The site here that is `site` of a smaller box whose first site lies at `origin`.
@@ -107,7 +107,8 @@ impl Geometry {
         site.coordinates[direction] == edge
     }
 
-    /// What a step from `site` adds to its rank, modulo 2^32. Steps in different directions add up.
+    /// What a step from `site` adds to its lexicographic index, modulo 2^32. Steps in different
+    /// directions add up.
     #[inline(always)]
     pub fn step(&self, site: Site, direction: usize, sense: Sense) -> u32 {
         let stride = self.strides[direction];
@@ -119,19 +120,19 @@ impl Geometry {
     /// The index of a neighbour of `site`, within the other parity.
     #[inline(always)]
     pub fn neighbour(&self, site: Site, direction: usize, sense: Sense) -> u32 {
-        site.rank.wrapping_add(self.step(site, direction, sense)) / 2
+        site.lexicographic.wrapping_add(self.step(site, direction, sense)) / 2
     }
 
     /// The index of `site` among the sites of its parity in its slice normal to `direction`.
     #[inline(always)]
     pub fn index_in_slice(&self, site: Site, direction: usize) -> u32 {
-        let mut rank = 0;
+        let mut lexicographic = 0;
         for other in (0..4).rev() {
             if other != direction {
-                rank = rank * self.extents[other] + site.coordinates[other];
+                lexicographic = lexicographic * self.extents[other] + site.coordinates[other];
             }
         }
-        rank / 2
+        lexicographic / 2
     }
 }
 

@@ -4,8 +4,8 @@
 //! re-exports.
 //!
 //! A kernel joins the algebra of `twisted-clover-site` to a [`layout`]. It is an argument struct
-//! and a per-thread [`body`]; [`launch`] gives the body its thread, and [`table`] lists the
-//! variants that exist.
+//! and a per-thread body, and [`launch`] gives the body its thread. Each family of kernels has a
+//! folder, whose `table` lists the variants that exist.
 //!
 //! # Safety
 //!
@@ -22,14 +22,16 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
-pub mod body;
+pub mod faults;
 pub mod geometry;
 mod gpu;
 pub mod launch;
 pub mod layout;
-pub mod self_test;
-pub mod table;
+pub mod probe;
+pub mod transfer;
 pub mod variant;
+pub mod vector;
+pub mod wilson;
 
 #[cfg(target_arch = "nvptx64")]
 #[panic_handler]

@@ -115,7 +115,7 @@ pub enum SiteOp {
     Stored,
 }
 
-/// What a stencil does after the hop, in the terms of [`crate::body::stencil::StencilArgs`].
+/// What a stencil does after the hop, in the terms of [`crate::wilson::stencil::StencilArgs`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Epilogue {
     /// `output = scales (hop + x)`.
@@ -128,6 +128,6 @@ pub enum Epilogue {
     InversePlus,
     /// As `InversePlus`, with `|output|²` and `extra = T⁻† output`.
     CgForward,
-    /// `output -= alpha (x + hop)`, with the sums that CG needs.
+    /// `output -= step (x + hop)`, with `|output|²`.
     CgBackward,
 }

@@ -1,10 +1,12 @@
 //! The operators that a caller can apply, from the pieces of the stencil.
 
-use super::{Stencil, schur};
 use crate::{
-    Result, Sites,
-    field::{Tiled, View},
-    precision::representable,
+    base::{error::Result, precision::representable, sites::Sites},
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
+    operator::{schur::Schur, stencil::Stencil},
 };
 
 /// What a [`Dirac`](crate::Dirac) can apply, with `T = C + 2 i kappa mu γ5`.
@@ -34,37 +36,41 @@ pub enum Operator {
 
 pub(super) fn apply(
     stencil: Stencil<'_>,
-    scratch: &mut Option<Tiled>,
+    scratch: &mut Workspace,
     operator: Operator,
     input: View<'_>,
-    output: View<'_>,
+    output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let (lattice, clover, sources) =
-        (stencil.terms.lattice(), &stencil.terms.clover, input.shape.sources);
+    let clover = &stencil.terms.clover;
+    let given = stencil.terms.space(input.space().shape);
     let (from, to) = match operator {
-        Operator::Hop | Operator::HopInverse => (input.shape.sites, input.shape.sites.opposite()),
-        Operator::Dirac | Operator::Gamma5Dirac => (Sites::All, Sites::All),
+        Operator::Hop | Operator::HopInverse => (given, given.opposite()),
+        Operator::Dirac | Operator::Gamma5Dirac => (given.on(Sites::All), given.on(Sites::All)),
         Operator::Schur { .. } | Operator::SymmetricSchur { .. } => {
-            (schur::parity_of(input)?.into(), input.shape.sites)
+            given.parity()?;
+            (given, given)
         }
     };
-    input.check_is("input", lattice, from.batch(sources))?;
-    output.check_is("output", lattice, to.batch(sources))?;
+    input.space().check_is("input", from)?;
+    output.space().check_is("output", to)?;
 
-    let (factor, kappa, storage) = (clover.factor, stencil.kappa(), input.storage);
-    let extra_twist = |rho: f64| {
-        let extra = clover.twist("rho", rho)?;
-        representable(storage, "2 kappa (mu + rho)", stencil.terms.a + extra).map(|_| extra)
+    let factor = clover.factor;
+    let kappa = stencil.kappa();
+    let schur = |rho: f64| -> Result<_> {
+        let extra_twist = clover.twist("rho", rho)?;
+        representable(from.storage, "2 kappa (mu + rho)", stencil.terms.a + extra_twist)?;
+        Ok(Schur { stencil, extra_twist })
     };
     match operator {
         Operator::Hop => stencil.hop(1.0, input, None, output),
         Operator::HopInverse if stencil.is_adjoint() => {
-            clover.check_regular(stencil.a, from)?;
-            let scratch = Tiled::workspace(scratch, lattice, storage, sources)?;
-            from.parities().iter().try_for_each(|&parity| {
-                stencil.invert(factor, input.on(parity), scratch.on(parity))?;
-                stencil.hop(1.0, scratch.on(parity), None, output.on(parity.opposite()))
-            })
+            clover.check_regular(stencil.a, from.shape.sites)?;
+            for &parity in from.shape.sites.parities() {
+                let mut inverted = scratch.reserve(from.on(parity))?;
+                stencil.invert(factor, input.on(parity)?, &mut inverted)?;
+                stencil.hop(1.0, inverted.view(), None, &mut output.on(parity.opposite())?)?;
+            }
+            Ok(())
         }
         Operator::HopInverse => stencil.hop_inverse(factor.recip(), input, None, output),
         Operator::Dirac => stencil.hop_plus_twist([factor; 2], -kappa, input, input, output),
@@ -75,22 +81,14 @@ pub(super) fn apply(
             } else {
                 stencil
             };
-            let scale = factor * lattice.convention().gamma5_sign();
+            let scale = factor * from.lattice.convention().gamma5_sign();
             stencil.hop_plus_twist([scale, -scale], -kappa, input, input, output)
         }
         Operator::Schur { rho } => {
-            let (extra, scratch) =
-                (extra_twist(rho)?, Tiled::workspace(scratch, lattice, storage, sources)?);
-            stencil.asymmetric_schur(factor, extra, input, scratch, output)
+            schur(rho)?.asymmetric(factor, input, &mut scratch.reserve(from.opposite())?, output)
         }
         Operator::SymmetricSchur { rho } => {
-            let (extra, scratch) =
-                (extra_twist(rho)?, Tiled::workspace(scratch, lattice, storage, sources)?);
-            if stencil.is_adjoint() {
-                stencil.symmetric_schur_adjoint(extra, input, scratch, output)
-            } else {
-                stencil.symmetric_schur(extra, input, scratch, output)
-            }
+            schur(rho)?.symmetric(input, &mut scratch.reserve(from.opposite())?, output)
         }
     }
 }

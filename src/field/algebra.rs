@@ -1,6 +1,14 @@
 //! The vector algebra that a caller's own solver needs.
 
-use crate::{Complex, Precision, Result, SpinorField, error::finite};
+use num_complex::Complex;
+
+use crate::{
+    base::{
+        error::{Result, finite},
+        precision::Precision,
+    },
+    field::spinor::SpinorField,
+};
 
 /// # Vector algebra
 ///
@@ -14,12 +22,12 @@ use crate::{Complex, Precision, Result, SpinorField, error::finite};
 impl<P: Precision> SpinorField<P> {
     /// Sets every value to zero.
     pub fn set_zero(&mut self) -> Result<()> {
-        self.view().set_zero()
+        self.view_mut().set_zero()
     }
 
     /// `self = alpha self`.
     pub fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
-        self.view().set_scaled(coefficient("alpha", alpha.into())?, self.view())
+        self.view_mut().scale(coefficient("alpha", alpha.into())?)
     }
 
     /// `self = alpha x + self`, where `x` may have any precision.
@@ -39,9 +47,9 @@ impl<P: Precision> SpinorField<P> {
         x: &SpinorField<Q>,
         beta: impl Into<Complex<f64>>,
     ) -> Result<()> {
-        let (alpha, beta) =
-            (coefficient("alpha", alpha.into())?, coefficient("beta", beta.into())?);
-        self.view().set_sum(alpha, self.alike("x", x)?, beta, self.view())
+        let alpha = coefficient("alpha", alpha.into())?;
+        let beta = coefficient("beta", beta.into())?;
+        self.view_mut().axpby(alpha, x.view(), beta)
     }
 
     /// The sum of `|value|²` over all sites and sources.
@@ -61,7 +69,7 @@ impl<P: Precision> SpinorField<P> {
 
     /// The inner product of each source with the same source of `other`.
     pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>> {
-        self.view().inner_products(self.alike("other", other)?)
+        self.view().inner_products(other.view())
     }
 }
 

@@ -1,25 +1,22 @@
-//! Clover fields, and their stored inverses.
+//! Clover fields.
 
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use twisted_clover_kernels::variant::CloverForm;
 
-use super::CloverTerm;
 use crate::{
-    Array, GaugeField, Lattice, LinkPrecision, Precision, Real, Result, SiteOperator, Sites,
-    site_operator::Action,
+    base::{
+        error::Result,
+        precision::{LinkPrecision, Precision, Real},
+        sites::Sites,
+    },
+    device::array::Array,
+    field::{
+        clover_term::{CloverParameters, CloverTerm},
+        gauge::GaugeField,
+    },
+    lattice::handle::Lattice,
 };
-
-/// The couplings in `C = 1 - kappa csw Σ_{m<n} γ_m γ_n F_mn`.
-///
-/// It will not gain fields, so write it as a literal.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct CloverParameters {
-    /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
-    pub kappa: f64,
-    /// The Sheikholeslami-Wohlert coefficient.
-    pub csw: f64,
-}
 
 /// The Hermitian clover matrix C of each site, identity included. Clones share their memory.
 ///
@@ -128,35 +125,6 @@ impl<P: Precision> CloverField<P> {
         self.term.convert(Q::STORAGE).map(CloverField::new)
     }
 
-    /// `T = C + i a γ5`.
-    pub fn twist(&self, mu: f64) -> Result<SiteOperator<P>> {
-        SiteOperator::new(&self.term, Action::Twist, mu)
-    }
-
-    /// `T⁻¹`, solved at each site as it is applied.
-    ///
-    /// The first call on a field checks whether C is safely positive definite. If it is not, the
-    /// operator takes a slower path with pivoting, and reports a singular block when it is applied.
-    pub fn twist_inverse(&self, mu: f64) -> Result<SiteOperator<P>> {
-        SiteOperator::new(&self.term, Action::Inverse, mu)
-    }
-
-    /// `(1 + i a γ5) C`, which differs from T by `i a γ5 (C - 1)`.
-    pub fn twist_product(&self, mu: f64) -> Result<SiteOperator<P>> {
-        SiteOperator::new(&self.term, Action::Product, mu)
-    }
-
-    /// Computes and stores `(C² + a²)⁻¹`, for inverting T as QUDA's original kernel does.
-    ///
-    /// # Errors
-    /// [`Error::Singular`](crate::Error::Singular) or
-    /// [`Error::InverseOutOfRange`](crate::Error::InverseOutOfRange), with the first such site.
-    pub fn stored_inverse(&self, mu: f64) -> Result<StoredInverse<P>> {
-        let squared = Arc::new(self.term.squared_inverse(self.term.twist("mu", mu)?)?);
-        let operator = SiteOperator::new(&self.term, Action::Stored(Arc::clone(&squared)), mu)?;
-        Ok(StoredInverse { operator, squared, mu })
-    }
-
     /// The sum of `ln det(C² + a²)` over a parity, or over all sites, with C and `a` in kappa
     /// normalisation. For one flavour, halve it.
     ///
@@ -196,63 +164,5 @@ impl<P: Precision> Clone for CloverField<P> {
 impl<P: Precision> fmt::Debug for CloverField<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CloverField<{}>({:?}, {} reals)", P::NAME, self.lattice(), self.reals_per_site())
-    }
-}
-
-/// `(C² + a²)⁻¹` together with the C and the mu that it was made for, so that it cannot meet others.
-///
-/// ```
-/// use twisted_clover::*;
-///
-/// let lattice = Lattice::new(&Device::cpu(), Extents::new(2, 2, 2, 2))?;
-/// let free = GaugeField::<f64>::random(&lattice, 1, 0.0)?; // where C = 1
-/// let clover = CloverField::<f64>::from_gauge(&free, CloverParameters { kappa: 0.125, csw: 1.5 })?;
-/// let mut packed = [0.0; 16 * 72];
-/// clover.stored_inverse(4.0)?.export(&mut packed)?; // a = 1
-/// assert!((packed[0] - 0.5_f64).abs() < 1e-15);
-/// # Ok::<(), Error>(())
-/// ```
-pub struct StoredInverse<P: Precision> {
-    operator: SiteOperator<P>,
-    squared: Arc<CloverTerm>,
-    mu: f64,
-}
-
-impl<P: Precision> StoredInverse<P> {
-    /// `T⁻¹`, as `(C² + a²)⁻¹ (C - i a γ5)`.
-    pub fn operator(&self) -> &SiteOperator<P> {
-        &self.operator
-    }
-
-    /// The mu that it was made for.
-    pub fn mu(&self) -> f64 {
-        self.mu
-    }
-
-    /// Writes `(C² + a²)⁻¹` to a caller's array, packed like C.
-    pub fn export<R: Real>(&self, packed: &mut (impl Array<R> + ?Sized)) -> Result<()> {
-        // SAFETY: the array is borrowed exclusively.
-        unsafe { self.squared.export(&[packed.raw_mut()], R::STORAGE) }
-    }
-
-    /// As [`Self::export`], to Grid's two arrays.
-    pub fn export_split<R: Real, A: Array<R> + ?Sized>(
-        &self,
-        diagonal: &mut A,
-        triangle: &mut A,
-    ) -> Result<()> {
-        // SAFETY: the arrays are borrowed exclusively.
-        unsafe { self.squared.export(&[diagonal.raw_mut(), triangle.raw_mut()], R::STORAGE) }
-    }
-
-    /// The device memory that it takes, beside that of C.
-    pub fn bytes(&self) -> usize {
-        self.squared.bytes()
-    }
-}
-
-impl<P: Precision> fmt::Debug for StoredInverse<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "StoredInverse<{}>({:?}, mu = {})", P::NAME, self.squared.lattice(), self.mu)
     }
 }

@@ -6,32 +6,51 @@ use std::{
 };
 
 use twisted_clover_kernels::{
-    body::{Faults, clover::CloverArgs, gauge::GaugeArgs},
+    faults::Faults,
     layout::{
         caller::Window,
         caller_clover::CallerClover,
         tiles::{Layers, Tiles},
     },
-    table,
+    transfer,
     variant::{CloverForm, SiteOp, Storage},
+    wilson::{self, clover::CloverArgs, gauge::GaugeArgs},
 };
 use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::elimination::SAFE_RANGE;
 
-use super::{
-    CloverParameters, LinkField, Records, Tiled,
-    links::AXES,
-    transfer::{Transfer, TransferKernel},
-};
 use crate::{
-    Error, Lattice, Parity, Result, Sites, array::RawArray, device::lock, launch::Call,
-    precision::representable, tuning,
+    base::{
+        error::{Error, Result},
+        pool::lock,
+        precision::representable,
+        sites::Sites,
+    },
+    device::{array::RawArray, launch::Call, tuning},
+    field::{
+        links::{AXES, LinkField},
+        tiled::Field,
+        transfer::{Records, Transfer, TransferKernel},
+        view::CloverBlocks,
+    },
+    lattice::handle::Lattice,
 };
 
+/// The couplings in `C = 1 - kappa csw Σ_{m<n} γ_m γ_n F_mn`.
+///
+/// It will not gain fields, so write it as a literal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CloverParameters {
+    /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
+    pub kappa: f64,
+    /// The Sheikholeslami-Wohlert coefficient.
+    pub csw: f64,
+}
+
 pub(crate) struct CloverTerm {
-    tiled: Tiled,
+    field: Field<CloverBlocks>,
     pub(crate) kappa: f64,
-    /// The caller's operator over ours.
+    /// What our operator is multiplied by to give the caller's.
     pub(crate) factor: f64,
     /// `None` for a term that was not built from links, and so has the general form.
     csw: Option<f64>,
@@ -58,11 +77,11 @@ impl CloverTerm {
             representable(storage, "csw", csw)?;
             representable(storage, "kappa csw", kappa * csw)?;
         }
-        let (sites, bytes) =
-            (lattice.geometry().half_volume(), storage.clover_bytes(form_for(csw)));
+        let sites = lattice.geometry().half_volume();
+        let bytes = storage.clover_bytes(form_for(csw));
         // SAFETY: the caller's promise.
-        let tiled = unsafe { Tiled::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
-        Ok(Self { tiled, kappa, factor, csw, known: Mutex::default() })
+        let field = unsafe { Field::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
+        Ok(Self { field, kappa, factor, csw, known: Mutex::default() })
     }
 
     pub(crate) fn from_links(
@@ -79,7 +98,8 @@ impl CloverTerm {
         let CloverParameters { kappa, csw } = parameters;
         // SAFETY: building fills it.
         let mut term = unsafe { Self::unfilled(links.lattice(), storage, kappa, Some(csw)) }?;
-        term.build(links, parameters).map(|()| term)
+        term.build(links, parameters)?;
+        Ok(term)
     }
 
     /// Builds the term again from other links: in its own memory, unless somebody shares it.
@@ -88,25 +108,28 @@ impl CloverTerm {
         let csw =
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
         let parameters = CloverParameters { kappa: term.kappa, csw };
-        match Arc::get_mut(term).filter(|own| builds_directly(links, own.storage())) {
-            Some(own) => own.build(links, parameters),
-            None => {
-                Self::from_links(links, term.storage(), parameters).map(|new| *term = Arc::new(new))
-            }
+        let storage = term.storage();
+        let own = Arc::get_mut(term).filter(|_| builds_directly(links, storage));
+        // Allocating is collective, so all ranks must take the way of one that has another handle.
+        let any_needs_memory = links.lattice().ranks().any(own.is_none());
+        match own {
+            Some(own) if !any_needs_memory => own.build(links, parameters)?,
+            _ => *term = Arc::new(Self::from_links(links, storage, parameters)?),
         }
+        Ok(())
     }
 
+    /// The links must be such that [`builds_directly`].
     fn build(&mut self, links: &LinkField, parameters: CloverParameters) -> Result<()> {
-        debug_assert!(builds_directly(links, self.storage()));
         let lattice = links.lattice();
         self.known = Mutex::default();
         let args = GaugeArgs {
-            clover: self.tiles(),
+            clover: self.field.view_mut().tiles(),
             kappa_csw: (parameters.kappa * parameters.csw).into(),
             ..links.args()
         };
         let call = Call::new(
-            table::build_clover(links.storage(), links.form()),
+            wilson::table::build_clover(links.storage(), links.form()),
             lattice.grid(AXES),
             args,
         )?;
@@ -124,21 +147,23 @@ impl CloverTerm {
         let parts = parts(lattice, arrays)?;
         // SAFETY: the first array fills the new term, and the second adds to it.
         unsafe {
-            let term = Self::unfilled(lattice, storage, kappa, None)?;
+            let mut term = Self::unfilled(lattice, storage, kappa, None)?;
+            let tiles = term.field.view_mut().tiles();
             let ends = |array, window| {
-                let to = Layers { tiles: term.tiles(), is_first: array == 0 };
+                let to = Layers { tiles, is_first: array == 0 };
                 (term.caller_clover(array, caller, window), to)
             };
-            term.transfer(table::import_clover(caller, storage.hardware())).import(&parts, ends)?;
+            term.transfer(transfer::table::import_clover(caller, storage.hardware()))
+                .import(&parts, ends)?;
             Ok(term)
         }
     }
 
     /// The arrays must be writable.
-    pub(super) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
+    pub(crate) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
         let parts = parts(self.lattice(), arrays)?;
         let ends = |array, window| (self.tiles(), self.caller_clover(array, caller, window));
-        let kernel = table::export_clover(self.storage().hardware(), self.form(), caller);
+        let kernel = transfer::table::export_clover(self.storage().hardware(), self.form(), caller);
         // SAFETY: the term covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(kernel).export(&parts, ends) }
     }
@@ -160,15 +185,16 @@ impl CloverTerm {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
-        let (lattice, from, to) = (self.lattice(), self.storage().hardware(), storage.hardware());
+        let [from, to] = [self.storage(), storage].map(Storage::hardware);
         let kernel = match self.form() {
-            CloverForm::Compact => table::convert_compact(from, to),
-            CloverForm::General => table::convert_general(from, to),
+            CloverForm::Compact => transfer::table::convert_compact(from, to),
+            CloverForm::General => transfer::table::convert_general(from, to),
         };
         // SAFETY: both terms cover the grid, in one form, and the kernel fills the new one.
         unsafe {
-            let copy = Self::unfilled(lattice, storage, self.kappa, self.csw)?;
-            self.transfer(kernel).checked(self.tiles(), copy.tiles()).map(|()| copy)
+            let mut copy = Self::unfilled(self.lattice(), storage, self.kappa, self.csw)?;
+            self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles())?;
+            Ok(copy)
         }
     }
 
@@ -181,11 +207,11 @@ impl CloverTerm {
 
     fn survey(&self) -> Result<bool> {
         let lattice = self.lattice();
-        let kernel = table::survey_clover(self.storage().hardware(), self.form());
+        let kernel = wilson::table::survey_clover(self.storage().hardware(), self.form());
         let call =
             Call::new(kernel, lattice.grid(Sites::All), self.args(0.0, lattice.ignoring_faults()))?;
         // SAFETY: the term covers the grid.
-        let needs_pivoting = unsafe { call.reduce(lattice) }?[0] > 0.0;
+        let needs_pivoting = unsafe { lattice.reduce(call) }?[0] > 0.0;
         lock(&self.known).needs_pivoting = Some(needs_pivoting);
         Ok(needs_pivoting)
     }
@@ -197,10 +223,9 @@ impl CloverTerm {
             let known = lock(&self.known).regular_at;
             if sites.parities().iter().any(|&parity| known[parity as usize] != Some(a.abs())) {
                 self.log_det(a, sites)?;
-                let remember = |&parity: &Parity| {
-                    lock(&self.known).regular_at[parity as usize] = Some(a.abs())
-                };
-                sites.parities().iter().for_each(remember);
+                for &parity in sites.parities() {
+                    lock(&self.known).regular_at[parity as usize] = Some(a.abs());
+                }
             }
         }
         Ok(())
@@ -209,24 +234,24 @@ impl CloverTerm {
     pub(super) fn log_det(&self, a: f64, sites: Sites) -> Result<f64> {
         let lattice = self.lattice();
         lattice.checking_faults(|faults| {
-            let kernel = table::pivoted_log_det(self.storage().hardware(), self.form());
+            let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
+            let call = Call::new(kernel, lattice.grid(sites), self.args(a, faults))?;
             // SAFETY: the term covers the grid.
-            Ok(unsafe {
-                Call::new(kernel, lattice.grid(sites), self.args(a, faults))?.reduce(lattice)
-            }?[0])
+            Ok(unsafe { lattice.reduce(call) }?[0])
         })
     }
 
     /// `(C² + a²)⁻¹`, in the general form.
-    pub(super) fn squared_inverse(&self, a: f64) -> Result<Self> {
+    pub(crate) fn squared_inverse(&self, a: f64) -> Result<Self> {
         self.check_regular(a, Sites::All)?;
         let lattice = self.lattice();
         // SAFETY: the kernel fills it.
         let inverse = unsafe { Self::unfilled(lattice, self.storage(), self.kappa, None) }?;
-        let inverse = Self { factor: self.factor.powi(-2), ..inverse };
+        let mut inverse = Self { factor: self.factor.powi(-2), ..inverse };
         lattice.checking_faults(|faults| {
-            let kernel = table::pivoted_invert(self.storage().hardware(), self.form());
-            let args = CloverArgs { inverse: inverse.tiles(), ..self.args(a, faults) };
+            let kernel = wilson::table::pivoted_invert(self.storage().hardware(), self.form());
+            let args =
+                CloverArgs { inverse: inverse.field.view_mut().tiles(), ..self.args(a, faults) };
             // SAFETY: both terms cover the grid.
             unsafe { Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device()) }
         })?;
@@ -243,11 +268,11 @@ impl CloverTerm {
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
-        self.tiled.lattice()
+        self.field.lattice()
     }
 
     pub(crate) fn storage(&self) -> Storage {
-        self.tiled.storage()
+        self.field.storage()
     }
 
     pub(crate) fn form(&self) -> CloverForm {
@@ -255,11 +280,11 @@ impl CloverTerm {
     }
 
     pub(crate) fn tiles(&self) -> Tiles {
-        self.tiled.tiles()
+        self.field.view().tiles()
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.tiled.bytes()
+    pub(crate) fn bytes(&self) -> usize {
+        self.field.bytes()
     }
 }
 

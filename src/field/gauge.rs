@@ -2,11 +2,19 @@
 
 use std::{fmt, marker::PhantomData, sync::Arc};
 
+use num_complex::Complex;
 use twisted_clover_kernels::variant::LinkForm;
 
-use super::{LinkField, spinor::host_zeros};
 use crate::{
-    Array, Complex, Convention, Lattice, LinkPrecision, Real, Result, Sites, error::finite,
+    base::{
+        convention::preset::Convention,
+        error::{Result, finite},
+        precision::{LinkPrecision, Real},
+        sites::Sites,
+    },
+    device::array::Array,
+    field::{links::LinkField, spinor::host_zeros},
+    lattice::handle::Lattice,
 };
 
 /// A 3 x 3 matrix on each link. It never changes, so clones share their memory.
@@ -109,7 +117,8 @@ impl<P: LinkPrecision> GaugeField<P> {
     /// The links as a new array, in the lattice's convention.
     pub fn to_vec(&self) -> Result<Vec<Complex<f64>>> {
         let mut links = host_zeros(self.lattice(), 36 * self.lattice().local_sites(Sites::All))?;
-        self.export(&mut links).map(|()| links)
+        self.export(&mut links)?;
+        Ok(links)
     }
 
     /// A copy in the precision `Q`, converted on the device.

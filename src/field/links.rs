@@ -3,28 +3,35 @@
 use std::array;
 
 use twisted_clover_kernels::{
-    body::gauge::GaugeArgs,
     launch::Grid,
     layout::{
-        caller::{CallerLinks, Window},
+        caller::{CallerLinks, LinkOrder, Window},
         links::{COMPRESSION_TOLERANCE, Links},
         random::RandomArray,
         tiles::Tiles,
     },
-    table,
+    transfer,
     variant::{LinkForm, Storage},
+    wilson::{self, gauge::GaugeArgs},
 };
+use twisted_clover_site::basis::Basis;
 
-use super::{
-    Records, Tiled,
-    transfer::{Transfer, TransferKernel},
-};
 use crate::{
-    Basis, Boundary, Convention, Error, Lattice, LinkOrder, Result, Shape, Sites, array::RawArray,
-    launch::Call,
+    base::{
+        convention::{boundary::Boundary, preset::Convention},
+        error::{Error, Result},
+        sites::{Shape, Sites},
+    },
+    device::{array::RawArray, launch::Call},
+    field::{
+        tiled::Field,
+        transfer::{Records, Transfer, TransferKernel},
+        view::LinkMatrices,
+    },
+    lattice::handle::Lattice,
 };
 
-/// Kernels take the four directions as the sources of a batch.
+/// Kernels take the four directions as the members of a batch.
 const DIRECTIONS: Shape = Sites::All.batch(4);
 /// Those that go round plaquettes take the three spatial axes.
 pub(super) const AXES: Shape = Sites::All.batch(3);
@@ -33,7 +40,7 @@ pub(super) const AXES: Shape = Sites::All.batch(3);
 const SIGN_TOLERANCE: f64 = 1e-3;
 
 pub(crate) struct LinkField {
-    tiled: Tiled,
+    field: Field<LinkMatrices>,
     form: LinkForm,
     had_boundary_sign: bool,
 }
@@ -44,12 +51,12 @@ impl LinkField {
         let sites = lattice.ranks().frame(lattice.geometry()).outer.half_volume();
         let bytes = storage.link_bytes(form);
         // SAFETY: the caller writes this rank's links, and those around them are zeroed.
-        let tiled = unsafe { Tiled::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
+        let mut field = unsafe { Field::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
         if lattice.ranks().is_split() {
             // The first layers to travel take the corners of the frame along.
-            lattice.ranks().agree(tiled.view().set_zero())?;
+            lattice.ranks().agree(field.view_mut().set_zero())?;
         }
-        Ok(Self { tiled, form, had_boundary_sign: false })
+        Ok(Self { field, form, had_boundary_sign: false })
     }
 
     pub(super) fn random(
@@ -58,12 +65,14 @@ impl LinkField {
         seed: u64,
         roughness: f64,
     ) -> Result<Self> {
-        let (placement, wide) = (*lattice.placement(), storage.arithmetic());
+        let placement = *lattice.placement();
+        let wide = storage.arithmetic();
         let from = RandomArray { placement, seed, roughness, basis: Basis::default() };
         // SAFETY: the kernel fills the new field.
         unsafe {
-            let raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows)?;
-            raw.transfer(table::random_links(wide)).checked(from, raw.links())?;
+            let mut raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows)?;
+            let to = raw.links_mut();
+            raw.transfer(transfer::table::random_links(wide)).checked(from, to)?;
             raw.settle(storage)
         }
     }
@@ -79,20 +88,27 @@ impl LinkField {
         let parts = parts(lattice, convention, arrays)?;
         // SAFETY: the kernel is for this storage and form, and the parts hold every link.
         let read = |storage, form, kernel| unsafe {
-            let field = Self::unfilled(lattice, storage, form)?;
-            let ends = |_, window| (caller_links(lattice, convention, window), field.links());
-            field.transfer(kernel).import(&parts, ends).map(|()| field)
+            let mut field = Self::unfilled(lattice, storage, form)?;
+            let to = field.links_mut();
+            let ends = |_, window| (caller_links(lattice, convention, window), to);
+            field.transfer(kernel).import(&parts, ends)?;
+            Ok::<_, Error>(field)
         };
         // Most fields are in SU(3), and need one pass. The others are read again and looked at.
-        match read(storage, LinkForm::TwoRows, table::import_compressed_links(caller, storage)) {
+        match read(
+            storage,
+            LinkForm::TwoRows,
+            transfer::table::import_compressed_links(caller, storage),
+        ) {
             Err(Error::NotFinite { .. }) => {}
             compressed => return compressed?.settle(storage),
         }
         let wide = storage.arithmetic();
-        let mut raw = read(wide, LinkForm::ThreeRows, table::import_links(caller, wide))?;
+        let mut raw = read(wide, LinkForm::ThreeRows, transfer::table::import_links(caller, wide))?;
         let [_, distance_from_sign] = raw.survey()?;
         if distance_from_sign < SIGN_TOLERANCE {
-            let call = Call::new(table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
+            let call =
+                Call::new(wilson::table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
             // SAFETY: the field covers the grid, and is still ours alone.
             unsafe { call.run(lattice.device()) }?;
             raw.had_boundary_sign = true;
@@ -109,7 +125,7 @@ impl LinkField {
     ) -> Result<()> {
         let parts = parts(self.lattice(), convention, arrays)?;
         let ends = |_, window| (self.links(), caller_links(self.lattice(), convention, window));
-        let kernel = table::export_links(self.storage(), self.form, caller);
+        let kernel = transfer::table::export_links(self.storage(), self.form, caller);
         // SAFETY: the field covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(kernel).export(&parts, ends) }
     }
@@ -119,10 +135,11 @@ impl LinkField {
     }
 
     /// Turns freshly written links into a finished field.
-    fn settle(self, storage: Storage) -> Result<Self> {
+    fn settle(mut self, storage: Storage) -> Result<Self> {
         let form = self.best_form(storage)?;
         if (storage, form) == (self.storage(), self.form) {
-            self.lattice().ranks().fill_frame(&self).map(|()| self)
+            self.fill_frame()?;
+            Ok(self)
         } else {
             self.recode(storage, form)
         }
@@ -133,14 +150,22 @@ impl LinkField {
     }
 
     pub(super) fn recode(&self, storage: Storage, form: LinkForm) -> Result<Self> {
-        let kernel = table::convert_links(self.storage(), self.form, storage, form);
+        let kernel = transfer::table::convert_links(self.storage(), self.form, storage, form);
         // SAFETY: both fields cover the grid, and the kernel fills the new one.
-        let copy = unsafe {
-            let copy = Self::unfilled(self.lattice(), storage, form)?;
-            self.transfer(kernel).checked(self.links(), copy.links())?;
+        let mut copy = unsafe {
+            let mut copy = Self::unfilled(self.lattice(), storage, form)?;
+            self.transfer(kernel).checked(self.links(), copy.links_mut())?;
             Self { had_boundary_sign: self.had_boundary_sign, ..copy }
         };
-        self.lattice().ranks().fill_frame(&copy).map(|()| copy)
+        copy.fill_frame()?;
+        Ok(copy)
+    }
+
+    /// Fetches the layer of links around this rank's own.
+    fn fill_frame(&mut self) -> Result<()> {
+        #[cfg(feature = "mpi")]
+        super::frame::fill(&mut self.field.view_mut(), self.form)?;
+        Ok(())
     }
 
     fn best_form(&self, storage: Storage) -> Result<LinkForm> {
@@ -152,10 +177,13 @@ impl LinkField {
 
     /// The worst error of compression, and the worst `|det + 1|` on the last time links.
     fn survey(&self) -> Result<[f64; 2]> {
-        let call =
-            Call::new(table::survey_links(self.storage(), self.form), self.grid(), self.args())?;
+        let call = Call::new(
+            wilson::table::survey_links(self.storage(), self.form),
+            self.grid(),
+            self.args(),
+        )?;
         // SAFETY: the field covers the grid.
-        let by_direction = unsafe { call.reduce(self.lattice()) }?;
+        let by_direction = unsafe { self.lattice().reduce(call) }?;
         Ok([0, 1]
             .map(|value| by_direction.iter().skip(value).step_by(2).copied().fold(0.0, f64::max)))
     }
@@ -163,21 +191,21 @@ impl LinkField {
     pub(super) fn plaquette(&self) -> Result<f64> {
         let lattice = self.lattice();
         let call = Call::new(
-            table::plaquette(self.storage(), self.form),
+            wilson::table::plaquette(self.storage(), self.form),
             lattice.grid(AXES),
             self.args(),
         )?;
         // SAFETY: the field covers the grid and its neighbours.
-        let traces = unsafe { call.reduce(lattice) }?;
+        let traces = unsafe { lattice.reduce(call) }?;
         Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
-        self.tiled.lattice()
+        self.field.lattice()
     }
 
     pub(crate) fn storage(&self) -> Storage {
-        self.tiled.storage()
+        self.field.storage()
     }
 
     pub(crate) fn form(&self) -> LinkForm {
@@ -189,12 +217,16 @@ impl LinkField {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.tiled.bytes()
+        self.field.bytes()
     }
 
     pub(crate) fn links(&self) -> Links {
         let lattice = self.lattice();
-        Links { tiles: self.tiled.tiles(), frame: lattice.ranks().frame(lattice.geometry()) }
+        Links { tiles: self.field.view().tiles(), frame: lattice.ranks().frame(lattice.geometry()) }
+    }
+
+    fn links_mut(&mut self) -> Links {
+        Links { tiles: self.field.view_mut().tiles(), ..self.links() }
     }
 
     pub(super) fn args(&self) -> GaugeArgs {
@@ -235,9 +267,9 @@ fn caller_links(lattice: &Lattice, convention: &Convention, window: Window) -> C
         window,
         sites: lattice.site_order(&convention.site_order),
         order: convention.link_order,
-        bulk_phases: array::from_fn(|direction| carried.phase(lattice, direction, false)),
+        bulk_phases: array::from_fn(|direction| carried.phase(lattice.extents(), direction, false)),
         edge_phases: array::from_fn(|direction| {
-            carried.phase(lattice, direction, lattice.has_ends(direction)[1])
+            carried.phase(lattice.extents(), direction, lattice.has_ends(direction)[1])
         }),
     }
 }

@@ -1,19 +1,14 @@
 //! Spinor, gauge and clover fields.
 
-mod algebra;
-mod clover;
-mod clover_term;
-mod gauge;
-mod links;
-mod spinor;
-mod tiled;
-mod transfer;
-mod vector;
-
-pub use clover::{CloverField, CloverParameters, StoredInverse};
-pub(crate) use clover_term::CloverTerm;
-pub use gauge::GaugeField;
-pub(crate) use links::LinkField;
-pub use spinor::SpinorField;
-pub(crate) use tiled::{Tiled, View};
-pub(crate) use transfer::Records;
+pub(crate) mod algebra;
+pub(crate) mod clover;
+pub(crate) mod clover_term;
+#[cfg(feature = "mpi")]
+pub(crate) mod frame;
+pub(crate) mod gauge;
+pub(crate) mod links;
+pub(crate) mod spinor;
+pub(crate) mod tiled;
+pub(crate) mod transfer;
+pub(crate) mod vector;
+pub(crate) mod view;

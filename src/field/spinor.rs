@@ -2,19 +2,30 @@
 
 use std::{fmt, marker::PhantomData};
 
+use num_complex::Complex;
 use twisted_clover_kernels::{
     layout::{
         caller::{CallerSpinors, Window},
         random::RandomArray,
     },
-    table,
+    transfer::table,
     variant::Storage,
 };
 
-use super::{Records, Tiled, View, transfer::Transfer};
 use crate::{
-    Array, Complex, Error, Lattice, Parity, Precision, Real, Result, Shape, SiteOrder, Sites,
-    array::RawArray, error::require,
+    base::{
+        convention::site_order::SiteOrder,
+        error::{Error, Result},
+        precision::{Precision, Real},
+        sites::{Parity, Shape, Sites},
+    },
+    device::array::{Array, RawArray},
+    field::{
+        tiled::Field,
+        transfer::{Records, Transfer},
+        view::{Space, View, ViewMut},
+    },
+    lattice::handle::Lattice,
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
@@ -33,7 +44,7 @@ use crate::{
 /// # Ok::<(), twisted_clover::Error>(())
 /// ```
 pub struct SpinorField<P: Precision> {
-    tiled: Tiled,
+    field: Field,
     precision: PhantomData<P>,
 }
 
@@ -45,7 +56,8 @@ impl<P: Precision> SpinorField<P> {
     pub fn zeros(lattice: &Lattice, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
         lattice.check_shape(shape)?;
-        Ok(Self { tiled: Tiled::spinors(lattice, P::STORAGE, shape)?, precision: PhantomData })
+        let field = Field::zeros(Space { lattice, storage: P::STORAGE, shape })?;
+        Ok(Self { field, precision: PhantomData })
     }
 
     /// A field of zeros with this one's lattice and shape.
@@ -61,7 +73,8 @@ impl<P: Precision> SpinorField<P> {
     /// A field with the values of [`Self::set_random`].
     pub fn random(lattice: &Lattice, shape: impl Into<Shape>, seed: u64) -> Result<Self> {
         let mut field = Self::zeros(lattice, shape)?;
-        field.set_random(seed).map(|()| field)
+        field.set_random(seed)?;
+        Ok(field)
     }
 
     /// Makes real and imaginary parts uniform in [-1, 1), on the device.
@@ -70,12 +83,14 @@ impl<P: Precision> SpinorField<P> {
     /// source, each in lexicographic order over the whole lattice. So a site's values depend neither
     /// on the device, nor on the ranks, nor on the other sites that the field covers.
     pub fn set_random(&mut self, seed: u64) -> Result<()> {
-        let (field, lattice) = (self.view(), self.lattice());
-        let (placement, basis) = (*lattice.placement(), lattice.convention().basis);
-        let from = RandomArray { placement, seed, roughness: 0.0, basis };
+        let mut field = self.view_mut();
+        let space = field.space();
+        let lattice = space.lattice;
+        let basis = lattice.convention().basis;
+        let from = RandomArray { placement: *lattice.placement(), seed, roughness: 0.0, basis };
         let kernel = table::random_spinors(P::STORAGE.hardware());
         // SAFETY: the field covers the grid.
-        unsafe { Transfer { lattice, kernel, grid: field.grid() }.queue(from, field.tiles) }
+        unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, field.tiles()) }
     }
 
     /// A field with a caller's values.
@@ -88,7 +103,8 @@ impl<P: Precision> SpinorField<P> {
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<Self> {
         let mut field = Self::zeros(lattice, shape)?;
-        field.overwrite(values).map(|()| field)
+        field.overwrite(values)?;
+        Ok(field)
     }
 
     /// As [`Self::import`], from the order of files whatever the lattice's: x fastest, t slowest.
@@ -98,8 +114,9 @@ impl<P: Precision> SpinorField<P> {
         shape: impl Into<Shape>,
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<Self> {
-        let field = Self::zeros(lattice, shape)?;
-        import(field.view(), &SiteOrder::Lexicographic, values.raw(), R::STORAGE).map(|()| field)
+        let mut field = Self::zeros(lattice, shape)?;
+        import(&mut field.view_mut(), Some(&SiteOrder::Lexicographic), values.raw(), R::STORAGE)?;
+        Ok(field)
     }
 
     /// As [`Self::import`], into this field's memory.
@@ -107,7 +124,7 @@ impl<P: Precision> SpinorField<P> {
     /// # Errors
     /// After [`Error::NotFinite`] the field is zero; after any other error it is untouched.
     pub fn overwrite<R: Real>(&mut self, values: &(impl Array<Complex<R>> + ?Sized)) -> Result<()> {
-        import(self.view(), self.site_order(), values.raw(), R::STORAGE)
+        import(&mut self.view_mut(), None, values.raw(), R::STORAGE)
     }
 
     /// As [`Self::overwrite`], for one source of a batch.
@@ -116,7 +133,7 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
-        import(self.source(source)?, self.site_order(), values.raw(), R::STORAGE)
+        import(&mut self.view_mut().source(source)?, None, values.raw(), R::STORAGE)
     }
 
     /// Writes the field to a caller's array.
@@ -125,7 +142,7 @@ impl<P: Precision> SpinorField<P> {
     /// [`Error::WrongLength`].
     pub fn export<R: Real>(&self, values: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
-        unsafe { export(self.view(), self.site_order(), values.raw_mut(), R::STORAGE) }
+        unsafe { export(self.view(), None, values.raw_mut(), R::STORAGE) }
     }
 
     /// As [`Self::export`], in the order of [`Self::import_file_order`].
@@ -134,7 +151,9 @@ impl<P: Precision> SpinorField<P> {
         values: &mut (impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
-        unsafe { export(self.view(), &SiteOrder::Lexicographic, values.raw_mut(), R::STORAGE) }
+        unsafe {
+            export(self.view(), Some(&SiteOrder::Lexicographic), values.raw_mut(), R::STORAGE)
+        }
     }
 
     /// As [`Self::export`], for one source of a batch.
@@ -144,13 +163,14 @@ impl<P: Precision> SpinorField<P> {
         values: &mut (impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
-        unsafe { export(self.source(source)?, self.site_order(), values.raw_mut(), R::STORAGE) }
+        unsafe { export(self.view().source(source)?, None, values.raw_mut(), R::STORAGE) }
     }
 
     /// The field as a new array.
     pub fn to_vec(&self) -> Result<Vec<Complex<f64>>> {
-        let mut values = host_zeros(self.lattice(), 12 * records(self.view()))?;
-        self.export(&mut values).map(|()| values)
+        let mut values = host_zeros(self.lattice(), 12 * records(self.view().space()))?;
+        self.export(&mut values)?;
+        Ok(values)
     }
 
     /// A copy in the precision `Q`, converted on the device.
@@ -165,13 +185,15 @@ impl<P: Precision> SpinorField<P> {
             return SpinorField::import(self.lattice(), self.shape(), &self.to_vec()?);
         }
         let mut copy = SpinorField::zeros(self.lattice(), self.shape())?;
-        copy.copy_from(self).map(|()| copy)
+        copy.copy_from(self)?;
+        Ok(copy)
     }
 
     /// Takes the values of a field of the same shape, in any precision. Unlike [`Self::convert`],
     /// it does not wait for the device, and so does not check that they fit.
     pub fn copy_from<Q: Precision>(&mut self, other: &SpinorField<Q>) -> Result<()> {
-        self.view().set(self.alike("other", other)?)
+        other.view().space().check_is("other", self.view().space().stored_as(Q::STORAGE))?;
+        self.view_mut().set(other.view())
     }
 
     /// Takes the values of one parity, which both fields must cover. The rest stays.
@@ -185,46 +207,32 @@ impl<P: Precision> SpinorField<P> {
                 return Err(Error::SitesMismatch { argument, expected: parity.into(), found });
             }
         }
-        let (to, from) = (self.view().on(parity), other.view().on(parity));
-        from.check_is("other", to.lattice, to.shape)?;
-        to.set(from)
+        let from = other.view().on(parity)?;
+        from.space().check_is("other", self.view().space().on(parity).stored_as(Q::STORAGE))?;
+        self.view_mut().on(parity)?.set(from)
     }
 
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
-        self.tiled.lattice()
+        self.field.lattice()
     }
 
     /// The sites and the number of sources.
     pub fn shape(&self) -> Shape {
-        self.view().shape
+        self.view().space().shape
     }
 
     /// The device memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.tiled.bytes()
+        self.field.bytes()
     }
 
     pub(crate) fn view(&self) -> View<'_> {
-        self.tiled.view()
+        self.field.view()
     }
 
-    /// The view of `other`, if it has this field's lattice and shape.
-    pub(super) fn alike<'a, Q: Precision>(
-        &self,
-        argument: &'static str,
-        other: &'a SpinorField<Q>,
-    ) -> Result<View<'a>> {
-        other.view().check_is(argument, self.lattice(), self.shape()).map(|()| other.view())
-    }
-
-    fn site_order(&self) -> &SiteOrder {
-        &self.lattice().convention().site_order
-    }
-
-    fn source(&self, source: usize) -> Result<View<'_>> {
-        require(source < self.shape().sources, "the source", source as f64, "within the batch")?;
-        Ok(self.view().source(source))
+    pub(crate) fn view_mut(&mut self) -> ViewMut<'_> {
+        self.field.view_mut()
     }
 }
 
@@ -241,8 +249,8 @@ pub(super) fn host_zeros<T: bytemuck::Zeroable>(lattice: &Lattice, len: usize) -
     lattice.ranks().agree(values)
 }
 
-fn records(field: View<'_>) -> usize {
-    field.lattice.local_sites(field.shape.sites) * field.shape.sources
+fn records(space: Space<'_>) -> usize {
+    space.lattice.local_sites(space.shape.sites) * space.shape.sources
 }
 
 impl Lattice {
@@ -260,31 +268,40 @@ impl Lattice {
     }
 }
 
-fn import(field: View<'_>, order: &SiteOrder, array: RawArray<'_>, caller: Storage) -> Result<()> {
-    let (lattice, kernel) =
-        (field.lattice, table::import_spinors(caller, field.storage.hardware()));
-    let records = Records::new(lattice, array, records(field), 12)?;
-    let ends = |_, window| (lattice.caller_spinors(window, order, field.shape.sites), field.tiles);
+/// `order` is the lattice's own unless it is given.
+fn import(
+    field: &mut ViewMut<'_>,
+    order: Option<&SiteOrder>,
+    array: RawArray<'_>,
+    caller: Storage,
+) -> Result<()> {
+    let space @ Space { lattice, storage, shape } = field.space();
+    let order = order.unwrap_or(&lattice.convention().site_order);
+    let kernel = table::import_spinors(caller, storage.hardware());
+    let records = Records::new(lattice, array, records(space), 12)?;
+    let tiles = field.tiles();
+    let ends = |_, window| (lattice.caller_spinors(window, order, shape.sites), tiles);
     // SAFETY: the field covers the grid.
     let outcome =
-        unsafe { Transfer { lattice, kernel, grid: field.grid() }.import(&[records], ends) };
+        unsafe { Transfer { lattice, kernel, grid: space.grid() }.import(&[records], ends) };
     if let Err(Error::NotFinite { .. }) = outcome {
         field.set_zero()?;
     }
     outcome
 }
 
-/// The array must be writable.
+/// The reverse of [`import`]. The array must be writable.
 unsafe fn export(
     field: View<'_>,
-    order: &SiteOrder,
+    order: Option<&SiteOrder>,
     array: RawArray<'_>,
     caller: Storage,
 ) -> Result<()> {
-    let (lattice, kernel) =
-        (field.lattice, table::export_spinors(field.storage.hardware(), caller));
-    let records = Records::new(lattice, array, records(field), 12)?;
-    let ends = |_, window| (field.tiles, lattice.caller_spinors(window, order, field.shape.sites));
+    let space @ Space { lattice, storage, shape } = field.space();
+    let order = order.unwrap_or(&lattice.convention().site_order);
+    let kernel = table::export_spinors(storage.hardware(), caller);
+    let records = Records::new(lattice, array, records(space), 12)?;
+    let ends = |_, window| (field.tiles(), lattice.caller_spinors(window, order, shape.sites));
     // SAFETY: the field covers the grid, and the caller vouches for the array.
-    unsafe { Transfer { lattice, kernel, grid: field.grid() }.export(&[records], ends) }
+    unsafe { Transfer { lattice, kernel, grid: space.grid() }.export(&[records], ends) }
 }

@@ -3,22 +3,26 @@
 use std::slice;
 
 use twisted_clover_kernels::{
-    body::{Faults, transfer::TransferArgs},
+    faults::Faults,
     launch::{Grid, Kernel},
     layout::caller::{SiteRecords, Window},
+    transfer::copy::CopyArgs,
 };
 
 use crate::{
-    Device, Lattice, Result, SiteOrder, Sites,
-    array::{RawArray, check_apart},
-    launch::Call,
-    memory::Buffer,
+    base::{convention::site_order::SiteOrder, error::Result, pool::lend, sites::Sites},
+    device::{
+        array::{RawArray, check_apart},
+        buffer::Buffer,
+        launch::Call,
+    },
+    lattice::handle::Lattice,
 };
 
 /// A host array passes through at most this much device memory at a time.
 const WINDOW_BYTES: usize = 256 << 20;
 
-pub(super) type TransferKernel<From, To> = Option<Kernel<TransferArgs<From, To>>>;
+pub(super) type TransferKernel<From, To> = Option<Kernel<CopyArgs<From, To>>>;
 
 /// A copying kernel, with a thread for each record of a field.
 pub(super) struct Transfer<'a, From, To> {
@@ -59,7 +63,8 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
         arrays: &[Records<'_>],
         ends: impl Fn(usize, Window) -> (From, To),
     ) -> Result<()> {
-        let (ranks, faults) = (self.lattice.ranks(), self.lattice.ignoring_faults());
+        let ranks = self.lattice.ranks();
+        let faults = self.lattice.ignoring_faults();
         ranks.agree(check_apart(arrays.iter().map(|records| records.array)))?;
         // SAFETY: the launch contract, and the caller's promise.
         ranks.agree(unsafe { self.through_windows(Direction::Export, arrays, ends, faults) })
@@ -80,7 +85,7 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
     }
 
     unsafe fn launch(&self, (from, to): (From, To), faults: Faults) -> Result<()> {
-        let call = Call::new(self.kernel, self.grid, TransferArgs { from, to, faults })?;
+        let call = Call::new(self.kernel, self.grid, CopyArgs { from, to, faults })?;
         // SAFETY: the launch contract.
         unsafe { call.run(self.lattice.device()) }
     }
@@ -110,7 +115,8 @@ impl<'a> Records<'a> {
         count: usize,
         values: usize,
     ) -> Result<Self> {
-        array.check(lattice.device(), count * values).map(|()| Self { array, first: 0, count })
+        array.check(lattice.device(), count * values)?;
+        Ok(Self { array, first: 0, count })
     }
 
     /// As [`Self::local`], failing on every rank if it does on one.
@@ -140,45 +146,49 @@ impl<'a> Records<'a> {
         direction: Direction,
         mut kernel: impl FnMut(Window) -> Result<()>,
     ) -> Result<()> {
-        let device = lattice.device();
-        if self.array.device.is_some() || !device.is_gpu() {
+        if self.array.device.is_some() || !lattice.device().is_gpu() {
             return kernel(self.whole());
         }
         // SAFETY: the caller's promise.
-        unsafe { self.stage(device, WINDOW_BYTES, direction, kernel) }
+        unsafe { self.stage(lattice, WINDOW_BYTES, direction, kernel) }
     }
 
-    /// As [`Self::for_each_window`], for a host array that passes through `window_bytes` of `device`.
+    /// As [`Self::for_each_window`], for a host array that passes through `window_bytes` of
+    /// device memory.
     unsafe fn stage(
         &self,
-        device: &Device,
+        lattice: &Lattice,
         window_bytes: usize,
         direction: Direction,
         mut kernel: impl FnMut(Window) -> Result<()>,
     ) -> Result<()> {
         let record_bytes = self.array.bytes() / self.count;
         let per_window = (window_bytes / record_bytes).min(self.count);
-        let staged = Buffer::zeroed(device, per_window * record_bytes)?;
-        for first in (0..self.count).step_by(per_window) {
-            let count = per_window.min(self.count - first);
-            let window = Window {
-                base: staged.start(),
-                first: (self.first + first) as u64,
-                count: count as u64,
-            };
-            let (host, bytes) =
-                (self.array.start.wrapping_add(first * record_bytes), count * record_bytes);
-            if direction == Direction::Import {
-                // SAFETY: these records lie within the borrowed array.
-                staged.write(unsafe { slice::from_raw_parts(host, bytes) })?;
+        let window_bytes = per_window * record_bytes;
+        lend(&lattice.scratch().windows, |slot| {
+            let allocate = || Buffer::zeroed(lattice.device(), window_bytes);
+            let staged = Buffer::at_least(slot, window_bytes, allocate)?;
+            for first in (0..self.count).step_by(per_window) {
+                let count = per_window.min(self.count - first);
+                let window = Window {
+                    base: staged.start(),
+                    first: (self.first + first) as u64,
+                    count: count as u64,
+                };
+                let host = self.array.start.wrapping_add(first * record_bytes);
+                let bytes = count * record_bytes;
+                if direction == Direction::Import {
+                    // SAFETY: these records lie within the borrowed array.
+                    staged.write(unsafe { slice::from_raw_parts(host, bytes) })?;
+                }
+                kernel(window)?;
+                if direction == Direction::Export {
+                    // SAFETY: as above, and the caller vouches that it is writable.
+                    staged.read(unsafe { slice::from_raw_parts_mut(host, bytes) })?;
+                }
             }
-            kernel(window)?;
-            if direction == Direction::Export {
-                // SAFETY: as above, and the caller vouches that it is writable.
-                staged.read(unsafe { slice::from_raw_parts_mut(host, bytes) })?;
-            }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -197,16 +207,17 @@ impl Lattice {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::array::sealed::Array as _;
+    use crate::device::{array::sealed::Array as _, handle::Device};
 
     /// Only a GPU stages its arrays, so no other test does on the CPU.
     #[test]
     fn windows_cover_a_part_and_number_its_records_within_the_whole() {
+        let lattice = Lattice::new(&Device::cpu(), [2; 4].into()).unwrap();
         let mut values = [0_u64; 7];
         let records = Records { array: values.raw_mut(), first: 0, count: 7 }.as_part(2);
         // SAFETY: the array is borrowed exclusively, and a window holds `count` records.
         let outcome = unsafe {
-            records.stage(&Device::cpu(), 3 * size_of::<u64>(), Direction::Export, |window| {
+            records.stage(&lattice, 3 * size_of::<u64>(), Direction::Export, |window| {
                 let base = window.base.cast::<u64>();
                 (0..window.count).for_each(|k| base.add(k as usize).write(window.first + k));
                 Ok(())

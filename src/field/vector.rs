@@ -1,89 +1,120 @@
-//! Launching the vector kernels. The fields in one call must have one lattice and shape.
+//! Launching the vector kernels. In a combination, `x` may have any storage.
 
+use num_complex::Complex;
 use twisted_clover_kernels::{
-    body::vector::{CombineArgs, MeasureArgs},
     launch::Kernel,
     layout::tiles::Tiles,
-    table,
+    variant::Storage,
+    vector::{
+        algebra::{CombineArgs, MeasureArgs},
+        table,
+    },
 };
 
-use super::View;
-use crate::{Complex, Result, launch::Call};
+use crate::{
+    base::error::Result,
+    device::launch::Call,
+    field::view::{View, ViewMut},
+    lattice::reduction::Sums,
+};
 
-impl View<'_> {
-    /// `self = alpha x + beta y`, where `y` has the storage of `self`. Any of them may be the same.
-    pub(crate) fn set_sum(
-        self,
-        alpha: impl Into<Complex<f64>>,
-        x: View<'_>,
-        beta: impl Into<Complex<f64>>,
-        y: View<'_>,
-    ) -> Result<()> {
-        let beta = beta.into();
-        debug_assert!(y.shape == self.shape && y.storage == self.storage);
-        self.combine(
-            alpha.into(),
-            x,
-            beta,
-            if beta == Complex::ZERO { Tiles::NONE } else { y.tiles },
-        )
-    }
-
-    /// `self = alpha x`, from any storage.
-    pub(crate) fn set_scaled(self, alpha: impl Into<Complex<f64>>, x: View<'_>) -> Result<()> {
-        self.combine(alpha.into(), x, Complex::ZERO, Tiles::NONE)
-    }
-
-    /// `self = x`, from any storage.
-    pub(crate) fn set(self, x: View<'_>) -> Result<()> {
-        if self.storage.hardware() == x.storage.hardware() {
+impl ViewMut<'_> {
+    /// `self = x`.
+    pub(crate) fn set(&mut self, x: View<'_>) -> Result<()> {
+        if self.space().storage.hardware() == x.space().storage.hardware() {
             self.copy_bytes(x)
         } else {
             self.set_scaled(1.0, x)
         }
     }
 
-    fn combine(self, alpha: Complex<f64>, x: View<'_>, beta: Complex<f64>, y: Tiles) -> Result<()> {
-        debug_assert!(x.shape == self.shape);
-        let kernel = table::combine(x.storage.hardware(), self.storage.hardware());
-        let args = CombineArgs { alpha, x: x.tiles, beta, y, output: self.tiles };
-        // SAFETY: the views cover the grid, and each thread reads its site before it writes it.
-        unsafe { Call::new(kernel, self.grid(), args)?.run(self.lattice.device()) }
+    /// `self = alpha x`.
+    pub(crate) fn set_scaled(&mut self, alpha: impl Into<Complex<f64>>, x: View<'_>) -> Result<()> {
+        self.combine(alpha.into(), Some(x), Complex::ZERO, Tiles::NONE)
     }
 
+    /// `self = alpha self`.
+    pub(crate) fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
+        self.combine(alpha.into(), None, Complex::ZERO, Tiles::NONE)
+    }
+
+    /// `self = alpha x + y`.
+    pub(crate) fn set_sum(&mut self, alpha: f64, x: View<'_>, y: View<'_>) -> Result<()> {
+        let y = y.tiles_in("y", self.space())?;
+        self.combine(alpha.into(), Some(x), Complex::ONE, y)
+    }
+
+    /// `self = alpha x + beta self`. If `beta` is zero, `self` is not read.
+    pub(crate) fn axpby(
+        &mut self,
+        alpha: impl Into<Complex<f64>>,
+        x: View<'_>,
+        beta: impl Into<Complex<f64>>,
+    ) -> Result<()> {
+        let beta = beta.into();
+        let y = if beta == Complex::ZERO { Tiles::NONE } else { self.tiles() };
+        self.combine(alpha.into(), Some(x), beta, y)
+    }
+
+    /// `self = alpha x + beta y`, where `x` is `self` unless it is given.
+    fn combine(
+        &mut self,
+        alpha: Complex<f64>,
+        x: Option<View<'_>>,
+        beta: Complex<f64>,
+        y: Tiles,
+    ) -> Result<()> {
+        let space = self.space();
+        let output = self.tiles();
+        let x = x.unwrap_or(self.view());
+        let x_storage = x.space().storage;
+        let x = x.tiles_in("x", space.stored_as(x_storage))?;
+        let kernel = table::combine(x_storage.hardware(), space.storage.hardware());
+        let call = Call::new(kernel, space.grid(), CombineArgs { alpha, x, beta, y, output })?;
+        // SAFETY: the views cover the grid, and each thread reads its site before it writes it.
+        unsafe { call.run(space.lattice.device()) }
+    }
+}
+
+impl View<'_> {
     fn measuring(
         self,
-        kernel: Option<Kernel<MeasureArgs>>,
+        kernel: fn(Storage) -> Option<Kernel<MeasureArgs>>,
         y: Tiles,
         scale: f64,
     ) -> Result<Call<MeasureArgs>> {
-        Call::new(kernel, self.grid(), MeasureArgs { x: self.tiles, y, scale })
+        let args = MeasureArgs { x: self.tiles(), y, scale };
+        Call::new(kernel(self.space().storage.hardware()), self.space().grid(), args)
     }
 
-    /// The kernel that gives `|scale self|²` for each source.
-    pub(crate) fn norm_call(self, scale: f64) -> Result<Call<MeasureArgs>> {
-        self.measuring(table::norm(self.storage.hardware()), Tiles::NONE, scale)
+    /// Leaves `|self|²` of each source in `sums`, without waiting for it.
+    pub(crate) fn queue_norms_squared(self, sums: &mut Sums) -> Result<()> {
+        let over = self.space().lattice.summing();
+        let call = sums.collect(self.measuring(table::norm, Tiles::NONE, 1.0)?, over)?;
+        // SAFETY: the view covers the grid.
+        unsafe { call.run(over.device) }?;
+        sums.finish_on_device(over)
     }
 
     /// `|scale self|²` for each source.
     pub(crate) fn norms_squared(self, scale: f64) -> Result<Vec<f64>> {
+        let call = self.measuring(table::norm, Tiles::NONE, scale)?;
         // SAFETY: the view covers the grid.
-        unsafe { self.norm_call(scale)?.reduce(self.lattice) }
+        unsafe { self.space().lattice.reduce(call) }
     }
 
     /// `self† other` for each source.
     pub(crate) fn inner_products(self, other: View<'_>) -> Result<Vec<Complex<f64>>> {
-        debug_assert!(other.shape == self.shape && other.storage == self.storage);
-        let call = self.measuring(table::inner(self.storage.hardware()), other.tiles, 1.0)?;
+        let call = self.measuring(table::inner, other.tiles_in("other", self.space())?, 1.0)?;
         // SAFETY: the views cover the grid.
-        let parts = unsafe { call.reduce(self.lattice) }?;
+        let parts = unsafe { self.space().lattice.reduce(call) }?;
         Ok(bytemuck::cast_slice(&parts).to_vec())
     }
 
     /// The largest real or imaginary part in each source; infinity if one is not finite.
     pub(crate) fn peaks(self) -> Result<Vec<f64>> {
-        let call = self.measuring(table::peak(self.storage.hardware()), Tiles::NONE, 1.0)?;
+        let call = self.measuring(table::peak, Tiles::NONE, 1.0)?;
         // SAFETY: the view covers the grid.
-        unsafe { call.reduce(self.lattice) }
+        unsafe { self.space().lattice.reduce(call) }
     }
 }

@@ -1,4 +1,4 @@
-//! Which site, parity and source a thread works on.
+//! Which site, parity and member a thread works on.
 
 use core::num::NonZeroU32;
 
@@ -76,23 +76,24 @@ pub struct Grid {
     pub first_parity: u32,
     /// 1 or 2.
     pub parities: u32,
-    /// Fields in the batch; for links, directions.
-    pub sources: Divisor,
+    /// How often each site is worked on: for each source of a batch, each direction of a link, or
+    /// whatever else the body says.
+    pub members: Divisor,
     /// The tiles.
     pub walk: Walk,
-    /// For a reduction, [`Self::partials_per_value`] numbers for each value of each source.
+    /// For a reduction, [`Self::partials_per_value`] numbers for each value of each member.
     pub partials: *mut f64,
 }
 
-/// One site of one source.
+/// One site of one member.
 #[derive(Clone, Copy, Debug)]
 pub struct Thread {
     /// The site within its parity.
     pub index: u32,
     /// 0 for even, 1 for odd.
     pub parity: u32,
-    /// The field within the batch.
-    pub source: u32,
+    /// Which of the grid's members it works for.
+    pub member: u32,
     /// How many threads of this warp have a site.
     pub lanes: u32,
 }
@@ -101,7 +102,7 @@ impl Grid {
     /// The number of warps.
     #[inline(always)]
     pub fn warps(&self) -> u32 {
-        self.walk.count * self.parities * self.sources.get()
+        self.walk.count * self.parities * self.members.get()
     }
 
     /// How many partial results make up one reduced value.
@@ -113,18 +114,18 @@ impl Grid {
     /// The first thread of a warp.
     #[inline(always)]
     pub(crate) unsafe fn first_thread(&self, warp: u32) -> Thread {
-        let (rest, source) = self.sources.div_rem(warp);
+        let (rest, member) = self.members.div_rem(warp);
         let both = self.parities - 1;
         // SAFETY: the launch contract.
         let index = unsafe { self.walk.tile(rest >> both) } * WARP_SIZE;
         let lanes = (self.sites - index).min(WARP_SIZE);
-        Thread { index, parity: self.first_parity + (rest & both), source, lanes }
+        Thread { index, parity: self.first_parity + (rest & both), member, lanes }
     }
 
     /// Records value `which` of `values` for the warp that begins with `first`.
     #[inline(always)]
     pub(crate) unsafe fn record(&self, first: Thread, which: usize, values: usize, partial: f64) {
-        let row = first.source as usize * values + which;
+        let row = first.member as usize * values + which;
         let column = first.index / WARP_SIZE * self.parities + first.parity - self.first_parity;
         let at = row * self.partials_per_value() as usize + column as usize;
         // SAFETY: the launch contract; no other warp has this place.

@@ -4,14 +4,14 @@ use core::ops::Range;
 
 use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_tree};
 
-use super::{Body, Launch, MAX_VALUES, Partial, Thread};
+use super::{Body, Launch, MAX_VALUES, Outlined, Partial, Thread};
 
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps: Range<u32>) {
     for warp in warps {
         // SAFETY: the launch contract.
         let first = unsafe { grid.first_thread(warp) };
         let mut values = [[0.0; WARP_SIZE as usize]; MAX_VALUES];
-        outlined(
+        B::outlined(
             #[inline(always)]
             || {
                 for lane in 0..first.lanes {
@@ -31,9 +31,4 @@ pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps
             unsafe { grid.record(first, which, B::Output::VALUES, partial) };
         }
     }
-}
-
-#[multiversion::multiversion(targets("x86_64+avx2+fma"))]
-pub(crate) fn outlined<T, Work: FnOnce() -> T>(work: Work) -> T {
-    work()
 }

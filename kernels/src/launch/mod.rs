@@ -1,6 +1,6 @@
 //! How a body gets its threads, and how their partial values are combined.
 //!
-//! A warp takes one tile of 32 sites, of one parity and one source. A reducing body returns a value
+//! A warp takes one tile of 32 sites, of one parity and one member. A reducing body returns a value
 //! for its site; each warp combines those by a fixed tree, and [`finish`] combines the warps. The
 //! result therefore depends neither on the device nor on the size of a block.
 
@@ -10,6 +10,7 @@ pub mod finish;
 mod grid;
 #[cfg(not(target_arch = "nvptx64"))]
 pub(crate) mod host;
+pub(crate) mod table;
 
 pub use grid::{Grid, Thread, Walk};
 use twisted_clover_primitives::functor::{BinaryOp, Maximum, Plus};
@@ -104,7 +105,7 @@ partials!(Sum Largest);
 pub struct Kernel<Args> {
     /// The name of its PTX entry.
     pub name: &'static str,
-    /// How many values it reduces for each source.
+    /// How many values it reduces for each member.
     pub values: usize,
     /// How they combine.
     pub reduction: Reduction,
@@ -117,38 +118,34 @@ pub struct Kernel<Args> {
     pub(crate) args: core::marker::PhantomData<Args>,
 }
 
-/// Defines the PTX entry of a body, and evaluates to its [`Kernel`].
-macro_rules! kernel {
-    ($name:expr, $body:ty) => {{
-        use $crate::launch::{Body, Kernel, Partial};
-
-        #[cfg(target_arch = "nvptx64")]
-        #[unsafe(export_name = $name)]
-        unsafe extern "ptx-kernel" fn entry(launch: $crate::launch::Launch<<$body as Body>::Args>) {
-            // SAFETY: the launch contract.
-            unsafe { $crate::launch::device::run::<$body>(&launch) }
+/// Compiles a large piece of a body apart, so that the kernels that share it share its machine code.
+///
+/// It is a method because the compiler makes a code unit of each module, and counts a method to the
+/// module of `Self`. All instances of a free function would form one unit, and compile on one core.
+pub(crate) trait Outlined {
+    /// Runs `work`: inlined on the GPU, and on the CPU with hardware multiply-adds if it has them.
+    #[inline(always)]
+    fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
+            // SAFETY: the processor has both.
+            return unsafe { Self::with_avx2(work) };
         }
+        Self::on_any_processor(work)
+    }
 
-        Kernel {
-            name: $name,
-            values: <$body as Body>::Output::VALUES,
-            reduction: <$body as Body>::Output::REDUCTION,
-            needs_own_block: <$body as Body>::NEEDS_OWN_BLOCK,
-            #[cfg(not(target_arch = "nvptx64"))]
-            run_on_host: $crate::launch::host::run::<$body>,
-            #[cfg(target_arch = "nvptx64")]
-            args: core::marker::PhantomData,
-        }
-    }};
-}
-pub(crate) use kernel;
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma")]
+    #[inline(never)]
+    unsafe fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
 
-/// Runs `work`, inlined on the GPU. On the CPU it is compiled apart, with hardware multiply-adds
-/// where the processor has them, so kernels that share a large piece share its machine code.
-#[cfg(target_arch = "nvptx64")]
-#[inline(always)]
-pub(crate) fn outlined<T, Work: FnOnce() -> T>(work: Work) -> T {
-    work()
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+    fn on_any_processor<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
 }
-#[cfg(not(target_arch = "nvptx64"))]
-pub(crate) use host::outlined;
+
+impl<Home> Outlined for Home {}

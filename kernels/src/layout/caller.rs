@@ -10,7 +10,7 @@ use twisted_clover_site::{
     spinor::Spinor,
 };
 
-use super::{Layout, Sink, Source};
+use super::{Layout, Load, Store};
 use crate::{
     geometry::{Geometry, Sense, Site, pick},
     gpu::{
@@ -53,17 +53,19 @@ impl SiteOrder {
         let ([x, y, z, t], [lx, ly, lz, _]) = (site.coordinates, self.geometry.extents);
         let z_fastest = z + lz * (y + ly * (x + lx * t));
         let odd_start = site.parity * self.geometry.half_volume();
-        let interleaved = |rank: u32| if all_sites { rank } else { rank / 2 };
+        let interleaved =
+            |lexicographic: u32| if all_sites { lexicographic } else { lexicographic / 2 };
         let blocked = |index: u32| if all_sites { odd_start + index } else { index };
         // Selections, not a jump: loads are not scheduled across one.
-        let rank = if self.numbering == Numbering::ZFastest { z_fastest } else { site.rank };
+        let lexicographic =
+            if self.numbering == Numbering::ZFastest { z_fastest } else { site.lexicographic };
         let mut index = site.index();
         if self.numbering == Numbering::Table {
             // SAFETY: the launch contract.
             index = unsafe { *self.table.add(z_fastest as usize) } - odd_start;
         }
         let by_parity = matches!(self.numbering, Numbering::EvenOdd | Numbering::Table);
-        if by_parity { blocked(index) } else { interleaved(rank) }
+        if by_parity { blocked(index) } else { interleaved(lexicographic) }
     }
 }
 
@@ -109,7 +111,7 @@ impl SiteRecords {
         let sites = u64::from(geometry.half_volume()) << u32::from(self.all_sites);
         // SAFETY: the launch contract.
         let position = unsafe { self.order.position(site, self.all_sites) };
-        self.window.address(u64::from(thread.source) * sites + u64::from(position), bytes)
+        self.window.address(u64::from(thread.member) * sites + u64::from(position), bytes)
     }
 }
 
@@ -144,7 +146,7 @@ impl<R: Real> Layout for SiteMajor<R> {
     }
 }
 
-impl<R: Real> Source<12> for SiteMajor<R> {
+impl<R: Real> Load<12> for SiteMajor<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerSpinors, thread: Thread) -> Spinor<R> {
         // SAFETY: the launch contract.
@@ -153,7 +155,7 @@ impl<R: Real> Source<12> for SiteMajor<R> {
     }
 }
 
-impl<R: Real> Sink<12> for SiteMajor<R> {
+impl<R: Real> Store<12> for SiteMajor<R> {
     #[inline(always)]
     unsafe fn store(array: &CallerSpinors, thread: Thread, spinor: &Spinor<R>) {
         let spinor = basis::from_internal(array.basis, spinor);
@@ -197,7 +199,7 @@ impl CallerLinks {
     /// The address of this thread's matrix of `bytes` bytes, and the phase that it carries.
     #[inline(always)]
     unsafe fn find(&self, thread: Thread, bytes: usize) -> (*mut u8, Complex<f64>) {
-        let (geometry, direction) = (&self.sites.geometry, thread.source);
+        let (geometry, direction) = (&self.sites.geometry, thread.member);
         let site = geometry.site(thread.index, thread.parity);
         let arriving = self.order == LinkOrder::AroundOddSites && site.parity == 0;
         let (mut owner, mut phases) = (site.coordinates, self.bulk_phases);
@@ -249,7 +251,7 @@ impl<R: Real> Layout for LinkMajor<R> {
     }
 }
 
-impl<R: Real> Source<9> for LinkMajor<R> {
+impl<R: Real> Load<9> for LinkMajor<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerLinks, thread: Thread) -> Vector<f64, 9> {
         let mut link = zeros::<R, 9>();
@@ -272,7 +274,7 @@ impl<R: Real> Source<9> for LinkMajor<R> {
     }
 }
 
-impl<R: Real> Sink<9> for LinkMajor<R> {
+impl<R: Real> Store<9> for LinkMajor<R> {
     const NEEDS_OWN_BLOCK: bool = true;
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use bytemuck::must_cast;
 use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{Complex, Real, clover::CloverBlock, complex::Vector};
 
-use super::{Layout, Sink, Source, caller::SiteRecords};
+use super::{Layout, Load, Store, caller::SiteRecords};
 use crate::{gpu::shared, launch::Thread};
 
 /// Where a caller keeps one entry of one of our blocks.
@@ -102,7 +102,7 @@ impl<R: Real> Layout for PackedClover<R> {
     }
 }
 
-impl<R: Real> Source<36> for PackedClover<R> {
+impl<R: Real> Load<36> for PackedClover<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerClover, thread: Thread) -> Vector<f64, 36> {
         let mut blocks = [CloverBlock::ZERO; 2];
@@ -130,7 +130,7 @@ impl<R: Real> Source<36> for PackedClover<R> {
     }
 }
 
-impl<R: Real> Sink<36> for PackedClover<R> {
+impl<R: Real> Store<36> for PackedClover<R> {
     const NEEDS_OWN_BLOCK: bool = true;
 
     #[inline(always)]

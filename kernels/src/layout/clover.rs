@@ -10,7 +10,7 @@ use twisted_clover_site::{
     spinor::Chirality,
 };
 
-use super::{Layout, Source, tiles::Tiles};
+use super::{Layout, Load, tiles::Tiles};
 use crate::{gpu::memory::Access, launch::Thread};
 
 /// How the two blocks of a site are stored.
@@ -46,7 +46,7 @@ impl CloverForm for General {
 }
 
 /// A layout of clover terms.
-pub(crate) trait CloverLayout: Source<36> {
+pub(crate) trait CloverLayout: Load<36> {
     /// The layout of the stored inverse that goes with it.
     type Inverse: CloverLayout<Real = Self::Real, Array = Self::Array>;
 
@@ -65,17 +65,17 @@ impl<F: Format, Form: CloverForm> Layout for TiledClover<F, Form> {
     type Array = Tiles;
 }
 
-impl<F: Format, Form: CloverForm> Source<36> for TiledClover<F, Form> {
+impl<F: Format, Form: CloverForm> Load<36> for TiledClover<F, Form> {
     #[inline(always)]
     unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, 36> {
-        let slot = array.own::<Form::Record<F>>(Thread { source: 0, ..thread });
+        let slot = array.own::<Form::Record<F>>(Thread { member: 0, ..thread });
         // SAFETY: the launch contract.
         must_cast(Form::blocks::<F>(&unsafe { slot.load(Access::Streaming) }))
     }
 
     #[inline(always)]
     fn prefetch(array: &Tiles, thread: Thread) {
-        array.own::<Form::Record<F>>(Thread { source: 0, ..thread }).prefetch();
+        array.own::<Form::Record<F>>(Thread { member: 0, ..thread }).prefetch();
     }
 }
 

@@ -10,10 +10,10 @@ use twisted_clover_site::{
     format::{Format, Packed, Unscaled},
 };
 
-use super::{Layout, Sink, Source, tiles::Tiles};
+use super::{Layout, Load, Store, tiles::Tiles};
 use crate::{geometry::Placement, gpu::memory::Access, launch::Thread};
 
-/// A gauge field. Each direction is a source of the tiles.
+/// A gauge field. Each direction is a member of the tiles.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Links {
@@ -108,21 +108,21 @@ impl<F: Format, Form: LinkForm> Layout for TiledLinks<F, Form> {
     type Array = Links;
 }
 
-impl<F: Format, Form: LinkForm> Source<9> for TiledLinks<F, Form> {
+impl<F: Format, Form: LinkForm> Load<9> for TiledLinks<F, Form> {
     #[inline(always)]
     unsafe fn load(links: &Links, thread: Thread) -> Vector<F::Real, 9> {
         let site = links.frame.site(thread.index, thread.parity);
         // SAFETY: the launch contract.
-        unsafe { Self::link(links, thread.source, site.parity, site.index(), Access::Coherent) }.0
+        unsafe { Self::link(links, thread.member, site.parity, site.index(), Access::Coherent) }.0
     }
 }
 
-impl<F: Format, Form: LinkForm> Sink<9> for TiledLinks<F, Form> {
+impl<F: Format, Form: LinkForm> Store<9> for TiledLinks<F, Form> {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
         let site = links.frame.site(thread.index, thread.parity);
         let record = Form::pack::<F>(&ColorMatrix(*values));
-        let slot = links.tiles.slot(size_of_val(&record), thread.source, site.parity, site.index());
+        let slot = links.tiles.slot(size_of_val(&record), thread.member, site.parity, site.index());
         // SAFETY: the launch contract.
         unsafe { slot.store(&record) }
     }
@@ -150,7 +150,7 @@ impl<F: Format> Layout for Compressing<F> {
     type Array = Links;
 }
 
-impl<F: Format> Sink<9> for Compressing<F> {
+impl<F: Format> Store<9> for Compressing<F> {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
         // SAFETY: the launch contract.

@@ -5,6 +5,7 @@ pub mod caller_clover;
 pub mod clover;
 pub mod halo;
 pub mod links;
+pub mod per_source;
 pub mod quda;
 pub mod random;
 pub mod tiles;
@@ -30,7 +31,7 @@ pub(crate) trait Layout {
 }
 
 /// A layout that gives `N` complex numbers for a site, in our conventions.
-pub(crate) trait Source<const N: usize>: Layout {
+pub(crate) trait Load<const N: usize>: Layout {
     unsafe fn load(array: &Self::Array, thread: Thread) -> Vector<Self::Real, N>;
 
     /// A hint that this thread will soon load.
@@ -39,7 +40,7 @@ pub(crate) trait Source<const N: usize>: Layout {
 }
 
 /// A layout that takes `N` complex numbers for a site, in our conventions.
-pub(crate) trait Sink<const N: usize>: Layout {
+pub(crate) trait Store<const N: usize>: Layout {
     /// Whether `store` needs a block to be a single warp.
     const NEEDS_OWN_BLOCK: bool = false;
 

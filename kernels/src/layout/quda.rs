@@ -12,7 +12,7 @@ use twisted_clover_site::{
     spinor::Spinor,
 };
 
-use super::{Layout, Sink, Source, clover::CloverLayout};
+use super::{Layout, Load, Store, clover::CloverLayout};
 use crate::{
     gpu::memory::{self, Access},
     launch::Thread,
@@ -123,7 +123,7 @@ impl<F: QudaFormat> Layout for Quda<F> {
     type Array = QudaArray;
 }
 
-impl<F: QudaFormat> Source<12> for Quda<F> {
+impl<F: QudaFormat> Load<12> for Quda<F> {
     #[inline(always)]
     unsafe fn load(array: &QudaArray, thread: Thread) -> Spinor<F::Real> {
         // SAFETY: the launch contract.
@@ -140,7 +140,7 @@ impl<F: QudaFormat> Source<12> for Quda<F> {
     }
 }
 
-impl<F: QudaFormat> Sink<12> for Quda<F> {
+impl<F: QudaFormat> Store<12> for Quda<F> {
     #[inline(always)]
     unsafe fn store(array: &QudaArray, thread: Thread, spinor: &Spinor<F::Real>) {
         let Packed { mut pairs, scale } =
@@ -157,7 +157,7 @@ impl<F: QudaFormat> Sink<12> for Quda<F> {
     }
 }
 
-impl<F: QudaFormat> Source<36> for Quda<F> {
+impl<F: QudaFormat> Load<36> for Quda<F> {
     #[inline(always)]
     unsafe fn load(array: &QudaArray, thread: Thread) -> Vector<F::Real, 36> {
         // SAFETY: the launch contract.

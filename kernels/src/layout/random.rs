@@ -6,7 +6,7 @@ use twisted_clover_site::{
     noise,
 };
 
-use super::{Layout, Source};
+use super::{Layout, Load};
 use crate::{geometry::Placement, launch::Thread};
 
 /// Seeded random spinors or links.
@@ -30,19 +30,27 @@ impl Layout for Random {
     type Array = RandomArray;
 }
 
-impl Source<12> for Random {
+impl Load<12> for Random {
     #[inline(always)]
     unsafe fn load(array: &RandomArray, thread: Thread) -> Vector<f64, 12> {
-        let rank = array.placement.site(thread.index, thread.parity).rank;
-        let earlier = 2 * u64::from(array.placement.outer.half_volume()) * u64::from(thread.source);
-        basis::to_internal(array.basis, &noise::vector(array.seed, earlier + u64::from(rank)))
+        let lexicographic = array.placement.site(thread.index, thread.parity).lexicographic;
+        let earlier = 2 * u64::from(array.placement.outer.half_volume()) * u64::from(thread.member);
+        basis::to_internal(
+            array.basis,
+            &noise::vector(array.seed, earlier + u64::from(lexicographic)),
+        )
     }
 }
 
-impl Source<9> for Random {
+impl Load<9> for Random {
     #[inline(always)]
     unsafe fn load(array: &RandomArray, thread: Thread) -> Vector<f64, 9> {
-        let rank = array.placement.site(thread.index, thread.parity).rank;
-        noise::link(array.seed, 4 * u64::from(rank) + u64::from(thread.source), array.roughness).0
+        let lexicographic = array.placement.site(thread.index, thread.parity).lexicographic;
+        noise::link(
+            array.seed,
+            4 * u64::from(lexicographic) + u64::from(thread.member),
+            array.roughness,
+        )
+        .0
     }
 }

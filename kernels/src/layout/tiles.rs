@@ -1,4 +1,4 @@
-//! Our own layout: tiles of 32 sites, ordered `[source][parity][tile][piece][lane]`.
+//! Our own layout: tiles of 32 sites, ordered `[member][parity][tile][piece][lane]`.
 //!
 //! A site's record is cut into pieces of 16 bytes, then one of 8 and one of 4 for what is left. So
 //! a warp reads each piece from consecutive addresses, and no record is padded.
@@ -13,7 +13,7 @@ use twisted_clover_site::{
     format::{Format, Packed},
 };
 
-use super::{Layout, Sink, Source};
+use super::{Layout, Load, Store};
 use crate::{
     gpu::memory::{self, Access},
     launch::Thread,
@@ -30,18 +30,18 @@ pub struct Tiles {
     pub base: *mut u8,
     /// Bytes from the even to the odd sites; 0 in an array of one parity.
     pub parity_stride: usize,
-    /// Bytes from one source to the next; 0 in an array that all sources share.
-    pub source_stride: usize,
+    /// Bytes from one member of a batch to the next; 0 in an array that all members share.
+    pub member_stride: usize,
 }
 
 impl Tiles {
     /// No array, for an argument that a kernel does not use.
-    pub const NONE: Self = Self { base: core::ptr::null_mut(), parity_stride: 0, source_stride: 0 };
+    pub const NONE: Self = Self { base: core::ptr::null_mut(), parity_stride: 0, member_stride: 0 };
 
     /// The record of site `index`, in an array whose records have `bytes` bytes.
     #[inline(always)]
-    pub(crate) fn slot(&self, bytes: usize, source: u32, parity: u32, index: u32) -> Slot {
-        let field = source as usize * self.source_stride + parity as usize * self.parity_stride;
+    pub(crate) fn slot(&self, bytes: usize, member: u32, parity: u32, index: u32) -> Slot {
+        let field = member as usize * self.member_stride + parity as usize * self.parity_stride;
         let tile = (index / WARP_SIZE) as usize * (TILE * bytes);
         Slot { tile: self.base.wrapping_add(field + tile), lane: index % WARP_SIZE, bytes }
     }
@@ -49,7 +49,7 @@ impl Tiles {
     /// This thread's record of type `T`.
     #[inline(always)]
     pub(crate) fn own<T>(&self, thread: Thread) -> Slot {
-        self.slot(size_of::<T>(), thread.source, thread.parity, thread.index)
+        self.slot(size_of::<T>(), thread.member, thread.parity, thread.index)
     }
 }
 
@@ -142,7 +142,7 @@ impl<F: Format> Layout for Tiled<F> {
     type Array = Tiles;
 }
 
-impl<F: Format, const N: usize> Source<N> for Tiled<F> {
+impl<F: Format, const N: usize> Load<N> for Tiled<F> {
     #[inline(always)]
     unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, N> {
         let slot = array.own::<Packed<F, N>>(thread);
@@ -156,7 +156,7 @@ impl<F: Format, const N: usize> Source<N> for Tiled<F> {
     }
 }
 
-impl<F: Format, const N: usize> Sink<N> for Tiled<F> {
+impl<F: Format, const N: usize> Store<N> for Tiled<F> {
     #[inline(always)]
     unsafe fn store(array: &Tiles, thread: Thread, values: &Vector<F::Real, N>) {
         // SAFETY: the launch contract.
@@ -181,7 +181,7 @@ impl<F: Format> Layout for Layered<F> {
     type Array = Layers;
 }
 
-impl<F: Format, const N: usize> Sink<N> for Layered<F> {
+impl<F: Format, const N: usize> Store<N> for Layered<F> {
     #[inline(always)]
     unsafe fn store(
         Layers { tiles, is_first }: &Layers,

@@ -1,0 +1,89 @@
+//! The macro with which each family lists its kernels, and how the host finds one.
+//!
+//! A variant is chosen by the enums of [`crate::variant`]. Each enum value is also the name of the
+//! type that the body is instantiated with, and the entry's name joins those names.
+
+/// Defines a function for each kernel. Its rows read like the arms of a `match` on its parameters,
+/// each with the body that those values instantiate. For any other values it gives `None`.
+macro_rules! table {
+    ($(
+        $(#[$attribute:meta])*
+        fn $function:ident $parameters:tt -> $args:ty {
+            $($listed:tt => <$($parameter:ident),*> $body:ty;)+
+        }
+    )*) => {$(
+        $(#[$attribute])*
+        // Inlined into the host crate, it would have its kernels compiled there, at each edit.
+        #[inline(never)]
+        pub fn $function $parameters -> Option<$crate::launch::Kernel<$args>> {
+            None$(.or({
+                type Variant<$($parameter),*> = $body;
+                $crate::launch::table::variants!($function [] $parameters $listed)
+            }))+
+        }
+    )*};
+}
+
+/// Matches each parameter in turn against its listed values.
+macro_rules! variants {
+    ($function:ident [$($chosen:ident)*] () ()) => {
+        Some($crate::launch::table::kernel!(
+            concat!(stringify!($function) $(, "_", stringify!($chosen))*),
+            Variant<$($chosen),*>
+        ))
+    };
+    (
+        $function:ident $chosen:tt
+        ($value:ident: $kind:ident $(, $($parameters:tt)*)?)
+        ($($variant:ident)|+ $(, $($listed:tt)*)?)
+    ) => {
+        $crate::launch::table::variants!(
+            @match $function $chosen $value $kind [$($variant)+]
+            ($($($parameters)*)?) ($($($listed)*)?)
+        )
+    };
+    (
+        @match $function:ident $chosen:tt $value:ident $kind:ident [$($variant:ident)+]
+        $parameters:tt $listed:tt
+    ) => {
+        match $value {
+            $($kind::$variant => {
+                $crate::launch::table::variants!(@choose $function $chosen $variant $parameters $listed)
+            })+
+            #[allow(unreachable_patterns)]
+            _ => None,
+        }
+    };
+    (@choose $function:ident [$($chosen:ident)*] $variant:ident $parameters:tt $listed:tt) => {
+        $crate::launch::table::variants!($function [$($chosen)* $variant] $parameters $listed)
+    };
+}
+
+/// Defines the PTX entry of a body, and evaluates to its [`Kernel`](super::Kernel).
+macro_rules! kernel {
+    ($name:expr, $body:ty) => {{
+        use $crate::launch::{Body, Kernel, Partial};
+
+        #[cfg(target_arch = "nvptx64")]
+        #[unsafe(export_name = $name)]
+        unsafe extern "ptx-kernel" fn entry(launch: $crate::launch::Launch<<$body as Body>::Args>) {
+            // SAFETY: the launch contract.
+            unsafe { $crate::launch::device::run::<$body>(&launch) }
+        }
+
+        Kernel {
+            name: $name,
+            values: <$body as Body>::Output::VALUES,
+            reduction: <$body as Body>::Output::REDUCTION,
+            needs_own_block: <$body as Body>::NEEDS_OWN_BLOCK,
+            #[cfg(not(target_arch = "nvptx64"))]
+            run_on_host: $crate::launch::host::run::<$body>,
+            #[cfg(target_arch = "nvptx64")]
+            args: core::marker::PhantomData,
+        }
+    }};
+}
+
+pub(crate) use kernel;
+pub(crate) use table;
+pub(crate) use variants;

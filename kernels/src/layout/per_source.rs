@@ -1,0 +1,42 @@
+//! Numbers that a solver keeps on the device for each source, so that the host need not wait for them.
+
+/// One `T` for each source: a field of an array of structs.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PerSource<T> {
+    first: *const T,
+    /// Bytes from one source to the next.
+    stride: usize,
+}
+
+impl<T: Copy> PerSource<T> {
+    /// No numbers, for a kernel that does not use them.
+    pub const NONE: Self = Self { first: core::ptr::null(), stride: 0 };
+
+    /// The field at the byte `offset` of each of `states`.
+    pub fn field_of<State>(states: *const State, offset: usize) -> Self {
+        Self { first: states.wrapping_byte_add(offset).cast(), stride: size_of::<State>() }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn get(&self, source: u32) -> T {
+        // SAFETY: the launch contract.
+        unsafe { *self.first.byte_add(source as usize * self.stride) }
+    }
+}
+
+/// The sources that a kernel works on: those whose flag is not zero.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct ActiveMask(pub PerSource<u32>);
+
+impl ActiveMask {
+    /// Every source.
+    pub const ALL: Self = Self(PerSource::NONE);
+
+    #[inline(always)]
+    pub(crate) unsafe fn includes(&self, source: u32) -> bool {
+        // SAFETY: the launch contract.
+        self.0.first.is_null() || unsafe { self.0.get(source) } != 0
+    }
+}

@@ -1,0 +1,16 @@
+//! The variants of the probes.
+
+use super::coordinates::{CoordinatesBy, Hardware, Magic};
+use crate::{geometry::Geometry, launch::table::table};
+
+table! {
+    /// The sum of the coordinates of sites, by magic division.
+    fn coordinates() -> Geometry {
+        () => <> CoordinatesBy<Magic>;
+    }
+
+    /// The same by the hardware's division, for comparison.
+    fn coordinates_baseline() -> Geometry {
+        () => <> CoordinatesBy<Hardware>;
+    }
+}

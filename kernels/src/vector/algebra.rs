@@ -1,0 +1,113 @@
+//! Linear combinations, norms and inner products of spinor fields, all computed in `f64`.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{Complex, complex::VectorOps, format::Format, spinor::Spinor};
+
+use crate::{
+    launch::{Body, Largest, Sum, Thread},
+    layout::{
+        Load, Store,
+        tiles::{Tiled, Tiles},
+    },
+};
+
+#[inline(always)]
+unsafe fn widened<F: Format>(field: &Tiles, thread: Thread) -> Spinor<f64> {
+    // SAFETY: the launch contract.
+    unsafe { <Tiled<F> as Load<12>>::load(field, thread) }.cast()
+}
+
+/// `output = alpha x + beta y`. The output has the format of `y`, and may be `x` or `y`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CombineArgs {
+    /// The coefficient of `x`.
+    pub alpha: Complex<f64>,
+    /// The first field.
+    pub x: Tiles,
+    /// The coefficient of `y`.
+    pub beta: Complex<f64>,
+    /// The second field, or [`Tiles::NONE`].
+    pub y: Tiles,
+    /// The result.
+    pub output: Tiles,
+}
+
+pub(crate) struct Combine<X, Y>(PhantomData<(X, Y)>);
+
+impl<X: Format, Y: Format> Body for Combine<X, Y> {
+    type Args = CombineArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &CombineArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let sum = if args.y.base.is_null() {
+                widened::<X>(&args.x, thread).times(args.alpha)
+            } else {
+                let (x, y) = (widened::<X>(&args.x, thread), widened::<Y>(&args.y, thread));
+                y.times(args.beta).plus_times(args.alpha, &x)
+            };
+            Tiled::<Y>::store(&args.output, thread, &sum.cast());
+        }
+    }
+}
+
+/// The fields that a reduction reads.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MeasureArgs {
+    /// The field.
+    pub x: Tiles,
+    /// The other field of an inner product.
+    pub y: Tiles,
+    /// What a norm multiplies `x` by first, to keep its square in range.
+    pub scale: f64,
+}
+
+/// `|scale x|²`.
+pub(crate) struct Norm<F>(PhantomData<F>);
+
+impl<F: Format> Body for Norm<F> {
+    type Args = MeasureArgs;
+    type Output = Sum<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<1> {
+        // SAFETY: the launch contract.
+        let x = unsafe { widened::<F>(&args.x, thread) }.scaled(args.scale);
+        Sum([x.inner(&x).re])
+    }
+}
+
+/// The real and imaginary part of `x† y`.
+pub(crate) struct Inner<F>(PhantomData<F>);
+
+impl<F: Format> Body for Inner<F> {
+    type Args = MeasureArgs;
+    type Output = Sum<2>;
+
+    #[inline(always)]
+    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<2> {
+        // SAFETY: the launch contract.
+        let inner = unsafe { widened::<F>(&args.x, thread).inner(&widened::<F>(&args.y, thread)) };
+        Sum([inner.re, inner.im])
+    }
+}
+
+/// The largest real or imaginary part of `x`; infinity if any is not finite.
+pub(crate) struct Peak<F>(PhantomData<F>);
+
+impl<F: Format> Body for Peak<F> {
+    type Args = MeasureArgs;
+    type Output = Largest<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Largest<1> {
+        // SAFETY: the launch contract.
+        let x = unsafe { widened::<F>(&args.x, thread) };
+        Largest([if x.is_finite() { x.largest() } else { f64::INFINITY }])
+    }
+}

@@ -1,0 +1,196 @@
+//! The scalars of conjugate gradients on `S† S`, kept on the device so that the host can queue many
+//! iterations without waiting. Each source of a batch runs and pauses on its own.
+
+use core::{marker::PhantomData, ops::Range};
+
+use bytemuck::{Pod, Zeroable};
+use twisted_clover_site::{Complex, Real, complex::VectorOps, format::Format, spinor::Spinor};
+
+use crate::{
+    launch::{Body, Sum, Thread},
+    layout::{
+        Load, Store,
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// The most vectors w in a source's preconditioner.
+pub const MAX_MODES: usize = 8;
+
+/// The state of one source, where r is the residual of `S† S`, `z = r + Σ w w† r` the same
+/// preconditioned, and p the search direction. All zeros is a paused source.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct CgState {
+    /// `r† z`.
+    pub r_dot_z: f64,
+    /// The largest `|r|²` since the last reliable update.
+    pub peak: f64,
+    /// Pause when `|r|²` is below this part of `peak`.
+    pub delta_squared: f64,
+    /// By how much the squared residual of `S` itself has fallen since the last reliable update.
+    pub decrease: f64,
+    /// Pause when `decrease` reaches this.
+    pub wanted_decrease: f64,
+    /// The step length, `r† z / |S p|²`.
+    pub alpha: f64,
+    /// The weight of the old direction in the new.
+    pub beta: f64,
+    /// How many w there are.
+    pub modes: u64,
+    /// Iterations so far.
+    pub iterations: u64,
+    /// Pause when `iterations` reaches this.
+    pub iteration_limit: u64,
+    /// 1 while it iterates, and 0 once it has paused.
+    pub is_running: u32,
+    /// 1 if the solution takes this iteration's step, as it still does when it pauses.
+    pub takes_step: u32,
+}
+
+/// The arguments of the kernels here.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CgArgs {
+    /// One for each source.
+    pub states: *mut CgState,
+    /// `|S p|²` of each source.
+    pub p_ap: *const f64,
+    /// The new `|r|²` of each source.
+    pub r_squared: *const f64,
+    /// `w† r`, with room for [`MAX_MODES`] for each source.
+    pub overlaps: *const Complex<f64>,
+    /// In the real type of the others: 16 bits would lose the small steps.
+    pub solution: Tiles,
+    /// p.
+    pub direction: Tiles,
+    /// r.
+    pub residual: Tiles,
+    /// The w, with room for [`MAX_MODES`] for each source.
+    pub modes: Tiles,
+}
+
+impl CgArgs {
+    #[inline(always)]
+    fn state(&self, source: u32) -> *mut CgState {
+        self.states.wrapping_add(source as usize)
+    }
+}
+
+/// Where a source's modes, and their overlaps, lie among those of the batch.
+#[inline(always)]
+fn modes_of(source: u32, state: &CgState) -> Range<u32> {
+    let first = source * MAX_MODES as u32;
+    first..first + state.modes as u32
+}
+
+/// `w† r`, with a thread for each site of each w.
+pub(crate) struct Overlaps<F>(PhantomData<F>);
+
+impl<F: Format> Body for Overlaps<F> {
+    type Args = CgArgs;
+    type Output = Sum<2>;
+
+    #[inline(always)]
+    unsafe fn run(args: &CgArgs, thread: Thread) -> Sum<2> {
+        let source = thread.member / MAX_MODES as u32;
+        // SAFETY: the launch contract.
+        unsafe {
+            let state = &*args.state(source);
+            if state.is_running == 0 || !modes_of(source, state).contains(&thread.member) {
+                return Sum([0.0; 2]);
+            }
+            let mode: Spinor<F::Real> = Tiled::<F>::load(&args.modes, thread);
+            let overlap =
+                mode.inner(&Tiled::<F>::load(&args.residual, Thread { member: source, ..thread }));
+            Sum([overlap.re.to_f64(), overlap.im.to_f64()])
+        }
+    }
+}
+
+/// Finds alpha, with one thread for each source.
+pub(crate) struct StepLength;
+
+impl Body for StepLength {
+    type Args = CgArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
+        // SAFETY: the launch contract; only this thread touches this source.
+        unsafe {
+            let state = &mut *args.state(source);
+            state.takes_step = state.is_running;
+            if state.is_running != 0 {
+                state.alpha = state.r_dot_z / *args.p_ap.add(source as usize);
+            }
+        }
+    }
+}
+
+/// Finds beta, and whether to pause, with one thread for each source.
+pub(crate) struct Advance;
+
+impl Body for Advance {
+    type Args = CgArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
+        // SAFETY: the launch contract; only this thread touches this source.
+        let state = unsafe { &mut *args.state(source) };
+        if state.is_running == 0 {
+            return;
+        }
+        // SAFETY: the launch contract.
+        let r_squared = unsafe { *args.r_squared.add(source as usize) };
+        let mut r_dot_z = r_squared;
+        for mode in modes_of(source, state) {
+            // SAFETY: the launch contract.
+            r_dot_z += unsafe { *args.overlaps.add(mode as usize) }.norm_sqr();
+        }
+        state.beta = r_dot_z / state.r_dot_z;
+        state.decrease += state.alpha * state.r_dot_z;
+        state.r_dot_z = r_dot_z;
+        state.peak = state.peak.max(r_squared);
+        state.iterations += 1;
+        // A NaN fails these tests, and so pauses too.
+        let goes_on = r_squared > state.delta_squared * state.peak
+            && state.decrease < state.wanted_decrease
+            && state.iterations < state.iteration_limit;
+        state.is_running = goes_on.into();
+    }
+}
+
+/// `solution += alpha p`, then `p = z + beta p`.
+pub(crate) struct Update<F>(PhantomData<F>);
+
+impl<F: Format> Body for Update<F> {
+    type Args = CgArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &CgArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let state = *args.state(thread.member);
+            if state.takes_step == 0 {
+                return;
+            }
+            let direction: Spinor<F::Real> = Tiled::<F>::load(&args.direction, thread);
+            let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
+            let solution: Spinor<F::Real> = Tiled::<F::Real>::load(&args.solution, thread);
+            let solution = solution.plus_scaled(Real::from_f64(state.alpha), &direction);
+            Tiled::<F::Real>::store(&args.solution, thread, &solution);
+            if state.is_running != 0 {
+                let mut direction = residual.plus_scaled(Real::from_f64(state.beta), &direction);
+                for source in modes_of(thread.member, &state) {
+                    let [overlap] = [*args.overlaps.add(source as usize)].cast();
+                    let mode = Tiled::<F>::load(&args.modes, Thread { member: source, ..thread });
+                    direction = direction.plus_times(overlap, &mode);
+                }
+                Tiled::<F>::store(&args.direction, thread, &direction);
+            }
+        }
+    }
+}

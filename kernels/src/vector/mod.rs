@@ -1,0 +1,5 @@
+//! Vector algebra on spinor fields, and the steps of the solvers.
+
+pub mod algebra;
+pub mod cg;
+pub mod table;

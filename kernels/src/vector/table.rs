@@ -1,0 +1,52 @@
+//! The variants of the vector kernels.
+
+use super::{
+    algebra::{Combine, CombineArgs, Inner, MeasureArgs, Norm, Peak},
+    cg::{Advance, CgArgs, Overlaps, StepLength, Update},
+};
+use crate::{
+    launch::table::table,
+    variant::{F16, F32, F64, Fixed16, Storage},
+};
+
+table! {
+    /// A linear combination of spinor fields.
+    fn combine(x: Storage, y: Storage) -> CombineArgs {
+        (F64 | F32 | Fixed16 | F16, F64 | F32 | Fixed16 | F16) => <X, Y> Combine<X, Y>;
+    }
+
+    /// The squared norm of a spinor field.
+    fn norm(storage: Storage) -> MeasureArgs {
+        (F64 | F32 | Fixed16 | F16) => <F> Norm<F>;
+    }
+
+    /// The inner product of two.
+    fn inner(storage: Storage) -> MeasureArgs {
+        (F64 | F32 | Fixed16 | F16) => <F> Inner<F>;
+    }
+
+    /// The largest number in one.
+    fn peak(storage: Storage) -> MeasureArgs {
+        (F64) => <F> Peak<F>;
+    }
+
+    /// CG's alpha.
+    fn cg_step_length() -> CgArgs {
+        () => <> StepLength;
+    }
+
+    /// The overlaps of CG's residual with its low modes.
+    fn cg_overlaps(storage: Storage) -> CgArgs {
+        (F32 | Fixed16) => <F> Overlaps<F>;
+    }
+
+    /// CG's beta, and whether to pause.
+    fn cg_advance() -> CgArgs {
+        () => <> Advance;
+    }
+
+    /// CG's solution and search direction.
+    fn cg_update(storage: Storage) -> CgArgs {
+        (F64 | F32 | Fixed16) => <F> Update<F>;
+    }
+}

@@ -1,0 +1,104 @@
+//! What is learnt or derived from a clover term once: its definiteness, determinant and inverse.
+
+use core::marker::PhantomData;
+
+use bytemuck::must_cast;
+use twisted_clover_site::{
+    Real, Scalar,
+    complex::{Vector, VectorOps},
+    elimination::{PivotedLu, is_safely_definite, squared_inverse},
+    format::{Format, SMALLEST_SCALED},
+};
+
+use crate::{
+    faults::{Fault, Faults},
+    launch::{Body, Largest, Sum, Thread},
+    layout::{
+        Store,
+        clover::{CloverForm, CloverLayout, TiledClover},
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// The arguments of the kernels here.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CloverArgs {
+    /// C.
+    pub clover: Tiles,
+    /// Takes `(C² + a²)⁻¹`, in the general form.
+    pub inverse: Tiles,
+    /// The twist. Its sign does not matter.
+    pub a: Scalar,
+    /// Takes [`Fault::Singular`] and [`Fault::InverseOutOfRange`].
+    pub faults: Faults,
+}
+
+/// 1 if some block needs pivoting, and otherwise 0.
+pub(crate) struct NeedsPivoting<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: CloverForm> Body for NeedsPivoting<F, Form> {
+    type Args = CloverArgs;
+    type Output = Largest<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &CloverArgs, thread: Thread) -> Largest<1> {
+        let mut safe = true;
+        // SAFETY: the launch contract.
+        for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
+            safe &= is_safely_definite(block);
+        }
+        Largest([if safe { 0.0 } else { 1.0 }])
+    }
+}
+
+/// The sum of `ln det(C² + a²)`.
+pub(crate) struct LogDet<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: CloverForm> Body for LogDet<F, Form> {
+    type Args = CloverArgs;
+    type Output = Sum<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &CloverArgs, thread: Thread) -> Sum<1> {
+        let mut sum = 0.0;
+        // SAFETY: the launch contract.
+        unsafe {
+            for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
+                let lu = PivotedLu::new(block, Real::from_scalar(args.a));
+                if !lu.is_regular() {
+                    args.faults.report(Fault::Singular, thread);
+                }
+                sum += lu.log_det();
+            }
+        }
+        Sum([sum])
+    }
+}
+
+/// Writes `(C² + a²)⁻¹` for a term that is known to be regular.
+pub(crate) struct Invert<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: CloverForm> Body for Invert<F, Form> {
+    type Args = CloverArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &CloverArgs, thread: Thread) {
+        let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
+            let mut in_range = true;
+            for block in &mut blocks {
+                *block = squared_inverse(block, Real::from_scalar(args.a));
+                in_range &= block.largest() >= Real::from_f64(smallest);
+            }
+            let inverse: Vector<F::Real, 36> = must_cast(blocks);
+            if !(in_range && inverse.is_finite()) {
+                args.faults.report(Fault::InverseOutOfRange, thread);
+            }
+            Tiled::<F>::store(&args.inverse, thread, &inverse);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Kernels that read links alone: the clover term, the plaquette, and how near SU(3) they are.
+
+use core::marker::PhantomData;
+
+use bytemuck::must_cast;
+use twisted_clover_site::{
+    Complex, Real, Scalar,
+    clover::{ColorHermitian, CompactClover, field_strength, pauli_component},
+    color::ColorMatrix,
+    complex::{Vector, VectorOps},
+    format::Format,
+};
+
+use crate::{
+    geometry::{Sense, Site, pick},
+    gpu::memory::{self, Access},
+    launch::{Body, Largest, Outlined, Sum, Thread},
+    layout::{
+        Load, Store,
+        links::{LinkForm, Links, ThreeRows, TiledLinks, compression_error},
+        tiles::Tiles,
+    },
+};
+
+const TIME: u32 = 3;
+
+/// The arguments of the kernels here.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct GaugeArgs {
+    /// The links.
+    pub links: Links,
+    /// Takes the compact clover term, in the real type of the links.
+    pub clover: Tiles,
+    /// Its coefficient.
+    pub kappa_csw: Scalar,
+    /// Whether this rank has the last time slice.
+    pub has_last_slice: bool,
+}
+
+/// One step away from a site.
+#[derive(Clone, Copy)]
+struct Step {
+    direction: u32,
+    sense: Sense,
+    /// What it adds to the lexicographic index.
+    offset: u32,
+}
+
+/// The links near one site.
+struct Neighbourhood<'a, F, Form> {
+    links: &'a Links,
+    centre: Site,
+    storage: PhantomData<(F, Form)>,
+}
+
+impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
+    #[inline(always)]
+    fn new(links: &'a Links, thread: Thread) -> Self {
+        Self { links, centre: links.frame.site(thread.index, thread.parity), storage: PhantomData }
+    }
+
+    #[inline(always)]
+    fn step(&self, direction: u32, sense: Sense) -> Step {
+        let mut offsets = [0; 4];
+        for axis in 0..4 {
+            offsets[axis] = self.links.frame.outer.step(self.centre, axis, sense);
+        }
+        Step { direction, sense, offset: pick(offsets, direction) }
+    }
+
+    /// The parallel transporter along `step`, from the centre or from one step `aside` of it.
+    #[inline(always)]
+    unsafe fn along(&self, step: Step, aside: Option<Step>) -> ColorMatrix<F::Real> {
+        let (mut lexicographic, mut parity) = (self.centre.lexicographic, self.centre.parity);
+        if let Some(aside) = aside {
+            (lexicographic, parity) = (lexicographic.wrapping_add(aside.offset), parity ^ 1);
+        }
+        if step.sense == Sense::Backward {
+            (lexicographic, parity) = (lexicographic.wrapping_add(step.offset), parity ^ 1);
+        }
+        // SAFETY: the launch contract.
+        let link = unsafe {
+            TiledLinks::<F, Form>::link(
+                self.links,
+                step.direction,
+                parity,
+                lexicographic / 2,
+                Access::ReadOnly,
+            )
+        };
+        if step.sense == Sense::Forward { link } else { link.adjoint() }
+    }
+
+    /// The way from the end of `first` back to the centre, round the square that `second` spans.
+    #[inline(always)]
+    unsafe fn staple(&self, first: Step, second: Step) -> ColorMatrix<F::Real> {
+        // SAFETY: the launch contract.
+        unsafe {
+            let corner = self.along(second, Some(first));
+            let corner = corner.product(&self.along(first, Some(second)).adjoint());
+            corner.product(&self.along(second, None).adjoint())
+        }
+    }
+
+    /// [`field_strength`] in a plane. A leaf run backwards only changes its sign there, so each
+    /// pair of leaves can start with their common link, which saves two products in twelve.
+    #[inline(always)]
+    unsafe fn field_strength(&self, (m, n): (u32, u32)) -> ColorHermitian<F::Real> {
+        let one = F::Real::ONE;
+        let mut strength = ColorHermitian::ZERO;
+        for side in 0..2 {
+            let (sense, sign) = [(Sense::Forward, one), (Sense::Backward, -one)][side];
+            let first = self.step(m, sense);
+            // SAFETY: the launch contract.
+            let pair = unsafe {
+                let ahead = self.staple(first, self.step(n, Sense::Forward));
+                let behind = self.staple(first, self.step(n, Sense::Backward));
+                self.along(first, None).product(&ColorMatrix(ahead.0.plus_scaled(-one, &behind.0)))
+            };
+            let part = field_strength(&pair);
+            for k in 0..9 {
+                strength.0[k] = sign.mul_add(part.0[k], strength.0[k]);
+            }
+        }
+        strength
+    }
+
+    /// The real trace of the plaquette that starts forwards along `m`, then `n`.
+    #[inline(always)]
+    unsafe fn plaquette(&self, (m, n): (u32, u32)) -> f64 {
+        let (first, second) = (self.step(m, Sense::Forward), self.step(n, Sense::Forward));
+        // SAFETY: the launch contract.
+        let (link, staple) = unsafe { (self.along(first, None), self.staple(first, second)) };
+        link.adjoint().0.inner(&staple.0).re.to_f64()
+    }
+}
+
+/// The directions of plane 0, normal to a spatial axis, or of plane 1, along that axis and time.
+#[inline(always)]
+fn directions(axis: u32, plane: u32) -> (u32, u32) {
+    if plane == 0 { (pick([1, 2, 0, 0], axis), pick([2, 0, 1, 0], axis)) } else { (axis, TIME) }
+}
+
+/// Writes the clover term. The three spatial axes are the members, each with its Pauli component:
+/// a whole site would not fit a thread's registers.
+pub(crate) struct BuildClover<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
+    type Args = GaugeArgs;
+    type Output = ();
+
+    // Left to itself, the assembler spills with 18 doubles a link.
+    const MAX_REGISTERS: Option<u32> =
+        if size_of::<Form::Record<F>>() == 18 * size_of::<f64>() { Some(255) } else { None };
+
+    #[inline(always)]
+    unsafe fn run(args: &GaugeArgs, thread: Thread) {
+        let around = Neighbourhood::<F, Form>::new(&args.links, thread);
+        let axis = thread.member;
+        let [mut magnetic, mut electric] = [ColorHermitian::ZERO; 2];
+        for plane in 0..2 {
+            // The loop is too long to unroll, so its results shift along instead of being indexed.
+            magnetic = electric;
+            electric = Self::outlined(
+                #[inline(always)]
+                // SAFETY: the launch contract.
+                || unsafe { around.field_strength(directions(axis, plane)) },
+            );
+        }
+        let component: Vector<F::Real, 9> = must_cast(pauli_component(
+            axis,
+            Real::from_scalar(args.kappa_csw),
+            &magnetic,
+            &electric,
+        ));
+
+        let slot = args.clover.own::<CompactClover<F::Real>>(Thread { member: 0, ..thread });
+        let pair = size_of::<Complex<F::Real>>();
+        for k in 0..9 {
+            let address = slot.address((9 * axis as usize + k) * pair);
+            // SAFETY: the launch contract; each axis has its own third of the record.
+            unsafe { memory::store_part(&component, k * pair, pair, address) };
+        }
+    }
+}
+
+/// The sum of the real traces of the plaquettes, two planes for each of three members.
+pub(crate) struct Plaquette<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: LinkForm> Body for Plaquette<F, Form> {
+    type Args = GaugeArgs;
+    type Output = Sum<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &GaugeArgs, thread: Thread) -> Sum<1> {
+        let around = Neighbourhood::<F, Form>::new(&args.links, thread);
+        let mut sum = 0.0;
+        for plane in 0..2 {
+            // SAFETY: the launch contract.
+            sum += unsafe { around.plaquette(directions(thread.member, plane)) };
+        }
+        Sum([sum])
+    }
+}
+
+impl GaugeArgs {
+    #[inline(always)]
+    fn is_last_time_link(&self, thread: Thread) -> bool {
+        let lattice = &self.links.frame.inner;
+        let site = lattice.site(thread.index, thread.parity);
+        self.has_last_slice && thread.member == TIME && lattice.is_edge(site, 3, Sense::Forward)
+    }
+}
+
+/// The worst error that storing two rows would make, and the worst `|det + 1|` on the last time
+/// links.
+pub(crate) struct SurveyLinks<F, Form>(PhantomData<(F, Form)>);
+
+impl<F: Format, Form: LinkForm> Body for SurveyLinks<F, Form> {
+    type Args = GaugeArgs;
+    type Output = Largest<2>;
+
+    #[inline(always)]
+    unsafe fn run(args: &GaugeArgs, thread: Thread) -> Largest<2> {
+        // SAFETY: the launch contract.
+        let link =
+            ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
+        let determinant = link.determinant();
+        let from_minus_one = (determinant.re + 1.0).abs() + determinant.im.abs();
+        // A determinant that overflowed is far from -1 too.
+        let from_minus_one = if from_minus_one < 1.0 { from_minus_one } else { 1.0 };
+        let on_last_slice = if args.is_last_time_link(thread) { from_minus_one } else { 0.0 };
+        Largest([compression_error(&link), on_last_slice])
+    }
+}
+
+/// Negates the last time links, in place.
+pub(crate) struct NegateLastLinks<R>(PhantomData<R>);
+
+impl<R: Real> Body for NegateLastLinks<R> {
+    type Args = GaugeArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &GaugeArgs, thread: Thread) {
+        if args.is_last_time_link(thread) {
+            // SAFETY: the launch contract.
+            unsafe {
+                let link = TiledLinks::<R, ThreeRows>::load(&args.links, thread);
+                TiledLinks::<R, ThreeRows>::store(&args.links, thread, &link.scaled(-R::ONE));
+            }
+        }
+    }
+}

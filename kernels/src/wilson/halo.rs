@@ -1,0 +1,108 @@
+//! Gathering what other ranks need: projected spinors for the stencil, and whole links.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    Scalar,
+    complex::zeros,
+    format::{Format, Packed},
+    spinor::Spinor,
+};
+
+use super::hop::projector;
+use crate::{
+    geometry::Sense,
+    launch::{Body, Thread},
+    layout::{
+        Load,
+        halo::{Face, Halo},
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// Marks a place in a list of sites that only fills up a tile.
+pub const NO_SITE: u32 = u32::MAX;
+
+/// The arguments for packing a halo, with a thread for each of its sites.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PackArgs {
+    /// The spinors.
+    pub input: Tiles,
+    /// For each site of the halo, its index in `input`, or [`NO_SITE`].
+    pub sites: *const u32,
+    /// What is sent.
+    pub halo: Halo,
+    /// 1 for H, -1 for its adjoint.
+    pub sign: Scalar,
+}
+
+pub(crate) struct Pack<F>(PhantomData<F>);
+
+impl<F: Format> Body for Pack<F> {
+    type Args = PackArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &PackArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        let index = unsafe { *args.sites.add(thread.index as usize) };
+        if index == NO_SITE {
+            return;
+        }
+        // SAFETY: the launch contract.
+        let spinor: Spinor<F::Real> =
+            unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
+        let (mut own_face, mut half) = (Face::default(), zeros());
+        for direction in 0..4 {
+            for side in 0..2 {
+                let sense = Sense::BOTH[side];
+                let face = args.halo.face(direction, sense);
+                if thread.index.wrapping_sub(face.start) < face.length {
+                    (own_face, half) =
+                        (face, projector(args.sign, direction, sense).project(&spinor));
+                }
+            }
+        }
+        let slot = args.halo.slot::<F>(own_face, thread.member, thread.index - own_face.start);
+        // SAFETY: the launch contract.
+        unsafe { slot.store(&Packed::<F, 6>::pack(&half)) }
+    }
+}
+
+/// The arguments for moving listed records between tiles and a message, whatever their format.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ListedArgs {
+    /// The field.
+    pub field: Tiles,
+    /// The lexicographic index in `field` of each thread's site, and its parity in the top bit.
+    pub sites: *const u32,
+    /// The message, with a record for each thread.
+    pub message: Tiles,
+    /// The size of a record.
+    pub bytes: usize,
+    /// Whether the message is written, not the field.
+    pub outgoing: bool,
+}
+
+pub(crate) struct MoveListed;
+
+impl Body for MoveListed {
+    type Args = ListedArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &ListedArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        let site = unsafe { *args.sites.add(thread.index as usize) };
+        let field = args.field.slot(args.bytes, thread.member, site >> 31, (site << 1) >> 2);
+        let message = args.message.slot(args.bytes, thread.member, 0, thread.index);
+        for word in 0..args.bytes / 4 {
+            let (field, message) = (field.address(4 * word), message.address(4 * word));
+            let (from, to) = if args.outgoing { (field, message) } else { (message, field) };
+            // SAFETY: the launch contract.
+            unsafe { to.cast::<u32>().write(from.cast::<u32>().read()) };
+        }
+    }
+}

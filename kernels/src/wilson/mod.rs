@@ -1,0 +1,10 @@
+//! The Wilson-clover operator: its site terms, its stencils, and what they need from the links.
+
+pub mod clover;
+pub mod gauge;
+#[cfg(feature = "halo")]
+pub mod halo;
+pub mod hop;
+pub mod site_operator;
+pub mod stencil;
+pub mod table;

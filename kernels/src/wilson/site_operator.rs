@@ -1,0 +1,360 @@
+//! The operators that act within a site: `C + i a γ5`, its inverse, and `(1 + i a γ5) C`.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    Complex, Real, Scalar,
+    clover::CloverBlock,
+    complex::{self, VectorOps},
+    elimination::{Lu, PivotedLu},
+    format::{Format, Packed},
+    spinor::{self, HalfSpinor, Spinor},
+};
+
+use crate::{
+    gpu::memory::Access,
+    launch::{Body, Thread},
+    layout::{
+        Load, Store,
+        clover::{CloverForm, CloverLayout, TiledClover},
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// The numbers in a site operator.
+///
+/// A product is `factor C + i a γ5`, an inverse `factor (C + i a γ5)⁻¹`. The imaginary part of
+/// `factor` carries a γ5, like `a`; an inverse ignores it.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Coefficients {
+    /// See above.
+    pub factor: Complex<Scalar>,
+    /// See above.
+    pub a: Scalar,
+}
+
+/// The arguments of a site operator. The output may be the input.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SiteArgs<Spinors, Clover> {
+    /// The spinors that are read.
+    pub input: Spinors,
+    /// The spinors that are written.
+    pub output: Spinors,
+    /// C.
+    pub clover: Clover,
+    /// `(C² + a²)⁻¹`, for the stored inverse.
+    pub inverse: Clover,
+    /// The numbers.
+    pub coefficients: Coefficients,
+    /// The sites of a parity.
+    pub sites: u32,
+    /// The size of the batch.
+    pub sources: u32,
+    /// How far ahead a thread prefetches: in sources if it loops over them, and otherwise in sites.
+    pub lookahead: u32,
+}
+
+/// What an operator needs on one chirality.
+#[derive(Clone, Copy)]
+pub(crate) struct Ingredients<R> {
+    block: CloverBlock<R>,
+    inverse: CloverBlock<R>,
+    factor: Complex<R>,
+    a: R,
+}
+
+impl<R: Real> Ingredients<R> {
+    /// `if first { a } else { b }`, number by number so that they stay in registers.
+    #[inline(always)]
+    fn choose(first: bool, a: &Self, b: &Self) -> Self {
+        let (pick, mut chosen) = (|a: R, b: R| if first { a } else { b }, *a);
+        for k in 0..36 {
+            chosen.block.0[k] = pick(a.block.0[k], b.block.0[k]);
+            chosen.inverse.0[k] = pick(a.inverse.0[k], b.inverse.0[k]);
+        }
+        chosen.factor.im = pick(a.factor.im, b.factor.im);
+        chosen.a = pick(a.a, b.a);
+        chosen
+    }
+}
+
+/// An operator on one chirality: some work on the block alone, then some for each spinor.
+pub(crate) trait BlockOperator {
+    const USES_STORED_INVERSE: bool = false;
+    type Prepared<R: Real>;
+
+    fn prepare<R: Real>(with: &Ingredients<R>) -> Self::Prepared<R>;
+    fn apply<R: Real>(
+        with: &Ingredients<R>,
+        prepared: &Self::Prepared<R>,
+        v: &HalfSpinor<R>,
+    ) -> HalfSpinor<R>;
+}
+
+/// `factor C + i a γ5`.
+pub(crate) struct Multiply;
+
+impl BlockOperator for Multiply {
+    type Prepared<R: Real> = ();
+
+    #[inline(always)]
+    fn prepare<R: Real>(_: &Ingredients<R>) {}
+
+    #[inline(always)]
+    fn apply<R: Real>(with: &Ingredients<R>, (): &(), v: &HalfSpinor<R>) -> HalfSpinor<R> {
+        with.block.apply(v).times(with.factor).plus_imaginary(with.a, v)
+    }
+}
+
+/// The inverse by elimination, for a safely definite C.
+pub(crate) struct Solve;
+
+/// The inverse by elimination with pivoting, for any C.
+pub(crate) struct Pivoted;
+
+macro_rules! eliminations {
+    ($($operator:ident: $factors:ident),*) => {$(
+        impl BlockOperator for $operator {
+            type Prepared<R: Real> = $factors<R>;
+
+            #[inline(always)]
+            fn prepare<R: Real>(with: &Ingredients<R>) -> $factors<R> {
+                $factors::new(&with.block, with.a)
+            }
+
+            #[inline(always)]
+            fn apply<R: Real>(
+                with: &Ingredients<R>,
+                factors: &$factors<R>,
+                v: &HalfSpinor<R>,
+            ) -> HalfSpinor<R> {
+                factors.solve(v).scaled(with.factor.re)
+            }
+        }
+    )*};
+}
+
+eliminations!(Solve: Lu, Pivoted: PivotedLu);
+
+/// The inverse as `(C² + a²)⁻¹ (C - i a γ5)`.
+pub(crate) struct Stored;
+
+impl BlockOperator for Stored {
+    const USES_STORED_INVERSE: bool = true;
+    type Prepared<R: Real> = ();
+
+    #[inline(always)]
+    fn prepare<R: Real>(_: &Ingredients<R>) {}
+
+    #[inline(always)]
+    fn apply<R: Real>(with: &Ingredients<R>, (): &(), v: &HalfSpinor<R>) -> HalfSpinor<R> {
+        with.inverse.apply(&with.block.apply_twisted(-with.a, v)).scaled(with.factor.re)
+    }
+}
+
+#[inline(always)]
+unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
+    args: &SiteArgs<Spinors, Clover::Array>,
+    thread: Thread,
+) -> [Ingredients<Clover::Real>; 2] {
+    // SAFETY: the launch contract.
+    let blocks = unsafe { Clover::blocks(&args.clover, thread) };
+    let inverses = if Op::USES_STORED_INVERSE {
+        // SAFETY: the launch contract.
+        unsafe { Clover::Inverse::blocks(&args.inverse, thread) }
+    } else {
+        blocks
+    };
+    by_chirality(&args.coefficients, &blocks, &inverses)
+}
+
+#[inline(always)]
+fn by_chirality<R: Real>(
+    coefficients: &Coefficients,
+    blocks: &[CloverBlock<R>; 2],
+    inverses: &[CloverBlock<R>; 2],
+) -> [Ingredients<R>; 2] {
+    let (factor, a) = (complex::from_scalar(coefficients.factor), R::from_scalar(coefficients.a));
+    [
+        Ingredients { block: blocks[0], inverse: inverses[0], factor, a },
+        Ingredients {
+            block: blocks[1],
+            inverse: inverses[1],
+            factor: complex::conj(factor),
+            a: -a,
+        },
+    ]
+}
+
+/// Finishes one chirality before it starts the other, which halves the registers that it needs.
+#[inline(always)]
+fn apply_once<R: Real, Op: BlockOperator>(
+    ingredients: &[Ingredients<R>; 2],
+    input: &Spinor<R>,
+) -> Spinor<R> {
+    let mut halves = spinor::split(input);
+    for side in 0..2 {
+        let with = &ingredients[side];
+        halves[side] = Op::apply(with, &Op::prepare(with), &halves[side]);
+    }
+    spinor::join(halves)
+}
+
+/// A thread for each site of each source.
+pub(crate) struct EachSource<Spinors, Clover, Op>(PhantomData<(Spinors, Clover, Op)>);
+
+impl<Spinors, Clover, Op> Body for EachSource<Spinors, Clover, Op>
+where
+    Spinors: Load<12> + Store<12>,
+    Clover: CloverLayout<Real = Spinors::Real>,
+    Op: BlockOperator,
+{
+    type Args = SiteArgs<Spinors::Array, Clover::Array>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        // SAFETY: the launch contract; a site is read whole before it is written.
+        unsafe {
+            // The compiler delays each load until its value is needed, so even a thread's own spinor
+            // is worth prefetching.
+            let ahead = Thread { index: thread.index + args.lookahead, ..thread };
+            if ahead.index < args.sites {
+                Spinors::prefetch(&args.input, ahead);
+                if args.lookahead > 0 {
+                    Clover::prefetch(&args.clover, ahead);
+                }
+            }
+            let input = Spinors::load(&args.input, thread);
+            let ingredients = ingredients::<_, Clover, Op>(args, thread);
+            Spinors::store(&args.output, thread, &apply_once::<_, Op>(&ingredients, &input));
+        }
+    }
+}
+
+/// As [`EachSource`], but with every load issued before any arithmetic. For the 16-bit inverse of a
+/// general term the assembler would otherwise wait for memory seven times in a row.
+pub(crate) struct EachSourceLoadingFirst<F, Form, Op>(PhantomData<(F, Form, Op)>);
+
+impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for EachSourceLoadingFirst<F, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        // SAFETY: the launch contract; a site is read whole before it is written.
+        unsafe {
+            let input: Packed<F, 12> =
+                args.input.own::<Packed<F, 12>>(thread).load(Access::Coherent);
+            let slot = args.clover.own::<Form::Record<F>>(Thread { member: 0, ..thread });
+            let clover = slot.load(Access::Streaming);
+            // There is always a source, so this never returns; but it cannot be decided without
+            // every load, and no barrier holds the assembler's loads in place.
+            if args.sources | word_of_each_piece(&input) | word_of_each_piece(&clover) == 0 {
+                return;
+            }
+            let blocks = Form::blocks::<F>(&clover);
+            let ingredients = by_chirality(&args.coefficients, &blocks, &blocks);
+            Tiled::<F>::store(
+                &args.output,
+                thread,
+                &apply_once::<_, Op>(&ingredients, &input.unpack()),
+            );
+        }
+    }
+}
+
+/// The union of the bits of one word from each piece of a record.
+#[inline(always)]
+fn word_of_each_piece<T: bytemuck::Pod>(record: &T) -> u32 {
+    let (words, mut bits): (&[u32], u32) =
+        (bytemuck::must_cast_slice(core::slice::from_ref(record)), 0);
+    for piece in 0..words.len().div_ceil(4) {
+        bits |= words[4 * piece];
+    }
+    bits
+}
+
+/// Applies `work` to each source in turn, with `prefetch` ahead of it.
+#[inline(always)]
+fn for_each_source<S, C>(
+    args: &SiteArgs<S, C>,
+    thread: Thread,
+    prefetch: impl Fn(Thread),
+    mut work: impl FnMut(Thread),
+) {
+    for source in 0..args.sources {
+        if args.lookahead > 0 && source + args.lookahead < args.sources {
+            prefetch(Thread { member: source + args.lookahead, ..thread });
+        }
+        work(Thread { member: source, ..thread });
+    }
+}
+
+/// A thread for each site, which prepares both blocks once and loops over the sources.
+pub(crate) struct AllSources<F, Form, Op>(PhantomData<(F, Form, Op)>);
+
+impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for AllSources<F, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
+        prefetch(thread);
+        // SAFETY: the launch contract; a site is read whole before it is written.
+        unsafe {
+            let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
+            let prepared = [Op::prepare(upper), Op::prepare(lower)];
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |thread| {
+                    let halves = spinor::split(&Tiled::<F>::load(&args.input, thread));
+                    let halves = [
+                        Op::apply(upper, &prepared[0], &halves[0]),
+                        Op::apply(lower, &prepared[1], &halves[1]),
+                    ];
+                    Tiled::<F>::store(&args.output, thread, &spinor::join(halves));
+                },
+            );
+        }
+    }
+}
+
+/// As [`AllSources`] with a thread for each chirality, which the grid counts as its two members.
+/// It needs half the registers, and a format whose chiralities share no scale.
+pub(crate) struct AllSourcesByChirality<R, Form, Op>(PhantomData<(R, Form, Op)>);
+
+impl<R: Real, Form: CloverForm, Op: BlockOperator> Body for AllSourcesByChirality<R, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        let side = thread.member;
+        let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
+        let prefetch = |thread| half(&args.input, thread).prefetch();
+        prefetch(Thread { member: 0, ..thread });
+        // SAFETY: the launch contract; a half is read whole before it is written.
+        unsafe {
+            let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
+            let with = &Ingredients::choose(side == 0, upper, lower);
+            let prepared = Op::prepare(with);
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |thread| {
+                    let input = half(&args.input, thread).load(Access::Coherent);
+                    half(&args.output, thread).store(&Op::apply(with, &prepared, &input));
+                },
+            );
+        }
+    }
+}

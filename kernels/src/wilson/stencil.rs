@@ -1,0 +1,321 @@
+//! The hopping term, fused with what follows it at the same site.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    Real, Scalar,
+    complex::VectorOps,
+    elimination::Lu,
+    format::Format,
+    spinor::{self, Chirality, Spinor},
+};
+
+use super::hop::{HopArgs, Reach};
+use crate::{
+    launch::{Body, Outlined, Partial, Sum, Thread},
+    layout::{
+        Load, Store,
+        clover::{CloverLayout, Compact, TiledClover},
+        links::LinkForm,
+        per_source::{ActiveMask, PerSource},
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// The arguments of a stencil. Below, `hop` is the weighted hopping term and T is `C + i a γ5`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StencilArgs {
+    /// The hopping term.
+    pub hop: HopArgs,
+    /// A field on the sites of the output. It may be the output.
+    pub x: Tiles,
+    /// The result.
+    pub output: Tiles,
+    /// A second result.
+    pub extra: Tiles,
+    /// C, compact; safely definite if it is inverted.
+    pub clover: Tiles,
+    /// The size of the batch.
+    pub sources: u32,
+    /// The twist.
+    pub a: Scalar,
+    /// A last factor for each chirality, where a stencil has one.
+    pub scales: [Scalar; 2],
+    /// The sources to work on. The others keep their values.
+    pub active: ActiveMask,
+    /// The step length of each source, where a stencil has one.
+    pub steps: PerSource<f64>,
+}
+
+impl StencilArgs {
+    /// `a γ5` on one chirality.
+    #[inline(always)]
+    fn twist<R: Real>(&self, side: usize) -> R {
+        Chirality::BOTH[side].signed(R::from_scalar(self.a))
+    }
+
+    #[inline(always)]
+    unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
+        // SAFETY: the launch contract.
+        unsafe { Tiled::<F>::load(&self.x, thread) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_scaled<F: Format>(&self, thread: Thread, spinor: &Spinor<F::Real>) {
+        let mut halves = spinor::split(spinor);
+        for side in 0..2 {
+            halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
+        }
+        // SAFETY: the launch contract.
+        unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) }
+    }
+
+    /// This thread's site in each source of its group, unless none is active. An active one stands
+    /// in for one that is inactive or past the batch, and is then stored twice. With a branch round
+    /// the store, the compiler would move that source's arithmetic there, and spill all it loaded.
+    #[inline(always)]
+    unsafe fn group<const N: usize>(&self, thread: Thread) -> Option<[Thread; N]> {
+        let first = thread.member * N as u32;
+        let mut runs = [false; N];
+        let mut stand_in = None;
+        for k in 0..N {
+            let source = first + k as u32;
+            // SAFETY: the launch contract.
+            runs[k] = (k == 0 || source < self.sources) && unsafe { self.active.includes(source) };
+            stand_in = if runs[k] { Some(source) } else { stand_in };
+        }
+        let mut threads = [Thread { member: stand_in?, ..thread }; N];
+        for k in 0..N {
+            threads[k].member = if runs[k] { first + k as u32 } else { threads[k].member };
+        }
+        Some(threads)
+    }
+
+    /// `T⁻¹` on each of `hops`.
+    #[inline(always)]
+    unsafe fn solve<F: Format, const N: usize>(
+        &self,
+        thread: Thread,
+        hops: &[Spinor<F::Real>; N],
+    ) -> [Spinor<F::Real>; N] {
+        Self::outlined(
+            #[inline(always)]
+            || {
+                // SAFETY: the launch contract.
+                let blocks = unsafe { TiledClover::<F, Compact>::blocks(&self.clover, thread) };
+                let mut solved = *hops;
+                for side in 0..2 {
+                    let lu = Lu::new(&blocks[side], self.twist(side));
+                    for k in 0..N {
+                        let mut halves = spinor::split(&solved[k]);
+                        halves[side] = lu.solve(&halves[side]);
+                        solved[k] = spinor::join(halves);
+                    }
+                }
+                solved
+            },
+        )
+    }
+}
+
+/// What a stencil does with the hopping terms of `N` sources.
+pub(crate) trait Epilogue<const N: usize> {
+    type Output: Partial;
+
+    /// What skipped sources return.
+    const NOTHING: Self::Output;
+
+    /// The best cap on registers in 16 bits without phases, where one was found.
+    const TUNED_REGISTERS: Option<u32> = None;
+
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) -> Self::Output;
+}
+
+/// `output = scales (hop + x)`, where `x` may be [`Tiles::NONE`].
+pub(crate) struct Plain;
+
+impl Epilogue<1> for Plain {
+    type Output = ();
+    const NOTHING: () = ();
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) {
+        let mut sum = *hop;
+        // SAFETY: the launch contract.
+        unsafe {
+            if !args.x.base.is_null() {
+                sum = sum.plus_scaled(Real::ONE, &args.x::<F>(thread));
+            }
+            args.store_scaled::<F>(thread, &sum);
+        }
+    }
+}
+
+/// `output = scales (hop + T x)`.
+pub(crate) struct Twisted;
+
+impl Epilogue<1> for Twisted {
+    type Output = ();
+    const NOTHING: () = ();
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut halves = spinor::split(&args.x::<F>(thread));
+            let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
+            for side in 0..2 {
+                let a = args.twist(side);
+                halves[side] = blocks[side].apply_twisted(a, &halves[side]);
+            }
+            args.store_scaled::<F>(thread, &hop.plus_scaled(Real::ONE, &spinor::join(halves)));
+        }
+    }
+}
+
+/// `output = T⁻¹ hop`.
+pub(crate) struct Inverse;
+
+impl<const N: usize> Epilogue<N> for Inverse {
+    type Output = ();
+    const NOTHING: () = ();
+    // One to a thread, twelve sources on an H100 take 1.61 ms; 1.73 ms with the assembler's 128.
+    const TUNED_REGISTERS: Option<u32> = if N == 1 { Some(120) } else { None };
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let solved = args.solve::<F, N>(threads[0], hops);
+            for k in 0..N {
+                Tiled::<F>::store(&args.output, threads[k], &solved[k]);
+            }
+        }
+    }
+}
+
+/// `output = x + T⁻¹ hop`.
+pub(crate) struct InversePlus;
+
+impl<const N: usize> Epilogue<N> for InversePlus {
+    type Output = ();
+    const NOTHING: () = ();
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut sums = args.solve::<F, N>(threads[0], hops);
+            for k in 0..N {
+                sums[k] = sums[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+            }
+            for k in 0..N {
+                Tiled::<F>::store(&args.output, threads[k], &sums[k]);
+            }
+        }
+    }
+}
+
+/// `output = x + T⁻¹ hop`, its squared norm, and from the same factors `extra = T⁻† output`, with
+/// which the adjoint Schur operator starts.
+pub(crate) struct CgForward;
+
+impl Epilogue<1> for CgForward {
+    type Output = Sum<1>;
+    const NOTHING: Sum<1> = Sum([0.0]);
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) -> Sum<1> {
+        Self::outlined(
+            #[inline(always)]
+            // SAFETY: the launch contract.
+            || unsafe {
+                let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
+                let (mut output, mut extra) =
+                    (spinor::split(&args.x::<F>(thread)), spinor::split(hop));
+                for side in 0..2 {
+                    let lu = Lu::new(&blocks[side], args.twist(side));
+                    output[side] = lu.solve(&extra[side]).plus_scaled(Real::ONE, &output[side]);
+                    extra[side] = lu.solve_adjoint(&output[side]);
+                }
+                let output = spinor::join(output);
+                Tiled::<F>::store(&args.output, thread, &output);
+                Tiled::<F>::store(&args.extra, thread, &spinor::join(extra));
+                Sum([output.inner(&output).re.to_f64()])
+            },
+        )
+    }
+}
+
+/// `output -= step (x + hop)`, which updates CG's residual. Returns its squared norm.
+pub(crate) struct CgBackward;
+
+impl Epilogue<1> for CgBackward {
+    type Output = Sum<1>;
+    const NOTHING: Sum<1> = Sum([0.0]);
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        [thread]: [Thread; 1],
+        [hop]: &[Spinor<F::Real>; 1],
+    ) -> Sum<1> {
+        // SAFETY: the launch contract.
+        unsafe {
+            let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, thread);
+            let product = hop.plus_scaled(Real::ONE, &args.x::<F>(thread));
+            let residual =
+                old.plus_scaled(Real::from_f64(-args.steps.get(thread.member)), &product);
+            Tiled::<F>::store(&args.output, thread, &residual);
+            Sum([residual.inner(&residual).re.to_f64()])
+        }
+    }
+}
+
+/// A thread takes `N` sources, which then share the decoding of links and the factors of T. The
+/// grid has a member for each such group.
+pub(crate) struct FusedHop<In, F, Form, Then, const N: usize = 1>(PhantomData<(In, F, Form, Then)>);
+
+impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Body
+    for FusedHop<In, F, Form, Then, N>
+{
+    type Args = StencilArgs;
+    type Output = Then::Output;
+
+    const MAX_REGISTERS: Option<u32> =
+        if F::IS_BIASED && !In::COMPLEX_WEIGHTS { Then::TUNED_REGISTERS } else { None };
+
+    #[inline(always)]
+    unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {
+        // SAFETY: the launch contract.
+        unsafe {
+            let Some(threads) = args.group::<N>(thread) else { return Then::NOTHING };
+            Then::finish::<F>(args, threads, &args.hop.sums::<F, Form, In, N>(threads))
+        }
+    }
+}

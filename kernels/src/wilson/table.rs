@@ -1,0 +1,152 @@
+//! The variants of the site operators, the stencils and the kernels that read links.
+
+use super::{
+    clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
+    gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
+    hop::{Local, Unphased},
+    site_operator::{
+        AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
+        SiteArgs, Solve, Stored,
+    },
+    stencil::{CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, StencilArgs, Twisted},
+};
+#[cfg(feature = "halo")]
+use super::{
+    halo::{ListedArgs, MoveListed, Pack, PackArgs},
+    hop::Remote,
+};
+use crate::{
+    launch::table::table,
+    layout::{
+        caller::{CallerSpinors, SiteMajor},
+        clover::{Compact, General, TiledClover},
+        links::{ThreeRows, TwoRows},
+        quda::{Quda, QudaArray},
+        tiles::{Tiled, Tiles},
+    },
+    variant::{CloverForm, Epilogue, F16, F32, F64, Fixed16, LinkForm, SiteOp, Soft, Storage},
+};
+
+/// A site operator with spinors and clover term in tiles.
+type OnTiles<F, Form, Op> = EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
+
+table! {
+    /// A site operator on our fields.
+    fn site(storage: Storage, form: CloverForm, op: SiteOp) -> SiteArgs<Tiles, Tiles> {
+        (F64 | F32 | Fixed16 | F16 | Soft, Compact | General, Multiply | Pivoted | Stored)
+            => <F, Form, Op> OnTiles<F, Form, Op>;
+        (F64 | F32 | Soft, Compact | General, Solve) => <F, Form, Op> OnTiles<F, Form, Op>;
+        (Fixed16 | F16, Compact, Solve) => <F, Form, Op> OnTiles<F, Form, Op>;
+        (Fixed16 | F16, General, Solve) => <F, Form, Op> EachSourceLoadingFirst<F, Form, Op>;
+    }
+
+    /// [`site`] with a loop over the batch, in 16 bits.
+    fn site_batch(storage: Storage, form: CloverForm, op: SiteOp) -> SiteArgs<Tiles, Tiles> {
+        (Fixed16 | F16, Compact | General, Multiply | Solve | Stored)
+            => <F, Form, Op> AllSources<F, Form, Op>;
+    }
+
+    /// The same with a loop over the batch and a thread for each chirality.
+    fn site_batch_by_chirality(storage: Storage, form: CloverForm, op: SiteOp)
+        -> SiteArgs<Tiles, Tiles>
+    {
+        (F64 | F32, Compact | General, Multiply | Solve | Stored)
+            => <R, Form, Op> AllSourcesByChirality<R, Form, Op>;
+    }
+
+    /// A site operator on a caller's site-major spinors.
+    fn site_on_caller(storage: Storage, form: CloverForm, op: SiteOp)
+        -> SiteArgs<CallerSpinors, Tiles>
+    {
+        (F64 | F32, Compact | General, Multiply | Solve | Pivoted | Stored)
+            => <R, Form, Op> EachSource<SiteMajor<R>, TiledClover<R, Form>, Op>;
+    }
+
+    /// A site operator on QUDA's arrays.
+    fn site_on_quda(storage: Storage, op: SiteOp) -> SiteArgs<QudaArray, QudaArray> {
+        (F64 | F32 | Fixed16, Multiply | Stored) => <F, Op> EachSource<Quda<F>, Quda<F>, Op>;
+    }
+
+    /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
+    fn stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+        (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+    }
+
+    /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
+    /// for the stencils whose speed is set by their instructions, not by memory.
+    fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
+        (F32 | Fixed16, TwoRows, Inverse | InversePlus | CgForward | CgBackward)
+            => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
+    }
+
+    /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way.
+    fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
+        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
+    }
+
+    /// The same for boundary phases that are all signs.
+    fn stencil_pairs_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
+        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
+            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
+    }
+
+    /// [`stencil`] on sites whose neighbours may be on another rank.
+    #[cfg(feature = "halo")]
+    fn halo_stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
+            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
+        (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
+            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
+    }
+
+    /// Projects the spinors that other ranks need.
+    #[cfg(feature = "halo")]
+    fn pack_halo(storage: Storage) -> PackArgs {
+        (F64 | F32 | Fixed16) => <F> Pack<F>;
+    }
+
+    /// Moves links to or from a message.
+    #[cfg(feature = "halo")]
+    fn move_listed() -> ListedArgs {
+        () => <> MoveListed;
+    }
+
+    /// Whether a clover term needs the inverse with pivoting.
+    fn survey_clover(storage: Storage, form: CloverForm) -> CloverArgs {
+        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> NeedsPivoting<F, Form>;
+    }
+
+    /// Its log-determinant, or its first singular site.
+    fn pivoted_log_det(storage: Storage, form: CloverForm) -> CloverArgs {
+        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> LogDet<F, Form>;
+    }
+
+    /// Its stored inverse.
+    fn pivoted_invert(storage: Storage, form: CloverForm) -> CloverArgs {
+        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> Invert<F, Form>;
+    }
+
+    /// The clover term of a gauge field.
+    fn build_clover(storage: Storage, form: LinkForm) -> GaugeArgs {
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> BuildClover<F, Form>;
+    }
+
+    /// Its plaquette.
+    fn plaquette(storage: Storage, form: LinkForm) -> GaugeArgs {
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> Plaquette<F, Form>;
+    }
+
+    /// Whether its links can be compressed, and whether they carry a boundary sign.
+    fn survey_links(storage: Storage, form: LinkForm) -> GaugeArgs {
+        (F64 | F32 | Fixed16, ThreeRows) => <F, Form> SurveyLinks<F, Form>;
+    }
+
+    /// Takes that sign off.
+    fn negate_last_links(storage: Storage) -> GaugeArgs {
+        (F64 | F32) => <R> NegateLastLinks<R>;
+    }
+}

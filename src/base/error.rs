@@ -1,0 +1,182 @@
+//! Everything that can go wrong.
+
+use twisted_clover_site::Extents;
+
+use crate::base::{
+    report::{SolveReport, StopCause},
+    sites::Sites,
+};
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Unless the call says otherwise, its outputs are untouched.
+///
+/// Each call lists the errors that are its own. Beyond those, any call can give [`Self::Driver`] or
+/// [`Self::OtherRank`], any that makes a field [`Self::OutOfMemory`], and any that takes a number
+/// [`Self::InvalidParameter`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The extents cannot be split into even and odd sites.
+    #[error("the extents {0} are not all even and positive")]
+    InvalidExtents(Extents),
+    /// The lattice has more sites than the index type holds.
+    #[error("the extents {0} give more than 2^31 sites")]
+    TooManySites(Extents),
+    /// A parameter is NaN, infinite or out of range.
+    #[error("{name} is {value}, but must be {expected}")]
+    #[non_exhaustive]
+    InvalidParameter {
+        /// The parameter.
+        name: &'static str,
+        /// What it was.
+        value: f64,
+        /// What it should have been.
+        expected: &'static str,
+    },
+    /// Fields live on different devices.
+    #[error("the fields are on different devices")]
+    DeviceMismatch,
+    /// Fields belong to lattices that differ in extents, convention or ranks.
+    #[error("the fields belong to different lattices: {0}")]
+    LatticeMismatch(String),
+    /// A field does not cover the sites that the call needs.
+    #[error("`{argument}` covers {found}, where {expected} are needed")]
+    #[non_exhaustive]
+    SitesMismatch {
+        /// The field's name among the call's arguments.
+        argument: &'static str,
+        /// What the call needs.
+        expected: Sites,
+        /// What the field covers.
+        found: Sites,
+    },
+    /// A field covers both parities where the call needs one.
+    #[error("a Schur operator acts on a field of one parity, not on all sites")]
+    NeedsOneParity,
+    /// Batches differ in size.
+    #[error("`{argument}` holds {found} sources, where {expected} are needed")]
+    #[non_exhaustive]
+    SourcesMismatch {
+        /// The field's name among the call's arguments.
+        argument: &'static str,
+        /// What the call needs.
+        expected: usize,
+        /// What the field holds.
+        found: usize,
+    },
+    /// An array has the wrong length.
+    #[error("an array holds {found} values, where {expected} are needed")]
+    #[non_exhaustive]
+    WrongLength {
+        /// What the call needs.
+        expected: usize,
+        /// What the array holds.
+        found: usize,
+    },
+    /// A caller's pointer cannot be used.
+    #[error("the pointer {0}")]
+    InvalidPointer(&'static str),
+    /// An output overlaps an input, or another output.
+    #[error("an output overlaps another array")]
+    Overlap,
+    /// A caller's site table cannot be used.
+    #[error("the site table {0}")]
+    InvalidSiteTable(String),
+    /// An imported or converted value is NaN, infinite, or too large for the precision.
+    #[error("a value at the site (x, y, z, t) = {site:?} is not finite in this precision")]
+    #[non_exhaustive]
+    NotFinite {
+        /// The first such site, as x, y, z, t.
+        site: [usize; 4],
+    },
+    /// A block of `C + i a γ5` has a pivot under epsilon times its norm.
+    #[error("the twisted clover matrix is singular at the site (x, y, z, t) = {site:?}")]
+    #[non_exhaustive]
+    Singular {
+        /// The first such site, as x, y, z, t.
+        site: [usize; 4],
+    },
+    /// `(C² + a²)⁻¹` overflows or underflows. The inverse solved on the fly does not.
+    #[error("the stored inverse does not fit this precision at the site (x, y, z, t) = {site:?}")]
+    #[non_exhaustive]
+    InverseOutOfRange {
+        /// The first such site, as x, y, z, t.
+        site: [usize; 4],
+    },
+    /// A solve ended above its tolerance. The solution field holds the best that was found.
+    #[error(
+        "the solver stopped at a residual of {:.3e} after {} iterations: {cause}",
+        report.residual, report.iterations
+    )]
+    #[non_exhaustive]
+    NotConverged {
+        /// Why it stopped.
+        cause: StopCause,
+        /// How far it came.
+        report: Box<SolveReport>,
+    },
+    /// The library does not offer this combination.
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
+    /// Text that names no device.
+    #[error("`{0}` is not a device: use cpu, cuda or cuda:N")]
+    UnknownDevice(String),
+    /// A GPU was asked of a build that has none.
+    #[error("this build has no GPU support: build it with the feature `cuda`")]
+    CudaNotBuilt,
+    /// There is no GPU with this number.
+    #[error("there is no GPU {ordinal}: the driver sees {count}")]
+    #[non_exhaustive]
+    NoSuchGpu {
+        /// The GPU asked for.
+        ordinal: u32,
+        /// How many there are.
+        count: u32,
+    },
+    /// The device cannot supply this much memory.
+    #[error("the device has too little memory for {bytes} more bytes")]
+    OutOfMemory {
+        /// The size of the allocation that failed.
+        bytes: usize,
+    },
+    /// The CUDA driver is too old, or a call to it failed.
+    #[error("the CUDA driver failed in {operation} with code {code}: {detail}")]
+    #[non_exhaustive]
+    Driver {
+        /// The driver's function.
+        operation: &'static str,
+        /// Its `CUresult`.
+        code: i32,
+        /// What is known about the cause.
+        detail: String,
+    },
+    /// A grid of ranks does not fit the lattice or the communicator.
+    #[error("the grid of ranks {0}")]
+    InvalidRanks(String),
+    /// The same call failed on another rank.
+    #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
+    OtherRank {
+        /// The lowest rank that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
+}
+
+/// Passes `value` on if it is finite.
+pub(crate) fn finite(name: &'static str, value: f64) -> Result<f64> {
+    require(value.is_finite(), name, value, "finite")?;
+    Ok(value)
+}
+
+pub(crate) fn require(
+    holds: bool,
+    name: &'static str,
+    value: f64,
+    expected: &'static str,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::InvalidParameter { name, value, expected }) }
+}

@@ -1,0 +1,46 @@
+//! The ranks of a lattice in a build without MPI: always one. `ranks.rs` documents these methods.
+
+use twisted_clover_kernels::{
+    geometry::{Geometry, Placement},
+    launch::Reduction,
+};
+
+use crate::base::error::Result;
+
+#[derive(Default)]
+pub(crate) struct Ranks(());
+
+impl Ranks {
+    pub(crate) fn count(&self) -> usize {
+        1
+    }
+
+    pub(crate) fn is_split(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome
+    }
+
+    pub(crate) fn combine(
+        &self,
+        _values: &mut [f64],
+        _reduction: Reduction,
+        read: Result<()>,
+    ) -> Result<()> {
+        read
+    }
+
+    pub(crate) fn any(&self, holds: bool) -> bool {
+        holds
+    }
+
+    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
+        failure
+    }
+
+    pub(crate) fn frame(&self, geometry: &Geometry) -> Placement {
+        Placement { inner: *geometry, outer: *geometry, origin: [0; 4] }
+    }
+}

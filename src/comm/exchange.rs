@@ -1,0 +1,118 @@
+//! Sending the faces of a rank's sites to its neighbours, as bytes, while the device works on.
+
+use twisted_clover_kernels::geometry::Sense;
+
+use crate::{
+    base::error::Result,
+    comm::{communicator::Message, rank_grid::Transport, split::Split},
+    device::{backend::Place, buffer::Buffer, handle::Device},
+};
+
+/// What is sent and what is received, on the device and in pinned host memory.
+#[derive(Default)]
+pub(crate) struct FaceBuffers {
+    device: [Option<Buffer>; 2],
+    host: [Option<Buffer>; 2],
+}
+
+/// Two buffers of one size.
+#[derive(Clone, Copy)]
+struct Ends {
+    outgoing: *mut u8,
+    incoming: *mut u8,
+}
+
+/// The bytes of each face, by direction and then by the edge of the *receiving* rank that it is for.
+/// Faces follow one another in that order.
+pub(crate) type FaceBytes = [[usize; 2]; 4];
+
+/// Room for the faces that leave and for those that arrive.
+pub(crate) struct Exchange<'a> {
+    split: &'a Split,
+    device: &'a Device,
+    faces: FaceBytes,
+    ends: Ends,
+    host: &'a mut [Option<Buffer>; 2],
+}
+
+impl<'a> Exchange<'a> {
+    pub(crate) fn new(
+        split: &'a Split,
+        device: &'a Device,
+        buffers: &'a mut FaceBuffers,
+        faces: FaceBytes,
+    ) -> Result<Self> {
+        let ends = reserve(split, device, Place::Device, &mut buffers.device, total(faces))?;
+        Ok(Self { split, device, faces, ends, host: &mut buffers.host })
+    }
+
+    /// Where a kernel packs the faces before [`Self::run`].
+    pub(crate) fn outgoing(&self) -> *mut u8 {
+        self.ends.outgoing
+    }
+
+    /// Where a kernel finds the neighbours' faces after it.
+    pub(crate) fn incoming(&self) -> *mut u8 {
+        self.ends.incoming
+    }
+
+    /// Moves each face to its receiver, and does `meanwhile`, which must touch neither end.
+    pub(crate) unsafe fn run(&mut self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Split { communicator, transport, .. } = self.split;
+        let backend = self.device.backend();
+        let bytes = total(self.faces);
+        let ends = self.ends;
+        // SAFETY: both ends are `bytes` long. No kernel is queued on what MPI or a copy aside touches:
+        // waiting for the packing also waits for the last reader of the incoming faces.
+        unsafe {
+            if *transport == Transport::Device && communicator.size() == 1 {
+                backend.copy(ends.outgoing, ends.incoming, bytes)?;
+                return meanwhile();
+            }
+            backend.synchronize()?;
+            if *transport == Transport::Device || backend.is_host() {
+                return communicator.exchange(&self.messages(ends), meanwhile);
+            }
+            let staged = reserve(self.split, self.device, Place::Host, self.host, bytes)?;
+            // A new buffer is still being zeroed.
+            backend.synchronize()?;
+            meanwhile()?;
+            backend.copy_aside(ends.outgoing, staged.outgoing, bytes)?;
+            communicator.exchange(&self.messages(staged), || Ok(()))?;
+            backend.copy_aside(staged.incoming, ends.incoming, bytes)
+        }
+    }
+
+    fn messages(&self, ends: Ends) -> Vec<Message> {
+        let mut messages = Vec::new();
+        let mut offset = 0;
+        for (direction, pair) in self.faces.into_iter().enumerate() {
+            for (edge, bytes) in Sense::BOTH.into_iter().zip(pair).filter(|&(_, bytes)| bytes > 0) {
+                let (to, from) = self.split.route(direction, edge);
+                let outgoing = ends.outgoing.wrapping_add(offset);
+                let incoming = ends.incoming.wrapping_add(offset);
+                messages.push(Message { outgoing, incoming, bytes, to, from });
+                offset += bytes;
+            }
+        }
+        messages
+    }
+}
+
+fn total(faces: FaceBytes) -> usize {
+    faces.as_flattened().iter().sum()
+}
+
+fn reserve(
+    split: &Split,
+    device: &Device,
+    place: Place,
+    [outgoing, incoming]: &mut [Option<Buffer>; 2],
+    bytes: usize,
+) -> Result<Ends> {
+    let allocate = || split.communicator.agree(Buffer::zeroed_in(place, device, bytes));
+    Ok(Ends {
+        outgoing: Buffer::at_least(outgoing, bytes, allocate)?.start(),
+        incoming: Buffer::at_least(incoming, bytes, allocate)?.start(),
+    })
+}

@@ -1,0 +1,94 @@
+//! A reference to a GPU's primary context, which the CUDA runtime and the caller share with us.
+
+use std::ptr;
+
+use cust::device::{Device, DeviceAttribute};
+
+use super::driver::{self, CUcontext, call, from_cust};
+use crate::base::error::{Error, Result};
+
+/// The oldest driver, as 1000 major + 10 minor, with every call that we make.
+const OLDEST_DRIVER: i32 = 11_040;
+/// The compute capability that the PTX is written for.
+const OLDEST_GPU: (i32, i32) = (7, 5);
+
+pub(super) struct Context {
+    raw: CUcontext,
+    pub(super) ordinal: i32,
+    pub(super) name: String,
+    /// The GPU and the driver, for errors that may be down to them.
+    pub(super) versions: String,
+}
+
+// SAFETY: a context may be current on any number of threads.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+/// The number of GPUs.
+pub(crate) fn count() -> Result<u32> {
+    // SAFETY: this call has no preconditions.
+    match unsafe { call!(cuInit(0)) } {
+        Err(Error::Driver { code: driver::NO_DEVICE, .. }) => Ok(0),
+        other => other.and_then(|()| Device::num_devices().map_err(from_cust("cuDeviceGetCount"))),
+    }
+}
+
+impl Context {
+    /// Unlike cust's `Context::new`, this leaves the thread's current context alone.
+    pub(super) fn retain(ordinal: u32) -> Result<Self> {
+        let count = count()?;
+        if ordinal >= count {
+            return Err(Error::NoSuchGpu { ordinal, count });
+        }
+        let device = Device::get_device(ordinal).map_err(from_cust("cuDeviceGet"))?;
+        let name = device.name().map_err(from_cust("cuDeviceGetName"))?;
+        let attribute =
+            |which| device.get_attribute(which).map_err(from_cust("cuDeviceGetAttribute"));
+        let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
+        let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
+        let mut driver = 0;
+        // SAFETY: the pointer is valid for the call.
+        unsafe { call!(cuDriverGetVersion(&mut driver)) }?;
+        let versions = format!(
+            "{name} has compute capability {major}.{minor} and a CUDA {}.{} driver",
+            driver / 1000,
+            driver % 1000 / 10
+        );
+        if driver < OLDEST_DRIVER || (major, minor) < OLDEST_GPU {
+            let detail = format!("{versions}; at least 7.5 and 11.4 are needed");
+            return Err(Error::Driver { operation: "cuDriverGetVersion", code: 0, detail });
+        }
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is valid for the call; `drop` releases the reference.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device.as_raw())) }?;
+        Ok(Self { raw, ordinal: device.as_raw(), name, versions })
+    }
+
+    pub(super) fn is(&self, other: CUcontext) -> bool {
+        self.raw == other
+    }
+
+    /// Makes this context current until the guard is dropped.
+    pub(super) fn enter(&self) -> Result<Current> {
+        // SAFETY: we hold a reference to the context.
+        unsafe { call!(cuCtxPushCurrent_v2(self.raw)) }.map(|()| Current(()))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that `retain` took.
+        unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.ordinal) };
+    }
+}
+
+/// Proof that our context is current; it restores the caller's when dropped.
+pub(super) struct Current(());
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        // SAFETY: this undoes the push in `enter`.
+        unsafe { driver::cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
+    }
+}

@@ -1,0 +1,82 @@
+//! Running a kernel.
+//!
+//! The `unsafe` functions here have the kernel crate's launch contract: the arguments must point at
+//! this device's memory, laid out as the kernel expects and large enough for the grid.
+
+use std::ptr;
+
+use twisted_clover_kernels::launch::{Grid, Kernel, Launch};
+use twisted_clover_primitives::lanes::WARP_SIZE;
+
+use crate::{
+    base::error::{Error, Result},
+    device::{backend::Job, handle::Device, tuning},
+};
+
+/// A kernel with its grid and arguments.
+pub(crate) struct Call<Args> {
+    pub(crate) kernel: Kernel<Args>,
+    pub(crate) launch: Launch<Args>,
+    pub(crate) warps_per_block: u32,
+}
+
+impl<Args> Call<Args> {
+    /// Takes the kernel as the table gives it: the public types keep it from being `None`.
+    pub(crate) fn new(kernel: Option<Kernel<Args>>, grid: Grid, args: Args) -> Result<Self> {
+        let kernel = kernel.ok_or(Error::Unsupported("this combination of precisions"))?;
+        Ok(Self { kernel, launch: Launch { grid, args }, warps_per_block: tuning::WARPS })
+    }
+
+    pub(crate) fn in_blocks_of(self, warps_per_block: u32) -> Self {
+        Self { warps_per_block, ..self }
+    }
+
+    /// Queues the kernel.
+    pub(crate) unsafe fn run(&self, device: &Device) -> Result<()> {
+        let warps = self.launch.grid.warps();
+        let step = if self.kernel.needs_own_block { 1 } else { self.warps_per_block };
+        let blocks = Blocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
+        let run_on_host = self.kernel.run_on_host;
+        // SAFETY: the launch contract.
+        unsafe {
+            blocks.run(device, self.kernel.name, &self.launch, |launch, block| {
+                run_on_host(launch, block * step..warps.min((block + 1) * step));
+            })
+        }
+    }
+}
+
+/// The threads of a launch, as the hardware sees them.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocks {
+    pub(crate) count: u32,
+    pub(crate) threads: u32,
+}
+
+/// Lets the CPU's threads share arguments that hold raw pointers.
+struct Shared<'a, T>(&'a T);
+
+// SAFETY: the launch contract keeps the threads of one launch from racing.
+unsafe impl<T> Sync for Shared<'_, T> {}
+
+impl Blocks {
+    /// Queues the entry `name` on a GPU, or calls `on_host` for each block on the CPU.
+    pub(crate) unsafe fn run<Parameter>(
+        self,
+        device: &Device,
+        name: &'static str,
+        parameter: &Parameter,
+        on_host: impl Fn(&Parameter, u32) + Sync,
+    ) -> Result<()> {
+        let shared = &Shared(parameter);
+        let job = Job {
+            name,
+            parameter: ptr::from_ref(parameter).cast(),
+            threads: self.threads,
+            blocks: self.count,
+            run_block: &move |block| on_host({ shared }.0, block),
+        };
+        // SAFETY: the launch contract.
+        if self.count == 0 { Ok(()) } else { unsafe { device.backend().launch(&job) } }
+    }
+}

@@ -1,0 +1,48 @@
+//! A backend, and the account of its memory.
+
+use std::sync::Mutex;
+
+use crate::{base::pool::lock, device::backend::Backend};
+
+/// What a [`Device`](crate::Device) has allocated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUse {
+    /// The bytes that it holds now.
+    pub bytes: usize,
+    /// The most that it has held at once.
+    pub peak_bytes: usize,
+    /// How many allocations it has made.
+    pub allocations: u64,
+}
+
+/// A backend, kept alive by every allocation on it.
+pub(crate) struct Memory {
+    backend: Box<dyn Backend>,
+    usage: Mutex<MemoryUse>,
+}
+
+impl Memory {
+    pub(crate) fn new(backend: impl Backend + 'static) -> Self {
+        Self { backend: Box::new(backend), usage: Mutex::default() }
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    pub(crate) fn usage(&self) -> MemoryUse {
+        *lock(&self.usage)
+    }
+
+    pub(super) fn note_allocation(&self, bytes: usize) {
+        let mut usage = lock(&self.usage);
+        usage.bytes += bytes;
+        usage.peak_bytes = usage.peak_bytes.max(usage.bytes);
+        usage.allocations += 1;
+    }
+
+    pub(super) fn note_free(&self, bytes: usize) {
+        lock(&self.usage).bytes -= bytes;
+    }
+}

@@ -1,0 +1,293 @@
+//! The twisted-clover Dirac operator.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use crate::{
+    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
+    dirac::{
+        memory::SolverMemory,
+        operator::{Operator, apply},
+    },
+    field::{
+        clover::CloverField,
+        clover_term::{CloverParameters, CloverTerm},
+        gauge::GaugeField,
+        spinor::SpinorField,
+        tiled::Workspace,
+        view::Space,
+    },
+    lattice::handle::Lattice,
+    operator::{schur::Schur, stencil::Stencil, terms::Terms},
+};
+
+/// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
+///
+/// It will not gain fields, so write it as a literal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parameters {
+    /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
+    pub kappa: f64,
+    /// The twisted mass, of either sign, as the lattice's convention means it.
+    pub mu: f64,
+    /// The Sheikholeslami-Wohlert coefficient.
+    pub csw: f64,
+}
+
+/// Which Schur operator a source is prepared for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SchurForm {
+    /// [`Operator::Schur`].
+    Asymmetric,
+    /// [`Operator::SymmetricSchur`].
+    Symmetric,
+}
+
+/// The twisted-clover Dirac operator on a gauge field, with its solver.
+///
+/// It owns its workspace: once it has seen the largest batch, applying it allocates nothing, and on
+/// one rank it does not wait for the device, except once for each mu if C needs pivoting.
+///
+/// ```
+/// use twisted_clover::*;
+///
+/// let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 8))?;
+/// let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35)?;
+/// let mut dirac = Dirac::new(&gauge, Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 })?;
+///
+/// let b = SpinorField::random(&lattice, Sites::All, 2)?;
+/// let mut x = SpinorField::zeros(&lattice, Sites::All)?;
+/// dirac.solve(&b, &mut x, &SolveOptions::new(1e-10))?;
+///
+/// let mut residual = SpinorField::zeros(&lattice, Sites::All)?;
+/// dirac.apply(Operator::Dirac, &x, &mut residual)?;
+/// residual.axpy(-1.0, &b)?;
+/// assert!(residual.norm_squared()? <= 1e-20 * b.norm_squared()?);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// A stencil cannot work in place, and the compiler sees to that:
+///
+/// ```compile_fail,E0502
+/// # use twisted_clover::*;
+/// fn in_place(dirac: &mut Dirac<f64>, field: &mut SpinorField<f64>) -> Result<()> {
+///     dirac.apply(Operator::Hop, field, field)
+/// }
+/// ```
+pub struct Dirac<P: LinkPrecision> {
+    pub(super) terms: Terms,
+    /// As the caller gave it.
+    mu: f64,
+    scratch: Workspace,
+    pub(super) solver: SolverMemory,
+    precision: PhantomData<P>,
+}
+
+impl<P: LinkPrecision> Dirac<P> {
+    /// Builds C from the links, which it shares. The boundary is that of the lattice's convention.
+    pub fn new(gauge: &GaugeField<P>, Parameters { kappa, mu, csw }: Parameters) -> Result<Self> {
+        Self::with_clover(
+            gauge,
+            &CloverField::from_gauge(gauge, CloverParameters { kappa, csw })?,
+            mu,
+        )
+    }
+
+    /// An operator with a given C, which it shares, and that field's kappa. An imported or
+    /// indefinite C takes more kernels and more time.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice.
+    pub fn with_clover(gauge: &GaugeField<P>, clover: &CloverField<P>, mu: f64) -> Result<Self> {
+        gauge.lattice().check_same(clover.lattice())?;
+        let terms = Terms {
+            links: Arc::clone(&gauge.links),
+            clover: Arc::clone(&clover.term),
+            a: clover.term.twist("mu", mu)?,
+            boundary: gauge.lattice().convention().boundary,
+        };
+        terms.clover.elimination(terms.a)?;
+        Ok(Self {
+            terms,
+            mu,
+            scratch: Workspace::default(),
+            solver: SolverMemory::default(),
+            precision: PhantomData,
+        })
+    }
+
+    /// The same operator in the precision `Q`, for the inner iterations of a caller's own solver.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
+    pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
+        let gauge = self.gauge().convert()?;
+        let clover = self.clover().convert()?;
+        let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
+        copy.set_boundary(self.boundary())?;
+        Ok(copy)
+    }
+
+    /// Changes mu. Nothing is rebuilt.
+    pub fn set_mu(&mut self, mu: f64) -> Result<()> {
+        self.terms.a = self.terms.clover.twist("mu", mu)?;
+        self.mu = mu;
+        Ok(())
+    }
+
+    /// Changes the boundary condition. Nothing is rebuilt.
+    pub fn set_boundary(&mut self, boundary: Boundary) -> Result<()> {
+        boundary.check()?;
+        self.terms.boundary = boundary;
+        Ok(())
+    }
+
+    /// Replaces the links, and builds C from them once.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
+    /// was imported.
+    pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
+        self.solver.rounded.forget();
+        CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
+        self.terms.links = Arc::clone(&gauge.links);
+        self.terms.clover.elimination(self.terms.a)?;
+        Ok(())
+    }
+
+    /// The hopping parameter.
+    pub fn kappa(&self) -> f64 {
+        self.terms.clover.kappa
+    }
+
+    /// The twisted mass, as it was given.
+    pub fn mu(&self) -> f64 {
+        self.mu
+    }
+
+    /// The boundary condition.
+    pub fn boundary(&self) -> Boundary {
+        self.terms.boundary
+    }
+
+    /// The links.
+    pub fn gauge(&self) -> GaugeField<P> {
+        GaugeField::new(Arc::clone(&self.terms.links))
+    }
+
+    /// The clover term, for the site operators and the log-determinant.
+    pub fn clover(&self) -> CloverField<P> {
+        CloverField::new(Arc::clone(&self.terms.clover))
+    }
+
+    /// The lattice.
+    pub fn lattice(&self) -> &Lattice {
+        self.terms.lattice()
+    }
+
+    /// `output = operator input`, for each source of a batch.
+    ///
+    /// # Errors
+    /// A mismatch of device, lattice or shape; where T is inverted,
+    /// [`Error::Singular`](crate::Error::Singular) with the first such site.
+    pub fn apply(
+        &mut self,
+        operator: Operator,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> Result<()> {
+        apply(
+            Stencil::new(&self.terms),
+            &mut self.scratch,
+            operator,
+            input.view(),
+            &mut output.view_mut(),
+        )
+    }
+
+    /// `output = operator† input`, otherwise as [`Self::apply`].
+    pub fn apply_adjoint(
+        &mut self,
+        operator: Operator,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> Result<()> {
+        apply(
+            Stencil::new(&self.terms).adjoint(),
+            &mut self.scratch,
+            operator,
+            input.view(),
+            &mut output.view_mut(),
+        )
+    }
+
+    /// Turns the source `b` of `M x = b`, on all sites, into the source of a Schur system (with
+    /// rho = 0) on the parity p of `prepared`.
+    ///
+    /// With q the other parity, `prepared = b_p + kappa H T⁻¹ b_q`, times `T⁻¹` for the symmetric form.
+    /// The residual of the asymmetric system is that of `M x = b`; the symmetric one's is `T⁻¹` times it.
+    ///
+    /// # Errors
+    /// As [`Self::apply`], and [`Error::NeedsOneParity`](crate::Error::NeedsOneParity).
+    pub fn prepare_source(
+        &mut self,
+        form: SchurForm,
+        b: &SpinorField<P>,
+        prepared: &mut SpinorField<P>,
+    ) -> Result<()> {
+        let mut prepared = prepared.view_mut();
+        let half = prepared.space();
+        self.check_whole_and_half(b.view().space(), half)?;
+        let schur = Schur::new(&self.terms);
+        let clover = &self.terms.clover;
+        if form == SchurForm::Symmetric {
+            clover.check_regular(self.terms.a, Sites::All)?;
+        }
+        schur.prepare(b.view(), &mut self.scratch.reserve(half.opposite())?, &mut prepared)?;
+        match form {
+            SchurForm::Asymmetric => Ok(()),
+            SchurForm::Symmetric => schur.stencil.invert_in_place(clover.factor, &mut prepared),
+        }
+    }
+
+    /// Completes `solution`, of either Schur system, to the solution `x` of `M x = b` on all sites:
+    /// `x_p = solution`, and in kappa normalisation `x_q = T⁻¹ (b_q + kappa H x_p)`.
+    ///
+    /// # Errors
+    /// As [`Self::prepare_source`].
+    pub fn reconstruct(
+        &mut self,
+        b: &SpinorField<P>,
+        solution: &SpinorField<P>,
+        x: &mut SpinorField<P>,
+    ) -> Result<()> {
+        let half = solution.view().space();
+        self.check_whole_and_half(b.view().space(), half)?;
+        x.view().space().check_is("x", b.view().space())?;
+        let clover = &self.terms.clover;
+        clover.check_regular(self.terms.a, half.opposite().shape.sites)?;
+        let [mut x_p, mut x_q] = x.view_mut().into_parities(half.parity()?)?;
+        x_p.set(solution.view())?;
+        Schur::new(&self.terms).reconstruct(clover.factor, b.view(), x_p.view(), &mut x_q)
+    }
+
+    fn check_whole_and_half(&self, whole: Space<'_>, half: Space<'_>) -> Result<()> {
+        whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
+        self.lattice().check_same(half.lattice)?;
+        half.parity()?;
+        Ok(())
+    }
+}
+
+impl<P: LinkPrecision> fmt::Debug for Dirac<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Dirac<{}>({:?}, kappa = {}, mu = {})",
+            P::NAME,
+            self.lattice(),
+            self.kappa(),
+            self.mu
+        )
+    }
+}

@@ -1,0 +1,120 @@
+//! Solving `M x = b`.
+
+use std::{ops::ControlFlow, time::Instant};
+
+use twisted_clover_kernels::variant::Storage;
+
+use crate::{
+    base::{
+        error::{Error, Result, require},
+        report::{SolveReport, SourceReport},
+        sites::{Parity, Shape, Sites},
+    },
+    dirac::{handle::Dirac, system::DiracSystem},
+    field::spinor::SpinorField,
+    krylov::{
+        cg::driver::{Cg, Outcome},
+        options::SolveOptions,
+        solution::Outer,
+        system::InnerOperators,
+    },
+    operator::{
+        linear::LinearOperator,
+        rounded::RoundedTerms,
+        schur::{Schur, SchurMemory, SymmetricSchur},
+        terms::Terms,
+    },
+};
+
+impl Dirac<f64> {
+    /// Solves `M x = b` on all sites, for each source of a batch.
+    ///
+    /// CG runs on the normal equations of the symmetric even Schur system, in the inner precision,
+    /// with reliable updates in `f64`. A source takes the same steps, to the bit, alone or in a batch
+    /// and on every run. The workspace, and the links and C in the inner precision, are kept for the
+    /// next solve. A source that stalls above the rounding of `f64` goes on in the next wider
+    /// precision, which the report then names.
+    ///
+    /// Below `f64`, once a source converges slowly, the workspace grows by 8 fields of one parity in
+    /// the inner precision for each source of the batch, to keep its lowest modes. On a device that
+    /// lacks that memory the solve goes on without them, and so takes other steps.
+    ///
+    /// # Errors
+    /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then
+    /// holds the best solution found. Also a mismatch of device, lattice or shape, and
+    /// [`Error::Singular`] if T has no inverse.
+    pub fn solve(
+        &mut self,
+        b: &SpinorField<f64>,
+        x: &mut SpinorField<f64>,
+        options: &SolveOptions,
+    ) -> Result<SolveReport> {
+        self.solve_with_progress(b, x, options, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::solve`], and calls `progress` each time that a source's residual is recomputed:
+    /// about once for each factor of thirty, and more often where convergence is slow.
+    ///
+    /// If it returns `Break`, on any rank, the sources that are still running stop at their best
+    /// solution so far, with [`StopCause::Cancelled`](crate::StopCause::Cancelled).
+    pub fn solve_with_progress(
+        &mut self,
+        b: &SpinorField<f64>,
+        x: &mut SpinorField<f64>,
+        options: &SolveOptions,
+        mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
+    ) -> Result<SolveReport> {
+        let start = Instant::now();
+        let terms = &self.terms;
+        let memory = &mut self.solver;
+        let tolerance = options.tolerance;
+        let is_valid = tolerance > 0.0 && tolerance.is_finite();
+        require(is_valid, "the tolerance", tolerance, "positive and finite")?;
+        let whole = terms.space(Sites::All.batch(b.shape().sources));
+        b.view().space().check_is("b", whole)?;
+        x.view().space().check_is("x", whole)?;
+
+        // Whatever can be refused is refused before `x` changes.
+        terms.clover.check_regular(terms.a, Sites::All)?;
+        let [x_even, x_odd] = x.view_mut().into_parities(Parity::Even)?;
+        let mut operators = RoundedSchur {
+            exact: terms,
+            shape: x_even.space().shape,
+            rounded: &mut memory.rounded,
+            memory: &mut memory.inner,
+        };
+        let cg = Cg::new(&mut operators, &mut memory.cg, options.inner_precision)?;
+        let mut system = DiracSystem::new(terms, b.view(), x_odd, &mut memory.system)?;
+        let mut outer = Outer::new(&mut system, x_even, &mut memory.outer)?;
+
+        let solutions = outer.start(options)?;
+        let Outcome { sources, precision, cause } =
+            cg.solve(&mut outer, solutions, options, &mut progress)?;
+        let report = SolveReport::new(sources, precision, start.elapsed());
+        match cause {
+            None => Ok(report),
+            Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
+        }
+    }
+}
+
+/// The symmetric Schur operator in each inner precision.
+struct RoundedSchur<'a> {
+    exact: &'a Terms,
+    shape: Shape,
+    rounded: &'a mut RoundedTerms,
+    memory: &'a mut SchurMemory,
+}
+
+impl InnerOperators for RoundedSchur<'_> {
+    fn sources(&self) -> usize {
+        self.shape.sources
+    }
+
+    fn stored_as(&mut self, storage: Storage) -> Result<Box<dyn LinearOperator + '_>> {
+        let schur = Schur::new(self.rounded.of(self.exact, storage)?);
+        let mut operator = SymmetricSchur { schur, shape: self.shape, memory: self.memory };
+        operator.reserve_normal_step()?;
+        Ok(Box::new(operator))
+    }
+}

@@ -1,0 +1,233 @@
+//! Borrowed parts of a field. A view knows what its records are, which of them it covers, and whether
+//! it may write them; each call that takes several checks that they fit together.
+
+use std::{marker::PhantomData, ops::Range};
+
+use twisted_clover_kernels::{launch::Grid, layout::tiles::Tiles, variant::Storage};
+
+use crate::{
+    base::{
+        error::{Error, Result, require},
+        sites::{Parity, Shape, Sites},
+    },
+    lattice::handle::Lattice,
+};
+
+/// The kind of a field's records: a spinor.
+pub(crate) enum Spinors {}
+/// The same: a link, with the four directions as members.
+pub(crate) enum LinkMatrices {}
+/// The same: the two blocks of a clover term.
+pub(crate) enum CloverBlocks {}
+
+/// Where a field lives, how it is stored, and what it covers.
+#[derive(Clone, Copy)]
+pub(crate) struct Space<'a> {
+    pub(crate) lattice: &'a Lattice,
+    pub(crate) storage: Storage,
+    pub(crate) shape: Shape,
+}
+
+impl Space<'_> {
+    pub(crate) fn on(self, sites: impl Into<Sites>) -> Self {
+        Self { shape: sites.into().batch(self.shape.sources), ..self }
+    }
+
+    /// On the sites that the hopping term reaches from these.
+    pub(crate) fn opposite(self) -> Self {
+        self.on(self.shape.sites.opposite())
+    }
+
+    pub(crate) fn batch(self, sources: usize) -> Self {
+        Self { shape: self.shape.sites.batch(sources), ..self }
+    }
+
+    pub(crate) fn stored_as(self, storage: Storage) -> Self {
+        Self { storage, ..self }
+    }
+
+    pub(crate) fn parity(self) -> Result<Parity> {
+        self.shape.sites.parity().ok_or(Error::NeedsOneParity)
+    }
+
+    /// A thread for each site of each source.
+    pub(crate) fn grid(self) -> Grid {
+        self.lattice.grid(self.shape)
+    }
+
+    /// Fails unless this space, that of the caller's `argument`, is the `expected` one.
+    pub(crate) fn check_is(self, argument: &'static str, expected: Space<'_>) -> Result<()> {
+        expected.lattice.check_same(self.lattice)?;
+        let Shape { sites, sources } = expected.shape;
+        if self.shape.sites != sites {
+            Err(Error::SitesMismatch { argument, expected: sites, found: self.shape.sites })
+        } else if self.shape.sources != sources {
+            Err(Error::SourcesMismatch { argument, expected: sources, found: self.shape.sources })
+        } else if self.storage != expected.storage {
+            Err(Error::Unsupported("this combination of precisions"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Some parities and sources of a field, to read.
+pub(crate) struct View<'a, Record = Spinors> {
+    space: Space<'a>,
+    tiles: Tiles,
+    /// The bytes of one parity of one source.
+    half_bytes: usize,
+    record: PhantomData<Record>,
+}
+
+impl<Record> Clone for View<'_, Record> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Record> Copy for View<'_, Record> {}
+
+impl<'a, Record> View<'a, Record> {
+    /// `base` must hold every parity of every source of `space`, and stay unwritten during `'a`.
+    pub(super) unsafe fn new(space: Space<'a>, base: *mut u8, half_bytes: usize) -> Self {
+        let parities = space.shape.sites.parities().len();
+        let parity_stride = half_bytes * (parities - 1);
+        let tiles = Tiles { base, parity_stride, member_stride: half_bytes * parities };
+        Self { space, tiles, half_bytes, record: PhantomData }
+    }
+
+    pub(crate) fn space(self) -> Space<'a> {
+        self.space
+    }
+
+    /// For a kernel to read.
+    pub(crate) fn tiles(self) -> Tiles {
+        self.tiles
+    }
+
+    /// As [`Self::tiles`], if this field, the caller's `argument`, is of the `expected` space.
+    pub(crate) fn tiles_in(self, argument: &'static str, expected: Space<'_>) -> Result<Tiles> {
+        self.space.check_is(argument, expected)?;
+        Ok(self.tiles)
+    }
+
+    /// One of its parities.
+    pub(crate) fn on(self, parity: Parity) -> Result<Self> {
+        let found = self.space.shape.sites;
+        if found.parity() == Some(parity.opposite()) {
+            return Err(Error::SitesMismatch { argument: "field", expected: parity.into(), found });
+        }
+        let base = self.tiles.base.wrapping_add(parity as usize * self.tiles.parity_stride);
+        let tiles = Tiles { base, parity_stride: 0, ..self.tiles };
+        Ok(Self { space: self.space.on(parity), tiles, ..self })
+    }
+
+    /// One of its sources.
+    pub(crate) fn source(self, source: usize) -> Result<Self> {
+        self.sources(source..source.saturating_add(1))
+    }
+
+    /// Some of its sources.
+    pub(crate) fn sources(self, range: Range<usize>) -> Result<Self> {
+        let is_within = !range.is_empty() && range.end <= self.space.shape.sources;
+        require(is_within, "the source", range.start as f64, "within the batch")?;
+        let base = self.tiles.base.wrapping_add(range.start * self.tiles.member_stride);
+        Ok(Self {
+            space: self.space.batch(range.len()),
+            tiles: Tiles { base, ..self.tiles },
+            ..self
+        })
+    }
+
+    /// A batch that holds its first source `count` times.
+    pub(crate) fn repeated(self, count: usize) -> Self {
+        let tiles = Tiles { member_stride: 0, ..self.tiles };
+        Self { space: self.space.batch(count), tiles, ..self }
+    }
+
+    /// The start and length of each unbroken run of memory: all sources at once if they adjoin here
+    /// and in `other`.
+    fn runs(self, other: View<'_, Record>) -> impl Iterator<Item = (*mut u8, usize)> {
+        let Shape { sites, sources } = self.space.shape;
+        let Tiles { base, member_stride, .. } = self.tiles;
+        let bytes = self.half_bytes * sites.parities().len();
+        let adjoin = member_stride == bytes && other.tiles.member_stride == bytes;
+        let (count, bytes) = if adjoin { (1, bytes * sources) } else { (sources, bytes) };
+        (0..count).map(move |k| (base.wrapping_add(k * member_stride), bytes))
+    }
+}
+
+/// Some parities and sources of a field, which nothing else can reach, to write.
+pub(crate) struct ViewMut<'a, Record = Spinors>(View<'a, Record>);
+
+impl<'a, Record> ViewMut<'a, Record> {
+    /// Nothing else may reach what `view` covers during `'a`.
+    pub(super) unsafe fn new(view: View<'a, Record>) -> Self {
+        Self(view)
+    }
+
+    pub(crate) fn view(&self) -> View<'_, Record> {
+        self.0
+    }
+
+    pub(crate) fn space(&self) -> Space<'a> {
+        self.0.space
+    }
+
+    /// For a kernel to write.
+    pub(crate) fn tiles(&mut self) -> Tiles {
+        self.0.tiles
+    }
+
+    /// As [`Self::tiles`], if this field, the caller's `argument`, is of the `expected` space.
+    pub(crate) fn tiles_in(
+        &mut self,
+        argument: &'static str,
+        expected: Space<'_>,
+    ) -> Result<Tiles> {
+        self.0.tiles_in(argument, expected)
+    }
+
+    pub(crate) fn on(&mut self, parity: Parity) -> Result<ViewMut<'_, Record>> {
+        Ok(ViewMut(self.0.on(parity)?))
+    }
+
+    /// This parity, and the other.
+    pub(crate) fn into_parities(self, parity: Parity) -> Result<[Self; 2]> {
+        Ok([Self(self.0.on(parity)?), Self(self.0.on(parity.opposite())?)])
+    }
+
+    pub(crate) fn source(&mut self, source: usize) -> Result<ViewMut<'_, Record>> {
+        Ok(ViewMut(self.0.source(source)?))
+    }
+
+    pub(crate) fn into_sources(self, range: Range<usize>) -> Result<Self> {
+        Ok(Self(self.0.sources(range)?))
+    }
+
+    /// The same memory as room for fields of the other parity.
+    pub(crate) fn into_opposite(self) -> Result<Self> {
+        self.0.space.parity()?;
+        Ok(ViewMut(View { space: self.0.space.opposite(), ..self.0 }))
+    }
+
+    pub(crate) fn set_zero(&mut self) -> Result<()> {
+        let backend = self.0.space.lattice.device().backend();
+        // SAFETY: the runs lie within the field.
+        self.0.runs(self.0).try_for_each(|(start, bytes)| unsafe { backend.zero(start, bytes) })
+    }
+}
+
+impl ViewMut<'_> {
+    /// Copies the bytes of spinors that are stored alike.
+    pub(super) fn copy_bytes(&mut self, from: View<'_>) -> Result<()> {
+        let as_stored = |space: Space<'_>| space.storage.hardware();
+        let expected = self.space().stored_as(as_stored(self.space()));
+        from.space.stored_as(as_stored(from.space)).check_is("other", expected)?;
+        let backend = expected.lattice.device().backend();
+        let mut pairs = from.runs(self.0).zip(self.0.runs(from));
+        // SAFETY: the runs lie within the two fields, which have one shape.
+        pairs.try_for_each(|((from, bytes), (to, _))| unsafe { backend.copy(from, to, bytes) })
+    }
+}

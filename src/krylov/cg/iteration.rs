@@ -1,0 +1,213 @@
+//! The iterations: CG on `S† S` in the inner precision, for a whole batch, without the host.
+//!
+//! ```text
+//! α = r†z / |S p|²      x += α p      r -= α S†S p      β = r†z (new) / r†z (old)      p = z + β p
+//! ```
+//!
+//! r is the residual of the normal equations, and z is r itself until low modes precondition it.
+
+use std::mem::offset_of;
+
+use bytemuck::Zeroable;
+use twisted_clover_kernels::{
+    launch::{Grid, Kernel},
+    layout::{
+        per_source::{ActiveMask, PerSource},
+        tiles::Tiles,
+    },
+    variant::Storage,
+    vector::{
+        cg::{CgArgs, CgState, MAX_MODES},
+        table,
+    },
+};
+
+use crate::{
+    base::{error::Result, geometry::grid},
+    device::{buffer::Buffer, launch::Call},
+    field::{
+        tiled::{Field, Workspace},
+        view::ViewMut,
+    },
+    lattice::{handle::Lattice, reduction::Sums},
+    operator::linear::LinearOperator,
+};
+
+/// The iterations queued between two looks at the state. Those after a pause are empty launches.
+const ITERATIONS_PER_LOOK: usize = 8;
+
+/// The vectors of one source.
+pub(super) struct CgVectors<'a> {
+    /// What the iterations since the last reliable update add to the solution.
+    pub(super) correction: ViewMut<'a>,
+    pub(super) residual: ViewMut<'a>,
+    pub(super) direction: ViewMut<'a>,
+    /// [`MAX_MODES`] fields for its low modes, if there is room for any.
+    pub(super) modes: Option<ViewMut<'a>>,
+}
+
+/// The memory of an [`Iteration`], kept from one solve to the next.
+#[derive(Default)]
+pub(crate) struct CgMemory {
+    vectors: [Workspace; 3],
+    states: Option<Buffer>,
+    sums: CgSums,
+    modes: Option<Field>,
+}
+
+#[derive(Default)]
+struct CgSums {
+    p_ap: Sums,
+    r_squared: Sums,
+    overlaps: Sums,
+}
+
+impl CgMemory {
+    /// Frees low modes of another storage or batch, so that they never take the room of fields that
+    /// the next iterations cannot do without.
+    pub(super) fn make_room_for(&mut self, storage: Storage, sources: usize) {
+        self.modes.take_if(|modes| {
+            let space = modes.view().space();
+            space.storage != storage || space.shape.sources != MAX_MODES * sources
+        });
+    }
+}
+
+pub(super) struct Iteration<'a> {
+    operator: Box<dyn LinearOperator + 'a>,
+    correction: ViewMut<'a>,
+    residual: ViewMut<'a>,
+    direction: ViewMut<'a>,
+    states: Vec<CgState>,
+    states_on_device: &'a Buffer,
+    sums: &'a mut CgSums,
+    /// [`MAX_MODES`] fields for each source, once one has needed them.
+    modes: &'a mut Option<Field>,
+}
+
+impl<'a> Iteration<'a> {
+    /// With every source paused.
+    pub(super) fn new(
+        operator: Box<dyn LinearOperator + 'a>,
+        CgMemory { vectors: [correction, residual, direction], states, sums, modes }: &'a mut CgMemory,
+    ) -> Result<Self> {
+        let space = operator.space();
+        let sources = space.shape.sources;
+        Ok(Self {
+            correction: correction.reserve(space.stored_as(space.storage.arithmetic()))?,
+            residual: residual.reserve(space)?,
+            direction: direction.reserve(space)?,
+            states: vec![CgState::zeroed(); sources],
+            states_on_device: space.lattice.reserve(states, sources * size_of::<CgState>())?,
+            sums,
+            modes,
+            operator,
+        })
+    }
+
+    pub(super) fn lattice(&self) -> &'a Lattice {
+        self.residual.space().lattice
+    }
+
+    pub(super) fn vectors(&mut self, source: usize) -> Result<CgVectors<'_>> {
+        let own_modes = MAX_MODES * source..MAX_MODES * (source + 1);
+        let modes = self.modes.as_mut().map(|modes| modes.view_mut().into_sources(own_modes));
+        Ok(CgVectors {
+            correction: self.correction.source(source)?,
+            residual: self.residual.source(source)?,
+            direction: self.direction.source(source)?,
+            modes: modes.transpose()?,
+        })
+    }
+
+    pub(super) fn state(&mut self, source: usize) -> &mut CgState {
+        &mut self.states[source]
+    }
+
+    pub(super) fn has_paused(&self, source: usize) -> bool {
+        self.states[source].is_running == 0
+    }
+
+    /// Allocates all that low modes need. If that fails on any rank, all go on without them.
+    pub(super) fn reserve_modes(&mut self) {
+        if self.modes.is_none() && self.try_out_modes().is_err() {
+            *self.modes = None;
+        }
+    }
+
+    fn try_out_modes(&mut self) -> Result<()> {
+        let space = self.residual.space().batch(MAX_MODES * self.states.len());
+        let modes = self.modes.insert(Field::zeros(space)?);
+        // Sums allocate on first use, which must not come between two reliable updates.
+        let of_one_source = modes.view().sources(0..MAX_MODES)?;
+        of_one_source.inner_products(of_one_source)?;
+        self.queue_overlaps()
+    }
+
+    /// Iterates the running sources until at least one has paused.
+    pub(super) fn run(&mut self) -> Result<()> {
+        let running = |it: &Self| (0..it.states.len()).filter(|&k| !it.has_paused(k)).count();
+        let at_first = running(self);
+        // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
+        let is_split = self.lattice().ranks().count() > 1;
+        let per_look = if is_split { 1 } else { ITERATIONS_PER_LOOK };
+        self.states_on_device.write(&self.states)?;
+        while running(self) == at_first {
+            (0..per_look).try_for_each(|_| self.queue_iteration())?;
+            self.states_on_device.read(&mut self.states)?;
+        }
+        Ok(())
+    }
+
+    fn queue_iteration(&mut self) -> Result<()> {
+        let states = self.states_on_device.start::<CgState>();
+        let active = ActiveMask(PerSource::field_of(states, offset_of!(CgState, is_running)));
+        let alphas = PerSource::field_of(states, offset_of!(CgState, alpha));
+        let space = self.direction.space();
+        let one_thread_a_source = grid(1, space.shape);
+
+        self.operator.start_normal_step(self.direction.view(), active, &mut self.sums.p_ap)?;
+        self.queue(table::cg_step_length(), one_thread_a_source)?;
+        self.operator.finish_normal_step(
+            alphas,
+            &mut self.residual,
+            active,
+            &mut self.sums.r_squared,
+        )?;
+        if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
+            self.queue_overlaps()?;
+        }
+        self.queue(table::cg_advance(), one_thread_a_source)?;
+        self.queue(table::cg_update(space.storage), space.grid())
+    }
+
+    fn queue(&mut self, kernel: Option<Kernel<CgArgs>>, grid: Grid) -> Result<()> {
+        let call = Call::new(kernel, grid, self.args())?;
+        // SAFETY: each running source has its state and its sums, and the fields cover the grid.
+        unsafe { call.run(self.lattice().device()) }
+    }
+
+    fn queue_overlaps(&mut self) -> Result<()> {
+        let args = self.args();
+        let Some(modes) = self.modes.as_ref() else { return Ok(()) };
+        let over = modes.lattice().summing();
+        let call =
+            Call::new(table::cg_overlaps(modes.storage()), modes.view().space().grid(), args)?;
+        // SAFETY: there is a state for each source, and the fields cover the grid.
+        unsafe { self.sums.overlaps.collect(call, over)?.run(over.device) }?;
+        self.sums.overlaps.finish_on_device(over)
+    }
+
+    fn args(&mut self) -> CgArgs {
+        CgArgs {
+            states: self.states_on_device.start(),
+            p_ap: self.sums.p_ap.results(),
+            r_squared: self.sums.r_squared.results(),
+            overlaps: self.sums.overlaps.results(),
+            solution: self.correction.tiles(),
+            direction: self.direction.tiles(),
+            residual: self.residual.tiles(),
+            modes: self.modes.as_ref().map_or(Tiles::NONE, |modes| modes.view().tiles()),
+        }
+    }
+}

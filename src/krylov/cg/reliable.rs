@@ -1,0 +1,274 @@
+//! Reliable updates, after Sleijpen and van der Vorst (Computing 56, 141, 1996), which Clark et al.
+//! brought to lattice QCD on GPUs (arXiv:0911.3191).
+//!
+//! In low precision the iterated residual r drifts away from the true one. So the iterations add up
+//! only a correction d, and pause once `|r|` has fallen to δ times its largest value since the last
+//! update. Then, in `f64`:
+//!
+//! ```text
+//! x += d      d = 0      r = S† (c - S x)      p = r + β (p - r r†p / |r|²)
+//! ```
+//!
+//! The last step keeps the search direction p, and with it the Krylov space, and restores the
+//! orthogonality that CG relies on. p is dropped if r had drifted far, and d if it was no gain.
+
+use num_complex::Complex;
+use twisted_clover_kernels::vector::cg::CgState;
+
+use crate::{
+    base::{
+        error::Result,
+        report::{InnerPrecision, SourceReport, StopCause},
+    },
+    field::view::ViewMut,
+    krylov::{
+        cg::{
+            iteration::{CgVectors, Iteration},
+            low_modes::LowModes,
+            watch::{Interval, Watch},
+        },
+        options::SolveOptions,
+        solution::{Outer, Solution, set_scaled_twice},
+        system::ResidualNorms,
+    },
+};
+
+/// δ². With 1e-2 a solve takes as many iterations, and 3 % longer.
+const DELTA_SQUARED: f64 = 1e-3;
+/// A source aims this far below the squared tolerance: one more iteration is cheaper than one more
+/// update.
+const AIM: f64 = 0.9;
+/// Below `f64` it also updates after this many iterations: on a plateau rounding errors pile up
+/// while the residual stays.
+const LONGEST_INTERVAL: u64 = 64;
+/// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
+/// fallen by this factor.
+const SLOW: f64 = 1e-2;
+/// The longest interval in `f64`, only so that no solve goes unwatched.
+const LONGEST_F64_INTERVAL: u64 = 1024;
+/// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
+/// with it, and would swamp every later one.
+const DRIFT: f64 = 2.0;
+/// `|r|²` below this part of `|c - S x|²` is rounding: S is singular.
+const SINGULAR: f64 = 1e-26;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    /// Not yet started, or stalled in a way that a wider inner precision may mend.
+    Waiting,
+    Running,
+    Converged,
+    Stopped(StopCause),
+}
+
+/// One source on its way.
+pub(super) struct CgSource {
+    pub(super) status: Status,
+    solution: Solution,
+    max_iterations: u64,
+    precision: InnerPrecision,
+    /// Up to the last update.
+    iterations: u64,
+    /// `1 / |r|` at the last update. The inner fields are the scaled `f64` ones times this, so that
+    /// no size of source overflows an `f32`.
+    normalisation: f64,
+    /// Whether the iterations since then began with `p = z`.
+    is_restart: bool,
+    low_modes: LowModes,
+    watch: Watch,
+}
+
+impl CgSource {
+    pub(super) fn new(solution: Solution, options: &SolveOptions) -> Self {
+        Self {
+            status: if solution.size.is_zero { Status::Converged } else { Status::Waiting },
+            solution,
+            max_iterations: options.max_iterations,
+            precision: options.inner_precision,
+            iterations: 0,
+            normalisation: 1.0,
+            is_restart: true,
+            low_modes: LowModes::default(),
+            watch: Watch::default(),
+        }
+    }
+
+    pub(super) fn report(&self) -> SourceReport {
+        SourceReport {
+            source: self.solution.source,
+            iterations: self.iterations,
+            residual: self.solution.relative_residual,
+            inner_precision: self.precision,
+        }
+    }
+
+    /// Begins iterating from the solution so far.
+    pub(super) fn start(
+        &mut self,
+        precision: InnerPrecision,
+        outer: &mut Outer<'_>,
+        inner: &mut Iteration<'_>,
+    ) -> Result<()> {
+        self.precision = precision;
+        self.watch = Watch::default();
+        self.restart(outer, inner)
+    }
+
+    fn restart(&mut self, outer: &mut Outer<'_>, inner: &mut Iteration<'_>) -> Result<()> {
+        self.low_modes = LowModes::default();
+        self.solution.measure(outer)?;
+        self.go_on(outer, inner, false)
+    }
+
+    /// The reliable update of a source that has paused.
+    pub(super) fn update(
+        &mut self,
+        outer: &mut Outer<'_>,
+        inner: &mut Iteration<'_>,
+    ) -> Result<()> {
+        let source = self.solution.source;
+        let state = *inner.state(source);
+        let was_long = state.iterations - self.iterations >= LONGEST_INTERVAL;
+        self.iterations = state.iterations;
+        let correction = inner.vectors(source)?.correction;
+        let residual = self.solution.try_out(outer, correction.view(), self.normalisation)?;
+        let is_rounded = self.precision != InnerPrecision::F64;
+        let interval = Interval {
+            before: self.solution.residual.iterated,
+            after: residual.iterated,
+            claimed: state.decrease / self.normalisation.powi(2),
+            is_restart: self.is_restart,
+            may_chase_noise: is_rounded && state.iterations < state.iteration_limit,
+        };
+        if !self.watch.accepts(interval, || self.solution.own_norm_squared(outer))? {
+            return self.restart(outer, inner);
+        }
+        self.solution.accept(outer, residual)?;
+        let was_slow = was_long && interval.after > SLOW * interval.before;
+        if is_rounded && (was_slow || !self.low_modes.is_empty()) {
+            inner.reserve_modes();
+            if let CgVectors { correction, modes: Some(mut modes), .. } = inner.vectors(source)? {
+                self.low_modes.learn(&mut modes, correction.view(), state.decrease)?;
+            }
+        }
+        self.go_on(outer, inner, true)
+    }
+
+    /// Ends the source, or sets it running again from the residual just computed.
+    fn go_on(
+        &mut self,
+        outer: &mut Outer<'_>,
+        inner: &mut Iteration<'_>,
+        keep_direction: bool,
+    ) -> Result<()> {
+        inner.state(self.solution.source).is_running = 0;
+        let ResidualNorms { asked, iterated } = self.solution.residual;
+        self.status = if !self.solution.has_finite_source() {
+            Status::Stopped(StopCause::NotFinite)
+        } else if self.solution.has_converged(outer)? {
+            Status::Converged
+        } else if !(asked + iterated).is_finite() {
+            self.give_up(outer, Status::Stopped(StopCause::NotFinite))?
+        } else if self.iterations >= self.max_iterations {
+            self.give_up(outer, Status::Stopped(StopCause::IterationLimit))?
+        } else {
+            self.resume(outer, inner, keep_direction)?
+        };
+        Ok(())
+    }
+
+    /// Ends the source at its last update, unless it has ended.
+    pub(super) fn cancel(&mut self, outer: &mut Outer<'_>) -> Result<()> {
+        if let Status::Waiting | Status::Running = self.status {
+            self.status = self.give_up(outer, Status::Stopped(StopCause::Cancelled))?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the best solution, which may yet turn out to meet the tolerance.
+    fn give_up(&mut self, outer: &mut Outer<'_>, status: Status) -> Result<Status> {
+        Ok(if self.solution.complete(outer)? { Status::Converged } else { status })
+    }
+
+    /// Recomputes r, and turns p to go with it.
+    fn resume(
+        &mut self,
+        outer: &mut Outer<'_>,
+        inner: &mut Iteration<'_>,
+        keep_direction: bool,
+    ) -> Result<Status> {
+        outer.system.operator().apply_adjoint(outer.residual.view(), &mut outer.trial)?;
+        let r_squared = self.solution.norm_squared(outer.trial.view())?;
+        let normalisation = r_squared.sqrt().recip();
+        let is_singular =
+            !normalisation.is_normal() || r_squared < SINGULAR * self.solution.residual.iterated;
+        if is_singular || (self.watch.has_stalled() && self.watch.is_at_rounding) {
+            return self.give_up(outer, Status::Stopped(StopCause::Stagnation));
+        } else if self.watch.has_stalled() {
+            return self.give_up(outer, Status::Waiting);
+        }
+        let last = *inner.state(self.solution.source);
+        let CgVectors { mut correction, residual: mut r, direction: mut p, modes } =
+            inner.vectors(self.solution.source)?;
+        set_scaled_twice(&mut r, normalisation, self.solution.size.scale, &mut outer.trial)?;
+        correction.set_zero()?;
+
+        // The norm of the new r, in the units of the last iterations.
+        let r_norm = self.normalisation / normalisation;
+        let modes = modes.as_ref().map(ViewMut::view);
+        let overlaps = match modes {
+            Some(modes) => {
+                self.low_modes.overlaps(modes, r.view(), last.decrease / r_norm.powi(2))?
+            }
+            None => Vec::new(),
+        };
+        let r_dot_z = 1.0 + overlaps.iter().map(Complex::norm_sqr).sum::<f64>();
+        self.is_restart = !keep_direction || r_norm.powi(2) * r_dot_z > DRIFT * last.r_dot_z;
+        if self.is_restart {
+            p.set(r.view())?;
+        } else {
+            // The iterated β: one from the new r†z would leap when the preconditioner changes.
+            let beta = last.beta / r_norm;
+            let r_dot_p = r.view().inner_products(p.view())?[0];
+            p.axpby(1.0 - beta * r_dot_p, r.view(), beta)?;
+        }
+        if let Some(modes) = modes {
+            for (mode, &overlap) in overlaps.iter().enumerate() {
+                p.axpby(overlap, modes.source(mode)?, 1.0)?;
+            }
+        }
+        self.normalisation = normalisation;
+        *inner.state(self.solution.source) =
+            CgState { r_dot_z, modes: overlaps.len() as u64, ..self.next_state(r_squared) };
+        Ok(Status::Running)
+    }
+
+    /// The state in which the iterations go on from a recomputed r.
+    fn next_state(&self, r_squared: f64) -> CgState {
+        let ResidualNorms { asked, iterated } = self.solution.residual;
+        let mut wanted_ratio = AIM * self.solution.target / asked;
+        let mut delta_squared = DELTA_SQUARED;
+        let mut longest_interval = LONGEST_INTERVAL;
+        if self.precision == InnerPrecision::F64 {
+            // Here a recomputed r is no better than the iterated one, and its rounding drowns the
+            // lowest modes. So `|c - S x|` calls for an update, and `|r|` only if S is singular.
+            wanted_ratio = wanted_ratio.max(DELTA_SQUARED);
+            delta_squared = DELTA_SQUARED * SINGULAR * iterated / r_squared;
+            longest_interval = LONGEST_F64_INTERVAL;
+        }
+        CgState {
+            r_dot_z: 1.0,
+            modes: 0,
+            peak: 1.0,
+            delta_squared,
+            decrease: 0.0,
+            wanted_decrease: self.normalisation.powi(2) * iterated * (1.0 - wanted_ratio),
+            alpha: 0.0,
+            beta: 0.0,
+            iterations: self.iterations,
+            iteration_limit: self.max_iterations.min(self.iterations + longest_interval),
+            is_running: 1,
+            takes_step: 0,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What a solve is asked for.
+
+use crate::base::report::InnerPrecision;
+
+/// The settings of [`Dirac::solve`](crate::Dirac::solve).
+///
+/// ```
+/// # use twisted_clover::*;
+/// # let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 4))?;
+/// # let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35)?;
+/// # let mut dirac = Dirac::new(&gauge, Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 })?;
+/// # let b = SpinorField::random(&lattice, Sites::All, 2)?;
+/// let options = SolveOptions::new(1e-12).with_inner_precision(InnerPrecision::F32);
+/// let mut x = b.zeros_like()?;
+/// let outcome = dirac.solve(&b, &mut x, &options.with_max_iterations(5));
+/// assert!(matches!(outcome, Err(Error::NotConverged { cause: StopCause::IterationLimit, .. })));
+///
+/// // `x` holds the best so far, and a second solve can go on from it.
+/// let report = dirac.solve(&b, &mut x, &options.with_initial_guess(true))?;
+/// assert!(report.residual <= 1e-12);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SolveOptions {
+    /// The largest true `|M x - b| / |b|` that counts as converged. By default 1e-10.
+    pub tolerance: f64,
+    /// The most iterations for each source. By default 100 000.
+    pub max_iterations: u64,
+    /// By default 16-bit fixed point.
+    pub inner_precision: InnerPrecision,
+    /// Whether to start from the even sites of the solution field. By default it starts from zero.
+    pub use_initial_guess: bool,
+}
+
+impl Default for SolveOptions {
+    fn default() -> Self {
+        Self::new(1e-10)
+    }
+}
+
+impl SolveOptions {
+    /// The defaults, with this tolerance.
+    pub const fn new(tolerance: f64) -> Self {
+        Self {
+            tolerance,
+            max_iterations: 100_000,
+            inner_precision: InnerPrecision::Fixed16,
+            use_initial_guess: false,
+        }
+    }
+
+    /// The same with this tolerance.
+    #[must_use]
+    pub const fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The same with this iteration limit.
+    #[must_use]
+    pub const fn with_max_iterations(self, max_iterations: u64) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// The same with this inner precision.
+    #[must_use]
+    pub const fn with_inner_precision(self, inner_precision: InnerPrecision) -> Self {
+        Self { inner_precision, ..self }
+    }
+
+    /// The same, starting from the solution field or from zero.
+    #[must_use]
+    pub const fn with_initial_guess(self, use_initial_guess: bool) -> Self {
+        Self { use_initial_guess, ..self }
+    }
+}

@@ -1,0 +1,170 @@
+//! The solutions in `f64`: the latest, the best so far, and whether it is good enough.
+
+use crate::{
+    base::error::Result,
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
+    krylov::{
+        options::SolveOptions,
+        system::{ResidualNorms, SourceSize, System},
+    },
+};
+
+/// The memory of an [`Outer`], kept from one solve to the next.
+#[derive(Default)]
+pub(crate) struct OuterMemory([Workspace; 2]);
+
+/// The `f64` side of a solve.
+pub(crate) struct Outer<'a> {
+    pub(super) system: &'a mut dyn System,
+    /// The whole batch.
+    x: ViewMut<'a>,
+    /// The last residual that was computed, of whichever source.
+    pub(super) residual: ViewMut<'a>,
+    /// One more field of one source.
+    pub(super) trial: ViewMut<'a>,
+}
+
+impl<'a> Outer<'a> {
+    pub(crate) fn new(
+        system: &'a mut dyn System,
+        x: ViewMut<'a>,
+        OuterMemory([residual, trial]): &'a mut OuterMemory,
+    ) -> Result<Self> {
+        let space = x.space().batch(1);
+        Ok(Self { system, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
+    }
+
+    /// The first change to x, which becomes zero unless it is a guess.
+    pub(crate) fn start(&mut self, options: &SolveOptions) -> Result<Vec<Solution>> {
+        (0..self.x.space().shape.sources)
+            .map(|source| Solution::new(self, options, source))
+            .collect()
+    }
+}
+
+/// One source's solution.
+pub(crate) struct Solution {
+    /// Its place in the batch.
+    pub(super) source: usize,
+    pub(super) size: SourceSize,
+    /// Of the latest solution.
+    pub(super) residual: ResidualNorms,
+    /// The `residual.asked` at which the whole solution is worth checking.
+    pub(super) target: f64,
+    /// Of what x holds now, over the norm of the source.
+    pub(super) relative_residual: f64,
+    tolerance: f64,
+    /// The `residual.asked` of an earlier and better solution, which is in [`System::spare`]. Only
+    /// `residual.iterated` falls at every step.
+    spared: Option<f64>,
+}
+
+impl Solution {
+    fn new(outer: &mut Outer<'_>, options: &SolveOptions, source: usize) -> Result<Self> {
+        let size = outer.system.prepare(source)?;
+        if size.is_zero || !options.use_initial_guess {
+            outer.x.source(source)?.set_zero()?;
+            outer.system.spare(source)?.set_zero()?;
+        }
+        Ok(Self {
+            source,
+            size,
+            residual: ResidualNorms { asked: f64::NAN, iterated: f64::NAN },
+            target: options.tolerance.powi(2) * size.norm_squared,
+            relative_residual: 0.0,
+            tolerance: options.tolerance,
+            spared: None,
+        })
+    }
+
+    pub(super) fn has_finite_source(&self) -> bool {
+        self.size.norm_squared.is_finite()
+    }
+
+    /// The squared norm of one of this source's fields, in its scale.
+    pub(super) fn norm_squared(&self, field: View<'_>) -> Result<f64> {
+        Ok(field.norms_squared(self.size.scale)?[0])
+    }
+
+    /// That of x.
+    pub(super) fn own_norm_squared(&self, outer: &Outer<'_>) -> Result<f64> {
+        self.norm_squared(outer.x.view().source(self.source)?)
+    }
+
+    /// Computes the residual of the solution as it stands.
+    pub(super) fn measure(&mut self, outer: &mut Outer<'_>) -> Result<()> {
+        let x = outer.x.view().source(self.source)?;
+        self.record(outer.system.residual(self.source, x, &mut outer.residual)?);
+        Ok(())
+    }
+
+    /// The residual that adding a correction would leave. The correction is in units in which the
+    /// scaled fields are multiplied by `normalisation`.
+    pub(super) fn try_out(
+        &self,
+        outer: &mut Outer<'_>,
+        correction: View<'_>,
+        normalisation: f64,
+    ) -> Result<ResidualNorms> {
+        let x = outer.x.view().source(self.source)?;
+        outer.trial.set_sum(1.0 / normalisation / self.size.scale, correction, x)?;
+        outer.system.residual(self.source, outer.trial.view(), &mut outer.residual)
+    }
+
+    /// Takes up the solution last tried out, which left `residual`.
+    pub(super) fn accept(&mut self, outer: &mut Outer<'_>, residual: ResidualNorms) -> Result<()> {
+        let mut x = outer.x.source(self.source)?;
+        if residual.asked <= self.spared.unwrap_or(self.residual.asked) {
+            self.spared = None;
+        } else if self.spared.is_none() {
+            outer.system.spare(self.source)?.set(x.view())?;
+            self.spared = Some(self.residual.asked);
+        }
+        self.record(residual);
+        x.set(outer.trial.view())
+    }
+
+    fn record(&mut self, residual: ResidualNorms) {
+        self.residual = residual;
+        self.relative_residual = (residual.asked / self.size.norm_squared).sqrt();
+    }
+
+    /// Whether the solution meets the tolerance. If so, it is complete.
+    pub(super) fn has_converged(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+        let is_near = self.residual.asked <= self.target;
+        let has_converged = is_near && self.complete(outer)?;
+        if is_near && !has_converged {
+            // The rounding of its completion took it over the tolerance.
+            self.target = self.residual.asked / 4.0;
+        }
+        Ok(has_converged)
+    }
+
+    /// Completes the best solution, and says whether its true residual meets the tolerance.
+    pub(super) fn complete(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+        let mut x = outer.x.source(self.source)?;
+        if self.spared.take().is_some() {
+            x.set(outer.system.spare(self.source)?.view())?;
+        }
+        let residual = outer.system.complete(self.source, x.view())?;
+        self.relative_residual = (residual / self.size.norm_squared).sqrt();
+        Ok(self.relative_residual <= self.tolerance)
+    }
+}
+
+/// `output = a b x`, even where `a b` is out of range. It may overwrite `x`.
+pub(super) fn set_scaled_twice(
+    output: &mut ViewMut<'_>,
+    a: f64,
+    b: f64,
+    x: &mut ViewMut<'_>,
+) -> Result<()> {
+    if (a * b).is_normal() {
+        return output.set_scaled(a * b, x.view());
+    }
+    x.scale(b)?;
+    output.set_scaled(a, x.view())
+}

@@ -1,0 +1,67 @@
+//! The equations that a solver is given.
+
+use std::ops::ControlFlow;
+
+use twisted_clover_kernels::variant::Storage;
+
+use crate::{
+    base::{error::Result, report::SourceReport},
+    field::view::{View, ViewMut},
+    operator::linear::LinearOperator,
+};
+
+/// Told of each recomputed residual. It can break the solve off.
+pub(crate) type Progress<'a> = &'a mut dyn FnMut(&SourceReport) -> ControlFlow<()>;
+
+/// How large one source is.
+#[derive(Clone, Copy)]
+pub(crate) struct SourceSize {
+    /// Every norm of this source's fields is taken of `scale` times the field, which keeps its square
+    /// in range.
+    pub(crate) scale: f64,
+    /// The squared norm that a tolerance refers to.
+    pub(crate) norm_squared: f64,
+    pub(crate) is_zero: bool,
+}
+
+/// The squared norms of a residual.
+#[derive(Clone, Copy)]
+pub(crate) struct ResidualNorms {
+    /// Of the caller's equation, which the tolerance is on.
+    pub(crate) asked: f64,
+    /// Of `S x = c`, which the iterations minimise.
+    pub(crate) iterated: f64,
+}
+
+/// A caller's equation for each source of a batch, in `f64`, and the form `S x = c` in which it is
+/// iterated.
+pub(crate) trait System {
+    /// Gets a source ready for the other calls.
+    fn prepare(&mut self, source: usize) -> Result<SourceSize>;
+
+    /// Writes `c - S x` to `residual`.
+    fn residual(
+        &mut self,
+        source: usize,
+        x: View<'_>,
+        residual: &mut ViewMut<'_>,
+    ) -> Result<ResidualNorms>;
+
+    /// S, on one source.
+    fn operator(&mut self) -> &mut dyn LinearOperator;
+
+    /// Room for one more x of this source, which lasts until [`Self::complete`].
+    fn spare(&mut self, source: usize) -> Result<ViewMut<'_>>;
+
+    /// Turns x into the whole of the caller's solution, and gives the squared norm of its residual.
+    fn complete(&mut self, source: usize, x: View<'_>) -> Result<f64>;
+}
+
+/// S on the whole batch, in the precision of the iterations.
+pub(crate) trait InnerOperators {
+    /// The size of the batch.
+    fn sources(&self) -> usize;
+
+    /// It allocates whatever the operator needs, and fails if `storage` cannot hold it.
+    fn stored_as(&mut self, storage: Storage) -> Result<Box<dyn LinearOperator + '_>>;
+}

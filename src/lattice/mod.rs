@@ -1,0 +1,7 @@
+//! The sites on a device and over ranks: sums over them, their faults, and their halos.
+
+pub(crate) mod faults;
+#[cfg(feature = "mpi")]
+pub(crate) mod halo;
+pub(crate) mod handle;
+pub(crate) mod reduction;

@@ -1,0 +1,32 @@
+//! All that a Krylov solver knows of an operator.
+
+use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
+
+use crate::{
+    base::error::Result,
+    field::view::{Space, View, ViewMut},
+    lattice::reduction::Sums,
+};
+
+/// A square operator S, applied to each source of a batch.
+pub(crate) trait LinearOperator {
+    /// The fields that it acts on.
+    fn space(&self) -> Space<'_>;
+
+    /// `output = S† input`.
+    fn apply_adjoint(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()>;
+
+    /// The first half of a step on the normal equations: computes `S p`, keeps it, and leaves
+    /// `|S p|²` in `sums`.
+    fn start_normal_step(&mut self, p: View<'_>, active: ActiveMask, sums: &mut Sums)
+    -> Result<()>;
+
+    /// The second half: `r -= step S† S p` for the active sources, with `|r|²` left in `sums`.
+    fn finish_normal_step(
+        &mut self,
+        steps: PerSource<f64>,
+        r: &mut ViewMut<'_>,
+        active: ActiveMask,
+        sums: &mut Sums,
+    ) -> Result<()>;
+}

@@ -1,0 +1,13 @@
+//! The linear operators: within a site, between neighbours, and on one parity.
+
+#[cfg(feature = "mpi")]
+pub(crate) mod halo;
+pub(crate) mod launch;
+pub(crate) mod linear;
+pub mod quda;
+pub(crate) mod rounded;
+pub(crate) mod schur;
+pub(crate) mod site;
+pub(crate) mod stencil;
+pub(crate) mod stored_inverse;
+pub(crate) mod terms;

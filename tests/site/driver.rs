@@ -1,36 +1,19 @@
 //! The few CUDA driver calls that a caller with its own GPU memory makes.
 
-use std::{ffi::c_void, ptr};
+use std::{ffi::c_void, ptr, thread, time::Duration};
 
-type Handle = *mut c_void;
-
-unsafe extern "C" {
-    safe fn cuInit(flags: u32) -> i32;
-    safe fn cuDevicePrimaryCtxRetain(context: &mut Handle, device: i32) -> i32;
-    fn cuDevicePrimaryCtxRelease_v2(device: i32) -> i32;
-    safe fn cuCtxCreate_v2(context: &mut Handle, flags: u32, device: i32) -> i32;
-    fn cuCtxDestroy_v2(context: Handle) -> i32;
-    fn cuCtxPushCurrent_v2(context: Handle) -> i32;
-    safe fn cuCtxPopCurrent_v2(context: &mut Handle) -> i32;
-    safe fn cuCtxGetCurrent(context: &mut Handle) -> i32;
-    safe fn cuStreamCreate(stream: &mut Handle, flags: u32) -> i32;
-    fn cuStreamDestroy_v2(stream: Handle) -> i32;
-    safe fn cuMemAlloc_v2(memory: &mut *mut u8, bytes: usize) -> i32;
-    fn cuMemFree_v2(memory: *mut u8) -> i32;
-    fn cuMemcpyHtoD_v2(to: *mut u8, from: *const u8, bytes: usize) -> i32;
-    fn cuMemcpyDtoH_v2(to: *mut u8, from: *const u8, bytes: usize) -> i32;
-    safe fn cuCtxSynchronize() -> i32;
-}
+use cust::sys::{self, CUcontext, CUdeviceptr, CUresult, CUstream, CUstream_flags};
 
 #[track_caller]
-fn check(code: i32) {
+fn check(result: CUresult) {
+    let code = result as i32;
     assert_eq!(code, 0, "a driver call failed");
 }
 
 /// The handle that `call` writes.
 #[track_caller]
-fn made(call: impl FnOnce(&mut Handle) -> i32) -> Handle {
-    check(cuInit(0));
+fn made<T>(call: impl FnOnce(&mut *mut T) -> CUresult) -> *mut T {
+    cust::init(cust::CudaFlags::empty()).unwrap();
     let mut handle = ptr::null_mut();
     check(call(&mut handle));
     handle
@@ -42,48 +25,90 @@ pub(crate) fn ordinal() -> i32 {
     name.strip_prefix("cuda:").map_or(0, |number| number.parse().unwrap())
 }
 
-pub(crate) fn current_context() -> Handle {
-    made(|context| cuCtxGetCurrent(context))
+pub(crate) fn current_context() -> CUcontext {
+    // SAFETY: the pointer is valid for the call.
+    made(|context| unsafe { sys::cuCtxGetCurrent(context) })
 }
 
 /// Runs `work` with a new context current, which is not the primary one.
 pub(crate) fn in_own_context(work: impl FnOnce()) {
-    let context = made(|context| cuCtxCreate_v2(context, 0, ordinal()));
+    // SAFETY: the pointer is valid for the call.
+    let context = made(|context| unsafe { sys::cuCtxCreate_v2(context, 0, ordinal()) });
     work();
     // SAFETY: we made the context, and have done with it.
-    check(unsafe { cuCtxDestroy_v2(context) });
+    check(unsafe { sys::cuCtxDestroy_v2(context) });
 }
 
 /// A reference to the primary context.
-pub(crate) struct Primary(Handle);
+struct Primary(CUcontext);
 
 impl Primary {
-    pub(crate) fn retain() -> Self {
-        Self(made(|context| cuDevicePrimaryCtxRetain(context, ordinal())))
+    fn retain() -> Self {
+        // SAFETY: the pointer is valid for the call.
+        Self(made(|context| unsafe { sys::cuDevicePrimaryCtxRetain(context, ordinal()) }))
     }
 
     fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
         // SAFETY: we hold a reference to the context.
-        check(unsafe { cuCtxPushCurrent_v2(self.0) });
+        check(unsafe { sys::cuCtxPushCurrent_v2(self.0) });
         let result = work();
-        made(|context| cuCtxPopCurrent_v2(context));
+        // SAFETY: this undoes the push.
+        made(|context| unsafe { sys::cuCtxPopCurrent_v2(context) });
         result
-    }
-
-    /// Runs `work` with a new stream that is not ordered with the default one.
-    pub(crate) fn with_stream(&self, work: impl FnOnce(Handle)) {
-        const NON_BLOCKING: u32 = 1;
-        let stream = self.enter(|| made(|stream| cuStreamCreate(stream, NON_BLOCKING)));
-        work(stream);
-        // SAFETY: we made the stream, and have done with it.
-        check(self.enter(|| unsafe { cuStreamDestroy_v2(stream) }));
     }
 }
 
 impl Drop for Primary {
     fn drop(&mut self) {
         // SAFETY: this is the reference that `retain` took.
-        unsafe { cuDevicePrimaryCtxRelease_v2(ordinal()) };
+        unsafe { sys::cuDevicePrimaryCtxRelease_v2(ordinal()) };
+    }
+}
+
+/// A stream in the primary context that is ordered with no other, not even the default one.
+pub(crate) struct Stream {
+    pub(crate) raw: CUstream,
+    context: Primary,
+}
+
+impl Stream {
+    pub(crate) fn non_blocking() -> Self {
+        let context = Primary::retain();
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the pointer is valid for the call.
+        let raw = context.enter(|| made(|stream| unsafe { sys::cuStreamCreate(stream, flags) }));
+        Self { raw, context }
+    }
+
+    /// Queues a pause, long enough for work on any other stream to overtake what follows it.
+    pub(crate) fn queue_pause(&self) {
+        extern "C" fn pause(_: *mut c_void) {
+            thread::sleep(Duration::from_millis(500));
+        }
+        // SAFETY: we own the stream, and the function makes no driver call.
+        let queue = || unsafe { sys::cuLaunchHostFunc(self.raw, Some(pause), ptr::null_mut()) };
+        check(self.context.enter(queue));
+    }
+
+    pub(crate) fn queue_copy(&self, from: &Allocation, to: &Allocation) {
+        assert_eq!(from.bytes, to.bytes);
+        // SAFETY: both sides are this long, and are freed only after a wait.
+        check(self.context.enter(|| unsafe {
+            sys::cuMemcpyDtoDAsync_v2(to.address(), from.address(), to.bytes, self.raw)
+        }));
+    }
+
+    /// Waits for this stream alone.
+    pub(crate) fn synchronize(&self) {
+        // SAFETY: we own the stream.
+        check(self.context.enter(|| unsafe { sys::cuStreamSynchronize(self.raw) }));
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: we made the stream, and have done with it.
+        check(self.context.enter(|| unsafe { sys::cuStreamDestroy_v2(self.raw) }));
     }
 }
 
@@ -96,28 +121,37 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     pub(crate) fn holding(values: &[u8]) -> Self {
-        let (context, mut start) = (Primary::retain(), ptr::null_mut());
-        context.enter(|| {
-            check(cuMemAlloc_v2(&mut start, values.len()));
-            // SAFETY: both sides are this long.
-            check(unsafe { cuMemcpyHtoD_v2(start, values.as_ptr(), values.len()) });
+        let context = Primary::retain();
+        let mut address = 0;
+        // SAFETY: the pointer is valid for the call, and both sides of the copy are this long.
+        context.enter(|| unsafe {
+            check(sys::cuMemAlloc_v2(&mut address, values.len()));
+            check(sys::cuMemcpyHtoD_v2(address, values.as_ptr().cast(), values.len()));
             // A copy from pageable memory may return before it has arrived.
-            check(cuCtxSynchronize());
+            check(sys::cuCtxSynchronize());
         });
-        Self { start, bytes: values.len(), context }
+        Self { start: address as *mut u8, bytes: values.len(), context }
+    }
+
+    fn address(&self) -> CUdeviceptr {
+        self.start as CUdeviceptr
     }
 
     pub(crate) fn read(&self, values: &mut [u8]) {
         assert_eq!(values.len(), self.bytes);
-        let to = values.as_mut_ptr();
+        let to = values.as_mut_ptr().cast();
         // SAFETY: both sides are this long.
-        check(self.context.enter(|| unsafe { cuMemcpyDtoH_v2(to, self.start, self.bytes) }));
+        let copy = || unsafe { sys::cuMemcpyDtoH_v2(to, self.address(), self.bytes) };
+        check(self.context.enter(copy));
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: we own the memory, and no work on it is left after the wait.
-        self.context.enter(|| unsafe { (cuCtxSynchronize(), cuMemFree_v2(self.start)) });
+        self.context.enter(|| unsafe {
+            sys::cuCtxSynchronize();
+            sys::cuMemFree_v2(self.address());
+        });
     }
 }

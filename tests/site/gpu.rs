@@ -172,7 +172,7 @@ fn ten_thousand_cycles_leak_nothing() {
 mod beside_the_caller {
     use super::*;
     use crate::{
-        driver::{self, Primary},
+        driver::{self, Allocation, Stream},
         problem::{Problem, Term},
     };
 
@@ -214,13 +214,58 @@ mod beside_the_caller {
         assert!(matches!(gpu, Err(twisted_clover::Error::InvalidPointer(_))));
     }
 
+    /// The caller writes the input late and takes the output at once, both on its stream. A kernel
+    /// on any other stream would run before the input is there, and its output be overwritten.
     #[test]
     #[ignore = "needs a GPU"]
     fn work_runs_on_the_callers_stream() {
-        Primary::retain().with_stream(|stream| {
-            // SAFETY: the stream outlives the device and its fields, which `work_on` drops.
-            let gpu = unsafe { Device::cuda_on_stream(driver::ordinal() as u32, stream) };
-            work_on(gpu.unwrap(), &|| ());
-        });
+        // The test that frees memory without end would wait for the pause, and hold up our calls.
+        let _turn = much_memory();
+        let stream = Stream::non_blocking();
+        // SAFETY: the stream is dropped after the device and its fields.
+        let gpu = unsafe { Device::cuda_on_stream(driver::ordinal() as u32, stream.raw.cast()) };
+        let gpu = gpu.unwrap();
+        work_on(gpu.clone(), &|| ());
+
+        let problem = Problem::new(&lattice_on(&gpu, SMALL), Term::Compact, 1);
+        let case = Kind::Inverse.at(MU);
+        let inverse = case.operator(&problem.clover::<f64>()).unwrap();
+        let [input, memory, output] = [2, 3, 4]
+            .map(|seed| Allocation::holding(bytemuck::cast_slice(&dense::spinor(SMALL, seed))));
+        let mut values = vec![Complex64::default(); 12 * dense::volume(SMALL)];
+        // SAFETY: the memory outlives the array, and the stream orders every access to it.
+        let array = unsafe { DeviceArray::new(&gpu, memory.start.cast(), values.len()) };
+        let mut array = array.unwrap();
+        // Loading the kernel may wait for the whole device, which must not happen below.
+        inverse.apply_to_array_in_place(Sites::All, &mut array).unwrap();
+        gpu.synchronize().unwrap();
+
+        stream.queue_pause();
+        stream.queue_copy(&input, &memory);
+        inverse.apply_to_array_in_place(Sites::All, &mut array).unwrap();
+        stream.queue_copy(&memory, &output);
+        stream.synchronize();
+        output.read(bytemuck::cast_slice_mut(&mut values));
+        let expected = problem.expected(case, Sites::All.into(), 2);
+        assert_close(&values, &expected, f64::TOLERANCE, case);
+    }
+
+    /// The larger field goes through pinned buffers, and the smaller does not.
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn copies_on_the_callers_stream_make_the_round_trip() {
+        let stream = Stream::non_blocking();
+        // SAFETY: the stream is dropped after the device and its fields.
+        let gpu = unsafe { Device::cuda_on_stream(driver::ordinal() as u32, stream.raw.cast()) };
+        let gpu = gpu.unwrap();
+        for extents in [SMALL, [16; 4]] {
+            let lattice = lattice_on(&gpu, extents);
+            let values = dense::spinor(extents, 2);
+            let field = SpinorField::<f64>::import(&lattice, Sites::All, &values).unwrap();
+            let mut copy = field.zeros_like().unwrap();
+            assert_eq!(copy.norm_squared().unwrap(), 0.0);
+            copy.copy_from(&field).unwrap();
+            assert_same_bits(&copy.to_vec().unwrap(), &values, extents);
+        }
     }
 }

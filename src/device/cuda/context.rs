@@ -1,10 +1,13 @@
 //! A reference to a GPU's primary context, which the CUDA runtime and the caller share with us.
 
-use std::ptr;
+use std::{marker::PhantomData, ptr};
 
-use cust::device::{Device, DeviceAttribute};
+use cust::{
+    device::{Device, DeviceAttribute},
+    sys::{CUcontext, CUresult},
+};
 
-use super::driver::{self, CUcontext, call, from_cust};
+use super::driver::{call, from_cust};
 use crate::base::error::{Error, Result};
 
 /// The oldest driver, as 1000 major + 10 minor, with every call that we make.
@@ -27,9 +30,11 @@ unsafe impl Sync for Context {}
 
 /// The number of GPUs.
 pub(crate) fn count() -> Result<u32> {
+    const NO_DEVICE: i32 = CUresult::CUDA_ERROR_NO_DEVICE as i32;
+
     // SAFETY: this call has no preconditions.
     match unsafe { call!(cuInit(0)) } {
-        Err(Error::Driver { code: driver::NO_DEVICE, .. }) => Ok(0),
+        Err(Error::Driver { code: NO_DEVICE, .. }) => Ok(0),
         other => other.and_then(|()| Device::num_devices().map_err(from_cust("cuDeviceGetCount"))),
     }
 }
@@ -72,23 +77,24 @@ impl Context {
     /// Makes this context current until the guard is dropped.
     pub(super) fn enter(&self) -> Result<Current> {
         // SAFETY: we hold a reference to the context.
-        unsafe { call!(cuCtxPushCurrent_v2(self.raw)) }.map(|()| Current(()))
+        unsafe { call!(cuCtxPushCurrent_v2(self.raw)) }?;
+        Ok(Current(PhantomData))
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: this is the reference that `retain` took.
-        unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.ordinal) };
+        let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.ordinal)) };
     }
 }
 
-/// Proof that our context is current; it restores the caller's when dropped.
-pub(super) struct Current(());
+/// Proof that our context is current on this thread; it restores the caller's when dropped.
+pub(super) struct Current(PhantomData<CUcontext>);
 
 impl Drop for Current {
     fn drop(&mut self) {
         // SAFETY: this undoes the push in `enter`.
-        unsafe { driver::cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
+        let _ = unsafe { call!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) };
     }
 }

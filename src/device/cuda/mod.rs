@@ -2,42 +2,48 @@
 
 mod context;
 mod driver;
+mod event;
+mod memory;
 mod modules;
+mod raw_stream;
 mod staging;
 mod stream;
 
-use std::{
-    ffi::c_void,
-    mem,
-    ptr::{self, NonNull},
-    sync::Mutex,
-    time::Duration,
-};
+use std::{ffi::c_void, mem::ManuallyDrop, ptr::NonNull, sync::Mutex, time::Duration};
 
 use context::Context;
 pub(crate) use context::count;
-use driver::call;
+use driver::from_cust;
+use event::Event;
 use modules::Modules;
+use raw_stream::RawStream;
 use staging::Staging;
-use stream::{Event, Stream};
+use stream::Stream;
 
 use crate::{
     base::{
-        error::{Error, Result},
+        error::Result,
         pool::{lend, lock},
     },
     device::backend::{Backend, Job, Place},
 };
 
+/// cust's types use whichever context is current, and keep none alive. So every method enters ours
+/// first, and so does `drop`.
 pub(crate) struct Gpu {
+    resources: ManuallyDrop<Resources>,
+    context: Context,
+}
+
+/// What must be dropped while the context is current.
+struct Resources {
     stream: Stream,
     /// For halos, which travel while kernels run.
     #[cfg(feature = "mpi")]
-    side_stream: Stream,
+    side_stream: RawStream,
     modules: Mutex<Modules>,
     /// One for each transfer that has run at the same time.
     staging: Mutex<Vec<Staging>>,
-    context: Context,
 }
 
 impl Gpu {
@@ -47,25 +53,31 @@ impl Gpu {
         let _current = context.enter()?;
         let stream = match stream {
             // SAFETY: the caller vouches for the stream.
-            Some(raw) => unsafe { Stream::borrowed(&context, raw.cast()) }?,
-            None => Stream::ordered_with_default()?,
+            Some(raw) => Stream::Callers(unsafe { RawStream::borrowed(&context, raw.cast()) }?),
+            None => Stream::own()?,
         };
-        Ok(Self {
+        let resources = Resources {
             stream,
             #[cfg(feature = "mpi")]
-            side_stream: Stream::independent()?,
+            side_stream: RawStream::non_blocking()?,
             modules: Mutex::default(),
             staging: Mutex::default(),
-            context,
-        })
+        };
+        Ok(Self { resources: ManuallyDrop::new(resources), context })
+    }
+
+    fn stream(&self) -> &Stream {
+        &self.resources.stream
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        // If this fails the driver has shut down, and has taken the resources with it.
         let _current = self.context.enter();
-        let _ = self.synchronize();
-        drop((mem::take(&mut self.modules), mem::take(&mut self.staging)));
+        let _ = self.stream().synchronize();
+        // SAFETY: they are not used again.
+        unsafe { ManuallyDrop::drop(&mut self.resources) }
     }
 }
 
@@ -80,152 +92,94 @@ impl Backend for Gpu {
 
     fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>> {
         let _current = self.context.enter()?;
-        let mut memory = ptr::null_mut();
-        // SAFETY: the pointer is valid for the call.
-        let allocated = unsafe {
-            match place {
-                Place::Device => call!(cuMemAlloc_v2(&mut memory, bytes.max(1))),
-                Place::Host => call!(cuMemAllocHost_v2(&mut memory, bytes.max(1))),
-            }
-        };
-        match allocated {
-            Ok(()) | Err(Error::Driver { code: driver::OUT_OF_MEMORY, .. }) => {}
-            Err(error) => return Err(error),
-        }
-        NonNull::new(memory).ok_or(Error::OutOfMemory { bytes })
+        memory::allocate(place, bytes)
     }
 
-    unsafe fn free(&self, place: Place, memory: NonNull<u8>, _bytes: usize) {
+    unsafe fn free(&self, place: Place, start: NonNull<u8>, bytes: usize) {
         let _current = self.context.enter();
         // The driver does not promise that a free waits for queued work.
-        let _ = self.synchronize();
+        let _ = self.stream().synchronize();
         // SAFETY: the trait's contract.
-        unsafe {
-            match place {
-                Place::Device => driver::cuMemFree_v2(memory.as_ptr()),
-                Place::Host => driver::cuMemFreeHost(memory.as_ptr()),
-            }
-        };
+        unsafe { memory::free(place, start, bytes) }
     }
 
     fn free_bytes(&self) -> Result<Option<usize>> {
         let _current = self.context.enter()?;
-        let (mut free, mut total) = (0, 0);
-        // SAFETY: the pointers are valid for the call.
-        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| Some(free))
+        let (free, _total) = cust::memory::mem_get_info().map_err(from_cust("cuMemGetInfo"))?;
+        Ok(Some(free))
     }
 
     fn check_array(&self, start: *const u8, bytes: usize) -> Result<()> {
-        /// Memory type, device ordinal, and the start and size of the allocation.
-        const ATTRIBUTES: [u32; 4] = [2, 9, 11, 12];
-        const DEVICE_MEMORY: u32 = 2;
-
         let _current = self.context.enter()?;
-        let (mut kind, mut ordinal, mut base, mut size) = (0_u32, -1_i32, 0_usize, 0_usize);
-        let values: [*mut c_void; 4] = [
-            (&raw mut kind).cast(),
-            (&raw mut ordinal).cast(),
-            (&raw mut base).cast(),
-            (&raw mut size).cast(),
-        ];
-        // SAFETY: each value has the type of its attribute, and any address may be asked about.
-        unsafe { call!(cuPointerGetAttributes(4, ATTRIBUTES.as_ptr(), values.as_ptr(), start)) }?;
-        let fault = if kind != DEVICE_MEMORY {
-            "is not to GPU memory"
-        } else if ordinal != self.context.ordinal {
-            "is to the memory of another GPU"
-        } else if !start.addr().is_multiple_of(16) {
-            "is not aligned to 16 bytes"
-        } else if bytes > (base + size).saturating_sub(start.addr()) {
-            "is to an allocation shorter than the array"
-        } else {
-            return Ok(());
-        };
-        Err(Error::InvalidPointer(fault))
+        memory::check_array(&self.context, start, bytes)
     }
 
     unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { call!(cuMemsetD8Async(to, 0, bytes, self.stream.raw)) }
+        unsafe { self.stream().zero(to, bytes) }
     }
 
     unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { call!(cuMemcpyAsync(to, from, bytes, self.stream.raw)) }
+        unsafe { self.stream().copy(from, to, bytes) }
     }
 
     #[cfg(feature = "mpi")]
     unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
+        let side_stream = &self.resources.side_stream;
         // SAFETY: the trait's contract.
-        unsafe {
-            call!(cuMemcpyAsync(to, from, bytes, self.side_stream.raw))?;
-            call!(cuStreamSynchronize(self.side_stream.raw))
-        }
+        unsafe { side_stream.copy(from, to, bytes) }?;
+        side_stream.synchronize()
     }
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
         let _current = self.context.enter()?;
-        // SAFETY: the trait's contract; neither path leaves a copy reading `from`.
-        unsafe {
-            if from.len() >= staging::PIECE {
-                return lend(&self.staging, |staging| staging.upload(from, to, self.stream.raw));
-            }
-            self.copy(from.as_ptr(), to, from.len())?;
+        let stream = self.stream();
+        if from.len() >= staging::PIECE {
+            // SAFETY: the trait's contract.
+            let upload = |staging: &mut Staging| unsafe { staging.upload(from, to, stream) };
+            return lend(&self.resources.staging, upload);
         }
-        self.synchronize()
+        // SAFETY: the trait's contract; the wait leaves no copy reading `from`.
+        unsafe { stream.upload(from, to) }?;
+        stream.synchronize()
     }
 
     unsafe fn download(&self, from: *const u8, to: &mut [u8]) -> Result<()> {
         let _current = self.context.enter()?;
-        // SAFETY: the trait's contract; neither path leaves a copy writing `to`.
-        unsafe {
-            if to.len() >= staging::PIECE {
-                return lend(&self.staging, |staging| staging.download(from, to, self.stream.raw));
-            }
-            self.copy(from, to.as_mut_ptr(), to.len())?;
+        let stream = self.stream();
+        if to.len() >= staging::PIECE {
+            // SAFETY: the trait's contract.
+            let download = |staging: &mut Staging| unsafe { staging.download(from, to, stream) };
+            return lend(&self.resources.staging, download);
         }
-        self.synchronize()
+        // SAFETY: the trait's contract; the wait leaves no copy writing `to`.
+        unsafe { stream.download(from, to) }?;
+        stream.synchronize()
     }
 
     unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
         let _current = self.context.enter()?;
-        let function = lock(&self.modules).function(&self.context, job.name)?;
-        let (blocks, threads) = (job.blocks, job.threads);
-        // SAFETY: the trait's contract; the entry takes exactly this one parameter.
-        unsafe {
-            call!(cuLaunchKernel(
-                function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                self.stream.raw,
-                &job.parameter,
-                ptr::null()
-            ))
-        }
+        let kernel = lock(&self.resources.modules).kernel(&self.context, job.name)?;
+        // SAFETY: the trait's contract, and this is the job's entry.
+        unsafe { self.stream().launch(kernel.function(), job) }
     }
 
     fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
-        // SAFETY: the stream outlives us.
-        unsafe { call!(cuStreamSynchronize(self.stream.raw)) }
+        self.stream().synchronize()
     }
 
     fn time(&self, work: &mut dyn FnMut()) -> Result<Duration> {
         let _current = self.context.enter()?;
-        let (start, end) = (Event::new()?, Event::new()?);
-        // SAFETY: the stream outlives us.
-        unsafe { start.record(self.stream.raw) }?;
+        let start = Event::new()?;
+        let end = Event::new()?;
+        start.record(self.stream())?;
         work();
-        // SAFETY: as above.
-        unsafe { end.record(self.stream.raw) }?;
-        Ok(Duration::from_secs_f64(end.seconds_since(&start)?))
+        end.record(self.stream())?;
+        end.time_since(&start)
     }
 }

@@ -1,38 +1,65 @@
 //! The embedded PTX, compiled by the driver one kernel at a time, on first use.
 
-use std::{collections::HashMap, ffi::CString, ptr};
+use std::{
+    collections::HashMap,
+    ffi::{CStr, CString, c_void},
+    mem, ptr,
+    sync::Arc,
+};
+
+use cust::{function::Function, module::Module, sys::CUjit_option};
 
 use super::{
     context::Context,
-    driver::{self, CUfunction, CUmodule, call},
+    driver::{call, from_cust},
 };
 use crate::base::error::{Error, Result};
 
 /// Each kernel's name and deflated module, sorted by name.
 static KERNELS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
-const ERROR_LOG_BUFFER: u32 = 5;
-const ERROR_LOG_BUFFER_SIZE: u32 = 6;
-
 /// The kernels loaded so far. Their context must be current while they are loaded or dropped.
 #[derive(Default)]
-pub(super) struct Modules(HashMap<&'static str, Module>);
-
-struct Module {
-    raw: CUmodule,
-    function: CUfunction,
-}
-
-// SAFETY: the handles are valid on any thread where their context is current.
-unsafe impl Send for Module {}
+pub(super) struct Modules(HashMap<&'static str, Arc<LoadedKernel>>);
 
 impl Modules {
-    pub(super) fn function(&mut self, context: &Context, name: &'static str) -> Result<CUfunction> {
-        if let Some(module) = self.0.get(name) {
-            return Ok(module.function);
+    /// Shared, so that a launch need not hold the lock around `self`.
+    pub(super) fn kernel(
+        &mut self,
+        context: &Context,
+        name: &'static str,
+    ) -> Result<Arc<LoadedKernel>> {
+        if let Some(kernel) = self.0.get(name) {
+            return Ok(Arc::clone(kernel));
         }
-        let module = Module::load(context, name)?;
-        Ok(self.0.entry(name).or_insert(module).function)
+        let kernel = Arc::new(LoadedKernel::load(context, name)?);
+        self.0.insert(name, Arc::clone(&kernel));
+        Ok(kernel)
+    }
+}
+
+/// A module with its one function, which is looked up once.
+pub(super) struct LoadedKernel {
+    /// Valid for as long as the module, whatever its type says.
+    function: Function<'static>,
+    _module: Module,
+}
+
+impl LoadedKernel {
+    fn load(context: &Context, name: &str) -> Result<Self> {
+        let ptx = ptx(name).ok_or(Error::Unsupported("a kernel that this build's PTX lacks"))?;
+        let module = Module::from_ptx_cstr(&ptx, &[]).map_err(|error| {
+            explain_failure(context, &ptx).unwrap_or_else(|| from_cust("cuModuleLoadDataEx")(error))
+        })?;
+        let function = module.get_function(name).map_err(from_cust("cuModuleGetFunction"))?;
+        // SAFETY: a function holds the driver's handle, not the address of `module`. It stays
+        // beside the module, and is lent only for as long as both are.
+        let function = unsafe { mem::transmute::<Function<'_>, Function<'static>>(function) };
+        Ok(Self { function, _module: module })
+    }
+
+    pub(super) fn function(&self) -> &Function<'_> {
+        &self.function
     }
 }
 
@@ -41,39 +68,34 @@ fn ptx(name: &str) -> Option<CString> {
     CString::new(miniz_oxide::inflate::decompress_to_vec(KERNELS[at].1).ok()?).ok()
 }
 
-impl Module {
-    fn load(context: &Context, name: &str) -> Result<Self> {
-        let missing = || Error::Unsupported("a kernel that this build's PTX lacks");
-        let (ptx, name) = ptx(name).zip(CString::new(name).ok()).ok_or_else(missing)?;
-        let mut log = [0_u8; 4096];
-        let options = [ERROR_LOG_BUFFER, ERROR_LOG_BUFFER_SIZE];
-        let mut values = [log.as_mut_ptr() as usize, log.len()];
-        let mut raw = ptr::null_mut();
-        // SAFETY: the PTX ends in a nul, and each option has its value.
-        let loaded = unsafe {
-            call!(cuModuleLoadDataEx(
-                &mut raw,
-                ptx.as_ptr(),
-                2,
-                options.as_ptr(),
-                values.as_mut_ptr()
-            ))
-        };
-        if let Err(Error::Driver { operation, code, detail }) = loaded {
-            let log = String::from_utf8_lossy(&log);
-            let detail = format!("{detail} ({}) {}", context.versions, log.trim_end_matches('\0'));
-            return Err(Error::Driver { operation, code, detail });
-        }
-        let mut module = Self { raw, function: ptr::null_mut() };
-        // SAFETY: the module is loaded, and the name ends in a nul.
-        unsafe { call!(cuModuleGetFunction(&mut module.function, raw, name.as_ptr())) }?;
-        Ok(module)
+/// Loads a module that failed once more, as cust gives neither the compiler's log nor every code.
+/// `None` if it loads this time.
+fn explain_failure(context: &Context, ptx: &CStr) -> Option<Error> {
+    let mut log = [0_u8; 4096];
+    let mut options =
+        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    // The driver takes a number in the place of a pointer.
+    let mut values: [*mut c_void; 2] =
+        [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+    let mut module = ptr::null_mut();
+    // SAFETY: the PTX ends in a nul, and each option has its value.
+    let loaded = unsafe {
+        call!(cuModuleLoadDataEx(
+            &mut module,
+            ptx.as_ptr().cast(),
+            options.len() as u32,
+            options.as_mut_ptr(),
+            values.as_mut_ptr()
+        ))
+    };
+    let Err(mut error) = loaded else {
+        // SAFETY: we have just loaded the module, and launched nothing from it.
+        let _ = unsafe { call!(cuModuleUnload(module)) };
+        return None;
+    };
+    if let Error::Driver { detail, .. } = &mut error {
+        let log = String::from_utf8_lossy(&log);
+        *detail = format!("{detail} ({}) {}", context.versions, log.trim_end_matches('\0'));
     }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        // SAFETY: we own the module, and its launches have finished.
-        unsafe { driver::cuModuleUnload(self.raw) };
-    }
+    Some(error)
 }

@@ -1,103 +1,111 @@
-//! Streams and events. cust's cannot be borrowed from a caller, or be independent of the default.
+//! The queue of a GPU's work: cust's stream, unless the caller brings one.
 
-use std::ptr;
-
-use super::{
-    context::Context,
-    driver::{self, CUevent, CUstream, call},
+use cust::{
+    function::Function,
+    launch,
+    memory::{AsyncCopyDestination, DevicePointer, DeviceSlice},
+    stream::StreamFlags,
+    sys::{CUdeviceptr, CUstream},
 };
-use crate::base::error::{Error, Result};
 
-/// `cudaStreamPerThread`.
-const PER_THREAD: usize = 2;
+use super::{driver::from_cust, raw_stream::RawStream};
+use crate::{base::error::Result, device::backend::Job};
 
-/// A queue of work. Its context must be current while it is made, and outlive it.
-pub(super) struct Stream {
-    pub(super) raw: CUstream,
-    is_ours: bool,
+/// Its context must be current while it is made, used or dropped.
+///
+/// The `unsafe` methods only queue their work. Their pointers must be to device memory of the
+/// length that is used, and all memory must stay until the stream has done with it.
+pub(super) enum Stream {
+    Own(cust::stream::Stream),
+    Callers(RawStream),
 }
 
-// SAFETY: the driver lets any thread use a stream.
-unsafe impl Send for Stream {}
-// SAFETY: as above.
-unsafe impl Sync for Stream {}
+/// A view that owns nothing. The memory must be the device's, and this long.
+unsafe fn device_slice(start: *const u8, bytes: usize) -> DeviceSlice<u8> {
+    // SAFETY: the caller vouches for the memory.
+    unsafe { DeviceSlice::from_raw_parts(DevicePointer::from_raw(start as CUdeviceptr), bytes) }
+}
 
 impl Stream {
     /// A new stream that takes turns with the legacy default one, where a caller's work often is.
-    pub(super) fn ordered_with_default() -> Result<Self> {
-        Self::create(0)
+    pub(super) fn own() -> Result<Self> {
+        let stream = cust::stream::Stream::new(StreamFlags::DEFAULT, None)
+            .map_err(from_cust("cuStreamCreateWithPriority"))?;
+        Ok(Self::Own(stream))
     }
 
-    #[cfg(feature = "mpi")]
-    pub(super) fn independent() -> Result<Self> {
-        Self::create(1)
-    }
-
-    fn create(flags: u32) -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuStreamCreate(&mut raw, flags)) }.map(|()| Self { raw, is_ours: true })
-    }
-
-    /// `raw` must be a stream, and outlive the result.
-    pub(super) unsafe fn borrowed(context: &Context, raw: CUstream) -> Result<Self> {
-        if raw.addr() == PER_THREAD {
-            return Err(Error::InvalidPointer(
-                "is the per-thread stream, which is no single queue",
-            ));
-        }
-        let mut owner = ptr::null_mut();
-        // SAFETY: the caller vouches for the stream.
-        unsafe { call!(cuStreamGetCtx(raw, &mut owner)) }?;
-        if !context.is(owner) {
-            return Err(Error::InvalidPointer("is no stream of this GPU's primary context"));
-        }
-        Ok(Self { raw, is_ours: false })
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        if self.is_ours {
-            // SAFETY: we made the stream.
-            unsafe { driver::cuStreamDestroy_v2(self.raw) };
+    pub(super) fn handle(&self) -> CUstream {
+        match self {
+            Self::Own(stream) => stream.as_inner(),
+            Self::Callers(stream) => stream.handle(),
         }
     }
-}
 
-/// A point in a stream. Its context must be current while it is used or dropped.
-pub(super) struct Event(CUevent);
-
-impl Event {
-    pub(super) fn new() -> Result<Self> {
-        let mut raw = ptr::null_mut();
-        // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuEventCreate(&mut raw, 0)) }.map(|()| Self(raw))
+    /// Pinned host memory will do too.
+    pub(super) unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+        match self {
+            // SAFETY: the caller vouches for the memory.
+            Self::Own(stream) => unsafe { device_slice(to, bytes).set_8_async(0, stream) }
+                .map_err(from_cust("cuMemsetD8Async")),
+            // SAFETY: as above.
+            Self::Callers(stream) => unsafe { stream.zero(to, bytes) },
+        }
     }
 
-    /// The stream must be valid.
-    pub(super) unsafe fn record(&self, stream: CUstream) -> Result<()> {
-        // SAFETY: we own the event.
-        unsafe { call!(cuEventRecord(self.0, stream)) }
+    pub(super) unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+        match self {
+            // SAFETY: the caller vouches for the memory.
+            Self::Own(stream) => unsafe {
+                device_slice(to, bytes).async_copy_from(&device_slice(from, bytes), stream)
+            }
+            .map_err(from_cust("cuMemcpyDtoDAsync")),
+            // SAFETY: as above.
+            Self::Callers(stream) => unsafe { stream.copy(from, to, bytes) },
+        }
     }
 
-    pub(super) fn wait(&self) -> Result<()> {
-        // SAFETY: we own the event.
-        unsafe { call!(cuEventSynchronize(self.0)) }
+    pub(super) unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
+        let bytes = from.len();
+        match self {
+            // SAFETY: the caller vouches for the memory.
+            Self::Own(stream) => unsafe { device_slice(to, bytes).async_copy_from(from, stream) }
+                .map_err(from_cust("cuMemcpyHtoDAsync")),
+            // SAFETY: as above.
+            Self::Callers(stream) => unsafe { stream.copy(from.as_ptr(), to, bytes) },
+        }
     }
 
-    pub(super) fn seconds_since(&self, start: &Self) -> Result<f64> {
-        self.wait()?;
-        let mut milliseconds = 0.0;
-        // SAFETY: we own both events.
-        unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.0, self.0)) }?;
-        Ok(f64::from(milliseconds) / 1e3)
+    pub(super) unsafe fn download(&self, from: *const u8, to: &mut [u8]) -> Result<()> {
+        let bytes = to.len();
+        match self {
+            // SAFETY: the caller vouches for the memory.
+            Self::Own(stream) => unsafe { device_slice(from, bytes).async_copy_to(to, stream) }
+                .map_err(from_cust("cuMemcpyDtoHAsync")),
+            // SAFETY: as above.
+            Self::Callers(stream) => unsafe { stream.copy(from, to.as_mut_ptr(), bytes) },
+        }
     }
-}
 
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: we own the event.
-        unsafe { driver::cuEventDestroy_v2(self.0) };
+    /// `function` must be the job's entry, and the launch contract applies.
+    pub(super) unsafe fn launch(&self, function: &Function<'_>, job: &Job<'_>) -> Result<()> {
+        match self {
+            Self::Own(stream) => {
+                // `launch!` passes on only the address of its argument, and the driver reads as
+                // much there as the entry takes. So an empty array can stand for any parameter.
+                let parameter = job.parameter.expose_provenance() as *const [u8; 0];
+                // SAFETY: the entry takes exactly this one parameter.
+                unsafe { launch!(function<<<job.blocks, job.threads, 0, stream>>>(*parameter)) }
+                    .map_err(from_cust("cuLaunchKernel"))
+            }
+            // SAFETY: the caller's contract.
+            Self::Callers(stream) => unsafe { stream.launch(function, job) },
+        }
+    }
+
+    pub(super) fn synchronize(&self) -> Result<()> {
+        match self {
+            Self::Own(stream) => stream.synchronize().map_err(from_cust("cuStreamSynchronize")),
+            Self::Callers(stream) => stream.synchronize(),
+        }
     }
 }

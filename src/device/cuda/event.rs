@@ -1,0 +1,48 @@
+//! Events. cust's can be recorded only on its own streams, and so not on a caller's.
+
+use std::{ptr, time::Duration};
+
+use cust::sys::{CUevent, CUevent_flags};
+
+use super::{driver::call, stream::Stream};
+use crate::base::error::Result;
+
+/// A point in a stream. Its context must be current while it is made, used or dropped.
+pub(super) struct Event(CUevent);
+
+// SAFETY: the driver lets any thread use an event.
+unsafe impl Send for Event {}
+
+impl Event {
+    pub(super) fn new() -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is valid for the call.
+        unsafe { call!(cuEventCreate(&mut raw, CUevent_flags::CU_EVENT_DEFAULT as u32)) }?;
+        Ok(Self(raw))
+    }
+
+    pub(super) fn record(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: we own the event, and the stream is alive.
+        unsafe { call!(cuEventRecord(self.0, stream.handle())) }
+    }
+
+    pub(super) fn wait(&self) -> Result<()> {
+        // SAFETY: we own the event.
+        unsafe { call!(cuEventSynchronize(self.0)) }
+    }
+
+    pub(super) fn time_since(&self, start: &Self) -> Result<Duration> {
+        self.wait()?;
+        let mut milliseconds = 0.0;
+        // SAFETY: we own both events.
+        unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.0, self.0)) }?;
+        Ok(Duration::from_secs_f64(f64::from(milliseconds) / 1e3))
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: we own the event.
+        let _ = unsafe { call!(cuEventDestroy_v2(self.0)) };
+    }
+}

@@ -4,6 +4,7 @@ mod assembler;
 mod bundle;
 mod chart;
 mod check_git;
+mod check_layers;
 mod check_ptx;
 mod consumer;
 mod install_c;
@@ -33,6 +34,8 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         cargo: Vec<OsString>,
     },
+    /// Check that the host library imports only downwards, and without cycles.
+    CheckLayers,
     /// Assemble every kernel, report its registers, and check it for slow code.
     CheckPtx(check_ptx::Options),
     /// Run clippy on the kernel crate for its device target, with warnings denied.
@@ -60,6 +63,7 @@ fn perform(task: Task) -> Result<ExitCode> {
     let workspace = Workspace::load()?;
     match task {
         Task::Gpu { cargo } => return gpu(&workspace, &cargo),
+        Task::CheckLayers => check_layers::check(&workspace.root.join("src"))?,
         Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
         Task::ClippyKernels => {
             let build = tools::device_build(&workspace)?;

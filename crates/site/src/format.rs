@@ -85,16 +85,22 @@ pub struct Packed<F: Format, const N: usize> {
     pub scale: F::Scale,
 }
 
-// SAFETY: both fields are `Pod`, and a scale is either empty or, like its pairs, one 32-bit word,
-// so there is no padding.
+// SAFETY: both fields are `Pod`, and `ASSERT_NO_PADDING` holds.
 unsafe impl<F: Format, const N: usize> Pod for Packed<F, N> {}
 // SAFETY: both fields are `Zeroable`.
 unsafe impl<F: Format, const N: usize> bytemuck::Zeroable for Packed<F, N> {}
 
 impl<F: Format, const N: usize> Packed<F, N> {
+    /// Stops the build of any code that packs or unpacks a format whose records have padding.
+    const ASSERT_NO_PADDING: () = assert!(
+        size_of::<Self>() == size_of::<[F::Pair; N]>() + size_of::<F::Scale>(),
+        "a record of this format has padding, and so is not plain data"
+    );
+
     /// Rounds `values` to the nearest that the format holds.
     #[inline(always)]
     pub fn pack(values: &Vector<F::Real, N>) -> Self {
+        let () = Self::ASSERT_NO_PADDING;
         let (scale, gain) = F::fit(values);
         Self { pairs: F::encode_all(values, gain), scale }
     }
@@ -109,6 +115,7 @@ impl<F: Format, const N: usize> Packed<F, N> {
     /// The values with their scale kept apart, for a caller that can apply it more cheaply.
     #[inline(always)]
     pub fn unscaled(&self) -> Unscaled<Vector<F::Real, N>, F::Real> {
+        let () = Self::ASSERT_NO_PADDING;
         Unscaled { value: F::decode_all(&self.pairs), factor: F::factor(self.scale) }
     }
 }

@@ -1,4 +1,4 @@
-//! What kernels need from the hardware, under the names that `cuda_std` uses.
+//! What kernels need from the hardware. The functions of `thread` have `cuda_std`'s names.
 //!
 //! `cuda_std` as published does not compile on a current Rust, so this stands in for it. All but
 //! `thread` also have a form for the CPU, where a thread has no neighbours.

@@ -4,9 +4,9 @@
 //! this rank's sites, in the convention's order over [`Lattice::local_extents`]; norms, plaquettes
 //! and residuals are global, and have the same bits on every rank.
 //!
-//! Every rank must make the same calls in the same order, from a thread that may call MPI. Bad values,
-//! wrong lengths and lack of memory on one rank are errors on all. The library neither initialises
-//! nor finalises MPI.
+//! Every rank must make the same calls in the same order, from a thread that may call MPI: see
+//! [`Communicator`]. Bad values, wrong lengths and lack of memory on one rank are errors on all. The
+//! library neither initialises nor finalises MPI.
 //!
 //! ```no_run
 //! use twisted_clover::{mpi::*, *};

@@ -32,12 +32,12 @@ impl Ranks {
         read
     }
 
-    pub(crate) fn any(&self, holds: bool) -> bool {
-        holds
+    pub(crate) fn any(&self, holds: bool) -> Result<bool> {
+        Ok(holds)
     }
 
-    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
-        failure
+    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Result<Option<(u32, u32)>> {
+        Ok(failure)
     }
 
     pub(crate) fn frame(&self, geometry: &Geometry) -> Placement {

@@ -6,20 +6,31 @@ use std::{
 };
 
 use ::mpi::{
-    environment, ffi,
+    ffi,
     topology::SimpleCommunicator,
     traits::{AsRaw, Communicator as _, CommunicatorCollectives, Equivalence, FromRaw, Root},
 };
 
 use crate::{
     base::error::{Error, Result},
+    comm::thread_rule::{ThreadRule, Turn},
     device::handle::Device,
 };
 
 /// A duplicate of a caller's communicator, so that the library's messages never meet the caller's.
-pub struct Communicator(ManuallyDrop<SimpleCommunicator>);
+///
+/// Any thread may hold it. A call that MPI's thread level does not allow is [`Error::Unsupported`],
+/// on that rank alone: one from a thread that did not start MPI, below `MPI_THREAD_SERIALIZED`, or
+/// one that overlaps another thread's.
+pub struct Communicator {
+    /// Used only during a turn from `rule`.
+    handle: ManuallyDrop<SimpleCommunicator>,
+    rule: ThreadRule,
+    rank: usize,
+    size: usize,
+}
 
-// SAFETY: a communicator is a handle; which threads may use it is the caller's agreement with MPI.
+// SAFETY: the handle belongs to no thread, and is used only where and when MPI allows.
 unsafe impl Send for Communicator {}
 // SAFETY: as above.
 unsafe impl Sync for Communicator {}
@@ -33,18 +44,21 @@ pub(crate) struct Message {
     pub(crate) from: usize,
 }
 
-fn check_running() -> Result<()> {
-    if environment::is_initialized() && !environment::is_finalized() {
-        Ok(())
-    } else {
-        Err(Error::Unsupported("a communicator before MPI_Init or after MPI_Finalize"))
-    }
-}
-
 impl Communicator {
+    /// Owns the handle that `make` gives, if this thread may call MPI.
+    fn new(make: impl FnOnce() -> Result<SimpleCommunicator>) -> Result<Self> {
+        let rule = ThreadRule::default();
+        let turn = rule.take_turn()?;
+        let handle = ManuallyDrop::new(make()?);
+        let rank = handle.rank() as usize;
+        let size = handle.size() as usize;
+        drop(turn);
+        Ok(Self { handle, rule, rank, size })
+    }
+
     /// Duplicates a communicator of the `mpi` crate. All its ranks must call this.
     pub fn duplicate(communicator: &impl ::mpi::traits::Communicator) -> Result<Self> {
-        check_running().map(|()| Self(ManuallyDrop::new(communicator.duplicate())))
+        Self::new(|| Ok(communicator.duplicate()))
     }
 
     /// Duplicates the communicator with this Fortran handle, as from `MPI_Comm_c2f`.
@@ -52,33 +66,34 @@ impl Communicator {
     /// # Safety
     /// The handle must be that of an intracommunicator, or of `MPI_COMM_NULL`, which is refused.
     pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
-        check_running()?;
         // SAFETY: the caller vouches for the handle.
-        unsafe {
+        Self::new(|| unsafe {
             let raw = ffi::RSMPI_Comm_f2c(handle);
             if raw == ffi::RSMPI_COMM_NULL {
                 return Err(Error::InvalidRanks("is on the null communicator".to_owned()));
             }
             let mut copy = MaybeUninit::uninit();
             ffi::MPI_Comm_dup(raw, copy.as_mut_ptr());
-            Ok(Self(ManuallyDrop::new(SimpleCommunicator::from_raw(copy.assume_init()))))
-        }
+            Ok(SimpleCommunicator::from_raw(copy.assume_init()))
+        })
     }
 
     /// This rank.
     pub fn rank(&self) -> usize {
-        self.0.rank() as usize
+        self.rank
     }
 
     /// The number of ranks.
     pub fn size(&self) -> usize {
-        self.0.size() as usize
+        self.size
     }
 
     /// Opens, on each rank, the GPU with the number of that rank on its node. Ranks share GPUs if
     /// there are more of them. All ranks must call this.
     pub fn open_gpu(&self) -> Result<Device> {
-        let on_node = self.0.split_shared(self.0.rank()).rank() as u32;
+        let turn = self.rule.take_turn()?;
+        let on_node = self.handle.split_shared(self.rank as i32).rank() as u32;
+        drop(turn);
         self.agree(Device::gpu_count().and_then(|count| Device::cuda(on_node % count.max(1))))
     }
 
@@ -86,21 +101,37 @@ impl Communicator {
     /// the others get [`Error::OtherRank`]. All ranks must call this.
     pub fn agree<T, E: From<Error> + fmt::Display>(&self, outcome: Result<T, E>) -> Result<T, E> {
         let own = outcome.as_ref().err().map(|error| format!("{error:#}").into_bytes());
-        let lengths = self.gather(&[own.as_ref().map_or(usize::MAX, Vec::len)]);
+        // One turn for both steps, so that no other thread's call can come between them.
+        let turn = self.rule.take_turn()?;
+        let lengths = self.gather_in(&turn, &[own.as_ref().map_or(usize::MAX, Vec::len)]);
         let Some(rank) = lengths.iter().position(|&length| length != usize::MAX) else {
             return outcome;
         };
         let mut text =
             own.filter(|_| rank == self.rank()).unwrap_or_else(|| vec![0; lengths[rank]]);
-        self.0.process_at_rank(rank as i32).broadcast_into(&mut text[..]);
+        self.handle.process_at_rank(rank as i32).broadcast_into(&mut text[..]);
+        drop(turn);
         let message = String::from_utf8_lossy(&text).into_owned();
         outcome.and(Err(Error::OtherRank { rank, message }.into()))
     }
 
     /// The values of all ranks, in their order. All ranks must call this, with as many values.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if this thread may not call MPI now.
+    pub fn try_gather<T: Equivalence + Default + Clone>(&self, values: &[T]) -> Result<Vec<T>> {
+        let turn = self.rule.take_turn()?;
+        Ok(self.gather_in(&turn, values))
+    }
+
+    /// As [`Self::try_gather`], with an empty vector in place of an error.
     pub fn gather<T: Equivalence + Default + Clone>(&self, values: &[T]) -> Vec<T> {
+        self.try_gather(values).unwrap_or_default()
+    }
+
+    fn gather_in<T: Equivalence + Default + Clone>(&self, _: &Turn<'_>, values: &[T]) -> Vec<T> {
         let mut all = vec![T::default(); values.len() * self.size()];
-        self.0.all_gather_into(values, &mut all[..]);
+        self.handle.all_gather_into(values, &mut all[..]);
         all
     }
 
@@ -114,10 +145,11 @@ impl Communicator {
         if messages.iter().any(|message| i32::try_from(message.bytes).is_err()) {
             return Err(Error::Unsupported("a halo of 2 GiB or more"));
         }
+        let _turn = self.rule.take_turn()?;
         // The `mpi` crate wants slices, which device memory cannot be.
         // SAFETY: the caller vouches for the memory, and every request has finished on return.
         unsafe {
-            let (communicator, byte) = (self.0.as_raw(), ffi::RSMPI_UINT8_T);
+            let (communicator, byte) = (self.handle.as_raw(), ffi::RSMPI_UINT8_T);
             let mut requests = vec![[ffi::RSMPI_REQUEST_NULL; 2]; messages.len()];
             for ((message, [receive, send]), tag) in messages.iter().zip(&mut requests).zip(0..) {
                 let &Message { outgoing, incoming, bytes, to, from } = message;
@@ -153,10 +185,10 @@ impl Communicator {
 
 impl Drop for Communicator {
     fn drop(&mut self) {
-        // Freeing a communicator after MPI_Finalize would abort the job.
-        if !environment::is_finalized() {
+        // Where MPI may not be called, the handle is left for MPI_Finalize, or has gone with it.
+        if let Ok(_turn) = self.rule.take_turn() {
             // SAFETY: it is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.0) }
+            unsafe { ManuallyDrop::drop(&mut self.handle) }
         }
     }
 }

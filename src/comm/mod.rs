@@ -10,3 +10,5 @@ pub(crate) mod rank_grid;
 pub(crate) mod ranks;
 #[cfg(feature = "mpi")]
 pub(crate) mod split;
+#[cfg(feature = "mpi")]
+mod thread_rule;

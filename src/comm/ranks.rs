@@ -44,7 +44,7 @@ impl Ranks {
     ) -> Result<()> {
         let Some(split) = &self.0 else { return read };
         let own = [values, &[f64::from(read.is_err())][..]].concat();
-        let all = split.communicator.gather(&own);
+        let all = split.communicator.try_gather(&own)?;
         if all.chunks(own.len()).any(|row| row[values.len()] != 0.0) {
             return self.agree(read);
         }
@@ -55,16 +55,18 @@ impl Ranks {
     }
 
     /// Whether `holds` does on any rank.
-    pub(crate) fn any(&self, holds: bool) -> bool {
-        let Some(split) = &self.0 else { return holds };
-        split.communicator.gather(&[u32::from(holds)]).contains(&1)
+    pub(crate) fn any(&self, holds: bool) -> Result<bool> {
+        let Some(split) = &self.0 else { return Ok(holds) };
+        Ok(split.communicator.try_gather(&[u32::from(holds)])?.contains(&1))
     }
 
     /// The lowest site, with its code, that failed on any rank.
-    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Option<(u32, u32)> {
-        let Some(split) = &self.0 else { return failure };
-        let all = split.communicator.gather(&<[u32; 2]>::from(failure.unwrap_or((u32::MAX, 0))));
-        all.chunks(2).map(|pair| (pair[0], pair[1])).min().filter(|&(site, _)| site != u32::MAX)
+    pub(crate) fn first(&self, failure: Option<(u32, u32)>) -> Result<Option<(u32, u32)>> {
+        let Some(split) = &self.0 else { return Ok(failure) };
+        let own = <[u32; 2]>::from(failure.unwrap_or((u32::MAX, 0)));
+        let all = split.communicator.try_gather(&own)?;
+        let lowest = all.chunks(2).map(|pair| (pair[0], pair[1])).min();
+        Ok(lowest.filter(|&(site, _)| site != u32::MAX))
     }
 
     /// This rank's sites within those whose links it stores.

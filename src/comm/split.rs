@@ -44,7 +44,7 @@ impl Split {
         // Ranks that stage their halos make other collective calls than those that do not.
         let way = [grid.transport as usize, device.is_gpu().into(), 0, 0];
         let shared = [extents.to_array(), counts, has_halo.map(usize::from), way];
-        let all = communicator.gather([&[own][..], &shared].concat().as_flattened());
+        let all = communicator.try_gather([&[own][..], &shared].concat().as_flattened())?;
         let rows = || all.as_chunks::<4>().0.chunks(1 + shared.len());
         if rows().any(|row| row[1..] != shared) {
             return Err(Error::InvalidRanks(

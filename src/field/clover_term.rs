@@ -111,7 +111,7 @@ impl CloverTerm {
         let storage = term.storage();
         let own = Arc::get_mut(term).filter(|_| builds_directly(links, storage));
         // Allocating is collective, so all ranks must take the way of one that has another handle.
-        let any_needs_memory = links.lattice().ranks().any(own.is_none());
+        let any_needs_memory = links.lattice().ranks().any(own.is_none())?;
         match own {
             Some(own) if !any_needs_memory => own.build(links, parameters)?,
             _ => *term = Arc::new(Self::from_links(links, storage, parameters)?),

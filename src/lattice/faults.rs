@@ -33,7 +33,7 @@ impl Lattice {
         let failure = Failure::from_bits(bits[0])
             .map(|Failure { code, index }| (self.global_lexicographic(index), code));
         let outcome = self.ranks().agree(outcome)?;
-        let Some((lexicographic, code)) = self.ranks().first(failure) else { return Ok(outcome) };
+        let Some((lexicographic, code)) = self.ranks().first(failure)? else { return Ok(outcome) };
         let site = self.global_coordinates(lexicographic);
         Err(match Fault::ALL[code as usize] {
             Fault::NotFinite => Error::NotFinite { site },

@@ -15,6 +15,11 @@ const PASSED: &str = "this rank has passed";
 
 /// Runs `body` on `ranks` ranks, and drops what it returns after `MPI_Finalize`. A test calls this once.
 pub(crate) fn on_ranks<T>(ranks: usize, body: impl FnOnce() -> T) {
+    on_ranks_with(rsmpi::Threading::Funneled, ranks, body);
+}
+
+/// The same at this thread level.
+pub(crate) fn on_ranks_with<T>(level: rsmpi::Threading, ranks: usize, body: impl FnOnce() -> T) {
     if env::var_os(IS_RANK).is_none() {
         return start(ranks);
     }
@@ -23,7 +28,8 @@ pub(crate) fn on_ranks<T>(ranks: usize, body: impl FnOnce() -> T) {
         eprintln!("{panic}");
         process::exit(1);
     }));
-    let (universe, _) = rsmpi::initialize_with_threading(rsmpi::Threading::Funneled).unwrap();
+    let (universe, provided) = rsmpi::initialize_with_threading(level).unwrap();
+    assert_eq!(provided, level);
     let kept = body();
     drop(universe);
     drop(kept);

@@ -11,3 +11,4 @@ mod mpirun;
 mod operators;
 mod pair;
 mod solver;
+mod threads;

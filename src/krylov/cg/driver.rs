@@ -111,7 +111,7 @@ fn iterate(
         source.start(precision, outer, iteration)?;
         is_cancelled |= progress(&source.report()).is_break();
     }
-    while !iteration.lattice().ranks().any(is_cancelled) {
+    while !iteration.lattice().ranks().any(is_cancelled)? {
         if sources.iter().all(|source| source.status != Status::Running) {
             return Ok(ControlFlow::Continue(()));
         }

@@ -41,6 +41,8 @@ mod krylov;
 
 mod dirac;
 
+pub mod dynamic;
+
 #[cfg(feature = "mpi")]
 pub mod mpi;
 #[doc(hidden)]

@@ -7,7 +7,6 @@ use twisted_clover::Complex;
 use crate::{
     array::check_count,
     pointer::{check, exclusive, input_and_output, shared},
-    precision::dispatch,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status},
 };
@@ -44,7 +43,7 @@ pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor
     guard(|| {
         // SAFETY: the header's rules.
         let y = unsafe { exclusive(y, "y") }?;
-        dispatch!(Precision P = y.0.precision => Ok(y.field_mut::<P>()?.scale(alpha)?))
+        Ok(y.0.scale(alpha.into())?)
     })
 }
 
@@ -61,11 +60,11 @@ pub unsafe extern "C" fn twc_spinor_axpby(
         // SAFETY: the header's rules.
         let (x, y) = unsafe { input_and_output(x, y) }?;
         let (alpha, beta) = (Complex::from(alpha), Complex::from(beta));
-        dispatch!(Precision P = y.0.precision => {
-            let y = y.field_mut::<P>()?;
-            let Some(x) = x else { return Ok(y.scale(alpha + beta)?) };
-            dispatch!(Precision Q = x.0.precision => Ok(y.axpby(alpha, x.field::<Q>()?, beta)?))
-        })
+        match x {
+            Some(x) => y.0.axpby(alpha, &x.0, beta)?,
+            None => y.0.scale(alpha + beta)?,
+        }
+        Ok(())
     })
 }
 
@@ -80,7 +79,7 @@ pub unsafe extern "C" fn twc_spinor_norm_squared(
     guard(|| {
         // SAFETY: the header's rules.
         let x = unsafe { shared(x, "x") }?;
-        let norms = dispatch!(Precision P = x.0.precision => Ok(x.field::<P>()?.norms_squared()?))?;
+        let norms = x.0.norms_squared()?;
         // SAFETY: the header's rules.
         unsafe { report(norms, results, count) }
     })
@@ -97,9 +96,7 @@ pub unsafe extern "C" fn twc_spinor_inner_product(
     guard(|| {
         // SAFETY: the header's rules.
         let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
-        let products = dispatch!(Precision P = x.0.precision => {
-            Ok(x.field::<P>()?.inner_products(y.field()?)?)
-        })?;
+        let products = x.0.inner_products(&y.0)?;
         // SAFETY: the header's rules; the two complex types have one layout.
         unsafe { report(products, results.cast(), count) }
     })

@@ -3,13 +3,15 @@
 use std::{ffi::c_void, mem::MaybeUninit, slice};
 
 use bytemuck::Pod;
-use twisted_clover::{Device, DeviceArray, Lattice};
+use twisted_clover::{
+    Device, DeviceArray, Lattice,
+    dynamic::{DynamicError, PrecisionTag, agree},
+};
 
 use crate::{
     choice::{chosen, meanings},
     pointer::{check, list},
-    precision::{mismatch, twc_precision},
-    ranks::agree,
+    precision::twc_precision,
     status::{Outcome, twc_status::*},
 };
 
@@ -44,10 +46,10 @@ pub struct twc_array {
 
 impl twc_array {
     /// Fails unless the array has this precision and length.
-    fn expect(&self, precision: twc_precision, length: usize) -> Outcome {
+    fn expect(&self, precision: PrecisionTag, length: usize) -> Outcome {
         let (own, found) = (chosen(self.precision)?, self.length);
         if own != precision {
-            Err(mismatch(own))
+            Err(DynamicError::PrecisionMismatch(own).into())
         } else if found != length {
             let text = format!("an array holds {found} reals, where {length} are needed");
             Err(TWC_WRONG_LENGTH.because(text))
@@ -61,7 +63,7 @@ impl twc_array {
     pub(crate) unsafe fn direct<'a, T: Pod>(
         &self,
         device: &Device,
-        precision: twc_precision,
+        precision: PrecisionTag,
         count: usize,
     ) -> Outcome<DeviceArray<'a, T>> {
         self.expect(precision, count.saturating_mul(reals_in::<T>()))?;
@@ -87,12 +89,17 @@ pub(crate) fn check_count(count: usize, parts: usize) -> Outcome {
     Err(TWC_WRONG_LENGTH.because(format!("`count` is {count}, but must be {allowed}")))
 }
 
+fn equal_lengths(reals: usize, count: usize, parts: usize) -> Outcome<Vec<usize>> {
+    check_count(count, parts)?;
+    Ok(vec![reals / count; count])
+}
+
 /// The arrays of one field, which agree with each other and have the right lengths. A fault in them
 /// is one on every rank.
 pub(crate) struct Arrays<'a> {
     arrays: &'a [twc_array],
     pub(crate) lattice: Lattice,
-    pub(crate) precision: twc_precision,
+    pub(crate) precision: PrecisionTag,
     pub(crate) on_device: bool,
 }
 
@@ -127,11 +134,12 @@ impl<'a> Arrays<'a> {
     /// As [`Self::new`], for `reals` numbers in one array or in `parts` equal ones.
     pub(crate) unsafe fn equal(
         lattice: &Lattice,
-        (arrays, count): (*const twc_array, usize),
+        arrays: *const twc_array,
+        count: usize,
         reals: usize,
         parts: usize,
     ) -> Outcome<Self> {
-        let lengths = check_count(count, parts).map(|()| vec![reals / count; count]);
+        let lengths = equal_lengths(reals, count, parts);
         // SAFETY: the function's contract.
         unsafe { Self::new(lattice, arrays, lengths) }
     }
@@ -182,15 +190,36 @@ impl<'a> Arrays<'a> {
     }
 }
 
+/// Evaluates `$body`, an [`Outcome`], with `$R` as the real type of an array in `$precision`.
+macro_rules! with_real {
+    ($R:ident = $precision:expr => $body:expr) => {{
+        use twisted_clover::dynamic::{DynamicError, PrecisionTag};
+        match $precision {
+            PrecisionTag::F64 => {
+                type $R = f64;
+                $body
+            }
+            PrecisionTag::F32 => {
+                type $R = f32;
+                $body
+            }
+            other => Err(DynamicError::UnsupportedPrecision(other).into()),
+        }
+    }};
+}
+pub(crate) use with_real;
+
 /// Evaluates `$body` with `$views`, a `Vec` of references to [`Arrays`] as the library takes them.
 /// `$T` is `R` or `Complex<R>`, where `R` names their real type.
 macro_rules! with_views {
     (read $arrays:ident as $T:ty, |$views:pat_param| $body:expr) => {
-        dispatch!(Real R = $arrays.precision => with_views!(slices iter $arrays $T, $views, $body))
+        $crate::array::with_real!(R = $arrays.precision => {
+            with_views!(slices iter $arrays $T, $views, $body)
+        })
     };
     (write $arrays:ident as $T:ty, |$views:pat_param| $body:expr) => {
-        dispatch!(Real R = $arrays.precision => {
-            $crate::ranks::agree(&$arrays.lattice, $arrays.check_apart::<R>())?;
+        $crate::array::with_real!(R = $arrays.precision => {
+            twisted_clover::dynamic::agree(&$arrays.lattice, $arrays.check_apart::<R>())?;
             with_views!(slices_mut iter_mut $arrays $T, $views, $body)
         })
     };
@@ -199,13 +228,13 @@ macro_rules! with_views {
             // SAFETY: `R` is the arrays' real type.
             let owned = unsafe { $arrays.device_arrays::<$T>() };
             #[allow(unused_mut)]
-            let mut owned = $crate::ranks::agree(&$arrays.lattice, owned)?;
+            let mut owned = twisted_clover::dynamic::agree(&$arrays.lattice, owned)?;
             let $views = owned.$iter().collect::<Vec<_>>();
             $body
         } else {
             // SAFETY: as above, and outputs have been found apart.
             let views = unsafe { $arrays.$slices::<$T>() };
-            let $views = $crate::ranks::agree(&$arrays.lattice, views)?;
+            let $views = twisted_clover::dynamic::agree(&$arrays.lattice, views)?;
             $body
         }
     };

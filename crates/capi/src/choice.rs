@@ -15,13 +15,20 @@ pub(crate) trait Choice: Copy + 'static {
 
     fn code(self) -> c_int;
 
-    fn naming(meaning: &Self::Meaning) -> Outcome<MaybeUninit<Self>>
+    fn standing_for(meaning: &Self::Meaning) -> Option<Self>
     where
         Self::Meaning: PartialEq,
     {
         let found = Self::MEANINGS.iter().find(|(_, known)| known == meaning);
+        found.map(|&(choice, _)| choice)
+    }
+
+    fn naming(meaning: &Self::Meaning) -> Outcome<MaybeUninit<Self>>
+    where
+        Self::Meaning: PartialEq,
+    {
         let missing = || TWC_INTERNAL_ERROR.because(format!("{} lacks a value", Self::NAME));
-        found.map(|&(choice, _)| MaybeUninit::new(choice)).ok_or_else(missing)
+        Self::standing_for(meaning).map(MaybeUninit::new).ok_or_else(missing)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use twisted_clover::{CloverField, CloverParameters, GaugeField, Lattice, Sites};
+use twisted_clover::{CloverParameters, Lattice, Sites, dynamic::AnyCloverField};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
@@ -10,12 +10,12 @@ use crate::{
     gauge::twc_gauge,
     lattice::{twc_lattice, twc_sites},
     pointer::{destroy, place, shared},
-    precision::{Erased, dispatch, new_handle, twc_precision},
+    precision::twc_precision,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
 /// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
-pub struct twc_clover(pub(crate) Erased);
+pub struct twc_clover(pub(crate) AnyCloverField);
 
 /// The header's rules must hold for the arrays.
 unsafe fn clover_arrays<'a>(
@@ -48,13 +48,9 @@ pub unsafe extern "C" fn twc_clover_from_gauge(
     guard(|| {
         // SAFETY: the header's rules.
         let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, place(clover, "clover")?) };
-        dispatch!(LinkPrecision Q = gauge.precision => {
-            let gauge = gauge.get::<GaugeField<Q>>()?;
-            let parameters = CloverParameters { kappa, csw };
-            new_handle!(clover: twc_clover, Precision P = precision => {
-                CloverField::<P>::from_gauge(gauge, parameters)?
-            })
-        })
+        let parameters = CloverParameters { kappa, csw };
+        let field = AnyCloverField::from_gauge(gauge, chosen(precision)?, parameters)?;
+        clover.put_handle(twc_clover(field))
     })
 }
 
@@ -76,12 +72,14 @@ pub unsafe extern "C" fn twc_clover_import(
             (lattice, clover_arrays(lattice, arrays, count)?, place(clover, "clover")?)
         };
         with_views!(read arrays as R, |views| {
-            new_handle!(clover: twc_clover, Precision P = precision => match views[..] {
+            let precision = chosen(precision)?;
+            let field = match views[..] {
                 [diagonal, triangle] => {
-                    CloverField::<P>::import_split(lattice, kappa, diagonal, triangle)?
+                    AnyCloverField::import_split(lattice, precision, kappa, diagonal, triangle)?
                 }
-                _ => CloverField::<P>::import(lattice, kappa, views[0])?,
-            })
+                _ => AnyCloverField::import(lattice, precision, kappa, views[0])?,
+            };
+            clover.put_handle(twc_clover(field))
         })
     })
 }
@@ -95,18 +93,18 @@ unsafe fn export(
 ) -> Outcome {
     // SAFETY: the header's rules.
     let clover = &unsafe { shared(clover, "clover") }?.0;
-    dispatch!(Precision P = clover.precision => {
-        let clover = clover.get::<CloverField<P>>()?;
-        // SAFETY: the header's rules.
-        let arrays = unsafe { clover_arrays(clover.lattice(), arrays, count) }?;
-        with_views!(write arrays as R, |mut views| Ok(match (inverse_at, &mut views[..]) {
-            (None, [diagonal, triangle]) => clover.export_split(*diagonal, *triangle),
-            (None, whole) => clover.export(whole[0]),
+    // SAFETY: the header's rules.
+    let arrays = unsafe { clover_arrays(clover.lattice(), arrays, count) }?;
+    with_views!(write arrays as R, |mut views| {
+        match (inverse_at, &mut views[..]) {
+            (None, [diagonal, triangle]) => clover.export_split(*diagonal, *triangle)?,
+            (None, whole) => clover.export(whole[0])?,
             (Some(mu), [diagonal, triangle]) => {
-                clover.stored_inverse(mu)?.export_split(*diagonal, *triangle)
+                clover.export_squared_inverse_split(mu, *diagonal, *triangle)?
             }
-            (Some(mu), whole) => clover.stored_inverse(mu)?.export(whole[0]),
-        }?))
+            (Some(mu), whole) => clover.export_squared_inverse(mu, whole[0])?,
+        }
+        Ok(())
     })
 }
 
@@ -144,10 +142,7 @@ pub unsafe extern "C" fn twc_clover_convert(
     guard(|| {
         // SAFETY: the header's rules.
         let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, place(copy, "copy")?) };
-        dispatch!(Precision Q = clover.precision => {
-            let clover = clover.get::<CloverField<Q>>()?;
-            new_handle!(copy: twc_clover, Precision P = precision => clover.convert::<P>()?)
-        })
+        copy.put_handle(twc_clover(clover.convert(chosen(precision)?)?))
     })
 }
 
@@ -163,9 +158,7 @@ pub unsafe extern "C" fn twc_clover_log_det(
     guard(|| {
         // SAFETY: the header's rules.
         let (clover, sum) = unsafe { (&shared(clover, "clover")?.0, place(sum, "sum")?) };
-        dispatch!(Precision P = clover.precision => {
-            sum.put(clover.get::<CloverField<P>>()?.log_det(mu, chosen(sites)?)?)
-        })
+        sum.put(clover.log_det(mu, chosen(sites)?)?)
     })
 }
 

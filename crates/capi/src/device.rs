@@ -58,9 +58,10 @@ pub unsafe extern "C" fn twc_device_open_on_stream(
     device: *mut *mut twc_device,
 ) -> twc_status {
     guard(|| {
-        // SAFETY: the header's rules, and the caller vouches for the stream.
-        let (device, opened) =
-            unsafe { (place(device, "device")?, Device::cuda_on_stream(ordinal, stream)?) };
+        // SAFETY: the header's rules.
+        let device = unsafe { place(device, "device") }?;
+        // SAFETY: the caller vouches for the stream.
+        let opened = unsafe { Device::cuda_on_stream(ordinal, stream) }?;
         device.put_handle(twc_device::new(opened))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use twisted_clover::{Dirac, Operator, SchurForm};
+use twisted_clover::{Operator, SchurForm, dynamic::AnyDirac};
 
 use crate::{
     choice::{chosen, meanings},
@@ -10,13 +10,13 @@ use crate::{
     convention::twc_boundary,
     gauge::twc_gauge,
     pointer::{apart, destroy, exclusive, place, shared},
-    precision::{Erased, dispatch, new_handle, twc_precision},
+    precision::twc_precision,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
 /// The twisted-clover Dirac operator on a gauge field, with its workspace and its solver.
-pub struct twc_dirac(pub(crate) Erased);
+pub struct twc_dirac(pub(crate) AnyDirac);
 
 /// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
 #[repr(C)]
@@ -54,18 +54,6 @@ fn schur_form(operator: Operator) -> Outcome<SchurForm> {
     }
 }
 
-/// Evaluates `$call` with `$dirac` turned from a pointer into an operator.
-macro_rules! with_dirac {
-    ($dirac:ident => $call:expr) => {{
-        // SAFETY: the header's rules.
-        let erased = &mut unsafe { exclusive($dirac, "dirac") }?.0;
-        dispatch!(LinkPrecision P = erased.precision => {
-            let $dirac = erased.get_mut::<Dirac<P>>()?;
-            Ok($call?)
-        })
-    }};
-}
-
 /// An operator on fields of one precision, whose memory it shares. kappa is that of `clover`, and
 /// the boundary condition that of the lattice's convention. A clover term from
 /// twc_clover_from_gauge is faster than an imported one.
@@ -81,10 +69,7 @@ pub unsafe extern "C" fn twc_dirac_create(
         let (gauge, clover, dirac) = unsafe {
             (&shared(gauge, "gauge")?.0, &shared(clover, "clover")?.0, place(dirac, "dirac")?)
         };
-        dispatch!(LinkPrecision P = gauge.precision => {
-            let operator = Dirac::<P>::with_clover(gauge.get()?, clover.get()?, mu)?;
-            dirac.put_handle(twc_dirac(Erased::new(gauge.precision, operator)))
-        })
+        dirac.put_handle(twc_dirac(AnyDirac::with_clover(gauge, clover, mu)?))
     })
 }
 
@@ -99,17 +84,18 @@ pub unsafe extern "C" fn twc_dirac_convert(
     guard(|| {
         // SAFETY: the header's rules.
         let (dirac, copy) = unsafe { (&shared(dirac, "dirac")?.0, place(copy, "copy")?) };
-        dispatch!(LinkPrecision Q = dirac.precision => {
-            let dirac = dirac.get::<Dirac<Q>>()?;
-            new_handle!(copy: twc_dirac, LinkPrecision P = precision => dirac.convert::<P>()?)
-        })
+        copy.put_handle(twc_dirac(dirac.convert(chosen(precision)?)?))
     })
 }
 
 /// Changes mu. Nothing is rebuilt.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc_status {
-    guard(|| with_dirac!(dirac => dirac.set_mu(mu)))
+    guard(|| {
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.set_mu(mu)?)
+    })
 }
 
 /// Changes the boundary condition. Nothing is rebuilt.
@@ -121,7 +107,9 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
     guard(|| {
         // SAFETY: the header's rules.
         let boundary = *unsafe { shared(boundary, "boundary") }?;
-        with_dirac!(dirac => dirac.set_boundary(boundary.into()))
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.set_boundary(boundary.into())?)
     })
 }
 
@@ -136,7 +124,9 @@ pub unsafe extern "C" fn twc_dirac_set_gauge(
     guard(|| {
         // SAFETY: the header's rules.
         let gauge = &unsafe { shared(gauge, "gauge") }?.0;
-        with_dirac!(dirac => dirac.set_gauge(gauge.get()?))
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.set_gauge(gauge)?)
     })
 }
 
@@ -149,17 +139,15 @@ pub unsafe extern "C" fn twc_dirac_clover(
     guard(|| {
         // SAFETY: the header's rules.
         let (dirac, clover) = unsafe { (&shared(dirac, "dirac")?.0, place(clover, "clover")?) };
-        dispatch!(LinkPrecision P = dirac.precision => {
-            let field = dirac.get::<Dirac<P>>()?.clover();
-            clover.put_handle(twc_clover(Erased::new(dirac.precision, field)))
-        })
+        clover.put_handle(twc_clover(dirac.clover()))
     })
 }
 
 /// The header's rules must hold for the pointers.
 unsafe fn apply(
     dirac: *mut twc_dirac,
-    (which, rho): (MaybeUninit<twc_operator>, f64),
+    which: MaybeUninit<twc_operator>,
+    rho: f64,
     adjoint: bool,
     input: *const twc_spinor,
     output: *mut twc_spinor,
@@ -170,10 +158,10 @@ unsafe fn apply(
     if rho != 0.0 {
         schur_form(operator)?;
     }
-    with_dirac!(dirac => {
-        let method = if adjoint { Dirac::apply_adjoint } else { Dirac::apply };
-        method(dirac, operator, input.field()?, output.field_mut()?)
-    })
+    // SAFETY: the header's rules.
+    let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+    let method = if adjoint { AnyDirac::apply_adjoint } else { AnyDirac::apply };
+    Ok(method(dirac, operator, &input.0, &mut output.0)?)
 }
 
 /// `output = which input`, for two different fields of the operator's precision. `rho` is
@@ -187,7 +175,7 @@ pub unsafe extern "C" fn twc_dirac_apply(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { apply(dirac, (which, rho), false, input, output) })
+    guard(|| unsafe { apply(dirac, which, rho, false, input, output) })
 }
 
 /// As twc_dirac_apply, with the adjoint of `which`.
@@ -200,7 +188,7 @@ pub unsafe extern "C" fn twc_dirac_apply_adjoint(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { apply(dirac, (which, rho), true, input, output) })
+    guard(|| unsafe { apply(dirac, which, rho, true, input, output) })
 }
 
 /// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
@@ -219,7 +207,9 @@ pub unsafe extern "C" fn twc_dirac_prepare_source(
         // SAFETY: the header's rules.
         let (b, prepared) = unsafe { apart(b, prepared) }?;
         let form = schur_form(chosen(which)?(0.0))?;
-        with_dirac!(dirac => dirac.prepare_source(form, b.field()?, prepared.field_mut()?))
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.prepare_source(form, &b.0, &mut prepared.0)?)
     })
 }
 
@@ -236,7 +226,9 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
     guard(|| {
         // SAFETY: the header's rules; the first reference to `x` is gone before the second is made.
         let (b, (solution, x)) = unsafe { (apart(b, x)?.0, apart(solution, x)?) };
-        with_dirac!(dirac => dirac.reconstruct(b.field()?, solution.field()?, x.field_mut()?))
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.reconstruct(&b.0, &solution.0, &mut x.0)?)
     })
 }
 

@@ -2,18 +2,19 @@
 
 use std::{ffi::c_int, mem::MaybeUninit};
 
-use twisted_clover::{Complex, GaugeField, Lattice, Sites};
+use twisted_clover::{Complex, Lattice, Sites, dynamic::AnyGaugeField};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
+    choice::chosen,
     lattice::twc_lattice,
     pointer::{destroy, place, shared},
-    precision::{Erased, dispatch, new_handle, twc_precision},
+    precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
 
 /// A 3 x 3 matrix on each link. It never changes.
-pub struct twc_gauge(pub(crate) Erased);
+pub struct twc_gauge(pub(crate) AnyGaugeField);
 
 /// The header's rules must hold for the arrays.
 unsafe fn link_arrays<'a>(
@@ -23,7 +24,7 @@ unsafe fn link_arrays<'a>(
 ) -> Outcome<Arrays<'a>> {
     let reals = 72 * lattice.local_sites(Sites::All);
     // SAFETY: the header's rules.
-    unsafe { Arrays::equal(lattice, (arrays, count), reals, 4) }
+    unsafe { Arrays::equal(lattice, arrays, count, reals, 4) }
 }
 
 /// A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
@@ -45,10 +46,12 @@ pub unsafe extern "C" fn twc_gauge_import(
             (lattice, link_arrays(lattice, arrays, count)?, place(gauge, "gauge")?)
         };
         with_views!(read arrays as Complex<R>, |views| {
-            new_handle!(gauge: twc_gauge, LinkPrecision P = precision => match views[..] {
-                [x, y, z, t] => GaugeField::<P>::import_directions(lattice, [x, y, z, t])?,
-                _ => GaugeField::<P>::import(lattice, views[0])?,
-            })
+            let precision = chosen(precision)?;
+            let field = match views[..] {
+                [x, y, z, t] => AnyGaugeField::import_directions(lattice, precision, [x, y, z, t])?,
+                _ => AnyGaugeField::import(lattice, precision, views[0])?,
+            };
+            gauge.put_handle(twc_gauge(field))
         })
     })
 }
@@ -63,14 +66,11 @@ pub unsafe extern "C" fn twc_gauge_export(
     guard(|| {
         // SAFETY: the header's rules.
         let gauge = &unsafe { shared(gauge, "gauge") }?.0;
-        dispatch!(LinkPrecision P = gauge.precision => {
-            let gauge = gauge.get::<GaugeField<P>>()?;
-            // SAFETY: the header's rules.
-            let arrays = unsafe { link_arrays(gauge.lattice(), arrays, count) }?;
-            with_views!(write arrays as Complex<R>, |views| match <[_; 4]>::try_from(views) {
-                Ok(directions) => Ok(gauge.export_directions(directions)?),
-                Err(mut whole) => Ok(gauge.export(whole.remove(0))?),
-            })
+        // SAFETY: the header's rules.
+        let arrays = unsafe { link_arrays(gauge.lattice(), arrays, count) }?;
+        with_views!(write arrays as Complex<R>, |views| match <[_; 4]>::try_from(views) {
+            Ok(directions) => Ok(gauge.export_directions(directions)?),
+            Err(mut whole) => Ok(gauge.export(whole.remove(0))?),
         })
     })
 }
@@ -88,9 +88,8 @@ pub unsafe extern "C" fn twc_gauge_random(
     guard(|| {
         // SAFETY: the header's rules.
         let (lattice, gauge) = unsafe { (shared(lattice, "lattice")?, place(gauge, "gauge")?) };
-        new_handle!(gauge: twc_gauge, LinkPrecision P = precision => {
-            GaugeField::<P>::random(&lattice.0, seed, roughness)?
-        })
+        let field = AnyGaugeField::random(&lattice.0, chosen(precision)?, seed, roughness)?;
+        gauge.put_handle(twc_gauge(field))
     })
 }
 
@@ -104,10 +103,7 @@ pub unsafe extern "C" fn twc_gauge_convert(
     guard(|| {
         // SAFETY: the header's rules.
         let (gauge, copy) = unsafe { (&shared(gauge, "gauge")?.0, place(copy, "copy")?) };
-        dispatch!(LinkPrecision Q = gauge.precision => {
-            let gauge = gauge.get::<GaugeField<Q>>()?;
-            new_handle!(copy: twc_gauge, LinkPrecision P = precision => gauge.convert::<P>()?)
-        })
+        copy.put_handle(twc_gauge(gauge.convert(chosen(precision)?)?))
     })
 }
 
@@ -121,9 +117,7 @@ pub unsafe extern "C" fn twc_gauge_plaquette(
         // SAFETY: the header's rules.
         let (gauge, result) =
             unsafe { (&shared(gauge, "gauge")?.0, place(plaquette, "plaquette")?) };
-        dispatch!(LinkPrecision P = gauge.precision => {
-            result.put(gauge.get::<GaugeField<P>>()?.plaquette()?)
-        })
+        result.put(gauge.plaquette()?)
     })
 }
 
@@ -137,9 +131,7 @@ pub unsafe extern "C" fn twc_gauge_reals_per_link(
     guard(|| {
         // SAFETY: the header's rules.
         let (gauge, reals) = unsafe { (&shared(gauge, "gauge")?.0, place(reals, "reals")?) };
-        dispatch!(LinkPrecision P = gauge.precision => {
-            reals.put(gauge.get::<GaugeField<P>>()?.reals_per_link())
-        })
+        reals.put(gauge.reals_per_link())
     })
 }
 
@@ -155,9 +147,7 @@ pub unsafe extern "C" fn twc_gauge_had_boundary_sign(
         // SAFETY: the header's rules.
         let (gauge, had_sign) =
             unsafe { (&shared(gauge, "gauge")?.0, place(had_sign, "had_sign")?) };
-        dispatch!(LinkPrecision P = gauge.precision => {
-            had_sign.put(gauge.get::<GaugeField<P>>()?.had_boundary_sign().into())
-        })
+        had_sign.put(gauge.had_boundary_sign().into())
     })
 }
 

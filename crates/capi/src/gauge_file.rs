@@ -2,15 +2,18 @@
 
 use std::{ffi::c_char, mem::MaybeUninit, path::Path};
 
-use twisted_clover::{Complex, Extents, GaugeField, Lattice};
-use twisted_clover_io::{FilePrecision, GaugeFile, ReadOptions, SubLattice};
+use twisted_clover::{
+    Extents,
+    dynamic::{AnyGaugeField, agree},
+};
+use twisted_clover_io::{GaugeFile, ReadOptions, Warning};
 
 use crate::{
+    choice::chosen,
     gauge::twc_gauge,
     lattice::{twc_extents, twc_lattice},
     pointer::{place, shared, text},
-    precision::{dispatch, new_handle, twc_precision},
-    ranks::{agree, whole_checksum},
+    precision::twc_precision,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -20,21 +23,6 @@ unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFi
     let path = unsafe { text(path, "path") }?.to_str();
     let path = path.map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))?;
     Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().with_extents(extents))?)
-}
-
-/// This rank's links, verified together with those of the others.
-fn read(file: &GaugeFile, lattice: &Lattice) -> Outcome<Vec<Complex<f64>>> {
-    if lattice.local_extents() == lattice.extents() {
-        return Ok(file.read()?.values);
-    }
-    let own = file.read_part(SubLattice::new(lattice.origin(), lattice.local_extents()));
-    let own = agree(lattice, own.map_err(Into::into))?;
-    file.verify_checksum(whole_checksum(lattice, own.checksum))?;
-    if file.header_plaquette().is_some() {
-        let measured = GaugeField::<f64>::import_file_order(lattice, &own.values)?.plaquette()?;
-        file.verify_plaquette(measured, FilePrecision::F64)?;
-    }
-    Ok(own.values)
 }
 
 /// The extents that a gauge file states; TWC_FILE_ERROR if it states none.
@@ -66,8 +54,9 @@ pub unsafe extern "C" fn twc_gauge_read(
             let lattice = &shared(lattice, "lattice")?.0;
             (lattice, place(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?)
         };
-        new_handle!(gauge: twc_gauge, LinkPrecision P = precision => {
-            GaugeField::<P>::import_file_order(lattice, &read(&file, lattice)?)?
-        })
+        // Mismatches are errors here, and the field itself tells of a boundary sign.
+        let mut ignore_warning = |_: &Warning| ();
+        let field = AnyGaugeField::read(lattice, chosen(precision)?, &file, &mut ignore_warning)?;
+        gauge.put_handle(twc_gauge(field))
     })
 }

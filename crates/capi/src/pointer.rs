@@ -22,14 +22,16 @@ pub(crate) fn check<T>(pointer: *const T, name: &str) -> Outcome {
 }
 
 pub(crate) unsafe fn shared<'a, T>(pointer: *const T, name: &str) -> Outcome<&'a T> {
+    check(pointer, name)?;
     // SAFETY: the module's contract.
-    check(pointer, name).map(|()| unsafe { &*pointer })
+    Ok(unsafe { &*pointer })
 }
 
 /// No other reference to the value may exist.
 pub(crate) unsafe fn exclusive<'a, T>(pointer: *mut T, name: &str) -> Outcome<&'a mut T> {
+    check(pointer, name)?;
     // SAFETY: the module's contract, and the function's.
-    check(pointer, name).map(|()| unsafe { &mut *pointer })
+    Ok(unsafe { &mut *pointer })
 }
 
 /// Where a result goes.
@@ -55,13 +57,15 @@ impl<T> Place<'_, *mut T> {
 
 /// `length` must have been compared with what the call needs.
 pub(crate) unsafe fn list<'a, T>(start: *const T, length: usize, name: &str) -> Outcome<&'a [T]> {
+    check(start, name)?;
     // SAFETY: the module's contract.
-    check(start, name).map(|()| unsafe { slice::from_raw_parts(start, length) })
+    Ok(unsafe { slice::from_raw_parts(start, length) })
 }
 
 pub(crate) unsafe fn text<'a>(start: *const c_char, name: &str) -> Outcome<&'a CStr> {
+    check(start, name)?;
     // SAFETY: the module's contract.
-    check(start, name).map(|()| unsafe { CStr::from_ptr(start) })
+    Ok(unsafe { CStr::from_ptr(start) })
 }
 
 /// An output, and an input unless that is the same handle: Rust allows no second reference to it.
@@ -85,8 +89,13 @@ pub(crate) unsafe fn apart<'a, T>(input: *const T, output: *mut T) -> Outcome<(&
 
 /// `handle` must have come from `put_handle`, and is not used again.
 pub(crate) unsafe fn destroy<T>(handle: *mut T) {
-    if !handle.is_null() {
-        // SAFETY: the function's contract.
-        guard(|| check(handle, "handle").map(|()| drop(unsafe { Box::from_raw(handle) })));
+    if handle.is_null() {
+        return;
     }
+    guard(|| {
+        check(handle, "handle")?;
+        // SAFETY: the function's contract.
+        drop(unsafe { Box::from_raw(handle) });
+        Ok(())
+    });
 }

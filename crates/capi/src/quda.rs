@@ -3,15 +3,15 @@
 use bytemuck::Pod;
 use twisted_clover::{
     Device,
+    dynamic::PrecisionTag,
     quda::{Field, Operator},
 };
 
 use crate::{
-    array::twc_array,
+    array::{twc_array, with_real},
     choice::chosen,
     device::twc_device,
     pointer::shared,
-    precision::{dispatch, twc_precision::*},
     status::{Outcome, guard, twc_status},
 };
 
@@ -34,10 +34,15 @@ pub struct twc_quda_field {
     pub stride: usize,
 }
 
-/// The reals and the norms of a site.
-type Contents = (usize, usize);
-const SPINOR: Contents = (24, 1);
-const CLOVER: Contents = (72, 2);
+/// What a site of a field holds.
+#[derive(Clone, Copy)]
+struct PerSite {
+    reals: usize,
+    norms: usize,
+}
+
+const SPINOR: PerSite = PerSite { reals: 24, norms: 1 };
+const CLOVER: PerSite = PerSite { reals: 72, norms: 2 };
 
 struct Call<'a> {
     device: &'a Device,
@@ -53,20 +58,24 @@ impl Call<'_> {
     /// The header's rules must hold for the arrays.
     unsafe fn run(&self) -> Outcome {
         let (device, precision) = (self.device, chosen(self.clover.values.precision)?);
-        if precision == TWC_FIXED16 {
+        if precision == PrecisionTag::Fixed16 {
             return self.apply(|&twc_quda_field { values, norms, stride }, per_site| {
                 // SAFETY: the function's contract.
                 let (values, norms) = unsafe {
                     (
-                        values.direct(device, precision, stride.saturating_mul(per_site.0))?,
-                        norms.direct(device, TWC_F32, stride.saturating_mul(per_site.1))?,
+                        values.direct(device, precision, stride.saturating_mul(per_site.reals))?,
+                        norms.direct(
+                            device,
+                            PrecisionTag::F32,
+                            stride.saturating_mul(per_site.norms),
+                        )?,
                     )
                 };
                 Ok(Field::with_norms(values, norms, stride))
             });
         }
-        dispatch!(Real R = precision => self.apply(|field, (reals, _)| {
-            let count = field.stride.saturating_mul(reals);
+        with_real!(R = precision => self.apply(|field, per_site| {
+            let count = field.stride.saturating_mul(per_site.reals);
             // SAFETY: the function's contract.
             let values = unsafe { field.values.direct::<R>(device, precision, count) }?;
             Ok(Field::new(values, field.stride))
@@ -75,7 +84,7 @@ impl Call<'_> {
 
     fn apply<'v, T: Pod>(
         &self,
-        view: impl Fn(&twc_quda_field, Contents) -> Outcome<Field<'v, T>>,
+        view: impl Fn(&twc_quda_field, PerSite) -> Outcome<Field<'v, T>>,
     ) -> Outcome {
         let clover = view(self.clover, CLOVER)?;
         let inverse = self.inverse.map(|inverse| view(inverse, CLOVER)).transpose()?;

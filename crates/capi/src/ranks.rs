@@ -7,7 +7,6 @@ use std::{array, ffi::c_int, mem::MaybeUninit};
 #[cfg(feature = "mpi")]
 use twisted_clover::mpi::{Communicator, RankGrid, Transport};
 use twisted_clover::{Extents, Lattice};
-use twisted_clover_io::ChecksumPart;
 
 use crate::{
     choice::{chosen, meanings},
@@ -45,9 +44,10 @@ pub unsafe extern "C" fn twc_device_open_by_rank(
     guard(|| {
         cfg_select! {
             feature = "mpi" => {
-                // SAFETY: the header's rules, and the caller vouches for the communicator.
-                let (communicator, device) =
-                    unsafe { (Communicator::from_fortran(communicator)?, place(device, "device")) };
+                // SAFETY: the caller vouches for the communicator.
+                let communicator = unsafe { Communicator::from_fortran(communicator) }?;
+                // SAFETY: the header's rules.
+                let device = unsafe { place(device, "device") };
                 communicator.agree(device)?.put_handle(twc_device::new(communicator.open_gpu()?))
             }
             _ => Err(NOT_BUILT.into()),
@@ -103,23 +103,4 @@ pub unsafe extern "C" fn twc_lattice_create_split(
             _ => Err(NOT_BUILT.into()),
         }
     })
-}
-
-/// `outcome` if it is a success on every rank of `lattice`, and otherwise a failure on every rank.
-pub(crate) fn agree<T>(lattice: &Lattice, outcome: Outcome<T>) -> Outcome<T> {
-    #[cfg(feature = "mpi")]
-    if let Some(communicator) = lattice.communicator() {
-        return communicator.agree(outcome);
-    }
-    outcome
-}
-
-/// The checksum of a file of which each rank of `lattice` has read its part.
-pub(crate) fn whole_checksum(lattice: &Lattice, own: ChecksumPart) -> ChecksumPart {
-    #[cfg(feature = "mpi")]
-    if let Some(communicator) = lattice.communicator() {
-        let all = communicator.gather(&own.to_bytes());
-        return all.as_chunks().0.iter().copied().map(ChecksumPart::from_bytes).sum();
-    }
-    own
 }

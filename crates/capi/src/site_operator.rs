@@ -2,22 +2,24 @@
 
 use std::mem::MaybeUninit;
 
-use twisted_clover::{CloverField, Complex, Lattice, SiteOperator};
+use twisted_clover::{
+    Complex, Lattice,
+    dynamic::{AnyCloverField, AnySiteOperator},
+};
 
 use crate::{
-    array::twc_array,
+    array::{twc_array, with_real},
     choice::{chosen, meanings},
     clover::twc_clover,
     lattice::twc_sites,
     pointer::{destroy, input_and_output, place, shared},
-    precision::{Erased, dispatch},
     spinor::twc_spinor,
     status::{guard, twc_status},
 };
 
 /// A function of C that acts within each site. Applying it allocates no device memory.
 pub struct twc_site_operator {
-    operator: Erased,
+    operator: AnySiteOperator,
     lattice: Lattice,
 }
 
@@ -36,11 +38,11 @@ pub enum twc_site_action {
     TWC_TWIST_PRODUCT = 1103,
 }
 
-meanings!(twc_site_action as twc_site_action {
-    TWC_TWIST => Self::TWC_TWIST,
-    TWC_TWIST_INVERSE => Self::TWC_TWIST_INVERSE,
-    TWC_TWIST_STORED_INVERSE => Self::TWC_TWIST_STORED_INVERSE,
-    TWC_TWIST_PRODUCT => Self::TWC_TWIST_PRODUCT,
+meanings!(twc_site_action as fn(&AnyCloverField, f64) -> twisted_clover::Result<AnySiteOperator> {
+    TWC_TWIST => AnyCloverField::twist,
+    TWC_TWIST_INVERSE => AnyCloverField::twist_inverse,
+    TWC_TWIST_STORED_INVERSE => AnyCloverField::twist_stored_inverse,
+    TWC_TWIST_PRODUCT => AnyCloverField::twist_product,
 });
 
 /// A site operator in the precision of `clover`, whose memory it shares.
@@ -51,22 +53,13 @@ pub unsafe extern "C" fn twc_site_operator_create(
     mu: f64,
     site_operator: *mut *mut twc_site_operator,
 ) -> twc_status {
-    use twc_site_action::*;
     guard(|| {
         // SAFETY: the header's rules.
         let (clover, result) =
             unsafe { (&shared(clover, "clover")?.0, place(site_operator, "site_operator")?) };
-        dispatch!(Precision P = clover.precision => {
-            let field = clover.get::<CloverField<P>>()?;
-            let operator = match chosen(action)? {
-                TWC_TWIST => field.twist(mu)?,
-                TWC_TWIST_INVERSE => field.twist_inverse(mu)?,
-                TWC_TWIST_STORED_INVERSE => field.stored_inverse(mu)?.operator().clone(),
-                TWC_TWIST_PRODUCT => field.twist_product(mu)?,
-            };
-            let operator = Erased::new(clover.precision, operator);
-            result.put_handle(twc_site_operator { operator, lattice: field.lattice().clone() })
-        })
+        let make_operator = chosen(action)?;
+        let operator = make_operator(clover, mu)?;
+        result.put_handle(twc_site_operator { operator, lattice: clover.lattice().clone() })
     })
 }
 
@@ -83,13 +76,11 @@ pub unsafe extern "C" fn twc_site_operator_apply(
         let (operator, (input, output)) = unsafe {
             (&shared(site_operator, "site_operator")?.operator, input_and_output(input, output)?)
         };
-        dispatch!(Precision P = operator.precision => {
-            let (operator, output) = (operator.get::<SiteOperator<P>>()?, output.field_mut()?);
-            Ok(match input {
-                Some(input) => operator.apply(input.field()?, output),
-                None => operator.apply_in_place(output),
-            }?)
-        })
+        match input {
+            Some(input) => operator.apply(&input.0, &mut output.0)?,
+            None => operator.apply_in_place(&mut output.0)?,
+        }
+        Ok(())
     })
 }
 
@@ -108,16 +99,16 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
         // SAFETY: the header's rules.
         let twc_site_operator { operator, lattice } =
             unsafe { shared(site_operator, "site_operator") }?;
-        let (precision, shape) = (operator.precision, chosen(sites)?.batch(sources));
+        let (precision, shape) = (operator.precision(), chosen(sites)?.batch(sources));
         let count = (12 * lattice.local_sites(shape.sites)).saturating_mul(sources);
-        dispatch!(Real R = precision => {
+        with_real!(R = precision => {
             // SAFETY: the header's rules. A view holds no reference, so two may be of one array.
             let view = |array, name| unsafe {
                 let array: &twc_array = shared(array, name)?;
                 array.direct::<Complex<R>>(lattice.device(), precision, count)
             };
             let (input, mut output) = (view(input, "input")?, view(output, "output")?);
-            Ok(operator.get::<SiteOperator<R>>()?.apply_to_arrays(shape, &input, &mut output)?)
+            Ok(operator.typed::<R>()?.apply_to_arrays(shape, &input, &mut output)?)
         })
     })
 }

@@ -8,13 +8,13 @@ use std::{
     time::Instant,
 };
 
-use twisted_clover::{Dirac, Error, InnerPrecision, SolveOptions, SourceReport, StopCause};
+use twisted_clover::{Error, InnerPrecision, SolveOptions, SourceReport, StopCause};
 
 use crate::{
     choice::{Choice, chosen, meanings},
     dirac::twc_dirac,
     pointer::{apart, exclusive},
-    precision::twc_precision::{self, *},
+    precision::{c_name, twc_precision},
     sized::{self, Form, Growing},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -122,9 +122,9 @@ unsafe impl Growing for twc_solve_options {}
 
 fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
     MaybeUninit::new(match precision {
-        InnerPrecision::F64 => TWC_F64,
-        InnerPrecision::F32 => TWC_F32,
-        _ => TWC_FIXED16,
+        InnerPrecision::F64 => twc_precision::TWC_F64,
+        InnerPrecision::F32 => twc_precision::TWC_F32,
+        _ => twc_precision::TWC_FIXED16,
     })
 }
 
@@ -146,14 +146,11 @@ impl twc_solve_options {
         let mut options = SolveOptions::new(self.tolerance);
         options.max_iterations = self.max_iterations;
         options.use_initial_guess = self.use_initial_guess != 0;
-        Ok(options.with_inner_precision(match chosen(self.inner_precision)? {
-            TWC_F64 => InnerPrecision::F64,
-            TWC_F32 => InnerPrecision::F32,
-            TWC_FIXED16 => InnerPrecision::Fixed16,
-            other => {
-                return Err(TWC_UNSUPPORTED.because(format!("no solver iterates in {other:?}")));
-            }
-        }))
+        let precision = chosen(self.inner_precision)?;
+        let refusal =
+            || TWC_UNSUPPORTED.because(format!("no solver iterates in {}", c_name(precision)));
+        options.inner_precision = precision.to_inner().ok_or_else(refusal)?;
+        Ok(options)
     }
 }
 
@@ -224,8 +221,9 @@ pub unsafe extern "C" fn twc_dirac_solve(
                 ControlFlow::Break(())
             }
         };
-        let (dirac, settings) = (dirac.0.get_mut::<Dirac<f64>>()?, options.settings()?);
-        let outcome = dirac.solve_with_progress(b.field()?, x.field_mut()?, &settings, progress);
+        let (dirac, settings) = (dirac.0.typed_mut::<f64>()?, options.settings()?);
+        let outcome =
+            dirac.solve_with_progress(b.0.typed()?, x.0.typed_mut()?, &settings, progress);
         let ending = match &outcome {
             Ok(last) => Some((last, None)),
             Err(Error::NotConverged { report, cause, .. }) => Some((&**report, Some(*cause))),

@@ -2,39 +2,30 @@
 
 use std::mem::MaybeUninit;
 
-use twisted_clover::{Complex, Error, Precision, SpinorField};
+use twisted_clover::{Complex, Error, dynamic::AnySpinorField};
 
 use crate::{
     array::{Arrays, twc_array, with_views},
     choice::chosen,
     lattice::{twc_lattice, twc_sites},
     pointer::{destroy, exclusive, input_and_output, place, shared},
-    precision::{Erased, dispatch, new_handle, twc_precision},
+    precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
-pub struct twc_spinor(pub(crate) Erased);
-
-impl twc_spinor {
-    pub(crate) fn field<P: Precision>(&self) -> Outcome<&SpinorField<P>> {
-        self.0.get()
-    }
-
-    pub(crate) fn field_mut<P: Precision>(&mut self) -> Outcome<&mut SpinorField<P>> {
-        self.0.get_mut()
-    }
-}
+pub struct twc_spinor(pub(crate) AnySpinorField);
 
 /// The header's rules must hold for the arrays.
-unsafe fn spinor_arrays<'a, P: Precision>(
-    field: &SpinorField<P>,
-    arrays: (*const twc_array, usize),
+unsafe fn spinor_arrays<'a>(
+    field: &AnySpinorField,
+    arrays: *const twc_array,
+    count: usize,
 ) -> Outcome<Arrays<'a>> {
     let (lattice, shape) = (field.lattice(), field.shape());
     let reals = 24 * lattice.local_sites(shape.sites) * shape.sources;
     // SAFETY: the header's rules.
-    unsafe { Arrays::equal(lattice, arrays, reals, shape.sources) }
+    unsafe { Arrays::equal(lattice, arrays, count, reals, shape.sources) }
 }
 
 /// A field of zeros, for 1 to 1024 sources.
@@ -50,9 +41,8 @@ pub unsafe extern "C" fn twc_spinor_create(
         // SAFETY: the header's rules.
         let (lattice, spinor) = unsafe { (shared(lattice, "lattice")?, place(spinor, "spinor")?) };
         let shape = chosen(sites)?.batch(sources);
-        new_handle!(spinor: twc_spinor, Precision P = precision => {
-            SpinorField::<P>::zeros(&lattice.0, shape)?
-        })
+        let field = AnySpinorField::zeros(&lattice.0, chosen(precision)?, shape)?;
+        spinor.put_handle(twc_spinor(field))
     })
 }
 
@@ -65,10 +55,7 @@ pub unsafe extern "C" fn twc_spinor_create_like(
     guard(|| {
         // SAFETY: the header's rules.
         let (model, spinor) = unsafe { (&shared(model, "model")?.0, place(spinor, "spinor")?) };
-        dispatch!(Precision P = model.precision => {
-            let field = model.get::<SpinorField<P>>()?.zeros_like()?;
-            spinor.put_handle(twc_spinor(Erased::new(model.precision, field)))
-        })
+        spinor.put_handle(twc_spinor(model.zeros_like()?))
     })
 }
 
@@ -83,22 +70,19 @@ pub unsafe extern "C" fn twc_spinor_import(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let spinor = unsafe { exclusive(spinor, "spinor") }?;
-        dispatch!(Precision P = spinor.0.precision => {
-            let field = spinor.field_mut::<P>()?;
-            // SAFETY: the header's rules.
-            let arrays = unsafe { spinor_arrays(field, (arrays, count)) }?;
-            with_views!(read arrays as Complex<R>, |views| {
-                if let [whole] = views[..] {
-                    return Ok(field.overwrite(whole)?);
-                }
-                let mut sources = views.into_iter().enumerate();
-                let outcome = sources.try_for_each(|(k, view)| field.overwrite_source(k, view));
-                if let Err(Error::NotFinite { .. }) = outcome {
-                    field.set_zero()?;
-                }
-                Ok(outcome?)
-            })
+        let field = &mut unsafe { exclusive(spinor, "spinor") }?.0;
+        // SAFETY: the header's rules.
+        let arrays = unsafe { spinor_arrays(field, arrays, count) }?;
+        with_views!(read arrays as Complex<R>, |views| {
+            if let [whole] = views[..] {
+                return Ok(field.overwrite(whole)?);
+            }
+            let mut sources = views.into_iter().enumerate();
+            let outcome = sources.try_for_each(|(k, view)| field.overwrite_source(k, view));
+            if let Err(Error::NotFinite { .. }) = outcome {
+                field.set_zero()?;
+            }
+            Ok(outcome?)
         })
     })
 }
@@ -112,18 +96,15 @@ pub unsafe extern "C" fn twc_spinor_export(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let spinor = unsafe { shared(spinor, "spinor") }?;
-        dispatch!(Precision P = spinor.0.precision => {
-            let field = spinor.field::<P>()?;
-            // SAFETY: the header's rules.
-            let arrays = unsafe { spinor_arrays(field, (arrays, count)) }?;
-            with_views!(write arrays as Complex<R>, |mut views| {
-                if count == 1 {
-                    return Ok(field.export(views.remove(0))?);
-                }
-                let mut sources = views.into_iter().enumerate();
-                Ok(sources.try_for_each(|(k, view)| field.export_source(k, view))?)
-            })
+        let field = &unsafe { shared(spinor, "spinor") }?.0;
+        // SAFETY: the header's rules.
+        let arrays = unsafe { spinor_arrays(field, arrays, count) }?;
+        with_views!(write arrays as Complex<R>, |mut views| {
+            if count == 1 {
+                return Ok(field.export(views.remove(0))?);
+            }
+            let mut sources = views.into_iter().enumerate();
+            Ok(sources.try_for_each(|(k, view)| field.export_source(k, view))?)
         })
     })
 }
@@ -134,7 +115,7 @@ pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_sta
     guard(|| {
         // SAFETY: the header's rules.
         let spinor = unsafe { exclusive(spinor, "spinor") }?;
-        dispatch!(Precision P = spinor.0.precision => Ok(spinor.field_mut::<P>()?.set_zero()?))
+        Ok(spinor.0.set_zero()?)
     })
 }
 
@@ -145,9 +126,7 @@ pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u6
     guard(|| {
         // SAFETY: the header's rules.
         let spinor = unsafe { exclusive(spinor, "spinor") }?;
-        dispatch!(Precision P = spinor.0.precision => {
-            Ok(spinor.field_mut::<P>()?.set_random(seed)?)
-        })
+        Ok(spinor.0.set_random(seed)?)
     })
 }
 
@@ -163,13 +142,12 @@ pub unsafe extern "C" fn twc_spinor_copy(
         let (Some(input), output) = unsafe { input_and_output(input, output) }? else {
             return Ok(());
         };
-        dispatch!(Precision P = output.0.precision => dispatch!(Precision Q = input.0.precision => {
-            let (from, to) = (input.field::<Q>()?, output.field_mut::<P>()?);
-            Ok(match from.shape().sites.parity().or(to.shape().sites.parity()) {
-                Some(parity) => to.copy_parity_from(parity, from),
-                None => to.copy_from(from),
-            }?)
-        }))
+        let (from, to) = (&input.0, &mut output.0);
+        match from.shape().sites.parity().or(to.shape().sites.parity()) {
+            Some(parity) => to.copy_parity_from(parity, from)?,
+            None => to.copy_from(from)?,
+        }
+        Ok(())
     })
 }
 

@@ -9,7 +9,12 @@ use std::{
 };
 
 use twc_status::*;
-use twisted_clover::Error;
+use twisted_clover::{
+    Error,
+    dynamic::{DynamicError, ReadError},
+};
+
+use crate::precision::c_name;
 
 /// How a call ended.
 #[repr(C)]
@@ -90,6 +95,32 @@ impl From<Error> for Failure {
             _ => TWC_INVALID_ARGUMENT,
         };
         status.because(error)
+    }
+}
+
+impl From<DynamicError> for Failure {
+    fn from(error: DynamicError) -> Self {
+        match error {
+            DynamicError::PrecisionMismatch(found) => TWC_MISMATCH.because(format!(
+                "an argument is in {}, where another precision is needed",
+                c_name(found)
+            )),
+            DynamicError::UnsupportedPrecision(precision) => {
+                TWC_UNSUPPORTED.because(format!("{} is not supported here", c_name(precision)))
+            }
+            DynamicError::Typed(error) => error.into(),
+            other => TWC_INVALID_ARGUMENT.because(other),
+        }
+    }
+}
+
+impl From<ReadError> for Failure {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Import(error) => error.into(),
+            ReadError::Other(error) => error.into(),
+            in_file => TWC_FILE_ERROR.because(in_file),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover_io::{FieldKind, FilePrecision, Format};
 
-use crate::{Usage, console, ranks};
+use crate::{Usage, console, precision, ranks};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum OutputFormat {
@@ -52,14 +52,8 @@ pub(crate) struct FieldOutput {
     #[command(flatten)]
     format: FormatChoice,
     /// The precision of its numbers.
-    #[arg(long, default_value = "f64")]
-    precision: PrecisionName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum PrecisionName {
-    F64,
-    F32,
+    #[arg(long, default_value = "f64", value_parser = precision::of_files())]
+    precision: FilePrecision,
 }
 
 /// A file that a field can be written to.
@@ -89,11 +83,8 @@ impl FormatChoice {
 
 impl FieldOutput {
     pub(crate) fn destination(&self, kind: FieldKind) -> Result<Destination<'_>> {
-        let precision = match self.precision {
-            PrecisionName::F64 => FilePrecision::F64,
-            PrecisionName::F32 => FilePrecision::F32,
-        };
-        Ok(Destination { precision, ..self.format.destination(&self.output, kind)? })
+        let destination = self.format.destination(&self.output, kind)?;
+        Ok(Destination { precision: self.precision, ..destination })
     }
 }
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::ProgressBar;
-use twisted_clover::{
-    Complex, Extents, GaugeField, Lattice, LinkPrecision, Precision, Sites, SpinorField,
+use twisted_clover::dynamic::{
+    AnyGaugeField, AnySpinorField, PrecisionTag, ReadError, own_part, whole_checksum,
 };
+use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
 use twisted_clover_io::{
-    self as io, Cause, ChecksumPart, Concern, Field, GaugeFile, GaugeInfo, Progress, ReadOptions,
-    SpinorFile, SpinorWriter, SubLattice, Warning, WriteOptions,
+    self as io, Cause, Concern, GaugeFile, GaugeInfo, Progress, ReadOptions, SpinorFile,
+    SpinorWriter, Warning, WriteOptions,
 };
 
 use crate::{console, destination::Destination, ranks};
@@ -66,7 +67,8 @@ impl<File> Opened<File> {
     }
 
     fn report<'a>(&self, warnings: impl IntoIterator<Item = &'a Warning>) {
-        // The program never applies that sign twice, and has its own words for it.
+        // The warning of a boundary sign is left out: the program never applies the sign twice,
+        // and says so in a note.
         for warning in warnings.into_iter().filter(|warning| !is_boundary_sign(warning)) {
             self.bar.suspend(|| console::warning(warning));
         }
@@ -87,41 +89,26 @@ impl Opened<GaugeFile> {
 
     /// Writes the links as they are, on a lattice of any extents.
     pub(crate) fn copy_to(self, destination: &Destination) -> Result<()> {
-        let field = self.read()?;
+        let field = self.file.read().map_err(with_remedy)?;
+        self.bar.finish_and_clear();
+        self.report(&field.warnings);
         self.note_kept_sign(&field.warnings);
         write_links(destination, field.extents, &field.values)
     }
 
-    pub(crate) fn load<P: LinkPrecision>(self, lattice: &Lattice) -> Result<GaugeField<P>> {
-        // Only a read of the whole file can verify the link trace as well.
-        let is_whole = lattice.local_extents() == lattice.extents();
-        let links = if is_whole { self.read()?.values } else { self.read_part(lattice)? };
-        let gauge = GaugeField::import(lattice, &links).context(self.name())?;
+    pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnyGaugeField> {
+        let mut warn = |warning: &Warning| self.report([warning]);
+        let outcome = AnyGaugeField::read(lattice, precision, &self.file, &mut warn);
+        self.bar.finish_and_clear();
+        let gauge = outcome.map_err(|error| match error {
+            ReadError::File(error) => with_remedy(error),
+            ReadError::Import(error) => anyhow::Error::new(error).context(self.name()),
+            other => other.into(),
+        })?;
         if gauge.had_boundary_sign() {
             self.note_sign("it was taken off, so that only --time-boundary or --theta acts");
         }
         Ok(gauge)
-    }
-
-    fn read(&self) -> Result<Field<f64>> {
-        let field = self.file.read().map_err(with_remedy)?;
-        self.bar.finish_and_clear();
-        self.report(&field.warnings);
-        Ok(field)
-    }
-
-    fn read_part(&self, lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
-        let part = on_all_ranks(self.file.read_part(own_part(lattice)))?;
-        self.bar.finish_and_clear();
-        self.report(&part.warnings);
-        self.report(on_all_ranks(self.file.verify_checksum(over_ranks(part.checksum)))?.warning());
-        if self.file.header_plaquette().is_some() {
-            // Plaquettes cross the edges of parts. The operator's precision may be too low for this.
-            let links = GaugeField::<f64>::import(lattice, &part.values).context(self.name())?;
-            let check = self.file.verify_plaquette(links.plaquette()?, io::FilePrecision::F64);
-            self.report(on_all_ranks(check)?.warning());
-        }
-        Ok(part.values)
     }
 
     fn note_kept_sign(&self, warnings: &[Warning]) {
@@ -138,14 +125,15 @@ impl Opened<GaugeFile> {
 
 impl Opened<SpinorFile> {
     /// All spinors as one batch, with one at a time in host memory.
-    pub(crate) fn load<P: Precision>(self, lattice: &Lattice) -> Result<SpinorField<P>> {
+    pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnySpinorField> {
         let count = self.file.count();
-        let mut batch =
-            SpinorField::zeros(lattice, Sites::All.batch(count)).context(self.name())?;
+        let mut batch = AnySpinorField::zeros(lattice, precision, Sites::All.batch(count))
+            .context(self.name())?;
         for source in 0..count {
             self.bar.set_message(format!("spinor {} of {count}", source + 1));
             let part = on_all_ranks(self.file.read_part::<f64>(source, own_part(lattice)))?;
-            let check = on_all_ranks(self.file.verify_checksum(source, over_ranks(part.checksum)))?;
+            let checksum = whole_checksum(lattice, part.checksum)?;
+            let check = on_all_ranks(self.file.verify_checksum(source, checksum))?;
             self.report(part.warnings.iter().chain(check.warning()));
             batch.overwrite_source(source, &part.values).context(self.name())?;
         }
@@ -167,34 +155,26 @@ fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64
     )?)
 }
 
-pub(crate) fn write_spinors<P: Precision>(
-    destination: &Destination,
-    batch: &SpinorField<P>,
-) -> Result<()> {
-    let (extents, count) = (batch.lattice().extents(), batch.shape().sources);
+pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
+    let lattice = batch.lattice();
+    let extents = lattice.extents();
+    let count = batch.shape().sources;
     let Destination { path, format, .. } = *destination;
     let create =
         || SpinorWriter::create::<f64>(path, format, extents, count, &writing(destination));
     let writer = on_all_ranks(ranks::is_first().then(create).transpose())?;
     let unfinished =
         ranks::path_of_first(writer.as_ref().map_or(path, SpinorWriter::temporary_path));
-    let (part, mut checksums) = (own_part(batch.lattice()), Vec::new());
+    let (part, mut checksums) = (own_part(lattice), Vec::new());
     for_each_source(batch, |source, values| {
-        checksums.push(over_ranks(on_all_ranks(match &writer {
+        let own_checksum = on_all_ranks(match &writer {
             Some(writer) => writer.write_part(source, part, values),
             None => io::write_spinor_part(&unfinished, source, part, values),
-        })?));
+        })?;
+        checksums.push(whole_checksum(lattice, own_checksum)?);
         Ok(())
     })?;
     on_all_ranks(writer.map_or(Ok(()), |writer| writer.finish(&checksums)))
-}
-
-fn own_part(lattice: &Lattice) -> SubLattice {
-    SubLattice::new(lattice.origin(), lattice.local_extents())
-}
-
-fn over_ranks(own: ChecksumPart) -> ChecksumPart {
-    ranks::gather(&[own.to_bytes()]).into_iter().map(ChecksumPart::from_bytes).sum()
 }
 
 fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
@@ -202,8 +182,8 @@ fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
 }
 
 /// Brings a batch on all sites to the host, one source at a time.
-pub(crate) fn for_each_source<P: Precision>(
-    batch: &SpinorField<P>,
+pub(crate) fn for_each_source(
+    batch: &AnySpinorField,
     mut visit: impl FnMut(usize, &[Complex<f64>]) -> Result<()>,
 ) -> Result<()> {
     let mut values = host_spinor(batch.lattice())?;

@@ -8,6 +8,7 @@ mod effective_mass;
 mod fields;
 mod numbers;
 mod plot;
+mod precision;
 mod problem;
 mod ranks;
 mod solver;

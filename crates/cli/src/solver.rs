@@ -1,11 +1,11 @@
 //! The solve that `solve` and `pion` share: its flags, its progress and its report.
 
 use anyhow::Result;
-use clap::ValueEnum;
 use serde_json::{Value, json};
-use twisted_clover::{Dirac, Error, InnerPrecision, SolveOptions, SolveReport, SpinorField};
+use twisted_clover::dynamic::{AnyDirac, AnySpinorField};
+use twisted_clover::{Error, InnerPrecision, SolveOptions, SolveReport};
 
-use crate::{console, numbers::positive};
+use crate::{console, numbers::positive, precision};
 
 /// The length of the progress bar for each source.
 const STEPS: u64 = 100;
@@ -16,42 +16,34 @@ pub(crate) struct Solver {
     #[arg(long, default_value = "1e-10", value_parser = positive, allow_hyphen_values = true)]
     tolerance: f64,
     /// The precision of the iterations. The solution and its residual are always f64.
-    #[arg(long, default_value = "fixed16")]
-    inner_precision: InnerName,
+    #[arg(long, default_value = "fixed16", value_parser = precision::of_iterations())]
+    inner_precision: InnerPrecision,
     /// The most iterations for each source.
     #[arg(long, value_name = "N", default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum InnerName {
-    F64,
-    F32,
-    Fixed16,
-}
-
 /// The best solution that was found, whether or not it meets the tolerance.
 pub(crate) struct Solved {
-    pub(crate) solution: SpinorField<f64>,
+    pub(crate) solution: AnySpinorField,
     report: SolveReport,
     failure: Option<Error>,
 }
 
 impl Solver {
-    pub(crate) fn solve(&self, mut dirac: Dirac<f64>, b: SpinorField<f64>) -> Result<Solved> {
-        let inner = match self.inner_precision {
-            InnerName::F64 => InnerPrecision::F64,
-            InnerName::F32 => InnerPrecision::F32,
-            InnerName::Fixed16 => InnerPrecision::Fixed16,
-        };
+    /// The operator and the source must be in f64.
+    pub(crate) fn solve(&self, mut dirac: AnyDirac, b: AnySpinorField) -> Result<Solved> {
+        let dirac = dirac.typed_mut::<f64>()?;
+        let b = b.typed::<f64>()?;
+        let inner = self.inner_precision;
         let options = SolveOptions::new(self.tolerance)
             .with_max_iterations(self.max_iterations)
             .with_inner_precision(inner);
-        let mut solution = SpinorField::zeros(b.lattice(), b.shape())?;
+        let mut solution = b.zeros_like()?;
 
         let mut steps = vec![0; b.shape().sources];
         let bar = console::progress("solving", STEPS * steps.len() as u64);
-        let outcome = dirac.solve_with_progress(&b, &mut solution, &options, |now| {
+        let outcome = dirac.solve_with_progress(b, &mut solution, &options, |now| {
             // CG gains digits at a roughly steady rate.
             let share = now.residual.log(self.tolerance).clamp(0.0, 1.0);
             steps[now.source] = (share * STEPS as f64) as u64;
@@ -72,7 +64,7 @@ impl Solver {
                 "{inner} was not enough, so the solve went on in {fallback}"
             ));
         }
-        Ok(Solved { solution, report, failure: outcome.err() })
+        Ok(Solved { solution: solution.into(), report, failure: outcome.err() })
     }
 }
 

@@ -1,14 +1,12 @@
 //! `apply`: an operator on the spinors of a file.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use twisted_clover::{
-    CloverField, CloverParameters, Dirac, Fixed16, LinkPrecision, Operator, Parameters, Parity,
-    Precision, Sites, SoftF64, SpinorField, f16,
-};
+use twisted_clover::dynamic::{AnyCloverField, AnyDirac, AnySpinorField, PrecisionTag};
+use twisted_clover::{CloverParameters, Operator, Parameters, Parity, Sites};
 
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::{Usage, fields, numbers::finite};
+use crate::{Usage, fields, numbers::finite, precision};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -22,8 +20,8 @@ pub(crate) struct Arguments {
     #[arg(long, visible_alias = "adjoint")]
     dagger: bool,
     /// How the fields are stored on the device. f16 and soft-f64 are for the twist operators only.
-    #[arg(long, default_value = "f64")]
-    precision: PrecisionName,
+    #[arg(long, default_value = "f64", value_parser = precision::of_fields())]
+    precision: PrecisionTag,
     /// The sites of a Schur operator; the others become zero [default: even]
     #[arg(long)]
     parity: Option<ParityName>,
@@ -52,15 +50,6 @@ enum OperatorName {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum PrecisionName {
-    F64,
-    F32,
-    Fixed16,
-    F16,
-    SoftF64,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum ParityName {
     Even,
     Odd,
@@ -86,28 +75,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Usage("--parity and --rho are for schur and schur-symmetric only".into())
     );
 
-    match (stencil, arguments.precision) {
-        (None, PrecisionName::F64) => site_operator::<f64>(arguments),
-        (None, PrecisionName::F32) => site_operator::<f32>(arguments),
-        (None, PrecisionName::Fixed16) => site_operator::<Fixed16>(arguments),
-        (None, PrecisionName::F16) => site_operator::<f16>(arguments),
-        (None, PrecisionName::SoftF64) => site_operator::<SoftF64>(arguments),
-        (Some(operator), PrecisionName::F64) => hopping::<f64>(arguments, operator, parity),
-        (Some(operator), PrecisionName::F32) => hopping::<f32>(arguments, operator, parity),
-        (Some(operator), PrecisionName::Fixed16) => hopping::<Fixed16>(arguments, operator, parity),
-        (Some(_), PrecisionName::F16 | PrecisionName::SoftF64) => {
-            bail!(Usage(
-                "an operator with a hopping term takes --precision f64, f32 or fixed16".into()
-            ))
-        }
+    match stencil {
+        None => site_operator(arguments),
+        Some(operator) => hopping(arguments, operator, parity),
     }
 }
 
-fn site_operator<P: Precision>(arguments: &Arguments) -> Result<()> {
+fn site_operator(arguments: &Arguments) -> Result<()> {
     let Job { lattice, gauge, input, output } = arguments.files.open(&arguments.problem)?;
     let Parameters { kappa, mu, csw } = arguments.problem.parameters();
-    let clover = CloverField::<P>::from_gauge(
-        &gauge.load::<f64>(&lattice)?,
+    let clover = AnyCloverField::from_gauge(
+        &gauge.load(&lattice, PrecisionTag::F64)?,
+        arguments.precision,
         CloverParameters { kappa, csw },
     )?;
     let operator = match arguments.operator {
@@ -116,28 +95,31 @@ fn site_operator<P: Precision>(arguments: &Arguments) -> Result<()> {
         _ => clover.twist(mu)?,
     };
     let operator = if arguments.dagger { operator.adjoint() } else { operator };
-    let mut psi = input.load(&lattice)?;
+    let mut psi = input.load(&lattice, arguments.precision)?;
     operator.apply_in_place(&mut psi)?;
     fields::write_spinors(&output, &psi)
 }
 
 /// An operator with a hopping term: on one parity if that is given, and else on all sites.
-fn hopping<P: LinkPrecision>(
-    arguments: &Arguments,
-    operator: Operator,
-    parity: Option<Parity>,
-) -> Result<()> {
+fn hopping(arguments: &Arguments, operator: Operator, parity: Option<Parity>) -> Result<()> {
+    let precision = arguments.precision;
+    ensure!(
+        PrecisionTag::OF_LINKS.contains(&precision),
+        Usage("an operator with a hopping term takes --precision f64, f32 or fixed16".into())
+    );
     let Job { lattice, gauge, input, output } = arguments.files.open(&arguments.problem)?;
-    let mut dirac = Dirac::<P>::new(&gauge.load(&lattice)?, arguments.problem.parameters())?;
-    let apply = if arguments.dagger { Dirac::apply_adjoint } else { Dirac::apply };
-    let mut image_of = |psi: &SpinorField<P>| {
-        let mut image = SpinorField::zeros(&lattice, psi.shape())?;
-        apply(&mut dirac, operator, psi, &mut image).map(|()| image)
+    let mut dirac =
+        AnyDirac::new(&gauge.load(&lattice, precision)?, arguments.problem.parameters())?;
+    let apply = if arguments.dagger { AnyDirac::apply_adjoint } else { AnyDirac::apply };
+    let mut image_of = |psi: &AnySpinorField| -> Result<AnySpinorField> {
+        let mut image = psi.zeros_like()?;
+        apply(&mut dirac, operator, psi, &mut image)?;
+        Ok(image)
     };
-    let mut psi = input.load(&lattice)?;
+    let mut psi = input.load(&lattice, precision)?;
     if let Some(parity) = parity {
-        let mut half =
-            SpinorField::zeros(&lattice, Sites::from(parity).batch(psi.shape().sources))?;
+        let shape = Sites::from(parity).batch(psi.shape().sources);
+        let mut half = AnySpinorField::zeros(&lattice, precision, shape)?;
         half.copy_parity_from(parity, &psi)?;
         psi.set_zero()?;
         psi.copy_parity_from(parity, &image_of(&half)?)?;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use twisted_clover::{Complex, Dirac, Lattice, Parameters, Sites, SpinorField};
+use twisted_clover::dynamic::{AnyDirac, AnySpinorField, PrecisionTag};
+use twisted_clover::{Complex, Lattice, Parameters, Sites};
 
 use crate::effective_mass::effective_masses;
 use crate::solver::{Solved, Solver};
@@ -31,7 +32,7 @@ fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
 pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Result<()> {
     plot.as_deref().map(destination::check_writable).transpose()?;
     let (lattice, gauge) = problem.open()?;
-    let dirac = Dirac::new(&gauge.load(&lattice)?, problem.parameters())?;
+    let dirac = AnyDirac::new(&gauge.load(&lattice, PrecisionTag::F64)?, problem.parameters())?;
     let solved = solver.solve(dirac, point_sources(&lattice)?)?;
     let correlator = slice_norms(&solved.solution)?;
     let masses = effective_masses(&correlator);
@@ -55,8 +56,8 @@ pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Resu
 }
 
 /// A unit source at the origin for each spin and colour.
-fn point_sources(lattice: &Lattice) -> Result<SpinorField<f64>> {
-    let mut sources = SpinorField::zeros(lattice, Sites::All.batch(12))?;
+fn point_sources(lattice: &Lattice) -> Result<AnySpinorField> {
+    let mut sources = AnySpinorField::zeros(lattice, PrecisionTag::F64, Sites::All.batch(12))?;
     let mut values = fields::host_spinor(lattice)?;
     let unit = if lattice.origin() == [0; 4] { Complex::ONE } else { Complex::ZERO };
     for component in 0..12 {
@@ -68,13 +69,16 @@ fn point_sources(lattice: &Lattice) -> Result<SpinorField<f64>> {
 }
 
 /// For each time slice, the sum of |value|^2 over its sites and all sources.
-fn slice_norms(propagator: &SpinorField<f64>) -> Result<Vec<f64>> {
+fn slice_norms(propagator: &AnySpinorField) -> Result<Vec<f64>> {
     let lattice = propagator.lattice();
-    let (slices, first, own) =
-        (lattice.extents().t, lattice.origin()[3], lattice.local_extents().t);
+    let slices = lattice.extents().t;
+    let first_own = lattice.origin()[3];
+    let own_slices = lattice.local_extents().t;
     let mut sums = vec![0.0; slices];
     fields::for_each_source(propagator, |_, values| {
-        for (sum, slice) in sums[first..].iter_mut().zip(values.chunks(values.len() / own)) {
+        for (sum, slice) in
+            sums[first_own..].iter_mut().zip(values.chunks(values.len() / own_slices))
+        {
             *sum += slice.iter().map(Complex::norm_sqr).sum::<f64>();
         }
         Ok(())

@@ -34,7 +34,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     match spinors {
         Some(count) => {
             let batch = SpinorField::<f64>::random(&lattice, Sites::All.batch(count), seed)?;
-            fields::write_spinors(&destination, &batch)
+            fields::write_spinors(&destination, &batch.into())
         }
         None => fields::write_gauge(&destination, &GaugeField::random(&lattice, seed, roughness)?),
     }

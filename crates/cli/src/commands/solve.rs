@@ -1,7 +1,7 @@
 //! `solve`: M x = b for the sources of a file.
 
 use anyhow::Result;
-use twisted_clover::Dirac;
+use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
 
 use crate::problem::{Job, Problem, SpinorFiles};
 use crate::{console, fields, solver::Solver};
@@ -21,8 +21,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(Arguments { files, problem, solver, json }: &Arguments) -> Result<()> {
     let Job { lattice, gauge, input, output } = files.open(problem)?;
-    let dirac = Dirac::new(&gauge.load(&lattice)?, problem.parameters())?;
-    let solved = solver.solve(dirac, input.load(&lattice)?)?;
+    let dirac = AnyDirac::new(&gauge.load(&lattice, PrecisionTag::F64)?, problem.parameters())?;
+    let solved = solver.solve(dirac, input.load(&lattice, PrecisionTag::F64)?)?;
     fields::write_spinors(&output, &solved.solution)?;
     if *json { console::json(&solved.json()) } else { console::result(solved.summary()) }?;
     solved.into_status()

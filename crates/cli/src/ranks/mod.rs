@@ -35,7 +35,10 @@ impl RankChoice {
         }
         cfg_select! {
             feature = "mpi" => {
-                world::running(|started| conclude(started.and_then(|()| agree(command()))))
+                world::running(|started| match started {
+                    Ok(()) => conclude(agree(command())),
+                    Err(error) => conclude(Err(error)),
+                })
             }
             _ => {
                 let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";

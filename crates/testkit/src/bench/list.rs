@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use twisted_clover::{Device, Extents, Fixed16, Precision, SoftF64, f16};
+use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::{Device, Extents};
 
 /// What a case times. Unless stated, it acts on one parity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,34 +69,6 @@ impl Operation {
     }
 }
 
-/// The library's precisions, as values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Storage {
-    /// `f64`.
-    F64,
-    /// `f32`.
-    F32,
-    /// [`Fixed16`].
-    Fixed16,
-    /// [`struct@f16`].
-    F16,
-    /// [`SoftF64`].
-    SoftF64,
-}
-
-impl Storage {
-    /// The name in labels and in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F64 => f64::NAME,
-            Self::F32 => f32::NAME,
-            Self::Fixed16 => Fixed16::NAME,
-            Self::F16 => f16::NAME,
-            Self::SoftF64 => SoftF64::NAME,
-        }
-    }
-}
-
 /// One row of the benchmark. It prints as its label, such as `hop-inverse/f32/32x32x32x64/12`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -103,7 +76,7 @@ pub struct Case {
     /// What is timed.
     pub operation: Operation,
     /// The precision of the fields; for a solve, the inner one.
-    pub precision: Storage,
+    pub precision: PrecisionTag,
     /// The whole lattice.
     pub extents: Extents,
     /// The size of the batch.
@@ -134,7 +107,8 @@ pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) ->
 
 fn is_in_short_list(case: &Case) -> bool {
     use Operation::*;
-    let is_plain = case.sources == 1 && matches!(case.precision, Storage::F64 | Storage::F32);
+    let is_plain =
+        case.sources == 1 && matches!(case.precision, PrecisionTag::F64 | PrecisionTag::F32);
     match case.operation {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
@@ -145,7 +119,7 @@ fn is_in_short_list(case: &Case) -> bool {
 
 fn all_cases(on_gpu: bool) -> Vec<Case> {
     use Operation::*;
-    use Storage::*;
+    use PrecisionTag::*;
 
     // On the CPU, even the 16-bit fields of the usual lattice leave a 32 MB cache. The clover
     // build and the solve are bound by arithmetic there, and would only take longer on it.
@@ -156,12 +130,13 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
     }
     .map(|(space, time)| Extents::new(space, space, space, time));
 
-    let every = [F64, F32, Fixed16, F16, SoftF64];
-    let (of_hardware, of_links) = (&every[..4], &every[..3]);
-    let rows: [(Operation, &[Storage], Extents, usize); _] = [
+    let every = PrecisionTag::ALL;
+    let of_links = PrecisionTag::OF_LINKS;
+    let of_hardware = &[F64, F32, Fixed16, F16];
+    let rows: [(Operation, &[PrecisionTag], Extents, usize); _] = [
         (Copy, &[F64], usual, 4),
-        (Twist, &every, usual, 1),
-        (TwistInverse, &every, usual, 1),
+        (Twist, every, usual, 1),
+        (TwistInverse, every, usual, 1),
         (Twist, of_links, usual, 12),
         (TwistInverse, of_links, usual, 12),
         (TwistGeneral, of_hardware, usual, 1),

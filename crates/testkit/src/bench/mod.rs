@@ -21,6 +21,6 @@ mod sample;
 mod timing;
 mod workloads;
 
-pub use list::{Case, Operation, Storage, cases};
+pub use list::{Case, Operation, cases};
 pub use sample::{HostBuffer, sampled_error};
 pub use timing::{Failure, Measurement, Prepared, Workbench};

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Lattice};
 
 use super::sample::HostBuffer;
 use super::workloads::{self, SOLVE_TOLERANCE, Workload};
-use super::{Case, Operation, Storage};
+use super::{Case, Operation};
 
 /// Calls run back to back for this long, so that the latency of the first launch does not count.
 const SAMPLE_TIME: Duration = Duration::from_millis(5);
@@ -127,9 +128,9 @@ fn tolerance(case: Case) -> f64 {
         // The residual is not spread evenly, so that of a few sites may exceed that of all.
         (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
         (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,
-        (_, Storage::F64 | Storage::SoftF64) => 1e-14,
-        (_, Storage::F32) => 2e-6,
-        (_, Storage::Fixed16) => 3e-4,
-        (_, Storage::F16) => 1e-3,
+        (_, PrecisionTag::F32) => 2e-6,
+        (_, PrecisionTag::Fixed16) => 3e-4,
+        (_, PrecisionTag::F16) => 1e-3,
+        _ => 1e-14,
     }
 }

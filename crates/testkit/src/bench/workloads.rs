@@ -1,6 +1,7 @@
 //! For each case: its fields, the call that is timed, the bytes that it moves and its error.
 
 use num_complex::Complex64;
+use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{
     CloverField, CloverParameters, Dirac, Error, Fixed16, GaugeField, InnerPrecision, Lattice,
     LinkPrecision, Operator, Parameters, Precision, Result, Sites, SoftF64, SolveOptions,
@@ -9,7 +10,7 @@ use twisted_clover::{
 
 use super::coordinates::Coordinates;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
-use super::{Case, Operation, Storage};
+use super::{Case, Operation};
 use crate::measure::pairwise_sum;
 use crate::{Basis, Boundary, Links, Map, Parity, SiteMatrix, norm_squared, relative_error};
 use crate::{site_at, source_seed, spinor_formula, spinor_stored, volume};
@@ -23,6 +24,7 @@ const ROUGHNESS: f64 = 0.35;
 const LINK_SEED: u64 = 1;
 const SPINOR_SEED: u64 = 2;
 pub(super) const SOLVE_TOLERANCE: f64 = 3e-10;
+const NO_SUCH_CASE: Error = Error::Unsupported("this benchmark in this precision");
 
 pub(super) trait Workload {
     /// What is timed.
@@ -49,21 +51,20 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
         (HopInverseHaloDevice | HopInverseHaloHost, _) => stencil::<f32>(case, lattice),
         (Copy, _) => copy(case, lattice),
         (Norm, _) => norm(lattice),
-        (CloverBuild, Storage::F64) => clover_build::<f64>(lattice),
-        (CloverBuild, Storage::F32) => clover_build::<f32>(lattice),
-        (HopInverse | SchurSymmetric, Storage::F64) => stencil::<f64>(case, lattice),
-        (HopInverse | SchurSymmetric, Storage::F32) => stencil::<f32>(case, lattice),
-        (HopInverse | SchurSymmetric, Storage::Fixed16) => stencil::<Fixed16>(case, lattice),
-        (Solve, Storage::F32) => solve::<f32>(case, lattice, InnerPrecision::F32),
-        (Solve, Storage::Fixed16) => solve::<Fixed16>(case, lattice, InnerPrecision::Fixed16),
-        (CloverBuild | HopInverse | SchurSymmetric | Solve, _) => {
-            Err(Error::Unsupported("this benchmark in this precision"))
-        }
-        (_, Storage::F64) => site_operator::<f64>(case, lattice, host),
-        (_, Storage::F32) => site_operator::<f32>(case, lattice, host),
-        (_, Storage::Fixed16) => site_operator::<Fixed16>(case, lattice, host),
-        (_, Storage::F16) => site_operator::<f16>(case, lattice, host),
-        (_, Storage::SoftF64) => site_operator::<SoftF64>(case, lattice, host),
+        (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),
+        (CloverBuild, PrecisionTag::F32) => clover_build::<f32>(lattice),
+        (HopInverse | SchurSymmetric, PrecisionTag::F64) => stencil::<f64>(case, lattice),
+        (HopInverse | SchurSymmetric, PrecisionTag::F32) => stencil::<f32>(case, lattice),
+        (HopInverse | SchurSymmetric, PrecisionTag::Fixed16) => stencil::<Fixed16>(case, lattice),
+        (Solve, PrecisionTag::F32) => solve::<f32>(case, lattice, InnerPrecision::F32),
+        (Solve, PrecisionTag::Fixed16) => solve::<Fixed16>(case, lattice, InnerPrecision::Fixed16),
+        (CloverBuild | HopInverse | SchurSymmetric | Solve, _) => Err(NO_SUCH_CASE),
+        (_, PrecisionTag::F64) => site_operator::<f64>(case, lattice, host),
+        (_, PrecisionTag::F32) => site_operator::<f32>(case, lattice, host),
+        (_, PrecisionTag::Fixed16) => site_operator::<Fixed16>(case, lattice, host),
+        (_, PrecisionTag::F16) => site_operator::<f16>(case, lattice, host),
+        (_, PrecisionTag::SoftF64) => site_operator::<SoftF64>(case, lattice, host),
+        _ => Err(NO_SUCH_CASE),
     }
 }
 

@@ -1,0 +1,97 @@
+//! Gauge fields of any precision.
+
+use num_complex::Complex;
+
+use crate::{
+    base::{error::Result, precision::Real},
+    device::array::Array,
+    dynamic::{
+        dispatch::{any_precision, with_type, with_typed},
+        error::DynamicError,
+        precision::PrecisionTag,
+    },
+    field::gauge::GaugeField,
+    lattice::handle::Lattice,
+};
+
+any_precision! {
+    LinkPrecision
+    /// A [`GaugeField`] in one of [`PrecisionTag::OF_LINKS`].
+    AnyGaugeField = GaugeField
+}
+
+impl AnyGaugeField {
+    /// As [`GaugeField::random`].
+    pub fn random(
+        lattice: &Lattice,
+        precision: PrecisionTag,
+        seed: u64,
+        roughness: f64,
+    ) -> Result<Self, DynamicError> {
+        with_type!(LinkPrecision P = precision => {
+            Ok(GaugeField::<P>::random(lattice, seed, roughness)?.into())
+        })
+    }
+
+    /// As [`GaugeField::import`].
+    pub fn import<R: Real>(
+        lattice: &Lattice,
+        precision: PrecisionTag,
+        links: &(impl Array<Complex<R>> + ?Sized),
+    ) -> Result<Self, DynamicError> {
+        with_type!(LinkPrecision P = precision => {
+            Ok(GaugeField::<P>::import(lattice, links)?.into())
+        })
+    }
+
+    /// As [`GaugeField::import_directions`].
+    pub fn import_directions<R: Real>(
+        lattice: &Lattice,
+        precision: PrecisionTag,
+        links: [&(impl Array<Complex<R>> + ?Sized); 4],
+    ) -> Result<Self, DynamicError> {
+        with_type!(LinkPrecision P = precision => {
+            Ok(GaugeField::<P>::import_directions(lattice, links)?.into())
+        })
+    }
+
+    /// As [`GaugeField::export`].
+    pub fn export<R: Real>(&self, links: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.export(links))
+    }
+
+    /// As [`GaugeField::export_directions`].
+    pub fn export_directions<R: Real>(
+        &self,
+        links: [&mut (impl Array<Complex<R>> + ?Sized); 4],
+    ) -> Result<()> {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.export_directions(links))
+    }
+
+    /// As [`GaugeField::convert`].
+    pub fn convert(&self, precision: PrecisionTag) -> Result<Self, DynamicError> {
+        with_typed!(LinkPrecision Self(gauge) = self => {
+            with_type!(LinkPrecision P = precision => Ok(gauge.convert::<P>()?.into()))
+        })
+    }
+
+    /// As [`GaugeField::plaquette`].
+    pub fn plaquette(&self) -> Result<f64> {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.plaquette())
+    }
+
+    /// As [`GaugeField::reals_per_link`].
+    pub fn reals_per_link(&self) -> usize {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.reals_per_link())
+    }
+
+    /// As [`GaugeField::had_boundary_sign`].
+    pub fn had_boundary_sign(&self) -> bool {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.had_boundary_sign())
+    }
+
+    /// As [`GaugeField::lattice`].
+    pub fn lattice(&self) -> &Lattice {
+        with_typed!(LinkPrecision Self(gauge) = self => gauge.lattice())
+    }
+}

@@ -20,11 +20,12 @@ fn bicgstab(
     let (mut x, mut v, mut t) = (b.zeros_like()?, b.zeros_like()?, b.zeros_like()?);
     let (mut r, mut p) = (b.try_clone()?, b.try_clone()?);
     let target = TOLERANCE.powi(2) * b.norm_squared()?;
-    let mut rho = b.inner_product(&r)?;
+    // b serves as the shadow residual.
+    let mut b_dot_r = b.inner_product(&r)?;
 
     for iteration in 1..=MAX_ITERATIONS {
         dirac.apply(SCHUR, &p, &mut v)?;
-        let alpha = rho / b.inner_product(&v)?;
+        let alpha = b_dot_r / b.inner_product(&v)?;
         r.axpy(-alpha, &v)?;
         dirac.apply(SCHUR, &r, &mut t)?;
         let omega = t.inner_product(&r)? / t.norm_squared()?;
@@ -35,9 +36,9 @@ fn bicgstab(
             return Ok(Some((x, iteration)));
         }
 
-        let next_rho = b.inner_product(&r)?;
-        let beta = next_rho / rho * (alpha / omega);
-        rho = next_rho;
+        let next_b_dot_r = b.inner_product(&r)?;
+        let beta = next_b_dot_r / b_dot_r * (alpha / omega);
+        b_dot_r = next_b_dot_r;
         p.axpy(-omega, &v)?;
         p.axpby(1.0, &r, beta)?;
     }

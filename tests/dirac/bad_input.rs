@@ -51,9 +51,11 @@ fn extents_without_two_equal_parities_or_with_too_many_sites() {
 #[test]
 fn parameters_that_are_not_finite() {
     let setup = SMALL.setup();
-    let (gauge, good) = (setup.gauge::<f32>(), SMALL.parameters());
-    let (mut dirac, half) = (setup.dirac::<f32>(), || random(&setup.lattice, Sites::Odd));
-    // The last is finite, but not in f32.
+    let gauge = setup.gauge::<f32>();
+    let good = SMALL.parameters();
+    let mut dirac = setup.dirac::<f32>();
+    let half = || random(&setup.lattice, Sites::Odd);
+    // 1e300 is finite in f64, but not in f32.
     for bad in NOT_FINITE.into_iter().chain([1e300]) {
         for parameters in [
             Parameters { kappa: bad, ..good },
@@ -87,7 +89,8 @@ fn mass_normalisation_without_a_kappa() {
 #[test]
 fn tolerances_that_are_not_positive_and_finite() {
     let setup = SMALL.setup();
-    let (mut dirac, whole) = (setup.dirac(), || random(&setup.lattice, Sites::All));
+    let mut dirac = setup.dirac();
+    let whole = || random(&setup.lattice, Sites::All);
     for options in NOT_FINITE.into_iter().chain([0.0, -1e-10]).map(SolveOptions::new) {
         let error = refusal(whole(), |x| dirac.solve(&whole(), x, &options));
         assert_matches!(error, Error::InvalidParameter { name: "the tolerance", .. });
@@ -123,7 +126,8 @@ fn calls() -> Vec<(Call, [Sites; 2])> {
 #[test]
 fn fields_of_the_wrong_shape_or_lattice() {
     let setup = SMALL.setup();
-    let (mut dirac, own) = (setup.dirac(), &setup.lattice);
+    let mut dirac = setup.dirac();
+    let own = &setup.lattice;
     let foreign = [Case { extents: [4, 6, 2, 4], ..SMALL }, Case { basis: Basis::Ukqcd, ..SMALL }];
     let foreign = foreign.map(|case| case.lattice(&device()));
     for (call, sites) in calls() {
@@ -161,7 +165,8 @@ fn an_output_on_the_wrong_parity() {
 
 #[test]
 fn links_that_do_not_go_with_the_clover_term() {
-    let (setup, other) = (SMALL.setup(), Case { extents: [2; 4], ..SMALL }.setup());
+    let setup = SMALL.setup();
+    let other = Case { extents: [2; 4], ..SMALL }.setup();
     let mut dirac = setup.dirac::<f64>();
     let outcome = Dirac::with_clover(&other.gauge(), &dirac.clover(), 0.1);
     assert_matches!(outcome, Err(Error::LatticeMismatch(_)));
@@ -169,7 +174,8 @@ fn links_that_do_not_go_with_the_clover_term() {
     setup.check(&mut dirac, &[Action::DIRAC], 1);
 
     let imported = with_general_clover(SMALL);
-    let (mut dirac, smooth) = (imported.dirac::<f64>(), Case { roughness: 0.0, ..SMALL }.setup());
+    let mut dirac = imported.dirac::<f64>();
+    let smooth = Case { roughness: 0.0, ..SMALL }.setup();
     assert_matches!(dirac.set_gauge(&smooth.gauge()), Err(Error::Unsupported(_)));
     imported.check(&mut dirac, &[Action::DIRAC], 1);
 }
@@ -199,7 +205,8 @@ fn a_singular_block_is_named<P: Tested>() {
 #[test]
 fn a_singular_block_stops_a_solve_until_there_is_a_twist() {
     let setup = with_one_eigenvalue(ODD_SITE, 0.0);
-    let (mut dirac, whole) = (setup.dirac(), || random(&setup.lattice, Sites::All));
+    let mut dirac = setup.dirac();
+    let whole = || random(&setup.lattice, Sites::All);
     for options in each_precision(1e-10) {
         dirac.set_mu(0.5).unwrap();
         dirac.solve(&whole(), &mut whole(), &options).unwrap();

@@ -66,8 +66,8 @@ fn the_operator_is_right_on_the_last_sites_of_64x64x64x128() {
     };
 
     let expected = case.oracle(Links::formula(extents, 1, case.roughness)).dirac();
-    let (actual, psi) =
-        (oracle::spinor_stored(extents, &values), oracle::spinor_formula(extents, 2));
+    let actual = oracle::spinor_stored(extents, &values);
+    let psi = oracle::spinor_formula(extents, 2);
     let volume = oracle::volume(extents);
     let throughout = (0..volume).step_by(volume / 61);
     for site in (volume - 130..volume).chain(throughout).map(|it| oracle::site_at(extents, it)) {

@@ -39,7 +39,8 @@ pub(crate) fn widened(links: &[Complex<f64>]) -> Values {
 #[test]
 fn the_worst_third_row_decides_at_16_epsilon() {
     assert_eq!(reals_in_each_precision(&SMALL.setup()), [12; 3]);
-    let (unit, narrow) = (Case { roughness: 0.0, ..SMALL }, f64::from(f32::EPSILON));
+    let unit = Case { roughness: 0.0, ..SMALL };
+    let narrow = f64::from(f32::EPSILON);
     for (error, expected) in [
         (15.0 * f64::EPSILON, [12, 12, 12]),
         (17.0 * f64::EPSILON, [18, 12, 12]),
@@ -78,7 +79,8 @@ fn links_outside_su3<P: Tested>() {
 fn permutation_and_diagonal_links<P: Tested>() {
     let link = |index: usize| {
         let [first, second] = [0, 1].map(|k| 3.0 * oracle::noise_at(6, 2 * index + k));
-        let (phases, shift) = ([first, second, -first - second].map(Complex::cis), index % 3);
+        let phases = [first, second, -first - second].map(Complex::cis);
+        let shift = index % 3;
         (0..9).map(move |k| if k % 3 == (k / 3 + shift) % 3 { phases[k / 3] } else { 0.0.into() })
     };
     let links = (0..4 * oracle::volume(SMALL.extents)).flat_map(link).collect();

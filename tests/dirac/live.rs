@@ -40,7 +40,7 @@ fn a_changed_operator_is_a_new_one() {
     dirac.set_boundary(boundary(case.boundary)).unwrap();
     assert_same_bits(&behaviour(&mut dirac), &behaviour(&mut case.setup().dirac()));
 
-    // To 18 reals, and back to 12.
+    // The first links are stored in 18 reals, and the second in 12 again.
     for links in [widened(&oracle::gauge(case.extents, 8, 0.5)), case.links()] {
         dirac.set_gauge(&GaugeField::import(dirac.lattice(), &links).unwrap()).unwrap();
         assert_same_bits(&behaviour(&mut dirac), &behaviour(&mut case.with_links(links).dirac()));
@@ -94,7 +94,8 @@ fn a_second_application_allocates_nothing_and_gives_the_same_bits<P: Tested>() {
             let input = SpinorField::random(&setup.lattice, action.from.batch(2), 2).unwrap();
             let mut output = SpinorField::zeros(&setup.lattice, action.to().batch(2)).unwrap();
             action.apply(&mut dirac, &input, &mut output).unwrap();
-            let (first, before) = (output.to_vec().unwrap(), allocations(&setup));
+            let first = output.to_vec().unwrap();
+            let before = allocations(&setup);
             action.apply(&mut dirac, &input, &mut output).unwrap();
             assert_eq!(allocations(&setup), before, "{action:?}");
             assert_same_bits(&output.to_vec().unwrap(), &first);
@@ -144,8 +145,10 @@ fn a_solve_leaves_nothing_behind_for_the_next() {
 
 #[test]
 fn operators_work_side_by_side_on_several_threads() {
-    let (setup, other_basis) = (SMALL.setup(), Case { basis: Basis::Tmlqcd, ..SMALL }.setup());
-    let (gauge, clover) = (setup.gauge::<f64>(), setup.dirac().clover());
+    let setup = SMALL.setup();
+    let other_basis = Case { basis: Basis::Tmlqcd, ..SMALL }.setup();
+    let gauge = setup.gauge::<f64>();
+    let clover = setup.dirac().clover();
     let run = |mu: f64| {
         let mut sharing = Dirac::with_clover(&gauge, &clover, mu).unwrap();
         [behaviour(&mut sharing), behaviour(&mut other_basis.dirac())].concat()

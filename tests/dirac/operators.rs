@@ -33,7 +33,8 @@ fn every_boundary<P: Tested>() {
 }
 
 fn phases_on_the_last_slices_combine_with_theta<P: Tested>() {
-    let (mut setup, angles) = (SMALL.setup(), [0.25, 1.0, -0.6, 0.5]);
+    let mut setup = SMALL.setup();
+    let angles = [0.25, 1.0, -0.6, 0.5];
     let mut boundary: Boundary = setup.lattice.convention().boundary;
     boundary.last_slice = angles;
     let mut dirac = setup.dirac::<P>();
@@ -90,8 +91,8 @@ fn a_batch_is_its_sources_alone<P: Tested>() {
 fn check_batches<P: Tested>(setup: &Setup) {
     let mut dirac = setup.dirac::<P>();
     setup.check(&mut dirac, &Action::all(), 3);
-    // The workspace grows for the first, and is larger than the others need. Threads take the first
-    // two in pairs, with one left over of the second.
+    // The workspace grows for 12 sources, and is then larger than 9 and 5 need. A thread takes two
+    // sources of the batches of 12 and 9, which leaves one of the 9 over.
     for batch in [12, 9, 5].map(|sources| setup.batch(sources)) {
         for action in Action::all() {
             let alone: Vec<_> =
@@ -115,7 +116,8 @@ fn an_indefinite_clover_term<P: Tested>() {
 
 fn the_site_term_times_its_inverse_is_one<P: Tested>() {
     let setup = Case { mu: 0.00072, ..SMALL }.setup();
-    let (clover, psi) = (setup.dirac::<P>().clover(), setup.spinor(2));
+    let clover = setup.dirac::<P>().clover();
+    let psi = setup.spinor(2);
     let mut field = upload::<P>(&setup.lattice, Sites::All, &psi);
     clover.twist_inverse(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
     clover.twist(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
@@ -125,7 +127,9 @@ fn the_site_term_times_its_inverse_is_one<P: Tested>() {
 fn preparation_and_reconstruction<P: Tested>() {
     let mass = Case { normalisation: Normalisation::Mass, basis: Basis::Tmlqcd, ..TINY };
     for setup in [TINY.setup(), mass.setup(), with_indefinite_clover(TINY)] {
-        let (lattice, mut dirac, x) = (&setup.lattice, setup.dirac::<P>(), setup.batch(2));
+        let lattice = &setup.lattice;
+        let mut dirac = setup.dirac::<P>();
+        let x = setup.batch(2);
         let b = upload(lattice, Sites::All, &setup.expected(Action::DIRAC, &x));
         for sites in Parity::BOTH.map(Sites::from) {
             for (form, operator) in [

@@ -16,7 +16,9 @@ in_each_precision!(plane_waves, gauge_covariance, gamma5_hermiticity);
 
 /// On unit links, M is `1 + i a γ5 - 2 kappa Σ (cos p - i γ sin p)`, with p shifted by `π θ / L`.
 fn plane_waves<P: Tested>() {
-    let (extents, modes, theta) = ([4, 6, 2, 8], [1, 4, 1, 3], [0.3, -0.7, 1.9, 1.0]);
+    let extents = [4, 6, 2, 8];
+    let modes = [1, 4, 1, 3];
+    let theta = [0.3, -0.7, 1.9, 1.0];
     let boundary = oracle::Boundary::Theta(theta);
     let angle = |m: usize, half_turns: f64| PI * half_turns / extents[m] as f64;
     let wave = |amplitude: oracle::Spinor| {
@@ -48,9 +50,11 @@ fn plane_waves<P: Tested>() {
 }
 
 fn gauge_covariance<P: Tested>() {
-    let (setup, rotation) = (SMALL.setup(), GaugeTransformation::random(SMALL.extents, 7));
+    let setup = SMALL.setup();
+    let rotation = GaugeTransformation::random(SMALL.extents, 7);
     let mut rotated = SMALL.with_links(rotation.links(&setup.links)).dirac::<P>();
-    let (mut dirac, psi) = (setup.dirac::<P>(), setup.spinor(2));
+    let mut dirac = setup.dirac::<P>();
+    let psi = setup.spinor(2);
     for action in Action::all() {
         let expected = rotation.spinor(&action.on(&mut dirac, &psi));
         assert_close::<P>(&action.on(&mut rotated, &rotation.spinor(&psi)), &expected, action);
@@ -61,7 +65,8 @@ fn gauge_covariance<P: Tested>() {
 fn gamma5_hermiticity<P: Tested>() {
     for basis in Basis::ALL {
         let setup = Case { basis, ..SMALL }.setup();
-        let (gamma5, psi) = (setup.oracle.site().gamma5(), setup.spinor(2));
+        let gamma5 = setup.oracle.site().gamma5();
+        let psi = setup.spinor(2);
         let mut dirac = setup.dirac::<P>();
         let mut opposite = Case { mu: -SMALL.mu, ..setup.case }.setup().dirac::<P>();
         let schur = |rho| Action::new(Operator::Schur { rho }, Sites::Odd);

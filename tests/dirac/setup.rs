@@ -213,7 +213,9 @@ impl Setup {
 
     /// What the oracle gives for each source of `values`.
     pub(crate) fn expected(&self, action: Action, values: &[Complex<f64>]) -> Values {
-        let (oracle, case, factor) = (&self.oracle, self.case, self.case.factor());
+        let oracle = &self.oracle;
+        let case = self.case;
+        let factor = self.case.factor();
         let parity = action.from.parity().map(oracle_parity);
         let map = match action.operator {
             Operator::Hop => oracle.hop(),

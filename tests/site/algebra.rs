@@ -21,8 +21,8 @@ fn norms_and_inner_products_match_for_each_source() {
             assert_close(&[product], &[dense::inner_product(x, y)], P::TOLERANCE, context);
         };
         compare(left.norm_squared().unwrap(), left.inner_product(&right).unwrap(), x, y);
-        let (norms, products) =
-            (left.norms_squared().unwrap(), left.inner_products(&right).unwrap());
+        let norms = left.norms_squared().unwrap();
+        let products = left.inner_products(&right).unwrap();
         assert_eq!([norms.len(), products.len()], [shape.sources; 2]);
         let length = x.len() / shape.sources;
         for (k, (x, y)) in x.chunks(length).zip(y.chunks(length)).enumerate() {
@@ -72,7 +72,8 @@ fn sums_and_multiples_match() {
 /// From 2^18 sites on, several blocks share the last step of a sum.
 #[test]
 fn a_sum_over_many_sites_counts_each_once() {
-    let (lattice, values) = (lattice([16, 16, 32, 34]), 12 * 16 * 16 * 32 * 34);
+    let lattice = lattice([16, 16, 32, 34]);
+    let values = 12 * 16 * 16 * 32 * 34;
     let ones = SpinorField::<f32>::import(&lattice, Sites::All, &vec![Complex::<f32>::ONE; values]);
     assert_eq!(ones.unwrap().norm_squared(), Ok(values as f64));
 }

@@ -159,7 +159,8 @@ fn assert_names_the_first_site<T>(outcome: Result<T>) {
 
 fn assert_import_refused<P: Tested>(bad: f64) {
     let problem = Problem::new(&lattice(SMALL), Term::General, 1);
-    let (lattice, spinors) = (&problem.lattice, spoilt(dense::spinor(SMALL, 2), bad));
+    let lattice = &problem.lattice;
+    let spinors = spoilt(dense::spinor(SMALL, 2), bad);
     assert_names_the_first_site(SpinorField::<P>::import(lattice, Sites::All, &spinors));
     let mut field = random::<P>(lattice, Sites::All, 2);
     assert_names_the_first_site(field.overwrite(&spinors));
@@ -167,7 +168,7 @@ fn assert_import_refused<P: Tested>(bad: f64) {
     let packed = spoilt(problem.packed(), bad);
     let reals: &[f64] = bytemuck::cast_slice(&packed);
     assert_names_the_first_site(CloverField::<P>::import(lattice, COUPLINGS.kappa, reals));
-    // The fault must not linger.
+    // The failure must not affect the next import.
     field.overwrite(&dense::spinor(SMALL, 2)).unwrap();
 }
 
@@ -202,7 +203,8 @@ fn a_value_too_large_for_its_new_precision_is_named_by_its_site() {
 
 #[test]
 fn arrays_of_the_wrong_length_are_refused() {
-    let (lattice, volume) = (lattice(SMALL), dense::volume(SMALL));
+    let lattice = lattice(SMALL);
+    let volume = dense::volume(SMALL);
     let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
     let clover = CloverField::<f64>::from_gauge(&gauge, COUPLINGS).unwrap();
     let mut field = random::<f64>(&lattice, Sites::All, 2);
@@ -229,7 +231,8 @@ fn arrays_of_the_wrong_length_are_refused() {
 
 #[test]
 fn calls_that_do_not_fit_the_convention_or_the_term_are_refused() {
-    let (lattice, volume) = (lattice(SMALL), dense::volume(SMALL));
+    let lattice = lattice(SMALL);
+    let volume = dense::volume(SMALL);
     let direction = vec![Complex64::ONE; 9 * volume];
     let gauge = GaugeField::<f64>::import_directions(&lattice, [&direction; 4]);
     assert_error!(gauge, Error::Unsupported(_));

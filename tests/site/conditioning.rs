@@ -46,7 +46,8 @@ fn hot_links_give_an_inverse_that_is_right_to_its_condition_number() {
                 // Frobenius norms, scaled so that a unitary matrix gives 1.
                 let condition =
                     dense::norm(t.entries()) * dense::norm(t.inverse().entries()) / 12.0;
-                let (at, tolerance) = (12 * k..12 * k + 12, clover.tolerance() * condition);
+                let at = 12 * k..12 * k + 12;
+                let tolerance = clover.tolerance() * condition;
                 assert_close(&output[at.clone()], &expected[at], tolerance, (clover.name(), site));
                 worst = worst.max(condition);
             }
@@ -67,7 +68,8 @@ fn one_block_that_needs_pivoting_is_enough_to_get_it() {
 #[test]
 fn a_singular_block_is_an_error_that_names_the_first_site() {
     fn check<P: Tested>(problem: &Problem) {
-        let (clover, first) = (problem.clover::<P>(), ODD_SITES[1]);
+        let clover = problem.clover::<P>();
+        let first = ODD_SITES[1];
         let inverse = clover.twist_inverse(0.0).unwrap();
         for sites in [Sites::Odd, Sites::All] {
             let [input, mut output] = [2, 3].map(|seed| random::<P>(&problem.lattice, sites, seed));
@@ -84,8 +86,8 @@ fn a_singular_block_is_an_error_that_names_the_first_site() {
         clover.twist_inverse(MU).unwrap().apply_in_place(&mut odd).unwrap();
         assert_error!(inverse.apply_in_place(&mut odd), Error::Singular { .. });
     }
-    let rank_one = Block::from_fn(|_, _| Complex64::ONE);
-    for block in [Block::ZERO, rank_one, diagonal([1.0, 1.0, 1.0, 1e-17, 1.0, 1.0])] {
+    let all_ones = Block::from_fn(|_, _| Complex64::ONE);
+    for block in [Block::ZERO, all_ones, diagonal([1.0, 1.0, 1.0, 1e-17, 1.0, 1.0])] {
         each_precision!(check(&with_block(block)));
     }
 }
@@ -100,7 +102,8 @@ fn a_singular_block_spoils_neither_the_other_parity_nor_a_twisted_inverse() {
 #[test]
 fn a_pivot_is_singular_by_the_epsilon_of_its_precision() {
     let problem = with_block(diagonal([1.0, 1.0, 1.0, 1.0, 1.0, 1e-10]));
-    let (case, input) = (Kind::Inverse.at(0.0), random_batch(SMALL, WHOLE, 2));
+    let case = Kind::Inverse.at(0.0);
+    let input = random_batch(SMALL, WHOLE, 2);
     let [double, single, ..] = problem.clovers();
     let output = double.apply(case, WHOLE, &input).unwrap();
     assert_close(&output, &problem.expected(case, WHOLE, 2), f64::TOLERANCE, case);
@@ -119,7 +122,8 @@ fn huge_and_tiny_clover_terms_are_applied_and_inverted() {
 fn a_stored_inverse_that_leaves_the_range_of_its_precision_is_an_error() {
     let input = random_batch(SMALL, WHOLE, 2);
     for size in [1e-25, 1e25] {
-        let (problem, case) = (scaled_blocks(size), Kind::StoredInverse.at(0.0));
+        let problem = scaled_blocks(size);
+        let case = Kind::StoredInverse.at(0.0);
         let [double, narrow @ .., _] = problem.clovers();
         let output = double.apply(case, WHOLE, &input).unwrap();
         assert_close(&output, &problem.expected(case, WHOLE, 2), f64::TOLERANCE, size);

@@ -40,7 +40,8 @@ fn assert_imports(links: &[Complex64], reals: usize) {
 #[test]
 fn random_links_follow_the_formula() {
     for extents in AWKWARD {
-        let (lattice, links) = (lattice(extents), dense::gauge(extents, 3, 0.35));
+        let lattice = lattice(extents);
+        let links = dense::gauge(extents, 3, 0.35);
         assert_holds(&GaugeField::<f64>::random(&lattice, 3, 0.35).unwrap(), &links, 12);
         assert_holds(&GaugeField::<f32>::random(&lattice, 3, 0.35).unwrap(), &links, 12);
         assert_holds(&GaugeField::<Fixed16>::random(&lattice, 3, 0.35).unwrap(), &links, 12);
@@ -126,11 +127,13 @@ fn a_rebuild_that_overflows_leaves_the_old_term() {
 
 #[test]
 fn a_rebuilt_term_forgets_the_old_links_and_an_operator_keeps_them() {
-    let (lattice, shape) = (lattice(SMALL), Sites::All.into());
+    let lattice = lattice(SMALL);
+    let shape = Sites::All.into();
     // Only the rough links need pivoting at this csw.
     let [smooth, rough] = [0.01, 3.0].map(|roughness| dense::gauge(SMALL, 5, roughness));
     let [old, new] = [&smooth, &rough].map(|links| Problem::from_links(&lattice, links, 12.0));
-    let (case, input) = (Kind::Inverse.at(MU), random_batch(SMALL, shape, 2));
+    let case = Kind::Inverse.at(MU);
+    let input = random_batch(SMALL, shape, 2);
     for shared in [false, true] {
         let mut clover = old.clover::<f64>();
         let operator = Some(case.operator(&clover).unwrap()).filter(|_| shared);

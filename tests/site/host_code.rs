@@ -82,7 +82,9 @@ impl Code {
     }
 
     fn position(self, site: Site) -> usize {
-        let (j, k, half) = (dense::site_index(EXTENTS, site), z_fastest(site), VOLUME / 2);
+        let j = dense::site_index(EXTENTS, site);
+        let k = z_fastest(site);
+        let half = VOLUME / 2;
         match self {
             Self::Quda | Self::Chroma => parity(site) * half + j / 2,
             Self::Tmlqcd => k,

@@ -16,7 +16,8 @@ fn own_lattice(extents: [usize; 4]) -> Lattice {
 fn the_device_holds_little_more_than_the_numbers_of_its_fields() {
     fn check<P: Tested>(real_bytes: usize, scale_bytes: usize) {
         let lattice = own_lattice([8, 8, 8, 16]);
-        let (device, volume) = (lattice.device().clone(), lattice.local_sites(Sites::All));
+        let device = lattice.device().clone();
+        let volume = lattice.local_sites(Sites::All);
         let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
         assert_eq!(gauge.bytes(), volume * 4 * 12 * 8);
         let clover = CloverField::<P>::from_gauge(&gauge, COUPLINGS).unwrap();
@@ -41,7 +42,8 @@ fn the_device_holds_little_more_than_the_numbers_of_its_fields() {
 #[test]
 fn applying_an_operator_allocates_nothing() {
     fn check<P: Tested>(problem: &Problem) {
-        let (lattice, clover) = (&problem.lattice, problem.clover::<P>());
+        let lattice = &problem.lattice;
+        let clover = problem.clover::<P>();
         for kind in Kind::ALL {
             let operator = kind.at(MU).operator(&clover).unwrap();
             for shape in [Sites::Odd.batch(1), Sites::All.batch(3)] {

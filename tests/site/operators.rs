@@ -15,7 +15,8 @@ pub(crate) fn assert_matches_dense(
     cases: impl IntoIterator<Item = Case>,
     shapes: &[Shape],
 ) {
-    let (clovers, basis) = (problem.clovers(), problem.lattice.convention().basis);
+    let clovers = problem.clovers();
+    let basis = problem.lattice.convention().basis;
     for case in cases {
         for &shape in shapes {
             let input = random_batch(problem.extents(), shape, 2);

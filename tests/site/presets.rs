@@ -47,7 +47,8 @@ impl Run {
             self.check_clover_export(clover);
             self.check_site_operators(clover);
         }
-        let (CloverParameters { kappa, csw }, mu) = (COUPLINGS, self.code.mu(self.mu));
+        let CloverParameters { kappa, csw } = COUPLINGS;
+        let mu = self.code.mu(self.mu);
         self.check_dirac(Dirac::new(&gauge, Parameters { kappa, mu, csw }).unwrap());
         self.check_dirac(Dirac::with_clover(&gauge, &imported, mu).unwrap());
     }
@@ -134,11 +135,14 @@ impl Run {
     }
 
     fn check_site_operators(&self, clover: &dyn Clover) {
-        let (code, site, psi) = (self.code, self.dense.site(), reference::psi());
+        let code = self.code;
+        let site = self.dense.site();
+        let psi = reference::psi();
         let inverse = code.factor().recip() * site.twist_inverse();
         let [twist, product] = [site.twist(), site.twist_product()].map(|map| code.factor() * map);
         for (kind, map) in Kind::ALL.into_iter().zip([twist, product, inverse.clone(), inverse]) {
-            let (case, expected) = (kind.at(code.mu(self.mu)), map.apply(&psi));
+            let case = kind.at(code.mu(self.mu));
+            let expected = map.apply(&psi);
             for sites in [Sites::Odd, Sites::All] {
                 let output = clover.apply(case, sites.into(), &code.spinors(&psi, sites)).unwrap();
                 let context = (code, clover.name(), case, sites);
@@ -148,7 +152,8 @@ impl Run {
     }
 
     fn check_dirac<R: Number>(&self, mut dirac: Dirac<R>) {
-        let (code, psi) = (self.code, reference::psi());
+        let code = self.code;
+        let psi = reference::psi();
         let schur = self.dense.schur_asymmetric(dense::Parity::Odd, 0.3);
         for (operator, sites, map) in [
             (Operator::Dirac, Sites::All, self.dense.dirac()),

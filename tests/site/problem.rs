@@ -200,7 +200,8 @@ impl Problem {
 
     /// What `case` makes of the random batch with this seed.
     pub(crate) fn expected(&self, case: Case, shape: Shape, seed: u64) -> Vec<Complex64> {
-        let (extents, basis) = (self.extents(), dense_basis(self.lattice.convention().basis));
+        let extents = self.extents();
+        let basis = dense_basis(self.lattice.convention().basis);
         let map = case.dense(&self.dense, COUPLINGS.kappa);
         batch(extents, shape, |source| {
             let input = basis.convert(

@@ -47,7 +47,8 @@ prop_compose! {
         (kind, mu, adjoint) in (select(&Kind::ALL[..]), -3.0..3.0, any::<bool>()),
         seed in 0..1_u64 << 62,
     ) -> Sample {
-        let (extents, shape) = (halves.map(|half| 2 * half), sites.batch(sources));
+        let extents = halves.map(|half| 2 * half);
+        let shape = sites.batch(sources);
         Sample { extents, basis, term, shape, case: Case { kind, mu, adjoint }, seed }
     }
 }
@@ -63,7 +64,8 @@ proptest! {
 
     #[test]
     fn each_inverse_undoes_the_twist(sample in samples()) {
-        let ([psi, _], Sample { shape, case, .. }) = (sample.spinors(), &sample);
+        let [psi, _] = sample.spinors();
+        let Sample { shape, case, .. } = &sample;
         for clover in sample.problem().clovers() {
             let twisted = clover.apply(Case { kind: Kind::Twist, ..*case }, *shape, &psi).unwrap();
             for kind in Kind::INVERSES {
@@ -87,7 +89,8 @@ proptest! {
 
     #[test]
     fn operators_are_linear(sample in samples(), re in -2.0..2.0, im in -2.0..2.0) {
-        let ([psi, chi], alpha) = (sample.spinors(), Complex64::new(re, im));
+        let [psi, chi] = sample.spinors();
+        let alpha = Complex64::new(re, im);
         for clover in sample.problem().clovers() {
             let apply = |input: &[_]| clover.apply(sample.case, sample.shape, input).unwrap();
             let apart = axpy(alpha, &apply(&psi), &apply(&chi));
@@ -97,8 +100,10 @@ proptest! {
 
     #[test]
     fn operators_are_gauge_covariant(sample in samples()) {
-        let (Sample { extents, case, seed, .. }, whole) = (sample, Shape::from(Sites::All));
-        let (links, psi) = (dense::gauge(extents, seed, 0.35), dense::spinor(extents, seed + 1));
+        let Sample { extents, case, seed, .. } = sample;
+        let whole = Shape::from(Sites::All);
+        let links = dense::gauge(extents, seed, 0.35);
+        let psi = dense::spinor(extents, seed + 1);
         let rotation = GaugeTransformation::random(extents, seed + 2);
         let [plain, rotated] = [&links, &rotation.links(&links)]
             .map(|links| Problem::from_links(&sample.lattice(), links, COUPLINGS.csw).clovers());

@@ -96,7 +96,9 @@ impl<T: Element> Arrays<T> {
         let (mut values, mut norms) =
             (unwritten(parts * length * stride), unwritten(parts * stride));
         for (n, run) in reals.chunks(length).enumerate() {
-            let (site, part, norm) = (n / parts, n % parts, largest(run));
+            let site = n / parts;
+            let part = n % parts;
+            let norm = largest(run);
             norms[site + part * stride] = norm as f32;
             for (k, &real) in run.iter().enumerate() {
                 values[Self::place(stride, site, part * length + k)] = T::encode(real, norm);
@@ -166,7 +168,8 @@ fn assert_twists(
                 let output = Arrays::<T>::spinors(&[], sites + 3 * pad);
                 operator.apply(&input.field(), &mut output.field()).unwrap();
                 operator.apply_in_place(&mut input.field()).unwrap();
-                let (values, context) = (output.read_spinors(sites), (T::ERROR, pad, from));
+                let values = output.read_spinors(sites);
+                let context = (T::ERROR, pad, from);
                 assert_close(&values, fields[to], loss * T::ERROR, context);
                 assert_same_bits(&input.read_spinors(sites), &values, context);
             }

@@ -68,7 +68,8 @@ fn packed_fields_are_qudas() {
 
 #[test]
 fn site_operators_give_tmlqcds_numbers() {
-    let (clover, mu) = (checked_clover(Code::Tmlqcd), Code::Tmlqcd.mu(PARAMETERS.mu));
+    let clover = checked_clover(Code::Tmlqcd);
+    let mu = Code::Tmlqcd.mu(PARAMETERS.mu);
     let rows = [
         (Kind::Twist.at(mu), tmlqcd::TWIST),
         (Kind::Twist.at(mu).adjoint(), tmlqcd::TWIST_ADJOINT),

@@ -107,7 +107,8 @@ fn threads_that_share_a_clover_term_get_what_each_gets_alone() {
         values
     }
     let problem = Problem::new(&lattice(SMALL), Term::Indefinite, 1);
-    let (shared, twists) = (&problem.clover::<Fixed16>(), [0.0, MU, -MU, 2.0]);
+    let shared = &problem.clover::<Fixed16>();
+    let twists = [0.0, MU, -MU, 2.0];
     let together = thread::scope(|scope| {
         twists.map(|mu| scope.spawn(move || work(shared, mu))).map(|thread| thread.join().unwrap())
     });

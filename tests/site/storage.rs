@@ -52,13 +52,16 @@ fn every_precision_takes_and_gives_f32_arrays() {
 #[test]
 fn fields_convert_between_all_precisions() {
     fn from<P: Tested>(problem: &Problem) {
-        let (shape, packed) = (Sites::Odd.batch(2), problem.packed());
-        let (spinors, clover) = (random::<P>(&problem.lattice, shape, 2), problem.clover::<P>());
+        let shape = Sites::Odd.batch(2);
+        let packed = problem.packed();
+        let spinors = random::<P>(&problem.lattice, shape, 2);
+        let clover = problem.clover::<P>();
         fn to<Q: Tested>(
             spinors: &SpinorField<impl Tested>,
             clover: &twisted_clover::CloverField<impl Tested>,
         ) -> (&'static str, f64, [Vec<Complex64>; 2]) {
-            let (spinors, copy) = (spinors.convert::<Q>().unwrap(), clover.convert::<Q>().unwrap());
+            let spinors = spinors.convert::<Q>().unwrap();
+            let copy = clover.convert::<Q>().unwrap();
             assert_eq!(copy.reals_per_site(), clover.reals_per_site());
             (Q::NAME, Q::TOLERANCE, [spinors.to_vec().unwrap(), exported(&copy)])
         }
@@ -70,7 +73,8 @@ fn fields_convert_between_all_precisions() {
             to::<twisted_clover::SoftF64>(&spinors, &clover),
         ];
         for (name, tolerance, [spinors, clover]) in copies {
-            let (tolerance, names) = (tolerance.max(P::TOLERANCE), (P::NAME, name));
+            let tolerance = tolerance.max(P::TOLERANCE);
+            let names = (P::NAME, name);
             assert_close(&spinors, &random_batch(SMALL, shape, 2), tolerance, names);
             assert_close(&clover, &packed, tolerance, names);
         }
@@ -84,7 +88,8 @@ fn fields_convert_between_all_precisions() {
 
 #[test]
 fn zero_tiny_and_huge_sites_survive_side_by_side() {
-    let (problem, shape) = (Problem::new(&lattice(SMALL), Term::Compact, 1), Sites::All.into());
+    let problem = Problem::new(&lattice(SMALL), Term::Compact, 1);
+    let shape = Sites::All.into();
     let sized = |field: &[Complex64]| -> Vec<_> {
         let sizes = [0.0, 1e-25, 1e25, 1.0, -1e25].into_iter().cycle();
         field.chunks(12).zip(sizes).flat_map(|(site, size)| scaled(size, site)).collect()
@@ -121,7 +126,8 @@ fn fixed_point_rounds_to_the_nearest_step() {
 
 #[test]
 fn one_source_of_a_batch_is_read_and_written_alone() {
-    let (shape, new) = (Sites::All.batch(3), dense::spinor(SMALL, 9));
+    let shape = Sites::All.batch(3);
+    let new = dense::spinor(SMALL, 9);
     let mut field = random::<f64>(&lattice(SMALL), shape, 2);
     field.overwrite_source(1, &new).unwrap();
     let mut values = vec![Complex64::ZERO; new.len()];

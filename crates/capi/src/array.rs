@@ -47,7 +47,8 @@ pub struct twc_array {
 impl twc_array {
     /// Fails unless the array has this precision and length.
     fn expect(&self, precision: PrecisionTag, length: usize) -> Outcome {
-        let (own, found) = (chosen(self.precision)?, self.length);
+        let own = chosen(self.precision)?;
+        let found = self.length;
         if own != precision {
             Err(DynamicError::PrecisionMismatch(own).into())
         } else if found != length {
@@ -121,7 +122,8 @@ impl<'a> Arrays<'a> {
     ) -> Outcome<Self> {
         // SAFETY: the function's contract.
         let arrays = unsafe { list(arrays, lengths.len(), "arrays") }?;
-        let (precision, on_device) = (chosen(arrays[0].precision)?, chosen(arrays[0].memory)?);
+        let precision = chosen(arrays[0].precision)?;
+        let on_device = chosen(arrays[0].memory)?;
         for (array, &length) in arrays.iter().zip(lengths) {
             array.expect(precision, length)?;
             if chosen(array.memory)? != on_device {

@@ -57,7 +57,8 @@ struct Call<'a> {
 impl Call<'_> {
     /// The header's rules must hold for the arrays.
     unsafe fn run(&self) -> Outcome {
-        let (device, precision) = (self.device, chosen(self.clover.values.precision)?);
+        let device = self.device;
+        let precision = chosen(self.clover.values.precision)?;
         if precision == PrecisionTag::Fixed16 {
             return self.apply(|&twc_quda_field { values, norms, stride }, per_site| {
                 // SAFETY: the function's contract.
@@ -142,7 +143,8 @@ unsafe fn call<'a>(
 ) -> Outcome<Call<'a>> {
     // SAFETY: the header's rules.
     unsafe {
-        let (device, clover) = (&shared(device, "device")?.device, shared(clover, "clover")?);
+        let device = &shared(device, "device")?.device;
+        let clover = shared(clover, "clover")?;
         let (input, output) = (shared(input, "input")?, shared(output, "output")?);
         Ok(Call { device, clover, inverse: None, sites, a, input, output })
     }

@@ -99,7 +99,8 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
         // SAFETY: the header's rules.
         let twc_site_operator { operator, lattice } =
             unsafe { shared(site_operator, "site_operator") }?;
-        let (precision, shape) = (operator.precision(), chosen(sites)?.batch(sources));
+        let precision = operator.precision();
+        let shape = chosen(sites)?.batch(sources);
         let count = (12 * lattice.local_sites(shape.sites)).saturating_mul(sources);
         with_real!(R = precision => {
             // SAFETY: the header's rules. A view holds no reference, so two may be of one array.

@@ -68,7 +68,8 @@ impl<T: Growing> Form<'_, T> {
     }
 
     pub(crate) fn fill(self, ours: T) {
-        let (theirs, known) = (self.start.cast::<u8>(), self.size.min(size_of::<T>()));
+        let theirs = self.start.cast::<u8>();
+        let known = self.size.min(size_of::<T>());
         // SAFETY: `new` was promised `size` bytes, and the struct starts with its size.
         unsafe {
             theirs.write_bytes(0, self.size);

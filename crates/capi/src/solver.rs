@@ -221,7 +221,8 @@ pub unsafe extern "C" fn twc_dirac_solve(
                 ControlFlow::Break(())
             }
         };
-        let (dirac, settings) = (dirac.0.typed_mut::<f64>()?, options.settings()?);
+        let dirac = dirac.0.typed_mut::<f64>()?;
+        let settings = options.settings()?;
         let outcome =
             dirac.solve_with_progress(b.0.typed()?, x.0.typed_mut()?, &settings, progress);
         let ending = match &outcome {

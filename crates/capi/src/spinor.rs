@@ -22,7 +22,8 @@ unsafe fn spinor_arrays<'a>(
     arrays: *const twc_array,
     count: usize,
 ) -> Outcome<Arrays<'a>> {
-    let (lattice, shape) = (field.lattice(), field.shape());
+    let lattice = field.lattice();
+    let shape = field.shape();
     let reals = 24 * lattice.local_sites(shape.sites) * shape.sources;
     // SAFETY: the header's rules.
     unsafe { Arrays::equal(lattice, arrays, count, reals, shape.sources) }

@@ -6,7 +6,8 @@ use std::f64::consts::LN_2;
 ///
 /// There is none where the correlator does not fall towards the middle of the lattice.
 pub(crate) fn effective_masses(correlator: &[f64]) -> Vec<Option<f64>> {
-    let (slices, middle) = (correlator.len(), correlator.len() / 2);
+    let slices = correlator.len();
+    let middle = correlator.len() / 2;
     let mass = |t: usize| {
         let (inner, outer) = if t < middle { (t + 1, t) } else { (t, (t + 1) % slices) };
         cosh_mass((correlator[outer] / correlator[inner]).ln(), inner.abs_diff(middle) as f64)

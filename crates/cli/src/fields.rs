@@ -165,7 +165,8 @@ pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -
     let writer = on_all_ranks(ranks::is_first().then(create).transpose())?;
     let unfinished =
         ranks::path_of_first(writer.as_ref().map_or(path, SpinorWriter::temporary_path));
-    let (part, mut checksums) = (own_part(lattice), Vec::new());
+    let part = own_part(lattice);
+    let mut checksums = Vec::new();
     for_each_source(batch, |source, values| {
         let own_checksum = on_all_ranks(match &writer {
             Some(writer) => writer.write_part(source, part, values),

@@ -44,7 +44,7 @@ impl Solver {
         let mut steps = vec![0; b.shape().sources];
         let bar = console::progress("solving", STEPS * steps.len() as u64);
         let outcome = dirac.solve_with_progress(b, &mut solution, &options, |now| {
-            // CG gains digits at a roughly steady rate.
+            // The logarithm of the residual falls at a roughly steady rate.
             let share = now.residual.log(self.tolerance).clamp(0.0, 1.0);
             steps[now.source] = (share * STEPS as f64) as u64;
             bar.set_position(steps.iter().sum());

@@ -36,7 +36,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let count = 36 * extents.volume().ok_or("too many sites")?;
         let links: Vec<_> = (0..count).map(|_| Complex::new(rng.f64(), rng.f64())).collect();
         write_gauge(&path, format, extents, &links, &WriteOptions::new())?;
-        let (bytes, last) = (size_of_val(&links[..]) as f64, links.last().copied());
+        let bytes = size_of_val(&links[..]) as f64;
+        let last = links.last().copied();
         drop(links);
 
         let mut seconds = f64::INFINITY;
@@ -48,7 +49,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         fs::remove_file(&path)?;
         let peak = peak_bytes().map_or("unknown".into(), |peak| format!("{:.3}", peak / bytes));
-        let (extents, megabytes, rate) = (extents.to_string(), bytes / 1e6, bytes / 1e9 / seconds);
+        let extents = extents.to_string();
+        let megabytes = bytes / 1e6;
+        let rate = bytes / 1e9 / seconds;
         println!("{format:7} {extents:14} {megabytes:5.0} {seconds:8.3} {rate:6.2} {peak:>11}");
     }
     Ok(())

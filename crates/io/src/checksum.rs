@@ -25,7 +25,8 @@ pub struct ChecksumPart {
     /// The NERSC checksum, which combines by addition.
     word_sum: u32,
     sites: u64,
-    rank_sum: u64,
+    /// The sum of the sites' lexicographic indices, which tells whether parts tile the lattice.
+    lexicographic_sum: u64,
 }
 
 impl ChecksumPart {
@@ -39,37 +40,39 @@ impl ChecksumPart {
             rotated: [0, 1].map(|i| self.rotated[i] ^ other.rotated[i]),
             word_sum: self.word_sum.wrapping_add(other.word_sum),
             sites: self.sites.wrapping_add(other.sites),
-            rank_sum: self.rank_sum.wrapping_add(other.rank_sum),
+            lexicographic_sum: self.lexicographic_sum.wrapping_add(other.lexicographic_sum),
         }
     }
 
     /// Bytes to send to another process. They do not depend on the machine's byte order.
     pub fn to_bytes(self) -> [u8; Self::BYTES] {
         let rotated = u64::from(self.rotated[0]) << 32 | u64::from(self.rotated[1]);
-        let words = [rotated, self.word_sum.into(), self.sites, self.rank_sum];
+        let words = [rotated, self.word_sum.into(), self.sites, self.lexicographic_sum];
         bytemuck::cast(words.map(u64::to_le))
     }
 
     /// The inverse of [`to_bytes`](Self::to_bytes).
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
         let words: [u64; 4] = bytemuck::cast(bytes);
-        let [rotated, word_sum, sites, rank_sum] = words.map(u64::from_le);
+        let [rotated, word_sum, sites, lexicographic_sum] = words.map(u64::from_le);
         let rotated = [(rotated >> 32) as u32, rotated as u32];
-        Self { rotated, word_sum: word_sum as u32, sites, rank_sum }
+        Self { rotated, word_sum: word_sum as u32, sites, lexicographic_sum }
     }
 
     /// The record of which sites `part` has, with nothing summed.
     pub(crate) fn covering(lattice: Extents, part: SubLattice) -> Self {
         let sites = part.volume() as u128;
-        // A box is symmetric about its centre, so its ranks average to that of two opposite corners.
-        let corners = [0, part.volume() - 1].map(|site| part.rank_in(lattice, site) as u128);
-        let rank_sum = (sites * (corners[0] + corners[1]) / 2) as u64;
-        Self { sites: sites as u64, rank_sum, ..Self::default() }
+        // A box is symmetric about its centre, so the mean of its lexicographic indices is that of
+        // two opposite corners.
+        let corners =
+            [0, part.volume() - 1].map(|site| part.lexicographic_in(lattice, site) as u128);
+        let lexicographic_sum = (sites * (corners[0] + corners[1]) / 2) as u64;
+        Self { sites: sites as u64, lexicographic_sum, ..Self::default() }
     }
 
     pub(crate) fn covers(self, lattice: Extents) -> bool {
         let whole = Self::covering(lattice, lattice.into());
-        (self.sites, self.rank_sum) == (whole.sites, whole.rank_sum)
+        (self.sites, self.lexicographic_sum) == (whole.sites, whole.lexicographic_sum)
     }
 
     fn mix(&mut self, word: u32, index: u64) {
@@ -87,7 +90,7 @@ impl Sum for ChecksumPart {
 /// A checksum's algorithm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Algorithm {
-    /// The CRC-32 of each site, rotated by the site's rank.
+    /// The CRC-32 of each site, rotated by the site's lexicographic index.
     Scidac,
     /// Each 32-bit word, rotated by its index.
     Milc,
@@ -96,11 +99,11 @@ pub(crate) enum Algorithm {
 }
 
 impl Algorithm {
-    /// Sums consecutive sites as they lie in the file, the first of them having `first_rank`.
+    /// Sums consecutive sites as they lie in the file, from the index `first_lexicographic` on.
     pub(crate) fn sum(
         self,
         bytes: &[u8],
-        first_rank: u64,
+        first_lexicographic: u64,
         site_bytes: usize,
         order: ByteOrder,
     ) -> ChecksumPart {
@@ -108,12 +111,14 @@ impl Algorithm {
         let words = bytes.as_chunks().0.iter().map(|&word| order.word(word));
         match self {
             Self::Scidac => {
-                for (site, rank) in bytes.chunks_exact(site_bytes).zip(first_rank..) {
-                    part.mix(crc32fast::hash(site), rank);
+                for (site, lexicographic) in
+                    bytes.chunks_exact(site_bytes).zip(first_lexicographic..)
+                {
+                    part.mix(crc32fast::hash(site), lexicographic);
                 }
             }
             Self::Milc => {
-                for (word, index) in words.zip(first_rank * (site_bytes as u64 / 4)..) {
+                for (word, index) in words.zip(first_lexicographic * (site_bytes as u64 / 4)..) {
                     part.mix(word, index);
                 }
             }

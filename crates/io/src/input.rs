@@ -20,7 +20,7 @@ pub(crate) struct Input {
 
 impl Input {
     pub(crate) fn open(path: &Path, options: &ReadOptions) -> Outcome<Self> {
-        // Asked first, because opening a pipe waits for its writer.
+        // This comes before opening, which on a pipe would wait for a writer.
         if !fs::metadata(path)?.is_file() {
             return Err(Cause::NotAFile);
         }

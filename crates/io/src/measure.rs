@@ -94,8 +94,10 @@ pub(crate) fn interior_plaquette(extents: Extents, links: &[Complex<f64>]) -> f6
     let sites = sites(links);
     let interior = SubLattice::from(Extents::from(extents.to_array().map(|length| length - 1)));
     let strides = [1, extents.x, extents.x * extents.y, extents.x * extents.y * extents.z];
-    let ranks = (0..interior.volume()).map(|site| interior.rank_in(extents, site));
-    let sum: f64 =
-        ranks.map(|rank| link::plaquette(&sites[rank], strides.map(|by| &sites[rank + by]))).sum();
+    let plaquette_at = |site| {
+        let lexicographic = interior.lexicographic_in(extents, site);
+        link::plaquette(&sites[lexicographic], strides.map(|by| &sites[lexicographic + by]))
+    };
+    let sum: f64 = (0..interior.volume()).map(plaquette_at).sum();
     sum / interior.volume() as f64
 }

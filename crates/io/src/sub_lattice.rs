@@ -59,8 +59,8 @@ impl SubLattice {
         })
     }
 
-    /// The position in the standard order of `lattice` of the box's site number `site`.
-    pub(crate) fn rank_in(self, lattice: Extents, site: usize) -> usize {
+    /// The lexicographic index in `lattice` of the box's site number `site`.
+    pub(crate) fn lexicographic_in(self, lattice: Extents, site: usize) -> usize {
         let [x, y, z, t] = self.coordinates(site);
         x + lattice.x * (y + lattice.y * (z + lattice.z * t))
     }

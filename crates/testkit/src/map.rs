@@ -89,7 +89,7 @@ impl Map {
     /// The whole result, equal bit for bit to [`at`](Self::at) on every site.
     pub fn apply(&self, psi: &[Complex64]) -> Vec<Complex64> {
         match &*self.formula {
-            // Keeping what lies between two factors saves computing it again for each neighbour.
+            // The right factor's result is stored, or each neighbour would compute it again.
             Formula::Product(left, right) => left.apply(&right.apply(psi)),
             Formula::Sum(left, right) => add_multiple(&left.apply(psi), 1.0, &right.apply(psi)),
             Formula::Multiple(factor, map) => map.apply(psi).iter().map(|v| factor * v).collect(),

@@ -27,7 +27,8 @@ pub struct SiteOperator {
 impl SiteOperator {
     /// C = 1 - `kappa_csw` times the sum over m < n of gamma_m gamma_n F_mn.
     pub fn from_links(links: Links, basis: Basis, kappa_csw: f64, a: f64) -> Self {
-        let (extents, gammas) = (links.extents(), basis.gammas());
+        let extents = links.extents();
+        let gammas = basis.gammas();
         let clover = remembered(move |site| {
             let terms = PLANES.iter().map(|&(m, n)| {
                 SiteMatrix::tensor(gammas[m] * gammas[n], links.field_strength(site, m, n))
@@ -51,7 +52,8 @@ impl SiteOperator {
     }
 
     fn new(extents: Extents, basis: Basis, a: f64, clover: SiteMatrices) -> Self {
-        let (shared_clover, twist) = (clover.clone(), twist_term(basis, a));
+        let shared_clover = clover.clone();
+        let twist = twist_term(basis, a);
         let twist_inverse = remembered(move |site| (shared_clover(site) + twist).inverse());
         Self { extents, basis, a, clover, twist_inverse }
     }
@@ -79,7 +81,8 @@ impl SiteOperator {
 
     /// T = C + i a gamma5.
     pub fn twist(&self) -> Map {
-        let (clover, twist) = (self.clover.clone(), twist_term(self.basis, self.a));
+        let clover = self.clover.clone();
+        let twist = twist_term(self.basis, self.a);
         Map::per_site(self.extents, move |site| clover(site) + twist)
     }
 

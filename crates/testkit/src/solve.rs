@@ -11,6 +11,13 @@ const MAX_ITERATIONS: usize = 100_000;
 impl Operator {
     /// M^-1 `source`, by conjugate gradients on M^H M, to a relative residual of `tolerance` in M.
     ///
+    /// With the residual r and the direction p, a step is
+    ///
+    /// ```text
+    /// z = M^H r,  beta = |z|^2 / |z_last|^2,  p = z + beta p,
+    /// alpha = |z|^2 / |M p|^2,  x = x + alpha p,  r = r - alpha M p.
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the iteration does not get there.
@@ -18,23 +25,24 @@ impl Operator {
         let dirac = self.dirac();
         let adjoint = dirac.adjoint();
         let goal = tolerance * norm(source);
-        let mut solution = vec![Complex64::ZERO; source.len()];
-        let mut residual = source.to_vec();
-        let mut search = solution.clone();
-        let mut last_slope = f64::INFINITY;
+        let mut x = vec![Complex64::ZERO; source.len()];
+        let mut r = source.to_vec();
+        let mut p = x.clone();
+        let mut last_z_squared = f64::INFINITY;
         for _ in 0..MAX_ITERATIONS {
-            if norm(&residual) <= goal {
-                return solution;
+            if norm(&r) <= goal {
+                return x;
             }
-            let descent = adjoint.apply(&residual);
-            let slope = norm_squared(&descent);
-            assert!(slope > 0.0, "the operator is singular or not finite");
-            search = add_multiple(&descent, slope / last_slope, &search);
-            let image = dirac.apply(&search);
-            let length = slope / norm_squared(&image);
-            solution = add_multiple(&solution, length, &search);
-            residual = add_multiple(&residual, -length, &image);
-            last_slope = slope;
+            let z = adjoint.apply(&r);
+            let z_squared = norm_squared(&z);
+            assert!(z_squared > 0.0, "the operator is singular or not finite");
+            let beta = z_squared / last_z_squared;
+            p = add_multiple(&z, beta, &p);
+            let m_p = dirac.apply(&p);
+            let alpha = z_squared / norm_squared(&m_p);
+            x = add_multiple(&x, alpha, &p);
+            r = add_multiple(&r, -alpha, &m_p);
+            last_z_squared = z_squared;
         }
         panic!("no convergence in {MAX_ITERATIONS} iterations");
     }

@@ -22,7 +22,7 @@ impl GaugeTransformation {
 
     /// G at one site.
     pub fn at(&self, site: Site) -> ColourMatrix {
-        // One link alone stays near the unit matrix.
+        // A product of two links, because one alone stays near the unit matrix.
         self.0.at(site, 0) * self.0.at(site, 1)
     }
 

@@ -147,7 +147,9 @@ fn the_free_pion_correlator_is_a_sum_over_momenta() {
     let extents = [1, 1, 1, 6];
     let Parameters { kappa, mu, .. } = reference::PARAMETERS;
     let free = Operator::new(Links::formula(extents, 0, 0.0), reference::PARAMETERS);
-    let (one, basis, i) = (SpinMatrix::identity(), Basis::DeGrandRossi, Complex64::I);
+    let one = SpinMatrix::identity();
+    let basis = Basis::DeGrandRossi;
+    let i = Complex64::I;
     for (t, actual) in free.pion_correlator(1e-14).into_iter().enumerate() {
         let modes = (0..6).map(|n| {
             let p = PI * f64::from(2 * n + 1) / 6.0;

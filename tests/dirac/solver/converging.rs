@@ -64,7 +64,8 @@ fn a_zero_source_gives_zero_whatever_the_guess() {
 #[test]
 fn the_size_of_a_source_does_not_matter() {
     let setup = SMALL.setup();
-    let (mut dirac, b) = (setup.dirac(), setup.spinor(2));
+    let mut dirac = setup.dirac();
+    let b = setup.spinor(2);
     for options in each_precision(1e-10) {
         let iterations = solve(&mut dirac, &b, options).report.iterations;
         for size in [1e-305, 1e-200, 1e-30, 1e30, 1e200, 1e305] {

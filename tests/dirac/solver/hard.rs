@@ -31,12 +31,15 @@ pub(super) const FREE: Case = Case {
 /// reaches `tolerance` in the true residual.
 pub(super) fn plain_cg(setup: &Setup, source: &[Complex<f64>], tolerance: f64) -> Option<u64> {
     const SCHUR: Operator = Operator::SymmetricSchur { rho: 0.0 };
-    let (lattice, mut dirac) = (&setup.lattice, setup.dirac::<f64>());
+    let lattice = &setup.lattice;
+    let mut dirac = setup.dirac::<f64>();
     let zeros = |sites| SpinorField::<f64>::zeros(lattice, sites).unwrap();
     let [mut even, mut residual, mut direction, mut product] = [Sites::Even; 4].map(zeros);
-    let (b, mut x) = (upload(lattice, Sites::All, source), zeros(Sites::All));
+    let b = upload(lattice, Sites::All, source);
+    let mut x = zeros(Sites::All);
     dirac.prepare_source(SchurForm::Symmetric, &b, &mut residual).unwrap();
-    let (mut goal, mut slope) = (tolerance.powi(2) * b.norm_squared().unwrap(), f64::INFINITY);
+    let mut goal = tolerance.powi(2) * b.norm_squared().unwrap();
+    let mut last_z_squared = f64::INFINITY;
     let hopeless = 1e-6 * goal;
     for iteration in 0..2000 {
         if residual.norm_squared().unwrap() <= goal {
@@ -49,13 +52,16 @@ pub(super) fn plain_cg(setup: &Setup, source: &[Complex<f64>], tolerance: f64) -
                 break;
             }
         }
+        // `product` is first z = S† r, and then S p.
         dirac.apply_adjoint(SCHUR, &residual, &mut product).unwrap();
-        let last_slope = std::mem::replace(&mut slope, product.norm_squared().unwrap());
-        direction.axpby(1.0, &product, slope / last_slope).unwrap();
+        let z_squared = product.norm_squared().unwrap();
+        let beta = z_squared / last_z_squared;
+        direction.axpby(1.0, &product, beta).unwrap();
         dirac.apply(SCHUR, &direction, &mut product).unwrap();
-        let step = slope / product.norm_squared().unwrap();
-        even.axpy(step, &direction).unwrap();
-        residual.axpy(-step, &product).unwrap();
+        let alpha = z_squared / product.norm_squared().unwrap();
+        even.axpy(alpha, &direction).unwrap();
+        residual.axpy(-alpha, &product).unwrap();
+        last_z_squared = z_squared;
     }
     None
 }
@@ -95,7 +101,8 @@ fn low_modes_are_resolved_only_once() {
 fn only_a_slow_solve_takes_memory_for_low_modes() {
     let extra_fields = |case: Case| {
         let setup = case.setup().on_device(&open_device());
-        let (mut dirac, b) = (setup.dirac(), setup.spinor(2));
+        let mut dirac = setup.dirac();
+        let b = setup.spinor(2);
         let used = || setup.lattice.device().memory_use().bytes;
         solve(&mut dirac, &b, SolveOptions::default().with_max_iterations(20));
         let before = used();
@@ -109,8 +116,9 @@ fn only_a_slow_solve_takes_memory_for_low_modes() {
 #[test]
 fn each_source_of_a_batch_keeps_its_own_low_modes() {
     let setup = WITH_LOW_MODES.setup();
-    let (mut dirac, options) = (setup.dirac(), SolveOptions::new(1e-10));
-    // M takes the low modes out of the second.
+    let mut dirac = setup.dirac();
+    let options = SolveOptions::new(1e-10);
+    // The second source is M times noise, which has little of the low modes.
     let easy = setup.expected(Action::DIRAC, &setup.spinor(3));
     let sources = [setup.spinor(2), easy, setup.spinor(4)];
     let batch = solve(&mut dirac, &sources.concat(), options).converged();
@@ -142,8 +150,9 @@ fn a_precision_that_stalls_hands_over_to_the_next_and_says_so() {
 #[test]
 fn only_the_source_that_stalls_changes_precision() {
     let setup = nearly_singular(1e-8);
-    let (mut dirac, options) = (setup.dirac(), SolveOptions::new(1e-5));
-    // M takes the low modes out of the first.
+    let mut dirac = setup.dirac();
+    let options = SolveOptions::new(1e-5);
+    // The first source is M times noise, which has little of the low modes.
     let sources = [setup.expected(Action::DIRAC, &setup.spinor(3)), setup.spinor(2)];
     let batch = solve(&mut dirac, &sources.concat(), options).converged();
     let used: Vec<_> = batch.report.sources.iter().map(|it| it.inner_precision).collect();
@@ -163,7 +172,7 @@ fn what_plain_cg_solves_is_solved_from_every_precision() {
         of_noise(nearly_singular(1e-5)),
         of_noise(nearly_singular(1e-9)),
         noisy(indefinite.setup(), 1e-10),
-        // The twist is beyond f32.
+        // The twist is too large for f32.
         noisy(Case { mu: 1e40, ..SMALL }.setup(), 1e-10),
     ] {
         assert!(plain_cg(&setup, &b, tolerance).is_some(), "{:?}", setup.case);
@@ -177,7 +186,8 @@ fn what_plain_cg_solves_is_solved_from_every_precision() {
 /// T has an eigenvalue of 1e-6, which gives `S† S` one of 1e11.
 fn solve_with_nearly_singular_site(precision: InnerPrecision) -> InnerPrecision {
     let setup = with_one_eigenvalue(ODD_SITE, 1e-6);
-    let (b, options) = (setup.spinor(2), SolveOptions::new(1e-7).with_max_iterations(1000));
+    let b = setup.spinor(2);
+    let options = SolveOptions::new(1e-7).with_max_iterations(1000);
     assert!(plain_cg(&setup, &b, options.tolerance).is_some());
     let solved = solve(&mut setup.dirac(), &b, options.with_inner_precision(precision)).converged();
     assert!(setup.residual(&b, &solved.x) < 1.1 * options.tolerance);

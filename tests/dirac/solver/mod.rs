@@ -52,7 +52,8 @@ fn solve_fields(
     mut x: SpinorField<f64>,
     options: SolveOptions,
 ) -> Solved {
-    let (mut progress, source) = (Vec::new(), download(b));
+    let mut progress = Vec::new();
+    let source = download(b);
     let outcome = dirac.solve_with_progress(b, &mut x, &options, |it| {
         progress.push(*it);
         ControlFlow::Continue(())

@@ -176,7 +176,8 @@ fn underflow_does_not_pass_for_convergence() {
 #[test]
 fn a_stopped_solve_can_be_taken_up_again() {
     let setup = SMALL.setup();
-    let (b, options) = (setup.spinor(2), SolveOptions::default());
+    let b = setup.spinor(2);
+    let options = SolveOptions::default();
     let whole = solve_checked(&setup, &b, options).report.iterations;
     let first = solve_checked(&setup, &b, options.with_max_iterations(whole / 2));
     let second = solve_from(&setup, &b, &first.x, options).converged();

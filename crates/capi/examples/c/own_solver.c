@@ -28,9 +28,10 @@ static void axpby(double alpha, const twc_spinor *x, double beta, twc_spinor *y)
     REQUIRE(twc_spinor_axpby((twc_complex){alpha, 0}, x, (twc_complex){beta, 0}, y));
 }
 
-/* `x` must start at zero. Returns the number of iterations. */
+/* Solves A x = b, with A the asymmetric Schur operator and `x` zero at the start. Returns the
+ * number of iterations. */
 static int cg(twc_dirac *dirac, const twc_spinor *b, twc_spinor *x) {
-    twc_spinor *r = zeros_like(b), *z = zeros_like(b), *p = zeros_like(b), *sp = zeros_like(b);
+    twc_spinor *r = zeros_like(b), *z = zeros_like(b), *p = zeros_like(b), *ap = zeros_like(b);
     const double target = TOLERANCE * TOLERANCE * norm_squared(b);
     REQUIRE(twc_spinor_copy(b, r));
 
@@ -39,14 +40,14 @@ static int cg(twc_dirac *dirac, const twc_spinor *b, twc_spinor *x) {
         REQUIRE(twc_dirac_apply_adjoint(dirac, TWC_SCHUR, 0, r, z));
         const double zz = norm_squared(z);
         axpby(1, z, iterations ? zz / old_zz : 0, p);
-        REQUIRE(twc_dirac_apply(dirac, TWC_SCHUR, 0, p, sp));
-        const double alpha = zz / norm_squared(sp);
+        REQUIRE(twc_dirac_apply(dirac, TWC_SCHUR, 0, p, ap));
+        const double alpha = zz / norm_squared(ap);
         axpby(alpha, p, 1, x);
-        axpby(-alpha, sp, 1, r);
+        axpby(-alpha, ap, 1, r);
         old_zz = zz;
     }
 
-    twc_spinor_destroy(sp);
+    twc_spinor_destroy(ap);
     twc_spinor_destroy(p);
     twc_spinor_destroy(z);
     twc_spinor_destroy(r);

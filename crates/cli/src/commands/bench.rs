@@ -41,7 +41,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         console::result(format_args!("{:46} {:>12} {:>8}", "case", "microseconds", "GB/s"))?;
     }
     let bar = console::progress("timing", list.len() as u64);
-    let (mut workbench, mut rows) = (Workbench::new(&device), Vec::new());
+    let mut workbench = Workbench::new(&device);
+    let mut rows = Vec::new();
     for &case in &list {
         bar.set_message(case.to_string());
         // One case that is wrong or too large does not cost the others their times.

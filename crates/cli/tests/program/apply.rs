@@ -15,7 +15,8 @@ fn check(folder: &Folder, arguments: &str, expected: &Map, tolerance: f64) -> Pr
 
 #[test]
 fn every_operator_and_its_adjoint() {
-    let (folder, dense) = (Folder::new(), oracle());
+    let folder = Folder::new();
+    let dense = oracle();
     for (name, expected) in [
         ("twist", dense.site().twist()),
         ("twist-inverse", dense.site().twist_inverse()),
@@ -34,7 +35,8 @@ fn every_operator_and_its_adjoint() {
 
 #[test]
 fn the_names_of_the_library_are_aliases() {
-    let (folder, expected) = (Folder::new(), oracle().schur_symmetric(Parity::Even, 0.0).adjoint());
+    let folder = Folder::new();
+    let expected = oracle().schur_symmetric(Parity::Even, 0.0).adjoint();
     check(&folder, "symmetric-schur --adjoint", &expected, 1e-14);
     let help = folder.run(0, "apply --help").stdout;
     assert!(help.contains("symmetric-schur") && help.contains("--adjoint"), "{help}");
@@ -42,9 +44,10 @@ fn the_names_of_the_library_are_aliases() {
 
 #[test]
 fn every_precision_is_the_one_asked_for() {
-    let (folder, dense) = (Folder::new(), oracle());
-    let (inverse, schur) =
-        (dense.site().twist_inverse(), dense.schur_asymmetric(Parity::Even, 0.0));
+    let folder = Folder::new();
+    let dense = oracle();
+    let inverse = dense.site().twist_inverse();
+    let schur = dense.schur_asymmetric(Parity::Even, 0.0);
     for (arguments, expected, tolerance) in [
         ("twist-inverse --precision f32", &inverse, 1e-6),
         ("twist-inverse --precision fixed16", &inverse, 1e-4),
@@ -83,7 +86,8 @@ fn bases_and_boundaries() {
 
 #[test]
 fn a_sign_in_the_links_is_not_applied_twice() {
-    let (folder, mut signed) = (Folder::new(), links());
+    let folder = Folder::new();
+    let mut signed = links();
     let last_slice = signed.len() - signed.len() / EXTENTS[3];
     for site in signed[last_slice..].chunks_mut(36) {
         site[27..].iter_mut().for_each(|entry| *entry = -*entry);
@@ -94,7 +98,8 @@ fn a_sign_in_the_links_is_not_applied_twice() {
 
 #[test]
 fn several_spinors_are_a_batch_in_either_format() {
-    let (folder, batch) = (Folder::new(), [3, 4, 5].map(|seed| spinor(EXTENTS, seed)));
+    let folder = Folder::new();
+    let batch = [3, 4, 5].map(|seed| spinor(EXTENTS, seed));
     folder.put_spinors("three.lime", Format::Scidac, &batch);
     let expected = batch.map(|psi| oracle().schur_symmetric(Parity::Even, 0.0).apply(&psi));
     for (name, flag, format) in [

@@ -51,7 +51,8 @@ fn bad_files_and_failures_exit_with_1() {
     let folder = Folder::new();
     let whole = fs::read(folder.path("links.ildg")).unwrap();
     fs::write(folder.path("cut.ildg"), &whole[..whole.len() / 2]).unwrap();
-    let (odd, options) = ([3, 2, 2, 2], WriteOptions::new());
+    let odd = [3, 2, 2, 2];
+    let options = WriteOptions::new();
     write_gauge(folder.path("odd.npy"), Format::Npy, odd.into(), &gauge(odd, 1, 0.1), &options)
         .unwrap();
     folder.put_spinors("huge.npy", Format::Npy, &[vec![Complex64::from(1e300); psi().len()]]);
@@ -102,7 +103,8 @@ fn a_closed_pipe_is_no_fault() {
 
 #[test]
 fn ranks_need_a_build_with_mpi() {
-    let (folder, command) = (Folder::new(), format!("apply hop {PROBLEM} {FILES}"));
+    let folder = Folder::new();
+    let command = format!("apply hop {PROBLEM} {FILES}");
     folder.run(2, &format!("{command} --cuda-aware")).says("--ranks");
     if !cfg!(feature = "mpi") {
         folder.run(2, &format!("{command} --ranks 1x1x1x2")).says("the feature `mpi`");

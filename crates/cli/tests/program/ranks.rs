@@ -62,7 +62,8 @@ fn apply_reads_and_writes_in_parts() {
 
 #[test]
 fn solve_reports_once_whether_it_converges_or_not() {
-    let (folder, command) = (Folder::new(), format!("solve {PROBLEM} {FILES} --json"));
+    let folder = Folder::new();
+    let command = format!("solve {PROBLEM} {FILES} --json");
     let alone = folder.run(0, &command).json();
     let split = folder.run_on("1x1x3x1", 0, &command).json();
     assert_close(&oracle().dirac().apply(&folder.spinors("out.npy")[0]), &psi(), 1e-10);
@@ -76,7 +77,8 @@ fn solve_reports_once_whether_it_converges_or_not() {
 
 #[test]
 fn the_pion_is_summed_over_ranks() {
-    let (folder, command) = (Folder::new(), format!("pion {PROBLEM} --json"));
+    let folder = Folder::new();
+    let command = format!("pion {PROBLEM} --json");
     let alone = folder.run(0, &command).json();
     let split = folder.run_on("2x1x1x2", 0, &format!("{command} --plot pion.svg")).json();
     for t in 0..EXTENTS[3] {
@@ -88,7 +90,8 @@ fn the_pion_is_summed_over_ranks() {
 
 #[test]
 fn a_bad_grid_or_flag_is_refused_once() {
-    let (folder, command) = (Folder::new(), format!("apply hop {PROBLEM} {FILES}"));
+    let folder = Folder::new();
+    let command = format!("apply hop {PROBLEM} {FILES}");
     for (flags, status, text) in [
         ("--ranks 1x1x3x1", 1, "does not match the 2 ranks"),
         ("--ranks 1x1x2x1", 1, "into even extents"),
@@ -102,7 +105,8 @@ fn a_bad_grid_or_flag_is_refused_once() {
 
 #[test]
 fn a_nan_in_the_part_of_one_rank_ends_all() {
-    let (folder, command) = (Folder::new(), format!("solve {PROBLEM} {FILES}"));
+    let folder = Folder::new();
+    let command = format!("solve {PROBLEM} {FILES}");
     folder.damage("psi.npy", &psi().last().unwrap().re.to_le_bytes(), &f64::NAN.to_le_bytes());
     folder.run_on("1x1x3x1", 1, &command).says_once("error:", "on rank 2: psi.npy");
     folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &f64::NAN.to_be_bytes());
@@ -139,7 +143,8 @@ fn checksums_and_the_plaquette_are_verified_over_all_parts() {
 
 #[test]
 fn a_result_that_one_rank_cannot_write_leaves_no_file() {
-    let (folder, mut values) = (Folder::new(), psi());
+    let folder = Folder::new();
+    let mut values = psi();
     *values.last_mut().unwrap() = f64::MAX.into();
     folder.put_spinors("psi.npy", Format::Npy, &[values]);
     let overflowing = format!("apply twist {} {FILES}", PROBLEM.replace("-0.1", "100"));

@@ -62,7 +62,8 @@ fn a_change_of_inner_precision_is_reported() {
 
 #[test]
 fn the_pion_correlator_as_json_as_a_table_and_as_a_plot() {
-    let (folder, expected) = (Folder::new(), oracle().pion_correlator(1e-12));
+    let folder = Folder::new();
+    let expected = oracle().pion_correlator(1e-12);
     let report = folder.run(0, &format!("pion {PROBLEM} --json --plot pion.svg")).json();
     let table = folder.run(0, &format!("pion {PROBLEM}")).stdout;
     let numbers = |line: &str| line.split_whitespace().map(|word| word.parse().unwrap()).collect();

@@ -38,7 +38,8 @@ impl Record {
 
 /// Lists the records, all of which lie within the file.
 pub(super) fn records(input: &Input) -> Outcome<Vec<Record>> {
-    let (mut records, mut start) = (Vec::new(), 0);
+    let mut records = Vec::new();
+    let mut start = 0;
     while start < input.length {
         if records.len() == MAX_RECORDS {
             let limit = format!("the file has more than the limit of {MAX_RECORDS} LIME records");
@@ -60,8 +61,9 @@ pub(super) fn records(input: &Input) -> Outcome<Vec<Record>> {
 
 /// The bytes that come before a record's content.
 pub(super) fn header(name: &str, flags: u16, length: u64) -> Vec<u8> {
-    let (version, flags, length) =
-        (VERSION.to_be_bytes(), flags.to_be_bytes(), length.to_be_bytes());
+    let version = VERSION.to_be_bytes();
+    let flags = flags.to_be_bytes();
+    let length = length.to_be_bytes();
     let mut bytes = [&MAGIC[..], &version, &flags, &length, name.as_bytes()].concat();
     bytes.resize(HEADER_BYTES, 0);
     bytes

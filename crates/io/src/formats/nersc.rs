@@ -106,7 +106,8 @@ pub(crate) fn frame(
 ) -> Outcome<Frame> {
     let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
     let Means { plaquette, link_trace } = measure(&payload)?;
-    let (Extents { x, y, z, t }, bits) = (extents, precision.bits());
+    let Extents { x, y, z, t } = extents;
+    let bits = precision.bits();
     let header = format!(
         "BEGIN_HEADER\n\
          HDR_VERSION = 1.0\n\

@@ -72,7 +72,8 @@ fn is_openqcd(input: &Input, orders: [Payload; 2], plaquette: f64) -> Outcome<bo
     let (openqcd_miss, ddalphaamg_miss) = (miss(&openqcd)?, miss(&ddalphaamg)?);
     if (openqcd_miss - ddalphaamg_miss).abs() < Format::OpenQcd.header_tolerance(FilePrecision::F64)
     {
-        // As for the unit field: only the caller's extents can still tell.
+        // The plaquette cannot tell the two formats apart, as on the unit field. Only extents that
+        // the caller gave still can.
         return Ok(input.options.extents.is_none_or(|given| given == openqcd.extents));
     }
     Ok(openqcd_miss < ddalphaamg_miss)

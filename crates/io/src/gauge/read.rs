@@ -192,9 +192,12 @@ impl GaugeFile {
     ///
     /// Those of [`read`](Self::read).
     pub fn info(&self) -> Result<GaugeInfo, Error> {
-        let (input, payload) = (&self.input, &self.header.payload);
+        let input = &self.input;
+        let payload = &self.header.payload;
         naming(&input.path, || {
-            let (mut whole, mut worst, mut warnings) = (ChecksumPart::default(), 0.0, Vec::new());
+            let mut whole = ChecksumPart::default();
+            let mut worst = 0.0;
+            let mut warnings = Vec::new();
             let meter = input.options.listener.meter(payload.bytes());
             let means = Means::of_file(input, payload, &meter, |place, slice| {
                 let links = slice.values.as_chunks().0.par_iter();

@@ -17,8 +17,11 @@ pub(super) fn read<R: Real>(
     values: &mut [Complex<R>],
     meter: &Meter,
 ) -> Outcome<()> {
-    let (lattice, local, [x0, y0, z0, t0]) = (payload.extents, part.extents, part.origin);
-    let (site_len, number_bytes) = (payload.kind().site_len(), payload.precision().complex_bytes());
+    let lattice = payload.extents;
+    let local = part.extents;
+    let [x0, y0, z0, t0] = part.origin;
+    let site_len = payload.kind().site_len();
+    let number_bytes = payload.precision().complex_bytes();
     let stride = fields * number_bytes;
     let field_offset = payload.offset + (payload.spinor.unwrap_or(0) * number_bytes) as u64;
     let span = ((local.z - 1) * lattice.t + local.t - 1) * stride + number_bytes;

@@ -19,7 +19,8 @@ pub(super) fn read<R: Real>(
     values: &mut [Complex<R>],
     meter: &Meter,
 ) -> Outcome<()> {
-    let (lattice, [x0, y0, z0, t0]) = (payload.extents, part.origin);
+    let lattice = payload.extents;
+    let [x0, y0, z0, t0] = part.origin;
     let extents = Extents { t: 1, ..part.extents };
     let slices = values.as_chunks_mut::<9>().0.par_chunks_mut(4 * part.volume() / part.extents.t);
     slices.enumerate().try_for_each(|(step, links)| {
@@ -54,7 +55,9 @@ fn scatter<R: Real>(
 ) {
     let periods = payload.extents.to_array();
     for (index, stored) in row.chunks_exact(payload.site_bytes() / 4).enumerate() {
-        let (odd_site, mu, arriving) = (index / 8, DIRECTIONS[index / 2 % 4], index % 2 == 1);
+        let odd_site = index / 8;
+        let mu = DIRECTIONS[index / 2 % 4];
+        let arriving = index % 2 == 1;
         let mut start = [x, y, 2 * odd_site + (x + y + t + 1) % 2, t];
         if arriving {
             start[mu] = start[mu].checked_sub(1).unwrap_or(periods[mu] - 1);

@@ -49,7 +49,7 @@ pub(super) fn write<R: Real>(
         let sites = block_sites(index, block.len() / site_len);
         bytes.resize(sites.len() * payload.site_bytes(), 0);
         payload.encoding.encode(block, bytes);
-        // Writing at an offset asks for a handle of one's own.
+        // `write_all_at` takes `&mut File`, so each thread needs its own handle.
         let mut file = file.try_clone()?;
         let put = |at, run: &mut [u8]| Ok(file.write_all_at(at, run)?);
         let sum = transfer(payload, part, sites, bytes, put)?;
@@ -72,12 +72,14 @@ fn transfer(
     mut move_run: impl FnMut(u64, &mut [u8]) -> Outcome<()>,
 ) -> Outcome<ChecksumPart> {
     let algorithm = payload.checksum.map(|checksum| checksum.algorithm);
-    let (first, site_bytes) = (sites.start, payload.site_bytes());
+    let first = sites.start;
+    let site_bytes = payload.site_bytes();
     let sums = part.runs(payload.extents, sites).map(|run| {
-        let rank = part.rank_in(payload.extents, run.start);
+        let lexicographic = part.lexicographic_in(payload.extents, run.start);
         let bytes = &mut bytes[(run.start - first) * site_bytes..(run.end - first) * site_bytes];
-        move_run(payload.offset + payload.bytes_of(rank), bytes)?;
-        let sum = algorithm.map(|it| it.sum(bytes, rank as u64, site_bytes, payload.encoding.1));
+        move_run(payload.offset + payload.bytes_of(lexicographic), bytes)?;
+        let sum =
+            algorithm.map(|it| it.sum(bytes, lexicographic as u64, site_bytes, payload.encoding.1));
         Ok(sum.unwrap_or_default())
     });
     sums.sum()

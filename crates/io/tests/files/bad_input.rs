@@ -95,7 +95,8 @@ fn a_wrong_header_value_is_reported() {
 #[test]
 fn the_callers_plaquette_is_judged_by_its_precision() {
     let scratch = Scratch::holding(&openqcd(&links()));
-    let (file, near) = (GaugeFile::open(&scratch).unwrap(), links().plaquette() + 1e-8);
+    let file = GaugeFile::open(&scratch).unwrap();
+    let near = links().plaquette() + 1e-8;
     assert_eq!(file.verify_plaquette(near, FilePrecision::F32).unwrap(), Check::Passed);
     assert_refused(file.verify_plaquette(near, FilePrecision::F64), "plaquette mismatch");
 }
@@ -169,7 +170,7 @@ fn a_value_that_is_not_finite_is_refused_with_its_site() {
             assert_refused(gauge_with(&bytes, lenient()), cause);
         }
     }
-    // Here a sample tells the order, so the site is sure.
+    // On this lattice a sample of the links tells the format, so the error names the right site.
     let mut bytes = ddalphaamg(&Links::thermal(Extents::new(4, 4, 6, 8)));
     bytes[24 + 576..][..8].fill(0xff);
     assert_refused(gauge(&bytes), "(1, 0, 0, 0) is NaN or infinite");

@@ -27,7 +27,7 @@ pub(crate) fn sites(Extents { x, y, z, t }: Extents) -> impl Iterator<Item = [us
     (0..x * y * z * t).map(move |r| [r % x, r / x % y, r / (x * y) % z, r / (x * y * z)])
 }
 
-pub(crate) fn rank(extents: Extents, [x, y, z, t]: [usize; 4]) -> usize {
+pub(crate) fn lexicographic(extents: Extents, [x, y, z, t]: [usize; 4]) -> usize {
     x + extents.x * (y + extents.y * (z + extents.z * t))
 }
 
@@ -69,7 +69,7 @@ impl Links {
     }
 
     pub(crate) fn at(&self, site: [usize; 4], mu: usize) -> Matrix {
-        self.values.as_chunks().0[4 * rank(self.extents, site) + mu]
+        self.values.as_chunks().0[4 * lexicographic(self.extents, site) + mu]
     }
 
     pub(crate) fn step(&self, mut site: [usize; 4], mu: usize, by: isize) -> [usize; 4] {

@@ -23,7 +23,8 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {
 
 #[test]
 fn mutated_files_are_read_or_refused() {
-    let (mut rng, scratch) = (fastrand::Rng::with_seed(1), Scratch::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let scratch = Scratch::new();
     for (_, original) in of_every_parser() {
         for _ in 0..100 {
             let mut bytes = original.clone();

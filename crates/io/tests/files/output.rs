@@ -43,7 +43,8 @@ fn ildg_is_one_message_with_the_known_checksum_of_the_unit_field() {
 
 #[test]
 fn nersc_is_spelt_as_milc_and_grid_want_it() {
-    let (links, scratch) = (Links::thermal(SMALL), Scratch::new());
+    let links = Links::thermal(SMALL);
+    let scratch = Scratch::new();
     write(&scratch, Format::Nersc, &links);
     let bytes = scratch.bytes();
     let header = bytes.strip_suffix(&nersc_pieces(&links, 3, BIG_64).1[..]).unwrap();
@@ -57,7 +58,8 @@ fn nersc_is_spelt_as_milc_and_grid_want_it() {
 
 #[test]
 fn the_callers_text_stays_text() {
-    let (scratch, values) = (Scratch::new(), [spinor(SMALL, 1)]);
+    let scratch = Scratch::new();
+    let values = [spinor(SMALL, 1)];
     let text = "</etmcFormat><lx>9</lx> & <suma>????????</suma> µ";
     let options = WriteOptions::new().with_inverter_info(text);
     write_spinors(&scratch, Format::Scidac, SMALL, &values, &options).unwrap();
@@ -67,7 +69,8 @@ fn the_callers_text_stays_text() {
 
 #[test]
 fn a_failed_write_leaves_the_old_file_and_nothing_else() {
-    let (scratch, mut links) = (Scratch::holding(b"old"), Links::thermal(SMALL).values);
+    let scratch = Scratch::holding(b"old");
+    let mut links = Links::thermal(SMALL).values;
     let single = WriteOptions::new().with_precision(FilePrecision::F32);
     assert_refused(
         write_gauge(&scratch, Format::Milc, SMALL, &links, &single),
@@ -88,7 +91,8 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
 
 #[test]
 fn only_a_regular_file_is_replaced() {
-    let (scratch, links) = (Scratch::new(), Links::thermal(SMALL).values);
+    let scratch = Scratch::new();
+    let links = Links::thermal(SMALL).values;
     fs::create_dir(&scratch).unwrap();
     let outcome = write_gauge(&scratch, Format::Npy, SMALL, &links, &WriteOptions::new());
     assert_refused(outcome, "not a regular file");
@@ -96,7 +100,8 @@ fn only_a_regular_file_is_replaced() {
 
 #[test]
 fn output_has_the_permissions_of_a_plainly_created_file() {
-    let (plain, scratch) = (Scratch::holding(b""), Scratch::new());
+    let plain = Scratch::holding(b"");
+    let scratch = Scratch::new();
     write(&scratch, Format::Npy, &Links::thermal(SMALL));
     let [plain, written] = [&plain, &scratch].map(|it| fs::metadata(it).unwrap().permissions());
     assert_eq!(written, plain);

@@ -19,8 +19,8 @@ const GRIDS: [[usize; 4]; 6] =
 
 /// The boxes of a grid of ranks. They differ in size where it does not divide the lattice.
 fn tiles(grid: [usize; 4]) -> impl Iterator<Item = SubLattice> {
-    sites(grid.into()).map(move |rank| {
-        let edge = |mu: usize, next| (rank[mu] + next) * LATTICE.to_array()[mu] / grid[mu];
+    sites(grid.into()).map(move |place| {
+        let edge = |mu: usize, next| (place[mu] + next) * LATTICE.to_array()[mu] / grid[mu];
         let size = [0, 1, 2, 3].map(|mu| edge(mu, 1) - edge(mu, 0));
         SubLattice::new([0, 1, 2, 3].map(|mu| edge(mu, 0)), size.into())
     })
@@ -36,8 +36,8 @@ fn a_checksum_part_travels_as_little_endian_words() {
     let scratch = Scratch::holding(&ildg(&links, BIG_64));
     let whole = GaugeFile::open(&scratch).unwrap().read_part::<f64>(LATTICE.into()).unwrap();
     let [a, b] = scidac_sums(&BIG_64.encode(&links.values), LATTICE).map(u64::from);
-    let ranks = 0..LATTICE.volume().unwrap() as u64;
-    let words = [a << 32 | b, 0, ranks.end, ranks.sum()];
+    let indices = 0..LATTICE.volume().unwrap() as u64;
+    let words = [a << 32 | b, 0, indices.end, indices.sum()];
     assert_eq!(whole.checksum.to_bytes(), words.map(u64::to_le_bytes).as_flattened());
 }
 
@@ -110,7 +110,8 @@ fn a_sub_lattice_must_lie_within_the_lattice() {
 
 #[test]
 fn a_file_written_in_parts_equals_one_written_whole() {
-    let (spinors, options) = ([spinor(LATTICE, 1), spinor(LATTICE, 2)], WriteOptions::new());
+    let spinors = [spinor(LATTICE, 1), spinor(LATTICE, 2)];
+    let options = WriteOptions::new();
     for format in [Format::Scidac, Format::Npy] {
         let whole = Scratch::new();
         write_spinors(&whole, format, LATTICE, &spinors, &options).unwrap();
@@ -136,7 +137,8 @@ fn a_file_written_in_parts_equals_one_written_whole() {
 #[test]
 fn a_file_with_a_part_or_a_field_missing_is_not_finished() {
     for (count, tile) in [(1, tiles(GRIDS[3]).next().unwrap()), (2, LATTICE.into())] {
-        let (scratch, options) = (Scratch::new(), WriteOptions::new());
+        let scratch = Scratch::new();
+        let options = WriteOptions::new();
         let writer =
             SpinorWriter::create::<f64>(&scratch, Format::Npy, LATTICE, count, &options).unwrap();
         let sum = writer.write_part(0, tile, &spinor(tile.extents, 1)).unwrap();
@@ -148,7 +150,8 @@ fn a_file_with_a_part_or_a_field_missing_is_not_finished() {
 #[test]
 fn progress_rises_to_its_total_in_every_format() {
     for (format, _, bytes) in gauge_files(&Links::thermal(LATTICE)) {
-        let (scratch, reports) = (Scratch::holding(&bytes), Arc::new(Mutex::new(Vec::new())));
+        let scratch = Scratch::holding(&bytes);
+        let reports = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&reports);
         let options = ReadOptions::new().with_progress(move |it| log.lock().unwrap().push(it));
         GaugeFile::open_with(&scratch, &options).unwrap().read::<f32>().unwrap();

@@ -16,7 +16,8 @@ fn every_format_gives_the_same_links_and_plaquette() {
         for (format, bits, bytes) in gauge_files(&links) {
             let scratch = Scratch::holding(&bytes);
             let file = GaugeFile::open(&scratch).unwrap();
-            let (field, info) = (file.read::<f64>().unwrap(), file.info().unwrap());
+            let field = file.read::<f64>().unwrap();
+            let info = file.info().unwrap();
             let tolerance = if bits == 32 { 5e-7 } else { 1e-13 };
             assert_eq!((info.format.to_string().as_str(), info.extents), (format, extents));
             assert_eq!(info.precision.to_string(), format!("f{bits}"));
@@ -100,7 +101,8 @@ fn a_boundary_sign_in_the_links_is_reported() {
     }
     let scratch = Scratch::holding(&scidac(&links));
     let file = GaugeFile::open(&scratch).unwrap();
-    let (field, info) = (file.read().unwrap(), file.info().unwrap());
+    let field = file.read().unwrap();
+    let info = file.info().unwrap();
     assert_eq!((field.values, &field.warnings), (links.values, &info.warnings));
     assert_eq!(info.warnings[0].concern(), &Concern::BoundarySignInLinks);
     assert!((info.su3_departure - 2.0).abs() < 1e-12);

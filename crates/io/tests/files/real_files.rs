@@ -16,7 +16,8 @@ fn describe(path: &Path) -> Result<String, Error> {
     let options = ReadOptions::new().with_extents(extents_in_name(path));
     match GaugeFile::open_with(path, &options) {
         Ok(file) => {
-            let (info, field) = (file.info()?, file.read()?);
+            let info = file.info()?;
+            let field = file.read()?;
             let plaquette = Links { extents: field.extents, values: field.values }.plaquette();
             assert!((info.plaquette - plaquette).abs() < 1e-10, "{}", path.display());
             Ok(format!("{info:?}"))

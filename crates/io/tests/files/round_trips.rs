@@ -29,7 +29,8 @@ proptest! {
         precision in select(&[None, Some(FilePrecision::F32)]),
         seed: u64,
     ) {
-        let (links, scratch) = (Links::random(extents, 1.0, seed).values, Scratch::new());
+        let links = Links::random(extents, 1.0, seed).values;
+        let scratch = Scratch::new();
         let options = WriteOptions::new().with_precision(precision);
         write_gauge(&scratch, format, extents, &links, &options)?;
         let file = GaugeFile::open(&scratch)?;
@@ -47,7 +48,8 @@ proptest! {
         seeds in proptest::collection::vec(any::<u64>(), 1..4),
     ) {
         let spinors: Vec<_> = seeds.iter().map(|&seed| narrowed(&spinor(extents, seed))).collect();
-        let (options, scratch) = (WriteOptions::new().with_precision(precision), Scratch::new());
+        let options = WriteOptions::new().with_precision(precision);
+        let scratch = Scratch::new();
         write_spinors(&scratch, format, extents, &spinors, &options)?;
         let file = SpinorFile::open(&scratch)?;
         prop_assert_eq!((file.format(), file.extents(), file.count()), (format, extents, seeds.len()));

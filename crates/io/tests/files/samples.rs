@@ -2,7 +2,7 @@
 
 use twisted_clover_io::Extents;
 
-use crate::fields::{C, Links, rank, sites, spinor};
+use crate::fields::{C, Links, lexicographic, sites, spinor};
 
 /// How numbers are stored.
 #[derive(Clone, Copy, Debug)]
@@ -258,6 +258,7 @@ pub(crate) fn of_every_parser() -> Vec<(&'static str, Vec<u8>)> {
 /// The values of a box of sites.
 pub(crate) fn cut_out(values: &[C], lattice: Extents, origin: [usize; 4], size: Extents) -> Vec<C> {
     let site_len = values.len() / lattice.volume().unwrap();
-    let ranks = sites(size).map(|site| rank(lattice, [0, 1, 2, 3].map(|mu| origin[mu] + site[mu])));
-    ranks.flat_map(|rank| &values[rank * site_len..][..site_len]).copied().collect()
+    let indices = sites(size)
+        .map(|site| lexicographic(lattice, [0, 1, 2, 3].map(|mu| origin[mu] + site[mu])));
+    indices.flat_map(|index| &values[index * site_len..][..site_len]).copied().collect()
 }

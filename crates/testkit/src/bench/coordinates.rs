@@ -23,7 +23,8 @@ impl Coordinates {
 
 impl Workload for Coordinates {
     fn call(&mut self) -> Result<()> {
-        coordinate_sum(&self.lattice, self.by_magic).map(|sum| self.sum = sum)
+        self.sum = coordinate_sum(&self.lattice, self.by_magic)?;
+        Ok(())
     }
 
     /// Nothing moves, so each index counts as a byte: the rate is in 10^9 indices a second.
@@ -33,7 +34,9 @@ impl Workload for Coordinates {
 
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
         let Extents { x, y, z, .. } = self.lattice.extents();
-        let (threads, each, row) = (self.threads(), SITES_PER_THREAD as usize, x / 2);
+        let threads = self.threads();
+        let each = SITES_PER_THREAD as usize;
+        let row = x / 2;
         let term = |index: usize| {
             let visitors = (index + 1).min(threads) - (index + 1).saturating_sub(each);
             let (line, plane) = (index / row, index / row / y);

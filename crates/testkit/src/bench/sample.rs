@@ -49,7 +49,8 @@ pub fn sampled_error<P: Precision>(
     seed: u64,
     host: &mut HostBuffer,
 ) -> Result<f64> {
-    let (lattice, shape) = (output.lattice(), output.shape());
+    let lattice = output.lattice();
+    let shape = output.shape();
     let extents = lattice.extents().to_array();
     let values = host.take(12 * lattice.local_sites(shape.sites))?;
     let stride = if shape.sites == Sites::All { 1 } else { 2 };

@@ -104,8 +104,8 @@ impl Workbench {
 
     /// Fails unless the last call gave what the oracle gives.
     pub fn check(&mut self, prepared: &Prepared) -> Result<(), Failure> {
-        let (error, tolerance) =
-            (prepared.workload.error(&mut self.host)?, tolerance(prepared.case));
+        let error = prepared.workload.error(&mut self.host)?;
+        let tolerance = tolerance(prepared.case);
         if error <= tolerance { Ok(()) } else { Err(Failure::Wrong { error, tolerance }) }
     }
 

@@ -73,7 +73,8 @@ fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {
 }
 
 fn oracle(lattice: &Lattice) -> crate::Operator {
-    let (boundary, basis) = (Boundary::Antiperiodic, Basis::DeGrandRossi);
+    let boundary = Boundary::Antiperiodic;
+    let basis = Basis::DeGrandRossi;
     crate::Operator::new(
         Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS),
         crate::Parameters { kappa: KAPPA, mu: MU, csw: CSW, boundary, basis },
@@ -134,7 +135,8 @@ fn site_operator<P: Precision>(case: Case, lattice: &Lattice, host: &mut HostBuf
     } else {
         compact.convert()?
     };
-    let (dense, mut term_bytes) = (oracle(lattice), clover.bytes());
+    let dense = oracle(lattice);
+    let mut term_bytes = clover.bytes();
     let (operator, expected) = match case.operation {
         Twist | TwistGeneral => (clover.twist(MU)?, dense.site().twist()),
         TwistInverseStored => {
@@ -161,7 +163,8 @@ fn schur_bytes(hop_bytes: usize, field_bytes: usize) -> usize {
 }
 
 fn stencil<P: LinkPrecision>(case: Case, lattice: &Lattice) -> Outcome {
-    let (gauge, dense) = (gauge::<P>(lattice)?, oracle(lattice));
+    let gauge = gauge::<P>(lattice)?;
+    let dense = oracle(lattice);
     let mut dirac = Dirac::new(&gauge, DIRAC)?;
     let is_hop = case.operation != Operation::SchurSymmetric;
     let from = if is_hop { Sites::Odd } else { Sites::Even };
@@ -217,7 +220,8 @@ fn norm(lattice: &Lattice) -> Outcome {
 
 impl Workload for Norm {
     fn call(&mut self) -> Result<()> {
-        self.psi.norm_squared().map(|squared| self.squared = squared)
+        self.squared = self.psi.norm_squared()?;
+        Ok(())
     }
 
     fn bytes(&self) -> usize {
@@ -280,7 +284,8 @@ impl Workload for Solve {
 
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
         let lattice = self.dirac.lattice();
-        let (extents, dirac) = (lattice.extents().to_array(), oracle(lattice).dirac());
+        let extents = lattice.extents().to_array();
+        let dirac = oracle(lattice).dirac();
         let (mut found, mut expected) = (Vec::new(), Vec::new());
         for (source, solution) in self.host_x.chunks(12 * volume(extents)).enumerate() {
             let seed = source_seed(extents, SPINOR_SEED, source);

@@ -50,7 +50,7 @@ pub(super) struct Contents {
 impl Contents {
     pub(super) fn scan(input: &Input) -> Outcome<Self> {
         let mut contents = Self::default();
-        // The latest description from each source. Each holds until the next of its type.
+        // What the latest record of each kind says of the data. It holds until the next such record.
         let [mut ildg, mut etmc, mut qio_record, mut qio_file] = [Description::default(); 4];
         let mut awaits_data = false;
         for record in lime::records(input)? {
@@ -142,7 +142,7 @@ fn file_format(xml: &Xml) -> Outcome<Description> {
 
 /// Goes by sizes, because each program has its own names for `datatype`.
 fn record_format(xml: &Xml) -> Outcome<Description> {
-    // Records without a colour index say 0 or 1.
+    // A record without a colour index gives 0 or 1 as its number of colours.
     if let Some(colours) = xml.number::<i64>("colors")?.filter(|&count| count > 1 && count != 3) {
         return Err(Cause::other_group(format_args!("{colours} colours")));
     }

@@ -76,6 +76,31 @@ impl<R: Real> ColorMatrix<R> {
     }
 }
 
+impl ColorMatrix<f64> {
+    /// The special unitary matrix that Gram-Schmidt makes of two independent rows.
+    #[inline(always)]
+    pub fn from_gram_schmidt(first: &ColorVector<f64>, second: &ColorVector<f64>) -> Self {
+        let first = normalized(first);
+        let mut second = normalized(&second.plus_times(neg(first.inner(second)), &first));
+        // Nearly parallel rows stay a little oblique after one pass.
+        second = second.plus_times(neg(first.inner(&second)), &first);
+        Self::from_two_rows(first, second)
+    }
+
+    /// Whether reunitarising would move no real number by more than `tolerance`.
+    #[inline(always)]
+    pub fn is_special_unitary(&self, tolerance: f64) -> bool {
+        let [first, second, _] = self.rows();
+        let difference = Self::from_gram_schmidt(&first, &second).0.plus_scaled(-1.0, &self.0);
+        difference.is_finite() & (difference.largest() <= tolerance)
+    }
+}
+
+#[inline(always)]
+fn normalized(v: &ColorVector<f64>) -> ColorVector<f64> {
+    v.scaled(1.0 / Real::sqrt(v.inner(v).re))
+}
+
 /// The conjugate of the cross product, which completes two orthonormal rows to SU(3).
 #[inline(always)]
 pub fn third_row<R: Real>(a: &ColorVector<R>, b: &ColorVector<R>) -> ColorVector<R> {

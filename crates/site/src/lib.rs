@@ -19,12 +19,16 @@ pub mod basis;
 pub mod clover;
 pub mod color;
 pub mod complex;
+pub mod elementary;
 pub mod elimination;
 mod extents;
 pub mod format;
+pub mod heatbath;
 pub mod noise;
+pub mod philox;
 mod real;
 pub mod spinor;
+pub mod su2;
 
 pub use extents::{Extents, ParseExtentsError};
 pub use num_complex::Complex;

@@ -2,9 +2,9 @@
 //! make its own.
 
 use crate::{
-    Complex, Real,
-    color::{ColorMatrix, ColorVector},
-    complex::{Vector, VectorOps, neg, zeros},
+    Complex,
+    color::ColorMatrix,
+    complex::{Vector, VectorOps, zeros},
 };
 
 /// Output `index`, from 0, of SplitMix64 (Steele, Lea and Flood) mapped to [-1, 1).
@@ -35,14 +35,5 @@ pub fn link(seed: u64, index: u64, roughness: f64) -> ColorMatrix<f64> {
     let mut second = vector::<3>(seed, 2 * index + 1).scaled(roughness);
     first[0].re += 1.0;
     second[1].re += 1.0;
-    let first = normalized(&first);
-    let mut second = normalized(&second.plus_times(neg(first.inner(&second)), &first));
-    // Nearly parallel rows stay a little oblique after one pass.
-    second = second.plus_times(neg(first.inner(&second)), &first);
-    ColorMatrix::from_two_rows(first, second)
-}
-
-#[inline(always)]
-fn normalized(v: &ColorVector<f64>) -> ColorVector<f64> {
-    v.scaled(1.0 / Real::sqrt(v.inner(v).re))
+    ColorMatrix::from_gram_schmidt(&first, &second)
 }

@@ -20,6 +20,7 @@
 //!   normalisation of the calling code.
 //! - [`SpinorField`], [`GaugeField`] and [`CloverField`] live on the device, in a [`Precision`].
 //! - A [`CloverField`] gives the [`SiteOperator`]s; a [`Dirac`] gives the stencils and the solver.
+//! - A [`Heatbath`] makes thermalised gauge fields.
 //!
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
 //! bad input: every fault is an [`Error`].
@@ -38,6 +39,8 @@ mod field;
 mod operator;
 
 mod krylov;
+
+mod md;
 
 mod dirac;
 
@@ -75,6 +78,7 @@ pub use field::{
 pub use half::f16;
 pub use krylov::options::SolveOptions;
 pub use lattice::handle::Lattice;
+pub use md::{action::GaugeAction, heatbath::Heatbath};
 pub use num_complex::Complex;
 pub use operator::{quda, site::SiteOperator, stored_inverse::StoredInverse};
 pub use twisted_clover_kernels::layout::caller::LinkOrder;

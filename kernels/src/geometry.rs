@@ -117,6 +117,24 @@ impl Geometry {
         if sense == Sense::Forward { forward } else { forward.wrapping_neg() }
     }
 
+    /// The site one step from `site`, in a direction that is not known until run time.
+    #[inline(always)]
+    pub fn moved(&self, site: Site, direction: u32, sense: Sense) -> Site {
+        let mut coordinates = site.coordinates;
+        for axis in 0..4 {
+            let next = match (sense, self.is_edge(site, axis, sense)) {
+                (Sense::Forward, false) => coordinates[axis] + 1,
+                (Sense::Forward, true) => 0,
+                (Sense::Backward, false) => coordinates[axis] - 1,
+                (Sense::Backward, true) => self.extents[axis] - 1,
+            };
+            if axis as u32 == direction {
+                coordinates[axis] = next;
+            }
+        }
+        self.site_at(coordinates)
+    }
+
     /// The index of a neighbour of `site`, within the other parity.
     #[inline(always)]
     pub fn neighbour(&self, site: Site, direction: usize, sense: Sense) -> u32 {

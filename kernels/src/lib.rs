@@ -27,6 +27,7 @@ pub mod geometry;
 mod gpu;
 pub mod launch;
 pub mod layout;
+pub mod md;
 pub mod probe;
 pub mod transfer;
 pub mod variant;

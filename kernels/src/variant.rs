@@ -102,6 +102,15 @@ pub enum LinkForm {
     ThreeRows,
 }
 
+/// The kinds of loop in a gauge action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loops {
+    /// Plaquettes alone.
+    Plaquettes,
+    /// Plaquettes and 2 x 1 rectangles.
+    Rectangles,
+}
+
 /// What a site operator does with a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SiteOp {

@@ -105,6 +105,16 @@ pub enum Error {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
+    /// A link that is to evolve is further than 1e-5 from SU(3).
+    #[error("a link at the site (x, y, z, t) = {site:?} is not in SU(3), even to 1e-5")]
+    #[non_exhaustive]
+    NotSpecialUnitary {
+        /// The first such site, as x, y, z, t.
+        site: [usize; 4],
+    },
+    /// A heatbath with rectangles updates links in four colours, which must close round the lattice.
+    #[error("a heatbath with rectangles needs extents that are multiples of 4, not {0}")]
+    ExtentsUnfitForRectangles(Extents),
     /// A solve ended above its tolerance. The solution field holds the best that was found.
     #[error(
         "the solver stopped at a residual of {:.3e} after {} iterations: {cause}",

@@ -7,7 +7,7 @@ use twisted_clover_kernels::{
     geometry::Geometry,
     launch::Walk,
     layout::tiles::TILE,
-    variant::{Epilogue, SiteOp, Storage},
+    variant::{Epilogue, LinkForm, SiteOp, Storage},
 };
 
 use crate::device::handle::Device;
@@ -96,6 +96,12 @@ pub(crate) fn stencil_walk(geometry: &Geometry, bytes_per_site: usize) -> Walk {
         })
         .min_by(|a, b| surface(a).total_cmp(&surface(b)))
         .map_or(straight, |best| Walk::in_boxes([tiles, planes, t], best))
+}
+
+/// The order of a heatbath's tiles. As a stencil does spinors, it needs the links of a time slice
+/// again for the next two. The size of its boxes is reckoned, not measured.
+pub(crate) fn heatbath_walk(geometry: &Geometry) -> Walk {
+    stencil_walk(geometry, 4 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
-//! The layer of neighbouring ranks' links that the stencil, the clover term and the plaquette read.
+//! The layers of neighbouring ranks' links around a rank's own, and how they are fetched.
+
+use std::ops::Range;
 
 use twisted_clover_kernels::{
-    geometry::{Placement, Sense},
+    geometry::{Geometry, Placement},
     layout::tiles::{TILE, Tiles},
     variant::LinkForm,
     wilson::{halo::ListedArgs, table},
@@ -16,64 +18,88 @@ use crate::{
     comm::exchange::{Exchange, FaceBuffers, FaceBytes},
     device::{buffer::Buffer, handle::Device, launch::Call},
     field::view::{LinkMatrices, Space, ViewMut},
+    lattice::handle::Lattice,
 };
 
-/// Each direction passes on what the earlier ones received, and so the corners arrive too.
-pub(super) fn fill(links: &mut ViewMut<'_, LinkMatrices>, form: LinkForm) -> Result<()> {
-    let Space { lattice, storage, .. } = links.space();
-    let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
-    let device = lattice.device();
-    let link_bytes = storage.link_bytes(form);
-    let mut buffers = FaceBuffers::default();
-    for direction in (0..4).filter(|&direction| split.has_halo[direction]) {
-        let last = split.frame.inner.extents[direction];
-        for (edge, sent, received) in [(Sense::Backward, last, 0), (Sense::Forward, 1, last + 1)] {
-            let layer = |at| lattice.ranks().agree(Layer::new(device, &split.frame, direction, at));
-            let [sent, received] = [layer(sent)?, layer(received)?];
-            let mut faces = FaceBytes::default();
-            faces[direction][edge as usize] = 4 * sent.padded_sites() * link_bytes;
-            let mut exchange = Exchange::new(split, device, &mut buffers, faces)?;
-            // SAFETY: the layers lie in the frame, and each end of the exchange holds one.
-            unsafe {
-                sent.moving(links.tiles(), link_bytes, exchange.outgoing(), true)?.run(device)?;
-                exchange.run(|| Ok(()))?;
-                received
-                    .moving(links.tiles(), link_bytes, exchange.incoming(), false)?
-                    .run(device)?;
-            }
-        }
-    }
-    Ok(())
+/// The lists of sites and the buffers that fill a frame, kept for as long as its links may change.
+pub(super) struct FrameExchange {
+    borders: Vec<Border>,
+    buffers: FaceBuffers,
 }
 
-/// One slice of the frame.
+/// What crosses between ranks along one axis, by the edge of the receiver that it is for.
+struct Border {
+    axis: usize,
+    sent: [Layer; 2],
+    received: [Layer; 2],
+}
+
+impl FrameExchange {
+    pub(super) fn new(lattice: &Lattice, frame: &Placement) -> Result<Self> {
+        let border = |axis: usize| {
+            let depth = frame.origin[axis];
+            let length = frame.inner.extents[axis];
+            let layer =
+                |first| Layer::new(lattice.device(), &frame.outer, axis, first..first + depth);
+            let sent = [layer(length)?, layer(depth)?];
+            let received = [layer(0)?, layer(depth + length)?];
+            Ok(Border { axis, sent, received })
+        };
+        let borders = (0..4).filter(|&axis| frame.origin[axis] > 0).map(border).collect();
+        Ok(Self { borders: lattice.ranks().agree(borders)?, buffers: FaceBuffers::default() })
+    }
+
+    /// Fetches the directions that `links` covers. Each axis passes on what the earlier ones
+    /// received, and so the corners arrive too.
+    ///
+    /// The links must be in `form`, and in the frame that this was made for.
+    pub(super) unsafe fn fill(
+        &mut self,
+        links: &mut ViewMut<'_, LinkMatrices>,
+        form: LinkForm,
+    ) -> Result<()> {
+        let Space { lattice, storage, shape } = links.space();
+        let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
+        let device = lattice.device();
+        let bytes = storage.link_bytes(form);
+        let field = links.tiles();
+        for Border { axis, sent, received } in &self.borders {
+            let member_stride = sent[0].count.next_multiple_of(TILE) * bytes;
+            let face_bytes = shape.sources * member_stride;
+            let mut faces = FaceBytes::default();
+            faces[*axis] = [face_bytes; 2];
+            let mut exchange = Exchange::new(split, device, &mut self.buffers, faces)?;
+
+            let move_layers = |layers: &[Layer; 2], messages: *mut u8, outgoing| {
+                layers.iter().enumerate().try_for_each(|(edge, layer)| {
+                    let base = messages.wrapping_add(edge * face_bytes);
+                    let message = Tiles { base, parity_stride: 0, member_stride };
+                    let sites = layer.sites.start();
+                    let args = ListedArgs { field, sites, message, bytes, outgoing };
+                    let threads = grid(layer.count as u32, Sites::Even.batch(shape.sources));
+                    // SAFETY: the layer lies in the frame, and each end of the exchange holds two.
+                    unsafe { Call::new(table::move_listed(), threads, args)?.run(device) }
+                })
+            };
+            move_layers(sent, exchange.outgoing(), true)?;
+            // SAFETY: nothing is done meanwhile.
+            unsafe { exchange.run(|| Ok(())) }?;
+            move_layers(received, exchange.incoming(), false)?;
+        }
+        Ok(())
+    }
+}
+
+/// Adjacent slices of the frame.
 struct Layer {
     sites: Buffer,
     count: usize,
 }
 
 impl Layer {
-    fn new(device: &Device, frame: &Placement, direction: usize, at: u32) -> Result<Self> {
-        let sites = slice(&frame.outer, direction, at);
+    fn new(device: &Device, frame: &Geometry, axis: usize, slices: Range<u32>) -> Result<Self> {
+        let sites = slices.flat_map(|at| slice(frame, axis, at));
         let sites: Vec<_> = sites.map(|site| site.parity << 31 | site.lexicographic).collect();
         Ok(Self { sites: Buffer::holding(device, &sites)?, count: sites.len() })
-    }
-
-    fn padded_sites(&self) -> usize {
-        self.count.next_multiple_of(TILE)
-    }
-
-    /// The kernel that moves its links to or from `message`.
-    fn moving(
-        &self,
-        field: Tiles,
-        bytes: usize,
-        message: *mut u8,
-        outgoing: bool,
-    ) -> Result<Call<ListedArgs>> {
-        let member_stride = self.padded_sites() * bytes;
-        let message = Tiles { base: message, parity_stride: 0, member_stride };
-        let args = ListedArgs { field, sites: self.sites.start(), message, bytes, outgoing };
-        Call::new(table::move_listed(), grid(self.count as u32, Sites::Even.batch(4)), args)
     }
 }

@@ -43,7 +43,8 @@ impl<P: LinkPrecision> GaugeField<P> {
 
     /// Seeded SU(3) links, made on the device by Gram-Schmidt on two rows of `1 + roughness noise`,
     /// with the noise of [`SpinorField::random`](crate::SpinorField::random). A roughness of 0 gives
-    /// the unit field, and 0.35 a plaquette near 0.64.
+    /// the unit field, and 0.35 a plaquette near 0.64. They are not thermalised, as those of a
+    /// [`Heatbath`](crate::Heatbath) are.
     pub fn random(lattice: &Lattice, seed: u64, roughness: f64) -> Result<Self> {
         LinkField::random(lattice, P::STORAGE, seed, finite("the roughness", roughness)?)
             .map(Self::new)

@@ -3,6 +3,7 @@
 use std::array;
 
 use twisted_clover_kernels::{
+    geometry::Placement,
     launch::Grid,
     layout::{
         caller::{CallerLinks, LinkOrder, Window},
@@ -42,13 +43,25 @@ const SIGN_TOLERANCE: f64 = 1e-3;
 pub(crate) struct LinkField {
     field: Field<LinkMatrices>,
     form: LinkForm,
+    frame: Placement,
     had_boundary_sign: bool,
 }
 
 impl LinkField {
     /// Every link must be written before the field is settled.
     unsafe fn unfilled(lattice: &Lattice, storage: Storage, form: LinkForm) -> Result<Self> {
-        let sites = lattice.ranks().frame(lattice.geometry()).outer.half_volume();
+        // SAFETY: the caller's promise.
+        unsafe { Self::in_frame(lattice, storage, form, lattice.ranks().frame(lattice.geometry())) }
+    }
+
+    /// As [`Self::unfilled`], in a frame that may be deeper than the one that stencils need.
+    pub(super) unsafe fn in_frame(
+        lattice: &Lattice,
+        storage: Storage,
+        form: LinkForm,
+        frame: Placement,
+    ) -> Result<Self> {
+        let sites = frame.outer.half_volume();
         let bytes = storage.link_bytes(form);
         // SAFETY: the caller writes this rank's links, and those around them are zeroed.
         let mut field = unsafe { Field::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
@@ -56,7 +69,7 @@ impl LinkField {
             // The first layers to travel take the corners of the frame along.
             lattice.ranks().agree(field.view_mut().set_zero())?;
         }
-        Ok(Self { field, form, had_boundary_sign: false })
+        Ok(Self { field, form, frame, had_boundary_sign: false })
     }
 
     pub(super) fn random(
@@ -130,7 +143,10 @@ impl LinkField {
         unsafe { self.transfer(kernel).export(&parts, ends) }
     }
 
-    fn transfer<From, To>(&self, kernel: TransferKernel<From, To>) -> Transfer<'_, From, To> {
+    pub(super) fn transfer<From, To>(
+        &self,
+        kernel: TransferKernel<From, To>,
+    ) -> Transfer<'_, From, To> {
         Transfer { lattice: self.lattice(), kernel, grid: self.grid() }
     }
 
@@ -164,7 +180,11 @@ impl LinkField {
     /// Fetches the layer of links around this rank's own.
     fn fill_frame(&mut self) -> Result<()> {
         #[cfg(feature = "mpi")]
-        super::frame::fill(&mut self.field.view_mut(), self.form)?;
+        if self.lattice().ranks().with_halos().is_some() {
+            let mut exchange = super::frame::FrameExchange::new(self.lattice(), &self.frame)?;
+            // SAFETY: it was made for this frame.
+            unsafe { exchange.fill(&mut self.field.view_mut(), self.form) }?;
+        }
         Ok(())
     }
 
@@ -221,11 +241,15 @@ impl LinkField {
     }
 
     pub(crate) fn links(&self) -> Links {
-        let lattice = self.lattice();
-        Links { tiles: self.field.view().tiles(), frame: lattice.ranks().frame(lattice.geometry()) }
+        Links { tiles: self.field.view().tiles(), frame: self.frame }
     }
 
-    fn links_mut(&mut self) -> Links {
+    #[cfg(feature = "mpi")]
+    pub(super) fn view_mut(&mut self) -> super::view::ViewMut<'_, LinkMatrices> {
+        self.field.view_mut()
+    }
+
+    pub(super) fn links_mut(&mut self) -> Links {
         Links { tiles: self.field.view_mut().tiles(), ..self.links() }
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod algebra;
 pub(crate) mod clover;
 pub(crate) mod clover_term;
+pub(crate) mod evolving;
 #[cfg(feature = "mpi")]
 pub(crate) mod frame;
 pub(crate) mod gauge;

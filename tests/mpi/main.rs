@@ -5,6 +5,7 @@
 mod common;
 
 mod bad_input;
+mod heatbath;
 mod launch;
 mod memory;
 mod mpirun;

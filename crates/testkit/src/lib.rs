@@ -25,6 +25,7 @@
 mod basis;
 pub mod bench;
 mod fields;
+mod gauge_action;
 mod lattice;
 mod links;
 mod map;
@@ -44,6 +45,7 @@ pub use fields::{
     Spinor, gauge, link_at, noise, noise_at, on_parity, source_seed, spinor, spinor_field,
     spinor_formula, spinor_stored,
 };
+pub use gauge_action::GaugeAction;
 pub use lattice::{Extents, Parity, Site, site_at, site_index, sites, step, volume};
 pub use links::Links;
 pub use map::Map;

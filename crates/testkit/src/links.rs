@@ -82,13 +82,18 @@ impl Links {
         (if sign > 0 { self.at(site, direction) } else { self.at(end, direction).adjoint() }, end)
     }
 
-    /// The product of the links around the square that begins with these two moves.
-    fn square(&self, mut site: Site, first: Move, second: Move) -> ColourMatrix {
+    /// The product of the links along these moves from `site`.
+    pub(crate) fn path(&self, mut site: Site, moves: &[Move]) -> ColourMatrix {
         let mut product = ColourMatrix::identity();
-        for side in [first, second, (first.0, -first.1), (second.0, -second.1)] {
+        for &side in moves {
             let (link, end) = self.cross(site, side);
             (product, site) = (product * link, end);
         }
         product
+    }
+
+    /// That around the square that begins with these two moves.
+    fn square(&self, site: Site, first: Move, second: Move) -> ColourMatrix {
+        self.path(site, &[first, second, (first.0, -first.1), (second.0, -second.1)])
     }
 }

@@ -11,7 +11,11 @@ use twisted_clover_site::{
 };
 
 use super::{Layout, Load, Store, tiles::Tiles};
-use crate::{geometry::Placement, gpu::memory::Access, launch::Thread};
+use crate::{
+    geometry::{Placement, Site},
+    gpu::memory::Access,
+    launch::Thread,
+};
 
 /// A gauge field. Each direction is a member of the tiles.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +23,7 @@ use crate::{geometry::Placement, gpu::memory::Access, launch::Thread};
 pub struct Links {
     /// The links of `frame.outer`.
     pub tiles: Tiles,
-    /// This rank's sites within the stored ones, which include a layer of each neighbouring rank.
+    /// This rank's sites within the stored ones, which include layers of its neighbours.
     pub frame: Placement,
 }
 
@@ -101,6 +105,20 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
         let link = unsafe { Self::unscaled(links, direction, parity, index, access) };
         ColorMatrix(link.value.0.scaled(link.factor))
     }
+
+    /// Writes the link that leaves `site` of the frame in `direction`.
+    #[inline(always)]
+    pub(crate) unsafe fn set_link(
+        links: &Links,
+        direction: u32,
+        site: Site,
+        link: &ColorMatrix<F::Real>,
+    ) {
+        let record = Form::pack::<F>(link);
+        let slot = links.tiles.slot(size_of_val(&record), direction, site.parity, site.index());
+        // SAFETY: the launch contract.
+        unsafe { slot.store(&record) }
+    }
 }
 
 impl<F: Format, Form: LinkForm> Layout for TiledLinks<F, Form> {
@@ -121,10 +139,8 @@ impl<F: Format, Form: LinkForm> Store<9> for TiledLinks<F, Form> {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
         let site = links.frame.site(thread.index, thread.parity);
-        let record = Form::pack::<F>(&ColorMatrix(*values));
-        let slot = links.tiles.slot(size_of_val(&record), thread.member, site.parity, site.index());
         // SAFETY: the launch contract.
-        unsafe { slot.store(&record) }
+        unsafe { Self::set_link(links, thread.member, site, &ColorMatrix(*values)) }
     }
 }
 

@@ -5,6 +5,7 @@ pub mod caller_clover;
 pub mod clover;
 pub mod halo;
 pub mod links;
+pub(crate) mod neighbourhood;
 pub mod per_source;
 pub mod quda;
 pub mod random;

@@ -12,12 +12,13 @@ use twisted_clover_site::{
 };
 
 use crate::{
-    geometry::{Sense, Site, pick},
-    gpu::memory::{self, Access},
+    geometry::{Sense, pick},
+    gpu::memory,
     launch::{Body, Largest, Outlined, Sum, Thread},
     layout::{
         Load, Store,
         links::{LinkForm, Links, ThreeRows, TiledLinks, compression_error},
+        neighbourhood::Neighbourhood,
         tiles::Tiles,
     },
 };
@@ -38,71 +39,7 @@ pub struct GaugeArgs {
     pub has_last_slice: bool,
 }
 
-/// One step away from a site.
-#[derive(Clone, Copy)]
-struct Step {
-    direction: u32,
-    sense: Sense,
-    /// What it adds to the lexicographic index.
-    offset: u32,
-}
-
-/// The links near one site.
-struct Neighbourhood<'a, F, Form> {
-    links: &'a Links,
-    centre: Site,
-    storage: PhantomData<(F, Form)>,
-}
-
-impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
-    #[inline(always)]
-    fn new(links: &'a Links, thread: Thread) -> Self {
-        Self { links, centre: links.frame.site(thread.index, thread.parity), storage: PhantomData }
-    }
-
-    #[inline(always)]
-    fn step(&self, direction: u32, sense: Sense) -> Step {
-        let mut offsets = [0; 4];
-        for axis in 0..4 {
-            offsets[axis] = self.links.frame.outer.step(self.centre, axis, sense);
-        }
-        Step { direction, sense, offset: pick(offsets, direction) }
-    }
-
-    /// The parallel transporter along `step`, from the centre or from one step `aside` of it.
-    #[inline(always)]
-    unsafe fn along(&self, step: Step, aside: Option<Step>) -> ColorMatrix<F::Real> {
-        let (mut lexicographic, mut parity) = (self.centre.lexicographic, self.centre.parity);
-        if let Some(aside) = aside {
-            (lexicographic, parity) = (lexicographic.wrapping_add(aside.offset), parity ^ 1);
-        }
-        if step.sense == Sense::Backward {
-            (lexicographic, parity) = (lexicographic.wrapping_add(step.offset), parity ^ 1);
-        }
-        // SAFETY: the launch contract.
-        let link = unsafe {
-            TiledLinks::<F, Form>::link(
-                self.links,
-                step.direction,
-                parity,
-                lexicographic / 2,
-                Access::ReadOnly,
-            )
-        };
-        if step.sense == Sense::Forward { link } else { link.adjoint() }
-    }
-
-    /// The way from the end of `first` back to the centre, round the square that `second` spans.
-    #[inline(always)]
-    unsafe fn staple(&self, first: Step, second: Step) -> ColorMatrix<F::Real> {
-        // SAFETY: the launch contract.
-        unsafe {
-            let corner = self.along(second, Some(first));
-            let corner = corner.product(&self.along(first, Some(second)).adjoint());
-            corner.product(&self.along(second, None).adjoint())
-        }
-    }
-
+impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
     /// [`field_strength`] in a plane. A leaf run backwards only changes its sign there, so each
     /// pair of leaves can start with their common link, which saves two products in twelve.
     #[inline(always)]

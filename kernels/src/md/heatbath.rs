@@ -1,0 +1,114 @@
+//! The heatbath or overrelaxation of the links of one direction and [colour](super::colouring).
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    heatbath::{Heatbath, Overrelaxation, update_link},
+    philox::{Purpose, Stream},
+};
+
+use super::{
+    colouring::Colour,
+    staples::{Around, LoopWeights, Loops, Plaquettes, Rectangles},
+};
+use crate::{
+    geometry::{Placement, Site},
+    gpu::memory::Access,
+    launch::{Body, Thread},
+    layout::links::{Links, TiledLinks, TwoRows},
+};
+
+/// What happens to each link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum LinkMove {
+    /// It is drawn afresh.
+    Heatbath,
+    /// It is reflected, at the same action.
+    Overrelaxation,
+}
+
+/// The arguments of an update.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct HeatbathArgs {
+    /// Updated in place. The frame must be as deep as the loops reach.
+    pub links: Links,
+    /// This rank's sites within the whole lattice.
+    pub lattice: Placement,
+    /// That of the links which move.
+    pub direction: u32,
+    /// Which of them move, with rectangles. Otherwise the grid's parity says.
+    pub colour: Colour,
+    /// How they move.
+    pub link_move: LinkMove,
+    /// The coupling.
+    pub beta: f64,
+    /// The rest of the action.
+    pub weights: LoopWeights,
+    /// The chain's random stream.
+    pub seed: u64,
+    /// The place in it.
+    pub sweep: u32,
+}
+
+/// Loops, with the colouring that keeps a launch's links apart in them.
+pub(crate) trait Coloured: Loops {
+    /// The fewest registers without a spill, among those that fill a multiprocessor evenly.
+    const MAX_REGISTERS: u32;
+
+    /// The site, in this rank's part, whose link a thread moves.
+    fn site(args: &HeatbathArgs, thread: Thread) -> Site;
+}
+
+impl Coloured for Plaquettes {
+    const MAX_REGISTERS: u32 = 168;
+
+    #[inline(always)]
+    fn site(args: &HeatbathArgs, thread: Thread) -> Site {
+        args.lattice.inner.site(thread.index, thread.parity)
+    }
+}
+
+impl Coloured for Rectangles {
+    const MAX_REGISTERS: u32 = 255;
+
+    #[inline(always)]
+    fn site(args: &HeatbathArgs, thread: Thread) -> Site {
+        args.colour.site(&args.lattice, thread.index)
+    }
+}
+
+pub(crate) struct UpdateLinks<L>(PhantomData<L>);
+
+impl<L: Coloured> Body for UpdateLinks<L> {
+    type Args = HeatbathArgs;
+    type Output = ();
+
+    const MAX_REGISTERS: Option<u32> = Some(L::MAX_REGISTERS);
+
+    #[inline(always)]
+    unsafe fn run(args: &HeatbathArgs, thread: Thread) {
+        type Stored = TiledLinks<f64, TwoRows>;
+        let &HeatbathArgs { ref links, ref lattice, direction, beta, .. } = args;
+        let own = L::site(args, thread);
+        let site = links.frame.outer.embed(own, links.frame.origin);
+
+        // SAFETY: the launch contract. The colouring keeps what this launch writes out of the staples.
+        let (staples, link) = unsafe {
+            let staples = L::staples(&Around::at(links, site), direction, args.weights);
+            (staples, Stored::link(links, direction, site.parity, site.index(), Access::Coherent))
+        };
+        let moved = match args.link_move {
+            LinkMove::Heatbath => {
+                let global = lattice.outer.embed(own, lattice.origin).lexicographic;
+                let stream =
+                    Stream::new(args.seed, Purpose::LinkHeatbath, args.sweep, global, direction);
+                update_link(&link, &staples, Heatbath { beta, stream })
+            }
+            LinkMove::Overrelaxation => update_link(&link, &staples, Overrelaxation),
+        };
+        // SAFETY: the launch contract; no other thread reads or writes this link.
+        unsafe { Stored::set_link(links, direction, site, &moved) }
+    }
+}

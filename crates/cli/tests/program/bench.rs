@@ -16,8 +16,8 @@ fn every_case_is_right_and_gives_a_row() {
     assert_eq!(
         names.join(" "),
         format!(
-            "clover-build coordinates-hardware coordinates-magic copy hop-inverse{halos} norm \
-         schur-symmetric solve twist twist-general twist-inverse twist-inverse-general \
+            "clover-build coordinates-hardware coordinates-magic copy heatbath hop-inverse{halos} \
+         norm schur-symmetric solve twist twist-general twist-inverse twist-inverse-general \
          twist-inverse-stored"
         )
     );

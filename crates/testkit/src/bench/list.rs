@@ -35,6 +35,8 @@ pub enum Operation {
     SchurSymmetric,
     /// M^-1 on all sites, from a host source to a host solution.
     Solve,
+    /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
+    Heatbath,
     /// The coordinates of sites from their indices, by magic division.
     CoordinatesMagic,
     /// The same by the hardware's division.
@@ -58,6 +60,7 @@ impl Operation {
             Self::HopInverseHaloHost => "hop-inverse-halo-host",
             Self::SchurSymmetric => "schur-symmetric",
             Self::Solve => "solve",
+            Self::Heatbath => "heatbath",
             Self::CoordinatesMagic => "coordinates-magic",
             Self::CoordinatesHardware => "coordinates-hardware",
         }
@@ -122,7 +125,7 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
     use PrecisionTag::*;
 
     // On the CPU, even the 16-bit fields of the usual lattice leave a 32 MB cache. The clover
-    // build and the solve are bound by arithmetic there, and would only take longer on it.
+    // build, the solve and the heatbath are bound by arithmetic there, and would only take longer.
     let [usual, large, small, built, solved] = if on_gpu {
         [(32, 64), (48, 96), (16, 16), (32, 64), (32, 64)]
     } else {
@@ -154,6 +157,7 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (SchurSymmetric, of_links, usual, 1),
         (Solve, &[F32, Fixed16], solved, 1),
         (Solve, &[Fixed16], solved, 12),
+        (Heatbath, &[F64], solved, 1),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),
     ];

@@ -16,6 +16,7 @@
 mod coordinates;
 #[cfg(feature = "mpi")]
 mod halo;
+mod heatbath;
 mod list;
 mod sample;
 mod timing;

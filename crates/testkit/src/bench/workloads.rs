@@ -9,6 +9,7 @@ use twisted_clover::{
 };
 
 use super::coordinates::Coordinates;
+use super::heatbath::Sweep;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
 use super::{Case, Operation};
 use crate::measure::pairwise_sum;
@@ -50,6 +51,7 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
         (CoordinatesHardware, _) => Ok(Box::new(Coordinates::new(lattice, false))),
         (HopInverseHaloDevice | HopInverseHaloHost, _) => stencil::<f32>(case, lattice),
         (Copy, _) => copy(case, lattice),
+        (Heatbath, _) => Ok(Box::new(Sweep::new(lattice)?)),
         (Norm, _) => norm(lattice),
         (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),
         (CloverBuild, PrecisionTag::F32) => clover_build::<f32>(lattice),

@@ -42,7 +42,7 @@ pub(crate) struct FormatChoice {
     format: Option<OutputFormat>,
 }
 
-/// The output of `convert` and `random`.
+/// The output of `convert`, `random` and `heatbath`.
 #[derive(clap::Args)]
 pub(crate) struct FieldOutput {
     /// The file to write. A name ending in .npy or .nersc gives that format, and most others

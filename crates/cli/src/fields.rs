@@ -19,7 +19,7 @@ use crate::{console, destination::Destination, ranks};
 pub(crate) struct Reading {
     /// The lattice, for a file that does not state it.
     #[arg(long, value_name = "XxYxZxT")]
-    extents: Option<Extents>,
+    pub(crate) extents: Option<Extents>,
     /// Read on, with a warning, if a stored checksum, plaquette or link trace is wrong.
     #[arg(long)]
     ignore_mismatch: bool,

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use commands::{apply, bench, convert, info, pion, random, solve};
+use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
 
 /// The twisted-mass clover operator of lattice QCD and its solver, on NVIDIA GPUs or the CPU.
 #[derive(Parser)]
@@ -35,6 +35,8 @@ enum Command {
     Convert(convert::Arguments),
     /// Write a seeded random gauge field, or spinors.
     Random(random::Arguments),
+    /// Write a thermalised gauge field, without quarks.
+    Heatbath(heatbath::Arguments),
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
 }
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Info(it) => conclude(info::run(&it)),
         Command::Convert(it) => conclude(convert::run(&it)),
         Command::Random(it) => conclude(random::run(&it)),
+        Command::Heatbath(it) => conclude(heatbath::run(&it)),
         Command::Bench(it) => conclude(bench::run(&it)),
     }
 }

@@ -5,6 +5,7 @@ mod bad_input;
 mod bench;
 mod files;
 mod folder;
+mod heatbath;
 #[cfg(feature = "mpi")]
 #[path = "../../../../tests/mpi/mpirun.rs"]
 mod mpirun;

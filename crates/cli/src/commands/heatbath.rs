@@ -1,0 +1,138 @@
+//! `heatbath`: thermalised links, without quarks.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde_json::json;
+use twisted_clover::{Error, GaugeAction, Heatbath, Lattice, dynamic::PrecisionTag};
+use twisted_clover_io::FieldKind;
+
+use crate::{
+    Usage, console,
+    destination::FieldOutput,
+    device::DeviceChoice,
+    fields::{self, Reading},
+    numbers::finite,
+};
+
+const DEFAULT_SEED: u64 = 1;
+
+#[derive(clap::Args)]
+#[command(mut_arg("extents", |extents| {
+    extents
+        .required_unless_present("from")
+        .help("The lattice. With --from, only a file that does not state it needs this")
+}))]
+#[command(mut_arg("ignore_mismatch", |flag| flag.requires("from")))]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    output: FieldOutput,
+    /// The coupling, 6 / g^2.
+    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
+    beta: f64,
+    /// How many sweeps to make, each of one heatbath and four overrelaxations.
+    #[arg(long, value_name = "N")]
+    sweeps: u32,
+    /// The gauge action. Those with rectangles need extents that 4 divides.
+    #[arg(long, default_value = "wilson")]
+    action: ActionName,
+    /// The same seed gives the same field on every device [default: 1]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Start from the links of this file, in place of the unit field.
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// The sweeps that --from has already had under this seed, to go on as one longer run would.
+    #[arg(long, value_name = "N", requires = "from")]
+    sweeps_done: Option<u32>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    device: DeviceChoice,
+    /// Print the report as JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ActionName {
+    /// Plaquettes alone
+    Wilson,
+    /// Tree-level Symanzik, with c1 = -1/12
+    Symanzik,
+    /// c1 = -0.331
+    Iwasaki,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let action = arguments.action()?;
+    let sweeps_done = arguments.sweeps_done.unwrap_or(0);
+    ensure!(
+        sweeps_done.checked_add(arguments.sweeps).is_some(),
+        Usage("--sweeps-done and --sweeps must add up to less than 2^32".into())
+    );
+    let destination = arguments.output.destination(FieldKind::Links)?;
+    let mut chain = match &arguments.from {
+        Some(path) => arguments.start_from(path, action)?,
+        None => arguments.start_cold(action)?,
+    };
+    chain.set_sweeps_done(sweeps_done);
+
+    let bar = console::progress("thermalising", arguments.sweeps.into());
+    chain.run_with_progress(arguments.sweeps, |chain| {
+        bar.inc(1);
+        // The plaquette only informs: a fault of the device ends the next sweep too.
+        if !bar.is_hidden()
+            && let Ok(plaquette) = chain.plaquette()
+        {
+            bar.set_message(format!("sweep {}, plaquette {plaquette:.5}", chain.sweeps_done()));
+        }
+        ControlFlow::Continue(())
+    })?;
+    drop(bar);
+
+    fields::write_gauge(&destination, &chain.gauge()?)?;
+    let (plaquette, sweeps_done) = (chain.plaquette()?, chain.sweeps_done());
+    if arguments.json {
+        console::json(&json!({"plaquette": plaquette, "sweeps_done": sweeps_done}))
+    } else {
+        console::result(format_args!("plaquette {plaquette:.8} after sweep {sweeps_done}"))
+    }
+}
+
+impl Arguments {
+    fn action(&self) -> Result<GaugeAction> {
+        let action = match self.action {
+            ActionName::Wilson => GaugeAction::wilson(self.beta),
+            ActionName::Symanzik => GaugeAction::symanzik(self.beta),
+            ActionName::Iwasaki => GaugeAction::iwasaki(self.beta),
+        };
+        action.check().map_err(|error| Usage(error.to_string()))?;
+        Ok(action)
+    }
+
+    fn start_cold(&self, action: GaugeAction) -> Result<Heatbath> {
+        let extents = self.reading.extents.context("a cold start needs --extents")?;
+        let lattice = Lattice::new(&self.device.open()?, extents)?;
+        Ok(Heatbath::cold(&lattice, action, self.seed.unwrap_or(DEFAULT_SEED))?)
+    }
+
+    fn start_from(&self, path: &Path, action: GaugeAction) -> Result<Heatbath> {
+        let naming = |error: Error| anyhow::Error::new(error).context(path.display().to_string());
+        let device = self.device.open()?;
+        let file = self.reading.open_gauge(path)?;
+        let lattice = Lattice::new(&device, file.extents()).map_err(naming)?;
+        let seed = self.seed.unwrap_or(DEFAULT_SEED);
+        let gauge = file.load(&lattice, PrecisionTag::F64)?;
+        let chain = Heatbath::new(gauge.typed()?, action, seed).map_err(naming)?;
+        if self.seed.is_none() && self.sweeps_done.is_none() {
+            console::note(
+                "if this command made that file, its random numbers will repeat: give \
+                 --sweeps-done, or a new --seed",
+            );
+        }
+        Ok(chain)
+    }
+}

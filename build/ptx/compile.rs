@@ -96,6 +96,8 @@ impl DeviceBuild {
             .env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu={ARCHITECTURE}"))
             // A build folder set in the user's configuration is locked by the outer cargo.
             .env("CARGO_BUILD_BUILD_DIR", &self.build_dir)
+            // An incremental build inlines less, and leaves kernels' arguments in local memory.
+            .env("CARGO_INCREMENTAL", "0")
             // An outer `cargo clippy` would otherwise compile the kernels with its own driver.
             .env_remove("RUSTC_WORKSPACE_WRAPPER");
         cargo

@@ -40,11 +40,21 @@
 // Its third number.
 #define TWC_VERSION_PATCH 0
 
+// The c1 of Wilson's gauge action, which has no rectangles.
+#define TWC_C1_WILSON 0.0
+
+// That of Symanzik's at tree level.
+#define TWC_C1_SYMANZIK (-1.0 / 12.0)
+
+// That of Iwasaki's.
+#define TWC_C1_IWASAKI -0.331
+
 // How a call ended.
 typedef enum {
   // It succeeded.
   TWC_OK = 0,
-  // A number, enum value, struct size, device name, site table or grid of ranks is out of range.
+  // A number, enum value, struct size, device name, site table or grid of ranks is out of range,
+  // or a link that must be in SU(3) is not.
   TWC_INVALID_ARGUMENT = 1,
   // A pointer is null, misaligned, or not in the memory that it was said to be in.
   TWC_INVALID_POINTER = 2,
@@ -249,6 +259,10 @@ typedef struct twc_dirac twc_dirac;
 // A 3 x 3 matrix on each link. It never changes.
 typedef struct twc_gauge twc_gauge;
 
+// A chain of gauge fields that tend to the weight exp(-S), without quarks. A sweep is one heatbath
+// of every link and four overrelaxations. Every device and grid of ranks gives the same bits.
+typedef struct twc_heatbath twc_heatbath;
+
 // The sites, the device that holds their fields, and the convention of the caller's arrays.
 typedef struct twc_lattice twc_lattice;
 
@@ -387,6 +401,21 @@ typedef struct {
   // Passed on to `progress`.
   void *user_data;
 } twc_solve_options;
+
+// S = beta sum c (1 - Re tr(loop) / 3), over the 6 plaquettes of each site with c = 1 - 8 c1, and
+// its 12 rectangles of 2 x 1 with c = c1.
+typedef struct {
+  // The coupling 6 / g^2, from 0 to 1e9.
+  double beta;
+  // The weight of a rectangle, from -1000 to 1000.
+  double c1;
+} twc_gauge_action;
+
+// Called on the running thread after each sweep, with the chain's count of them. It must return
+// normally, and not use the chain.
+//
+// It returns 0 to go on. Anything else, on any rank, ends the run there with TWC_OK.
+typedef int (*twc_heatbath_progress)(uint32_t sweeps_done, void *user_data);
 
 #ifdef __cplusplus
 extern "C" {
@@ -726,6 +755,45 @@ twc_status twc_dirac_solve(twc_dirac *dirac,
                            const twc_spinor *b,
                            twc_spinor *x,
                            twc_solve_report *report);
+
+// A chain that starts from the unit field. Unless c1 is 0, the extents must be multiples of 4.
+twc_status twc_heatbath_create_cold(const twc_lattice *lattice,
+                                    twc_gauge_action action,
+                                    uint64_t seed,
+                                    twc_heatbath **chain);
+
+// The same from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5. If an earlier
+// chain made it with this seed, call twc_heatbath_set_sweeps_done, or its random numbers will be
+// used again.
+twc_status twc_heatbath_create(const twc_gauge *gauge,
+                               twc_gauge_action action,
+                               uint64_t seed,
+                               twc_heatbath **chain);
+
+// Makes this many sweeps, and waits for each. A chain can make fewer than 2^32 in all. `progress`
+// may be null, and otherwise gets `user_data`.
+twc_status twc_heatbath_run(twc_heatbath *chain,
+                            uint32_t sweeps,
+                            twc_heatbath_progress progress,
+                            void *user_data);
+
+// Overrelaxes every link once more. That keeps the action, and counts as no sweep.
+twc_status twc_heatbath_overrelax(twc_heatbath *chain);
+
+// A copy of the links as they are now, in TWC_F64.
+twc_status twc_heatbath_gauge(const twc_heatbath *chain, twc_gauge **gauge);
+
+// Their mean of Re tr / 3 over all plaquettes.
+twc_status twc_heatbath_plaquette(const twc_heatbath *chain, double *plaquette);
+
+// The sweeps made so far, which is the chain's place in its random stream.
+twc_status twc_heatbath_sweeps_done(const twc_heatbath *chain, uint32_t *sweeps_done);
+
+// Sets that place, to go on from links that were saved there.
+twc_status twc_heatbath_set_sweeps_done(twc_heatbath *chain, uint32_t sweeps_done);
+
+// Releases the handle.
+void twc_heatbath_destroy(twc_heatbath *chain);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -33,6 +33,8 @@ pub mod quda;
 pub mod dirac;
 pub mod solver;
 
+pub mod heatbath;
+
 use std::ffi::c_char;
 
 /// The version of this header. Any later library with the same major number serves it.

@@ -22,7 +22,8 @@ use crate::precision::c_name;
 pub enum twc_status {
     /// It succeeded.
     TWC_OK = 0,
-    /// A number, enum value, struct size, device name, site table or grid of ranks is out of range.
+    /// A number, enum value, struct size, device name, site table or grid of ranks is out of range,
+    /// or a link that must be in SU(3) is not.
     TWC_INVALID_ARGUMENT = 1,
     /// A pointer is null, misaligned, or not in the memory that it was said to be in.
     TWC_INVALID_POINTER = 2,

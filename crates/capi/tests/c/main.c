@@ -66,5 +66,6 @@ int main(void) {
     test_transfers();
     test_operators();
     test_bad_input();
+    test_heatbath();
     return EXIT_SUCCESS;
 }

@@ -41,6 +41,7 @@ mod operator;
 mod krylov;
 
 mod md;
+mod multigrid;
 
 mod dirac;
 
@@ -60,7 +61,7 @@ pub use base::{
     },
     error::{Error, Result},
     precision::{Fixed16, LinkPrecision, Precision, Real},
-    report::{InnerPrecision, SolveReport, SourceReport, StopCause},
+    report::{InnerPrecision, SolveReport, Solver, SourceReport, StopCause},
     sites::{Parity, Shape, Sites},
 };
 pub use device::{
@@ -70,6 +71,7 @@ pub use device::{
 };
 pub use dirac::{
     handle::{Dirac, Parameters, SchurForm},
+    multigrid::Multigrid,
     operator::Operator,
 };
 pub use field::{

@@ -22,7 +22,7 @@ use crate::{
     device::{
         buffer::Buffer,
         handle::Device,
-        launch::{Blocks, Call},
+        launch::{Call, ThreadBlocks},
     },
     lattice::handle::Lattice,
 };
@@ -52,7 +52,7 @@ pub fn primitives(
         signed_divisor,
         threads,
     };
-    let blocks = Blocks { count: inputs.len() as u32 / threads, threads };
+    let blocks = ThreadBlocks { count: inputs.len() as u32 / threads, threads };
     // SAFETY: there is an input and a result for each thread.
     unsafe {
         blocks.run(device, self_test::NAME, &args, |args, block| {

@@ -22,6 +22,7 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+pub mod coarse;
 pub mod faults;
 pub mod geometry;
 mod gpu;

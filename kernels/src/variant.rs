@@ -135,8 +135,35 @@ pub enum Epilogue {
     Inverse,
     /// `output = x + T⁻¹ hop`.
     InversePlus,
+    /// `output = (1 - omega) output + omega (x + T⁻¹ hop)`.
+    Relax,
     /// As `InversePlus`, with `|output|²` and `extra = T⁻† output`.
     CgForward,
     /// `output -= step (x + hop)`, with `|output|²`.
     CgBackward,
+}
+
+/// How the rows of a patch are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum PatchFormat {
+    /// IEEE binary32.
+    Float32,
+    /// 16-bit integers, with a scale for each row.
+    Int16,
+    /// 8-bit integers, with a scale for each row.
+    Int8,
+}
+
+impl PatchFormat {
+    /// The bytes of a patch.
+    pub const fn bytes(self) -> usize {
+        use crate::layout::patches::{Float32, Int8, Int16, SEGMENT};
+        SEGMENT
+            * match self {
+                Self::Float32 => size_of::<Float32>(),
+                Self::Int16 => size_of::<Int16>(),
+                Self::Int8 => size_of::<Int8>(),
+            }
+    }
 }

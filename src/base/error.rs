@@ -176,6 +176,16 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// Whether an operator that is sound in `f64` can give this when it is narrowed.
+    pub(crate) fn is_lack_of_precision(&self) -> bool {
+        matches!(
+            self,
+            Self::Singular { .. } | Self::NotFinite { .. } | Self::InvalidParameter { .. }
+        )
+    }
+}
+
 /// Passes `value` on if it is finite.
 pub(crate) fn finite(name: &'static str, value: f64) -> Result<f64> {
     require(value.is_finite(), name, value, "finite")?;

@@ -27,13 +27,18 @@ pub(crate) fn extents_of(geometry: &Geometry) -> Extents {
     geometry.extents.map(|length| length as usize).into()
 }
 
+/// For dividing by a count that cannot be zero.
+pub(crate) fn divisor(count: u32) -> Divisor {
+    Divisor::new(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN))
+}
+
 /// A thread for each of `sites` sites in each parity and source of `shape`.
 pub(crate) fn grid(sites: u32, shape: Shape) -> Grid {
     Grid {
         sites,
         first_parity: u32::from(shape.sites == Sites::Odd),
         parities: shape.sites.parities().len() as u32,
-        members: Divisor::new(NonZeroU32::new(shape.sources as u32).unwrap_or(NonZeroU32::MIN)),
+        members: divisor(shape.sources as u32),
         walk: Walk::straight(sites),
         partials: ptr::null_mut(),
     }

@@ -1,6 +1,7 @@
 //! The precisions of fields, and the number types of a caller's arrays.
 
 use half::f16;
+use num_complex::Complex;
 use twisted_clover_kernels::variant::Storage;
 use twisted_clover_primitives::soft::SoftF64;
 
@@ -69,4 +70,9 @@ pub(crate) fn representable(storage: Storage, name: &'static str, value: f64) ->
     let largest = if storage.arithmetic() == Storage::F64 { f64::MAX } else { f32::MAX.into() };
     require(value.abs() <= largest, name, value, "finite in this precision")?;
     Ok(value)
+}
+
+/// The nearest number in `f32`.
+pub(crate) fn narrowed(value: Complex<f64>) -> Complex<f32> {
+    Complex::new(value.re as f32, value.im as f32)
 }

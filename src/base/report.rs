@@ -47,6 +47,25 @@ impl fmt::Display for InnerPrecision {
     }
 }
 
+/// The method of a solve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Solver {
+    /// Conjugate gradients on the normal equations.
+    Cg,
+    /// GCR, preconditioned by a [`Multigrid`](crate::Multigrid).
+    Multigrid,
+}
+
+impl fmt::Display for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cg => "cg",
+            Self::Multigrid => "multigrid",
+        })
+    }
+}
+
 /// Why a solve ended above its tolerance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
@@ -94,6 +113,13 @@ pub struct SolveReport {
     pub elapsed: Duration,
     /// Each source.
     pub sources: Vec<SourceReport>,
+    /// The method that finished. It is CG in a solve with a multigrid if the lattice is too small for
+    /// one, or if it stopped converging.
+    pub solver: Solver,
+    /// How often the multigrid refreshed itself during the call.
+    pub refreshes: u32,
+    /// How often it was set up afresh during the call.
+    pub setups: u32,
 }
 
 impl SolveReport {
@@ -106,6 +132,15 @@ impl SolveReport {
         // Without its sign, a NaN is the largest of all.
         let residuals = sources.iter().map(|source| source.residual.abs());
         let residual = residuals.max_by(f64::total_cmp).unwrap_or(0.0);
-        Self { iterations, residual, inner_precision, elapsed, sources }
+        Self {
+            iterations,
+            residual,
+            inner_precision,
+            elapsed,
+            sources,
+            solver: Solver::Cg,
+            refreshes: 0,
+            setups: 0,
+        }
     }
 }

@@ -9,7 +9,11 @@ use twisted_clover_kernels::launch::{Grid, Kernel, Launch};
 use twisted_clover_primitives::lanes::WARP_SIZE;
 
 use crate::{
-    base::error::{Error, Result},
+    base::{
+        error::{Error, Result},
+        geometry::grid,
+        sites::Sites,
+    },
     device::{backend::Job, handle::Device, tuning},
 };
 
@@ -27,6 +31,14 @@ impl<Args> Call<Args> {
         Ok(Self { kernel, launch: Launch { grid, args }, warps_per_block: tuning::WARPS })
     }
 
+    /// The same for a kernel that works in teams.
+    pub(crate) fn in_teams(kernel: Option<Kernel<Args>>, teams: u32, args: Args) -> Result<Self> {
+        let warps = kernel.as_ref().and_then(|kernel| kernel.warps_per_block).unwrap_or(1);
+        let threads = teams.checked_mul(warps * WARP_SIZE);
+        let threads = threads.ok_or(Error::Unsupported("a launch of 2^32 threads"))?;
+        Self::new(kernel, grid(threads, Sites::Even.into()), args)
+    }
+
     pub(crate) fn in_blocks_of(self, warps_per_block: u32) -> Self {
         Self { warps_per_block, ..self }
     }
@@ -34,8 +46,8 @@ impl<Args> Call<Args> {
     /// Queues the kernel.
     pub(crate) unsafe fn run(&self, device: &Device) -> Result<()> {
         let warps = self.launch.grid.warps();
-        let step = if self.kernel.needs_own_block { 1 } else { self.warps_per_block };
-        let blocks = Blocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
+        let step = self.kernel.warps_per_block.unwrap_or(self.warps_per_block);
+        let blocks = ThreadBlocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
         let run_on_host = self.kernel.run_on_host;
         // SAFETY: the launch contract.
         unsafe {
@@ -48,7 +60,7 @@ impl<Args> Call<Args> {
 
 /// The threads of a launch, as the hardware sees them.
 #[derive(Clone, Copy)]
-pub(crate) struct Blocks {
+pub(crate) struct ThreadBlocks {
     pub(crate) count: u32,
     pub(crate) threads: u32,
 }
@@ -59,7 +71,7 @@ struct Shared<'a, T>(&'a T);
 // SAFETY: the launch contract keeps the threads of one launch from racing.
 unsafe impl<T> Sync for Shared<'_, T> {}
 
-impl Blocks {
+impl ThreadBlocks {
     /// Queues the entry `name` on a GPU, or calls `on_host` for each block on the CPU.
     pub(crate) unsafe fn run<Parameter>(
         self,

@@ -149,6 +149,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// was imported.
     pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
         self.solver.rounded.forget();
+        self.solver.single.forget();
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
         self.terms.clover.elimination(self.terms.a)?;

@@ -10,7 +10,10 @@ use crate::{
 pub(super) struct SolverMemory {
     pub(super) system: SystemMemory,
     pub(super) outer: OuterMemory,
+    /// For CG, or in 16 bits for a multigrid.
     pub(super) rounded: RoundedTerms,
+    /// In `f32`, for a multigrid.
+    pub(super) single: RoundedTerms,
     pub(super) inner: SchurMemory,
     pub(super) cg: CgMemory,
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod handle;
 pub(crate) mod memory;
+pub(crate) mod multigrid;
 pub(crate) mod operator;
 pub(crate) mod solve;
 pub(crate) mod system;
+pub(crate) mod upkeep;

@@ -7,16 +7,22 @@ use twisted_clover_kernels::variant::Storage;
 use crate::{
     base::{
         error::{Error, Result, require},
-        report::{SolveReport, SourceReport},
+        report::{SolveReport, Solver, SourceReport},
         sites::{Parity, Shape, Sites},
     },
-    dirac::{handle::Dirac, system::DiracSystem},
+    dirac::{
+        handle::Dirac,
+        memory::SolverMemory,
+        system::DiracSystem,
+        upkeep::{History, Upkeep, fine_operator},
+    },
     field::spinor::SpinorField,
     krylov::{
-        cg::driver::{Cg, Outcome},
+        cg::driver::Cg,
         options::SolveOptions,
-        solution::Outer,
-        system::InnerOperators,
+        restarted::RestartedGcr,
+        solution::{Outcome, Outer},
+        system::{InnerOperators, Progress},
     },
     operator::{
         linear::LinearOperator,
@@ -64,37 +70,68 @@ impl Dirac<f64> {
         options: &SolveOptions,
         mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
     ) -> Result<SolveReport> {
-        let start = Instant::now();
-        let terms = &self.terms;
-        let memory = &mut self.solver;
-        let tolerance = options.tolerance;
-        let is_valid = tolerance > 0.0 && tolerance.is_finite();
-        require(is_valid, "the tolerance", tolerance, "positive and finite")?;
-        let whole = terms.space(Sites::All.batch(b.shape().sources));
-        b.view().space().check_is("b", whole)?;
-        x.view().space().check_is("x", whole)?;
+        solve(self, None, b, x, options, &mut progress)
+    }
+}
 
-        // Whatever can be refused is refused before `x` changes.
-        terms.clover.check_regular(terms.a, Sites::All)?;
-        let [x_even, x_odd] = x.view_mut().into_parities(Parity::Even)?;
-        let mut operators = RoundedSchur {
-            exact: terms,
-            shape: x_even.space().shape,
-            rounded: &mut memory.rounded,
-            memory: &mut memory.inner,
-        };
-        let cg = Cg::new(&mut operators, &mut memory.cg, options.inner_precision)?;
-        let mut system = DiracSystem::new(terms, b.view(), x_odd, &mut memory.system)?;
-        let mut outer = Outer::new(&mut system, x_even, &mut memory.outer)?;
+/// By the multigrid, if there is one and as far as it gets, and then by CG.
+pub(super) fn solve(
+    dirac: &mut Dirac<f64>,
+    multigrid: Option<&mut Upkeep>,
+    b: &SpinorField<f64>,
+    x: &mut SpinorField<f64>,
+    options: &SolveOptions,
+    progress: Progress<'_>,
+) -> Result<SolveReport> {
+    let start = Instant::now();
+    let terms = &dirac.terms;
+    let SolverMemory { system, outer, rounded, single, inner, cg } = &mut dirac.solver;
+    let tolerance = options.tolerance;
+    let is_valid = tolerance > 0.0 && tolerance.is_finite();
+    require(is_valid, "the tolerance", tolerance, "positive and finite")?;
+    let whole = terms.space(Sites::All.batch(b.shape().sources));
+    b.view().space().check_is("b", whole)?;
+    x.view().space().check_is("x", whole)?;
 
-        let solutions = outer.start(options)?;
-        let Outcome { sources, precision, cause } =
-            cg.solve(&mut outer, solutions, options, &mut progress)?;
-        let report = SolveReport::new(sources, precision, start.elapsed());
-        match cause {
-            None => Ok(report),
-            Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
+    // Whatever can be refused is refused before `outer.start` changes `x`.
+    terms.clover.check_regular(terms.a, Sites::All)?;
+    let [x_even, x_odd] = x.view_mut().into_parities(Parity::Even)?;
+    let half = x_even.space();
+    let mut system = DiracSystem::new(terms, b.view(), x_odd, system)?;
+    let mut outer = Outer::new(&mut system, x_even, outer)?;
+
+    let mut history = History::default();
+    let mut stalled = None;
+    if let Some(upkeep) = multigrid
+        && let Some(operator) = fine_operator(terms, single, rounded)?
+    {
+        upkeep.follow(terms, operator, half)?;
+        let mut gcr = RestartedGcr::new(outer.start(options)?);
+        history = upkeep.iterate(terms, operator, &mut gcr, &mut outer, progress)?;
+        if !gcr.has_stalled() {
+            return report(gcr.outcome(), Solver::Multigrid, history, start);
         }
+        stalled = Some(gcr.into_solutions());
+    }
+
+    let mut operators = RoundedSchur { exact: terms, shape: half.shape, rounded, memory: inner };
+    let cg = Cg::new(&mut operators, cg, options.inner_precision)?;
+    let solutions = stalled.map_or_else(|| outer.start(options), Ok)?;
+    report(cg.solve(&mut outer, solutions, options, progress)?, Solver::Cg, history, start)
+}
+
+fn report(
+    outcome: Outcome,
+    solver: Solver,
+    history: History,
+    start: Instant,
+) -> Result<SolveReport> {
+    let History { refreshes, setups } = history;
+    let report = SolveReport::new(outcome.sources, outcome.precision, start.elapsed());
+    let report = SolveReport { solver, refreshes, setups, ..report };
+    match outcome.cause {
+        None => Ok(report),
+        Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
     }
 }
 

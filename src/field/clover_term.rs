@@ -1,9 +1,6 @@
 //! A clover term on the device, in any storage, and what has been learnt about it.
 
-use std::{
-    num::NonZeroU32,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use twisted_clover_kernels::{
     faults::Faults,
@@ -16,12 +13,12 @@ use twisted_clover_kernels::{
     variant::{CloverForm, SiteOp, Storage},
     wilson::{self, clover::CloverArgs, gauge::GaugeArgs},
 };
-use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::elimination::SAFE_RANGE;
 
 use crate::{
     base::{
         error::{Error, Result},
+        geometry::divisor,
         pool::lock,
         precision::representable,
         sites::Sites,
@@ -179,7 +176,7 @@ impl CloverTerm {
         CallerClover {
             records: self.lattice().site_records(window, &convention.site_order, Sites::All),
             normalisation: self.factor,
-            words: Divisor::new(NonZeroU32::new(words as u32).unwrap_or(NonZeroU32::MIN)),
+            words: divisor(words as u32),
             entries: convention.clover_packing.entries(array, convention.basis),
         }
     }
@@ -273,6 +270,10 @@ impl CloverTerm {
 
     pub(crate) fn storage(&self) -> Storage {
         self.field.storage()
+    }
+
+    pub(crate) fn csw(&self) -> Option<f64> {
+        self.csw
     }
 
     pub(crate) fn form(&self) -> CloverForm {

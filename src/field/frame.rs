@@ -58,7 +58,7 @@ impl FrameExchange {
         links: &mut ViewMut<'_, LinkMatrices>,
         form: LinkForm,
     ) -> Result<()> {
-        let Space { lattice, storage, shape } = links.space();
+        let Space { lattice, storage, shape, .. } = links.space();
         let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
         let device = lattice.device();
         let bytes = storage.link_bytes(form);

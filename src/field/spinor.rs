@@ -4,10 +4,7 @@ use std::{fmt, marker::PhantomData};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    layout::{
-        caller::{CallerSpinors, Window},
-        random::RandomArray,
-    },
+    layout::caller::{CallerSpinors, Window},
     transfer::table,
     variant::Storage,
 };
@@ -56,7 +53,7 @@ impl<P: Precision> SpinorField<P> {
     pub fn zeros(lattice: &Lattice, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
         lattice.check_shape(shape)?;
-        let field = Field::zeros(Space { lattice, storage: P::STORAGE, shape })?;
+        let field = Field::zeros(Space::new(lattice, P::STORAGE, shape))?;
         Ok(Self { field, precision: PhantomData })
     }
 
@@ -83,14 +80,7 @@ impl<P: Precision> SpinorField<P> {
     /// source, each in lexicographic order over the whole lattice. So a site's values depend neither
     /// on the device, nor on the ranks, nor on the other sites that the field covers.
     pub fn set_random(&mut self, seed: u64) -> Result<()> {
-        let mut field = self.view_mut();
-        let space = field.space();
-        let lattice = space.lattice;
-        let basis = lattice.convention().basis;
-        let from = RandomArray { placement: *lattice.placement(), seed, roughness: 0.0, basis };
-        let kernel = table::random_spinors(P::STORAGE.hardware());
-        // SAFETY: the field covers the grid.
-        unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, field.tiles()) }
+        self.view_mut().set_random(seed)
     }
 
     /// A field with a caller's values.
@@ -275,7 +265,7 @@ fn import(
     array: RawArray<'_>,
     caller: Storage,
 ) -> Result<()> {
-    let space @ Space { lattice, storage, shape } = field.space();
+    let space @ Space { lattice, storage, shape, .. } = field.space();
     let order = order.unwrap_or(&lattice.convention().site_order);
     let kernel = table::import_spinors(caller, storage.hardware());
     let records = Records::new(lattice, array, records(space), 12)?;
@@ -297,7 +287,7 @@ unsafe fn export(
     array: RawArray<'_>,
     caller: Storage,
 ) -> Result<()> {
-    let space @ Space { lattice, storage, shape } = field.space();
+    let space @ Space { lattice, storage, shape, .. } = field.space();
     let order = order.unwrap_or(&lattice.convention().site_order);
     let kernel = table::export_spinors(storage.hardware(), caller);
     let records = Records::new(lattice, array, records(space), 12)?;

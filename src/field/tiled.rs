@@ -2,15 +2,18 @@
 
 use std::marker::PhantomData;
 
-use twisted_clover_kernels::{layout::tiles::TILE, variant::Storage};
+use twisted_clover_kernels::{
+    layout::{patches::Segment, tiles::TILE},
+    variant::Storage,
+};
 
 use crate::{
     base::{
-        error::{Error, Result},
-        sites::Shape,
+        error::Result,
+        sites::{Shape, Sites},
     },
     device::{backend::Place, buffer::Buffer},
-    field::view::{Space, Spinors, View, ViewMut},
+    field::view::{Content, Space, Spinors, View, ViewMut},
     lattice::handle::Lattice,
 };
 
@@ -20,6 +23,7 @@ pub(crate) struct Field<Record = Spinors> {
     lattice: Lattice,
     storage: Storage,
     shape: Shape,
+    content: Content,
     /// The bytes of one parity of one member.
     half_bytes: usize,
     buffer: Buffer,
@@ -42,7 +46,8 @@ impl<Record> Field<Record> {
         let buffer = unsafe { Buffer::unfilled(Place::Device, lattice.device(), bytes) };
         let buffer = lattice.ranks().agree(buffer)?;
         let lattice = lattice.clone();
-        Ok(Self { lattice, storage, shape, half_bytes, buffer, record: PhantomData })
+        let content = Content::Sites;
+        Ok(Self { lattice, storage, shape, content, half_bytes, buffer, record: PhantomData })
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
@@ -68,32 +73,49 @@ impl<Record> Field<Record> {
     }
 
     fn space(&self) -> Space<'_> {
-        Space { lattice: &self.lattice, storage: self.storage, shape: self.shape }
+        Space { content: self.content, ..Space::new(&self.lattice, self.storage, self.shape) }
     }
 }
 
 impl Field {
-    /// Zero spinors.
-    pub(crate) fn zeros(Space { lattice, storage, shape }: Space<'_>) -> Result<Self> {
-        let sites = lattice.geometry().half_volume();
+    /// Zero spinors, or vectors of a multigrid.
+    pub(crate) fn zeros(space: Space<'_>) -> Result<Self> {
+        let Space { lattice, storage, shape, content } = space;
+        let bytes = storage.spinor_bytes();
         // SAFETY: it is zeroed at once.
-        let mut field =
-            unsafe { Self::unfilled(lattice, storage, shape, sites, storage.spinor_bytes()) }?;
+        let field = unsafe { Self::unfilled(lattice, storage, shape, space.records(), bytes) }?;
+        let mut field = Self { content, ..field };
         lattice.ranks().agree(field.view_mut().set_zero())?;
+        Ok(field)
+    }
+
+    /// Vectors of one segment.
+    pub(crate) fn holding(lattice: &Lattice, sources: &[Segment]) -> Result<Self> {
+        let space = Space::new(lattice, Storage::F32, Sites::Even.batch(sources.len()));
+        let field = Self::zeros(space.of_segments(1))?;
+        let per_source = field.half_bytes / size_of::<Segment>();
+        let mut segments = vec![Segment::default(); per_source * sources.len()];
+        for (room, segment) in segments.chunks_mut(per_source).zip(sources) {
+            room[0] = *segment;
+        }
+        field.buffer.write(&segments)?;
         Ok(field)
     }
 }
 
-/// Spinors of one parity that are kept from one call to the next, for whichever parity it needs.
+/// Fields that are kept from one call to the next. Those of one parity serve as either.
 #[derive(Default)]
 pub(crate) struct Workspace(Option<Field>);
 
 impl Workspace {
-    /// Fields of `space`, in new memory unless the old is in that storage and has as many.
+    /// Fields of `space`, in new memory unless the old has as many of that kind.
     pub(crate) fn reserve(&mut self, space: Space<'_>) -> Result<ViewMut<'_>> {
-        let Space { lattice, storage, shape } = space;
-        shape.sites.parity().ok_or(Error::NeedsOneParity)?;
-        let serves = |old: &Field| old.storage == storage && old.shape.sources >= shape.sources;
+        let Space { lattice, storage, shape, content } = space;
+        let serves = |old: &Field| {
+            (old.storage, old.content) == (storage, content)
+                && old.shape.sites.parities().len() == shape.sites.parities().len()
+                && old.shape.sources >= shape.sources
+        };
         let mut field = match self.0.take().filter(serves) {
             Some(field) => field,
             None => Field::zeros(space)?,

@@ -3,18 +3,22 @@
 use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Kernel,
-    layout::tiles::Tiles,
+    layout::{random::RandomArray, tiles::Tiles},
+    transfer,
     variant::Storage,
     vector::{
+        self,
         algebra::{CombineArgs, MeasureArgs},
-        table,
     },
 };
 
 use crate::{
     base::error::Result,
     device::launch::Call,
-    field::view::{View, ViewMut},
+    field::{
+        transfer::Transfer,
+        view::{View, ViewMut},
+    },
     lattice::reduction::Sums,
 };
 
@@ -26,6 +30,17 @@ impl ViewMut<'_> {
         } else {
             self.set_scaled(1.0, x)
         }
+    }
+
+    /// Seeded noise. On a lattice it is that of [`SpinorField::set_random`](crate::SpinorField::set_random).
+    pub(crate) fn set_random(&mut self, seed: u64) -> Result<()> {
+        let space = self.space();
+        let lattice = space.lattice;
+        let basis = lattice.convention().basis;
+        let from = RandomArray { placement: *lattice.placement(), seed, roughness: 0.0, basis };
+        let kernel = transfer::table::random_spinors(space.storage.hardware());
+        // SAFETY: the field covers the grid.
+        unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, self.tiles()) }
     }
 
     /// `self = alpha x`.
@@ -69,7 +84,7 @@ impl ViewMut<'_> {
         let x = x.unwrap_or(self.view());
         let x_storage = x.space().storage;
         let x = x.tiles_in("x", space.stored_as(x_storage))?;
-        let kernel = table::combine(x_storage.hardware(), space.storage.hardware());
+        let kernel = vector::table::combine(x_storage.hardware(), space.storage.hardware());
         let call = Call::new(kernel, space.grid(), CombineArgs { alpha, x, beta, y, output })?;
         // SAFETY: the views cover the grid, and each thread reads its site before it writes it.
         unsafe { call.run(space.lattice.device()) }
@@ -90,7 +105,7 @@ impl View<'_> {
     /// Leaves `|self|²` of each source in `sums`, without waiting for it.
     pub(crate) fn queue_norms_squared(self, sums: &mut Sums) -> Result<()> {
         let over = self.space().lattice.summing();
-        let call = sums.collect(self.measuring(table::norm, Tiles::NONE, 1.0)?, over)?;
+        let call = sums.collect(self.measuring(vector::table::norm, Tiles::NONE, 1.0)?, over)?;
         // SAFETY: the view covers the grid.
         unsafe { call.run(over.device) }?;
         sums.finish_on_device(over)
@@ -98,14 +113,15 @@ impl View<'_> {
 
     /// `|scale self|²` for each source.
     pub(crate) fn norms_squared(self, scale: f64) -> Result<Vec<f64>> {
-        let call = self.measuring(table::norm, Tiles::NONE, scale)?;
+        let call = self.measuring(vector::table::norm, Tiles::NONE, scale)?;
         // SAFETY: the view covers the grid.
         unsafe { self.space().lattice.reduce(call) }
     }
 
     /// `self† other` for each source.
     pub(crate) fn inner_products(self, other: View<'_>) -> Result<Vec<Complex<f64>>> {
-        let call = self.measuring(table::inner, other.tiles_in("other", self.space())?, 1.0)?;
+        let call =
+            self.measuring(vector::table::inner, other.tiles_in("other", self.space())?, 1.0)?;
         // SAFETY: the views cover the grid.
         let parts = unsafe { self.space().lattice.reduce(call) }?;
         Ok(bytemuck::cast_slice(&parts).to_vec())
@@ -113,7 +129,7 @@ impl View<'_> {
 
     /// The largest real or imaginary part in each source; infinity if one is not finite.
     pub(crate) fn peaks(self) -> Result<Vec<f64>> {
-        let call = self.measuring(table::peak, Tiles::NONE, 1.0)?;
+        let call = self.measuring(vector::table::peak, Tiles::NONE, 1.0)?;
         // SAFETY: the view covers the grid.
         unsafe { self.space().lattice.reduce(call) }
     }

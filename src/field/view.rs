@@ -3,22 +3,36 @@
 
 use std::{marker::PhantomData, ops::Range};
 
-use twisted_clover_kernels::{launch::Grid, layout::tiles::Tiles, variant::Storage};
+use twisted_clover_kernels::{
+    launch::Grid,
+    layout::tiles::{TILE, Tiles},
+    variant::Storage,
+};
 
 use crate::{
     base::{
         error::{Error, Result, require},
+        geometry::grid,
         sites::{Parity, Shape, Sites},
     },
     lattice::handle::Lattice,
 };
 
-/// The kind of a field's records: a spinor.
+/// The kind of a field's records: a spinor, or twelve numbers of a multigrid's vector.
 pub(crate) enum Spinors {}
 /// The same: a link, with the four directions as members.
 pub(crate) enum LinkMatrices {}
 /// The same: the two blocks of a clover term.
 pub(crate) enum CloverBlocks {}
+
+/// What one parity of a field's source holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Content {
+    /// A record for each site of the lattice.
+    Sites,
+    /// This many segments of a multigrid's vector, in `f32`, and zeros up to a whole tile.
+    Segments(u32),
+}
 
 /// Where a field lives, how it is stored, and what it covers.
 #[derive(Clone, Copy)]
@@ -26,9 +40,27 @@ pub(crate) struct Space<'a> {
     pub(crate) lattice: &'a Lattice,
     pub(crate) storage: Storage,
     pub(crate) shape: Shape,
+    pub(crate) content: Content,
 }
 
-impl Space<'_> {
+impl<'a> Space<'a> {
+    pub(crate) fn new(lattice: &'a Lattice, storage: Storage, shape: Shape) -> Self {
+        Self { lattice, storage, shape, content: Content::Sites }
+    }
+
+    /// The same sources and parities, with this many segments each.
+    pub(crate) fn of_segments(self, count: u32) -> Self {
+        Self { storage: Storage::F32, content: Content::Segments(count), ..self }
+    }
+
+    /// The records in one parity of one source.
+    pub(crate) fn records(self) -> u32 {
+        match self.content {
+            Content::Sites => self.lattice.geometry().half_volume(),
+            Content::Segments(count) => count.div_ceil(12) * TILE as u32,
+        }
+    }
+
     pub(crate) fn on(self, sites: impl Into<Sites>) -> Self {
         Self { shape: sites.into().batch(self.shape.sources), ..self }
     }
@@ -52,7 +84,7 @@ impl Space<'_> {
 
     /// A thread for each site of each source.
     pub(crate) fn grid(self) -> Grid {
-        self.lattice.grid(self.shape)
+        grid(self.records(), self.shape)
     }
 
     /// Fails unless this space, that of the caller's `argument`, is the `expected` one.
@@ -65,6 +97,8 @@ impl Space<'_> {
             Err(Error::SourcesMismatch { argument, expected: sources, found: self.shape.sources })
         } else if self.storage != expected.storage {
             Err(Error::Unsupported("this combination of precisions"))
+        } else if self.content != expected.content {
+            Err(Error::Unsupported("mixing the levels of a multigrid"))
         } else {
             Ok(())
         }
@@ -140,6 +174,13 @@ impl<'a, Record> View<'a, Record> {
         })
     }
 
+    /// `count` of its sources: every `step`th, from `first` on.
+    pub(crate) fn every(self, first: usize, step: usize, count: usize) -> Result<Self> {
+        let covered = self.sources(first..first + count.saturating_sub(1) * step + 1)?;
+        let tiles = Tiles { member_stride: step * self.tiles.member_stride, ..covered.tiles };
+        Ok(Self { space: self.space.batch(count), tiles, ..self })
+    }
+
     /// A batch that holds its first source `count` times.
     pub(crate) fn repeated(self, count: usize) -> Self {
         let tiles = Tiles { member_stride: 0, ..self.tiles };
@@ -194,6 +235,10 @@ impl<'a, Record> ViewMut<'a, Record> {
     }
 
     /// This parity, and the other.
+    pub(crate) fn parities(&mut self, parity: Parity) -> Result<[ViewMut<'_, Record>; 2]> {
+        ViewMut(self.0).into_parities(parity)
+    }
+
     pub(crate) fn into_parities(self, parity: Parity) -> Result<[Self; 2]> {
         Ok([Self(self.0.on(parity)?), Self(self.0.on(parity.opposite())?)])
     }
@@ -204,6 +249,16 @@ impl<'a, Record> ViewMut<'a, Record> {
 
     pub(crate) fn into_sources(self, range: Range<usize>) -> Result<Self> {
         Ok(Self(self.0.sources(range)?))
+    }
+
+    pub(crate) fn sources(&mut self, range: Range<usize>) -> Result<ViewMut<'_, Record>> {
+        Ok(ViewMut(self.0.sources(range)?))
+    }
+
+    /// Its first `count` sources, and the others.
+    pub(crate) fn split_sources(&mut self, count: usize) -> Result<[ViewMut<'_, Record>; 2]> {
+        let all = self.0.space.shape.sources;
+        Ok([ViewMut(self.0.sources(0..count)?), ViewMut(self.0.sources(count..all)?)])
     }
 
     /// The same memory as room for fields of the other parity.

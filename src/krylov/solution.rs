@@ -1,10 +1,13 @@
 //! The solutions in `f64`: the latest, the best so far, and whether it is good enough.
 
 use crate::{
-    base::error::Result,
+    base::{
+        error::Result,
+        report::{InnerPrecision, SourceReport, StopCause},
+    },
     field::{
         tiled::Workspace,
-        view::{View, ViewMut},
+        view::{Space, View, ViewMut},
     },
     krylov::{
         options::SolveOptions,
@@ -37,6 +40,11 @@ impl<'a> Outer<'a> {
         Ok(Self { system, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
     }
 
+    /// One source of x.
+    pub(super) fn space(&self) -> Space<'a> {
+        self.residual.space()
+    }
+
     /// The first change to x, which becomes zero unless it is a guess.
     pub(crate) fn start(&mut self, options: &SolveOptions) -> Result<Vec<Solution>> {
         (0..self.x.space().shape.sources)
@@ -45,8 +53,45 @@ impl<'a> Outer<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    /// Not yet started, or stalled in a way that a wider precision or another method may mend.
+    Waiting,
+    Running,
+    Converged,
+    Stopped(StopCause),
+}
+
+/// How the sources of a batch ended.
+pub(crate) struct Outcome {
+    pub(crate) sources: Vec<SourceReport>,
+    /// The widest that was used.
+    pub(crate) precision: InnerPrecision,
+    /// Why the first source that did not converge stopped.
+    pub(crate) cause: Option<StopCause>,
+}
+
+impl Outcome {
+    pub(super) fn new(
+        sources: impl Iterator<Item = (Status, SourceReport)>,
+        precision: InnerPrecision,
+    ) -> Self {
+        let (statuses, sources): (Vec<_>, Vec<_>) = sources.unzip();
+        let cause = statuses.into_iter().find_map(|status| match status {
+            Status::Converged => None,
+            Status::Stopped(cause) => Some(cause),
+            Status::Waiting | Status::Running => Some(StopCause::Stagnation),
+        });
+        Self { sources, precision, cause }
+    }
+}
+
 /// One source's solution.
 pub(crate) struct Solution {
+    pub(super) status: Status,
+    /// Up to the last time that its residual was computed.
+    pub(super) iterations: u64,
+    pub(super) max_iterations: u64,
     /// Its place in the batch.
     pub(super) source: usize,
     pub(super) size: SourceSize,
@@ -70,6 +115,9 @@ impl Solution {
             outer.system.spare(source)?.set_zero()?;
         }
         Ok(Self {
+            status: if size.is_zero { Status::Converged } else { Status::Waiting },
+            iterations: 0,
+            max_iterations: options.max_iterations,
             source,
             size,
             residual: ResidualNorms { asked: f64::NAN, iterated: f64::NAN },
@@ -80,8 +128,9 @@ impl Solution {
         })
     }
 
-    pub(super) fn has_finite_source(&self) -> bool {
-        self.size.norm_squared.is_finite()
+    pub(super) fn report(&self, inner_precision: InnerPrecision) -> SourceReport {
+        let Self { source, iterations, relative_residual: residual, .. } = *self;
+        SourceReport { source, iterations, residual, inner_precision }
     }
 
     /// The squared norm of one of this source's fields, in its scale.
@@ -132,8 +181,37 @@ impl Solution {
         self.relative_residual = (residual.asked / self.size.norm_squared).sqrt();
     }
 
+    /// How the source ends, if the residual just computed ends it.
+    pub(super) fn verdict(&mut self, outer: &mut Outer<'_>) -> Result<Option<Status>> {
+        let ResidualNorms { asked, iterated } = self.residual;
+        Ok(Some(if !self.size.norm_squared.is_finite() {
+            Status::Stopped(StopCause::NotFinite)
+        } else if self.has_converged(outer)? {
+            Status::Converged
+        } else if !(asked + iterated).is_finite() {
+            self.give_up(outer, Status::Stopped(StopCause::NotFinite))?
+        } else if self.iterations >= self.max_iterations {
+            self.give_up(outer, Status::Stopped(StopCause::IterationLimit))?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Ends the source where it stands, unless it has ended.
+    pub(super) fn cancel(&mut self, outer: &mut Outer<'_>) -> Result<()> {
+        if let Status::Waiting | Status::Running = self.status {
+            self.status = self.give_up(outer, Status::Stopped(StopCause::Cancelled))?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the best solution, which may yet turn out to meet the tolerance.
+    pub(super) fn give_up(&mut self, outer: &mut Outer<'_>, status: Status) -> Result<Status> {
+        Ok(if self.complete(outer)? { Status::Converged } else { status })
+    }
+
     /// Whether the solution meets the tolerance. If so, it is complete.
-    pub(super) fn has_converged(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+    fn has_converged(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
         let is_near = self.residual.asked <= self.target;
         let has_converged = is_near && self.complete(outer)?;
         if is_near && !has_converged {
@@ -144,7 +222,7 @@ impl Solution {
     }
 
     /// Completes the best solution, and says whether its true residual meets the tolerance.
-    pub(super) fn complete(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+    fn complete(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
         let mut x = outer.x.source(self.source)?;
         if self.spared.take().is_some() {
             x.set(outer.system.spare(self.source)?.view())?;

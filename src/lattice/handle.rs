@@ -230,6 +230,11 @@ impl Lattice {
         Buffer::at_least(slot, bytes, || self.ranks().agree(Buffer::zeroed(self.device(), bytes)))
     }
 
+    /// `values` on the device, or an error on every rank.
+    pub(crate) fn upload<T: bytemuck::Pod>(&self, values: &[T]) -> Result<Buffer> {
+        self.ranks().agree(Buffer::holding(self.device(), values))
+    }
+
     /// Runs a reducing kernel, and returns its values for each member in turn. The launch contract
     /// applies.
     pub(crate) unsafe fn reduce<Args>(&self, call: Call<Args>) -> Result<Vec<f64>> {

@@ -15,7 +15,7 @@ use crate::{
         backend::Place,
         buffer::Buffer,
         handle::Device,
-        launch::{Blocks, Call},
+        launch::{Call, ThreadBlocks},
     },
 };
 
@@ -112,7 +112,7 @@ impl Sums {
             segments: Divisor::new(segments),
             reduction: self.reduction,
         };
-        let blocks = Blocks { count: self.values * segments.get(), threads: finish::THREADS };
+        let blocks = ThreadBlocks { count: self.values * segments.get(), threads: finish::THREADS };
         // SAFETY: both buffers were sized for these values.
         unsafe {
             blocks.run(over.device, finish::NAME, &args, |args, block| args.run_on_host(block))

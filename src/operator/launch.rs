@@ -26,7 +26,7 @@ pub(super) struct PendingStencil<'a> {
 impl PendingStencil<'_> {
     /// The quickest variant that serves, and how many sources a thread of it takes.
     fn kernel(&self, epilogue: Epilogue) -> (Option<Kernel<StencilArgs>>, usize) {
-        let Space { lattice, storage, shape } = self.space;
+        let Space { lattice, storage, shape, .. } = self.space;
         let form = self.terms.links.form();
         let is_unphased = self.terms.boundary.is_real();
         let pairs = table::stencil_pairs_unphased(storage, form, epilogue)
@@ -44,7 +44,7 @@ impl PendingStencil<'_> {
 
     /// Queues it. An epilogue that reduces leaves its values in `sums`.
     pub(super) fn launch(self, epilogue: Epilogue, sums: Option<&mut Sums>) -> Result<()> {
-        let Space { lattice, storage, shape } = self.space;
+        let Space { lattice, storage, shape, .. } = self.space;
         let (kernel, group) = self.kernel(epilogue);
         let mut grid = self.space.batch(shape.sources.div_ceil(group)).grid();
         let bytes_per_site = storage.spinor_bytes() * shape.sources * shape.sites.parities().len();

@@ -7,6 +7,7 @@
 //!
 //! `between` is scratch on the parity q, with as many sources as the fields.
 
+use num_complex::Complex;
 use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
 
 use crate::{
@@ -42,7 +43,7 @@ impl<'a> Schur<'a> {
     }
 
     /// The stencil that ends on the parity p.
-    fn outer(self) -> Stencil<'a> {
+    pub(crate) fn outer(self) -> Stencil<'a> {
         self.stencil.with_extra_twist(self.extra_twist)
     }
 
@@ -79,6 +80,19 @@ impl<'a> Schur<'a> {
             stencil.hop_inverse(1.0, input, None, between)?;
             self.outer().hop_inverse(self.weight(), between.view(), Some(input), output)
         }
+    }
+
+    /// `z += omega (r - S z)`, in 16 bits.
+    pub(crate) fn relax(
+        self,
+        omega: Complex<f64>,
+        r: View<'_>,
+        z: &mut ViewMut<'_>,
+        memory: &mut SchurMemory,
+    ) -> Result<()> {
+        let mut between = memory.between.reserve(r.space().opposite())?;
+        self.stencil.hop_inverse(1.0, z.view(), None, &mut between)?;
+        self.outer().relax(omega, -self.weight(), [between.view(), r], z, &mut memory.product)
     }
 
     /// The source of `A` for `M x = b`: `output = b_p + kappa H T_q⁻¹ b_q`.

@@ -90,7 +90,7 @@ impl SiteTerm<'_> {
         let storage = self.clover.storage();
         let form = self.clover.form();
         let shape = input.map_or(output.space(), View::space).shape;
-        let space = Space { lattice, storage, shape };
+        let space = Space::new(lattice, storage, shape);
         let from = input.unwrap_or(output.view()).tiles_in("input", space)?;
         let (op, args) = self.prepare(shape, from, output.tiles_in("output", space)?)?;
         let by_chirality =

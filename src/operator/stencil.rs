@@ -1,5 +1,6 @@
 //! The pieces of the Dirac operator in any storage: a hop, fused where it can be with what follows.
 
+use num_complex::Complex;
 use twisted_clover_kernels::{
     layout::{
         halo::Halo,
@@ -12,7 +13,10 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::error::Result,
-    field::view::{View, ViewMut},
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
     lattice::reduction::Sums,
     operator::{
         launch::PendingStencil,
@@ -70,6 +74,11 @@ impl<'a> Stencil<'a> {
         SiteTerm { clover: &self.terms.clover, action, a: self.a, factor }
     }
 
+    /// `output = T x`.
+    pub(crate) fn multiply(self, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        self.site(&Action::Twist, 1.0).apply(Some(x), output)
+    }
+
     /// `output = (factor T)⁻¹ x`.
     pub(crate) fn invert(self, factor: f64, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
         self.site(&Action::Inverse, factor).apply(Some(x), output)
@@ -108,7 +117,7 @@ impl<'a> Stencil<'a> {
     ) -> Result<()> {
         let is_fused = self.terms.clover.form() == CloverForm::Compact;
         if !is_fused {
-            self.site(&Action::Twist, 1.0).apply(Some(x), output)?;
+            self.multiply(x, output)?;
         }
         let mut pending = self.pending(weight, input, Some(x), output)?;
         pending.args.scales = scales.map(Into::into);
@@ -135,6 +144,25 @@ impl<'a> Stencil<'a> {
         self.hop(weight, input, None, output)?;
         self.invert_in_place(1.0, output)?;
         x.map_or(Ok(()), |x| output.axpby(1.0, x, 1.0))
+    }
+
+    /// `output = (1 - omega) output + omega (weight T⁻¹ H input + x)`, in 16 bits.
+    pub(super) fn relax(
+        self,
+        omega: Complex<f64>,
+        weight: f64,
+        [input, x]: [View<'_>; 2],
+        output: &mut ViewMut<'_>,
+        unfused: &mut Workspace,
+    ) -> Result<()> {
+        if self.fuses_inverse()? {
+            let mut pending = self.pending(weight, input, Some(x), output)?;
+            pending.args.omega = Complex::new(omega.re.into(), omega.im.into());
+            return pending.launch(Epilogue::Relax, None);
+        }
+        let mut target = unfused.reserve(output.space())?;
+        self.hop_inverse(weight, input, Some(x), &mut target)?;
+        output.axpby(omega, target.view(), 1.0 - omega)
     }
 
     /// As [`Self::hop_inverse`], with `|output|²` left in `sums` and `extra = T⁻† output`.
@@ -196,6 +224,7 @@ impl<'a> Stencil<'a> {
             sources: space.shape.sources as u32,
             a: self.a.into(),
             scales: [1.0.into(); 2],
+            omega: Complex::default(),
             active: self.active,
             steps: PerSource::NONE,
         };

@@ -27,7 +27,7 @@ impl Terms {
 
     /// The spinors of this shape that the terms act on.
     pub(crate) fn space(&self, shape: Shape) -> Space<'_> {
-        Space { lattice: self.lattice(), storage: self.links.storage(), shape }
+        Space::new(self.lattice(), self.links.storage(), shape)
     }
 
     /// What each of the eight hops is multiplied by: `weight`, and its boundary phase.

@@ -243,7 +243,7 @@ impl Code for OffsetBinary {
 /// The word whose bytes are those of `a` (0 to 3) and `b` (4 to 7) that the digits of `DIGITS` name.
 /// It is one instruction on a GPU, which the compiler does not find from shifts and masks.
 #[inline(always)]
-fn pick_bytes<const DIGITS: u32>(a: u32, b: u32) -> u32 {
+pub fn pick_bytes<const DIGITS: u32>(a: u32, b: u32) -> u32 {
     core::cfg_select! {
         target_arch = "nvptx64" => {
             let word;

@@ -5,6 +5,7 @@
 
 pub(crate) mod memory;
 pub(crate) mod shared;
+pub(crate) mod shared_array;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod thread;
 pub(crate) mod warp;

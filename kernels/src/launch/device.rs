@@ -5,14 +5,22 @@ use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_reduce};
 use super::{Body, Launch, Partial, Thread};
 use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
 
+/// Limits the registers of the kernel that it stands in, to an `Option<u32>` that is constant.
+macro_rules! cap_registers {
+    ($most:expr) => {
+        if $most.is_some() {
+            // SAFETY: a comment. The build moves it to the head of the entry, where Rust cannot write.
+            unsafe {
+                core::arch::asm!("// directive: .maxnreg {}", const if let Some(most) = $most { most } else { 0 })
+            };
+        }
+    };
+}
+pub(super) use cap_registers;
+
 #[inline(always)]
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
-    if B::MAX_REGISTERS.is_some() {
-        // SAFETY: a comment. The build moves it to the head of the entry, where Rust cannot write.
-        unsafe {
-            core::arch::asm!("// directive: .maxnreg {}", const if let Some(most) = B::MAX_REGISTERS { most } else { 0 })
-        };
-    }
+    cap_registers!(B::MAX_REGISTERS);
     let warp = block_idx_x() * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
     let lane = thread_idx_x() % WARP_SIZE;
     if warp >= grid.warps() {

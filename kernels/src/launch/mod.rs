@@ -11,8 +11,12 @@ mod grid;
 #[cfg(not(target_arch = "nvptx64"))]
 pub(crate) mod host;
 pub(crate) mod table;
+pub(crate) mod team;
+
+use core::marker::PhantomData;
 
 pub use grid::{Grid, Thread, Walk};
+use team::TeamBody;
 use twisted_clover_primitives::functor::{BinaryOp, Maximum, Plus};
 
 /// The work of one thread.
@@ -100,6 +104,67 @@ macro_rules! partials {
 
 partials!(Sum Largest);
 
+/// What a table can list: a [`Body`], or a [`TeamBody`] as [`InTeams`].
+pub(crate) trait Entry {
+    type Args: Copy;
+    type Output: Partial;
+
+    const WARPS_PER_BLOCK: Option<u32>;
+
+    #[cfg(target_arch = "nvptx64")]
+    unsafe fn run_on_device(launch: &Launch<Self::Args>);
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn run_on_host(launch: &Launch<Self::Args>, warps: core::ops::Range<u32>);
+}
+
+impl<B: Body> Entry for B {
+    type Args = B::Args;
+    type Output = B::Output;
+
+    const WARPS_PER_BLOCK: Option<u32> = if B::NEEDS_OWN_BLOCK { Some(1) } else { None };
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    unsafe fn run_on_device(launch: &Launch<B::Args>) {
+        // SAFETY: the launch contract.
+        unsafe { device::run::<B>(launch) }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
+        // SAFETY: the launch contract.
+        unsafe { host::run::<B>(launch, warps) }
+    }
+}
+
+/// A kernel whose grid has the warps of its teams, and says nothing else.
+pub(crate) struct InTeams<B>(PhantomData<B>);
+
+impl<B: TeamBody> Entry for InTeams<B> {
+    type Args = B::Args;
+    type Output = ();
+
+    const WARPS_PER_BLOCK: Option<u32> = Some(B::WARPS);
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    unsafe fn run_on_device(launch: &Launch<B::Args>) {
+        device::cap_registers!(B::MAX_REGISTERS);
+        // SAFETY: the launch contract.
+        unsafe { B::run(&launch.args, crate::gpu::thread::block_idx_x()) }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
+        B::outlined(
+            #[inline(always)]
+            // SAFETY: the launch contract.
+            || unsafe { B::run(&launch.args, warps.start / B::WARPS) },
+        );
+    }
+}
+
 /// A compiled variant of a body.
 #[derive(Clone, Copy)]
 pub struct Kernel<Args> {
@@ -109,13 +174,13 @@ pub struct Kernel<Args> {
     pub values: usize,
     /// How they combine.
     pub reduction: Reduction,
-    /// Whether a block must be a single warp.
-    pub needs_own_block: bool,
-    /// Runs a range of the grid's warps on this CPU thread.
+    /// The warps that a block must have, if it matters.
+    pub warps_per_block: Option<u32>,
+    /// Runs the warps of one block on this CPU thread.
     #[cfg(not(target_arch = "nvptx64"))]
     pub run_on_host: unsafe fn(&Launch<Args>, core::ops::Range<u32>),
     #[cfg(target_arch = "nvptx64")]
-    pub(crate) args: core::marker::PhantomData<Args>,
+    pub(crate) args: PhantomData<Args>,
 }
 
 /// Compiles a large piece of a body apart, so that the kernels that share it share its machine code.

@@ -62,22 +62,24 @@ macro_rules! variants {
 /// Defines the PTX entry of a body, and evaluates to its [`Kernel`](super::Kernel).
 macro_rules! kernel {
     ($name:expr, $body:ty) => {{
-        use $crate::launch::{Body, Kernel, Partial};
+        use $crate::launch::{Entry, Kernel, Partial};
 
         #[cfg(target_arch = "nvptx64")]
         #[unsafe(export_name = $name)]
-        unsafe extern "ptx-kernel" fn entry(launch: $crate::launch::Launch<<$body as Body>::Args>) {
+        unsafe extern "ptx-kernel" fn entry(
+            launch: $crate::launch::Launch<<$body as Entry>::Args>,
+        ) {
             // SAFETY: the launch contract.
-            unsafe { $crate::launch::device::run::<$body>(&launch) }
+            unsafe { <$body as Entry>::run_on_device(&launch) }
         }
 
         Kernel {
             name: $name,
-            values: <$body as Body>::Output::VALUES,
-            reduction: <$body as Body>::Output::REDUCTION,
-            needs_own_block: <$body as Body>::NEEDS_OWN_BLOCK,
+            values: <$body as Entry>::Output::VALUES,
+            reduction: <$body as Entry>::Output::REDUCTION,
+            warps_per_block: <$body as Entry>::WARPS_PER_BLOCK,
             #[cfg(not(target_arch = "nvptx64"))]
-            run_on_host: $crate::launch::host::run::<$body>,
+            run_on_host: <$body as Entry>::run_on_host,
             #[cfg(target_arch = "nvptx64")]
             args: core::marker::PhantomData,
         }

@@ -6,6 +6,7 @@ pub mod clover;
 pub mod halo;
 pub mod links;
 pub(crate) mod neighbourhood;
+pub mod patches;
 pub mod per_source;
 pub mod quda;
 pub mod random;

@@ -82,6 +82,12 @@ impl Slot {
         self.tile.wrapping_add(self.lane as usize * length).wrapping_add(start * TILE + at - start)
     }
 
+    /// As [`Self::address`] for a byte that is known to lie in a piece of 16, which takes no branch.
+    #[inline(always)]
+    pub(crate) fn address_in_whole_pieces(self, at: usize) -> *mut u8 {
+        self.tile.wrapping_add(self.lane as usize * 16 + (at & !15) * TILE + at % 16)
+    }
+
     /// The first or second half of a record whose halves are whole pieces.
     #[inline(always)]
     pub(crate) fn half(self, which: u32) -> Self {

@@ -2,4 +2,5 @@
 
 pub mod algebra;
 pub mod cg;
+pub mod gcr;
 pub mod table;

@@ -3,6 +3,7 @@
 use super::{
     algebra::{Combine, CombineArgs, Inner, MeasureArgs, Norm, Peak},
     cg::{Advance, CgArgs, Overlaps, StepLength, Update},
+    gcr::{OverlapArgs, Span, SpanArgs, StepOverlaps},
 };
 use crate::{
     launch::table::table,
@@ -48,5 +49,15 @@ table! {
     /// CG's solution and search direction.
     fn cg_update(storage: Storage) -> CgArgs {
         (F64 | F32 | Fixed16) => <F> Update<F>;
+    }
+
+    /// The inner products of a step of GCR.
+    fn gcr_overlaps() -> OverlapArgs {
+        () => <> StepOverlaps;
+    }
+
+    /// A linear combination of its vectors.
+    fn gcr_span() -> SpanArgs {
+        () => <> Span;
     }
 }

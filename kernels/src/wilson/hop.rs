@@ -46,7 +46,7 @@ pub struct HopArgs {
 
 /// The spin projector of the hop from the neighbour in this direction and sense.
 #[inline(always)]
-pub(super) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -> Projector<R> {
+pub(crate) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -> Projector<R> {
     let sign = R::from_scalar(sign);
     Projector { direction, sign: if sense == Sense::Forward { -sign } else { sign } }
 }

@@ -3,8 +3,8 @@
 use core::marker::PhantomData;
 
 use twisted_clover_site::{
-    Real, Scalar,
-    complex::VectorOps,
+    Complex, Real, Scalar,
+    complex::{self, VectorOps},
     elimination::Lu,
     format::Format,
     spinor::{self, Chirality, Spinor},
@@ -42,6 +42,8 @@ pub struct StencilArgs {
     pub a: Scalar,
     /// A last factor for each chirality, where a stencil has one.
     pub scales: [Scalar; 2],
+    /// The weight of a step of a smoother.
+    pub omega: Complex<Scalar>,
     /// The sources to work on. The others keep their values.
     pub active: ActiveMask,
     /// The step length of each source, where a stencil has one.
@@ -232,6 +234,37 @@ impl<const N: usize> Epilogue<N> for InversePlus {
             }
             for k in 0..N {
                 Tiled::<F>::store(&args.output, threads[k], &sums[k]);
+            }
+        }
+    }
+}
+
+/// `output = (1 - omega) output + omega (x + T⁻¹ hop)`: a step of Richardson's iteration.
+pub(crate) struct Relax;
+
+impl<const N: usize> Epilogue<N> for Relax {
+    type Output = ();
+    const NOTHING: () = ();
+
+    #[inline(always)]
+    unsafe fn finish<F: Format>(
+        args: &StencilArgs,
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
+    ) {
+        let omega = complex::from_scalar(args.omega);
+        let one = F::Real::ONE;
+        // SAFETY: the launch contract. A source that stands in for another is read before either is
+        // written.
+        unsafe {
+            let mut results = args.solve::<F, N>(threads[0], hops);
+            for k in 0..N {
+                let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, threads[k]);
+                let new = results[k].plus_scaled(one, &args.x::<F>(threads[k]));
+                results[k] = old.plus_times(omega, &new.plus_scaled(-one, &old));
+            }
+            for k in 0..N {
+                Tiled::<F>::store(&args.output, threads[k], &results[k]);
             }
         }
     }

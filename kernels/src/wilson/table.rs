@@ -8,7 +8,9 @@ use super::{
         AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
         SiteArgs, Solve, Stored,
     },
-    stencil::{CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, StencilArgs, Twisted},
+    stencil::{
+        CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, Relax, StencilArgs, Twisted,
+    },
 };
 #[cfg(feature = "halo")]
 use super::{
@@ -73,6 +75,7 @@ table! {
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+        (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then>;
     }
 
     /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
@@ -80,18 +83,21 @@ table! {
     fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus | CgForward | CgBackward)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
+        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
     }
 
     /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way.
     fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
+        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 
     /// The same for boundary phases that are all signs.
     fn stencil_pairs_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
+        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
     }
 
     /// [`stencil`] on sites whose neighbours may be on another rank.
@@ -101,6 +107,7 @@ table! {
             => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
+        (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
     }
 
     /// Projects the spinors that other ranks need.

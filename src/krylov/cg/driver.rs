@@ -5,15 +5,15 @@ use std::ops::ControlFlow;
 use crate::{
     base::{
         error::{Error, Result},
-        report::{InnerPrecision, SourceReport, StopCause},
+        report::InnerPrecision,
     },
     krylov::{
         cg::{
             iteration::{CgMemory, Iteration},
-            reliable::{CgSource, Status},
+            reliable::CgSource,
         },
         options::SolveOptions,
-        solution::{Outer, Solution},
+        solution::{Outcome, Outer, Solution, Status},
         system::{InnerOperators, Progress},
     },
 };
@@ -23,15 +23,6 @@ pub(crate) struct Cg<'a> {
     operators: &'a mut dyn InnerOperators,
     memory: &'a mut CgMemory,
     precision: InnerPrecision,
-}
-
-/// How the sources of a batch ended.
-pub(crate) struct Outcome {
-    pub(crate) sources: Vec<SourceReport>,
-    /// The widest that was used.
-    pub(crate) precision: InnerPrecision,
-    /// Why the first source that did not converge stopped.
-    pub(crate) cause: Option<StopCause>,
 }
 
 impl<'a> Cg<'a> {
@@ -47,12 +38,9 @@ impl<'a> Cg<'a> {
 
     /// Allocates for the first precision, from `precision` up, that holds the operator.
     fn reserve(&mut self, precision: InnerPrecision) -> Result<InnerPrecision> {
-        use Error::{InvalidParameter, NotFinite, Singular};
         match (self.iteration(precision).err(), precision.wider()) {
             (None, _) => Ok(precision),
-            (Some(Singular { .. } | NotFinite { .. } | InvalidParameter { .. }), Some(wider)) => {
-                self.reserve(wider)
-            }
+            (Some(error), Some(wider)) if error.is_lack_of_precision() => self.reserve(wider),
             (Some(error), _) => Err(error),
         }
     }
@@ -76,10 +64,11 @@ impl<'a> Cg<'a> {
             let precision = self.precision;
             let mut iteration = self.iteration(precision)?;
             if iterate(outer, &mut iteration, precision, &mut sources, progress)?.is_break() {
-                sources.iter_mut().try_for_each(|source| source.cancel(outer))?;
+                sources.iter_mut().try_for_each(|source| source.solution.cancel(outer))?;
             }
             drop(iteration);
-            let has_stalled = sources.iter().any(|source| source.status == Status::Waiting);
+            let has_stalled =
+                sources.iter().any(|source| source.solution.status == Status::Waiting);
             let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
             self.precision = match self.reserve(wider) {
                 // The caller still gets the best solution, and its residual.
@@ -88,13 +77,8 @@ impl<'a> Cg<'a> {
             };
         }
 
-        let cause = sources.iter().find_map(|source| match source.status {
-            Status::Converged => None,
-            Status::Stopped(cause) => Some(cause),
-            Status::Waiting | Status::Running => Some(StopCause::Stagnation),
-        });
-        let sources = sources.iter().map(CgSource::report).collect();
-        Ok(Outcome { sources, precision: self.precision, cause })
+        let reports = sources.iter().map(|source| (source.solution.status, source.report()));
+        Ok(Outcome::new(reports, self.precision))
     }
 }
 
@@ -107,17 +91,17 @@ fn iterate(
     progress: Progress<'_>,
 ) -> Result<ControlFlow<()>> {
     let mut is_cancelled = false;
-    for source in sources.iter_mut().filter(|source| source.status == Status::Waiting) {
+    for source in sources.iter_mut().filter(|source| source.solution.status == Status::Waiting) {
         source.start(precision, outer, iteration)?;
         is_cancelled |= progress(&source.report()).is_break();
     }
     while !iteration.lattice().ranks().any(is_cancelled)? {
-        if sources.iter().all(|source| source.status != Status::Running) {
+        if sources.iter().all(|source| source.solution.status != Status::Running) {
             return Ok(ControlFlow::Continue(()));
         }
         iteration.run()?;
         for (k, source) in sources.iter_mut().enumerate() {
-            if source.status == Status::Running && iteration.has_paused(k) {
+            if source.solution.status == Status::Running && iteration.has_paused(k) {
                 source.update(outer, iteration)?;
                 is_cancelled |= progress(&source.report()).is_break();
             }

@@ -28,7 +28,7 @@ use crate::{
             watch::{Interval, Watch},
         },
         options::SolveOptions,
-        solution::{Outer, Solution, set_scaled_twice},
+        solution::{Outer, Solution, Status, set_scaled_twice},
         system::ResidualNorms,
     },
 };
@@ -52,23 +52,10 @@ const DRIFT: f64 = 2.0;
 /// `|r|²` below this part of `|c - S x|²` is rounding: S is singular.
 const SINGULAR: f64 = 1e-26;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
-    /// Not yet started, or stalled in a way that a wider inner precision may mend.
-    Waiting,
-    Running,
-    Converged,
-    Stopped(StopCause),
-}
-
 /// One source on its way.
 pub(super) struct CgSource {
-    pub(super) status: Status,
-    solution: Solution,
-    max_iterations: u64,
+    pub(super) solution: Solution,
     precision: InnerPrecision,
-    /// Up to the last update.
-    iterations: u64,
     /// `1 / |r|` at the last update. The inner fields are the scaled `f64` ones times this, so that
     /// no size of source overflows an `f32`.
     normalisation: f64,
@@ -81,11 +68,8 @@ pub(super) struct CgSource {
 impl CgSource {
     pub(super) fn new(solution: Solution, options: &SolveOptions) -> Self {
         Self {
-            status: if solution.size.is_zero { Status::Converged } else { Status::Waiting },
             solution,
-            max_iterations: options.max_iterations,
             precision: options.inner_precision,
-            iterations: 0,
             normalisation: 1.0,
             is_restart: true,
             low_modes: LowModes::default(),
@@ -94,12 +78,7 @@ impl CgSource {
     }
 
     pub(super) fn report(&self) -> SourceReport {
-        SourceReport {
-            source: self.solution.source,
-            iterations: self.iterations,
-            residual: self.solution.relative_residual,
-            inner_precision: self.precision,
-        }
+        self.solution.report(self.precision)
     }
 
     /// Begins iterating from the solution so far.
@@ -128,8 +107,8 @@ impl CgSource {
     ) -> Result<()> {
         let source = self.solution.source;
         let state = *inner.state(source);
-        let was_long = state.iterations - self.iterations >= LONGEST_INTERVAL;
-        self.iterations = state.iterations;
+        let was_long = state.iterations - self.solution.iterations >= LONGEST_INTERVAL;
+        self.solution.iterations = state.iterations;
         let correction = inner.vectors(source)?.correction;
         let residual = self.solution.try_out(outer, correction.view(), self.normalisation)?;
         let is_rounded = self.precision != InnerPrecision::F64;
@@ -162,32 +141,11 @@ impl CgSource {
         keep_direction: bool,
     ) -> Result<()> {
         inner.state(self.solution.source).is_running = 0;
-        let ResidualNorms { asked, iterated } = self.solution.residual;
-        self.status = if !self.solution.has_finite_source() {
-            Status::Stopped(StopCause::NotFinite)
-        } else if self.solution.has_converged(outer)? {
-            Status::Converged
-        } else if !(asked + iterated).is_finite() {
-            self.give_up(outer, Status::Stopped(StopCause::NotFinite))?
-        } else if self.iterations >= self.max_iterations {
-            self.give_up(outer, Status::Stopped(StopCause::IterationLimit))?
-        } else {
-            self.resume(outer, inner, keep_direction)?
+        self.solution.status = match self.solution.verdict(outer)? {
+            Some(ending) => ending,
+            None => self.resume(outer, inner, keep_direction)?,
         };
         Ok(())
-    }
-
-    /// Ends the source at its last update, unless it has ended.
-    pub(super) fn cancel(&mut self, outer: &mut Outer<'_>) -> Result<()> {
-        if let Status::Waiting | Status::Running = self.status {
-            self.status = self.give_up(outer, Status::Stopped(StopCause::Cancelled))?;
-        }
-        Ok(())
-    }
-
-    /// Leaves the best solution, which may yet turn out to meet the tolerance.
-    fn give_up(&mut self, outer: &mut Outer<'_>, status: Status) -> Result<Status> {
-        Ok(if self.solution.complete(outer)? { Status::Converged } else { status })
     }
 
     /// Recomputes r, and turns p to go with it.
@@ -203,9 +161,9 @@ impl CgSource {
         let is_singular =
             !normalisation.is_normal() || r_squared < SINGULAR * self.solution.residual.iterated;
         if is_singular || (self.watch.has_stalled() && self.watch.is_at_rounding) {
-            return self.give_up(outer, Status::Stopped(StopCause::Stagnation));
+            return self.solution.give_up(outer, Status::Stopped(StopCause::Stagnation));
         } else if self.watch.has_stalled() {
-            return self.give_up(outer, Status::Waiting);
+            return self.solution.give_up(outer, Status::Waiting);
         }
         let last = *inner.state(self.solution.source);
         let CgVectors { mut correction, residual: mut r, direction: mut p, modes } =
@@ -265,8 +223,11 @@ impl CgSource {
             wanted_decrease: self.normalisation.powi(2) * iterated * (1.0 - wanted_ratio),
             alpha: 0.0,
             beta: 0.0,
-            iterations: self.iterations,
-            iteration_limit: self.max_iterations.min(self.iterations + longest_interval),
+            iterations: self.solution.iterations,
+            iteration_limit: self
+                .solution
+                .max_iterations
+                .min(self.solution.iterations + longest_interval),
             is_running: 1,
             takes_step: 0,
         }

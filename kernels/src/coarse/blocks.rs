@@ -1,0 +1,121 @@
+//! A lattice cut into blocks, and the order in which a block holds its spinors.
+
+use core::num::NonZeroU32;
+
+use twisted_clover_primitives::magic::Divisor;
+
+use crate::layout::patches::SEGMENT;
+
+/// The numbers of one chirality of a spinor.
+pub(super) const CHIRAL: u32 = 6;
+
+/// A box of sites cut into boxes, whose edges lie at `⌊i L / n⌋`.
+///
+/// The numbers of one block, parity and chirality form an *aggregate*. Its sites are in
+/// lexicographic order within the largest block, so a smaller one has gaps.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Blocks {
+    lengths: [Divisor; 4],
+    counts: [Divisor; 4],
+    /// The extents of the largest block, with that in x halved.
+    slots: [u32; 4],
+}
+
+/// Where a site lies among [`Blocks`].
+#[derive(Clone, Copy, Debug)]
+pub struct BlockSite {
+    /// The coordinates of its block.
+    pub block: [u32; 4],
+    /// Its place among the sites of its parity there.
+    pub slot: u32,
+}
+
+impl Blocks {
+    /// `counts` blocks in each direction, unless one would be empty or an extent is over 2¹⁶.
+    pub fn new(lengths: [u32; 4], counts: [u32; 4]) -> Option<Self> {
+        let one = Divisor::constant::<1>();
+        let mut blocks = Self { lengths: [one; 4], counts: [one; 4], slots: [0; 4] };
+        for d in 0..4 {
+            if !(counts[d]..1 << 16).contains(&lengths[d]) {
+                return None;
+            }
+            blocks.lengths[d] = Divisor::new(NonZeroU32::new(lengths[d])?);
+            blocks.counts[d] = Divisor::new(NonZeroU32::new(counts[d])?);
+            blocks.slots[d] = lengths[d].div_ceil(counts[d]);
+        }
+        blocks.slots[0] = blocks.slots[0].div_ceil(2);
+        Some(blocks)
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> u32 {
+        self.counts.iter().map(|count| count.get()).product()
+    }
+
+    /// The places for sites of one parity in a block.
+    #[inline(always)]
+    pub fn slots(&self) -> u32 {
+        self.slots[0] * self.slots[1] * self.slots[2] * self.slots[3]
+    }
+
+    /// The segments of an aggregate of spinors.
+    #[inline(always)]
+    pub fn spinor_segments(&self) -> u32 {
+        (self.slots() * CHIRAL).div_ceil(SEGMENT as u32)
+    }
+
+    /// The first coordinate of block `i`.
+    #[inline(always)]
+    pub(super) fn edge(&self, direction: usize, i: u32) -> u32 {
+        self.counts[direction].quotient(i * self.lengths[direction].get())
+    }
+
+    /// The block and the slot of a site.
+    #[inline(always)]
+    pub fn locate(&self, coordinates: [u32; 4]) -> BlockSite {
+        let mut site = BlockSite { block: [0; 4], slot: 0 };
+        for d in (0..4).rev() {
+            site.block[d] =
+                self.lengths[d].quotient((coordinates[d] + 1) * self.counts[d].get() - 1);
+            let within = coordinates[d] - self.edge(d, site.block[d]);
+            site.slot = site.slot * self.slots[d] + if d == 0 { within / 2 } else { within };
+        }
+        site
+    }
+
+    /// The lexicographic index of a block.
+    #[inline(always)]
+    pub fn index(&self, block: [u32; 4]) -> u32 {
+        self.index_without(block, 4)
+    }
+
+    /// The same among the blocks of its slice normal to `direction`.
+    #[inline(always)]
+    pub(super) fn index_without(&self, block: [u32; 4], direction: usize) -> u32 {
+        let mut index = 0;
+        for d in (0..4).rev() {
+            if d != direction {
+                index = index * self.counts[d].get() + block[d];
+            }
+        }
+        index
+    }
+
+    /// The block with this lexicographic index.
+    #[inline(always)]
+    pub(super) fn block(&self, mut index: u32) -> [u32; 4] {
+        let mut block = [0; 4];
+        for d in 0..4 {
+            (index, block[d]) = self.counts[d].div_rem(index);
+        }
+        block
+    }
+}
+
+/// The first patch of an aggregate in a basis, where each has `segments` patches. A row of the
+/// basis is the complex conjugate of a vector, so that the basis is `P†`.
+#[inline(always)]
+pub fn first_basis_patch(segments: u32, block: u32, parity: u32, chirality: u32) -> u32 {
+    ((block * 2 + parity) * 2 + chirality) * segments
+}

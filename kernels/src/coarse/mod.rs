@@ -1,0 +1,11 @@
+//! The multigrid. Every matrix in it, between levels or on one, is a sparse matrix of
+//! [patches](crate::layout::patches): one kernel applies them all, and one multiplies them.
+
+pub mod apply;
+pub mod blocks;
+pub mod elimination;
+pub mod galerkin;
+mod panel;
+pub mod products;
+pub mod reorder;
+pub mod table;

@@ -1,0 +1,163 @@
+//! Patches in shared memory, and their product in the registers of a warp.
+
+use twisted_clover_site::{
+    Complex,
+    complex::{Vector, VectorOps, conj, zeros},
+};
+
+use crate::{
+    gpu::shared_array::SharedArray,
+    layout::patches::{SEGMENT, Segment},
+};
+
+/// The rows of a panel lie this far apart. Being even keeps pairs aligned, and being over
+/// [`SEGMENT`] spreads a column over the banks.
+const PITCH: u32 = SEGMENT as u32 + 2;
+
+/// A patch in shared memory. Rows are below [`SEGMENT`]; two spare columns follow the patch's own.
+pub(super) struct Panel(SharedArray<{ SEGMENT * PITCH as usize }>);
+
+/// A line of a panel: the row or the column that a lane reads or writes.
+#[derive(Clone, Copy)]
+pub(super) struct Line {
+    start: u32,
+    stride: u32,
+}
+
+impl Line {
+    #[inline(always)]
+    pub(super) fn row(row: u32) -> Self {
+        Self { start: row * PITCH, stride: 1 }
+    }
+
+    #[inline(always)]
+    pub(super) fn column(column: u32) -> Self {
+        Self { start: column, stride: PITCH }
+    }
+}
+
+impl Panel {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self(SharedArray::new())
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn get(&self, row: u32, column: u32) -> Complex<f32> {
+        // SAFETY: the row and column are within the panel.
+        unsafe { self.0.get(row * PITCH + column) }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn set(&mut self, row: u32, column: u32, value: Complex<f32>) {
+        // SAFETY: the row and column are within the panel.
+        unsafe { self.0.set(row * PITCH + column, value) }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn row(&self, row: u32) -> Segment {
+        let mut values = zeros();
+        for pair in 0..SEGMENT / 2 {
+            // SAFETY: the row is within the panel.
+            [values[2 * pair], values[2 * pair + 1]] =
+                unsafe { self.0.pair(row * PITCH + 2 * pair as u32) };
+        }
+        values
+    }
+
+    /// Writes the first `N` entries of a line.
+    #[inline(always)]
+    pub(super) unsafe fn set_line<const N: usize>(&mut self, line: Line, values: &Vector<f32, N>) {
+        for k in 0..N {
+            // SAFETY: the line is within the panel.
+            unsafe { self.0.set(line.start + k as u32 * line.stride, values[k]) };
+        }
+    }
+}
+
+/// The complex conjugates.
+#[inline(always)]
+pub(super) fn conjugated<const N: usize>(values: &Vector<f32, N>) -> Vector<f32, N> {
+    let mut out = *values;
+    for k in 0..N {
+        out[k] = conj(out[k]);
+    }
+    out
+}
+
+/// A row of the identity.
+#[inline(always)]
+pub(super) fn unit_row(row: u32) -> Segment {
+    let mut values = zeros();
+    for column in 0..SEGMENT {
+        values[column].re = if column as u32 == row { 1.0 } else { 0.0 };
+    }
+    values
+}
+
+/// One lane's 4 x 8 entries of a patch. They come in pairs that alternate with those of the other
+/// lanes, so that a warp reads each pair of a panel's row without a conflict of banks.
+#[derive(Clone, Copy)]
+pub(super) struct Accumulator([Vector<f32, 8>; 4]);
+
+impl Accumulator {
+    pub(super) const ZERO: Self = Self([zeros(); 4]);
+
+    #[inline(always)]
+    fn row(lane: u32, i: usize) -> u32 {
+        lane / 4 * 2 + (i / 2 * 16 + i % 2) as u32
+    }
+
+    #[inline(always)]
+    fn column(lane: u32, j: usize) -> u32 {
+        lane % 4 * 2 + (j / 2 * 8 + j % 2) as u32
+    }
+
+    /// Adds `left[k][row] right[k][column]` to each entry.
+    #[inline(always)]
+    pub(super) unsafe fn add_outer_product(
+        &mut self,
+        lane: u32,
+        left: &Panel,
+        right: &Panel,
+        k: u32,
+    ) {
+        let mut rows: Vector<f32, 4> = zeros();
+        let mut columns: Vector<f32, 8> = zeros();
+        // SAFETY: `k` is a row of both panels, and the pairs lie within it.
+        unsafe {
+            for pair in 0..2 {
+                let at = k * PITCH + Self::row(lane, 2 * pair);
+                [rows[2 * pair], rows[2 * pair + 1]] = left.0.pair(at);
+            }
+            for pair in 0..4 {
+                let at = k * PITCH + Self::column(lane, 2 * pair);
+                [columns[2 * pair], columns[2 * pair + 1]] = right.0.pair(at);
+            }
+        }
+        for i in 0..4 {
+            self.0[i] = self.0[i].plus_times(rows[i], &columns);
+        }
+    }
+
+    /// Adds `left[column][row]` to each entry: the product with the identity on the right.
+    #[inline(always)]
+    pub(super) unsafe fn add_transposed(&mut self, lane: u32, left: &Panel) {
+        for i in 0..4 {
+            for j in 0..8 {
+                // SAFETY: both are within the panel.
+                self.0[i][j] += unsafe { left.get(Self::column(lane, j), Self::row(lane, i)) };
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn write(&self, lane: u32, panel: &mut Panel) {
+        for i in 0..4 {
+            for j in 0..8 {
+                // SAFETY: both are within the panel.
+                unsafe { panel.set(Self::row(lane, i), Self::column(lane, j), self.0[i][j]) };
+            }
+        }
+    }
+}

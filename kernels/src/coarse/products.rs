@@ -1,0 +1,176 @@
+//! Sums of products of patches, from a list: nearly all the arithmetic of a set-up.
+
+use bytemuck::{Pod, Zeroable};
+use twisted_clover_site::{Complex, complex::VectorOps};
+
+use super::panel::{Accumulator, Line, Panel, conjugated, unit_row};
+use crate::{
+    launch::team::{Private, TeamBody, rolled},
+    layout::patches::{PatchArray, SEGMENT, Segment},
+};
+
+/// A patch of an array, its adjoint, or the identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Factor(u32);
+
+impl Factor {
+    const ADJOINT: u32 = 1 << 31;
+
+    /// The unit matrix.
+    pub const IDENTITY: Self = Self(Self::ADJOINT - 1);
+
+    /// The patch with this number.
+    pub const fn patch(patch: u32) -> Self {
+        Self(patch)
+    }
+
+    /// The adjoint of the patch with this number.
+    pub const fn adjoint(patch: u32) -> Self {
+        Self(patch | Self::ADJOINT)
+    }
+
+    /// How many patches an array must have for it.
+    pub fn reach(self) -> u32 {
+        if self == Self::IDENTITY { 0 } else { (self.0 & !Self::ADJOINT) + 1 }
+    }
+
+    #[inline(always)]
+    fn is_adjoint(self) -> bool {
+        self.0 & Self::ADJOINT != 0
+    }
+
+    /// A row of the patch as it is stored, conjugated for an adjoint: then it is a column.
+    #[inline(always)]
+    unsafe fn line(self, array: &PatchArray, lane: u32) -> Segment {
+        if self == Self::IDENTITY {
+            return unit_row(lane);
+        }
+        // SAFETY: the launch contract.
+        let row = unsafe { array.row(self.0 & !Self::ADJOINT, lane) };
+        if self.is_adjoint() { conjugated(&row) } else { row }
+    }
+}
+
+/// `weight left right`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Term {
+    /// From the left array.
+    pub left: Factor,
+    /// From the right array.
+    pub right: Factor,
+    /// Usually a sign.
+    pub weight: f32,
+}
+
+/// The terms that make up one patch of the output.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Assignment {
+    /// The patch.
+    pub output: u32,
+    /// Its first term.
+    pub first: u32,
+    /// One past its last.
+    pub end: u32,
+}
+
+/// For each assignment, `output = scale Σ terms`, or `output += scale Σ terms`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ProductArgs {
+    /// One for each team. If null, each team copies the left patch of its own number.
+    pub assignments: *const Assignment,
+    /// What they refer to.
+    pub terms: *const Term,
+    /// The left factors.
+    pub left: PatchArray,
+    /// The right factors.
+    pub right: PatchArray,
+    /// It may be one of those, if no assignment reads the patch of another.
+    pub output: PatchArray,
+    /// See above.
+    pub scale: Complex<f32>,
+    /// Whether the sum is added to the output.
+    pub adds: bool,
+}
+
+/// A warp for each assignment.
+pub(crate) struct Products;
+
+impl TeamBody for Products {
+    type Args = ProductArgs;
+
+    const WARPS: u32 = 1;
+
+    #[inline(always)]
+    unsafe fn run(args: &ProductArgs, team: u32) {
+        // The left factor is held transposed, so that a step of the product reads a row of each.
+        let mut left = Panel::new();
+        let mut right = Panel::new();
+        let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
+        let is_copy = args.assignments.is_null();
+        // SAFETY: the launch contract; lanes and steps are rows of the panels.
+        unsafe {
+            let Assignment { output, first, end } = if is_copy {
+                Assignment { output: team, first: 0, end: 1 }
+            } else {
+                *args.assignments.add(team as usize)
+            };
+            for term in first..end {
+                let term = if is_copy {
+                    Term { left: Factor::patch(team), right: Factor::IDENTITY, weight: 1.0 }
+                } else {
+                    *args.terms.add(term as usize)
+                };
+                let is_product = term.right != Factor::IDENTITY;
+                Self::warp_phase(
+                    #[inline(always)]
+                    |lane| {
+                        let (row, column) = (Line::row(lane), Line::column(lane));
+                        let values = term.left.line(&args.left, lane).scaled(term.weight);
+                        left.set_line(if term.left.is_adjoint() { row } else { column }, &values);
+                        if is_product {
+                            let values = term.right.line(&args.right, lane);
+                            right.set_line(
+                                if term.right.is_adjoint() { column } else { row },
+                                &values,
+                            );
+                        }
+                    },
+                );
+                Self::warp_phase(
+                    #[inline(always)]
+                    |lane| {
+                        let mut sum = *sums.of(lane);
+                        if is_product {
+                            for step in 0..rolled(SEGMENT as u32 / 4) {
+                                for k in 0..4 {
+                                    sum.add_outer_product(lane, &left, &right, 4 * step + k);
+                                }
+                            }
+                        } else {
+                            sum.add_transposed(lane, &left);
+                        }
+                        *sums.of(lane) = sum;
+                    },
+                );
+            }
+            Self::warp_phase(
+                #[inline(always)]
+                |lane| sums.of(lane).write(lane, &mut left),
+            );
+            Self::warp_phase(
+                #[inline(always)]
+                |lane| {
+                    let mut row = left.row(lane).times(args.scale);
+                    if args.adds {
+                        row = row.plus_scaled(1.0, &args.output.row(output, lane));
+                    }
+                    args.output.set_row(output, lane, &row);
+                },
+            );
+        }
+    }
+}

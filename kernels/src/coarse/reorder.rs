@@ -1,0 +1,119 @@
+//! Spinors to and from the order of blocks, and vectors into the rows of a basis.
+
+use twisted_clover_primitives::magic::Divisor;
+use twisted_clover_site::{complex::zeros, spinor};
+
+use super::{
+    blocks::{Blocks, CHIRAL},
+    panel::conjugated,
+};
+use crate::{
+    geometry::Geometry,
+    launch::{Body, Thread},
+    layout::{
+        Load, Store,
+        patches::{Int16, PatchArray, Row, SEGMENT, Segments},
+        tiles::{Tiled, Tiles},
+    },
+    variant::Fixed16,
+};
+
+/// Spinors of one parity in two orders.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ReorderArgs {
+    /// The lattice.
+    pub geometry: Geometry,
+    /// Its blocks.
+    pub blocks: Blocks,
+    /// In 16 bits.
+    pub spinors: Tiles,
+    /// Ordered `[block][chirality][slot][spin][colour]`, in a single run.
+    pub segments: Segments,
+}
+
+impl ReorderArgs {
+    /// The first segment of this site's aggregate of each chirality, and its first number there.
+    #[inline(always)]
+    fn place(&self, thread: Thread) -> ([u32; 2], u32) {
+        let site = self.blocks.locate(self.geometry.site(thread.index, thread.parity).coordinates);
+        let segments = self.blocks.spinor_segments();
+        let first = 2 * self.blocks.index(site.block) * segments;
+        ([first, first + segments], site.slot * CHIRAL)
+    }
+}
+
+pub(crate) struct ToBlocks;
+
+impl Body for ToBlocks {
+    type Args = ReorderArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &ReorderArgs, thread: Thread) {
+        let (aggregates, entry) = args.place(thread);
+        // SAFETY: the launch contract.
+        unsafe {
+            let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
+            for side in 0..2 {
+                args.segments.store(thread.member, aggregates[side], entry, &halves[side]);
+            }
+        }
+    }
+}
+
+pub(crate) struct FromBlocks;
+
+impl Body for FromBlocks {
+    type Args = ReorderArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &ReorderArgs, thread: Thread) {
+        let (aggregates, entry) = args.place(thread);
+        let mut halves = [zeros(); 2];
+        // SAFETY: the launch contract.
+        unsafe {
+            for side in 0..2 {
+                halves[side] = args.segments.load(thread.member, aggregates[side], entry);
+            }
+            Tiled::<Fixed16>::store(&args.spinors, thread, &spinor::join(halves));
+        }
+    }
+}
+
+/// Some vectors of one parity, and where a basis takes them.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RowArgs {
+    /// The vectors.
+    pub vectors: Segments,
+    /// How many there are.
+    pub sources: Divisor,
+    /// The row of the first.
+    pub first_row: u32,
+    /// For each of their segments, its patch.
+    pub patches: *const u32,
+    /// In 16 bits.
+    pub basis: PatchArray,
+}
+
+/// A thread for each segment of each vector, with the vectors of a segment side by side.
+pub(crate) struct ToRows;
+
+impl Body for ToRows {
+    type Args = RowArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &RowArgs, thread: Thread) {
+        let (segment, source) = args.sources.div_rem(thread.index);
+        // SAFETY: the launch contract.
+        unsafe {
+            let patch = *args.patches.add(segment as usize);
+            let row =
+                Int16::rounded(&conjugated(&args.vectors.load::<SEGMENT>(source, segment, 0)));
+            args.basis.slot::<Int16>(patch, args.first_row + source).store(&row);
+        }
+    }
+}

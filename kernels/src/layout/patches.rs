@@ -1,0 +1,249 @@
+//! The vectors and matrices of a multigrid, cut into *segments* of 32 numbers and *patches* of
+//! 32 x 32. A patch is a tile whose records are its rows, so a warp reads one with a row to a lane.
+
+use bytemuck::{Pod, Zeroable};
+use twisted_clover_primitives::lanes::WARP_SIZE;
+use twisted_clover_site::{
+    Complex, Real,
+    complex::{Vector, VectorOps, zeros},
+    format::{Format, Packed, SMALLEST_SCALED, pick_bytes},
+};
+
+use super::tiles::{Slot, Tiles};
+use crate::{
+    gpu::memory::{Access, load_part, store_part},
+    variant::{Fixed16, PatchFormat},
+};
+
+/// The numbers in a segment, and the rows and columns of a patch.
+pub const SEGMENT: usize = WARP_SIZE as usize;
+
+/// The bytes of a segment, which is always in `f32`.
+pub const SEGMENT_BYTES: usize = size_of::<Segment>();
+
+/// A segment, or a row of a patch.
+pub type Segment = Vector<f32, SEGMENT>;
+
+/// A stored row of a patch.
+pub(crate) trait Row: Pod {
+    /// An entry, over [`Self::factor`].
+    fn unscaled(&self, column: usize) -> Complex<f32>;
+    fn factor(&self) -> f32;
+    fn rounded(values: &Segment) -> Self;
+
+    #[inline(always)]
+    fn values(&self) -> Segment {
+        let mut values = zeros();
+        for column in 0..SEGMENT {
+            values[column] = self.unscaled(column);
+        }
+        values.scaled(self.factor())
+    }
+}
+
+pub(crate) type Float32 = Packed<f32, SEGMENT>;
+pub(crate) type Int16 = Packed<Fixed16, SEGMENT>;
+
+impl<F: Format<Real = f32>> Row for Packed<F, SEGMENT> {
+    #[inline(always)]
+    fn unscaled(&self, column: usize) -> Complex<f32> {
+        F::decode_all(&[self.pairs[column]])[0]
+    }
+
+    #[inline(always)]
+    fn factor(&self) -> f32 {
+        F::factor(self.scale)
+    }
+
+    #[inline(always)]
+    fn rounded(values: &Segment) -> Self {
+        Self::pack(values)
+    }
+}
+
+/// Bytes in offset binary under one scale. Like 16-bit codes they convert through the float 2²³.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Int8 {
+    words: [u32; SEGMENT / 2],
+    scale: f32,
+}
+
+impl Int8 {
+    const TWO_TO_23: u32 = 0x4B00_0000;
+    /// The float whose low byte is the code of zero.
+    const BIAS: f32 = f32::from_bits(Self::TWO_TO_23 | 0x80);
+    const FULL_SCALE: f32 = 127.0;
+}
+
+impl Row for Int8 {
+    #[inline(always)]
+    fn unscaled(&self, column: usize) -> Complex<f32> {
+        let (word, high) = (self.words[column / 2], Self::TWO_TO_23);
+        let [re, im] = if column.is_multiple_of(2) {
+            [pick_bytes::<0x7650>(word, high), pick_bytes::<0x7651>(word, high)]
+        } else {
+            [pick_bytes::<0x7652>(word, high), pick_bytes::<0x7653>(word, high)]
+        };
+        Complex::new(f32::from_bits(re) - Self::BIAS, f32::from_bits(im) - Self::BIAS)
+    }
+
+    #[inline(always)]
+    fn factor(&self) -> f32 {
+        self.scale
+    }
+
+    #[inline(always)]
+    fn rounded(values: &Segment) -> Self {
+        let largest = values.largest();
+        let gain = Self::FULL_SCALE / largest.larger(SMALLEST_SCALED);
+        let mut words = [0; SEGMENT / 2];
+        for column in 0..SEGMENT {
+            let re = Real::mul_add(values[column].re, gain, Self::BIAS).to_bits() & 0xFF;
+            let im = Real::mul_add(values[column].im, gain, Self::BIAS).to_bits() & 0xFF;
+            words[column / 2] |= (re | im << 8) << (16 * (column % 2));
+        }
+        Self { words, scale: largest * Self::FULL_SCALE.recip() }
+    }
+}
+
+/// Patches, one after another.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PatchArray {
+    /// The first.
+    pub base: *mut u8,
+    /// How their rows are stored.
+    pub format: PatchFormat,
+}
+
+impl PatchArray {
+    /// No patches, for an argument that a kernel does not use.
+    pub const NONE: Self = Self { base: core::ptr::null_mut(), format: PatchFormat::Float32 };
+
+    /// A row, in an array that is known to be of this format.
+    #[inline(always)]
+    pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {
+        let base = self.base.wrapping_add(patch as usize * (SEGMENT * size_of::<R>()));
+        Tiles { base, ..Tiles::NONE }.slot(size_of::<R>(), 0, 0, row)
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn row(&self, patch: u32, row: u32) -> Segment {
+        macro_rules! load {
+            ($row:ty) => {
+                // SAFETY: the launch contract.
+                unsafe { self.slot::<$row>(patch, row).load::<$row>(Access::Coherent) }.values()
+            };
+        }
+        match self.format {
+            PatchFormat::Float32 => load!(Float32),
+            PatchFormat::Int16 => load!(Int16),
+            PatchFormat::Int8 => load!(Int8),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn set_row(&self, patch: u32, row: u32, values: &Segment) {
+        macro_rules! store {
+            ($row:ty) => {
+                // SAFETY: the launch contract.
+                unsafe { self.slot::<$row>(patch, row).store(&<$row>::rounded(values)) }
+            };
+        }
+        match self.format {
+            PatchFormat::Float32 => store!(Float32),
+            PatchFormat::Int16 => store!(Int16),
+            PatchFormat::Int8 => store!(Int8),
+        }
+    }
+}
+
+/// Segments at regular distances, for each source of a batch.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SegmentRun {
+    /// The first segment of the first source.
+    pub base: *mut u8,
+    /// Bytes from one source to the next.
+    pub source_stride: usize,
+    /// Bytes from one segment to the next.
+    pub segment_stride: usize,
+}
+
+/// A vector for each source, in two runs: its even and its odd sites, or its own and those of
+/// other ranks.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Segments {
+    /// The runs.
+    pub runs: [SegmentRun; 2],
+    /// The segments in the first.
+    pub first_length: u32,
+}
+
+impl Segments {
+    /// No vectors, for an argument that a kernel does not use.
+    pub const NONE: Self = Self::of(Tiles::NONE, 0);
+
+    /// A field with `per_parity` segments in each of its parities.
+    pub const fn of(field: Tiles, per_parity: u32) -> Self {
+        let Tiles { base, parity_stride, member_stride } = field;
+        let even = SegmentRun { base, source_stride: member_stride, segment_stride: SEGMENT_BYTES };
+        let odd = SegmentRun { base: base.wrapping_add(parity_stride), ..even };
+        Self { runs: [even, odd], first_length: per_parity }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_none(&self) -> bool {
+        self.runs[0].base.is_null()
+    }
+
+    #[inline(always)]
+    fn address(&self, source: u32, segment: u32, entry: u32) -> *mut u8 {
+        let [first, second] = self.runs;
+        let (run, segment) = match segment.checked_sub(self.first_length) {
+            None => (first, segment),
+            Some(later) => (second, later),
+        };
+        let start = source as usize * run.source_stride + segment as usize * run.segment_stride;
+        run.base.wrapping_add(start + entry as usize * size_of::<Complex<f32>>())
+    }
+
+    /// `N` numbers from `entry` on, where `N` is 1, or even like `entry`.
+    #[inline(always)]
+    pub(crate) unsafe fn load<const N: usize>(
+        &self,
+        source: u32,
+        segment: u32,
+        entry: u32,
+    ) -> Vector<f32, N> {
+        let address = self.address(source, segment, entry);
+        let mut values = zeros();
+        let bytes = size_of_val(&values).min(16);
+        for piece in 0..size_of_val(&values) / bytes {
+            let at = piece * bytes;
+            // SAFETY: the launch contract.
+            unsafe { load_part(&mut values, at, bytes, address.add(at), Access::Coherent) };
+        }
+        values
+    }
+
+    /// The reverse of [`Self::load`].
+    #[inline(always)]
+    pub(crate) unsafe fn store<const N: usize>(
+        &self,
+        source: u32,
+        segment: u32,
+        entry: u32,
+        values: &Vector<f32, N>,
+    ) {
+        let address = self.address(source, segment, entry);
+        let bytes = size_of_val(values).min(16);
+        for piece in 0..size_of_val(values) / bytes {
+            let at = piece * bytes;
+            // SAFETY: the launch contract.
+            unsafe { store_part(values, at, bytes, address.add(at)) };
+        }
+    }
+}

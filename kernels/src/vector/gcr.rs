@@ -1,0 +1,93 @@
+//! The two passes over its vectors that a step of GCR makes. They are in `f32`, with sums in `f64`.
+
+use twisted_clover_primitives::magic::Divisor;
+use twisted_clover_site::{
+    Complex,
+    complex::{VectorOps, zeros},
+    spinor::Spinor,
+};
+
+use crate::{
+    launch::{Body, Sum, Thread},
+    layout::{
+        Load, Store,
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// The most steps between two restarts.
+pub const MAX_STEPS: usize = 8;
+
+/// The inner products of a step, for a whole batch.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct OverlapArgs {
+    /// The residuals r of all sources, and then the images w of each step for all sources.
+    pub vectors: Tiles,
+    /// The size of the batch.
+    pub sources: Divisor,
+    /// The steps, this one included.
+    pub steps: u32,
+}
+
+/// `v† w` for each vector v and the newest w of its source, and then `r† r` for each source.
+pub(crate) struct StepOverlaps;
+
+impl Body for StepOverlaps {
+    type Args = OverlapArgs;
+    type Output = Sum<2>;
+
+    #[inline(always)]
+    unsafe fn run(args: &OverlapArgs, thread: Thread) -> Sum<2> {
+        let (vector, source) = args.sources.div_rem(thread.member);
+        let newest = args.steps * args.sources.get() + source;
+        let [left, right] = if vector > args.steps { [source; 2] } else { [thread.member, newest] };
+        // SAFETY: the launch contract.
+        let overlap = unsafe {
+            let left: Spinor<f32> =
+                Tiled::<f32>::load(&args.vectors, Thread { member: left, ..thread });
+            left.inner(&Tiled::<f32>::load(&args.vectors, Thread { member: right, ..thread }))
+        };
+        Sum([overlap.re.into(), overlap.im.into()])
+    }
+}
+
+/// `output = Σ coefficient vector`, or `output += Σ coefficient vector`, for one source.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SpanArgs {
+    /// The vectors, as members.
+    pub vectors: Tiles,
+    /// How many there are.
+    pub count: u32,
+    /// One for each.
+    pub coefficients: [Complex<f32>; MAX_STEPS],
+    /// The result.
+    pub output: Tiles,
+    /// Whether the sum is added to it.
+    pub adds: bool,
+}
+
+pub(crate) struct Span;
+
+impl Body for Span {
+    type Args = SpanArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &SpanArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut sum: Spinor<f32> =
+                if args.adds { Tiled::<f32>::load(&args.output, thread) } else { zeros() };
+            for k in 0..MAX_STEPS {
+                if (k as u32) < args.count {
+                    let vector =
+                        Tiled::<f32>::load(&args.vectors, Thread { member: k as u32, ..thread });
+                    sum = sum.plus_times(args.coefficients[k], &vector);
+                }
+            }
+            Tiled::<f32>::store(&args.output, thread, &sum);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Preconditioned GCR to any tolerance: runs in `f32`, each from the true residual in `f64`.
+
+use std::ops::ControlFlow;
+
+use twisted_clover_kernels::{variant::Storage, vector::gcr::MAX_STEPS};
+
+use crate::{
+    base::{error::Result, report::InnerPrecision},
+    field::{
+        tiled::Workspace,
+        view::{Space, View, ViewMut},
+    },
+    krylov::{
+        gcr::{Gcr, GcrMemory, Goal, Preconditioner},
+        solution::{Outcome, Outer, Solution, Status, set_scaled_twice},
+        system::Progress,
+    },
+};
+
+/// A run ends once `|r|²` has fallen by this factor. In `f32` it would stall not far beyond.
+const RESTART_RATIO: f64 = 1e-11;
+/// It aims this far below the squared tolerance: one more step is cheaper than one more run.
+const AIM: f64 = 0.8;
+/// A source has stalled if its residual has not fallen tenfold in this many steps.
+const PATIENCE: u64 = 16;
+/// A residual under this part of the solution is rounding, which no preconditioner mends.
+const ROUNDING: f64 = 100.0 * f64::EPSILON;
+/// The most sources that run together. More would gain little, and each takes 18 fields.
+pub(crate) const GROUP: usize = 12;
+/// What a report gives as the inner precision: that of a multigrid's cycle.
+const PRECISION: InnerPrecision = InnerPrecision::Fixed16;
+
+/// The memory of a [`RestartedGcr`], kept from one solve to the next.
+#[derive(Default)]
+pub(crate) struct RestartedMemory {
+    gcr: GcrMemory,
+    correction: Workspace,
+}
+
+impl RestartedMemory {
+    /// Room for some of the sources of `space`: as many as fit, up to a group.
+    pub(crate) fn reserve(&mut self, space: Space<'_>) -> Result<()> {
+        self.split(space.batch(space.shape.sources.min(GROUP)))?;
+        Ok(())
+    }
+
+    fn split(&mut self, group: Space<'_>) -> Result<(Gcr<'_>, ViewMut<'_>)> {
+        let correction = self.correction.reserve(group.batch(1).stored_as(Storage::F32))?;
+        Ok((Gcr::new(&mut self.gcr, group, MAX_STEPS)?, correction))
+    }
+}
+
+/// A batch on its way.
+pub(crate) struct RestartedGcr {
+    sources: Vec<GcrSource>,
+}
+
+struct GcrSource {
+    solution: Solution,
+    /// `1 / |r|` at the start of the run, whose fields are the scaled `f64` ones times this.
+    normalisation: f64,
+    /// The iterations and `|c - S x|²` when its norm last fell tenfold.
+    milestone: (u64, f64),
+    /// The factors of ten by which that norm has fallen in all.
+    decades: f64,
+    is_at_rounding: bool,
+}
+
+impl RestartedGcr {
+    pub(crate) fn new(solutions: Vec<Solution>) -> Self {
+        let source = |solution| GcrSource {
+            solution,
+            normalisation: 1.0,
+            milestone: (0, f64::INFINITY),
+            decades: 0.0,
+            is_at_rounding: false,
+        };
+        Self { sources: solutions.into_iter().map(source).collect() }
+    }
+
+    /// Takes every waiting source until it ends or stalls, unless `progress` breaks off.
+    pub(crate) fn iterate(
+        &mut self,
+        outer: &mut Outer<'_>,
+        memory: &mut RestartedMemory,
+        preconditioner: &mut dyn Preconditioner,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        let is_waiting = |source: &&mut GcrSource| source.solution.status == Status::Waiting;
+        let mut waiting: Vec<_> = self.sources.iter_mut().filter(is_waiting).collect();
+        for group in waiting.chunks_mut(GROUP) {
+            if iterate_group(group, outer, memory, preconditioner, progress)?.is_break() {
+                return self
+                    .sources
+                    .iter_mut()
+                    .try_for_each(|source| source.solution.cancel(outer));
+            }
+        }
+        Ok(())
+    }
+
+    fn stalled(&self) -> impl Iterator<Item = &GcrSource> {
+        self.sources.iter().filter(|source| source.solution.status == Status::Waiting)
+    }
+
+    pub(crate) fn has_stalled(&self) -> bool {
+        self.stalled().next().is_some()
+    }
+
+    /// Whether a source has stalled where a better preconditioner could help it.
+    pub(crate) fn needs_better_preconditioner(&self) -> bool {
+        self.stalled().any(|source| !source.is_at_rounding)
+    }
+
+    /// The steps of all sources, and the factors of ten that they gained.
+    pub(crate) fn steps_and_decades(&self) -> (f64, f64) {
+        let steps = self.sources.iter().map(|source| source.solution.iterations as f64);
+        (steps.sum(), self.sources.iter().map(|source| source.decades).sum())
+    }
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        let solutions = self.sources.iter().map(|source| &source.solution);
+        Outcome::new(solutions.map(|it| (it.status, it.report(PRECISION))), PRECISION)
+    }
+
+    /// For another method to go on with.
+    pub(crate) fn into_solutions(self) -> Vec<Solution> {
+        self.sources.into_iter().map(|source| source.solution).collect()
+    }
+}
+
+fn iterate_group(
+    group: &mut [&mut GcrSource],
+    outer: &mut Outer<'_>,
+    memory: &mut RestartedMemory,
+    preconditioner: &mut dyn Preconditioner,
+    progress: Progress<'_>,
+) -> Result<ControlFlow<()>> {
+    let space = outer.space().batch(group.len());
+    let (mut gcr, mut correction) = memory.split(space)?;
+    let mut is_cancelled = false;
+    for (place, source) in group.iter_mut().enumerate() {
+        source.solution.measure(outer)?;
+        source.milestone = (source.solution.iterations, source.solution.residual.iterated);
+        source.go_on(outer, &mut gcr.residuals()?.source(place)?, true)?;
+        is_cancelled |= progress(&source.solution.report(PRECISION)).is_break();
+    }
+    while !space.lattice.ranks().any(is_cancelled)? {
+        let goals: Vec<_> = group.iter().map(|source| source.goal()).collect();
+        if goals.iter().all(|goal| goal.steps == 0) {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let runs = gcr.run(preconditioner, &goals)?;
+        for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.steps > 0) {
+            let source = &mut group[place];
+            gcr.solution(place, run, &mut correction)?;
+            let is_gaining = source.take_up(outer, correction.view(), run.steps)?;
+            source.go_on(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
+            is_cancelled |= progress(&source.solution.report(PRECISION)).is_break();
+        }
+    }
+    Ok(ControlFlow::Break(()))
+}
+
+impl GcrSource {
+    fn goal(&self) -> Goal {
+        let solution = &self.solution;
+        let ratio = (AIM * solution.target / solution.residual.asked).max(RESTART_RATIO);
+        let left = solution.max_iterations.saturating_sub(solution.iterations);
+        let steps = if solution.status == Status::Running { left.min(MAX_STEPS as u64) } else { 0 };
+        Goal { ratio, steps: steps as usize }
+    }
+
+    /// Adds a run's correction if it is a gain, and says whether the source still converges.
+    fn take_up(
+        &mut self,
+        outer: &mut Outer<'_>,
+        correction: View<'_>,
+        steps: usize,
+    ) -> Result<bool> {
+        let solution = &mut self.solution;
+        solution.iterations += steps as u64;
+        let residual = solution.try_out(outer, correction, self.normalisation)?;
+        let is_better = residual.iterated < solution.residual.iterated;
+        if !is_better {
+            return Ok(false);
+        }
+        self.decades += (solution.residual.iterated / residual.iterated).log10().min(32.0) / 2.0;
+        solution.accept(outer, residual)?;
+        if residual.iterated < self.milestone.1 / 100.0 {
+            self.milestone = (solution.iterations, residual.iterated);
+        }
+        Ok(solution.iterations - self.milestone.0 < PATIENCE)
+    }
+
+    /// Ends the source, or writes the residual just computed to `r` for another run.
+    fn go_on(
+        &mut self,
+        outer: &mut Outer<'_>,
+        r: &mut ViewMut<'_>,
+        is_gaining: bool,
+    ) -> Result<()> {
+        let solution = &mut self.solution;
+        let norm = solution.residual.iterated.sqrt();
+        self.normalisation = norm.recip();
+        solution.status = if let Some(ending) = solution.verdict(outer)? {
+            ending
+        } else if is_gaining && self.normalisation.is_normal() {
+            set_scaled_twice(r, self.normalisation, solution.size.scale, &mut outer.residual)?;
+            Status::Running
+        } else {
+            self.is_at_rounding = norm <= ROUNDING * solution.own_norm_squared(outer)?.sqrt();
+            solution.give_up(outer, Status::Waiting)?
+        };
+        Ok(())
+    }
+}

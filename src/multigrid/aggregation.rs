@@ -1,0 +1,97 @@
+//! Which segments of a level's vectors make up each site of the level below.
+
+use twisted_clover_kernels::{
+    coarse::blocks::{Blocks, first_basis_patch},
+    geometry::Geometry,
+};
+
+use crate::{
+    base::error::{Error, Result},
+    multigrid::grid::CoarseGrid,
+};
+
+/// The two chiralities.
+pub(super) const CHIRALITIES: [u32; 2] = [0, 1];
+
+/// The blocks of a level. A *basis* has a patch for each segment, grouped by block, with a row for
+/// each test vector.
+pub(super) struct Aggregation {
+    pub(super) blocks: Blocks,
+    /// A site for each block.
+    pub(super) grid: CoarseGrid,
+    /// The patches of one block, parity and chirality. A block that is smaller than others has zeros.
+    pub(super) size: u32,
+    /// By parity, the patch of each segment.
+    pub(super) patches: [Vec<u32>; 2],
+}
+
+impl Aggregation {
+    /// Of spinors in the order of blocks.
+    pub(super) fn of_spinors(geometry: &Geometry, grid: CoarseGrid) -> Result<Self> {
+        let blocks = blocks(geometry.extents, grid)?;
+        let size = blocks.spinor_segments();
+        let patches = [0, 1].map(|parity| {
+            let firsts = (0..grid.volume()).flat_map(|block| {
+                CHIRALITIES.map(|side| first_basis_patch(size, block, parity, side))
+            });
+            firsts.flat_map(|first| first..first + size).collect()
+        });
+        Ok(Self { blocks, grid, size, patches })
+    }
+
+    /// Of the vectors of a coarse level.
+    pub(super) fn of_coarse_sites(above: CoarseGrid, grid: CoarseGrid) -> Result<Self> {
+        let blocks = blocks(above.extents, grid)?;
+        let mut size = 0;
+        let places = [0, 1].map(|parity| {
+            let mut filled = vec![0; grid.volume() as usize];
+            let place = |site| {
+                let block = blocks.index(blocks.locate(above.coordinates(site)).block);
+                let slot = filled[block as usize];
+                filled[block as usize] += 1;
+                size = size.max(slot + 1);
+                (block, slot)
+            };
+            above.sites(parity).map(place).collect::<Vec<_>>()
+        });
+        let patches = [0, 1].map(|parity| {
+            let of_site = |&(block, slot): &(u32, u32)| {
+                CHIRALITIES.map(|side| first_basis_patch(size, block, parity, side) + slot)
+            };
+            places[parity as usize].iter().flat_map(of_site).collect()
+        });
+        Ok(Self { blocks, grid, size, patches })
+    }
+
+    /// The patches of a basis.
+    pub(super) fn basis_patches(&self) -> u32 {
+        first_basis_patch(self.size, self.grid.volume(), 0, 0)
+    }
+
+    /// Those of one block, parity and chirality.
+    pub(super) fn aggregate(
+        &self,
+        block: u32,
+        parity: u32,
+        chirality: u32,
+    ) -> std::ops::Range<u32> {
+        let first = first_basis_patch(self.size, block, parity, chirality);
+        first..first + self.size
+    }
+
+    /// The block that a patch of the basis belongs to.
+    pub(super) fn block_of(&self, patch: u32) -> u32 {
+        patch / self.size / 4
+    }
+
+    /// For each patch of the basis, the segment that it belongs to in a whole vector of the level below.
+    pub(super) fn coarse_segments(&self) -> impl Iterator<Item = u32> {
+        let of_block = |block| [0, 1, 0, 1].map(|side| self.grid.whole_segment(block, side));
+        let of_aggregate = |segment| std::iter::repeat_n(segment, self.size as usize);
+        (0..self.grid.volume()).flat_map(of_block).flat_map(of_aggregate)
+    }
+}
+
+fn blocks(extents: [u32; 4], grid: CoarseGrid) -> Result<Blocks> {
+    Blocks::new(extents, grid.extents).ok_or(Error::Unsupported("a multigrid on an extent of 2^16"))
+}

@@ -1,0 +1,322 @@
+//! The operator of a coarse level. With Γ = ±1 on its two chiralities:
+//!
+//! ```text
+//! (M y)(B) = X(B) y(B) + Σ_m Y_m(B) y(B + m) + Γ Y_m(B - m)† Γ y(B - m)
+//! X        = K + Γ K† Γ + i a Γ
+//! ```
+//!
+//! Y and K do not depend on the twist a. A solve reads only `D = X⁻¹ hops`, in 8 bits, for which the
+//! symmetric Schur operator is `S = 1 - D D`.
+
+use num_complex::Complex;
+use twisted_clover_kernels::{
+    coarse::{
+        galerkin::{MATRICES, WITHIN, link_patch},
+        products::{Factor, Term},
+    },
+    geometry::Sense,
+    variant::{PatchFormat, Storage},
+};
+
+use crate::{
+    base::{error::Result, sites::Sites},
+    field::{
+        tiled::{Field, Workspace},
+        view::{Space, View, ViewMut},
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::{Aggregation, CHIRALITIES},
+        dense::Inverses,
+        grid::CoarseGrid,
+        level::Level,
+        patches::{Patches, Plan, alone, product},
+        sparse::{SparseMatrix, Weights},
+    },
+};
+
+/// The steps of a coarse smoother.
+const SMOOTHING_STEPS: usize = 4;
+
+/// The patches in a row of D: two chiralities of eight neighbours.
+const HOP_TERMS: u32 = 16;
+
+pub(super) struct CoarseOperator {
+    lattice: Lattice,
+    pub(super) grid: CoarseGrid,
+    /// Y and K, at [`link_patch`].
+    pub(super) links: Patches,
+    /// X on the even sites.
+    diagonal: SparseMatrix,
+    /// X⁻¹ on both parities.
+    inverse: Inverses,
+    /// D, by the parity of its output.
+    pub(super) hops: [SparseMatrix; 2],
+    plans: CoarsePlans,
+    between: Workspace,
+}
+
+struct CoarsePlans {
+    /// `K + Γ K† Γ`, on the even sites and then the odd ones.
+    untwisted: Plan,
+    /// Γ on the same.
+    gamma: Plan,
+    hops: [Plan; 2],
+    /// Made when the level below is first built.
+    projection: Option<[Plan; 2]>,
+}
+
+/// Γ between two chiralities.
+fn sign(to: u32, from: u32) -> f32 {
+    if to == from { 1.0 } else { -1.0 }
+}
+
+/// Each pair of chiralities, in the order of a matrix's patches.
+fn quadrants() -> [(u32, u32); 4] {
+    [(0, 0), (0, 1), (1, 0), (1, 1)]
+}
+
+/// One patch in a row of D.
+#[derive(Clone, Copy)]
+pub(super) struct Hop {
+    site: u32,
+    to: u32,
+    direction: usize,
+    sense: Sense,
+    pub(super) neighbour: u32,
+    pub(super) from: u32,
+}
+
+/// The patches of D in the row of a site and chirality.
+pub(super) fn hops_into(grid: CoarseGrid, site: u32, to: u32) -> impl Iterator<Item = Hop> {
+    let ways = (0..4).flat_map(|direction| Sense::BOTH.map(|sense| (direction, sense)));
+    ways.flat_map(move |(direction, sense)| {
+        let neighbour = grid.neighbour(site, direction, sense);
+        CHIRALITIES.map(|from| Hop { site, to, direction, sense, neighbour, from })
+    })
+}
+
+/// The number of the first of them.
+pub(super) fn first_hop(grid: CoarseGrid, site: u32, to: u32) -> u32 {
+    grid.segment(site, to) * HOP_TERMS
+}
+
+impl Hop {
+    /// Its part of `X⁻¹ hops` that goes through this chirality.
+    fn term(self, grid: CoarseGrid, through: u32) -> Term {
+        let Self { site, to, direction, sense, neighbour, from } = self;
+        let inverse = Factor::patch(2 * grid.whole_segment(site, to) + through);
+        let direction = direction as u32;
+        match sense {
+            Sense::Forward => {
+                product(inverse, Factor::patch(link_patch(site, direction, through, from)))
+            }
+            Sense::Backward => {
+                let link = Factor::adjoint(link_patch(neighbour, direction, from, through));
+                Term { weight: sign(through, from), ..product(inverse, link) }
+            }
+        }
+    }
+}
+
+impl CoarseOperator {
+    pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
+        let hops = |parity| {
+            let rows = grid.sites(parity).flat_map(|site| CHIRALITIES.map(|to| (site, to)));
+            rows.flat_map(move |(site, to)| hops_into(grid, site, to))
+        };
+        let matrix = |parity| {
+            let columns = hops(parity).map(|hop| grid.segment(hop.neighbour, hop.from));
+            SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)
+        };
+        let plan = |parity| {
+            let terms = |hop: Hop| CHIRALITIES.map(|through| hop.term(grid, through));
+            Plan::in_order(lattice, hops(parity).map(terms))
+        };
+        let untwisted = grid.all_sites().flat_map(|site| {
+            quadrants().map(|(to, from)| {
+                let mirrored = alone(Factor::adjoint(link_patch(site, WITHIN, from, to)));
+                let own = alone(Factor::patch(link_patch(site, WITHIN, to, from)));
+                [own, Term { weight: sign(to, from), ..mirrored }]
+            })
+        });
+        let gamma = (0..2 * grid.volume()).map(|row| {
+            let side = row % 2;
+            (2 * row + side, [Term { weight: sign(0, side), ..alone(Factor::IDENTITY) }])
+        });
+        Ok(Self {
+            lattice: lattice.clone(),
+            grid,
+            links: Patches::zeros(lattice, PatchFormat::Int16, link_patch(grid.volume(), 0, 0, 0))?,
+            diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
+            inverse: Inverses::new(lattice, 2, grid.volume())?,
+            hops: [matrix(0)?, matrix(1)?],
+            plans: CoarsePlans {
+                untwisted: Plan::in_order(lattice, untwisted)?,
+                gamma: Plan::new(lattice, gamma)?,
+                hops: [plan(0)?, plan(1)?],
+                projection: None,
+            },
+            between: Workspace::default(),
+        })
+    }
+
+    /// Makes X, its inverse and D from the links.
+    pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
+        let links = &self.links;
+        let mut diagonal = self.inverse.zeros()?;
+        diagonal.assign(&self.plans.untwisted, links, links)?;
+        diagonal.add(Complex::new(0.0, a), &self.plans.gamma, links, links)?;
+        self.diagonal.patches.copy_from(&diagonal)?;
+        self.inverse.invert(&mut diagonal)?;
+        for (hops, plan) in self.hops.iter_mut().zip(&self.plans.hops) {
+            hops.patches.assign(plan, &diagonal, links)?;
+        }
+        Ok(())
+    }
+
+    /// `y = X⁻¹ c`, on both parities.
+    pub(super) fn invert_diagonal(&self, c: View<'_>, y: &mut ViewMut<'_>) -> Result<()> {
+        self.inverse.matrix.apply(c, y)
+    }
+
+    /// D from one parity to the other, within a sum.
+    pub(super) fn hop(
+        &self,
+        weights: Weights<'_>,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        self.hops[output.space().parity()? as usize].combine(weights, input, output)
+    }
+
+    pub(super) fn free_scratch(&mut self) {
+        self.between = Workspace::default();
+    }
+
+    /// First each matrix times P on the site that it reads, and then `P†` times those, added up for
+    /// each block: within it to K, and across its faces to Y.
+    fn plan_projection(&self, aggregation: &Aggregation) -> Result<[Plan; 2]> {
+        let grid = self.grid;
+        let basis =
+            |site, side| aggregation.patches[grid.parity(site)][grid.segment(site, side) as usize];
+        let mut images = Vec::new();
+        let mut sums = vec![Vec::new(); link_patch(aggregation.grid.volume(), 0, 0, 0) as usize];
+        for site in 0..grid.volume() {
+            let block = aggregation.block_of(basis(site, 0));
+            for matrix in 0..MATRICES {
+                let is_hop = matrix != WITHIN;
+                let read = if is_hop {
+                    grid.neighbour(site, matrix as usize, Sense::Forward)
+                } else {
+                    site
+                };
+                let leaves_block = aggregation.block_of(basis(read, 0)) != block;
+                for (to, from) in quadrants() {
+                    let patch = Factor::patch(link_patch(site, matrix, to, from));
+                    images.push([product(patch, Factor::adjoint(basis(read, from)))]);
+                    let sum =
+                        link_patch(block, if leaves_block { matrix } else { WITHIN }, to, from);
+                    sums[sum as usize].push(product(Factor::patch(basis(site, to)), patch));
+                }
+            }
+        }
+        Ok([Plan::in_order(&self.lattice, images)?, Plan::in_order(&self.lattice, sums)?])
+    }
+}
+
+impl Level for CoarseOperator {
+    fn space<'a>(&self, lattice: &'a Lattice) -> Space<'a> {
+        Space::new(lattice, Storage::F32, Sites::Even.into()).of_segments(self.grid.segments())
+    }
+
+    fn smoothing_steps(&self) -> usize {
+        SMOOTHING_STEPS
+    }
+
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        let mut between = self.between.reserve(input.space().opposite())?;
+        self.hops[1].apply(input, &mut between)?;
+        self.hops[0].combine(Weights::NEGATIVE.plus(input), between.view(), output)
+    }
+
+    fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
+        let mut between = self.between.reserve(r.space().opposite())?;
+        self.hops[1].apply(z.view(), &mut between)?;
+        let weights = Weights { own: omega, x: Some((omega, r)), output: 1.0 - omega };
+        self.hops[0].combine(weights, between.view(), z)
+    }
+
+    fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
+        self.diagonal.apply(r, segments)
+    }
+
+    fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
+        segments.set(field)
+    }
+
+    fn copy_from_segments(&self, segments: View<'_>, field: &mut ViewMut<'_>) -> Result<()> {
+        field.set(segments)
+    }
+
+    fn extend(&mut self, even: View<'_>, odd: &mut ViewMut<'_>) -> Result<()> {
+        self.hop(Weights::NEGATIVE, even, odd)
+    }
+
+    fn set_noise(&mut self, seed: u64, field: &mut ViewMut<'_>) -> Result<()> {
+        // Noise fills a field's last tile too, where a product leaves the zeros.
+        let mut noise = Field::zeros(field.space())?;
+        noise.view_mut().set_random(seed)?;
+        self.diagonal.apply(noise.view(), field)
+    }
+
+    fn project(
+        &mut self,
+        aggregation: &Aggregation,
+        basis: &Patches,
+        links: &mut Patches,
+    ) -> Result<()> {
+        let plans = match self.plans.projection.take() {
+            Some(plans) => plans,
+            None => self.plan_projection(aggregation)?,
+        };
+        let [multiply, add_up] = self.plans.projection.insert(plans);
+        let mut images = Patches::zeros(&self.lattice, PatchFormat::Int16, self.links.count())?;
+        images.assign(multiply, &self.links, basis)?;
+        links.assign(add_up, basis, &images)
+    }
+}
+
+/// The inverse of a coarse level's S, written out.
+pub(super) struct DenseSchur {
+    /// `1 - D D`, row by row.
+    plan: Plan,
+    pub(super) inverse: Inverses,
+}
+
+impl DenseSchur {
+    pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
+        let size = grid.segments();
+        let mut sums = vec![Vec::new(); (size * size) as usize];
+        for (site, to) in grid.sites(0).flat_map(|site| CHIRALITIES.map(|to| (site, to))) {
+            let row = grid.segment(site, to);
+            sums[(row * size + row) as usize].push(alone(Factor::IDENTITY));
+            for (outer, hop) in (first_hop(grid, site, to)..).zip(hops_into(grid, site, to)) {
+                let inner_hops = hops_into(grid, hop.neighbour, hop.from);
+                for (inner, hop) in (first_hop(grid, hop.neighbour, hop.from)..).zip(inner_hops) {
+                    let path = product(Factor::patch(outer), Factor::patch(inner));
+                    let column = grid.segment(hop.neighbour, hop.from);
+                    sums[(row * size + column) as usize].push(Term { weight: -1.0, ..path });
+                }
+            }
+        }
+        Ok(Self { plan: Plan::in_order(lattice, sums)?, inverse: Inverses::new(lattice, size, 1)? })
+    }
+
+    pub(super) fn invert(&mut self, operator: &CoarseOperator) -> Result<()> {
+        let [even, odd] = &operator.hops;
+        let mut schur = self.inverse.zeros()?;
+        schur.assign(&self.plan, &even.patches, &odd.patches)?;
+        self.inverse.invert(&mut schur)
+    }
+}

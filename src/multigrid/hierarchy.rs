@@ -1,0 +1,235 @@
+//! All the levels of a lattice: setting them up, and using them to precondition a solve.
+
+use twisted_clover_kernels::variant::{PatchFormat, Storage};
+use twisted_clover_site::Extents;
+
+use crate::{
+    base::{error::Result, sites::Sites},
+    device::{backend::Place, buffer::Buffer},
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
+    krylov::{
+        chebyshev::LowPass,
+        gcr::{Gcr, GcrMemory, Goal, Preconditioner},
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::Aggregation,
+        cycle::{Coarsening, Effort},
+        fine::{FineLevel, FineMemory, FineOperator},
+        grid::{CoarseGrid, levels},
+        level::Level,
+        prolongator::TEST_VECTORS,
+        setup::BATCH,
+    },
+    operator::schur::{SchurMemory, SymmetricSchur},
+};
+
+/// The passes that every set-up makes, and the most that it does.
+const PASSES: [usize; 2] = [2, 5];
+/// It goes on while a pass raises the rate of convergence by this factor.
+const WORTHWHILE: f64 = 1.1;
+/// The steps of GCR in which that rate is measured.
+const PROBE_STEPS: usize = 4;
+/// The coarse levels get at least this twist, which keeps them regular at mu = 0.
+const LEAST_TWIST: f64 = 2e-5;
+
+const POWER_SEED: u64 = 0x706F_7700;
+const VECTOR_SEED: u64 = 0x7665_6300;
+const PROBE_SEED: u64 = 0x7072_6F00;
+
+pub(crate) struct Hierarchy {
+    below: Coarsening,
+    /// The twist of the coarse levels; none until they are whole.
+    twist: Option<f64>,
+    fine: FineMemory,
+    /// A residual and its cycle, in 16 bits.
+    rounded: [Workspace; 2],
+}
+
+impl Hierarchy {
+    /// The extents of the coarse levels that a lattice gets.
+    pub(crate) fn extents(lattice: &Lattice) -> Vec<Extents> {
+        grids(lattice)
+            .iter()
+            .map(|grid| grid.extents.map(|extent| extent as usize).into())
+            .collect()
+    }
+
+    /// Room for the levels, unless the lattice is too small for any. Fails at once unless the device
+    /// has the memory for a set-up.
+    pub(crate) fn new(lattice: &Lattice) -> Result<Option<Self>> {
+        let grids = grids(lattice);
+        let Some((&first, further)) = grids.split_first() else { return Ok(None) };
+        let aggregation = Aggregation::of_spinors(lattice.geometry(), first)?;
+        let bytes = peak_bytes(lattice, &aggregation, further);
+        // SAFETY: it is never read.
+        drop(
+            lattice
+                .ranks()
+                .agree(unsafe { Buffer::unfilled(Place::Device, lattice.device(), bytes) })?,
+        );
+        let below = Coarsening::new(lattice, aggregation, further)?;
+        Ok(Some(Self {
+            below,
+            twist: None,
+            fine: FineMemory::default(),
+            rounded: Default::default(),
+        }))
+    }
+
+    /// Whether the last set-up or refresh came to its end.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.twist.is_some()
+    }
+
+    /// Finds test vectors from noise.
+    pub(crate) fn set_up(&mut self, operator: FineOperator<'_>) -> Result<()> {
+        let a = self.begin(operator);
+        let mut memory = SchurMemory::default();
+        let mut schur = SymmetricSchur {
+            schur: operator.rounded,
+            shape: Sites::Even.into(),
+            memory: &mut memory,
+        };
+        let mut filter = Some((LowPass::new(&mut schur, POWER_SEED)?, memory));
+        let (below, mut fine) = self.split(operator);
+        below.build(&mut fine, a, &mut |_, _, range, vectors| {
+            if let Some((low_pass, memory)) = &mut filter {
+                let mut schur = SymmetricSchur {
+                    schur: operator.rounded,
+                    shape: vectors.space().shape,
+                    memory,
+                };
+                low_pass.fill(&mut schur, VECTOR_SEED + range.start as u64, vectors)?;
+            }
+            filter.take_if(|_| range.end == TEST_VECTORS);
+            Ok(())
+        })?;
+
+        let [least, most] = PASSES;
+        let mut rate = 0.0;
+        for pass in 1..=most {
+            let (below, mut fine) = self.split(operator);
+            below.pass(&mut fine, a)?;
+            if (least..most).contains(&pass) {
+                let last_rate = std::mem::replace(&mut rate, self.measure_rate(operator)?);
+                let is_gaining = rate > WORTHWHILE * last_rate;
+                if !is_gaining {
+                    break;
+                }
+            }
+        }
+        self.finish(a);
+        Ok(())
+    }
+
+    /// One pass with the old coarse levels and the new operator.
+    pub(crate) fn refresh(&mut self, operator: FineOperator<'_>) -> Result<()> {
+        self.set_twist(operator)?;
+        let a = self.begin(operator);
+        let (below, mut fine) = self.split(operator);
+        below.pass(&mut fine, a)?;
+        self.finish(a);
+        Ok(())
+    }
+
+    /// Gives the coarse levels the operator's twist, unless they have it.
+    pub(crate) fn set_twist(&mut self, operator: FineOperator<'_>) -> Result<()> {
+        let a = regular_twist(operator);
+        if self.twist != Some(a) {
+            self.twist = None;
+            self.below.set_twist(a)?;
+            self.twist = Some(a);
+        }
+        Ok(())
+    }
+
+    /// The cycle, for GCR on the operator's S.
+    pub(crate) fn preconditioner<'a>(&'a mut self, operator: FineOperator<'a>) -> FineCycle<'a> {
+        let blocks = self.below.prolongator.aggregation.blocks;
+        let fine = FineLevel { operator, blocks, memory: &mut self.fine };
+        FineCycle { below: &mut self.below, fine, rounded: &mut self.rounded }
+    }
+
+    fn split<'a>(&'a mut self, operator: FineOperator<'a>) -> (&'a mut Coarsening, FineLevel<'a>) {
+        let FineCycle { below, fine, .. } = self.preconditioner(operator);
+        (below, fine)
+    }
+
+    /// Makes room for a set-up, and gives its twist.
+    fn begin(&mut self, operator: FineOperator<'_>) -> f64 {
+        self.twist = None;
+        self.free_scratch();
+        regular_twist(operator)
+    }
+
+    fn finish(&mut self, a: f64) {
+        self.free_scratch();
+        self.twist = Some(a);
+    }
+
+    fn free_scratch(&mut self) {
+        self.fine = FineMemory::default();
+        self.rounded = Default::default();
+        self.below.free_scratch();
+    }
+
+    /// The factors of ten that a step of GCR gains on noise.
+    fn measure_rate(&mut self, operator: FineOperator<'_>) -> Result<f64> {
+        let mut memory = GcrMemory::default();
+        let space = operator.single.stencil.terms.space(Sites::Even.into());
+        let mut gcr = Gcr::new(&mut memory, space, PROBE_STEPS)?;
+        gcr.residuals()?.set_random(PROBE_SEED)?;
+        let goal = Goal { ratio: 0.0, steps: PROBE_STEPS };
+        let runs = gcr.run(&mut self.preconditioner(operator), &[goal])?;
+        Ok(-runs[0].ratio.log10() / 2.0 / runs[0].steps as f64)
+    }
+}
+
+fn grids(lattice: &Lattice) -> Vec<CoarseGrid> {
+    if lattice.ranks().is_split() { Vec::new() } else { levels(lattice.geometry().extents) }
+}
+
+fn regular_twist(operator: FineOperator<'_>) -> f64 {
+    let a = operator.coarse_twist();
+    a.abs().max(LEAST_TWIST).copysign(a)
+}
+
+/// An upper bound on the memory that a set-up takes, which is more than a solve of one source does.
+fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[CoarseGrid]) -> usize {
+    let [float32, int16, int8] =
+        [PatchFormat::Float32, PatchFormat::Int16, PatchFormat::Int8].map(PatchFormat::bytes);
+    // The lists of a patch take about this much.
+    let listed = 64;
+    let basis = first.basis_patches() as usize * (int16 + int8 + listed);
+    let spinors = 4 * Storage::Fixed16.spinor_bytes() + Storage::F32.spinor_bytes();
+    let batch = (BATCH + 1) * spinors * lattice.geometry().half_volume() as usize;
+    let site = 30 * int16 + 36 * int8 + 12 * float32;
+    let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
+    let last = further.last().unwrap_or(&first.grid).segments() as usize;
+    basis + batch + site * sites as usize + last * last * (int16 + float32 + listed)
+}
+
+/// The cycle of the lattice itself, between vectors in `f32`.
+pub(crate) struct FineCycle<'a> {
+    below: &'a mut Coarsening,
+    fine: FineLevel<'a>,
+    rounded: &'a mut [Workspace; 2],
+}
+
+impl Preconditioner for FineCycle<'_> {
+    fn apply(&mut self, r: View<'_>, z: &mut ViewMut<'_>, w: &mut ViewMut<'_>) -> Result<()> {
+        let space = r.space().stored_as(Storage::Fixed16);
+        let [rounded_r, rounded_z] = self.rounded;
+        let mut rounded_r = rounded_r.reserve(space)?;
+        let mut rounded_z = rounded_z.reserve(space)?;
+        rounded_r.set(r)?;
+        self.below.cycle(&mut self.fine, Effort::Solve, rounded_r.view(), &mut rounded_z)?;
+        // w must be the image of the very z that joins the solution, to better than 16 bits.
+        z.set(rounded_z.view())?;
+        Level::apply(&mut self.fine, z.view(), w)
+    }
+}

@@ -1,0 +1,199 @@
+//! The basis P of the test vectors, and the way between two levels that it gives.
+
+use num_complex::Complex;
+use twisted_clover_kernels::{
+    coarse::{products::Factor, reorder::RowArgs, table},
+    layout::patches::{SEGMENT, Segment},
+    variant::{PatchFormat, Storage},
+};
+
+use crate::{
+    base::{
+        error::{Result, require},
+        geometry::{divisor, grid},
+        precision::narrowed,
+        sites::Sites,
+    },
+    device::{buffer::Buffer, launch::Call},
+    field::{
+        tiled::Field,
+        view::{Space, View},
+    },
+    krylov::gram::{Orthonormal, gram_column},
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::{Aggregation, CHIRALITIES},
+        patches::{Patches, Plan, alone, product},
+        sparse::{SparseMatrix, segments},
+    },
+};
+
+/// The test vectors of a level: as many as a patch has rows.
+pub(super) const TEST_VECTORS: usize = SEGMENT;
+
+/// What Cholesky's factorisation adds to the diagonal of each pass. The first must exceed the rounding
+/// of a Gram matrix in `f32`; the second then finds one that is near the identity.
+const SHIFTS: [f32; 2] = [1e-5, 1e-6];
+
+/// P on the even sites of the level above, which is all that a cycle needs.
+pub(super) struct Prolongator {
+    lattice: Lattice,
+    pub(super) aggregation: Aggregation,
+    /// By parity, [`Aggregation::patches`] on the device.
+    patches: [Buffer; 2],
+    /// `P†`, to a coarse vector on both parities.
+    pub(super) restriction: SparseMatrix,
+    pub(super) prolongation: SparseMatrix,
+    /// `P† v` for each test vector v, from which P gives them back.
+    pub(super) test_vectors: Field,
+    plans: ProlongatorPlans,
+}
+
+struct ProlongatorPlans {
+    /// For each coarse segment, the inner products of the basis's rows there.
+    gram: Plan,
+    /// Each patch of the basis, times the patch of its coarse segment.
+    combine: Plan,
+    /// Each patch, times the one with the same number.
+    pairwise: Plan,
+    restriction: Plan,
+    prolongation: Plan,
+}
+
+impl Prolongator {
+    pub(super) fn new(lattice: &Lattice, aggregation: Aggregation) -> Result<Self> {
+        let Aggregation { grid, size, patches: [even, odd], .. } = &aggregation;
+        let owners: Vec<_> = aggregation.coarse_segments().collect();
+        let coarse_segments =
+            || grid.all_sites().flat_map(|block| CHIRALITIES.map(|side| (block, side)));
+        let even_patches =
+            || coarse_segments().flat_map(|(block, side)| aggregation.aggregate(block, 0, side));
+        let mut segment_of = vec![0; owners.len()];
+        for (segment, &patch) in (0..).zip(even) {
+            segment_of[patch as usize] = segment;
+        }
+
+        let grams = coarse_segments().map(|(block, side)| {
+            let patches =
+                aggregation.aggregate(block, 0, side).chain(aggregation.aggregate(block, 1, side));
+            patches.map(|patch| product(Factor::patch(patch), Factor::adjoint(patch)))
+        });
+        let times = |left, right| [product(Factor::patch(left), Factor::patch(right))];
+        let plans = ProlongatorPlans {
+            gram: Plan::in_order(lattice, grams)?,
+            combine: Plan::in_order(
+                lattice,
+                (0..).zip(&owners).map(|(patch, &owner)| times(owner, patch)),
+            )?,
+            pairwise: Plan::in_order(
+                lattice,
+                (0..2 * grid.segments()).map(|patch| times(patch, patch)),
+            )?,
+            restriction: Plan::in_order(
+                lattice,
+                even_patches().map(|patch| [alone(Factor::patch(patch))]),
+            )?,
+            prolongation: Plan::in_order(
+                lattice,
+                even.iter().map(|&patch| [alone(Factor::adjoint(patch))]),
+            )?,
+        };
+        let segments = even_patches().map(|patch| segment_of[patch as usize]);
+        let owners = even.iter().map(|&patch| owners[patch as usize]);
+        let coarse = Space::new(lattice, Storage::F32, Sites::All.batch(TEST_VECTORS));
+        Ok(Self {
+            lattice: lattice.clone(),
+            patches: [lattice.upload(even)?, lattice.upload(odd)?],
+            restriction: SparseMatrix::zeros(lattice, PatchFormat::Int8, *size, segments)?,
+            prolongation: SparseMatrix::zeros(lattice, PatchFormat::Int8, 1, owners)?,
+            test_vectors: Field::zeros(coarse.of_segments(grid.segments()))?,
+            plans,
+            aggregation,
+        })
+    }
+
+    /// The segments of one parity of the level above.
+    pub(super) fn segments(&self) -> u32 {
+        self.aggregation.patches[0].len() as u32
+    }
+
+    pub(super) fn empty_basis(&self) -> Result<Patches> {
+        Patches::zeros(&self.lattice, PatchFormat::Int16, self.aggregation.basis_patches())
+    }
+
+    /// Writes vectors of one parity to the rows of `basis`, from `first_row` on.
+    pub(super) fn set_rows(
+        &self,
+        vectors: View<'_>,
+        first_row: usize,
+        basis: &mut Patches,
+    ) -> Result<()> {
+        let space = vectors.space();
+        let sources = space.shape.sources;
+        require(
+            first_row + sources <= TEST_VECTORS,
+            "the row",
+            first_row as f64,
+            "within a patch",
+        )?;
+        let args = RowArgs {
+            vectors: segments(space, vectors.tiles(), self.segments())?,
+            sources: divisor(sources as u32),
+            first_row: first_row as u32,
+            patches: self.patches[space.parity()? as usize].start(),
+            basis: basis.array_mut(self.aggregation.basis_patches())?,
+        };
+        let threads = grid(self.segments() * sources as u32, Sites::Even.into());
+        // SAFETY: each segment has its patch, and each vector its row.
+        unsafe { Call::new(table::coarse_to_rows(), threads, args)?.run(self.lattice.device()) }
+    }
+
+    /// Turns the test vectors in `basis` into `P†`, by Cholesky QR twice, and takes P from it.
+    pub(super) fn orthonormalise(&mut self, basis: &mut Patches) -> Result<()> {
+        let count = 2 * self.aggregation.grid.segments();
+        let zeros = || Patches::zeros(&self.lattice, PatchFormat::Float32, count);
+        let [mut grams, mut inverse_factors, mut overlaps] = [zeros()?, zeros()?, zeros()?];
+        for (pass, shift) in SHIFTS.into_iter().enumerate() {
+            grams.assign(&self.plans.gram, basis, basis)?;
+            if pass == 0 {
+                overlaps.copy_from(&grams)?;
+            }
+            inverse_factors.set_inverse_cholesky(&grams, shift)?;
+            basis.multiply_from_left(&self.plans.combine, &inverse_factors)?;
+            // These stay the inner products of the basis's rows with the test vectors.
+            overlaps.multiply_from_left(&self.plans.pairwise, &inverse_factors)?;
+        }
+        self.restriction.patches.assign(&self.plans.restriction, basis, basis)?;
+        self.prolongation.patches.assign(&self.plans.prolongation, basis, basis)?;
+        self.keep_test_vectors(&overlaps)
+    }
+
+    /// Takes them from the columns of `overlaps`, orthonormalised over the whole lattice: otherwise the
+    /// passes of a set-up would turn them all into the lowest mode.
+    fn keep_test_vectors(&mut self, overlaps: &Patches) -> Result<()> {
+        let lattice = &self.lattice;
+        let columns = std::iter::repeat_n(0, overlaps.count() as usize);
+        let mut vectors = SparseMatrix::zeros(lattice, PatchFormat::Int16, 1, columns)?;
+        vectors.patches.copy_from(overlaps)?;
+        let mut combinations = [Segment::default(); TEST_VECTORS];
+        for (k, combination) in combinations.iter_mut().enumerate() {
+            combination[k] = Complex::ONE;
+        }
+        vectors.apply(
+            Field::holding(lattice, &combinations)?.view(),
+            &mut self.test_vectors.view_mut(),
+        )?;
+
+        let mut orthonormal = Orthonormal::default();
+        for (k, combination) in combinations.iter_mut().enumerate() {
+            let mut gram = gram_column(self.test_vectors.view(), k)?;
+            gram[k] *= 1.0 + f64::from(f32::EPSILON);
+            let Some(found) = orthonormal.push(&gram, 0.0) else { break };
+            combination.iter_mut().zip(found).for_each(|(narrow, &wide)| *narrow = narrowed(wide));
+        }
+        vectors.apply(
+            Field::holding(lattice, &combinations)?.view(),
+            &mut self.test_vectors.view_mut(),
+        )
+    }
+}

@@ -1,0 +1,125 @@
+//! Building the levels from test vectors, and improving those by inverse iteration with the cycle.
+
+use std::ops::Range;
+
+use twisted_clover_kernels::variant::Storage;
+
+use crate::{
+    base::{
+        error::Result,
+        sites::{Parity, Sites},
+    },
+    field::{
+        tiled::{Field, Workspace},
+        view::ViewMut,
+    },
+    multigrid::{
+        cycle::{CoarseSolver, Coarsening, Effort},
+        level::Level,
+        patches::Patches,
+        prolongator::TEST_VECTORS,
+        smoother::Smoother,
+    },
+};
+
+/// The test vectors that are worked on together. More would be a little quicker, and take more memory.
+pub(super) const BATCH: usize = 8;
+
+/// The seed of the noise that a smoother is fitted to.
+const FIT_SEED: u64 = 0x6669_7400;
+
+/// Writes some of the test vectors, on the even sites of a level.
+pub(super) type MakeVectors<'a> =
+    dyn FnMut(&mut Coarsening, &mut dyn Level, Range<usize>, &mut ViewMut<'_>) -> Result<()> + 'a;
+
+impl Coarsening {
+    /// Makes every level from here down, at the twist `a`, from new test vectors.
+    pub(super) fn build(
+        &mut self,
+        above: &mut dyn Level,
+        a: f64,
+        make: &mut MakeVectors<'_>,
+    ) -> Result<()> {
+        let mut basis = self.collect(above, make)?;
+        self.prolongator.orthonormalise(&mut basis)?;
+        above.project(&self.prolongator.aggregation, &basis, &mut self.operator.links)?;
+        drop(basis);
+        self.operator.set_twist(a)?;
+        match &mut self.solver {
+            CoarseSolver::Dense(dense) => dense.invert(&self.operator)?,
+            CoarseSolver::Iterated(below) => {
+                let inherited = self.prolongator.test_vectors.view().on(Parity::Even)?;
+                below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
+                    vectors.set(inherited.sources(range)?)
+                })?;
+                below.pass(&mut self.operator, a)?;
+            }
+        }
+        self.fit_smoother(above)
+    }
+
+    /// Replaces each test vector by its cycle, and builds again.
+    pub(super) fn pass(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
+        let mut old_vectors = Workspace::default();
+        self.build(above, a, &mut |own, above, range, vectors| {
+            let prolongator = &own.prolongator;
+            let is_last = range.end == TEST_VECTORS;
+            let mut segments =
+                own.memory.segments.reserve(vectors.space().of_segments(prolongator.segments()))?;
+            let mut old = old_vectors.reserve(vectors.space())?;
+            prolongator
+                .prolongation
+                .apply(prolongator.test_vectors.view().sources(range)?, &mut segments)?;
+            above.copy_from_segments(segments.view(), &mut old)?;
+            own.cycle(above, Effort::Pass, old.view(), vectors)?;
+            if is_last {
+                old_vectors = Workspace::default();
+            }
+            Ok(())
+        })
+    }
+
+    /// A basis whose rows are the test vectors, on both parities.
+    fn collect(&mut self, above: &mut dyn Level, make: &mut MakeVectors<'_>) -> Result<Patches> {
+        let lattice = self.lattice.clone();
+        let space = above.space(&lattice).batch(BATCH);
+        let mut basis = self.prolongator.empty_basis()?;
+        let mut vectors = Field::zeros(space.on(Sites::All))?;
+        let [mut even, mut odd] = vectors.view_mut().into_parities(Parity::Even)?;
+        for first in (0..TEST_VECTORS).step_by(BATCH) {
+            make(self, above, first..first + BATCH, &mut even)?;
+            above.extend(even.view(), &mut odd)?;
+            for half in [even.view(), odd.view()] {
+                let mut segments = self
+                    .memory
+                    .segments
+                    .reserve(half.space().of_segments(self.prolongator.segments()))?;
+                above.copy_to_segments(half, &mut segments)?;
+                self.prolongator.set_rows(segments.view(), first, &mut basis)?;
+            }
+        }
+        Ok(basis)
+    }
+
+    /// To the residual that the coarse correction of noise leaves.
+    fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<()> {
+        let lattice = self.lattice.clone();
+        let space = above.space(&lattice);
+        let mut fields = Field::zeros(space.batch(2))?;
+        let mut fields = fields.view_mut();
+        let [mut noise, mut z] = fields.split_sources(1)?;
+        above.set_noise(FIT_SEED, &mut noise)?;
+        self.correct(above, Effort::Solve, noise.view(), &mut z)?;
+
+        let mut powers =
+            Field::zeros(space.stored_as(Storage::F32).batch(above.smoothing_steps() + 1))?;
+        let mut powers = powers.view_mut();
+        let [mut residual, mut others] = powers.split_sources(1)?;
+        let mut widened = others.source(0)?;
+        widened.set(z.view())?;
+        above.apply(widened.view(), &mut residual)?;
+        residual.axpby(1.0, noise.view(), -1.0)?;
+        self.smoother = Smoother::fit(above, &mut powers)?;
+        Ok(())
+    }
+}

@@ -69,14 +69,19 @@ impl System for DiracSystem<'_> {
     fn residual(
         &mut self,
         source: usize,
-        x: View<'_>,
+        x: Option<View<'_>>,
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms> {
         let schur = self.operator.schur;
         let scale = self.scale(source);
-        let mut between = self.operator.memory.between.reserve(x.space().opposite())?;
-        schur.asymmetric(self.factor, x, &mut between, residual)?;
-        residual.axpby(1.0, self.prepared.view().source(source)?, -1.0)?;
+        let prepared = self.prepared.view().source(source)?;
+        if let Some(x) = x {
+            let mut between = self.operator.memory.between.reserve(x.space().opposite())?;
+            schur.asymmetric(self.factor, x, &mut between, residual)?;
+            residual.axpby(1.0, prepared, -1.0)?;
+        } else {
+            residual.set(prepared)?;
+        }
         // The residual of A is that of M, once the odd sites are reconstructed.
         let asked = residual.view().norms_squared(scale)?[0];
         schur.stencil.invert_in_place(self.factor, residual)?;

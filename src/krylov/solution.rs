@@ -102,6 +102,8 @@ pub(crate) struct Solution {
     /// Of what x holds now, over the norm of the source.
     pub(super) relative_residual: f64,
     tolerance: f64,
+    /// Whether x is known to be zero.
+    is_zero: bool,
     /// The `residual.asked` of an earlier and better solution, which is in [`System::spare`]. Only
     /// `residual.iterated` falls at every step.
     spared: Option<f64>,
@@ -110,7 +112,8 @@ pub(crate) struct Solution {
 impl Solution {
     fn new(outer: &mut Outer<'_>, options: &SolveOptions, source: usize) -> Result<Self> {
         let size = outer.system.prepare(source)?;
-        if size.is_zero || !options.use_initial_guess {
+        let is_zero = size.is_zero || !options.use_initial_guess;
+        if is_zero {
             outer.x.source(source)?.set_zero()?;
             outer.system.spare(source)?.set_zero()?;
         }
@@ -124,6 +127,7 @@ impl Solution {
             target: options.tolerance.powi(2) * size.norm_squared,
             relative_residual: 0.0,
             tolerance: options.tolerance,
+            is_zero,
             spared: None,
         })
     }
@@ -146,7 +150,11 @@ impl Solution {
     /// Computes the residual of the solution as it stands.
     pub(super) fn measure(&mut self, outer: &mut Outer<'_>) -> Result<()> {
         let x = outer.x.view().source(self.source)?;
-        self.record(outer.system.residual(self.source, x, &mut outer.residual)?);
+        self.record(outer.system.residual(
+            self.source,
+            (!self.is_zero).then_some(x),
+            &mut outer.residual,
+        )?);
         Ok(())
     }
 
@@ -160,7 +168,7 @@ impl Solution {
     ) -> Result<ResidualNorms> {
         let x = outer.x.view().source(self.source)?;
         outer.trial.set_sum(1.0 / normalisation / self.size.scale, correction, x)?;
-        outer.system.residual(self.source, outer.trial.view(), &mut outer.residual)
+        outer.system.residual(self.source, Some(outer.trial.view()), &mut outer.residual)
     }
 
     /// Takes up the solution last tried out, which left `residual`.
@@ -173,6 +181,7 @@ impl Solution {
             self.spared = Some(self.residual.asked);
         }
         self.record(residual);
+        self.is_zero = false;
         x.set(outer.trial.view())
     }
 

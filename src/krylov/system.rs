@@ -39,11 +39,11 @@ pub(crate) trait System {
     /// Gets a source ready for the other calls.
     fn prepare(&mut self, source: usize) -> Result<SourceSize>;
 
-    /// Writes `c - S x` to `residual`.
+    /// Writes `c - S x` to `residual`. An x that is not given is zero.
     fn residual(
         &mut self,
         source: usize,
-        x: View<'_>,
+        x: Option<View<'_>>,
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms>;
 

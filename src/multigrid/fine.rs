@@ -4,7 +4,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
         blocks::Blocks,
-        galerkin::{GalerkinArgs, link_patch},
+        galerkin::{GalerkinArgs, MATRICES, link_patch},
         reorder::ReorderArgs,
         table,
     },
@@ -132,7 +132,7 @@ impl Level for FineLevel<'_> {
     ) -> Result<()> {
         let stencil = self.operator.single.stencil;
         let terms = stencil.terms;
-        let teams = link_patch(aggregation.grid.volume(), 0, 0, 0);
+        let blocks = aggregation.grid.volume();
         let args = GalerkinArgs {
             links: terms.links.links(),
             clover: terms.clover.tiles(),
@@ -140,12 +140,12 @@ impl Level for FineLevel<'_> {
             blocks: aggregation.blocks,
             basis: basis.array(aggregation.basis_patches())?,
             remote_blocks: [0; 4],
-            output: links.array_mut(teams)?,
+            output: links.array_mut(link_patch(blocks, 0, 0, 0))?,
         };
         let kernel = table::coarse_galerkin(terms.links.form(), terms.clover.form()).filter(|_| {
             terms.links.storage() == Storage::F32 && basis.format() == PatchFormat::Int16
         });
         // SAFETY: the terms cover the blocks, the basis has their patches, and each team has its own.
-        unsafe { Call::in_teams(kernel, teams, args)?.run(terms.lattice().device()) }
+        unsafe { Call::in_teams(kernel, blocks * MATRICES, args)?.run(terms.lattice().device()) }
     }
 }

@@ -4,7 +4,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
         elimination::CholeskyArgs,
-        products::{Assignment, Factor, ProductArgs, Term},
+        products::{Assignment, Factor, ProductArgs, Runs, Term},
         table,
     },
     layout::patches::PatchArray,
@@ -14,15 +14,16 @@ use twisted_clover_kernels::{
 use crate::{
     base::{
         error::{Error, Result},
+        geometry::divisor,
         precision::narrowed,
     },
-    device::{buffer::Buffer, handle::Device, launch::Call},
+    device::{buffer::Buffer, launch::Call},
     lattice::handle::Lattice,
 };
 
 /// Patches, one after another.
 pub(super) struct Patches {
-    device: Device,
+    lattice: Lattice,
     buffer: Buffer,
     format: PatchFormat,
     count: u32,
@@ -32,6 +33,8 @@ pub(super) struct Patches {
 pub(super) struct Plan {
     assignments: Buffer,
     terms: Buffer,
+    runs: Runs,
+    /// The patches that it writes.
     count: u32,
     /// How many patches it needs on the left, on the right and in the result.
     reach: [u32; 3],
@@ -53,6 +56,17 @@ impl Plan {
         lattice: &Lattice,
         sums: impl IntoIterator<Item = (u32, Sum)>,
     ) -> Result<Self> {
+        Self::in_runs(lattice, Runs::NONE, sums)
+    }
+
+    /// The same from only the first patch and the first product of each run.
+    pub(super) fn in_runs<Sum: IntoIterator<Item = Term>>(
+        lattice: &Lattice,
+        runs: Runs,
+        sums: impl IntoIterator<Item = (u32, Sum)>,
+    ) -> Result<Self> {
+        let outputs = runs.outputs.get();
+        let [left_run, right_run] = runs.steps.map(|step| (outputs - 1) * step + runs.depth - 1);
         let mut assignments = Vec::new();
         let mut terms = Vec::new();
         let mut reach = [0; 3];
@@ -60,14 +74,15 @@ impl Plan {
             let first = terms.len() as u32;
             terms.extend(own);
             assignments.push(Assignment { output, first, end: terms.len() as u32 });
-            reach[2] = reach[2].max(output + 1);
+            reach[2] = reach[2].max(output + outputs);
         }
         for term in &terms {
-            reach[0] = reach[0].max(term.left.reach());
-            reach[1] = reach[1].max(term.right.reach());
+            reach[0] = reach[0].max(term.left.after(left_run).reach());
+            reach[1] = reach[1].max(term.right.after(right_run).reach());
         }
         Ok(Self {
-            count: assignments.len() as u32,
+            runs,
+            count: assignments.len() as u32 * outputs,
             assignments: lattice.upload(&assignments)?,
             terms: lattice.upload(&terms)?,
             reach,
@@ -85,10 +100,10 @@ impl Plan {
 
 impl Patches {
     pub(super) fn zeros(lattice: &Lattice, format: PatchFormat, count: u32) -> Result<Self> {
-        let device = lattice.device().clone();
-        let buffer =
-            lattice.ranks().agree(Buffer::zeroed(&device, count as usize * format.bytes()))?;
-        Ok(Self { device, buffer, format, count })
+        let buffer = lattice
+            .ranks()
+            .agree(Buffer::zeroed(lattice.device(), count as usize * format.bytes()))?;
+        Ok(Self { lattice: lattice.clone(), buffer, format, count })
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -117,17 +132,9 @@ impl Patches {
 
     /// Takes the first patches of `other`, in its own format.
     pub(super) fn copy_from(&mut self, other: &Self) -> Result<()> {
-        let args = ProductArgs {
-            assignments: std::ptr::null(),
-            terms: std::ptr::null(),
-            left: other.array(self.count)?,
-            right: PatchArray::NONE,
-            output: self.array_mut(self.count)?,
-            scale: Complex::ONE,
-            adds: false,
-        };
-        // SAFETY: both arrays have a patch for each team.
-        unsafe { Call::in_teams(table::coarse_products(), self.count, args)?.run(&self.device) }
+        let runs = Runs { outputs: divisor(self.count), steps: [1, 0], depth: 1 };
+        let plan = Plan::in_runs(&self.lattice, runs, [(0, [alone(Factor::patch(0))])])?;
+        self.assign(&plan, other, other)
     }
 
     /// Sets the patches of `plan` to their sums.
@@ -160,6 +167,7 @@ impl Patches {
         let args = ProductArgs {
             assignments: plan.assignments.start(),
             terms: plan.terms.start(),
+            runs: plan.runs,
             left: left.unwrap_or(self).array(plan.reach[0])?,
             right: right.unwrap_or(self).array(plan.reach[1])?,
             output: self.array_mut(plan.reach[2])?,
@@ -167,7 +175,9 @@ impl Patches {
             adds: added_times.is_some(),
         };
         // SAFETY: the arrays have every patch that the plan names.
-        unsafe { Call::in_teams(table::coarse_products(), plan.count, args)?.run(&self.device) }
+        unsafe {
+            Call::in_teams(table::coarse_products(), plan.count, args)?.run(self.lattice.device())
+        }
     }
 
     /// Takes `L⁻¹` for each patch `L L†` of `grams`, after `shift` times its diagonal is added to it.
@@ -176,6 +186,6 @@ impl Patches {
         let args =
             CholeskyArgs { grams: grams.array(count)?, inverses: self.array_mut(count)?, shift };
         // SAFETY: both arrays have a patch for each team.
-        unsafe { Call::in_teams(table::coarse_cholesky(), count, args)?.run(&self.device) }
+        unsafe { Call::in_teams(table::coarse_cholesky(), count, args)?.run(self.lattice.device()) }
     }
 }

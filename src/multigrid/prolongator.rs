@@ -2,7 +2,11 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    coarse::{products::Factor, reorder::RowArgs, table},
+    coarse::{
+        products::{Factor, Runs},
+        reorder::RowArgs,
+        table,
+    },
     layout::patches::{SEGMENT, Segment},
     variant::{PatchFormat, Storage},
 };
@@ -73,25 +77,27 @@ impl Prolongator {
             segment_of[patch as usize] = segment;
         }
 
+        let first = |block, parity, side| aggregation.aggregate(block, parity, side).start;
         let grams = coarse_segments().map(|(block, side)| {
-            let patches =
-                aggregation.aggregate(block, 0, side).chain(aggregation.aggregate(block, 1, side));
-            patches.map(|patch| product(Factor::patch(patch), Factor::adjoint(patch)))
+            let gram = |patch| product(Factor::patch(patch), Factor::adjoint(patch));
+            [0, 1].map(|parity| gram(first(block, parity, side)))
         });
-        let times = |left, right| [product(Factor::patch(left), Factor::patch(right))];
+        let combinations = (0..)
+            .zip(&owners)
+            .step_by(*size as usize)
+            .map(|(patch, &owner)| (patch, [product(Factor::patch(owner), Factor::patch(patch))]));
+        let restrictions =
+            coarse_segments().map(|(block, side)| [alone(Factor::patch(first(block, 0, side)))]);
+        let pairs = [(0, [product(Factor::patch(0), Factor::patch(0))])];
+        let runs = |outputs, steps| Runs { outputs: divisor(outputs), steps, depth: 1 };
         let plans = ProlongatorPlans {
-            gram: Plan::in_order(lattice, grams)?,
-            combine: Plan::in_order(
+            gram: Plan::in_runs(lattice, Runs { depth: *size, ..Runs::NONE }, (0..).zip(grams))?,
+            combine: Plan::in_runs(lattice, runs(*size, [0, 1]), combinations)?,
+            pairwise: Plan::in_runs(lattice, runs(2 * grid.segments(), [1, 1]), pairs)?,
+            restriction: Plan::in_runs(
                 lattice,
-                (0..).zip(&owners).map(|(patch, &owner)| times(owner, patch)),
-            )?,
-            pairwise: Plan::in_order(
-                lattice,
-                (0..2 * grid.segments()).map(|patch| times(patch, patch)),
-            )?,
-            restriction: Plan::in_order(
-                lattice,
-                even_patches().map(|patch| [alone(Factor::patch(patch))]),
+                runs(*size, [1, 0]),
+                (0..).step_by(*size as usize).zip(restrictions),
             )?,
             prolongation: Plan::in_order(
                 lattice,

@@ -9,6 +9,16 @@ use crate::layout::patches::SEGMENT;
 /// The numbers of one chirality of a spinor.
 pub(super) const CHIRAL: u32 = 6;
 
+/// This many sites take turns with their pairs of numbers, so that neighbouring threads read and write
+/// whole sectors of memory. Each site on its own takes twice as long to write.
+const INTERLEAVED: u32 = 4;
+
+/// Where in its aggregate a site has one of its three pairs of numbers.
+#[inline(always)]
+pub(super) fn entry_of(slot: u32, pair: usize) -> u32 {
+    2 * ((slot / INTERLEAVED * 3 + pair as u32) * INTERLEAVED + slot % INTERLEAVED)
+}
+
 /// A box of sites cut into boxes, whose edges lie at `⌊i L / n⌋`.
 ///
 /// The numbers of one block, parity and chirality form an *aggregate*. Its sites are in
@@ -55,14 +65,14 @@ impl Blocks {
 
     /// The places for sites of one parity in a block.
     #[inline(always)]
-    pub fn slots(&self) -> u32 {
+    fn slots(&self) -> u32 {
         self.slots[0] * self.slots[1] * self.slots[2] * self.slots[3]
     }
 
     /// The segments of an aggregate of spinors.
     #[inline(always)]
     pub fn spinor_segments(&self) -> u32 {
-        (self.slots() * CHIRAL).div_ceil(SEGMENT as u32)
+        (self.slots().next_multiple_of(INTERLEAVED) * CHIRAL).div_ceil(SEGMENT as u32)
     }
 
     /// The first coordinate of block `i`.

@@ -11,22 +11,24 @@
 
 use core::marker::PhantomData;
 
+use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
+    color::ColorMatrix,
     complex::{self, VectorOps, zeros},
     format::Format,
-    spinor::{self, HalfSpinor, transport},
+    spinor::{self, HalfSpinor, Spinor, transport},
 };
 
 use super::{
-    blocks::{BlockSite, Blocks, CHIRAL, first_basis_patch},
-    panel::{Accumulator, Line, Panel, conjugated},
+    blocks::{BlockSite, Blocks, CHIRAL, entry_of, first_basis_patch},
+    panel::{Accumulator, Line, Panel, conjugated, panel_size},
 };
 use crate::{
     geometry::{Sense, Site},
     gpu::memory::{Access, load_part},
     launch::{
         Thread,
-        team::{Private, TeamBody},
+        team::{Private, TeamBody, rolled},
     },
     layout::{
         clover::{CloverForm, CloverLayout, TiledClover},
@@ -72,6 +74,15 @@ pub struct GalerkinArgs {
 }
 
 impl GalerkinArgs {
+    /// Both chiralities at a site of one row of the basis.
+    #[inline(always)]
+    unsafe fn rows(&self, block: u32, slot: u32, parity: u32, row: u32) -> [HalfSpinor<f32>; 2] {
+        // SAFETY: the launch contract.
+        unsafe {
+            [self.basis(block, slot, parity, 0, row), self.basis(block, slot, parity, 1, row)]
+        }
+    }
+
     /// One chirality at a site of one row of the basis.
     #[inline(always)]
     unsafe fn basis(
@@ -86,7 +97,7 @@ impl GalerkinArgs {
         let mut values = zeros();
         // The site's numbers may lie in two patches, but no pair of them does.
         for pair in 0..3 {
-            let entry = slot * CHIRAL + 2 * pair as u32;
+            let entry = entry_of(slot, pair);
             let record = self.basis.slot::<Int16>(first + entry / SEGMENT as u32, row);
             let (mut words, mut scale) = ([0_u32; 2], 0.0_f32);
             // SAFETY: the launch contract.
@@ -101,37 +112,57 @@ impl GalerkinArgs {
     }
 }
 
-/// The patch that a warp makes.
+/// The warps of a team, and the sites that it takes at a time.
+const WARPS: u32 = 4;
+const THREADS: usize = (WARPS * WARP_SIZE) as usize;
+
+/// The rows of a panel that one chirality of those sites takes.
+const DEPTH: u32 = WARPS * CHIRAL;
+
+/// Two such strips of `P†`, and four of the operator on P.
+type Strips = Panel<{ panel_size(6 * DEPTH as usize) }>;
+
+/// The first row of the strip of `P†` on a chirality.
+#[inline(always)]
+fn basis_strip(chirality: u32) -> u32 {
+    chirality * DEPTH
+}
+
+/// That of the operator on P, from one chirality to another.
+#[inline(always)]
+fn image_strip(to: u32, from: u32) -> u32 {
+    (2 + 2 * to + from) * DEPTH
+}
+
+/// The matrix that a team makes.
 #[derive(Clone, Copy)]
 struct Task {
     block: u32,
     matrix: u32,
-    to: u32,
-    from: u32,
     /// One past the last coordinates of the block.
     ends: [u32; 4],
 }
 
-/// A warp for each patch. Site by site, a lane applies the operator to one vector, and the warp
-/// multiplies the results by `P†`.
+/// A team for each matrix. First each warp takes a site, where a lane applies the operator to one
+/// vector; then each warp multiplies the results by `P†`, for its own patch.
 pub(crate) struct Galerkin<LinksAs, CloverAs>(PhantomData<(LinksAs, CloverAs)>);
 
 impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
-    /// The task's part of the operator on one vector, given that vector's `own` row at the site.
+    /// Adds the task's hops into a site, of each chirality of one vector.
     #[inline(always)]
-    unsafe fn image(
+    unsafe fn add_hops(
         args: &GalerkinArgs,
         task: Task,
         site: Site,
-        own: &HalfSpinor<f32>,
         vector: u32,
-    ) -> HalfSpinor<f32> {
+        images: &mut [Spinor<f32>; 2],
+    ) {
         let frame = &args.links.frame;
         let framed = frame.outer.embed(site, frame.origin);
-        let mut hops = zeros();
         for direction in 0..4 {
+            let m = direction as u32;
             let leaves_block = site.coordinates[direction] + 1 == task.ends[direction];
-            if task.matrix != if leaves_block { direction as u32 } else { WITHIN } {
+            if task.matrix != if leaves_block { m } else { WITHIN } {
                 continue;
             }
             let leaves_rank = frame.inner.is_edge(site, direction, Sense::Forward);
@@ -143,126 +174,168 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
                 _ => args.blocks.index(block),
             };
             // SAFETY: the launch contract.
-            let (row, link) = unsafe {
-                let (m, access) = (direction as u32, Access::ReadOnly);
-                (
-                    args.basis(block, slot, site.parity ^ 1, task.from, vector),
-                    TiledLinks::<f32, LinksAs>::link(
-                        &args.links,
-                        m,
-                        framed.parity,
-                        framed.index(),
-                        access,
-                    ),
-                )
+            let rows = unsafe { args.rows(block, slot, site.parity ^ 1, vector) };
+            // SAFETY: the launch contract.
+            let link = unsafe {
+                let (parity, index) = (framed.parity, framed.index());
+                TiledLinks::<f32, LinksAs>::link(&args.links, m, parity, index, Access::ReadOnly)
             };
             let Weight { bulk, edge } = args.weights[direction];
             let weight = complex::from_scalar(if leaves_rank { edge } else { bulk });
-            let column = conjugated(&row).times(weight);
-            let halves = [
-                choose(task.from == 0, &column, &zeros()),
-                choose(task.from == 0, &zeros(), &column),
-            ];
+            let link = ColorMatrix(link.0.times(weight));
             let projector = projector(1.0.into(), direction, Sense::Forward);
-            let moved = transport(&link, &projector.project(&spinor::join(halves)));
-            projector.accumulate(1.0, &moved, &mut hops);
+            for from in 0..2 {
+                let mut halves = [zeros(); 2];
+                halves[from] = conjugated(&rows[from]);
+                let projected =
+                    if from == 0 { halves[0] } else { projector.project(&spinor::join(halves)) };
+                projector.accumulate(1.0, &transport(&link, &projected), &mut images[from]);
+            }
         }
-        let [upper, lower] = spinor::split(&hops);
-        let image = choose(task.to == 0, &upper, &lower);
-        if task.matrix != WITHIN || task.to != task.from {
-            return image;
-        }
-        let thread = Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
-        // SAFETY: the launch contract.
-        let [upper, lower] = unsafe { TiledClover::<f32, CloverAs>::blocks(&args.clover, thread) };
-        let column = conjugated(own);
-        image.plus_scaled(
-            0.5,
-            &if task.to == 0 { upper.apply(&column) } else { lower.apply(&column) },
-        )
     }
-}
 
-/// `if first { a } else { b }`, number by number so that they stay in registers.
-#[inline(always)]
-fn choose(first: bool, a: &HalfSpinor<f32>, b: &HalfSpinor<f32>) -> HalfSpinor<f32> {
-    let mut chosen = *a;
-    for k in 0..6 {
-        chosen[k].re = if first { a[k].re } else { b[k].re };
-        chosen[k].im = if first { a[k].im } else { b[k].im };
+    /// Writes one vector's column of each strip at a site, which `line` begins.
+    #[inline(always)]
+    unsafe fn fill(
+        args: &GalerkinArgs,
+        task: Task,
+        site: Site,
+        vector: u32,
+        line: Line,
+        strips: &mut Strips,
+    ) {
+        let slot = args.blocks.locate(site.coordinates).slot;
+        let mut images = [zeros(); 2];
+        // SAFETY: the launch contract; the line is within a strip.
+        unsafe {
+            let rows = args.rows(task.block, slot, site.parity, vector);
+            if task.matrix == WITHIN {
+                let thread =
+                    Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
+                let blocks = TiledClover::<f32, CloverAs>::blocks(&args.clover, thread);
+                for side in 0..2 {
+                    let mut halves = [zeros(); 2];
+                    halves[side] = blocks[side].apply(&conjugated(&rows[side])).scaled(0.5);
+                    images[side] = spinor::join(halves);
+                }
+            }
+            for side in 0..2 {
+                strips.set_line(line.below(basis_strip(side as u32)), &rows[side]);
+            }
+            Self::add_hops(args, task, site, vector, &mut images);
+            for from in 0..2 {
+                let halves = spinor::split(&images[from]);
+                for to in 0..2 {
+                    strips.set_line(line.below(image_strip(to as u32, from as u32)), &halves[to]);
+                }
+            }
+        }
     }
-    chosen
 }
 
 impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, CloverAs> {
     type Args = GalerkinArgs;
 
-    const WARPS: u32 = 1;
+    const WARPS: u32 = WARPS;
+    // Three teams to a multiprocessor.
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &GalerkinArgs, team: u32) {
-        let mut left = Panel::new();
-        let mut right = Panel::new();
-        let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
-        let (block, matrix) = (team / 4 / MATRICES, team / 4 % MATRICES);
-        let mut task = Task { block, matrix, to: team / 2 % 2, from: team % 2, ends: [0; 4] };
-        let coordinates = args.blocks.block(block);
+        let mut strips = Strips::new();
+        let mut sums = Private::<_, THREADS>::new(Accumulator::ZERO);
+        let mut task = Task { block: team / MATRICES, matrix: team % MATRICES, ends: [0; 4] };
+        let block = args.blocks.block(task.block);
         let mut starts = [0; 4];
         for d in 0..4 {
-            task.ends[d] = args.blocks.edge(d, coordinates[d] + 1);
-            let is_face = matrix == d as u32;
-            starts[d] =
-                if is_face { task.ends[d] - 1 } else { args.blocks.edge(d, coordinates[d]) };
+            task.ends[d] = args.blocks.edge(d, block[d] + 1);
+            let is_face = task.matrix == d as u32;
+            starts[d] = if is_face { task.ends[d] - 1 } else { args.blocks.edge(d, block[d]) };
         }
+        let after = |mut site: [u32; 4], steps: u32| {
+            for _ in 0..steps {
+                site = following(site, starts, task.ends);
+            }
+            site
+        };
 
-        let mut next = Some(starts);
-        while let Some(coordinates) = next {
-            next = following(coordinates, starts, task.ends);
-            let site = args.links.frame.inner.site_at(coordinates);
-            let slot = args.blocks.locate(coordinates).slot;
-            Self::warp_phase(
+        let mut first = starts;
+        while first[3] < task.ends[3] {
+            Self::phase(
                 #[inline(always)]
-                // SAFETY: the launch contract; a lane is a column of the panels.
-                |lane| unsafe {
-                    let own = args.basis(task.block, slot, site.parity, task.to, lane);
-                    right.set_line(Line::column(lane), &Self::image(args, task, site, &own, lane));
-                    left.set_line(Line::column(lane), &own);
-                },
-            );
-            Self::warp_phase(
-                #[inline(always)]
-                |lane| {
-                    let mut sum = *sums.of(lane);
-                    for k in 0..CHIRAL {
-                        // SAFETY: these are rows of the panels.
-                        unsafe { sum.add_outer_product(lane, &left, &right, k) };
+                // SAFETY: the launch contract; each warp has its rows of each strip.
+                |thread| unsafe {
+                    let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
+                    let line = Line::column(lane).below(warp * CHIRAL);
+                    let coordinates = after(first, warp);
+                    if coordinates[3] < task.ends[3] {
+                        let site = args.links.frame.inner.site_at(coordinates);
+                        Self::fill(args, task, site, lane, line, &mut strips);
+                    } else {
+                        for strip in 0..6 {
+                            strips.set_line::<6>(line.below(strip * DEPTH), &zeros());
+                        }
                     }
-                    *sums.of(lane) = sum;
                 },
             );
+            Self::phase(
+                #[inline(always)]
+                |thread| {
+                    let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
+                    let (left, right) = (basis_strip(warp / 2), image_strip(warp / 2, warp % 2));
+                    let mut sum = *sums.of(thread);
+                    for site in 0..rolled(WARPS) {
+                        for k in 0..CHIRAL {
+                            let k = site * CHIRAL + k;
+                            // SAFETY: these are rows of the strips.
+                            unsafe {
+                                sum.add_outer_product(
+                                    lane,
+                                    (&strips, left + k),
+                                    (&strips, right + k),
+                                )
+                            };
+                        }
+                    }
+                    *sums.of(thread) = sum;
+                },
+            );
+            first = after(first, WARPS);
         }
-        // SAFETY: the launch contract; a lane is a row of the panel.
+        // SAFETY: the launch contract; each thread has a row of the panel.
         unsafe {
             Self::warp_phase(
                 #[inline(always)]
-                |lane| sums.of(lane).write(lane, &mut left),
+                |thread| {
+                    sums.of(thread).write(
+                        thread % WARP_SIZE,
+                        &mut strips,
+                        thread / WARP_SIZE * WARP_SIZE,
+                    )
+                },
             );
             Self::warp_phase(
                 #[inline(always)]
-                |lane| args.output.set_row(team, lane, &left.row(lane)),
+                |thread| {
+                    args.output.set_row(
+                        WARPS * team + thread / WARP_SIZE,
+                        thread % WARP_SIZE,
+                        &strips.row(thread),
+                    )
+                },
             );
         }
     }
 }
 
-/// The next site of a box in lexicographic order.
+/// The next site of a box in lexicographic order. After the last, t is past its end.
 #[inline(always)]
-fn following(mut site: [u32; 4], starts: [u32; 4], ends: [u32; 4]) -> Option<[u32; 4]> {
+fn following(mut site: [u32; 4], starts: [u32; 4], ends: [u32; 4]) -> [u32; 4] {
     let mut carries = true;
     for d in 0..4 {
         site[d] += u32::from(carries);
-        carries = site[d] == ends[d];
+        carries = d < 3 && site[d] == ends[d];
         site[d] = if carries { starts[d] } else { site[d] };
     }
-    (!carries).then_some(site)
+    site
 }

@@ -14,8 +14,13 @@ use crate::{
 /// [`SEGMENT`] spreads a column over the banks.
 const PITCH: u32 = SEGMENT as u32 + 2;
 
-/// A patch in shared memory. Rows are below [`SEGMENT`]; two spare columns follow the patch's own.
-pub(super) struct Panel(SharedArray<{ SEGMENT * PITCH as usize }>);
+/// The numbers in a panel of this many rows.
+pub(super) const fn panel_size(rows: usize) -> usize {
+    rows * PITCH as usize
+}
+
+/// Rows of a segment and two spare numbers each, in shared memory: by default those of a patch.
+pub(super) struct Panel<const SIZE: usize = { panel_size(SEGMENT) }>(SharedArray<SIZE>);
 
 /// A line of a panel: the row or the column that a lane reads or writes.
 #[derive(Clone, Copy)]
@@ -34,9 +39,15 @@ impl Line {
     pub(super) fn column(column: u32) -> Self {
         Self { start: column, stride: PITCH }
     }
+
+    /// The same, this many rows further down.
+    #[inline(always)]
+    pub(super) fn below(self, rows: u32) -> Self {
+        Self { start: self.start + rows * PITCH, ..self }
+    }
 }
 
-impl Panel {
+impl<const SIZE: usize> Panel<SIZE> {
     #[inline(always)]
     pub(super) fn new() -> Self {
         Self(SharedArray::new())
@@ -113,25 +124,24 @@ impl Accumulator {
         lane % 4 * 2 + (j / 2 * 8 + j % 2) as u32
     }
 
-    /// Adds `left[k][row] right[k][column]` to each entry.
+    /// Adds `left[row] right[column]` to each entry, for a row of each of two panels.
     #[inline(always)]
-    pub(super) unsafe fn add_outer_product(
+    pub(super) unsafe fn add_outer_product<const SIZE: usize>(
         &mut self,
         lane: u32,
-        left: &Panel,
-        right: &Panel,
-        k: u32,
+        (left, left_row): (&Panel<SIZE>, u32),
+        (right, right_row): (&Panel<SIZE>, u32),
     ) {
         let mut rows: Vector<f32, 4> = zeros();
         let mut columns: Vector<f32, 8> = zeros();
-        // SAFETY: `k` is a row of both panels, and the pairs lie within it.
+        // SAFETY: the rows are within their panels, and the pairs within those.
         unsafe {
             for pair in 0..2 {
-                let at = k * PITCH + Self::row(lane, 2 * pair);
+                let at = left_row * PITCH + Self::row(lane, 2 * pair);
                 [rows[2 * pair], rows[2 * pair + 1]] = left.0.pair(at);
             }
             for pair in 0..4 {
-                let at = k * PITCH + Self::column(lane, 2 * pair);
+                let at = right_row * PITCH + Self::column(lane, 2 * pair);
                 [columns[2 * pair], columns[2 * pair + 1]] = right.0.pair(at);
             }
         }
@@ -151,12 +161,20 @@ impl Accumulator {
         }
     }
 
+    /// Writes the patch to a panel, from `first_row` on.
     #[inline(always)]
-    pub(super) unsafe fn write(&self, lane: u32, panel: &mut Panel) {
+    pub(super) unsafe fn write<const SIZE: usize>(
+        &self,
+        lane: u32,
+        panel: &mut Panel<SIZE>,
+        first_row: u32,
+    ) {
         for i in 0..4 {
             for j in 0..8 {
                 // SAFETY: both are within the panel.
-                unsafe { panel.set(Self::row(lane, i), Self::column(lane, j), self.0[i][j]) };
+                unsafe {
+                    panel.set(first_row + Self::row(lane, i), Self::column(lane, j), self.0[i][j])
+                };
             }
         }
     }

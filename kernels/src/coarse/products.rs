@@ -1,6 +1,7 @@
 //! Sums of products of patches, from a list: nearly all the arithmetic of a set-up.
 
 use bytemuck::{Pod, Zeroable};
+use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{Complex, complex::VectorOps};
 
 use super::panel::{Accumulator, Line, Panel, conjugated, unit_row};
@@ -33,6 +34,12 @@ impl Factor {
     /// How many patches an array must have for it.
     pub fn reach(self) -> u32 {
         if self == Self::IDENTITY { 0 } else { (self.0 & !Self::ADJOINT) + 1 }
+    }
+
+    /// The factor this many patches on.
+    #[inline(always)]
+    pub fn after(self, patches: u32) -> Self {
+        if self == Self::IDENTITY { self } else { Self(self.0 + patches) }
     }
 
     #[inline(always)]
@@ -76,14 +83,33 @@ pub struct Assignment {
     pub end: u32,
 }
 
+/// Regular repeats, which spare a list most of its length.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Runs {
+    /// The consecutive patches of the output that each assignment stands for.
+    pub outputs: Divisor,
+    /// By how many patches its left and its right factors move on from one of those to the next.
+    pub steps: [u32; 2],
+    /// The products that each term stands for, with both factors moving on by a patch.
+    pub depth: u32,
+}
+
+impl Runs {
+    /// Everything is listed.
+    pub const NONE: Self = Self { outputs: Divisor::constant::<1>(), steps: [0; 2], depth: 1 };
+}
+
 /// For each assignment, `output = scale Σ terms`, or `output += scale Σ terms`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ProductArgs {
-    /// One for each team. If null, each team copies the left patch of its own number.
+    /// The list.
     pub assignments: *const Assignment,
     /// What they refer to.
     pub terms: *const Term,
+    /// How the list is drawn out.
+    pub runs: Runs,
     /// The left factors.
     pub left: PatchArray,
     /// The right factors.
@@ -96,34 +122,35 @@ pub struct ProductArgs {
     pub adds: bool,
 }
 
-/// A warp for each assignment.
+/// A warp for each patch of the output.
 pub(crate) struct Products;
 
 impl TeamBody for Products {
     type Args = ProductArgs;
 
     const WARPS: u32 = 1;
+    // Twelve warps to a multiprocessor, as its shared memory allows.
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &ProductArgs, team: u32) {
         // The left factor is held transposed, so that a step of the product reads a row of each.
-        let mut left = Panel::new();
-        let mut right = Panel::new();
+        let mut left: Panel = Panel::new();
+        let mut right: Panel = Panel::new();
         let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
-        let is_copy = args.assignments.is_null();
+        let Runs { outputs, steps, depth } = args.runs;
+        let (assignment, repeat) = outputs.div_rem(team);
         // SAFETY: the launch contract; lanes and steps are rows of the panels.
         unsafe {
-            let Assignment { output, first, end } = if is_copy {
-                Assignment { output: team, first: 0, end: 1 }
-            } else {
-                *args.assignments.add(team as usize)
-            };
-            for term in first..end {
-                let term = if is_copy {
-                    Term { left: Factor::patch(team), right: Factor::IDENTITY, weight: 1.0 }
-                } else {
-                    *args.terms.add(term as usize)
-                };
+            let Assignment { output, first, end } = *args.assignments.add(assignment as usize);
+            let output = output + repeat;
+            let (mut listed, mut level) = (first, 0);
+            while listed < end {
+                let mut term = *args.terms.add(listed as usize);
+                term.left = term.left.after(repeat * steps[0] + level);
+                term.right = term.right.after(repeat * steps[1] + level);
+                (listed, level) =
+                    if level + 1 < depth { (listed, level + 1) } else { (listed + 1, 0) };
                 let is_product = term.right != Factor::IDENTITY;
                 Self::warp_phase(
                     #[inline(always)]
@@ -147,7 +174,8 @@ impl TeamBody for Products {
                         if is_product {
                             for step in 0..rolled(SEGMENT as u32 / 4) {
                                 for k in 0..4 {
-                                    sum.add_outer_product(lane, &left, &right, 4 * step + k);
+                                    let k = 4 * step + k;
+                                    sum.add_outer_product(lane, (&left, k), (&right, k));
                                 }
                             }
                         } else {
@@ -159,7 +187,7 @@ impl TeamBody for Products {
             }
             Self::warp_phase(
                 #[inline(always)]
-                |lane| sums.of(lane).write(lane, &mut left),
+                |lane| sums.of(lane).write(lane, &mut left, 0),
             );
             Self::warp_phase(
                 #[inline(always)]

@@ -4,7 +4,7 @@ use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{complex::zeros, spinor};
 
 use super::{
-    blocks::{Blocks, CHIRAL},
+    blocks::{Blocks, entry_of},
     panel::conjugated,
 };
 use crate::{
@@ -28,18 +28,18 @@ pub struct ReorderArgs {
     pub blocks: Blocks,
     /// In 16 bits.
     pub spinors: Tiles,
-    /// Ordered `[block][chirality][slot][spin][colour]`, in a single run.
+    /// The aggregate of each block and chirality in turn, in a single run.
     pub segments: Segments,
 }
 
 impl ReorderArgs {
-    /// The first segment of this site's aggregate of each chirality, and its first number there.
+    /// The first segment of this site's aggregate of each chirality, and its slot there.
     #[inline(always)]
     fn place(&self, thread: Thread) -> ([u32; 2], u32) {
         let site = self.blocks.locate(self.geometry.site(thread.index, thread.parity).coordinates);
         let segments = self.blocks.spinor_segments();
         let first = 2 * self.blocks.index(site.block) * segments;
-        ([first, first + segments], site.slot * CHIRAL)
+        ([first, first + segments], site.slot)
     }
 }
 
@@ -51,12 +51,20 @@ impl Body for ToBlocks {
 
     #[inline(always)]
     unsafe fn run(args: &ReorderArgs, thread: Thread) {
-        let (aggregates, entry) = args.place(thread);
+        let (aggregates, slot) = args.place(thread);
         // SAFETY: the launch contract.
         unsafe {
             let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
             for side in 0..2 {
-                args.segments.store(thread.member, aggregates[side], entry, &halves[side]);
+                for pair in 0..3 {
+                    let values = [halves[side][2 * pair], halves[side][2 * pair + 1]];
+                    args.segments.store(
+                        thread.member,
+                        aggregates[side],
+                        entry_of(slot, pair),
+                        &values,
+                    );
+                }
             }
         }
     }
@@ -70,12 +78,15 @@ impl Body for FromBlocks {
 
     #[inline(always)]
     unsafe fn run(args: &ReorderArgs, thread: Thread) {
-        let (aggregates, entry) = args.place(thread);
+        let (aggregates, slot) = args.place(thread);
         let mut halves = [zeros(); 2];
         // SAFETY: the launch contract.
         unsafe {
             for side in 0..2 {
-                halves[side] = args.segments.load(thread.member, aggregates[side], entry);
+                for pair in 0..3 {
+                    [halves[side][2 * pair], halves[side][2 * pair + 1]] =
+                        args.segments.load(thread.member, aggregates[side], entry_of(slot, pair));
+                }
             }
             Tiled::<Fixed16>::store(&args.spinors, thread, &spinor::join(halves));
         }

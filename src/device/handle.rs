@@ -5,7 +5,7 @@ use std::{ffi::c_void, fmt, str::FromStr, sync::Arc, time::Duration};
 use crate::{
     base::error::{Error, Result},
     device::{
-        backend::Backend,
+        backend::{Backend, Place},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
     },
@@ -118,6 +118,14 @@ impl Device {
     /// The memory that the driver reports free on a GPU; `None` on the CPU.
     pub fn free_bytes(&self) -> Result<Option<usize>> {
         self.backend().free_bytes()
+    }
+
+    /// Fails unless this many bytes could be allocated now.
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
+        let memory = self.backend().allocate(Place::Device, bytes)?;
+        // SAFETY: it has just been allocated, with this size.
+        unsafe { self.backend().free(Place::Device, memory, bytes) };
+        Ok(())
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {

@@ -35,8 +35,8 @@ use crate::{
     },
 };
 
-/// The steps of a coarse smoother.
-const SMOOTHING_STEPS: usize = 4;
+/// The steps of a coarse smoother. With 2 or 4 a light solve takes 6 % longer.
+const SMOOTHING_STEPS: usize = 3;
 
 /// The patches in a row of D: two chiralities of eight neighbours.
 const HOP_TERMS: u32 = 16;
@@ -259,7 +259,7 @@ impl Level for CoarseOperator {
         field.set(segments)
     }
 
-    fn extend(&mut self, even: View<'_>, odd: &mut ViewMut<'_>) -> Result<()> {
+    fn extend_to_segments(&mut self, even: View<'_>, odd: &mut ViewMut<'_>) -> Result<()> {
         self.hop(Weights::NEGATIVE, even, odd)
     }
 

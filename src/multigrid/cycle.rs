@@ -45,8 +45,8 @@ impl Effort {
     /// When GCR on a coarse level ends.
     fn goal(self) -> Goal {
         match self {
-            Self::Solve => Goal { ratio: 1e-2, steps: MAX_STEPS },
-            Self::Pass => Goal { ratio: 0.0, steps: 2 },
+            Self::Solve => Goal { ratio: 2e-2, steps: MAX_STEPS },
+            Self::Pass => Goal { ratio: 0.0, steps: 3 },
         }
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     operator::schur::{Schur, SchurMemory},
 };
 
-/// With 4 a solve takes half as many iterations again, and with 12 a fifth fewer.
+/// With 10 or 12 a light solve takes one or two iterations fewer, and 5 or 8 % longer.
 const SMOOTHING_STEPS: usize = 8;
 
 /// The operator in the two precisions that a multigrid needs it in.
@@ -115,9 +115,12 @@ impl Level for FineLevel<'_> {
         reorder(table::coarse_from_blocks(), self.blocks, (field.space(), field.tiles()), from)
     }
 
-    fn extend(&mut self, even: View<'_>, odd: &mut ViewMut<'_>) -> Result<()> {
+    fn extend_to_segments(&mut self, even: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
         let stencil = self.operator.rounded.stencil;
-        stencil.hop_inverse(stencil.kappa(), even, None, odd)
+        let mut odd = self.memory.rounded.between.reserve(even.space().opposite())?;
+        stencil.hop_inverse(stencil.kappa(), even, None, &mut odd)?;
+        segments.set_zero()?;
+        to_blocks(self.blocks, odd.view(), segments)
     }
 
     fn set_noise(&mut self, seed: u64, field: &mut ViewMut<'_>) -> Result<()> {

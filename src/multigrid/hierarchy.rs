@@ -5,7 +5,6 @@ use twisted_clover_site::Extents;
 
 use crate::{
     base::{error::Result, sites::Sites},
-    device::{backend::Place, buffer::Buffer},
     field::{
         tiled::Workspace,
         view::{View, ViewMut},
@@ -28,8 +27,10 @@ use crate::{
 };
 
 /// The passes that every set-up makes, and the most that it does.
-const PASSES: [usize; 2] = [2, 5];
-/// It goes on while a pass raises the rate of convergence by this factor.
+const PASSES: [usize; 2] = [3, 5];
+/// It ends once a step of GCR gains this many factors of ten. A light quark reaches about 0.9.
+const GOOD_RATE: f64 = 0.8;
+/// Or once a pass has not raised that rate by this factor.
 const WORTHWHILE: f64 = 1.1;
 /// The steps of GCR in which that rate is measured.
 const PROBE_STEPS: usize = 4;
@@ -65,12 +66,7 @@ impl Hierarchy {
         let Some((&first, further)) = grids.split_first() else { return Ok(None) };
         let aggregation = Aggregation::of_spinors(lattice.geometry(), first)?;
         let bytes = peak_bytes(lattice, &aggregation, further);
-        // SAFETY: it is never read.
-        drop(
-            lattice
-                .ranks()
-                .agree(unsafe { Buffer::unfilled(Place::Device, lattice.device(), bytes) })?,
-        );
+        lattice.ranks().agree(lattice.device().check_room(bytes))?;
         let below = Coarsening::new(lattice, aggregation, further)?;
         Ok(Some(Self {
             below,
@@ -109,18 +105,23 @@ impl Hierarchy {
             Ok(())
         })?;
 
+        below.fit_smoother(&mut fine)?;
+
         let [least, most] = PASSES;
-        let mut rate = 0.0;
+        let mut last_rate = 0.0;
         for pass in 1..=most {
             let (below, mut fine) = self.split(operator);
             below.pass(&mut fine, a)?;
-            if (least..most).contains(&pass) {
-                let last_rate = std::mem::replace(&mut rate, self.measure_rate(operator)?);
-                let is_gaining = rate > WORTHWHILE * last_rate;
-                if !is_gaining {
-                    break;
-                }
+            if pass < least {
+                continue;
             }
+            below.fit_smoother(&mut fine)?;
+            let rate = self.measure_rate(operator)?;
+            let is_gaining = rate < GOOD_RATE && rate > WORTHWHILE * last_rate;
+            if !is_gaining {
+                break;
+            }
+            last_rate = rate;
         }
         self.finish(a);
         Ok(())
@@ -132,6 +133,7 @@ impl Hierarchy {
         let a = self.begin(operator);
         let (below, mut fine) = self.split(operator);
         below.pass(&mut fine, a)?;
+        below.fit_smoother(&mut fine)?;
         self.finish(a);
         Ok(())
     }

@@ -27,14 +27,14 @@ pub(super) trait Level {
     /// `segments = T r`, in the order of the level's [`Aggregation`].
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;
 
-    /// `segments = field`, on either parity.
+    /// `segments = field`.
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;
 
     /// The reverse.
     fn copy_from_segments(&self, segments: View<'_>, field: &mut ViewMut<'_>) -> Result<()>;
 
-    /// The odd sites that go with `even`, such that M gives zero there.
-    fn extend(&mut self, even: View<'_>, odd: &mut ViewMut<'_>) -> Result<()>;
+    /// `segments` = the odd sites that go with `even`, such that M gives zero there.
+    fn extend_to_segments(&mut self, even: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;
 
     /// Seeded noise.
     fn set_noise(&mut self, seed: u64, field: &mut ViewMut<'_>) -> Result<()>;

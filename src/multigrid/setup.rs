@@ -5,10 +5,7 @@ use std::ops::Range;
 use twisted_clover_kernels::variant::Storage;
 
 use crate::{
-    base::{
-        error::Result,
-        sites::{Parity, Sites},
-    },
+    base::{error::Result, sites::Parity},
     field::{
         tiled::{Field, Workspace},
         view::ViewMut,
@@ -33,7 +30,8 @@ pub(super) type MakeVectors<'a> =
     dyn FnMut(&mut Coarsening, &mut dyn Level, Range<usize>, &mut ViewMut<'_>) -> Result<()> + 'a;
 
 impl Coarsening {
-    /// Makes every level from here down, at the twist `a`, from new test vectors.
+    /// Makes every level from here down, at the twist `a`, from new test vectors. The smoother of the
+    /// level above stays as it is.
     pub(super) fn build(
         &mut self,
         above: &mut dyn Level,
@@ -52,10 +50,12 @@ impl Coarsening {
                 below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
                     vectors.set(inherited.sources(range)?)
                 })?;
+                below.fit_smoother(&mut self.operator)?;
                 below.pass(&mut self.operator, a)?;
+                below.fit_smoother(&mut self.operator)?;
             }
         }
-        self.fit_smoother(above)
+        Ok(())
     }
 
     /// Replaces each test vector by its cycle, and builds again.
@@ -84,25 +84,22 @@ impl Coarsening {
         let lattice = self.lattice.clone();
         let space = above.space(&lattice).batch(BATCH);
         let mut basis = self.prolongator.empty_basis()?;
-        let mut vectors = Field::zeros(space.on(Sites::All))?;
-        let [mut even, mut odd] = vectors.view_mut().into_parities(Parity::Even)?;
+        let mut vectors = Field::zeros(space)?;
+        let ordered = space.of_segments(self.prolongator.segments());
         for first in (0..TEST_VECTORS).step_by(BATCH) {
-            make(self, above, first..first + BATCH, &mut even)?;
-            above.extend(even.view(), &mut odd)?;
-            for half in [even.view(), odd.view()] {
-                let mut segments = self
-                    .memory
-                    .segments
-                    .reserve(half.space().of_segments(self.prolongator.segments()))?;
-                above.copy_to_segments(half, &mut segments)?;
-                self.prolongator.set_rows(segments.view(), first, &mut basis)?;
-            }
+            make(self, above, first..first + BATCH, &mut vectors.view_mut())?;
+            let mut even = self.memory.segments.reserve(ordered)?;
+            above.copy_to_segments(vectors.view(), &mut even)?;
+            self.prolongator.set_rows(even.view(), first, &mut basis)?;
+            let mut odd = even.into_opposite()?;
+            above.extend_to_segments(vectors.view(), &mut odd)?;
+            self.prolongator.set_rows(odd.view(), first, &mut basis)?;
         }
         Ok(basis)
     }
 
     /// To the residual that the coarse correction of noise leaves.
-    fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<()> {
+    pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<()> {
         let lattice = self.lattice.clone();
         let space = above.space(&lattice);
         let mut fields = Field::zeros(space.batch(2))?;
@@ -112,7 +109,7 @@ impl Coarsening {
         self.correct(above, Effort::Solve, noise.view(), &mut z)?;
 
         let mut powers =
-            Field::zeros(space.stored_as(Storage::F32).batch(above.smoothing_steps() + 1))?;
+            Field::zeros(space.stored_as(Storage::F32).batch(Smoother::powers(above)))?;
         let mut powers = powers.view_mut();
         let [mut residual, mut others] = powers.split_sources(1)?;
         let mut widened = others.source(0)?;

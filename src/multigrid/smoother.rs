@@ -28,7 +28,12 @@ pub(super) struct Smoother {
 }
 
 impl Smoother {
-    /// The first of `powers` is a typical residual. The others, one for each step, are scratch.
+    /// The fields that a fit needs.
+    pub(super) fn powers(level: &dyn Level) -> usize {
+        level.smoothing_steps().max(PASS_STEPS) + 1
+    }
+
+    /// The first of `powers` is a typical residual. The others are scratch.
     pub(super) fn fit(level: &mut dyn Level, powers: &mut ViewMut<'_>) -> Result<Self> {
         let mut orthonormal = Orthonormal::default();
         for j in 0..powers.space().shape.sources {
@@ -46,9 +51,10 @@ impl Smoother {
             }
         }
         let all = orthonormal.combinations();
+        let with_steps = |steps: usize| omegas(&all[..all.len().min(steps + 1)]);
         Ok(Self {
-            in_solves: omegas(all),
-            in_passes: omegas(&all[..all.len().min(PASS_STEPS + 1)]),
+            in_solves: with_steps(level.smoothing_steps()),
+            in_passes: with_steps(PASS_STEPS),
         })
     }
 }

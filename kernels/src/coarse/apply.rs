@@ -21,6 +21,11 @@ const THREADS: usize = (WARPS * WARP_SIZE) as usize;
 /// The sources that a thread takes in a batch, which share the decoding of the matrix.
 pub const GROUP: usize = 4;
 
+/// A matrix with longer rows than this has too few of them to keep the memory busy, so its warps
+/// prefetch this many patches ahead.
+const LONG_ROW: u32 = 24;
+const AHEAD: u32 = 2;
+
 /// `output = weight W input + x_weight x + output_weight output`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -111,7 +116,8 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         let mut rows = Private::<R, THREADS>::new(R::zeroed());
         let mut sums = Private::<Vector<f32, N>, THREADS>::new(zeros());
 
-        for round in 0..args.terms >> args.sharing {
+        let rounds = args.terms >> args.sharing;
+        for round in 0..rounds {
             Self::warp_phase(
                 #[inline(always)]
                 // SAFETY: the launch contract.
@@ -120,6 +126,9 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
                     let patch = row * args.terms + (round << args.sharing) + share;
                     let column = *args.columns.add(patch as usize);
                     *rows.of(thread) = args.patches.slot::<R>(patch, lane).load(access);
+                    if round + AHEAD < rounds && args.terms > LONG_ROW {
+                        args.patches.slot::<R>(patch + (AHEAD << args.sharing), lane).prefetch();
+                    }
                     let mut input: Vector<f32, N> = zeros();
                     for k in 0..N {
                         let source = (first_source + k as u32).min(args.sources - 1);

@@ -16,7 +16,7 @@ use twisted_clover_site::{
     color::ColorMatrix,
     complex::{self, VectorOps, zeros},
     format::Format,
-    spinor::{self, HalfSpinor, Spinor, transport},
+    spinor::{self, HalfSpinor, transport},
 };
 
 use super::{
@@ -155,7 +155,8 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
         task: Task,
         site: Site,
         vector: u32,
-        images: &mut [Spinor<f32>; 2],
+        line: Line,
+        strips: &mut Strips,
     ) {
         let frame = &args.links.frame;
         let framed = frame.outer.embed(site, frame.origin);
@@ -189,7 +190,14 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
                 halves[from] = conjugated(&rows[from]);
                 let projected =
                     if from == 0 { halves[0] } else { projector.project(&spinor::join(halves)) };
-                projector.accumulate(1.0, &transport(&link, &projected), &mut images[from]);
+                let mut image = zeros();
+                projector.accumulate(1.0, &transport(&link, &projected), &mut image);
+                let halves = spinor::split(&image);
+                for to in 0..2 {
+                    let line = line.below(image_strip(to as u32, from as u32));
+                    // SAFETY: the line is within a strip.
+                    unsafe { strips.add_to_line(line, &halves[to]) };
+                }
             }
         }
     }
@@ -205,28 +213,27 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
         strips: &mut Strips,
     ) {
         let slot = args.blocks.locate(site.coordinates).slot;
-        let mut images = [zeros(); 2];
         // SAFETY: the launch contract; the line is within a strip.
         unsafe {
             let rows = args.rows(task.block, slot, site.parity, vector);
+            for side in 0..2 {
+                strips.set_line(line.below(basis_strip(side as u32)), &rows[side]);
+            }
+            // With few registers to spare, the strips themselves hold the sums.
+            for from in 0..2 {
+                for to in 0..2 {
+                    strips.set_line::<6>(line.below(image_strip(to, from)), &zeros());
+                }
+            }
+            Self::add_hops(args, task, site, vector, line, strips);
             if task.matrix == WITHIN {
                 let thread =
                     Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
                 let blocks = TiledClover::<f32, CloverAs>::blocks(&args.clover, thread);
                 for side in 0..2 {
-                    let mut halves = [zeros(); 2];
-                    halves[side] = blocks[side].apply(&conjugated(&rows[side])).scaled(0.5);
-                    images[side] = spinor::join(halves);
-                }
-            }
-            for side in 0..2 {
-                strips.set_line(line.below(basis_strip(side as u32)), &rows[side]);
-            }
-            Self::add_hops(args, task, site, vector, &mut images);
-            for from in 0..2 {
-                let halves = spinor::split(&images[from]);
-                for to in 0..2 {
-                    strips.set_line(line.below(image_strip(to as u32, from as u32)), &halves[to]);
+                    let column = conjugated(&strips.line(line.below(basis_strip(side))));
+                    let half = blocks[side as usize].apply(&column).scaled(0.5);
+                    strips.add_to_line(line.below(image_strip(side, side)), &half);
                 }
             }
         }

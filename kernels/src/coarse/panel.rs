@@ -76,6 +76,27 @@ impl<const SIZE: usize> Panel<SIZE> {
         values
     }
 
+    /// The first `N` entries of a line.
+    #[inline(always)]
+    pub(super) unsafe fn line<const N: usize>(&self, line: Line) -> Vector<f32, N> {
+        let mut values = zeros();
+        for k in 0..N {
+            // SAFETY: the line is within the panel.
+            values[k] = unsafe { self.0.get(line.start + k as u32 * line.stride) };
+        }
+        values
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn add_to_line<const N: usize>(
+        &mut self,
+        line: Line,
+        values: &Vector<f32, N>,
+    ) {
+        // SAFETY: the line is within the panel.
+        unsafe { self.set_line(line, &self.line(line).plus_scaled(1.0, values)) }
+    }
+
     /// Writes the first `N` entries of a line.
     #[inline(always)]
     pub(super) unsafe fn set_line<const N: usize>(&mut self, line: Line, values: &Vector<f32, N>) {

@@ -16,6 +16,8 @@ const PADDING: u32 = 4;
 /// Where a bar starts, and the length of the longest.
 const BAR_START: u32 = 216;
 const LONGEST_BAR: f64 = 360.0;
+/// A bar ends at this ratio, so that one far ahead does not shrink all the others to nothing.
+const LARGEST_RATIO: f64 = 6.0;
 /// The right edges of the two columns of times.
 const OURS: u32 = 704;
 const QUDA: u32 = WIDTH - MARGIN;
@@ -33,7 +35,7 @@ text { fill: #f0f6fc }
 
 pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
     let ratios = cases.iter().flat_map(|(_, rows)| rows).map(Times::ratio);
-    let unit = LONGEST_BAR / ratios.fold(1.0, f64::max);
+    let unit = LONGEST_BAR / ratios.fold(1.0, f64::max).min(LARGEST_RATIO);
     let (mut table, mut bottom) = (Group::new(), HEADER);
     for (title, rows) in cases {
         let height = ROW * rows.len() as u32 + 2 * PADDING;
@@ -71,14 +73,16 @@ pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
 
 /// `unit` is the length of a bar for equal times.
 fn row(times: &Times, top: u32, unit: f64) -> Group {
-    let (baseline, length) = (top + ROW - 4, (times.ratio() * unit).round() as u32);
+    let baseline = top + ROW - 4;
+    let length = (times.ratio().min(LARGEST_RATIO) * unit).round() as u32;
+    let cut = if times.ratio() > LARGEST_RATIO { "▸ " } else { "" };
     let bar = Rectangle::new().set("x", BAR_START).set("y", top + 2).set("height", ROW - 4);
     // The ratio of a short bar stands clear of the line at 1.
     let ratio_start = BAR_START + length.max(unit as u32) + 6;
     Group::new()
         .add(text_ending(times.precision, BAR_START - 6, baseline).set("class", "faint"))
         .add(bar.set("width", length).set("class", times.precision))
-        .add(text(format!("{:.2}", times.ratio()), ratio_start, baseline))
+        .add(text(format!("{cut}{:.2}", times.ratio()), ratio_start, baseline))
         .add(text_ending(duration(times.ours), OURS, baseline))
         .add(text_ending(duration(times.quda), QUDA, baseline))
 }
@@ -88,7 +92,9 @@ fn duration(microseconds: f64) -> String {
     match microseconds {
         ..100.0 => format!("{} µs", (microseconds * 10.0).round() / 10.0),
         ..1e5 => format!("{microseconds:.0} µs"),
-        _ => format!("{:.3} s", microseconds / 1e6),
+        ..1e6 => format!("{:.3} s", microseconds / 1e6),
+        ..1e7 => format!("{:.2} s", microseconds / 1e6),
+        _ => format!("{:.1} s", microseconds / 1e6),
     }
 }
 
@@ -121,8 +127,16 @@ mod tests {
     }
 
     #[test]
+    fn a_bar_far_ahead_is_cut_and_marked() {
+        let cases = vec![("T", vec![Times { precision: "f64", ours: 1.0, quda: 12.0 }])];
+        let picture = of(&Comparison { device: "a card".into(), cases }).to_string();
+        assert!(picture.contains(r#"width="360""#) && picture.contains("▸ 12.00"));
+        assert!(picture.contains(&format!(r#"x1="{}""#, BAR_START + 60)));
+    }
+
+    #[test]
     fn times_are_rounded_and_a_solve_is_in_seconds() {
-        let texts = [7.538, 77.0, 281.56, 423_353.7].map(duration);
-        assert_eq!(texts, ["7.5 µs", "77 µs", "282 µs", "0.423 s"]);
+        let texts = [7.538, 77.0, 281.56, 423_353.7, 4.3e6, 14.9e6].map(duration);
+        assert_eq!(texts, ["7.5 µs", "77 µs", "282 µs", "0.423 s", "4.30 s", "14.9 s"]);
     }
 }

@@ -20,7 +20,13 @@ pub(super) const PRECISIONS: [&str; 3] = ["f64", "f32", "fixed16"];
 pub(super) const USUAL_LATTICE: &str = "32³ × 64";
 const USUAL: [u32; 4] = [32, 32, 32, 64];
 
-pub(super) const CASES: [Case; 11] = [
+pub(super) const CASES: [Case; 17] = [
+    multigrid("Multigrid, μ = 0.0007", "multigrid-solve-light", 1, 0.645),
+    multigrid("Multigrid, μ = 0.0038", "multigrid-solve", 1, 0.312),
+    multigrid("μ = 0.0007, 12 sources", "multigrid-solve-light", 12, 4.30),
+    multigrid("Multigrid set-up", "multigrid-setup", 1, 14.9),
+    multigrid("Multigrid, new μ", "multigrid-retwist", 1, 0.49),
+    multigrid("Multigrid refresh", "multigrid-refresh", 1, 1.79),
     case("T = C + i a γ5", "twist", USUAL, 1, all(283.0, 143.0, 77.0)),
     case("T, 12 sources", "twist", USUAL, 12, all(1921.0, 951.0, 544.0)),
     case("T⁻¹", "twist-inverse", USUAL, 1, all(298.0, 159.0, 102.0)),
@@ -42,6 +48,11 @@ pub(super) const fn case(
     microseconds: [Option<f64>; 3],
 ) -> Case {
     Case { title, name, extents, sources, microseconds }
+}
+
+/// Its rows have the precision of the multigrid's cycle.
+const fn multigrid(title: &'static str, name: &'static str, sources: u32, seconds: f64) -> Case {
+    case(title, name, USUAL, sources, [None, None, Some(seconds * 1e6)])
 }
 
 const fn all(double: f64, single: f64, half: f64) -> [Option<f64>; 3] {

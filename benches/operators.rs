@@ -26,7 +26,7 @@ fn operators(criterion: &mut Criterion) {
             let prepared = prepared.get_or_insert_with(|| workbench.prepare(case).unwrap());
             bencher.iter_custom(|calls| prepared.time(calls).unwrap());
         });
-        if let Some(Err(failure)) = prepared.map(|prepared| workbench.check(&prepared)) {
+        if let Some(Err(failure)) = prepared.map(|mut prepared| workbench.check(&mut prepared)) {
             panic!("{case}: {failure}");
         }
     }

@@ -115,6 +115,11 @@ impl Device {
         self.memory.usage()
     }
 
+    /// Starts [`MemoryUse::peak_bytes`] anew from what is held now, to find the peak of one task.
+    pub fn reset_peak_bytes(&self) {
+        self.memory.reset_peak();
+    }
+
     /// The memory that the driver reports free on a GPU; `None` on the CPU.
     pub fn free_bytes(&self) -> Result<Option<usize>> {
         self.backend().free_bytes()

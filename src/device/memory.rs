@@ -35,6 +35,11 @@ impl Memory {
         *lock(&self.usage)
     }
 
+    pub(super) fn reset_peak(&self) {
+        let mut usage = lock(&self.usage);
+        usage.peak_bytes = usage.bytes;
+    }
+
     pub(super) fn note_allocation(&self, bytes: usize) {
         let mut usage = lock(&self.usage);
         usage.bytes += bytes;

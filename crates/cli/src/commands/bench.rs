@@ -7,6 +7,8 @@ use twisted_clover_testkit::bench::{Case, Measurement, Operation, Workbench, cas
 
 use crate::{Usage, console, device::DeviceChoice};
 
+const LABEL_WIDTH: usize = 46;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// Run only `copy` and the cases whose label contains this, such as hop-inverse/f32.
@@ -15,6 +17,9 @@ pub(crate) struct Arguments {
     /// Run every case on this lattice.
     #[arg(long, value_name = "XxYxZxT")]
     extents: Option<Extents>,
+    /// Run only `copy` and the cases with this many sources.
+    #[arg(long, value_name = "N")]
+    sources: Option<usize>,
     #[command(flatten)]
     device: DeviceChoice,
     /// Print a JSON list of rows.
@@ -23,7 +28,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { filter, extents, json, .. } = arguments;
+    let Arguments { filter, extents, sources, json, .. } = arguments;
     let device = arguments.device.open()?;
     // Faulty extents are refused once, and not by each case.
     extents.map(|extents| Lattice::new(&device, extents)).transpose()?;
@@ -32,13 +37,20 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         !list.is_empty(),
         Usage(format!("no label contains {:?}", filter.as_deref().unwrap_or_default()))
     );
+    if let Some(sources) = *sources {
+        list.retain(|case| case.sources == sources);
+        ensure!(!list.is_empty(), Usage(format!("none of these cases has {sources} sources")));
+    }
     if list[0].operation != Operation::Copy {
         list.splice(..0, cases(&device, Some(Operation::Copy.name()), *extents));
     }
 
     console::note(format_args!("timing on {}", device.name()));
     if !json {
-        console::result(format_args!("{:46} {:>12} {:>8}", "case", "microseconds", "GB/s"))?;
+        console::result(format_args!(
+            "{:LABEL_WIDTH$} {:>12} {:>8}",
+            "case", "microseconds", "GB/s"
+        ))?;
     }
     let bar = console::progress("timing", list.len() as u64);
     let mut workbench = Workbench::new(&device);
@@ -67,9 +79,13 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn text_row(case: Case, Measurement { microseconds, gb_per_s, iterations }: Measurement) -> String {
+fn text_row(case: Case, measured: Measurement) -> String {
+    let Measurement { microseconds, gb_per_s, iterations, peak_bytes } = measured;
+    let rate = gb_per_s.map(|rate| format!("{rate:.1}")).unwrap_or_default();
     let iterations = iterations.map(|count| format!("  {count} iterations")).unwrap_or_default();
-    format!("{case:46} {microseconds:12.1} {gb_per_s:8.1}{iterations}")
+    let peak =
+        peak_bytes.map(|bytes| format!(", {:.2} GB", bytes as f64 / 1e9)).unwrap_or_default();
+    format!("{case:LABEL_WIDTH$} {microseconds:12.1} {rate:>8}{iterations}{peak}")
 }
 
 fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
@@ -84,6 +100,9 @@ fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
     });
     if let Some(iterations) = measured.iterations {
         row["iterations"] = iterations.into();
+    }
+    if let Some(bytes) = measured.peak_bytes {
+        row["peak_bytes"] = bytes.into();
     }
     row
 }

@@ -16,17 +16,29 @@ fn every_case_is_right_and_gives_a_row() {
     assert_eq!(
         names.join(" "),
         format!(
-            "clover-build coordinates-hardware coordinates-magic copy heatbath hop-inverse{halos} \
-         norm schur-symmetric solve twist twist-general twist-inverse twist-inverse-general \
-         twist-inverse-stored"
+            "cg-solve clover-build coordinates-hardware coordinates-magic copy heatbath \
+         hop-inverse{halos} multigrid-refresh multigrid-retwist multigrid-setup multigrid-solve \
+         multigrid-solve-light norm schur-symmetric solve twist twist-general twist-inverse \
+         twist-inverse-general twist-inverse-stored"
         )
     );
     for row in rows {
         assert!(row["device"].as_str().is_some_and(|name| !name.is_empty()));
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));
-        assert!(["microseconds", "gb_per_s"].iter().all(|key| row[key].as_f64().unwrap() > 0.0));
-        assert_eq!(row["iterations"].is_u64(), row["name"] == "solve");
+        let name = row["name"].as_str().unwrap();
+        let has_light_quarks = name.starts_with("multigrid") || name == "cg-solve";
+        let extra = if has_light_quarks { "peak_bytes" } else { "gb_per_s" };
+        assert!(["microseconds", extra].iter().all(|key| row[key].as_f64().unwrap() > 0.0));
+        assert_eq!(row["iterations"].is_u64(), has_light_quarks || name == "solve");
     }
+}
+
+#[test]
+fn a_multigrid_with_a_coarse_level_takes_few_iterations() {
+    let arguments = "bench --json --filter multigrid-solve-light --sources 1 --extents 4x4x4x4";
+    let rows = Folder::new().run(0, arguments).json();
+    let [_copy, solve] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
+    assert!((1..=20).contains(&solve["iterations"].as_u64().unwrap()), "{solve}");
 }
 
 #[test]

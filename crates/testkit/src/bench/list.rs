@@ -35,6 +35,18 @@ pub enum Operation {
     SchurSymmetric,
     /// M^-1 on all sites, from a host source to a host solution.
     Solve,
+    /// M^-1 by the multigrid on a thermalised field, at mu = 0.0038, with the fields on the device.
+    MultigridSolve,
+    /// The same at mu = 0.0007.
+    MultigridSolveLight,
+    /// The making of that multigrid.
+    MultigridSetup,
+    /// Its change to another mu.
+    MultigridRetwist,
+    /// Its refresh.
+    MultigridRefresh,
+    /// The system of [`Self::MultigridSolve`], by CG.
+    CgSolve,
     /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
     Heatbath,
     /// The coordinates of sites from their indices, by magic division.
@@ -60,10 +72,29 @@ impl Operation {
             Self::HopInverseHaloHost => "hop-inverse-halo-host",
             Self::SchurSymmetric => "schur-symmetric",
             Self::Solve => "solve",
+            Self::MultigridSolve => "multigrid-solve",
+            Self::MultigridSolveLight => "multigrid-solve-light",
+            Self::MultigridSetup => "multigrid-setup",
+            Self::MultigridRetwist => "multigrid-retwist",
+            Self::MultigridRefresh => "multigrid-refresh",
+            Self::CgSolve => "cg-solve",
             Self::Heatbath => "heatbath",
             Self::CoordinatesMagic => "coordinates-magic",
             Self::CoordinatesHardware => "coordinates-hardware",
         }
+    }
+
+    /// Whether it runs on a thermalised field, near the critical kappa.
+    pub fn has_light_quarks(self) -> bool {
+        matches!(
+            self,
+            Self::MultigridSolve
+                | Self::MultigridSolveLight
+                | Self::MultigridSetup
+                | Self::MultigridRetwist
+                | Self::MultigridRefresh
+                | Self::CgSolve
+        )
     }
 
     /// Whether it needs the feature `mpi`, and MPI to be running.
@@ -116,7 +147,7 @@ fn is_in_short_list(case: &Case) -> bool {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
         HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
-        _ => is_plain,
+        other => is_plain && !other.has_light_quarks(),
     }
 }
 
@@ -125,11 +156,11 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
     use PrecisionTag::*;
 
     // On the CPU, even the 16-bit fields of the usual lattice leave a 32 MB cache. The clover
-    // build, the solve and the heatbath are bound by arithmetic there, and would only take longer.
-    let [usual, large, small, built, solved] = if on_gpu {
-        [(32, 64), (48, 96), (16, 16), (32, 64), (32, 64)]
+    // build, the solves and the heatbath are bound by arithmetic there, and would only take longer.
+    let [usual, large, small, built, solved, thermalised] = if on_gpu {
+        [(32, 64), (48, 96), (16, 16), (32, 64), (32, 64), (32, 64)]
     } else {
-        [(24, 32), (24, 32), (24, 32), (16, 16), (8, 16)]
+        [(24, 32), (24, 32), (24, 32), (16, 16), (8, 16), (4, 8)]
     }
     .map(|(space, time)| Extents::new(space, space, space, time));
 
@@ -157,6 +188,13 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (SchurSymmetric, of_links, usual, 1),
         (Solve, &[F32, Fixed16], solved, 1),
         (Solve, &[Fixed16], solved, 12),
+        (MultigridSolve, &[Fixed16], thermalised, 1),
+        (MultigridSolveLight, &[Fixed16], thermalised, 1),
+        (MultigridSolveLight, &[Fixed16], thermalised, 12),
+        (MultigridSetup, &[Fixed16], thermalised, 1),
+        (MultigridRetwist, &[Fixed16], thermalised, 1),
+        (MultigridRefresh, &[Fixed16], thermalised, 1),
+        (CgSolve, &[Fixed16], thermalised, 1),
         (Heatbath, &[F64], solved, 1),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),

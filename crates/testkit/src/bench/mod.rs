@@ -9,7 +9,7 @@
 //! let device = Device::cpu();
 //! let list = cases(&device, Some("twist/f32"), Some(Extents::new(4, 4, 4, 4)));
 //! assert_eq!(list[0].to_string(), "twist/f32/4x4x4x4/1");
-//! assert!(Workbench::new(&device).measure(list[0])?.gb_per_s > 0.0);
+//! assert!(Workbench::new(&device).measure(list[0])?.gb_per_s > Some(0.0));
 //! # Ok::<(), twisted_clover_testkit::bench::Failure>(())
 //! ```
 
@@ -17,6 +17,7 @@ mod coordinates;
 #[cfg(feature = "mpi")]
 mod halo;
 mod heatbath;
+mod light_quarks;
 mod list;
 mod sample;
 mod timing;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Lattice};
 
+use super::light_quarks::{self, LightQuarks, Thermalised};
 use super::sample::HostBuffer;
 use super::workloads::{self, SOLVE_TOLERANCE, Workload};
 use super::{Case, Operation};
@@ -36,21 +37,25 @@ pub enum Failure {
 pub struct Measurement {
     /// The median time of one call.
     pub microseconds: f64,
-    /// The bytes that must move, over that time.
-    pub gb_per_s: f64,
+    /// The bytes that must move, over that time. The light-quark cases count none.
+    pub gb_per_s: Option<f64>,
     /// Those of a solve.
     pub iterations: Option<u64>,
+    /// The most device memory that a light-quark case held, with its links and spinors.
+    pub peak_bytes: Option<usize>,
 }
 
 /// Runs cases on one device.
 pub struct Workbench {
     device: Device,
     host: HostBuffer,
+    /// Kept from one light-quark case to the next, as it takes longer to make than they do.
+    thermalised: Option<Thermalised>,
     #[cfg(feature = "mpi")]
     mpi: super::halo::Mpi,
 }
 
-/// A case whose fields exist, and which has been called once.
+/// A case whose fields exist, and which has been warmed up.
 pub struct Prepared {
     case: Case,
     device: Device,
@@ -81,6 +86,7 @@ impl Workbench {
         Self {
             device: device.clone(),
             host: HostBuffer::default(),
+            thermalised: None,
             #[cfg(feature = "mpi")]
             mpi: Default::default(),
         }
@@ -94,16 +100,29 @@ impl Workbench {
         Lattice::new(&self.device, case.extents)
     }
 
+    fn workload(&mut self, case: Case) -> twisted_clover::Result<Box<dyn Workload>> {
+        let lattice = self.lattice(case)?;
+        if !case.operation.has_light_quarks() {
+            self.thermalised = None;
+            return workloads::prepare(case, &lattice, &mut self.host);
+        }
+        let field = match self.thermalised.take().filter(|field| field.extents() == case.extents) {
+            Some(field) => field,
+            None => Thermalised::new(&lattice)?,
+        };
+        Ok(Box::new(LightQuarks::new(case, self.thermalised.insert(field))?))
+    }
+
     /// Makes the case's fields. A first call loads its kernels and allocates its workspace.
     pub fn prepare(&mut self, case: Case) -> Result<Prepared, Failure> {
-        let lattice = self.lattice(case)?;
-        let mut workload = workloads::prepare(case, &lattice, &mut self.host)?;
-        workload.call()?;
+        let mut workload = self.workload(case)?;
+        workload.warm_up()?;
         Ok(Prepared { case, device: self.device.clone(), workload })
     }
 
     /// Fails unless the last call gave what the oracle gives.
-    pub fn check(&mut self, prepared: &Prepared) -> Result<(), Failure> {
+    pub fn check(&mut self, prepared: &mut Prepared) -> Result<(), Failure> {
+        prepared.workload.conclude()?;
         let error = prepared.workload.error(&mut self.host)?;
         let tolerance = tolerance(prepared.case);
         if error <= tolerance { Ok(()) } else { Err(Failure::Wrong { error, tolerance }) }
@@ -113,12 +132,14 @@ impl Workbench {
     pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
         let mut prepared = self.prepare(case)?;
         let time = prepared.median_time()?;
-        self.check(&prepared)?;
+        self.check(&mut prepared)?;
         let nanoseconds = time.as_nanos() as f64;
+        let bytes = prepared.workload.bytes();
         Ok(Measurement {
             microseconds: nanoseconds / 1e3,
-            gb_per_s: prepared.workload.bytes() as f64 / nanoseconds,
+            gb_per_s: (bytes > 0).then(|| bytes as f64 / nanoseconds),
             iterations: prepared.workload.iterations(),
+            peak_bytes: prepared.workload.peak_bytes(),
         })
     }
 }
@@ -127,6 +148,8 @@ fn tolerance(case: Case) -> f64 {
     match (case.operation, case.precision) {
         // The residual is not spread evenly, so that of a few sites may exceed that of all.
         (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
+        // The check's residual and the solver's are rounded differently.
+        (operation, _) if operation.has_light_quarks() => 1.001 * light_quarks::TOLERANCE,
         (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,
         (_, PrecisionTag::F32) => 2e-6,
         (_, PrecisionTag::Fixed16) => 3e-4,

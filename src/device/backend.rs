@@ -70,6 +70,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// How long the device takes over what `work` queues.
     fn time(&self, work: &mut dyn FnMut()) -> Result<Duration>;
+
+    /// The host's time so far in compiling and loading kernels.
+    fn compile_time(&self) -> Duration;
 }
 
 /// Copies with all threads, as one core cannot saturate the memory.

@@ -108,4 +108,8 @@ impl Backend for Cpu {
         work();
         Ok(start.elapsed())
     }
+
+    fn compile_time(&self) -> Duration {
+        Duration::ZERO
+    }
 }

@@ -110,6 +110,12 @@ impl Device {
         Ok(time)
     }
 
+    /// The time so far in which the driver compiled and loaded kernels, as it does on the first use
+    /// of each. It is zero on the CPU.
+    pub fn compile_time(&self) -> Duration {
+        self.backend().compile_time()
+    }
+
     /// What fields, operators and workspaces on this device have allocated.
     pub fn memory_use(&self) -> MemoryUse {
         self.memory.usage()

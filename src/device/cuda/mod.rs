@@ -182,4 +182,8 @@ impl Backend for Gpu {
         end.record(self.stream())?;
         end.time_since(&start)
     }
+
+    fn compile_time(&self) -> Duration {
+        lock(&self.resources.modules).compile_time
+    }
 }

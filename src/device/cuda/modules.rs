@@ -5,6 +5,7 @@ use std::{
     ffi::{CStr, CString, c_void},
     mem, ptr,
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use cust::{function::Function, module::Module, sys::CUjit_option};
@@ -20,7 +21,11 @@ static KERNELS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kernels.r
 
 /// The kernels loaded so far. Their context must be current while they are loaded or dropped.
 #[derive(Default)]
-pub(super) struct Modules(HashMap<&'static str, Arc<LoadedKernel>>);
+pub(super) struct Modules {
+    loaded: HashMap<&'static str, Arc<LoadedKernel>>,
+    /// What loading them took.
+    pub(super) compile_time: Duration,
+}
 
 impl Modules {
     /// Shared, so that a launch need not hold the lock around `self`.
@@ -29,11 +34,13 @@ impl Modules {
         context: &Context,
         name: &'static str,
     ) -> Result<Arc<LoadedKernel>> {
-        if let Some(kernel) = self.0.get(name) {
+        if let Some(kernel) = self.loaded.get(name) {
             return Ok(Arc::clone(kernel));
         }
+        let start = Instant::now();
         let kernel = Arc::new(LoadedKernel::load(context, name)?);
-        self.0.insert(name, Arc::clone(&kernel));
+        self.compile_time += start.elapsed();
+        self.loaded.insert(name, Arc::clone(&kernel));
         Ok(kernel)
     }
 }

@@ -104,6 +104,11 @@ impl Multigrid {
         Hierarchy::extents(&self.lattice)
     }
 
+    /// Whether a multigrid of `lattice` would have any coarse level.
+    pub fn can_coarsen(lattice: &Lattice) -> bool {
+        !Hierarchy::extents(lattice).is_empty()
+    }
+
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         &self.lattice

@@ -87,6 +87,11 @@ pub(crate) fn gather<T: Pod>(values: &[T]) -> Vec<T> {
     values.to_vec()
 }
 
+/// Whether `condition` holds on any rank.
+pub(crate) fn any(condition: bool) -> bool {
+    gather(&[u8::from(condition)]).contains(&1)
+}
+
 /// The first rank's `path`, on every rank.
 pub(crate) fn path_of_first(path: &Path) -> PathBuf {
     #[cfg(feature = "mpi")]

@@ -61,6 +61,53 @@ fn a_change_of_inner_precision_is_reported() {
 }
 
 #[test]
+fn a_lattice_too_small_to_coarsen_uses_cg_and_says_so() {
+    let printed =
+        Folder::new().run(0, &format!("solve {PROBLEM} {FILES} --solver multigrid --json"));
+    let report = printed.says("too small to coarsen").json();
+    assert_eq!((&report["solver"], &report["setup_seconds"]), (&"cg".into(), &0.0.into()));
+}
+
+/// A folder with rough links on the smallest lattice that can be coarsened, and 12 sources.
+fn coarsenable() -> Folder {
+    let folder = Folder::new();
+    folder.run(0, "random links.ildg --extents 4x4x4x4 --roughness 0.6");
+    folder.run(0, "random psi.npy --extents 4x4x4x4 --spinors 12");
+    folder
+}
+
+const LIGHT: &str = "--gauge links.ildg --kappa 0.19 --mu 0.001 --csw 1.69";
+
+#[test]
+fn auto_changes_over_where_cg_is_slow() {
+    let folder = coarsenable();
+    let report = folder.run(0, &format!("solve {LIGHT} {FILES} --json")).json();
+    assert_eq!(report["solver"], "multigrid");
+    assert!(report["setup_seconds"].as_f64().unwrap() > 0.0);
+    // Those of CG count too.
+    assert!((33..200).contains(&report["iterations"].as_u64().unwrap()), "{report}");
+
+    folder.run(0, &format!("apply dirac {LIGHT} --input out.npy --output image.npy"));
+    for (image, source) in folder.spinors("image.npy").iter().zip(folder.spinors("psi.npy")) {
+        assert_close(image, &source, 1e-10);
+    }
+}
+
+#[test]
+fn auto_is_cg_where_that_is_fast_and_the_multigrid_can_be_asked_for() {
+    let folder = coarsenable();
+    let [auto, cg, multigrid] = ["auto", "cg", "multigrid"]
+        .map(|solver| folder.run(0, &format!("pion {PROBLEM} --solver {solver} --json")).json());
+    assert_eq!((&auto["solver"], &auto["correlator"]), (&cg["solver"], &cg["correlator"]));
+    assert_eq!((&cg["solver"], &multigrid["solver"]), (&"cg".into(), &"multigrid".into()));
+    assert!(multigrid["iterations"].as_u64().unwrap() <= 8, "{multigrid}");
+    for t in 0..4 {
+        let [cg, multigrid] = [&cg, &multigrid].map(|it| it["correlator"][t].as_f64().unwrap());
+        assert!((multigrid / cg - 1.0).abs() < 1e-8);
+    }
+}
+
+#[test]
 fn the_pion_correlator_as_json_as_a_table_and_as_a_plot() {
     let folder = Folder::new();
     let expected = oracle().pion_correlator(1e-12);

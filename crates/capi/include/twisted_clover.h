@@ -247,6 +247,14 @@ typedef enum {
   TWC_STOP_CANCELLED = 1304,
 } twc_stop_cause;
 
+// The method of a solve.
+typedef enum {
+  // Conjugate gradients on the normal equations.
+  TWC_SOLVER_CG = 1400,
+  // GCR, preconditioned by a twc_multigrid.
+  TWC_SOLVER_MULTIGRID = 1401,
+} twc_solver;
+
 // The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 typedef struct twc_clover twc_clover;
 
@@ -265,6 +273,13 @@ typedef struct twc_heatbath twc_heatbath;
 
 // The sites, the device that holds their fields, and the convention of the caller's arrays.
 typedef struct twc_lattice twc_lattice;
+
+// A preconditioner for light quarks, with nothing to tune.
+//
+// One set-up serves every mu, of either sign, and any TWC_F64 operator of its lattice. When the
+// links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
+// boundary refreshes it at once. The same calls give the same bits on every run.
+typedef struct twc_multigrid twc_multigrid;
 
 // A function of C that acts within each site. Applying it allocates no device memory.
 typedef struct twc_site_operator twc_site_operator;
@@ -375,6 +390,14 @@ typedef struct {
   twc_stop_cause stop_cause;
   // Zero. It stands where the struct would have padding.
   int reserved;
+  // The method that finished; in a report of progress, the one that the solve set out with.
+  twc_solver solver;
+  // How often the multigrid refreshed itself during the call. Zero in a report of progress.
+  uint32_t refreshes;
+  // How often it was set up afresh during the call. Zero in a report of progress.
+  uint32_t setups;
+  // Zero, as `reserved`.
+  int reserved_too;
 } twc_solve_report;
 
 // Called on the solving thread whenever the residual of a source is recomputed: about once for
@@ -392,7 +415,7 @@ typedef struct {
   double tolerance;
   // The most iterations for each source. By default 100000.
   uint64_t max_iterations;
-  // The precision of the iterations: TWC_F64, TWC_F32, or by default TWC_FIXED16.
+  // The precision of CG's iterations: TWC_F64, TWC_F32, or by default TWC_FIXED16.
   twc_precision inner_precision;
   // Non-zero to start from the even sites of x. By default a solve starts from zero.
   int use_initial_guess;
@@ -755,6 +778,38 @@ twc_status twc_dirac_solve(twc_dirac *dirac,
                            const twc_spinor *b,
                            twc_spinor *x,
                            twc_solve_report *report);
+
+// Sets up a preconditioner for `dirac`, which is best at the smallest mu that it will serve. It
+// does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.
+twc_status twc_multigrid_create(twc_dirac *dirac, twc_multigrid **multigrid);
+
+// Sets it up afresh, from noise. If that fails midway, the next solve sets it up.
+twc_status twc_multigrid_set_up(twc_multigrid *multigrid, twc_dirac *dirac);
+
+// Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up. If that fails
+// midway, the next solve sets it up.
+twc_status twc_multigrid_refresh(twc_multigrid *multigrid, twc_dirac *dirac);
+
+// Gives the number of coarse levels in `count`, and the extents of the first `capacity` of them in
+// `extents`, which may be null if `capacity` is 0. A lattice that is too small to coarsen has
+// none, and its solves use CG.
+twc_status twc_multigrid_levels(const twc_multigrid *multigrid,
+                                twc_extents *extents,
+                                size_t capacity,
+                                size_t *count);
+
+// As twc_dirac_solve, by GCR with this preconditioner, which the progress callback must not use.
+// If the solve stops converging it refreshes the multigrid, then sets it up afresh, and then hands
+// over to CG, in the inner precision of `options`. The report says so.
+twc_status twc_multigrid_solve(twc_multigrid *multigrid,
+                               twc_dirac *dirac,
+                               const twc_solve_options *options,
+                               const twc_spinor *b,
+                               twc_spinor *x,
+                               twc_solve_report *report);
+
+// Releases the handle.
+void twc_multigrid_destroy(twc_multigrid *multigrid);
 
 // A chain that starts from the unit field. Unless c1 is 0, the extents must be multiples of 4.
 twc_status twc_heatbath_create_cold(const twc_lattice *lattice,

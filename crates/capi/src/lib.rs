@@ -33,6 +33,8 @@ pub mod quda;
 pub mod dirac;
 pub mod solver;
 
+pub mod multigrid;
+
 pub mod heatbath;
 
 use std::ffi::c_char;

@@ -8,7 +8,9 @@ use std::{
     time::Instant,
 };
 
-use twisted_clover::{Error, InnerPrecision, SolveOptions, SourceReport, StopCause};
+use twisted_clover::{
+    Error, InnerPrecision, Multigrid, SolveOptions, Solver, SourceReport, StopCause,
+};
 
 use crate::{
     choice::{Choice, chosen, meanings},
@@ -44,6 +46,21 @@ meanings!(twc_stop_cause as Option<StopCause> {
     TWC_STOP_CANCELLED => Some(StopCause::Cancelled),
 });
 
+/// The method of a solve.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_solver {
+    /// Conjugate gradients on the normal equations.
+    TWC_SOLVER_CG = 1400,
+    /// GCR, preconditioned by a twc_multigrid.
+    TWC_SOLVER_MULTIGRID = 1401,
+}
+
+meanings!(twc_solver as Solver {
+    TWC_SOLVER_CG => Solver::Cg,
+    TWC_SOLVER_MULTIGRID => Solver::Multigrid,
+});
+
 /// How far a solve has come. Start from twc_solve_report_init.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -64,6 +81,14 @@ pub struct twc_solve_report {
     pub stop_cause: MaybeUninit<twc_stop_cause>,
     /// Zero. It stands where the struct would have padding.
     pub reserved: c_int,
+    /// The method that finished; in a report of progress, the one that the solve set out with.
+    pub solver: MaybeUninit<twc_solver>,
+    /// How often the multigrid refreshed itself during the call. Zero in a report of progress.
+    pub refreshes: u32,
+    /// How often it was set up afresh during the call. Zero in a report of progress.
+    pub setups: u32,
+    /// Zero, as `reserved`.
+    pub reserved_too: c_int,
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
@@ -80,6 +105,10 @@ impl twc_solve_report {
             converged: 0,
             stop_cause: MaybeUninit::new(twc_stop_cause::TWC_STOP_NONE),
             reserved: 0,
+            solver: MaybeUninit::new(twc_solver::TWC_SOLVER_CG),
+            refreshes: 0,
+            setups: 0,
+            reserved_too: 0,
         }
     }
 }
@@ -107,7 +136,7 @@ pub struct twc_solve_options {
     pub tolerance: f64,
     /// The most iterations for each source. By default 100000.
     pub max_iterations: u64,
-    /// The precision of the iterations: TWC_F64, TWC_F32, or by default TWC_FIXED16.
+    /// The precision of CG's iterations: TWC_F64, TWC_F32, or by default TWC_FIXED16.
     pub inner_precision: MaybeUninit<twc_precision>,
     /// Non-zero to start from the even sites of x. By default a solve starts from zero.
     pub use_initial_guess: c_int,
@@ -195,45 +224,63 @@ pub unsafe extern "C" fn twc_dirac_solve(
     x: *mut twc_spinor,
     report: *mut twc_solve_report,
 ) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let (dirac, options, (b, x), form) = unsafe {
-            let options = sized::read(options, twc_solve_options::defaults(), "options")?;
-            (exclusive(dirac, "dirac")?, options, apart(b, x)?, Form::optional(report, "report")?)
-        };
-        let start = Instant::now();
-        let describe = |iterations, residual: f64, inner_precision| twc_solve_report {
-            iterations,
-            residual,
-            seconds: start.elapsed().as_secs_f64(),
-            inner_precision: name_of(inner_precision),
-            converged: (residual <= options.tolerance).into(),
-            ..twc_solve_report::blank()
-        };
-        let progress = |now: &SourceReport| {
-            let report = describe(now.iterations, now.residual, now.inner_precision);
-            // SAFETY: the caller vouches for the callback and its data.
-            let answer =
-                options.progress.map(|it| unsafe { it(now.source, &report, options.user_data) });
-            if answer.unwrap_or(0) == 0 {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        };
-        let dirac = dirac.0.typed_mut::<f64>()?;
-        let settings = options.settings()?;
-        let outcome =
-            dirac.solve_with_progress(b.0.typed()?, x.0.typed_mut()?, &settings, progress);
-        let ending = match &outcome {
-            Ok(last) => Some((last, None)),
-            Err(Error::NotConverged { report, cause, .. }) => Some((&**report, Some(*cause))),
-            Err(_) => None,
-        };
-        if let Some((form, (last, cause))) = form.zip(ending) {
-            let reached = describe(last.iterations, last.residual, last.inner_precision);
-            form.fill(twc_solve_report { stop_cause: Choice::naming(&cause)?, ..reached });
-        }
-        Ok(outcome.map(drop)?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| unsafe { solve(None, dirac, options, b, x, report) })
+}
+
+/// A solve with `multigrid`, or else by CG. The pointers must follow the header's rules.
+pub(crate) unsafe fn solve(
+    multigrid: Option<&mut Multigrid>,
+    dirac: *mut twc_dirac,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> Outcome {
+    // SAFETY: the function's contract.
+    let (dirac, options, (b, x), form) = unsafe {
+        let options = sized::read(options, twc_solve_options::defaults(), "options")?;
+        (exclusive(dirac, "dirac")?, options, apart(b, x)?, Form::optional(report, "report")?)
+    };
+    let start = Instant::now();
+    let has_levels = multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
+    let first_solver = Choice::naming(if has_levels { &Solver::Multigrid } else { &Solver::Cg })?;
+    let describe = |iterations, residual: f64, inner_precision| twc_solve_report {
+        iterations,
+        residual,
+        seconds: start.elapsed().as_secs_f64(),
+        inner_precision: name_of(inner_precision),
+        converged: (residual <= options.tolerance).into(),
+        solver: first_solver,
+        ..twc_solve_report::blank()
+    };
+    let progress = |now: &SourceReport| {
+        let report = describe(now.iterations, now.residual, now.inner_precision);
+        // SAFETY: the caller vouches for the callback and its data.
+        let answer =
+            options.progress.map(|it| unsafe { it(now.source, &report, options.user_data) });
+        if answer.unwrap_or(0) == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let dirac = dirac.0.typed_mut::<f64>()?;
+    let settings = options.settings()?;
+    let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
+    let outcome = match multigrid {
+        Some(multigrid) => multigrid.solve_with_progress(dirac, b, x, &settings, progress),
+        None => dirac.solve_with_progress(b, x, &settings, progress),
+    };
+    let ending = match &outcome {
+        Ok(last) => Some((last, None)),
+        Err(Error::NotConverged { report, cause, .. }) => Some((&**report, Some(*cause))),
+        Err(_) => None,
+    };
+    if let Some((form, (last, cause))) = form.zip(ending) {
+        form.fill(twc_solve_report {
+            stop_cause: Choice::naming(&cause)?,
+            solver: Choice::naming(&last.solver)?,
+            refreshes: last.refreshes,
+            setups: last.setups,
+            ..describe(last.iterations, last.residual, last.inner_precision)
+        });
+    }
+    Ok(outcome.map(drop)?)
 }

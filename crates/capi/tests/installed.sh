@@ -30,6 +30,10 @@ cc -std=c11 "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "$package"
 "${valgrind[@]}" ./interface 2>&1 | tee output
 [[ ! -s output ]]
 
+echo "-- A multigrid with a coarse level"
+cc -std=c11 "${flags[@]}" "$package/tests/coarse_levels.c" "${shared[@]}" -o coarse_levels
+./coarse_levels
+
 echo "-- tmLQCD's numbers, under valgrind"
 cc -std=c11 "${flags[@]}" "$package/examples/c/tmlqcd.c" "${shared[@]}" -o tmlqcd
 "${valgrind[@]}" ./tmlqcd

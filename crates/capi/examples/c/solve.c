@@ -1,4 +1,4 @@
-/* Solves M x = b for a point source, and checks the residual.
+/* Solves M x = b for a point source with the multigrid, and checks the residual.
  *
  *     solve [DEVICE [GAUGE_FILE]]
  *
@@ -18,7 +18,7 @@ static int show(size_t source, const twc_solve_report *now, void *stream) {
 }
 
 int main(int argc, char **argv) {
-    const double kappa = 0.125, mu = 0.1, csw = 1.5;
+    const double kappa = 0.125, mu = 0.01, csw = 1.5;
     const char *file = argc > 2 ? argv[2] : NULL;
 
     twc_device *device;
@@ -49,11 +49,15 @@ int main(int argc, char **argv) {
     REQUIRE(twc_spinor_create_like(b, &r));
     REQUIRE(twc_spinor_import(b, &array, 1));
 
+    /* One set-up serves every later source and mu. Without one, twc_dirac_solve uses CG. */
+    twc_multigrid *multigrid;
+    REQUIRE(twc_multigrid_create(dirac, &multigrid));
+
     twc_solve_options options;
     REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.progress = show;
     options.user_data = stderr;
-    REQUIRE(twc_dirac_solve(dirac, &options, b, x, NULL));
+    REQUIRE(twc_multigrid_solve(multigrid, dirac, &options, b, x, NULL));
     REQUIRE(twc_spinor_export(x, &array, 1));
 
     double squared;
@@ -66,6 +70,7 @@ int main(int argc, char **argv) {
     twc_spinor_destroy(r);
     twc_spinor_destroy(x);
     twc_spinor_destroy(b);
+    twc_multigrid_destroy(multigrid);
     twc_dirac_destroy(dirac);
     twc_clover_destroy(clover);
     twc_gauge_destroy(gauge);

@@ -47,5 +47,6 @@ void test_transfers(void);
 void test_operators(void);
 void test_bad_input(void);
 void test_heatbath(void);
+void test_multigrid(void);
 
 #endif

@@ -67,5 +67,6 @@ int main(void) {
     test_operators();
     test_bad_input();
     test_heatbath();
+    test_multigrid();
     return EXIT_SUCCESS;
 }

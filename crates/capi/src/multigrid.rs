@@ -1,0 +1,120 @@
+//! The multigrid preconditioner.
+
+use twisted_clover::{Dirac, Multigrid};
+
+use crate::{
+    dirac::twc_dirac,
+    lattice::twc_extents,
+    pointer::{check, destroy, exclusive, place, shared},
+    solver::{solve, twc_solve_options, twc_solve_report},
+    spinor::twc_spinor,
+    status::{guard, twc_status},
+};
+
+/// A preconditioner for light quarks, with nothing to tune.
+///
+/// One set-up serves every mu, of either sign, and any TWC_F64 operator of its lattice. When the
+/// links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
+/// boundary refreshes it at once. The same calls give the same bits on every run.
+pub struct twc_multigrid(Multigrid);
+
+/// Sets up a preconditioner for `dirac`, which is best at the smallest mu that it will serve. It
+/// does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_create(
+    dirac: *mut twc_dirac,
+    multigrid: *mut *mut twc_multigrid,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (dirac, result) =
+            unsafe { (exclusive(dirac, "dirac")?, place(multigrid, "multigrid")?) };
+        result.put_handle(twc_multigrid(Multigrid::new(dirac.0.typed_mut()?)?))
+    })
+}
+
+unsafe fn rebuild(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    how: fn(&mut Multigrid, &mut Dirac<f64>) -> twisted_clover::Result<()>,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (multigrid, dirac) =
+            unsafe { (exclusive(multigrid, "multigrid")?, exclusive(dirac, "dirac")?) };
+        Ok(how(&mut multigrid.0, dirac.0.typed_mut()?)?)
+    })
+}
+
+/// Sets it up afresh, from noise. If that fails midway, the next solve sets it up.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_set_up(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    unsafe { rebuild(multigrid, dirac, Multigrid::set_up) }
+}
+
+/// Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up. If that fails
+/// midway, the next solve sets it up.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_refresh(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    unsafe { rebuild(multigrid, dirac, Multigrid::refresh) }
+}
+
+/// Gives the number of coarse levels in `count`, and the extents of the first `capacity` of them in
+/// `extents`, which may be null if `capacity` is 0. A lattice that is too small to coarsen has
+/// none, and its solves use CG.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_levels(
+    multigrid: *const twc_multigrid,
+    extents: *mut twc_extents,
+    capacity: usize,
+    count: *mut usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (multigrid, count) =
+            unsafe { (shared(multigrid, "multigrid")?, place(count, "count")?) };
+        let levels = multigrid.0.levels();
+        if capacity > 0 {
+            check(extents, "extents")?;
+        }
+        for (index, &level) in levels.iter().take(capacity).enumerate() {
+            // SAFETY: the caller's array has room for `capacity` of them.
+            unsafe { extents.add(index).write(level.into()) };
+        }
+        count.put(levels.len())
+    })
+}
+
+/// As twc_dirac_solve, by GCR with this preconditioner, which the progress callback must not use.
+/// If the solve stops converging it refreshes the multigrid, then sets it up afresh, and then hands
+/// over to CG, in the inner precision of `options`. The report says so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_solve(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe {
+        let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
+        solve(Some(multigrid), dirac, options, b, x, report)
+    })
+}
+
+/// Releases the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_destroy(multigrid: *mut twc_multigrid) {
+    // SAFETY: the header's rules.
+    unsafe { destroy(multigrid) }
+}

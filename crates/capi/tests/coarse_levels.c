@@ -1,0 +1,76 @@
+/* A multigrid on the smallest lattice that has a coarse level. It prints only if it fails. */
+
+#include "c/check.h"
+
+static int stop_once_started(size_t source, const twc_solve_report *now, void *calls) {
+    CHECK(source == 0 && now->solver == TWC_SOLVER_MULTIGRID);
+    ++*(int *)calls;
+    return now->iterations > 0;
+}
+
+int main(void) {
+    twc_device *device;
+    twc_lattice *lattice;
+    twc_gauge *gauge;
+    twc_clover *clover;
+    twc_dirac *dirac;
+    twc_spinor *b, *x;
+    REQUIRE(twc_device_open("cpu", &device));
+    REQUIRE(twc_lattice_create(device, (twc_extents){4, 4, 4, 4}, NULL, &lattice));
+    REQUIRE(twc_gauge_random(lattice, TWC_F64, 1, 0.35, &gauge));
+    REQUIRE(twc_clover_from_gauge(gauge, TWC_F64, KAPPA, CSW, &clover));
+    REQUIRE(twc_dirac_create(gauge, clover, 0.01, &dirac));
+    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &b));
+    REQUIRE(twc_spinor_create_like(b, &x));
+    REQUIRE(twc_spinor_set_random(b, 2));
+
+    twc_multigrid *multigrid;
+    twc_extents levels[2] = {{0}, {0}};
+    size_t count;
+    REQUIRE(twc_multigrid_create(dirac, &multigrid));
+    REQUIRE(twc_multigrid_levels(multigrid, levels, 2, &count));
+    CHECK(count == 1 && levels[0].x == 2 && levels[0].t == 2 && levels[1].x == 0);
+
+    twc_solve_report report;
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    REQUIRE(twc_multigrid_solve(multigrid, dirac, NULL, b, x, &report));
+    CHECK(report.converged && report.solver == TWC_SOLVER_MULTIGRID && report.iterations <= 12);
+    CHECK(report.refreshes == 0 && report.setups == 0);
+
+    /* A new boundary makes the next solve refresh, unless the caller has seen to it. */
+    twc_convention convention;
+    REQUIRE(twc_convention_init(&convention, sizeof convention, TWC_PRESET_DEFAULT));
+    twc_status (*const remedies[])(twc_multigrid *, twc_dirac *) = {NULL, twc_multigrid_refresh,
+                                                                    twc_multigrid_set_up};
+    for (int i = 0; i < 3; i++) {
+        convention.boundary.theta[0] += 0.1;
+        REQUIRE(twc_dirac_set_boundary(dirac, &convention.boundary));
+        if (remedies[i]) REQUIRE(remedies[i](multigrid, dirac));
+        REQUIRE(twc_multigrid_solve(multigrid, dirac, NULL, b, x, &report));
+        CHECK(report.refreshes == (remedies[i] ? 0 : 1) && report.setups == 0);
+    }
+
+    int calls = 0;
+    twc_solve_options options;
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    options.progress = stop_once_started;
+    options.user_data = &calls;
+    CHECK(twc_multigrid_solve(multigrid, dirac, &options, b, x, &report) == TWC_NOT_CONVERGED);
+    CHECK(calls == 2 && report.stop_cause == TWC_STOP_CANCELLED);
+
+    REQUIRE(twc_dirac_solve(dirac, NULL, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_CG && report.iterations > 24);
+
+    size_t bytes;
+    twc_dirac_destroy(dirac);
+    twc_multigrid_destroy(multigrid);
+    twc_spinor_destroy(x);
+    twc_spinor_destroy(b);
+    twc_clover_destroy(clover);
+    twc_gauge_destroy(gauge);
+    twc_lattice_destroy(lattice);
+    REQUIRE(twc_device_bytes_in_use(device, &bytes));
+    CHECK(bytes == 0);
+    twc_device_destroy(device);
+    return EXIT_SUCCESS;
+}

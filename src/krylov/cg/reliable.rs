@@ -41,6 +41,9 @@ const AIM: f64 = 0.9;
 /// Below `f64` it also updates after this many iterations: on a plateau rounding errors pile up
 /// while the residual stays.
 const LONGEST_INTERVAL: u64 = 64;
+/// In a long solve that interval grows to this part of the iterations so far, up to this length. Each
+/// correction then holds lower modes, which make a better preconditioner.
+const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
@@ -206,7 +209,8 @@ impl CgSource {
         let ResidualNorms { asked, iterated } = self.solution.residual;
         let mut wanted_ratio = AIM * self.solution.target / asked;
         let mut delta_squared = DELTA_SQUARED;
-        let mut longest_interval = LONGEST_INTERVAL;
+        let (part, most) = LATE_INTERVAL;
+        let mut longest_interval = (self.solution.iterations / part).clamp(LONGEST_INTERVAL, most);
         if self.precision == InnerPrecision::F64 {
             // Here a recomputed r is no better than the iterated one, and its rounding drowns the
             // lowest modes. So `|c - S x|` calls for an update, and `|r|` only if S is singular.

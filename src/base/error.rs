@@ -177,6 +177,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether every rank can get this because one of them has run out of memory.
+    pub(crate) fn may_be_lack_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory { .. } | Self::OtherRank { .. })
+    }
+
     /// Whether an operator that is sound in `f64` can give this when it is narrowed.
     pub(crate) fn is_lack_of_precision(&self) -> bool {
         matches!(

@@ -22,6 +22,9 @@ const REFRESH_COST: f64 = 30.0;
 /// A solve that gains fewer factors of ten says little about the rate of convergence.
 const TELLING_DECADES: f64 = 3.0;
 
+/// The most sources that run together. More would gain little.
+const GROUP: usize = 12;
+
 /// A hierarchy, and what is known of how well it suits the operator.
 pub(super) struct Upkeep {
     hierarchy: Hierarchy,
@@ -128,7 +131,24 @@ impl Upkeep {
             self.refresh(exact, operator)?;
         }
         self.hierarchy.set_twist(operator)?;
-        self.memory.reserve(space)
+        self.reserve(operator, space)
+    }
+
+    /// Makes room for as many of the sources of `space` as fit. A source's steps do not depend on that.
+    fn reserve(&mut self, operator: FineOperator<'_>, space: Space<'_>) -> Result<()> {
+        let mut group = space.shape.sources.min(GROUP);
+        while group > self.memory.group() {
+            let mut cycle = self.hierarchy.preconditioner(operator);
+            if let Err(error) = self.memory.reserve(space.batch(group), &mut cycle) {
+                self.memory = RestartedMemory::default();
+                self.hierarchy.free_scratch();
+                if group == 1 || !error.may_be_lack_of_memory() {
+                    return Err(error);
+                }
+                group = group.div_ceil(2);
+            }
+        }
+        Ok(())
     }
 
     /// Iterates until every source has ended, or has stalled through a refresh and a new set-up.
@@ -155,6 +175,7 @@ impl Upkeep {
                 Some(remedy) => remedy(self, exact, operator)?,
                 None => return Ok(self.history),
             }
+            self.reserve(operator, outer.space())?;
         }
     }
 

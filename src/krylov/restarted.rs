@@ -25,8 +25,6 @@ const AIM: f64 = 0.8;
 const PATIENCE: u64 = 16;
 /// A residual under this part of the solution is rounding, which no preconditioner mends.
 const ROUNDING: f64 = 100.0 * f64::EPSILON;
-/// The most sources that run together. More would gain little, and each takes 18 fields.
-pub(crate) const GROUP: usize = 12;
 /// What a report gives as the inner precision: that of a multigrid's cycle.
 const PRECISION: InnerPrecision = InnerPrecision::Fixed16;
 
@@ -35,12 +33,27 @@ const PRECISION: InnerPrecision = InnerPrecision::Fixed16;
 pub(crate) struct RestartedMemory {
     gcr: GcrMemory,
     correction: Workspace,
+    group: usize,
 }
 
 impl RestartedMemory {
-    /// Room for some of the sources of `space`: as many as fit, up to a group.
-    pub(crate) fn reserve(&mut self, space: Space<'_>) -> Result<()> {
-        self.split(space.batch(space.shape.sources.min(GROUP)))?;
+    /// The sources that it has room for together.
+    pub(crate) fn group(&self) -> usize {
+        self.group
+    }
+
+    /// Makes room for the sources of `group`. A step on zeros has the preconditioner do so too, before
+    /// a solve has changed anything.
+    pub(crate) fn reserve(
+        &mut self,
+        group: Space<'_>,
+        preconditioner: &mut dyn Preconditioner,
+    ) -> Result<()> {
+        let sources = group.shape.sources;
+        let (mut gcr, _) = self.split(group)?;
+        gcr.residuals()?.set_zero()?;
+        gcr.run(preconditioner, &vec![Goal { ratio: 0.0, steps: 1 }; sources])?;
+        self.group = sources;
         Ok(())
     }
 
@@ -88,7 +101,7 @@ impl RestartedGcr {
     ) -> Result<()> {
         let is_waiting = |source: &&mut GcrSource| source.solution.status == Status::Waiting;
         let mut waiting: Vec<_> = self.sources.iter_mut().filter(is_waiting).collect();
-        for group in waiting.chunks_mut(GROUP) {
+        for group in waiting.chunks_mut(memory.group.max(1)) {
             if iterate_group(group, outer, memory, preconditioner, progress)?.is_break() {
                 return self
                     .sources

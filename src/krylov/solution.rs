@@ -40,9 +40,9 @@ impl<'a> Outer<'a> {
         Ok(Self { system, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
     }
 
-    /// One source of x.
-    pub(super) fn space(&self) -> Space<'a> {
-        self.residual.space()
+    /// That of x.
+    pub(crate) fn space(&self) -> Space<'a> {
+        self.x.space()
     }
 
     /// The first change to x, which becomes zero unless it is a guess.

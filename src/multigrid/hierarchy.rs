@@ -173,7 +173,7 @@ impl Hierarchy {
         self.twist = Some(a);
     }
 
-    fn free_scratch(&mut self) {
+    pub(crate) fn free_scratch(&mut self) {
         self.fine = FineMemory::default();
         self.rounded = Default::default();
         self.below.free_scratch();

@@ -3,10 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::{
-    base::{
-        error::{Error, Result},
-        report::InnerPrecision,
-    },
+    base::{error::Result, report::InnerPrecision},
     krylov::{
         cg::{
             iteration::{CgMemory, Iteration},
@@ -72,7 +69,7 @@ impl<'a> Cg<'a> {
             let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
             self.precision = match self.reserve(wider) {
                 // The caller still gets the best solution, and its residual.
-                Err(Error::OutOfMemory { .. } | Error::OtherRank { .. }) => break,
+                Err(error) if error.may_be_lack_of_memory() => break,
                 reserved => reserved?,
             };
         }

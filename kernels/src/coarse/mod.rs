@@ -8,4 +8,5 @@ pub mod galerkin;
 mod panel;
 pub mod products;
 pub mod reorder;
+pub mod select;
 pub mod table;

@@ -6,6 +6,7 @@ use super::{
     galerkin::{Galerkin, GalerkinArgs},
     products::{ProductArgs, Products},
     reorder::{FromBlocks, ReorderArgs, RowArgs, ToBlocks, ToRows},
+    select::{Select, SelectArgs},
 };
 use crate::{
     launch::{InTeams, table::table},
@@ -61,5 +62,10 @@ table! {
     /// Vectors into the rows of a basis.
     fn coarse_to_rows() -> RowArgs {
         () => <> ToRows;
+    }
+
+    /// Chosen segments or patches.
+    fn coarse_select() -> SelectArgs {
+        () => <> Select;
     }
 }

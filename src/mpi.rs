@@ -50,11 +50,11 @@ impl Lattice {
         grid: &RankGrid,
     ) -> Result<Self> {
         let (split, placement) = Split::new(device, extents, communicator, grid)?;
-        Self::assemble(device, placement, convention, Ranks(Some(split)))
+        Self::assemble(device, placement, convention, Ranks::new(split))
     }
 
     /// The communicator of a split lattice, for a caller's own steps that all ranks must agree on.
     pub fn communicator(&self) -> Option<&Communicator> {
-        self.ranks().0.as_ref().map(|split| &split.communicator)
+        self.ranks().split.as_ref().map(|split| &split.communicator)
     }
 }

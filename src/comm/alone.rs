@@ -11,12 +11,24 @@ use crate::base::error::Result;
 pub(crate) struct Ranks(());
 
 impl Ranks {
+    pub(crate) fn replicated(&self) -> Self {
+        Self(())
+    }
+
     pub(crate) fn count(&self) -> usize {
         1
     }
 
     pub(crate) fn is_split(&self) -> bool {
         false
+    }
+
+    pub(crate) fn has_halo(&self) -> [bool; 4] {
+        [false; 4]
+    }
+
+    pub(crate) fn gathered_sites(&self) -> Option<u32> {
+        None
     }
 
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
@@ -30,6 +42,10 @@ impl Ranks {
         read: Result<()>,
     ) -> Result<()> {
         read
+    }
+
+    pub(crate) fn gather(&self, words: &[u32]) -> Result<Vec<u32>> {
+        Ok(words.to_vec())
     }
 
     pub(crate) fn any(&self, holds: bool) -> Result<bool> {

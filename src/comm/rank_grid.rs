@@ -26,12 +26,20 @@ pub struct RankGrid {
     /// The directions in which a rank exchanges halos even if it is its own neighbour, to measure
     /// what they cost.
     pub(crate) halo_with_self: [bool; 4],
+    /// The most sites of a multigrid's level that is gathered on every rank, in place of the default.
+    pub(crate) gathered_sites: Option<u32>,
 }
 
 impl RankGrid {
     /// A grid with these numbers of ranks, and the defaults.
     pub fn new(ranks: Extents) -> Self {
-        Self { ranks, coordinates: None, transport: Transport::Host, halo_with_self: [false; 4] }
+        Self {
+            ranks,
+            coordinates: None,
+            transport: Transport::Host,
+            halo_with_self: [false; 4],
+            gathered_sites: None,
+        }
     }
 
     /// The same with this rank at `coordinates`.
@@ -52,5 +60,13 @@ impl RankGrid {
     #[must_use]
     pub fn with_halo_with_self(self, halo_with_self: [bool; 4]) -> Self {
         Self { halo_with_self, ..self }
+    }
+
+    /// The same with a multigrid's levels split down to this many sites, so that our tests can split
+    /// small ones. No stable interface.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_gathered_sites(self, sites: u32) -> Self {
+        Self { gathered_sites: Some(sites), ..self }
     }
 }

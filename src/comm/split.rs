@@ -23,6 +23,7 @@ pub(crate) struct Split {
     neighbours: [[usize; 2]; 4],
     pub(crate) has_halo: [bool; 4],
     pub(crate) transport: Transport,
+    pub(crate) gathered_sites: Option<u32>,
     /// This rank's sites, within those whose links it stores.
     pub(crate) frame: Placement,
 }
@@ -42,7 +43,9 @@ impl Split {
         let has_halo = array::from_fn(|d| counts[d] > 1 || grid.halo_with_self[d]);
 
         // Ranks that stage their halos make other collective calls than those that do not.
-        let way = [grid.transport as usize, device.is_gpu().into(), 0, 0];
+        let RankGrid { transport, gathered_sites, .. } = *grid;
+        let gathered = gathered_sites.map_or(usize::MAX, |sites| sites as usize);
+        let way = [transport as usize, device.is_gpu().into(), gathered, 0];
         let shared = [extents.to_array(), counts, has_halo.map(usize::from), way];
         let all = communicator.try_gather([&[own][..], &shared].concat().as_flattened())?;
         let rows = || all.as_chunks::<4>().0.chunks(1 + shared.len());
@@ -71,7 +74,7 @@ impl Split {
         let framed = array::from_fn(|d| (inner.extents[d] + 2 * margin[d]) as usize);
         let frame = Placement { inner, outer: geometry_of(framed.into())?, origin: margin };
         let origin = array::from_fn(|d| own[d] as u32 * inner.extents[d]);
-        let split = Self { communicator, neighbours, has_halo, transport: grid.transport, frame };
+        let split = Self { communicator, neighbours, has_halo, transport, gathered_sites, frame };
         Ok((split, Placement { inner, outer, origin }))
     }
 

@@ -212,6 +212,10 @@ impl<'a, Record> ViewMut<'a, Record> {
         self.0
     }
 
+    pub(crate) fn into_view(self) -> View<'a, Record> {
+        self.0
+    }
+
     pub(crate) fn space(&self) -> Space<'a> {
         self.0.space
     }

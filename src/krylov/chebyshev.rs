@@ -6,7 +6,6 @@ use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
 
 use crate::{
     base::error::Result,
-    device::buffer::Buffer,
     field::{tiled::Field, view::ViewMut},
     lattice::reduction::Sums,
     operator::linear::LinearOperator,
@@ -35,7 +34,7 @@ impl LowPass {
         let mut fields = Field::zeros(operator.space().batch(2))?;
         let mut fields = fields.view_mut();
         let [mut x, mut image] = fields.split_sources(1)?;
-        let minus_one = Buffer::holding(x.space().lattice.device(), &[-1.0])?;
+        let minus_one = x.space().lattice.upload(&[-1.0])?;
         image.set_random(seed)?;
         for _ in 0..=POWER_STEPS {
             filter.top = image.view().norms_squared(1.0)?[0].sqrt();
@@ -71,7 +70,7 @@ impl LowPass {
     /// As a product, `x -= S† S x / root` for each root, which needs no other field.
     fn apply(&mut self, operator: &mut dyn LinearOperator, x: &mut ViewMut<'_>) -> Result<()> {
         let steps: Vec<_> = roots().into_iter().map(|root| (root * self.top).recip()).collect();
-        let steps = Buffer::holding(x.space().lattice.device(), &steps)?;
+        let steps = x.space().lattice.upload(&steps)?;
         for k in 0..DEGREE {
             operator.start_normal_step(x.view(), ActiveMask::ALL, &mut self.sums)?;
             let step = PerSource::for_all(steps.start::<f64>().wrapping_add(k));

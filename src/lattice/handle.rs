@@ -119,6 +119,14 @@ impl Lattice {
         })))
     }
 
+    /// The whole lattice on each of these ranks, for work that they all repeat. Its sums are not taken
+    /// over ranks and its noise is the same on all, but a lack of memory on one is an error on all.
+    pub(crate) fn replicated(&self) -> Result<Self> {
+        let whole = self.placement().outer;
+        let placement = Placement { inner: whole, outer: whole, origin: [0; 4] };
+        Self::assemble(self.device(), placement, Convention::default(), self.ranks().replicated())
+    }
+
     /// The device.
     pub fn device(&self) -> &Device {
         &self.0.device

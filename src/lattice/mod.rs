@@ -1,5 +1,6 @@
 //! The sites on a device and over ranks: sums over them, their faults, and their halos.
 
+pub(crate) mod faces;
 pub(crate) mod faults;
 #[cfg(feature = "mpi")]
 pub(crate) mod halo;

@@ -1,8 +1,10 @@
 //! Which segments of a level's vectors make up each site of the level below.
 
+use std::array;
+
 use twisted_clover_kernels::{
     coarse::blocks::{Blocks, first_basis_patch},
-    geometry::Geometry,
+    geometry::{Geometry, Sense},
 };
 
 use crate::{
@@ -23,6 +25,9 @@ pub(super) struct Aggregation {
     pub(super) size: u32,
     /// By parity, the patch of each segment.
     pub(super) patches: [Vec<u32>; 2],
+    /// By direction, the patches that the rank behind appends to its basis for its forward hops: whole
+    /// blocks of spinors, or the two of each coarse site.
+    pub(super) faces: [Vec<u32>; 4],
 }
 
 impl Aggregation {
@@ -36,7 +41,12 @@ impl Aggregation {
             });
             firsts.flat_map(|first| first..first + size).collect()
         });
-        Ok(Self { blocks, grid, size, patches })
+        let first = |block| first_basis_patch(size, block, 0, 0);
+        let faces = array::from_fn(|d| {
+            let face = grid.face(d, Sense::Forward).into_iter();
+            face.flat_map(|block| first(block)..first(block + 1)).collect()
+        });
+        Ok(Self { blocks, grid, size, patches, faces })
     }
 
     /// Of the vectors of a coarse level.
@@ -54,18 +64,35 @@ impl Aggregation {
             };
             above.sites(parity).map(place).collect::<Vec<_>>()
         });
-        let patches = [0, 1].map(|parity| {
+        let patches: [Vec<_>; 2] = [0, 1].map(|parity| {
             let of_site = |&(block, slot): &(u32, u32)| {
                 CHIRALITIES.map(|side| first_basis_patch(size, block, parity, side) + slot)
             };
             places[parity as usize].iter().flat_map(of_site).collect()
         });
-        Ok(Self { blocks, grid, size, patches })
+        let of_site = |site| {
+            CHIRALITIES.map(|side| patches[above.parity(site)][above.segment(site, side) as usize])
+        };
+        let faces = array::from_fn(|d| {
+            above.face(d, Sense::Forward).into_iter().flat_map(of_site).collect()
+        });
+        Ok(Self { blocks, grid, size, patches, faces })
     }
 
     /// The patches of a basis.
     pub(super) fn basis_patches(&self) -> u32 {
         first_basis_patch(self.size, self.grid.volume(), 0, 0)
+    }
+
+    /// Those that follow them, from the next ranks.
+    pub(super) fn ghost_patches(&self) -> u32 {
+        self.faces.iter().map(|face| face.len() as u32).sum()
+    }
+
+    /// For each split direction of spinors, the block at which the next rank's begin; otherwise 0.
+    pub(super) fn remote_blocks(&self) -> [u32; 4] {
+        let first = |d| self.grid.volume() + self.grid.first_ghost(d);
+        array::from_fn(|d| if self.grid.share.has_halo[d] { first(d) } else { 0 })
     }
 
     /// Those of one block, parity and chirality.

@@ -28,6 +28,7 @@ use crate::{
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
         dense::Inverses,
+        ghosts::Ghosts,
         grid::CoarseGrid,
         level::Level,
         patches::{Patches, Plan, alone, product},
@@ -44,8 +45,9 @@ const HOP_TERMS: u32 = 16;
 pub(super) struct CoarseOperator {
     lattice: Lattice,
     pub(super) grid: CoarseGrid,
-    /// Y and K, at [`link_patch`].
+    /// Y and K, at [`link_patch`], and then the Y that lead here from other ranks.
     pub(super) links: Patches,
+    ghost_links: Option<Ghosts>,
     /// X on the even sites.
     diagonal: SparseMatrix,
     /// X⁻¹ on both parities.
@@ -101,6 +103,11 @@ pub(super) fn first_hop(grid: CoarseGrid, site: u32, to: u32) -> u32 {
     grid.segment(site, to) * HOP_TERMS
 }
 
+/// A patch of the Y that leads to a rank from this one of the ghost sites behind it.
+fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
+    link_patch(grid.volume(), ghost, to, from)
+}
+
 impl Hop {
     /// Its part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
@@ -112,7 +119,10 @@ impl Hop {
                 product(inverse, Factor::patch(link_patch(site, direction, through, from)))
             }
             Sense::Backward => {
-                let link = Factor::adjoint(link_patch(neighbour, direction, from, through));
+                let link = Factor::adjoint(match grid.ghost(site, self.direction, sense) {
+                    Some(ghost) => ghost_link_patch(grid, ghost, from, through),
+                    None => link_patch(neighbour, direction, from, through),
+                });
                 Term { weight: sign(through, from), ..product(inverse, link) }
             }
         }
@@ -125,9 +135,10 @@ impl CoarseOperator {
             let rows = grid.sites(parity).flat_map(|site| CHIRALITIES.map(|to| (site, to)));
             rows.flat_map(move |(site, to)| hops_into(grid, site, to))
         };
-        let matrix = |parity| {
+        let matrix = |parity| -> Result<_> {
             let columns = hops(parity).map(|hop| grid.segment(hop.neighbour, hop.from));
-            SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)
+            let matrix = SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)?;
+            Ok(matrix.with_ghosts(grid.segments(), Ghosts::of_vectors(lattice, grid, 1 - parity)?))
         };
         let plan = |parity| {
             let terms = |hop: Hop| CHIRALITIES.map(|through| hop.term(grid, through));
@@ -144,10 +155,16 @@ impl CoarseOperator {
             let side = row % 2;
             (2 * row + side, [Term { weight: sign(0, side), ..alone(Factor::IDENTITY) }])
         });
+        let ghost_links = Ghosts::of_patches(lattice, Sense::Backward, |d| {
+            let link = |site| quadrants().map(|(to, from)| link_patch(site, d as u32, to, from));
+            grid.face(d, Sense::Backward).into_iter().flat_map(link).collect()
+        })?;
+        let links = ghost_link_patch(grid, grid.first_ghost(4), 0, 0);
         Ok(Self {
             lattice: lattice.clone(),
             grid,
-            links: Patches::zeros(lattice, PatchFormat::Int16, link_patch(grid.volume(), 0, 0, 0))?,
+            links: Patches::zeros(lattice, PatchFormat::Int16, links)?,
+            ghost_links,
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
             inverse: Inverses::new(lattice, 2, grid.volume())?,
             hops: [matrix(0)?, matrix(1)?],
@@ -159,6 +176,12 @@ impl CoarseOperator {
             },
             between: Workspace::default(),
         })
+    }
+
+    /// Completes new links with those of the ranks behind.
+    pub(super) fn fetch_ghosts(&mut self) -> Result<()> {
+        let own = ghost_link_patch(self.grid, 0, 0, 0);
+        self.ghost_links.as_ref().map_or(Ok(()), |ghosts| ghosts.append_to(&mut self.links, own))
     }
 
     /// Makes X, its inverse and D from the links.
@@ -200,21 +223,23 @@ impl CoarseOperator {
         let grid = self.grid;
         let basis =
             |site, side| aggregation.patches[grid.parity(site)][grid.segment(site, side) as usize];
+        let ahead = |site, direction, side| match grid.ghost(site, direction, Sense::Forward) {
+            Some(ghost) => aggregation.basis_patches() + 2 * ghost + side,
+            None => basis(grid.neighbour(site, direction, Sense::Forward), side),
+        };
         let mut images = Vec::new();
         let mut sums = vec![Vec::new(); link_patch(aggregation.grid.volume(), 0, 0, 0) as usize];
         for site in 0..grid.volume() {
             let block = aggregation.block_of(basis(site, 0));
             for matrix in 0..MATRICES {
                 let is_hop = matrix != WITHIN;
-                let read = if is_hop {
-                    grid.neighbour(site, matrix as usize, Sense::Forward)
-                } else {
-                    site
+                let read = |side| {
+                    if is_hop { ahead(site, matrix as usize, side) } else { basis(site, side) }
                 };
-                let leaves_block = aggregation.block_of(basis(read, 0)) != block;
+                let leaves_block = aggregation.block_of(read(0)) != block;
                 for (to, from) in quadrants() {
                     let patch = Factor::patch(link_patch(site, matrix, to, from));
-                    images.push([product(patch, Factor::adjoint(basis(read, from)))]);
+                    images.push([product(patch, Factor::adjoint(read(from)))]);
                     let sum =
                         link_patch(block, if leaves_block { matrix } else { WITHIN }, to, from);
                     sums[sum as usize].push(product(Factor::patch(basis(site, to)), patch));

@@ -24,6 +24,7 @@ use crate::{
     multigrid::{
         aggregation::Aggregation,
         coarse::{CoarseOperator, DenseSchur},
+        gathered::{GatherMemory, Residence},
         grid::CoarseGrid,
         level::Level,
         prolongator::Prolongator,
@@ -57,13 +58,14 @@ pub(super) struct Coarsening {
     pub(super) prolongator: Prolongator,
     /// That of the level above.
     pub(super) smoother: Smoother,
+    pub(super) residence: Residence,
     pub(super) operator: CoarseOperator,
     pub(super) solver: CoarseSolver,
     pub(super) memory: CycleMemory,
 }
 
 pub(super) enum CoarseSolver {
-    Dense(DenseSchur),
+    Dense(Box<DenseSchur>),
     Iterated(Box<Coarsening>),
 }
 
@@ -74,6 +76,7 @@ pub(super) struct CycleMemory {
     source: Workspace,
     solution: Workspace,
     gcr: GcrMemory,
+    gather: GatherMemory,
 }
 
 impl Coarsening {
@@ -83,19 +86,21 @@ impl Coarsening {
         aggregation: Aggregation,
         further: &[CoarseGrid],
     ) -> Result<Self> {
-        let grid = aggregation.grid;
+        let residence = Residence::new(lattice, aggregation.grid, further.first())?;
+        let (coarse, grid) = (&residence.lattice, residence.grid);
         let solver = match further {
-            [] => CoarseSolver::Dense(DenseSchur::new(lattice, grid)?),
+            [] => CoarseSolver::Dense(Box::new(DenseSchur::new(coarse, grid)?)),
             [next, further @ ..] => {
                 let aggregation = Aggregation::of_coarse_sites(grid, *next)?;
-                CoarseSolver::Iterated(Box::new(Self::new(lattice, aggregation, further)?))
+                CoarseSolver::Iterated(Box::new(Self::new(coarse, aggregation, further)?))
             }
         };
         Ok(Self {
             lattice: lattice.clone(),
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Smoother::default(),
-            operator: CoarseOperator::new(lattice, grid)?,
+            operator: CoarseOperator::new(coarse, grid)?,
+            residence,
             solver,
             memory: CycleMemory::default(),
         })
@@ -124,15 +129,17 @@ impl Coarsening {
         r: View<'_>,
         z: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let Self { prolongator, operator, solver, memory, .. } = self;
-        let half = r.space().of_segments(operator.grid.segments());
+        let Self { prolongator, residence, operator, solver, memory, .. } = self;
+        let half = residence.space(r.space().shape.sources);
         let whole = half.on(Sites::All);
         let mut segments =
             memory.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         let mut c = memory.source.reserve(whole)?;
         let mut y = memory.solution.reserve(whole)?;
         above.multiply_to_segments(r, &mut segments)?;
-        prolongator.restriction.apply(segments.view(), &mut c)?;
+        residence.write_vectors(&mut memory.gather, &mut c, |part| {
+            prolongator.restriction.apply(segments.view(), part)
+        })?;
         operator.invert_diagonal(c.view(), &mut y)?;
 
         // S y_e = y_e - D y_o, and then y_o -= D y_e.
@@ -160,7 +167,8 @@ impl Coarsening {
             &mut y_odd,
         )?;
 
-        prolongator.prolongation.apply(y.view(), &mut segments)?;
+        let part = residence.part_of(y.view(), &mut memory.gather)?;
+        prolongator.prolongation.apply(part, &mut segments)?;
         above.copy_from_segments(segments.view(), z)
     }
 

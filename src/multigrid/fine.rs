@@ -141,8 +141,8 @@ impl Level for FineLevel<'_> {
             clover: terms.clover.tiles(),
             weights: terms.weights(-stencil.kappa()).map(|pair| pair[Sense::Forward as usize]),
             blocks: aggregation.blocks,
-            basis: basis.array(aggregation.basis_patches())?,
-            remote_blocks: [0; 4],
+            basis: basis.array(aggregation.basis_patches() + aggregation.ghost_patches())?,
+            remote_blocks: aggregation.remote_blocks(),
             output: links.array_mut(link_patch(blocks, 0, 0, 0))?,
         };
         let kernel = table::coarse_galerkin(terms.links.form(), terms.clover.form()).filter(|_| {

@@ -4,6 +4,8 @@ use std::array;
 
 use twisted_clover_kernels::geometry::Sense;
 
+use crate::multigrid::share::Share;
+
 /// A fine block must have this many sites, to hold its test vectors with room to spare.
 const SMALLEST_BLOCK: u32 = 16;
 /// The most that a coarse level shrinks in one step.
@@ -12,13 +14,32 @@ const LARGEST_COARSE_BLOCK: u32 = 81;
 /// costs the cube of its size, so in between that grows as the cube root of the volume.
 const LAST_LEVEL: [f64; 2] = [144.0, 32.0];
 
-/// A periodic box of coarse sites, each known by its lexicographic index. Extents are even.
+/// A level of at most this many sites is quicker to repeat on every rank than to exchange halos for.
+pub(super) const GATHERED_SITES: u32 = 2048;
+
+/// A rank's box of coarse sites, each known by its lexicographic index. Its volume is even, and so are
+/// the extents of the whole level: hence the sites `2 k` and `2 k + 1` differ in parity.
+///
+/// *Ghost* sites, which are the neighbouring ranks', follow its own: by direction, then by edge, then
+/// in lexicographic order, with each face filled up to an even number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CoarseGrid {
     pub(super) extents: [u32; 4],
+    pub(super) share: Share,
 }
 
 impl CoarseGrid {
+    /// The sites of all ranks.
+    pub(super) fn whole(self) -> Self {
+        let extents = array::from_fn(|d| self.extents[d] * self.share.ranks[d]);
+        Self { extents, share: Share::WHOLE }
+    }
+
+    /// The sites that a rank works on, above the level `next`: all of them, unless that is split too.
+    pub(super) fn as_held(self, next: Option<&Self>) -> Self {
+        if next.is_some_and(|next| next.share == self.share) { self } else { self.whole() }
+    }
+
     pub(super) fn volume(self) -> u32 {
         self.extents.iter().product()
     }
@@ -37,7 +58,22 @@ impl CoarseGrid {
     }
 
     pub(super) fn parity(self, site: u32) -> usize {
-        self.coordinates(site).iter().sum::<u32>() as usize % 2
+        self.coordinates_in_whole(site).iter().sum::<u32>() as usize % 2
+    }
+
+    fn coordinates_in_whole(self, site: u32) -> [u32; 4] {
+        let own = self.coordinates(site);
+        array::from_fn(|d| self.share.coordinates[d] * self.extents[d] + own[d])
+    }
+
+    pub(super) fn site_in_whole(self, site: u32) -> u32 {
+        let whole = self.whole();
+        let coordinates = self.coordinates_in_whole(site);
+        (0..4).map(|d| coordinates[d] * whole.stride(d)).sum()
+    }
+
+    fn stride(self, direction: usize) -> u32 {
+        self.extents[..direction].iter().product()
     }
 
     /// The sites of a parity, in the order in which a vector holds them.
@@ -60,35 +96,90 @@ impl CoarseGrid {
         self.parity(site) as u32 * self.segments() + self.segment(site, chirality)
     }
 
+    /// It may be a ghost site.
     pub(super) fn neighbour(self, site: u32, direction: usize, sense: Sense) -> u32 {
+        if let Some(ghost) = self.ghost(site, direction, sense) {
+            // The faces of the other edge lie in between.
+            return self.volume() + ghost + self.first_ghost(direction + sense as usize);
+        }
         let extent = self.extents[direction];
-        let stride: u32 = self.extents[..direction].iter().product();
+        let stride = self.stride(direction);
         let from = site / stride % extent;
         let to = (from + if sense == Sense::Forward { 1 } else { extent - 1 }) % extent;
         site - from * stride + to * stride
     }
+
+    /// If a step leaves the rank, the number of its end among the ghost sites of that sense alone.
+    pub(super) fn ghost(self, site: u32, direction: usize, sense: Sense) -> Option<u32> {
+        let (extent, stride) = (self.extents[direction], self.stride(direction));
+        let edge = if sense == Sense::Forward { extent - 1 } else { 0 };
+        let leaves = self.share.has_halo[direction] && site / stride % extent == edge;
+        leaves
+            .then(|| self.first_ghost(direction) + site / stride / extent * stride + site % stride)
+    }
+
+    /// The ghost sites of one sense in the directions before this one.
+    pub(super) fn first_ghost(self, direction: usize) -> u32 {
+        let split = (0..direction).filter(|&d| self.share.has_halo[d]);
+        split.map(|d| (self.volume() / self.extents[d]).next_multiple_of(2)).sum()
+    }
+
+    /// The sites that are another rank's ghost sites beyond its `edge`, in their order there.
+    pub(super) fn face(self, direction: usize, edge: Sense) -> Vec<u32> {
+        let outwards = if edge == Sense::Forward { Sense::Backward } else { Sense::Forward };
+        let is_on_face = |&site: &u32| self.ghost(site, direction, outwards).is_some();
+        let mut sites: Vec<_> = (0..self.volume()).filter(is_on_face).collect();
+        sites.resize(sites.len().next_multiple_of(2), 0);
+        sites
+    }
+
+    /// With about half the sites along its longest direction that can spare any.
+    fn halved(self) -> Option<Self> {
+        let along = |d: usize| {
+            let mut halved = self;
+            halved.extents[d] = (self.extents[d] / 2).max(1);
+            if halved.whole().extents[d] % 2 == 1 || halved.volume() % 2 == 1 {
+                halved.extents[d] = (self.extents[d] / 4 * 2).max(2);
+            }
+            (halved.extents[d] < self.extents[d]).then_some((self.whole().extents[d], halved))
+        };
+        let longest = (0..4).rev().filter_map(along).max_by_key(|&(extent, _)| extent);
+        longest.map(|(_, halved)| halved)
+    }
 }
 
-/// The grid of each coarse level of a lattice; none if it is too small to coarsen.
-pub(super) fn levels(extents: [u32; 4]) -> Vec<CoarseGrid> {
-    // Blocks of about 4 in each direction.
-    let first = CoarseGrid { extents: extents.map(|length| 2 * ((length + 4) / 8).max(1)) };
+/// Blocks of about 4 in each direction, on a rank with these `extents`.
+fn first_level(extents: [u32; 4], share: Share) -> CoarseGrid {
+    let even = |d: usize| 2 * ((extents[d] + 4) / 8).max(1);
+    let any = |d: usize| ((extents[d] + 2) / 4).max(1);
+    let mut counts =
+        array::from_fn(|d| if share.ranks[d].is_multiple_of(2) { any(d) } else { even(d) });
+    if counts.iter().all(|count| count % 2 == 1) {
+        let longest = (0..4).max_by_key(|&d| extents[d]).unwrap_or(0);
+        counts[longest] = even(longest);
+    }
+    CoarseGrid { extents: counts, share }
+}
+
+/// The blocks of each coarse level on a rank with these `extents`; none if it is too small to coarsen.
+/// The last level is gathered on every rank, and so is any of at most `gathered_sites`.
+pub(super) fn levels(extents: [u32; 4], share: Share, gathered_sites: u32) -> Vec<CoarseGrid> {
+    let first = first_level(extents, share);
     let smallest_block: [u32; 4] = array::from_fn(|d| extents[d] / first.extents[d]);
     if smallest_block.iter().product::<u32>() < SMALLEST_BLOCK {
         return Vec::new();
     }
-    let volume: f64 = extents.map(f64::from).iter().product();
+    let volume: f64 = extents.iter().chain(&share.ranks).map(|&n| f64::from(n)).product();
     let [most, least] = LAST_LEVEL;
     let last_volume = (most * (volume / f64::from(1 << 21)).cbrt()).clamp(least, most) as u32;
 
     let mut levels = vec![first];
-    while let Some(&above) = levels.last().filter(|level| level.volume() > last_volume) {
+    let is_too_large = |level: &CoarseGrid| level.whole().volume() > last_volume;
+    while let Some(&part) = levels.last().filter(|level| is_too_large(level)) {
+        let stays_split = part.whole().volume() > gathered_sites && part.halved().is_some();
+        let above = if stays_split { part } else { part.whole() };
         let mut level = above;
-        while level.volume() > last_volume {
-            let mut halved = level;
-            if let Some(largest) = halved.extents.iter_mut().rev().max() {
-                *largest = (*largest / 4 * 2).max(2);
-            }
+        while let Some(halved) = level.halved().filter(|_| is_too_large(&level)) {
             if above.volume() > LARGEST_COARSE_BLOCK * halved.volume() {
                 break;
             }
@@ -115,8 +206,56 @@ mod tests {
             ([2, 4, 4, 4], &[]),
         ];
         for (extents, expected) in cases {
-            let found: Vec<_> = levels(extents).iter().map(|level| level.extents).collect();
+            let levels = levels(extents, Share::WHOLE, GATHERED_SITES);
+            let found: Vec<_> = levels.iter().map(|level| level.extents).collect();
             assert_eq!(found, expected, "{extents:?}");
+        }
+    }
+
+    fn first_of(ranks: [u32; 4]) -> Share {
+        Share { ranks, coordinates: [0; 4], has_halo: ranks.map(|count| count > 1) }
+    }
+
+    #[test]
+    fn a_split_level_is_gathered_once_it_is_small_or_cannot_shrink() {
+        let held = |extents, ranks| {
+            let levels = levels(extents, first_of(ranks), GATHERED_SITES);
+            let held = |k: usize| levels[k].as_held(levels.get(k + 1)).extents;
+            (0..levels.len()).map(held).collect::<Vec<_>>()
+        };
+        assert_eq!(held([32, 32, 32, 16], [1, 1, 1, 4]), [[8, 8, 8, 4], [2, 4, 4, 4]]);
+        assert_eq!(
+            held([48, 48, 48, 12], [1, 1, 1, 8]),
+            [[12, 12, 12, 3], [2, 6, 6, 8], [2, 2, 6, 4]]
+        );
+        assert_eq!(held([12; 4], [2; 4]), [[6, 6, 6, 8], [2, 2, 2, 4]]);
+        assert_eq!(held([4; 4], [8; 4])[0], [8, 8, 8, 16]);
+    }
+
+    /// With faces of odd sizes, and ranks whose first sites differ in parity.
+    #[test]
+    fn a_ghost_site_is_the_neighbour_in_the_whole_level() {
+        let ranks = [2, 4, 1, 2];
+        let at = |coordinates| {
+            let share = Share { coordinates, has_halo: [true; 4], ..first_of(ranks) };
+            CoarseGrid { extents: [3, 1, 2, 3], share }
+        };
+        let own = at([1, 0, 0, 0]);
+        let mut sites: Vec<_> = (0..own.volume()).map(|site| own.site_in_whole(site)).collect();
+        let ways = || (0..4).flat_map(|d| Sense::BOTH.map(|sense| (d, sense)));
+        for (d, edge) in ways() {
+            let mut coordinates = own.share.coordinates;
+            coordinates[d] += if edge == Sense::Forward { 1 } else { ranks[d] - 1 };
+            coordinates[d] %= ranks[d];
+            let other = at(coordinates);
+            sites.extend(other.face(d, edge).iter().map(|&site| other.site_in_whole(site)));
+        }
+        for site in 0..own.volume() {
+            assert_ne!(own.parity(site), own.parity(site ^ 1));
+            for (d, sense) in ways() {
+                let expected = own.whole().neighbour(own.site_in_whole(site), d, sense);
+                assert_eq!(sites[own.neighbour(site, d, sense) as usize], expected);
+            }
         }
     }
 }

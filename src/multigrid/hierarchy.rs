@@ -1,6 +1,9 @@
 //! All the levels of a lattice: setting them up, and using them to precondition a solve.
 
-use twisted_clover_kernels::variant::{PatchFormat, Storage};
+use twisted_clover_kernels::{
+    coarse::galerkin::link_patch,
+    variant::{PatchFormat, Storage},
+};
 use twisted_clover_site::Extents;
 
 use crate::{
@@ -18,10 +21,11 @@ use crate::{
         aggregation::Aggregation,
         cycle::{Coarsening, Effort},
         fine::{FineLevel, FineMemory, FineOperator},
-        grid::{CoarseGrid, levels},
+        grid::{CoarseGrid, GATHERED_SITES, levels},
         level::Level,
         prolongator::TEST_VECTORS,
         setup::BATCH,
+        share::Share,
     },
     operator::schur::{SchurMemory, SymmetricSchur},
 };
@@ -55,7 +59,7 @@ impl Hierarchy {
     pub(crate) fn extents(lattice: &Lattice) -> Vec<Extents> {
         grids(lattice)
             .iter()
-            .map(|grid| grid.extents.map(|extent| extent as usize).into())
+            .map(|grid| grid.whole().extents.map(|extent| extent as usize).into())
             .collect()
     }
 
@@ -192,7 +196,8 @@ impl Hierarchy {
 }
 
 fn grids(lattice: &Lattice) -> Vec<CoarseGrid> {
-    if lattice.ranks().is_split() { Vec::new() } else { levels(lattice.geometry().extents) }
+    let gathered_sites = lattice.ranks().gathered_sites().unwrap_or(GATHERED_SITES);
+    levels(lattice.geometry().extents, Share::of(lattice), gathered_sites)
 }
 
 fn regular_twist(operator: FineOperator<'_>) -> f64 {
@@ -211,8 +216,27 @@ fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[CoarseGrid]) ->
     let batch = (BATCH + 1) * spinors * lattice.geometry().half_volume() as usize;
     let site = 30 * int16 + 36 * int8 + 12 * float32;
     let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
-    let last = further.last().unwrap_or(&first.grid).segments() as usize;
-    basis + batch + site * sites as usize + last * last * (int16 + float32 + listed)
+    let last = further.last().unwrap_or(&first.grid).whole().segments() as usize;
+    let dense = last * last * (int16 + float32 + listed);
+    basis + batch + site * sites as usize + dense + bytes_for_ranks(first, further, site)
+}
+
+/// What a split lattice adds to that, where a coarse site takes `site` bytes.
+fn bytes_for_ranks(first: &Aggregation, further: &[CoarseGrid], site: usize) -> usize {
+    // A ghost patch is in its array, and in the buffers at both ends of an exchange.
+    let ghost = 3 * PatchFormat::Int16.bytes();
+    let links = link_patch(1, 0, 0, 0) as usize * PatchFormat::Int16.bytes();
+    let parts = std::iter::once(&first.grid).chain(further);
+    let of_level = |(k, part): (usize, &CoarseGrid)| {
+        let held = part.as_held(further.get(k));
+        if held == *part {
+            // Four patches of Y behind, and two of a basis ahead.
+            6 * ghost * part.first_ghost(4) as usize
+        } else {
+            (site + 3 * links) * held.volume() as usize
+        }
+    };
+    ghost * first.ghost_patches() as usize + parts.enumerate().map(of_level).sum::<usize>()
 }
 
 /// The cycle of the lattice itself, between vectors in `f32`.

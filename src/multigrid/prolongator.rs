@@ -7,6 +7,7 @@ use twisted_clover_kernels::{
         reorder::RowArgs,
         table,
     },
+    geometry::Sense,
     layout::patches::{SEGMENT, Segment},
     variant::{PatchFormat, Storage},
 };
@@ -27,6 +28,7 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
+        ghosts::Ghosts,
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, segments},
     },
@@ -51,6 +53,7 @@ pub(super) struct Prolongator {
     /// `P† v` for each test vector v, from which P gives them back.
     pub(super) test_vectors: Field,
     plans: ProlongatorPlans,
+    ghosts: Option<Ghosts>,
 }
 
 struct ProlongatorPlans {
@@ -114,6 +117,7 @@ impl Prolongator {
             prolongation: SparseMatrix::zeros(lattice, PatchFormat::Int8, 1, owners)?,
             test_vectors: Field::zeros(coarse.of_segments(grid.segments()))?,
             plans,
+            ghosts: Ghosts::of_patches(lattice, Sense::Forward, |d| aggregation.faces[d].clone())?,
             aggregation,
         })
     }
@@ -124,7 +128,14 @@ impl Prolongator {
     }
 
     pub(super) fn empty_basis(&self) -> Result<Patches> {
-        Patches::zeros(&self.lattice, PatchFormat::Int16, self.aggregation.basis_patches())
+        let count = self.aggregation.basis_patches() + self.aggregation.ghost_patches();
+        Patches::zeros(&self.lattice, PatchFormat::Int16, count)
+    }
+
+    /// Appends to `basis` what a projection needs from the next ranks.
+    pub(super) fn fetch_ghosts(&self, basis: &mut Patches) -> Result<()> {
+        let own = self.aggregation.basis_patches();
+        self.ghosts.as_ref().map_or(Ok(()), |ghosts| ghosts.append_to(basis, own))
     }
 
     /// Writes vectors of one parity to the rows of `basis`, from `first_row` on.

@@ -40,13 +40,19 @@ impl Coarsening {
     ) -> Result<()> {
         let mut basis = self.collect(above, make)?;
         self.prolongator.orthonormalise(&mut basis)?;
-        above.project(&self.prolongator.aggregation, &basis, &mut self.operator.links)?;
+        self.prolongator.fetch_ghosts(&mut basis)?;
+        self.residence.write_links(&mut self.operator.links, |links| {
+            above.project(&self.prolongator.aggregation, &basis, links)
+        })?;
         drop(basis);
+        self.operator.fetch_ghosts()?;
         self.operator.set_twist(a)?;
         match &mut self.solver {
             CoarseSolver::Dense(dense) => dense.invert(&self.operator)?,
             CoarseSolver::Iterated(below) => {
-                let inherited = self.prolongator.test_vectors.view().on(Parity::Even)?;
+                let mut room = Workspace::default();
+                let own = self.prolongator.test_vectors.view();
+                let inherited = self.residence.whole_of(own, &mut room)?.on(Parity::Even)?;
                 below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
                     vectors.set(inherited.sources(range)?)
                 })?;

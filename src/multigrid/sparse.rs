@@ -19,7 +19,7 @@ use crate::{
     device::{buffer::Buffer, launch::Call},
     field::view::{Content, Space, View, ViewMut},
     lattice::handle::Lattice,
-    multigrid::patches::Patches,
+    multigrid::{ghosts::Ghosts, patches::Patches},
 };
 
 /// A matrix with the same number of patches for each segment of its output.
@@ -30,6 +30,8 @@ pub(super) struct SparseMatrix {
     columns: Buffer,
     terms: u32,
     inputs: u32,
+    /// The columns after the `inputs`, which other ranks hold.
+    ghosts: Option<Ghosts>,
 }
 
 /// The weights in `output = own W input + x_weight x + output_weight output`.
@@ -67,7 +69,13 @@ impl SparseMatrix {
             columns: lattice.upload(&columns)?,
             terms,
             inputs: columns.iter().max().map_or(0, |last| last + 1),
+            ghosts: None,
         })
+    }
+
+    /// The same for an input with this many `own` segments, and then any `ghosts`.
+    pub(super) fn with_ghosts(self, own: u32, ghosts: Option<Ghosts>) -> Self {
+        Self { inputs: own, ghosts, ..self }
     }
 
     /// One of square matrices along the diagonal, each with `size` patches to a side.
@@ -121,7 +129,14 @@ impl SparseMatrix {
         };
         let teams = (rows << sharing).div_ceil(apply::WARPS) * groups;
         // SAFETY: the vectors have every segment that the matrix names, and the input is not written.
-        unsafe { Call::in_teams(kernel, teams, args)?.run(space.lattice.device()) }
+        let run = |input| unsafe {
+            Call::in_teams(kernel, teams, ApplyArgs { input, ..args })?.run(space.lattice.device())
+        };
+        match &self.ghosts {
+            // SAFETY: the input has the segments that are sent.
+            Some(ghosts) => unsafe { ghosts.with_vectors(args.input, sources as usize, run) },
+            None => run(args.input),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod heatbath;
 mod launch;
 mod memory;
 mod mpirun;
+mod multigrid;
 mod operators;
 mod pair;
 mod solver;

@@ -1,8 +1,8 @@
 //! What a rank allocates, and what happens if it cannot.
 
 use twisted_clover::{
-    Device, Error, Lattice, Operator, Sites, SolveOptions, SpinorField, mpi::Communicator,
-    mpi::rsmpi::topology::SimpleCommunicator,
+    Device, Error, Lattice, Multigrid, Operator, Sites, SolveOptions, SpinorField,
+    mpi::Communicator, mpi::rsmpi::topology::SimpleCommunicator,
 };
 
 use crate::{
@@ -58,6 +58,10 @@ fn no_memory_on_one_rank_is_an_error_on_all() {
         let large = SpinorField::<f64>::zeros(&lattice, Sites::All.batch(1024));
         assert_fails_on(1, large, &Error::OutOfMemory { bytes: 192 << 20 }.to_string());
         assert!(gauge::<f64>(&lattice).plaquette().unwrap() > 0.5);
+
+        // A set-up needs 200 MB here, and asks for them before it starts.
+        let lattice = split(&Device::cpu(), [8, 16, 16, 16], grid([1, 1, 1, 2])).unwrap();
+        assert_fails_on(1, Multigrid::new(&mut dirac(&lattice)), "too little memory");
     });
 }
 

@@ -1,0 +1,198 @@
+//! Where a coarse level lives: split like the level above it, or gathered whole on every rank.
+//!
+//! From a gathered level down, each rank repeats the same work on the same bits, without messages.
+
+use twisted_clover_kernels::{
+    coarse::galerkin::link_patch, layout::patches::Segments, variant::Storage,
+};
+
+use crate::{
+    base::{error::Result, sites::Sites},
+    device::buffer::Buffer,
+    field::{
+        tiled::Workspace,
+        view::{Space, View, ViewMut},
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::CHIRALITIES,
+        grid::CoarseGrid,
+        patches::Patches,
+        select::{Record, Selection},
+        sparse::segments,
+    },
+};
+
+/// The way between a rank's blocks and the sites of the coarse level that it works on. Unless that
+/// level is gathered they are the same, and nothing is copied. Vectors are on both parities.
+pub(super) struct Residence {
+    /// What the level's fields belong to.
+    pub(super) lattice: Lattice,
+    pub(super) grid: CoarseGrid,
+    gathering: Option<Gathering>,
+}
+
+struct Gathering {
+    /// The split lattice, and this rank's blocks.
+    lattice: Lattice,
+    part: CoarseGrid,
+    /// For each segment of the part, its place in the whole.
+    own_segments: Selection,
+    /// For each segment and each site of the whole, its place among the parts of all ranks.
+    all_segments: Selection,
+    all_sites: Selection,
+}
+
+#[derive(Default)]
+pub(super) struct GatherMemory {
+    part: Workspace,
+    outgoing: Option<Buffer>,
+    incoming: Option<Buffer>,
+}
+
+impl Residence {
+    /// Of the level whose sites on this rank of `lattice` are `part`, above the level `next`.
+    pub(super) fn new(
+        lattice: &Lattice,
+        part: CoarseGrid,
+        next: Option<&CoarseGrid>,
+    ) -> Result<Self> {
+        let grid = part.as_held(next);
+        if grid == part {
+            return Ok(Self { lattice: lattice.clone(), grid, gathering: None });
+        }
+        let gathering = Some(Gathering::new(lattice, part)?);
+        Ok(Self { lattice: lattice.replicated()?, grid, gathering })
+    }
+
+    /// Sets `vectors` from what `write` gives on the blocks of each rank.
+    pub(super) fn write_vectors(
+        &self,
+        memory: &mut GatherMemory,
+        vectors: &mut ViewMut<'_>,
+        write: impl FnOnce(&mut ViewMut<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(gathering) = &self.gathering else { return write(vectors) };
+        let GatherMemory { part, outgoing, incoming } = memory;
+        let mut part = part.reserve(gathering.space(vectors.space()))?;
+        write(&mut part)?;
+        gathering.gather_vectors(part.view(), [outgoing, incoming], vectors)
+    }
+
+    /// The level's vectors, given those on the blocks of each rank.
+    pub(super) fn whole_of<'a>(&self, part: View<'a>, room: &'a mut Workspace) -> Result<View<'a>> {
+        let Some(gathering) = &self.gathering else { return Ok(part) };
+        let mut whole = room.reserve(self.space(part.space().shape.sources).on(Sites::All))?;
+        gathering.gather_vectors(part, [&mut None, &mut None], &mut whole)?;
+        Ok(whole.into_view())
+    }
+
+    /// The reverse.
+    pub(super) fn part_of<'a>(
+        &self,
+        whole: View<'a>,
+        memory: &'a mut GatherMemory,
+    ) -> Result<View<'a>> {
+        let Some(gathering) = &self.gathering else { return Ok(whole) };
+        let space = gathering.space(whole.space());
+        let mut part = memory.part.reserve(space)?;
+        let input = segments(whole.space(), whole.tiles(), gathering.all_segments.count())?;
+        let output = segments(space, part.tiles(), gathering.own_segments.count())?;
+        let record = Record::segment(space.shape.sources);
+        // SAFETY: each field has every segment of its grid, for as many sources.
+        unsafe { gathering.own_segments.copy(record, input, output) }?;
+        Ok(part.into_view())
+    }
+
+    /// Sets the level's `links` from what `write` gives on the blocks of each rank.
+    pub(super) fn write_links(
+        &self,
+        links: &mut Patches,
+        write: impl FnOnce(&mut Patches) -> Result<()>,
+    ) -> Result<()> {
+        let Some(gathering) = &self.gathering else { return write(links) };
+        let format = links.format();
+        let patches = |sites| link_patch(sites, 0, 0, 0);
+        let mut part =
+            Patches::zeros(&gathering.lattice, format, patches(gathering.part.volume()))?;
+        write(&mut part)?;
+        let site = Record::patches(patches(1) as usize * format.bytes());
+        let input = site.packed(part.array(part.count())?.base);
+        let output = site.packed(links.array_mut(patches(self.grid.volume()))?.base);
+        let buffers = [&mut None, &mut None];
+        // SAFETY: each array has the patches of every site of its grid.
+        unsafe { gathering.gather(&gathering.all_sites, site, input, buffers, output) }
+    }
+
+    /// A batch of the level's vectors on its even sites.
+    pub(super) fn space(&self, sources: usize) -> Space<'_> {
+        Space::new(&self.lattice, Storage::F32, Sites::Even.batch(sources))
+            .of_segments(self.grid.segments())
+    }
+}
+
+impl Gathering {
+    fn new(lattice: &Lattice, part: CoarseGrid) -> Result<Self> {
+        let whole = part.whole();
+        let sites: Vec<_> = (0..part.volume()).map(|site| part.site_in_whole(site)).collect();
+        let segments_of =
+            |site| CHIRALITIES.map(|side| whole.whole_segment(sites[site as usize], side));
+        let own_segments: Vec<_> = part.all_sites().flat_map(segments_of).collect();
+        let among_parts = |own: &[u32]| {
+            let all = lattice.ranks().gather(own)?;
+            let mut places = vec![0; all.len()];
+            (0..).zip(all).for_each(|(place, in_whole)| places[in_whole as usize] = place);
+            Selection::new(lattice, &places)
+        };
+        Ok(Self {
+            lattice: lattice.clone(),
+            part,
+            own_segments: Selection::new(lattice, &own_segments)?,
+            all_segments: among_parts(&own_segments)?,
+            all_sites: among_parts(&sites)?,
+        })
+    }
+
+    /// That of the part of vectors of `whole`.
+    fn space(&self, whole: Space<'_>) -> Space<'_> {
+        Space::new(&self.lattice, Storage::F32, whole.shape).of_segments(self.part.segments())
+    }
+
+    fn gather_vectors(
+        &self,
+        part: View<'_>,
+        buffers: [&mut Option<Buffer>; 2],
+        whole: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let space = self.space(whole.space());
+        let input = segments(space, part.tiles_in("part", space)?, self.own_segments.count())?;
+        let output = segments(whole.space(), whole.tiles(), self.all_segments.count())?;
+        let record = Record::segment(space.shape.sources);
+        // SAFETY: each field has every segment of its grid, for as many sources.
+        unsafe { self.gather(&self.all_segments, record, input, buffers, output) }
+    }
+
+    /// `whole` must have room for the records of `order`, and `part` hold a rank's share of them. They
+    /// go through the host whatever the transport, as a gathered level is small.
+    unsafe fn gather(
+        &self,
+        order: &Selection,
+        record: Record,
+        part: Segments,
+        [outgoing, incoming]: [&mut Option<Buffer>; 2],
+        whole: Segments,
+    ) -> Result<()> {
+        let (lattice, ranks) = (&self.lattice, self.lattice.ranks());
+        let own = Selection::first(lattice, order.count() / ranks.count() as u32);
+        let bytes = own.count() as usize * record.bytes();
+        let outgoing = lattice.reserve(outgoing, bytes)?;
+        let incoming = lattice.reserve(incoming, bytes * ranks.count())?;
+        // SAFETY: the caller's promise, and the buffer is this long.
+        unsafe { own.copy(record, part, record.packed(outgoing.start())) }?;
+        let mut words = vec![0_u32; bytes / size_of::<u32>()];
+        outgoing.read(&mut words)?;
+        incoming.write(&ranks.gather(&words)?)?;
+        // SAFETY: as above.
+        unsafe { order.copy(record, record.packed(incoming.start()), whole) }
+    }
+}

@@ -22,3 +22,6 @@ pub(crate) mod setup;
 pub(crate) mod share;
 pub(crate) mod smoother;
 pub(crate) mod sparse;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+//! The cycle, on more levels than a small lattice would get.
+
+use twisted_clover_kernels::variant::Storage;
+
+use super::fixture::Fine;
+use crate::{
+    base::error::Result,
+    field::{
+        tiled::Field,
+        view::{View, ViewMut},
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        cycle::{CoarseSolver, Coarsening, Effort},
+        level::Level,
+    },
+};
+
+/// The part of the residual of noise that is left after three steps `x += z(r)`.
+fn residual_left(
+    lattice: &Lattice,
+    level: &mut dyn Level,
+    mut approximate: impl FnMut(&mut dyn Level, View<'_>, &mut ViewMut<'_>) -> Result<()>,
+) -> Result<f64> {
+    let space = level.space(lattice);
+    let mut r = Field::zeros(space)?;
+    let mut z = Field::zeros(space)?;
+    let mut widened = Field::zeros(space.stored_as(Storage::F32))?;
+    let mut image = Field::zeros(space.stored_as(Storage::F32))?;
+    level.set_noise(1, &mut r.view_mut())?;
+    let first = r.view().norms_squared(1.0)?[0];
+    for _ in 0..3 {
+        approximate(level, r.view(), &mut z.view_mut())?;
+        widened.view_mut().set(z.view())?;
+        level.apply(widened.view(), &mut image.view_mut())?;
+        r.view_mut().axpby(-1.0, image.view(), 1.0)?;
+    }
+    Ok((r.view().norms_squared(1.0)?[0] / first).sqrt())
+}
+
+fn assert_beats_its_smoother(above: &mut dyn Level, below: &mut Coarsening) -> Result<()> {
+    let lattice = below.lattice.clone();
+    let cycled =
+        residual_left(&lattice, above, |above, r, z| below.cycle(above, Effort::Solve, r, z))?;
+    let smoothed = residual_left(&lattice, above, |above, r, z| {
+        z.set_zero()?;
+        below.smoother.in_solves.iter().try_for_each(|&omega| above.relax(omega, r, z))
+    })?;
+    let grid = below.operator.grid;
+    assert!(cycled < 1e-3 && cycled < smoothed / 20.0, "{cycled:e} and {smoothed:e} over {grid:?}");
+    Ok(())
+}
+
+/// The quarks are nearly massless, so that a smoother alone gains little.
+#[test]
+fn each_of_four_levels_gains_from_those_below() -> Result<()> {
+    let a = 0.001;
+    let mut fine = Fine::new([4, 4, 4, 16], 0.35, 0.142, a);
+    let mut first = fine.coarsening(&[[2, 2, 2, 8], [2, 2, 2, 4], [2; 4]]);
+    let mut level = fine.level(&first);
+    first.build(&mut level, a, &mut |_, above, range, vectors| {
+        above.set_noise(range.start as u64, vectors)
+    })?;
+    first.pass(&mut level, a)?;
+    first.pass(&mut level, a)?;
+
+    assert_beats_its_smoother(&mut level, &mut first)?;
+    let mut own = &mut first;
+    while let CoarseSolver::Iterated(below) = &mut own.solver {
+        assert_beats_its_smoother(&mut own.operator, below)?;
+        own = below;
+    }
+    Ok(())
+}

@@ -1,0 +1,238 @@
+//! Levels whose test vectors are noise, with a copy of each on the host.
+
+use std::sync::{LazyLock, Mutex};
+
+use num_complex::Complex;
+use twisted_clover_kernels::{layout::patches::SEGMENT, variant::Storage};
+use twisted_clover_testkit::{self as oracle, Links, Map};
+
+use super::{
+    host::{Values, download_patches, lattice, noise, upload, written},
+    plain::{PlainMatrix, coarse_operator, gamma},
+};
+use crate::{
+    base::{
+        convention::boundary::Boundary,
+        pool::lock,
+        precision::Fixed16,
+        sites::{Parity, Sites},
+    },
+    field::{
+        clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, spinor::SpinorField,
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::Aggregation,
+        cycle::{CoarseSolver, Coarsening},
+        fine::{FineLevel, FineMemory, FineOperator},
+        grid::CoarseGrid,
+        level::Level,
+        prolongator::TEST_VECTORS,
+    },
+    operator::{schur::Schur, terms::Terms},
+};
+
+const KAPPA: f64 = 0.131;
+const CSW: f64 = 1.69;
+const THETA: [f64; 4] = [0.3, -0.7, 1.9, 1.0];
+
+/// The twists `2 kappa mu` that are tried.
+pub(super) const TWISTS: [f64; 2] = [0.23, -0.17];
+
+/// The extents of a lattice, and of its coarse levels. Between them they have unequal blocks on two
+/// levels, blocks of one site, and in each direction both two blocks and more.
+const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
+    ([4, 4, 10, 14], &[[2, 2, 4, 6], [2, 2, 2, 4], [2, 2, 2, 2]]),
+    ([10, 10, 4, 2], &[[4, 4, 2, 2], [4, 2, 2, 2]]),
+];
+
+/// The operator of a lattice, as the first level.
+pub(super) struct Fine {
+    pub(super) lattice: Lattice,
+    single: Terms,
+    rounded: Terms,
+    memory: FineMemory,
+}
+
+impl Fine {
+    pub(super) fn new(extents: [usize; 4], roughness: f64, kappa: f64, a: f64) -> Self {
+        let lattice = lattice(extents);
+        let gauge = GaugeField::<f64>::random(&lattice, 1, roughness).unwrap();
+        let parameters = CloverParameters { kappa, csw: CSW };
+        let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
+        let exact = Terms { links: gauge.links, clover, a, boundary: Boundary::theta(THETA) };
+        let [single, rounded] =
+            [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
+        Self { lattice, single, rounded, memory: FineMemory::default() }
+    }
+
+    /// Levels with these extents, and all their matrices zero.
+    pub(super) fn coarsening(&self, extents: &[[u32; 4]]) -> Coarsening {
+        let grids: Vec<_> = extents.iter().map(|&extents| CoarseGrid { extents }).collect();
+        let aggregation = Aggregation::of_spinors(self.lattice.geometry(), grids[0]).unwrap();
+        Coarsening::new(&self.lattice, aggregation, &grids[1..]).unwrap()
+    }
+
+    pub(super) fn level(&mut self, below: &Coarsening) -> FineLevel<'_> {
+        let operator =
+            FineOperator { single: Schur::new(&self.single), rounded: Schur::new(&self.rounded) };
+        FineLevel {
+            operator,
+            blocks: below.prolongator.aggregation.blocks,
+            memory: &mut self.memory,
+        }
+    }
+}
+
+/// One coarse level on the host.
+pub(super) struct PlainLevel {
+    /// In the segments of the level above.
+    pub(super) test_vectors: Vec<Values>,
+    /// `P†` in 16 bits, as the level's matrices were made from it.
+    pub(super) restriction: PlainMatrix,
+    pub(super) forward: PlainMatrix,
+}
+
+impl PlainLevel {
+    /// Noise on this level.
+    pub(super) fn noise(&self, seed: u64) -> Values {
+        noise(seed, self.forward.size[0] * SEGMENT)
+    }
+}
+
+/// A depth counts coarse levels from 0.
+pub(super) struct Fixture {
+    fine: Fine,
+    oracle: oracle::Operator,
+    first: Coarsening,
+    pub(super) plain: Vec<PlainLevel>,
+}
+
+/// Calls `test` for each coarse level of each case. The twist is whatever the last test left.
+pub(super) fn on_each_level(test: impl Fn(&mut Fixture, usize)) {
+    static FIXTURES: LazyLock<[Mutex<Fixture>; 2]> =
+        LazyLock::new(|| CASES.map(|(extents, grids)| Fixture::new(extents, grids).into()));
+    for fixture in &*FIXTURES {
+        let mut fixture = lock(fixture);
+        (0..fixture.plain.len()).for_each(|depth| test(&mut fixture, depth));
+    }
+}
+
+impl Fixture {
+    fn new(extents: [usize; 4], grids: &[[u32; 4]]) -> Self {
+        let roughness = 0.35;
+        let fine = Fine::new(extents, roughness, KAPPA, 0.0);
+        let parameters = oracle::Parameters {
+            kappa: KAPPA,
+            mu: 0.0,
+            csw: CSW,
+            boundary: oracle::Boundary::Theta(THETA),
+            basis: oracle::Basis::DeGrandRossi,
+        };
+        let links = Links::stored(extents, oracle::gauge(extents, 1, roughness));
+        let oracle = oracle::Operator::new(links, parameters);
+        let mut fixture = Self { first: fine.coarsening(grids), fine, oracle, plain: Vec::new() };
+        for depth in 0..grids.len() {
+            let level = fixture.build(depth);
+            fixture.plain.push(level);
+        }
+        fixture
+    }
+
+    /// As a set-up does, but keeping the basis.
+    fn build(&mut self, depth: usize) -> PlainLevel {
+        let lattice = self.lattice();
+        let seeds = 100..100 + TEST_VECTORS as u64;
+        let test_vectors: Vec<_> = seeds.map(|seed| self.noise_above(depth, seed)).collect();
+        let vectors = upload(&lattice, Sites::All, TEST_VECTORS, &test_vectors.concat());
+        self.with_levels(depth, |above, Coarsening { prolongator, operator, .. }| {
+            let mut basis = prolongator.empty_basis().unwrap();
+            for parity in Parity::BOTH {
+                prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
+            }
+            prolongator.orthonormalise(&mut basis).unwrap();
+            above.project(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
+            let [basis, links] = [&basis, &operator.links].map(|it| download_patches(&lattice, it));
+            PlainLevel {
+                test_vectors,
+                restriction: PlainMatrix::restriction(&prolongator.aggregation, &basis),
+                forward: PlainMatrix::forward_part(operator.grid, &links),
+            }
+        })
+    }
+
+    pub(super) fn lattice(&self) -> Lattice {
+        self.fine.lattice.clone()
+    }
+
+    /// Calls `work` with the level above this depth, and all that lies below that.
+    pub(super) fn with_levels<T>(
+        &mut self,
+        depth: usize,
+        work: impl FnOnce(&mut dyn Level, &mut Coarsening) -> T,
+    ) -> T {
+        let mut fine = self.fine.level(&self.first);
+        let mut above: &mut dyn Level = &mut fine;
+        let mut own = &mut self.first;
+        for _ in 0..depth {
+            let CoarseSolver::Iterated(below) = &mut own.solver else { panic!("no such level") };
+            above = &mut own.operator;
+            own = below;
+        }
+        work(above, own)
+    }
+
+    pub(super) fn level(&mut self, depth: usize) -> &mut Coarsening {
+        (0..depth).fold(&mut self.first, |own, _| match &mut own.solver {
+            CoarseSolver::Iterated(below) => below,
+            CoarseSolver::Dense(_) => panic!("no such level"),
+        })
+    }
+
+    /// Noise on the level above, with zeros in the gaps of its blocks.
+    pub(super) fn noise_above(&mut self, depth: usize, seed: u64) -> Values {
+        match depth {
+            0 => self.segments_of(&oracle::spinor(self.oracle.extents(), seed)),
+            _ => self.plain[depth - 1].noise(seed),
+        }
+    }
+
+    /// `M v` on the level above, at the twist `a`. On the lattice that rounds twice to 16 bits.
+    pub(super) fn operator_above(&mut self, depth: usize, a: f64, v: &[Complex<f64>]) -> Values {
+        if depth > 0 {
+            return coarse_operator(&self.plain[depth - 1].forward, a, v);
+        }
+        let twisted = self.oracle.clone().with_site_operator(self.oracle.site().with_twist(a));
+        self.on_lattice(&twisted.dirac(), v)
+    }
+
+    /// `γ5 v` or `Γ v` on the level above.
+    pub(super) fn gamma_above(&mut self, depth: usize, v: &[Complex<f64>]) -> Values {
+        if depth > 0 { gamma(v) } else { self.on_lattice(&self.oracle.site().gamma5(), v) }
+    }
+
+    fn on_lattice(&mut self, map: &Map, segments: &[Complex<f64>]) -> Values {
+        let lattice = self.lattice();
+        let segments = upload(&lattice, Sites::All, 1, segments);
+        let mut spinors = SpinorField::<Fixed16>::zeros(&lattice, Sites::All).unwrap();
+        for parity in Parity::BOTH {
+            let from = segments.view().on(parity).unwrap();
+            let level = self.fine.level(&self.first);
+            level.copy_from_segments(from, &mut spinors.view_mut().on(parity).unwrap()).unwrap();
+        }
+        self.segments_of(&map.apply(&spinors.to_vec().unwrap()))
+    }
+
+    fn segments_of(&mut self, spinors: &[Complex<f64>]) -> Values {
+        let lattice = self.lattice();
+        let spinors = SpinorField::<Fixed16>::import(&lattice, Sites::All, spinors).unwrap();
+        let length = self.first.prolongator.segments() as usize * SEGMENT;
+        let level = self.fine.level(&self.first);
+        let of_parity = |parity: Parity| {
+            written(&lattice, parity.into(), length, |segments| {
+                level.copy_to_segments(spinors.view().on(parity)?, segments)
+            })
+        };
+        Parity::BOTH.map(of_parity).concat()
+    }
+}

@@ -1,0 +1,216 @@
+//! The kernels on patches, each on its own.
+
+use num_complex::Complex;
+use twisted_clover_kernels::{
+    coarse::products::{Factor, Term},
+    layout::patches::SEGMENT,
+    variant::PatchFormat,
+};
+use twisted_clover_testkit::Matrix;
+
+use super::{
+    host::{
+        FLOAT32, INT8, INT16, Patch, Values, assert_close, download, download_patches, lattice,
+        noise, upload, upload_patches,
+    },
+    plain::{PlainMatrix, plus},
+};
+use crate::{
+    base::sites::Sites,
+    multigrid::{
+        dense::Inverses,
+        patches::{Patches, Plan, alone, product},
+        sparse::{SparseMatrix, Weights},
+    },
+};
+
+const FORMATS: [(PatchFormat, f64); 3] =
+    [(PatchFormat::Float32, FLOAT32), (PatchFormat::Int16, INT16), (PatchFormat::Int8, INT8)];
+
+fn noise_patches(seed: u64, count: usize) -> Vec<Patch> {
+    let patch = |entries: &[_]| Patch::from_fn(|row, column| entries[row * SEGMENT + column]);
+    noise(seed, count * SEGMENT * SEGMENT).chunks(SEGMENT * SEGMENT).map(patch).collect()
+}
+
+fn entries(patches: &[Patch]) -> Values {
+    patches.iter().flat_map(Patch::entries).copied().collect()
+}
+
+#[test]
+fn each_row_of_a_patch_has_its_own_scale() {
+    let lattice = lattice([2; 4]);
+    let noise = noise_patches(1, 1)[0];
+    let patch = Patch::from_fn(|row, column| noise.0[row][column] * 4_f64.powi(row as i32 - 16));
+    for (format, rounding) in FORMATS {
+        let stored = upload_patches(&lattice, format, &[patch, Patch::ZERO]);
+        let found = download_patches(&lattice, &stored);
+        for row in 0..SEGMENT {
+            assert_close(&found[0].0[row], &patch.0[row], rounding, (format, row));
+        }
+        assert!(found[1] == Patch::ZERO);
+    }
+}
+
+#[test]
+fn sums_of_products_with_adjoints_and_the_identity() {
+    let lattice = lattice([2; 4]);
+    let sums = [
+        (3, vec![product(Factor::patch(0), Factor::patch(1))]),
+        (0, vec![product(Factor::adjoint(1), Factor::patch(0)), alone(Factor::patch(0))]),
+        (1, vec![product(Factor::patch(1), Factor::adjoint(1)), alone(Factor::IDENTITY)]),
+        (
+            4,
+            vec![
+                Term { weight: -0.5, ..product(Factor::adjoint(0), Factor::adjoint(1)) },
+                Term { weight: 3.0, ..alone(Factor::adjoint(1)) },
+                product(Factor::IDENTITY, Factor::patch(0)),
+            ],
+        ),
+        (5, vec![]),
+    ];
+    let plan = Plan::new(&lattice, sums).unwrap();
+    let old = noise_patches(3, 6);
+    let scale = Complex::new(0.25, -2.0);
+    for (format, _) in FORMATS {
+        let [left, right] =
+            [1, 2].map(|seed| upload_patches(&lattice, format, &noise_patches(seed, 2)));
+        let [l, r] = [&left, &right].map(|it| download_patches(&lattice, it));
+        let mut expected = vec![
+            l[1].adjoint() * r[0] + l[0],
+            l[1] * r[1].adjoint() + Patch::identity(),
+            // No sum names this one.
+            old[2],
+            l[0] * r[1],
+            l[0].adjoint() * r[1].adjoint() * -0.5 + l[1].adjoint() * 3.0 + r[0],
+            Patch::ZERO,
+        ];
+        let [mut set, mut added] =
+            [(); 2].map(|()| upload_patches(&lattice, PatchFormat::Float32, &old));
+        set.assign(&plan, &left, &right).unwrap();
+        let found = entries(&download_patches(&lattice, &set));
+        assert_close(&found, &entries(&expected), FLOAT32, format);
+
+        added.add(scale, &plan, &left, &right).unwrap();
+        expected[2] = Patch::ZERO;
+        let found = entries(&download_patches(&lattice, &added));
+        assert_close(&found, &plus(&entries(&old), scale, &entries(&expected)), FLOAT32, format);
+    }
+}
+
+fn inverse_cholesky(gram: Patch, shift: f32) -> Patch {
+    let lattice = lattice([2; 4]);
+    let grams = upload_patches(&lattice, PatchFormat::Float32, &[Patch::identity(), gram]);
+    let mut inverses = Patches::zeros(&lattice, PatchFormat::Float32, 2).unwrap();
+    inverses.set_inverse_cholesky(&grams, shift).unwrap();
+    download_patches(&lattice, &inverses)[1]
+}
+
+#[test]
+fn the_inverse_cholesky_factor_is_triangular_and_takes_the_shift() {
+    let gram: Patch = noise_patches(1, 4).into_iter().map(|it| it * it.adjoint()).sum();
+    let diagonal = Patch::from_fn(|row, column| gram.0[row][column] * f64::from(row == column));
+    for shift in [0.0, 0.25] {
+        let inverse = inverse_cholesky(gram, shift);
+        let unit = inverse * (gram + diagonal * f64::from(shift)) * inverse.adjoint();
+        assert_close(unit.entries(), Patch::identity().entries(), FLOAT32, shift);
+        for (row, entries) in inverse.0.iter().enumerate() {
+            assert!(entries[row + 1..].iter().all(|&entry| entry == Complex::ZERO));
+        }
+    }
+}
+
+/// A block may have none of a test vector, or the same of two.
+#[test]
+fn dependent_vectors_leave_the_others_orthonormal_and_do_not_grow() {
+    let mut vectors = noise_patches(1, 4);
+    for patch in &mut vectors {
+        patch.0[5] = patch.0[2];
+        patch.0[9] = [Complex::ZERO; SEGMENT];
+    }
+    let inverse = inverse_cholesky(vectors.iter().map(|&it| it * it.adjoint()).sum(), 1e-5);
+    let gram: Patch = vectors.iter().map(|&it| (inverse * it) * (inverse * it).adjoint()).sum();
+    let kept = |row, column| Complex::from(f64::from(row == column && row != 5 && row != 9));
+    // A twin keeps the square root of the shift.
+    assert_close(
+        gram.entries(),
+        Patch::from_fn(kept).entries(),
+        1e-5_f64.sqrt(),
+        "the Gram matrix",
+    );
+}
+
+#[test]
+fn gauss_jordan_exchanges_rows_within_a_patch() {
+    const SIZE: usize = 3;
+    let lattice = lattice([2; 4]);
+    // A permutation plus a little noise, with zeros on the diagonal.
+    let mut patches: Vec<_> =
+        noise_patches(1, 2 * SIZE * SIZE).iter().map(|&it| it * 0.04).collect();
+    for matrix in patches.chunks_mut(SIZE * SIZE) {
+        for pivot in matrix.iter_mut().step_by(SIZE + 1) {
+            for row in 0..SEGMENT {
+                pivot.0[row][(5 * row + 3) % SEGMENT] += Complex::new(0.6, 0.8);
+                pivot.0[row][row] = Complex::ZERO;
+            }
+        }
+    }
+    let mut inverses = Inverses::new(&lattice, SIZE as u32, 2).unwrap();
+    let mut in_place = upload_patches(&lattice, PatchFormat::Float32, &patches);
+    inverses.invert(&mut in_place).unwrap();
+
+    let whole = |patches: &[Patch]| {
+        Matrix::<{ SIZE * SEGMENT }>::from_fn(|row, column| {
+            patches[row / SEGMENT * SIZE + column / SEGMENT].0[row % SEGMENT][column % SEGMENT]
+        })
+    };
+    for (stored, rounding) in
+        [(&in_place, SIZE as f64 * FLOAT32), (&inverses.matrix.patches, INT16)]
+    {
+        let found = download_patches(&lattice, stored);
+        for (matrix, found) in patches.chunks(SIZE * SIZE).zip(found.chunks(SIZE * SIZE)) {
+            assert_close(whole(found).entries(), whole(matrix).inverse().entries(), rounding, "it");
+        }
+    }
+}
+
+/// The counts of terms give a row to one warp, to two and to four, and the rows do not fill a team.
+#[test]
+fn a_sparse_matrix_gives_each_source_of_a_batch_the_bits_that_it_gets_alone() {
+    const ROWS: usize = 13;
+    const INPUTS: usize = 5;
+    const SOURCES: usize = 7;
+    let lattice = lattice([2; 4]);
+    let [own, x_weight, old_weight] =
+        [(0.5, -1.5), (2.0, 0.25), (-0.75, 1.0)].map(|(re, im)| Complex::new(re, im));
+    let input = noise(2, SOURCES * INPUTS * SEGMENT);
+    let [x, old] = [3, 4].map(|seed| noise(seed, SOURCES * ROWS * SEGMENT));
+    for format in [PatchFormat::Int16, PatchFormat::Int8] {
+        for terms in [1, 3, 6, 16] {
+            let column = |patch: u32| (patch * 3 + patch / 7) % INPUTS as u32;
+            let count = ROWS as u32 * terms;
+            let mut matrix =
+                SparseMatrix::zeros(&lattice, format, terms, (0..count).map(column)).unwrap();
+            matrix.patches = upload_patches(&lattice, format, &noise_patches(1, count as usize));
+            let stored = (0..).zip(download_patches(&lattice, &matrix.patches));
+            let patches = stored.map(|(k, patch)| (k / terms, column(k), patch)).collect();
+            let plain = PlainMatrix { size: [ROWS, INPUTS], patches };
+
+            let combine = |sources, values: [&[Complex<f64>]; 3]| {
+                let [input, x, mut output] =
+                    values.map(|it| upload(&lattice, Sites::Even, sources, it));
+                let weights = Weights { own, x: Some((x_weight, x.view())), output: old_weight };
+                matrix.combine(weights, input.view(), &mut output.view_mut()).unwrap();
+                download(output.view())
+            };
+            let batch = combine(SOURCES, [&input, &x, &old]);
+            for source in 0..SOURCES {
+                let [input, x, old, found] = [&input, &x, &old, &batch]
+                    .map(|all| all.chunks(all.len() / SOURCES).nth(source).unwrap());
+                assert!(found == combine(1, [input, x, old]), "{format:?} {terms} {source}");
+                let product: Values = plain.apply(input).iter().map(|value| own * value).collect();
+                let expected = plus(&plus(&product, x_weight, x), old_weight, old);
+                assert_close(found, &expected, FLOAT32, (format, terms));
+            }
+        }
+    }
+}

@@ -145,6 +145,33 @@ fn links_and_clover_blocks_that_are_unusual_on_one_rank() {
     });
 }
 
+/// A rank with a second handle to the term needs new memory, and allocating is collective.
+#[test]
+fn rebuilding_a_clover_term_that_only_one_rank_shares() {
+    on_ranks(2, || {
+        let pair = Pair::new(THIN, grid([1, 1, 1, 2]), Convention::default());
+        let new_links = pair.each(|lattice| GaugeField::<f64>::random(lattice, 5, 0.35).unwrap());
+        let old = packed_clover(&dirac::<f64>(&pair.part).clover());
+        let own_rank = world().rank();
+        let handle_on = |rank, dirac: &Dirac<f64>| (own_rank == rank).then(|| dirac.clover());
+
+        // Once its operator is gone, a field is the only handle on the other rank.
+        let mut both = pair.each(dirac::<f64>);
+        let mut clovers = both.each_ref().map(Dirac::clover);
+        let first = handle_on(0, &both[0]);
+        both = pair.each(dirac::<f64>);
+        let second = handle_on(1, &both[0]);
+        for ((clover, dirac), links) in clovers.iter_mut().zip(&mut both).zip(&new_links) {
+            clover.rebuild(links).unwrap();
+            dirac.set_gauge(links).unwrap();
+        }
+        check_clover(&pair, clovers, F64_TOLERANCE);
+        check_operators(&pair, &mut both, 1, F64_TOLERANCE);
+        // Each rank exports the one handle that it kept.
+        assert!(packed_clover(&first.or(second).unwrap()) == old, "a shared term has changed");
+    });
+}
+
 fn check_everything(local: [usize; 4], grid: RankGrid) {
     let pair = Pair::new(local, grid, Convention::default());
     check_precision::<f64>(&pair, F64_TOLERANCE);

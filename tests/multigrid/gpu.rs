@@ -1,0 +1,56 @@
+//! A GPU against the CPU, and on a lattice that only it has the time for.
+
+use twisted_clover::{Device, Error, SolveOptions};
+
+use crate::{
+    bad_input::refusals,
+    common::open_device,
+    fields::assert_same_bits,
+    light::{LIGHT, THREE_LEVELS, heatbath_links, thermalised},
+    setup::Case,
+    solving::Solving,
+};
+
+/// A new handle to the suite's device, which must be a GPU.
+pub(crate) fn open_gpu() -> Device {
+    let device = open_device();
+    assert!(device.is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");
+    device
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_gpu_gives_the_bits_of_the_cpu() {
+    for case in [LIGHT, THREE_LEVELS] {
+        let [on_gpu, on_cpu] = [open_gpu(), Device::cpu()].map(|device| {
+            let mut solving = Solving::new(thermalised(case).on_device(&device));
+            solving.solve(&solving.setup.batch(3), SolveOptions::default())
+        });
+        assert_eq!(on_gpu.report.iterations, on_cpu.report.iterations);
+        assert_same_bits(&on_gpu.x, &on_cpu.x);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_operator_on_the_cpu_is_refused() {
+    let mut solving = Solving::new(thermalised(LIGHT).on_device(&open_gpu()));
+    for error in refusals(&mut solving.multigrid, &LIGHT.setup().on_device(&Device::cpu())) {
+        assert_eq!(error, Error::DeviceMismatch);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn three_levels_take_15_iterations_on_a_quenched_field() {
+    let gpu = open_gpu();
+    let case = Case { extents: [16; 4], kappa: 0.1352, ..LIGHT };
+    let mut solving =
+        Solving::new(case.with_links(heatbath_links(case, 6.0, 130, 1)).on_device(&gpu));
+    assert_eq!(solving.multigrid.levels().len(), 2);
+    let first = solving.solve_noise().within(15).report.iterations;
+    for mu in [0.0, -0.001, 0.004, 0.05] {
+        solving.set_mu(mu);
+        solving.solve_noise().within(first + 1);
+    }
+}

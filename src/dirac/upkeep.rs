@@ -186,6 +186,8 @@ impl Upkeep {
             .is_some_and(|then| then.links.as_ptr() != Arc::as_ptr(&exact.links));
         match self.fresh_rate {
             Some(rate) if have_moved => self.lost += (steps - rate * decades).max(0.0),
+            // Without a fresh rate any of them may be lost, and only a refresh can tell.
+            None if have_moved && decades >= TELLING_DECADES => self.lost += steps,
             None if decades >= TELLING_DECADES => self.fresh_rate = Some(steps / decades),
             _ => {}
         }

@@ -42,6 +42,14 @@ fn on_moved_links_it_goes_on_until_a_refresh_pays() {
 }
 
 #[test]
+fn links_that_move_before_the_first_solve_do_not_set_the_standard() {
+    let mut solving = Solving::new(thermalised(LIGHT));
+    solving.set_links(moved(&solving, 0.4));
+    let refreshed = (0..20).map(|_| solving.solve_noise()).find(|it| it.report.refreshes > 0);
+    refreshed.expect("it never refreshes").rebuilt(1, 0).converged_within(ITERATIONS);
+}
+
+#[test]
 fn a_refresh_and_a_set_up_can_be_forced() {
     let mut solving = Solving::new(thermalised(LIGHT));
     let links = solving.setup.links.clone();

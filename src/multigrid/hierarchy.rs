@@ -2,6 +2,7 @@
 
 use twisted_clover_kernels::{
     coarse::galerkin::link_patch,
+    layout::patches::SEGMENT_BYTES,
     variant::{PatchFormat, Storage},
 };
 use twisted_clover_site::Extents;
@@ -212,8 +213,9 @@ fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[CoarseGrid]) ->
     // The lists of a patch take about this much.
     let listed = 64;
     let basis = first.basis_patches() as usize * (int16 + int8 + listed);
-    let spinors = 4 * Storage::Fixed16.spinor_bytes() + Storage::F32.spinor_bytes();
-    let batch = (BATCH + 1) * spinors * lattice.geometry().half_volume() as usize;
+    let spinors = 5 * Storage::Fixed16.spinor_bytes() * lattice.geometry().half_volume() as usize;
+    // In segments every block has the size of the largest.
+    let batch = (BATCH + 1) * (spinors + first.patches[0].len() * SEGMENT_BYTES);
     let site = 30 * int16 + 36 * int8 + 12 * float32;
     let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
     let last = further.last().unwrap_or(&first.grid).whole().segments() as usize;

@@ -11,6 +11,7 @@ use twisted_clover::{
 use twisted_clover_testkit as oracle;
 
 use crate::{
+    gpu::open_gpu,
     light::THREE_LEVELS,
     setup::{Case, SMALL},
 };
@@ -103,4 +104,13 @@ fn for_blocks_of_the_usual_size() {
 #[test]
 fn for_three_levels() {
     assert_bytes_named_suffice(Case { extents: THREE_LEVELS.extents, ..HEAVY }, &Device::cpu());
+}
+
+/// Here the lattice's own vectors take most, and unequal blocks double their segments.
+#[test]
+#[ignore = "needs a GPU"]
+fn for_large_lattices() {
+    for extents in [[24; 4], [26; 4], [26, 26, 18, 18]] {
+        assert_bytes_named_suffice(Case { extents, ..HEAVY }, &open_gpu());
+    }
 }

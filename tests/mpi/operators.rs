@@ -155,18 +155,19 @@ fn rebuilding_a_clover_term_that_only_one_rank_shares() {
         let own_rank = world().rank();
         let handle_on = |rank, dirac: &Dirac<f64>| (own_rank == rank).then(|| dirac.clover());
 
-        // Once its operator is gone, a field is the only handle on the other rank.
-        let mut both = pair.each(dirac::<f64>);
-        let mut clovers = both.each_ref().map(Dirac::clover);
-        let first = handle_on(0, &both[0]);
-        both = pair.each(dirac::<f64>);
-        let second = handle_on(1, &both[0]);
-        for ((clover, dirac), links) in clovers.iter_mut().zip(&mut both).zip(&new_links) {
-            clover.rebuild(links).unwrap();
-            dirac.set_gauge(links).unwrap();
-        }
+        // The other rank's field outlives its operator, and is then the only handle.
+        let (mut clovers, first) = {
+            let both = pair.each(dirac::<f64>);
+            (both.each_ref().map(Dirac::clover), handle_on(0, &both[0]))
+        };
+        clovers.iter_mut().zip(&new_links).for_each(|(it, links)| it.rebuild(links).unwrap());
         check_clover(&pair, clovers, F64_TOLERANCE);
+
+        let mut both = pair.each(dirac::<f64>);
+        let second = handle_on(1, &both[0]);
+        both.iter_mut().zip(&new_links).for_each(|(it, links)| it.set_gauge(links).unwrap());
         check_operators(&pair, &mut both, 1, F64_TOLERANCE);
+
         // Each rank exports the one handle that it kept.
         assert!(packed_clover(&first.or(second).unwrap()) == old, "a shared term has changed");
     });

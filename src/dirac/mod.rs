@@ -1,6 +1,7 @@
 //! The twisted-clover Dirac operator as a caller sees it, and its solves.
 
 pub(crate) mod handle;
+pub(crate) mod ledger;
 pub(crate) mod memory;
 pub(crate) mod multigrid;
 pub(crate) mod operator;

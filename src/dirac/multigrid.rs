@@ -12,6 +12,7 @@ use crate::{
     },
     dirac::{
         handle::Dirac,
+        ledger::Rebuild,
         memory::SolverMemory,
         solve::solve,
         upkeep::{Upkeep, fine_operator},
@@ -19,8 +20,7 @@ use crate::{
     field::spinor::SpinorField,
     krylov::options::SolveOptions,
     lattice::handle::Lattice,
-    multigrid::{fine::FineOperator, hierarchy::Hierarchy},
-    operator::terms::Terms,
+    multigrid::hierarchy::Hierarchy,
 };
 
 /// A preconditioner for light quarks, with nothing to tune.
@@ -70,9 +70,10 @@ impl Multigrid {
     /// Sets it up afresh, from noise.
     ///
     /// # Errors
-    /// A mismatch of device or lattice, and those of [`Self::new`].
+    /// A mismatch of device or lattice, or [`Error::Singular`](crate::Error::Singular). If it runs out of
+    /// memory halfway, the next solve sets up afresh.
     pub fn set_up(&mut self, dirac: &mut Dirac<f64>) -> Result<()> {
-        self.rebuild(dirac, Upkeep::set_up)
+        self.rebuild(dirac, Rebuild::SetUp)
     }
 
     /// Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up.
@@ -80,20 +81,16 @@ impl Multigrid {
     /// # Errors
     /// As [`Self::set_up`].
     pub fn refresh(&mut self, dirac: &mut Dirac<f64>) -> Result<()> {
-        self.rebuild(dirac, Upkeep::refresh)
+        self.rebuild(dirac, Rebuild::Refresh)
     }
 
-    fn rebuild(
-        &mut self,
-        dirac: &mut Dirac<f64>,
-        how: impl FnOnce(&mut Upkeep, &Terms, FineOperator<'_>) -> Result<()>,
-    ) -> Result<()> {
+    fn rebuild(&mut self, dirac: &mut Dirac<f64>, rebuild: Rebuild) -> Result<()> {
         self.lattice.check_same(dirac.lattice())?;
         let terms = &dirac.terms;
         terms.clover.check_regular(terms.a, Sites::All)?;
         let SolverMemory { single, rounded, .. } = &mut dirac.solver;
         match (&mut self.upkeep, fine_operator(terms, single, rounded)?) {
-            (Some(upkeep), Some(operator)) => how(upkeep, terms, operator),
+            (Some(upkeep), Some(operator)) => upkeep.rebuild(rebuild, terms, operator),
             _ => Ok(()),
         }
     }

@@ -6,6 +6,7 @@ use twisted_clover_kernels::variant::Storage;
 
 use crate::{
     base::{convention::boundary::Boundary, error::Result},
+    dirac::ledger::{Ledger, Rebuild},
     field::{links::LinkField, view::Space},
     krylov::{
         restarted::{RestartedGcr, RestartedMemory},
@@ -16,12 +17,6 @@ use crate::{
     operator::{rounded::RoundedTerms, schur::Schur, terms::Terms},
 };
 
-/// A refresh costs about as much as this many iterations on one source. Time is counted so, and not in
-/// seconds, so that the same calls take the same steps on every run.
-const REFRESH_COST: f64 = 30.0;
-/// A solve that gains fewer factors of ten says little about the rate of convergence.
-const TELLING_DECADES: f64 = 3.0;
-
 /// The most sources that run together. More would gain little.
 const GROUP: usize = 12;
 
@@ -30,10 +25,7 @@ pub(super) struct Upkeep {
     hierarchy: Hierarchy,
     memory: RestartedMemory,
     built_for: Option<Origin>,
-    /// The iterations for a factor of ten in the first telling solve since then.
-    fresh_rate: Option<f64>,
-    /// The iterations beyond that rate since the links moved.
-    lost: f64,
+    ledger: Ledger,
     history: History,
 }
 
@@ -56,6 +48,10 @@ impl Origin {
     fn new(terms: &Terms) -> Self {
         let links = Arc::downgrade(&terms.links);
         Self { links, kappa: terms.clover.kappa, csw: terms.clover.csw(), boundary: terms.boundary }
+    }
+
+    fn has_links_of(&self, terms: &Terms) -> bool {
+        self.links.as_ptr() == Arc::as_ptr(&terms.links)
     }
 
     fn has_couplings_of(&self, other: &Self) -> bool {
@@ -85,36 +81,34 @@ impl Upkeep {
             hierarchy,
             memory: RestartedMemory::default(),
             built_for: None,
-            fresh_rate: None,
-            lost: 0.0,
+            ledger: Ledger::default(),
             history: History::default(),
         }
     }
 
-    pub(super) fn set_up(&mut self, exact: &Terms, operator: FineOperator<'_>) -> Result<()> {
-        self.forget();
-        self.hierarchy.set_up(operator)?;
-        self.built_for = Some(Origin::new(exact));
-        self.history.setups += 1;
-        Ok(())
-    }
-
-    pub(super) fn refresh(&mut self, exact: &Terms, operator: FineOperator<'_>) -> Result<()> {
-        if !self.hierarchy.is_whole() {
-            return self.set_up(exact, operator);
-        }
-        self.forget();
-        self.hierarchy.refresh(operator)?;
-        self.built_for = Some(Origin::new(exact));
-        self.history.refreshes += 1;
-        Ok(())
-    }
-
-    fn forget(&mut self) {
+    pub(super) fn rebuild(
+        &mut self,
+        wanted: Rebuild,
+        exact: &Terms,
+        operator: FineOperator<'_>,
+    ) -> Result<()> {
+        // After one that failed halfway, there is nothing to refresh.
+        let rebuild = if self.hierarchy.is_whole() { wanted } else { Rebuild::SetUp };
         self.memory = RestartedMemory::default();
         self.built_for = None;
-        self.fresh_rate = None;
-        self.lost = 0.0;
+        self.ledger.note_rebuild(rebuild);
+        match rebuild {
+            Rebuild::Refresh => {
+                self.hierarchy.refresh(operator)?;
+                self.history.refreshes += 1;
+            }
+            Rebuild::SetUp => {
+                self.hierarchy.set_up(operator)?;
+                self.history.setups += 1;
+            }
+        }
+        self.built_for = Some(Origin::new(exact));
+        Ok(())
     }
 
     /// Gets ready to solve fields of `space` with this operator.
@@ -127,8 +121,9 @@ impl Upkeep {
         self.history = History::default();
         let now = Origin::new(exact);
         let still_serves = self.built_for.as_ref().is_some_and(|then| then.has_couplings_of(&now));
-        if !still_serves || !self.hierarchy.is_whole() || self.lost > REFRESH_COST {
-            self.refresh(exact, operator)?;
+        let needed = (!still_serves || !self.hierarchy.is_whole()).then_some(Rebuild::Refresh);
+        if let Some(rebuild) = self.ledger.due().or(needed) {
+            self.rebuild(rebuild, exact, operator)?;
         }
         self.hierarchy.set_twist(operator)?;
         self.reserve(operator, space)
@@ -160,36 +155,20 @@ impl Upkeep {
         outer: &mut Outer<'_>,
         progress: Progress<'_>,
     ) -> Result<History> {
-        let mut remedies = [Self::refresh, Self::set_up].into_iter();
-        loop {
-            gcr.iterate(
-                outer,
-                &mut self.memory,
-                &mut self.hierarchy.preconditioner(operator),
-                progress,
-            )?;
-            if remedies.len() == 2 {
-                self.take_note(exact, gcr.steps_and_decades());
-            }
-            match remedies.next().filter(|_| gcr.needs_better_preconditioner()) {
-                Some(remedy) => remedy(self, exact, operator)?,
-                None => return Ok(self.history),
-            }
-            self.reserve(operator, outer.space())?;
-        }
-    }
+        let mut cycle = self.hierarchy.preconditioner(operator);
+        gcr.iterate(outer, &mut self.memory, &mut cycle, progress)?;
+        let (steps, decades) = gcr.steps_and_decades();
+        let have_moved = self.built_for.as_ref().is_some_and(|then| !then.has_links_of(exact));
+        self.ledger.note_solve(steps, decades, have_moved);
 
-    fn take_note(&mut self, exact: &Terms, (steps, decades): (f64, f64)) {
-        let have_moved = self
-            .built_for
-            .as_ref()
-            .is_some_and(|then| then.links.as_ptr() != Arc::as_ptr(&exact.links));
-        match self.fresh_rate {
-            Some(rate) if have_moved => self.lost += (steps - rate * decades).max(0.0),
-            // Without a fresh rate any of them may be lost, and only a refresh can tell.
-            None if have_moved && decades >= TELLING_DECADES => self.lost += steps,
-            None if decades >= TELLING_DECADES => self.fresh_rate = Some(steps / decades),
-            _ => {}
+        for remedy in [Rebuild::Refresh, Rebuild::SetUp] {
+            if gcr.needs_better_preconditioner() {
+                self.rebuild(remedy, exact, operator)?;
+                self.reserve(operator, outer.space())?;
+                let mut cycle = self.hierarchy.preconditioner(operator);
+                gcr.iterate(outer, &mut self.memory, &mut cycle, progress)?;
+            }
         }
+        Ok(self.history)
     }
 }

@@ -23,9 +23,10 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
-        coarse::{CoarseOperator, DenseSchur},
+        coarse::CoarseOperator,
         gathered::{GatherMemory, Residence},
         grid::CoarseGrid,
+        last::DenseSchur,
         level::Level,
         prolongator::Prolongator,
         smoother::Smoother,

@@ -14,6 +14,7 @@ pub(crate) mod gathered;
 pub(crate) mod ghosts;
 pub(crate) mod grid;
 pub(crate) mod hierarchy;
+pub(crate) mod last;
 pub(crate) mod level;
 pub(crate) mod patches;
 pub(crate) mod prolongator;

@@ -115,8 +115,9 @@ fn the_schur_operator_and_its_smoother_are_two_hops() {
         let expected = plus(z, omega, &plus(r, -1.0, &image));
         assert_close(&download(relaxed.view()), &expected, FLOAT32, ("a step", depth));
 
-        let odd =
-            written(lattice, Sites::Odd, r.len(), |odd| stored.operator.extend(source.view(), odd));
+        let odd = written(lattice, Sites::Odd, r.len(), |odd| {
+            stored.operator.extend_to_segments(source.view(), odd)
+        });
         let negated: Values = odd.iter().map(|value| -value).collect();
         assert_close(&negated, &stored.hop(Parity::Even, r), FLOAT32, ("odd sites", depth));
     });

@@ -51,6 +51,17 @@ fn assert_beats_its_smoother(above: &mut dyn Level, below: &mut Coarsening) -> R
     Ok(())
 }
 
+fn set_up(above: &mut dyn Level, below: &mut Coarsening, a: f64) -> Result<()> {
+    below.build(above, a, &mut |_, above, range, vectors| {
+        above.set_noise(range.start as u64, vectors)
+    })?;
+    for _ in 0..2 {
+        below.fit_smoother(above)?;
+        below.pass(above, a)?;
+    }
+    below.fit_smoother(above)
+}
+
 /// The quarks are nearly massless, so that a smoother alone gains little.
 #[test]
 fn each_of_four_levels_gains_from_those_below() -> Result<()> {
@@ -58,11 +69,7 @@ fn each_of_four_levels_gains_from_those_below() -> Result<()> {
     let mut fine = Fine::new([4, 4, 4, 16], 0.35, 0.142, a);
     let mut first = fine.coarsening(&[[2, 2, 2, 8], [2, 2, 2, 4], [2; 4]]);
     let mut level = fine.level(&first);
-    first.build(&mut level, a, &mut |_, above, range, vectors| {
-        above.set_noise(range.start as u64, vectors)
-    })?;
-    first.pass(&mut level, a)?;
-    first.pass(&mut level, a)?;
+    set_up(&mut level, &mut first, a)?;
 
     assert_beats_its_smoother(&mut level, &mut first)?;
     let mut own = &mut first;
@@ -70,5 +77,31 @@ fn each_of_four_levels_gains_from_those_below() -> Result<()> {
         assert_beats_its_smoother(&mut own.operator, below)?;
         own = below;
     }
+    Ok(())
+}
+
+#[test]
+fn a_set_up_without_rho_serves_one_that_counts_half_on_the_coarse_levels() -> Result<()> {
+    let a = 0.001;
+    let mut fine = Fine::new([4, 4, 4, 8], 0.35, 0.142, a);
+    let mut below = fine.coarsening(&[[2; 4]]);
+    let lattice = below.lattice.clone();
+    let mut level = fine.level(&below);
+    set_up(&mut level, &mut below, a)?;
+    let mut left_at = |level: &mut dyn Level, twist| {
+        below.set_twist(twist)?;
+        residual_left(&lattice, level, |above, r, z| below.cycle(above, Effort::Solve, r, z))
+    };
+    let without_rho = left_at(&mut level, a)?;
+
+    level.operator.single.extra_twist = 0.1;
+    level.operator.rounded.extra_twist = 0.1;
+    let twist = level.operator.coarse_twist();
+    let [followed, ignored] = [left_at(&mut level, twist)?, left_at(&mut level, a)?];
+    assert!(followed < 2.0 * without_rho, "{followed:e} with rho, {without_rho:e} without");
+    assert!(
+        followed < ignored / 2.0,
+        "{followed:e}, and {ignored:e} if the coarse level ignores it"
+    );
     Ok(())
 }

@@ -28,6 +28,7 @@ use crate::{
         grid::CoarseGrid,
         level::Level,
         prolongator::TEST_VECTORS,
+        share::Share,
     },
     operator::{schur::Schur, terms::Terms},
 };
@@ -68,7 +69,8 @@ impl Fine {
 
     /// Levels with these extents, and all their matrices zero.
     pub(super) fn coarsening(&self, extents: &[[u32; 4]]) -> Coarsening {
-        let grids: Vec<_> = extents.iter().map(|&extents| CoarseGrid { extents }).collect();
+        let grids: Vec<_> =
+            extents.iter().map(|&extents| CoarseGrid { extents, share: Share::WHOLE }).collect();
         let aggregation = Aggregation::of_spinors(self.lattice.geometry(), grids[0]).unwrap();
         Coarsening::new(&self.lattice, aggregation, &grids[1..]).unwrap()
     }

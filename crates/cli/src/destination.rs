@@ -1,12 +1,13 @@
 //! Where output goes and in which format, settled before the work that produces it.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{self, Path, PathBuf};
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
-use twisted_clover_io::{FieldKind, FilePrecision, Format};
+use twisted_clover_io::{
+    self as io, Extents, FieldKind, FilePrecision, Format, Provenance, Reservation,
+};
 
 use crate::{Usage, console, precision, ranks};
 
@@ -20,6 +21,8 @@ enum OutputFormat {
     Npy,
     /// LIME as tmLQCD writes it, for spinors
     Scidac,
+    /// LIME as QIO reads it, for spinors
+    Qio,
 }
 
 impl OutputFormat {
@@ -29,6 +32,7 @@ impl OutputFormat {
             (Self::Ildg, FieldKind::Links) => Some(Format::Ildg),
             (Self::Nersc, FieldKind::Links) => Some(Format::Nersc),
             (Self::Scidac, FieldKind::Spinors) => Some(Format::Scidac),
+            (Self::Qio, FieldKind::Spinors) => Some(Format::Qio),
             (Self::Npy, _) => Some(Format::Npy),
             _ => None,
         }
@@ -61,6 +65,33 @@ pub(crate) struct Destination<'a> {
     pub(crate) path: &'a Path,
     pub(crate) format: Format,
     pub(crate) precision: FilePrecision,
+    pub(crate) provenance: Provenance,
+    kind: FieldKind,
+    room: Cell<Option<Reservation>>,
+}
+
+impl Destination<'_> {
+    /// Holds the disk space for `count` fields until [`release`](Self::release).
+    pub(crate) fn reserve(&self, extents: Extents, count: usize) -> Result<()> {
+        /// More than the records round a field take.
+        const WRAPPING_BYTES: usize = 2048;
+        let numbers = if self.kind == FieldKind::Links { 36 } else { 12 };
+        let number_bytes = if self.precision == FilePrecision::F32 { 8 } else { 16 };
+        let bytes = || {
+            let field = extents.volume()?.checked_mul(numbers * number_bytes)?;
+            field.checked_add(WRAPPING_BYTES)?.checked_mul(count)
+        };
+        // A size that overflows is refused, with its cause, when the field is made.
+        let bytes = bytes().unwrap_or(0) as u64;
+        let room = ranks::is_first().then(|| Reservation::new(self.path, bytes)).transpose();
+        self.room.set(ranks::agree(room.map_err(not_writable))?);
+        Ok(())
+    }
+
+    /// Gives the space back, for the file itself to take.
+    pub(crate) fn release(&self) {
+        self.room.set(None);
+    }
 }
 
 impl FormatChoice {
@@ -77,14 +108,26 @@ impl FormatChoice {
         }
         check_writable(path)?;
         let format = chosen.unwrap_or_else(|| named(path, kind));
-        Ok(Destination { path, format, precision: FilePrecision::F64 })
+        Ok(Destination {
+            path,
+            format,
+            precision: FilePrecision::F64,
+            provenance: Provenance::new(),
+            kind,
+            room: Cell::new(None),
+        })
     }
 }
 
 impl FieldOutput {
     pub(crate) fn destination(&self, kind: FieldKind) -> Result<Destination<'_>> {
-        let destination = self.format.destination(&self.output, kind)?;
-        Ok(Destination { precision: self.precision, ..destination })
+        let mut destination = self.format.destination(&self.output, kind)?;
+        destination.precision = self.precision;
+        Ok(destination)
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        check_writable(&self.output)
     }
 }
 
@@ -125,31 +168,18 @@ fn named(path: &Path, kind: FieldKind) -> Format {
 
 /// Fails unless every rank can make a file in the place of `path`. It leaves nothing behind.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    let probe = || Ok(tempfile::tempfile_in(resolve(path)?.1).map(drop)?);
-    ranks::agree(naming(path, probe()))
+    ranks::agree(Reservation::new(path, 0).map(drop).map_err(not_writable))
 }
 
 /// Has the first rank write a small file, which takes its name only when it is whole.
 pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let (file, folder) = resolve(path)?;
-        let mut temporary =
-            tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        temporary.write_all(text.as_bytes())?;
-        temporary.as_file().sync_all()?;
-        Ok(temporary.persist(file).map(drop)?)
-    };
-    if ranks::is_first() { naming(path, write()) } else { Ok(()) }
+    if ranks::is_first() {
+        io::write_bytes(path, text.as_bytes()).map_err(not_writable)
+    } else {
+        Ok(())
+    }
 }
 
-/// The file behind any symbolic links, and its folder.
-fn resolve(path: &Path) -> Result<(PathBuf, PathBuf)> {
-    ensure!(path.is_file() || !path.exists(), "not a regular file");
-    let file = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
-    let folder = file.parent().context("not a regular file")?.to_owned();
-    Ok((file, folder))
-}
-
-fn naming(path: &Path, outcome: Result<()>) -> Result<()> {
-    outcome.with_context(|| format!("{}: cannot be written", path.display()))
+fn not_writable(error: io::Error) -> anyhow::Error {
+    anyhow!("{}: cannot be written: {}", error.path().display(), error.cause())
 }

@@ -6,7 +6,8 @@ use crate::{Usage, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct DeviceChoice {
-    /// Where to compute: cpu, cuda or cuda:N. With --ranks, cuda is the GPU of the rank on its node.
+    /// Where to compute: cpu, cuda or cuda:N, where gpu is cuda too. With --ranks, cuda is the GPU
+    /// of the rank on its node.
     #[arg(
         long,
         env = "TWISTED_CLOVER_DEVICE",
@@ -17,11 +18,14 @@ pub(crate) struct DeviceChoice {
 
 impl DeviceChoice {
     pub(crate) fn open(&self) -> anyhow::Result<Device> {
-        if self.device == "cuda" {
+        let name = self.device.trim().to_lowercase().replace("gpu", "cuda");
+        if name == "cuda" {
             return Ok(ranks::open_gpu()?);
         }
-        ranks::agree(self.device.parse().map_err(|error| match error {
-            Error::UnknownDevice(_) => Usage(error.to_string()).into(),
+        ranks::agree(name.parse().map_err(|error| match error {
+            Error::UnknownDevice(_) => {
+                Usage(Error::UnknownDevice(self.device.clone()).to_string()).into()
+            }
             error => error.into(),
         }))
     }

@@ -9,16 +9,16 @@ use twisted_clover::dynamic::{
 };
 use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
 use twisted_clover_io::{
-    self as io, Cause, Concern, GaugeFile, GaugeInfo, Progress, ReadOptions, SpinorFile,
-    SpinorWriter, Warning, WriteOptions,
+    self as io, Cause, Check, Concern, Format, GaugeFile, GaugeInfo, Progress, Provenance,
+    ReadOptions, SpinorFile, SpinorWriter, Warning, WriteOptions,
 };
 
-use crate::{console, destination::Destination, ranks};
+use crate::{console, destination::Destination, numbers, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct Reading {
     /// The lattice, for a file that does not state it.
-    #[arg(long, value_name = "XxYxZxT")]
+    #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
     pub(crate) extents: Option<Extents>,
     /// Read on, with a warning, if a stored checksum, plaquette or link trace is wrong.
     #[arg(long)]
@@ -32,7 +32,24 @@ pub(crate) struct Opened<File> {
     bar: ProgressBar,
 }
 
+pub(crate) enum AnyFile {
+    Links(Opened<GaugeFile>),
+    Spinors(Opened<SpinorFile>),
+}
+
 impl Reading {
+    /// Opens a file for whatever it holds.
+    pub(crate) fn open_any(&self, path: &Path) -> Result<AnyFile> {
+        let holds_spinors = |error: &io::Error| matches!(error.cause(), Cause::WrongKind { .. });
+        match self.open_gauge(path) {
+            Err(error) if error.downcast_ref().is_some_and(holds_spinors) => {
+                let open = |options: &ReadOptions| SpinorFile::open_with(path, options);
+                self.open(path, self.extents, open).map(AnyFile::Spinors)
+            }
+            outcome => outcome.map(AnyFile::Links),
+        }
+    }
+
     pub(crate) fn open_gauge(&self, path: &Path) -> Result<Opened<GaugeFile>> {
         self.open(path, self.extents, |options| GaugeFile::open_with(path, options))
     }
@@ -61,6 +78,10 @@ impl Reading {
 }
 
 impl<File> Opened<File> {
+    pub(crate) fn file(&self) -> &File {
+        &self.file
+    }
+
     /// The file's name, to put before a fault in its content.
     fn name(&self) -> String {
         self.path.display().to_string()
@@ -87,13 +108,20 @@ impl Opened<GaugeFile> {
         Ok(info)
     }
 
-    /// Writes the links as they are, on a lattice of any extents.
-    pub(crate) fn copy_to(self, destination: &Destination) -> Result<()> {
-        let field = self.file.read().map_err(with_remedy)?;
+    /// Writes the links with their provenance, on a lattice of any extents.
+    pub(crate) fn copy_to(self, mut destination: Destination, remove_sign: bool) -> Result<()> {
+        carry_over(self.file.provenance(), &mut destination);
+        destination.reserve(self.extents(), 1)?;
+        let mut field = self.file.read().map_err(with_remedy)?;
         self.bar.finish_and_clear();
         self.report(&field.warnings);
-        self.note_kept_sign(&field.warnings);
-        write_links(destination, field.extents, &field.values)
+        if remove_sign && field.warnings.iter().any(is_boundary_sign) {
+            negate_last_time_links(field.extents, &mut field.values);
+            self.note_sign("it was taken off");
+        } else {
+            self.note_kept_sign(&field.warnings);
+        }
+        write_links(&destination, field.extents, &field.values)
     }
 
     pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnyGaugeField> {
@@ -113,7 +141,10 @@ impl Opened<GaugeFile> {
 
     fn note_kept_sign(&self, warnings: &[Warning]) {
         if warnings.iter().any(is_boundary_sign) {
-            self.note_sign("apply, solve and pion take it off as they read");
+            self.note_sign(
+                "apply, solve and pion take it off as they read, and so does convert with \
+                 --remove-boundary-sign",
+            );
         }
     }
 
@@ -124,6 +155,39 @@ impl Opened<GaugeFile> {
 }
 
 impl Opened<SpinorFile> {
+    /// Reads every spinor, and gives the worst state of their checksums.
+    pub(crate) fn verify(&self) -> Result<Check> {
+        let mut worst = Check::Passed;
+        for index in 0..self.file.count() {
+            let check = self.read_whole(index)?.checksum;
+            if worst == Check::Passed || check.warning().is_some() {
+                worst = check;
+            }
+        }
+        self.bar.finish_and_clear();
+        Ok(worst)
+    }
+
+    /// Writes the spinors with their provenance, with one at a time in memory.
+    pub(crate) fn copy_to(self, mut destination: Destination) -> Result<()> {
+        let extents = self.file.extents();
+        let count = self.file.count();
+        carry_over(self.file.provenance(), &mut destination);
+        destination.reserve(extents, count)?;
+        let writer = spinor_writer(&destination, extents, count)?;
+        let copy = |index| {
+            Ok(writer.write_part(index, extents.into(), &self.read_whole(index)?.values)?)
+        };
+        let checksums = (0..count).map(copy).collect::<Result<Vec<_>>>()?;
+        Ok(writer.finish(&checksums)?)
+    }
+
+    fn read_whole(&self, index: usize) -> Result<io::Field<f64>> {
+        let field = self.file.read(index).map_err(with_remedy)?;
+        self.report(&field.warnings);
+        Ok(field)
+    }
+
     /// All spinors as one batch, with one at a time in host memory.
     pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnySpinorField> {
         let count = self.file.count();
@@ -141,11 +205,27 @@ impl Opened<SpinorFile> {
     }
 }
 
+fn carry_over(provenance: &Provenance, destination: &mut Destination) {
+    if destination.format == Format::Npy && provenance.entries().next().is_some() {
+        let name = destination.path.display();
+        console::note(format_args!("{name}: .npy has no place for the input's provenance"));
+    }
+    destination.provenance = provenance.clone();
+}
+
+fn negate_last_time_links(extents: Extents, links: &mut [Complex<f64>]) {
+    let last_slice = links.rchunks_exact_mut(4 * 9).take(extents.x * extents.y * extents.z);
+    for entry in last_slice.flat_map(|site| &mut site[3 * 9..]) {
+        *entry = -*entry;
+    }
+}
+
 pub(crate) fn write_gauge(destination: &Destination, gauge: &GaugeField<f64>) -> Result<()> {
     write_links(destination, gauge.lattice().extents(), &gauge.to_vec()?)
 }
 
 fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64>]) -> Result<()> {
+    destination.release();
     Ok(io::write_gauge(
         destination.path,
         destination.format,
@@ -159,9 +239,8 @@ pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -
     let lattice = batch.lattice();
     let extents = lattice.extents();
     let count = batch.shape().sources;
-    let Destination { path, format, .. } = *destination;
-    let create =
-        || SpinorWriter::create::<f64>(path, format, extents, count, &writing(destination));
+    let path = destination.path;
+    let create = || spinor_writer(destination, extents, count);
     let writer = on_all_ranks(ranks::is_first().then(create).transpose())?;
     let unfinished =
         ranks::path_of_first(writer.as_ref().map_or(path, SpinorWriter::temporary_path));
@@ -176,6 +255,16 @@ pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -
         Ok(())
     })?;
     on_all_ranks(writer.map_or(Ok(()), |writer| writer.finish(&checksums)))
+}
+
+fn spinor_writer(
+    destination: &Destination,
+    extents: Extents,
+    count: usize,
+) -> Result<SpinorWriter, io::Error> {
+    destination.release();
+    let options = writing(destination);
+    SpinorWriter::create::<f64>(destination.path, destination.format, extents, count, &options)
 }
 
 fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
@@ -202,7 +291,10 @@ pub(crate) fn host_spinor(lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
 
 fn writing(destination: &Destination) -> WriteOptions {
     let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
-    WriteOptions::new().with_precision(destination.precision).with_progress(moving(&bar))
+    WriteOptions::new()
+        .with_precision(destination.precision)
+        .with_provenance(destination.provenance.clone())
+        .with_progress(moving(&bar))
 }
 
 fn moving(bar: &ProgressBar) -> impl Fn(Progress) + use<> {

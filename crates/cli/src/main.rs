@@ -7,15 +7,18 @@ mod device;
 mod effective_mass;
 mod fields;
 mod numbers;
+mod origin;
 mod plot;
 mod precision;
 mod problem;
 mod ranks;
+#[cfg(unix)]
+mod signals;
 mod solver;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
 use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
 
@@ -29,9 +32,9 @@ enum Command {
     Solve(solve::Arguments),
     /// Compute the pion correlator and its effective mass, from a point source at the origin.
     Pion(pion::Arguments),
-    /// Verify and describe a gauge file.
+    /// Verify and describe a file of links or spinors.
     Info(info::Arguments),
-    /// Write a gauge file in another format or precision.
+    /// Write links or spinors in another format or precision.
     Convert(convert::Arguments),
     /// Write a seeded random gauge field, or spinors.
     Random(random::Arguments),
@@ -46,8 +49,23 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
+/// Parses the command line, with the names of choices in any case, as in `--basis tmLQCD`.
+fn parse() -> Command {
+    let in_any_case = |argument: Arg| {
+        let takes_values = argument.get_action().takes_values();
+        argument.ignore_case(takes_values)
+    };
+    let grammar = Command::command().mut_subcommands(|command| command.mut_args(in_any_case));
+    Command::from_arg_matches(&grammar.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
 fn main() -> ExitCode {
-    match Command::parse() {
+    let command = parse();
+    #[cfg(unix)]
+    if let Err(error) = signals::clean_up_on_stop() {
+        console::warning(format_args!("an interrupt may leave a partial file: {error}"));
+    }
+    match command {
         Command::Apply(it) => it.problem.ranks.run(|| apply::run(&it), conclude),
         Command::Solve(it) => it.problem.ranks.run(|| solve::run(&it), conclude),
         Command::Pion(it) => it.problem.ranks.run(|| pion::run(&it), conclude),

@@ -1,5 +1,7 @@
 //! Numbers on the command line, refused before any file is read.
 
+use twisted_clover::Extents;
+
 pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
     text.trim()
         .parse()
@@ -17,4 +19,19 @@ pub(crate) fn four_angles(text: &str) -> Result<[f64; 4], &'static str> {
     angles
         .and_then(|angles| angles.try_into().ok())
         .ok_or("expected four finite numbers as X,Y,Z,T")
+}
+
+/// A whole number, which may be written as `1e5`.
+pub(crate) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let is_exact = |value: &f64| value.fract() == 0.0 && (0.0..2f64.powi(53)).contains(value);
+    let as_float = || finite(text).ok().filter(is_exact).map(|value| value as u64);
+    let whole = text.trim().parse().ok().or_else(as_float);
+    whole
+        .ok_or("expected a whole number that is not negative")?
+        .try_into()
+        .map_err(|_| "the number is too large")
+}
+
+pub(crate) fn extents(text: &str) -> Result<Extents, &'static str> {
+    text.replace(',', "x").parse().map_err(|_| "expected four lengths as XxYxZxT or X,Y,Z,T")
 }

@@ -1,6 +1,6 @@
 //! Precisions on the command line.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use twisted_clover::InnerPrecision;
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover_io::FilePrecision;
@@ -29,9 +29,20 @@ fn one_of<T: Clone + Send + Sync + 'static>(
     meaning: fn(PrecisionTag) -> Option<T>,
 ) -> impl TypedValueParser<Value = T> {
     let all = || PrecisionTag::ALL.iter().copied();
-    let names = all().filter(|&precision| meaning(precision).is_some()).map(PrecisionTag::name);
+    let names = all().filter(|&precision| meaning(precision).is_some()).map(spellings);
     PossibleValuesParser::new(names).try_map(move |name| {
-        let named = all().find(|precision| precision.name() == name);
+        let named = all().find(|&precision| spellings(precision).matches(&name, true));
         named.and_then(meaning).ok_or("no such precision")
     })
+}
+
+/// A precision's name, and QUDA's word for it. QUDA's half precision is in fixed point.
+fn spellings(precision: PrecisionTag) -> PossibleValue {
+    let alias = match precision {
+        PrecisionTag::F64 => Some("double"),
+        PrecisionTag::F32 => Some("single"),
+        PrecisionTag::Fixed16 => Some("half"),
+        _ => None,
+    };
+    PossibleValue::new(precision.name()).aliases(alias)
 }

@@ -1,17 +1,20 @@
 //! The flags that define the operator, shared by `apply`, `solve` and `pion`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
+use serde_json::json;
 use twisted_clover::{Basis, Boundary, Convention, Lattice, Parameters};
-use twisted_clover_io::{FieldKind, GaugeFile, SpinorFile};
+use twisted_clover_io::{FieldKind, FilePrecision, GaugeFile, SpinorFile};
 
 use crate::destination::{Destination, FormatChoice};
 use crate::device::DeviceChoice;
 use crate::fields::{Opened, Reading};
 use crate::numbers::{finite, four_angles};
-use crate::ranks::RankChoice;
+use crate::origin::{Origin, name_of};
+use crate::precision;
+use crate::ranks::{self, RankChoice};
 
 // `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
 #[derive(clap::Args)]
@@ -53,6 +56,7 @@ pub(crate) struct Problem {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum BasisName {
+    #[value(aliases = ["degrandrossi", "degrand_rossi"])]
     DegrandRossi,
     Tmlqcd,
     Ukqcd,
@@ -60,6 +64,7 @@ enum BasisName {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum TimeBoundary {
+    #[value(alias = "anti-periodic")]
     Antiperiodic,
     Periodic,
 }
@@ -75,6 +80,30 @@ impl Problem {
         let file = self.reading.open_gauge(&self.gauge)?;
         let lattice = self.ranks.lattice(&device, file.extents(), self.convention());
         Ok((lattice.with_context(|| self.gauge.display().to_string())?, file))
+    }
+
+    pub(crate) fn origin(&self, gauge: &Opened<GaugeFile>) -> Origin {
+        let boundary =
+            if self.theta.is_some() { "theta".into() } else { name_of(&self.time_boundary) };
+        let settings = json!({
+            "kappa": self.kappa,
+            "mu": self.mu,
+            "csw": self.csw,
+            "basis": name_of(&self.basis),
+            "boundary": boundary,
+            "theta": self.theta,
+        });
+        Origin::new(settings, &self.gauge, gauge.file())
+    }
+
+    /// Refuses an output that is the gauge file under any name.
+    pub(crate) fn check_spares_gauge(&self, output: &Path) -> Result<()> {
+        // The comparison opens both, which on a pipe would wait.
+        let is_gauge = output.is_file()
+            && self.gauge.is_file()
+            && same_file::is_same_file(output, &self.gauge).unwrap_or(false);
+        let refusal = || anyhow!("{}: cannot be written: it is the gauge file", output.display());
+        ranks::agree(if is_gauge { Err(refusal()) } else { Ok(()) })
     }
 
     fn convention(&self) -> Convention {
@@ -98,11 +127,14 @@ pub(crate) struct SpinorFiles {
     /// One spinor or a batch: .npy of shape ([N,] T, Z, Y, X, 4, 3), or tmLQCD/SciDAC LIME.
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
-    /// Where the result goes, in double precision: .npy, or LIME for most other names.
+    /// Where the result goes: .npy, or LIME for most other names.
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
     format: FormatChoice,
+    /// The precision of the output's numbers.
+    #[arg(long, default_value = "f64", value_parser = precision::of_files())]
+    output_precision: FilePrecision,
 }
 
 /// Everything that can be refused without reading a field has been accepted.
@@ -115,9 +147,12 @@ pub(crate) struct Job<'a> {
 
 impl SpinorFiles {
     pub(crate) fn open(&self, problem: &Problem) -> Result<Job<'_>> {
-        let output = self.format.destination(&self.output, FieldKind::Spinors)?;
+        problem.check_spares_gauge(&self.output)?;
+        let mut output = self.format.destination(&self.output, FieldKind::Spinors)?;
+        output.precision = self.output_precision;
         let (lattice, gauge) = problem.open()?;
         let input = problem.reading.open_spinors(&self.input, &lattice)?;
+        output.reserve(lattice.extents(), input.file().count())?;
         Ok(Job { lattice, gauge, input, output })
     }
 }

@@ -114,4 +114,40 @@ pub enum Concern {
          in the links"
     )]
     BoundarySignInLinks,
+    /// No link joins the last time slice to the first.
+    #[error("the time links of the last slice are zero: the field has open boundaries")]
+    OpenBoundaryInLinks,
+    /// Some links are not in SU(3), by far more than rounding.
+    #[error(
+        "links are up to {departure:.1e} from SU(3): the file may be damaged, or have another \
+         order of axes"
+    )]
+    #[non_exhaustive]
+    FarFromSu3 {
+        /// The largest modulus of `det U - 1` and of the entries of `U U^H - 1`.
+        departure: f64,
+    },
+    /// The links look unrelated to their neighbours, in a file with no checksum and no plaquette.
+    #[error(
+        "the plaquette is {plaquette:.3}, and nothing in the file verifies it: unless the field \
+         is a hot one, the extents or the order of axes and directions are wrong"
+    )]
+    #[non_exhaustive]
+    PlaquetteNearZero {
+        /// The measured value; for a part, that of a sample of it.
+        plaquette: f64,
+    },
+    /// The links fit together better when their directions are exchanged or they are transposed, in
+    /// a file with no checksum and no plaquette.
+    #[error(
+        "the links give a clearly larger plaquette in another order: the axes, the directions, or \
+         rows and columns are probably exchanged"
+    )]
+    SmootherInAnotherOrder,
+    /// An array's shape fits both orders, and the plaquette chose the one that is not written here.
+    #[error(
+        "the array is read as (4, T, Z, Y, X, 3, 3), which gives a clearly larger plaquette than \
+         (T, Z, Y, X, 4, 3, 3)"
+    )]
+    DirectionFirst,
 }

@@ -151,6 +151,9 @@ pub enum Cause {
         /// The format asked for.
         format: Format,
     },
+    /// The file that would be replaced may be written by nobody.
+    #[error("the file is write-protected")]
+    WriteProtected,
 }
 
 impl Cause {

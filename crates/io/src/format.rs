@@ -22,6 +22,9 @@ pub enum Format {
     DdAlphaAmg,
     /// A NumPy array.
     Npy,
+    /// For writing spinors: SciDAC with the records that QIO requires, in place of tmLQCD's. Such a
+    /// file is read as [`Scidac`](Self::Scidac).
+    Qio,
 }
 
 impl Format {
@@ -42,6 +45,7 @@ impl fmt::Display for Format {
             Self::OpenQcd => "openqcd",
             Self::DdAlphaAmg => "ddalphaamg",
             Self::Npy => "npy",
+            Self::Qio => "qio",
         })
     }
 }

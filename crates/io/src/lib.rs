@@ -49,6 +49,7 @@ mod options;
 mod output;
 mod payload;
 mod progress;
+mod provenance;
 mod spinor;
 mod sub_lattice;
 
@@ -63,6 +64,8 @@ pub use format::Format;
 pub use gauge::{GaugeFile, GaugeInfo, read_gauge, write_gauge};
 pub use number::{FilePrecision, Real};
 pub use options::{ReadOptions, WriteOptions};
+pub use output::{Reservation, remove_unfinished_files, write_bytes};
 pub use progress::Progress;
+pub use provenance::Provenance;
 pub use spinor::{SpinorFile, SpinorWriter, read_spinors, write_spinor_part, write_spinors};
 pub use sub_lattice::SubLattice;

@@ -90,7 +90,7 @@ impl Means {
 }
 
 /// The mean of the plaquettes that start in a box and do not leave it in any direction.
-pub(crate) fn interior_plaquette(extents: Extents, links: &[Complex<f64>]) -> f64 {
+pub(crate) fn interior_plaquette<R: Real>(extents: Extents, links: &[Complex<R>]) -> f64 {
     let sites = sites(links);
     let interior = SubLattice::from(Extents::from(extents.to_array().map(|length| length - 1)));
     let strides = [1, extents.x, extents.x * extents.y, extents.x * extents.y * extents.z];
@@ -100,4 +100,12 @@ pub(crate) fn interior_plaquette(extents: Extents, links: &[Complex<f64>]) -> f6
     };
     let sum: f64 = (0..interior.volume()).map(plaquette_at).sum();
     sum / interior.volume() as f64
+}
+
+/// The interior plaquette of a box's first time slices, if they have enough sites to give it to
+/// about 0.03.
+pub(crate) fn sampled_plaquette<R: Real>(extents: Extents, links: &[Complex<R>]) -> Option<f64> {
+    let sample = Extents { t: extents.t.min(3), ..extents };
+    let interior_sites: usize = sample.to_array().iter().map(|length| length - 1).product();
+    (interior_sites >= 12).then(|| interior_plaquette(sample, links))
 }

@@ -2,7 +2,7 @@
 
 use crate::error::Outcome;
 use crate::progress::Listener;
-use crate::{Cause, Extents, FilePrecision, Progress};
+use crate::{Cause, Extents, FilePrecision, Progress, Provenance};
 
 /// How to read a file.
 ///
@@ -70,6 +70,7 @@ impl ReadOptions {
 pub struct WriteOptions {
     pub(crate) precision: Option<FilePrecision>,
     pub(crate) inverter_info: Option<String>,
+    pub(crate) provenance: Provenance,
     pub(crate) listener: Listener,
 }
 
@@ -90,6 +91,12 @@ impl WriteOptions {
     #[must_use]
     pub fn with_inverter_info(self, text: impl Into<String>) -> Self {
         Self { inverter_info: Some(text.into()), ..self }
+    }
+
+    /// What the file is to say of the field's origin. `.npy` has no place for it.
+    #[must_use]
+    pub fn with_provenance(self, provenance: Provenance) -> Self {
+        Self { provenance, ..self }
     }
 
     /// Calls `report` as a write advances, from any thread but from one at a time.

@@ -5,6 +5,7 @@ use clap::ValueEnum;
 use twisted_clover::dynamic::{AnyCloverField, AnyDirac, AnySpinorField, PrecisionTag};
 use twisted_clover::{CloverParameters, Operator, Parameters, Parity, Sites};
 
+use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
 use crate::{Usage, fields, numbers::finite, precision};
 
@@ -55,6 +56,21 @@ enum ParityName {
     Odd,
 }
 
+impl Arguments {
+    fn open(&self) -> Result<Job<'_>> {
+        let mut job = self.files.open(&self.problem)?;
+        let origin = self
+            .problem
+            .origin(&job.gauge)
+            .with("operator", name_of(&self.operator))
+            .with("adjoint", self.dagger)
+            .with("parity", self.parity.as_ref().map(name_of))
+            .with("rho", self.rho);
+        job.output.provenance = origin.provenance();
+        Ok(job)
+    }
+}
+
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let parity = match arguments.parity {
         Some(ParityName::Even) | None => Parity::Even,
@@ -82,7 +98,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn site_operator(arguments: &Arguments) -> Result<()> {
-    let Job { lattice, gauge, input, output } = arguments.files.open(&arguments.problem)?;
+    let Job { lattice, gauge, input, output } = arguments.open()?;
     let Parameters { kappa, mu, csw } = arguments.problem.parameters();
     let clover = AnyCloverField::from_gauge(
         &gauge.load(&lattice, PrecisionTag::F64)?,
@@ -107,7 +123,7 @@ fn hopping(arguments: &Arguments, operator: Operator, parity: Option<Parity>) ->
         PrecisionTag::OF_LINKS.contains(&precision),
         Usage("an operator with a hopping term takes --precision f64, f32 or fixed16".into())
     );
-    let Job { lattice, gauge, input, output } = arguments.files.open(&arguments.problem)?;
+    let Job { lattice, gauge, input, output } = arguments.open()?;
     let mut dirac =
         AnyDirac::new(&gauge.load(&lattice, precision)?, arguments.problem.parameters())?;
     let apply = if arguments.dagger { AnyDirac::apply_adjoint } else { AnyDirac::apply };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use twisted_clover::{Device, Extents, Lattice};
 use twisted_clover_testkit::bench::{Case, Measurement, Operation, Workbench, cases};
 
-use crate::{Usage, console, device::DeviceChoice};
+use crate::{Usage, console, device::DeviceChoice, numbers};
 
 const LABEL_WIDTH: usize = 46;
 
@@ -15,7 +15,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
     /// Run every case on this lattice.
-    #[arg(long, value_name = "XxYxZxT")]
+    #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
     extents: Option<Extents>,
     /// Run only `copy` and the cases with this many sources.
     #[arg(long, value_name = "N")]

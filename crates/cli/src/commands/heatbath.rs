@@ -7,14 +7,15 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 use twisted_clover::{Error, GaugeAction, Heatbath, Lattice, dynamic::PrecisionTag};
-use twisted_clover_io::FieldKind;
+use twisted_clover_io::{FieldKind, Provenance};
 
 use crate::{
     Usage, console,
-    destination::FieldOutput,
+    destination::{Destination, FieldOutput},
     device::DeviceChoice,
     fields::{self, Reading},
-    numbers::finite,
+    numbers::{count, finite},
+    origin::name_of,
 };
 
 const DEFAULT_SEED: u64 = 1;
@@ -33,7 +34,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     beta: f64,
     /// How many sweeps to make, each of one heatbath and four overrelaxations.
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count::<u32>)]
     sweeps: u32,
     /// The gauge action. Those with rectangles need extents that 4 divides.
     #[arg(long, default_value = "wilson")]
@@ -45,7 +46,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// The sweeps that --from has already had under this seed, to go on as one longer run would.
-    #[arg(long, value_name = "N", requires = "from")]
+    #[arg(long, value_name = "N", value_parser = count::<u32>, requires = "from")]
     sweeps_done: Option<u32>,
     #[command(flatten)]
     reading: Reading,
@@ -73,10 +74,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         sweeps_done.checked_add(arguments.sweeps).is_some(),
         Usage("--sweeps-done and --sweeps must add up to less than 2^32".into())
     );
-    let destination = arguments.output.destination(FieldKind::Links)?;
+    let mut destination = arguments.output.destination(FieldKind::Links)?;
     let mut chain = match &arguments.from {
-        Some(path) => arguments.start_from(path, action)?,
-        None => arguments.start_cold(action)?,
+        Some(path) => arguments.start_from(path, action, &destination)?,
+        None => arguments.start_cold(action, &destination)?,
     };
     chain.set_sweeps_done(sweeps_done);
 
@@ -93,13 +94,19 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     })?;
     drop(bar);
 
-    fields::write_gauge(&destination, &chain.gauge()?)?;
+    destination.provenance = Provenance::new()
+        .with("SEQUENCE_NUMBER", chain.sweeps_done())
+        .with("ACTION", name_of(&arguments.action))
+        .with("BETA", arguments.beta)
+        .with("SEED", arguments.seed.unwrap_or(DEFAULT_SEED));
+    let written = fields::write_gauge(&destination, &chain.gauge()?);
     let (plaquette, sweeps_done) = (chain.plaquette()?, chain.sweeps_done());
-    if arguments.json {
+    let printed = if arguments.json {
         console::json(&json!({"plaquette": plaquette, "sweeps_done": sweeps_done}))
     } else {
         console::result(format_args!("plaquette {plaquette:.8} after sweep {sweeps_done}"))
-    }
+    };
+    written.and(printed)
 }
 
 impl Arguments {
@@ -113,17 +120,24 @@ impl Arguments {
         Ok(action)
     }
 
-    fn start_cold(&self, action: GaugeAction) -> Result<Heatbath> {
+    fn start_cold(&self, action: GaugeAction, destination: &Destination) -> Result<Heatbath> {
         let extents = self.reading.extents.context("a cold start needs --extents")?;
         let lattice = Lattice::new(&self.device.open()?, extents)?;
+        destination.reserve(extents, 1)?;
         Ok(Heatbath::cold(&lattice, action, self.seed.unwrap_or(DEFAULT_SEED))?)
     }
 
-    fn start_from(&self, path: &Path, action: GaugeAction) -> Result<Heatbath> {
+    fn start_from(
+        &self,
+        path: &Path,
+        action: GaugeAction,
+        destination: &Destination,
+    ) -> Result<Heatbath> {
         let naming = |error: Error| anyhow::Error::new(error).context(path.display().to_string());
         let device = self.device.open()?;
         let file = self.reading.open_gauge(path)?;
         let lattice = Lattice::new(&device, file.extents()).map_err(naming)?;
+        destination.reserve(file.extents(), 1)?;
         let seed = self.seed.unwrap_or(DEFAULT_SEED);
         let gauge = file.load(&lattice, PrecisionTag::F64)?;
         let chain = Heatbath::new(gauge.typed()?, action, seed).map_err(naming)?;

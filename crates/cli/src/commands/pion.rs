@@ -30,15 +30,19 @@ fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
 }
 
 pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Result<()> {
-    plot.as_deref().map(destination::check_writable).transpose()?;
+    if let Some(path) = plot {
+        problem.check_spares_gauge(path)?;
+        destination::check_writable(path)?;
+    }
     let (lattice, gauge) = problem.open()?;
+    let origin = problem.origin(&gauge);
     let dirac = AnyDirac::new(&gauge.load(&lattice, PrecisionTag::F64)?, problem.parameters())?;
     let solved = solver.solve(dirac, point_sources(&lattice)?)?;
     let correlator = slice_norms(&solved.solution)?;
     let masses = effective_masses(&correlator);
 
     if *json {
-        let mut report = solved.json();
+        let mut report = origin.added_to(solved.json());
         report["correlator"] = correlator.clone().into();
         report["effective_mass"] = masses.clone().into();
         console::json(&report)?;

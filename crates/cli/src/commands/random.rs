@@ -4,14 +4,19 @@ use anyhow::Result;
 use twisted_clover::{Extents, GaugeField, Lattice, Sites, SpinorField};
 use twisted_clover_io::FieldKind;
 
-use crate::{destination::FieldOutput, device::DeviceChoice, fields, numbers::finite};
+use crate::{
+    destination::FieldOutput,
+    device::DeviceChoice,
+    fields,
+    numbers::{self, finite},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     output: FieldOutput,
     /// The lattice.
-    #[arg(long, value_name = "XxYxZxT", default_value = "8x8x8x16")]
+    #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents, default_value = "8x8x8x16")]
     extents: Extents,
     /// The same seed gives the same field on every device.
     #[arg(long, default_value_t = 1)]
@@ -20,7 +25,7 @@ pub(crate) struct Arguments {
     #[arg(long, default_value_t = 0.35, value_parser = finite, allow_hyphen_values = true)]
     roughness: f64,
     /// Write this many spinors in place of links.
-    #[arg(long, value_name = "N", conflicts_with = "roughness")]
+    #[arg(long, value_name = "N", value_parser = numbers::count::<usize>, conflicts_with = "roughness")]
     spinors: Option<usize>,
     #[command(flatten)]
     device: DeviceChoice,
@@ -31,6 +36,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let kind = if spinors.is_some() { FieldKind::Spinors } else { FieldKind::Links };
     let destination = arguments.output.destination(kind)?;
     let lattice = Lattice::new(&arguments.device.open()?, extents)?;
+    destination.reserve(extents, spinors.unwrap_or(1))?;
     match spinors {
         Some(count) => {
             let batch = SpinorField::<f64>::random(&lattice, Sites::All.batch(count), seed)?;

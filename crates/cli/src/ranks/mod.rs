@@ -12,10 +12,12 @@ use anyhow::Result;
 use bytemuck::Pod;
 use twisted_clover::{Convention, Device, Extents, Lattice};
 
+use crate::numbers;
+
 #[derive(clap::Args)]
 pub(crate) struct RankChoice {
     /// Under mpirun: split the lattice over this grid of ranks.
-    #[arg(long, value_name = "XxYxZxT")]
+    #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
     ranks: Option<Extents>,
     /// Send halos straight from GPU memory, which needs a CUDA-aware MPI.
     #[arg(long, requires = "ranks")]

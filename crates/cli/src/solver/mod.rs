@@ -9,7 +9,10 @@ use clap::ValueEnum;
 use twisted_clover::dynamic::{AnyDirac, AnySpinorField};
 use twisted_clover::{InnerPrecision, SolveOptions};
 
-use crate::{numbers::positive, precision};
+use crate::{
+    numbers::{count, positive},
+    precision,
+};
 use run::Run;
 pub(crate) use solved::Solved;
 
@@ -25,7 +28,7 @@ pub(crate) struct Solver {
     #[arg(long, default_value = "fixed16", value_parser = precision::of_iterations())]
     inner_precision: InnerPrecision,
     /// The most iterations for each source, of all methods together.
-    #[arg(long, value_name = "N", default_value_t = SolveOptions::default().max_iterations)]
+    #[arg(long, value_name = "N", value_parser = count::<u64>, default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
 }
 

@@ -26,7 +26,7 @@ fn wrong_usage_exits_with_2() {
         (format!("apply twist {FILES}"), "--kappa"),
         (format!("apply untwist {both}"), "untwist"),
         (format!("apply twist {}", both.replace("-0.1", "nan")), "finite"),
-        (format!("apply twist {both} --device gpu"), "not a device"),
+        (format!("apply twist {both} --device tpu"), "not a device"),
         (format!("apply twist {both} --rho 0.1"), "--rho"),
         (format!("apply dirac {both} --parity odd"), "--parity"),
         (format!("apply hop {both} --precision f16"), "--precision"),
@@ -41,6 +41,8 @@ fn wrong_usage_exits_with_2() {
         ("random out.cnfg".into(), "format openqcd"),
         (format!("solve {}", both.replace("out.npy", "out.ddalphaamg")), "format ddalphaamg"),
         ("info links.ildg --extents 4x4".into(), "XxYxZxT"),
+        (format!("solve {both} --max-iterations 1.5"), "whole number"),
+        ("convert psi.npy out.npy --remove-boundary-sign".into(), "links only"),
         ("bench --filter nothing".into(), "nothing"),
     ];
     check_refused(&Folder::new(), 2, &rows);
@@ -69,7 +71,6 @@ fn bad_files_and_failures_exit_with_1() {
         (apply("psi.npy", "huge.npy --precision f32"), "huge.npy: a value at the site"),
         (apply("twist", "twist --device cuda:99"), "GPU"),
         ("convert cut.ildg out.npy".into(), "cut.ildg: "),
-        ("info psi.npy --json".into(), "psi.npy: the file holds spinors"),
         ("random out.npy --extents 4x4x4x0".into(), "4x4x4x0"),
         ("bench --extents 4x4x4x5".into(), "4x4x4x5"),
     ];
@@ -86,6 +87,7 @@ fn an_unwritable_output_is_refused_before_any_input_is_read() {
         ),
         (format!("apply hop {absent} --input psi.npy --output ."), "not a regular file"),
         (format!("pion {absent} --plot no/pion.svg"), "no/pion.svg: cannot be written"),
+        ("convert absent.ildg results/".into(), "results/: cannot be written"),
         ("convert absent.ildg no/links.npy".into(), "no/links.npy: cannot be written"),
     ];
     check_refused(&Folder::new(), 1, &rows);

@@ -89,3 +89,48 @@ fn a_bare_record_needs_extents() {
     }
     assert_close(&folder.spinors("out.npy")[0], &oracle().site().twist().apply(&psi()), 1e-14);
 }
+
+#[test]
+fn info_and_convert_take_spinors() {
+    let folder = Folder::new();
+    folder.run(0, "convert psi.npy psi.qio");
+    folder.run(0, "convert psi.qio psi.lime --precision single");
+    assert_eq!(folder.spinors("psi.qio"), [psi()]);
+    assert_close(&folder.spinors("psi.lime")[0], &psi(), 1e-7);
+    let info = folder.run(0, "info psi.lime --json").json();
+    let stated = ["spinors", "precision", "checksum"].map(|key| info[key].clone());
+    assert_eq!(stated, [json!(1), json!("f32"), json!("ok")]);
+}
+
+#[test]
+fn convert_removes_a_boundary_sign_on_request() {
+    let folder = Folder::new();
+    let mut signed = links();
+    for site in signed.rchunks_mut(36).take(4 * 2 * 6) {
+        site[27..].iter_mut().for_each(|entry| *entry = -*entry);
+    }
+    folder.put_links("signed.ildg", Format::Ildg, &signed);
+    for (arguments, expected) in [
+        ("signed.ildg out.npy", signed),
+        ("signed.ildg out.npy --remove-boundary-sign", links()),
+        ("links.ildg out.npy --remove-boundary-sign", links()),
+    ] {
+        folder.run(0, &format!("convert {arguments}"));
+        let found = twisted_clover_io::read_gauge::<f64>(folder.path("out.npy")).unwrap();
+        assert_eq!(found.values, expected);
+    }
+}
+
+#[test]
+fn a_solution_takes_tmlqcds_factor_and_other_spellings() {
+    let folder = Folder::new();
+    let solve = format!("solve {PROBLEM} {FILES}");
+    folder.run(0, &format!("{solve} --basis tmlqcd"));
+    let scaled: Vec<_> = folder.spinors("out.npy")[0].iter().map(|value| value * 0.25).collect();
+    let flags = "--basis tmLQCD --normalisation mass --output-precision F32 --solver CG \
+                 --inner-precision half --extents 4,2,6,4 --max-iterations 1e5 --json";
+    assert_eq!(folder.run(0, &format!("{solve} {flags}")).json()["inner_precision"], "fixed16");
+    assert_close(&folder.spinors("out.npy")[0], &scaled, 1e-7);
+    assert_eq!(folder.run(0, "info out.npy --json").json()["precision"], "f32");
+    folder.run(1, &format!("{solve} --device GPU:99")).says("GPU");
+}

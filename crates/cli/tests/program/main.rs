@@ -9,6 +9,8 @@ mod heatbath;
 #[cfg(feature = "mpi")]
 #[path = "../../../../tests/mpi/mpirun.rs"]
 mod mpirun;
+#[cfg(unix)]
+mod nothing_lost;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod solve;

@@ -14,6 +14,7 @@ const VERSION: u16 = 1;
 pub(super) const BEGINS_MESSAGE: u16 = 0x8000;
 pub(super) const WITHIN_MESSAGE: u16 = 0;
 pub(super) const ENDS_MESSAGE: u16 = 0x4000;
+pub(super) const WHOLE_MESSAGE: u16 = BEGINS_MESSAGE | ENDS_MESSAGE;
 
 /// A record's type, and the place of its content.
 pub(super) struct Record {

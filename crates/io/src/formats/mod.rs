@@ -14,7 +14,7 @@ pub(crate) use frame::{Fields, Frame};
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::payload::Payload;
-use crate::{Cause, FieldKind, Format};
+use crate::{Cause, Concern, FieldKind, Format, Provenance};
 
 /// The most spinors that are written to one file. Their records stay within the LIME reader's limit.
 pub(crate) const MAX_SPINORS: usize = lime::MAX_RECORDS / 4;
@@ -26,11 +26,21 @@ pub(crate) struct GaugeHeader {
     pub(crate) payload: Payload,
     pub(crate) plaquette: Option<f64>,
     pub(crate) link_trace: Option<f64>,
+    pub(crate) provenance: Provenance,
+    /// A choice made on opening, of which the user should hear.
+    pub(crate) concern: Option<Concern>,
 }
 
 impl GaugeHeader {
     fn new(format: Format, payload: Payload) -> Self {
-        Self { format, payload, plaquette: None, link_trace: None }
+        Self {
+            format,
+            payload,
+            plaquette: None,
+            link_trace: None,
+            provenance: Provenance::new(),
+            concern: None,
+        }
     }
 }
 
@@ -40,6 +50,7 @@ pub(crate) struct SpinorHeader {
     pub(crate) format: Format,
     pub(crate) fields: Fields,
     pub(crate) declared_type: Option<String>,
+    pub(crate) provenance: Provenance,
 }
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
@@ -48,9 +59,7 @@ pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
         Family::Nersc => nersc::header(input),
         Family::Milc => milc::header(input),
         Family::OpenQcd => openqcd::header(input),
-        Family::Npy => {
-            Ok(GaugeHeader::new(Format::Npy, *npy::fields(input, FieldKind::Links)?.first()))
-        }
+        Family::Npy => npy::gauge_header(input),
     }
 }
 
@@ -59,8 +68,13 @@ pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
     match recognise(input)? {
         Family::Lime => scidac::spinor_header(input),
         Family::Npy => {
-            let fields = npy::fields(input, wanted)?;
-            Ok(SpinorHeader { format: Format::Npy, fields, declared_type: None })
+            let fields = npy::spinors(input)?;
+            Ok(SpinorHeader {
+                format: Format::Npy,
+                fields,
+                declared_type: None,
+                provenance: Provenance::new(),
+            })
         }
         Family::Nersc | Family::Milc | Family::OpenQcd => {
             Err(Cause::WrongKind { found: FieldKind::Links, expected: wanted })

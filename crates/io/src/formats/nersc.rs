@@ -4,14 +4,31 @@ use std::io::{BufRead, BufReader, Read};
 
 use super::GaugeHeader;
 use super::frame::{Frame, WORD_GAP, Wrapping};
-use super::text::{KeyValues, MAX_TEXT, Named, too_long, trimmed};
+use super::scidac::{ILDG_LFN, XLF_INFO};
+use super::text::{KeyValues, MAX_TEXT, Named, key_value_line, too_long, trimmed};
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::{Outcome, quoted};
 use crate::input::Input;
 use crate::measure::Means;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
+use crate::{Cause, Extents, FieldKind, FilePrecision, Format, Provenance};
+
+/// How the keys begin that describe the stored data, and so do not travel with the field.
+const STRUCTURAL: [&str; 9] = [
+    "HDR_VERSION",
+    "DATATYPE",
+    "STORAGE_FORMAT",
+    "DIMENSION_",
+    "LINK_TRACE",
+    "PLAQUETTE",
+    "BOUNDARY_",
+    "CHECKSUM",
+    "FLOATING_POINT",
+];
+
+/// Readers in C hold a header's line in a buffer of fixed size.
+const MAX_WRITTEN_LINE: usize = 1000;
 
 pub(super) fn recognises(start: &[u8]) -> bool {
     trimmed(&String::from_utf8_lossy(start)).to_ascii_uppercase().starts_with("BEGIN_HEADER")
@@ -37,7 +54,51 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
         payload = in_unitary_byte_order(input, payload)?;
     }
     let (plaquette, link_trace) = (keys.number("PLAQUETTE")?, keys.number("LINK_TRACE")?);
-    Ok(GaugeHeader { format: Format::Nersc, payload, plaquette, link_trace })
+    let provenance = provenance(&keys);
+    Ok(GaugeHeader {
+        plaquette,
+        link_trace,
+        provenance,
+        ..GaugeHeader::new(Format::Nersc, payload)
+    })
+}
+
+/// An entry's name as a header's key: `xlf-info` becomes `XLF_INFO`.
+fn key_of(name: &str) -> String {
+    name.to_ascii_uppercase().replace('-', "_")
+}
+
+fn is_structural(key: &str) -> bool {
+    STRUCTURAL.iter().any(|start| key.starts_with(start))
+}
+
+fn provenance(keys: &KeyValues) -> Provenance {
+    let mut provenance = Provenance::new();
+    let records = [XLF_INFO, ILDG_LFN].map(|name| (key_of(name), name));
+    // A header has a few dozen keys. One with millions is not worth the search for repeats.
+    for (key, value) in keys.pairs().take(4096).map(|(key, value)| (key_of(key), value)) {
+        if !is_structural(&key) {
+            let record = records.iter().find(|(known, _)| *known == key);
+            provenance.set(record.map_or(&key, |(_, name)| name), value);
+        }
+    }
+    provenance
+}
+
+/// Grid parses the sequence number without asking whether there is one.
+fn descriptive_lines(provenance: &Provenance) -> String {
+    let mut keys = Provenance::new().with("SEQUENCE_NUMBER", 1).with("CREATOR", "twisted-clover");
+    for (name, text) in provenance.entries() {
+        let key = key_of(name);
+        let line = key_value_line(&key, text);
+        let is_readable = line.len() <= MAX_WRITTEN_LINE
+            && !line.contains("END_HEADER")
+            && (key != "SEQUENCE_NUMBER" || text.parse::<i64>().is_ok());
+        if is_readable && !is_structural(&key) {
+            keys.set(&key, text);
+        }
+    }
+    keys.entries().map(|(key, text)| key_value_line(key, text)).collect()
 }
 
 /// The header up to the newline after `END_HEADER`. The next byte is data, however it looks.
@@ -97,18 +158,19 @@ fn in_unitary_byte_order(input: &Input, payload: Payload) -> Outcome<Payload> {
     })
 }
 
-/// Plans a file for the links that `measure` measures. MILC compares the spelling literally, and
-/// Grid needs the sequence number.
+/// Plans a file for the links that `measure` measures. MILC compares the spelling literally.
 pub(crate) fn frame(
     extents: Extents,
     precision: FilePrecision,
+    provenance: &Provenance,
     measure: impl FnOnce(&Payload) -> Outcome<Means>,
 ) -> Outcome<Frame> {
     let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
     let Means { plaquette, link_trace } = measure(&payload)?;
     let Extents { x, y, z, t } = extents;
     let bits = precision.bits();
-    let header = format!(
+    let descriptive = descriptive_lines(provenance);
+    let preamble = format!(
         "BEGIN_HEADER\n\
          HDR_VERSION = 1.0\n\
          DATATYPE = 4D_SU3_GAUGE_3x3\n\
@@ -118,12 +180,14 @@ pub(crate) fn frame(
          PLAQUETTE = {plaquette:.15}\n\
          BOUNDARY_1 = PERIODIC\nBOUNDARY_2 = PERIODIC\n\
          BOUNDARY_3 = PERIODIC\nBOUNDARY_4 = PERIODIC\n\
-         CHECKSUM = {WORD_GAP}\n\
-         SEQUENCE_NUMBER = 1\n\
-         CREATOR = twisted-clover\n\
-         FLOATING_POINT = IEEE{bits}BIG\n\
-         END_HEADER\n"
+         {descriptive}"
     );
-    let checksum = Some(Algorithm::Nersc);
-    Frame::new(payload, 1, Wrapping { before: header.into(), checksum, ..Wrapping::default() })
+    let before = format!("CHECKSUM = {WORD_GAP}\nFLOATING_POINT = IEEE{bits}BIG\nEND_HEADER\n");
+    let wrapping = Wrapping {
+        preamble: preamble.into(),
+        before: before.into(),
+        after: Vec::new(),
+        checksum: Some(Algorithm::Nersc),
+    };
+    Frame::new(payload, 1, wrapping)
 }

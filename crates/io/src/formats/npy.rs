@@ -3,31 +3,74 @@
 use ndarray_npy::npy::header::{self, Header};
 use py_literal::Value;
 
+use super::GaugeHeader;
 use super::frame::{Fields, Frame, Wrapping};
 use crate::error::{Outcome, quoted};
 use crate::input::Input;
+use crate::measure::Means;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, FilePrecision};
+use crate::progress::Meter;
+use crate::{Cause, Concern, Extents, FieldKind, FilePrecision, Format, SubLattice};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// NumPy's own limit.
 const MAX_HEADER: u64 = 10_000;
 
-pub(super) fn fields(input: &Input, wanted: FieldKind) -> Outcome<Fields> {
+pub(super) fn spinors(input: &Input) -> Outcome<Fields> {
     let (header, offset) = read_header(input)?;
+    let (first, count) = first_field(&header, offset, FieldKind::Spinors)?;
+    input.options.settle_extents(Some(first.extents))?;
+    first.require_rest(input, count)?;
+    Ok(Fields::Regular { first, count, stride: first.bytes() })
+}
+
+pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
+    let (header, offset) = read_header(input)?;
+    let (site_first, _) = first_field(&header, offset, FieldKind::Links)?;
+    site_first.require_rest(input, 1)?;
+    let mut found = GaugeHeader::new(Format::Npy, site_first);
+    if let [4, t, z, y, x, 3, 3] = header.shape[..] {
+        let layout = if header.layout.is_fortran() {
+            Layout::FortranDirectionFirst
+        } else {
+            Layout::DirectionFirst
+        };
+        let direction_first = Payload { extents: Extents::new(x, y, z, t), layout, ..site_first };
+        let given = input.options.extents.filter(|_| site_first.extents != direction_first.extents);
+        if x != 4 || given == Some(direction_first.extents) {
+            found.payload = direction_first;
+        } else if given.is_none() && is_clearly_smoother(input, &direction_first, &site_first) {
+            found.payload = direction_first;
+            found.concern = Some(Concern::DirectionFirst);
+        }
+    }
+    input.options.settle_extents(Some(found.payload.extents))?;
+    Ok(found)
+}
+
+/// Whether one order's plaquette exceeds the other's by ten times what chance would give. A fault
+/// in the data is left for the read to report.
+fn is_clearly_smoother(input: &Input, one: &Payload, other: &Payload) -> bool {
+    let measure = |payload| Means::of_file(input, payload, &Meter::default(), |_, _| ());
+    let (Ok(smooth), Ok(rough)) = (measure(one), measure(other)) else { return false };
+    let volume = SubLattice::from(one.extents).volume() as f64;
+    smooth.plaquette - rough.plaquette > volume.sqrt().recip()
+}
+
+/// The first field, taken to have its sites before their components, and the number of fields.
+fn first_field(header: &Header, offset: u64, wanted: FieldKind) -> Outcome<(Payload, usize)> {
     let (found, count, [t, z, y, x]) = interpret_shape(&header.shape, wanted)?;
     if found != wanted {
         return Err(Cause::WrongKind { found, expected: wanted });
     }
-    let extents = input.options.settle_extents(Some(Extents::new(x, y, z, t)))?;
+    let extents = Extents::new(x, y, z, t);
     let mut first = Payload::new(wanted, offset, extents, encoding(&header.type_descriptor)?)?;
     if header.layout.is_fortran() {
         first.layout = Layout::Fortran { fields: count };
     }
-    first.require_rest(input, count)?;
-    Ok(Fields::Regular { first, count, stride: first.bytes() })
+    Ok((first, count))
 }
 
 /// The header and its length.
@@ -56,7 +99,7 @@ fn read_header(input: &Input) -> Outcome<(Header, u64)> {
 /// The kind of field, their number, and the lengths in t, z, y and x.
 fn interpret_shape(shape: &[usize], wanted: FieldKind) -> Outcome<(FieldKind, usize, [usize; 4])> {
     match *shape {
-        [t, z, y, x, 4, 3, 3] => Ok((FieldKind::Links, 1, [t, z, y, x])),
+        [t, z, y, x, 4, 3, 3] | [4, t, z, y, x, 3, 3] => Ok((FieldKind::Links, 1, [t, z, y, x])),
         [t, z, y, x, 4, 3] => Ok((FieldKind::Spinors, 1, [t, z, y, x])),
         [count, t, z, y, x, 4, 3] if count > 0 => Ok((FieldKind::Spinors, count, [t, z, y, x])),
         [_, _, _, _, 4, rows, columns] if rows == columns => {
@@ -64,7 +107,7 @@ fn interpret_shape(shape: &[usize], wanted: FieldKind) -> Outcome<(FieldKind, us
         }
         _ => {
             let expected = match wanted {
-                FieldKind::Links => "(T, Z, Y, X, 4, 3, 3)",
+                FieldKind::Links => "(T, Z, Y, X, 4, 3, 3) or (4, T, Z, Y, X, 3, 3)",
                 FieldKind::Spinors => "(T, Z, Y, X, 4, 3) or (N, T, Z, Y, X, 4, 3)",
             };
             let shape = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");

@@ -94,6 +94,6 @@ fn estimate(input: &Input, payload: &Payload) -> Option<f64> {
     let origin = [0, 0, 0, payload.extents.t.saturating_sub(SAMPLE.t) / 2];
     let part = SubLattice::new(origin, SAMPLE);
     payload.check_within(part).ok()?;
-    let sample = payload.read_metered(input, part, &Meter::default()).ok()?;
+    let sample = payload.read_metered::<f64>(input, part, &Meter::default()).ok()?;
     Some(interior_plaquette(SAMPLE, &sample.values))
 }

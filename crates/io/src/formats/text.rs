@@ -72,12 +72,21 @@ impl Named for Xml {
 /// Lines of `KEY = VALUE`, with keys in any case. Of a repeated key the last value counts.
 pub(super) struct KeyValues<'a>(pub(super) &'a str);
 
+impl KeyValues<'_> {
+    pub(super) fn pairs(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+        let pairs = self.0.lines().filter_map(|line| line.split_once('='));
+        pairs.map(|(key, value)| (trimmed(key), trimmed(value)))
+    }
+}
+
+/// `KEY = VALUE` and a newline, with the value's own lines joined.
+pub(super) fn key_value_line(key: &str, value: &str) -> String {
+    format!("{key} = {}\n", value.replace(char::is_control, " "))
+}
+
 impl Named for KeyValues<'_> {
     fn text(&self, name: &str) -> Option<&str> {
-        self.0.lines().rev().find_map(|line| {
-            let (key, value) = line.split_once('=')?;
-            let matches = trimmed(key).eq_ignore_ascii_case(name);
-            Some(trimmed(value)).filter(|value| matches && !value.is_empty())
-        })
+        let mut pairs = self.pairs().filter(|(_, value)| !value.is_empty());
+        pairs.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 }

@@ -1,5 +1,6 @@
 //! Gauge-field files.
 
+mod doubts;
 mod read;
 mod write;
 

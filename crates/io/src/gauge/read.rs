@@ -4,16 +4,17 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::doubts::{self, Survey};
 #[cfg(doc)]
 use crate::Cause;
 use crate::error::{Outcome, naming};
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
-use crate::link::{determinant, sites, su3_departure};
-use crate::measure::Means;
+use crate::link::su3_departure;
+use crate::measure::{Means, sampled_plaquette};
 use crate::{
-    Check, ChecksumPart, Complex, Concern, Error, Extents, Field, FilePrecision, Format, Mismatch,
-    Part, ReadOptions, Real, SubLattice, Warning,
+    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Mismatch, Part, Provenance,
+    ReadOptions, Real, SubLattice, Warning,
 };
 
 /// Reads and verifies a whole gauge field in any format. [`GaugeFile`] takes options.
@@ -116,6 +117,16 @@ impl GaugeFile {
         self.header.plaquette
     }
 
+    /// The checksum that the file stores, as one or two hexadecimal words.
+    pub fn stored_checksum(&self) -> Option<String> {
+        self.header.payload.checksum.map(|checksum| checksum.to_string())
+    }
+
+    /// What the file says of where its field came from.
+    pub fn provenance(&self) -> &Provenance {
+        &self.header.provenance
+    }
+
     /// Reads the whole field, and verifies the checksum, plaquette and link trace that it stores.
     ///
     /// # Errors
@@ -127,7 +138,7 @@ impl GaugeFile {
         let whole = self.read_part(self.extents().into())?;
         let checksum = self.verify_checksum(whole.checksum)?;
         let mut field = whole.into_field(self.extents(), checksum);
-        if self.header.plaquette.or(self.header.link_trace).is_some() {
+        if self.header.plaquette.or(self.header.link_trace).is_some() || self.is_unverified() {
             let means = Means::of(field.extents, &field.values);
             let check = || self.verify_means(means, R::PRECISION);
             field.warnings.extend(naming(&self.input.path, check)?);
@@ -146,7 +157,13 @@ impl GaugeFile {
     /// value that is NaN or infinite in `R`; [`Cause::OutOfMemory`]; [`Cause::Io`].
     pub fn read_part<R: Real>(&self, part: SubLattice) -> Result<Part<R>, Error> {
         let mut links = naming(&self.input.path, || self.header.payload.read(&self.input, part))?;
-        links.warnings.extend(self.boundary_sign(part, &links.values));
+        let mut survey = Survey::default();
+        survey.add(self.extents(), part, &links.values);
+        links.warnings.extend(self.warnings_of(survey));
+        if part.extents != self.extents() && self.is_unverified() {
+            let sample = sampled_plaquette(part.extents, &links.values);
+            links.warnings.extend(sample.and_then(|plaquette| self.doubt_of(plaquette)));
+        }
         Ok(links)
     }
 
@@ -197,14 +214,15 @@ impl GaugeFile {
         naming(&input.path, || {
             let mut whole = ChecksumPart::default();
             let mut worst = 0.0;
-            let mut warnings = Vec::new();
+            let mut survey = Survey::default();
             let meter = input.options.listener.meter(payload.bytes());
             let means = Means::of_file(input, payload, &meter, |place, slice| {
                 let links = slice.values.as_chunks().0.par_iter();
                 worst = links.map(su3_departure).reduce(|| worst, f64::max);
                 whole = whole.combine(slice.checksum);
-                warnings.extend(self.boundary_sign(place, &slice.values));
+                survey.add(self.extents(), place, &slice.values);
             })?;
+            let mut warnings = self.warnings_of(survey);
             let checksum = payload.verify_checksum(input, whole)?;
             warnings.extend(checksum.warning().cloned());
             warnings.extend(self.verify_means(means, FilePrecision::F64)?);
@@ -234,13 +252,29 @@ impl GaugeFile {
             let mismatch = (!agrees).then_some(Mismatch::LinkTrace { stored, measured });
             checks.push(self.input.judge(mismatch)?);
         }
-        Ok(checks.iter().filter_map(Check::warning).cloned().collect())
+        Ok(checks
+            .iter()
+            .filter_map(Check::warning)
+            .cloned()
+            .chain(self.doubt_of(means.plaquette))
+            .collect())
     }
 
-    fn boundary_sign<R: Real>(&self, part: SubLattice, links: &[Complex<R>]) -> Option<Warning> {
-        let last_slice = sites(links).rchunks(part.volume() / part.extents.t).next()?;
-        let signed = part.origin[3] + part.extents.t == self.extents().t
-            && last_slice.iter().all(|site| (determinant(&site[3]) + 1.0).norm_sqr() < 1e-6);
-        signed.then(|| self.input.warning(Concern::BoundarySignInLinks))
+    fn is_unverified(&self) -> bool {
+        self.header.plaquette.is_none() && self.header.payload.checksum.is_none()
+    }
+
+    fn doubt_of(&self, plaquette: f64) -> Option<Warning> {
+        if !self.is_unverified() {
+            return None;
+        }
+        let concern = doubts::of_plaquette(plaquette)
+            .or_else(|| doubts::of_order(&self.input, &self.header.payload))?;
+        Some(self.input.warning(concern))
+    }
+
+    fn warnings_of(&self, survey: Survey) -> Vec<Warning> {
+        let concerns = self.header.concern.clone().into_iter().chain(survey.concerns());
+        concerns.map(|concern| self.input.warning(concern)).collect()
     }
 }

@@ -6,6 +6,7 @@ use crate::error::naming;
 use crate::formats::{nersc, npy, scidac};
 use crate::measure::Means;
 use crate::output::Output;
+use crate::payload::Payload;
 use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOptions};
 
 /// Writes `links`, which are in the [standard order](crate), as [`Format::Ildg`] (with a SciDAC
@@ -15,8 +16,8 @@ use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOption
 ///
 /// [`Cause::NotWritable`] for another format; [`Cause::BadExtents`]; [`Cause::WrongLength`] unless
 /// there are 36 numbers a site; [`Cause::NotFinite`] for a value that is NaN or infinite in the
-/// file's precision; [`Cause::NotAFile`]; [`Cause::Io`]. Whatever was at `path` then stays as it
-/// was.
+/// file's precision; [`Cause::NotAFile`]; [`Cause::WriteProtected`]; [`Cause::Io`]. Whatever was
+/// at `path` then stays as it was.
 pub fn write_gauge<R: Real>(
     path: impl AsRef<Path>,
     format: Format,
@@ -27,12 +28,13 @@ pub fn write_gauge<R: Real>(
     naming(path.as_ref(), || {
         let kind = FieldKind::Links;
         let precision = options.precision.unwrap_or(R::PRECISION);
+        let measure = |payload: &Payload| {
+            payload.check_length(extents.into(), links.len())?;
+            Ok(Means::of(extents, links))
+        };
         let frame = match format {
-            Format::Ildg => scidac::gauge_frame(extents, precision)?,
-            Format::Nersc => nersc::frame(extents, precision, |payload| {
-                payload.check_length(extents.into(), links.len())?;
-                Ok(Means::of(extents, links))
-            })?,
+            Format::Ildg => scidac::gauge_frame(extents, precision, &options.provenance, measure)?,
+            Format::Nersc => nersc::frame(extents, precision, &options.provenance, measure)?,
             Format::Npy => npy::frame(kind, extents, precision, 1)?,
             _ => return Err(Cause::NotWritable { kind, format }),
         };

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Payload, zeroed};
+use super::{Layout, Payload, zeroed};
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::progress::Meter;
@@ -23,7 +23,6 @@ pub(super) fn read<R: Real>(
     let site_len = payload.kind().site_len();
     let number_bytes = payload.precision().complex_bytes();
     let stride = fields * number_bytes;
-    let field_offset = payload.offset + (payload.spinor.unwrap_or(0) * number_bytes) as u64;
     let span = ((local.z - 1) * lattice.t + local.t - 1) * stride + number_bytes;
 
     let mut planes: Vec<Vec<&mut [Complex<R>]>> = (0..local.y).map(|_| Vec::new()).collect();
@@ -33,7 +32,8 @@ pub(super) fn read<R: Real>(
     planes.into_par_iter().enumerate().try_for_each(|(y, mut rows)| {
         let mut bytes = zeroed(span)?;
         for column in 0..local.x * site_len {
-            let component = reversed(payload.kind().site_shape(), column % site_len);
+            let (field, component) = field_and_component(payload, column % site_len);
+            let field_offset = payload.offset + (field * number_bytes) as u64;
             let first = position(lattice, component, [x0 + column / site_len, y0 + y, z0, t0]);
             input.fill(field_offset + first as u64 * stride as u64, &mut bytes)?;
             for (t, rows) in rows.chunks_mut(local.z).enumerate() {
@@ -46,6 +46,16 @@ pub(super) fn read<R: Real>(
         meter.advance(payload.bytes_of(rows.len() * local.x));
         Ok(())
     })
+}
+
+/// The fastest and the slowest index in the file of a site's number. Directions that come first
+/// interleave as fields do.
+fn field_and_component(payload: &Payload, number: usize) -> (usize, usize) {
+    if payload.layout == Layout::FortranDirectionFirst {
+        (number / 9, reversed(&[3, 3], number % 9))
+    } else {
+        (payload.spinor.unwrap_or(0), reversed(payload.kind().site_shape(), number))
+    }
 }
 
 /// The index in Fortran order of the element of `shape` that has `index` in C order.

@@ -1,5 +1,6 @@
 //! A field's numbers in a file: where they lie, and their transfer to and from memory.
 
+mod direction_first;
 mod fortran;
 mod odd_sites;
 mod standard;
@@ -31,6 +32,35 @@ pub(crate) enum Layout {
     OddSites,
     /// Every index reversed, so that the `fields` fields of the file interleave.
     Fortran { fields: usize },
+    /// PyQUDA's: all links in x, then all in y, z and t.
+    DirectionFirst,
+    /// The same with every index reversed.
+    FortranDirectionFirst,
+    /// QUDA's: each site has `count` spinors in a row, of which this field is the one at `index`.
+    Vectors { count: usize, index: usize },
+    /// Chroma's and Grid's: each site has a matrix with the indices spin, source spin, colour and
+    /// source colour. This field is the column 3 * source spin + source colour.
+    Propagator { column: usize },
+}
+
+impl Layout {
+    /// How many fields share each site's bytes, and one checksum.
+    pub(crate) fn fields_per_site(self) -> usize {
+        match self {
+            Self::Vectors { count, .. } => count,
+            Self::Propagator { .. } => 12,
+            _ => 1,
+        }
+    }
+
+    /// The layout of the field at `index` among those that share the sites.
+    pub(crate) fn of_field(self, index: usize) -> Self {
+        match self {
+            Self::Vectors { count, .. } => Self::Vectors { count, index },
+            Self::Propagator { .. } => Self::Propagator { column: index },
+            _ => self,
+        }
+    }
 }
 
 /// One field in a file.
@@ -74,11 +104,11 @@ impl Payload {
 
     pub(crate) fn site_bytes(&self) -> usize {
         let stored = if self.layout == Layout::TwoRows { 4 * 6 } else { self.kind().site_len() };
-        stored * self.precision().complex_bytes()
+        stored * self.layout.fields_per_site() * self.precision().complex_bytes()
     }
 
     fn bytes_of(&self, sites: usize) -> u64 {
-        sites as u64 * self.site_bytes() as u64
+        (sites as u64).saturating_mul(self.site_bytes() as u64)
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -136,7 +166,15 @@ impl Payload {
             Layout::Fortran { fields } => {
                 fortran::read(self, fields, input, part, &mut values, meter)?;
             }
-            Layout::Standard | Layout::TwoRows | Layout::ReversedDirections => {
+            Layout::FortranDirectionFirst => {
+                fortran::read(self, 4, input, part, &mut values, meter)?
+            }
+            Layout::DirectionFirst => direction_first::read(self, input, part, &mut values, meter)?,
+            Layout::Standard
+            | Layout::TwoRows
+            | Layout::ReversedDirections
+            | Layout::Vectors { .. }
+            | Layout::Propagator { .. } => {
                 checksum = checksum.combine(standard::read(self, input, part, &mut values, meter)?);
             }
         }

@@ -14,7 +14,7 @@ use crate::progress::Meter;
 use crate::{ChecksumPart, Complex, Real, SubLattice};
 
 /// A block stays in the L2 cache between its transfer, its checksum and its conversion.
-const BLOCK_SITES: usize = 512;
+pub(super) const BLOCK_SITES: usize = 512;
 
 pub(super) fn read<R: Real>(
     payload: &Payload,
@@ -24,9 +24,10 @@ pub(super) fn read<R: Real>(
     meter: &Meter,
 ) -> Outcome<ChecksumPart> {
     let site_len = payload.kind().site_len();
-    let blocks = values.par_chunks_mut(BLOCK_SITES * site_len).enumerate();
+    let block_len = BLOCK_SITES.div_ceil(payload.layout.fields_per_site());
+    let blocks = values.par_chunks_mut(block_len * site_len).enumerate();
     let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
-        let sites = block_sites(index, block.len() / site_len);
+        let sites = block_sites(index * block_len, block.len() / site_len);
         bytes.resize(sites.len() * payload.site_bytes(), 0);
         let sum = transfer(payload, part, sites, bytes, |at, run| input.fill(at, run))?;
         decode(payload, bytes, block);
@@ -46,7 +47,7 @@ pub(super) fn write<R: Real>(
     let site_len = payload.kind().site_len();
     let blocks = values.par_chunks(BLOCK_SITES * site_len).enumerate();
     let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
-        let sites = block_sites(index, block.len() / site_len);
+        let sites = block_sites(index * BLOCK_SITES, block.len() / site_len);
         bytes.resize(sites.len() * payload.site_bytes(), 0);
         payload.encoding.encode(block, bytes);
         // `write_all_at` takes `&mut File`, so each thread needs its own handle.
@@ -59,8 +60,8 @@ pub(super) fn write<R: Real>(
     sums.sum()
 }
 
-fn block_sites(index: usize, count: usize) -> Range<usize> {
-    index * BLOCK_SITES..index * BLOCK_SITES + count
+fn block_sites(first: usize, count: usize) -> Range<usize> {
+    first..first + count
 }
 
 /// Moves the `bytes` of some of `part`'s `sites`, one contiguous run at a time, and sums them.
@@ -86,14 +87,31 @@ fn transfer(
 }
 
 fn decode<R: Real>(payload: &Payload, bytes: &[u8], values: &mut [Complex<R>]) {
-    if payload.layout == Layout::TwoRows {
-        let stored_links = bytes.chunks_exact(payload.site_bytes() / 4);
-        for (link, rows) in values.as_chunks_mut::<9>().0.iter_mut().zip(stored_links) {
-            payload.encoding.decode(rows, &mut link[..6]);
-            rebuild_third_row(link);
+    let number_bytes = payload.precision().complex_bytes();
+    let stored_sites = bytes.chunks_exact(payload.site_bytes());
+    match payload.layout {
+        Layout::TwoRows => {
+            let stored_links = bytes.chunks_exact(payload.site_bytes() / 4);
+            for (link, rows) in values.as_chunks_mut::<9>().0.iter_mut().zip(stored_links) {
+                payload.encoding.decode(rows, &mut link[..6]);
+                rebuild_third_row(link);
+            }
         }
-    } else {
-        payload.encoding.decode(bytes, values);
+        Layout::Vectors { index, .. } => {
+            for (spinor, site) in values.chunks_exact_mut(12).zip(stored_sites) {
+                payload.encoding.decode(&site[12 * index * number_bytes..], spinor);
+            }
+        }
+        Layout::Propagator { column } => {
+            for (spinor, site) in values.chunks_exact_mut(12).zip(stored_sites) {
+                for (row, value) in spinor.chunks_exact_mut(1).enumerate() {
+                    let spins = 4 * (row / 3) + column / 3;
+                    let colours = 3 * (row % 3) + column % 3;
+                    payload.encoding.decode(&site[(9 * spins + colours) * number_bytes..], value);
+                }
+            }
+        }
+        _ => payload.encoding.decode(bytes, values),
     }
     if payload.layout == Layout::ReversedDirections {
         values.as_chunks_mut::<9>().0.chunks_exact_mut(4).for_each(<[_]>::reverse);

@@ -8,8 +8,8 @@ use crate::error::naming;
 use crate::formats::{self, SpinorHeader};
 use crate::input::Input;
 use crate::{
-    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Part, ReadOptions, Real,
-    SubLattice,
+    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Part, Provenance,
+    ReadOptions, Real, SubLattice,
 };
 
 /// Reads and verifies every spinor of a file. [`SpinorFile`] takes options, and reads one at a time.
@@ -92,6 +92,11 @@ impl SpinorFile {
     /// `DiracFermion_Source_Sink_Pairs` means that sources and solutions alternate.
     pub fn declared_type(&self) -> Option<&str> {
         self.header.declared_type.as_deref()
+    }
+
+    /// What the file says of where its field came from.
+    pub fn provenance(&self) -> &Provenance {
+        &self.header.provenance
     }
 
     /// Reads the spinor `index`, counting from 0, and verifies its checksum.

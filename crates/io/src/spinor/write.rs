@@ -14,7 +14,8 @@ use crate::{
     WriteOptions,
 };
 
-/// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`] or [`Format::Npy`].
+/// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`], [`Format::Qio`]
+/// or [`Format::Npy`].
 ///
 /// # Errors
 ///
@@ -73,9 +74,9 @@ impl SpinorWriter {
     ///
     /// # Errors
     ///
-    /// [`Cause::NotWritable`] unless the format is [`Format::Scidac`] or [`Format::Npy`];
+    /// [`Cause::NotWritable`] for a format that [`write_spinors`] does not name;
     /// [`Cause::Unsupported`] unless `count` is from 1 to 65,536, or if the options' text is too
-    /// long; [`Cause::BadExtents`]; [`Cause::NotAFile`]; [`Cause::Io`].
+    /// long; [`Cause::BadExtents`]; [`Cause::NotAFile`]; [`Cause::WriteProtected`]; [`Cause::Io`].
     pub fn create<R: Real>(
         path: impl AsRef<Path>,
         format: Format,
@@ -94,8 +95,9 @@ impl SpinorWriter {
             let frame = match format {
                 Format::Scidac => {
                     let info = options.inverter_info.as_deref();
-                    scidac::spinor_frame(extents, precision, count, info)?
+                    scidac::spinor_frame(extents, precision, count, info, &options.provenance)?
                 }
+                Format::Qio => scidac::qio_frame(extents, precision, count, &options.provenance)?,
                 Format::Npy => npy::frame(kind, extents, precision, count)?,
                 _ => return Err(Cause::NotWritable { kind, format }),
             };

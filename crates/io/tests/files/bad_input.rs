@@ -56,7 +56,7 @@ fn a_flipped_bit_is_an_error_or_on_request_a_warning() {
         assert_refused(gauge(&bytes), cause);
         assert_refused(GaugeFile::open(Scratch::holding(&bytes)).unwrap().info(), cause);
         let field = gauge_with(&bytes, lenient()).unwrap();
-        let warning = field.warnings[0].to_string();
+        let warning = field.warnings.iter().map(ToString::to_string).collect::<String>();
         assert!(warning.contains("field.0100") && warning.contains(cause), "{warning}");
         assert_eq!(matches!(field.checksum, Check::Failed(_)), cause.starts_with("checksum"));
     }

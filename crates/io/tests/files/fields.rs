@@ -40,12 +40,16 @@ pub(crate) struct Links {
 impl Links {
     /// Links near the identity in a random gauge: a plaquette of about 0.6, as in a real ensemble.
     pub(crate) fn thermal(extents: Extents) -> Self {
-        let smooth = Self::random(extents, 0.45, 1);
-        let rotations = Self::random(extents, 100.0, 2);
+        Self::random(extents, 0.45, 1).rotated_by(&Self::random(extents, 100.0, 2))
+    }
+
+    /// The gauge transform by each site's first link in `rotations`.
+    pub(crate) fn rotated_by(&self, rotations: &Self) -> Self {
+        let extents = self.extents;
         let links = sites(extents).flat_map(|site| (0..4).map(move |mu| (site, mu)));
         let rotated = links.flat_map(|(site, mu)| {
-            let [start, end] = [site, smooth.step(site, mu, 1)].map(|at| rotations.at(at, 0));
-            product(product(start, smooth.at(site, mu)), adjoint(end))
+            let [start, end] = [site, self.step(site, mu, 1)].map(|at| rotations.at(at, 0));
+            product(product(start, self.at(site, mu)), adjoint(end))
         });
         Self { extents, values: rotated.collect() }
     }

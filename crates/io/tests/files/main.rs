@@ -1,11 +1,13 @@
 //! Tests of the public API, on small files that they write themselves.
 
 mod bad_input;
+mod doubts;
 mod exercise;
 mod fields;
 mod mutations;
 mod output;
 mod parts;
+mod provenance;
 mod quirks;
 mod real_files;
 mod round_trips;

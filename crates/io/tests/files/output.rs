@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use twisted_clover_io::{Extents, FilePrecision, Format, WriteOptions, write_gauge, write_spinors};
+use twisted_clover_io::{
+    Extents, FilePrecision, Format, Reservation, WriteOptions, write_gauge, write_spinors,
+};
 
 use crate::fields::{C, Links, spinor};
 use crate::samples::{BIG_64, nersc_pieces};
@@ -36,9 +38,14 @@ fn ildg_is_one_message_with_the_known_checksum_of_the_unit_field() {
     let outline: Vec<_> = records.iter().map(|(name, flags, _)| (name.as_str(), *flags)).collect();
     assert_eq!(
         outline,
-        [("ildg-format", 0x80), ("ildg-binary-data", 0), ("scidac-checksum", 0x40)]
+        [
+            ("ildg-format", 0x80),
+            ("ildg-data-lfn", 0),
+            ("ildg-binary-data", 0),
+            ("scidac-checksum", 0x40)
+        ]
     );
-    assert!(records[2].2.contains("<suma>35b49a1b</suma>\n<sumb>b49a1b35</sumb>"));
+    assert!(records[3].2.contains("<suma>35b49a1b</suma>\n<sumb>b49a1b35</sumb>"));
 }
 
 #[test]
@@ -114,4 +121,57 @@ fn output_goes_through_a_symbolic_link() {
     std::os::unix::fs::symlink(&target, &link).unwrap();
     write(&link, Format::Npy, &Links::thermal(SMALL));
     assert!(link.as_ref().is_symlink() && target.bytes().starts_with(b"\x93NUMPY"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dangling_link_is_followed() {
+    let (target, link) = (Scratch::new(), Scratch::new());
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    write(&link, Format::Npy, &Links::thermal(SMALL));
+    assert!(link.as_ref().is_symlink() && target.bytes().starts_with(b"\x93NUMPY"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_permissions_and_a_protected_one_stays() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::holding(b"old");
+    fs::set_permissions(&scratch, fs::Permissions::from_mode(0o444)).unwrap();
+    assert_refused(twisted_clover_io::write_bytes(&scratch, b"new"), "write-protected");
+    assert_refused(Reservation::new(&scratch, 1), "write-protected");
+    assert_eq!(scratch.bytes(), b"old");
+
+    fs::set_permissions(&scratch, fs::Permissions::from_mode(0o640)).unwrap();
+    write(&scratch, Format::Npy, &Links::thermal(SMALL));
+    assert_eq!(fs::metadata(&scratch).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_reservation_tries_the_path_and_shows_no_file() {
+    let scratch = Scratch::new();
+    assert_refused(Reservation::new(scratch.as_ref().join(""), 1), "not a regular file");
+    assert!(Reservation::new(scratch.as_ref().join("below"), 1).is_err());
+    let _room = Reservation::new(&scratch, 1 << 16).unwrap();
+    assert_eq!(scratch.files_in_folder(), usize::from(cfg!(windows)));
+}
+
+#[test]
+fn qio_spinors_have_its_two_kinds_of_message() {
+    let scratch = Scratch::new();
+    let values = [spinor(SMALL, 1), spinor(SMALL, 2)];
+    write_spinors(&scratch, Format::Qio, SMALL, &values, &WriteOptions::new()).unwrap();
+    let records = records(&scratch.bytes());
+    let outline: Vec<_> = records.iter().map(|(name, flags, _)| (name.as_str(), *flags)).collect();
+    let file = [("scidac-private-file-xml", 0x80), ("scidac-file-xml", 0x40)];
+    let field = [
+        ("scidac-private-record-xml", 0x80),
+        ("scidac-record-xml", 0),
+        ("scidac-binary-data", 0),
+        ("scidac-checksum", 0x40),
+    ];
+    assert_eq!(outline, [&file[..], &field, &field].concat());
+    assert!(records[0].2.contains("<dims>2 3 4 5 </dims>"));
+    assert!(records[2].2.contains("<typesize>192</typesize><datacount>1</datacount>"));
+    assert_eq!(spinors(&scratch.bytes()).unwrap()[1].values, values[1]);
 }

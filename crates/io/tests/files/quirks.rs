@@ -202,3 +202,21 @@ fn qio_spinors_are_found_among_other_records() {
         assert_eq!((found.len(), &found[0].values), (1, &values));
     }
 }
+
+#[test]
+fn a_matrix_at_each_site_is_twelve_spinors() {
+    // X equals Z, as in the files of tmLQCD whose Z is taken from the length.
+    let extents = Extents::new(2, 3, 2, 5);
+    let columns: Vec<_> = (0..12).map(|seed| spinor(extents, seed)).collect();
+    for name in ["scidac-binary-data", "ildg-binary-data"] {
+        let fields = spinors(&crate::samples::matrices(&columns, extents, name)).unwrap();
+        assert!(fields.iter().all(|field| field.checksum == Check::Passed));
+        assert_eq!(fields.into_iter().map(|field| field.values).collect::<Vec<_>>(), columns);
+    }
+}
+
+#[test]
+fn a_record_of_too_many_vectors_is_refused() {
+    let bytes = [qio_record(192, 1025), record("scidac-binary-data", [0; 192])].concat();
+    crate::scratch::assert_refused(spinors(&bytes), "limit of 1024 spinors");
+}

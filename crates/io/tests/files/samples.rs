@@ -206,13 +206,52 @@ pub(crate) fn npy_links(links: &Links, numbers: Numbers, fortran: bool) -> Vec<u
     npy(&links.values, &[t, z, y, x, 4, 3, 3], numbers, fortran)
 }
 
+/// Links as PyQUDA saves them.
+pub(crate) fn direction_first(links: &Links, fortran: bool) -> Vec<u8> {
+    let Extents { x, y, z, t } = links.extents;
+    let direction = |mu| sites(links.extents).flat_map(move |site| links.at(site, mu));
+    let values: Vec<C> = (0..4).flat_map(direction).collect();
+    npy(&values, &[4, t, z, y, x, 3, 3], LITTLE_64, fortran)
+}
+
+fn two_row_ildg(links: &Links) -> Vec<u8> {
+    let format = format_xml("su3gauge", links.extents, 64).replace("<lx>", "<rows>2</rows><lx>");
+    let rows: Vec<C> = links.values.chunks(9).flat_map(|link| &link[..6]).copied().collect();
+    let data = checked("ildg-binary-data", &rows, links.extents, BIG_64);
+    [qio_record(96, 4), record("ildg-format", format), data].concat()
+}
+
+/// One record with all spinors at each site, as QUDA writes it.
+fn vectors(spinors: &[Vec<C>], extents: Extents) -> Vec<u8> {
+    let at = |site: usize| spinors.iter().flat_map(move |spinor| &spinor[12 * site..][..12]);
+    let values: Vec<C> = (0..extents.volume().unwrap()).flat_map(at).copied().collect();
+    let data = checked("scidac-binary-data", &values, extents, BIG_64);
+    [qio_file(extents), qio_record(192, spinors.len()), data].concat()
+}
+
+/// Twelve spinors as the columns of a matrix at each site, as Chroma and Grid write them.
+pub(crate) fn matrices(columns: &[Vec<C>], extents: Extents, record_name: &str) -> Vec<u8> {
+    let indices = || sites(Extents::new(3, 3, 4, 4));
+    let at = |site: usize| {
+        indices().map(move |[source_colour, colour, source_spin, spin]| {
+            columns[3 * source_spin + source_colour][12 * site + 3 * spin + colour]
+        })
+    };
+    let values: Vec<C> = (0..extents.volume().unwrap()).flat_map(at).collect();
+    [qio_file(extents), qio_record(2304, 1), checked(record_name, &values, extents, BIG_64)]
+        .concat()
+}
+
 /// The same spinors in every form.
 pub(crate) fn spinor_files(spinors: &[Vec<C>], extents: Extents) -> Vec<Vec<u8>> {
     let Extents { x, y, z, t } = extents;
     let shape = [spinors.len(), t, z, y, x, 4, 3];
     let arrays = [(LITTLE_64, false), (BIG_32, false), (BIG_64, true), (LITTLE_32, true)]
         .map(|(numbers, fortran)| npy(&spinors.concat(), &shape, numbers, fortran));
-    [propagator(spinors, extents, extents)].into_iter().chain(arrays).collect()
+    [propagator(spinors, extents, extents), vectors(spinors, extents)]
+        .into_iter()
+        .chain(arrays)
+        .collect()
 }
 
 /// The same links in every form, with the format's name and the width of its numbers.
@@ -220,6 +259,7 @@ pub(crate) fn gauge_files(links: &Links) -> Vec<(&'static str, usize, Vec<u8>)> 
     let mut files = vec![
         ("ildg", 64, ildg(links, BIG_64)),
         ("ildg", 32, ildg(links, BIG_32)),
+        ("ildg", 64, two_row_ildg(links)),
         ("scidac", 64, scidac(links)),
         ("milc", 32, milc(links, BIG_32)),
         ("milc", 32, milc(links, LITTLE_32)),
@@ -227,6 +267,9 @@ pub(crate) fn gauge_files(links: &Links) -> Vec<(&'static str, usize, Vec<u8>)> 
     ];
     if links.extents.to_array().iter().all(|length| length % 2 == 0) {
         files.push(("openqcd", 64, openqcd(links)));
+    }
+    if links.extents.x != 4 {
+        files.extend([false, true].map(|fortran| ("npy", 64, direction_first(links, fortran))));
     }
     for numbers in [BIG_64, BIG_32, LITTLE_64, LITTLE_32] {
         files.extend([2, 3].map(|rows| ("nersc", numbers.bits, nersc(links, rows, numbers))));
@@ -247,7 +290,14 @@ pub(crate) fn of_every_parser() -> Vec<(&'static str, Vec<u8>)> {
     });
     let spinors =
         spinors.into_iter().map(|bytes| (if bytes[0] == 0x93 { "npy" } else { "lime" }, bytes));
+    let described = [
+        record("provenance", "A = 1\n"),
+        record("scidac-file-xml", "<provenance>B = &lt;</provenance>"),
+    ];
     let others = [
+        ("lime", [described.concat(), ildg(&links, BIG_32)].concat()),
+        ("lime", matrices(&vec![spinor(extents, 1); 12], extents, "scidac-binary-data")),
+        ("npy", direction_first(&Links::thermal(Extents::new(4, 1, 1, 1)), false)),
         ("openqcd", openqcd(&Links::thermal(Extents::new(2, 2, 2, 2)))),
         ("lime", record("ildg-binary-data", BIG_32.encode(&links.values))),
         ("nersc", replaced(&nersc(&links, 2, LITTLE_32), "LITTLE", "")),

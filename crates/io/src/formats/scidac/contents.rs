@@ -1,12 +1,19 @@
 //! Gathering a LIME file's binary records, each with what the text records say of it.
 
-use super::{CHECKSUM, ILDG_DATA, ILDG_FORMAT, PROPAGATOR_FORMAT, PROPAGATOR_TYPE, SCIDAC_DATA};
+use super::{
+    CHECKSUM, ILDG_DATA, ILDG_FORMAT, PROPAGATOR_FORMAT, PROPAGATOR_TYPE, QIO_FILE, QIO_RECORD,
+    SCIDAC_DATA, XLF_INFO, provenance,
+};
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::{Outcome, quoted};
 use crate::formats::lime::{self, Record};
 use crate::formats::text::{Named, Xml, trimmed};
 use crate::input::Input;
-use crate::{Cause, Extents, FieldKind, FilePrecision};
+use crate::payload::Layout;
+use crate::{Cause, Extents, FieldKind, FilePrecision, Provenance};
+
+/// Reading one of a record's spinors reads them all, so the time grows with the square of this.
+const MAX_VECTORS: usize = 1024;
 
 /// What a binary record is said to hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +28,8 @@ pub(super) struct Description {
     pub(super) content: Option<Content>,
     pub(super) extents: Option<Extents>,
     pub(super) precision: Option<FilePrecision>,
+    /// It belongs with `content`, and is `None` for the standard one.
+    pub(super) layout: Option<Layout>,
 }
 
 impl Description {
@@ -30,6 +39,7 @@ impl Description {
             content: self.content.or(other.content),
             extents: self.extents.or(other.extents),
             precision: self.precision.or(other.precision),
+            layout: if self.content.is_some() { self.layout } else { other.layout },
         }
     }
 }
@@ -45,31 +55,34 @@ pub(super) struct Contents {
     pub(super) binaries: Vec<Binary>,
     pub(super) plaquette: Option<f64>,
     pub(super) declared_type: Option<String>,
+    pub(super) provenance: Provenance,
 }
 
 impl Contents {
     pub(super) fn scan(input: &Input) -> Outcome<Self> {
-        let mut contents = Self::default();
+        let records = lime::records(input)?;
+        let mut contents =
+            Self { provenance: provenance::read(input, &records)?, ..Self::default() };
         // What the latest record of each kind says of the data. It holds until the next such record.
         let [mut ildg, mut etmc, mut qio_record, mut qio_file] = [Description::default(); 4];
         let mut awaits_data = false;
-        for record in lime::records(input)? {
+        for record in records {
             let xml = || record.text(input).map(|text| Xml::new(&text));
             match record.name.as_str() {
                 ILDG_FORMAT => ildg = ildg_format(&xml()?)?,
                 PROPAGATOR_FORMAT | "etmc-source-format" => {
                     (etmc, awaits_data) = (lattice_format(&xml()?, FieldKind::Spinors)?, true);
                 }
-                "scidac-private-record-xml" => {
+                QIO_RECORD => {
                     (qio_record, awaits_data) = (record_format(&xml()?)?, true);
                 }
-                "scidac-private-file-xml" => qio_file = file_format(&xml()?)?,
+                QIO_FILE => qio_file = file_format(&xml()?)?,
                 PROPAGATOR_TYPE | "source-type" => {
                     let text = trimmed(&record.text(input)?).to_owned();
                     contents.declared_type.get_or_insert(text);
                     etmc.content = Some(Content::Field(FieldKind::Spinors));
                 }
-                "xlf-info" => contents.plaquette = xlf_plaquette(&record.text(input)?),
+                XLF_INFO => contents.plaquette = xlf_plaquette(&record.text(input)?),
                 CHECKSUM => {
                     if let Some(binary) = contents.binaries.last_mut() {
                         binary.checksum.get_or_insert(checksum(&xml()?)?);
@@ -110,7 +123,14 @@ fn ildg_format(xml: &Xml) -> Outcome<Description> {
         Some(field) if !field.eq_ignore_ascii_case("su3gauge") => {
             Err(Cause::other_group(format_args!("the field type {}", quoted(field))))
         }
-        _ => lattice_format(xml, FieldKind::Links),
+        _ => {
+            let layout = match xml.number::<u32>("rows")? {
+                None | Some(3) => None,
+                Some(2) => Some(Layout::TwoRows),
+                Some(rows) => return Err(Cause::other_group(format_args!("links of {rows} rows"))),
+            };
+            Ok(Description { layout, ..lattice_format(xml, FieldKind::Links)? })
+        }
     }
 }
 
@@ -121,6 +141,7 @@ fn lattice_format(xml: &Xml, kind: FieldKind) -> Outcome<Description> {
         content: Some(Content::Field(kind)),
         extents: xml.extents(["lx", "ly", "lz", "lt"])?,
         precision: FilePrecision::ALL.into_iter().find(|precision| Some(precision.bits()) == bits),
+        layout: None,
     })
 }
 
@@ -152,12 +173,36 @@ fn record_format(xml: &Xml) -> Outcome<Description> {
         _ => None,
     };
     let sizes = xml.number::<u64>("typesize")?.zip(xml.number::<u64>("datacount")?);
+    let is_dirac = xml.text("spins").is_none_or(|spins| spins == "4");
+    let layout = sizes.zip(precision).filter(|_| is_dirac);
+    let layout =
+        layout.map(|(sizes, precision)| shared_layout(sizes, precision)).transpose()?.flatten();
     let content = sizes.map(|sizes| match sizes {
         (72 | 144, 4) | (288 | 576, 1) => Content::Field(FieldKind::Links),
         (96 | 192, 1) => Content::Field(FieldKind::Spinors),
+        _ if layout.is_some() => Content::Field(FieldKind::Spinors),
         _ => Content::Other,
     });
-    Ok(Description { content, extents: None, precision })
+    Ok(Description { content, extents: None, precision, layout })
+}
+
+/// The layout of a record that has several spinors at each site.
+fn shared_layout(
+    (typesize, datacount): (u64, u64),
+    precision: FilePrecision,
+) -> Outcome<Option<Layout>> {
+    let spinor_bytes = (FieldKind::Spinors.site_len() * precision.complex_bytes()) as u64;
+    if (typesize, datacount) == (12 * spinor_bytes, 1) {
+        return Ok(Some(Layout::Propagator { column: 0 }));
+    }
+    if typesize != spinor_bytes || datacount < 2 {
+        return Ok(None);
+    }
+    if datacount > MAX_VECTORS as u64 {
+        let limit = format!("a record has more than the limit of {MAX_VECTORS} spinors");
+        return Err(Cause::Unsupported(limit));
+    }
+    Ok(Some(Layout::Vectors { count: datacount as usize, index: 0 }))
 }
 
 fn checksum(xml: &Xml) -> Outcome<Checksum> {
@@ -167,7 +212,7 @@ fn checksum(xml: &Xml) -> Outcome<Checksum> {
 }
 
 /// The record is free text, so one without a readable plaquette is no error.
-fn xlf_plaquette(text: &str) -> Option<f64> {
+pub(super) fn xlf_plaquette(text: &str) -> Option<f64> {
     text.split("plaquette").skip(1).find_map(|rest| {
         let value = rest.trim_start().strip_prefix('=')?.trim_start();
         value.split(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).next()?.parse().ok()

@@ -3,10 +3,11 @@
 use super::ILDG_DATA;
 use super::contents::{Binary, Content, Contents};
 use crate::error::Outcome;
+use crate::formats::lime::MAX_RECORDS;
 use crate::formats::{Fields, GaugeHeader, SpinorHeader};
 use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
-use crate::payload::Payload;
+use crate::payload::{Layout, Payload};
 use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 pub(in crate::formats) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
@@ -27,7 +28,11 @@ pub(in crate::formats) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
         )));
     }
     let format = if binary.record.name == ILDG_DATA { Format::Ildg } else { Format::Scidac };
-    Ok(GaugeHeader { plaquette: contents.plaquette, ..GaugeHeader::new(format, payload) })
+    Ok(GaugeHeader {
+        plaquette: contents.plaquette,
+        provenance: contents.provenance,
+        ..GaugeHeader::new(format, payload)
+    })
 }
 
 pub(in crate::formats) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
@@ -47,8 +52,23 @@ pub(in crate::formats) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> 
     if payloads.iter().any(|payload| payload.extents != payloads[0].extents) {
         return Err(Cause::Unsupported("the file's spinors are on different lattices".into()));
     }
-    let fields = Fields::Listed(payloads);
-    Ok(SpinorHeader { format: Format::Scidac, fields, declared_type: contents.declared_type })
+    if payloads.iter().map(|payload| payload.layout.fields_per_site()).sum::<usize>() > MAX_RECORDS
+    {
+        let limit = format!("the file has more than the limit of {MAX_RECORDS} spinors");
+        return Err(Cause::Unsupported(limit));
+    }
+    let fields = Fields::Listed(payloads.into_iter().flat_map(each_field).collect());
+    Ok(SpinorHeader {
+        format: Format::Scidac,
+        fields,
+        declared_type: contents.declared_type,
+        provenance: contents.provenance,
+    })
+}
+
+fn each_field(record: Payload) -> impl Iterator<Item = Payload> {
+    let indices = 0..record.layout.fields_per_site();
+    indices.map(move |index| Payload { layout: record.layout.of_field(index), ..record })
 }
 
 /// The records, at least one, that may hold the `wanted` kind of field.
@@ -63,7 +83,7 @@ fn holding(contents: &Contents, wanted: FieldKind) -> Outcome<Vec<&Binary>> {
         Content::Field(found) => Some(Cause::WrongKind { found, expected: wanted }),
         Content::Other => None,
     });
-    let neither = "the file's records hold neither SU(3) gauge links nor single Dirac spinors";
+    let neither = "the file's records hold neither SU(3) gauge links nor Dirac spinors";
     Err(wrong_kind.unwrap_or_else(|| Cause::Unsupported(neither.into())))
 }
 
@@ -78,17 +98,18 @@ fn spinor_extents(binary: &Binary) -> Option<Extents> {
         let z = length.checked_div(plane_bytes)?;
         (stated.z == stated.x && z * plane_bytes == length).then_some(Extents { z, ..stated })
     };
-    repaired().or(Some(stated))
+    repaired().filter(|_| binary.description.layout.is_none()).or(Some(stated))
 }
 
 /// Takes the precision from the record's length.
 fn payload(binary: &Binary, wanted: FieldKind, extents: Extents) -> Outcome<Payload> {
     let (offset, length) = (binary.record.offset, binary.record.length);
+    let layout = binary.description.layout.unwrap_or(Layout::Standard);
     let candidates = |kind| -> Outcome<_> {
         let [single, double] = FilePrecision::ALL.map(|precision| {
             Payload::new(kind, offset, extents, Encoding(precision, ByteOrder::Big))
         });
-        Ok([single?, double?])
+        Ok([single?, double?].map(|payload| Payload { layout, ..payload }))
     };
     let fitting = |kind| candidates(kind).ok()?.into_iter().find(|it| it.bytes() == length);
     if let Some(payload) = fitting(wanted) {

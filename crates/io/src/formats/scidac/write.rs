@@ -1,18 +1,29 @@
-//! The records of the LIME files that are written. None of the caller's text goes into XML.
+//! The records of ILDG's and tmLQCD's files. None of the caller's text goes into XML.
 
-use super::{CHECKSUM, ILDG_DATA, ILDG_FORMAT, PROPAGATOR_FORMAT, PROPAGATOR_TYPE, SCIDAC_DATA};
+use super::contents::xlf_plaquette;
+use super::{
+    CHECKSUM, DECLARATION, ILDG_DATA, ILDG_FORMAT, ILDG_LFN, INVERTER_INFO, PROPAGATOR_FORMAT,
+    PROPAGATOR_TYPE, SCIDAC_DATA, XLF_INFO, provenance,
+};
 use crate::checksum::Algorithm;
 use crate::error::Outcome;
 use crate::formats::frame::{Frame, WORD_GAP, Wrapping};
-use crate::formats::lime::{self, BEGINS_MESSAGE, ENDS_MESSAGE, WITHIN_MESSAGE, text_record};
+use crate::formats::lime::{
+    self, BEGINS_MESSAGE, ENDS_MESSAGE, WHOLE_MESSAGE, WITHIN_MESSAGE, text_record,
+};
 use crate::formats::text::{MAX_TEXT, too_long};
+use crate::measure::Means;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::Payload;
-use crate::{Extents, FieldKind, FilePrecision};
+use crate::{Extents, FieldKind, FilePrecision, Format, Provenance};
 
-const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
-
-pub(crate) fn gauge_frame(extents: Extents, precision: FilePrecision) -> Outcome<Frame> {
+/// Plans a file for the links that `measure` measures, if the provenance states a plaquette.
+pub(crate) fn gauge_frame(
+    extents: Extents,
+    precision: FilePrecision,
+    provenance: &Provenance,
+    measure: impl FnOnce(&Payload) -> Outcome<Means>,
+) -> Outcome<Frame> {
     let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
     let format = format!(
         "{DECLARATION}\n<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" \
@@ -22,7 +33,21 @@ pub(crate) fn gauge_frame(extents: Extents, precision: FilePrecision) -> Outcome
         precision.bits(),
         extents_tags(extents)
     );
-    Frame::new(payload, 1, message(&payload, ILDG_FORMAT, &format, ILDG_DATA))
+    let mut provenance = provenance.clone();
+    if let Some(text) = provenance.get(XLF_INFO)
+        && let Some(stated) = xlf_plaquette(text)
+        && (stated - measure(&payload)?.plaquette).abs() > Format::Ildg.header_tolerance(precision)
+    {
+        // As it stands, it would have the new file refused.
+        provenance.set(XLF_INFO, &text.replace("plaquette", "plaquette of the original"));
+    }
+    let mut preamble = provenance::records(&provenance, &[ILDG_LFN]);
+    preamble.extend(text_record(ILDG_FORMAT, BEGINS_MESSAGE, &format));
+    // Grid aborts on a file without this record.
+    let lfn = provenance.get(ILDG_LFN).unwrap_or(provenance::NO_LFN);
+    preamble.extend(text_record(ILDG_LFN, WITHIN_MESSAGE, lfn));
+    let message = field_message(&payload, Vec::new(), ILDG_DATA, &checksum_xml());
+    Frame::new(payload, 1, Wrapping { preamble, ..message })
 }
 
 pub(crate) fn spinor_frame(
@@ -30,24 +55,29 @@ pub(crate) fn spinor_frame(
     precision: FilePrecision,
     count: usize,
     inverter_info: Option<&str>,
+    provenance: &Provenance,
 ) -> Outcome<Frame> {
     let payload =
         Payload::new(FieldKind::Spinors, 0, extents, Encoding(precision, ByteOrder::Big))?;
-    let alone = BEGINS_MESSAGE | ENDS_MESSAGE;
-    let mut preamble = text_record(PROPAGATOR_TYPE, alone, "DiracFermion_Sink");
+    let declared_type = provenance.get(PROPAGATOR_TYPE).unwrap_or("DiracFermion_Sink");
+    let mut preamble = text_record(PROPAGATOR_TYPE, WHOLE_MESSAGE, declared_type);
     if let Some(text) = inverter_info {
         if text.len() as u64 > MAX_TEXT {
             return Err(too_long("the inverter information"));
         }
-        preamble.extend(text_record("inverter-info", alone, text));
+        preamble.extend(text_record(INVERTER_INFO, WHOLE_MESSAGE, text));
     }
+    let placed: Vec<_> =
+        inverter_info.map(|_| INVERTER_INFO).into_iter().chain([PROPAGATOR_TYPE]).collect();
+    preamble.extend(provenance::records(provenance, &placed));
     let format = format!(
         "{DECLARATION}\n<etmcFormat>\n<field>diracFermion</field>\n<precision>{}</precision>\n\
          <flavours>1</flavours>\n{}</etmcFormat>",
         precision.bits(),
         extents_tags(extents)
     );
-    let message = message(&payload, PROPAGATOR_FORMAT, &format, SCIDAC_DATA);
+    let before = text_record(PROPAGATOR_FORMAT, BEGINS_MESSAGE, &format);
+    let message = field_message(&payload, before, SCIDAC_DATA, &checksum_xml());
     Frame::new(payload, count, Wrapping { preamble, ..message })
 }
 
@@ -55,14 +85,22 @@ fn extents_tags(Extents { x, y, z, t }: Extents) -> String {
     format!("<lx>{x}</lx>\n<ly>{y}</ly>\n<lz>{z}</lz>\n<lt>{t}</lt>\n")
 }
 
-/// One field's format, data and checksum. The data need no padding: a site is a multiple of 8 bytes.
-fn message(payload: &Payload, format_name: &str, format: &str, data_name: &str) -> Wrapping {
-    let mut before = text_record(format_name, BEGINS_MESSAGE, format);
-    before.extend(lime::header(data_name, WITHIN_MESSAGE, payload.bytes()));
-    let checksum = format!(
+pub(super) fn checksum_xml() -> String {
+    format!(
         "{DECLARATION}\n<scidacChecksum>\n<version>1.0</version>\n\
          <suma>{WORD_GAP}</suma>\n<sumb>{WORD_GAP}</sumb>\n</scidacChecksum>"
-    );
-    let after = text_record(CHECKSUM, ENDS_MESSAGE, &checksum);
+    )
+}
+
+/// The records `before` a field, its data and its checksum. The data need no padding: a site is a
+/// multiple of 8 bytes.
+pub(super) fn field_message(
+    payload: &Payload,
+    mut before: Vec<u8>,
+    data_name: &str,
+    checksum: &str,
+) -> Wrapping {
+    before.extend(lime::header(data_name, WITHIN_MESSAGE, payload.bytes()));
+    let after = text_record(CHECKSUM, ENDS_MESSAGE, checksum);
     Wrapping { preamble: Vec::new(), before, after, checksum: Some(Algorithm::Scidac) }
 }

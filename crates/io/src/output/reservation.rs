@@ -1,0 +1,43 @@
+//! Disk space that is held while the work for an output is done.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use super::place::Place;
+#[cfg(doc)]
+use crate::Cause;
+use crate::Error;
+use crate::error::naming;
+
+/// Room for a file that is to be written later. Drop it just before writing.
+///
+/// The room is a file with no name, so nothing stays behind however the process ends.
+#[derive(Debug)]
+pub struct Reservation {
+    _room: File,
+}
+
+impl Reservation {
+    /// Tries `path` as the writers would, and takes `bytes` in its folder. On a file system that
+    /// cannot allocate ahead, only the path is tried.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::NotAFile`]; [`Cause::WriteProtected`]; [`Cause::Io`], as for a missing folder or a
+    /// full disk.
+    pub fn new(path: impl AsRef<Path>, bytes: u64) -> Result<Self, Error> {
+        use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        naming(path.as_ref(), || {
+            let room = tempfile::tempfile_in(Place::of(path.as_ref())?.folder)?;
+            match fs4::FileExt::allocate(&room, bytes) {
+                Err(error)
+                    if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) =>
+                {
+                    Err(error.into())
+                }
+                _ => Ok(Self { _room: room }),
+            }
+        })
+    }
+}

@@ -5,8 +5,9 @@
 //! and residuals are global, and have the same bits on every rank.
 //!
 //! Every rank must make the same calls in the same order, from a thread that may call MPI: see
-//! [`Communicator`]. Bad values, wrong lengths and lack of memory on one rank are errors on all. The
-//! library neither initialises nor finalises MPI.
+//! [`Communicator`]. Bad values, wrong lengths and lack of memory on one rank are errors on all, and
+//! so are couplings, boundaries and options that differ between ranks. The library neither
+//! initialises nor finalises MPI.
 //!
 //! ```no_run
 //! use twisted_clover::{mpi::*, *};

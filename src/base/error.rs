@@ -165,6 +165,9 @@ pub enum Error {
     /// A grid of ranks does not fit the lattice or the communicator.
     #[error("the grid of ranks {0}")]
     InvalidRanks(String),
+    /// The ranks of a split lattice were given different values of this setting. All get this error.
+    #[error("{0} must be the same on every rank")]
+    DiffersBetweenRanks(&'static str),
     /// The same call failed on another rank.
     #[error("on rank {rank}: {message}")]
     #[non_exhaustive]

@@ -8,6 +8,7 @@ pub(crate) mod exchange;
 pub(crate) mod rank_grid;
 #[cfg_attr(not(feature = "mpi"), path = "alone.rs")]
 pub(crate) mod ranks;
+mod settings;
 #[cfg(feature = "mpi")]
 pub(crate) mod split;
 #[cfg(feature = "mpi")]

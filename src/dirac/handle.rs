@@ -137,6 +137,7 @@ impl<P: LinkPrecision> Dirac<P> {
 
     /// Changes the boundary condition. Nothing is rebuilt.
     pub fn set_boundary(&mut self, boundary: Boundary) -> Result<()> {
+        self.lattice().ranks().compare_boundary(&boundary)?;
         boundary.check()?;
         self.terms.boundary = boundary;
         Ok(())

@@ -86,6 +86,8 @@ pub(super) fn solve(
     let start = Instant::now();
     let terms = &dirac.terms;
     let SolverMemory { system, outer, rounded, single, inner, cg } = &mut dirac.solver;
+    terms.lattice().ranks().compare("the choice of solver", [multigrid.is_some().into()])?;
+    terms.lattice().ranks().compare("the options of a solve", options.to_words())?;
     let tolerance = options.tolerance;
     let is_valid = tolerance > 0.0 && tolerance.is_finite();
     require(is_valid, "the tolerance", tolerance, "positive and finite")?;

@@ -69,6 +69,8 @@ impl CloverTerm {
         kappa: f64,
         csw: Option<f64>,
     ) -> Result<Self> {
+        lattice.ranks().compare_reals("kappa", [kappa])?;
+        lattice.ranks().compare_reals("csw", [csw.unwrap_or(0.0)])?;
         let factor = lattice.convention().factor(storage, kappa)?;
         if let Some(csw) = csw {
             representable(storage, "csw", csw)?;
@@ -261,6 +263,7 @@ impl CloverTerm {
 
     /// Our `a` for the caller's mu or rho.
     pub(crate) fn twist(&self, name: &'static str, mu: f64) -> Result<f64> {
+        self.lattice().ranks().compare_reals(name, [mu])?;
         self.lattice().convention().twist(self.storage(), name, self.kappa, mu)
     }
 

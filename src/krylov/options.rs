@@ -73,4 +73,10 @@ impl SolveOptions {
     pub const fn with_initial_guess(self, use_initial_guess: bool) -> Self {
         Self { use_initial_guess, ..self }
     }
+
+    /// Every option, for ranks to compare.
+    pub(crate) fn to_words(self) -> [u64; 4] {
+        let Self { tolerance, max_iterations, inner_precision, use_initial_guess } = self;
+        [tolerance.to_bits(), max_iterations, inner_precision as u64, use_initial_guess.into()]
+    }
 }

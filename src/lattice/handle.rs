@@ -102,6 +102,14 @@ impl Lattice {
             convention.site_order.table().map(|table| Buffer::holding(device, table)).transpose()
         });
         let site_table = ranks.agree(site_table)?;
+        // The order of a rank's arrays is its own affair, but these change the operator.
+        ranks.compare("the gamma basis", [convention.basis as u64])?;
+        ranks.compare("the normalisation", [convention.normalisation as u64])?;
+        ranks.compare(
+            "whether links carry the boundary",
+            [convention.links_carry_boundary.into()],
+        )?;
+        ranks.compare_boundary(&convention.boundary)?;
         #[cfg(feature = "mpi")]
         let halo_plan = ranks
             .with_halos()

@@ -61,12 +61,13 @@ impl Heatbath {
     /// As [`Self::cold`], and [`Error::NotSpecialUnitary`](crate::Error::NotSpecialUnitary).
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
         pass::check(gauge.lattice(), action)?;
+        gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
         Ok(Self { links: EvolvingLinks::new(gauge, action.reach())?, action, seed, sweeps_done: 0 })
     }
 
     /// Makes this many sweeps. A chain can make fewer than 2³² in all.
     pub fn run(&mut self, sweeps: u32) -> Result<()> {
-        self.check_stream_lasts(sweeps)?;
+        self.check_sweeps(sweeps)?;
         (0..sweeps).try_for_each(|_| self.sweep())
     }
 
@@ -77,7 +78,7 @@ impl Heatbath {
         sweeps: u32,
         mut progress: impl FnMut(&Self) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.check_stream_lasts(sweeps)?;
+        self.check_sweeps(sweeps)?;
         for _ in 0..sweeps {
             self.sweep()?;
             let ranks = self.lattice().ranks();
@@ -124,7 +125,9 @@ impl Heatbath {
         self.links.lattice()
     }
 
-    fn check_stream_lasts(&self, sweeps: u32) -> Result<()> {
+    fn check_sweeps(&self, sweeps: u32) -> Result<()> {
+        let counts = [self.sweeps_done, sweeps].map(u64::from);
+        self.lattice().ranks().compare("the count of a chain's sweeps", counts)?;
         let total = f64::from(self.sweeps_done) + f64::from(sweeps);
         require(total <= u32::MAX.into(), "the count of a chain's sweeps", total, "under 2^32")
     }

@@ -22,8 +22,10 @@ use crate::{
     md::action::GaugeAction,
 };
 
-/// Fails if the action is out of range, or its colours do not close round the lattice.
+/// Fails if the action differs between ranks or is out of range, or its colours do not close round
+/// the lattice.
 pub(super) fn check(lattice: &Lattice, action: GaugeAction) -> Result<()> {
+    lattice.ranks().compare_reals("the gauge action", [action.beta, action.c1])?;
     action.check()?;
     let extents = lattice.placement().outer.extents;
     let colours_close = extents.iter().all(|length| length.is_multiple_of(Colour::COUNT));

@@ -12,5 +12,6 @@ mod mpirun;
 mod multigrid;
 mod operators;
 mod pair;
+mod settings;
 mod solver;
 mod threads;

@@ -31,7 +31,8 @@ pub enum twc_status {
     TWC_WRONG_LENGTH = 3,
     /// An output overlaps an input or another output.
     TWC_OVERLAP = 4,
-    /// Arguments differ in device, lattice, precision, sites or number of sources.
+    /// Arguments differ in device, lattice, precision, sites or number of sources, or a setting
+    /// differs between ranks.
     TWC_MISMATCH = 5,
     /// A value is NaN, infinite, or too large for its precision. The text names the site.
     TWC_NOT_FINITE = 6,
@@ -84,6 +85,7 @@ impl From<Error> for Failure {
             | Error::LatticeMismatch(_)
             | Error::SitesMismatch { .. }
             | Error::NeedsOneParity
+            | Error::DiffersBetweenRanks(_)
             | Error::SourcesMismatch { .. } => TWC_MISMATCH,
             Error::NotFinite { .. } | Error::InverseOutOfRange { .. } => TWC_NOT_FINITE,
             Error::Singular { .. } => TWC_SINGULAR,

@@ -14,7 +14,8 @@
  * Enums    Each has its own hundred of values, so one of another enum is an error. So is 0, which
  *          is TWC_OK alone: set every member of a struct, or start from its twc_*_init.
  * Threads  Calls may run at once on any threads, if they share only handles that they take as
- *          const.
+ *          const. Otherwise the later call returns TWC_IN_USE, and a twc_*_destroy leaves the
+ *          handle as it is.
  * Streams  On a GPU, a call queues its work on the device's stream and returns. It waits only to
  *          give the host a value, to check imported values, or to free memory. The library works
  *          in the primary context, and leaves the thread's current context as it was.
@@ -85,6 +86,8 @@ typedef enum {
   TWC_OTHER_RANK = 14,
   // A fault in the library. The call's outputs may hold anything.
   TWC_INTERNAL_ERROR = 15,
+  // Another call that has not returned is using a handle, and one of the two would change it.
+  TWC_IN_USE = 16,
 } twc_status;
 
 // The order of sites, with j = x + X (y + Y (z + Z t)) and k = z + Z (y + Y (x + X t)). An array

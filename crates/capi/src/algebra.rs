@@ -6,7 +6,8 @@ use twisted_clover::Complex;
 
 use crate::{
     array::check_count,
-    pointer::{check, exclusive, input_and_output, shared},
+    handle::{exclusive, input_and_output, shared},
+    pointer::check,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status},
 };

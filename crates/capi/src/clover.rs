@@ -8,14 +8,17 @@ use crate::{
     array::{Arrays, twc_array, with_views},
     choice::chosen,
     gauge::twc_gauge,
+    handle::{Handle, destroy, shared},
     lattice::{twc_lattice, twc_sites},
-    pointer::{destroy, place, shared},
+    pointer::place,
     precision::twc_precision,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
 /// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 pub struct twc_clover(pub(crate) AnyCloverField);
+
+impl Handle for twc_clover {}
 
 /// The header's rules must hold for the arrays.
 unsafe fn clover_arrays<'a>(

@@ -5,7 +5,8 @@ use std::ffi::{CString, c_char, c_void};
 use twisted_clover::{Device, Error};
 
 use crate::{
-    pointer::{destroy, place, shared, text},
+    handle::{Handle, destroy, shared},
+    pointer::{place, text},
     status::{c_text, guard, twc_status},
 };
 
@@ -14,6 +15,8 @@ pub struct twc_device {
     pub(crate) device: Device,
     name: CString,
 }
+
+impl Handle for twc_device {}
 
 impl twc_device {
     pub(crate) fn new(device: Device) -> Self {

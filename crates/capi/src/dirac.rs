@@ -9,7 +9,8 @@ use crate::{
     clover::twc_clover,
     convention::twc_boundary,
     gauge::twc_gauge,
-    pointer::{apart, destroy, exclusive, place, shared},
+    handle::{Handle, apart, check_apart, destroy, exclusive, shared},
+    pointer::{place, plain},
     precision::twc_precision,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -17,6 +18,8 @@ use crate::{
 
 /// The twisted-clover Dirac operator on a gauge field, with its workspace and its solver.
 pub struct twc_dirac(pub(crate) AnyDirac);
+
+impl Handle for twc_dirac {}
 
 /// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
 #[repr(C)]
@@ -106,7 +109,7 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let boundary = *unsafe { shared(boundary, "boundary") }?;
+        let boundary = *unsafe { plain(boundary, "boundary") }?;
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         Ok(dirac.set_boundary(boundary.into())?)
@@ -224,8 +227,9 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
     x: *mut twc_spinor,
 ) -> twc_status {
     guard(|| {
-        // SAFETY: the header's rules; the first reference to `x` is gone before the second is made.
-        let (b, (solution, x)) = unsafe { (apart(b, x)?.0, apart(solution, x)?) };
+        check_apart(b, x)?;
+        // SAFETY: the header's rules.
+        let (b, (solution, x)) = unsafe { (shared(b, "input")?, apart(solution, x)?) };
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         Ok(dirac.reconstruct(&b.0, &solution.0, &mut x.0)?)

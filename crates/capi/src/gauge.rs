@@ -7,14 +7,17 @@ use twisted_clover::{Complex, Lattice, Sites, dynamic::AnyGaugeField};
 use crate::{
     array::{Arrays, twc_array, with_views},
     choice::chosen,
+    handle::{Handle, destroy, shared},
     lattice::twc_lattice,
-    pointer::{destroy, place, shared},
+    pointer::place,
     precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
 
 /// A 3 x 3 matrix on each link. It never changes.
 pub struct twc_gauge(pub(crate) AnyGaugeField);
+
+impl Handle for twc_gauge {}
 
 /// The header's rules must hold for the arrays.
 unsafe fn link_arrays<'a>(

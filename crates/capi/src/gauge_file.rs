@@ -11,8 +11,9 @@ use twisted_clover_io::{GaugeFile, ReadOptions, Warning};
 use crate::{
     choice::chosen,
     gauge::twc_gauge,
+    handle::shared,
     lattice::{twc_extents, twc_lattice},
-    pointer::{place, shared, text},
+    pointer::{place, text},
     precision::twc_precision,
     status::{Outcome, guard, twc_status, twc_status::*},
 };

@@ -9,8 +9,9 @@ use twisted_clover::{GaugeAction, Heatbath};
 
 use crate::{
     gauge::twc_gauge,
+    handle::{Handle, destroy, exclusive, shared},
     lattice::twc_lattice,
-    pointer::{destroy, exclusive, place, shared},
+    pointer::place,
     status::{guard, twc_status},
 };
 
@@ -47,6 +48,8 @@ impl From<twc_gauge_action> for GaugeAction {
 /// A chain of gauge fields that tend to the weight exp(-S), without quarks. A sweep is one heatbath
 /// of every link and four overrelaxations. Every device and grid of ranks gives the same bits.
 pub struct twc_heatbath(Heatbath);
+
+impl Handle for twc_heatbath {}
 
 /// Called on the running thread after each sweep, with the chain's count of them. It must return
 /// normally, and not use the chain.

@@ -8,12 +8,15 @@ use crate::{
     choice::{chosen, meanings},
     convention::twc_convention,
     device::twc_device,
-    pointer::{destroy, place, shared},
+    handle::{Handle, destroy, shared},
+    pointer::place,
     status::{guard, twc_status},
 };
 
 /// The sites, the device that holds their fields, and the convention of the caller's arrays.
 pub struct twc_lattice(pub(crate) Lattice);
+
+impl Handle for twc_lattice {}
 
 /// The lengths of a lattice.
 #[repr(C)]

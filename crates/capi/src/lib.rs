@@ -5,6 +5,8 @@
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all pointers")]
 
 mod choice;
+mod claim;
+mod handle;
 mod pointer;
 mod sized;
 

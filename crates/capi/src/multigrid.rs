@@ -4,8 +4,9 @@ use twisted_clover::{Dirac, Multigrid};
 
 use crate::{
     dirac::twc_dirac,
+    handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
-    pointer::{check, destroy, exclusive, place, shared},
+    pointer::{check, place},
     solver::{solve, twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{guard, twc_status},
@@ -17,6 +18,8 @@ use crate::{
 /// links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
 /// boundary refreshes it at once. The same calls give the same bits on every run.
 pub struct twc_multigrid(Multigrid);
+
+impl Handle for twc_multigrid {}
 
 /// Sets up a preconditioner for `dirac`, which is best at the smallest mu that it will serve. It
 /// does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.

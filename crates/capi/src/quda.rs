@@ -11,7 +11,8 @@ use crate::{
     array::{twc_array, with_real},
     choice::chosen,
     device::twc_device,
-    pointer::shared,
+    handle::shared,
+    pointer::plain,
     status::{Outcome, guard, twc_status},
 };
 
@@ -127,7 +128,7 @@ pub unsafe extern "C" fn twc_quda_twist_inverse(
 ) -> twc_status {
     // SAFETY: the header's rules.
     guard(|| unsafe {
-        let inverse = Some(shared(inverse, "inverse")?);
+        let inverse = Some(plain(inverse, "inverse")?);
         Call { inverse, ..call(device, clover, sites, a, input, output)? }.run()
     })
 }
@@ -144,8 +145,8 @@ unsafe fn call<'a>(
     // SAFETY: the header's rules.
     unsafe {
         let device = &shared(device, "device")?.device;
-        let clover = shared(clover, "clover")?;
-        let (input, output) = (shared(input, "input")?, shared(output, "output")?);
+        let clover = plain(clover, "clover")?;
+        let (input, output) = (plain(input, "input")?, plain(output, "output")?);
         Ok(Call { device, clover, inverse: None, sites, a, input, output })
     }
 }

@@ -12,8 +12,9 @@ use crate::{
     choice::{chosen, meanings},
     convention::twc_convention,
     device::twc_device,
+    handle::shared,
     lattice::{twc_extents, twc_lattice},
-    pointer::{place, shared},
+    pointer::{place, plain},
     status::{Outcome, guard, twc_status},
 };
 
@@ -81,7 +82,7 @@ pub unsafe extern "C" fn twc_lattice_create_split(
             &shared(device, "device")?.device,
             twc_convention::read(convention, local.into())?,
             (!coordinates.is_null())
-                .then(|| shared(coordinates.cast::<[usize; 4]>(), "coordinates"))
+                .then(|| plain(coordinates.cast::<[usize; 4]>(), "coordinates"))
                 .transpose()?,
             chosen(transport)?,
             place(lattice, "lattice")?,

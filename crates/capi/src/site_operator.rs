@@ -11,8 +11,9 @@ use crate::{
     array::{twc_array, with_real},
     choice::{chosen, meanings},
     clover::twc_clover,
+    handle::{Handle, destroy, input_and_output, shared},
     lattice::twc_sites,
-    pointer::{destroy, input_and_output, place, shared},
+    pointer::{place, plain},
     spinor::twc_spinor,
     status::{guard, twc_status},
 };
@@ -22,6 +23,8 @@ pub struct twc_site_operator {
     operator: AnySiteOperator,
     lattice: Lattice,
 }
+
+impl Handle for twc_site_operator {}
 
 /// Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
 /// -mu.
@@ -105,7 +108,7 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
         with_real!(R = precision => {
             // SAFETY: the header's rules. A view holds no reference, so two may be of one array.
             let view = |array, name| unsafe {
-                let array: &twc_array = shared(array, name)?;
+                let array: &twc_array = plain(array, name)?;
                 array.direct::<Complex<R>>(lattice.device(), precision, count)
             };
             let (input, mut output) = (view(input, "input")?, view(output, "output")?);

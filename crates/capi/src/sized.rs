@@ -3,7 +3,7 @@
 use std::{marker::PhantomData, ptr, slice};
 
 use crate::{
-    pointer::shared,
+    pointer::plain,
     status::{Outcome, twc_status::*},
 };
 
@@ -25,7 +25,7 @@ fn check_size(size: usize, name: &str) -> Outcome<usize> {
 /// The caller's struct must be as long as it says.
 unsafe fn stated_size<T: Growing>(theirs: *const T, name: &str) -> Outcome<usize> {
     // SAFETY: the struct starts with its size.
-    check_size(*unsafe { shared(theirs.cast::<usize>(), name) }?, name)
+    check_size(*unsafe { plain(theirs.cast::<usize>(), name) }?, name)
 }
 
 /// `defaults` with the members that the caller's struct has, if there is one.

@@ -15,7 +15,7 @@ use twisted_clover::{
 use crate::{
     choice::{Choice, chosen, meanings},
     dirac::twc_dirac,
-    pointer::{apart, exclusive},
+    handle::{apart, exclusive},
     precision::{c_name, twc_precision},
     sized::{self, Form, Growing},
     spinor::twc_spinor,

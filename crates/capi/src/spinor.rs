@@ -7,14 +7,17 @@ use twisted_clover::{Complex, Error, dynamic::AnySpinorField};
 use crate::{
     array::{Arrays, twc_array, with_views},
     choice::chosen,
+    handle::{Handle, destroy, exclusive, input_and_output, shared},
     lattice::{twc_lattice, twc_sites},
-    pointer::{destroy, exclusive, input_and_output, place, shared},
+    pointer::place,
     precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
 pub struct twc_spinor(pub(crate) AnySpinorField);
+
+impl Handle for twc_spinor {}
 
 /// The header's rules must hold for the arrays.
 unsafe fn spinor_arrays<'a>(

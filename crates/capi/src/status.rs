@@ -14,7 +14,7 @@ use twisted_clover::{
     dynamic::{DynamicError, ReadError},
 };
 
-use crate::precision::c_name;
+use crate::{claim::as_one_call, precision::c_name};
 
 /// How a call ended.
 #[repr(C)]
@@ -54,6 +54,8 @@ pub enum twc_status {
     TWC_OTHER_RANK = 14,
     /// A fault in the library. The call's outputs may hold anything.
     TWC_INTERNAL_ERROR = 15,
+    /// Another call that has not returned is using a handle, and one of the two would change it.
+    TWC_IN_USE = 16,
 }
 
 pub(crate) struct Failure {
@@ -144,7 +146,8 @@ pub(crate) fn guard(body: impl FnOnce() -> Outcome) -> twc_status {
     if !cfg!(test) {
         SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-    let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+    let ending = as_one_call(|| panic::catch_unwind(AssertUnwindSafe(body)));
+    let outcome = ending.unwrap_or_else(|payload| {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let text = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("unknown");
         Err(TWC_INTERNAL_ERROR.because(format!("a fault in twisted-clover: {text}")))

@@ -24,7 +24,7 @@ c++ -std=c++11 "${flags[@]}" "$package/tests/const_input.cpp" "${shared[@]}" -o 
 ./const_input
 
 echo "-- The interface, under valgrind"
-cc -std=c11 "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "$package"/tests/c/*.c \
+cc -std=c11 -pthread "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "$package"/tests/c/*.c \
     "${shared[@]}" -o interface
 # The library never prints, so any output is a failure.
 "${valgrind[@]}" ./interface 2>&1 | tee output

@@ -48,5 +48,6 @@ void test_operators(void);
 void test_bad_input(void);
 void test_heatbath(void);
 void test_multigrid(void);
+void test_threads(void);
 
 #endif

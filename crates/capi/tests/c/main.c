@@ -68,5 +68,6 @@ int main(void) {
     test_bad_input();
     test_heatbath();
     test_multigrid();
+    test_threads();
     return EXIT_SUCCESS;
 }

@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ::mpi::{Threading, environment, ffi};
 
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    process::Process,
+};
 
 /// Whether any of our communicators is in a call, below `MPI_THREAD_MULTIPLE`.
 static PROCESS_IS_IN_CALL: AtomicBool = AtomicBool::new(false);
@@ -14,6 +17,7 @@ static PROCESS_IS_IN_CALL: AtomicBool = AtomicBool::new(false);
 pub(super) struct ThreadRule {
     /// Even under `MPI_THREAD_MULTIPLE`, a communicator's collective calls must not overlap.
     is_in_call: AtomicBool,
+    owner: Process,
 }
 
 /// Leave to call MPI on this thread, until it is dropped.
@@ -22,6 +26,9 @@ pub(super) struct Turn<'a>(&'a AtomicBool);
 impl ThreadRule {
     /// Fails rather than waits: threads that queued could go in another order on each rank.
     pub(super) fn take_turn(&self) -> Result<Turn<'_>> {
+        if self.owner.is_ancestor() {
+            return Err(Error::Unsupported("using a parent's communicator in a forked child"));
+        }
         // MPI answers these four questions on any thread, whatever its level.
         if !environment::is_initialized() || environment::is_finalized() {
             return Err(Error::Unsupported("a communicator before MPI_Init or after MPI_Finalize"));

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
-use crate::base::error::Result;
+use crate::{base::error::Result, device::threads::with_threads};
 
 /// A kernel and its threads, in the forms that both kinds of device need.
 pub(crate) struct Job<'a> {
@@ -84,7 +84,6 @@ pub(crate) fn parallel_copy(from: &[u8], to: &mut [u8]) {
     if to.len() <= PIECE {
         return to.copy_from_slice(from);
     }
-    to.par_chunks_mut(PIECE)
-        .zip(from.par_chunks(PIECE))
-        .for_each(|(to, from)| to.copy_from_slice(from));
+    let pieces = to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE));
+    with_threads(|| pieces.for_each(|(to, from)| to.copy_from_slice(from)));
 }

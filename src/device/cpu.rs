@@ -11,7 +11,10 @@ use rayon::prelude::*;
 
 use crate::{
     base::error::{Error, Result},
-    device::backend::{Backend, Job, Place, parallel_copy},
+    device::{
+        backend::{Backend, Job, Place, parallel_copy},
+        threads::with_threads,
+    },
 };
 
 /// Fewer sites than this take less time than waking another thread.
@@ -23,7 +26,7 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub(crate) fn new() -> Self {
-        Self { name: format!("CPU ({} threads)", rayon::current_num_threads()) }
+        Self { name: format!("CPU ({} threads)", with_threads(rayon::current_num_threads)) }
     }
 }
 
@@ -92,10 +95,9 @@ impl Backend for Cpu {
 
     unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
         let blocks_per_task = SITES_PER_TASK.div_ceil(job.threads);
-        (0..job.blocks)
-            .into_par_iter()
-            .with_min_len(blocks_per_task as usize)
-            .for_each(job.run_block);
+        let blocks = (0..job.blocks).into_par_iter().with_min_len(blocks_per_task as usize);
+        let run_block = job.run_block;
+        with_threads(|| blocks.for_each(run_block));
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use crate::{
         backend::{Backend, Place},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
+        threads::watch_for_forks,
     },
 };
 
@@ -15,7 +16,8 @@ use crate::{
 ///
 /// On a GPU, calls queue their work on one stream and return; only those that give the host a value
 /// wait. The library works in the GPU's primary context, and leaves the calling thread's current
-/// context as it found it. Any number of threads may share a device.
+/// context as it found it. Any number of threads may share a device. In a forked child, a GPU that
+/// the parent opened gives [`Error::Unsupported`].
 ///
 /// ```
 /// use twisted_clover::Device;
@@ -31,10 +33,12 @@ pub struct Device {
 
 impl Device {
     fn new(backend: impl Backend + 'static) -> Self {
+        watch_for_forks();
         Self { memory: Arc::new(Memory::new(backend)) }
     }
 
-    /// The CPU, with the threads of rayon's global pool.
+    /// The CPU, with the threads of rayon's global pool. A forked child starts a pool of its own, and
+    /// where no threads can be started, the calling thread does the work.
     pub fn cpu() -> Self {
         Self::new(Cpu::new())
     }

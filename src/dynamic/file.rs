@@ -5,6 +5,7 @@ use twisted_clover_io::{self as io, ChecksumPart, FilePrecision, GaugeFile, SubL
 
 use crate::{
     base::error::Error,
+    device::threads::with_threads,
     dynamic::{
         dispatch::with_type, error::DynamicError, gauge::AnyGaugeField, precision::PrecisionTag,
         ranks::agree,
@@ -60,12 +61,13 @@ fn read_own_links(
     warn: &mut dyn FnMut(&Warning),
 ) -> Result<Vec<Complex<f64>>, ReadError> {
     if lattice.local_extents() == lattice.extents() {
-        let whole = file.read()?;
+        let whole = with_threads(|| file.read())?;
         whole.warnings.iter().for_each(warn);
         return Ok(whole.values);
     }
 
-    let part = on_all_ranks(lattice, file.read_part(own_part(lattice)))?;
+    let sites = own_part(lattice);
+    let part = on_all_ranks(lattice, with_threads(|| file.read_part(sites)))?;
     part.warnings.iter().for_each(&mut *warn);
 
     let check = file.verify_checksum(whole_checksum(lattice, part.checksum)?);

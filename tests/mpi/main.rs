@@ -3,6 +3,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+#[path = "../common/fork.rs"]
+mod fork;
 
 mod bad_input;
 mod heatbath;

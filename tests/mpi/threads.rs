@@ -129,3 +129,15 @@ fn multiple_refuses_only_a_second_call_on_the_same_communicator() {
         });
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_forked_child_is_no_rank() {
+    crate::launch::on_ranks(2, || {
+        let communicator = world();
+        crate::fork::in_child(|| {
+            assert!(matches!(communicator.try_gather(&[1]), Err(Error::Unsupported(_))));
+        });
+        assert_eq!(communicator.gather(&[1]), [1, 1]);
+    });
+}

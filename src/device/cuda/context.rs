@@ -8,7 +8,10 @@ use cust::{
 };
 
 use super::driver::{call, from_cust};
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    process::Process,
+};
 
 /// The oldest driver, as 1000 major + 10 minor, with every call that we make.
 const OLDEST_DRIVER: i32 = 11_040;
@@ -17,6 +20,7 @@ const OLDEST_GPU: (i32, i32) = (7, 5);
 
 pub(super) struct Context {
     raw: CUcontext,
+    owner: Process,
     pub(super) ordinal: i32,
     pub(super) name: String,
     /// The GPU and the driver, for errors that may be down to them.
@@ -67,15 +71,23 @@ impl Context {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid for the call; `drop` releases the reference.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device.as_raw())) }?;
-        Ok(Self { raw, ordinal: device.as_raw(), name, versions })
+        Ok(Self { raw, owner: Process::default(), ordinal: device.as_raw(), name, versions })
     }
 
     pub(super) fn is(&self, other: CUcontext) -> bool {
         self.raw == other
     }
 
+    /// Whether it came through a fork. The driver must then not be called, even to free something.
+    pub(super) fn is_inherited(&self) -> bool {
+        self.owner.is_ancestor()
+    }
+
     /// Makes this context current until the guard is dropped.
     pub(super) fn enter(&self) -> Result<Current> {
+        if self.is_inherited() {
+            return Err(Error::Unsupported("using a parent's GPU in a forked child"));
+        }
         // SAFETY: we hold a reference to the context.
         unsafe { call!(cuCtxPushCurrent_v2(self.raw)) }?;
         Ok(Current(PhantomData))
@@ -84,6 +96,9 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        if self.is_inherited() {
+            return;
+        }
         // SAFETY: this is the reference that `retain` took.
         let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.ordinal)) };
     }

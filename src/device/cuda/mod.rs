@@ -73,6 +73,9 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        if self.context.is_inherited() {
+            return;
+        }
         // If this fails the driver has shut down, and has taken the resources with it.
         let _current = self.context.enter();
         let _ = self.stream().synchronize();
@@ -96,6 +99,9 @@ impl Backend for Gpu {
     }
 
     unsafe fn free(&self, place: Place, start: NonNull<u8>, bytes: usize) {
+        if self.context.is_inherited() {
+            return;
+        }
         let _current = self.context.enter();
         // The driver does not promise that a free waits for queued work.
         let _ = self.stream().synchronize();

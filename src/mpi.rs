@@ -12,7 +12,8 @@
 //! ```no_run
 //! use twisted_clover::{mpi::*, *};
 //!
-//! let universe = rsmpi::initialize().expect("MPI starts once");
+//! let level = rsmpi::Threading::Funneled;
+//! let (universe, _) = rsmpi::initialize_with_threading(level).expect("MPI starts once");
 //! let communicator = Communicator::duplicate(&universe.world())?;
 //! let device = communicator.open_gpu()?;
 //! let grid = RankGrid::new(Extents::new(1, 1, 2, 4));

@@ -13,11 +13,15 @@ use ::mpi::{
 
 use crate::{
     base::error::{Error, Result},
-    comm::thread_rule::{ThreadRule, Turn},
+    comm::{
+        launcher,
+        thread_rule::{ThreadRule, Turn},
+    },
     device::handle::Device,
 };
 
 /// A duplicate of a caller's communicator, so that the library's messages never meet the caller's.
+/// If one of them fails, MPI ends the job, whatever error handler the caller's has.
 ///
 /// Any thread may hold it. A call that MPI's thread level does not allow is [`Error::Unsupported`],
 /// on that rank alone: one from a thread that did not start MPI, below `MPI_THREAD_SERIALIZED`, or
@@ -45,11 +49,12 @@ pub(crate) struct Message {
 }
 
 impl Communicator {
-    /// Owns the handle that `make` gives, if this thread may call MPI.
-    fn new(make: impl FnOnce() -> Result<SimpleCommunicator>) -> Result<Self> {
+    /// Duplicates the intracommunicator that `original` gives, if this thread may call MPI.
+    unsafe fn new(original: impl FnOnce() -> ffi::MPI_Comm) -> Result<Self> {
         let rule = ThreadRule::default();
         let turn = rule.take_turn()?;
-        let handle = ManuallyDrop::new(make()?);
+        // SAFETY: the caller vouches for the communicator.
+        let handle = ManuallyDrop::new(unsafe { duplicate(original()) }?);
         let rank = handle.rank() as usize;
         let size = handle.size() as usize;
         drop(turn);
@@ -58,7 +63,8 @@ impl Communicator {
 
     /// Duplicates a communicator of the `mpi` crate. All its ranks must call this.
     pub fn duplicate(communicator: &impl ::mpi::traits::Communicator) -> Result<Self> {
-        Self::new(|| Ok(communicator.duplicate()))
+        // SAFETY: the `mpi` crate keeps its handles valid.
+        unsafe { Self::new(|| communicator.as_raw()) }
     }
 
     /// Duplicates the communicator with this Fortran handle, as from `MPI_Comm_c2f`.
@@ -67,15 +73,7 @@ impl Communicator {
     /// The handle must be that of an intracommunicator, or of `MPI_COMM_NULL`, which is refused.
     pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
-        Self::new(|| unsafe {
-            let raw = ffi::RSMPI_Comm_f2c(handle);
-            if raw == ffi::RSMPI_COMM_NULL {
-                return Err(Error::InvalidRanks("is on the null communicator".to_owned()));
-            }
-            let mut copy = MaybeUninit::uninit();
-            ffi::MPI_Comm_dup(raw, copy.as_mut_ptr());
-            Ok(SimpleCommunicator::from_raw(copy.assume_init()))
-        })
+        unsafe { Self::new(|| ffi::RSMPI_Comm_f2c(handle)) }
     }
 
     /// This rank.
@@ -88,12 +86,23 @@ impl Communicator {
         self.size
     }
 
-    /// Opens, on each rank, the GPU with the number of that rank on its node. Ranks share GPUs if
-    /// there are more of them. All ranks must call this.
+    /// The number of this process among those of the whole job on its node. All ranks must call
+    /// this.
+    ///
+    /// A communicator that is only part of the job takes it from the launcher's environment, and
+    /// failing that counts its own ranks on the node.
+    pub fn rank_on_node(&self) -> Result<usize> {
+        let _turn = self.rule.take_turn()?;
+        let among_own = self.handle.split_shared(self.rank as i32).rank() as usize;
+        // The rest of the job does not make this call, so MPI cannot be asked about it.
+        let is_part_of_job = self.size < SimpleCommunicator::world().size() as usize;
+        Ok(is_part_of_job.then(launcher::rank_on_node).flatten().unwrap_or(among_own))
+    }
+
+    /// Opens, on each rank, the GPU with the number [`Self::rank_on_node`]. Ranks share GPUs if there
+    /// are more of them. All ranks must call this.
     pub fn open_gpu(&self) -> Result<Device> {
-        let turn = self.rule.take_turn()?;
-        let on_node = self.handle.split_shared(self.rank as i32).rank() as u32;
-        drop(turn);
+        let on_node = self.rank_on_node()? as u32;
         self.agree(Device::gpu_count().and_then(|count| Device::cuda(on_node % count.max(1))))
     }
 
@@ -180,6 +189,29 @@ impl Communicator {
             );
             outcome
         }
+    }
+}
+
+/// `original` must be an intracommunicator or null, and this thread must have a turn.
+unsafe fn duplicate(original: ffi::MPI_Comm) -> Result<SimpleCommunicator> {
+    let check = |code| match code as u32 {
+        ffi::MPI_SUCCESS => Ok(()),
+        _ => Err(Error::InvalidRanks(format!(
+            "is on a communicator that MPI fails to duplicate, with code {code}"
+        ))),
+    };
+    // SAFETY: the caller's promise; the copy is read only after MPI has made it.
+    unsafe {
+        if original == ffi::RSMPI_COMM_NULL {
+            return Err(Error::InvalidRanks("is on the null communicator".to_owned()));
+        }
+        let mut copy = MaybeUninit::uninit();
+        check(ffi::MPI_Comm_dup(original, copy.as_mut_ptr()))?;
+        let copy = SimpleCommunicator::from_raw(copy.assume_init());
+        // The caller's handler may let a failed call return, as mpi4py's does. The `mpi` crate would
+        // not notice, and the other ranks could not be told.
+        check(ffi::MPI_Comm_set_errhandler(copy.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL))?;
+        Ok(copy)
     }
 }
 

@@ -71,16 +71,32 @@ impl<'a> Exchange<'a> {
             }
             backend.synchronize()?;
             if *transport == Transport::Device || backend.is_host() {
-                return communicator.exchange(&self.messages(ends), meanwhile);
+                return self.send_and_receive(ends, meanwhile);
             }
             let staged = reserve(self.split, self.device, Place::Host, self.host, bytes)?;
             // A new buffer is still being zeroed.
             backend.synchronize()?;
             meanwhile()?;
             backend.copy_aside(ends.outgoing, staged.outgoing, bytes)?;
-            communicator.exchange(&self.messages(staged), || Ok(()))?;
+            self.send_and_receive(staged, || Ok(()))?;
             backend.copy_aside(staged.incoming, ends.incoming, bytes)
         }
+    }
+
+    /// Both ends must hold all faces, and be left alone meanwhile.
+    unsafe fn send_and_receive(
+        &self,
+        ends: Ends,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let messages = self.messages(ends);
+        let mut meanwhile = Some(meanwhile);
+        // MPI may ask the driver about pinned memory too, at any time until the last wait.
+        self.device.backend().in_context(&mut || {
+            let meanwhile = || meanwhile.take().map_or(Ok(()), |work| work());
+            // SAFETY: the caller's promise.
+            unsafe { self.split.communicator.exchange(&messages, meanwhile) }
+        })
     }
 
     fn messages(&self, ends: Ends) -> Vec<Message> {

@@ -5,6 +5,8 @@ pub(crate) mod communicator;
 #[cfg(feature = "mpi")]
 pub(crate) mod exchange;
 #[cfg(feature = "mpi")]
+mod launcher;
+#[cfg(feature = "mpi")]
 pub(crate) mod rank_grid;
 #[cfg_attr(not(feature = "mpi"), path = "alone.rs")]
 pub(crate) mod ranks;

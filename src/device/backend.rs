@@ -57,6 +57,10 @@ pub(crate) trait Backend: Send + Sync {
     #[cfg(feature = "mpi")]
     unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()>;
 
+    /// Runs `work` with this device's context current, as a CUDA-aware MPI needs for its memory.
+    #[cfg(feature = "mpi")]
+    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+
     /// Returns once `from` is no longer needed.
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()>;
 

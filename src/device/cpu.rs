@@ -81,6 +81,11 @@ impl Backend for Cpu {
         unsafe { self.copy(from, to, bytes) }
     }
 
+    #[cfg(feature = "mpi")]
+    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
         // SAFETY: the trait's contract.
         parallel_copy(from, unsafe { slice::from_raw_parts_mut(to, from.len()) });

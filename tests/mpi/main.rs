@@ -8,6 +8,7 @@ mod common;
 mod fork;
 
 mod bad_input;
+mod communicator;
 mod heatbath;
 mod launch;
 mod memory;

@@ -141,6 +141,12 @@ impl Backend for Gpu {
         side_stream.synchronize()
     }
 
+    #[cfg(feature = "mpi")]
+    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let _current = self.context.enter()?;
+        work()
+    }
+
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
         let _current = self.context.enter()?;
         let stream = self.stream();

@@ -8,7 +8,7 @@ use twisted_clover_kernels::variant::LinkForm;
 use crate::{
     base::{
         convention::preset::Convention,
-        error::{Result, finite},
+        error::{Result, require},
         precision::{LinkPrecision, Real},
         sites::Sites,
     },
@@ -44,10 +44,11 @@ impl<P: LinkPrecision> GaugeField<P> {
     /// Seeded SU(3) links, made on the device by Gram-Schmidt on two rows of `1 + roughness noise`,
     /// with the noise of [`SpinorField::random`](crate::SpinorField::random). A roughness of 0 gives
     /// the unit field, and 0.35 a plaquette near 0.64. They are not thermalised, as those of a
-    /// [`Heatbath`](crate::Heatbath) are.
+    /// [`Heatbath`](crate::Heatbath) are. A roughness beyond ±1e153 is refused.
     pub fn random(lattice: &Lattice, seed: u64, roughness: f64) -> Result<Self> {
-        LinkField::random(lattice, P::STORAGE, seed, finite("the roughness", roughness)?)
-            .map(Self::new)
+        // Beyond that, the squared norm of a row overflows.
+        require(roughness.abs() <= 1e153, "the roughness", roughness, "from -1e153 to 1e153")?;
+        LinkField::random(lattice, P::STORAGE, seed, roughness).map(Self::new)
     }
 
     /// A caller's links, in the lattice's convention. See also [`Self::had_boundary_sign`].

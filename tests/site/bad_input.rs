@@ -119,6 +119,17 @@ fn coefficients_that_are_not_finite_are_refused_by_name() {
 }
 
 #[test]
+fn a_roughness_is_refused_before_links_leave_su3() {
+    let random = |roughness| GaugeField::<f64>::random(&lattice(SMALL), 1, roughness);
+    for too_rough in [1e154, -1e200] {
+        assert_error!(random(too_rough), Error::InvalidParameter { name: "the roughness", .. });
+    }
+    for row in random(1e153).unwrap().to_vec().unwrap().chunks(3) {
+        assert!((row.iter().map(|entry| entry.norm_sqr()).sum::<f64>() - 1.0).abs() < 1e-14);
+    }
+}
+
+#[test]
 fn parameters_that_are_not_finite_are_refused_by_name() {
     for bad in NOT_FINITE {
         each_precision!(assert_parameter_refused(bad));

@@ -60,7 +60,11 @@ impl DeviceBuild {
         fs::create_dir_all(&self.build_dir)?;
         // Cargo's own lock covers one command; another build must not come between the two below.
         let lock = File::create(self.build_dir.join("kernels.lock"))?;
-        lock.lock()?;
+        match lock.lock() {
+            // Lustre may be mounted without locks. Cargo then does without its own too.
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {}
+            outcome => outcome?,
+        }
 
         // When cargo finds the crate fresh it writes no PTX, and whatever was there would stay.
         run(self.cargo("clean").arg("--quiet"))?;

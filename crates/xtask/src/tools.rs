@@ -16,9 +16,11 @@ use crate::workspace::{self, Workspace, stdout_of};
 const CONDA_PREFIX: &str = ".tools/conda";
 const STUB_TOOLKIT: &str = ".tools/driver-stub";
 
-/// `rust-src` must be of the version in `rust-toolchain.toml`. The last two are for reading SASS.
+/// It must be of the version in `rust-toolchain.toml`.
+const RUST_SOURCE_PACKAGE: &str = "rust-src=1.95.0";
+/// The last two are for reading SASS.
 const CONDA_PACKAGES: [&str; 5] = [
-    "rust-src=1.95.0",
+    RUST_SOURCE_PACKAGE,
     "cuda-driver-dev=13.0",
     "cuda-nvcc-tools=13.0",
     "cuda-cuobjdump",
@@ -50,9 +52,22 @@ pub(crate) fn device_build(workspace: &Workspace) -> Result<DeviceBuild> {
     let mut build = DeviceBuild::from_env(&workspace.root, workspace.target_dir.join("ptx-build"));
     if !build.has_rust_source()? {
         let remedy = "run `rustup component add rust-src`";
+        let rustc = env::var_os("RUSTC").unwrap_or("rustc".into());
+        let compiler =
+            stdout_of(Command::new(rustc).arg("--version").current_dir(&workspace.root))?;
+        ensure!(
+            rust_source_suits(&compiler),
+            "{RUST_SOURCE_PACKAGE} from conda-forge does not suit {}: {remedy}",
+            compiler.trim()
+        );
         build.rust_source = Some(from_conda(workspace, "lib/rustlib/src/rust/library", remedy)?);
     }
     Ok(build)
+}
+
+/// Whether it is of the release that `rustc --version` names. `core` compiles with no other.
+fn rust_source_suits(compiler: &str) -> bool {
+    compiler.split_whitespace().nth(1) == RUST_SOURCE_PACKAGE.strip_prefix("rust-src=")
 }
 
 /// A PTX assembler that knows every architecture that is checked.
@@ -117,4 +132,16 @@ fn from_conda(workspace: &Workspace, path: &str, remedy: &str) -> Result<PathBuf
         ensure!(wanted.exists(), "{CONDA_PREFIX} has no `{path}`: delete it, and try again");
     }
     Ok(wanted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::rust_source_suits;
+
+    #[test]
+    fn rust_source_is_supplied_to_its_own_release_alone() {
+        assert!(rust_source_suits("rustc 1.95.0 (0123abcde 2026-04-14)\n"));
+        assert!(!rust_source_suits("rustc 1.96.0 (0123abcde 2026-05-25)\n"));
+        assert!(!rust_source_suits("rustc 1.95.0-nightly (0123abcde 2026-02-01)\n"));
+    }
 }

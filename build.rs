@@ -12,8 +12,8 @@ use std::{env, fs, io};
 
 use ptx::DeviceBuild;
 
-/// The folders that the PTX is compiled from.
-const SOURCES: [&str; 3] = ["kernels", "crates/site", "crates/primitives"];
+/// Names a file from `cargo xtask ptx`, to use in place of compiling the kernels.
+const READY_PTX_VARIABLE: &str = "TWISTED_CLOVER_PTX";
 /// A published package has no kernel sources, and carries the PTX that was tested instead.
 const PACKAGED_PTX: &str = "ptx/kernels.ptx";
 /// Build scripts run unoptimised, where higher levels cost seconds and gain little.
@@ -44,14 +44,26 @@ fn embed_kernels() -> io::Result<()> {
 
 fn whole_ptx(out_dir: &Path) -> io::Result<String> {
     let workspace = path_from_cargo("CARGO_MANIFEST_DIR");
-    if !workspace.join("kernels").is_dir() {
+    let is_checkout = workspace.join("kernels").is_dir();
+    if is_checkout {
+        for (folder, _) in ptx::ready::SOURCES {
+            println!("cargo::rerun-if-changed={folder}");
+        }
+    }
+    println!("cargo::rerun-if-env-changed={READY_PTX_VARIABLE}");
+    if let Some(file) = env::var_os(READY_PTX_VARIABLE) {
+        let file = workspace.join(file);
+        println!("cargo::rerun-if-changed={}", file.display());
+        return ptx::ready::read(&file, &workspace);
+    }
+    if !is_checkout {
         println!("cargo::rerun-if-changed={PACKAGED_PTX}");
         return fs::read_to_string(workspace.join(PACKAGED_PTX)).map_err(|error| {
-            io::Error::other(format!("there is no `kernels` folder, nor `{PACKAGED_PTX}`: {error}"))
+            io::Error::other(format!(
+                "there is no `kernels` folder, nor `{PACKAGED_PTX}` ({error}): name a file from \
+                 `cargo xtask ptx` in {READY_PTX_VARIABLE}"
+            ))
         });
-    }
-    for folder in SOURCES {
-        println!("cargo::rerun-if-changed={folder}");
     }
     let mut build = DeviceBuild::from_env(&workspace, out_dir.join("ptx-build"));
     build.with_halos = cfg!(feature = "mpi");

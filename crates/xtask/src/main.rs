@@ -16,6 +16,8 @@ mod tools;
 mod workspace;
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -38,6 +40,11 @@ enum Task {
     CheckLayers,
     /// Assemble every kernel, report its registers, and check it for slow code.
     CheckPtx(check_ptx::Options),
+    /// Compile the kernels to a file, which TWISTED_CLOVER_PTX can name for an offline build.
+    Ptx {
+        /// The file to write.
+        file: PathBuf,
+    },
     /// Run clippy on the kernel crate for its device target, with warnings denied.
     ClippyKernels,
     /// Put stripped `cuda` builds in `bundle/`, for a GPU node that has no Rust.
@@ -65,6 +72,10 @@ fn perform(task: Task) -> Result<ExitCode> {
         Task::Gpu { cargo } => return gpu(&workspace, &cargo),
         Task::CheckLayers => check_layers::check(&workspace.root.join("src"))?,
         Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
+        Task::Ptx { file } => {
+            let stamp = ptx::ready::stamp(&workspace.root)?;
+            fs::write(file, stamp + &tools::device_build(&workspace)?.compile()?)?;
+        }
         Task::ClippyKernels => {
             let build = tools::device_build(&workspace)?;
             run(build.cargo_with_core("clippy").args(["--", "-D", "warnings"]))?;

@@ -36,11 +36,16 @@ impl Solving {
 
     pub(crate) fn set_mu(&mut self, mu: f64) {
         self.dirac.set_mu(mu).unwrap();
-        self.setup = Case { mu, ..self.setup.case }.with_links(self.setup.links.clone());
+        self.replace_setup(Case { mu, ..self.setup.case }, self.setup.links.clone());
+    }
+
+    /// On the same device.
+    fn replace_setup(&mut self, case: Case, links: Values) {
+        self.setup = case.with_links(links).on_device(self.dirac.lattice().device());
     }
 
     pub(crate) fn set_links(&mut self, links: Values) {
-        self.setup = self.setup.case.with_links(links);
+        self.replace_setup(self.setup.case, links);
         self.dirac.set_gauge(&self.setup.gauge()).unwrap();
     }
 
@@ -53,7 +58,7 @@ impl Solving {
 
     /// Another `Dirac` on the same links.
     pub(crate) fn set_case(&mut self, case: Case) {
-        self.setup = case.with_links(self.setup.links.clone());
+        self.replace_setup(case, self.setup.links.clone());
         self.dirac = self.setup.dirac();
     }
 

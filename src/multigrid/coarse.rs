@@ -82,9 +82,11 @@ fn quadrants() -> [(u32, u32); 4] {
 #[derive(Clone, Copy)]
 pub(super) struct Hop {
     site: u32,
-    to: u32,
+    /// The segment of its row, in a vector on both parities.
+    row: u32,
     direction: usize,
     sense: Sense,
+    ghost: Option<u32>,
     pub(super) neighbour: u32,
     pub(super) from: u32,
 }
@@ -92,9 +94,11 @@ pub(super) struct Hop {
 /// The patches of D in the row of a site and chirality.
 pub(super) fn hops_into(grid: CoarseGrid, site: u32, to: u32) -> impl Iterator<Item = Hop> {
     let ways = (0..4).flat_map(|direction| Sense::BOTH.map(|sense| (direction, sense)));
+    let row = grid.whole_segment(site, to);
     ways.flat_map(move |(direction, sense)| {
+        let ghost = grid.ghost(site, direction, sense);
         let neighbour = grid.neighbour(site, direction, sense);
-        CHIRALITIES.map(|from| Hop { site, to, direction, sense, neighbour, from })
+        CHIRALITIES.map(|from| Hop { site, row, direction, sense, ghost, neighbour, from })
     })
 }
 
@@ -111,15 +115,15 @@ fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
 impl Hop {
     /// Its part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
-        let Self { site, to, direction, sense, neighbour, from } = self;
-        let inverse = Factor::patch(2 * grid.whole_segment(site, to) + through);
+        let Self { site, row, direction, sense, ghost, neighbour, from } = self;
+        let inverse = Factor::patch(2 * row + through);
         let direction = direction as u32;
         match sense {
             Sense::Forward => {
                 product(inverse, Factor::patch(link_patch(site, direction, through, from)))
             }
             Sense::Backward => {
-                let link = Factor::adjoint(match grid.ghost(site, self.direction, sense) {
+                let link = Factor::adjoint(match ghost {
                     Some(ghost) => ghost_link_patch(grid, ghost, from, through),
                     None => link_patch(neighbour, direction, from, through),
                 });

@@ -69,7 +69,7 @@ struct ProlongatorPlans {
 
 impl Prolongator {
     pub(super) fn new(lattice: &Lattice, aggregation: Aggregation) -> Result<Self> {
-        let Aggregation { grid, size, patches: [even, odd], .. } = &aggregation;
+        let Aggregation { grid, size, run, patches: [even, odd], .. } = &aggregation;
         let owners: Vec<_> = aggregation.coarse_segments().collect();
         let coarse_segments =
             || grid.all_sites().flat_map(|block| CHIRALITIES.map(|side| (block, side)));
@@ -91,6 +91,10 @@ impl Prolongator {
             .map(|(patch, &owner)| (patch, [product(Factor::patch(owner), Factor::patch(patch))]));
         let restrictions =
             coarse_segments().map(|(block, side)| [alone(Factor::patch(first(block, 0, side)))]);
+        let prolongations = (0..)
+            .zip(even)
+            .step_by(*run as usize)
+            .map(|(segment, &patch)| (segment, [alone(Factor::adjoint(patch))]));
         let pairs = [(0, [product(Factor::patch(0), Factor::patch(0))])];
         let runs = |outputs, steps| Runs { outputs: divisor(outputs), steps, depth: 1 };
         let plans = ProlongatorPlans {
@@ -102,10 +106,7 @@ impl Prolongator {
                 runs(*size, [1, 0]),
                 (0..).step_by(*size as usize).zip(restrictions),
             )?,
-            prolongation: Plan::in_order(
-                lattice,
-                even.iter().map(|&patch| [alone(Factor::adjoint(patch))]),
-            )?,
+            prolongation: Plan::in_runs(lattice, runs(*run, [1, 0]), prolongations)?,
         };
         let segments = even_patches().map(|patch| segment_of[patch as usize]);
         let owners = even.iter().map(|&patch| owners[patch as usize]);

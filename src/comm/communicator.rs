@@ -158,7 +158,8 @@ impl Communicator {
         // The `mpi` crate wants slices, which device memory cannot be.
         // SAFETY: the caller vouches for the memory, and every request has finished on return.
         unsafe {
-            let (communicator, byte) = (self.handle.as_raw(), ffi::RSMPI_UINT8_T);
+            let communicator = self.handle.as_raw();
+            let byte = ffi::RSMPI_UINT8_T;
             let mut requests = vec![[ffi::RSMPI_REQUEST_NULL; 2]; messages.len()];
             for ((message, [receive, send]), tag) in messages.iter().zip(&mut requests).zip(0..) {
                 let &Message { outgoing, incoming, bytes, to, from } = message;
@@ -181,7 +182,8 @@ impl Communicator {
                     send,
                 );
             }
-            let (outcome, requests) = (meanwhile(), requests.as_flattened_mut());
+            let outcome = meanwhile();
+            let requests = requests.as_flattened_mut();
             ffi::MPI_Waitall(
                 requests.len() as i32,
                 requests.as_mut_ptr(),

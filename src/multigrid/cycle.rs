@@ -88,7 +88,8 @@ impl Coarsening {
         further: &[CoarseGrid],
     ) -> Result<Self> {
         let residence = Residence::new(lattice, aggregation.grid, further.first())?;
-        let (coarse, grid) = (&residence.lattice, residence.grid);
+        let coarse = &residence.lattice;
+        let grid = residence.grid;
         let solver = match further {
             [] => CoarseSolver::Dense(Box::new(DenseSchur::new(coarse, grid)?)),
             [next, further @ ..] => {

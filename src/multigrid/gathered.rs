@@ -182,7 +182,8 @@ impl Gathering {
         [outgoing, incoming]: [&mut Option<Buffer>; 2],
         whole: Segments,
     ) -> Result<()> {
-        let (lattice, ranks) = (&self.lattice, self.lattice.ranks());
+        let lattice = &self.lattice;
+        let ranks = self.lattice.ranks();
         let own = Selection::first(lattice, order.count() / ranks.count() as u32);
         let bytes = own.count() as usize * record.bytes();
         let outgoing = lattice.reserve(outgoing, bytes)?;

@@ -49,7 +49,8 @@ impl<R: Real> ColorMatrix<R> {
     /// `self v`.
     #[inline(always)]
     pub fn apply(&self, v: &ColorVector<R>) -> ColorVector<R> {
-        let (rows, mut out) = (self.rows(), zeros());
+        let rows = self.rows();
+        let mut out = zeros();
         for k in 0..3 {
             let row = &rows[k];
             out[k] = mul_add(row[2], v[2], mul_add(row[1], v[1], mul(row[0], v[0])));

@@ -60,7 +60,8 @@ impl<R: Real> Lu<R> {
     /// `(C + i a)⁻¹ b`.
     #[inline(always)]
     pub fn solve(&self, b: &HalfSpinor<R>) -> HalfSpinor<R> {
-        let (m, mut x) = (&self.0, *b);
+        let m = &self.0;
+        let mut x = *b;
         for k in 0..6 {
             for row in k + 1..6 {
                 x[row] = mul_add(neg(m[row][k]), x[k], x[row]);
@@ -78,7 +79,8 @@ impl<R: Real> Lu<R> {
     /// `(C - i a)⁻¹ b`, from the same factors.
     #[inline(always)]
     pub fn solve_adjoint(&self, b: &HalfSpinor<R>) -> HalfSpinor<R> {
-        let (m, mut x) = (&self.0, *b);
+        let m = &self.0;
+        let mut x = *b;
         for k in 0..6 {
             x[k] = mul(conj(m[k][k]), x[k]);
             for row in k + 1..6 {
@@ -134,9 +136,11 @@ impl<R: Real> PivotedLu<R> {
             norm_squared = norm_squared + row.inner(row).re;
         }
         let least_pivot_squared = R::EPSILON * R::EPSILON * norm_squared;
-        let (mut exchanges, mut regular) = ([0; 6], true);
+        let mut exchanges = [0; 6];
+        let mut regular = true;
         for k in 0..6 {
-            let (mut best, mut best_size) = (k, norm_sqr(lu.0[k][k]));
+            let mut best = k;
+            let mut best_size = norm_sqr(lu.0[k][k]);
             for row in k + 1..6 {
                 let size = norm_sqr(lu.0[row][k]);
                 if size > best_size {

@@ -99,7 +99,8 @@ impl GalerkinArgs {
         for pair in 0..3 {
             let entry = entry_of(slot, pair);
             let record = self.basis.slot::<Int16>(first + entry / SEGMENT as u32, row);
-            let (mut words, mut scale) = ([0_u32; 2], 0.0_f32);
+            let mut words = [0_u32; 2];
+            let mut scale = 0.0_f32;
             // SAFETY: the launch contract.
             unsafe {
                 let address = record.address_in_whole_pieces(entry as usize % SEGMENT * 4);

@@ -144,7 +144,8 @@ impl TeamBody for Products {
         unsafe {
             let Assignment { output, first, end } = *args.assignments.add(assignment as usize);
             let output = output + repeat;
-            let (mut listed, mut level) = (first, 0);
+            let mut listed = first;
+            let mut level = 0;
             while listed < end {
                 let mut term = *args.terms.add(listed as usize);
                 term.left = term.left.after(repeat * steps[0] + level);

@@ -25,7 +25,9 @@ pub(crate) unsafe fn write_record<const MAX_WORDS: usize>(
             use super::memory::store_part;
 
             // An odd stride puts the lanes' records in different banks.
-            let (mask, lane, stride) = (first_lanes_mask(thread.lanes), lane_id(), words.get() | 1);
+            let mask = first_lanes_mask(thread.lanes);
+            let lane = lane_id();
+            let stride = words.get() | 1;
             let staged: *mut u64;
             // SAFETY: the launch contract. Each lane fills its own part of the buffer, and reads the
             // others' only after the barrier; the mask names exactly the lanes that run the body.

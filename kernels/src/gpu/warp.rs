@@ -115,7 +115,8 @@ struct Pair {
 impl Pair {
     #[inline(always)]
     unsafe fn new(thread: Thread, address: *const u8) -> Self {
-        let (mask, address) = (first_lanes_mask(thread.lanes), address as u64);
+        let mask = first_lanes_mask(thread.lanes);
+        let address = address as u64;
         // SAFETY: the mask names exactly the lanes that run the body.
         let records = unsafe { exchange::<2, 0, u64>(mask, address, address) }.into();
         Self { mask, records, half: u64::from(thread.index % 2) * 16 }

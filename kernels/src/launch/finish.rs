@@ -37,7 +37,8 @@ impl FinishArgs {
         let length = self.segments.quotient(self.count) + 1;
         let end = self.count.min((segment + 1) * length);
         let partials = self.partials.wrapping_add(value as usize * self.count as usize);
-        let (mut total, mut next) = (0.0, segment * length + thread);
+        let mut total = 0.0;
+        let mut next = segment * length + thread;
         while next < end {
             let mut burst = [0.0; BURST as usize];
             for partial in &mut burst {

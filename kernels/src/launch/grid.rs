@@ -23,7 +23,8 @@ pub struct Walk {
 impl Walk {
     /// Every tile of `sites` sites, in order.
     pub fn straight(sites: u32) -> Self {
-        let (tiles, one) = (sites.div_ceil(WARP_SIZE).max(1), NonZeroU32::MIN);
+        let tiles = sites.div_ceil(WARP_SIZE).max(1);
+        let one = NonZeroU32::MIN;
         Self::in_boxes([tiles, 1, 1], [NonZeroU32::new(tiles).unwrap_or(one), one])
     }
 

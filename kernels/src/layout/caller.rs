@@ -199,10 +199,12 @@ impl CallerLinks {
     /// The address of this thread's matrix of `bytes` bytes, and the phase that it carries.
     #[inline(always)]
     unsafe fn find(&self, thread: Thread, bytes: usize) -> (*mut u8, Complex<f64>) {
-        let (geometry, direction) = (&self.sites.geometry, thread.member);
+        let geometry = &self.sites.geometry;
+        let direction = thread.member;
         let site = geometry.site(thread.index, thread.parity);
         let arriving = self.order == LinkOrder::AroundOddSites && site.parity == 0;
-        let (mut owner, mut phases) = (site.coordinates, self.bulk_phases);
+        let mut owner = site.coordinates;
+        let mut phases = self.bulk_phases;
         for axis in 0..4 {
             let is_edge = geometry.is_edge(site, axis, Sense::Forward);
             if is_edge {

@@ -79,7 +79,8 @@ impl Int8 {
 impl Row for Int8 {
     #[inline(always)]
     fn unscaled(&self, column: usize) -> Complex<f32> {
-        let (word, high) = (self.words[column / 2], Self::TWO_TO_23);
+        let word = self.words[column / 2];
+        let high = Self::TWO_TO_23;
         let [re, im] = if column.is_multiple_of(2) {
             [pick_bytes::<0x7650>(word, high), pick_bytes::<0x7651>(word, high)]
         } else {

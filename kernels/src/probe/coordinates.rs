@@ -30,7 +30,8 @@ pub(crate) struct Hardware;
 impl Division for Hardware {
     #[inline(always)]
     fn coordinate_sum(geometry: &Geometry, index: u32) -> u32 {
-        let (mut rest, mut sum) = (index, 0);
+        let mut rest = index;
+        let mut sum = 0;
         for direction in 0..3 {
             let length = geometry.extents[direction] >> u32::from(direction == 0);
             let length = NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN);

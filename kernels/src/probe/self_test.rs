@@ -127,7 +127,8 @@ impl Tester<'_> {
 
     /// Exchange, permute and rotate. A group that a partial warp cuts short has no defined result.
     fn lanes<const WIDTH: usize, const LEVEL: usize, T: Pod>(&mut self) {
-        let (lane, count) = (self.thread as usize % WIDTH, 2 * LEVEL + 1);
+        let lane = self.thread as usize % WIDTH;
+        let count = 2 * LEVEL + 1;
         let group = self.thread - lane as u32;
         let is_whole = group + WIDTH as u32 <= self.args.threads;
         core::cfg_select! {

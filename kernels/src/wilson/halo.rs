@@ -53,7 +53,8 @@ impl<F: Format> Body for Pack<F> {
         // SAFETY: the launch contract.
         let spinor: Spinor<F::Real> =
             unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
-        let (mut own_face, mut half) = (Face::default(), zeros());
+        let mut own_face = Face::default();
+        let mut half = zeros();
         for direction in 0..4 {
             for side in 0..2 {
                 let sense = Sense::BOTH[side];

@@ -145,7 +145,8 @@ impl HopArgs {
         let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
         let weight = if frame.inner.is_edge(site, direction, sense) { edge } else { bulk };
         for k in 0..N {
-            let (half, sum) = (&halves[k], &mut sums[k]);
+            let half = &halves[k];
+            let sum = &mut sums[k];
             // The scales of 16-bit storage ride along with the weight.
             let weight = complex::scale(half.factor * link.factor, weight);
             if In::COMPLEX_WEIGHTS {
@@ -168,7 +169,8 @@ impl HopArgs {
         projector: Projector<F::Real>,
         sense: Sense,
     ) -> Unscaled<HalfSpinor<F::Real>, F::Real> {
-        let (lattice, direction) = (&self.links.frame.inner, projector.direction);
+        let lattice = &self.links.frame.inner;
+        let direction = projector.direction;
         let face = self.halo.face(direction, sense);
         if In::HALO && face.length > 0 && lattice.is_edge(site, direction, sense) {
             let slot =

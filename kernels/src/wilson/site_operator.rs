@@ -69,7 +69,8 @@ impl<R: Real> Ingredients<R> {
     /// `if first { a } else { b }`, number by number so that they stay in registers.
     #[inline(always)]
     fn choose(first: bool, a: &Self, b: &Self) -> Self {
-        let (pick, mut chosen) = (|a: R, b: R| if first { a } else { b }, *a);
+        let pick = |a: R, b: R| if first { a } else { b };
+        let mut chosen = *a;
         for k in 0..36 {
             chosen.block.0[k] = pick(a.block.0[k], b.block.0[k]);
             chosen.inverse.0[k] = pick(a.inverse.0[k], b.inverse.0[k]);
@@ -176,7 +177,8 @@ fn by_chirality<R: Real>(
     blocks: &[CloverBlock<R>; 2],
     inverses: &[CloverBlock<R>; 2],
 ) -> [Ingredients<R>; 2] {
-    let (factor, a) = (complex::from_scalar(coefficients.factor), R::from_scalar(coefficients.a));
+    let factor = complex::from_scalar(coefficients.factor);
+    let a = R::from_scalar(coefficients.a);
     [
         Ingredients { block: blocks[0], inverse: inverses[0], factor, a },
         Ingredients {

@@ -289,8 +289,8 @@ impl Epilogue<1> for CgForward {
             // SAFETY: the launch contract.
             || unsafe {
                 let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
-                let (mut output, mut extra) =
-                    (spinor::split(&args.x::<F>(thread)), spinor::split(hop));
+                let mut output = spinor::split(&args.x::<F>(thread));
+                let mut extra = spinor::split(hop);
                 for side in 0..2 {
                     let lu = Lu::new(&blocks[side], args.twist(side));
                     output[side] = lu.solve(&extra[side]).plus_scaled(Real::ONE, &output[side]);

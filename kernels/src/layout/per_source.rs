@@ -5,8 +5,9 @@
 #[repr(C)]
 pub struct PerSource<T> {
     first: *const T,
-    /// Bytes from one source to the next.
-    stride: usize,
+    /// Bytes from one source to the next. With 64 bits the compiler schedules a stencil so that on 16⁴
+    /// it takes 7 % longer in `f32`.
+    stride: u32,
 }
 
 impl<T: Copy> PerSource<T> {
@@ -20,13 +21,13 @@ impl<T: Copy> PerSource<T> {
 
     /// The field at the byte `offset` of each of `states`.
     pub fn field_of<State>(states: *const State, offset: usize) -> Self {
-        Self { first: states.wrapping_byte_add(offset).cast(), stride: size_of::<State>() }
+        Self { first: states.wrapping_byte_add(offset).cast(), stride: size_of::<State>() as u32 }
     }
 
     #[inline(always)]
     pub(crate) unsafe fn get(&self, source: u32) -> T {
         // SAFETY: the launch contract.
-        unsafe { *self.first.byte_add(source as usize * self.stride) }
+        unsafe { *self.first.byte_add((source * self.stride) as usize) }
     }
 }
 

@@ -42,12 +42,12 @@ pub struct StencilArgs {
     pub a: Scalar,
     /// A last factor for each chirality, where a stencil has one.
     pub scales: [Scalar; 2],
-    /// The weight of a step of a smoother.
-    pub omega: Complex<Scalar>,
     /// The sources to work on. The others keep their values.
     pub active: ActiveMask,
     /// The step length of each source, where a stencil has one.
     pub steps: PerSource<f64>,
+    /// The weight of a step of a smoother.
+    pub omega: Complex<Scalar>,
 }
 
 impl StencilArgs {

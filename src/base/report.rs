@@ -12,8 +12,8 @@ pub enum InnerPrecision {
     F64,
     /// `f32`. A source that stalls goes on in `f64`.
     F32,
-    /// 16-bit fixed point, the fastest on a GPU. A source that stalls goes on in `f32`, and if
-    /// need be in `f64`.
+    /// 16-bit fixed point, the fastest on a GPU. A source that stalls or is very slow goes on in
+    /// `f32`, and if need be in `f64`.
     #[default]
     Fixed16,
 }
@@ -94,8 +94,8 @@ pub struct SourceReport {
     pub iterations: u64,
     /// The true `|M x - b| / |b|`, computed in `f64`.
     pub residual: f64,
-    /// The precision of its last iterations: wider than the one asked for, if that stalled or could
-    /// not hold the operator.
+    /// The precision of its last iterations: wider than the one asked for, if that stalled, was
+    /// too slow, or could not hold the operator.
     pub inner_precision: InnerPrecision,
 }
 

@@ -39,7 +39,8 @@ impl Dirac<f64> {
     /// with reliable updates in `f64`. A source takes the same steps, to the bit, alone or in a batch
     /// and on every run. The workspace, and the links and C in the inner precision, are kept for the
     /// next solve. A source that stalls above the rounding of `f64` goes on in the next wider
-    /// precision, which the report then names.
+    /// precision, which the report then names. So does one that converges so slowly in 16 bits that
+    /// `f32` is quicker.
     ///
     /// Below `f64`, once a source converges slowly, the workspace grows by 8 fields of one parity in
     /// the inner precision for each source of the batch, to keep its lowest modes. On a device that

@@ -68,8 +68,13 @@ impl<'a> Cg<'a> {
                 sources.iter().any(|source| source.solution.status == Status::Waiting);
             let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
             self.precision = match self.reserve(wider) {
-                // The caller still gets the best solution, and its residual.
-                Err(error) if error.may_be_lack_of_memory() => break,
+                Err(error) if error.may_be_lack_of_memory() => {
+                    if !sources.iter().any(|source| source.prefers_wider) {
+                        // The caller still gets the best solution, and its residual.
+                        break;
+                    }
+                    self.reserve(precision)?
+                }
                 reserved => reserved?,
             };
         }

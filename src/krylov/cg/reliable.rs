@@ -47,6 +47,9 @@ const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
+/// A source leaves 16 bits once a factor of ten in `|c - S x|` has taken this many iterations. Rounding
+/// then adds a third to their number, which is more than 16 bits save.
+const SLOWEST_DECADE: u64 = 2000;
 /// The longest interval in `f64`, only so that no solve goes unwatched.
 const LONGEST_F64_INTERVAL: u64 = 1024;
 /// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
@@ -66,6 +69,10 @@ pub(super) struct CgSource {
     is_restart: bool,
     low_modes: LowModes,
     watch: Watch,
+    /// The iterations and `|c - S x|²` when its norm last fell tenfold; none once it has left 16 bits.
+    decade: Option<(u64, f64)>,
+    /// Whether it waits for `f32` only because that would be quicker.
+    pub(super) prefers_wider: bool,
 }
 
 impl CgSource {
@@ -77,6 +84,8 @@ impl CgSource {
             is_restart: true,
             low_modes: LowModes::default(),
             watch: Watch::default(),
+            decade: Some((0, f64::INFINITY)),
+            prefers_wider: false,
         }
     }
 
@@ -93,6 +102,7 @@ impl CgSource {
     ) -> Result<()> {
         self.precision = precision;
         self.watch = Watch::default();
+        self.prefers_wider = false;
         self.restart(outer, inner)
     }
 
@@ -165,7 +175,7 @@ impl CgSource {
             !normalisation.is_normal() || r_squared < SINGULAR * self.solution.residual.iterated;
         if is_singular || (self.watch.has_stalled() && self.watch.is_at_rounding) {
             return self.solution.give_up(outer, Status::Stopped(StopCause::Stagnation));
-        } else if self.watch.has_stalled() {
+        } else if self.watch.has_stalled() || self.outgrows_16_bits() {
             return self.solution.give_up(outer, Status::Waiting);
         }
         let last = *inner.state(self.solution.source);
@@ -202,6 +212,22 @@ impl CgSource {
         *inner.state(self.solution.source) =
             CgState { r_dot_z, modes: overlaps.len() as u64, ..self.next_state(r_squared) };
         Ok(Status::Running)
+    }
+
+    /// Whether convergence is so slow that `f32` would be quicker. That is said only once.
+    fn outgrows_16_bits(&mut self) -> bool {
+        let Solution { iterations, residual, .. } = self.solution;
+        let Some((since, from)) = self.decade.filter(|_| self.precision == InnerPrecision::Fixed16)
+        else {
+            return false;
+        };
+        if residual.iterated < from / 100.0 {
+            self.decade = Some((iterations, residual.iterated));
+        } else if iterations - since >= SLOWEST_DECADE {
+            self.decade = None;
+            self.prefers_wider = true;
+        }
+        self.prefers_wider
     }
 
     /// The state in which the iterations go on from a recomputed r.

@@ -3,5 +3,6 @@
 pub(crate) mod driver;
 pub(crate) mod iteration;
 pub(crate) mod low_modes;
+pub(crate) mod pace;
 pub(crate) mod reliable;
 pub(crate) mod watch;

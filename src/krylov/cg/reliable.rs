@@ -25,6 +25,7 @@ use crate::{
         cg::{
             iteration::{CgVectors, Iteration},
             low_modes::LowModes,
+            pace::Pace,
             watch::{Interval, Watch},
         },
         options::SolveOptions,
@@ -47,9 +48,6 @@ const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
-/// A source leaves 16 bits once a factor of ten in `|c - S x|` has taken this many iterations. Rounding
-/// then adds a third to their number, which is more than 16 bits save.
-const SLOWEST_DECADE: u64 = 2000;
 /// The longest interval in `f64`, only so that no solve goes unwatched.
 const LONGEST_F64_INTERVAL: u64 = 1024;
 /// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
@@ -69,8 +67,7 @@ pub(super) struct CgSource {
     is_restart: bool,
     low_modes: LowModes,
     watch: Watch,
-    /// The iterations and `|c - S x|²` when its norm last fell tenfold; none once it has left 16 bits.
-    decade: Option<(u64, f64)>,
+    pace: Pace,
     /// Whether it waits for `f32` only because that would be quicker.
     pub(super) prefers_wider: bool,
 }
@@ -84,7 +81,7 @@ impl CgSource {
             is_restart: true,
             low_modes: LowModes::default(),
             watch: Watch::default(),
-            decade: Some((0, f64::INFINITY)),
+            pace: Pace::default(),
             prefers_wider: false,
         }
     }
@@ -214,19 +211,10 @@ impl CgSource {
         Ok(Status::Running)
     }
 
-    /// Whether convergence is so slow that `f32` would be quicker. That is said only once.
     fn outgrows_16_bits(&mut self) -> bool {
         let Solution { iterations, residual, .. } = self.solution;
-        let Some((since, from)) = self.decade.filter(|_| self.precision == InnerPrecision::Fixed16)
-        else {
-            return false;
-        };
-        if residual.iterated < from / 100.0 {
-            self.decade = Some((iterations, residual.iterated));
-        } else if iterations - since >= SLOWEST_DECADE {
-            self.decade = None;
-            self.prefers_wider = true;
-        }
+        self.prefers_wider = self.precision == InnerPrecision::Fixed16
+            && self.pace.has_become_slow(iterations, residual.iterated);
         self.prefers_wider
     }
 

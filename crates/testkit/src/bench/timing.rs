@@ -68,7 +68,7 @@ impl Prepared {
         Ok(self.device.time(|| (0..calls).try_for_each(|_| self.workload.call()))?)
     }
 
-    fn median_time(&mut self) -> Result<Duration, Failure> {
+    fn median_nanoseconds(&mut self) -> Result<f64, Failure> {
         let first = self.time(1)?;
         let calls = SAMPLE_TIME.as_nanos().div_ceil(first.as_nanos().max(1)) as u32;
         let mut samples = if calls == 1 { vec![first] } else { Vec::new() };
@@ -76,7 +76,8 @@ impl Prepared {
             samples.push(self.time(calls.into())?);
         }
         samples.sort();
-        Ok(samples[samples.len() / 2] / calls)
+        // A call that launches nothing can take the device less than the 1 ns that a `Duration` holds.
+        Ok(samples[samples.len() / 2].as_nanos() as f64 / f64::from(calls))
     }
 }
 
@@ -131,9 +132,8 @@ impl Workbench {
     /// Prepares, times and checks a case.
     pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
         let mut prepared = self.prepare(case)?;
-        let time = prepared.median_time()?;
+        let nanoseconds = prepared.median_nanoseconds()?;
         self.check(&mut prepared)?;
-        let nanoseconds = time.as_nanos() as f64;
         let bytes = prepared.workload.bytes();
         Ok(Measurement {
             microseconds: nanoseconds / 1e3,

@@ -91,7 +91,7 @@ fn row(times: &Times, top: u32, unit: f64) -> Group {
 fn duration(microseconds: f64) -> String {
     match microseconds {
         ..100.0 => format!("{} µs", (microseconds * 10.0).round() / 10.0),
-        ..1e5 => format!("{microseconds:.0} µs"),
+        ..1e4 => format!("{microseconds:.0} µs"),
         ..1e6 => format!("{:.3} s", microseconds / 1e6),
         ..1e7 => format!("{:.2} s", microseconds / 1e6),
         _ => format!("{:.1} s", microseconds / 1e6),
@@ -136,7 +136,7 @@ mod tests {
 
     #[test]
     fn times_are_rounded_and_a_solve_is_in_seconds() {
-        let texts = [7.538, 77.0, 281.56, 423_353.7, 4.3e6, 14.9e6].map(duration);
-        assert_eq!(texts, ["7.5 µs", "77 µs", "282 µs", "0.423 s", "4.30 s", "14.9 s"]);
+        let texts = [7.538, 77.0, 281.56, 31_766.0, 423_353.7, 4.3e6, 14.9e6].map(duration);
+        assert_eq!(texts, ["7.5 µs", "77 µs", "282 µs", "0.032 s", "0.423 s", "4.30 s", "14.9 s"]);
     }
 }

@@ -7,8 +7,7 @@
 //! matrix that includes its identity. Every multiply-add is written out, so that the CPU and the
 //! GPU round alike.
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_intrinsics))]
-#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math))]
 #![allow(clippy::needless_range_loop, reason = "iterator adapters put arrays in local memory")]
 
 // Stable Rust offers the fused multiply-add and the square root only through `std`.

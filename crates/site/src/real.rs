@@ -82,7 +82,7 @@ impl From<f64> for Scalar {
 }
 
 macro_rules! hardware_real {
-    ($real:ident, $field:ident, $device_fma:ident, $device_sqrt:ident, $reciprocal_bits:literal) => {
+    ($real:ident, $field:ident, $reciprocal_bits:literal) => {
         impl Real for $real {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
@@ -106,7 +106,8 @@ macro_rules! hardware_real {
             #[inline(always)]
             fn mul_add(self, b: Self, c: Self) -> Self {
                 core::cfg_select! {
-                    target_arch = "nvptx64" => core::intrinsics::$device_fma(self, b, c),
+                    // As inline PTX the optimiser cannot see into it, and stencils grow by a tenth.
+                    target_arch = "nvptx64" => core::$real::math::mul_add(self, b, c),
                     _ => $real::mul_add(self, b, c),
                 }
             }
@@ -114,7 +115,7 @@ macro_rules! hardware_real {
             #[inline(always)]
             fn sqrt(self) -> Self {
                 core::cfg_select! {
-                    target_arch = "nvptx64" => core::intrinsics::$device_sqrt(self),
+                    target_arch = "nvptx64" => core::$real::math::sqrt(self),
                     _ => $real::sqrt(self),
                 }
             }
@@ -143,8 +144,8 @@ macro_rules! hardware_real {
     };
 }
 
-hardware_real!(f64, double, fmaf64, sqrtf64, 0x7FDE_6238_0000_0000_u64);
-hardware_real!(f32, single, fmaf32, sqrtf32, 0x7EF3_11C7_u32);
+hardware_real!(f64, double, 0x7FDE_6238_0000_0000_u64);
+hardware_real!(f32, single, 0x7EF3_11C7_u32);
 
 impl Real for SoftF64 {
     const ZERO: Self = Self::from_f64(0.0);

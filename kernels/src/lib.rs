@@ -30,6 +30,7 @@ pub mod launch;
 pub mod layout;
 pub mod md;
 pub mod probe;
+pub mod slices;
 pub mod transfer;
 pub mod variant;
 pub mod vector;

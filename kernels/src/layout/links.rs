@@ -154,8 +154,10 @@ pub(crate) fn compression_error(link: &ColorMatrix<f64>) -> f64 {
     let [first, second, third] = link.rows();
     let third_row_error = third_row(&first, &second).plus_scaled(-1.0, &third).largest();
     // Two rows are stored without a scale, so the entries must be of order 1, and none above it.
+    // A zero link, as an open boundary has, is stored exactly.
     let largest = link.0.largest();
-    third_row_error.max(largest - 1.0).max(0.25 - largest)
+    let shortfall = if largest == 0.0 { 0.0 } else { 0.25 - largest };
+    third_row_error.max(largest - 1.0).max(shortfall)
 }
 
 /// Links in two rows that accept only what is within the tolerance.

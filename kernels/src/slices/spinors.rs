@@ -1,0 +1,76 @@
+//! Filling some sites of a spinor field, and its norm on each time slice.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{complex::VectorOps, format::Format, spinor::Spinor};
+
+use crate::{
+    launch::{Body, Sum, Thread},
+    layout::{
+        Load, Store,
+        tiles::{Tiled, Tiles},
+    },
+};
+
+/// One value for consecutive sites, as many as the grid has.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FillArgs {
+    /// The field.
+    pub field: Tiles,
+    /// The index of the first site.
+    pub first: u32,
+    /// What each becomes.
+    pub value: Spinor<f64>,
+}
+
+pub(crate) struct Fill<F>(PhantomData<F>);
+
+impl<F: Format> Body for Fill<F> {
+    type Args = FillArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &FillArgs, thread: Thread) {
+        let site = Thread { index: args.first + thread.index, ..thread };
+        // SAFETY: the launch contract.
+        unsafe { Tiled::<F>::store(&args.field, site, &args.value.cast()) }
+    }
+}
+
+/// The grid has the sites of one slice, and a member for each slice of the whole lattice.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SliceNormArgs {
+    /// One source.
+    pub x: Tiles,
+    /// What it is multiplied by first, to keep its square in range.
+    pub scale: f64,
+    /// The sites of one parity in a slice.
+    pub sites: u32,
+    /// The time of this rank's first slice.
+    pub first_slice: u32,
+    /// How many it has.
+    pub slices: u32,
+}
+
+/// `|scale x(t)|²`.
+pub(crate) struct SliceNorm<F>(PhantomData<F>);
+
+impl<F: Format> Body for SliceNorm<F> {
+    type Args = SliceNormArgs;
+    type Output = Sum<1>;
+
+    #[inline(always)]
+    unsafe fn run(args: &SliceNormArgs, thread: Thread) -> Sum<1> {
+        let slice = thread.member.wrapping_sub(args.first_slice);
+        if slice >= args.slices {
+            return Sum([0.0]);
+        }
+        let site = Thread { index: slice * args.sites + thread.index, member: 0, ..thread };
+        // SAFETY: the launch contract.
+        let x = unsafe { <Tiled<F> as Load<12>>::load(&args.x, site) };
+        let x = x.cast::<f64>().scaled(args.scale);
+        Sum([x.inner(&x).re])
+    }
+}

@@ -14,6 +14,7 @@ use std::{
 
 use fork::in_child;
 use twisted_clover::{Complex, Device, Error, Extents, GaugeField, Lattice, Sites, SpinorField};
+use twisted_clover_io::{Format, GaugeFile, write_gauge};
 
 /// A child would inherit the locks that another test holds.
 fn alone() -> MutexGuard<'static, ()> {
@@ -47,6 +48,22 @@ fn a_child_and_its_child_work_on_the_cpu() {
         check();
     });
     check();
+}
+
+#[test]
+fn a_child_reads_and_writes_files() {
+    let _turn = alone();
+    let lattice = lattice(&Device::cpu());
+    let links = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap().to_vec().unwrap();
+    let path = env::temp_dir().join(format!("twisted-clover-{}.nersc", std::process::id()));
+    let check = || {
+        write_gauge(&path, Format::Nersc, lattice.extents(), &links, &Default::default()).unwrap();
+        let file = GaugeFile::open(&path).unwrap();
+        assert!(file.read().unwrap().values == links && file.info().unwrap().warnings.is_empty());
+    };
+    check();
+    in_child(check);
+    std::fs::remove_file(path).unwrap();
 }
 
 #[test]

@@ -5,6 +5,5 @@ pub(crate) mod error;
 pub(crate) mod geometry;
 pub(crate) mod pool;
 pub(crate) mod precision;
-pub(crate) mod process;
 pub(crate) mod report;
 pub(crate) mod sites;

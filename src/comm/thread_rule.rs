@@ -3,11 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ::mpi::{Threading, environment, ffi};
+use twisted_clover_threads::Process;
 
-use crate::base::{
-    error::{Error, Result},
-    process::Process,
-};
+use crate::base::error::{Error, Result};
 
 /// Whether any of our communicators is in a call, below `MPI_THREAD_MULTIPLE`.
 static PROCESS_IS_IN_CALL: AtomicBool = AtomicBool::new(false);

@@ -9,7 +9,8 @@ use crate::{
     device::handle::Device,
 };
 
-/// A caller's array in the memory of a [`Device`]: on a GPU, from `cudaMalloc` or the like.
+/// A caller's array in the memory of a [`Device`]: on a GPU, from `cudaMalloc`,
+/// `cudaMallocManaged` or the like.
 ///
 /// It can stand wherever a slice can, and is then read or written with no copy over PCIe.
 ///
@@ -108,6 +109,12 @@ impl<'a> RawArray<'a> {
 
     pub(crate) fn bytes(&self) -> usize {
         self.len * self.value_bytes
+    }
+
+    /// One of its `count` equal parts.
+    pub(crate) fn part(&self, part: usize, count: usize) -> Self {
+        let start = self.start.wrapping_add(part * (self.bytes() / count));
+        Self { start, len: self.len / count, ..*self }
     }
 
     fn addresses(&self) -> Range<usize> {

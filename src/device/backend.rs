@@ -2,7 +2,9 @@
 
 use std::{ffi::c_void, ptr::NonNull, time::Duration};
 
-use crate::{base::error::Result, device::threads::with_threads};
+use twisted_clover_threads::with_threads;
+
+use crate::base::error::Result;
 
 /// A kernel and its threads, in the forms that both kinds of device need.
 pub(crate) struct Job<'a> {
@@ -48,6 +50,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Fails if the device can tell that a caller's array is not its own memory.
     fn check_array(&self, start: *const u8, bytes: usize) -> Result<()>;
+
+    /// Fails if the device can tell that the host cannot reach this address.
+    fn check_host_address(&self, address: *const u8) -> Result<()>;
 
     unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()>;
 

@@ -39,7 +39,7 @@ impl Buffer {
 
     /// No byte may be read before it is written.
     pub(crate) unsafe fn unfilled(place: Place, device: &Device, bytes: usize) -> Result<Self> {
-        let start = device.backend().allocate(place, bytes)?;
+        let start = device.memory.allocate(place, bytes)?;
         device.memory.note_allocation(bytes);
         Ok(Self { start, bytes, place, memory: Arc::clone(&device.memory) })
     }

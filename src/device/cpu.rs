@@ -8,13 +8,11 @@ use std::{
 };
 
 use rayon::prelude::*;
+use twisted_clover_threads::with_threads;
 
 use crate::{
     base::error::{Error, Result},
-    device::{
-        backend::{Backend, Job, Place, parallel_copy},
-        threads::with_threads,
-    },
+    device::backend::{Backend, Job, Place, parallel_copy},
 };
 
 /// Fewer sites than this take less time than waking another thread.
@@ -61,6 +59,10 @@ impl Backend for Cpu {
     }
 
     fn check_array(&self, _start: *const u8, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn check_host_address(&self, _address: *const u8) -> Result<()> {
         Ok(())
     }
 

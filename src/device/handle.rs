@@ -2,13 +2,14 @@
 
 use std::{ffi::c_void, fmt, str::FromStr, sync::Arc, time::Duration};
 
+use twisted_clover_threads::watch_for_forks;
+
 use crate::{
     base::error::{Error, Result},
     device::{
         backend::{Backend, Place},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
-        threads::watch_for_forks,
     },
 };
 
@@ -135,9 +136,17 @@ impl Device {
         self.backend().free_bytes()
     }
 
+    /// For an address from another language, before the host reads it. Managed memory passes.
+    ///
+    /// # Errors
+    /// [`Error::InvalidPointer`] if this is a GPU, and the address is in the memory of any GPU.
+    pub fn check_host_address<T>(&self, address: *const T) -> Result<()> {
+        self.backend().check_host_address(address.cast())
+    }
+
     /// Fails unless this many bytes could be allocated now.
     pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
-        let memory = self.backend().allocate(Place::Device, bytes)?;
+        let memory = self.memory.allocate(Place::Device, bytes)?;
         // SAFETY: it has just been allocated, with this size.
         unsafe { self.backend().free(Place::Device, memory, bytes) };
         Ok(())

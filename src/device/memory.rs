@@ -1,8 +1,11 @@
 //! A backend, and the account of its memory.
 
-use std::sync::Mutex;
+use std::{ptr::NonNull, sync::Mutex};
 
-use crate::{base::pool::lock, device::backend::Backend};
+use crate::{
+    base::{error::Result, pool::lock},
+    device::backend::{Backend, Place},
+};
 
 /// What a [`Device`](crate::Device) has allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,6 +17,8 @@ pub struct MemoryUse {
     pub peak_bytes: usize,
     /// How many allocations it has made.
     pub allocations: u64,
+    /// What it would have held with the last allocation that was refused; 0 if none was.
+    pub wanted_bytes: usize,
 }
 
 /// A backend, kept alive by every allocation on it.
@@ -33,6 +38,14 @@ impl Memory {
 
     pub(crate) fn usage(&self) -> MemoryUse {
         *lock(&self.usage)
+    }
+
+    /// As [`Backend::allocate`], with a note of a refusal.
+    pub(super) fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>> {
+        self.backend.allocate(place, bytes).inspect_err(|_| {
+            let mut usage = lock(&self.usage);
+            usage.wanted_bytes = usage.bytes.saturating_add(bytes);
+        })
     }
 
     pub(super) fn reset_peak(&self) {

@@ -9,5 +9,4 @@ pub(crate) mod cuda;
 pub(crate) mod handle;
 pub(crate) mod launch;
 pub(crate) mod memory;
-pub(crate) mod threads;
 pub(crate) mod tuning;

@@ -121,11 +121,23 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     pub(crate) fn holding(values: &[u8]) -> Self {
+        // SAFETY: the pointer is valid for the call.
+        Self::new(values, |address| unsafe { sys::cuMemAlloc_v2(address, values.len()) })
+    }
+
+    /// The same in managed memory.
+    pub(crate) fn managed(values: &[u8]) -> Self {
+        let flags = sys::CUmemAttach_flags_enum::CU_MEM_ATTACH_GLOBAL as u32;
+        // SAFETY: the pointer is valid for the call.
+        Self::new(values, |address| unsafe { sys::cuMemAllocManaged(address, values.len(), flags) })
+    }
+
+    fn new(values: &[u8], allocate: impl FnOnce(&mut CUdeviceptr) -> CUresult) -> Self {
         let context = Primary::retain();
         let mut address = 0;
-        // SAFETY: the pointer is valid for the call, and both sides of the copy are this long.
+        // SAFETY: both sides of the copy are this long.
         context.enter(|| unsafe {
-            check(sys::cuMemAlloc_v2(&mut address, values.len()));
+            check(allocate(&mut address));
             check(sys::cuMemcpyHtoD_v2(address, values.as_ptr().cast(), values.len()));
             // A copy from pageable memory may return before it has arrived.
             check(sys::cuCtxSynchronize());

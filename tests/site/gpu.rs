@@ -194,6 +194,32 @@ mod beside_the_caller {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn managed_memory_is_the_hosts_and_the_gpus() {
+        let gpu = open_gpu();
+        let lattice = lattice_on(&gpu, SMALL);
+        let values = dense::spinor(SMALL, 2);
+        let plain = Allocation::holding(bytemuck::cast_slice(&values));
+        assert!(matches!(gpu.check_host_address(plain.start), Err(Error::InvalidPointer(_))));
+        gpu.check_host_address(values.as_ptr()).unwrap();
+
+        let managed = Allocation::managed(bytemuck::cast_slice(&values));
+        gpu.check_host_address(managed.start).unwrap();
+        let start = managed.start.cast::<Complex64>();
+        // SAFETY: the allocation holds these values, outlives both views, and is only read.
+        let (on_host, on_gpu) = unsafe {
+            let on_gpu = DeviceArray::new(&gpu, start, values.len()).unwrap();
+            (std::slice::from_raw_parts(start, values.len()), on_gpu)
+        };
+        for field in [
+            SpinorField::<f64>::import(&lattice, Sites::All, on_host),
+            SpinorField::<f64>::import(&lattice, Sites::All, &on_gpu),
+        ] {
+            assert_eq!(field.unwrap().to_vec().unwrap(), values);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn the_threads_context_is_left_as_it_was() {
         let check = || {
             let before = driver::current_context();

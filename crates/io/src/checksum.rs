@@ -27,6 +27,30 @@ pub struct ChecksumPart {
     sites: u64,
     /// The sum of the sites' lexicographic indices, which tells whether parts tile the lattice.
     lexicographic_sum: u64,
+    narrowing: Narrowing,
+}
+
+/// What rounding from f64 to f32 does to a part. Of two parts, the later variant holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Narrowing {
+    /// There is none, or every value is zero.
+    #[default]
+    Exact,
+    /// Every value underflows.
+    Loses,
+    /// Some do not, so that the others are only a tail.
+    Keeps,
+}
+
+impl Narrowing {
+    /// That of values whose largest is `peak`.
+    pub(crate) fn of(peak: f64) -> Self {
+        match peak {
+            0.0 => Self::Exact,
+            _ if peak < f32::MIN_POSITIVE.into() => Self::Loses,
+            _ => Self::Keeps,
+        }
+    }
 }
 
 impl ChecksumPart {
@@ -41,13 +65,15 @@ impl ChecksumPart {
             word_sum: self.word_sum.wrapping_add(other.word_sum),
             sites: self.sites.wrapping_add(other.sites),
             lexicographic_sum: self.lexicographic_sum.wrapping_add(other.lexicographic_sum),
+            narrowing: self.narrowing.max(other.narrowing),
         }
     }
 
     /// Bytes to send to another process. They do not depend on the machine's byte order.
     pub fn to_bytes(self) -> [u8; Self::BYTES] {
         let rotated = u64::from(self.rotated[0]) << 32 | u64::from(self.rotated[1]);
-        let words = [rotated, self.word_sum.into(), self.sites, self.lexicographic_sum];
+        let word_sum = (self.narrowing as u64) << 32 | u64::from(self.word_sum);
+        let words = [rotated, word_sum, self.sites, self.lexicographic_sum];
         bytemuck::cast(words.map(u64::to_le))
     }
 
@@ -56,7 +82,21 @@ impl ChecksumPart {
         let words: [u64; 4] = bytemuck::cast(bytes);
         let [rotated, word_sum, sites, lexicographic_sum] = words.map(u64::from_le);
         let rotated = [(rotated >> 32) as u32, rotated as u32];
-        Self { rotated, word_sum: word_sum as u32, sites, lexicographic_sum }
+        let narrowing = match word_sum >> 32 {
+            0 => Narrowing::Exact,
+            1 => Narrowing::Loses,
+            _ => Narrowing::Keeps,
+        };
+        Self { rotated, word_sum: word_sum as u32, sites, lexicographic_sum, narrowing }
+    }
+
+    pub(crate) fn with_narrowing(self, narrowing: Narrowing) -> Self {
+        Self { narrowing, ..self }
+    }
+
+    /// Whether the values of these parts all underflowed on their way.
+    pub(crate) fn is_lost(self) -> bool {
+        self.narrowing == Narrowing::Loses
     }
 
     /// The record of which sites `part` has, with nothing summed.

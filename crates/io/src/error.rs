@@ -105,6 +105,13 @@ pub enum Cause {
         /// The precision that the value was to have.
         precision: FilePrecision,
     },
+    /// A field is not zero, but all its values are too small for the f32 asked for.
+    #[error("all values{} are too small for f32", of_spinor(*spinor))]
+    #[non_exhaustive]
+    Underflow {
+        /// The index of the field, in a spinor file.
+        spinor: Option<usize>,
+    },
     /// There is no memory for the field.
     #[error("no memory for a field of {bytes} bytes")]
     #[non_exhaustive]

@@ -3,6 +3,7 @@
 use std::iter::Sum;
 
 use rayon::prelude::*;
+use twisted_clover_threads::with_threads;
 
 use crate::error::Outcome;
 use crate::input::Input;
@@ -79,7 +80,7 @@ impl Means {
             Self { plaquette: link::plaquette(here, ahead), link_trace }
         };
         let plane_sum = |z| (0..ly).map(|y| (0..lx).map(|x| site_sum(x, y, z)).sum::<Self>()).sum();
-        let planes: Vec<Self> = (0..lz).into_par_iter().map(plane_sum).collect();
+        let planes: Vec<Self> = with_threads(|| (0..lz).into_par_iter().map(plane_sum).collect());
         planes.into_iter().sum()
     }
 

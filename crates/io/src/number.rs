@@ -130,6 +130,12 @@ pub(crate) fn all_finite<R: Real>(values: &[Complex<R>], precision: FilePrecisio
     reals.iter().fold(true, |finite, &real| finite & (real.into().abs() <= largest))
 }
 
+/// The largest real or imaginary part.
+pub(crate) fn peak<R: Real>(values: &[Complex<R>]) -> f64 {
+    let reals: &[R] = bytemuck::cast_slice(values);
+    reals.iter().map(|&real| real.into().abs()).fold(0.0, f64::max)
+}
+
 pub(crate) fn widened<R: Real>(value: Complex<R>) -> Complex<f64> {
     Complex::new(value.re.into(), value.im.into())
 }

@@ -8,10 +8,9 @@ use cust::{
 };
 
 use super::driver::{call, from_cust};
-use crate::base::{
-    error::{Error, Result},
-    process::Process,
-};
+use twisted_clover_threads::Process;
+
+use crate::base::error::{Error, Result};
 
 /// The oldest driver, as 1000 major + 10 minor, with every call that we make.
 const OLDEST_DRIVER: i32 = 11_040;

@@ -57,43 +57,97 @@ pub(super) unsafe fn free(place: Place, start: NonNull<u8>, bytes: usize) {
     }
 }
 
-/// Fails unless a caller's array is aligned, and lies within one allocation on this GPU.
+/// What the driver knows of an address. It leaves the defaults for ordinary host memory.
+#[derive(Clone, Copy, Default)]
+struct Attributes {
+    memory_type: u32,
+    is_managed: u32,
+    ordinal: i32,
+    allocation_start: usize,
+    allocation_bytes: usize,
+}
+
+impl Attributes {
+    fn of(address: *const u8) -> Result<Self> {
+        let mut found = Self::default();
+        let mut attributes = [
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        ];
+        let mut values: [*mut c_void; 5] = [
+            (&raw mut found.memory_type).cast(),
+            (&raw mut found.is_managed).cast(),
+            (&raw mut found.ordinal).cast(),
+            (&raw mut found.allocation_start).cast(),
+            (&raw mut found.allocation_bytes).cast(),
+        ];
+        // SAFETY: each value has the type of its attribute, and any address may be asked about.
+        unsafe {
+            call!(cuPointerGetAttributes(
+                attributes.len() as u32,
+                attributes.as_mut_ptr(),
+                values.as_mut_ptr(),
+                address as CUdeviceptr
+            ))
+        }?;
+        Ok(found)
+    }
+
+    /// The one GPU that can reach it, if the host cannot. Managed memory moves to whoever uses it.
+    fn owner(self) -> Option<i32> {
+        let is_on_gpu = self.memory_type == CUmemorytype::CU_MEMORYTYPE_DEVICE as u32;
+        (is_on_gpu && self.is_managed == 0).then_some(self.ordinal)
+    }
+
+    /// What keeps the GPU `ordinal` from working on these bytes.
+    fn fault_for_gpu(self, ordinal: i32, start: usize, bytes: usize) -> Option<&'static str> {
+        Some(if self.owner().is_none() && self.is_managed == 0 {
+            "is not to GPU memory"
+        } else if self.owner().is_some_and(|owner| owner != ordinal) {
+            "is to the memory of another GPU"
+        } else if !start.is_multiple_of(16) {
+            "is not aligned to 16 bytes"
+        } else if bytes > (self.allocation_start + self.allocation_bytes).saturating_sub(start) {
+            "is to an allocation shorter than the array"
+        } else {
+            return None;
+        })
+    }
+}
+
+/// Fails unless a caller's array is aligned, and lies within one allocation that this GPU reaches.
 pub(super) fn check_array(context: &Context, start: *const u8, bytes: usize) -> Result<()> {
-    let mut kind = 0_u32;
-    let mut ordinal = -1_i32;
-    let mut allocation_start = 0_usize;
-    let mut allocation_bytes = 0_usize;
-    let mut attributes = [
-        CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-        CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-    ];
-    let mut values: [*mut c_void; 4] = [
-        (&raw mut kind).cast(),
-        (&raw mut ordinal).cast(),
-        (&raw mut allocation_start).cast(),
-        (&raw mut allocation_bytes).cast(),
-    ];
-    // SAFETY: each value has the type of its attribute, and any address may be asked about.
-    unsafe {
-        call!(cuPointerGetAttributes(
-            attributes.len() as u32,
-            attributes.as_mut_ptr(),
-            values.as_mut_ptr(),
-            start as CUdeviceptr
-        ))
-    }?;
-    let fault = if kind != CUmemorytype::CU_MEMORYTYPE_DEVICE as u32 {
-        "is not to GPU memory"
-    } else if ordinal != context.ordinal {
-        "is to the memory of another GPU"
-    } else if !start.addr().is_multiple_of(16) {
-        "is not aligned to 16 bytes"
-    } else if bytes > (allocation_start + allocation_bytes).saturating_sub(start.addr()) {
-        "is to an allocation shorter than the array"
-    } else {
-        return Ok(());
-    };
-    Err(Error::InvalidPointer(fault))
+    let fault = Attributes::of(start)?.fault_for_gpu(context.ordinal, start.addr(), bytes);
+    fault.map_or(Ok(()), |fault| Err(Error::InvalidPointer(fault)))
+}
+
+pub(super) fn check_host_address(address: *const u8) -> Result<()> {
+    match Attributes::of(address)?.owner() {
+        Some(_) => Err(Error::InvalidPointer("is to GPU memory, where the host's is needed")),
+        None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A machine with one GPU cannot make these.
+    #[test]
+    fn another_gpus_memory_serves_neither_side_unless_it_is_managed() {
+        let theirs = Attributes {
+            memory_type: CUmemorytype::CU_MEMORYTYPE_DEVICE as u32,
+            is_managed: 0,
+            ordinal: 1,
+            allocation_start: 256,
+            allocation_bytes: 64,
+        };
+        let verdicts = |it: Attributes| (it.owner(), it.fault_for_gpu(0, 256, 64));
+        assert_eq!(verdicts(theirs), (Some(1), Some("is to the memory of another GPU")));
+        assert_eq!(verdicts(Attributes { is_managed: 1, ..theirs }), (None, None));
+        assert_eq!(verdicts(Attributes::default()), (None, Some("is not to GPU memory")));
+    }
 }

@@ -120,6 +120,11 @@ impl Backend for Gpu {
         memory::check_array(&self.context, start, bytes)
     }
 
+    fn check_host_address(&self, address: *const u8) -> Result<()> {
+        let _current = self.context.enter()?;
+        memory::check_host_address(address)
+    }
+
     unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.

@@ -84,7 +84,7 @@ impl Frame {
 
     /// Makes the file complete but for its data and checksums, so that it can be parsed.
     pub(crate) fn write_headers(&self, output: &mut Output) -> Outcome<()> {
-        output.file().set_len(self.length)?;
+        output.set_length(self.length)?;
         output.put(0, &self.wrapping.preamble)?;
         (0..self.fields.count())
             .try_for_each(|index| self.wrap(output, index, ChecksumPart::default()))
@@ -99,7 +99,10 @@ impl Frame {
         if sums.len() != self.fields.count() || !sums.iter().all(|sum| sum.covers(lattice)) {
             return Err(Cause::IncompleteParts);
         }
-        sums.iter().enumerate().try_for_each(|(index, &sum)| self.wrap(output, index, sum))
+        sums.iter().enumerate().try_for_each(|(index, &sum)| {
+            self.fields.get(index)?.check_not_lost(sum)?;
+            self.wrap(output, index, sum)
+        })
     }
 
     fn wrap(&self, output: &mut Output, index: usize, sum: ChecksumPart) -> Outcome<()> {

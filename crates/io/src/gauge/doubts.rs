@@ -3,6 +3,7 @@
 use std::array;
 
 use rayon::prelude::*;
+use twisted_clover_threads::with_threads;
 
 use crate::input::Input;
 use crate::link::{Site, determinant, sites, su3_departure};
@@ -46,7 +47,8 @@ impl Survey {
         let last_directions = if self.boundary.is_some() { 3 } else { 4 };
         for (sites, directions) in [(earlier, 4), (last_slice, last_directions)] {
             let links = sites.par_iter().flat_map_iter(|site| &site[..directions]);
-            self.departure = links.map(su3_departure).reduce(|| self.departure, f64::max);
+            self.departure =
+                with_threads(|| links.map(su3_departure).reduce(|| self.departure, f64::max));
         }
     }
 

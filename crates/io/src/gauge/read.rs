@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
+use twisted_clover_threads::with_threads;
 
 use super::doubts::{self, Survey};
 #[cfg(doc)]
@@ -218,7 +219,7 @@ impl GaugeFile {
             let meter = input.options.listener.meter(payload.bytes());
             let means = Means::of_file(input, payload, &meter, |place, slice| {
                 let links = slice.values.as_chunks().0.par_iter();
-                worst = links.map(su3_departure).reduce(|| worst, f64::max);
+                worst = with_threads(|| links.map(su3_departure).reduce(|| worst, f64::max));
                 whole = whole.combine(slice.checksum);
                 survey.add(self.extents(), place, &slice.values);
             })?;

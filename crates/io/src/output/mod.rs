@@ -74,6 +74,12 @@ impl Output {
         self.temporary.path()
     }
 
+    /// Gives the file its length, and where that can be done its space.
+    pub(crate) fn set_length(&self, bytes: u64) -> Outcome<()> {
+        reservation::allocate(self.file(), bytes)?;
+        Ok(self.file().set_len(bytes)?)
+    }
+
     pub(crate) fn put(&mut self, offset: u64, bytes: &[u8]) -> Outcome<()> {
         Ok(self.temporary.as_file_mut().write_all_at(offset, bytes)?)
     }

@@ -1,7 +1,7 @@
 //! Disk space that is held while the work for an output is done.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::place::Place;
@@ -27,17 +27,21 @@ impl Reservation {
     /// [`Cause::NotAFile`]; [`Cause::WriteProtected`]; [`Cause::Io`], as for a missing folder or a
     /// full disk.
     pub fn new(path: impl AsRef<Path>, bytes: u64) -> Result<Self, Error> {
-        use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         naming(path.as_ref(), || {
             let room = tempfile::tempfile_in(Place::of(path.as_ref())?.folder)?;
-            match fs4::FileExt::allocate(&room, bytes) {
-                Err(error)
-                    if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) =>
-                {
-                    Err(error.into())
-                }
-                _ => Ok(Self { _room: room }),
-            }
+            allocate(&room, bytes)?;
+            Ok(Self { _room: room })
         })
+    }
+}
+
+/// Takes the disk space for a file of this length, if the file system can allocate ahead.
+pub(crate) fn allocate(file: &File, bytes: u64) -> io::Result<()> {
+    use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    match fs4::FileExt::allocate(file, bytes) {
+        Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+            Err(error)
+        }
+        _ => Ok(()),
     }
 }

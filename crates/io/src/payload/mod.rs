@@ -8,11 +8,12 @@ mod standard;
 use std::fs::File;
 
 use rayon::prelude::*;
+use twisted_clover_threads::with_threads;
 
-use crate::checksum::Checksum;
+use crate::checksum::{Checksum, Narrowing};
 use crate::error::Outcome;
 use crate::input::Input;
-use crate::number::{Encoding, all_finite};
+use crate::number::{Encoding, all_finite, peak};
 use crate::progress::{Listener, Meter};
 use crate::{
     Cause, Check, ChecksumPart, Complex, Extents, FieldKind, FilePrecision, Mismatch, Part, Real,
@@ -131,6 +132,7 @@ impl Payload {
         if !whole.covers(self.extents) {
             return Err(Cause::IncompleteParts);
         }
+        self.check_not_lost(whole)?;
         let Some(stored) = self.checksum else { return Ok(Check::Absent) };
         let computed = stored.algorithm.finish(whole);
         input.judge((stored != computed).then(|| Mismatch::Checksum {
@@ -138,6 +140,10 @@ impl Payload {
             stored: stored.to_string(),
             computed: computed.to_string(),
         }))
+    }
+
+    pub(crate) fn check_not_lost(&self, whole: ChecksumPart) -> Outcome<()> {
+        if whole.is_lost() { Err(Cause::Underflow { spinor: self.spinor }) } else { Ok(()) }
     }
 
     pub(crate) fn check_within(&self, part: SubLattice) -> Outcome<()> {
@@ -148,7 +154,22 @@ impl Payload {
     /// Reads `part`, as one transfer in the caller's progress reports.
     pub(crate) fn read<R: Real>(&self, input: &Input, part: SubLattice) -> Outcome<Part<R>> {
         self.check_within(part)?;
-        self.read_metered(input, part, &input.options.listener.meter(self.bytes_of(part.volume())))
+        let meter = input.options.listener.meter(self.bytes_of(part.volume()));
+        let mut read = self.read_metered(input, part, &meter)?;
+        if R::PRECISION < self.precision() {
+            let mut narrowing = narrowing_of(&read.values);
+            if narrowing == Narrowing::Exact {
+                // Only the file can tell zeros from values that have become zero.
+                let [x, y, z, first] = part.origin;
+                for t in first..first + part.extents.t {
+                    let slice = SubLattice::new([x, y, z, t], Extents { t: 1, ..part.extents });
+                    let exact = self.read_metered::<f64>(input, slice, &Meter::default())?;
+                    narrowing = narrowing.max(narrowing_of(&exact.values));
+                }
+            }
+            read.checksum = read.checksum.with_narrowing(narrowing);
+        }
+        Ok(read)
     }
 
     /// Reads a `part` that is known to lie within the lattice.
@@ -160,26 +181,32 @@ impl Payload {
     ) -> Outcome<Part<R>> {
         // Zeroed memory comes untouched from the system, so the reading threads share its faults.
         let mut values = zeroed(part.volume() * self.kind().site_len())?;
-        let mut checksum = ChecksumPart::covering(self.extents, part);
+        let sum = with_threads(|| self.fill(input, part, &mut values, meter))?;
+        self.check_finite(part, &values, R::PRECISION)?;
+        let checksum = sum.combine(ChecksumPart::covering(self.extents, part));
+        Ok(Part { values, checksum, warnings: Vec::new() })
+    }
+
+    /// Gives the sum of what it read, in the layouts that have checksums.
+    fn fill<R: Real>(
+        &self,
+        input: &Input,
+        part: SubLattice,
+        values: &mut [Complex<R>],
+        meter: &Meter,
+    ) -> Outcome<ChecksumPart> {
         match self.layout {
-            Layout::OddSites => odd_sites::read(self, input, part, &mut values, meter)?,
-            Layout::Fortran { fields } => {
-                fortran::read(self, fields, input, part, &mut values, meter)?;
-            }
-            Layout::FortranDirectionFirst => {
-                fortran::read(self, 4, input, part, &mut values, meter)?
-            }
-            Layout::DirectionFirst => direction_first::read(self, input, part, &mut values, meter)?,
+            Layout::OddSites => odd_sites::read(self, input, part, values, meter)?,
+            Layout::Fortran { fields } => fortran::read(self, fields, input, part, values, meter)?,
+            Layout::FortranDirectionFirst => fortran::read(self, 4, input, part, values, meter)?,
+            Layout::DirectionFirst => direction_first::read(self, input, part, values, meter)?,
             Layout::Standard
             | Layout::TwoRows
             | Layout::ReversedDirections
             | Layout::Vectors { .. }
-            | Layout::Propagator { .. } => {
-                checksum = checksum.combine(standard::read(self, input, part, &mut values, meter)?);
-            }
+            | Layout::Propagator { .. } => return standard::read(self, input, part, values, meter),
         }
-        self.check_finite(part, &values, R::PRECISION)?;
-        Ok(Part { values, checksum, warnings: Vec::new() })
+        Ok(ChecksumPart::default())
     }
 
     /// Writes `part` of a payload in the standard layout.
@@ -193,7 +220,10 @@ impl Payload {
         self.check_length(part, values.len())?;
         self.check_finite(part, values, self.precision())?;
         let meter = listener.meter(self.bytes_of(part.volume()));
-        let sum = standard::write(self, file, part, values, &meter)?;
+        let mut sum = with_threads(|| standard::write(self, file, part, values, &meter))?;
+        if self.precision() < R::PRECISION {
+            sum = sum.with_narrowing(narrowing_of(values));
+        }
         Ok(sum.combine(ChecksumPart::covering(self.extents, part)))
     }
 
@@ -210,7 +240,7 @@ impl Payload {
         precision: FilePrecision,
     ) -> Outcome<()> {
         let sites = values.par_chunks(self.kind().site_len()).with_min_len(4096);
-        match sites.position_first(|site| !all_finite(site, precision)) {
+        match with_threads(|| sites.position_first(|site| !all_finite(site, precision))) {
             None => Ok(()),
             Some(site) => Err(Cause::NotFinite {
                 site: part.coordinates(site),
@@ -228,6 +258,18 @@ impl Payload {
             rows.all(|row| (row.iter().map(Complex::norm_sqr).sum::<f64>() - 1.0).abs() < 0.1)
         })
     }
+}
+
+/// It looks no further than the first block that f32 keeps.
+fn narrowing_of<R: Real>(values: &[Complex<R>]) -> Narrowing {
+    let mut worst = Narrowing::Exact;
+    for block in values.chunks(4096) {
+        worst = worst.max(Narrowing::of(peak(block)));
+        if worst == Narrowing::Keeps {
+            break;
+        }
+    }
+    worst
 }
 
 fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Outcome<Vec<T>> {

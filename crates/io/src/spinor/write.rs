@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::error::naming;
+use crate::error::{Outcome, naming};
 use crate::formats::{self, Frame, MAX_SPINORS, npy, scidac};
 use crate::input::Input;
 use crate::output::Output;
 use crate::payload::Layout;
 use crate::progress::Listener;
 use crate::{
-    Cause, ChecksumPart, Complex, Error, Extents, FieldKind, Format, ReadOptions, Real, SubLattice,
-    WriteOptions,
+    Cause, ChecksumPart, Complex, Error, Extents, FieldKind, FilePrecision, Format, Provenance,
+    ReadOptions, Real, SubLattice, WriteOptions,
 };
 
 /// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`], [`Format::Qio`]
@@ -63,7 +63,8 @@ pub struct SpinorWriter {
     path: PathBuf,
     output: Output,
     frame: Frame,
-    listener: Listener,
+    format: Format,
+    options: WriteOptions,
 }
 
 impl SpinorWriter {
@@ -86,26 +87,17 @@ impl SpinorWriter {
     ) -> Result<Self, Error> {
         let path = path.as_ref();
         naming(path, || {
-            let kind = FieldKind::Spinors;
             let precision = options.precision.unwrap_or(R::PRECISION);
             if !(1..=MAX_SPINORS).contains(&count) {
                 let limit = format!("a file takes 1 to {MAX_SPINORS} spinors, not {count}");
                 return Err(Cause::Unsupported(limit));
             }
-            let frame = match format {
-                Format::Scidac => {
-                    let info = options.inverter_info.as_deref();
-                    scidac::spinor_frame(extents, precision, count, info, &options.provenance)?
-                }
-                Format::Qio => scidac::qio_frame(extents, precision, count, &options.provenance)?,
-                Format::Npy => npy::frame(kind, extents, precision, count)?,
-                _ => return Err(Cause::NotWritable { kind, format }),
-            };
+            let frame = frame(format, extents, precision, count, options)?;
             let mut output = Output::create(path)?;
             frame.write_headers(&mut output)?;
             // Processes on other nodes of a shared file system must find the headers.
             output.file().sync_all()?;
-            Ok(Self { path: path.to_owned(), output, frame, listener: options.listener.clone() })
+            Ok(Self { path: path.to_owned(), output, frame, format, options: options.clone() })
         })
     }
 
@@ -131,7 +123,32 @@ impl SpinorWriter {
         values: &[Complex<R>],
     ) -> Result<ChecksumPart, Error> {
         naming(&self.path, || {
-            self.frame.fields.get(index)?.write(self.output.file(), part, values, &self.listener)
+            self.frame.fields.get(index)?.write(
+                self.output.file(),
+                part,
+                values,
+                &self.options.listener,
+            )
+        })
+    }
+
+    /// Replaces the provenance with one that is as long, for a fact that is known only at the end.
+    /// Spaces after a text are not read back, and can make up the length.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::Unsupported`] if the spinors would have to move; [`Cause::Io`].
+    pub fn amend(&mut self, provenance: Provenance) -> Result<(), Error> {
+        naming(&self.path, || {
+            let options = self.options.clone().with_provenance(provenance);
+            let fields = &self.frame.fields;
+            let first = fields.first();
+            let amended =
+                frame(self.format, first.extents, first.precision(), fields.count(), &options)?;
+            if amended.fields.first().offset != first.offset {
+                return Err(Cause::Unsupported("an amended provenance of another length".into()));
+            }
+            amended.write_headers(&mut self.output)
         })
     }
 
@@ -148,6 +165,25 @@ impl SpinorWriter {
             self.frame.write_checksums(&mut self.output, checksums)?;
             self.output.finish()
         })
+    }
+}
+
+fn frame(
+    format: Format,
+    extents: Extents,
+    precision: FilePrecision,
+    count: usize,
+    options: &WriteOptions,
+) -> Outcome<Frame> {
+    let kind = FieldKind::Spinors;
+    match format {
+        Format::Scidac => {
+            let info = options.inverter_info.as_deref();
+            scidac::spinor_frame(extents, precision, count, info, &options.provenance)
+        }
+        Format::Qio => scidac::qio_frame(extents, precision, count, &options.provenance),
+        Format::Npy => npy::frame(kind, extents, precision, count),
+        _ => Err(Cause::NotWritable { kind, format }),
     }
 }
 

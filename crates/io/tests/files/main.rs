@@ -13,3 +13,4 @@ mod real_files;
 mod round_trips;
 mod samples;
 mod scratch;
+mod underflow;

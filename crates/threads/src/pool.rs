@@ -1,27 +1,27 @@
-//! The host's threads. All parallel work goes through [`with_threads`], since rayon by itself waits
+//! All parallel work goes through [`with_threads`], since rayon by itself waits
 //! for ever in a forked child, and panics if it cannot start a thread.
 
 use std::{
     error::Error,
     mem,
-    sync::{LazyLock, Mutex},
+    sync::{LazyLock, Mutex, PoisonError},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::base::{pool::lock, process::Process};
+use crate::Process;
 
 /// The one that owns the threads of rayon's global pool.
 static FIRST_PROCESS: LazyLock<Process> = LazyLock::new(Process::default);
 
 /// From now on, a forked child keeps away from the global pool, whoever may start that.
-pub(super) fn watch_for_forks() {
+pub fn watch_for_forks() {
     LazyLock::force(&FIRST_PROCESS);
 }
 
 /// Runs `work` where rayon's iterators can run: in the caller's pool or the global one; in a forked
 /// child, in a pool of its own; and if no threads can be started, on this thread alone.
-pub(crate) fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     if rayon::current_thread_index().is_some() {
         return work();
     }
@@ -49,7 +49,7 @@ fn global_pool_runs() -> bool {
 fn pool_of_child() -> Option<&'static ThreadPool> {
     // Pools are leaked, since dropping an ancestor's would signal threads that are not there.
     static LATEST: Mutex<Option<(Process, Option<&'static ThreadPool>)>> = Mutex::new(None);
-    let mut latest = lock(&LATEST);
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
     latest.take_if(|(owner, _)| owner.is_ancestor());
     let (_, pool) = latest.get_or_insert_with(|| {
         let pool = ThreadPoolBuilder::new().build().ok();

@@ -3,11 +3,11 @@
 
 /// By default, the present process.
 #[derive(Default)]
-pub(crate) struct Process(forkguard::Guard);
+pub struct Process(forkguard::Guard);
 
 impl Process {
     /// Whether the caller runs in a descendant. It reads one counter, and makes no system call.
-    pub(crate) fn is_ancestor(&self) -> bool {
+    pub fn is_ancestor(&self) -> bool {
         // A guard reports each fork only once, so a copy is asked.
         self.0.clone().detected_fork()
     }

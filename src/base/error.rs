@@ -91,6 +91,9 @@ pub enum Error {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
+    /// An imported or converted spinor is not zero, but so small throughout that the precision loses it.
+    #[error("all values of a spinor are too small for this precision")]
+    Underflow,
     /// A block of `C + i a γ5` has a pivot under epsilon times its norm.
     #[error("the twisted clover matrix is singular at the site (x, y, z, t) = {site:?}")]
     #[non_exhaustive]
@@ -117,8 +120,10 @@ pub enum Error {
     ExtentsUnfitForRectangles(Extents),
     /// A solve ended above its tolerance. The solution field holds the best that was found.
     #[error(
-        "the solver stopped at a residual of {:.3e} after {} iterations: {cause}",
-        report.residual, report.iterations
+        "the solver stopped at a residual of {:.3e}{} after {} iterations: {cause}",
+        report.residual,
+        report.slice_residual.map(|it| format!(", and {it:.3e} on one time slice,")).unwrap_or_default(),
+        report.iterations
     )]
     #[non_exhaustive]
     NotConverged {

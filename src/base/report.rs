@@ -120,6 +120,9 @@ pub struct SolveReport {
     pub refreshes: u32,
     /// How often it was set up afresh during the call.
     pub setups: u32,
+    /// The largest true `|(M x - b)(t)| / |x(t)|` of any source and time slice. It is measured only for
+    /// a [slice tolerance](crate::SolveOptions::slice_tolerance), once the whole residual meets its own.
+    pub slice_residual: Option<f64>,
 }
 
 impl SolveReport {
@@ -141,6 +144,7 @@ impl SolveReport {
             solver: Solver::Cg,
             refreshes: 0,
             setups: 0,
+            slice_residual: None,
         }
     }
 }

@@ -35,10 +35,11 @@ impl Ranks {
         self.compare(name, values.map(|value| if value == 0.0 { 0 } else { value.to_bits() }))
     }
 
-    /// As [`Self::compare`], for all its angles.
+    /// As [`Self::compare`], for all its numbers.
     pub(crate) fn compare_boundary(&self, boundary: &Boundary) -> Result<()> {
-        let Boundary { theta, last_slice } = *boundary;
+        let Boundary { theta, last_slice, open } = *boundary;
         self.compare_reals("the boundary", theta)?;
-        self.compare_reals("the boundary", last_slice)
+        self.compare_reals("the boundary", last_slice)?;
+        self.compare_reals("the boundary", [open.is_some().into(), open.unwrap_or(0.0)])
     }
 }

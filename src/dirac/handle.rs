@@ -6,6 +6,7 @@ use crate::{
     base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
     dirac::{
         memory::SolverMemory,
+        open::Given,
         operator::{Operator, apply},
     },
     field::{
@@ -76,6 +77,8 @@ pub enum SchurForm {
 /// ```
 pub struct Dirac<P: LinkPrecision> {
     pub(super) terms: Terms,
+    /// What an open boundary has taken the place of in `terms`.
+    pub(super) replaced: Option<Given>,
     /// As the caller gave it.
     mu: f64,
     scratch: Workspace,
@@ -106,14 +109,16 @@ impl<P: LinkPrecision> Dirac<P> {
             a: clover.term.twist("mu", mu)?,
             boundary: gauge.lattice().convention().boundary,
         };
-        terms.clover.elimination(terms.a)?;
-        Ok(Self {
+        let mut dirac = Self {
             terms,
+            replaced: None,
             mu,
             scratch: Workspace::default(),
             solver: SolverMemory::default(),
             precision: PhantomData,
-        })
+        };
+        dirac.assemble(dirac.given(), dirac.boundary())?;
+        Ok(dirac)
     }
 
     /// The same operator in the precision `Q`, for the inner iterations of a caller's own solver.
@@ -122,7 +127,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
     pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
         let gauge = self.gauge().convert()?;
-        let clover = self.clover().convert()?;
+        let clover = CloverField::<P>::new(self.given().clover).convert()?;
         let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
         copy.set_boundary(self.boundary())?;
         Ok(copy)
@@ -135,10 +140,13 @@ impl<P: LinkPrecision> Dirac<P> {
         Ok(())
     }
 
-    /// Changes the boundary condition. Nothing is rebuilt.
+    /// Changes the boundary condition. Nothing is rebuilt, unless time opens or closes or cF changes.
     pub fn set_boundary(&mut self, boundary: Boundary) -> Result<()> {
         self.lattice().ranks().compare_boundary(&boundary)?;
         boundary.check()?;
+        if boundary.open != self.terms.boundary.open {
+            return self.assemble(self.given(), boundary);
+        }
         self.terms.boundary = boundary;
         Ok(())
     }
@@ -149,12 +157,23 @@ impl<P: LinkPrecision> Dirac<P> {
     /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
     /// was imported.
     pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
+        if let Some(Given { mut clover, .. }) = self.replaced.clone() {
+            CloverTerm::rebuild(&mut clover, &gauge.links)?;
+            return self
+                .assemble(Given { links: Arc::clone(&gauge.links), clover }, self.boundary());
+        }
         self.solver.rounded.forget();
         self.solver.single.forget();
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
         self.terms.clover.elimination(self.terms.a)?;
         Ok(())
+    }
+
+    /// Frees the workspace and the copies in lower precision, which it keeps from one call to the next.
+    pub fn free_workspace(&mut self) {
+        self.scratch = Workspace::default();
+        self.solver = SolverMemory::default();
     }
 
     /// The hopping parameter.
@@ -174,10 +193,11 @@ impl<P: LinkPrecision> Dirac<P> {
 
     /// The links.
     pub fn gauge(&self) -> GaugeField<P> {
-        GaugeField::new(Arc::clone(&self.terms.links))
+        GaugeField::new(self.given().links)
     }
 
-    /// The clover term, for the site operators and the log-determinant.
+    /// The clover term, for the site operators and the log-determinant. It includes the counterterm
+    /// of an open boundary.
     pub fn clover(&self) -> CloverField<P> {
         CloverField::new(Arc::clone(&self.terms.clover))
     }
@@ -204,7 +224,8 @@ impl<P: LinkPrecision> Dirac<P> {
             operator,
             input.view(),
             &mut output.view_mut(),
-        )
+        )?;
+        output.confine(self.boundary())
     }
 
     /// `output = operator† input`, otherwise as [`Self::apply`].
@@ -220,7 +241,8 @@ impl<P: LinkPrecision> Dirac<P> {
             operator,
             input.view(),
             &mut output.view_mut(),
-        )
+        )?;
+        output.confine(self.boundary())
     }
 
     /// Turns the source `b` of `M x = b`, on all sites, into the source of a Schur system (with
@@ -246,6 +268,7 @@ impl<P: LinkPrecision> Dirac<P> {
             clover.check_regular(self.terms.a, Sites::All)?;
         }
         schur.prepare(b.view(), &mut self.scratch.reserve(half.opposite())?, &mut prepared)?;
+        prepared.confine(self.boundary())?;
         match form {
             SchurForm::Asymmetric => Ok(()),
             SchurForm::Symmetric => schur.stencil.invert_in_place(clover.factor, &mut prepared),
@@ -270,7 +293,8 @@ impl<P: LinkPrecision> Dirac<P> {
         clover.check_regular(self.terms.a, half.opposite().shape.sites)?;
         let [mut x_p, mut x_q] = x.view_mut().into_parities(half.parity()?)?;
         x_p.set(solution.view())?;
-        Schur::new(&self.terms).reconstruct(clover.factor, b.view(), x_p.view(), &mut x_q)
+        Schur::new(&self.terms).reconstruct(clover.factor, b.view(), x_p.view(), &mut x_q)?;
+        x.confine(self.boundary())
     }
 
     fn check_whole_and_half(&self, whole: Space<'_>, half: Space<'_>) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::{
         handle::Dirac,
         ledger::Rebuild,
         memory::SolverMemory,
-        solve::solve,
+        slices::solve,
         upkeep::{Upkeep, fine_operator},
     },
     field::spinor::SpinorField,

@@ -13,6 +13,7 @@ use crate::{
     dirac::{
         handle::Dirac,
         memory::SolverMemory,
+        slices,
         system::DiracSystem,
         upkeep::{History, Upkeep, fine_operator},
     },
@@ -71,7 +72,7 @@ impl Dirac<f64> {
         options: &SolveOptions,
         mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
     ) -> Result<SolveReport> {
-        solve(self, None, b, x, options, &mut progress)
+        slices::solve(self, None, b, x, options, &mut progress)
     }
 }
 

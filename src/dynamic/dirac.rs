@@ -63,6 +63,11 @@ impl AnyDirac {
         with_typed!(LinkPrecision Self(dirac) = self => Ok(dirac.set_gauge(gauge.typed()?)?))
     }
 
+    /// As [`Dirac::boundary`].
+    pub fn boundary(&self) -> Boundary {
+        with_typed!(LinkPrecision Self(dirac) = self => dirac.boundary())
+    }
+
     /// As [`Dirac::clover`].
     pub fn clover(&self) -> AnyCloverField {
         with_typed!(LinkPrecision Self(dirac) = self => dirac.clover().into())

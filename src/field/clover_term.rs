@@ -9,6 +9,7 @@ use twisted_clover_kernels::{
         caller_clover::CallerClover,
         tiles::{Layers, Tiles},
     },
+    slices::{self, open::CountertermArgs},
     transfer,
     variant::{CloverForm, SiteOp, Storage},
     wilson::{self, clover::CloverArgs, gauge::GaugeArgs},
@@ -51,6 +52,8 @@ pub(crate) struct CloverTerm {
     pub(crate) factor: f64,
     /// `None` for a term that was not built from links, and so has the general form.
     csw: Option<f64>,
+    /// What an open boundary has added to the diagonal, on the slices 1 and T - 2.
+    counterterm: f64,
     known: Mutex<Known>,
 }
 
@@ -80,7 +83,7 @@ impl CloverTerm {
         let bytes = storage.clover_bytes(form_for(csw));
         // SAFETY: the caller's promise.
         let field = unsafe { Field::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
-        Ok(Self { field, kappa, factor, csw, known: Mutex::default() })
+        Ok(Self { field, kappa, factor, csw, counterterm: 0.0, known: Mutex::default() })
     }
 
     pub(crate) fn from_links(
@@ -193,7 +196,30 @@ impl CloverTerm {
         unsafe {
             let mut copy = Self::unfilled(self.lattice(), storage, self.kappa, self.csw)?;
             self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles())?;
-            Ok(copy)
+            Ok(Self { counterterm: self.counterterm, ..copy })
+        }
+    }
+
+    /// The term with this counterterm in place of its own: itself, or a copy in the general form.
+    pub(crate) fn with_counterterm(self: &Arc<Self>, counterterm: f64) -> Result<Arc<Self>> {
+        if counterterm == self.counterterm {
+            return Ok(Arc::clone(self));
+        }
+        let lattice = self.lattice();
+        let added =
+            representable(self.storage(), "2 kappa (cF - 1)", counterterm - self.counterterm)?;
+        // SAFETY: both terms cover the grid, and the kernel fills the new one.
+        unsafe {
+            let mut sum = Self::unfilled(lattice, self.storage(), self.kappa, None)?;
+            let args = CountertermArgs {
+                clover: self.tiles(),
+                output: sum.field.view_mut().tiles(),
+                placement: *lattice.placement(),
+                counterterm: added.into(),
+            };
+            let kernel = slices::table::add_counterterm(self.storage(), self.form());
+            Call::new(kernel, lattice.grid(Sites::All), args)?.run(lattice.device())?;
+            Ok(Arc::new(Self { counterterm, ..sum }))
         }
     }
 

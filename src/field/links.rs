@@ -11,6 +11,7 @@ use twisted_clover_kernels::{
         random::RandomArray,
         tiles::Tiles,
     },
+    slices::{self, open::CutArgs},
     transfer,
     variant::{LinkForm, Storage},
     wilson::{self, gauge::GaugeArgs},
@@ -173,6 +174,17 @@ impl LinkField {
             self.transfer(kernel).checked(self.links(), copy.links_mut())?;
             Self { had_boundary_sign: self.had_boundary_sign, ..copy }
         };
+        copy.fill_frame()?;
+        Ok(copy)
+    }
+
+    /// A copy in which every link that touches the first or the last time slice is zero.
+    pub(crate) fn cut(&self) -> Result<Self> {
+        let mut copy = self.recode(self.storage(), self.form)?;
+        let args = CutArgs { links: copy.links_mut(), placement: *self.lattice().placement() };
+        let kernel = slices::table::cut_links(self.storage(), self.form);
+        // SAFETY: the copy covers the grid, and is still ours alone.
+        unsafe { Call::new(kernel, self.grid(), args)?.run(self.lattice().device()) }?;
         copy.fill_frame()?;
         Ok(copy)
     }

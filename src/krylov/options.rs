@@ -31,6 +31,10 @@ pub struct SolveOptions {
     pub inner_precision: InnerPrecision,
     /// Whether to start from the even sites of the solution field. By default it starts from zero.
     pub use_initial_guess: bool,
+    /// If it is set, the largest true `|(M x - b)(t)| / |x(t)|` that counts as converged on any time
+    /// slice, as a heavy quark's correlator needs. A residual that is no more than the rounding or the
+    /// underflow of `f64` counts too. By default there is none.
+    pub slice_tolerance: Option<f64>,
 }
 
 impl Default for SolveOptions {
@@ -47,6 +51,7 @@ impl SolveOptions {
             max_iterations: 100_000,
             inner_precision: InnerPrecision::Fixed16,
             use_initial_guess: false,
+            slice_tolerance: None,
         }
     }
 
@@ -74,9 +79,21 @@ impl SolveOptions {
         Self { use_initial_guess, ..self }
     }
 
-    /// Every option, for ranks to compare.
+    /// The same with this tolerance on every time slice, or with none.
+    #[must_use]
+    pub const fn with_slice_tolerance(self, slice_tolerance: Option<f64>) -> Self {
+        Self { slice_tolerance, ..self }
+    }
+
+    /// Every option of one pass, for ranks to compare.
     pub(crate) fn to_words(self) -> [u64; 4] {
-        let Self { tolerance, max_iterations, inner_precision, use_initial_guess } = self;
+        let Self {
+            tolerance,
+            max_iterations,
+            inner_precision,
+            use_initial_guess,
+            slice_tolerance: _,
+        } = self;
         [tolerance.to_bits(), max_iterations, inner_precision as u64, use_initial_guess.into()]
     }
 }

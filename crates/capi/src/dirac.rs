@@ -101,7 +101,7 @@ pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc
     })
 }
 
-/// Changes the boundary condition. Nothing is rebuilt.
+/// Changes the boundary condition to these angles, with a time that is not open. Nothing is rebuilt.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_boundary(
     dirac: *mut twc_dirac,
@@ -113,6 +113,23 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         Ok(dirac.set_boundary(boundary.into())?)
+    })
+}
+
+/// Opens the boundary in time, as in openQCD, and keeps the angles. Fields vanish on the slices 0 and
+/// T - 1: there an operator or a solve ignores its input, and its output is zero. C gains
+/// 2 kappa (cf - 1) on the slices 1 and T - 2, so give 1 for an imported C that has that term.
+///
+/// The operator then holds a second copy of the links. Unless `cf` is 1 it also holds a C of its own,
+/// which is as slow as an imported one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_open_boundary(dirac: *mut twc_dirac, cf: f64) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        let mut boundary = dirac.boundary();
+        boundary.open = Some(cf);
+        Ok(dirac.set_boundary(boundary)?)
     })
 }
 

@@ -20,10 +20,12 @@ pub mod lattice;
 pub mod ranks;
 
 pub mod array;
+pub mod file;
 pub mod gauge;
 pub mod gauge_file;
 pub mod precision;
 pub mod spinor;
+pub mod spinor_file;
 
 pub mod algebra;
 

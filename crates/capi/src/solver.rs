@@ -75,7 +75,7 @@ pub struct twc_solve_report {
     pub seconds: f64,
     /// The precision of the last iterations: wider than the one asked for if that stalled.
     pub inner_precision: MaybeUninit<twc_precision>,
-    /// Non-zero if the residual meets the tolerance.
+    /// Non-zero if the residual meets the tolerance, and at the end any `slice_tolerance` too.
     pub converged: c_int,
     /// Why the solve gave TWC_NOT_CONVERGED.
     pub stop_cause: MaybeUninit<twc_stop_cause>,
@@ -89,6 +89,9 @@ pub struct twc_solve_report {
     pub setups: u32,
     /// Zero, as `reserved`.
     pub reserved_too: c_int,
+    /// The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
+    /// `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
+    pub slice_residual: f64,
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
@@ -109,6 +112,7 @@ impl twc_solve_report {
             refreshes: 0,
             setups: 0,
             reserved_too: 0,
+            slice_residual: f64::INFINITY,
         }
     }
 }
@@ -144,6 +148,10 @@ pub struct twc_solve_options {
     pub progress: twc_progress,
     /// Passed on to `progress`.
     pub user_data: *mut c_void,
+    /// Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
+    /// on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
+    /// rounding or the underflow of `double` counts too.
+    pub slice_tolerance: f64,
 }
 
 // SAFETY: as for the report; the function pointer is optional, and called only as the caller asks.
@@ -168,6 +176,7 @@ impl twc_solve_options {
             use_initial_guess: options.use_initial_guess.into(),
             progress: None,
             user_data: ptr::null_mut(),
+            slice_tolerance: 0.0,
         }
     }
 
@@ -175,6 +184,7 @@ impl twc_solve_options {
         let mut options = SolveOptions::new(self.tolerance);
         options.max_iterations = self.max_iterations;
         options.use_initial_guess = self.use_initial_guess != 0;
+        options.slice_tolerance = Some(self.slice_tolerance).filter(|&it| it != 0.0);
         let precision = chosen(self.inner_precision)?;
         let refusal =
             || TWC_UNSUPPORTED.because(format!("no solver iterates in {}", c_name(precision)));
@@ -279,6 +289,8 @@ pub(crate) unsafe fn solve(
             solver: Choice::naming(&last.solver)?,
             refreshes: last.refreshes,
             setups: last.setups,
+            converged: cause.is_none().into(),
+            slice_residual: last.slice_residual.unwrap_or(f64::INFINITY),
             ..describe(last.iterations, last.residual, last.inner_precision)
         });
     }

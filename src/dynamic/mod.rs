@@ -35,14 +35,18 @@ mod precision;
 mod ranks;
 mod site_operator;
 mod spinor;
+#[cfg(feature = "io")]
+mod spinor_file;
 
 pub use clover::AnyCloverField;
 pub use dirac::AnyDirac;
 pub use error::DynamicError;
 #[cfg(feature = "io")]
-pub use file::{ReadError, own_part, whole_checksum};
+pub use file::{FileError, FileError as ReadError, own_part, whole_checksum};
 pub use gauge::AnyGaugeField;
 pub use precision::PrecisionTag;
 pub use ranks::agree;
 pub use site_operator::AnySiteOperator;
 pub use spinor::AnySpinorField;
+#[cfg(feature = "io")]
+pub use spinor_file::SharedSpinorWriter;

@@ -4,6 +4,7 @@ use num_complex::Complex;
 
 use crate::{
     base::{
+        convention::boundary::Boundary,
         error::Result,
         precision::Real,
         sites::{Parity, Shape},
@@ -99,6 +100,11 @@ impl AnySpinorField {
         with_typed!(Precision Self(field) = self => {
             with_typed!(Precision Self(other) = other => field.copy_parity_from(parity, other))
         })
+    }
+
+    /// As [`SpinorField::confine`].
+    pub fn confine(&mut self, boundary: Boundary) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.confine(boundary))
     }
 
     /// As [`SpinorField::scale`].

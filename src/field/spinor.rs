@@ -86,7 +86,7 @@ impl<P: Precision> SpinorField<P> {
     /// A field with a caller's values.
     ///
     /// # Errors
-    /// [`Error::WrongLength`], or [`Error::NotFinite`] with the first such site.
+    /// [`Error::WrongLength`], [`Error::NotFinite`] with the first such site, or [`Error::Underflow`].
     pub fn import<R: Real>(
         lattice: &Lattice,
         shape: impl Into<Shape>,
@@ -112,7 +112,7 @@ impl<P: Precision> SpinorField<P> {
     /// As [`Self::import`], into this field's memory.
     ///
     /// # Errors
-    /// After [`Error::NotFinite`] the field is zero; after any other error it is untouched.
+    /// After [`Error::NotFinite`] or [`Error::Underflow`] the field is zero.
     pub fn overwrite<R: Real>(&mut self, values: &(impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         import(&mut self.view_mut(), None, values.raw(), R::STORAGE)
     }
@@ -166,7 +166,7 @@ impl<P: Precision> SpinorField<P> {
     /// A copy in the precision `Q`, converted on the device.
     ///
     /// # Errors
-    /// [`Error::NotFinite`] with the first site that is too large for `Q`.
+    /// [`Error::NotFinite`] with the first site that is too large for `Q`, or [`Error::Underflow`].
     pub fn convert<Q: Precision>(&self) -> Result<SpinorField<Q>> {
         let narrows =
             P::STORAGE.hardware() == Storage::F64 && Q::STORAGE.hardware() != Storage::F64;
@@ -176,6 +176,8 @@ impl<P: Precision> SpinorField<P> {
         }
         let mut copy = SpinorField::zeros(self.lattice(), self.shape())?;
         copy.copy_from(self)?;
+        copy.view()
+            .check_not_lost(P::STORAGE, |source, exact| exact.set(self.view().source(source)?))?;
         Ok(copy)
     }
 
@@ -217,6 +219,27 @@ impl<P: Precision> SpinorField<P> {
         self.field.bytes()
     }
 
+    #[cfg(feature = "io")]
+    pub(crate) fn overwrite_source_file_order(
+        &mut self,
+        source: usize,
+        values: &(impl Array<Complex<f64>> + ?Sized),
+    ) -> Result<()> {
+        let order = Some(&SiteOrder::Lexicographic);
+        import(&mut self.view_mut().source(source)?, order, values.raw(), Storage::F64)
+    }
+
+    #[cfg(feature = "io")]
+    pub(crate) fn export_source_file_order(
+        &self,
+        source: usize,
+        values: &mut (impl Array<Complex<f64>> + ?Sized),
+    ) -> Result<()> {
+        let order = Some(&SiteOrder::Lexicographic);
+        // SAFETY: the array is borrowed exclusively.
+        unsafe { export(self.view().source(source)?, order, values.raw_mut(), Storage::F64) }
+    }
+
     pub(crate) fn view(&self) -> View<'_> {
         self.field.view()
     }
@@ -233,7 +256,7 @@ impl<P: Precision> fmt::Debug for SpinorField<P> {
 }
 
 /// A host array that is refused, not aborted on, if there is no memory for it.
-pub(super) fn host_zeros<T: bytemuck::Zeroable>(lattice: &Lattice, len: usize) -> Result<Vec<T>> {
+pub(crate) fn host_zeros<T: bytemuck::Zeroable>(lattice: &Lattice, len: usize) -> Result<Vec<T>> {
     let values = bytemuck::try_zeroed_vec(len)
         .map_err(|()| Error::OutOfMemory { bytes: len * size_of::<T>() });
     lattice.ranks().agree(values)
@@ -274,7 +297,12 @@ fn import(
     // SAFETY: the field covers the grid.
     let outcome =
         unsafe { Transfer { lattice, kernel, grid: space.grid() }.import(&[records], ends) };
-    if let Err(Error::NotFinite { .. }) = outcome {
+    let outcome = outcome.and_then(|()| {
+        field.view().check_not_lost(caller, |source, exact| {
+            import(exact, Some(order), array.part(source, shape.sources), caller)
+        })
+    });
+    if let Err(Error::NotFinite { .. } | Error::Underflow) = outcome {
         field.set_zero()?;
     }
     outcome

@@ -19,6 +19,8 @@ pub(crate) struct Case {
     pub(crate) mu: f64,
     pub(crate) csw: f64,
     pub(crate) boundary: oracle::Boundary,
+    /// cF, if time is open.
+    pub(crate) open: Option<f64>,
     pub(crate) basis: oracle::Basis,
     pub(crate) normalisation: Normalisation,
 }
@@ -33,6 +35,7 @@ pub(crate) const SMALL: Case = Case {
     mu: 0.17,
     csw: 1.69,
     boundary: THETA,
+    open: None,
     basis: oracle::Basis::DeGrandRossi,
     normalisation: Normalisation::Kappa,
 };
@@ -60,6 +63,7 @@ impl Case {
         };
         let mut convention =
             Convention::default().with_basis(basis).with_boundary(boundary(self.boundary));
+        convention.boundary.open = self.open;
         convention.normalisation = self.normalisation;
         Lattice::with_convention(device, self.extents.into(), convention).unwrap()
     }
@@ -75,7 +79,17 @@ impl Case {
     pub(crate) fn oracle(self, links: Links) -> oracle::Operator {
         let Self { kappa, csw, boundary, basis, .. } = self;
         let mu = self.bare(self.mu);
-        oracle::Operator::new(links, oracle::Parameters { kappa, mu, csw, boundary, basis })
+        self.opened(oracle::Operator::new(
+            links,
+            oracle::Parameters { kappa, mu, csw, boundary, basis },
+        ))
+    }
+
+    fn opened(self, operator: oracle::Operator) -> oracle::Operator {
+        match self.open {
+            Some(cf) => operator.opened(cf),
+            None => operator,
+        }
     }
 
     pub(crate) fn setup(self) -> Setup {
@@ -176,7 +190,8 @@ impl Setup {
         let Case { extents, kappa, mu, .. } = self.case;
         let packed = blocks.as_flattened().iter().flat_map(oracle::pack_block).collect();
         let site = SiteOperator::from_blocks(extents, blocks, 2.0 * kappa * mu);
-        Self { packed_clover: Some(packed), oracle: self.oracle.with_site_operator(site), ..self }
+        let oracle = self.case.opened(self.oracle.with_site_operator(site));
+        Self { packed_clover: Some(packed), oracle, ..self }
     }
 
     pub(crate) fn on_device(self, device: &Device) -> Self {
@@ -211,6 +226,32 @@ impl Setup {
         12 * oracle::volume(self.case.extents)
     }
 
+    /// 1 in the first component of the first site of a time slice.
+    pub(crate) fn point_source(&self, t: usize) -> Values {
+        let mut values = vec![Complex::ZERO; self.spinor_len()];
+        values[t * self.slice_len()] = Complex::ONE;
+        values
+    }
+
+    fn slice_len(&self) -> usize {
+        self.spinor_len() / self.case.extents[3]
+    }
+
+    /// The norm of each time slice of each source, however small.
+    pub(crate) fn slice_norms(&self, values: &[Complex<f64>]) -> Vec<f64> {
+        let norm = |slice: &[Complex<f64>]| slice.iter().map(|it| it.norm()).fold(0.0, f64::hypot);
+        values.chunks(self.slice_len()).map(norm).collect()
+    }
+
+    /// Each source with zeros on the ends of an open lattice.
+    pub(crate) fn confined(&self, values: &[Complex<f64>]) -> Values {
+        if self.case.open.is_none() {
+            return values.to_vec();
+        }
+        let interior = Map::interior(self.case.extents);
+        values.chunks(self.spinor_len()).flat_map(|source| interior.apply(source)).collect()
+    }
+
     /// What the oracle gives for each source of `values`.
     pub(crate) fn expected(&self, action: Action, values: &[Complex<f64>]) -> Values {
         let oracle = &self.oracle;
@@ -234,7 +275,7 @@ impl Setup {
         if let Some(parity) = parity {
             map = map * Map::projector(case.extents, parity);
         }
-        values.chunks(self.spinor_len()).flat_map(|source| map.apply(source)).collect()
+        values.chunks(self.spinor_len()).flat_map(|it| self.confined(&map.apply(it))).collect()
     }
 
     /// Compares each of `actions` with the oracle.
@@ -252,6 +293,14 @@ impl Setup {
 
     /// `|M x - b| / |b|`, by the oracle.
     pub(crate) fn residual(&self, b: &[Complex<f64>], x: &[Complex<f64>]) -> f64 {
-        oracle::relative_error(&self.expected(Action::DIRAC, x), b)
+        oracle::relative_error(&self.expected(Action::DIRAC, x), &self.confined(b))
+    }
+
+    /// The largest `|(M x - b)(t)| / |x(t)|`, by the oracle.
+    pub(crate) fn slice_residual(&self, b: &[Complex<f64>], x: &[Complex<f64>]) -> f64 {
+        let image = self.expected(Action::DIRAC, x);
+        let residual: Values = image.iter().zip(self.confined(b)).map(|(it, b)| it - b).collect();
+        let norms = self.slice_norms(&residual).into_iter().zip(self.slice_norms(x));
+        norms.map(|(residual, x)| residual / x).fold(0.0, f64::max)
     }
 }

@@ -17,5 +17,6 @@ mod multigrid;
 mod operators;
 mod pair;
 mod settings;
+mod slices;
 mod solver;
 mod threads;

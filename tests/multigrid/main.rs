@@ -19,5 +19,6 @@ mod following;
 mod gpu;
 mod light;
 mod memory;
+mod slices;
 mod solving;
 mod stopping;

@@ -49,6 +49,12 @@ impl Map {
         Self::new(extents, Formula::Projector(parity))
     }
 
+    /// Gives zeros on the first and the last time slice, and keeps the others.
+    pub fn interior(extents: Extents) -> Self {
+        let is_inside = move |t| t != 0 && t != extents[3] - 1;
+        Self::per_site(extents, move |[.., t]| SiteMatrix::identity() * f64::from(is_inside(t)))
+    }
+
     pub(crate) fn hop(links: Links, gammas: [SpinMatrix; 4]) -> Self {
         Self::new(links.extents(), Formula::Hop(links, Box::new(gammas)))
     }

@@ -77,6 +77,17 @@ impl Operator {
         Self { site, ..self }
     }
 
+    /// With no hop to or from the first and the last time slice, and with 2 kappa (cF - 1) added to C
+    /// on the slices next to them. Between two [`Map::interior`]s its maps are those of an open lattice.
+    pub fn opened(self, cf: f64) -> Self {
+        let Self { extents, kappa, .. } = self;
+        let is_next_to_end = move |t| t == 1 || t == extents[TIME] - 2;
+        let shift =
+            move |site: Site| 2.0 * kappa * (cf - 1.0) * f64::from(is_next_to_end(site[TIME]));
+        let hop = Map::interior(extents) * self.hop() * Map::interior(extents);
+        Self { site: self.site.shifted(shift), hop, ..self }
+    }
+
     /// The lattice's size.
     pub fn extents(&self) -> Extents {
         self.extents

@@ -51,6 +51,13 @@ impl SiteOperator {
         Self::new(self.extents, self.basis, a, self.clover.clone())
     }
 
+    /// With a number for each site added to the diagonal of C.
+    pub(crate) fn shifted(&self, shift: impl Fn(Site) -> f64 + Send + Sync + 'static) -> Self {
+        let clover = self.clover.clone();
+        let sum = move |site| clover(site) + SiteMatrix::identity() * shift(site);
+        Self::new(self.extents, self.basis, self.a, Arc::new(sum))
+    }
+
     fn new(extents: Extents, basis: Basis, a: f64, clover: SiteMatrices) -> Self {
         let shared_clover = clover.clone();
         let twist = twist_term(basis, a);

@@ -1,4 +1,4 @@
-//! The phases that a quark picks up as it goes round the lattice.
+//! The phases that a quark picks up as it goes round the lattice, or the ends at which it stops.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -27,6 +27,8 @@ pub struct Boundary {
     pub theta: [f64; 4],
     /// All on the hop that leaves the last slice: `exp(i π θ)`.
     pub last_slice: [f64; 4],
+    /// cF, if time is [open](Self::open).
+    pub open: Option<f64>,
 }
 
 impl Default for Boundary {
@@ -37,7 +39,7 @@ impl Default for Boundary {
 
 impl Boundary {
     /// No phases.
-    pub const PERIODIC: Self = Self { theta: [0.0; 4], last_slice: [0.0; 4] };
+    pub const PERIODIC: Self = Self { theta: [0.0; 4], last_slice: [0.0; 4], open: None };
 
     /// A sign on the last time links: the default.
     pub const ANTIPERIODIC: Self = Self::on_last_slice([0.0, 0.0, 0.0, 1.0]);
@@ -52,6 +54,16 @@ impl Boundary {
         Self { last_slice, ..Self::PERIODIC }
     }
 
+    /// Open in time, as in openQCD and most CLS ensembles, whose `cf` is 1.
+    ///
+    /// Fields vanish on the slices 0 and T - 1: there an operator or a solve ignores its input, and its
+    /// output is zero. C comes from the links as they are, and gains `2 kappa (cf - 1)` on the slices 1
+    /// and T - 2. An operator then holds a second copy of the links. Unless `cf` is 1 it also holds a C
+    /// of its own, which is as slow as an imported one.
+    pub const fn open(cf: f64) -> Self {
+        Self { open: Some(cf), ..Self::PERIODIC }
+    }
+
     /// The same with these spread phases, as openQCD has beside its sign.
     #[must_use]
     pub const fn with_theta(self, theta: [f64; 4]) -> Self {
@@ -62,7 +74,13 @@ impl Boundary {
         for &angle in self.theta.iter().chain(&self.last_slice) {
             finite("a boundary angle", angle)?;
         }
+        finite("cF", self.open.unwrap_or(1.0))?;
         Ok(())
+    }
+
+    /// The times at which fields vanish.
+    pub(crate) fn empty_slices(&self, extents: Extents) -> impl Iterator<Item = usize> + use<> {
+        self.open.map(|_| [0, extents.t - 1]).into_iter().flatten()
     }
 
     /// Whether every phase is a sign.

@@ -2,6 +2,7 @@
 
 mod converging;
 pub(crate) mod hard;
+mod slices;
 mod stopping;
 
 use std::ops::ControlFlow;

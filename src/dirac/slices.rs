@@ -1,0 +1,388 @@
+//! A solve that is accurate on every time slice.
+//!
+//! A heavy quark's solution falls by many orders of magnitude along time, and a bound on the whole
+//! residual says nothing of its tail. So the true residual is taken slice by slice, and then
+//!
+//! ```text
+//! r = b - M x      r(t) = 0 on the slices that are good      M d = r      x += d
+//! ```
+//!
+//! until all are good. Each pass works on a source that is as small as the first bad slice, and so
+//! reaches up to ten orders further.
+
+use std::{cell::Cell, ops::Range, time::Instant};
+
+use crate::{
+    base::{
+        error::{Error, Result, require},
+        report::{SolveReport, SourceReport, StopCause},
+        sites::Sites,
+    },
+    dirac::{handle::Dirac, operator::Operator, solve, upkeep::Upkeep},
+    field::spinor::SpinorField,
+    krylov::{options::SolveOptions, system::Progress},
+};
+
+/// A pass takes in the slices whose residual is over this part of its bound, and aims below it, so
+/// that what it spills on the others does not take them over theirs.
+const MARGIN: f64 = 0.5;
+/// The most factors of ten that one pass is asked for.
+const DEEPEST: i32 = 10;
+/// A source has stalled after this many passes in a row that did not halve its largest bad residual.
+const IDLE_PASSES: u32 = 3;
+/// The rounding error of a residual, over the size of its terms.
+const ROUNDING: f64 = 4.0 * f64::EPSILON;
+/// Under this, the terms of a residual lose digits to underflow.
+const UNDERFLOW: f64 = f64::MIN_POSITIVE / f64::EPSILON;
+
+/// [`solve::solve`], with all that concerns single slices: open ends, and the slice tolerance.
+pub(super) fn solve(
+    dirac: &mut Dirac<f64>,
+    mut multigrid: Option<&mut Upkeep>,
+    b: &SpinorField<f64>,
+    x: &mut SpinorField<f64>,
+    options: &SolveOptions,
+    progress: Progress<'_>,
+) -> Result<SolveReport> {
+    let start = Instant::now();
+    let wanted = options.slice_tolerance;
+    let words = [wanted.is_some().into(), wanted.unwrap_or(0.0).to_bits()];
+    dirac.lattice().ranks().compare("the options of a solve", words)?;
+    if let Some(tolerance) = wanted {
+        let is_valid = tolerance > 0.0 && tolerance.is_finite();
+        require(is_valid, "the slice tolerance", tolerance, "positive and finite")?;
+    }
+
+    let was_cancelled = Cell::new(false);
+    let mut progress = |report: &SourceReport| {
+        let answer = progress(report);
+        was_cancelled.set(was_cancelled.get() || answer.is_break());
+        answer
+    };
+    let b = &*dirac.confined(b)?;
+    // This much is allocated before x changes, and before a workspace can take all that is free.
+    let spare = wanted.map(|_| Room::new(dirac, 1)).transpose()?;
+    if options.use_initial_guess {
+        dirac.confine_guess(b, x)?;
+    }
+    let outcome = solve::solve(dirac, multigrid.as_deref_mut(), b, x, options, &mut progress);
+    if let Ok(_) | Err(Error::NotConverged { .. }) = outcome {
+        // A multigrid's coarse levels reach the ends too.
+        x.confine(dirac.boundary())?;
+    }
+    let report = outcome?;
+    let Some((slice_tolerance, mut spare)) = wanted.zip(spare) else { return Ok(report) };
+
+    let sources = report.sources.iter().map(|it| Source::new(it, options)).collect();
+    let mut refinement =
+        Refinement { dirac, multigrid, b, x, options, slice_tolerance, sources, report };
+    let cause = refinement.run(&mut spare, &mut progress, &was_cancelled)?;
+    let report = refinement.into_report(start);
+    match cause {
+        None => Ok(report),
+        Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
+    }
+}
+
+/// What is known of one source between the passes.
+struct Source {
+    /// The whole residual that it must keep to, over the norm of its b.
+    tolerance: f64,
+    has_changed: bool,
+    /// The largest `|r(t)| / |x(t)|`.
+    slice_residual: f64,
+    /// The least that the largest bad residual has been.
+    record: f64,
+    idle_passes: u32,
+    state: State,
+}
+
+enum State {
+    Unmeasured,
+    Needs(Pass),
+    Good,
+    Stopped(StopCause),
+}
+
+struct Pass {
+    /// Whether the residual on each slice is taken in.
+    includes: Vec<bool>,
+    /// The factors of ten by which it is to fall. Sources that agree in them share a batch.
+    decades: i32,
+}
+
+impl Source {
+    fn new(report: &SourceReport, options: &SolveOptions) -> Self {
+        Self {
+            tolerance: options.tolerance.max(report.residual),
+            has_changed: false,
+            slice_residual: 0.0,
+            record: f64::INFINITY,
+            idle_passes: 0,
+            state: State::Unmeasured,
+        }
+    }
+
+    fn pass(&self) -> Option<&Pass> {
+        if let State::Needs(pass) = &self.state { Some(pass) } else { None }
+    }
+
+    /// What follows from the residual of each slice, and the bound on it.
+    fn judge(&mut self, residuals: &[f64], bounds: &[f64]) -> State {
+        if !residuals.iter().chain(bounds).all(|norm| norm.is_finite()) {
+            return State::Stopped(StopCause::NotFinite);
+        }
+        let slices = || residuals.iter().copied().zip(bounds.iter().copied());
+        if slices().all(|(residual, bound)| residual <= bound) {
+            return State::Good;
+        }
+        let is_included = |&(residual, bound): &(f64, f64)| residual > MARGIN * bound;
+        let included = || slices().filter(is_included);
+        let largest = included().map(|(residual, _)| residual).fold(0.0, f64::max);
+        let tightest = included().map(|(_, bound)| bound).fold(f64::INFINITY, f64::min);
+        self.idle_passes = if largest < self.record / 2.0 { 0 } else { self.idle_passes + 1 };
+        self.record = self.record.min(largest);
+        if self.idle_passes == IDLE_PASSES {
+            return State::Stopped(StopCause::Stagnation);
+        }
+        let decades = (largest / tightest).log10().ceil().clamp(1.0, DEEPEST.into()) as i32;
+        State::Needs(Pass { includes: slices().map(|it| is_included(&it)).collect(), decades })
+    }
+}
+
+/// A batch that meets its tolerance as a whole, on its way to meeting that of the slices.
+struct Refinement<'a> {
+    dirac: &'a mut Dirac<f64>,
+    multigrid: Option<&'a mut Upkeep>,
+    b: &'a SpinorField<f64>,
+    x: &'a mut SpinorField<f64>,
+    options: &'a SolveOptions,
+    slice_tolerance: f64,
+    sources: Vec<Source>,
+    report: SolveReport,
+}
+
+/// Room for some sources of the batch.
+struct Room {
+    residuals: SpinorField<f64>,
+    solutions: SpinorField<f64>,
+}
+
+impl Room {
+    fn new(dirac: &Dirac<f64>, sources: usize) -> Result<Self> {
+        let shape = Sites::All.batch(flavours(dirac) * sources);
+        let residuals = SpinorField::zeros(dirac.lattice(), shape)?;
+        Ok(Self { solutions: residuals.zeros_like()?, residuals })
+    }
+}
+
+/// The spinors that make up one source.
+fn flavours(_: &Dirac<f64>) -> usize {
+    1
+}
+
+/// `spare` is room for one source.
+impl Refinement<'_> {
+    /// Makes passes until no source needs one, and gives why the first that is not good stopped.
+    fn run(
+        &mut self,
+        spare: &mut Room,
+        progress: Progress<'_>,
+        was_cancelled: &Cell<bool>,
+    ) -> Result<Option<StopCause>> {
+        loop {
+            self.measure(spare)?;
+            let decades = |source: usize| self.sources[source].pass().map(|pass| pass.decades);
+            let mut needy: Vec<_> =
+                (0..self.sources.len()).filter_map(|it| Some((decades(it)?, it))).collect();
+            if needy.is_empty() {
+                break;
+            }
+            needy.sort_unstable();
+            for alike in needy.chunk_by(|one, next| one.0 == next.0) {
+                if self.b.lattice().ranks().any(was_cancelled.get())? {
+                    self.measure(spare)?;
+                    return Ok(Some(StopCause::Cancelled));
+                }
+                let group: Vec<_> = alike.iter().map(|&(_, source)| source).collect();
+                self.correct(&group, alike[0].0, spare, progress)?;
+            }
+        }
+        Ok(self.sources.iter().find_map(|source| match source.state {
+            State::Stopped(cause) => Some(cause),
+            _ => None,
+        }))
+    }
+
+    /// Judges every source that has changed since it last was.
+    fn measure(&mut self, spare: &mut Room) -> Result<()> {
+        for index in 0..self.sources.len() {
+            if !matches!(self.sources[index].state, State::Unmeasured) {
+                continue;
+            }
+            self.take_residuals(&[index], spare)?;
+            let residuals = spare.residuals.view().slice_norms()?;
+            let solution = spare.solutions.view().slice_norms()?;
+            let mut bounds = self.bounds(&solution);
+            if self.sources[index].has_changed {
+                let b = self.b.view().sources(self.spinors(index))?.slice_norms()?;
+                let whole = norm(&residuals) / norm(&b);
+                self.report.sources[index].residual = whole;
+                if whole > self.sources[index].tolerance {
+                    // A pass has spilt it over, so every slice must give a little.
+                    let halved = residuals.iter().map(|residual| residual / 2.0);
+                    bounds.iter_mut().zip(halved).for_each(|(it, half)| *it = it.min(half));
+                }
+            }
+
+            let source = &mut self.sources[index];
+            let ratios = residuals.iter().zip(&solution).filter(|(r, _)| **r > UNDERFLOW);
+            source.slice_residual = ratios.map(|(r, x)| r / x).fold(0.0, f64::max);
+            source.state = source.judge(&residuals, &bounds);
+            let is_spent = self.report.sources[index].iterations >= self.options.max_iterations;
+            if is_spent && source.pass().is_some() {
+                source.state = State::Stopped(StopCause::IterationLimit);
+            }
+        }
+        Ok(())
+    }
+
+    /// The largest good residual of each slice: the one asked for, unless `f64` cannot resolve that.
+    fn bounds(&self, solution: &[f64]) -> Vec<f64> {
+        let terms = &self.dirac.terms;
+        let hop = 2.0 * terms.clover.kappa.abs();
+        let within = 1.0 + terms.a.abs() + 6.0 * hop;
+        let slices = solution.len();
+        let bound = |t: usize| {
+            let beside = solution[(t + 1) % slices] + solution[(t + slices - 1) % slices];
+            let rounding = ROUNDING * terms.clover.factor.abs();
+            let floor = rounding * within * solution[t] + rounding * hop * beside + UNDERFLOW;
+            floor.max(self.slice_tolerance * solution[t])
+        };
+        (0..slices).map(bound).collect()
+    }
+
+    /// One pass for these sources: together, or in halves if they do not fit.
+    fn correct(
+        &mut self,
+        group: &[usize],
+        decades: i32,
+        spare: &mut Room,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        let mut larger = match (group.len() > 1).then(|| Room::new(self.dirac, group.len())) {
+            Some(Err(error)) if error.may_be_lack_of_memory() => {
+                let mut halves = group.chunks(group.len().div_ceil(2));
+                return halves.try_for_each(|half| self.correct(half, decades, spare, progress));
+            }
+            larger => larger.transpose()?,
+        };
+        let room = larger.as_mut().unwrap_or(spare);
+        self.take_residuals(group, room)?;
+        for (place, &source) in group.iter().enumerate() {
+            let mut residual = room.residuals.view_mut().into_sources(self.spinors(place))?;
+            let includes = self.sources[source].pass().map_or(&[][..], |pass| &pass.includes);
+            let mut t = 0;
+            for run in includes.chunk_by(bool::eq) {
+                if !run[0] {
+                    residual.clear_slices(t..t + run.len())?;
+                }
+                t += run.len();
+            }
+        }
+
+        let pass = self.solve_for_corrections(group, decades, room, progress)?;
+        room.solutions.confine(self.dirac.boundary())?;
+        for (place, &source) in group.iter().enumerate() {
+            let correction = room.solutions.view().sources(self.spinors(place))?;
+            let spinors = self.spinors(source);
+            self.x.view_mut().into_sources(spinors)?.axpby(1.0, correction, 1.0)?;
+            self.sources[source].has_changed = true;
+            self.sources[source].state = State::Unmeasured;
+        }
+        self.report.add_pass(group, &pass);
+        Ok(())
+    }
+
+    /// A pass that falls short of its aim still counts: the next measurement judges it.
+    fn solve_for_corrections(
+        &mut self,
+        group: &[usize],
+        decades: i32,
+        Room { residuals, solutions }: &mut Room,
+        progress: Progress<'_>,
+    ) -> Result<SolveReport> {
+        let so_far = &self.report.sources;
+        let spent = group.iter().map(|&source| so_far[source].iterations).max().unwrap_or(0);
+        let options = SolveOptions::new(MARGIN * 10_f64.powi(-decades))
+            .with_max_iterations(self.options.max_iterations - spent)
+            .with_inner_precision(self.options.inner_precision);
+        let mut progress = |now: &SourceReport| {
+            let before = so_far[group[now.source]];
+            progress(&before.followed_by(now))
+        };
+        let multigrid = self.multigrid.as_deref_mut();
+        match solve::solve(self.dirac, multigrid, residuals, solutions, &options, &mut progress) {
+            Err(Error::NotConverged { report, .. }) => Ok(*report),
+            outcome => outcome,
+        }
+    }
+
+    /// Fills `room` with the solutions of these sources, and their `b - M x`.
+    fn take_residuals(&mut self, group: &[usize], room: &mut Room) -> Result<()> {
+        for (place, &source) in group.iter().enumerate() {
+            let mut copy = room.solutions.view_mut().into_sources(self.spinors(place))?;
+            copy.set(self.x.view().sources(self.spinors(source))?)?;
+        }
+        self.dirac.apply(Operator::Dirac, &room.solutions, &mut room.residuals)?;
+        for (place, &source) in group.iter().enumerate() {
+            let mut residual = room.residuals.view_mut().into_sources(self.spinors(place))?;
+            residual.axpby(1.0, self.b.view().sources(self.spinors(source))?, -1.0)?;
+        }
+        Ok(())
+    }
+
+    /// Where a source lies in its batch.
+    fn spinors(&self, source: usize) -> Range<usize> {
+        let flavours = flavours(self.dirac);
+        flavours * source..flavours * (source + 1)
+    }
+
+    fn into_report(self, start: Instant) -> SolveReport {
+        let worst = self.sources.iter().map(|source| source.slice_residual).fold(0.0, f64::max);
+        let SolveReport { sources, inner_precision, solver, refreshes, setups, .. } = self.report;
+        let totals = SolveReport::new(sources, inner_precision, start.elapsed());
+        SolveReport { solver, refreshes, setups, slice_residual: Some(worst), ..totals }
+    }
+}
+
+fn norm(slices: &[f64]) -> f64 {
+    slices.iter().copied().fold(0.0, f64::hypot)
+}
+
+impl SourceReport {
+    /// With the iterations of a pass added. The residual stays that of the whole equation.
+    fn followed_by(self, pass: &Self) -> Self {
+        Self {
+            iterations: self.iterations + pass.iterations,
+            inner_precision: pass.inner_precision,
+            ..self
+        }
+    }
+}
+
+impl SolveReport {
+    /// Adds the work of a pass for these sources.
+    fn add_pass(&mut self, group: &[usize], pass: &Self) {
+        for (&source, own) in group.iter().zip(&pass.sources) {
+            self.sources[source] = self.sources[source].followed_by(own);
+        }
+        let bytes = |report: &Self| report.inner_precision.storage().spinor_bytes();
+        if bytes(pass) > bytes(self) {
+            self.inner_precision = pass.inner_precision;
+        }
+        self.solver = pass.solver;
+        self.refreshes += pass.refreshes;
+        self.setups += pass.setups;
+    }
+}

@@ -1,0 +1,183 @@
+//! Spinor fields by time slice: their norms, point sources, and the ends of an open lattice.
+
+use std::ops::Range;
+
+use num_complex::Complex;
+use twisted_clover_kernels::slices::{
+    spinors::{FillArgs, SliceNormArgs},
+    table,
+};
+use twisted_clover_site::{basis::to_internal, spinor::Spinor};
+
+use crate::{
+    base::{
+        convention::boundary::Boundary,
+        error::{Result, require},
+        geometry::grid,
+        precision::Precision,
+        sites::Parity,
+    },
+    device::launch::Call,
+    field::{
+        spinor::SpinorField,
+        view::{View, ViewMut},
+    },
+    lattice::handle::Lattice,
+};
+
+/// Norms under this part of the largest number are taken again, as their squares underflow.
+const FAINT: f64 = 1e-140;
+/// What they are magnified by then.
+const MAGNIFIED: f64 = 1e280;
+/// The largest scale of a norm. It lifts the smallest `f64` to 1e-24.
+const LARGEST_SCALE: f64 = 1e300;
+
+/// # Time slices
+impl<P: Precision> SpinorField<P> {
+    /// For each source, the sum of `|value|²` over each time slice of the whole lattice. Summed over
+    /// a point propagator's sources, that is the pion's correlator.
+    ///
+    /// ```
+    /// use twisted_clover::*;
+    ///
+    /// let lattice = Lattice::new(&Device::cpu(), Extents::new(2, 2, 2, 4))?;
+    /// let mut b = SpinorField::<f64>::zeros(&lattice, Sites::All)?;
+    /// b.set_point_source(0, [1, 0, 0, 2], 3, 0)?;
+    /// assert_eq!(b.norms_squared_by_slice()?, [[0.0, 0.0, 1.0, 0.0]]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn norms_squared_by_slice(&self) -> Result<Vec<Vec<f64>>> {
+        let of_source = |source| self.view().source(source)?.slice_norms_squared(1.0);
+        (0..self.shape().sources).map(of_source).collect()
+    }
+
+    /// Makes one source of a batch 1 in one spin and colour of the site x, y, z, t of the whole
+    /// lattice, and 0 everywhere else. The spin is in the lattice's basis.
+    ///
+    /// # Errors
+    /// [`Error::SitesMismatch`](crate::Error::SitesMismatch) if the field lacks the site's parity.
+    pub fn set_point_source(
+        &mut self,
+        source: usize,
+        site: [usize; 4],
+        spin: usize,
+        colour: usize,
+    ) -> Result<()> {
+        let lattice = self.lattice().clone();
+        let [x, y, z, t] = site;
+        let words = [source, x, y, z, t, spin, colour].map(|word| word as u64);
+        lattice.ranks().compare("a point source", words)?;
+        require(spin < 4, "the spin", spin as f64, "from 0 to 3")?;
+        require(colour < 3, "the colour", colour as f64, "from 0 to 2")?;
+        for (coordinate, extent) in site.into_iter().zip(lattice.extents().to_array()) {
+            require(coordinate < extent, "a coordinate", coordinate as f64, "within the lattice")?;
+        }
+        let parity = Parity::BOTH[(x + y + z + t) % 2];
+        let mut batch = self.view_mut();
+        let mut field = batch.source(source)?;
+        field.view().on(parity)?;
+
+        field.set_zero()?;
+        let Some(index) = lattice.own_index(site) else { return Ok(()) };
+        let mut unit = [Complex::ZERO; 12];
+        unit[3 * spin + colour] = Complex::ONE;
+        field.on(parity)?.fill(index..index + 1, to_internal(lattice.convention().basis, &unit))
+    }
+
+    /// Zeroes the slices 0 and T - 1 if `boundary` is [open](Boundary::open), and otherwise does
+    /// nothing. A [`Dirac`](crate::Dirac) does so itself; a site operator knows no boundary.
+    pub fn confine(&mut self, boundary: Boundary) -> Result<()> {
+        self.view_mut().confine(boundary)
+    }
+}
+
+impl Lattice {
+    /// This rank's sites of one parity in a time slice.
+    fn slice_sites(&self) -> u32 {
+        self.geometry().half_volume() / self.geometry().extents[3]
+    }
+
+    /// The index within its parity of a site of the whole lattice, if this rank has it.
+    fn own_index(&self, site: [usize; 4]) -> Option<u32> {
+        let geometry = self.geometry();
+        let local = [0, 1, 2, 3].map(|axis| site[axis].wrapping_sub(self.origin()[axis]));
+        let is_own = (0..4).all(|axis| local[axis] < geometry.extents[axis] as usize);
+        is_own.then(|| geometry.site_at(local.map(|coordinate| coordinate as u32)).index())
+    }
+}
+
+impl ViewMut<'_> {
+    /// Zeroes these time slices of the whole lattice.
+    pub(crate) fn clear_slices(&mut self, slices: Range<usize>) -> Result<()> {
+        let lattice = self.space().lattice;
+        let first_index = |t: usize| {
+            let own = t.saturating_sub(lattice.origin()[3]).min(lattice.local_extents().t);
+            own as u32 * lattice.slice_sites()
+        };
+        self.fill(first_index(slices.start)..first_index(slices.end), [Complex::ZERO; 12])
+    }
+
+    /// As [`SpinorField::confine`].
+    pub(crate) fn confine(&mut self, boundary: Boundary) -> Result<()> {
+        let mut ends = boundary.empty_slices(self.space().lattice.extents());
+        ends.try_for_each(|t| self.clear_slices(t..t + 1))
+    }
+
+    /// The indices must be those of this rank's sites.
+    fn fill(&mut self, indices: Range<u32>, value: Spinor<f64>) -> Result<()> {
+        if indices.is_empty() {
+            return Ok(());
+        }
+        let space = self.space();
+        let args = FillArgs { field: self.tiles(), first: indices.start, value };
+        let threads = grid(indices.len() as u32, space.shape);
+        let call = Call::new(table::fill_sites(space.storage.hardware()), threads, args)?;
+        // SAFETY: the view has these sites.
+        unsafe { call.run(space.lattice.device()) }
+    }
+}
+
+impl View<'_> {
+    /// The norm of each time slice, over all sources together, in the whole range of `f64`.
+    pub(crate) fn slice_norms(self) -> Result<Vec<f64>> {
+        let peak = self.peaks()?.into_iter().fold(0.0, f64::max);
+        let scale = peak.recip().min(LARGEST_SCALE);
+        let mut norms = self.scaled_slice_norms(scale)?;
+        let is_faint = |norm: f64| norm * scale < FAINT;
+        if norms.iter().copied().any(is_faint) {
+            let magnified = self.scaled_slice_norms((scale * MAGNIFIED).min(LARGEST_SCALE))?;
+            for (norm, better) in norms.iter_mut().zip(magnified) {
+                if is_faint(*norm) {
+                    *norm = better;
+                }
+            }
+        }
+        Ok(norms)
+    }
+
+    fn scaled_slice_norms(self, scale: f64) -> Result<Vec<f64>> {
+        let mut totals = vec![0.0; self.space().lattice.extents().t];
+        for source in 0..self.space().shape.sources {
+            let squares = self.source(source)?.slice_norms_squared(scale)?;
+            totals.iter_mut().zip(squares).for_each(|(total, square)| *total += square);
+        }
+        Ok(totals.into_iter().map(|total| total.sqrt() / scale).collect())
+    }
+
+    /// `|scale self(t)|²` of the first source.
+    fn slice_norms_squared(self, scale: f64) -> Result<Vec<f64>> {
+        let space = self.space();
+        let lattice = space.lattice;
+        let args = SliceNormArgs {
+            x: self.tiles(),
+            scale,
+            sites: lattice.slice_sites(),
+            first_slice: lattice.placement().origin[3],
+            slices: lattice.geometry().extents[3],
+        };
+        let threads = grid(args.sites, space.shape.sites.batch(lattice.extents().t));
+        let call = Call::new(table::slice_norm(space.storage.hardware()), threads, args)?;
+        // SAFETY: the kernel reads only this rank's slices.
+        unsafe { lattice.reduce(call) }
+    }
+}

@@ -66,7 +66,8 @@ typedef enum {
   // Arguments differ in device, lattice, precision, sites or number of sources, or a setting
   // differs between ranks.
   TWC_MISMATCH = 5,
-  // A value is NaN, infinite, or too large for its precision. The text names the site.
+  // A value is NaN, infinite, or too large for its precision, and the text names the site. Or
+  // a whole spinor is too small for its precision.
   TWC_NOT_FINITE = 6,
   // The site operator has no inverse. The text names the site.
   TWC_SINGULAR = 7,
@@ -80,7 +81,7 @@ typedef enum {
   TWC_OUT_OF_MEMORY = 11,
   // The CUDA driver is too old, or failed.
   TWC_DRIVER_ERROR = 12,
-  // A file cannot be read, is damaged, or holds another lattice.
+  // A file cannot be read or written, is damaged, or holds another lattice.
   TWC_FILE_ERROR = 13,
   // The same call failed on another rank.
   TWC_OTHER_RANK = 14,
@@ -198,7 +199,7 @@ typedef enum {
   TWC_SOFT_F64 = 104,
 } twc_precision;
 
-// Where an array is. On the CPU the two are the same.
+// Where an array is. On the CPU the two are the same, and managed memory may be called either.
 typedef enum {
   // In the host's memory, pinned or not. The call is done with the array when it returns.
   TWC_HOST = 200,
@@ -206,6 +207,20 @@ typedef enum {
   // device's stream, with no copy over PCIe, and must stay allocated until then.
   TWC_DEVICE = 201,
 } twc_memory;
+
+// The format of a file that is written.
+typedef enum {
+  // ILDG with a SciDAC checksum, for links.
+  TWC_FILE_ILDG = 2100,
+  // The NERSC archive format, for links.
+  TWC_FILE_NERSC = 2101,
+  // A NumPy array, for links or spinors.
+  TWC_FILE_NPY = 2102,
+  // LIME as tmLQCD writes it, for spinors.
+  TWC_FILE_SCIDAC = 2103,
+  // LIME as QIO reads it, for spinors.
+  TWC_FILE_QIO = 2104,
+} twc_file_format;
 
 // Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
 // -mu.
@@ -323,6 +338,12 @@ typedef struct {
   const int32_t *site_table;
   // Its number of entries: one for each site.
   size_t site_table_length;
+  // Non-zero if a new Dirac operator starts open in time: see twc_dirac_set_open_boundary.
+  int is_open;
+  // Zero. It stands where the struct would have padding.
+  int reserved;
+  // Its cF, by default 1.
+  double cf;
 } twc_convention;
 
 // The lengths of a lattice.
@@ -388,7 +409,7 @@ typedef struct {
   double seconds;
   // The precision of the last iterations: wider than the one asked for if that stalled.
   twc_precision inner_precision;
-  // Non-zero if the residual meets the tolerance.
+  // Non-zero if the residual meets the tolerance, and at the end any `slice_tolerance` too.
   int converged;
   // Why the solve gave TWC_NOT_CONVERGED.
   twc_stop_cause stop_cause;
@@ -402,6 +423,9 @@ typedef struct {
   uint32_t setups;
   // Zero, as `reserved`.
   int reserved_too;
+  // The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
+  // `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
+  double slice_residual;
 } twc_solve_report;
 
 // Called on the solving thread whenever the residual of a source is recomputed: about once for
@@ -427,6 +451,10 @@ typedef struct {
   twc_progress progress;
   // Passed on to `progress`.
   void *user_data;
+  // Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
+  // on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
+  // rounding or the underflow of `double` counts too.
+  double slice_tolerance;
 } twc_solve_options;
 
 // S = beta sum c (1 - Re tr(loop) / 3), over the 6 plaquettes of each site with c = 1 - 8 c1, and
@@ -519,6 +547,11 @@ twc_status twc_lattice_create_split(const twc_device *device,
                                     twc_transport transport,
                                     twc_lattice **lattice);
 
+// What was doubtful in the file that this thread last read, a line for each, or "": such as links
+// far from SU(3), in another order of axes, or with open boundaries. Each rank judges its own part.
+// The text stays until the thread's next read.
+const char *twc_last_warnings(void);
+
 // A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
 // 72 reals a site, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array of 18 for each of x, y,
 // z, t. A sign on all the last time links that the convention does not declare is taken off: see
@@ -564,10 +597,18 @@ twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
 // Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
 // lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
 // its own part. A boundary sign in the links is taken off: see twc_gauge_had_boundary_sign.
+// Show twc_last_warnings to the user.
 twc_status twc_gauge_read(const twc_lattice *lattice,
                           twc_precision precision,
                           const char *path,
                           twc_gauge **gauge);
+
+// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
+// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+twc_status twc_gauge_write(const twc_gauge *gauge,
+                           const char *path,
+                           twc_file_format format,
+                           twc_precision precision);
 
 // A field of zeros, for 1 to 1024 sources.
 twc_status twc_spinor_create(const twc_lattice *lattice,
@@ -600,6 +641,25 @@ twc_status twc_spinor_copy(const twc_spinor *input, twc_spinor *output);
 
 // Releases the handle.
 void twc_spinor_destroy(twc_spinor *spinor);
+
+// How many spinors a file holds, which must be on this lattice. A 12 x 12 propagator counts as twelve.
+twc_status twc_spinor_file_count(const twc_lattice *lattice,
+                                 const char *path,
+                                 size_t *count);
+
+// Fills a field on all sites from a LIME or NumPy file: its sources with the spinors from `first` on,
+// counting from 0. Checksums are verified, and each rank reads its own part. The values are taken as
+// they are, in the lattice's gamma basis. After a failure the field is as it was.
+twc_status twc_spinor_read(twc_spinor *spinor,
+                           const char *path,
+                           size_t first);
+
+// Writes every source of a field on all sites, as it is in the lattice's gamma basis, with numbers in
+// TWC_F64 or TWC_F32. Each rank writes its own part. The file takes its name only when it is whole.
+twc_status twc_spinor_write(const twc_spinor *spinor,
+                            const char *path,
+                            twc_file_format format,
+                            twc_precision precision);
 
 // `y = alpha y`. `alpha` must be finite, and serves every source.
 twc_status twc_spinor_scale(twc_complex alpha, twc_spinor *y);
@@ -717,8 +777,17 @@ twc_status twc_dirac_convert(const twc_dirac *dirac, twc_precision precision, tw
 // Changes mu. Nothing is rebuilt.
 twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
 
-// Changes the boundary condition. Nothing is rebuilt.
+// Changes the boundary condition to these angles, with a time that is not open. Nothing is rebuilt.
 twc_status twc_dirac_set_boundary(twc_dirac *dirac, const twc_boundary *boundary);
+
+// Opens the boundary in time, as in openQCD, and keeps the angles. Fields vanish on the slices 0 and
+// T - 1: there an operator or a solve ignores its input, and its output is zero. C gains
+// 2 kappa (cf - 1) on the slices 1 and T - 2, so give 1 for an imported C that has that term.
+//
+// The operator then holds a second copy of the links. Unless `cf` is 1 it also holds a C of its own,
+// which is as slow as an imported one.
+twc_status twc_dirac_set_open_boundary(twc_dirac *dirac,
+                                       double cf);
 
 // Replaces the links with others of the same precision, and builds C from them with the same kappa
 // and csw. Other handles keep the old C; if there are none, its memory is reused. An imported C

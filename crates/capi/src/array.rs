@@ -15,7 +15,7 @@ use crate::{
     status::{Outcome, twc_status::*},
 };
 
-/// Where an array is. On the CPU the two are the same.
+/// Where an array is. On the CPU the two are the same, and managed memory may be called either.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum twc_memory {
@@ -168,12 +168,7 @@ impl<'a> Arrays<'a> {
         self.arrays.iter().map(|array| {
             let start = array.data.cast_mut().cast::<T>();
             check(start, "data")?;
-            let device = self.lattice.device();
-            // The host would crash on reading GPU memory.
-            // SAFETY: the view is only made, not used.
-            if device.is_gpu() && unsafe { DeviceArray::new(device, start, 1) }.is_ok() {
-                return Err(TWC_INVALID_POINTER.because("a TWC_HOST array is in GPU memory"));
-            }
+            self.lattice.device().check_host_address(start)?;
             Ok((start, array.length / reals_in::<T>()))
         })
     }

@@ -186,6 +186,12 @@ pub struct twc_convention {
     pub site_table: *const i32,
     /// Its number of entries: one for each site.
     pub site_table_length: usize,
+    /// Non-zero if a new Dirac operator starts open in time: see twc_dirac_set_open_boundary.
+    pub is_open: c_int,
+    /// Zero. It stands where the struct would have padding.
+    pub reserved: c_int,
+    /// Its cF, by default 1.
+    pub cf: f64,
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
@@ -206,6 +212,9 @@ impl twc_convention {
             boundary: twc_boundary { theta, last_slice },
             site_table: ptr::null(),
             site_table_length: 0,
+            is_open: 0,
+            reserved: 0,
+            cf: 1.0,
         })
     }
 
@@ -233,7 +242,9 @@ impl twc_convention {
         convention.clover_packing = chosen(given.clover_packing)?;
         convention.normalisation = chosen(given.normalisation)?;
         convention.links_carry_boundary = given.links_carry_boundary != 0;
-        Ok(convention.with_boundary(given.boundary.into()))
+        convention.boundary = given.boundary.into();
+        convention.boundary.open = (given.is_open != 0).then_some(given.cf);
+        Ok(convention)
     }
 }
 

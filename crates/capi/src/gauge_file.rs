@@ -1,29 +1,29 @@
-//! Gauge fields from files.
+//! Gauge fields from and to files.
 
-use std::{ffi::c_char, mem::MaybeUninit, path::Path};
+use std::{ffi::c_char, mem::MaybeUninit};
 
 use twisted_clover::{
     Extents,
     dynamic::{AnyGaugeField, agree},
 };
-use twisted_clover_io::{GaugeFile, ReadOptions, Warning};
+use twisted_clover_io::{GaugeFile, ReadOptions};
 
 use crate::{
     choice::chosen,
+    file::{keeping_warnings, path_from, twc_file_format, writing},
     gauge::twc_gauge,
     handle::shared,
     lattice::{twc_extents, twc_lattice},
-    pointer::{place, text},
+    pointer::place,
     precision::twc_precision,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    status::{Outcome, guard, twc_status},
 };
 
 /// The header's rules must hold for `path`.
 unsafe fn open(path: *const c_char, extents: Option<Extents>) -> Outcome<GaugeFile> {
     // SAFETY: the header's rules.
-    let path = unsafe { text(path, "path") }?.to_str();
-    let path = path.map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))?;
-    Ok(GaugeFile::open_with(Path::new(path), &ReadOptions::new().with_extents(extents))?)
+    let path = unsafe { path_from(path) }?;
+    Ok(GaugeFile::open_with(path, &ReadOptions::new().with_extents(extents))?)
 }
 
 /// The extents that a gauge file states; TWC_FILE_ERROR if it states none.
@@ -42,6 +42,7 @@ pub unsafe extern "C" fn twc_gauge_file_extents(
 /// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
 /// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
 /// its own part. A boundary sign in the links is taken off: see twc_gauge_had_boundary_sign.
+/// Show twc_last_warnings to the user.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_read(
     lattice: *const twc_lattice,
@@ -55,9 +56,26 @@ pub unsafe extern "C" fn twc_gauge_read(
             let lattice = &shared(lattice, "lattice")?.0;
             (lattice, place(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?)
         };
-        // Mismatches are errors here, and the field itself tells of a boundary sign.
-        let mut ignore_warning = |_: &Warning| ();
-        let field = AnyGaugeField::read(lattice, chosen(precision)?, &file, &mut ignore_warning)?;
+        let precision = chosen(precision)?;
+        let field = keeping_warnings(|warn| AnyGaugeField::read(lattice, precision, &file, warn))?;
         gauge.put_handle(twc_gauge(field))
+    })
+}
+
+/// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
+/// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_gauge_write(
+    gauge: *const twc_gauge,
+    path: *const c_char,
+    format: MaybeUninit<twc_file_format>,
+    precision: MaybeUninit<twc_precision>,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let field = &unsafe { shared(gauge, "gauge") }?.0;
+        // SAFETY: the header's rules.
+        let path = agree(field.lattice(), unsafe { path_from(path) })?;
+        Ok(field.write(path, chosen(format)?, &writing(precision)?)?)
     })
 }

@@ -83,7 +83,7 @@ pub unsafe extern "C" fn twc_spinor_import(
             }
             let mut sources = views.into_iter().enumerate();
             let outcome = sources.try_for_each(|(k, view)| field.overwrite_source(k, view));
-            if let Err(Error::NotFinite { .. }) = outcome {
+            if let Err(Error::NotFinite { .. } | Error::Underflow) = outcome {
                 field.set_zero()?;
             }
             Ok(outcome?)

@@ -11,7 +11,7 @@ use std::{
 use twc_status::*;
 use twisted_clover::{
     Error,
-    dynamic::{DynamicError, ReadError},
+    dynamic::{DynamicError, FileError},
 };
 
 use crate::{claim::as_one_call, precision::c_name};
@@ -34,7 +34,8 @@ pub enum twc_status {
     /// Arguments differ in device, lattice, precision, sites or number of sources, or a setting
     /// differs between ranks.
     TWC_MISMATCH = 5,
-    /// A value is NaN, infinite, or too large for its precision. The text names the site.
+    /// A value is NaN, infinite, or too large for its precision, and the text names the site. Or
+    /// a whole spinor is too small for its precision.
     TWC_NOT_FINITE = 6,
     /// The site operator has no inverse. The text names the site.
     TWC_SINGULAR = 7,
@@ -48,7 +49,7 @@ pub enum twc_status {
     TWC_OUT_OF_MEMORY = 11,
     /// The CUDA driver is too old, or failed.
     TWC_DRIVER_ERROR = 12,
-    /// A file cannot be read, is damaged, or holds another lattice.
+    /// A file cannot be read or written, is damaged, or holds another lattice.
     TWC_FILE_ERROR = 13,
     /// The same call failed on another rank.
     TWC_OTHER_RANK = 14,
@@ -89,7 +90,9 @@ impl From<Error> for Failure {
             | Error::NeedsOneParity
             | Error::DiffersBetweenRanks(_)
             | Error::SourcesMismatch { .. } => TWC_MISMATCH,
-            Error::NotFinite { .. } | Error::InverseOutOfRange { .. } => TWC_NOT_FINITE,
+            Error::NotFinite { .. } | Error::InverseOutOfRange { .. } | Error::Underflow => {
+                TWC_NOT_FINITE
+            }
             Error::Singular { .. } => TWC_SINGULAR,
             Error::NotConverged { .. } => TWC_NOT_CONVERGED,
             Error::Unsupported(_) => TWC_UNSUPPORTED,
@@ -119,11 +122,11 @@ impl From<DynamicError> for Failure {
     }
 }
 
-impl From<ReadError> for Failure {
-    fn from(error: ReadError) -> Self {
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
         match error {
-            ReadError::Import(error) => error.into(),
-            ReadError::Other(error) => error.into(),
+            FileError::Import(error) => error.into(),
+            FileError::Other(error) => error.into(),
             in_file => TWC_FILE_ERROR.because(in_file),
         }
     }

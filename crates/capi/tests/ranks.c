@@ -1,4 +1,5 @@
-/* Bad input on one of two ranks is an error on both. The argument is a gauge file on 4x4x4x8. */
+/* Bad input on one of two ranks is an error on both, and they write files together. The arguments are
+ * a gauge file on 4x4x4x8, and a path to write to. */
 
 #include <mpi.h>
 
@@ -48,6 +49,22 @@ int main(int argc, char **argv) {
               twc_clover_import(lattice, TWC_F64, KAPPA, &large, 1 + rank, &clover));
     ON_SECOND(TWC_FILE_ERROR, twc_gauge_read(lattice, TWC_F64, rank ? "" : argv[1], &gauge));
     REQUIRE(twc_gauge_read(lattice, TWC_F32, argv[1], &gauge));
+
+    /* The ranks hold their parts in reverse order, and write files that give them the same back. */
+    twc_gauge *copy;
+    static double again[72 * SITES];
+    REQUIRE(twc_gauge_write(gauge, argv[2], TWC_FILE_NERSC, TWC_F64));
+    REQUIRE(twc_gauge_read(lattice, TWC_F32, argv[2], &copy));
+    REQUIRE(twc_gauge_export(gauge, &large, 1));
+    REQUIRE(twc_gauge_export(copy, &HOST(again, 72 * SITES), 1));
+    CHECK(memcmp(values, again, sizeof again) == 0);
+    twc_gauge_destroy(copy);
+    REQUIRE(twc_spinor_import(psi, &spinor, 1));
+    REQUIRE(twc_spinor_write(psi, argv[2], TWC_FILE_SCIDAC, TWC_F64));
+    REQUIRE(twc_spinor_set_zero(psi));
+    REQUIRE(twc_spinor_read(psi, argv[2], 0));
+    REQUIRE(twc_spinor_export(psi, &HOST(again, 24 * SITES), 1));
+    CHECK(memcmp(values, again, 24 * SITES * sizeof *again) == 0);
 
     MPI_Finalize();
     twc_gauge_destroy(gauge);

@@ -20,7 +20,7 @@ on_ranks() {
         --mca mpi_yield_when_idle 1 -n "$@"
 }
 
-on_ranks 2 "$out/ranks" "$out/links.nersc"
+on_ranks 2 "$out/ranks" "$out/links.nersc" "$out/written"
 alone=$(on_ranks 1 "$out/split")
 split=$(on_ranks 4 "$out/split" cpu "$out/links.nersc")
 echo "On one rank $alone, and on four $split"

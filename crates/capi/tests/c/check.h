@@ -49,5 +49,7 @@ void test_bad_input(void);
 void test_heatbath(void);
 void test_multigrid(void);
 void test_threads(void);
+void test_files(void);
+void test_slices(void);
 
 #endif

@@ -69,5 +69,7 @@ int main(void) {
     test_heatbath();
     test_multigrid();
     test_threads();
+    test_files();
+    test_slices();
     return EXIT_SUCCESS;
 }

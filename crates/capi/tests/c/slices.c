@@ -1,0 +1,62 @@
+/* Open boundaries, the tolerance on every time slice, and values that underflow. */
+
+#include "check.h"
+
+static double values[REALS];
+
+static void open_ends(void) {
+    twc_convention convention = preset(TWC_PRESET_DEFAULT);
+    convention.is_open = 1;
+    convention.cf = 1.5;
+    struct problem open = open_problem(&convention), later = open_problem(NULL);
+    CHECK(twc_dirac_set_open_boundary(later.dirac, NAN) == TWC_INVALID_ARGUMENT);
+    REQUIRE(twc_dirac_set_open_boundary(later.dirac, 1.5));
+    REQUIRE(twc_dirac_solve(open.dirac, NULL, open.b, open.x, NULL));
+    REQUIRE(twc_spinor_export(open.x, &HOST(values, REALS), 1));
+    for (int i = 0; i < REALS; i++) CHECK((values[i] == 0) == (i < REALS / 4 || i >= REALS * 3 / 4));
+
+    twc_spinor *expected = new_spinor(&later, TWC_F64, TWC_ALL, 1);
+    REQUIRE(twc_spinor_import(expected, &HOST(values, REALS), 1));
+    REQUIRE(twc_dirac_solve(later.dirac, NULL, later.b, later.x, NULL));
+    CHECK(distance(expected, later.x) == 0);
+    twc_spinor_destroy(expected);
+    close_problem(&open);
+    close_problem(&later);
+}
+
+static void every_slice(const struct problem *p) {
+    twc_solve_options options;
+    twc_solve_report report;
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    options.tolerance = 1e-2;
+    REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
+    CHECK(report.residual > 1e-4 && isinf(report.slice_residual));
+
+    options.slice_tolerance = 1e-6;
+    options.max_iterations = report.iterations + 1;
+    CHECK(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report) == TWC_NOT_CONVERGED);
+    CHECK(!report.converged && report.residual <= 1e-2 && report.slice_residual > 1e-6);
+    options.max_iterations = 1000;
+    REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
+    CHECK(report.converged && report.residual < 1e-5 && report.slice_residual <= 1e-6);
+    options.slice_tolerance = -1;
+    CHECK(twc_dirac_solve(p->dirac, &options, p->b, p->x, NULL) == TWC_INVALID_ARGUMENT);
+}
+
+static void underflow(const struct problem *p) {
+    twc_spinor *narrow = new_spinor(p, TWC_F32, TWC_ALL, 1);
+    for (int i = 0; i < REALS; i++) values[i] = 1e-50;
+    CHECK(twc_spinor_import(narrow, &HOST(values, REALS), 1) == TWC_NOT_FINITE);
+    values[0] = 1;
+    REQUIRE(twc_spinor_import(narrow, &HOST(values, REALS), 1));
+    twc_spinor_destroy(narrow);
+}
+
+void test_slices(void) {
+    open_ends();
+    struct problem p = open_problem(NULL);
+    every_slice(&p);
+    underflow(&p);
+    close_problem(&p);
+}

@@ -2,7 +2,7 @@
 
 use twisted_clover::{Device, Error};
 
-use crate::{Usage, ranks};
+use crate::{Usage, memory, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct DeviceChoice {
@@ -18,6 +18,10 @@ pub(crate) struct DeviceChoice {
 
 impl DeviceChoice {
     pub(crate) fn open(&self) -> anyhow::Result<Device> {
+        self.named().inspect(memory::watch)
+    }
+
+    fn named(&self) -> anyhow::Result<Device> {
         let name = self.device.trim().to_lowercase().replace("gpu", "cuda");
         if name == "cuda" {
             return Ok(ranks::open_gpu()?);

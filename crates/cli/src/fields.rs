@@ -1,11 +1,12 @@
 //! All reading and writing of fields: between files and the device. Each rank has its own part.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use twisted_clover::dynamic::{
-    AnyGaugeField, AnySpinorField, PrecisionTag, ReadError, own_part, whole_checksum,
+    AnyGaugeField, AnySpinorField, FileError, PrecisionTag, SharedSpinorWriter,
 };
 use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
 use twisted_clover_io::{
@@ -30,6 +31,14 @@ pub(crate) struct Opened<File> {
     file: File,
     path: PathBuf,
     bar: ProgressBar,
+}
+
+/// What to do with a file whose links have open boundaries.
+#[derive(Clone, Copy)]
+pub(crate) enum OnOpenLinks {
+    Accept,
+    Warn,
+    Refuse,
 }
 
 pub(crate) enum AnyFile {
@@ -87,6 +96,13 @@ impl<File> Opened<File> {
         self.path.display().to_string()
     }
 
+    fn named(&self, error: FileError) -> anyhow::Error {
+        match error {
+            FileError::Import(error) => anyhow::Error::new(error).context(self.name()),
+            other => explained(other),
+        }
+    }
+
     fn report<'a>(&self, warnings: impl IntoIterator<Item = &'a Warning>) {
         // The warning of a boundary sign is left out: the program never applies the sign twice,
         // and says so in a note.
@@ -124,15 +140,29 @@ impl Opened<GaugeFile> {
         write_links(&destination, field.extents, &field.values)
     }
 
-    pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnyGaugeField> {
-        let mut warn = |warning: &Warning| self.report([warning]);
+    pub(crate) fn load(
+        self,
+        lattice: &Lattice,
+        precision: PrecisionTag,
+        on_open_links: OnOpenLinks,
+    ) -> Result<AnyGaugeField> {
+        let mut are_open = false;
+        let mut warn = |warning: &Warning| match warning.concern() {
+            Concern::OpenBoundaryInLinks => are_open = true,
+            _ => self.report([warning]),
+        };
         let outcome = AnyGaugeField::read(lattice, precision, &self.file, &mut warn);
         self.bar.finish_and_clear();
-        let gauge = outcome.map_err(|error| match error {
-            ReadError::File(error) => with_remedy(error),
-            ReadError::Import(error) => anyhow::Error::new(error).context(self.name()),
-            other => other.into(),
-        })?;
+        let gauge = outcome.map_err(|error| self.named(error))?;
+        // Only the ranks with the last slice can tell.
+        if ranks::any(are_open) {
+            let fact = format!("{}: {}", self.name(), Concern::OpenBoundaryInLinks);
+            match on_open_links {
+                OnOpenLinks::Accept => {}
+                OnOpenLinks::Warn => console::warning(fact),
+                OnOpenLinks::Refuse => bail!("{fact}, so give --time-boundary open"),
+            }
+        }
         if gauge.had_boundary_sign() {
             self.note_sign("it was taken off, so that only --time-boundary or --theta acts");
         }
@@ -190,17 +220,25 @@ impl Opened<SpinorFile> {
 
     /// All spinors as one batch, with one at a time in host memory.
     pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnySpinorField> {
+        self.load_some(0..self.file.count(), lattice, precision)
+    }
+
+    pub(crate) fn load_some(
+        &self,
+        sources: Range<usize>,
+        lattice: &Lattice,
+        precision: PrecisionTag,
+    ) -> Result<AnySpinorField> {
         let count = self.file.count();
-        let mut batch = AnySpinorField::zeros(lattice, precision, Sites::All.batch(count))
+        let mut batch = AnySpinorField::zeros(lattice, precision, Sites::All.batch(sources.len()))
             .context(self.name())?;
-        for source in 0..count {
+        for (place, source) in sources.enumerate() {
             self.bar.set_message(format!("spinor {} of {count}", source + 1));
-            let part = on_all_ranks(self.file.read_part::<f64>(source, own_part(lattice)))?;
-            let checksum = whole_checksum(lattice, part.checksum)?;
-            let check = on_all_ranks(self.file.verify_checksum(source, checksum))?;
-            self.report(part.warnings.iter().chain(check.warning()));
-            batch.overwrite_source(source, &part.values).context(self.name())?;
+            let mut warn = |warning: &Warning| self.report([warning]);
+            let outcome = batch.read_source(place, &self.file, source, &mut warn);
+            outcome.map_err(|error| self.named(error))?;
         }
+        self.bar.finish_and_clear();
         Ok(batch)
     }
 }
@@ -236,25 +274,47 @@ fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64
 }
 
 pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
-    let lattice = batch.lattice();
-    let extents = lattice.extents();
-    let count = batch.shape().sources;
-    let path = destination.path;
-    let create = || spinor_writer(destination, extents, count);
-    let writer = on_all_ranks(ranks::is_first().then(create).transpose())?;
-    let unfinished =
-        ranks::path_of_first(writer.as_ref().map_or(path, SpinorWriter::temporary_path));
-    let part = own_part(lattice);
-    let mut checksums = Vec::new();
-    for_each_source(batch, |source, values| {
-        let own_checksum = on_all_ranks(match &writer {
-            Some(writer) => writer.write_part(source, part, values),
-            None => io::write_spinor_part(&unfinished, source, part, values),
-        })?;
-        checksums.push(whole_checksum(lattice, own_checksum)?);
-        Ok(())
-    })?;
-    on_all_ranks(writer.map_or(Ok(()), |writer| writer.finish(&checksums)))
+    let mut output = SpinorOutput::new(destination, batch.shape().sources);
+    output.append(batch)?;
+    output.finish(None)
+}
+
+/// A file of spinors that arrive in batches. It is created with the first.
+pub(crate) struct SpinorOutput<'a> {
+    destination: &'a Destination<'a>,
+    count: usize,
+    writer: Option<SharedSpinorWriter>,
+}
+
+impl<'a> SpinorOutput<'a> {
+    pub(crate) fn new(destination: &'a Destination, count: usize) -> Self {
+        Self { destination, count, writer: None }
+    }
+
+    pub(crate) fn append(&mut self, batch: &AnySpinorField) -> Result<()> {
+        let Self { destination, count, .. } = *self;
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            empty => {
+                destination.release();
+                let Destination { path, format, .. } = *destination;
+                let options = writing(destination);
+                let created =
+                    SharedSpinorWriter::create(batch.lattice(), path, format, count, &options);
+                empty.insert(created.map_err(explained)?)
+            }
+        };
+        writer.append(batch).map_err(explained)
+    }
+
+    /// An `amended` provenance must be as long as that of the destination.
+    pub(crate) fn finish(self, amended: Option<Provenance>) -> Result<()> {
+        let Some(mut writer) = self.writer else { return Ok(()) };
+        if let Some(provenance) = amended {
+            writer.amend(provenance).map_err(explained)?;
+        }
+        writer.finish().map_err(explained)
+    }
 }
 
 fn spinor_writer(
@@ -269,24 +329,6 @@ fn spinor_writer(
 
 fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
     ranks::agree(outcome.map_err(with_remedy))
-}
-
-/// Brings a batch on all sites to the host, one source at a time.
-pub(crate) fn for_each_source(
-    batch: &AnySpinorField,
-    mut visit: impl FnMut(usize, &[Complex<f64>]) -> Result<()>,
-) -> Result<()> {
-    let mut values = host_spinor(batch.lattice())?;
-    (0..batch.shape().sources).try_for_each(|source| {
-        batch.export_source(source, &mut values)?;
-        visit(source, &values)
-    })
-}
-
-/// Zeros for one source on all sites.
-pub(crate) fn host_spinor(lattice: &Lattice) -> Result<Vec<Complex<f64>>> {
-    let zeros = bytemuck::try_zeroed_vec(12 * lattice.local_sites(Sites::All));
-    ranks::agree(zeros.map_err(|()| anyhow!("the host has too little memory for a spinor field")))
 }
 
 fn writing(destination: &Destination) -> WriteOptions {
@@ -307,6 +349,14 @@ fn moving(bar: &ProgressBar) -> impl Fn(Progress) + use<> {
 
 fn is_boundary_sign(warning: &Warning) -> bool {
     *warning.concern() == Concern::BoundarySignInLinks
+}
+
+fn explained(error: FileError) -> anyhow::Error {
+    match error {
+        FileError::File(error) => with_remedy(error),
+        FileError::Other(error) => error.into(),
+        other => other.into(),
+    }
 }
 
 /// Names the flag that gets past an error, where there is one.

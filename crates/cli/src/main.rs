@@ -1,11 +1,13 @@
 //! The program `twisted-clover`. Its manual is `docs/program.md`.
 
+mod boundary;
 mod commands;
 mod console;
 mod destination;
 mod device;
 mod effective_mass;
 mod fields;
+mod memory;
 mod numbers;
 mod origin;
 mod plot;
@@ -30,7 +32,7 @@ enum Command {
     Apply(apply::Arguments),
     /// Solve M x = b for the sources of a file.
     Solve(solve::Arguments),
-    /// Compute the pion correlator and its effective mass, from a point source at the origin.
+    /// Compute the pion correlator and its effective mass, from a point source.
     Pion(pion::Arguments),
     /// Verify and describe a file of links or spinors.
     Info(info::Arguments),
@@ -79,6 +81,6 @@ fn main() -> ExitCode {
 
 fn conclude(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    console::error(format_args!("{error:#}"));
+    console::error(format_args!("{error:#}{}", memory::shortage(&error).unwrap_or_default()));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

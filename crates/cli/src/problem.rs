@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use serde_json::json;
-use twisted_clover::{Basis, Boundary, Convention, Lattice, Parameters};
+use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
+use twisted_clover::{Basis, Convention, Lattice, Parameters};
 use twisted_clover_io::{FieldKind, FilePrecision, GaugeFile, SpinorFile};
 
+use crate::boundary::BoundaryChoice;
 use crate::destination::{Destination, FormatChoice};
 use crate::device::DeviceChoice;
 use crate::fields::{Opened, Reading};
-use crate::numbers::{finite, four_angles};
+use crate::numbers::finite;
 use crate::origin::{Origin, name_of};
 use crate::precision;
 use crate::ranks::{self, RankChoice};
@@ -34,18 +36,8 @@ pub(crate) struct Problem {
     /// The gamma basis of the spinors.
     #[arg(long, default_value = "degrand-rossi")]
     basis: BasisName,
-    /// Antiperiodic is a sign on the last time links. Only the hopping term feels it.
-    #[arg(long, default_value = "antiperiodic")]
-    time_boundary: TimeBoundary,
-    /// Boundary phases in units of pi, spread over all links, in place of the antiperiodic sign.
-    #[arg(
-        long,
-        value_name = "X,Y,Z,T",
-        value_parser = four_angles,
-        allow_hyphen_values = true,
-        conflicts_with = "time_boundary"
-    )]
-    theta: Option<[f64; 4]>,
+    #[command(flatten)]
+    boundary: BoundaryChoice,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -62,13 +54,6 @@ enum BasisName {
     Ukqcd,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum TimeBoundary {
-    #[value(alias = "anti-periodic")]
-    Antiperiodic,
-    Periodic,
-}
-
 impl Problem {
     pub(crate) fn parameters(&self) -> Parameters {
         Parameters { kappa: self.kappa, mu: self.mu, csw: self.csw }
@@ -76,24 +61,32 @@ impl Problem {
 
     /// The lattice of the gauge file, whose links are still to be read.
     pub(crate) fn open(&self) -> Result<(Lattice, Opened<GaugeFile>)> {
+        let convention = self.convention()?;
         let device = self.device.open()?;
         let file = self.reading.open_gauge(&self.gauge)?;
-        let lattice = self.ranks.lattice(&device, file.extents(), self.convention());
+        let lattice = self.ranks.lattice(&device, file.extents(), convention);
         Ok((lattice.with_context(|| self.gauge.display().to_string())?, file))
     }
 
     pub(crate) fn origin(&self, gauge: &Opened<GaugeFile>) -> Origin {
-        let boundary =
-            if self.theta.is_some() { "theta".into() } else { name_of(&self.time_boundary) };
         let settings = json!({
             "kappa": self.kappa,
             "mu": self.mu,
             "csw": self.csw,
             "basis": name_of(&self.basis),
-            "boundary": boundary,
-            "theta": self.theta,
         });
-        Origin::new(settings, &self.gauge, gauge.file())
+        self.boundary.added_to(Origin::new(settings, &self.gauge, gauge.file()))
+    }
+
+    /// M, on the links of the gauge file.
+    pub(crate) fn dirac(
+        &self,
+        gauge: Opened<GaugeFile>,
+        lattice: &Lattice,
+        precision: PrecisionTag,
+    ) -> Result<AnyDirac> {
+        let links = gauge.load(lattice, precision, self.boundary.on_open_links())?;
+        Ok(AnyDirac::new(&links, self.parameters())?)
     }
 
     /// Refuses an output that is the gauge file under any name.
@@ -106,18 +99,13 @@ impl Problem {
         ranks::agree(if is_gauge { Err(refusal()) } else { Ok(()) })
     }
 
-    fn convention(&self) -> Convention {
+    fn convention(&self) -> Result<Convention> {
         let basis = match self.basis {
             BasisName::DegrandRossi => Basis::DeGrandRossi,
             BasisName::Tmlqcd => Basis::Tmlqcd,
             BasisName::Ukqcd => Basis::Ukqcd,
         };
-        let boundary = match (self.theta, self.time_boundary) {
-            (Some(theta), _) => Boundary::theta(theta),
-            (None, TimeBoundary::Antiperiodic) => Boundary::ANTIPERIODIC,
-            (None, TimeBoundary::Periodic) => Boundary::PERIODIC,
-        };
-        Convention::default().with_basis(basis).with_boundary(boundary)
+        Ok(Convention::default().with_basis(basis).with_boundary(self.boundary.chosen()?))
     }
 }
 

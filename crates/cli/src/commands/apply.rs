@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use twisted_clover::dynamic::{AnyCloverField, AnyDirac, AnySpinorField, PrecisionTag};
-use twisted_clover::{CloverParameters, Operator, Parameters, Parity, Sites};
+use twisted_clover::dynamic::{AnyDirac, AnySpinorField, PrecisionTag};
+use twisted_clover::{Operator, Parity, Sites};
 
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
@@ -99,12 +99,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 fn site_operator(arguments: &Arguments) -> Result<()> {
     let Job { lattice, gauge, input, output } = arguments.open()?;
-    let Parameters { kappa, mu, csw } = arguments.problem.parameters();
-    let clover = AnyCloverField::from_gauge(
-        &gauge.load(&lattice, PrecisionTag::F64)?,
-        arguments.precision,
-        CloverParameters { kappa, csw },
-    )?;
+    let Arguments { problem, precision, .. } = arguments;
+    let mu = problem.parameters().mu;
+    let exact = problem.dirac(gauge, &lattice, PrecisionTag::F64)?.clover();
+    let clover = if *precision == PrecisionTag::F64 { exact } else { exact.convert(*precision)? };
     let operator = match arguments.operator {
         OperatorName::TwistInverse => clover.twist_inverse(mu)?,
         OperatorName::TwistProduct => clover.twist_product(mu)?,
@@ -113,6 +111,7 @@ fn site_operator(arguments: &Arguments) -> Result<()> {
     let operator = if arguments.dagger { operator.adjoint() } else { operator };
     let mut psi = input.load(&lattice, arguments.precision)?;
     operator.apply_in_place(&mut psi)?;
+    psi.confine(lattice.convention().boundary)?;
     fields::write_spinors(&output, &psi)
 }
 
@@ -124,8 +123,7 @@ fn hopping(arguments: &Arguments, operator: Operator, parity: Option<Parity>) ->
         Usage("an operator with a hopping term takes --precision f64, f32 or fixed16".into())
     );
     let Job { lattice, gauge, input, output } = arguments.open()?;
-    let mut dirac =
-        AnyDirac::new(&gauge.load(&lattice, precision)?, arguments.problem.parameters())?;
+    let mut dirac = arguments.problem.dirac(gauge, &lattice, precision)?;
     let apply = if arguments.dagger { AnyDirac::apply_adjoint } else { AnyDirac::apply };
     let mut image_of = |psi: &AnySpinorField| -> Result<AnySpinorField> {
         let mut image = psi.zeros_like()?;

@@ -139,7 +139,7 @@ impl Arguments {
         let lattice = Lattice::new(&device, file.extents()).map_err(naming)?;
         destination.reserve(file.extents(), 1)?;
         let seed = self.seed.unwrap_or(DEFAULT_SEED);
-        let gauge = file.load(&lattice, PrecisionTag::F64)?;
+        let gauge = file.load(&lattice, PrecisionTag::F64, fields::OnOpenLinks::Warn)?;
         let chain = Heatbath::new(gauge.typed()?, action, seed).map_err(naming)?;
         if self.seed.is_none() && self.sweeps_done.is_none() {
             console::note(

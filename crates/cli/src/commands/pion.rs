@@ -1,14 +1,15 @@
-//! `pion`: the correlator of the charged pion, from twelve point sources at the origin.
+//! `pion`: the correlator of the charged pion, from twelve point sources at one site.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use twisted_clover::dynamic::{AnyDirac, AnySpinorField, PrecisionTag};
-use twisted_clover::{Complex, Lattice, Parameters, Sites};
+use anyhow::{Result, ensure};
+use twisted_clover::dynamic::{AnySpinorField, PrecisionTag};
+use twisted_clover::{Lattice, Parameters, Sites, SpinorField};
 
-use crate::effective_mass::effective_masses;
-use crate::solver::{Solved, Solver};
-use crate::{console, destination, fields, plot, problem::Problem, ranks};
+use crate::numbers::count;
+use crate::solver::{Slices, Solved, Solver};
+use crate::{Usage, console, destination, effective_mass, plot, problem::Problem};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -16,6 +17,9 @@ pub(crate) struct Arguments {
     pub(crate) problem: Problem,
     #[command(flatten)]
     solver: Solver,
+    /// The time slice of the sources, at x = y = z = 0 [default: 0, or 1 with open boundaries]
+    #[arg(long, value_name = "T", value_parser = count::<usize>)]
+    source_time: Option<usize>,
     /// Draw the correlator and the effective mass.
     #[arg(long, value_name = "FILE.svg", value_parser = svg_name)]
     plot: Option<PathBuf>,
@@ -29,17 +33,30 @@ fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
     is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
 }
 
-pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Result<()> {
+pub(crate) fn run(
+    Arguments { problem, solver, source_time, plot, json }: &Arguments,
+) -> Result<()> {
     if let Some(path) = plot {
         problem.check_spares_gauge(path)?;
         destination::check_writable(path)?;
     }
     let (lattice, gauge) = problem.open()?;
-    let origin = problem.origin(&gauge);
-    let dirac = AnyDirac::new(&gauge.load(&lattice, PrecisionTag::F64)?, problem.parameters())?;
-    let solved = solver.solve(dirac, point_sources(&lattice)?)?;
-    let correlator = slice_norms(&solved.solution)?;
-    let masses = effective_masses(&correlator);
+    let time = time_of_source(&lattice, *source_time)?;
+    let origin = problem.origin(&gauge).with("source_time", time);
+    let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
+
+    let mut run = solver.start(dirac.typed_mut()?, 12, Slices::Bounded);
+    let mut correlator = vec![0.0; lattice.extents().t];
+    while let Some(solution) = run.next_batch(|which| point_sources(&lattice, time, which))? {
+        for slices in solution.typed::<f64>()?.norms_squared_by_slice()? {
+            correlator.iter_mut().zip(slices).for_each(|(sum, slice)| *sum += slice);
+        }
+    }
+    let solved = run.finish()?;
+    let masses = match lattice.convention().boundary.open {
+        Some(_) => effective_mass::open(&correlator, time),
+        None => effective_mass::periodic(&correlator, time),
+    };
 
     if *json {
         let mut report = origin.added_to(solved.json());
@@ -59,36 +76,24 @@ pub(crate) fn run(Arguments { problem, solver, plot, json }: &Arguments) -> Resu
     solved.into_status()
 }
 
-/// A unit source at the origin for each spin and colour.
-fn point_sources(lattice: &Lattice) -> Result<AnySpinorField> {
-    let mut sources = AnySpinorField::zeros(lattice, PrecisionTag::F64, Sites::All.batch(12))?;
-    let mut values = fields::host_spinor(lattice)?;
-    let unit = if lattice.origin() == [0; 4] { Complex::ONE } else { Complex::ZERO };
-    for component in 0..12 {
-        values[component] = unit;
-        sources.overwrite_source(component, &values)?;
-        values[component] = Complex::ZERO;
+/// Some of the unit sources at x = y = z = 0, of which there is one for each spin and colour.
+fn point_sources(lattice: &Lattice, time: usize, which: Range<usize>) -> Result<AnySpinorField> {
+    let mut sources = SpinorField::<f64>::zeros(lattice, Sites::All.batch(which.len()))?;
+    for (place, component) in which.enumerate() {
+        sources.set_point_source(place, [0, 0, 0, time], component / 3, component % 3)?;
     }
-    Ok(sources)
+    Ok(sources.into())
 }
 
-/// For each time slice, the sum of |value|^2 over its sites and all sources.
-fn slice_norms(propagator: &AnySpinorField) -> Result<Vec<f64>> {
-    let lattice = propagator.lattice();
-    let slices = lattice.extents().t;
-    let first_own = lattice.origin()[3];
-    let own_slices = lattice.local_extents().t;
-    let mut sums = vec![0.0; slices];
-    fields::for_each_source(propagator, |_, values| {
-        for (sum, slice) in
-            sums[first_own..].iter_mut().zip(values.chunks(values.len() / own_slices))
-        {
-            *sum += slice.iter().map(Complex::norm_sqr).sum::<f64>();
-        }
-        Ok(())
-    })?;
-    let by_rank = ranks::gather(&sums);
-    Ok((0..slices).map(|t| by_rank[t..].iter().step_by(slices).sum()).collect())
+/// The time that was asked for, or else the first at which fields need not vanish.
+fn time_of_source(lattice: &Lattice, asked: Option<usize>) -> Result<usize> {
+    let margin = usize::from(lattice.convention().boundary.open.is_some());
+    let allowed = margin..lattice.extents().t - margin;
+    let time = asked.unwrap_or(allowed.start);
+    ensure!(!allowed.is_empty(), "open boundaries leave no slice of this lattice for a source");
+    let refusal = format!("--source-time must be from {} to {}", allowed.start, allowed.end - 1);
+    ensure!(allowed.contains(&time), Usage(refusal));
+    Ok(time)
 }
 
 /// Columns that `numpy.loadtxt` and gnuplot read as they are.

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
+use twisted_clover::dynamic::PrecisionTag;
 
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::{console, fields, solver::Solver};
+use crate::solver::{Slices, Solver};
+use crate::{console, fields::SpinorOutput};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -38,15 +39,29 @@ pub(crate) fn run(
 ) -> Result<()> {
     let Job { lattice, gauge, input, mut output } = files.open(problem)?;
     let origin = problem.origin(&gauge).with("normalisation", name_of(normalisation));
-    let dirac = AnyDirac::new(&gauge.load(&lattice, PrecisionTag::F64)?, problem.parameters())?;
-    let mut solved = solver.solve(dirac, input.load(&lattice, PrecisionTag::F64)?)?;
-    if *normalisation == Normalisation::Mass {
-        solved.solution.scale((2.0 * problem.parameters().kappa).into())?;
+    let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
+    // The headers are written with the first batch, so the verdict is amended, in as many letters.
+    let with_verdict =
+        |verdict: bool| origin.provenance().with("converged", format!("{verdict:5}"));
+    output.provenance = with_verdict(false);
+
+    let count = input.file().count();
+    let mut run = solver.start(dirac.typed_mut()?, count, Slices::Unbounded);
+    let mut file = SpinorOutput::new(&output, count);
+    let mut written = Ok(());
+    while written.is_ok()
+        && let Some(mut solution) =
+            run.next_batch(|sources| input.load_some(sources, &lattice, PrecisionTag::F64))?
+    {
+        if *normalisation == Normalisation::Mass {
+            solution.scale((2.0 * problem.parameters().kappa).into())?;
+        }
+        written = file.append(&solution);
     }
-    output.provenance = origin.provenance().with("converged", solved.converged());
+    let solved = run.finish()?;
 
     // Neither the file nor the report is lost to a failure of the other.
-    let written = fields::write_spinors(&output, &solved.solution);
+    let written = written.and_then(|()| file.finish(Some(with_verdict(solved.converged()))));
     let printed = if *json {
         console::json(&origin.added_to(solved.json()))
     } else {

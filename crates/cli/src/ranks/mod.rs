@@ -6,8 +6,6 @@
 #[cfg(feature = "mpi")]
 mod world;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 use bytemuck::Pod;
 use twisted_clover::{Convention, Device, Extents, Lattice};
@@ -92,15 +90,6 @@ pub(crate) fn gather<T: Pod>(values: &[T]) -> Vec<T> {
 /// Whether `condition` holds on any rank.
 pub(crate) fn any(condition: bool) -> bool {
     gather(&[u8::from(condition)]).contains(&1)
-}
-
-/// The first rank's `path`, on every rank.
-pub(crate) fn path_of_first(path: &Path) -> PathBuf {
-    #[cfg(feature = "mpi")]
-    if let Some(world) = world::get() {
-        return world::path_of_first(world, path);
-    }
-    path.to_owned()
 }
 
 /// The GPU with the number of this rank on its node.

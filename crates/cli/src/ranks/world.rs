@@ -1,9 +1,6 @@
 //! MPI, of which a process has one.
 
-use std::ffi::OsStr;
 use std::mem::ManuallyDrop;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
@@ -50,10 +47,4 @@ pub(super) fn split(
     let transport = if is_cuda_aware { Transport::Device } else { Transport::Host };
     let grid = RankGrid::new(ranks).with_transport(transport);
     Ok(Lattice::split(device, extents, convention, duplicate()?, &grid)?)
-}
-
-pub(super) fn path_of_first(world: &Communicator, path: &Path) -> PathBuf {
-    let mut bytes = path.as_os_str().as_bytes().to_vec();
-    bytes.resize(world.gather(&[bytes.len()])[0], 0);
-    OsStr::from_bytes(&world.gather(&bytes)[..bytes.len()]).into()
 }

@@ -25,11 +25,17 @@ pub(super) struct Changeover {
     tolerance: f64,
     max_iterations: u64,
     histories: Vec<Vec<Point>>,
+    /// The sources of later batches.
+    waiting: usize,
 }
 
 impl Changeover {
     pub(super) fn new(sources: usize, tolerance: f64, max_iterations: u64) -> Self {
-        Self { tolerance, max_iterations, histories: vec![Vec::new(); sources] }
+        Self { tolerance, max_iterations, histories: vec![Vec::new(); sources], waiting: 0 }
+    }
+
+    pub(super) fn with_waiting(self, waiting: usize) -> Self {
+        Self { waiting, ..self }
     }
 
     pub(super) fn record(&mut self, source: usize, point: Point) {
@@ -38,7 +44,9 @@ impl Changeover {
 
     /// Whether a set-up costs less than it would save from here on.
     pub(super) fn pays(&self) -> bool {
-        self.histories.iter().filter_map(|history| self.saving(history)).sum::<f64>() > SET_UP
+        let saving: f64 = self.histories.iter().filter_map(|history| self.saving(history)).sum();
+        let batches = 1.0 + self.waiting as f64 / self.histories.len() as f64;
+        saving * batches > SET_UP
     }
 
     /// What the multigrid would save on one source; none if that has ended or has only begun.
@@ -86,6 +94,7 @@ mod tests {
         assert_eq!(changes_at(batch(1), steady(1600.0)), Some(TELLING_ITERATIONS));
         assert_eq!(changes_at(batch(12), steady(230.0)), None);
         assert_eq!(changes_at(batch(12), steady(300.0)), Some(TELLING_ITERATIONS));
+        assert_eq!(changes_at(batch(2).with_waiting(10), steady(300.0)), Some(TELLING_ITERATIONS));
     }
 
     #[test]

@@ -1,18 +1,18 @@
 //! The solve that `solve` and `pion` share, and its flags.
 
+mod batch_size;
 mod changeover;
 mod run;
 mod solved;
 
-use anyhow::Result;
 use clap::ValueEnum;
-use twisted_clover::dynamic::{AnyDirac, AnySpinorField};
-use twisted_clover::{InnerPrecision, SolveOptions};
+use twisted_clover::{Dirac, InnerPrecision, SolveOptions};
 
 use crate::{
     numbers::{count, positive},
     precision,
 };
+use batch_size::BatchSize;
 use run::Run;
 pub(crate) use solved::Solved;
 
@@ -24,15 +24,45 @@ pub(crate) struct Solver {
     /// The largest true |M x - b| / |b| that counts as converged.
     #[arg(long, default_value = "1e-10", value_parser = positive, allow_hyphen_values = true)]
     tolerance: f64,
+    /// The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, or none
+    /// [default: for pion --tolerance times 1000 / T, or times 30 if that is less; for solve none]
+    #[arg(long, value_name = "R|none", value_parser = positive_or_none, allow_hyphen_values = true)]
+    slice_tolerance: Option<Bound>,
     /// The precision of CG's iterations. The solution and its residual are always f64.
     #[arg(long, default_value = "fixed16", value_parser = precision::of_iterations())]
     inner_precision: InnerPrecision,
     /// The most iterations for each source, of all methods together.
     #[arg(long, value_name = "N", value_parser = count::<u64>, default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
+    /// How many sources are solved together [default: as many as fit a GPU, 12 on the CPU]
+    #[arg(long, value_name = "N", value_parser = batch_size::parse)]
+    batch: Option<usize>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+/// Under its own name, so that clap does not take it for a flag without a value.
+type Bound = Option<f64>;
+
+fn positive_or_none(text: &str) -> Result<Bound, &'static str> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(None);
+    }
+    positive(text).map(Some).map_err(|_| "expected a positive, finite number, or none")
+}
+
+/// Whether a command bounds the residual on each time slice, where no flag says.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Slices {
+    Bounded,
+    Unbounded,
+}
+
+/// The default slice tolerance over the tolerance. The errors of the slices add up along time, and a
+/// light quark should all but meet it without trying.
+fn slice_allowance(slices: usize) -> f64 {
+    (1000.0 / slices as f64).min(30.0)
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Method {
     /// CG, and then the multigrid if CG is slow enough for a set-up to pay.
     Auto,
@@ -43,17 +73,20 @@ enum Method {
 }
 
 impl Solver {
-    /// The operator and the source must be in f64.
-    pub(crate) fn solve(&self, mut dirac: AnyDirac, b: AnySpinorField) -> Result<Solved> {
+    /// Gets ready for this many sources.
+    pub(crate) fn start<'a>(
+        &self,
+        dirac: &'a mut Dirac<f64>,
+        sources: usize,
+        slices: Slices,
+    ) -> Run<'a> {
+        let allowance = slice_allowance(dirac.lattice().extents().t);
+        let by_default =
+            Some((allowance * self.tolerance).min(f64::MAX)).filter(|_| slices == Slices::Bounded);
         let options = SolveOptions::new(self.tolerance)
+            .with_slice_tolerance(self.slice_tolerance.unwrap_or(by_default))
             .with_max_iterations(self.max_iterations)
             .with_inner_precision(self.inner_precision);
-        let mut run = Run::new(dirac.typed_mut()?, b.typed()?, options)?;
-        let ending = match self.solver {
-            Method::Auto => run.by_the_cheaper(),
-            Method::Cg => run.by_cg(),
-            Method::Multigrid => run.by_multigrid(),
-        }?;
-        Ok(run.finish(ending))
+        Run::new(dirac, self.solver, options, sources, BatchSize::new(self.batch))
     }
 }

@@ -1,130 +1,195 @@
-//! A batch on its way through one method or several, each going on from the last one's solution.
+//! All sources on their way, batch by batch. Within a batch, each method goes on from the last one's
+//! solution.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use twisted_clover::dynamic::agree;
+use twisted_clover::dynamic::{AnySpinorField, agree};
 use twisted_clover::{
-    Device, Dirac, Error, Multigrid, Result, SolveOptions, SolveReport, Solver, SourceReport,
-    SpinorField,
+    Device, Dirac, Error, Multigrid, SolveOptions, SolveReport, Solver, SourceReport, SpinorField,
 };
 
+use super::Method;
+use super::batch_size::BatchSize;
 use super::changeover::{Changeover, Point};
 use super::solved::{Ending, Solved};
-use crate::{console, ranks};
+use crate::{console, memory, ranks};
 
 /// The length of the progress bar for each source.
 const STEPS: u64 = 100;
 const TOO_SMALL: &str = "the lattice is too small to coarsen, so the solver is CG";
 
-pub(super) struct Run<'a> {
+pub(crate) struct Run<'a> {
     dirac: &'a mut Dirac<f64>,
-    b: &'a SpinorField<f64>,
-    x: SpinorField<f64>,
+    asked: Method,
+    /// What `auto` has come to: itself, until it has chosen for good.
+    method: Method,
+    multigrid: Option<Multigrid>,
     options: SolveOptions,
+    /// The sources that have no solution yet.
+    left: Range<usize>,
+    size: BatchSize,
+    largest_batch: usize,
+    /// That of the batches so far.
+    ending: Option<Ending>,
     bar: ProgressBar,
-    /// Those of each source, in the methods that have ended.
-    iterations: Vec<u64>,
     solve_time: Duration,
     setup_time: Option<Duration>,
+}
+
+struct Batch<'a> {
+    b: &'a SpinorField<f64>,
+    x: SpinorField<f64>,
+    /// Those of each source, in the methods that have ended.
+    iterations: Vec<u64>,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(
         dirac: &'a mut Dirac<f64>,
-        b: &'a SpinorField<f64>,
+        method: Method,
         options: SolveOptions,
-    ) -> Result<Self> {
-        let sources = b.shape().sources;
-        Ok(Self {
+        sources: usize,
+        size: BatchSize,
+    ) -> Self {
+        Self {
             dirac,
-            b,
-            x: b.zeros_like()?,
+            asked: method,
+            method,
+            multigrid: None,
             options,
+            left: 0..sources,
+            size,
+            largest_batch: 0,
+            ending: None,
             bar: console::progress("solving", STEPS * sources as u64),
-            iterations: vec![0; sources],
             solve_time: Duration::ZERO,
             setup_time: None,
-        })
-    }
-
-    pub(super) fn by_cg(&mut self) -> Result<Ending> {
-        self.iterate(None, |_| false)
-    }
-
-    pub(super) fn by_multigrid(&mut self) -> Result<Ending> {
-        if !Multigrid::can_coarsen(self.b.lattice()) {
-            self.note(TOO_SMALL);
-            return self.by_cg();
         }
-        let mut multigrid = self.set_up()?;
-        let ending = self.iterate(Some(&mut multigrid), |_| false)?;
-        if ending.report.solver == Solver::Cg {
+    }
+
+    /// The best solutions of the next sources, which `load` gives in f64; none after the last.
+    pub(crate) fn next_batch(
+        &mut self,
+        mut load: impl FnMut(Range<usize>) -> Result<AnySpinorField>,
+    ) -> Result<Option<AnySpinorField>> {
+        while !self.left.is_empty() {
+            match self.try_batch(&mut load) {
+                // A failure on one rank is an error on all, but only that rank has its kind.
+                Err(error) if ranks::any(memory::is_lacking(&error)) => self.make_room(error)?,
+                outcome => return outcome.map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Solved> {
+        let ending = self.ending.take().context("there are no sources")?;
+        let (asked, used) = (self.options.inner_precision, ending.report.inner_precision);
+        if ending.report.solver == Solver::Cg && self.multigrid.is_some() {
             self.note("the multigrid could not finish, so the solve went on with CG");
         }
-        Ok(ending)
+        if ending.report.solver == Solver::Cg && used != asked {
+            self.note(&format!("{asked} was not enough, so the solve went on in {used}"));
+        }
+        Ok(Solved { ending, setup_time: self.setup_time, batch: self.largest_batch })
     }
 
-    /// By CG until a set-up pays, and then by the multigrid if there is room for one.
-    pub(super) fn by_the_cheaper(&mut self) -> Result<Ending> {
+    fn try_batch(
+        &mut self,
+        load: &mut impl FnMut(Range<usize>) -> Result<AnySpinorField>,
+    ) -> Result<AnySpinorField> {
+        if self.method == Method::Multigrid && self.multigrid.is_none() {
+            // A set-up needs more memory than a solve, so it comes before the sources.
+            self.size.forget();
+            self.set_up()?;
+        }
+        let has_multigrid = self.multigrid.is_some();
+        let count =
+            self.size.next(self.dirac.lattice(), &self.options, has_multigrid, self.left.len())?;
+        let b = load(self.left.start..self.left.start + count)?;
+        let b = b.typed()?;
+        let mut batch = Batch { b, x: b.zeros_like()?, iterations: vec![0; count] };
+        let ending = match self.method {
+            Method::Auto => self.by_the_cheaper(&mut batch)?,
+            Method::Cg | Method::Multigrid => self.iterate(&mut batch, |_| false)?,
+        };
+
+        self.left.start += count;
+        self.largest_batch = self.largest_batch.max(count);
+        self.ending = Some(match self.ending.take() {
+            Some(earlier) => earlier.followed_by(ending),
+            None => ending,
+        });
+        Ok(batch.x.into())
+    }
+
+    /// Finds a way to try again after a lack of memory, or else gives that error back.
+    fn make_room(&mut self, error: anyhow::Error) -> Result<()> {
+        self.dirac.free_workspace();
+        let was_setting_up = self.method == Method::Multigrid && self.multigrid.is_none();
+        if (was_setting_up && self.size.is_in_use()) || self.size.halve() {
+            return Ok(());
+        }
+        if self.asked != Method::Auto || self.method != Method::Multigrid {
+            return Err(error);
+        }
+        self.note(&format!("no room for a multigrid, so the solver stays CG: {error}"));
+        self.method = Method::Cg;
+        self.multigrid = None;
+        self.size.forget();
+        Ok(())
+    }
+
+    /// By CG until a set-up pays, and then by the multigrid.
+    fn by_the_cheaper(&mut self, batch: &mut Batch<'_>) -> Result<Ending> {
         let SolveOptions { tolerance, max_iterations, .. } = self.options;
-        let mut changeover = Changeover::new(self.iterations.len(), tolerance, max_iterations);
-        let can_coarsen = Multigrid::can_coarsen(self.b.lattice());
+        let count = batch.iterations.len();
+        let mut changeover =
+            Changeover::new(count, tolerance, max_iterations).with_waiting(self.left.len() - count);
+        let can_coarsen = Multigrid::can_coarsen(self.dirac.lattice());
         let mut pays = false;
         let ending =
-            self.iterate(None, |&SourceReport { source, iterations, residual, .. }| {
+            self.iterate(batch, |&SourceReport { source, iterations, residual, .. }| {
                 changeover.record(source, Point { iterations, residual });
                 pays = pays || changeover.pays();
                 pays && can_coarsen
             })?;
-        if !ranks::any(pays) {
+        if !ranks::any(pays) || (can_coarsen && ending.failure.is_none()) {
             return Ok(ending);
         }
-        if !can_coarsen {
+        self.method = Method::Multigrid;
+        self.set_up()?;
+        if can_coarsen { self.iterate(batch, |_| false) } else { Ok(ending) }
+    }
+
+    fn set_up(&mut self) -> Result<()> {
+        let lattice = self.dirac.lattice().clone();
+        if !Multigrid::can_coarsen(&lattice) {
             self.note(TOO_SMALL);
+            self.method = Method::Cg;
+            return Ok(());
         }
-        if !can_coarsen || ending.failure.is_none() {
-            return Ok(ending);
-        }
-
-        self.free_workspace()?;
-        match self.by_multigrid() {
-            // A failure on one rank is an error on all, but only that rank has its kind.
-            Err(error) if ranks::any(matches!(error, Error::OutOfMemory { .. })) => {
-                self.note(&format!("no room for a multigrid, so the solver stays CG: {error}"));
-                self.free_workspace()?;
-                self.by_cg()
-            }
-            ending => ending,
-        }
-    }
-
-    pub(super) fn finish(self, ending: Ending) -> Solved {
-        let (asked, used) = (self.options.inner_precision, ending.report.inner_precision);
-        if ending.report.solver == Solver::Cg && used != asked {
-            self.note(&format!("{asked} was not enough, so the solve went on in {used}"));
-        }
-        Solved { solution: self.x.into(), ending, setup_time: self.setup_time }
-    }
-
-    fn set_up(&mut self) -> Result<Multigrid> {
         self.bar.set_message("setting up the multigrid");
-        let lattice = self.b.lattice();
+        self.dirac.free_workspace();
         let stopwatch = Stopwatch::start(lattice.device());
         let multigrid = Multigrid::new(self.dirac)?;
-        agree(lattice, lattice.device().synchronize())?;
+        agree(&lattice, lattice.device().synchronize())?;
         self.setup_time = Some(stopwatch.elapsed());
-        Ok(multigrid)
+        self.multigrid = Some(multigrid);
+        Ok(())
     }
 
-    /// Runs one method until it ends, or until `should_stop` says so on any rank.
+    /// Runs the multigrid, or CG if there is none, until it ends or `should_stop` says so on any rank.
     fn iterate(
         &mut self,
-        multigrid: Option<&mut Multigrid>,
+        batch: &mut Batch<'_>,
         mut should_stop: impl FnMut(&SourceReport) -> bool,
     ) -> Result<Ending> {
-        let Self { dirac, b, x, options, bar, iterations, .. } = self;
+        let Self { dirac, multigrid, options, left, bar, .. } = self;
+        let Batch { b, x, iterations } = batch;
         let spent = iterations.iter().copied().max().unwrap_or(0);
         let options = options
             .with_max_iterations(options.max_iterations.saturating_sub(spent))
@@ -134,7 +199,7 @@ impl<'a> Run<'a> {
             // The logarithm of the residual falls at a roughly steady rate.
             let share = now.residual.log(options.tolerance).clamp(0.0, 1.0);
             steps[now.source] = (share * STEPS as f64) as u64;
-            bar.set_position(steps.iter().sum());
+            bar.set_position(STEPS * left.start as u64 + steps.iter().sum::<u64>());
             let iteration = iterations[now.source] + now.iterations;
             bar.set_message(format!("iteration {iteration}, residual {:.1e}", now.residual));
             if should_stop(now) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -148,32 +213,27 @@ impl<'a> Run<'a> {
 
         match outcome {
             Ok(mut report) => {
-                self.add_earlier_methods(&mut report);
+                self.add_earlier_methods(iterations, &mut report);
                 Ok(Ending { report, failure: None })
             }
             Err(mut failure) => {
-                let Error::NotConverged { report, .. } = &mut failure else { return Err(failure) };
-                self.add_earlier_methods(report);
+                let Error::NotConverged { report, .. } = &mut failure else {
+                    return Err(failure.into());
+                };
+                self.add_earlier_methods(iterations, report);
                 Ok(Ending { report: (**report).clone(), failure: Some(failure) })
             }
         }
     }
 
-    /// Makes the report of the method that has just ended one of the whole run.
-    fn add_earlier_methods(&mut self, report: &mut SolveReport) {
-        for (source, total) in report.sources.iter_mut().zip(&mut self.iterations) {
+    /// Adds the `iterations` of a batch so far, and the time of all, to the report of its last method.
+    fn add_earlier_methods(&self, iterations: &mut [u64], report: &mut SolveReport) {
+        for (source, total) in report.sources.iter_mut().zip(&mut *iterations) {
             *total += source.iterations;
             source.iterations = *total;
         }
-        report.iterations = self.iterations.iter().copied().max().unwrap_or(0);
+        report.iterations = iterations.iter().copied().max().unwrap_or(0);
         report.elapsed = self.solve_time;
-    }
-
-    /// An operator keeps the workspace of its last method, and the next one needs the room.
-    fn free_workspace(&mut self) -> Result<()> {
-        let dirac = &*self.dirac;
-        *self.dirac = Dirac::with_clover(&dirac.gauge(), &dirac.clover(), dirac.mu())?;
-        Ok(())
     }
 
     fn note(&self, message: &str) {

@@ -1,10 +1,10 @@
 //! The result of a solve, and its report.
 
+use std::cmp::max_by;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use twisted_clover::dynamic::AnySpinorField;
 use twisted_clover::{Error, SolveReport};
 
 /// How the last method ended, with the iterations and the time of all.
@@ -13,12 +13,28 @@ pub(super) struct Ending {
     pub(super) failure: Option<Error>,
 }
 
-/// The best solution that was found, whether or not it meets the tolerance.
+impl Ending {
+    /// That of these sources and of the next batch together.
+    pub(super) fn followed_by(self, next: Self) -> Self {
+        let Self { report: earlier, failure } = self;
+        let mut report = next.report;
+        report.iterations = report.iterations.max(earlier.iterations);
+        // Without its sign, a NaN is the largest of all.
+        report.residual = max_by(report.residual.abs(), earlier.residual.abs(), f64::total_cmp);
+        report.slice_residual =
+            report.slice_residual.zip(earlier.slice_residual).map(|(a, b)| a.max(b));
+        report.sources.splice(0..0, earlier.sources);
+        Self { report, failure: failure.or(next.failure) }
+    }
+}
+
+/// The report on all sources, whether or not they meet the tolerance.
 pub(crate) struct Solved {
-    pub(crate) solution: AnySpinorField,
     pub(super) ending: Ending,
     /// None if no multigrid was set up.
     pub(super) setup_time: Option<Duration>,
+    /// The most sources that were solved together.
+    pub(super) batch: usize,
 }
 
 impl Solved {
@@ -36,6 +52,8 @@ impl Solved {
             "solver": report.solver.to_string(),
             "iterations": report.iterations,
             "residual": report.residual,
+            "slice_residual": report.slice_residual,
+            "batch": self.batch,
             "inner_precision": report.inner_precision.to_string(),
             "seconds": report.elapsed.as_secs_f64(),
             "setup_seconds": self.setup_time.unwrap_or_default().as_secs_f64(),

@@ -25,8 +25,12 @@ pub(crate) fn psi() -> Vec<Complex64> {
 }
 
 pub(crate) fn oracle_with(boundary: Boundary, basis: Basis) -> Operator {
+    oracle_on(links(), boundary, basis)
+}
+
+pub(crate) fn oracle_on(links: Vec<Complex64>, boundary: Boundary, basis: Basis) -> Operator {
     let parameters = Parameters { kappa: 0.125, mu: -0.1, csw: 1.5, boundary, basis };
-    Operator::new(Links::stored(EXTENTS, links()), parameters)
+    Operator::new(Links::stored(EXTENTS, links), parameters)
 }
 
 pub(crate) fn oracle() -> Operator {

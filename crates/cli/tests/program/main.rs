@@ -13,4 +13,5 @@ mod mpirun;
 mod nothing_lost;
 #[cfg(feature = "mpi")]
 mod ranks;
+mod slices;
 mod solve;

@@ -1,0 +1,28 @@
+//! Telling a lack of device memory from other errors, and saying how large it is.
+
+use std::sync::OnceLock;
+
+use twisted_clover::dynamic::DynamicError;
+use twisted_clover::{Device, Error};
+
+/// It outlasts the command, so that it can be asked once the command's fields are freed.
+static DEVICE: OnceLock<Device> = OnceLock::new();
+
+pub(crate) fn watch(device: &Device) {
+    DEVICE.get_or_init(|| device.clone());
+}
+
+pub(crate) fn is_lacking(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::OutOfMemory { .. }))
+        || matches!(error.downcast_ref(), Some(DynamicError::Typed(Error::OutOfMemory { .. })))
+}
+
+/// What to add to the error with which a command has ended, if that is a lack of device memory.
+pub(crate) fn shortage(error: &anyhow::Error) -> Option<String> {
+    let device = DEVICE.get().filter(|_| is_lacking(error))?;
+    let wanted = Some(device.memory_use().wanted_bytes).filter(|&bytes| bytes > 0)?;
+    let gigabytes = |bytes: usize| format!("{:.2} GB", bytes as f64 / 1e9);
+    let free = device.free_bytes().ok().flatten();
+    let free = free.map(|free| format!(", and {} are free", gigabytes(free))).unwrap_or_default();
+    Some(format!(": at least {} are needed in all{free}", gigabytes(wanted)))
+}

@@ -73,12 +73,18 @@ pub use dirac::{
     handle::{Dirac, Parameters, SchurForm},
     multigrid::Multigrid,
     operator::Operator,
+    shifted::Shift,
+    system::System,
 };
 pub use field::{
     clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, spinor::SpinorField,
 };
 pub use half::f16;
-pub use krylov::options::SolveOptions;
+pub use krylov::{
+    options::SolveOptions,
+    spectrum::Spectrum,
+    zolotarev::{Rational, Zolotarev},
+};
 pub use lattice::handle::Lattice;
 pub use md::{action::GaugeAction, heatbath::Heatbath};
 pub use num_complex::Complex;

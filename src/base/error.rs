@@ -127,6 +127,18 @@ pub enum Error {
         /// How far it came.
         report: Box<SolveReport>,
     },
+    /// Some shifts of a solve ended above their tolerance. The solution field holds the best that was
+    /// found for them, and the solutions of the others.
+    #[error("the solver missed the tolerance of {}: {cause}", name_shifts(missed))]
+    #[non_exhaustive]
+    ShiftsNotConverged {
+        /// The place of each in the list of shifts, and its value.
+        missed: Vec<(usize, f64)>,
+        /// Why the first of them stopped.
+        cause: StopCause,
+        /// How far every shift came.
+        report: Box<SolveReport>,
+    },
     /// The library does not offer this combination.
     #[error("{0} is not supported")]
     Unsupported(&'static str),
@@ -192,6 +204,11 @@ impl Error {
             Self::Singular { .. } | Self::NotFinite { .. } | Self::InvalidParameter { .. }
         )
     }
+}
+
+fn name_shifts(shifts: &[(usize, f64)]) -> String {
+    let name = |(place, value): &(usize, f64)| format!("shift {place} ({value:e})");
+    shifts.iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// Passes `value` on if it is finite.

@@ -28,6 +28,10 @@ impl InnerPrecision {
         }
     }
 
+    pub(crate) fn widest(self, other: Self) -> Self {
+        if self.storage().spinor_bytes() >= other.storage().spinor_bytes() { self } else { other }
+    }
+
     pub(crate) fn storage(self) -> Storage {
         match self {
             Self::F64 => Storage::F64,
@@ -88,15 +92,22 @@ pub enum StopCause {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SourceReport {
-    /// Its place in the batch.
+    /// Its place in the batch, where a doublet counts once.
     pub source: usize,
     /// Its iterations.
     pub iterations: u64,
-    /// The true `|M x - b| / |b|`, computed in `f64`.
+    /// The true `|M x - b| / |b|`, computed in `f64`; without the division if the tolerance is absolute.
     pub residual: f64,
     /// The precision of its last iterations: wider than the one asked for, if that stalled, was
     /// too slow, or could not hold the operator.
     pub inner_precision: InnerPrecision,
+}
+
+impl SourceReport {
+    /// The same, for a source this many places further on.
+    pub(crate) fn moved_by(self, places: usize) -> Self {
+        Self { source: self.source + places, ..self }
+    }
 }
 
 /// The outcome of a solve.

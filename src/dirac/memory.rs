@@ -1,19 +1,19 @@
 //! What a Dirac operator keeps from one solve to the next.
 
 use crate::{
-    dirac::system::SystemMemory,
+    dirac::{equations::EquationMemory, inner::InnerMemory},
     krylov::{cg::iteration::CgMemory, solution::OuterMemory},
-    operator::{rounded::RoundedTerms, schur::SchurMemory},
+    operator::rounded::RoundedTerms,
 };
 
 #[derive(Default)]
 pub(super) struct SolverMemory {
-    pub(super) system: SystemMemory,
+    pub(super) equation: EquationMemory,
     pub(super) outer: OuterMemory,
     /// For CG, or in 16 bits for a multigrid.
     pub(super) rounded: RoundedTerms,
-    /// In `f32`, for a multigrid.
+    /// In `f32`, for a multigrid or many shifts.
     pub(super) single: RoundedTerms,
-    pub(super) inner: SchurMemory,
+    pub(super) inner: InnerMemory,
     pub(super) cg: CgMemory,
 }

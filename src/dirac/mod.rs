@@ -1,10 +1,16 @@
 //! The twisted-clover Dirac operator as a caller sees it, and its solves.
 
+mod equations;
 pub(crate) mod handle;
+mod inner;
 pub(crate) mod ledger;
 pub(crate) mod memory;
+mod methods;
 pub(crate) mod multigrid;
 pub(crate) mod operator;
+mod schur_solve;
+pub(crate) mod shifted;
 pub(crate) mod solve;
+pub(crate) mod spectrum;
 pub(crate) mod system;
 pub(crate) mod upkeep;

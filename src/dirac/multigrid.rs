@@ -14,13 +14,16 @@ use crate::{
         handle::Dirac,
         ledger::Rebuild,
         memory::SolverMemory,
+        schur_solve::solve_system,
         solve::solve,
+        system::System,
         upkeep::{Upkeep, fine_operator},
     },
     field::spinor::SpinorField,
     krylov::options::SolveOptions,
     lattice::handle::Lattice,
     multigrid::hierarchy::Hierarchy,
+    operator::schur::Schur,
 };
 
 /// A preconditioner for light quarks, with nothing to tune.
@@ -60,7 +63,7 @@ impl Multigrid {
     pub fn new(dirac: &mut Dirac<f64>) -> Result<Self> {
         // The operator's rounded copies count towards the memory that must be there.
         let SolverMemory { single, rounded, .. } = &mut dirac.solver;
-        fine_operator(&dirac.terms, single, rounded)?;
+        fine_operator(Schur::new(&dirac.terms), Sites::Even, single, rounded)?;
         let lattice = dirac.lattice().clone();
         let mut multigrid = Self { upkeep: Hierarchy::new(&lattice)?.map(Upkeep::new), lattice };
         multigrid.set_up(dirac)?;
@@ -89,7 +92,7 @@ impl Multigrid {
         let terms = &dirac.terms;
         terms.clover.check_regular(terms.a, Sites::All)?;
         let SolverMemory { single, rounded, .. } = &mut dirac.solver;
-        match (&mut self.upkeep, fine_operator(terms, single, rounded)?) {
+        match (&mut self.upkeep, fine_operator(Schur::new(terms), Sites::Even, single, rounded)?) {
             (Some(upkeep), Some(operator)) => upkeep.rebuild(rebuild, terms, operator),
             _ => Ok(()),
         }
@@ -137,6 +140,36 @@ impl Multigrid {
     ) -> Result<SolveReport> {
         self.lattice.check_same(dirac.lattice())?;
         solve(dirac, self.upkeep.as_mut(), b, x, options, &mut progress)
+    }
+
+    /// As [`Dirac::solve_system`], with this preconditioner. `S† S` takes two solves, at opposite signs of
+    /// mu. A doublet is left to CG.
+    ///
+    /// # Errors
+    /// As [`Dirac::solve_system`], and a mismatch of device or lattice with `dirac`.
+    pub fn solve_system(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        system: System,
+        b: &SpinorField<f64>,
+        x: &mut SpinorField<f64>,
+        options: &SolveOptions,
+    ) -> Result<SolveReport> {
+        self.solve_system_with_progress(dirac, system, b, x, options, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Dirac::solve_system_with_progress`], with this preconditioner.
+    pub fn solve_system_with_progress(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        system: System,
+        b: &SpinorField<f64>,
+        x: &mut SpinorField<f64>,
+        options: &SolveOptions,
+        mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
+    ) -> Result<SolveReport> {
+        self.lattice.check_same(dirac.lattice())?;
+        solve_system(dirac, self.upkeep.as_mut(), system, (b, x), options, &mut progress)
     }
 }
 

@@ -1,35 +1,22 @@
 //! Solving `M x = b`.
 
-use std::{ops::ControlFlow, time::Instant};
-
-use twisted_clover_kernels::variant::Storage;
+use std::ops::ControlFlow;
 
 use crate::{
     base::{
-        error::{Error, Result, require},
-        report::{SolveReport, Solver, SourceReport},
-        sites::{Parity, Shape, Sites},
+        error::{Result, require},
+        report::{SolveReport, SourceReport},
+        sites::{Parity, Sites},
     },
     dirac::{
+        equations::dirac::DiracEquation,
         handle::Dirac,
-        memory::SolverMemory,
-        system::DiracSystem,
-        upkeep::{History, Upkeep, fine_operator},
+        methods::{Methods, Task},
+        upkeep::Upkeep,
     },
     field::spinor::SpinorField,
-    krylov::{
-        cg::driver::Cg,
-        options::SolveOptions,
-        restarted::RestartedGcr,
-        solution::{Outcome, Outer},
-        system::{InnerOperators, Progress},
-    },
-    operator::{
-        linear::LinearOperator,
-        rounded::RoundedTerms,
-        schur::{Schur, SchurMemory, SymmetricSchur},
-        terms::Terms,
-    },
+    krylov::{equation::Progress, options::SolveOptions},
+    operator::{schur::Schur, terms::Terms},
 };
 
 impl Dirac<f64> {
@@ -47,9 +34,9 @@ impl Dirac<f64> {
     /// lacks that memory the solve goes on without them, and so takes other steps.
     ///
     /// # Errors
-    /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then
+    /// [`Error::NotConverged`](crate::Error::NotConverged) unless the true residual of every source meets the tolerance; `x` then
     /// holds the best solution found. Also a mismatch of device, lattice or shape, and
-    /// [`Error::Singular`] if T has no inverse.
+    /// [`Error::Singular`](crate::Error::Singular) if T has no inverse.
     pub fn solve(
         &mut self,
         b: &SpinorField<f64>,
@@ -75,7 +62,6 @@ impl Dirac<f64> {
     }
 }
 
-/// By the multigrid, if there is one and as far as it gets, and then by CG.
 pub(super) fn solve(
     dirac: &mut Dirac<f64>,
     multigrid: Option<&mut Upkeep>,
@@ -84,77 +70,35 @@ pub(super) fn solve(
     options: &SolveOptions,
     progress: Progress<'_>,
 ) -> Result<SolveReport> {
-    let start = Instant::now();
     let terms = &dirac.terms;
-    let SolverMemory { system, outer, rounded, single, inner, cg } = &mut dirac.solver;
-    terms.lattice().ranks().compare("the choice of solver", [multigrid.is_some().into()])?;
-    terms.lattice().ranks().compare("the options of a solve", options.to_words())?;
-    let tolerance = options.tolerance;
-    let is_valid = tolerance > 0.0 && tolerance.is_finite();
-    require(is_valid, "the tolerance", tolerance, "positive and finite")?;
+    check_request(terms, multigrid.is_some(), options)?;
     let whole = terms.space(Sites::All.batch(b.shape().sources));
     b.view().space().check_is("b", whole)?;
     x.view().space().check_is("x", whole)?;
+    whole.on(Parity::Even).paired(terms.flavours())?;
+    terms.check_regular(Sites::All)?;
 
-    // Whatever can be refused is refused before `outer.start` changes `x`.
-    terms.clover.check_regular(terms.a, Sites::All)?;
+    let (mut methods, memory) = Methods::new(&mut dirac.solver, multigrid);
     let [x_even, x_odd] = x.view_mut().into_parities(Parity::Even)?;
-    let half = x_even.space();
-    let mut system = DiracSystem::new(terms, b.view(), x_odd, system)?;
-    let mut outer = Outer::new(&mut system, x_even, outer)?;
-
-    let mut history = History::default();
-    let mut stalled = None;
-    if let Some(upkeep) = multigrid
-        && let Some(operator) = fine_operator(terms, single, rounded)?
-    {
-        upkeep.follow(terms, operator, half)?;
-        let mut gcr = RestartedGcr::new(outer.start(options)?);
-        history = upkeep.iterate(terms, operator, &mut gcr, &mut outer, progress)?;
-        if !gcr.has_stalled() {
-            return report(gcr.outcome(), Solver::Multigrid, history, start);
-        }
-        stalled = Some(gcr.into_solutions());
-    }
-
-    let mut operators = RoundedSchur { exact: terms, shape: half.shape, rounded, memory: inner };
-    let cg = Cg::new(&mut operators, cg, options.inner_precision)?;
-    let solutions = stalled.map_or_else(|| outer.start(options), Ok)?;
-    report(cg.solve(&mut outer, solutions, options, progress)?, Solver::Cg, history, start)
+    let equation = &mut DiracEquation::new(terms, b.view(), x_odd, memory)?;
+    let task = Task { equation, schur: Schur::new(terms), shift: None, x: x_even, spent: &[] };
+    let outcome = methods.solve(task, options, progress)?;
+    methods.report(outcome)
 }
 
-fn report(
-    outcome: Outcome,
-    solver: Solver,
-    history: History,
-    start: Instant,
-) -> Result<SolveReport> {
-    let History { refreshes, setups } = history;
-    let report = SolveReport::new(outcome.sources, outcome.precision, start.elapsed());
-    let report = SolveReport { solver, refreshes, setups, ..report };
-    match outcome.cause {
-        None => Ok(report),
-        Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
-    }
+/// Fails unless the options are sound, and every rank has the same.
+pub(super) fn check_request(
+    terms: &Terms,
+    has_multigrid: bool,
+    options: &SolveOptions,
+) -> Result<()> {
+    let ranks = terms.lattice().ranks();
+    ranks.compare("the choice of solver", [has_multigrid.into()])?;
+    ranks.compare("the options of a solve", options.to_words())?;
+    check_tolerance(options.tolerance)
 }
 
-/// The symmetric Schur operator in each inner precision.
-struct RoundedSchur<'a> {
-    exact: &'a Terms,
-    shape: Shape,
-    rounded: &'a mut RoundedTerms,
-    memory: &'a mut SchurMemory,
-}
-
-impl InnerOperators for RoundedSchur<'_> {
-    fn sources(&self) -> usize {
-        self.shape.sources
-    }
-
-    fn stored_as(&mut self, storage: Storage) -> Result<Box<dyn LinearOperator + '_>> {
-        let schur = Schur::new(self.rounded.of(self.exact, storage)?);
-        let mut operator = SymmetricSchur { schur, shape: self.shape, memory: self.memory };
-        operator.reserve_normal_step()?;
-        Ok(Box::new(operator))
-    }
+pub(super) fn check_tolerance(tolerance: f64) -> Result<()> {
+    let is_valid = tolerance > 0.0 && tolerance.is_finite();
+    require(is_valid, "the tolerance", tolerance, "positive and finite")
 }

@@ -1,17 +1,27 @@
 //! Keeping a multigrid in step with its operator, and mending it when it stops converging.
 
-use std::sync::{Arc, Weak};
+use std::{
+    ops::AddAssign,
+    sync::{Arc, Weak},
+};
 
 use twisted_clover_kernels::variant::Storage;
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result},
-    dirac::ledger::{Ledger, Rebuild},
+    base::{
+        convention::boundary::Boundary,
+        error::{Error, Result},
+        sites::Sites,
+    },
+    dirac::{
+        inner::with_terms,
+        ledger::{Ledger, Rebuild},
+    },
     field::{links::LinkField, view::Space},
     krylov::{
+        equation::Progress,
         restarted::{RestartedGcr, RestartedMemory},
         solution::Outer,
-        system::Progress,
     },
     multigrid::{fine::FineOperator, hierarchy::Hierarchy},
     operator::{rounded::RoundedTerms, schur::Schur, terms::Terms},
@@ -59,15 +69,31 @@ impl Origin {
     }
 }
 
-/// The operator as a multigrid needs it; none if 16 bits or `f32` cannot hold it or invert T.
+impl AddAssign for History {
+    fn add_assign(&mut self, other: Self) {
+        self.refreshes += other.refreshes;
+        self.setups += other.setups;
+    }
+}
+
+/// What a multigrid needs to solve with `exact` on `sites`; none for a doublet, or if 16 bits or `f32`
+/// cannot hold it or invert T.
 pub(super) fn fine_operator<'a>(
-    exact: &'a Terms,
+    exact: Schur<'a>,
+    sites: Sites,
     single: &'a mut RoundedTerms,
     rounded: &'a mut RoundedTerms,
 ) -> Result<Option<FineOperator<'a>>> {
-    let both = single.of(exact, Storage::F32).and_then(|single| {
-        let rounded = rounded.of(exact, Storage::Fixed16)?;
-        Ok(FineOperator { single: Schur::new(single), rounded: Schur::new(rounded) })
+    let terms = exact.stencil.terms;
+    if terms.flavours() > 1 {
+        return Ok(None);
+    }
+    let of_even_sites = |rounded: &'a mut RoundedTerms, storage| {
+        let schur = with_terms(exact, rounded.of(terms, storage)?, sites.into())?;
+        Ok::<_, Error>(if sites == Sites::Odd { schur.of_other_parity() } else { schur })
+    };
+    let both = of_even_sites(single, Storage::F32).and_then(|single| {
+        Ok(FineOperator { single, rounded: of_even_sites(rounded, Storage::Fixed16)? })
     });
     match both {
         Err(error) if error.is_lack_of_precision() => Ok(None),
@@ -97,18 +123,20 @@ impl Upkeep {
         self.memory = RestartedMemory::default();
         self.built_for = None;
         self.ledger.note_rebuild(rebuild);
+        // A heavy rho would leave test vectors that serve the light solves poorly.
+        let lightest = operator.without_rho();
         match rebuild {
             Rebuild::Refresh => {
-                self.hierarchy.refresh(operator)?;
+                self.hierarchy.refresh(lightest)?;
                 self.history.refreshes += 1;
             }
             Rebuild::SetUp => {
-                self.hierarchy.set_up(operator)?;
+                self.hierarchy.set_up(lightest)?;
                 self.history.setups += 1;
             }
         }
         self.built_for = Some(Origin::new(exact));
-        Ok(())
+        self.hierarchy.set_twist(operator)
     }
 
     /// Gets ready to solve fields of `space` with this operator.

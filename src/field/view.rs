@@ -32,6 +32,8 @@ pub(crate) enum Content {
     Sites,
     /// This many segments of a multigrid's vector, in `f32`, and zeros up to a whole tile.
     Segments(u32),
+    /// A record for each site of one parity, and one flavour of a doublet. See [`View::paired`].
+    Flavours,
 }
 
 /// Where a field lives, how it is stored, and what it covers.
@@ -56,7 +58,7 @@ impl<'a> Space<'a> {
     /// The records in one parity of one source.
     pub(crate) fn records(self) -> u32 {
         match self.content {
-            Content::Sites => self.lattice.geometry().half_volume(),
+            Content::Sites | Content::Flavours => self.lattice.geometry().half_volume(),
             Content::Segments(count) => count.div_ceil(12) * TILE as u32,
         }
     }
@@ -76,6 +78,17 @@ impl<'a> Space<'a> {
 
     pub(crate) fn stored_as(self, storage: Storage) -> Self {
         Self { storage, ..self }
+    }
+
+    /// That of [`View::paired`].
+    pub(crate) fn paired(self, flavours: usize) -> Result<Self> {
+        if flavours == 1 {
+            return Ok(self);
+        }
+        self.parity()?;
+        let sources = self.shape.sources;
+        require(sources.is_multiple_of(2), "the number of spinors", sources as f64, "even")?;
+        Ok(Self { shape: Sites::All.batch(sources / 2), content: Content::Flavours, ..self })
     }
 
     pub(crate) fn parity(self) -> Result<Parity> {
@@ -187,8 +200,38 @@ impl<'a, Record> View<'a, Record> {
         Self { space: self.space.batch(count), tiles, ..self }
     }
 
+    /// Spinors of one parity as a solver sees them. For a doublet, each pair becomes one source, whose
+    /// flavours take the place of the two parities: so every sum and coefficient covers both.
+    pub(crate) fn paired(self, flavours: usize) -> Result<Self> {
+        if flavours == 1 {
+            return Ok(self);
+        }
+        let Tiles { base, member_stride, .. } = self.tiles;
+        let tiles = Tiles { base, parity_stride: member_stride, member_stride: 2 * member_stride };
+        Ok(Self { space: self.space.paired(flavours)?, tiles, ..self })
+    }
+
+    /// Undoes [`Self::paired`], for spinors on this parity.
+    pub(crate) fn unpaired(self, parity: Parity) -> Result<Self> {
+        if self.space.content != Content::Flavours {
+            return Ok(self);
+        }
+        let Tiles { base, parity_stride, member_stride } = self.tiles;
+        let pairs = self.space.shape.sources;
+        if self.space.shape.sites != Sites::All || (pairs > 1 && member_stride != 2 * parity_stride)
+        {
+            return Err(Error::Unsupported("parting doublets that are not evenly spaced"));
+        }
+        let space = Space { content: Content::Sites, ..self.space.on(parity).batch(2 * pairs) };
+        Ok(Self {
+            space,
+            tiles: Tiles { base, parity_stride: 0, member_stride: parity_stride },
+            ..self
+        })
+    }
+
     /// The start and length of each unbroken run of memory: all sources at once if they adjoin here
-    /// and in `other`.
+    /// and in `other`. Paired spinors must be parted first, since their flavours need not adjoin.
     fn runs(self, other: View<'_, Record>) -> impl Iterator<Item = (*mut u8, usize)> {
         let Shape { sites, sources } = self.space.shape;
         let Tiles { base, member_stride, .. } = self.tiles;
@@ -210,6 +253,10 @@ impl<'a, Record> ViewMut<'a, Record> {
 
     pub(crate) fn view(&self) -> View<'_, Record> {
         self.0
+    }
+
+    pub(crate) fn reborrow(&mut self) -> ViewMut<'_, Record> {
+        ViewMut(self.0)
     }
 
     pub(crate) fn into_view(self) -> View<'a, Record> {
@@ -265,6 +312,14 @@ impl<'a, Record> ViewMut<'a, Record> {
         Ok([ViewMut(self.0.sources(0..count)?), ViewMut(self.0.sources(count..all)?)])
     }
 
+    pub(crate) fn into_paired(self, flavours: usize) -> Result<Self> {
+        Ok(Self(self.0.paired(flavours)?))
+    }
+
+    pub(crate) fn unpaired(&mut self, parity: Parity) -> Result<ViewMut<'_, Record>> {
+        Ok(ViewMut(self.0.unpaired(parity)?))
+    }
+
     /// The same memory as room for fields of the other parity.
     pub(crate) fn into_opposite(self) -> Result<Self> {
         self.0.space.parity()?;
@@ -273,8 +328,9 @@ impl<'a, Record> ViewMut<'a, Record> {
 
     pub(crate) fn set_zero(&mut self) -> Result<()> {
         let backend = self.0.space.lattice.device().backend();
+        let own = self.0.unpaired(Parity::Even)?;
         // SAFETY: the runs lie within the field.
-        self.0.runs(self.0).try_for_each(|(start, bytes)| unsafe { backend.zero(start, bytes) })
+        own.runs(own).try_for_each(|(start, bytes)| unsafe { backend.zero(start, bytes) })
     }
 }
 
@@ -285,7 +341,9 @@ impl ViewMut<'_> {
         let expected = self.space().stored_as(as_stored(self.space()));
         from.space.stored_as(as_stored(from.space)).check_is("other", expected)?;
         let backend = expected.lattice.device().backend();
-        let mut pairs = from.runs(self.0).zip(self.0.runs(from));
+        let from = from.unpaired(Parity::Even)?;
+        let own = self.0.unpaired(Parity::Even)?;
+        let mut pairs = from.runs(own).zip(own.runs(from));
         // SAFETY: the runs lie within the two fields, which have one shape.
         pairs.try_for_each(|((from, bytes), (to, _))| unsafe { backend.copy(from, to, bytes) })
     }

@@ -42,7 +42,13 @@ impl LowPass {
             image.set_zero()?;
             operator.start_normal_step(x.view(), ActiveMask::ALL, &mut filter.sums)?;
             let step = PerSource::for_all(minus_one.start());
-            operator.finish_normal_step(step, &mut image, ActiveMask::ALL, &mut filter.sums)?;
+            operator.finish_normal_step(
+                None,
+                step,
+                &mut image,
+                ActiveMask::ALL,
+                &mut filter.sums,
+            )?;
         }
         filter.top *= MARGIN;
         Ok(filter)
@@ -74,7 +80,7 @@ impl LowPass {
         for k in 0..DEGREE {
             operator.start_normal_step(x.view(), ActiveMask::ALL, &mut self.sums)?;
             let step = PerSource::for_all(steps.start::<f64>().wrapping_add(k));
-            operator.finish_normal_step(step, x, ActiveMask::ALL, &mut self.sums)?;
+            operator.finish_normal_step(None, step, x, ActiveMask::ALL, &mut self.sums)?;
         }
         Ok(())
     }

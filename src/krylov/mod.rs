@@ -2,9 +2,12 @@
 
 pub(crate) mod cg;
 pub(crate) mod chebyshev;
+pub(crate) mod equation;
 pub(crate) mod gcr;
 pub(crate) mod gram;
 pub(crate) mod options;
 pub(crate) mod restarted;
 pub(crate) mod solution;
-pub(crate) mod system;
+pub(crate) mod spectrum;
+mod tridiagonal;
+pub(crate) mod zolotarev;

@@ -25,6 +25,9 @@ use crate::base::report::InnerPrecision;
 pub struct SolveOptions {
     /// The largest true `|M x - b| / |b|` that counts as converged. By default 1e-10.
     pub tolerance: f64,
+    /// Whether the tolerance, and every residual that is reported, is `|M x - b|` itself. By default they
+    /// are relative to `|b|`.
+    pub is_absolute: bool,
     /// The most iterations for each source. By default 100 000.
     pub max_iterations: u64,
     /// By default 16-bit fixed point.
@@ -44,6 +47,7 @@ impl SolveOptions {
     pub const fn new(tolerance: f64) -> Self {
         Self {
             tolerance,
+            is_absolute: false,
             max_iterations: 100_000,
             inner_precision: InnerPrecision::Fixed16,
             use_initial_guess: false,
@@ -54,6 +58,12 @@ impl SolveOptions {
     #[must_use]
     pub const fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    /// The same, with its tolerance absolute or relative.
+    #[must_use]
+    pub const fn with_absolute(self, is_absolute: bool) -> Self {
+        Self { is_absolute, ..self }
     }
 
     /// The same with this iteration limit.
@@ -75,8 +85,15 @@ impl SolveOptions {
     }
 
     /// Every option, for ranks to compare.
-    pub(crate) fn to_words(self) -> [u64; 4] {
-        let Self { tolerance, max_iterations, inner_precision, use_initial_guess } = self;
-        [tolerance.to_bits(), max_iterations, inner_precision as u64, use_initial_guess.into()]
+    pub(crate) fn to_words(self) -> [u64; 5] {
+        let Self { tolerance, is_absolute, max_iterations, inner_precision, use_initial_guess } =
+            self;
+        [
+            tolerance.to_bits(),
+            is_absolute.into(),
+            max_iterations,
+            inner_precision as u64,
+            use_initial_guess.into(),
+        ]
     }
 }

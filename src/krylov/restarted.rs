@@ -11,9 +11,9 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     krylov::{
+        equation::Progress,
         gcr::{Gcr, GcrMemory, Goal, Preconditioner},
         solution::{Outcome, Outer, Solution, Status, set_scaled_twice},
-        system::Progress,
     },
 };
 

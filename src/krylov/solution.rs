@@ -10,8 +10,8 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     krylov::{
+        equation::{Equation, ResidualNorms, SourceSize},
         options::SolveOptions,
-        system::{ResidualNorms, SourceSize, System},
     },
 };
 
@@ -21,7 +21,7 @@ pub(crate) struct OuterMemory([Workspace; 2]);
 
 /// The `f64` side of a solve.
 pub(crate) struct Outer<'a> {
-    pub(super) system: &'a mut dyn System,
+    pub(super) equation: &'a mut dyn Equation,
     /// The whole batch.
     x: ViewMut<'a>,
     /// The last residual that was computed, of whichever source.
@@ -32,12 +32,12 @@ pub(crate) struct Outer<'a> {
 
 impl<'a> Outer<'a> {
     pub(crate) fn new(
-        system: &'a mut dyn System,
+        equation: &'a mut dyn Equation,
         x: ViewMut<'a>,
         OuterMemory([residual, trial]): &'a mut OuterMemory,
     ) -> Result<Self> {
         let space = x.space().batch(1);
-        Ok(Self { system, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
+        Ok(Self { equation, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
     }
 
     /// That of x.
@@ -46,10 +46,14 @@ impl<'a> Outer<'a> {
     }
 
     /// The first change to x, which becomes zero unless it is a guess.
-    pub(crate) fn start(&mut self, options: &SolveOptions) -> Result<Vec<Solution>> {
-        (0..self.x.space().shape.sources)
-            .map(|source| Solution::new(self, options, source))
-            .collect()
+    /// `spent` has the iterations that each source has already had, if any.
+    pub(crate) fn start(&mut self, options: &SolveOptions, spent: &[u64]) -> Result<Vec<Solution>> {
+        let sources = 0..self.x.space().shape.sources;
+        let start = |source| {
+            let iterations = spent.get(source).copied().unwrap_or(0);
+            Ok(Solution { iterations, ..Solution::new(self, options, source)? })
+        };
+        sources.map(start).collect()
     }
 }
 
@@ -72,6 +76,23 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    /// That of no sources, in the precision that was asked for.
+    pub(crate) fn empty(precision: InnerPrecision) -> Self {
+        Self { sources: Vec::new(), precision, cause: None }
+    }
+
+    /// Adds the sources of `other` after its own.
+    pub(crate) fn append(&mut self, other: Self) {
+        let first = self.sources.len();
+        self.sources.extend(other.sources.iter().map(|source| source.moved_by(first)));
+        self.precision = self.precision.widest(other.precision);
+        self.cause = if other.is_cancelled() { other.cause } else { self.cause.or(other.cause) };
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cause == Some(StopCause::Cancelled)
+    }
+
     pub(super) fn new(
         sources: impl Iterator<Item = (Status, SourceReport)>,
         precision: InnerPrecision,
@@ -99,24 +120,34 @@ pub(crate) struct Solution {
     pub(super) residual: ResidualNorms,
     /// The `residual.asked` at which the whole solution is worth checking.
     pub(super) target: f64,
-    /// Of what x holds now, over the norm of the source.
-    pub(super) relative_residual: f64,
+    /// Of what x holds now, as the tolerance measures it.
+    reported_residual: f64,
     tolerance: f64,
+    is_absolute: bool,
     /// Whether x is known to be zero.
     is_zero: bool,
-    /// The `residual.asked` of an earlier and better solution, which is in [`System::spare`]. Only
+    /// The `residual.asked` of an earlier and better solution, which is in [`Equation::spare`]. Only
     /// `residual.iterated` falls at every step.
     spared: Option<f64>,
 }
 
 impl Solution {
-    fn new(outer: &mut Outer<'_>, options: &SolveOptions, source: usize) -> Result<Self> {
-        let size = outer.system.prepare(source)?;
+    pub(super) fn new(
+        outer: &mut Outer<'_>,
+        options: &SolveOptions,
+        source: usize,
+    ) -> Result<Self> {
+        let size = outer.equation.prepare(source)?;
         let is_zero = size.is_zero || !options.use_initial_guess;
         if is_zero {
             outer.x.source(source)?.set_zero()?;
-            outer.system.spare(source)?.set_zero()?;
+            outer.equation.spare(source)?.set_zero()?;
         }
+        let target = if options.is_absolute {
+            (options.tolerance * size.scale).powi(2)
+        } else {
+            options.tolerance.powi(2) * size.norm_squared
+        };
         Ok(Self {
             status: if size.is_zero { Status::Converged } else { Status::Waiting },
             iterations: 0,
@@ -124,16 +155,17 @@ impl Solution {
             source,
             size,
             residual: ResidualNorms { asked: f64::NAN, iterated: f64::NAN },
-            target: options.tolerance.powi(2) * size.norm_squared,
-            relative_residual: 0.0,
+            target,
+            reported_residual: 0.0,
             tolerance: options.tolerance,
+            is_absolute: options.is_absolute,
             is_zero,
             spared: None,
         })
     }
 
     pub(super) fn report(&self, inner_precision: InnerPrecision) -> SourceReport {
-        let Self { source, iterations, relative_residual: residual, .. } = *self;
+        let Self { source, iterations, reported_residual: residual, .. } = *self;
         SourceReport { source, iterations, residual, inner_precision }
     }
 
@@ -150,7 +182,7 @@ impl Solution {
     /// Computes the residual of the solution as it stands.
     pub(super) fn measure(&mut self, outer: &mut Outer<'_>) -> Result<()> {
         let x = outer.x.view().source(self.source)?;
-        self.record(outer.system.residual(
+        self.record(outer.equation.residual(
             self.source,
             (!self.is_zero).then_some(x),
             &mut outer.residual,
@@ -168,7 +200,7 @@ impl Solution {
     ) -> Result<ResidualNorms> {
         let x = outer.x.view().source(self.source)?;
         outer.trial.set_sum(1.0 / normalisation / self.size.scale, correction, x)?;
-        outer.system.residual(self.source, Some(outer.trial.view()), &mut outer.residual)
+        outer.equation.residual(self.source, Some(outer.trial.view()), &mut outer.residual)
     }
 
     /// Takes up the solution last tried out, which left `residual`.
@@ -177,7 +209,7 @@ impl Solution {
         if residual.asked <= self.spared.unwrap_or(self.residual.asked) {
             self.spared = None;
         } else if self.spared.is_none() {
-            outer.system.spare(self.source)?.set(x.view())?;
+            outer.equation.spare(self.source)?.set(x.view())?;
             self.spared = Some(self.residual.asked);
         }
         self.record(residual);
@@ -187,7 +219,15 @@ impl Solution {
 
     fn record(&mut self, residual: ResidualNorms) {
         self.residual = residual;
-        self.relative_residual = (residual.asked / self.size.norm_squared).sqrt();
+        self.reported_residual = self.as_reported(residual.asked);
+    }
+
+    fn as_reported(&self, asked: f64) -> f64 {
+        if self.is_absolute {
+            asked.sqrt() / self.size.scale
+        } else {
+            (asked / self.size.norm_squared).sqrt()
+        }
     }
 
     /// How the source ends, if the residual just computed ends it.
@@ -234,11 +274,11 @@ impl Solution {
     fn complete(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
         let mut x = outer.x.source(self.source)?;
         if self.spared.take().is_some() {
-            x.set(outer.system.spare(self.source)?.view())?;
+            x.set(outer.equation.spare(self.source)?.view())?;
         }
-        let residual = outer.system.complete(self.source, x.view())?;
-        self.relative_residual = (residual / self.size.norm_squared).sqrt();
-        Ok(self.relative_residual <= self.tolerance)
+        let residual = outer.equation.complete(self.source, x.view())?;
+        self.reported_residual = self.as_reported(residual);
+        Ok(self.reported_residual <= self.tolerance)
     }
 }
 

@@ -29,7 +29,7 @@ use crate::{
 /// With 10 or 12 a light solve takes one or two iterations fewer, and 5 or 8 % longer.
 const SMOOTHING_STEPS: usize = 8;
 
-/// The operator in the two precisions that a multigrid needs it in.
+/// That of the even sites, in the two precisions that a multigrid needs it in.
 #[derive(Clone, Copy)]
 pub(crate) struct FineOperator<'a> {
     /// For the images of GCR, and the coarse matrices.
@@ -39,6 +39,11 @@ pub(crate) struct FineOperator<'a> {
 }
 
 impl FineOperator<'_> {
+    pub(crate) fn without_rho(self) -> Self {
+        let [single, rounded] = [self.single, self.rounded].map(|it| Schur::new(it.stencil.terms));
+        Self { single, rounded }
+    }
+
     /// That of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
         self.single.stencil.a + self.single.extra_twist / 2.0
@@ -56,6 +61,18 @@ pub(super) struct FineLevel<'a> {
     pub(super) operator: FineOperator<'a>,
     pub(super) blocks: Blocks,
     pub(super) memory: &'a mut FineMemory,
+}
+
+impl FineLevel<'_> {
+    /// The symmetric Schur operator of the odd sites, in `f32`.
+    pub(super) fn apply_on_odd_sites(
+        &mut self,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let mut between = self.memory.single.reserve(input.space().opposite())?;
+        self.operator.single.of_other_parity().symmetric(input, &mut between, output)
+    }
 }
 
 /// Queues one of the kernels that reorder spinors.

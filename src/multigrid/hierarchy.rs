@@ -8,7 +8,10 @@ use twisted_clover_kernels::{
 use twisted_clover_site::Extents;
 
 use crate::{
-    base::{error::Result, sites::Sites},
+    base::{
+        error::Result,
+        sites::{Parity, Sites},
+    },
     field::{
         tiled::Workspace,
         view::{View, ViewMut},
@@ -241,7 +244,7 @@ fn bytes_for_ranks(first: &Aggregation, further: &[CoarseGrid], site: usize) -> 
     ghost * first.ghost_patches() as usize + parts.enumerate().map(of_level).sum::<usize>()
 }
 
-/// The cycle of the lattice itself, between vectors in `f32`.
+/// The cycle of the lattice itself, between vectors in `f32` of either parity.
 pub(crate) struct FineCycle<'a> {
     below: &'a mut Coarsening,
     fine: FineLevel<'a>,
@@ -254,6 +257,20 @@ impl Preconditioner for FineCycle<'_> {
         let [rounded_r, rounded_z] = self.rounded;
         let mut rounded_r = rounded_r.reserve(space)?;
         let mut rounded_z = rounded_z.reserve(space)?;
+        if space.parity()? == Parity::Odd {
+            // With D = kappa T⁻¹ H, the inverse of 1 - D_oe D_eo is 1 + D_oe (1 - D_eo D_oe)⁻¹ D_eo.
+            let FineOperator { single, rounded } = self.fine.operator;
+            let kappa = single.stencil.kappa();
+            rounded_z.set(r)?;
+            let mut even_r = rounded_r.into_opposite()?;
+            rounded.outer().hop_inverse(kappa, rounded_z.view(), None, &mut even_r)?;
+            let mut even_z = rounded_z.into_opposite()?;
+            self.below.cycle(&mut self.fine, Effort::Solve, even_r.view(), &mut even_z)?;
+            let mut widened = w.reborrow().into_opposite()?;
+            widened.set(even_z.view())?;
+            single.stencil.hop_inverse(kappa, widened.view(), Some(r), z)?;
+            return self.fine.apply_on_odd_sites(z.view(), w);
+        }
         rounded_r.set(r)?;
         self.below.cycle(&mut self.fine, Effort::Solve, rounded_r.view(), &mut rounded_z)?;
         // w must be the image of the very z that joins the solution, to better than 16 bits.

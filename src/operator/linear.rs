@@ -8,13 +8,11 @@ use crate::{
     lattice::reduction::Sums,
 };
 
-/// A square operator S, applied to each source of a batch.
+/// A square operator S, applied to each source of a batch. It may add a shift to `S† S`, and then adds
+/// `shift |p|²` to `|S p|²`.
 pub(crate) trait LinearOperator {
     /// The fields that it acts on.
     fn space(&self) -> Space<'_>;
-
-    /// `output = S† input`.
-    fn apply_adjoint(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()>;
 
     /// The first half of a step on the normal equations: computes `S p`, keeps it, and leaves
     /// `|S p|²` in `sums`.
@@ -22,8 +20,10 @@ pub(crate) trait LinearOperator {
     -> Result<()>;
 
     /// The second half: `r -= step S† S p` for the active sources, with `|r|²` left in `sums`.
+    /// Only a shift needs p again.
     fn finish_normal_step(
         &mut self,
+        p: Option<View<'_>>,
         steps: PerSource<f64>,
         r: &mut ViewMut<'_>,
         active: ActiveMask,

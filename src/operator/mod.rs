@@ -4,6 +4,7 @@
 pub(crate) mod halo;
 pub(crate) mod launch;
 pub(crate) mod linear;
+pub(crate) mod normal;
 pub mod quda;
 pub(crate) mod rounded;
 pub(crate) mod schur;

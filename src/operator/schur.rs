@@ -34,12 +34,17 @@ impl<'a> Schur<'a> {
         Self { stencil: Stencil::new(terms), extra_twist: 0.0 }
     }
 
-    fn adjoint(self) -> Self {
+    pub(crate) fn adjoint(self) -> Self {
         Self { stencil: self.stencil.adjoint(), ..self }
     }
 
-    fn only_for(self, active: ActiveMask) -> Self {
+    pub(super) fn only_for(self, active: ActiveMask) -> Self {
         Self { stencil: self.stencil.only_for(active), ..self }
+    }
+
+    /// Those of the same M on the parity q, where rho is then in the inner block.
+    pub(crate) fn of_other_parity(self) -> Self {
+        Self { stencil: self.outer(), extra_twist: -self.extra_twist }
     }
 
     /// The stencil that ends on the parity p.
@@ -153,11 +158,6 @@ impl LinearOperator for SymmetricSchur<'_> {
         self.schur.stencil.terms.space(self.shape)
     }
 
-    fn apply_adjoint(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        let mut between = self.memory.between.reserve(input.space().opposite())?;
-        self.schur.adjoint().symmetric(input, &mut between, output)
-    }
-
     fn start_normal_step(
         &mut self,
         p: View<'_>,
@@ -172,6 +172,7 @@ impl LinearOperator for SymmetricSchur<'_> {
 
     fn finish_normal_step(
         &mut self,
+        _: Option<View<'_>>,
         steps: PerSource<f64>,
         r: &mut ViewMut<'_>,
         active: ActiveMask,

@@ -32,6 +32,8 @@ pub struct CgState {
     pub decrease: f64,
     /// Pause when `decrease` reaches this.
     pub wanted_decrease: f64,
+    /// Pause when `|r|²` is down to this.
+    pub wanted_r_squared: f64,
     /// The step length, `r† z / |S p|²`.
     pub alpha: f64,
     /// The weight of the old direction in the new.
@@ -48,6 +50,25 @@ pub struct CgState {
     pub takes_step: u32,
 }
 
+/// What one iteration did.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct CgStep {
+    /// As [`CgState::alpha`].
+    pub alpha: f64,
+    /// As [`CgState::beta`].
+    pub beta: f64,
+    /// `|r|²` afterwards.
+    pub r_squared: f64,
+}
+
+impl CgStep {
+    /// Whether nothing in it has overflowed or underflowed.
+    pub fn is_sound(&self) -> bool {
+        self.alpha.is_normal() && self.beta.is_finite()
+    }
+}
+
 /// The arguments of the kernels here.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -60,7 +81,7 @@ pub struct CgArgs {
     pub r_squared: *const f64,
     /// `w† r`, with room for [`MAX_MODES`] for each source.
     pub overlaps: *const Complex<f64>,
-    /// In the real type of the others: 16 bits would lose the small steps.
+    /// In the real type of the others: 16 bits would lose the small steps. It may be [`Tiles::NONE`].
     pub solution: Tiles,
     /// p.
     pub direction: Tiles,
@@ -68,6 +89,10 @@ pub struct CgArgs {
     pub residual: Tiles,
     /// The w, with room for [`MAX_MODES`] for each source.
     pub modes: Tiles,
+    /// Where a batch of one source notes this step, or null.
+    pub log: *mut CgStep,
+    /// Where it keeps the p of this step, or [`Tiles::NONE`].
+    pub kept: Tiles,
 }
 
 impl CgArgs {
@@ -154,8 +179,13 @@ impl Body for Advance {
         state.r_dot_z = r_dot_z;
         state.peak = state.peak.max(r_squared);
         state.iterations += 1;
+        if !args.log.is_null() {
+            // SAFETY: the launch contract.
+            unsafe { *args.log = CgStep { alpha: state.alpha, beta: state.beta, r_squared } };
+        }
         // A NaN fails these tests, and so pauses too.
         let goes_on = r_squared > state.delta_squared * state.peak
+            && r_squared > state.wanted_r_squared
             && state.decrease < state.wanted_decrease
             && state.iterations < state.iteration_limit;
         state.is_running = goes_on.into();
@@ -179,9 +209,14 @@ impl<F: Format> Body for Update<F> {
             }
             let direction: Spinor<F::Real> = Tiled::<F>::load(&args.direction, thread);
             let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
-            let solution: Spinor<F::Real> = Tiled::<F::Real>::load(&args.solution, thread);
-            let solution = solution.plus_scaled(Real::from_f64(state.alpha), &direction);
-            Tiled::<F::Real>::store(&args.solution, thread, &solution);
+            if !args.solution.base.is_null() {
+                let solution: Spinor<F::Real> = Tiled::<F::Real>::load(&args.solution, thread);
+                let solution = solution.plus_scaled(Real::from_f64(state.alpha), &direction);
+                Tiled::<F::Real>::store(&args.solution, thread, &solution);
+            }
+            if !args.kept.base.is_null() {
+                Tiled::<F>::store(&args.kept, thread, &direction);
+            }
             if state.is_running != 0 {
                 let mut direction = residual.plus_scaled(Real::from_f64(state.beta), &direction);
                 for source in modes_of(thread.member, &state) {

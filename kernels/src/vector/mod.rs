@@ -3,4 +3,6 @@
 pub mod algebra;
 pub mod cg;
 pub mod gcr;
+pub mod normal;
+pub mod shifted;
 pub mod table;

@@ -1,9 +1,11 @@
 //! The variants of the vector kernels.
 
 use super::{
-    algebra::{Combine, CombineArgs, Inner, MeasureArgs, Norm, Peak},
+    algebra::{Combine, CombineArgs, Gamma5, Gamma5Args, Inner, MeasureArgs, Norm, Peak},
     cg::{Advance, CgArgs, Overlaps, StepLength, Update},
     gcr::{OverlapArgs, Span, SpanArgs, StepOverlaps},
+    normal::{Curvature, Descend, NormalArgs, SpreadArgs, SpreadMask},
+    shifted::{ShiftedArgs, UpdateShifts},
 };
 use crate::{
     launch::table::table,
@@ -14,6 +16,11 @@ table! {
     /// A linear combination of spinor fields.
     fn combine(x: Storage, y: Storage) -> CombineArgs {
         (F64 | F32 | Fixed16 | F16, F64 | F32 | Fixed16 | F16) => <X, Y> Combine<X, Y>;
+    }
+
+    /// A multiple of γ5 times a spinor field.
+    fn gamma5(storage: Storage) -> Gamma5Args {
+        (F64 | F32 | Fixed16 | F16) => <F> Gamma5<F>;
     }
 
     /// The squared norm of a spinor field.
@@ -49,6 +56,26 @@ table! {
     /// CG's solution and search direction.
     fn cg_update(storage: Storage) -> CgArgs {
         (F64 | F32 | Fixed16) => <F> Update<F>;
+    }
+
+    /// The denominator of CG's alpha, where no stencil finds it.
+    fn cg_curvature(storage: Storage) -> NormalArgs {
+        (F64 | F32 | Fixed16) => <F> Curvature<F>;
+    }
+
+    /// CG's residual, where no stencil updates it.
+    fn cg_descend(storage: Storage) -> NormalArgs {
+        (F64 | F32 | Fixed16) => <F> Descend<F>;
+    }
+
+    /// Which spinors belong to doublets that still iterate.
+    fn spread_mask() -> SpreadArgs {
+        () => <> SpreadMask;
+    }
+
+    /// The larger shifts of multi-shift CG.
+    fn update_shifts(storage: Storage) -> ShiftedArgs {
+        (F64 | F32 | Fixed16) => <F> UpdateShifts<F>;
     }
 
     /// The inner products of a step of GCR.

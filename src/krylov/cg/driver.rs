@@ -8,10 +8,11 @@ use crate::{
         cg::{
             iteration::{CgMemory, Iteration},
             reliable::CgSource,
+            shifts::LargerShifts,
         },
+        equation::{InnerOperators, Progress},
         options::SolveOptions,
         solution::{Outcome, Outer, Solution, Status},
-        system::{InnerOperators, Progress},
     },
 };
 
@@ -29,37 +30,115 @@ impl<'a> Cg<'a> {
         precision: InnerPrecision,
     ) -> Result<Self> {
         let mut cg = Self { operators, memory, precision };
-        cg.precision = cg.reserve(precision)?;
+        cg.change_to(precision)?;
         Ok(cg)
+    }
+
+    pub(crate) fn precision(&self) -> InnerPrecision {
+        self.precision
+    }
+
+    /// Goes on in `precision`, or the next that holds the operator.
+    pub(crate) fn change_to(&mut self, precision: InnerPrecision) -> Result<()> {
+        self.precision = self.reserve(precision)?;
+        Ok(())
+    }
+
+    pub(crate) fn iteration(&mut self) -> Result<Iteration<'_>> {
+        self.iteration_in(self.precision)
     }
 
     /// Allocates for the first precision, from `precision` up, that holds the operator.
     fn reserve(&mut self, precision: InnerPrecision) -> Result<InnerPrecision> {
-        match (self.iteration(precision).err(), precision.wider()) {
+        match (self.iteration_in(precision).err(), precision.wider()) {
             (None, _) => Ok(precision),
             (Some(error), Some(wider)) if error.is_lack_of_precision() => self.reserve(wider),
             (Some(error), _) => Err(error),
         }
     }
 
-    fn iteration(&mut self, precision: InnerPrecision) -> Result<Iteration<'_>> {
+    fn iteration_in(&mut self, precision: InnerPrecision) -> Result<Iteration<'_>> {
         let storage = precision.storage();
         self.memory.make_room_for(storage, self.operators.sources());
         Iteration::new(self.operators.stored_as(storage)?, self.memory)
     }
 
     pub(crate) fn solve(
-        mut self,
+        self,
         outer: &mut Outer<'_>,
         solutions: Vec<Solution>,
         options: &SolveOptions,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
-        let mut sources: Vec<_> =
-            solutions.into_iter().map(|solution| CgSource::new(solution, options)).collect();
+        let sources = solutions.into_iter().map(|solution| CgSource::new(solution, options));
+        self.finish(outer, sources.collect(), progress)
+    }
+
+    /// Solves one source for the smallest shift, and takes the larger ones as far as its iterations can.
+    /// It goes from its own precision to that of `options` as soon as they allow.
+    pub(crate) fn solve_with_shifts(
+        mut self,
+        outer: &mut Outer<'_>,
+        shifts: &mut LargerShifts<'_>,
+        options: &SolveOptions,
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
+        let mut source = CgSource::new(Solution::new(outer, options, 0)?, options);
+        source.leads_shifts = true;
+        let narrows = self.precision == InnerPrecision::F32
+            && options.inner_precision == InnerPrecision::Fixed16;
+        if narrows
+            && self.lead(outer, &mut source, shifts, LargerShifts::take_short_steps, progress)?
+        {
+            self.change_to(InnerPrecision::Fixed16)?;
+        }
+        if !shifts.are_done() {
+            self.lead(outer, &mut source, shifts, LargerShifts::are_done, progress)?;
+        }
+        source.leads_shifts = false;
+        self.finish(outer, vec![source], progress)
+    }
+
+    /// Iterates until the shifts have come far enough, and says so unless the source has stopped first.
+    fn lead<'s>(
+        &mut self,
+        outer: &mut Outer<'_>,
+        source: &mut CgSource,
+        shifts: &mut LargerShifts<'s>,
+        is_far_enough: fn(&LargerShifts<'s>) -> bool,
+        progress: Progress<'_>,
+    ) -> Result<bool> {
+        if source.solution.status != Status::Waiting {
+            return Ok(false);
+        }
+        let precision = self.precision;
+        let mut iteration = self.iteration()?;
+        source.start(precision, outer, &mut iteration)?;
+        loop {
+            if iteration.lattice().ranks().any(progress(&source.report()).is_break())? {
+                source.solution.cancel(outer)?;
+            }
+            if source.solution.status != Status::Running {
+                shifts.give_up();
+                return Ok(false);
+            } else if is_far_enough(shifts) {
+                source.hand_over(&mut iteration)?;
+                return Ok(true);
+            }
+            shifts.follow(&mut iteration, source.units())?;
+            source.update(outer, &mut iteration)?;
+        }
+    }
+
+    fn finish(
+        mut self,
+        outer: &mut Outer<'_>,
+        mut sources: Vec<CgSource>,
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
         loop {
             let precision = self.precision;
-            let mut iteration = self.iteration(precision)?;
+            let mut iteration = self.iteration()?;
             if iterate(outer, &mut iteration, precision, &mut sources, progress)?.is_break() {
                 sources.iter_mut().try_for_each(|source| source.solution.cancel(outer))?;
             }

@@ -6,7 +6,7 @@
 //!
 //! r is the residual of the normal equations, and z is r itself until low modes precondition it.
 
-use std::mem::offset_of;
+use std::{mem::offset_of, ptr};
 
 use bytemuck::Zeroable;
 use twisted_clover_kernels::{
@@ -17,24 +17,27 @@ use twisted_clover_kernels::{
     },
     variant::Storage,
     vector::{
-        cg::{CgArgs, CgState, MAX_MODES},
+        cg::{CgArgs, CgState, CgStep, MAX_MODES},
+        shifted::MAX_DEFERRED,
         table,
     },
 };
 
 use crate::{
-    base::{error::Result, geometry::grid},
+    base::{error::Result, geometry::grid, sites::Sites},
     device::{buffer::Buffer, launch::Call},
     field::{
         tiled::{Field, Workspace},
-        view::ViewMut,
+        view::{Space, View, ViewMut},
     },
     lattice::{handle::Lattice, reduction::Sums},
     operator::linear::LinearOperator,
 };
 
 /// The iterations queued between two looks at the state. Those after a pause are empty launches.
-const ITERATIONS_PER_LOOK: usize = 8;
+const ITERATIONS_PER_LOOK: usize = MAX_DEFERRED;
+/// Iterations without a solution pause here, long before `f32` underflows.
+const SMALLEST_R_SQUARED: f64 = 1e-8;
 
 /// The vectors of one source.
 pub(super) struct CgVectors<'a> {
@@ -51,6 +54,7 @@ pub(super) struct CgVectors<'a> {
 pub(crate) struct CgMemory {
     vectors: [Workspace; 3],
     states: Option<Buffer>,
+    log: Option<Buffer>,
     sums: CgSums,
     modes: Option<Field>,
 }
@@ -73,13 +77,16 @@ impl CgMemory {
     }
 }
 
-pub(super) struct Iteration<'a> {
+pub(crate) struct Iteration<'a> {
     operator: Box<dyn LinearOperator + 'a>,
     correction: ViewMut<'a>,
     residual: ViewMut<'a>,
     direction: ViewMut<'a>,
     states: Vec<CgState>,
     states_on_device: &'a Buffer,
+    log: &'a Buffer,
+    /// Whether the correction is wanted, and not only the steps.
+    has_solution: bool,
     sums: &'a mut CgSums,
     /// [`MAX_MODES`] fields for each source, once one has needed them.
     modes: &'a mut Option<Field>,
@@ -89,7 +96,7 @@ impl<'a> Iteration<'a> {
     /// With every source paused.
     pub(super) fn new(
         operator: Box<dyn LinearOperator + 'a>,
-        CgMemory { vectors: [correction, residual, direction], states, sums, modes }: &'a mut CgMemory,
+        CgMemory { vectors: [correction, residual, direction], states, log, sums, modes }: &'a mut CgMemory,
     ) -> Result<Self> {
         let space = operator.space();
         let sources = space.shape.sources;
@@ -99,14 +106,20 @@ impl<'a> Iteration<'a> {
             direction: direction.reserve(space)?,
             states: vec![CgState::zeroed(); sources],
             states_on_device: space.lattice.reserve(states, sources * size_of::<CgState>())?,
+            log: space.lattice.reserve(log, MAX_DEFERRED * size_of::<CgStep>())?,
+            has_solution: true,
             sums,
             modes,
             operator,
         })
     }
 
-    pub(super) fn lattice(&self) -> &'a Lattice {
-        self.residual.space().lattice
+    pub(super) fn space(&self) -> Space<'a> {
+        self.residual.space()
+    }
+
+    pub(crate) fn lattice(&self) -> &'a Lattice {
+        self.space().lattice
     }
 
     pub(super) fn vectors(&mut self, source: usize) -> Result<CgVectors<'_>> {
@@ -124,7 +137,7 @@ impl<'a> Iteration<'a> {
         &mut self.states[source]
     }
 
-    pub(super) fn has_paused(&self, source: usize) -> bool {
+    pub(crate) fn has_paused(&self, source: usize) -> bool {
         self.states[source].is_running == 0
     }
 
@@ -148,27 +161,88 @@ impl<'a> Iteration<'a> {
     pub(super) fn run(&mut self) -> Result<()> {
         let running = |it: &Self| (0..it.states.len()).filter(|&k| !it.has_paused(k)).count();
         let at_first = running(self);
-        // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
-        let is_split = self.lattice().ranks().count() > 1;
-        let per_look = if is_split { 1 } else { ITERATIONS_PER_LOOK };
         self.states_on_device.write(&self.states)?;
         while running(self) == at_first {
-            (0..per_look).try_for_each(|_| self.queue_iteration())?;
+            for _ in 0..self.iterations_per_look() {
+                self.queue_iteration(ptr::null_mut(), Tiles::NONE)?;
+            }
             self.states_on_device.read(&mut self.states)?;
         }
         Ok(())
     }
 
-    fn queue_iteration(&mut self) -> Result<()> {
+    /// Iterates a batch of one source [`MAX_DEFERRED`] times, or until it pauses, and gives the steps.
+    /// `directions` gets the p of each.
+    pub(crate) fn run_logged(
+        &mut self,
+        mut directions: Option<&mut ViewMut<'_>>,
+    ) -> Result<Vec<CgStep>> {
+        let at_first = self.states[0].iterations;
+        self.states_on_device.write(&self.states)?;
+        for step in 0..MAX_DEFERRED {
+            let kept = match &mut directions {
+                Some(directions) => {
+                    directions.source(step)?.tiles_in("directions", self.space())?
+                }
+                None => Tiles::NONE,
+            };
+            self.queue_iteration(self.log.start::<CgStep>().wrapping_add(step), kept)?;
+            if (step + 1).is_multiple_of(self.iterations_per_look()) {
+                self.states_on_device.read(&mut self.states)?;
+                if self.has_paused(0) {
+                    break;
+                }
+            }
+        }
+        let mut steps = vec![CgStep::zeroed(); (self.states[0].iterations - at_first) as usize];
+        self.log.read(&mut steps)?;
+        Ok(steps)
+    }
+
+    /// Begins iterations whose steps alone are wanted, on one source.
+    pub(crate) fn start_without_solution(&mut self, source: View<'_>) -> Result<()> {
+        self.has_solution = false;
+        self.residual.set(source)?;
+        self.direction.set_zero()?;
+        self.states[0].r_dot_z = self.residual.view().norms_squared(1.0)?[0];
+        self.go_on_without_solution()
+    }
+
+    /// After a pause, brings r and p back to the size of 1.
+    pub(crate) fn go_on_without_solution(&mut self) -> Result<()> {
+        let CgState { r_dot_z, beta, iterations, .. } = self.states[0];
+        let normalisation = r_dot_z.sqrt().recip();
+        self.residual.scale(normalisation)?;
+        self.direction.axpby(1.0, self.residual.view(), beta * normalisation)?;
+        self.states[0] = CgState {
+            r_dot_z: 1.0,
+            wanted_decrease: f64::INFINITY,
+            wanted_r_squared: SMALLEST_R_SQUARED,
+            iterations,
+            iteration_limit: u64::MAX,
+            is_running: 1,
+            ..CgState::zeroed()
+        };
+        Ok(())
+    }
+
+    fn iterations_per_look(&self) -> usize {
+        // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
+        if self.lattice().ranks().count() > 1 { 1 } else { ITERATIONS_PER_LOOK }
+    }
+
+    fn queue_iteration(&mut self, log: *mut CgStep, kept: Tiles) -> Result<()> {
         let states = self.states_on_device.start::<CgState>();
         let active = ActiveMask(PerSource::field_of(states, offset_of!(CgState, is_running)));
         let alphas = PerSource::field_of(states, offset_of!(CgState, alpha));
         let space = self.direction.space();
-        let one_thread_a_source = grid(1, space.shape);
+        let one_thread_a_source = grid(1, Sites::Even.batch(space.shape.sources));
 
         self.operator.start_normal_step(self.direction.view(), active, &mut self.sums.p_ap)?;
-        self.queue(table::cg_step_length(), one_thread_a_source)?;
+        let args = self.args();
+        self.queue(table::cg_step_length(), one_thread_a_source, args)?;
         self.operator.finish_normal_step(
+            Some(self.direction.view()),
             alphas,
             &mut self.residual,
             active,
@@ -177,12 +251,13 @@ impl<'a> Iteration<'a> {
         if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
             self.queue_overlaps()?;
         }
-        self.queue(table::cg_advance(), one_thread_a_source)?;
-        self.queue(table::cg_update(space.storage), space.grid())
+        let args = CgArgs { log, kept, ..self.args() };
+        self.queue(table::cg_advance(), one_thread_a_source, args)?;
+        self.queue(table::cg_update(space.storage), space.grid(), args)
     }
 
-    fn queue(&mut self, kernel: Option<Kernel<CgArgs>>, grid: Grid) -> Result<()> {
-        let call = Call::new(kernel, grid, self.args())?;
+    fn queue(&self, kernel: Option<Kernel<CgArgs>>, grid: Grid, args: CgArgs) -> Result<()> {
+        let call = Call::new(kernel, grid, args)?;
         // SAFETY: each running source has its state and its sums, and the fields cover the grid.
         unsafe { call.run(self.lattice().device()) }
     }
@@ -204,10 +279,12 @@ impl<'a> Iteration<'a> {
             p_ap: self.sums.p_ap.results(),
             r_squared: self.sums.r_squared.results(),
             overlaps: self.sums.overlaps.results(),
-            solution: self.correction.tiles(),
+            solution: if self.has_solution { self.correction.tiles() } else { Tiles::NONE },
             direction: self.direction.tiles(),
             residual: self.residual.tiles(),
             modes: self.modes.as_ref().map_or(Tiles::NONE, |modes| modes.view().tiles()),
+            log: ptr::null_mut(),
+            kept: Tiles::NONE,
         }
     }
 }

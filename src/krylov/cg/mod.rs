@@ -5,4 +5,5 @@ pub(crate) mod iteration;
 pub(crate) mod low_modes;
 pub(crate) mod pace;
 pub(crate) mod reliable;
+pub(crate) mod shifts;
 pub(crate) mod watch;

@@ -10,7 +10,8 @@
 //! ```
 //!
 //! The last step keeps the search direction p, and with it the Krylov space, and restores the
-//! orthogonality that CG relies on. p is dropped if r had drifted far, and d if it was no gain.
+//! orthogonality that CG relies on. p is dropped if r had drifted far, and d if it was no gain. In a
+//! Hermitian system r is `c - (S† S + shift) x` instead.
 
 use num_complex::Complex;
 use twisted_clover_kernels::vector::cg::CgState;
@@ -20,17 +21,18 @@ use crate::{
         error::Result,
         report::{InnerPrecision, SourceReport, StopCause},
     },
-    field::view::ViewMut,
+    field::{tiled::Field, view::ViewMut},
     krylov::{
         cg::{
             iteration::{CgVectors, Iteration},
             low_modes::LowModes,
             pace::Pace,
-            watch::{Interval, Watch},
+            shifts::Units,
+            watch::{Drift, Interval, Watch},
         },
+        equation::ResidualNorms,
         options::SolveOptions,
         solution::{Outer, Solution, Status, set_scaled_twice},
-        system::ResidualNorms,
     },
 };
 
@@ -70,6 +72,10 @@ pub(super) struct CgSource {
     pace: Pace,
     /// Whether it waits for `f32` only because that would be quicker.
     pub(super) prefers_wider: bool,
+    /// Whether larger shifts follow it, which rules out a preconditioner.
+    pub(super) leads_shifts: bool,
+    /// p, on its way to other iterations.
+    handed_over: Option<Field>,
 }
 
 impl CgSource {
@@ -83,6 +89,8 @@ impl CgSource {
             watch: Watch::default(),
             pace: Pace::default(),
             prefers_wider: false,
+            leads_shifts: false,
+            handed_over: None,
         }
     }
 
@@ -100,7 +108,34 @@ impl CgSource {
         self.precision = precision;
         self.watch = Watch::default();
         self.prefers_wider = false;
-        self.restart(outer, inner)
+        let was_restart = self.is_restart;
+        self.restart(outer, inner)?;
+        if let Some(direction) = self.handed_over.take() {
+            // r has been recomputed to the same bits, so p still goes with it.
+            inner.vectors(self.solution.source)?.direction.set(direction.view())?;
+            self.is_restart = was_restart;
+        }
+        Ok(())
+    }
+
+    /// Waits, just after a reliable update, to be started again with the same search direction.
+    pub(super) fn hand_over(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
+        let direction = inner.vectors(self.solution.source)?.direction;
+        self.handed_over
+            .insert(Field::zeros(direction.space())?)
+            .view_mut()
+            .set(direction.view())?;
+        self.solution.status = Status::Waiting;
+        Ok(())
+    }
+
+    pub(super) fn units(&self) -> Units {
+        Units {
+            scale: self.solution.size.scale,
+            normalisation: self.normalisation,
+            target: self.solution.target / self.solution.residual.asked,
+            is_restart: self.is_restart,
+        }
     }
 
     fn restart(&mut self, outer: &mut Outer<'_>, inner: &mut Iteration<'_>) -> Result<()> {
@@ -129,12 +164,23 @@ impl CgSource {
             is_restart: self.is_restart,
             may_chase_noise: is_rounded && state.iterations < state.iteration_limit,
         };
-        if !self.watch.accepts(interval, || self.solution.own_norm_squared(outer))? {
+        let solution_norm = || self.solution.own_norm_squared(outer);
+        let is_accepted = if outer.equation.is_hermitian() {
+            let drift = Drift {
+                iterated: state.r_dot_z / self.normalisation.powi(2),
+                recomputed: residual.iterated,
+                may_chase_noise: interval.may_chase_noise,
+            };
+            self.watch.accepts_drift(drift, solution_norm)?
+        } else {
+            self.watch.accepts(interval, solution_norm)?
+        };
+        if !is_accepted {
             return self.restart(outer, inner);
         }
         self.solution.accept(outer, residual)?;
         let was_slow = was_long && interval.after > SLOW * interval.before;
-        if is_rounded && (was_slow || !self.low_modes.is_empty()) {
+        if is_rounded && !self.leads_shifts && (was_slow || !self.low_modes.is_empty()) {
             inner.reserve_modes();
             if let CgVectors { correction, modes: Some(mut modes), .. } = inner.vectors(source)? {
                 self.low_modes.learn(&mut modes, correction.view(), state.decrease)?;
@@ -165,7 +211,7 @@ impl CgSource {
         inner: &mut Iteration<'_>,
         keep_direction: bool,
     ) -> Result<Status> {
-        outer.system.operator().apply_adjoint(outer.residual.view(), &mut outer.trial)?;
+        outer.equation.normal_residual(outer.residual.view(), &mut outer.trial)?;
         let r_squared = self.solution.norm_squared(outer.trial.view())?;
         let normalisation = r_squared.sqrt().recip();
         let is_singular =
@@ -206,8 +252,9 @@ impl CgSource {
             }
         }
         self.normalisation = normalisation;
+        let state = self.next_state(r_squared, outer.equation.is_hermitian());
         *inner.state(self.solution.source) =
-            CgState { r_dot_z, modes: overlaps.len() as u64, ..self.next_state(r_squared) };
+            CgState { r_dot_z, modes: overlaps.len() as u64, ..state };
         Ok(Status::Running)
     }
 
@@ -219,7 +266,7 @@ impl CgSource {
     }
 
     /// The state in which the iterations go on from a recomputed r.
-    fn next_state(&self, r_squared: f64) -> CgState {
+    fn next_state(&self, r_squared: f64, is_hermitian: bool) -> CgState {
         let ResidualNorms { asked, iterated } = self.solution.residual;
         let mut wanted_ratio = AIM * self.solution.target / asked;
         let mut delta_squared = DELTA_SQUARED;
@@ -232,13 +279,19 @@ impl CgSource {
             delta_squared = DELTA_SQUARED * SINGULAR * iterated / r_squared;
             longest_interval = LONGEST_F64_INTERVAL;
         }
+        let (wanted_decrease, wanted_r_squared) = if is_hermitian {
+            (f64::INFINITY, wanted_ratio)
+        } else {
+            (self.normalisation.powi(2) * iterated * (1.0 - wanted_ratio), 0.0)
+        };
         CgState {
             r_dot_z: 1.0,
             modes: 0,
             peak: 1.0,
             delta_squared,
             decrease: 0.0,
-            wanted_decrease: self.normalisation.powi(2) * iterated * (1.0 - wanted_ratio),
+            wanted_decrease,
+            wanted_r_squared,
             alpha: 0.0,
             beta: 0.0,
             iterations: self.solution.iterations,

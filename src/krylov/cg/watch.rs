@@ -25,6 +25,15 @@ pub(super) struct Interval {
     pub(super) may_chase_noise: bool,
 }
 
+/// The same for a Hermitian system. The numbers are values of `|r|²` at its end.
+#[derive(Clone, Copy)]
+pub(super) struct Drift {
+    pub(super) iterated: f64,
+    pub(super) recomputed: f64,
+    /// As in [`Interval`].
+    pub(super) may_chase_noise: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Watch {
     poor_updates: u32,
@@ -68,5 +77,31 @@ impl Watch {
         // After a restart that failed, another would take the very same steps.
         self.poor_updates += if is_restart && !is_better { MOST_POOR_UPDATES } else { 2 };
         Ok(is_better)
+    }
+
+    /// As [`Self::accepts`]. Here the residual may well rise, so an update is poor only if the iterations
+    /// have lost track of it.
+    pub(super) fn accepts_drift(
+        &mut self,
+        Drift { iterated, recomputed, may_chase_noise }: Drift,
+        solution_norm: impl FnOnce() -> Result<f64>,
+    ) -> Result<bool> {
+        if !recomputed.is_finite() {
+            self.poor_updates += MOST_POOR_UPDATES;
+            return Ok(false);
+        }
+        let has_halved = self.milestone.is_none_or(|milestone| recomputed < milestone / 4.0);
+        if has_halved {
+            self.milestone = Some(recomputed);
+            self.idle = 0;
+        }
+        if has_halved || POOR * recomputed <= iterated {
+            self.poor_updates = self.poor_updates.saturating_sub(1);
+            self.idle += u32::from(may_chase_noise);
+        } else {
+            self.is_at_rounding = recomputed <= ROUNDING.powi(2) * solution_norm()?;
+            self.poor_updates += 2;
+        }
+        Ok(true)
     }
 }

@@ -35,7 +35,7 @@ pub(crate) struct ResidualNorms {
 
 /// A caller's equation for each source of a batch, in `f64`, and the form `S x = c` in which it is
 /// iterated.
-pub(crate) trait System {
+pub(crate) trait Equation {
     /// Gets a source ready for the other calls.
     fn prepare(&mut self, source: usize) -> Result<SourceSize>;
 
@@ -47,8 +47,13 @@ pub(crate) trait System {
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms>;
 
-    /// S, on one source.
-    fn operator(&mut self) -> &mut dyn LinearOperator;
+    /// Writes the residual of the equations that CG sees: `S† residual`, or for a Hermitian system that
+    /// residual itself.
+    fn normal_residual(&mut self, residual: View<'_>, r: &mut ViewMut<'_>) -> Result<()>;
+
+    /// Whether it is `(S† S + shift) x = c` that is iterated, and not `S x = c`. Then no norm of the
+    /// residual need fall from one step to the next.
+    fn is_hermitian(&self) -> bool;
 
     /// Room for one more x of this source, which lasts until [`Self::complete`].
     fn spare(&mut self, source: usize) -> Result<ViewMut<'_>>;
@@ -59,7 +64,7 @@ pub(crate) trait System {
 
 /// S on the whole batch, in the precision of the iterations.
 pub(crate) trait InnerOperators {
-    /// The size of the batch.
+    /// The size of the batch, in which a doublet counts once.
     fn sources(&self) -> usize;
 
     /// It allocates whatever the operator needs, and fails if `storage` cannot hold it.

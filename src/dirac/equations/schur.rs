@@ -1,0 +1,169 @@
+//! `A x = c` on one parity, with A the asymmetric Schur operator, iterated as `S x = T⁻¹ c`.
+
+use crate::{
+    base::{error::Result, sites::Parity},
+    dirac::equations::{Scratch, sources::Sources},
+    field::view::{Space, View, ViewMut},
+    krylov::equation::{Equation, ResidualNorms, SourceSize},
+    operator::schur::Schur,
+};
+
+/// A, in the caller's normalisation, on the spinors of one source.
+pub(super) struct Asymmetric<'a> {
+    pub(super) schur: Schur<'a>,
+    pub(super) factor: f64,
+    pub(super) parity: Parity,
+    pub(super) between: ViewMut<'a>,
+}
+
+impl<'a> Asymmetric<'a> {
+    /// `between` is scratch on the other parity.
+    pub(super) fn new(schur: Schur<'a>, between: ViewMut<'a>) -> Result<Self> {
+        let factor = schur.stencil.terms.clover.factor;
+        Ok(Self { schur, factor, parity: between.space().parity()?.opposite(), between })
+    }
+
+    pub(super) fn apply(&mut self, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        self.schur.asymmetric(self.factor, x, &mut self.between, output)
+    }
+
+    pub(super) fn apply_adjoint(&mut self, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        self.schur.adjoint().asymmetric(self.factor, x, &mut self.between, output)
+    }
+
+    /// `residual = c - A x`, where an x that is not given is zero.
+    pub(super) fn residual(
+        &mut self,
+        c: View<'_>,
+        x: Option<View<'_>>,
+        residual: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let Some(x) = x else { return residual.set(c) };
+        self.apply(x.unpaired(self.parity)?, residual)?;
+        residual.axpby(1.0, c, -1.0)
+    }
+
+    /// Turns a residual of A into that of S.
+    pub(super) fn make_symmetric(&self, residual: &mut ViewMut<'_>) -> Result<()> {
+        self.schur.outer().invert_in_place(self.factor, residual)
+    }
+
+    /// `r = S† residual`, on a solver's fields.
+    pub(super) fn normal_residual(
+        &mut self,
+        residual: View<'_>,
+        r: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let residual = residual.unpaired(self.parity)?;
+        self.schur.adjoint().symmetric(residual, &mut self.between, &mut r.unpaired(self.parity)?)
+    }
+}
+
+/// The fields of [`Scratch`] for sources of this space.
+pub(super) struct HalfFields<'a> {
+    pub(super) operator: Asymmetric<'a>,
+    /// Paired.
+    pub(super) spare: ViewMut<'a>,
+    pub(super) images: [ViewMut<'a>; 2],
+}
+
+impl<'a> HalfFields<'a> {
+    pub(super) fn new(
+        schur: Schur<'a>,
+        space: Space<'_>,
+        Scratch { spare, between, images: [first, second] }: &'a mut Scratch,
+    ) -> Result<Self> {
+        let flavours = schur.stencil.terms.flavours();
+        let one = space.batch(flavours);
+        Ok(Self {
+            operator: Asymmetric::new(schur, between.reserve(one.opposite())?)?,
+            spare: spare.reserve(space)?.into_paired(flavours)?,
+            images: [first.reserve(one)?, second.reserve(one)?],
+        })
+    }
+}
+
+/// `A x = c`, with its tolerance on that or, if `A† c = b` has been solved first, on `A† A x = b`.
+pub(in crate::dirac) struct SchurEquation<'a> {
+    fields: HalfFields<'a>,
+    /// Those that the tolerance refers to.
+    sources: Sources<'a>,
+    /// c, if it is not those sources.
+    intermediate: Option<View<'a>>,
+}
+
+impl<'a> SchurEquation<'a> {
+    pub(in crate::dirac) fn new(
+        schur: Schur<'a>,
+        c: View<'a>,
+        scratch: &'a mut Scratch,
+    ) -> Result<Self> {
+        Ok(Self {
+            fields: HalfFields::new(schur, c.space(), scratch)?,
+            sources: Sources::new(c, schur.stencil.terms.flavours())?,
+            intermediate: None,
+        })
+    }
+
+    /// The second half of `A† A x = b`.
+    pub(in crate::dirac) fn after_adjoint(
+        schur: Schur<'a>,
+        [b, c]: [View<'a>; 2],
+        scratch: &'a mut Scratch,
+    ) -> Result<Self> {
+        Ok(Self { intermediate: Some(c), ..Self::new(schur, b, scratch)? })
+    }
+
+    /// Leaves `c - A x` in the first image, and gives the squared residual that the tolerance is on.
+    fn measure(&mut self, source: usize, x: Option<View<'_>>) -> Result<f64> {
+        let HalfFields { operator, images: [first, second], .. } = &mut self.fields;
+        let b = self.sources.get(source)?;
+        let Some(intermediate) = self.intermediate else {
+            operator.residual(b, x, first)?;
+            return self.sources.norm_squared(source, first.view());
+        };
+        match x {
+            Some(x) => operator.apply(x.unpaired(operator.parity)?, first)?,
+            None => first.set_zero()?,
+        }
+        operator.apply_adjoint(first.view(), second)?;
+        second.axpby(1.0, b, -1.0)?;
+        first.axpby(1.0, intermediate.sources(self.sources.spinors(source))?, -1.0)?;
+        self.sources.norm_squared(source, second.view())
+    }
+}
+
+impl Equation for SchurEquation<'_> {
+    fn prepare(&mut self, source: usize) -> Result<SourceSize> {
+        self.sources.size(source)
+    }
+
+    fn residual(
+        &mut self,
+        source: usize,
+        x: Option<View<'_>>,
+        residual: &mut ViewMut<'_>,
+    ) -> Result<ResidualNorms> {
+        let asked = self.measure(source, x)?;
+        let HalfFields { operator, images: [first, _], .. } = &self.fields;
+        let mut residual = residual.unpaired(operator.parity)?;
+        operator.schur.outer().invert(operator.factor, first.view(), &mut residual)?;
+        Ok(ResidualNorms { asked, iterated: self.sources.norm_squared(source, residual.view())? })
+    }
+
+    fn normal_residual(&mut self, residual: View<'_>, r: &mut ViewMut<'_>) -> Result<()> {
+        self.fields.operator.normal_residual(residual, r)
+    }
+
+    fn is_hermitian(&self) -> bool {
+        false
+    }
+
+    fn spare(&mut self, source: usize) -> Result<ViewMut<'_>> {
+        self.fields.spare.source(source)
+    }
+
+    fn complete(&mut self, source: usize, x: View<'_>) -> Result<f64> {
+        Ok(self.measure(source, Some(x))? + self.sources.hidden_residual(source))
+    }
+}

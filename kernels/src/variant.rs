@@ -118,6 +118,8 @@ pub enum SiteOp {
     Multiply,
     /// Eliminates without pivoting.
     Solve,
+    /// The same for `C ± λ` with a real λ, which only a doublet has.
+    SolveHermitian,
     /// Eliminates with pivoting.
     Pivoted,
     /// Multiplies by the adjoint, then by a stored `(C² + a²)⁻¹`.
@@ -141,6 +143,14 @@ pub enum Epilogue {
     CgForward,
     /// `output -= step (x + hop)`, with `|output|²`.
     CgBackward,
+    /// `Twisted` for a doublet.
+    DoubletTwisted,
+    /// The same with `|output|²`.
+    DoubletTwistedNorms,
+    /// `Inverse` or `InversePlus` for a doublet whose λ is imaginary.
+    DoubletInverse,
+    /// The same for a real λ.
+    DoubletInverseHermitian,
 }
 
 /// How the rows of a patch are stored.

@@ -57,7 +57,7 @@ pub(crate) fn sites_ahead(device: &Device, storage: Storage, op: SiteOp) -> u32 
     let tiles = match (device.is_gpu(), op) {
         (false, _) => 1,
         // Too few of these warps fit to keep the memory busy alone: 80 µs against 89.
-        (true, SiteOp::Solve) if is_16_bit(storage) => 1024,
+        (true, SiteOp::Solve | SiteOp::SolveHermitian) if is_16_bit(storage) => 1024,
         (true, _) => 0,
     };
     tiles * TILE as u32

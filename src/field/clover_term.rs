@@ -54,11 +54,37 @@ pub(crate) struct CloverTerm {
     known: Mutex<Known>,
 }
 
+/// The λ of a site term whose inverse takes those of `C + λ` and `C - λ`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shift {
+    /// `λ = i a`. A bare number is one of these.
+    Twist(f64),
+    /// That of a doublet whose epsilon is larger than its mu.
+    Real(f64),
+}
+
+impl From<f64> for Shift {
+    fn from(a: f64) -> Self {
+        Self::Twist(a)
+    }
+}
+
+impl Shift {
+    fn unsigned(self) -> Self {
+        match self {
+            Self::Twist(a) => Self::Twist(a.abs()),
+            Self::Real(shift) => Self::Real(shift.abs()),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Known {
     needs_pivoting: Option<bool>,
-    /// For each parity, the last `|a|` at which every block was found regular.
-    regular_at: [Option<f64>; 2],
+    /// The same for `C - λ`, with the last real λ.
+    needs_pivoting_at: Option<(f64, bool)>,
+    /// For each parity, the last unsigned shift at which every block was found regular.
+    regular_at: [Option<Shift>; 2],
 }
 
 impl CloverTerm {
@@ -197,46 +223,67 @@ impl CloverTerm {
         }
     }
 
-    /// How `C + i a γ5` is inverted. The first call looks at every block.
-    pub(crate) fn elimination(&self, a: f64) -> Result<SiteOp> {
-        let known = lock(&self.known).needs_pivoting;
-        let needs_pivoting = known.map_or_else(|| self.survey(), Ok)?;
-        Ok(if needs_pivoting || a.abs() > SAFE_RANGE { SiteOp::Pivoted } else { SiteOp::Solve })
+    /// How `C ± λ` are inverted. The first call looks at every block, as does one with a new real λ.
+    pub(crate) fn elimination(&self, shift: impl Into<Shift>) -> Result<SiteOp> {
+        let known = *lock(&self.known);
+        match shift.into().unsigned() {
+            Shift::Twist(a) => {
+                let needs_pivoting = known.needs_pivoting.map_or_else(|| self.survey(0.0), Ok)?;
+                lock(&self.known).needs_pivoting = Some(needs_pivoting);
+                Ok(if needs_pivoting || a > SAFE_RANGE { SiteOp::Pivoted } else { SiteOp::Solve })
+            }
+            Shift::Real(shift) => {
+                let needs_pivoting = match known.needs_pivoting_at {
+                    Some((last, needs_pivoting)) if last == shift => needs_pivoting,
+                    _ => self.survey(-shift)?,
+                };
+                lock(&self.known).needs_pivoting_at = Some((shift, needs_pivoting));
+                Ok(if needs_pivoting { SiteOp::Pivoted } else { SiteOp::SolveHermitian })
+            }
+        }
     }
 
-    fn survey(&self) -> Result<bool> {
+    /// Whether `C + shift` needs pivoting.
+    fn survey(&self, shift: f64) -> Result<bool> {
         let lattice = self.lattice();
         let kernel = wilson::table::survey_clover(self.storage().hardware(), self.form());
-        let call =
-            Call::new(kernel, lattice.grid(Sites::All), self.args(0.0, lattice.ignoring_faults()))?;
+        let args = CloverArgs { shift: shift.into(), ..self.args(0.0, lattice.ignoring_faults()) };
+        let call = Call::new(kernel, lattice.grid(Sites::All), args)?;
         // SAFETY: the term covers the grid.
-        let needs_pivoting = unsafe { lattice.reduce(call) }?[0] > 0.0;
-        lock(&self.known).needs_pivoting = Some(needs_pivoting);
-        Ok(needs_pivoting)
+        Ok(unsafe { lattice.reduce(call) }?[0] > 0.0)
     }
 
     /// Fails if a block on these sites is singular. Waits for the device only if the term needs
-    /// pivoting, and then once for each `a`.
-    pub(crate) fn check_regular(&self, a: f64, sites: Sites) -> Result<()> {
-        if self.elimination(a)? == SiteOp::Pivoted {
+    /// pivoting, and then once for each shift.
+    pub(crate) fn check_regular(&self, shift: impl Into<Shift>, sites: Sites) -> Result<()> {
+        let shift = shift.into().unsigned();
+        if self.elimination(shift)? == SiteOp::Pivoted {
             let known = lock(&self.known).regular_at;
-            if sites.parities().iter().any(|&parity| known[parity as usize] != Some(a.abs())) {
-                self.log_det(a, sites)?;
+            if sites.parities().iter().any(|&parity| known[parity as usize] != Some(shift)) {
+                self.log_det(shift, sites)?;
                 for &parity in sites.parities() {
-                    lock(&self.known).regular_at[parity as usize] = Some(a.abs());
+                    lock(&self.known).regular_at[parity as usize] = Some(shift);
                 }
             }
         }
         Ok(())
     }
 
-    pub(super) fn log_det(&self, a: f64, sites: Sites) -> Result<f64> {
+    /// The sum of `ln |det(C² - λ²)|`.
+    pub(crate) fn log_det(&self, shift: impl Into<Shift>, sites: Sites) -> Result<f64> {
         let lattice = self.lattice();
         lattice.checking_faults(|faults| {
             let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
-            let call = Call::new(kernel, lattice.grid(sites), self.args(a, faults))?;
-            // SAFETY: the term covers the grid.
-            Ok(unsafe { lattice.reduce(call) }?[0])
+            let of_square = |shift: f64, a: f64| -> Result<f64> {
+                let args = CloverArgs { shift: shift.into(), ..self.args(a, faults) };
+                let call = Call::new(kernel, lattice.grid(sites), args)?;
+                // SAFETY: the term covers the grid.
+                Ok(unsafe { lattice.reduce(call) }?[0])
+            };
+            match shift.into() {
+                Shift::Twist(a) => of_square(0.0, a),
+                Shift::Real(shift) => Ok((of_square(shift, 0.0)? + of_square(-shift, 0.0)?) / 2.0),
+            }
         })
     }
 
@@ -258,7 +305,8 @@ impl CloverTerm {
     }
 
     fn args(&self, a: f64, faults: Faults) -> CloverArgs {
-        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), faults }
+        let shift = 0.0.into();
+        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), shift, faults }
     }
 
     /// Our `a` for the caller's mu or rho.

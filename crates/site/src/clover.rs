@@ -83,6 +83,16 @@ impl<R: Real> CloverBlock<R> {
         out
     }
 
+    /// `self + shift`.
+    #[inline(always)]
+    pub fn shifted(&self, shift: R) -> Self {
+        let mut shifted = *self;
+        for k in 0..6 {
+            shifted.0[k] = shifted.0[k] + shift;
+        }
+        shifted
+    }
+
     /// `(self + i a) v`.
     #[inline(always)]
     pub fn apply_twisted(&self, a: R, v: &HalfSpinor<R>) -> HalfSpinor<R> {

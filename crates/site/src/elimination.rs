@@ -6,7 +6,7 @@
 use crate::{
     Complex, Real,
     clover::CloverBlock,
-    complex::{VectorOps, conj, mul, mul_add, neg, norm_sqr, recip, zeros},
+    complex::{VectorOps, conj, mul, mul_add, neg, norm_sqr, real, recip, scale, zeros},
     spinor::HalfSpinor,
 };
 
@@ -96,8 +96,58 @@ impl<R: Real> Lu<R> {
     }
 }
 
-/// Whether [`Lu::new`] may be used on this block: it is positive definite by a margin, and of a
-/// size within [`SAFE_RANGE`].
+/// The factors `L D L†` of a block that [`is_safely_definite`]: L below the diagonal, and the
+/// reciprocals of D on it.
+#[derive(Clone, Copy, Debug)]
+pub struct Ldl<R>(CloverBlock<R>);
+
+impl<R: Real> Ldl<R> {
+    /// Factors without pivoting.
+    #[inline(always)]
+    pub fn new(block: &CloverBlock<R>) -> Self {
+        let mut ldl = Self(*block);
+        for k in 0..6 {
+            ldl.eliminate(k);
+        }
+        ldl
+    }
+
+    #[inline(always)]
+    fn eliminate(&mut self, k: usize) {
+        let m = &mut self.0;
+        let reciprocal = m.get(k, k).re.reciprocal();
+        m.set(k, k, real(reciprocal));
+        for column in k + 1..6 {
+            let factor = scale(reciprocal, m.get(column, k));
+            for row in column..6 {
+                m.set(row, column, mul_add(neg(conj(factor)), m.get(row, k), m.get(row, column)));
+            }
+            m.set(column, k, factor);
+        }
+    }
+
+    /// `block⁻¹ b`.
+    #[inline(always)]
+    pub fn solve(&self, b: &HalfSpinor<R>) -> HalfSpinor<R> {
+        let m = &self.0;
+        let mut x = *b;
+        for k in 0..6 {
+            for row in k + 1..6 {
+                x[row] = mul_add(neg(m.get(row, k)), x[k], x[row]);
+            }
+            x[k] = scale(m.get(k, k).re, x[k]);
+        }
+        for k in (0..6).rev() {
+            for row in 0..k {
+                x[row] = mul_add(neg(m.get(row, k)), x[k], x[row]);
+            }
+        }
+        x
+    }
+}
+
+/// Whether this block may be factored without pivoting: it is positive definite by a margin, and of
+/// a size within [`SAFE_RANGE`].
 #[inline(always)]
 pub fn is_safely_definite<R: Real>(block: &CloverBlock<R>) -> bool {
     let size = block.largest();

@@ -30,6 +30,8 @@ pub struct CloverArgs {
     pub inverse: Tiles,
     /// The twist. Its sign does not matter.
     pub a: Scalar,
+    /// What the survey and the determinant add to the diagonal of C first.
+    pub shift: Scalar,
     /// Takes [`Fault::Singular`] and [`Fault::InverseOutOfRange`].
     pub faults: Faults,
 }
@@ -46,7 +48,7 @@ impl<F: Format, Form: CloverForm> Body for NeedsPivoting<F, Form> {
         let mut safe = true;
         // SAFETY: the launch contract.
         for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
-            safe &= is_safely_definite(block);
+            safe &= is_safely_definite(&block.shifted(Real::from_scalar(args.shift)));
         }
         Largest([if safe { 0.0 } else { 1.0 }])
     }
@@ -65,7 +67,8 @@ impl<F: Format, Form: CloverForm> Body for LogDet<F, Form> {
         // SAFETY: the launch contract.
         unsafe {
             for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
-                let lu = PivotedLu::new(block, Real::from_scalar(args.a));
+                let block = block.shifted(Real::from_scalar(args.shift));
+                let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
                 if !lu.is_regular() {
                     args.faults.report(Fault::Singular, thread);
                 }

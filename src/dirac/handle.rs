@@ -46,7 +46,8 @@ pub enum SchurForm {
 /// The twisted-clover Dirac operator on a gauge field, with its solver.
 ///
 /// It owns its workspace: once it has seen the largest batch, applying it allocates nothing, and on
-/// one rank it does not wait for the device, except once for each mu if C needs pivoting.
+/// one rank it does not wait for the device, except once for each mu if C needs pivoting, and once
+/// for each mu and epsilon of a doublet with `|epsilon| > |mu|`.
 ///
 /// ```
 /// use twisted_clover::*;
@@ -78,6 +79,8 @@ pub struct Dirac<P: LinkPrecision> {
     pub(super) terms: Terms,
     /// As the caller gave it.
     mu: f64,
+    /// Likewise.
+    epsilon: Option<f64>,
     scratch: Workspace,
     pub(super) solver: SolverMemory,
     precision: PhantomData<P>,
@@ -104,12 +107,14 @@ impl<P: LinkPrecision> Dirac<P> {
             links: Arc::clone(&gauge.links),
             clover: Arc::clone(&clover.term),
             a: clover.term.twist("mu", mu)?,
+            e: None,
             boundary: gauge.lattice().convention().boundary,
         };
         terms.clover.elimination(terms.a)?;
         Ok(Self {
             terms,
             mu,
+            epsilon: None,
             scratch: Workspace::default(),
             solver: SolverMemory::default(),
             precision: PhantomData,
@@ -125,6 +130,7 @@ impl<P: LinkPrecision> Dirac<P> {
         let clover = self.clover().convert()?;
         let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
         copy.set_boundary(self.boundary())?;
+        copy.set_epsilon(self.epsilon)?;
         Ok(copy)
     }
 
@@ -132,6 +138,40 @@ impl<P: LinkPrecision> Dirac<P> {
     pub fn set_mu(&mut self, mu: f64) -> Result<()> {
         self.terms.a = self.terms.clover.twist("mu", mu)?;
         self.mu = mu;
+        Ok(())
+    }
+
+    /// Makes it the operator of a non-degenerate doublet, or with `None` that of one flavour again.
+    /// Nothing is rebuilt.
+    ///
+    /// T is then `C + 2 i kappa mu γ5 τ3 - 2 kappa epsilon τ1`, with epsilon in the units of mu. The
+    /// members `2k` and `2k + 1` of a batch are the up and the down flavour, so every field must
+    /// have an even number of them.
+    ///
+    /// ```
+    /// use twisted_clover::*;
+    ///
+    /// let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 4))?;
+    /// let free = GaugeField::<f64>::random(&lattice, 1, 0.0)?; // where C = 1
+    /// let mut dirac = Dirac::new(&free, Parameters { kappa: 0.125, mu: 1.2, csw: 1.5 })?;
+    /// dirac.set_epsilon(Some(2.0))?; // a = 0.3, e = 0.5
+    ///
+    /// let per_site = dirac.log_det(Sites::All)? / 256.0;
+    /// assert!((per_site - 12.0 * f64::ln(1.0 + 0.09 - 0.25)).abs() < 1e-13);
+    ///
+    /// let up_and_down = SpinorField::random(&lattice, Sites::Odd.batch(2), 2)?;
+    /// let mut output = up_and_down.zeros_like()?;
+    /// dirac.apply(Operator::Schur { rho: 0.0 }, &up_and_down, &mut output)?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn set_epsilon(&mut self, epsilon: Option<f64>) -> Result<()> {
+        let lattice = self.lattice();
+        lattice.ranks().compare("epsilon", [epsilon.is_some().into()])?;
+        // It has the units of mu, but no γ5 whose sign depends on the basis.
+        let sign = lattice.convention().gamma5_sign();
+        let e = epsilon.map(|epsilon| self.terms.clover.twist("epsilon", epsilon)).transpose()?;
+        self.terms.e = e.map(|e| sign * e);
+        self.epsilon = epsilon;
         Ok(())
     }
 
@@ -153,7 +193,7 @@ impl<P: LinkPrecision> Dirac<P> {
         self.solver.single.forget();
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
-        self.terms.clover.elimination(self.terms.a)?;
+        self.terms.clover.elimination(self.terms.shift())?;
         Ok(())
     }
 
@@ -165,6 +205,11 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The twisted mass, as it was given.
     pub fn mu(&self) -> f64 {
         self.mu
+    }
+
+    /// The epsilon of a doublet, as it was given; `None` for one flavour.
+    pub fn epsilon(&self) -> Option<f64> {
+        self.epsilon
     }
 
     /// The boundary condition.
@@ -187,11 +232,25 @@ impl<P: LinkPrecision> Dirac<P> {
         self.terms.lattice()
     }
 
+    /// The sum of `ln |det(C² + a² - e²)|` over a parity, or over all sites, with `a = 2 kappa mu`
+    /// and `e = 2 kappa epsilon` in kappa normalisation.
+    ///
+    /// It always counts two flavours: it is `ln |det T|` for a doublet, and otherwise
+    /// `ln det T† T`, as [`CloverField::log_det`] is.
+    ///
+    /// # Errors
+    /// [`Error::Singular`](crate::Error::Singular) with the first such site.
+    pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
+        self.terms.clover.log_det(self.terms.shift(), sites.into())
+    }
+
     /// `output = operator input`, for each source of a batch.
     ///
     /// # Errors
     /// A mismatch of device, lattice or shape; where T is inverted,
-    /// [`Error::Singular`](crate::Error::Singular) with the first such site.
+    /// [`Error::Singular`](crate::Error::Singular) with the first such site; for a doublet,
+    /// [`Error::InvalidParameter`](crate::Error::InvalidParameter) with an odd number of spinors or
+    /// a rho other than 0.
     pub fn apply(
         &mut self,
         operator: Operator,
@@ -243,7 +302,7 @@ impl<P: LinkPrecision> Dirac<P> {
         let schur = Schur::new(&self.terms);
         let clover = &self.terms.clover;
         if form == SchurForm::Symmetric {
-            clover.check_regular(self.terms.a, Sites::All)?;
+            self.terms.check_regular(Sites::All)?;
         }
         schur.prepare(b.view(), &mut self.scratch.reserve(half.opposite())?, &mut prepared)?;
         match form {
@@ -267,7 +326,7 @@ impl<P: LinkPrecision> Dirac<P> {
         self.check_whole_and_half(b.view().space(), half)?;
         x.view().space().check_is("x", b.view().space())?;
         let clover = &self.terms.clover;
-        clover.check_regular(self.terms.a, half.opposite().shape.sites)?;
+        self.terms.check_regular(half.opposite().shape.sites)?;
         let [mut x_p, mut x_q] = x.view_mut().into_parities(half.parity()?)?;
         x_p.set(solution.view())?;
         Schur::new(&self.terms).reconstruct(clover.factor, b.view(), x_p.view(), &mut x_q)
@@ -277,7 +336,7 @@ impl<P: LinkPrecision> Dirac<P> {
         whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
         self.lattice().check_same(half.lattice)?;
         half.parity()?;
-        Ok(())
+        self.terms.check_batch(half.shape.sources)
     }
 }
 
@@ -285,11 +344,15 @@ impl<P: LinkPrecision> fmt::Debug for Dirac<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "Dirac<{}>({:?}, kappa = {}, mu = {})",
+            "Dirac<{}>({:?}, kappa = {}, mu = {}",
             P::NAME,
             self.lattice(),
             self.kappa(),
             self.mu
-        )
+        )?;
+        if let Some(epsilon) = self.epsilon {
+            write!(f, ", epsilon = {epsilon}")?;
+        }
+        write!(f, ")")
     }
 }

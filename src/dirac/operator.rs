@@ -1,7 +1,7 @@
 //! The operators that a caller can apply, from the pieces of the stencil.
 
 use crate::{
-    base::{error::Result, precision::representable, sites::Sites},
+    base::{error::Result, sites::Sites},
     field::{
         tiled::Workspace,
         view::{View, ViewMut},
@@ -9,7 +9,8 @@ use crate::{
     operator::{schur::Schur, stencil::Stencil},
 };
 
-/// What a [`Dirac`](crate::Dirac) can apply, with `T = C + 2 i kappa mu γ5`.
+/// What a [`Dirac`](crate::Dirac) can apply, with `T = C + 2 i kappa mu γ5`, or for a
+/// [doublet](crate::Dirac::set_epsilon) `T = C + 2 i kappa mu γ5 τ3 - 2 kappa epsilon τ1`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Operator {
@@ -24,7 +25,8 @@ pub enum Operator {
     Gamma5Dirac,
     /// `T + 2 i kappa rho γ5 - kappa² H T⁻¹ H`, on one parity.
     Schur {
-        /// Hasenbusch's shift, in the units of mu. It acts on the outer block only.
+        /// Hasenbusch's shift, in the units of mu. It acts on the outer block only, and must be 0
+        /// for a doublet.
         rho: f64,
     },
     /// The inverse of the outer block times `Schur`: `1 - kappa² T⁻¹ H T⁻¹ H` if rho is 0.
@@ -32,6 +34,10 @@ pub enum Operator {
         /// As in `Schur`.
         rho: f64,
     },
+    /// T, on one parity or on all sites.
+    Twist,
+    /// `T⁻¹`, on the same sites as `Twist`.
+    TwistInverse,
 }
 
 pub(super) fn apply(
@@ -41,10 +47,10 @@ pub(super) fn apply(
     input: View<'_>,
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let clover = &stencil.terms.clover;
     let given = stencil.terms.space(input.space().shape);
     let (from, to) = match operator {
         Operator::Hop | Operator::HopInverse => (given, given.opposite()),
+        Operator::Twist | Operator::TwistInverse => (given, given),
         Operator::Dirac | Operator::Gamma5Dirac => (given.on(Sites::All), given.on(Sites::All)),
         Operator::Schur { .. } | Operator::SymmetricSchur { .. } => {
             given.parity()?;
@@ -53,18 +59,19 @@ pub(super) fn apply(
     };
     input.space().check_is("input", from)?;
     output.space().check_is("output", to)?;
+    stencil.terms.check_batch(from.shape.sources)?;
 
-    let factor = clover.factor;
+    let factor = stencil.terms.clover.factor;
     let kappa = stencil.kappa();
     let schur = |rho: f64| -> Result<_> {
-        let extra_twist = clover.twist("rho", rho)?;
-        representable(from.storage, "2 kappa (mu + rho)", stencil.terms.a + extra_twist)?;
-        Ok(Schur { stencil, extra_twist })
+        Ok(Schur { stencil, extra_twist: stencil.terms.extra_twist(rho)? })
     };
     match operator {
+        Operator::Twist => stencil.multiply_scaled(factor, input, output),
+        Operator::TwistInverse => stencil.invert(factor, input, output),
         Operator::Hop => stencil.hop(1.0, input, None, output),
         Operator::HopInverse if stencil.is_adjoint() => {
-            clover.check_regular(stencil.a, from.shape.sites)?;
+            stencil.check_regular(from.shape.sites)?;
             for &parity in from.shape.sites.parities() {
                 let mut inverted = scratch.reserve(from.on(parity))?;
                 stencil.invert(factor, input.on(parity)?, &mut inverted)?;

@@ -23,12 +23,12 @@ impl RoundedTerms {
             exact
         } else {
             let terms = match self.0.take().filter(|terms| terms.links.storage() == storage) {
-                Some(terms) => Terms { a: exact.a, boundary: exact.boundary, ..terms },
+                Some(terms) => Terms { a: exact.a, e: exact.e, boundary: exact.boundary, ..terms },
                 None => exact.convert(storage)?,
             };
             self.0.insert(terms)
         };
-        terms.clover.check_regular(terms.a, Sites::All)?;
+        terms.check_regular(Sites::All)?;
         Ok(terms)
     }
 }

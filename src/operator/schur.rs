@@ -72,7 +72,7 @@ impl<'a> Schur<'a> {
     ) -> Result<()> {
         let stencil = self.stencil;
         if stencil.is_adjoint() {
-            stencil.terms.clover.check_regular(stencil.a, between.space().shape.sites)?;
+            stencil.check_regular(between.space().shape.sites)?;
             self.outer().invert(1.0, input, output)?;
             stencil.hop_inverse(1.0, output.view(), None, between)?;
             stencil.hop(self.weight(), between.view(), Some(input), output)

@@ -7,12 +7,12 @@ use twisted_clover_kernels::{
         per_source::{ActiveMask, PerSource},
         tiles::Tiles,
     },
-    variant::{CloverForm, Epilogue, SiteOp, Storage},
-    wilson::{hop::HopArgs, stencil::StencilArgs},
+    variant::{CloverForm, Epilogue, SiteOp},
+    wilson::{hop::HopArgs, stencil::StencilArgs, table},
 };
 
 use crate::{
-    base::error::Result,
+    base::{error::Result, sites::Sites},
     field::{
         tiled::Workspace,
         view::{View, ViewMut},
@@ -27,7 +27,8 @@ use crate::{
 
 /// H and T, or H† and T†. Below they go by the first names.
 ///
-/// Fields have the storage of the terms, and `input` lies on the sites opposite to the others.
+/// Fields have the storage of the terms, and `input` lies on the sites opposite to the others. Sums
+/// and steps are for each member of a batch, in a doublet too.
 #[derive(Clone, Copy)]
 pub(crate) struct Stencil<'a> {
     pub(crate) terms: &'a Terms,
@@ -61,7 +62,7 @@ impl<'a> Stencil<'a> {
         Self { a: -self.a, ..self }
     }
 
-    /// Skipping the other sources, where the kernels can.
+    /// Skipping the other sources, where the kernels can. The flavours of a doublet go together.
     pub(crate) fn only_for(self, active: ActiveMask) -> Self {
         Self { active, ..self }
     }
@@ -76,23 +77,73 @@ impl<'a> Stencil<'a> {
 
     /// `output = T x`.
     pub(crate) fn multiply(self, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        self.site(&Action::Twist, 1.0).apply(Some(x), output)
+        self.multiply_scaled(1.0, x, output)
+    }
+
+    /// `output = factor T x`.
+    pub(crate) fn multiply_scaled(
+        self,
+        factor: f64,
+        x: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        match self.terms.doublet_at(self.a) {
+            Some(doublet) => doublet.multiply(factor, x, output),
+            None => self.site(&Action::Twist, factor).apply(Some(x), output),
+        }
     }
 
     /// `output = (factor T)⁻¹ x`.
     pub(crate) fn invert(self, factor: f64, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        self.site(&Action::Inverse, factor).apply(Some(x), output)
+        self.invert_either(factor, Some(x), output)
     }
 
     /// `x = (factor T)⁻¹ x`.
     pub(crate) fn invert_in_place(self, factor: f64, x: &mut ViewMut<'_>) -> Result<()> {
-        self.site(&Action::Inverse, factor).apply(None, x)
+        self.invert_either(factor, None, x)
     }
 
-    /// Whether a stencil can invert T itself. A general or indefinite C is rare, and runs unfused.
-    fn fuses_inverse(self) -> Result<bool> {
-        let clover = &self.terms.clover;
-        Ok(clover.form() == CloverForm::Compact && clover.elimination(self.a)? == SiteOp::Solve)
+    fn invert_either(
+        self,
+        factor: f64,
+        x: Option<View<'_>>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        match self.terms.doublet_at(self.a) {
+            Some(doublet) => doublet.invert(factor, x, output),
+            None => self.site(&Action::Inverse, factor).apply(x, output),
+        }
+    }
+
+    /// Fails if T is singular on these sites.
+    pub(crate) fn check_regular(self, sites: Sites) -> Result<()> {
+        self.terms.clover.check_regular(self.terms.shift_at(self.a), sites)
+    }
+
+    /// The epilogue that does for this T what `epilogue` does for one flavour, if there is one. A
+    /// general or indefinite C is rare, and runs unfused.
+    fn fused(self, epilogue: Epilogue) -> Result<Option<Epilogue>> {
+        let terms = self.terms;
+        let op = match epilogue {
+            Epilogue::Twisted => SiteOp::Multiply,
+            _ => terms.clover.elimination(terms.shift_at(self.a))?,
+        };
+        let epilogue = match (op, epilogue) {
+            (SiteOp::Pivoted, _) => None,
+            _ if terms.e.is_none() => Some(epilogue),
+            (_, Epilogue::Twisted) => Some(Epilogue::DoubletTwisted),
+            (SiteOp::Solve, Epilogue::Inverse | Epilogue::InversePlus) => {
+                Some(Epilogue::DoubletInverse)
+            }
+            (_, Epilogue::Inverse | Epilogue::InversePlus) => {
+                Some(Epilogue::DoubletInverseHermitian)
+            }
+            _ => None,
+        };
+        let exists = |epilogue| {
+            table::stencil(terms.links.storage(), terms.links.form(), epilogue).is_some()
+        };
+        Ok(epilogue.filter(|&it| terms.clover.form() == CloverForm::Compact && exists(it)))
     }
 
     /// `output = weight H input + x`.
@@ -115,17 +166,34 @@ impl<'a> Stencil<'a> {
         x: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let is_fused = self.terms.clover.form() == CloverForm::Compact;
-        if !is_fused {
-            self.multiply(x, output)?;
-        }
         let mut pending = self.pending(weight, input, Some(x), output)?;
         pending.args.scales = scales.map(Into::into);
-        if is_fused {
-            return pending.launch(Epilogue::Twisted, None);
+        if let Some(epilogue) = self.fused(Epilogue::Twisted)? {
+            return pending.launch(epilogue, None);
         }
+        self.multiply(x, output)?;
         pending.args.x = pending.args.output;
         pending.launch(Epilogue::Plain, None)
+    }
+
+    /// As [`Self::hop_plus_twist`] on one parity, with `|output|²` left in `sums`.
+    pub(crate) fn hop_plus_twist_with_norms(
+        self,
+        scales: [f64; 2],
+        weight: f64,
+        input: View<'_>,
+        x: View<'_>,
+        output: &mut ViewMut<'_>,
+        sums: &mut Sums,
+    ) -> Result<()> {
+        output.space().parity()?;
+        if self.fused(Epilogue::Twisted)? == Some(Epilogue::DoubletTwisted) {
+            let mut pending = self.pending(weight, input, Some(x), output)?;
+            pending.args.scales = scales.map(Into::into);
+            return pending.launch(Epilogue::DoubletTwistedNorms, Some(sums));
+        }
+        self.hop_plus_twist(scales, weight, input, x, output)?;
+        output.view().queue_norms_squared(sums)
     }
 
     /// `output = weight T⁻¹ H input + x`.
@@ -136,11 +204,11 @@ impl<'a> Stencil<'a> {
         x: Option<View<'_>>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        if self.fuses_inverse()? {
-            let epilogue = if x.is_some() { Epilogue::InversePlus } else { Epilogue::Inverse };
+        let epilogue = if x.is_some() { Epilogue::InversePlus } else { Epilogue::Inverse };
+        if let Some(epilogue) = self.fused(epilogue)? {
             return self.pending(weight, input, x, output)?.launch(epilogue, None);
         }
-        self.terms.clover.check_regular(self.a, output.space().shape.sites)?;
+        self.check_regular(output.space().shape.sites)?;
         self.hop(weight, input, None, output)?;
         self.invert_in_place(1.0, output)?;
         x.map_or(Ok(()), |x| output.axpby(1.0, x, 1.0))
@@ -155,10 +223,10 @@ impl<'a> Stencil<'a> {
         output: &mut ViewMut<'_>,
         unfused: &mut Workspace,
     ) -> Result<()> {
-        if self.fuses_inverse()? {
+        if let Some(epilogue) = self.fused(Epilogue::Relax)? {
             let mut pending = self.pending(weight, input, Some(x), output)?;
             pending.args.omega = Complex::new(omega.re.into(), omega.im.into());
-            return pending.launch(Epilogue::Relax, None);
+            return pending.launch(epilogue, None);
         }
         let mut target = unfused.reserve(output.space())?;
         self.hop_inverse(weight, input, Some(x), &mut target)?;
@@ -175,10 +243,10 @@ impl<'a> Stencil<'a> {
         sums: &mut Sums,
     ) -> Result<()> {
         let space = output.space();
-        if self.fuses_inverse()? && space.storage != Storage::F64 {
+        if let Some(epilogue) = self.fused(Epilogue::CgForward)? {
             let mut pending = self.pending(weight, input, Some(x), output)?;
             pending.args.extra = extra.tiles_in("extra", space)?;
-            return pending.launch(Epilogue::CgForward, Some(sums));
+            return pending.launch(epilogue, Some(sums));
         }
         self.hop_inverse(weight, input, Some(x), output)?;
         output.view().queue_norms_squared(sums)?;
@@ -209,6 +277,8 @@ impl<'a> Stencil<'a> {
     ) -> Result<PendingStencil<'a>> {
         let terms = self.terms;
         let space = terms.space(output.space().shape);
+        terms.check_batch(space.shape.sources)?;
+        let doublet = terms.doublet_at(self.a);
         let args = StencilArgs {
             hop: HopArgs {
                 links: terms.links.links(),
@@ -225,6 +295,7 @@ impl<'a> Stencil<'a> {
             a: self.a.into(),
             scales: [1.0.into(); 2],
             omega: Complex::default(),
+            flavour_matrix: doublet.map(|doublet| doublet.matrix.into()).unwrap_or_default(),
             active: self.active,
             steps: PerSource::NONE,
         };

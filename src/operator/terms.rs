@@ -4,25 +4,77 @@ use std::{array, sync::Arc};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{variant::Storage, wilson::hop::Weight};
+use twisted_clover_site::doublet::FlavourMatrix;
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, sites::Shape},
-    field::{clover_term::CloverTerm, links::LinkField, view::Space},
+    base::{
+        convention::boundary::Boundary,
+        error::{Result, require},
+        precision::representable,
+        sites::{Shape, Sites},
+    },
+    field::{
+        clover_term::{CloverTerm, Shift},
+        links::LinkField,
+        view::Space,
+    },
     lattice::handle::Lattice,
+    operator::doublet::{DoubletTerm, check_pairs},
 };
 
-/// The fields and numbers of `M = C + i a γ5 - kappa H`, in our convention.
+/// The fields and numbers of `M = T - kappa H`, in our convention. T is `C + i a γ5`, or for a
+/// doublet `C + i a γ5 τ3 - e τ1`.
 #[derive(Clone)]
 pub(crate) struct Terms {
     pub(crate) links: Arc<LinkField>,
     pub(crate) clover: Arc<CloverTerm>,
     pub(crate) a: f64,
+    /// `2 kappa epsilon` for a doublet, whose flavours are the members `2k` and `2k + 1` of a batch.
+    pub(crate) e: Option<f64>,
     pub(crate) boundary: Boundary,
 }
 
 impl Terms {
     pub(crate) fn lattice(&self) -> &Lattice {
         self.links.lattice()
+    }
+
+    /// How many members of a batch T acts on together.
+    pub(crate) fn flavours(&self) -> usize {
+        if self.e.is_some() { 2 } else { 1 }
+    }
+
+    /// Fails if a batch of this size ends within a doublet.
+    pub(crate) fn check_batch(&self, sources: usize) -> Result<()> {
+        self.e.map_or(Ok(()), |_| check_pairs(sources))
+    }
+
+    /// Fails if T is singular on these sites.
+    pub(crate) fn check_regular(&self, sites: Sites) -> Result<()> {
+        self.clover.check_regular(self.shift(), sites)
+    }
+
+    /// The λ of `C ± λ`, whose inverses make up that of T.
+    pub(crate) fn shift(&self) -> Shift {
+        self.shift_at(self.a)
+    }
+
+    /// The same with another twist.
+    pub(super) fn shift_at(&self, a: f64) -> Shift {
+        self.doublet_at(a).map_or(Shift::Twist(a), DoubletTerm::shift)
+    }
+
+    /// T with this twist, if it is that of a doublet.
+    pub(super) fn doublet_at(&self, a: f64) -> Option<DoubletTerm<'_>> {
+        self.e.map(|e| DoubletTerm { clover: &self.clover, matrix: FlavourMatrix::new(a, e) })
+    }
+
+    /// What the caller's rho adds to the twist of a Schur operator's outer block.
+    pub(crate) fn extra_twist(&self, rho: f64) -> Result<f64> {
+        let extra_twist = self.clover.twist("rho", rho)?;
+        require(self.e.is_none() || rho == 0.0, "rho", rho, "0 for a doublet")?;
+        representable(self.links.storage(), "2 kappa (mu + rho)", self.a + extra_twist)?;
+        Ok(extra_twist)
     }
 
     /// The spinors of this shape that the terms act on.

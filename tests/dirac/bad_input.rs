@@ -24,7 +24,7 @@ fn random<P: Tested>(lattice: &Lattice, shape: impl Into<Shape>) -> SpinorField<
 
 /// The error of a call that must not touch `output`.
 #[track_caller]
-fn refusal<P: Tested, T>(
+pub(crate) fn refusal<P: Tested, T>(
     mut output: SpinorField<P>,
     call: impl FnOnce(&mut SpinorField<P>) -> Result<T, Error>,
 ) -> Error {
@@ -187,6 +187,7 @@ fn a_singular_block_is_named<P: Tested>() {
         let inverts_odd_sites = match action.operator {
             Operator::HopInverse if action.is_adjoint => action.from != Sites::Even,
             Operator::HopInverse => action.from != Sites::Odd,
+            Operator::TwistInverse => action.from != Sites::Even,
             Operator::Schur { .. } => action.from == Sites::Even,
             Operator::SymmetricSchur { rho } => action.from == Sites::Even || rho == 0.0,
             _ => false,

@@ -6,6 +6,7 @@ use twisted_clover_testkit::Basis;
 use crate::{
     clovers::{with_general_clover, with_indefinite_clover},
     common::open_device,
+    doublet::of_both_kinds,
     fields::{Tested, assert_same_bits},
     reference::QUDA,
     setup::{Case, SMALL, Setup, all_results},
@@ -24,15 +25,19 @@ fn operators_give_the_bits_of_the_cpu<P: Tested>() {
         let of = |sources| {
             gauges.each_ref().map(|it| all_results(&mut setup.dirac_on(it), &setup.batch(sources)))
         };
-        [1, 3].map(of).concat().concat()
+        let sizes = if setup.case.epsilon.is_some() { [2, 6] } else { [1, 3] };
+        sizes.map(of).concat().concat()
     };
     let gpu = open_gpu();
-    for setup in [
-        QUDA.setup(),
-        Case { basis: Basis::Ukqcd, extents: [2, 2, 2, 6], ..SMALL }.setup(),
-        with_general_clover(SMALL),
-        with_indefinite_clover(SMALL),
-    ] {
+    let [real, imaginary] = of_both_kinds(SMALL);
+    for setup in [SMALL, real, imaginary].into_iter().flat_map(|case| {
+        [
+            Case { epsilon: case.epsilon, ..QUDA }.setup(),
+            Case { basis: Basis::Ukqcd, extents: [2, 2, 2, 6], ..case }.setup(),
+            with_general_clover(case),
+            with_indefinite_clover(case),
+        ]
+    }) {
         let setup = setup.on_device(&gpu);
         let on_gpu = results(&setup);
         assert_same_bits(&on_gpu, &results(&setup.on_device(&Device::cpu())));

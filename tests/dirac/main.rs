@@ -12,6 +12,7 @@ mod common;
 
 mod bad_input;
 mod clovers;
+mod doublet;
 mod fields;
 mod files;
 mod gpu;

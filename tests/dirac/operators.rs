@@ -127,23 +127,27 @@ fn the_site_term_times_its_inverse_is_one<P: Tested>() {
 fn preparation_and_reconstruction<P: Tested>() {
     let mass = Case { normalisation: Normalisation::Mass, basis: Basis::Tmlqcd, ..TINY };
     for setup in [TINY.setup(), mass.setup(), with_indefinite_clover(TINY)] {
-        let lattice = &setup.lattice;
-        let mut dirac = setup.dirac::<P>();
-        let x = setup.batch(2);
-        let b = upload(lattice, Sites::All, &setup.expected(Action::DIRAC, &x));
-        for sites in Parity::BOTH.map(Sites::from) {
-            for (form, operator) in [
-                (SchurForm::Asymmetric, Operator::Schur { rho: 0.0 }),
-                (SchurForm::Symmetric, Operator::SymmetricSchur { rho: 0.0 }),
-            ] {
-                let mut prepared = SpinorField::random(lattice, sites.batch(2), 9).unwrap();
-                dirac.prepare_source(form, &b, &mut prepared).unwrap();
-                let expected = setup.expected(Action::new(operator, sites), &x);
-                assert_close::<P>(&download(&prepared), &expected, (form, sites));
-            }
-            let mut whole = SpinorField::random(lattice, Sites::All.batch(2), 9).unwrap();
-            dirac.reconstruct(&b, &upload(lattice, sites, &x), &mut whole).unwrap();
-            assert_close::<P>(&download(&whole), &x, ("the reconstruction", sites));
+        check_preparation_and_reconstruction::<P>(&setup);
+    }
+}
+
+pub(crate) fn check_preparation_and_reconstruction<P: Tested>(setup: &Setup) {
+    let lattice = &setup.lattice;
+    let mut dirac = setup.dirac::<P>();
+    let x = setup.batch(2);
+    let b = upload(lattice, Sites::All, &setup.expected(Action::DIRAC, &x));
+    for sites in Parity::BOTH.map(Sites::from) {
+        for (form, operator) in [
+            (SchurForm::Asymmetric, Operator::Schur { rho: 0.0 }),
+            (SchurForm::Symmetric, Operator::SymmetricSchur { rho: 0.0 }),
+        ] {
+            let mut prepared = SpinorField::random(lattice, sites.batch(2), 9).unwrap();
+            dirac.prepare_source(form, &b, &mut prepared).unwrap();
+            let expected = setup.expected(Action::new(operator, sites), &x);
+            assert_close::<P>(&download(&prepared), &expected, (form, sites));
         }
+        let mut whole = SpinorField::random(lattice, Sites::All.batch(2), 9).unwrap();
+        dirac.reconstruct(&b, &upload(lattice, sites, &x), &mut whole).unwrap();
+        assert_close::<P>(&download(&whole), &x, ("the reconstruction", sites));
     }
 }

@@ -28,7 +28,7 @@ prop_compose! {
             vec![Normalisation::Kappa, Normalisation::KappaWithScaledMu, Normalisation::Mass],
         ),
     ) -> Case {
-        Case { extents, roughness, kappa, mu, csw, boundary, basis, normalisation }
+        Case { extents, roughness, kappa, mu, epsilon: None, csw, boundary, basis, normalisation }
     }
 }
 

@@ -1,10 +1,14 @@
 //! One operator, described once for both the library and the oracle.
 
+use std::sync::OnceLock;
+
 use twisted_clover::{
     Basis, Boundary, CloverField, Complex, Convention, Device, Dirac, GaugeField, Lattice,
     Normalisation, Operator, Parameters, Sites, SpinorField,
 };
-use twisted_clover_testkit::{self as oracle, Block, Links, Map, SiteOperator};
+use twisted_clover_testkit::{
+    self as oracle, Block, Doublet, DoubletMap, Links, Map, SiteOperator,
+};
 
 use crate::{
     common::device,
@@ -17,6 +21,8 @@ pub(crate) struct Case {
     pub(crate) roughness: f64,
     pub(crate) kappa: f64,
     pub(crate) mu: f64,
+    /// For a doublet.
+    pub(crate) epsilon: Option<f64>,
     pub(crate) csw: f64,
     pub(crate) boundary: oracle::Boundary,
     pub(crate) basis: oracle::Basis,
@@ -31,6 +37,7 @@ pub(crate) const SMALL: Case = Case {
     roughness: 0.35,
     kappa: 0.131,
     mu: 0.17,
+    epsilon: None,
     csw: 1.69,
     boundary: THETA,
     basis: oracle::Basis::DeGrandRossi,
@@ -84,10 +91,11 @@ impl Case {
 
     pub(crate) fn with_links(self, links: Values) -> Setup {
         let oracle = self.oracle(Links::stored(self.extents, links.clone()));
-        Setup { case: self, lattice: self.lattice(&device()), links, packed_clover: None, oracle }
+        let lattice = self.lattice(&device());
+        Setup { case: self, lattice, links, packed_clover: None, oracle, doublet: OnceLock::new() }
     }
 
-    /// A mu or a rho as the oracle takes it.
+    /// A mu, a rho or an epsilon as the oracle takes it.
     fn bare(self, mu: f64) -> f64 {
         let is_scaled = self.normalisation == Normalisation::KappaWithScaledMu;
         if is_scaled { mu / (2.0 * self.kappa) } else { mu }
@@ -120,16 +128,26 @@ impl Action {
 
     /// Every operator and adjoint, on all the sites that it takes.
     pub(crate) fn all() -> Vec<Self> {
-        let hops = [Operator::Hop, Operator::HopInverse];
+        let anywhere =
+            [Operator::Hop, Operator::HopInverse, Operator::Twist, Operator::TwistInverse];
         let schurs =
             [0.0, 0.43].map(|rho| [Operator::Schur { rho }, Operator::SymmetricSchur { rho }]);
-        let whole = hops.iter().chain(&[Operator::Dirac, Operator::Gamma5Dirac]);
-        let half = hops.iter().chain(schurs.as_flattened());
+        let whole = anywhere.iter().chain(&[Operator::Dirac, Operator::Gamma5Dirac]);
+        let half = anywhere.iter().chain(schurs.as_flattened());
         whole
             .map(|&operator| Self::new(operator, Sites::All))
             .chain(half.flat_map(|&it| [Sites::Even, Sites::Odd].map(|from| Self::new(it, from))))
             .flat_map(|action| [action, action.adjoint()])
             .collect()
+    }
+
+    /// Those that a doublet has.
+    pub(crate) fn without_rho() -> Vec<Self> {
+        let has_rho = |action: &Self| match action.operator {
+            Operator::Schur { rho } | Operator::SymmetricSchur { rho } => rho != 0.0,
+            _ => false,
+        };
+        Self::all().into_iter().filter(|action| !has_rho(action)).collect()
     }
 
     pub(crate) fn to(self) -> Sites {
@@ -157,9 +175,10 @@ impl Action {
     }
 }
 
-/// The results of [`Action::all`], one after the other.
+/// The results of every action that `dirac` has, one after the other.
 pub(crate) fn all_results<P: Tested>(dirac: &mut Dirac<P>, values: &[Complex<f64>]) -> Values {
-    Action::all().into_iter().flat_map(|action| action.on(dirac, values)).collect()
+    let actions = if dirac.epsilon().is_some() { Action::without_rho() } else { Action::all() };
+    actions.into_iter().flat_map(|action| action.on(dirac, values)).collect()
 }
 
 pub(crate) struct Setup {
@@ -168,6 +187,8 @@ pub(crate) struct Setup {
     pub(crate) links: Values,
     packed_clover: Option<Vec<f64>>,
     pub(crate) oracle: oracle::Operator,
+    /// Kept, as it remembers its matrices.
+    doublet: OnceLock<Doublet>,
 }
 
 impl Setup {
@@ -177,6 +198,19 @@ impl Setup {
         let packed = blocks.as_flattened().iter().flat_map(oracle::pack_block).collect();
         let site = SiteOperator::from_blocks(extents, blocks, 2.0 * kappa * mu);
         Self { packed_clover: Some(packed), oracle: self.oracle.with_site_operator(site), ..self }
+    }
+
+    pub(crate) fn with_epsilon(self, epsilon: f64) -> Self {
+        Self {
+            case: Case { epsilon: Some(epsilon), ..self.case },
+            doublet: OnceLock::new(),
+            ..self
+        }
+    }
+
+    pub(crate) fn doublet(&self) -> Option<&Doublet> {
+        let epsilon = self.case.bare(self.case.epsilon?);
+        Some(self.doublet.get_or_init(|| Doublet::new(self.oracle.clone(), epsilon)))
     }
 
     pub(crate) fn on_device(self, device: &Device) -> Self {
@@ -192,11 +226,15 @@ impl Setup {
     }
 
     pub(crate) fn dirac_on<P: Tested>(&self, gauge: &GaugeField<P>) -> Dirac<P> {
-        let Some(packed) = &self.packed_clover else {
-            return Dirac::new(gauge, self.case.parameters()).unwrap();
+        let mut dirac = match &self.packed_clover {
+            None => Dirac::new(gauge, self.case.parameters()).unwrap(),
+            Some(packed) => {
+                let clover = CloverField::import(&self.lattice, self.case.kappa, packed).unwrap();
+                Dirac::with_clover(gauge, &clover, self.case.mu).unwrap()
+            }
         };
-        let clover = CloverField::import(&self.lattice, self.case.kappa, packed).unwrap();
-        Dirac::with_clover(gauge, &clover, self.case.mu).unwrap()
+        dirac.set_epsilon(self.case.epsilon).unwrap();
+        dirac
     }
 
     pub(crate) fn spinor(&self, seed: u64) -> Values {
@@ -213,11 +251,17 @@ impl Setup {
 
     /// What the oracle gives for each source of `values`.
     pub(crate) fn expected(&self, action: Action, values: &[Complex<f64>]) -> Values {
+        if let Some(doublet) = self.doublet() {
+            let map = self.doublet_map(doublet, action);
+            return values.chunks(2 * self.spinor_len()).flat_map(|pair| map.apply(pair)).collect();
+        }
         let oracle = &self.oracle;
         let case = self.case;
         let factor = self.case.factor();
         let parity = action.from.parity().map(oracle_parity);
         let map = match action.operator {
+            Operator::Twist => factor * oracle.site().twist(),
+            Operator::TwistInverse => factor.recip() * oracle.site().twist_inverse(),
             Operator::Hop => oracle.hop(),
             Operator::HopInverse => factor.recip() * oracle.site().twist_inverse() * oracle.hop(),
             Operator::Dirac => factor * oracle.dirac(),
@@ -235,6 +279,25 @@ impl Setup {
             map = map * Map::projector(case.extents, parity);
         }
         values.chunks(self.spinor_len()).flat_map(|source| map.apply(source)).collect()
+    }
+
+    fn doublet_map(&self, doublet: &Doublet, action: Action) -> DoubletMap {
+        let factor = self.case.factor();
+        let parity = action.from.parity().map(oracle_parity);
+        let map = match action.operator {
+            Operator::Twist => factor * doublet.twist(),
+            Operator::TwistInverse => factor.recip() * doublet.twist_inverse(),
+            Operator::Hop => doublet.hop(),
+            Operator::HopInverse => factor.recip() * doublet.twist_inverse() * doublet.hop(),
+            Operator::Dirac => factor * doublet.dirac(),
+            Operator::Gamma5Dirac => factor * doublet.gamma5() * doublet.dirac(),
+            Operator::Schur { rho: 0.0 } => factor * doublet.schur_asymmetric(parity.unwrap()),
+            Operator::SymmetricSchur { rho: 0.0 } => doublet.schur_symmetric(parity.unwrap()),
+            other => panic!("a doublet has no {other:?}"),
+        };
+        let map = if action.is_adjoint { map.adjoint() } else { map };
+        let Some(parity) = parity else { return map };
+        map * DoubletMap::on_each(Map::projector(self.case.extents, parity))
     }
 
     /// Compares each of `actions` with the oracle.

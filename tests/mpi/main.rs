@@ -9,6 +9,7 @@ mod fork;
 
 mod bad_input;
 mod communicator;
+mod doublet;
 mod heatbath;
 mod launch;
 mod memory;

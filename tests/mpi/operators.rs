@@ -255,7 +255,7 @@ fn check_operators<P: LinkPrecision>(
 }
 
 /// The operator and its adjoint.
-fn check_operator<P: LinkPrecision>(
+pub(crate) fn check_operator<P: LinkPrecision>(
     pair: &Pair,
     both: &mut [Dirac<P>; 2],
     operator: Operator,

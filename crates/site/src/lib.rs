@@ -19,6 +19,7 @@ pub mod basis;
 pub mod clover;
 pub mod color;
 pub mod complex;
+pub mod doublet;
 pub mod elementary;
 pub mod elimination;
 mod extents;

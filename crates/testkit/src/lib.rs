@@ -24,6 +24,7 @@
 
 mod basis;
 pub mod bench;
+mod doublet;
 mod fields;
 mod gauge_action;
 mod lattice;
@@ -41,6 +42,7 @@ mod transformation;
 pub use num_complex::Complex64;
 
 pub use basis::Basis;
+pub use doublet::{Doublet, DoubletMap};
 pub use fields::{
     Spinor, gauge, link_at, noise, noise_at, on_parity, source_seed, spinor, spinor_field,
     spinor_formula, spinor_stored,

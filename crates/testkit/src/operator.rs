@@ -82,6 +82,11 @@ impl Operator {
         self.extents
     }
 
+    /// The hopping parameter.
+    pub fn kappa(&self) -> f64 {
+        self.kappa
+    }
+
     /// The part that acts within a site: C, T, T^-1 and the like.
     pub fn site(&self) -> &SiteOperator {
         &self.site

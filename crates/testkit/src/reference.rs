@@ -1,6 +1,6 @@
 //! Numbers that QUDA (develop, October 2024) and tmLQCD 6.1.0 computed, and the fields they were given.
 //!
-//! A Schur operator here has no rho, and its result is zero on the other parity.
+//! A Schur operator here has no rho unless it says so, and its result is zero on the other parity.
 
 use num_complex::Complex64;
 
@@ -68,10 +68,14 @@ impl Fingerprint {
     /// The error of the overlap counts relative to |chi| |field|, and is added in quadrature to the
     /// relative error of the squared norm.
     pub fn error(&self, field: &[Complex64]) -> f64 {
-        let chi = chi();
-        let overlap_error = (inner_product(&chi, field) - self.overlap).norm();
+        self.error_against(&chi(), field)
+    }
+
+    /// The same for an overlap with another field.
+    pub fn error_against(&self, chi: &[Complex64], field: &[Complex64]) -> f64 {
+        let overlap_error = (inner_product(chi, field) - self.overlap).norm();
         let norm_error = norm_squared(field) / self.norm_squared - 1.0;
-        norm_error.hypot(overlap_error / (norm(&chi) * self.norm_squared.sqrt()))
+        norm_error.hypot(overlap_error / (norm(chi) * self.norm_squared.sqrt()))
     }
 }
 
@@ -172,4 +176,41 @@ pub mod tmlqcd {
     pub const UNTWISTED_LOG_DET_EVEN: f64 = -182.16711453556;
     /// The same over the odd sites.
     pub const UNTWISTED_LOG_DET_ODD: f64 = -182.789331656973;
+}
+
+/// The operators of tmLQCD 6.1.0's hybrid Monte Carlo, by its names, with [`tmlqcd::PARAMETERS`].
+/// S is the asymmetric Schur operator of the odd sites. Overlaps are with this module's `chi`.
+pub mod tmlqcd_hmc {
+    use super::{Complex64, EXTENTS, Fingerprint, spinor};
+
+    /// Hasenbusch's shift, in the units of mu.
+    pub const RHO: f64 = 0.3;
+    /// The splitting of the doublet, in the units of mu.
+    pub const EPSILON: f64 = 0.05;
+
+    /// The doublet that each of its operators was applied to. Its up flavour is [`psi`](super::psi).
+    pub fn doublet() -> Vec<Complex64> {
+        [2, 3].map(|seed| spinor(EXTENTS, seed)).concat()
+    }
+
+    /// The spinor field that each result was projected on.
+    pub fn chi() -> Vec<Complex64> {
+        spinor(EXTENTS, 5)
+    }
+
+    /// S^H S psi, at -mu and -rho.
+    pub const QSW_PM_PSI: Fingerprint =
+        Fingerprint::new(10883.26119528614, -29.92439087587751, -20.87955788459784);
+    /// Gamma5 S on the doublet.
+    pub const QSW_NDPSI: [Fingerprint; 2] = [
+        Fingerprint::new(8542.119978054592, 45.29822563898699, 55.3879167183841),
+        Fingerprint::new(8369.482466511045, -18.07344356878898, 14.25853633167756),
+    ];
+    /// S^H S on the doublet, at -mu.
+    pub const QSW_PM_NDPSI: [Fingerprint; 2] = [
+        Fingerprint::new(10710.69668287449, -29.47186925525807, -19.05223513057627),
+        Fingerprint::new(10401.8530608081, 25.10150738347283, -93.92227127096614),
+    ];
+    /// The action of the doublet's trace-log: minus the sum of log |det T| over the even sites.
+    pub const DOUBLET_TRACE_LOG: f64 = 176.5023172079945;
 }

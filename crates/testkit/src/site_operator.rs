@@ -9,7 +9,7 @@ use crate::basis::Basis;
 use crate::lattice::{Extents, Parity, Site, site_index, volume};
 use crate::links::{Links, PLANES};
 use crate::map::{Map, SiteMatrices};
-use crate::matrix::{Block, ColourMatrix, SiteMatrix};
+use crate::matrix::{Block, ColourMatrix, Matrix, SiteMatrix};
 use crate::measure::pairwise_sum;
 
 /// A Hermitian clover term C with a twist a = 2 kappa mu, and T = C + i a gamma5.
@@ -68,6 +68,11 @@ impl SiteOperator {
         (self.clover)(site)
     }
 
+    /// T at one site.
+    pub fn twist_matrix(&self, site: Site) -> SiteMatrix {
+        self.clover_matrix(site) + twist_term(self.basis, self.a)
+    }
+
     /// C^2 + a^2 at one site. Its inverse is what QUDA stores beside C.
     pub fn squared_matrix(&self, site: Site) -> SiteMatrix {
         let clover = self.clover_matrix(site);
@@ -107,9 +112,8 @@ impl SiteOperator {
     /// The sum of log det(C^2 + a^2) over the sites of `parity`.
     pub fn log_det(&self, parity: Parity) -> f64 {
         // C^2 + a^2 is T T^H, and T has the smaller condition number.
-        let twist = twist_term(self.basis, self.a);
         let sites: Vec<_> = parity.sites(self.extents).collect();
-        let term = |i: usize| (self.clover_matrix(sites[i]) + twist).log_abs_det().into();
+        let term = |i: usize| self.twist_matrix(sites[i]).log_abs_det().into();
         2.0 * pairwise_sum(0, sites.len(), &term).re
     }
 }
@@ -123,7 +127,9 @@ fn twist_term(basis: Basis, a: f64) -> SiteMatrix {
 }
 
 /// `matrix`, computed once for each site. A table of all sites would not fit a large lattice.
-fn remembered(matrix: impl Fn(Site) -> SiteMatrix + Send + Sync + 'static) -> SiteMatrices {
+pub(crate) fn remembered<const N: usize>(
+    matrix: impl Fn(Site) -> Matrix<N> + Send + Sync + 'static,
+) -> Arc<dyn Fn(Site) -> Matrix<N> + Send + Sync> {
     let known = Mutex::new(HashMap::new());
     Arc::new(move |site| {
         let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,9 +1,11 @@
 //! The oracle gives every number that QUDA and tmLQCD gave.
 
 use twisted_clover_testkit::Parity::{Even, Odd};
-use twisted_clover_testkit::reference::{self, EXTENTS, Fingerprint, psi, quda, tmlqcd};
+use twisted_clover_testkit::reference::{
+    self, EXTENTS, Fingerprint, psi, quda, tmlqcd, tmlqcd_hmc,
+};
 use twisted_clover_testkit::{
-    Boundary, Complex64, Links, Map, Operator, Parameters, noise, pack_clover,
+    Boundary, Complex64, Doublet, Links, Map, Operator, Parameters, noise, pack_clover,
 };
 
 fn links() -> Links {
@@ -91,6 +93,17 @@ fn tmlqcd_operators() {
     assert_gives(periodic(tmlqcd::PARAMETERS).dirac(), tmlqcd::DIRAC_PERIODIC);
     assert_gives(m.dirac(), tmlqcd::DIRAC);
     assert_gives(m.schur_asymmetric(Odd, 0.0), tmlqcd::SCHUR_ASYMMETRIC_ODD);
+}
+
+#[test]
+fn tmlqcd_doublet() {
+    let doublet = Doublet::new(operator(tmlqcd::PARAMETERS), tmlqcd_hmc::EPSILON);
+    assert_close(-doublet.log_det(Even), tmlqcd_hmc::DOUBLET_TRACE_LOG);
+    let image = (doublet.gamma5() * doublet.schur_asymmetric(Odd)).apply(&tmlqcd_hmc::doublet());
+    for (flavour, expected) in image.chunks(image.len() / 2).zip(tmlqcd_hmc::QSW_NDPSI) {
+        let error = expected.error_against(&tmlqcd_hmc::chi(), flavour);
+        assert!(error < reference::TOLERANCE, "the error is {error:e}");
+    }
 }
 
 #[test]

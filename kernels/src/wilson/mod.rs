@@ -1,6 +1,8 @@
 //! The Wilson-clover operator: its site terms, its stencils, and what they need from the links.
 
 pub mod clover;
+pub mod doublet;
+mod doublet_stencil;
 pub mod gauge;
 #[cfg(feature = "halo")]
 pub mod halo;

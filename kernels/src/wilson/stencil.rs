@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use twisted_clover_site::{
     Complex, Real, Scalar,
     complex::{self, VectorOps},
+    doublet::FlavourMatrix,
     elimination::Lu,
     format::Format,
     spinor::{self, Chirality, Spinor},
@@ -48,6 +49,8 @@ pub struct StencilArgs {
     pub steps: PerSource<f64>,
     /// The weight of a step of a smoother.
     pub omega: Complex<Scalar>,
+    /// For a doublet, what T has in place of `i a`.
+    pub flavour_matrix: FlavourMatrix<Scalar>,
 }
 
 impl StencilArgs {
@@ -58,19 +61,26 @@ impl StencilArgs {
     }
 
     #[inline(always)]
-    unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
+    pub(super) unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
         // SAFETY: the launch contract.
         unsafe { Tiled::<F>::load(&self.x, thread) }
     }
 
+    /// Returns what it stores.
     #[inline(always)]
-    unsafe fn store_scaled<F: Format>(&self, thread: Thread, spinor: &Spinor<F::Real>) {
+    pub(super) unsafe fn store_scaled<F: Format>(
+        &self,
+        thread: Thread,
+        spinor: &Spinor<F::Real>,
+    ) -> Spinor<F::Real> {
         let mut halves = spinor::split(spinor);
         for side in 0..2 {
             halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
         }
+        let scaled = spinor::join(halves);
         // SAFETY: the launch contract.
-        unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) }
+        unsafe { Tiled::<F>::store(&self.output, thread, &scaled) };
+        scaled
     }
 
     /// This thread's site in each source of its group, unless none is active. An active one stands

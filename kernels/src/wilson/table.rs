@@ -2,6 +2,10 @@
 
 use super::{
     clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
+    doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
+    doublet_stencil::{
+        DoubletInverse, DoubletInverseHermitian, DoubletTwisted, DoubletTwistedNorms,
+    },
     gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
     hop::{Local, Unphased},
     site_operator::{
@@ -31,6 +35,14 @@ use crate::{
 
 /// A site operator with spinors and clover term in tiles.
 type OnTiles<F, Form, Op> = EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
+
+/// A stencil of a doublet whose flavours lie in neighbouring lanes.
+type HopInLanes<In, F, Form, Then> =
+    InLanePairs<FusedHop<In, F, Form, Then>, FusedHop<In, F, Form, Then, 2>>;
+
+/// The same for a site operator.
+type SiteInLanes<F, Form, Op> =
+    InLanePairs<DoubletSite<F, Form, Op, 1>, DoubletSite<F, Form, Op, 2>>;
 
 table! {
     /// A site operator on our fields.
@@ -69,6 +81,20 @@ table! {
         (F64 | F32 | Fixed16, Multiply | Stored) => <F, Op> EachSource<Quda<F>, Quda<F>, Op>;
     }
 
+    /// A site operator of a doublet, with both flavours in a thread.
+    fn doublet_site(storage: Storage, form: CloverForm, op: SiteOp) -> DoubletArgs {
+        (F32 | Fixed16, Compact, Multiply | Solve | SolveHermitian)
+            => <F, Form, Op> DoubletSite<F, Form, Op, 2>;
+    }
+
+    /// The others, which would not fit the registers that way.
+    fn doublet_site_in_lanes(storage: Storage, form: CloverForm, op: SiteOp) -> DoubletArgs {
+        (F64, Compact, Multiply | Solve | SolveHermitian) => <F, Form, Op> SiteInLanes<F, Form, Op>;
+        (F64 | F32 | Fixed16, General, Multiply | Solve | SolveHermitian)
+            => <F, Form, Op> SiteInLanes<F, Form, Op>;
+        (F64 | F32 | Fixed16, Compact | General, Pivoted) => <F, Form, Op> SiteInLanes<F, Form, Op>;
+    }
+
     /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
     fn stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
@@ -76,6 +102,10 @@ table! {
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+        (F64 | F32 | Fixed16, TwoRows, DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
     }
 
     /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
@@ -91,6 +121,8 @@ table! {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
+        (F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 
     /// The same for boundary phases that are all signs.
@@ -108,6 +140,10 @@ table! {
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
         (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
+        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms)
+            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
+        (F64 | F32 | Fixed16, TwoRows, DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
     }
 
     /// Projects the spinors that other ranks need.

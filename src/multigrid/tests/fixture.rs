@@ -61,7 +61,8 @@ impl Fine {
         let gauge = GaugeField::<f64>::random(&lattice, 1, roughness).unwrap();
         let parameters = CloverParameters { kappa, csw: CSW };
         let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
-        let exact = Terms { links: gauge.links, clover, a, boundary: Boundary::theta(THETA) };
+        let exact =
+            Terms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
         let [single, rounded] =
             [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
         Self { lattice, single, rounded, memory: FineMemory::default() }

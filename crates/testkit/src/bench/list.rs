@@ -33,6 +33,12 @@ pub enum Operation {
     HopInverseHaloHost,
     /// The symmetric Schur operator.
     SchurSymmetric,
+    /// T^-1 of a doublet.
+    DoubletTwistInverse,
+    /// T^-1 H of a doublet.
+    DoubletHopInverse,
+    /// The asymmetric Schur operator of a doublet.
+    DoubletSchur,
     /// M^-1 on all sites, from a host source to a host solution.
     Solve,
     /// M^-1 by the multigrid on a thermalised field, at mu = 0.0038, with the fields on the device.
@@ -71,6 +77,9 @@ impl Operation {
             Self::HopInverseHaloDevice => "hop-inverse-halo-device",
             Self::HopInverseHaloHost => "hop-inverse-halo-host",
             Self::SchurSymmetric => "schur-symmetric",
+            Self::DoubletTwistInverse => "doublet-twist-inverse",
+            Self::DoubletHopInverse => "doublet-hop-inverse",
+            Self::DoubletSchur => "doublet-schur",
             Self::Solve => "solve",
             Self::MultigridSolve => "multigrid-solve",
             Self::MultigridSolveLight => "multigrid-solve-light",
@@ -113,7 +122,7 @@ pub struct Case {
     pub precision: PrecisionTag,
     /// The whole lattice.
     pub extents: Extents,
-    /// The size of the batch.
+    /// The size of the batch; a doublet counts as one.
     pub sources: usize,
 }
 
@@ -147,6 +156,7 @@ fn is_in_short_list(case: &Case) -> bool {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
         HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
+        DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
         other => is_plain && !other.has_light_quarks(),
     }
 }
@@ -186,6 +196,9 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (HopInverseHaloDevice, &[F32], usual, 1),
         (HopInverseHaloHost, &[F32], usual, 1),
         (SchurSymmetric, of_links, usual, 1),
+        (DoubletTwistInverse, of_links, usual, 1),
+        (DoubletHopInverse, of_links, usual, 1),
+        (DoubletSchur, of_links, usual, 1),
         (Solve, &[F32, Fixed16], solved, 1),
         (Solve, &[Fixed16], solved, 12),
         (MultigridSolve, &[Fixed16], thermalised, 1),

@@ -14,6 +14,7 @@
 //! ```
 
 mod coordinates;
+mod doublet;
 #[cfg(feature = "mpi")]
 mod halo;
 mod heatbath;

@@ -4,7 +4,7 @@ use num_complex::Complex64;
 use twisted_clover::{Error, Precision, Result, Sites, SpinorField};
 
 use crate::{Extents, Map, Parity, Site, noise_at, relative_error, site_at, site_index};
-use crate::{spinor_formula, volume};
+use crate::{Spinor, source_seed, spinor_formula, volume};
 
 const SCATTERED_SITES: usize = 14;
 
@@ -49,6 +49,18 @@ pub fn sampled_error<P: Precision>(
     seed: u64,
     host: &mut HostBuffer,
 ) -> Result<f64> {
+    let extents = output.lattice().extents().to_array();
+    sampled_error_from(output, host, |source, site| {
+        map.at(site, &spinor_formula(extents, source_seed(extents, seed, source)))
+    })
+}
+
+/// The same from the value that each source should have at each site.
+pub(super) fn sampled_error_from<P: Precision>(
+    output: &SpinorField<P>,
+    host: &mut HostBuffer,
+    value: impl Fn(usize, Site) -> Spinor,
+) -> Result<f64> {
     let lattice = output.lattice();
     let shape = output.shape();
     let extents = lattice.extents().to_array();
@@ -57,10 +69,9 @@ pub fn sampled_error<P: Precision>(
     let (mut found, mut expected) = (Vec::new(), Vec::new());
     for source in 0..shape.sources {
         output.export_source(source, values)?;
-        let psi = spinor_formula(extents, crate::source_seed(extents, seed, source));
         for site in sampled_sites(extents, shape.sites) {
             found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
-            expected.extend(map.at(site, &psi));
+            expected.extend(value(source, site));
         }
     }
     Ok(relative_error(&found, &expected))

@@ -11,7 +11,7 @@ use twisted_clover::{
 use super::coordinates::Coordinates;
 use super::heatbath::Sweep;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
-use super::{Case, Operation};
+use super::{Case, Operation, doublet};
 use crate::measure::pairwise_sum;
 use crate::{Basis, Boundary, Links, Map, Parity, SiteMatrix, norm_squared, relative_error};
 use crate::{site_at, source_seed, spinor_formula, spinor_stored, volume};
@@ -23,9 +23,9 @@ const DIRAC: Parameters = Parameters { kappa: KAPPA, mu: MU, csw: CSW };
 const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
 const ROUGHNESS: f64 = 0.35;
 const LINK_SEED: u64 = 1;
-const SPINOR_SEED: u64 = 2;
+pub(super) const SPINOR_SEED: u64 = 2;
 pub(super) const SOLVE_TOLERANCE: f64 = 3e-10;
-const NO_SUCH_CASE: Error = Error::Unsupported("this benchmark in this precision");
+pub(super) const NO_SUCH_CASE: Error = Error::Unsupported("this benchmark in this precision");
 
 pub(super) trait Workload {
     /// Loads the kernels and allocates the workspace.
@@ -56,7 +56,7 @@ pub(super) trait Workload {
     }
 }
 
-type Outcome = Result<Box<dyn Workload>>;
+pub(super) type Outcome = Result<Box<dyn Workload>>;
 
 pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> Outcome {
     use Operation::*;
@@ -66,6 +66,9 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
         (HopInverseHaloDevice | HopInverseHaloHost, _) => stencil::<f32>(case, lattice),
         (Copy, _) => copy(case, lattice),
         (Heatbath, _) => Ok(Box::new(Sweep::new(lattice)?)),
+        (DoubletTwistInverse | DoubletHopInverse | DoubletSchur, _) => {
+            doublet::prepare(case, lattice)
+        }
         (Norm, _) => norm(lattice),
         (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),
         (CloverBuild, PrecisionTag::F32) => clover_build::<f32>(lattice),
@@ -84,16 +87,23 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
     }
 }
 
-fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {
+pub(super) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {
     GaugeField::random(lattice, LINK_SEED, ROUGHNESS)
 }
 
 fn oracle(lattice: &Lattice) -> crate::Operator {
+    oracle_with(lattice, DIRAC)
+}
+
+pub(super) fn oracle_with(
+    lattice: &Lattice,
+    Parameters { kappa, mu, csw }: Parameters,
+) -> crate::Operator {
     let boundary = Boundary::Antiperiodic;
     let basis = Basis::DeGrandRossi;
     crate::Operator::new(
         Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS),
-        crate::Parameters { kappa: KAPPA, mu: MU, csw: CSW, boundary, basis },
+        crate::Parameters { kappa, mu, csw, boundary, basis },
     )
 }
 
@@ -124,7 +134,7 @@ where
     }
 }
 
-fn random_and_zeros<P: Precision>(
+pub(super) fn random_and_zeros<P: Precision>(
     lattice: &Lattice,
     [from, to]: [Sites; 2],
     sources: usize,
@@ -169,12 +179,12 @@ fn site_operator<P: Precision>(case: Case, lattice: &Lattice, host: &mut HostBuf
 }
 
 /// The links and the clover term that one parity of T^-1 H reads.
-fn hop_bytes<P: LinkPrecision>(gauge: &GaugeField<P>, dirac: &Dirac<P>) -> usize {
+pub(super) fn hop_bytes<P: LinkPrecision>(gauge: &GaugeField<P>, dirac: &Dirac<P>) -> usize {
     gauge.bytes() + dirac.clover().bytes() / 2
 }
 
 /// Two hops, a field written and read between them, and the input read a second time.
-fn schur_bytes(hop_bytes: usize, field_bytes: usize) -> usize {
+pub(super) fn schur_bytes(hop_bytes: usize, field_bytes: usize) -> usize {
     2 * hop_bytes + 3 * field_bytes
 }
 

@@ -1,0 +1,92 @@
+//! The site term of a doublet, `T = C + i a γ5 τ3 - e τ1`.
+
+use twisted_clover_kernels::{
+    variant::SiteOp,
+    wilson::{doublet::DoubletArgs, table},
+};
+use twisted_clover_site::doublet::FlavourMatrix;
+
+use crate::{
+    base::error::{Result, require},
+    device::{launch::Call, tuning},
+    field::{
+        clover_term::{CloverTerm, Shift},
+        view::{Space, View, ViewMut},
+    },
+};
+
+/// Fails unless a batch of this size is made of whole doublets.
+pub(super) fn check_pairs(sources: usize) -> Result<()> {
+    require(
+        sources.is_multiple_of(2),
+        "the number of spinors",
+        sources as f64,
+        "even for a doublet",
+    )
+}
+
+/// T in any storage.
+#[derive(Clone, Copy)]
+pub(super) struct DoubletTerm<'a> {
+    pub(super) clover: &'a CloverTerm,
+    pub(super) matrix: FlavourMatrix<f64>,
+}
+
+impl DoubletTerm<'_> {
+    /// The λ of `det T = det(C + λ) det(C - λ)`.
+    pub(super) fn shift(self) -> Shift {
+        let eigenvalue = self.matrix.eigenvalue;
+        if eigenvalue.re == 0.0 { Shift::Twist(eigenvalue.im) } else { Shift::Real(eigenvalue.re) }
+    }
+
+    /// `output = factor T input`.
+    pub(super) fn multiply(
+        self,
+        factor: f64,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        self.apply(SiteOp::Multiply, factor, Some(input), output)
+    }
+
+    /// `output = (factor T)⁻¹ input`, in place if no input is given.
+    pub(super) fn invert(
+        self,
+        factor: f64,
+        input: Option<View<'_>>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        self.clover.check_regular(self.shift(), output.space().shape.sites)?;
+        self.apply(self.clover.elimination(self.shift())?, factor.recip(), input, output)
+    }
+
+    fn apply(
+        self,
+        op: SiteOp,
+        scale: f64,
+        input: Option<View<'_>>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let lattice = self.clover.lattice();
+        let storage = self.clover.storage();
+        let form = self.clover.form();
+        let shape = input.map_or(output.space(), View::space).shape;
+        check_pairs(shape.sources)?;
+        let space = Space::new(lattice, storage, shape);
+        let args = DoubletArgs {
+            input: input.unwrap_or(output.view()).tiles_in("input", space)?,
+            output: output.tiles_in("output", space)?,
+            clover: self.clover.tiles(),
+            matrix: self.matrix.into(),
+            scale: scale.into(),
+            sites: lattice.geometry().half_volume(),
+            lookahead: tuning::sites_ahead(lattice.device(), storage, op),
+        };
+        let call = match table::doublet_site(storage, form, op) {
+            None => Call::new(table::doublet_site_in_lanes(storage, form, op), space.grid(), args),
+            kernel => Call::new(kernel, space.batch(shape.sources / 2).grid(), args),
+        }?;
+        // SAFETY: the fields cover the grid, and the kernel may work in place.
+        unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }
+    }
+}

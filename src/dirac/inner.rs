@@ -42,8 +42,8 @@ pub(super) fn with_terms<'a>(
 ) -> Result<Schur<'a>> {
     let schur = Schur { extra_twist: exact.extra_twist, ..Schur::new(terms) };
     if schur.extra_twist != 0.0 {
-        let a = representable(terms.links.storage(), "2 kappa (mu + rho)", schur.outer().a)?;
-        terms.clover.check_regular(a, shape.sites)?;
+        representable(terms.links.storage(), "2 kappa (mu + rho)", schur.outer().a)?;
+        schur.outer().check_regular(shape.sites)?;
     }
     Ok(schur)
 }

@@ -13,7 +13,7 @@ use crate::{
         handle::Dirac,
         methods::{Methods, Task},
         solve::{check_request, solve},
-        system::{System, extra_twist},
+        system::System,
         upkeep::Upkeep,
     },
     field::{
@@ -118,11 +118,11 @@ pub(super) fn solve_system(
 
 /// The Schur operator with this rho, if it can act on `b`.
 pub(super) fn schur_on<'a>(terms: &'a Terms, rho: f64, b: View<'_>) -> Result<Schur<'a>> {
-    let extra_twist = extra_twist(terms, rho)?;
+    let extra_twist = terms.extra_twist(rho)?;
     let space = terms.space(b.space().shape);
     b.space().check_is("b", space)?;
     space.parity()?;
-    space.paired(terms.flavours())?;
+    terms.check_batch(space.shape.sources)?;
     terms.check_regular(Sites::All)?;
     Ok(Schur { extra_twist, ..Schur::new(terms) })
 }

@@ -75,7 +75,7 @@ pub(super) fn solve(
     let whole = terms.space(Sites::All.batch(b.shape().sources));
     b.view().space().check_is("b", whole)?;
     x.view().space().check_is("x", whole)?;
-    whole.on(Parity::Even).paired(terms.flavours())?;
+    terms.check_batch(whole.shape.sources)?;
     terms.check_regular(Sites::All)?;
 
     let (mut methods, memory) = Methods::new(&mut dirac.solver, multigrid);

@@ -1,13 +1,5 @@
 //! The systems that a caller can solve.
 
-use crate::{
-    base::{
-        error::{Result, require},
-        precision::representable,
-    },
-    operator::terms::Terms,
-};
-
 /// The matrix of a solve. S is the asymmetric [`Operator::Schur`](crate::Operator::Schur), on the parity
 /// of the source.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,12 +22,4 @@ pub enum System {
         /// As in `Schur`.
         rho: f64,
     },
-}
-
-/// What `rho` adds to the twist of the outer block.
-pub(super) fn extra_twist(terms: &Terms, rho: f64) -> Result<f64> {
-    let extra_twist = terms.clover.twist("rho", rho)?;
-    require(rho == 0.0 || terms.flavours() == 1, "rho", rho, "0 for a doublet")?;
-    representable(terms.links.storage(), "2 kappa (mu + rho)", terms.a + extra_twist)?;
-    Ok(extra_twist)
 }

@@ -202,6 +202,21 @@ impl<P: Precision> SpinorField<P> {
         self.view_mut().on(parity)?.set(from)
     }
 
+    /// Copies these sources of `other`, in any precision, to its own from the place `first` on: one
+    /// shift's solution out of a batch, say.
+    ///
+    /// # Errors
+    /// A mismatch of device, lattice or sites, or sources that either batch does not have.
+    pub fn copy_sources_from<Q: Precision>(
+        &mut self,
+        first: usize,
+        other: &SpinorField<Q>,
+        sources: std::ops::Range<usize>,
+    ) -> Result<()> {
+        let own = first..first.saturating_add(sources.len());
+        self.view_mut().into_sources(own)?.set(other.view().sources(sources)?)
+    }
+
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         self.field.lattice()

@@ -54,10 +54,10 @@ impl Spectrum {
     fn needs_wider(&self, tolerance: f64) -> bool {
         let rounding = match self.inner_precision {
             InnerPrecision::F64 => return false,
-            InnerPrecision::F32 => 1e-7,
-            InnerPrecision::Fixed16 => 1e-5,
+            InnerPrecision::F32 => 2.4e-7,
+            InnerPrecision::Fixed16 => 6e-5,
         };
-        // It moves the singular values of S by that part of the largest.
+        // It moves a singular value of S by at most half that part of the largest.
         let is_resolved = rounding * (self.highest / self.lowest).sqrt() <= tolerance;
         !is_resolved
     }

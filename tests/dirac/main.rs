@@ -25,3 +25,5 @@ mod properties;
 mod reference;
 mod setup;
 mod solver;
+mod spectrum;
+mod systems;

@@ -19,4 +19,5 @@ mod operators;
 mod pair;
 mod settings;
 mod solver;
+mod systems;
 mod threads;

@@ -10,6 +10,8 @@ mod fields;
 #[allow(unused, reason = "the tests of the operator use the rest")]
 #[path = "../dirac/setup.rs"]
 mod setup;
+#[path = "../dirac/systems.rs"]
+mod systems;
 
 mod bad_input;
 mod batches;
@@ -19,5 +21,6 @@ mod following;
 mod gpu;
 mod light;
 mod memory;
+mod schur;
 mod solving;
 mod stopping;

@@ -213,4 +213,10 @@ pub mod tmlqcd_hmc {
     ];
     /// The action of the doublet's trace-log: minus the sum of log |det T| over the even sites.
     pub const DOUBLET_TRACE_LOG: f64 = 176.5023172079945;
+    /// The action of CLOVERDET: psi^H (S^H S)^-1 psi, at -mu and -rho.
+    pub const DETERMINANT_ACTION: f64 = 8830.626853023625;
+    /// That of NDCLOVERRAT on the doublet at -mu, with Zolotarev's three factors for 0.01 to 4.5.
+    pub const RATIONAL_ACTION: f64 = 83633.44150874109;
+    /// The lowest and the highest eigenvalue of the doublet's S^H S.
+    pub const DOUBLET_SPECTRUM: [f64; 2] = [0.026022130251589, 1.995041444171963];
 }

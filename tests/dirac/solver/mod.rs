@@ -2,7 +2,9 @@
 
 mod converging;
 pub(crate) mod hard;
+mod shifted;
 mod stopping;
+mod systems;
 
 use std::ops::ControlFlow;
 

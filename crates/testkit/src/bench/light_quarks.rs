@@ -12,12 +12,12 @@ use crate::{Basis, Boundary, Links, relative_error, source_seed, spinor_formula,
 
 const BETA: f64 = 6.0;
 const SWEEPS: u32 = 300;
-const KAPPA: f64 = 0.135196;
-const CSW: f64 = 1.769;
+pub(super) const KAPPA: f64 = 0.135196;
+pub(super) const CSW: f64 = 1.769;
 const USUAL_MU: f64 = 0.0038;
-const LIGHT_MU: f64 = 0.0007;
+pub(super) const LIGHT_MU: f64 = 0.0007;
 const CHAIN_SEED: u64 = 1;
-const SOURCE_SEED: u64 = 2;
+pub(super) const SOURCE_SEED: u64 = 2;
 pub(super) const TOLERANCE: f64 = 1e-10;
 /// A whole solve by CG takes too long for a warm-up, and one to this uses the same kernels.
 const WARM_UP_TOLERANCE: f64 = 1e-4;
@@ -26,7 +26,7 @@ const SAMPLE_SPREAD: f64 = 10.0;
 
 /// A field from the heatbath, on the device and for the oracle.
 pub(super) struct Thermalised {
-    gauge: GaugeField<f64>,
+    pub(super) gauge: GaugeField<f64>,
     links: Links,
 }
 
@@ -132,7 +132,7 @@ impl LightQuarks {
 }
 
 /// Without its sign, a NaN is the largest of all.
-fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
+pub(super) fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
     errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 

@@ -53,6 +53,12 @@ pub enum Operation {
     MultigridRefresh,
     /// The system of [`Self::MultigridSolve`], by CG.
     CgSolve,
+    /// (S^H S)^-1 on the odd sites of that field by the multigrid, at mu = 0.0007.
+    MultigridSolveNormal,
+    /// (S^H S + s)^-1 of a doublet on that field, for ten shifts.
+    Multishift,
+    /// The lowest and the highest eigenvalue of that S^H S, to 1 %.
+    DoubletSpectrum,
     /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
     Heatbath,
     /// The coordinates of sites from their indices, by magic division.
@@ -87,6 +93,9 @@ impl Operation {
             Self::MultigridRetwist => "multigrid-retwist",
             Self::MultigridRefresh => "multigrid-refresh",
             Self::CgSolve => "cg-solve",
+            Self::MultigridSolveNormal => "multigrid-solve-normal",
+            Self::Multishift => "multishift",
+            Self::DoubletSpectrum => "doublet-spectrum",
             Self::Heatbath => "heatbath",
             Self::CoordinatesMagic => "coordinates-magic",
             Self::CoordinatesHardware => "coordinates-hardware",
@@ -103,6 +112,9 @@ impl Operation {
                 | Self::MultigridRetwist
                 | Self::MultigridRefresh
                 | Self::CgSolve
+                | Self::MultigridSolveNormal
+                | Self::Multishift
+                | Self::DoubletSpectrum
         )
     }
 
@@ -207,7 +219,10 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (MultigridSetup, &[Fixed16], thermalised, 1),
         (MultigridRetwist, &[Fixed16], thermalised, 1),
         (MultigridRefresh, &[Fixed16], thermalised, 1),
+        (MultigridSolveNormal, &[Fixed16], thermalised, 1),
         (CgSolve, &[Fixed16], thermalised, 1),
+        (Multishift, &[F64, Fixed16], thermalised, 1),
+        (DoubletSpectrum, &[Fixed16], thermalised, 1),
         (Heatbath, &[F64], solved, 1),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),

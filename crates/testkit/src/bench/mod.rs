@@ -20,6 +20,7 @@ mod halo;
 mod heatbath;
 mod light_quarks;
 mod list;
+mod normal_solves;
 mod sample;
 mod timing;
 mod workloads;

@@ -6,6 +6,7 @@ use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Lattice};
 
 use super::light_quarks::{self, LightQuarks, Thermalised};
+use super::normal_solves::{DoubletSpectrum, NormalSolve, SPECTRUM_TOLERANCE};
 use super::sample::HostBuffer;
 use super::workloads::{self, SOLVE_TOLERANCE, Workload};
 use super::{Case, Operation};
@@ -111,7 +112,14 @@ impl Workbench {
             Some(field) => field,
             None => Thermalised::new(&lattice)?,
         };
-        Ok(Box::new(LightQuarks::new(case, self.thermalised.insert(field))?))
+        let field = self.thermalised.insert(field);
+        Ok(match case.operation {
+            Operation::MultigridSolveNormal | Operation::Multishift => {
+                Box::new(NormalSolve::new(case, field)?)
+            }
+            Operation::DoubletSpectrum => Box::new(DoubletSpectrum::new(case, field)?),
+            _ => Box::new(LightQuarks::new(case, field)?),
+        })
     }
 
     /// Makes the case's fields. A first call loads its kernels and allocates its workspace.
@@ -148,6 +156,7 @@ fn tolerance(case: Case) -> f64 {
     match (case.operation, case.precision) {
         // The residual is not spread evenly, so that of a few sites may exceed that of all.
         (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
+        (Operation::DoubletSpectrum, _) => SPECTRUM_TOLERANCE,
         // The check's residual and the solver's are rounded differently.
         (operation, _) if operation.has_light_quarks() => 1.001 * light_quarks::TOLERANCE,
         (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,

@@ -4,12 +4,17 @@
 //! a C with the counterterm. M then falls apart into the open operator and T alone on those two
 //! slices, so it is enough to zero them in a result, or in the source of a solve.
 
-use std::{ops::Deref, sync::Arc};
+use std::sync::Arc;
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision},
+    base::{
+        convention::boundary::Boundary,
+        error::{Error, Result},
+        precision::LinkPrecision,
+    },
     dirac::handle::Dirac,
     field::{clover_term::CloverTerm, links::LinkField, spinor::SpinorField},
+    krylov::options::SolveOptions,
 };
 
 /// The links and the clover term as the caller gave them.
@@ -17,23 +22,6 @@ use crate::{
 pub(super) struct Given {
     pub(super) links: Arc<LinkField>,
     pub(super) clover: Arc<CloverTerm>,
-}
-
-/// A source that vanishes where the boundary says so.
-pub(super) enum Confined<'a> {
-    Already(&'a SpinorField<f64>),
-    Copy(SpinorField<f64>),
-}
-
-impl Deref for Confined<'_> {
-    type Target = SpinorField<f64>;
-
-    fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Already(field) => field,
-            Self::Copy(field) => field,
-        }
-    }
 }
 
 impl<P: LinkPrecision> Dirac<P> {
@@ -45,13 +33,18 @@ impl<P: LinkPrecision> Dirac<P> {
         })
     }
 
+    /// Refuses `what` if time is open.
+    pub(super) fn check_closed(&self, what: &'static str) -> Result<()> {
+        self.boundary().open.map_or(Ok(()), |_| Err(Error::Unsupported(what)))
+    }
+
     /// Makes the terms from these fields, for this boundary. After an error nothing has changed.
     pub(super) fn assemble(&mut self, given: Given, boundary: Boundary) -> Result<()> {
         let is_open = boundary.open.is_some();
         let links = if is_open { given.links.cut()?.into() } else { Arc::clone(&given.links) };
         let counterterm = boundary.open.map_or(0.0, |cf| 2.0 * given.clover.kappa * (cf - 1.0));
         let clover = given.clover.with_counterterm(counterterm)?;
-        clover.elimination(self.terms.a)?;
+        clover.elimination(self.terms.shift())?;
 
         self.solver.rounded.forget();
         self.solver.single.forget();
@@ -64,30 +57,34 @@ impl<P: LinkPrecision> Dirac<P> {
 }
 
 impl Dirac<f64> {
-    /// The source that a solve must take in place of `b`, on any sites. CG from zero then leaves the
-    /// ends of its solution zero by itself.
-    pub(super) fn confined<'a>(&self, b: &'a SpinorField<f64>) -> Result<Confined<'a>> {
+    /// Runs a solve that knows no open boundary, on any sites: with zeros on the ends of its source and
+    /// its guess, and afterwards of its solution, which a multigrid's coarse levels reach too.
+    pub(super) fn confining<T>(
+        &mut self,
+        (b, x): (&SpinorField<f64>, &mut SpinorField<f64>),
+        options: &SolveOptions,
+        solve: impl FnOnce(&mut Self, &SpinorField<f64>, &mut SpinorField<f64>) -> Result<T>,
+    ) -> Result<T> {
         let boundary = self.boundary();
         if boundary.open.is_none() {
-            return Ok(Confined::Already(b));
+            return solve(self, b, x);
         }
         self.lattice().check_same(b.lattice())?;
+        self.lattice().check_same(x.lattice())?;
         let norms = b.view().slice_norms()?;
-        if boundary.empty_slices(b.lattice().extents()).all(|t| norms[t] == 0.0) {
-            return Ok(Confined::Already(b));
+        let reaches_ends = boundary.empty_slices(b.lattice().extents()).any(|t| norms[t] != 0.0);
+        let mut copy = reaches_ends.then(|| b.try_clone()).transpose()?;
+        if let Some(copy) = &mut copy {
+            copy.confine(boundary)?;
         }
-        let mut copy = b.try_clone()?;
-        copy.confine(boundary)?;
-        Ok(Confined::Copy(copy))
-    }
-
-    /// Zeroes the ends of an initial guess, unless the solve is going to refuse it.
-    pub(super) fn confine_guess(
-        &self,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-    ) -> Result<()> {
-        let fits = x.view().space().check_is("x", self.terms.space(b.shape())).is_ok();
-        if fits { x.confine(self.boundary()) } else { Ok(()) }
+        if options.use_initial_guess {
+            x.confine(boundary)?;
+        }
+        let outcome = solve(self, copy.as_ref().unwrap_or(b), x);
+        if let Ok(_) | Err(Error::NotConverged { .. } | Error::ShiftsNotConverged { .. }) = outcome
+        {
+            x.confine(boundary)?;
+        }
+        outcome
     }
 }

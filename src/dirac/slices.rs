@@ -19,16 +19,16 @@ use crate::{
         sites::Sites,
     },
     dirac::{handle::Dirac, operator::Operator, solve, upkeep::Upkeep},
-    field::spinor::SpinorField,
-    krylov::{options::SolveOptions, system::Progress},
+    field::{spinor::SpinorField, view::ViewMut},
+    krylov::{equation::Progress, options::SolveOptions},
 };
 
 /// A pass takes in the slices whose residual is over this part of its bound, and aims below it, so
 /// that what it spills on the others does not take them over theirs.
 const MARGIN: f64 = 0.5;
-/// The most factors of ten that one pass is asked for.
-const DEEPEST: i32 = 10;
-/// A source has stalled after this many passes in a row that did not halve its largest bad residual.
+/// The least and the most that a pass may leave of the residual that it takes in.
+const FALL: [f64; 2] = [1e-10, 0.3];
+/// A source has stalled after this many passes in a row that did not halve its bad residual.
 const IDLE_PASSES: u32 = 3;
 /// The rounding error of a residual, over the size of its terms.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
@@ -38,40 +38,41 @@ const UNDERFLOW: f64 = f64::MIN_POSITIVE / f64::EPSILON;
 /// [`solve::solve`], with all that concerns single slices: open ends, and the slice tolerance.
 pub(super) fn solve(
     dirac: &mut Dirac<f64>,
-    mut multigrid: Option<&mut Upkeep>,
+    multigrid: Option<&mut Upkeep>,
     b: &SpinorField<f64>,
     x: &mut SpinorField<f64>,
     options: &SolveOptions,
     progress: Progress<'_>,
 ) -> Result<SolveReport> {
-    let start = Instant::now();
-    let wanted = options.slice_tolerance;
-    let words = [wanted.is_some().into(), wanted.unwrap_or(0.0).to_bits()];
-    dirac.lattice().ranks().compare("the options of a solve", words)?;
-    if let Some(tolerance) = wanted {
-        let is_valid = tolerance > 0.0 && tolerance.is_finite();
-        require(is_valid, "the slice tolerance", tolerance, "positive and finite")?;
-    }
+    dirac.lattice().ranks().compare("the options of a solve", options.to_words())?;
+    dirac.confining((b, x), options, |dirac, b, x| match options.slice_tolerance {
+        Some(tolerance) => solve_to(tolerance, dirac, multigrid, (b, x), options, progress),
+        None => solve::solve(dirac, multigrid, b, x, options, progress),
+    })
+}
 
+fn solve_to(
+    slice_tolerance: f64,
+    dirac: &mut Dirac<f64>,
+    mut multigrid: Option<&mut Upkeep>,
+    (b, x): (&SpinorField<f64>, &mut SpinorField<f64>),
+    options: &SolveOptions,
+    progress: Progress<'_>,
+) -> Result<SolveReport> {
+    let start = Instant::now();
+    let is_valid = slice_tolerance > 0.0 && slice_tolerance.is_finite();
+    require(is_valid, "the slice tolerance", slice_tolerance, "positive and finite")?;
     let was_cancelled = Cell::new(false);
     let mut progress = |report: &SourceReport| {
         let answer = progress(report);
         was_cancelled.set(was_cancelled.get() || answer.is_break());
         answer
     };
-    let b = &*dirac.confined(b)?;
     // This much is allocated before x changes, and before a workspace can take all that is free.
-    let spare = wanted.map(|_| Room::new(dirac, 1)).transpose()?;
-    if options.use_initial_guess {
-        dirac.confine_guess(b, x)?;
-    }
-    let outcome = solve::solve(dirac, multigrid.as_deref_mut(), b, x, options, &mut progress);
-    if let Ok(_) | Err(Error::NotConverged { .. }) = outcome {
-        // A multigrid's coarse levels reach the ends too.
-        x.confine(dirac.boundary())?;
-    }
-    let report = outcome?;
-    let Some((slice_tolerance, mut spare)) = wanted.zip(spare) else { return Ok(report) };
+    let mut spare = Room::new(dirac, 1)?;
+    let whole = options.with_slice_tolerance(None);
+    let report = solve::solve(dirac, multigrid.as_deref_mut(), b, x, &whole, &mut progress)?;
+    x.confine(dirac.boundary())?;
 
     let sources = report.sources.iter().map(|it| Source::new(it, options)).collect();
     let mut refinement =
@@ -86,12 +87,12 @@ pub(super) fn solve(
 
 /// What is known of one source between the passes.
 struct Source {
-    /// The whole residual that it must keep to, over the norm of its b.
+    /// The whole residual that it must keep to.
     tolerance: f64,
     has_changed: bool,
     /// The largest `|r(t)| / |x(t)|`.
     slice_residual: f64,
-    /// The least that the largest bad residual has been.
+    /// The least that its bad residual has been.
     record: f64,
     idle_passes: u32,
     state: State,
@@ -107,8 +108,23 @@ enum State {
 struct Pass {
     /// Whether the residual on each slice is taken in.
     includes: Vec<bool>,
-    /// The factors of ten by which it is to fall. Sources that agree in them share a batch.
-    decades: i32,
+    /// The norm to which it is to fall.
+    target: f64,
+}
+
+impl Pass {
+    /// Turns a residual into the source of the pass, in units of the target, so that one absolute
+    /// tolerance serves a whole batch.
+    fn make_source(&self, residual: &mut ViewMut<'_>) -> Result<()> {
+        let mut t = 0;
+        for run in self.includes.chunk_by(bool::eq) {
+            if !run[0] {
+                residual.clear_slices(t..t + run.len())?;
+            }
+            t += run.len();
+        }
+        residual.scale(self.target.recip())
+    }
 }
 
 impl Source {
@@ -140,13 +156,15 @@ impl Source {
         let included = || slices().filter(is_included);
         let largest = included().map(|(residual, _)| residual).fold(0.0, f64::max);
         let tightest = included().map(|(_, bound)| bound).fold(f64::INFINITY, f64::min);
-        self.idle_passes = if largest < self.record / 2.0 { 0 } else { self.idle_passes + 1 };
-        self.record = self.record.min(largest);
+        let size = included().map(|(residual, _)| residual).fold(0.0, f64::hypot);
+        self.idle_passes = if size < self.record / 2.0 { 0 } else { self.idle_passes + 1 };
+        self.record = self.record.min(size);
         if self.idle_passes == IDLE_PASSES {
             return State::Stopped(StopCause::Stagnation);
         }
-        let decades = (largest / tightest).log10().ceil().clamp(1.0, DEEPEST.into()) as i32;
-        State::Needs(Pass { includes: slices().map(|it| is_included(&it)).collect(), decades })
+        let [least, most] = FALL;
+        let target = size * (MARGIN * tightest / largest).clamp(least, most);
+        State::Needs(Pass { includes: slices().map(|it| is_included(&it)).collect(), target })
     }
 }
 
@@ -170,15 +188,10 @@ struct Room {
 
 impl Room {
     fn new(dirac: &Dirac<f64>, sources: usize) -> Result<Self> {
-        let shape = Sites::All.batch(flavours(dirac) * sources);
+        let shape = Sites::All.batch(dirac.terms.flavours() * sources);
         let residuals = SpinorField::zeros(dirac.lattice(), shape)?;
         Ok(Self { solutions: residuals.zeros_like()?, residuals })
     }
-}
-
-/// The spinors that make up one source.
-fn flavours(_: &Dirac<f64>) -> usize {
-    1
 }
 
 /// `spare` is room for one source.
@@ -192,21 +205,15 @@ impl Refinement<'_> {
     ) -> Result<Option<StopCause>> {
         loop {
             self.measure(spare)?;
-            let decades = |source: usize| self.sources[source].pass().map(|pass| pass.decades);
-            let mut needy: Vec<_> =
-                (0..self.sources.len()).filter_map(|it| Some((decades(it)?, it))).collect();
-            if needy.is_empty() {
+            let needs_pass = |&source: &usize| self.sources[source].pass().is_some();
+            let group: Vec<_> = (0..self.sources.len()).filter(needs_pass).collect();
+            if group.is_empty() {
                 break;
             }
-            needy.sort_unstable();
-            for alike in needy.chunk_by(|one, next| one.0 == next.0) {
-                if self.b.lattice().ranks().any(was_cancelled.get())? {
-                    self.measure(spare)?;
-                    return Ok(Some(StopCause::Cancelled));
-                }
-                let group: Vec<_> = alike.iter().map(|&(_, source)| source).collect();
-                self.correct(&group, alike[0].0, spare, progress)?;
+            if self.b.lattice().ranks().any(was_cancelled.get())? {
+                return Ok(Some(StopCause::Cancelled));
             }
+            self.correct(&group, spare, progress)?;
         }
         Ok(self.sources.iter().find_map(|source| match source.state {
             State::Stopped(cause) => Some(cause),
@@ -225,8 +232,9 @@ impl Refinement<'_> {
             let solution = spare.solutions.view().slice_norms()?;
             let mut bounds = self.bounds(&solution);
             if self.sources[index].has_changed {
-                let b = self.b.view().sources(self.spinors(index))?.slice_norms()?;
-                let whole = norm(&residuals) / norm(&b);
+                let b = self.b.view().sources(self.spinors(index))?;
+                let unit = if self.options.is_absolute { 1.0 } else { norm(&b.slice_norms()?) };
+                let whole = norm(&residuals) / unit;
                 self.report.sources[index].residual = whole;
                 if whole > self.sources[index].tolerance {
                     // A pass has spilt it over, so every slice must give a little.
@@ -251,7 +259,7 @@ impl Refinement<'_> {
     fn bounds(&self, solution: &[f64]) -> Vec<f64> {
         let terms = &self.dirac.terms;
         let hop = 2.0 * terms.clover.kappa.abs();
-        let within = 1.0 + terms.a.abs() + 6.0 * hop;
+        let within = 1.0 + terms.a.abs() + terms.e.unwrap_or(0.0).abs() + 6.0 * hop;
         let slices = solution.len();
         let bound = |t: usize| {
             let beside = solution[(t + 1) % slices] + solution[(t + slices - 1) % slices];
@@ -263,17 +271,11 @@ impl Refinement<'_> {
     }
 
     /// One pass for these sources: together, or in halves if they do not fit.
-    fn correct(
-        &mut self,
-        group: &[usize],
-        decades: i32,
-        spare: &mut Room,
-        progress: Progress<'_>,
-    ) -> Result<()> {
+    fn correct(&mut self, group: &[usize], spare: &mut Room, progress: Progress<'_>) -> Result<()> {
         let mut larger = match (group.len() > 1).then(|| Room::new(self.dirac, group.len())) {
             Some(Err(error)) if error.may_be_lack_of_memory() => {
                 let mut halves = group.chunks(group.len().div_ceil(2));
-                return halves.try_for_each(|half| self.correct(half, decades, spare, progress));
+                return halves.try_for_each(|half| self.correct(half, spare, progress));
             }
             larger => larger.transpose()?,
         };
@@ -281,22 +283,18 @@ impl Refinement<'_> {
         self.take_residuals(group, room)?;
         for (place, &source) in group.iter().enumerate() {
             let mut residual = room.residuals.view_mut().into_sources(self.spinors(place))?;
-            let includes = self.sources[source].pass().map_or(&[][..], |pass| &pass.includes);
-            let mut t = 0;
-            for run in includes.chunk_by(bool::eq) {
-                if !run[0] {
-                    residual.clear_slices(t..t + run.len())?;
-                }
-                t += run.len();
+            if let Some(pass) = self.sources[source].pass() {
+                pass.make_source(&mut residual)?;
             }
         }
 
-        let pass = self.solve_for_corrections(group, decades, room, progress)?;
+        let pass = self.solve_for_corrections(group, room, progress)?;
         room.solutions.confine(self.dirac.boundary())?;
         for (place, &source) in group.iter().enumerate() {
             let correction = room.solutions.view().sources(self.spinors(place))?;
             let spinors = self.spinors(source);
-            self.x.view_mut().into_sources(spinors)?.axpby(1.0, correction, 1.0)?;
+            let unit = self.sources[source].pass().map_or(0.0, |pass| pass.target);
+            self.x.view_mut().into_sources(spinors)?.axpby(unit, correction, 1.0)?;
             self.sources[source].has_changed = true;
             self.sources[source].state = State::Unmeasured;
         }
@@ -308,13 +306,13 @@ impl Refinement<'_> {
     fn solve_for_corrections(
         &mut self,
         group: &[usize],
-        decades: i32,
         Room { residuals, solutions }: &mut Room,
         progress: Progress<'_>,
     ) -> Result<SolveReport> {
         let so_far = &self.report.sources;
         let spent = group.iter().map(|&source| so_far[source].iterations).max().unwrap_or(0);
-        let options = SolveOptions::new(MARGIN * 10_f64.powi(-decades))
+        let options = SolveOptions::new(1.0)
+            .with_absolute(true)
             .with_max_iterations(self.options.max_iterations - spent)
             .with_inner_precision(self.options.inner_precision);
         let mut progress = |now: &SourceReport| {
@@ -344,7 +342,7 @@ impl Refinement<'_> {
 
     /// Where a source lies in its batch.
     fn spinors(&self, source: usize) -> Range<usize> {
-        let flavours = flavours(self.dirac);
+        let flavours = self.dirac.terms.flavours();
         flavours * source..flavours * (source + 1)
     }
 

@@ -25,6 +25,9 @@ use crate::base::report::InnerPrecision;
 pub struct SolveOptions {
     /// The largest true `|M x - b| / |b|` that counts as converged. By default 1e-10.
     pub tolerance: f64,
+    /// Whether the tolerance, and every residual that is reported, is `|M x - b|` itself. By default they
+    /// are relative to `|b|`.
+    pub is_absolute: bool,
     /// The most iterations for each source. By default 100 000.
     pub max_iterations: u64,
     /// By default 16-bit fixed point.
@@ -33,7 +36,7 @@ pub struct SolveOptions {
     pub use_initial_guess: bool,
     /// If it is set, the largest true `|(M x - b)(t)| / |x(t)|` that counts as converged on any time
     /// slice, as a heavy quark's correlator needs. A residual that is no more than the rounding or the
-    /// underflow of `f64` counts too. By default there is none.
+    /// underflow of `f64` counts too. Only a solve of M takes one. By default there is none.
     pub slice_tolerance: Option<f64>,
 }
 
@@ -48,6 +51,7 @@ impl SolveOptions {
     pub const fn new(tolerance: f64) -> Self {
         Self {
             tolerance,
+            is_absolute: false,
             max_iterations: 100_000,
             inner_precision: InnerPrecision::Fixed16,
             use_initial_guess: false,
@@ -59,6 +63,12 @@ impl SolveOptions {
     #[must_use]
     pub const fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    /// The same, with its tolerance absolute or relative.
+    #[must_use]
+    pub const fn with_absolute(self, is_absolute: bool) -> Self {
+        Self { is_absolute, ..self }
     }
 
     /// The same with this iteration limit.
@@ -85,15 +95,24 @@ impl SolveOptions {
         Self { slice_tolerance, ..self }
     }
 
-    /// Every option of one pass, for ranks to compare.
-    pub(crate) fn to_words(self) -> [u64; 4] {
+    /// Every option, for ranks to compare.
+    pub(crate) fn to_words(self) -> [u64; 7] {
         let Self {
             tolerance,
+            is_absolute,
             max_iterations,
             inner_precision,
             use_initial_guess,
-            slice_tolerance: _,
+            slice_tolerance,
         } = self;
-        [tolerance.to_bits(), max_iterations, inner_precision as u64, use_initial_guess.into()]
+        [
+            tolerance.to_bits(),
+            is_absolute.into(),
+            max_iterations,
+            inner_precision as u64,
+            use_initial_guess.into(),
+            slice_tolerance.is_some().into(),
+            slice_tolerance.unwrap_or(0.0).to_bits(),
+        ]
     }
 }

@@ -1,9 +1,11 @@
 //! The linear operators: within a site, between neighbours, and on one parity.
 
+mod doublet;
 #[cfg(feature = "mpi")]
 pub(crate) mod halo;
 pub(crate) mod launch;
 pub(crate) mod linear;
+pub(crate) mod normal;
 pub mod quda;
 pub(crate) mod rounded;
 pub(crate) mod schur;

@@ -12,6 +12,7 @@ mod common;
 
 mod bad_input;
 mod clovers;
+mod doublet;
 mod fields;
 mod files;
 mod gpu;
@@ -26,4 +27,6 @@ mod reference;
 mod setup;
 mod slices;
 mod solver;
+mod spectrum;
+mod systems;
 mod underflow;

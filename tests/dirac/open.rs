@@ -1,7 +1,8 @@
 //! Open boundaries in time.
 
 use twisted_clover::{
-    Boundary, Dirac, Error, Normalisation, SchurForm, Sites, SolveOptions, SpinorField,
+    Boundary, Dirac, Error, Normalisation, Operator, Parity, SchurForm, Sites, SolveOptions,
+    SpinorField, System,
 };
 use twisted_clover_testkit::{self as oracle, noise_blocks};
 
@@ -9,6 +10,7 @@ use crate::{
     fields::{Tested, assert_close, assert_same_bits, download, in_each_precision, upload},
     setup::{Action, Case, SMALL, all_results},
     solver::{each_precision, solve, solve_checked},
+    systems::{check_report, on_one_parity},
 };
 
 /// Two of its slices feel neither end.
@@ -136,9 +138,50 @@ fn a_schur_system_is_prepared_and_completed() {
 
     let mut prepared = SpinorField::zeros(&setup.lattice, Sites::Odd).unwrap();
     dirac.prepare_source(SchurForm::Asymmetric, &b, &mut prepared).unwrap();
-    let schur = Action::new(twisted_clover::Operator::Schur { rho: 0.0 }, Sites::Odd);
+    let schur = Action::new(Operator::Schur { rho: 0.0 }, Sites::Odd);
     assert_close::<f64>(&download(&prepared), &setup.expected(schur, &x), "the source");
     let mut whole = b.zeros_like().unwrap();
     dirac.reconstruct(&b, &upload(&setup.lattice, Sites::Odd, &x), &mut whole).unwrap();
     assert_close::<f64>(&download(&whole), &setup.confined(&x), "the solution");
+}
+
+#[test]
+fn a_doublets_operators_and_every_system_of_one_parity() {
+    let options = SolveOptions::default();
+    for setup in [OPEN.setup(), OPEN.setup().with_epsilon(0.29), IMPROVED.setup().with_epsilon(0.1)]
+    {
+        let mut dirac = setup.dirac();
+        setup.check(&mut dirac, &Action::without_rho(), 2);
+        for (system, sites) in on_one_parity(0.0) {
+            let b = upload(&setup.lattice, sites, &setup.batch(2));
+            let mut x = b.zeros_like().unwrap();
+            let report = dirac.solve_system(system, &b, &mut x, &options).unwrap();
+            check_report(&setup, (system, 0.0), [&b, &x], &report.sources, &options);
+        }
+    }
+}
+
+#[test]
+fn shifted_solves() {
+    let setup = OPEN.setup();
+    let options = SolveOptions::default();
+    let shifts = [0.01, 0.5];
+    let b = upload(&setup.lattice, Sites::Odd, &setup.spinor(2));
+    let mut x = SpinorField::zeros(&setup.lattice, Sites::Odd.batch(2)).unwrap();
+    let report = setup.dirac().solve_shifted(0.1, &shifts, &b, &mut x, &options).unwrap();
+    for (k, x) in download(&x).chunks(setup.spinor_len()).enumerate() {
+        let x = upload(&setup.lattice, Sites::Odd, x);
+        let system = (System::Normal { rho: 0.1 }, shifts[k]);
+        check_report(&setup, system, [&b, &x], &report.sources[k..=k], &options);
+    }
+}
+
+/// On the ends, S† S would be about 1.
+#[test]
+fn the_spectrum_is_that_of_the_interior() {
+    let case = Case { extents: [2, 2, 2, 4], kappa: 0.01, open: Some(101.0), ..SMALL };
+    let mut dirac = case.setup().dirac::<f64>();
+    let ends = dirac.spectrum(Parity::Odd, 0.0, &SolveOptions::new(1e-3)).unwrap();
+    assert!(8.0 < ends.lowest && ends.highest < 10.0, "{ends:?}");
+    assert_matches!(dirac.log_det(Sites::All), Err(Error::Unsupported(_)));
 }

@@ -9,6 +9,7 @@ mod fork;
 
 mod bad_input;
 mod communicator;
+mod doublet;
 mod heatbath;
 mod launch;
 mod memory;
@@ -19,4 +20,5 @@ mod pair;
 mod settings;
 mod slices;
 mod solver;
+mod systems;
 mod threads;

@@ -10,6 +10,8 @@ mod fields;
 #[allow(unused, reason = "the tests of the operator use the rest")]
 #[path = "../dirac/setup.rs"]
 mod setup;
+#[path = "../dirac/systems.rs"]
+mod systems;
 
 mod bad_input;
 mod batches;
@@ -19,6 +21,7 @@ mod following;
 mod gpu;
 mod light;
 mod memory;
+mod schur;
 mod slices;
 mod solving;
 mod stopping;

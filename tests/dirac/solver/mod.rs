@@ -2,8 +2,10 @@
 
 mod converging;
 pub(crate) mod hard;
+mod shifted;
 mod slices;
 mod stopping;
+mod systems;
 
 use std::ops::ControlFlow;
 

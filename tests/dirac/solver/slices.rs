@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use twisted_clover::{Error, Normalisation, Sites, SolveOptions, SpinorField, StopCause};
+use twisted_clover::{Error, Normalisation, Sites, SolveOptions, SpinorField, StopCause, System};
 use twisted_clover_testkit::Boundary;
 
 use crate::{
@@ -94,6 +94,27 @@ fn a_source_takes_the_same_steps_in_a_batch() {
         assert_eq!(report.iterations, alone.report.iterations);
         assert!(setup.slice_residual(b, x) <= TOLERANCE);
     }
+}
+
+#[test]
+fn a_doublet_is_judged_by_both_flavours_and_an_absolute_tolerance_stays_absolute() {
+    let setup = HEAVY.setup().with_epsilon(1.0);
+    let pair = [scaled(1e3, &setup.point_source(0)), scaled(0.0, &setup.point_source(0))].concat();
+    let solved =
+        solve(&mut setup.dirac(), &pair.repeat(2), BY_SLICE.with_absolute(true)).converged();
+    let x = &solved.x[pair.len()..];
+    // Each flavour alone has only a part of the norm.
+    assert!(setup.slice_residual(&pair, x) <= 10.0 * TOLERANCE && solved.report.sources.len() == 2);
+    assert!((solved.report.residual - 1e3 * setup.residual(&pair, x)).abs() < 1e-12);
+}
+
+#[test]
+fn a_system_of_one_parity_takes_none() {
+    let setup = SMALL.setup();
+    let b = SpinorField::random(&setup.lattice, Sites::Odd, 2).unwrap();
+    let system = System::Schur { rho: 0.0 };
+    let outcome = setup.dirac().solve_system(system, &b, &mut b.zeros_like().unwrap(), &BY_SLICE);
+    assert_matches!(outcome, Err(Error::Unsupported(_)));
 }
 
 #[test]

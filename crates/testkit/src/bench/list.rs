@@ -33,6 +33,12 @@ pub enum Operation {
     HopInverseHaloHost,
     /// The symmetric Schur operator.
     SchurSymmetric,
+    /// T^-1 of a doublet.
+    DoubletTwistInverse,
+    /// T^-1 H of a doublet.
+    DoubletHopInverse,
+    /// The asymmetric Schur operator of a doublet.
+    DoubletSchur,
     /// M^-1 on all sites, from a host source to a host solution.
     Solve,
     /// M^-1 by the multigrid on a thermalised field, at mu = 0.0038, with the fields on the device.
@@ -47,6 +53,12 @@ pub enum Operation {
     MultigridRefresh,
     /// The system of [`Self::MultigridSolve`], by CG.
     CgSolve,
+    /// (S^H S)^-1 on the odd sites of that field by the multigrid, at mu = 0.0007.
+    MultigridSolveNormal,
+    /// (S^H S + s)^-1 of a doublet on that field, for ten shifts.
+    Multishift,
+    /// The lowest and the highest eigenvalue of that S^H S, to 1 %.
+    DoubletSpectrum,
     /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
     Heatbath,
     /// The coordinates of sites from their indices, by magic division.
@@ -71,6 +83,9 @@ impl Operation {
             Self::HopInverseHaloDevice => "hop-inverse-halo-device",
             Self::HopInverseHaloHost => "hop-inverse-halo-host",
             Self::SchurSymmetric => "schur-symmetric",
+            Self::DoubletTwistInverse => "doublet-twist-inverse",
+            Self::DoubletHopInverse => "doublet-hop-inverse",
+            Self::DoubletSchur => "doublet-schur",
             Self::Solve => "solve",
             Self::MultigridSolve => "multigrid-solve",
             Self::MultigridSolveLight => "multigrid-solve-light",
@@ -78,6 +93,9 @@ impl Operation {
             Self::MultigridRetwist => "multigrid-retwist",
             Self::MultigridRefresh => "multigrid-refresh",
             Self::CgSolve => "cg-solve",
+            Self::MultigridSolveNormal => "multigrid-solve-normal",
+            Self::Multishift => "multishift",
+            Self::DoubletSpectrum => "doublet-spectrum",
             Self::Heatbath => "heatbath",
             Self::CoordinatesMagic => "coordinates-magic",
             Self::CoordinatesHardware => "coordinates-hardware",
@@ -94,6 +112,9 @@ impl Operation {
                 | Self::MultigridRetwist
                 | Self::MultigridRefresh
                 | Self::CgSolve
+                | Self::MultigridSolveNormal
+                | Self::Multishift
+                | Self::DoubletSpectrum
         )
     }
 
@@ -113,7 +134,7 @@ pub struct Case {
     pub precision: PrecisionTag,
     /// The whole lattice.
     pub extents: Extents,
-    /// The size of the batch.
+    /// The size of the batch; a doublet counts as one.
     pub sources: usize,
 }
 
@@ -147,6 +168,7 @@ fn is_in_short_list(case: &Case) -> bool {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
         HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
+        DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
         other => is_plain && !other.has_light_quarks(),
     }
 }
@@ -186,6 +208,9 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (HopInverseHaloDevice, &[F32], usual, 1),
         (HopInverseHaloHost, &[F32], usual, 1),
         (SchurSymmetric, of_links, usual, 1),
+        (DoubletTwistInverse, of_links, usual, 1),
+        (DoubletHopInverse, of_links, usual, 1),
+        (DoubletSchur, of_links, usual, 1),
         (Solve, &[F32, Fixed16], solved, 1),
         (Solve, &[Fixed16], solved, 12),
         (MultigridSolve, &[Fixed16], thermalised, 1),
@@ -194,7 +219,10 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (MultigridSetup, &[Fixed16], thermalised, 1),
         (MultigridRetwist, &[Fixed16], thermalised, 1),
         (MultigridRefresh, &[Fixed16], thermalised, 1),
+        (MultigridSolveNormal, &[Fixed16], thermalised, 1),
         (CgSolve, &[Fixed16], thermalised, 1),
+        (Multishift, &[F64, Fixed16], thermalised, 1),
+        (DoubletSpectrum, &[Fixed16], thermalised, 1),
         (Heatbath, &[F64], solved, 1),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),

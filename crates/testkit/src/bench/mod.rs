@@ -14,11 +14,13 @@
 //! ```
 
 mod coordinates;
+mod doublet;
 #[cfg(feature = "mpi")]
 mod halo;
 mod heatbath;
 mod light_quarks;
 mod list;
+mod normal_solves;
 mod sample;
 mod timing;
 mod workloads;

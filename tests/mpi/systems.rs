@@ -18,7 +18,7 @@ fn systems_shifts_and_the_spectrum() {
     on_ranks(2, || {
         let pair = pair();
         for (epsilon, rho) in [(None, 0.43), (Some(0.29), 0.0)] {
-            let problem = |lattice: &_, shifts| {
+            let problem = |lattice: &_, shifts: usize| {
                 let mut dirac = dirac::<f64>(lattice);
                 dirac.set_epsilon(epsilon).unwrap();
                 let b = SpinorField::random(lattice, Sites::Odd.batch(2), 2).unwrap();

@@ -82,10 +82,7 @@ impl DoubletTerm<'_> {
             sites: lattice.geometry().half_volume(),
             lookahead: tuning::sites_ahead(lattice.device(), storage, op),
         };
-        let call = match table::doublet_site(storage, form, op) {
-            None => Call::new(table::doublet_site_in_lanes(storage, form, op), space.grid(), args),
-            kernel => Call::new(kernel, space.batch(shape.sources / 2).grid(), args),
-        }?;
+        let call = Call::new(table::doublet_site(storage, form, op), space.grid(), args)?;
         // SAFETY: the fields cover the grid, and the kernel may work in place.
         unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }
     }

@@ -15,7 +15,7 @@ use crate::{
     Complex, Real, Scalar,
     clover::CloverBlock,
     complex::{self, VectorOps, neg},
-    spinor::HalfSpinor,
+    spinor::{Chirality, HalfSpinor},
 };
 
 /// The matrix N.
@@ -56,34 +56,21 @@ impl From<FlavourMatrix<f64>> for FlavourMatrix<Scalar> {
 }
 
 impl FlavourMatrix<Scalar> {
-    /// In the precision `R`, with `-a` for `a` if `is_opposite`: on the negative chirality, or with
-    /// the flavours exchanged.
+    /// With `a γ5` for `a`, in the precision `R`.
     #[inline(always)]
-    pub fn signed<R: Real>(&self, is_opposite: bool) -> FlavourMatrix<R> {
-        let signed = |value: R| if is_opposite { -value } else { value };
+    pub fn on<R: Real>(&self, chirality: Chirality) -> FlavourMatrix<R> {
         let eigenvalue = complex::from_scalar(self.eigenvalue);
         let shear = complex::from_scalar(self.shear);
         FlavourMatrix {
-            a: signed(R::from_scalar(self.a)),
+            a: chirality.signed(R::from_scalar(self.a)),
             e: R::from_scalar(self.e),
-            eigenvalue: Complex::new(eigenvalue.re, signed(eigenvalue.im)),
-            shear: Complex::new(shear.re, signed(shear.im)),
+            eigenvalue: Complex::new(eigenvalue.re, chirality.signed(eigenvalue.im)),
+            shear: Complex::new(shear.re, chirality.signed(shear.im)),
         }
     }
 }
 
 impl<R: Real> FlavourMatrix<R> {
-    /// The up flavour of `T (up, down)`.
-    #[inline(always)]
-    pub fn first_row(
-        &self,
-        block: &CloverBlock<R>,
-        up: &HalfSpinor<R>,
-        down: &HalfSpinor<R>,
-    ) -> HalfSpinor<R> {
-        block.apply_twisted(self.a, up).plus_scaled(-self.e, down)
-    }
-
     /// `T (up, down)`.
     #[inline(always)]
     pub fn multiply(
@@ -91,8 +78,10 @@ impl<R: Real> FlavourMatrix<R> {
         block: &CloverBlock<R>,
         [up, down]: &[HalfSpinor<R>; 2],
     ) -> [HalfSpinor<R>; 2] {
-        let exchanged = Self { a: -self.a, ..*self };
-        [self.first_row(block, up, down), exchanged.first_row(block, down, up)]
+        [
+            block.apply_twisted(self.a, up).plus_scaled(-self.e, down),
+            block.apply_twisted(-self.a, down).plus_scaled(-self.e, up),
+        ]
     }
 
     /// `T⁻¹ (up, down)`, from solvers for `C + λ` and `C - λ`.

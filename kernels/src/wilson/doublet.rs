@@ -1,10 +1,11 @@
 //! The site term of a doublet, `T = C + i a γ5 τ3 - e τ1`, and its inverse.
 //!
 //! Members `2k` and `2k + 1` of a batch are the up and the down flavour. Either one thread holds
-//! both, or, where that takes too many registers, two neighbouring lanes hold one each.
+//! both, or two neighbouring lanes hold one each, which takes half the registers.
 
 use core::marker::PhantomData;
 
+use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
     Complex, Real, Scalar,
     clover::CloverBlock,
@@ -12,7 +13,7 @@ use twisted_clover_site::{
     doublet::FlavourMatrix,
     elimination::{Ldl, Lu, PivotedLu},
     format::Format,
-    spinor::{self, HalfSpinor, Spinor},
+    spinor::{self, Chirality, HalfSpinor, Spinor},
 };
 
 use super::site_operator::{Multiply, Pivoted, Solve};
@@ -129,8 +130,10 @@ impl<Op: DoubletOperator> OnFlavours<2> for Op {
                 let blocks = unsafe { TiledClover::<F, Form>::blocks(clover, thread) };
                 let (up, down) = (spinor::split(up), spinor::split(down));
                 // Written out, as the compiler would not unroll a loop of this size.
-                let upper = Op::apply(&blocks[0], &matrix.signed(false), &[up[0], down[0]]);
-                let lower = Op::apply(&blocks[1], &matrix.signed(true), &[up[1], down[1]]);
+                let upper =
+                    Op::apply(&blocks[0], &matrix.on(Chirality::Positive), &[up[0], down[0]]);
+                let lower =
+                    Op::apply(&blocks[1], &matrix.on(Chirality::Negative), &[up[1], down[1]]);
                 [spinor::join([upper[0], lower[0]]), spinor::join([upper[1], lower[1]])]
             },
         )
@@ -156,12 +159,13 @@ impl<Op: DoubletOperator> OnFlavours<1> for Op {
         for k in 0..36 {
             block.0[k] = if is_lower { lower.0[k] } else { block.0[k] };
         }
+        let chirality = if is_lower { Chirality::Negative } else { Chirality::Positive };
         let mask = first_lanes_mask(thread.lanes);
         let halves = spinor::split(own);
         // SAFETY: every lane of the mask that has not left the kernel comes here.
         unsafe {
             let (up, down) = exchange::<2, 0, _>(mask, halves[0], halves[1]);
-            let results = Op::apply(&block, &matrix.signed(is_lower), &[up, down]);
+            let results = Op::apply(&block, &matrix.on(chirality), &[up, down]);
             let (upper, lower) = exchange::<2, 0, _>(mask, results[0], results[1]);
             [spinor::join([upper, lower])]
         }
@@ -175,7 +179,7 @@ pub(crate) struct InLanePairs<One, Both>(PhantomData<(One, Both)>);
 /// The site and flavour that a thread takes in [`InLanePairs`].
 #[inline(always)]
 fn in_lane_pairs(thread: Thread) -> Thread {
-    let lane = thread.index % twisted_clover_primitives::lanes::WARP_SIZE;
+    let lane = thread.index % WARP_SIZE;
     let place = thread.member % 2 * thread.lanes + lane;
     Thread {
         index: thread.index - lane + place / 2,

@@ -6,21 +6,17 @@ use twisted_clover_site::{
     Real,
     complex::{VectorOps, zeros},
     format::Format,
-    spinor::{self, Spinor},
+    spinor::Spinor,
 };
 
 use super::{
     doublet::{OnFlavours, SolveHermitian},
-    site_operator::Solve,
+    site_operator::{Multiply, Solve},
     stencil::{Epilogue, StencilArgs},
 };
 use crate::{
-    launch::{Outlined, Sum, Thread},
-    layout::{
-        Store,
-        clover::{CloverLayout, Compact, TiledClover},
-        tiles::Tiled,
-    },
+    launch::{Sum, Thread},
+    layout::{Store, clover::Compact, tiles::Tiled},
 };
 
 /// `output = x + T⁻¹ hop`, where `x` may be none.
@@ -55,8 +51,7 @@ impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
     }
 }
 
-/// `output = scales (hop + T x)`, where `x` is not the output. A thread with one flavour reads the
-/// other's `x` too, and so needs no neighbour.
+/// `output = scales (hop + T x)`.
 pub(crate) struct DoubletTwisted;
 
 impl DoubletTwisted {
@@ -66,37 +61,35 @@ impl DoubletTwisted {
         args: &StencilArgs,
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N] {
-        let thread = threads[0];
-        let starts_with_down = N == 1 && thread.member % 2 == 1;
-        Self::outlined(
-            #[inline(always)]
-            // SAFETY: the launch contract.
-            || unsafe {
-                let other = Thread { member: thread.member ^ 1, ..thread };
-                let x = [spinor::split(&args.x::<F>(thread)), spinor::split(&args.x::<F>(other))];
-                let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
-                let mut twisted = [[zeros(); 2]; N];
-                for side in 0..2 {
-                    for k in 0..N {
-                        let is_down = starts_with_down || k == 1;
-                        let matrix = args.flavour_matrix.signed(is_down != (side == 1));
-                        twisted[k][side] =
-                            matrix.first_row(&blocks[side], &x[k][side], &x[1 - k][side]);
-                    }
-                }
-                let mut results = *hops;
-                for k in 0..N {
-                    let sum = hops[k].plus_scaled(Real::ONE, &spinor::join(twisted[k]));
-                    results[k] = args.store_scaled::<F>(threads[k], &sum);
-                }
-                results
-            },
-        )
+    ) -> [Spinor<F::Real>; N]
+    where
+        Multiply: OnFlavours<N>,
+    {
+        // SAFETY: the launch contract.
+        unsafe {
+            let mut x = [zeros(); N];
+            for k in 0..N {
+                x[k] = args.x::<F>(threads[k]);
+            }
+            let mut results = Multiply::on_flavours::<F, Compact>(
+                &args.clover,
+                &args.flavour_matrix,
+                threads[0],
+                &x,
+            );
+            for k in 0..N {
+                let sum = hops[k].plus_scaled(Real::ONE, &results[k]);
+                results[k] = args.store_scaled::<F>(threads[k], &sum);
+            }
+            results
+        }
     }
 }
 
-impl<const N: usize> Epilogue<N> for DoubletTwisted {
+impl<const N: usize> Epilogue<N> for DoubletTwisted
+where
+    Multiply: OnFlavours<N>,
+{
     type Output = ();
     const NOTHING: () = ();
 
@@ -114,22 +107,18 @@ impl<const N: usize> Epilogue<N> for DoubletTwisted {
 /// As [`DoubletTwisted`], with the squared norm of each flavour.
 pub(crate) struct DoubletTwistedNorms;
 
-impl<const N: usize> Epilogue<N> for DoubletTwistedNorms {
-    type Output = Sum<N>;
-    const NOTHING: Sum<N> = Sum([0.0; N]);
+impl Epilogue<2> for DoubletTwistedNorms {
+    type Output = Sum<2>;
+    const NOTHING: Sum<2> = Sum([0.0; 2]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
-        threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
-    ) -> Sum<N> {
+        threads: [Thread; 2],
+        hops: &[Spinor<F::Real>; 2],
+    ) -> Sum<2> {
         // SAFETY: the launch contract.
-        let results = unsafe { DoubletTwisted::results::<F, N>(args, threads, hops) };
-        let mut norms = [0.0; N];
-        for k in 0..N {
-            norms[k] = results[k].inner(&results[k]).re.to_f64();
-        }
-        Sum(norms)
+        let [up, down] = unsafe { &DoubletTwisted::results::<F, 2>(args, threads, hops) };
+        Sum([up.inner(up).re.to_f64(), down.inner(down).re.to_f64()])
     }
 }

@@ -81,18 +81,10 @@ table! {
         (F64 | F32 | Fixed16, Multiply | Stored) => <F, Op> EachSource<Quda<F>, Quda<F>, Op>;
     }
 
-    /// A site operator of a doublet, with both flavours in a thread.
+    /// A site operator of a doublet. Both flavours in a thread are no quicker.
     fn doublet_site(storage: Storage, form: CloverForm, op: SiteOp) -> DoubletArgs {
-        (F32 | Fixed16, Compact, Multiply | Solve | SolveHermitian)
-            => <F, Form, Op> DoubletSite<F, Form, Op, 2>;
-    }
-
-    /// The others, which would not fit the registers that way.
-    fn doublet_site_in_lanes(storage: Storage, form: CloverForm, op: SiteOp) -> DoubletArgs {
-        (F64, Compact, Multiply | Solve | SolveHermitian) => <F, Form, Op> SiteInLanes<F, Form, Op>;
-        (F64 | F32 | Fixed16, General, Multiply | Solve | SolveHermitian)
+        (F64 | F32 | Fixed16, Compact | General, Multiply | Solve | SolveHermitian | Pivoted)
             => <F, Form, Op> SiteInLanes<F, Form, Op>;
-        (F64 | F32 | Fixed16, Compact | General, Pivoted) => <F, Form, Op> SiteInLanes<F, Form, Op>;
     }
 
     /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
@@ -102,9 +94,9 @@ table! {
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletInverse | DoubletInverseHermitian)
+        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
+        (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
     }
 
@@ -130,6 +122,8 @@ table! {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
+        (Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
     }
 
     /// [`stencil`] on sites whose neighbours may be on another rank.
@@ -140,9 +134,9 @@ table! {
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
         (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms)
-            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletInverse | DoubletInverseHermitian)
+        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
+        (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
     }
 

@@ -1,7 +1,7 @@
 //! Dirac operators of any precision.
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result},
+    base::{convention::boundary::Boundary, error::Result, sites::Sites},
     dirac::{
         handle::{Dirac, Parameters, SchurForm},
         operator::Operator,
@@ -51,6 +51,21 @@ impl AnyDirac {
     /// As [`Dirac::set_mu`].
     pub fn set_mu(&mut self, mu: f64) -> Result<()> {
         with_typed!(LinkPrecision Self(dirac) = self => dirac.set_mu(mu))
+    }
+
+    /// As [`Dirac::set_epsilon`].
+    pub fn set_epsilon(&mut self, epsilon: Option<f64>) -> Result<()> {
+        with_typed!(LinkPrecision Self(dirac) = self => dirac.set_epsilon(epsilon))
+    }
+
+    /// As [`Dirac::epsilon`].
+    pub fn epsilon(&self) -> Option<f64> {
+        with_typed!(LinkPrecision Self(dirac) = self => dirac.epsilon())
+    }
+
+    /// As [`Dirac::log_det`].
+    pub fn log_det(&self, sites: Sites) -> Result<f64> {
+        with_typed!(LinkPrecision Self(dirac) = self => dirac.log_det(sites))
     }
 
     /// As [`Dirac::set_boundary`].

@@ -1,5 +1,7 @@
 //! Spinor fields of any precision.
 
+use std::ops::Range;
+
 use num_complex::Complex;
 
 use crate::{
@@ -73,6 +75,26 @@ impl AnySpinorField {
         with_typed!(Precision Self(field) = self => field.overwrite_source(source, values))
     }
 
+    /// As [`SpinorField::overwrite_parity`].
+    pub fn overwrite_parity<R: Real>(
+        &mut self,
+        parity: Parity,
+        sources: Range<usize>,
+        values: &(impl Array<Complex<R>> + ?Sized),
+    ) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.overwrite_parity(parity, sources, values))
+    }
+
+    /// As [`SpinorField::export_parity`].
+    pub fn export_parity<R: Real>(
+        &self,
+        parity: Parity,
+        sources: Range<usize>,
+        values: &mut (impl Array<Complex<R>> + ?Sized),
+    ) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.export_parity(parity, sources, values))
+    }
+
     /// As [`SpinorField::export`].
     pub fn export<R: Real>(&self, values: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         with_typed!(Precision Self(field) = self => field.export(values))
@@ -104,6 +126,28 @@ impl AnySpinorField {
     /// As [`SpinorField::scale`].
     pub fn scale(&mut self, alpha: Complex<f64>) -> Result<()> {
         with_typed!(Precision Self(field) = self => field.scale(alpha))
+    }
+
+    /// As [`SpinorField::scale_each`].
+    pub fn scale_each(&mut self, alphas: &[Complex<f64>]) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.scale_each(alphas))
+    }
+
+    /// As [`SpinorField::axpby_each`], between any two precisions.
+    pub fn axpby_each(
+        &mut self,
+        alphas: &[Complex<f64>],
+        x: &Self,
+        betas: &[Complex<f64>],
+    ) -> Result<()> {
+        with_typed!(Precision Self(field) = self => {
+            with_typed!(Precision Self(x) = x => field.axpby_each(alphas, x, betas))
+        })
+    }
+
+    /// As [`SpinorField::apply_gamma5`].
+    pub fn apply_gamma5(&mut self) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.apply_gamma5())
     }
 
     /// As [`SpinorField::axpby`], between any two precisions.

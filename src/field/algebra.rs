@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use crate::{
     base::{
-        error::{Result, finite},
+        error::{Error, Result, finite},
         precision::Precision,
     },
     field::spinor::SpinorField,
@@ -12,13 +12,14 @@ use crate::{
 
 /// # Vector algebra
 ///
-/// The arithmetic is `f64` in every precision. One coefficient serves every source of a batch. A
-/// sum waits for the device, and has the same bits on every run; the other calls do not wait.
+/// The arithmetic is `f64` in every precision. One coefficient serves every source of a batch,
+/// except in the calls that end in `_each`. A sum waits for the device, and has the same bits on
+/// every run; the other calls do not wait.
 ///
 /// # Errors
 /// A mismatch of device, lattice or shape between two fields, and
-/// [`Error::InvalidParameter`](crate::Error::InvalidParameter) for a coefficient that is not
-/// finite, as after the breakdown of a solver.
+/// [`Error::InvalidParameter`] for a coefficient that is not finite, as after the breakdown of a
+/// solver. [`Error::WrongLength`] unless a list of coefficients has one for each source.
 impl<P: Precision> SpinorField<P> {
     /// Sets every value to zero.
     pub fn set_zero(&mut self) -> Result<()> {
@@ -52,6 +53,37 @@ impl<P: Precision> SpinorField<P> {
         self.view_mut().axpby(alpha, x.view(), beta)
     }
 
+    /// As [`Self::scale`], with a coefficient for each source.
+    pub fn scale_each(&mut self, alphas: &[impl Into<Complex<f64>> + Copy]) -> Result<()> {
+        let alphas = self.coefficients("alpha", alphas)?;
+        for (source, alpha) in alphas.into_iter().enumerate() {
+            self.view_mut().source(source)?.scale(alpha)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::axpby`], with coefficients for each source.
+    pub fn axpby_each<Q: Precision>(
+        &mut self,
+        alphas: &[impl Into<Complex<f64>> + Copy],
+        x: &SpinorField<Q>,
+        betas: &[impl Into<Complex<f64>> + Copy],
+    ) -> Result<()> {
+        let alphas = self.coefficients("alpha", alphas)?;
+        let betas = self.coefficients("beta", betas)?;
+        x.view().space().check_is("x", self.view().space().stored_as(Q::STORAGE))?;
+        for (source, (alpha, beta)) in alphas.into_iter().zip(betas).enumerate() {
+            self.view_mut().source(source)?.axpby(alpha, x.view().source(source)?, beta)?;
+        }
+        Ok(())
+    }
+
+    /// `self = γ5 self`, with the γ5 of the lattice's basis.
+    pub fn apply_gamma5(&mut self) -> Result<()> {
+        let sign = self.lattice().convention().gamma5_sign();
+        self.view_mut().set_gamma5(sign, None)
+    }
+
     /// The sum of `|value|²` over all sites and sources.
     pub fn norm_squared(&self) -> Result<f64> {
         Ok(self.norms_squared()?.into_iter().sum())
@@ -70,6 +102,18 @@ impl<P: Precision> SpinorField<P> {
     /// The inner product of each source with the same source of `other`.
     pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>> {
         self.view().inner_products(other.view())
+    }
+
+    fn coefficients(
+        &self,
+        name: &'static str,
+        values: &[impl Into<Complex<f64>> + Copy],
+    ) -> Result<Vec<Complex<f64>>> {
+        let expected = self.shape().sources;
+        if values.len() != expected {
+            return Err(Error::WrongLength { expected, found: values.len() });
+        }
+        values.iter().map(|&value| coefficient(name, value.into())).collect()
     }
 }
 

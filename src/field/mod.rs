@@ -8,6 +8,7 @@ pub(crate) mod evolving;
 pub(crate) mod frame;
 pub(crate) mod gauge;
 pub(crate) mod links;
+pub(crate) mod parities;
 pub(crate) mod spinor;
 pub(crate) mod tiled;
 pub(crate) mod transfer;

@@ -259,7 +259,7 @@ impl Lattice {
 }
 
 /// `order` is the lattice's own unless it is given.
-fn import(
+pub(super) fn import(
     field: &mut ViewMut<'_>,
     order: Option<&SiteOrder>,
     array: RawArray<'_>,
@@ -281,7 +281,7 @@ fn import(
 }
 
 /// The reverse of [`import`]. The array must be writable.
-unsafe fn export(
+pub(super) unsafe fn export(
     field: View<'_>,
     order: Option<&SiteOrder>,
     array: RawArray<'_>,

@@ -8,7 +8,7 @@ use twisted_clover_kernels::{
     variant::Storage,
     vector::{
         self,
-        algebra::{CombineArgs, MeasureArgs},
+        algebra::{CombineArgs, Gamma5Args, MeasureArgs},
     },
 };
 
@@ -51,6 +51,17 @@ impl ViewMut<'_> {
     /// `self = alpha self`.
     pub(crate) fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
         self.combine(alpha.into(), None, Complex::ZERO, Tiles::NONE)
+    }
+
+    /// `self = sign γ5 x`, where `x` is `self` unless it is given.
+    pub(crate) fn set_gamma5(&mut self, sign: f64, x: Option<View<'_>>) -> Result<()> {
+        let space = self.space();
+        let output = self.tiles();
+        let x = x.map_or(Ok(output), |x| x.tiles_in("x", space))?;
+        let kernel = vector::table::gamma5(space.storage.hardware());
+        let call = Call::new(kernel, space.grid(), Gamma5Args { sign, x, output })?;
+        // SAFETY: the views cover the grid, and each thread reads its site before it writes it.
+        unsafe { call.run(space.lattice.device()) }
     }
 
     /// `self = alpha x + y`.

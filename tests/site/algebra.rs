@@ -1,11 +1,11 @@
 //! Norms, inner products, sums and copies of spinor fields.
 
-use twisted_clover::{Complex, Lattice, Parity, Shape, Sites, SpinorField};
+use twisted_clover::{Complex, Error, Lattice, Parity, Shape, Sites, SpinorField};
 use twisted_clover_testkit::{self as dense, Complex64};
 
 use crate::support::{
-    AWKWARD, SITES, SMALL, Tested, assert_close, axpy, batch, covers, lattice, random,
-    random_batch, scaled,
+    AWKWARD, BASES, SITES, SMALL, Tested, assert_close, axpy, batch, covers, dense_basis, lattice,
+    lattice_in, random, random_batch, scaled,
 };
 
 const BETA: Complex64 = Complex64::new(-0.6, 0.2);
@@ -66,6 +66,48 @@ fn sums_and_multiples_match() {
     }
     for sites in SITES {
         each_precision!(check(&lattice(SMALL), sites.batch(2)));
+    }
+}
+
+#[test]
+fn a_coefficient_for_each_source() {
+    fn check<P: Tested>(lattice: &Lattice, shape: Shape) {
+        let [x, y] = [2, 20].map(|seed| random_batch(SMALL, shape, seed));
+        let (x, y) = (x.split_at(x.len() / 2), y.split_at(y.len() / 2));
+        let mut field = random::<P>(lattice, shape, 20);
+        field.scale_each(&[2.0, -3.0]).unwrap();
+        let other = random::<f64>(lattice, shape, 2);
+        field.axpby_each(&[ALPHA, BETA], &other, &[BETA, Complex::ONE]).unwrap();
+
+        // None of these may change the first source before it fails.
+        let outcome = field.scale_each(&[2.0, f64::NAN]);
+        assert!(matches!(outcome, Err(Error::InvalidParameter { name: "alpha", .. })));
+        let outcome = field.axpby_each(&[1.0; 2], &other, &[1.0]);
+        assert!(matches!(outcome, Err(Error::WrongLength { expected: 2, found: 1, .. })));
+        let outcome = field.axpby_each(&[1.0; 2], &random::<P>(lattice, shape.sites, 2), &[1.0; 2]);
+        assert!(matches!(outcome, Err(Error::SourcesMismatch { .. })));
+
+        let sums =
+            [axpy(ALPHA, x.0, &scaled(2.0 * BETA, y.0)), axpy(BETA, x.1, &scaled(-3.0, y.1))];
+        assert_close(&field.to_vec().unwrap(), &sums.concat(), P::TOLERANCE, (P::NAME, shape));
+    }
+    for sites in SITES {
+        each_precision!(check(&lattice(SMALL), sites.batch(2)));
+    }
+}
+
+#[test]
+fn gamma5_is_that_of_the_basis() {
+    fn check<P: Tested>(lattice: &Lattice, expected: &[Complex64]) {
+        let mut field = random::<P>(lattice, Sites::All, 2);
+        field.apply_gamma5().unwrap();
+        assert_close(&field.to_vec().unwrap(), expected, P::TOLERANCE, (P::NAME, lattice));
+    }
+    for basis in BASES {
+        let matrix =
+            dense::SiteMatrix::tensor(dense_basis(basis).gamma5(), dense::Matrix::identity());
+        let expected = dense::Map::per_site(SMALL, move |_| matrix).apply(&dense::spinor(SMALL, 2));
+        each_precision!(check(&lattice_in(&crate::common::device(), SMALL, basis), &expected));
     }
 }
 

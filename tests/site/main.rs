@@ -20,6 +20,7 @@ mod gauge;
 mod gpu;
 mod memory;
 mod operators;
+mod parities;
 mod presets;
 mod properties;
 mod quda_layout;

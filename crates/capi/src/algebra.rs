@@ -7,7 +7,7 @@ use twisted_clover::Complex;
 use crate::{
     array::check_count,
     handle::{exclusive, input_and_output, shared},
-    pointer::check,
+    pointer::{check, list},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status},
 };
@@ -66,6 +66,73 @@ pub unsafe extern "C" fn twc_spinor_axpby(
             None => y.0.scale(alpha + beta)?,
         }
         Ok(())
+    })
+}
+
+/// A caller's `count` coefficients, as one for each source of `field`.
+unsafe fn coefficients(
+    values: *const twc_complex,
+    count: usize,
+    name: &str,
+    field: &twc_spinor,
+) -> Outcome<Vec<Complex<f64>>> {
+    let sources = field.0.shape().sources;
+    check_count(count, sources)?;
+    // SAFETY: the header's rules.
+    let values = unsafe { list(values, count, name) }?;
+    Ok(values.iter().cycle().take(sources).map(|&value| value.into()).collect())
+}
+
+/// As twc_spinor_scale, with `count` coefficients: one for each source, or 1 for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_scale_each(
+    alpha: *const twc_complex,
+    y: *mut twc_spinor,
+    count: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let y = unsafe { exclusive(y, "y") }?;
+        // SAFETY: the header's rules.
+        let alphas = unsafe { coefficients(alpha, count, "alpha", y) }?;
+        Ok(y.0.scale_each(&alphas)?)
+    })
+}
+
+/// As twc_spinor_axpby, with `count` of each coefficient: one for each source, or 1 for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_axpby_each(
+    alpha: *const twc_complex,
+    x: *const twc_spinor,
+    beta: *const twc_complex,
+    y: *mut twc_spinor,
+    count: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (x, y) = unsafe { input_and_output(x, y) }?;
+        // SAFETY: the header's rules.
+        let alphas = unsafe { coefficients(alpha, count, "alpha", y) }?;
+        // SAFETY: the header's rules.
+        let betas = unsafe { coefficients(beta, count, "beta", y) }?;
+        match x {
+            Some(x) => y.0.axpby_each(&alphas, &x.0, &betas)?,
+            None => {
+                let sums: Vec<_> = alphas.iter().zip(betas).map(|(a, b)| a + b).collect();
+                y.0.scale_each(&sums)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// `y = g5 y`, with the g5 of the lattice's basis.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_apply_gamma5(y: *mut twc_spinor) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let y = unsafe { exclusive(y, "y") }?;
+        Ok(y.0.apply_gamma5()?)
     })
 }
 

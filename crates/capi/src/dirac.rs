@@ -10,6 +10,7 @@ use crate::{
     convention::twc_boundary,
     gauge::twc_gauge,
     handle::{Handle, apart, check_apart, destroy, exclusive, shared},
+    lattice::twc_sites,
     pointer::{place, plain},
     precision::twc_precision,
     spinor::twc_spinor,
@@ -21,7 +22,8 @@ pub struct twc_dirac(pub(crate) AnyDirac);
 
 impl Handle for twc_dirac {}
 
-/// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
+/// What a Dirac operator can apply, with T = C + 2 i kappa mu g5, or for a doublet
+/// T = C + 2 i kappa mu g5 tau3 - 2 kappa epsilon tau1.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum twc_operator {
@@ -38,6 +40,10 @@ pub enum twc_operator {
     TWC_SCHUR = 1204,
     /// (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
     TWC_SYMMETRIC_SCHUR = 1205,
+    /// The operator's own T, on one parity or on all sites.
+    TWC_DIRAC_TWIST = 1206,
+    /// T^-1, on the same sites.
+    TWC_DIRAC_TWIST_INVERSE = 1207,
 }
 
 meanings!(twc_operator as fn(f64) -> Operator {
@@ -47,6 +53,8 @@ meanings!(twc_operator as fn(f64) -> Operator {
     TWC_GAMMA5_DIRAC => |_| Operator::Gamma5Dirac,
     TWC_SCHUR => |rho| Operator::Schur { rho },
     TWC_SYMMETRIC_SCHUR => |rho| Operator::SymmetricSchur { rho },
+    TWC_DIRAC_TWIST => |_| Operator::Twist,
+    TWC_DIRAC_TWIST_INVERSE => |_| Operator::TwistInverse,
 });
 
 fn schur_form(operator: Operator) -> Outcome<SchurForm> {
@@ -98,6 +106,39 @@ pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         Ok(dirac.set_mu(mu)?)
+    })
+}
+
+/// Makes it the operator of a non-degenerate doublet with `*epsilon`, in the units of mu; or, with
+/// NULL, that of one flavour again. Nothing is rebuilt. The sources 2k and 2k + 1 of a field are then
+/// the up and the down flavour, so their number must be even, and rho must be 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_epsilon(
+    dirac: *mut twc_dirac,
+    epsilon: *const f64,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let epsilon = (!epsilon.is_null()).then(|| unsafe { plain(epsilon, "epsilon") });
+        // SAFETY: the header's rules.
+        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
+        Ok(dirac.set_epsilon(epsilon.transpose()?.copied())?)
+    })
+}
+
+/// The sum over `sites` of ln |det(C^2 + a^2 - e^2)|, with a = 2 kappa mu and e = 2 kappa epsilon in
+/// kappa normalisation. It always counts two flavours: it is ln |det T| for a doublet, and otherwise
+/// what twc_clover_log_det gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_log_det(
+    dirac: *const twc_dirac,
+    sites: MaybeUninit<twc_sites>,
+    sum: *mut f64,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (dirac, sum) = unsafe { (&shared(dirac, "dirac")?.0, place(sum, "sum")?) };
+        sum.put(dirac.log_det(chosen(sites)?)?)
     })
 }
 

@@ -25,6 +25,8 @@ pub mod gauge_file;
 pub mod precision;
 pub mod spinor;
 
+pub mod parities;
+
 pub mod algebra;
 
 pub mod clover;

@@ -2,7 +2,12 @@
 
 use core::marker::PhantomData;
 
-use twisted_clover_site::{Complex, complex::VectorOps, format::Format, spinor::Spinor};
+use twisted_clover_site::{
+    Complex, Real,
+    complex::VectorOps,
+    format::Format,
+    spinor::{Spinor, join, split},
+};
 
 use crate::{
     launch::{Body, Largest, Sum, Thread},
@@ -51,6 +56,39 @@ impl<X: Format, Y: Format> Body for Combine<X, Y> {
                 y.times(args.beta).plus_times(args.alpha, &x)
             };
             Tiled::<Y>::store(&args.output, thread, &sum.cast());
+        }
+    }
+}
+
+/// `output = sign γ5 x`. The output may be `x`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Gamma5Args {
+    /// 1 or -1.
+    pub sign: f64,
+    /// The field.
+    pub x: Tiles,
+    /// The result.
+    pub output: Tiles,
+}
+
+pub(crate) struct Gamma5<F>(PhantomData<F>);
+
+impl<F: Format> Body for Gamma5<F> {
+    type Args = Gamma5Args;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &Gamma5Args, thread: Thread) {
+        let sign = F::Real::from_f64(args.sign);
+        // SAFETY: the launch contract.
+        unsafe {
+            let [upper, lower] = split(&Tiled::<F>::load(&args.x, thread));
+            Tiled::<F>::store(
+                &args.output,
+                thread,
+                &join([upper.scaled(sign), lower.scaled(-sign)]),
+            );
         }
     }
 }

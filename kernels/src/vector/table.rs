@@ -1,7 +1,7 @@
 //! The variants of the vector kernels.
 
 use super::{
-    algebra::{Combine, CombineArgs, Inner, MeasureArgs, Norm, Peak},
+    algebra::{Combine, CombineArgs, Gamma5, Gamma5Args, Inner, MeasureArgs, Norm, Peak},
     cg::{Advance, CgArgs, Overlaps, StepLength, Update},
     gcr::{OverlapArgs, Span, SpanArgs, StepOverlaps},
 };
@@ -14,6 +14,11 @@ table! {
     /// A linear combination of spinor fields.
     fn combine(x: Storage, y: Storage) -> CombineArgs {
         (F64 | F32 | Fixed16 | F16, F64 | F32 | Fixed16 | F16) => <X, Y> Combine<X, Y>;
+    }
+
+    /// A multiple of γ5 times a spinor field.
+    fn gamma5(storage: Storage) -> Gamma5Args {
+        (F64 | F32 | Fixed16 | F16) => <F> Gamma5<F>;
     }
 
     /// The squared norm of a spinor field.

@@ -121,7 +121,7 @@ static void operators(const struct problem *p) {
     REFUSED(TWC_MISMATCH, "TWC_F32", twc_dirac_apply(p->dirac, TWC_DIRAC, 0, single, p->x));
     REFUSED(TWC_MISMATCH, "even sites", twc_site_operator_apply(p->twist, even, p->x));
     REFUSED(TWC_INVALID_ARGUMENT, "twc_operator",
-            twc_dirac_apply(p->dirac, TWC_SYMMETRIC_SCHUR + 1, 0, p->b, p->x));
+            twc_dirac_apply(p->dirac, TWC_DIRAC_TWIST_INVERSE + 1, 0, p->b, p->x));
     REFUSED(TWC_INVALID_ARGUMENT, "rho", twc_dirac_apply(p->dirac, TWC_DIRAC, 0.1, p->b, p->x));
     REFUSED(TWC_INVALID_ARGUMENT, "mu", twc_dirac_set_mu(p->dirac, NAN));
     REFUSED(TWC_INVALID_ARGUMENT, "report",

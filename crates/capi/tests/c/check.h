@@ -45,6 +45,7 @@ double distance(const twc_spinor *expected, twc_spinor *found);
 
 void test_transfers(void);
 void test_operators(void);
+void test_doublet(void);
 void test_bad_input(void);
 void test_heatbath(void);
 void test_multigrid(void);

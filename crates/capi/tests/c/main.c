@@ -65,6 +65,7 @@ int main(void) {
     CHECK(*twc_last_error() == '\0');
     test_transfers();
     test_operators();
+    test_doublet();
     test_bad_input();
     test_heatbath();
     test_multigrid();

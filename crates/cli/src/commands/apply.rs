@@ -1,6 +1,6 @@
 //! `apply`: an operator on the spinors of a file.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover::dynamic::{AnyCloverField, AnyDirac, AnySpinorField, PrecisionTag};
 use twisted_clover::{CloverParameters, Operator, Parameters, Parity, Sites};
@@ -20,7 +20,8 @@ pub(crate) struct Arguments {
     /// Apply the adjoint.
     #[arg(long, visible_alias = "adjoint")]
     dagger: bool,
-    /// How the fields are stored on the device. f16 and soft-f64 are for the twist operators only.
+    /// How the fields are stored on the device. f16 and soft-f64 are for one flavour's twist
+    /// operators only.
     #[arg(long, default_value = "f64", value_parser = precision::of_fields())]
     precision: PrecisionTag,
     /// The sites of a Schur operator; the others become zero [default: even]
@@ -29,6 +30,10 @@ pub(crate) struct Arguments {
     /// Hasenbusch's shift of mu, on the outer block of a Schur operator [default: 0]
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     rho: Option<f64>,
+    /// Act on doublets, with T = C + i a g5 tau3 - 2 kappa epsilon tau1. The spinors come in pairs:
+    /// up, then down.
+    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
+    epsilon: Option<f64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -65,7 +70,8 @@ impl Arguments {
             .with("operator", name_of(&self.operator))
             .with("adjoint", self.dagger)
             .with("parity", self.parity.as_ref().map(name_of))
-            .with("rho", self.rho);
+            .with("rho", self.rho)
+            .with("epsilon", self.epsilon);
         job.output.provenance = origin.provenance();
         Ok(job)
     }
@@ -77,7 +83,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Some(ParityName::Odd) => Parity::Odd,
     };
     let rho = arguments.rho.unwrap_or(0.0);
-    let (stencil, parity) = match arguments.operator {
+    let is_doublet = arguments.epsilon.is_some();
+    ensure!(!is_doublet || rho == 0.0, Usage("a doublet takes no --rho".into()));
+    let (operator, parity) = match arguments.operator {
+        OperatorName::Twist if is_doublet => (Some(Operator::Twist), None),
+        OperatorName::TwistInverse if is_doublet => (Some(Operator::TwistInverse), None),
+        OperatorName::TwistProduct if is_doublet => {
+            bail!(Usage("twist-product takes no --epsilon".into()))
+        }
         OperatorName::Twist | OperatorName::TwistInverse | OperatorName::TwistProduct => {
             (None, None)
         }
@@ -91,9 +104,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Usage("--parity and --rho are for schur and schur-symmetric only".into())
     );
 
-    match stencil {
+    match operator {
         None => site_operator(arguments),
-        Some(operator) => hopping(arguments, operator, parity),
+        Some(operator) => part_of_dirac(arguments, operator, parity),
     }
 }
 
@@ -116,16 +129,21 @@ fn site_operator(arguments: &Arguments) -> Result<()> {
     fields::write_spinors(&output, &psi)
 }
 
-/// An operator with a hopping term: on one parity if that is given, and else on all sites.
-fn hopping(arguments: &Arguments, operator: Operator, parity: Option<Parity>) -> Result<()> {
+/// An operator with a hopping term, or of a doublet: on one parity if that is given, and else on all
+/// sites.
+fn part_of_dirac(arguments: &Arguments, operator: Operator, parity: Option<Parity>) -> Result<()> {
     let precision = arguments.precision;
     ensure!(
         PrecisionTag::OF_LINKS.contains(&precision),
-        Usage("an operator with a hopping term takes --precision f64, f32 or fixed16".into())
+        Usage(
+            "a doublet, or an operator with a hopping term, takes --precision f64, f32 or fixed16"
+                .into()
+        )
     );
     let Job { lattice, gauge, input, output } = arguments.open()?;
     let mut dirac =
         AnyDirac::new(&gauge.load(&lattice, precision)?, arguments.problem.parameters())?;
+    dirac.set_epsilon(arguments.epsilon)?;
     let apply = if arguments.dagger { AnyDirac::apply_adjoint } else { AnyDirac::apply };
     let mut image_of = |psi: &AnySpinorField| -> Result<AnySpinorField> {
         let mut image = psi.zeros_like()?;

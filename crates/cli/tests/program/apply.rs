@@ -1,7 +1,7 @@
 //! `apply` against the oracle.
 
 use twisted_clover_io::{Format, SpinorFile};
-use twisted_clover_testkit::{Basis, Boundary, Map, Parity, spinor};
+use twisted_clover_testkit::{Basis, Boundary, Doublet, Map, Parity, spinor};
 
 use crate::folder::*;
 
@@ -30,6 +30,40 @@ fn every_operator_and_its_adjoint() {
     ] {
         check(&folder, name, &expected, 1e-14);
         check(&folder, &format!("{name} --dagger"), &expected.adjoint(), 1e-14);
+    }
+}
+
+#[test]
+fn doublets_come_in_pairs() {
+    let folder = Folder::new();
+    let batch = [3, 4, 5, 6].map(|seed| spinor(EXTENTS, seed));
+    folder.put_spinors("psi.npy", Format::Npy, &batch);
+    let dense = Doublet::new(oracle(), -0.3);
+    for (name, map) in [
+        ("twist", dense.twist()),
+        ("twist-inverse --dagger", dense.twist_inverse().adjoint()),
+        ("dirac", dense.dirac()),
+        ("schur --parity odd --rho 0", dense.schur_asymmetric(Parity::Odd)),
+        ("schur-symmetric", dense.schur_symmetric(Parity::Even)),
+    ] {
+        folder.run(0, &format!("apply {name} --epsilon -.3 {PROBLEM} {FILES}"));
+        let expected: Vec<_> = batch.chunks(2).flat_map(|pair| map.apply(&pair.concat())).collect();
+        assert_close(&folder.spinors("out.npy").concat(), &expected, 1e-14);
+    }
+}
+
+#[test]
+fn what_a_doublet_refuses() {
+    let folder = Folder::new();
+    for (status, arguments, message) in [
+        (1, "dirac", "even for a doublet"),
+        (2, "schur --rho 0.1", "no --rho"),
+        (2, "twist-product", "no --epsilon"),
+        (2, "twist --precision f16", "f64, f32 or fixed16"),
+    ] {
+        let command = format!("apply {arguments} --epsilon 0.3 {PROBLEM} {FILES}");
+        folder.run(status, &command).says(message);
+        assert_eq!(folder.file_count(), 2);
     }
 }
 

@@ -27,6 +27,8 @@ pub mod precision;
 pub mod spinor;
 pub mod spinor_file;
 
+pub mod parities;
+
 pub mod algebra;
 
 pub mod clover;

@@ -25,7 +25,7 @@ use crate::{
     },
     device::{array::RawArray, launch::Call, tuning},
     field::{
-        links::{AXES, LinkField},
+        links::{AXES, LinkField, Version},
         tiled::Field,
         transfer::{Records, Transfer, TransferKernel},
         view::CloverBlocks,
@@ -51,6 +51,8 @@ pub(crate) struct CloverTerm {
     pub(crate) factor: f64,
     /// `None` for a term that was not built from links, and so has the general form.
     csw: Option<f64>,
+    /// The links that it was built from, unless it has changed its precision since.
+    origin: Option<Version>,
     known: Mutex<Known>,
 }
 
@@ -80,7 +82,7 @@ impl CloverTerm {
         let bytes = storage.clover_bytes(form_for(csw));
         // SAFETY: the caller's promise.
         let field = unsafe { Field::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
-        Ok(Self { field, kappa, factor, csw, known: Mutex::default() })
+        Ok(Self { field, kappa, factor, csw, origin: None, known: Mutex::default() })
     }
 
     pub(crate) fn from_links(
@@ -108,11 +110,8 @@ impl CloverTerm {
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
         let parameters = CloverParameters { kappa: term.kappa, csw };
         let storage = term.storage();
-        let own = Arc::get_mut(term).filter(|_| builds_directly(links, storage));
-        // Allocating is collective, so all ranks must take the way of one that has another handle.
-        let any_needs_memory = links.lattice().ranks().any(own.is_none())?;
-        match own {
-            Some(own) if !any_needs_memory => own.build(links, parameters)?,
+        match links.lattice().sole_use(term)? {
+            Some(own) if builds_directly(links, storage) => own.build(links, parameters)?,
             _ => *term = Arc::new(Self::from_links(links, storage, parameters)?),
         }
         Ok(())
@@ -121,6 +120,7 @@ impl CloverTerm {
     /// The links must be such that [`builds_directly`].
     fn build(&mut self, links: &LinkField, parameters: CloverParameters) -> Result<()> {
         let lattice = links.lattice();
+        self.origin = Some(links.version());
         self.known = Mutex::default();
         let args = GaugeArgs {
             clover: self.field.view_mut().tiles(),
@@ -184,17 +184,34 @@ impl CloverTerm {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
-        let [from, to] = [self.storage(), storage].map(Storage::hardware);
+        // SAFETY: it is filled at once.
+        let mut copy = unsafe { Self::unfilled(self.lattice(), storage, self.kappa, self.csw) }?;
+        self.recode_into(&mut copy)?;
+        Ok(copy)
+    }
+
+    /// Makes `copy` the same as [`Self::convert`] to its storage, in its own memory if it can.
+    pub(crate) fn convert_into(&self, copy: &mut Arc<Self>) -> Result<()> {
+        self.lattice().check_same(copy.lattice())?;
+        let storage = copy.storage();
+        match self.lattice().sole_use(copy)? {
+            Some(own) if (own.kappa, own.csw) == (self.kappa, self.csw) => self.recode_into(own)?,
+            _ => *copy = self.convert(storage)?.into(),
+        }
+        Ok(())
+    }
+
+    /// `copy` must have this term's lattice and form.
+    fn recode_into(&self, copy: &mut Self) -> Result<()> {
+        let [from, to] = [self.storage(), copy.storage()].map(Storage::hardware);
         let kernel = match self.form() {
             CloverForm::Compact => transfer::table::convert_compact(from, to),
             CloverForm::General => transfer::table::convert_general(from, to),
         };
-        // SAFETY: both terms cover the grid, in one form, and the kernel fills the new one.
-        unsafe {
-            let mut copy = Self::unfilled(self.lattice(), storage, self.kappa, self.csw)?;
-            self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles())?;
-            Ok(copy)
-        }
+        copy.origin = self.origin.filter(|_| from == to);
+        copy.known = Mutex::default();
+        // SAFETY: both terms cover the grid, in one form.
+        unsafe { self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles()) }
     }
 
     /// How `C + i a γ5` is inverted. The first call looks at every block.
@@ -277,6 +294,10 @@ impl CloverTerm {
 
     pub(crate) fn csw(&self) -> Option<f64> {
         self.csw
+    }
+
+    pub(crate) fn origin(&self) -> Option<Version> {
+        self.origin
     }
 
     pub(crate) fn form(&self) -> CloverForm {

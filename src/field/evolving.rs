@@ -1,87 +1,49 @@
-//! Links that change in place.
-
-use std::ops::Range;
+//! Links that can evolve: in SU(3), in two rows of `f64`, and in a frame as deep as their loops reach.
 
 use twisted_clover_kernels::{
     geometry::Placement,
-    layout::links::Links,
     md,
     variant::{LinkForm, Storage},
 };
 
-#[cfg(feature = "mpi")]
-use crate::field::frame::FrameExchange;
 use crate::{
     base::{
         error::{Error, Result},
         geometry::geometry_of,
     },
-    field::{gauge::GaugeField, links::LinkField},
+    field::links::LinkField,
     lattice::handle::Lattice,
 };
 
-/// SU(3) links in two rows of `f64`, whose frame is brought up to date after each change.
-pub(crate) struct EvolvingLinks {
-    field: LinkField,
-    #[cfg(feature = "mpi")]
-    exchange: FrameExchange,
-}
+impl LinkField {
+    /// Room for such links, for kernels that reach `depth` sites from their own: 1 or 2, as a rank
+    /// may be only two sites thick. Every link must be written before one is read.
+    pub(crate) unsafe fn unfilled_to_evolve(lattice: &Lattice, depth: u32) -> Result<Self> {
+        let frame = deepened(&lattice.ranks().frame(lattice.geometry()), depth)?;
+        // SAFETY: the caller's promise.
+        unsafe { Self::in_frame(lattice, Storage::F64, LinkForm::TwoRows, frame) }
+    }
 
-impl EvolvingLinks {
-    /// A copy of `gauge`, for kernels that reach `depth` sites from their own: 1 or 2, as a rank
-    /// may be only two sites thick.
-    pub(crate) fn new(gauge: &GaugeField<f64>, depth: u32) -> Result<Self> {
-        let start = &*gauge.links;
-        let lattice = start.lattice();
-        let frame = deepened(&start.links().frame, depth)?;
-        let kernel = md::table::copy_special_unitary(start.form());
-        // SAFETY: both fields cover the grid, and the kernel fills the new one.
-        let (field, copied) = unsafe {
-            let mut field = LinkField::in_frame(lattice, Storage::F64, LinkForm::TwoRows, frame)?;
-            let copied = start.transfer(kernel).checked(start.links(), field.links_mut());
-            (field, copied)
-        };
+    /// Such a copy of these links, which must be in `f64`.
+    pub(crate) fn copy_to_evolve(&self, depth: u32) -> Result<Self> {
+        // SAFETY: it is filled at once.
+        unsafe {
+            let mut copy = Self::unfilled_to_evolve(self.lattice(), depth)?;
+            self.copy_special_unitary(&mut copy)?;
+            Ok(copy)
+        }
+    }
+
+    /// The same into `copy`, which must be from [`Self::unfilled_to_evolve`] on this lattice. If a
+    /// link is not in SU(3), that is of no use afterwards.
+    pub(crate) unsafe fn copy_special_unitary(&self, copy: &mut Self) -> Result<()> {
+        let transfer = self.transfer(md::table::copy_special_unitary(self.form()));
+        // SAFETY: both fields cover the grid, in the forms of this kernel.
+        let copied = copy.change(0..4, |to| unsafe { transfer.checked(self.links(), to) });
         copied.map_err(|error| match error {
             Error::NotFinite { site } => Error::NotSpecialUnitary { site },
             other => other,
-        })?;
-        let mut links = Self {
-            field,
-            #[cfg(feature = "mpi")]
-            exchange: FrameExchange::new(lattice, &frame)?,
-        };
-        links.change(0..4, |_| Ok(()))?;
-        Ok(links)
-    }
-
-    pub(crate) fn lattice(&self) -> &Lattice {
-        self.field.lattice()
-    }
-
-    /// Lets `work` queue kernels that write this rank's links in these directions, and then fetches
-    /// the neighbours'.
-    pub(crate) fn change(
-        &mut self,
-        #[cfg_attr(not(feature = "mpi"), expect(unused_variables))] directions: Range<usize>,
-        work: impl FnOnce(Links) -> Result<()>,
-    ) -> Result<()> {
-        work(self.field.links_mut())?;
-        #[cfg(feature = "mpi")]
-        {
-            let mut changed = self.field.view_mut().into_sources(directions)?;
-            // SAFETY: the exchange was made for this field's frame.
-            unsafe { self.exchange.fill(&mut changed, LinkForm::TwoRows) }?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn plaquette(&self) -> Result<f64> {
-        self.field.plaquette()
-    }
-
-    /// A copy of the links as they are now.
-    pub(crate) fn to_gauge(&self) -> Result<GaugeField<f64>> {
-        self.field.convert(Storage::F64).map(GaugeField::new)
+        })
     }
 }
 

@@ -1,11 +1,10 @@
-//! The layers of neighbouring ranks' links around a rank's own, and how they are fetched.
+//! The layers of neighbouring ranks' sites around a rank's own, and how they are fetched.
 
 use std::ops::Range;
 
 use twisted_clover_kernels::{
     geometry::{Geometry, Placement},
     layout::tiles::{TILE, Tiles},
-    variant::LinkForm,
     wilson::{halo::ListedArgs, table},
 };
 
@@ -17,11 +16,11 @@ use crate::{
     },
     comm::exchange::{Exchange, FaceBuffers, FaceBytes},
     device::{buffer::Buffer, handle::Device, launch::Call},
-    field::view::{LinkMatrices, Space, ViewMut},
+    field::view::{Space, ViewMut},
     lattice::handle::Lattice,
 };
 
-/// The lists of sites and the buffers that fill a frame, kept for as long as its links may change.
+/// The lists of sites and the buffers that fill a frame, kept for as long as its field may change.
 pub(super) struct FrameExchange {
     borders: Vec<Border>,
     buffers: FaceBuffers,
@@ -49,20 +48,19 @@ impl FrameExchange {
         Ok(Self { borders: lattice.ranks().agree(borders)?, buffers: FaceBuffers::default() })
     }
 
-    /// Fetches the directions that `links` covers. Each axis passes on what the earlier ones
+    /// Fetches the members that `field` covers. Each axis passes on what the earlier ones
     /// received, and so the corners arrive too.
     ///
-    /// The links must be in `form`, and in the frame that this was made for.
-    pub(super) unsafe fn fill(
+    /// Its records must have `bytes` bytes, and lie in the frame that this was made for.
+    pub(super) unsafe fn fill<Record>(
         &mut self,
-        links: &mut ViewMut<'_, LinkMatrices>,
-        form: LinkForm,
+        field: &mut ViewMut<'_, Record>,
+        bytes: usize,
     ) -> Result<()> {
-        let Space { lattice, storage, shape, .. } = links.space();
+        let Space { lattice, shape, .. } = field.space();
         let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
         let device = lattice.device();
-        let bytes = storage.link_bytes(form);
-        let field = links.tiles();
+        let field = field.tiles();
         for Border { axis, sent, received } in &self.borders {
             let member_stride = sent[0].count.next_multiple_of(TILE) * bytes;
             let face_bytes = shape.sources * member_stride;

@@ -1,6 +1,13 @@
 //! Links on the device, in any storage: how they get there, and how they are compressed.
 
-use std::array;
+use std::{
+    array,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use twisted_clover_kernels::{
     geometry::Placement,
@@ -25,7 +32,7 @@ use crate::{
     },
     device::{array::RawArray, launch::Call},
     field::{
-        tiled::Field,
+        framed::Framed,
         transfer::{Records, Transfer, TransferKernel},
         view::LinkMatrices,
     },
@@ -33,17 +40,28 @@ use crate::{
 };
 
 /// Kernels take the four directions as the members of a batch.
-const DIRECTIONS: Shape = Sites::All.batch(4);
+pub(crate) const DIRECTIONS: Shape = Sites::All.batch(4);
 /// Those that go round plaquettes take the three spatial axes.
 pub(super) const AXES: Shape = Sites::All.batch(3);
 
 /// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
 const SIGN_TOLERANCE: f64 = 1e-3;
 
+/// Tells links from what they were before a change, and from all others but their exact copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Version(u64);
+
+impl Version {
+    fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 pub(crate) struct LinkField {
-    field: Field<LinkMatrices>,
+    field: Framed<LinkMatrices>,
     form: LinkForm,
-    frame: Placement,
+    version: Version,
     had_boundary_sign: bool,
 }
 
@@ -61,15 +79,10 @@ impl LinkField {
         form: LinkForm,
         frame: Placement,
     ) -> Result<Self> {
-        let sites = frame.outer.half_volume();
         let bytes = storage.link_bytes(form);
-        // SAFETY: the caller writes this rank's links, and those around them are zeroed.
-        let mut field = unsafe { Field::unfilled(lattice, storage, DIRECTIONS, sites, bytes) }?;
-        if lattice.ranks().is_split() {
-            // The first layers to travel take the corners of the frame along.
-            lattice.ranks().agree(field.view_mut().set_zero())?;
-        }
-        Ok(Self { field, form, frame, had_boundary_sign: false })
+        // SAFETY: the caller's promise.
+        let field = unsafe { Framed::unfilled(lattice, storage, frame, 4, bytes) }?;
+        Ok(Self { field, form, version: Version::fresh(), had_boundary_sign: false })
     }
 
     pub(super) fn random(
@@ -98,7 +111,7 @@ impl LinkField {
         arrays: &[RawArray<'_>],
         caller: Storage,
     ) -> Result<Self> {
-        let parts = parts(lattice, convention, arrays)?;
+        let parts = link_records(lattice, convention, arrays, 9)?;
         // SAFETY: the kernel is for this storage and form, and the parts hold every link.
         let read = |storage, form, kernel| unsafe {
             let mut field = Self::unfilled(lattice, storage, form)?;
@@ -136,7 +149,7 @@ impl LinkField {
         arrays: &[RawArray<'_>],
         caller: Storage,
     ) -> Result<()> {
-        let parts = parts(self.lattice(), convention, arrays)?;
+        let parts = link_records(self.lattice(), convention, arrays, 9)?;
         let ends = |_, window| (self.links(), caller_links(self.lattice(), convention, window));
         let kernel = transfer::table::export_links(self.storage(), self.form, caller);
         // SAFETY: the field covers the grid, and the caller vouches for the arrays.
@@ -154,7 +167,8 @@ impl LinkField {
     fn settle(mut self, storage: Storage) -> Result<Self> {
         let form = self.best_form(storage)?;
         if (storage, form) == (self.storage(), self.form) {
-            self.fill_frame()?;
+            self.field.fill_frame(0..4)?;
+            self.field.free_exchange();
             Ok(self)
         } else {
             self.recode(storage, form)
@@ -166,26 +180,47 @@ impl LinkField {
     }
 
     pub(super) fn recode(&self, storage: Storage, form: LinkForm) -> Result<Self> {
-        let kernel = transfer::table::convert_links(self.storage(), self.form, storage, form);
-        // SAFETY: both fields cover the grid, and the kernel fills the new one.
-        let mut copy = unsafe {
-            let mut copy = Self::unfilled(self.lattice(), storage, form)?;
-            self.transfer(kernel).checked(self.links(), copy.links_mut())?;
-            Self { had_boundary_sign: self.had_boundary_sign, ..copy }
-        };
-        copy.fill_frame()?;
+        // SAFETY: it is filled at once.
+        let mut copy = unsafe { Self::unfilled(self.lattice(), storage, form) }?;
+        self.recode_into(&mut copy)?;
+        copy.field.free_exchange();
         Ok(copy)
     }
 
-    /// Fetches the layer of links around this rank's own.
-    fn fill_frame(&mut self) -> Result<()> {
-        #[cfg(feature = "mpi")]
-        if self.lattice().ranks().with_halos().is_some() {
-            let mut exchange = super::frame::FrameExchange::new(self.lattice(), &self.frame)?;
-            // SAFETY: it was made for this frame.
-            unsafe { exchange.fill(&mut self.field.view_mut(), self.form) }?;
+    /// Makes `copy` the same as [`Self::convert`] to its storage, in its own memory if it can.
+    pub(crate) fn convert_into(&self, copy: &mut Arc<Self>) -> Result<()> {
+        self.lattice().check_same(copy.lattice())?;
+        let storage = copy.storage();
+        let form = self.best_form(storage)?;
+        match self.lattice().sole_use(copy)? {
+            Some(own) if own.form == form => self.recode_into(own)?,
+            _ => *copy = self.recode(storage, form)?.into(),
         }
         Ok(())
+    }
+
+    /// `copy` must be of this lattice.
+    fn recode_into(&self, copy: &mut Self) -> Result<()> {
+        let kernel =
+            transfer::table::convert_links(self.storage(), self.form, copy.storage(), copy.form);
+        copy.had_boundary_sign = self.had_boundary_sign;
+        // SAFETY: both fields cover the grid, in the forms of this kernel.
+        copy.change(0..4, |to| unsafe { self.transfer(kernel).checked(self.links(), to) })?;
+        if copy.storage() == self.storage() {
+            copy.version = self.version;
+        }
+        Ok(())
+    }
+
+    /// Lets `work` queue kernels that write this rank's links in these directions, and then fetches
+    /// the neighbours'.
+    pub(crate) fn change(
+        &mut self,
+        directions: Range<usize>,
+        work: impl FnOnce(Links) -> Result<()>,
+    ) -> Result<()> {
+        work(self.links_mut())?;
+        self.field.fill_frame(directions)
     }
 
     fn best_form(&self, storage: Storage) -> Result<LinkForm> {
@@ -208,7 +243,7 @@ impl LinkField {
             .map(|value| by_direction.iter().skip(value).step_by(2).copied().fold(0.0, f64::max)))
     }
 
-    pub(super) fn plaquette(&self) -> Result<f64> {
+    pub(crate) fn plaquette(&self) -> Result<f64> {
         let lattice = self.lattice();
         let call = Call::new(
             wilson::table::plaquette(self.storage(), self.form),
@@ -240,17 +275,17 @@ impl LinkField {
         self.field.bytes()
     }
 
+    pub(crate) fn version(&self) -> Version {
+        self.version
+    }
+
     pub(crate) fn links(&self) -> Links {
-        Links { tiles: self.field.view().tiles(), frame: self.frame }
+        Links { tiles: self.field.tiles(), frame: self.field.frame() }
     }
 
-    #[cfg(feature = "mpi")]
-    pub(super) fn view_mut(&mut self) -> super::view::ViewMut<'_, LinkMatrices> {
-        self.field.view_mut()
-    }
-
-    pub(super) fn links_mut(&mut self) -> Links {
-        Links { tiles: self.field.view_mut().tiles(), ..self.links() }
+    fn links_mut(&mut self) -> Links {
+        self.version = Version::fresh();
+        Links { tiles: self.field.tiles_mut(), ..self.links() }
     }
 
     pub(super) fn args(&self) -> GaugeArgs {
@@ -268,10 +303,12 @@ impl LinkField {
     }
 }
 
-fn parts<'a>(
+/// A caller's arrays, which are equal parts of one with `values` values for each link.
+pub(super) fn link_records<'a>(
     lattice: &Lattice,
     convention: &Convention,
     arrays: &[RawArray<'a>],
+    values: usize,
 ) -> Result<Vec<Records<'a>>> {
     if arrays.len() > 1 && convention.link_order != LinkOrder::DirectionMajor {
         return Err(Error::Unsupported("an array for each direction in this link order"));
@@ -280,11 +317,15 @@ fn parts<'a>(
         return Err(Error::Unsupported("openQCD's link order on a lattice split over ranks"));
     }
     let links = 4 * lattice.local_sites(Sites::All) / arrays.len();
-    let part = |(part, &array)| Ok(Records::new(lattice, array, links, 9)?.as_part(part));
+    let part = |(part, &array)| Ok(Records::new(lattice, array, links, values)?.as_part(part));
     arrays.iter().enumerate().map(part).collect()
 }
 
-fn caller_links(lattice: &Lattice, convention: &Convention, window: Window) -> CallerLinks {
+pub(super) fn caller_links(
+    lattice: &Lattice,
+    convention: &Convention,
+    window: Window,
+) -> CallerLinks {
     let carried =
         if convention.links_carry_boundary { convention.boundary } else { Boundary::PERIODIC };
     CallerLinks {

@@ -2,7 +2,10 @@
 
 use twisted_clover_kernels::{md::staples::LoopWeights, variant::Loops};
 
-use crate::base::error::{Result, require};
+use crate::{
+    base::error::{Result, require},
+    lattice::handle::Lattice,
+};
 
 /// `S = β Σ c (1 - Re tr(loop) / 3)`, over the 6 plaquettes of each site with `c = 1 - 8 c1`, and its
 /// 12 rectangles of 2 x 1 with `c = c1`.
@@ -41,6 +44,12 @@ impl GaugeAction {
         let Self { beta, c1 } = *self;
         require((0.0..=1e9).contains(&beta), "beta", beta, "from 0 to 1e9")?;
         require(c1.abs() <= 1e3, "c1", c1, "from -1000 to 1000")
+    }
+
+    /// As [`Self::check`], and fails if it differs between the lattice's ranks.
+    pub(crate) fn check_on(&self, lattice: &Lattice) -> Result<()> {
+        lattice.ranks().compare_reals("the gauge action", [self.beta, self.c1])?;
+        self.check()
     }
 
     pub(crate) fn loops(&self) -> Loops {

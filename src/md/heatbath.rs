@@ -2,11 +2,11 @@
 
 use std::{fmt, ops::ControlFlow};
 
-use twisted_clover_kernels::md::heatbath::LinkMove;
+use twisted_clover_kernels::{md::heatbath::LinkMove, variant::Storage};
 
 use crate::{
     base::error::{Result, require},
-    field::{evolving::EvolvingLinks, gauge::GaugeField},
+    field::{gauge::GaugeField, links::LinkField},
     lattice::handle::Lattice,
     md::{action::GaugeAction, pass},
 };
@@ -35,7 +35,7 @@ use crate::{
 /// # Ok::<(), twisted_clover::Error>(())
 /// ```
 pub struct Heatbath {
-    links: EvolvingLinks,
+    links: LinkField,
     action: GaugeAction,
     seed: u64,
     sweeps_done: u32,
@@ -62,7 +62,12 @@ impl Heatbath {
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
         pass::check(gauge.lattice(), action)?;
         gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
-        Ok(Self { links: EvolvingLinks::new(gauge, action.reach())?, action, seed, sweeps_done: 0 })
+        Ok(Self {
+            links: gauge.links.copy_to_evolve(action.reach())?,
+            action,
+            seed,
+            sweeps_done: 0,
+        })
     }
 
     /// Makes this many sweeps. A chain can make fewer than 2³² in all.
@@ -97,7 +102,7 @@ impl Heatbath {
 
     /// A copy of the links as they are now.
     pub fn gauge(&self) -> Result<GaugeField<f64>> {
-        self.links.to_gauge()
+        self.links.convert(Storage::F64).map(GaugeField::new)
     }
 
     /// Their mean of `Re tr / 3` over all plaquettes.

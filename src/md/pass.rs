@@ -17,7 +17,7 @@ use crate::{
         sites::{Parity, Sites},
     },
     device::{launch::Call, tuning},
-    field::evolving::EvolvingLinks,
+    field::links::LinkField,
     lattice::handle::Lattice,
     md::action::GaugeAction,
 };
@@ -25,8 +25,7 @@ use crate::{
 /// Fails if the action differs between ranks or is out of range, or its colours do not close round
 /// the lattice.
 pub(super) fn check(lattice: &Lattice, action: GaugeAction) -> Result<()> {
-    lattice.ranks().compare_reals("the gauge action", [action.beta, action.c1])?;
-    action.check()?;
+    action.check_on(lattice)?;
     let extents = lattice.placement().outer.extents;
     let colours_close = extents.iter().all(|length| length.is_multiple_of(Colour::COUNT));
     if action.loops() == Loops::Rectangles && !colours_close {
@@ -35,9 +34,9 @@ pub(super) fn check(lattice: &Lattice, action: GaugeAction) -> Result<()> {
     Ok(())
 }
 
-/// Queues a pass. The action must have passed [`check`], and reach no further than the links' frame.
+/// Queues a pass. The action must have passed [`check`], and the links been made to evolve by it.
 pub(super) unsafe fn run(
-    links: &mut EvolvingLinks,
+    links: &mut LinkField,
     action: GaugeAction,
     link_move: LinkMove,
     seed: u64,

@@ -54,16 +54,11 @@ pub struct HeatbathArgs {
 
 /// Loops, with the colouring that keeps a launch's links apart in them.
 pub(crate) trait Coloured: Loops {
-    /// The fewest registers without a spill, among those that fill a multiprocessor evenly.
-    const MAX_REGISTERS: u32;
-
     /// The site, in this rank's part, whose link a thread moves.
     fn site(args: &HeatbathArgs, thread: Thread) -> Site;
 }
 
 impl Coloured for Plaquettes {
-    const MAX_REGISTERS: u32 = 168;
-
     #[inline(always)]
     fn site(args: &HeatbathArgs, thread: Thread) -> Site {
         args.lattice.inner.site(thread.index, thread.parity)
@@ -71,8 +66,6 @@ impl Coloured for Plaquettes {
 }
 
 impl Coloured for Rectangles {
-    const MAX_REGISTERS: u32 = 255;
-
     #[inline(always)]
     fn site(args: &HeatbathArgs, thread: Thread) -> Site {
         args.colour.site(&args.lattice, thread.index)
@@ -85,7 +78,7 @@ impl<L: Coloured> Body for UpdateLinks<L> {
     type Args = HeatbathArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(L::MAX_REGISTERS);
+    const MAX_REGISTERS: Option<u32> = Some(L::REGISTERS);
 
     #[inline(always)]
     unsafe fn run(args: &HeatbathArgs, thread: Thread) {

@@ -1,15 +1,29 @@
 //! The kernels that move links.
 
 use super::{
+    bilinear::{AddBilinears, BilinearArgs},
+    caller_momenta::{CallerMomenta, PackedMomenta},
+    clover_force::{AddFermionForce, CloverForceArgs},
+    gauge_force::{AddGaugeForce, GaugeForceArgs, LoopArgs, LoopDeficits},
+    gaussian::{Gaussian, GaussianArray},
     heatbath::{HeatbathArgs, UpdateLinks},
+    log_det::{AddLogDet, LogDetArgs, Pivoted, Solve},
+    momenta::{Combine, CombineArgs, KineticEnergy, TiledMomenta},
     special_unitary::SpecialUnitary,
-    staples::{Plaquettes, Rectangles},
+    staples::{ChainedRectangles, Plaquettes, Rectangles},
+    update::{MoveLinks, UpdateArgs},
 };
+#[cfg(feature = "halo")]
+use crate::wilson::hop::Remote;
 use crate::{
     launch::table::table,
-    layout::links::{Links, ThreeRows, TiledLinks, TwoRows},
+    layout::{
+        links::{Links, ThreeRows, TiledLinks, TwoRows},
+        tiles::{Tiled, Tiles},
+    },
     transfer::copy::{CopyArgs, CopyRecords},
-    variant::{LinkForm, Loops},
+    variant::{F16, F32, F64, Fixed16, LinkForm, Loops, SiteOp, Storage},
+    wilson::hop::Local,
 };
 
 table! {
@@ -21,5 +35,76 @@ table! {
     /// `f64` links into two rows, with a fault if one is not in SU(3).
     fn copy_special_unitary(form: LinkForm) -> CopyArgs<Links, Links> {
         (TwoRows | ThreeRows) => <Form> CopyRecords<TiledLinks<f64, Form>, SpecialUnitary, 9>;
+    }
+
+    /// `exp(step P) U`.
+    fn move_links() -> UpdateArgs {
+        () => <> MoveLinks;
+    }
+
+    /// Momenta from a caller.
+    fn import_momenta(caller: Storage) -> CopyArgs<CallerMomenta, Tiles> {
+        (F64 | F32) => <R> CopyRecords<PackedMomenta<R>, TiledMomenta, 4>;
+    }
+
+    /// Momenta to a caller.
+    fn export_momenta(caller: Storage) -> CopyArgs<Tiles, CallerMomenta> {
+        (F64 | F32) => <R> CopyRecords<Tiled<f64>, PackedMomenta<R>, 4>;
+    }
+
+    /// Gaussian momenta.
+    fn gaussian_momenta() -> CopyArgs<GaussianArray, Tiles> {
+        () => <> CopyRecords<Gaussian, TiledMomenta, 4>;
+    }
+
+    /// Gaussian spinors.
+    fn gaussian_spinors(to: Storage) -> CopyArgs<GaussianArray, Tiles> {
+        (F64 | F32 | Fixed16 | F16) => <F> CopyRecords<Gaussian, Tiled<F>, 12>;
+    }
+
+    /// A linear combination of momenta.
+    fn combine_momenta() -> CombineArgs {
+        () => <> Combine;
+    }
+
+    /// Their kinetic energy.
+    fn kinetic_energy() -> Tiles {
+        () => <> KineticEnergy;
+    }
+
+    /// The gauge action.
+    fn gauge_action(loops: Loops) -> LoopArgs {
+        (Plaquettes | Rectangles) => <L> LoopDeficits<L>;
+    }
+
+    /// Its force.
+    fn gauge_force(loops: Loops) -> GaugeForceArgs {
+        (Plaquettes | Rectangles) => <L> AddGaugeForce<L>;
+    }
+
+    /// TUNE
+    fn gauge_force_chained() -> GaugeForceArgs {
+        () => <> AddGaugeForce<ChainedRectangles>;
+    }
+
+    /// The first pass of the force of `Re <Y, M X>`.
+    fn bilinear_force(form: LinkForm) -> BilinearArgs {
+        (TwoRows | ThreeRows) => <Form> AddBilinears<Local, Form>;
+    }
+
+    /// The same on a lattice with halos, for one parity.
+    #[cfg(feature = "halo")]
+    fn halo_bilinear_force(form: LinkForm) -> BilinearArgs {
+        (TwoRows | ThreeRows) => <Form> AddBilinears<Remote, Form>;
+    }
+
+    /// The first pass of the force of a log-determinant.
+    fn log_det_force(op: SiteOp) -> LogDetArgs {
+        (Solve | Pivoted) => <Elimination> AddLogDet<Elimination>;
+    }
+
+    /// The second pass of either.
+    fn fermion_force(form: LinkForm) -> CloverForceArgs {
+        (TwoRows | ThreeRows) => <Form> AddFermionForce<Form>;
     }
 }

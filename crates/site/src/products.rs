@@ -1,0 +1,69 @@
+//! Products of colour matrices that cost less than the general one, or that join a sum.
+
+use crate::{Real, clover::ColorHermitian, color::ColorMatrix, complex::VectorOps};
+
+impl<R: Real> ColorMatrix<R> {
+    /// `self other`, for two matrices in SU(3). It needs only two rows of `self`, so the third rows
+    /// within a chain of such products are never computed.
+    #[inline(always)]
+    pub fn special_product(&self, other: &Self) -> Self {
+        let [first, second, _] = self.product(other).rows();
+        Self::from_two_rows(first, second)
+    }
+
+    /// `self + weight term`.
+    #[inline(always)]
+    pub fn plus_scaled(&self, weight: R, term: &Self) -> Self {
+        Self(self.0.plus_scaled(weight, &term.0))
+    }
+
+    /// `self + left right`.
+    #[inline(always)]
+    pub fn plus_product(&self, left: &Self, right: &Self) -> Self {
+        let (left, right) = (left.rows(), right.rows());
+        let mut rows = self.rows();
+        for row in 0..3 {
+            for k in 0..3 {
+                rows[row] = rows[row].plus_times(left[row][k], &right[k]);
+            }
+        }
+        Self::from_rows(rows)
+    }
+
+    /// `self + before middle + middle after`.
+    #[inline(always)]
+    pub fn plus_flanked(
+        &self,
+        before: &ColorHermitian<R>,
+        middle: &Self,
+        after: &ColorHermitian<R>,
+    ) -> Self {
+        let half = self.plus_hermitian_product(before, middle);
+        half.adjoint().plus_hermitian_product(after, &middle.adjoint()).adjoint()
+    }
+
+    #[inline(always)]
+    fn plus_hermitian_product(&self, left: &ColorHermitian<R>, right: &Self) -> Self {
+        let right = right.rows();
+        let mut rows = self.rows();
+        for row in 0..3 {
+            for k in 0..3 {
+                rows[row] = if k == row {
+                    rows[row].plus_scaled(left.0[k], &right[k])
+                } else {
+                    rows[row].plus_times(left.get(row, k), &right[k])
+                };
+            }
+        }
+        Self::from_rows(rows)
+    }
+}
+
+impl ColorMatrix<f64> {
+    /// The special unitary matrix that Gram-Schmidt makes of its first two rows.
+    #[inline(always)]
+    pub fn reunitarised(&self) -> Self {
+        let [first, second, _] = self.rows();
+        Self::from_gram_schmidt(&first, &second)
+    }
+}

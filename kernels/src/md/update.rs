@@ -1,0 +1,53 @@
+//! The link update `U = exp(step P) U`, with the four directions as members.
+
+use twisted_clover_site::{color::ColorMatrix, complex::VectorOps, momentum::Momentum};
+
+use super::momenta::TiledMomenta;
+use crate::{
+    launch::{Body, Thread},
+    layout::{
+        Load, Store,
+        links::{Links, TiledLinks, TwoRows},
+        tiles::Tiles,
+    },
+};
+
+/// The largest step, by magnitude. Times any momentum, its square is still finite.
+pub const LARGEST_STEP: f64 = 1e9;
+
+/// The arguments of an update.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct UpdateArgs {
+    /// The old links.
+    pub from: Links,
+    /// Takes the new ones. It may be `from`.
+    pub to: Links,
+    /// All finite; or [`Tiles::NONE`], only to reunitarise.
+    pub momenta: Tiles,
+    /// The time for which the links move.
+    pub step: f64,
+}
+
+/// It always reunitarises. A third row that is rebuilt takes on the errors of both others, and the
+/// next rotation spreads them back, so they would grow exponentially.
+pub(crate) struct MoveLinks;
+
+impl Body for MoveLinks {
+    type Args = UpdateArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &UpdateArgs, thread: Thread) {
+        type Stored = TiledLinks<f64, TwoRows>;
+        // SAFETY: the launch contract; a thread reads its link before it writes it.
+        unsafe {
+            let mut link = ColorMatrix(Stored::load(&args.from, thread));
+            if !args.momenta.base.is_null() {
+                let momentum = TiledMomenta::get(&args.momenta, thread);
+                link = Momentum(momentum.0.scaled(args.step)).exp().special_product(&link);
+            }
+            Stored::store(&args.to, thread, &link.reunitarised().0);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! A field on all sites that, on a split lattice, lies within layers of its neighbours' sites.
+
+use std::ops::Range;
+
+use twisted_clover_kernels::{geometry::Placement, layout::tiles::Tiles, variant::Storage};
+
+#[cfg(feature = "mpi")]
+use crate::field::frame::FrameExchange;
+use crate::{
+    base::{error::Result, sites::Sites},
+    field::tiled::Field,
+    lattice::handle::Lattice,
+};
+
+pub(crate) struct Framed<Record> {
+    field: Field<Record>,
+    frame: Placement,
+    #[cfg(feature = "mpi")]
+    record_bytes: usize,
+    #[cfg(feature = "mpi")]
+    exchange: Option<FrameExchange>,
+}
+
+impl<Record> Framed<Record> {
+    /// Room for `members` records on each site of `frame`. None of this rank's may be read before it
+    /// is written.
+    pub(crate) unsafe fn unfilled(
+        lattice: &Lattice,
+        storage: Storage,
+        frame: Placement,
+        members: usize,
+        record_bytes: usize,
+    ) -> Result<Self> {
+        let shape = Sites::All.batch(members);
+        let sites = frame.outer.half_volume();
+        // SAFETY: the caller writes this rank's records, and those around them are zeroed.
+        let field = unsafe { Field::unfilled(lattice, storage, shape, sites, record_bytes) }?;
+        let mut framed = Self {
+            field,
+            frame,
+            #[cfg(feature = "mpi")]
+            record_bytes,
+            #[cfg(feature = "mpi")]
+            exchange: None,
+        };
+        if lattice.ranks().is_split() {
+            // The first layers to travel take the corners of the frame along.
+            lattice.ranks().agree(framed.set_zero())?;
+        }
+        Ok(framed)
+    }
+
+    /// Fetches the neighbours' layers of these members. The first call allocates what that takes.
+    #[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
+    pub(crate) fn fill_frame(&mut self, members: Range<usize>) -> Result<()> {
+        #[cfg(feature = "mpi")]
+        if self.lattice().ranks().with_halos().is_some() {
+            let exchange = match self.exchange.take() {
+                Some(exchange) => exchange,
+                None => FrameExchange::new(self.lattice(), &self.frame)?,
+            };
+            let mut changed = self.field.view_mut().into_sources(members)?;
+            // SAFETY: the exchange was made for this frame, and the records have this size.
+            unsafe { self.exchange.insert(exchange).fill(&mut changed, self.record_bytes) }?;
+        }
+        Ok(())
+    }
+
+    /// Frees what [`Self::fill_frame`] keeps, for a field that is not expected to change.
+    pub(crate) fn free_exchange(&mut self) {
+        #[cfg(feature = "mpi")]
+        drop(self.exchange.take());
+    }
+
+    pub(crate) fn set_zero(&mut self) -> Result<()> {
+        self.field.view_mut().set_zero()
+    }
+
+    pub(crate) fn frame(&self) -> Placement {
+        self.frame
+    }
+
+    pub(crate) fn lattice(&self) -> &Lattice {
+        self.field.lattice()
+    }
+
+    pub(crate) fn storage(&self) -> Storage {
+        self.field.storage()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.field.bytes()
+    }
+
+    /// For a kernel to read.
+    pub(crate) fn tiles(&self) -> Tiles {
+        self.field.view().tiles()
+    }
+
+    /// For a kernel to write.
+    pub(crate) fn tiles_mut(&mut self) -> Tiles {
+        self.field.view_mut().tiles()
+    }
+}

@@ -1,0 +1,192 @@
+//! The sum of fermion forces on one set of links, between its two passes.
+
+use std::{array, sync::Arc};
+
+use num_complex::Complex;
+use twisted_clover_kernels::{
+    launch::Grid,
+    md::{
+        bilinear::{BilinearArgs, MOST_TERMS},
+        clover_force::CloverForceArgs,
+        insertions::{INSERTION_BYTES, Insertions, PLANES},
+        log_det::LogDetArgs,
+        table,
+    },
+    variant::{CloverForm, SiteOp, Storage},
+};
+
+use crate::{
+    base::{
+        error::{Error, Result},
+        sites::Sites,
+    },
+    device::{launch::Call, tuning},
+    field::{
+        framed::Framed,
+        links::{DIRECTIONS, LinkField},
+        momentum::MomentumField,
+    },
+    lattice::handle::Lattice,
+    md::bilinears::{self, Whole},
+    operator::terms::Terms,
+};
+
+/// The kind of a field's records: a Hermitian colour matrix, with the planes as members.
+enum InsertionMatrices {}
+
+/// The hopping part, which is a force already, and the clover part, which is still to meet the links.
+pub(crate) struct ForceSum {
+    hopping: MomentumField,
+    /// In the frame of the last links.
+    insertions: Option<Framed<InsertionMatrices>>,
+    /// Those of the terms so far. Without any, the two fields hold nothing.
+    links: Option<Arc<LinkField>>,
+    has_clover_part: bool,
+}
+
+impl ForceSum {
+    pub(crate) fn new(lattice: &Lattice) -> Result<Self> {
+        let hopping = MomentumField::zeros(lattice)?;
+        Ok(Self { hopping, insertions: None, links: None, has_clover_part: false })
+    }
+
+    pub(crate) fn lattice(&self) -> &Lattice {
+        self.hopping.lattice()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.links = None;
+        self.has_clover_part = false;
+    }
+
+    /// Fails unless this operator has a force, and that can join the sum.
+    pub(crate) fn check_takes(&self, terms: &Terms) -> Result<()> {
+        self.lattice().check_same(terms.lattice())?;
+        if terms.clover.form() != CloverForm::Compact {
+            return Err(Error::Unsupported("the force of a clover term that was imported"));
+        }
+        if terms.clover.origin() != Some(terms.links.version()) {
+            return Err(Error::Unsupported("the force of a clover term built from other links"));
+        }
+        if self.links.as_ref().is_some_and(|links| !Arc::ptr_eq(links, &terms.links)) {
+            return Err(Error::Unsupported("summing the forces of operators on different links"));
+        }
+        Ok(())
+    }
+
+    /// The insertions, in the frame of these links.
+    fn reserve(&mut self, links: &LinkField) -> Result<&mut Framed<InsertionMatrices>> {
+        let frame = links.links().frame;
+        let insertions = match self.insertions.take() {
+            Some(old) if old.frame().origin == frame.origin => old,
+            // SAFETY: the first term writes all, or zeroes them.
+            _ => unsafe {
+                Framed::unfilled(links.lattice(), Storage::F64, frame, PLANES, INSERTION_BYTES)
+            }?,
+        };
+        Ok(self.insertions.insert(insertions))
+    }
+
+    fn note_term(&mut self, terms: &Terms) {
+        self.links = Some(Arc::clone(&terms.links));
+        self.has_clover_part |= kappa_csw(terms) != 0.0;
+    }
+
+    /// Adds the force of `Σ w Re <Y, M X>`, in our normalisation, with a weight for each source and at
+    /// most [`MOST_TERMS`] of them. The operator must have passed [`Self::check_takes`].
+    pub(crate) fn add_bilinears(
+        &mut self,
+        terms: &Terms,
+        weights: &[f64],
+        y: Whole<'_>,
+        x: Whole<'_>,
+    ) -> Result<()> {
+        let space = terms.space(Sites::All.batch(weights.len().min(MOST_TERMS)));
+        let args = BilinearArgs {
+            links: terms.links.links(),
+            x: x.factor_in("x", space)?,
+            y: y.factor_in("y", space)?,
+            terms: space.shape.sources as u32,
+            weights: array::from_fn(|k| weights.get(k).copied().unwrap_or_default()),
+            hops: terms.weights(terms.clover.kappa).map(|[_, forward]| forward),
+            kappa_csw: kappa_csw(terms),
+            hopping: self.hopping.tiles_mut(),
+            insertions: Insertions(self.reserve(&terms.links)?.tiles_mut()),
+            is_first: self.links.is_none(),
+        };
+        // SAFETY: the fields have been checked against the lattice of the links.
+        unsafe { bilinears::run(&terms.links, args) }?;
+        self.note_term(terms);
+        Ok(())
+    }
+
+    /// Adds the force of `weight Σ ln |det(C + shift)|` over these sites. `C + shift` must be regular
+    /// there, and fit for this elimination; the operator must have passed [`Self::check_takes`].
+    pub(crate) fn add_log_det(
+        &mut self,
+        terms: &Terms,
+        weight: f64,
+        sites: Sites,
+        shift: Complex<f64>,
+        elimination: SiteOp,
+    ) -> Result<()> {
+        let lattice = terms.lattice();
+        if self.links.is_none() {
+            self.hopping.set_zero()?;
+            self.reserve(&terms.links)?.set_zero()?;
+        }
+        let args = LogDetArgs {
+            clover: terms.clover.tiles(),
+            shift,
+            weighted_kappa_csw: weight * kappa_csw(terms),
+            frame: terms.links.links().frame,
+            insertions: Insertions(self.reserve(&terms.links)?.tiles_mut()),
+        };
+        let call = Call::new(table::log_det_force(elimination), lattice.grid(sites), args)?;
+        // SAFETY: C is compact, and the insertions lie in this frame.
+        unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }?;
+        self.note_term(terms);
+        Ok(())
+    }
+
+    /// Adds `weight` times the force to momenta, and clears the sum.
+    pub(crate) fn empty_into(&mut self, weight: f64, momenta: &mut MomentumField) -> Result<()> {
+        self.lattice().check_same(momenta.lattice())?;
+        let weight = self.lattice().common_factor("the weight", weight)?;
+        match self.links.clone() {
+            Some(links) if self.has_clover_part => self.second_pass(&links, weight, momenta)?,
+            Some(_) => momenta.axpy(weight, &self.hopping)?,
+            None => {}
+        }
+        self.clear();
+        Ok(())
+    }
+
+    fn second_pass(
+        &mut self,
+        links: &LinkField,
+        weight: f64,
+        momenta: &mut MomentumField,
+    ) -> Result<()> {
+        let lattice = links.lattice();
+        let hopping = self.hopping.tiles();
+        let insertions = self.reserve(links)?;
+        insertions.fill_frame(0..PLANES)?;
+        let args = CloverForceArgs {
+            links: links.links(),
+            insertions: Insertions(insertions.tiles()),
+            hopping,
+            weight,
+            momenta: momenta.kicked(),
+        };
+        let walk = tuning::clover_force_walk(lattice.geometry());
+        let grid = Grid { walk, ..lattice.grid(DIRECTIONS) };
+        let call = Call::new(table::fermion_force(links.form()), grid, args)?;
+        // SAFETY: all fields cover the grid, and the two in a frame have it filled.
+        unsafe { call.in_blocks_of(tuning::FORCE_WARPS).run(lattice.device()) }
+    }
+}
+
+fn kappa_csw(terms: &Terms) -> f64 {
+    terms.clover.kappa * terms.clover.csw().unwrap_or_default()
+}

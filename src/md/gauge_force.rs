@@ -1,0 +1,63 @@
+//! The gauge action of evolving links, and its force.
+
+use twisted_clover_kernels::{
+    launch::Grid,
+    md::{
+        gauge_force::{GaugeForceArgs, LoopArgs},
+        staples::LoopWeights,
+        table,
+    },
+};
+
+use crate::{
+    base::error::Result,
+    device::{launch::Call, tuning},
+    field::{links::DIRECTIONS, momentum::MomentumField},
+    lattice::handle::Lattice,
+    md::{action::GaugeAction, evolving_gauge::EvolvingGauge},
+};
+
+impl EvolvingGauge {
+    /// The value of a gauge action, on a lattice of any extents.
+    pub fn action(&self, action: GaugeAction) -> Result<f64> {
+        let lattice = self.lattice();
+        action.check_on(lattice)?;
+        // A plaquette is met at each of its four links, and a rectangle at six.
+        let weights = LoopWeights { rectangle: action.c1 * (4.0 / 6.0), ..action.weights() };
+        let loops = LoopArgs { links: self.links(), weights };
+        let call = Call::new(table::gauge_action(action.loops()), grid(lattice), loops)?;
+        // SAFETY: the links have the form and the frame that the loops need.
+        let by_direction = unsafe { lattice.reduce(call) }?;
+        Ok(action.beta / 4.0 * by_direction.iter().sum::<f64>())
+    }
+}
+
+impl MomentumField {
+    /// Adds `weight` times the force of a gauge action. A step h of an integrator has the weight -h.
+    ///
+    /// # Errors
+    /// A mismatch of device or lattice.
+    pub fn add_gauge_force(
+        &mut self,
+        weight: f64,
+        links: &EvolvingGauge,
+        action: GaugeAction,
+    ) -> Result<()> {
+        let lattice = links.lattice();
+        lattice.check_same(self.lattice())?;
+        action.check_on(lattice)?;
+        let args = GaugeForceArgs {
+            loops: LoopArgs { links: links.links(), weights: action.weights() },
+            weight: lattice.common_factor("the weight", weight)? * action.beta / 3.0,
+            momenta: self.kicked(),
+        };
+        let call = Call::new(table::gauge_force(action.loops()), grid(lattice), args)?;
+        // SAFETY: the links have the form and the frame that the loops need, and the momenta cover
+        // the grid.
+        unsafe { call.in_blocks_of(tuning::FORCE_WARPS).run(lattice.device()) }
+    }
+}
+
+fn grid(lattice: &Lattice) -> Grid {
+    Grid { walk: tuning::gauge_force_walk(lattice.geometry()), ..lattice.grid(DIRECTIONS) }
+}

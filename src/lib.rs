@@ -21,6 +21,7 @@
 //! - [`SpinorField`], [`GaugeField`] and [`CloverField`] live on the device, in a [`Precision`].
 //! - A [`CloverField`] gives the [`SiteOperator`]s; a [`Dirac`] gives the stencils and the solver.
 //! - A [`Heatbath`] makes thermalised gauge fields.
+//! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics.
 //!
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
 //! bad input: every fault is an [`Error`].
@@ -70,17 +71,19 @@ pub use device::{
     memory::MemoryUse,
 };
 pub use dirac::{
+    force::FermionForce,
     handle::{Dirac, Parameters, SchurForm},
     multigrid::Multigrid,
     operator::Operator,
 };
 pub use field::{
-    clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, spinor::SpinorField,
+    clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, momentum::MomentumField,
+    momentum_format::MomentumFormat, spinor::SpinorField,
 };
 pub use half::f16;
 pub use krylov::options::SolveOptions;
 pub use lattice::handle::Lattice;
-pub use md::{action::GaugeAction, heatbath::Heatbath};
+pub use md::{action::GaugeAction, evolving_gauge::EvolvingGauge, heatbath::Heatbath};
 pub use num_complex::Complex;
 pub use operator::{quda, site::SiteOperator, stored_inverse::StoredInverse};
 pub use twisted_clover_kernels::layout::caller::LinkOrder;

@@ -104,6 +104,32 @@ pub(crate) fn heatbath_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 4 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
+/// For the kernels of forces that go round loops: all four directions on both parities of a tile.
+pub(crate) const FORCE_WARPS: u32 = 8;
+
+/// For the first pass of a fermion force.
+pub(crate) const BILINEAR_WARPS: u32 = 8;
+
+/// The most sources whose fields on the other parity a force holds at once. It is even, for doublets.
+pub(crate) fn schur_force_group() -> usize {
+    10
+}
+
+/// The order of the tiles of a gauge force.
+pub(crate) fn gauge_force_walk(geometry: &Geometry) -> Walk {
+    stencil_walk(geometry, 8 * Storage::F64.link_bytes(LinkForm::TwoRows))
+}
+
+/// That of the first pass of a fermion force, with this many terms.
+pub(crate) fn bilinear_walk(geometry: &Geometry, terms: usize) -> Walk {
+    stencil_walk(geometry, 2 * terms * Storage::F64.spinor_bytes())
+}
+
+/// That of its second pass.
+pub(crate) fn clover_force_walk(geometry: &Geometry) -> Walk {
+    stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

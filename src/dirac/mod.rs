@@ -1,5 +1,6 @@
 //! The twisted-clover Dirac operator as a caller sees it, and its solves.
 
+pub(crate) mod force;
 pub(crate) mod handle;
 pub(crate) mod ledger;
 pub(crate) mod memory;

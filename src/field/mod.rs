@@ -1,4 +1,4 @@
-//! Spinor, gauge and clover fields.
+//! Spinor, gauge, clover and momentum fields.
 
 pub(crate) mod algebra;
 pub(crate) mod clover;
@@ -6,8 +6,12 @@ pub(crate) mod clover_term;
 pub(crate) mod evolving;
 #[cfg(feature = "mpi")]
 pub(crate) mod frame;
+pub(crate) mod framed;
 pub(crate) mod gauge;
+mod gaussian;
 pub(crate) mod links;
+pub(crate) mod momentum;
+pub(crate) mod momentum_format;
 pub(crate) mod spinor;
 pub(crate) mod tiled;
 pub(crate) mod transfer;

@@ -246,6 +246,13 @@ impl Lattice {
         Buffer::at_least(slot, bytes, || self.ranks().agree(Buffer::zeroed(self.device(), bytes)))
     }
 
+    /// A value to change in place, unless any rank has another handle to it. Allocating is collective,
+    /// so all ranks must take the way of one that has.
+    pub(crate) fn sole_use<'a, T>(&self, value: &'a mut Arc<T>) -> Result<Option<&'a mut T>> {
+        let own = Arc::get_mut(value);
+        Ok(if self.ranks().any(own.is_none())? { None } else { own })
+    }
+
     /// `values` on the device, or an error on every rank.
     pub(crate) fn upload<T: bytemuck::Pod>(&self, values: &[T]) -> Result<Buffer> {
         self.ranks().agree(Buffer::holding(self.device(), values))

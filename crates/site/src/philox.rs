@@ -30,6 +30,10 @@ fn halves(word: u64) -> [u32; 2] {
 pub enum Purpose {
     /// The heatbath of links.
     LinkHeatbath,
+    /// Gaussian momenta.
+    Momenta,
+    /// Gaussian spinors.
+    Spinors,
 }
 
 /// The random numbers of one link in one step of a chain.
@@ -45,6 +49,12 @@ impl Stream {
     #[inline(always)]
     pub fn new(seed: u64, purpose: Purpose, step: u32, site: u32, direction: u32) -> Self {
         Self { key: halves(seed), counter: [site, step, 4 * purpose as u32 + direction, 0] }
+    }
+
+    /// Passes over this many draws.
+    #[inline(always)]
+    pub fn skip(&mut self, draws: u32) {
+        self.counter[3] += draws;
     }
 
     /// The next two numbers, uniform in (0, 1].

@@ -198,7 +198,7 @@ pub struct CallerLinks {
 impl CallerLinks {
     /// The address of this thread's matrix of `bytes` bytes, and the phase that it carries.
     #[inline(always)]
-    unsafe fn find(&self, thread: Thread, bytes: usize) -> (*mut u8, Complex<f64>) {
+    pub(crate) unsafe fn find(&self, thread: Thread, bytes: usize) -> (*mut u8, Complex<f64>) {
         let geometry = &self.sites.geometry;
         let direction = thread.member;
         let site = geometry.site(thread.index, thread.parity);

@@ -55,6 +55,16 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
         Step { direction, sense, offset: pick(offsets, direction) }
     }
 
+    /// The parity and the index, in the frame, of the site that steps in different directions reach.
+    #[inline(always)]
+    pub(crate) fn reached<const N: usize>(&self, steps: [Step; N]) -> (u32, u32) {
+        let mut lexicographic = self.centre.lexicographic;
+        for k in 0..N {
+            lexicographic = lexicographic.wrapping_add(steps[k].offset);
+        }
+        (self.centre.parity ^ (N as u32 % 2), lexicographic / 2)
+    }
+
     /// The parallel transporter along `step`, from the centre or from one step `aside` of it.
     #[inline(always)]
     pub(crate) unsafe fn along(&self, step: Step, aside: Option<Step>) -> ColorMatrix<F::Real> {

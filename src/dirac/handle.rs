@@ -143,14 +143,13 @@ impl<P: LinkPrecision> Dirac<P> {
         Ok(())
     }
 
-    /// Replaces the links, and builds C from them once.
+    /// Replaces the links, and builds C from them once: in its own memory, unless another handle
+    /// shares that. The next solve rebuilds its copies in lower precisions, in their own memory too.
     ///
     /// # Errors
     /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
     /// was imported.
     pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
-        self.solver.rounded.forget();
-        self.solver.single.forget();
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
         self.terms.clover.elimination(self.terms.a)?;

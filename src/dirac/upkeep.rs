@@ -1,13 +1,11 @@
 //! Keeping a multigrid in step with its operator, and mending it when it stops converging.
 
-use std::sync::{Arc, Weak};
-
 use twisted_clover_kernels::variant::Storage;
 
 use crate::{
     base::{convention::boundary::Boundary, error::Result},
     dirac::ledger::{Ledger, Rebuild},
-    field::{links::LinkField, view::Space},
+    field::{links::Version, view::Space},
     krylov::{
         restarted::{RestartedGcr, RestartedMemory},
         solution::Outer,
@@ -38,7 +36,7 @@ pub(super) struct History {
 
 /// What the coarse levels were made from, but for the twist.
 struct Origin {
-    links: Weak<LinkField>,
+    links: Version,
     kappa: f64,
     csw: Option<f64>,
     boundary: Boundary,
@@ -46,12 +44,12 @@ struct Origin {
 
 impl Origin {
     fn new(terms: &Terms) -> Self {
-        let links = Arc::downgrade(&terms.links);
+        let links = terms.links.version();
         Self { links, kappa: terms.clover.kappa, csw: terms.clover.csw(), boundary: terms.boundary }
     }
 
     fn has_links_of(&self, terms: &Terms) -> bool {
-        self.links.as_ptr() == Arc::as_ptr(&terms.links)
+        self.links == terms.links.version()
     }
 
     fn has_couplings_of(&self, other: &Self) -> bool {

@@ -4,29 +4,36 @@ use twisted_clover_kernels::variant::Storage;
 
 use crate::{
     base::{error::Result, sites::Sites},
+    field::links::Version,
     operator::terms::Terms,
 };
 
-/// The links and the clover term in the last storage below `f64` that was asked for.
+/// The links and the clover term in the last storage below `f64` that was asked for, and what
+/// they were rounded from.
 #[derive(Default)]
-pub(crate) struct RoundedTerms(Option<Terms>);
+pub(crate) struct RoundedTerms(Option<(Terms, Versions)>);
+
+/// Those of an operator's links, and of the links that its clover term was built from.
+type Versions = (Version, Option<Version>);
 
 impl RoundedTerms {
-    /// For when the links have changed.
-    pub(crate) fn forget(&mut self) {
-        self.0 = None;
-    }
-
     /// `exact` in `storage`, converted unless it was last time. Fails if T has no inverse there.
     pub(crate) fn of<'a>(&'a mut self, exact: &'a Terms, storage: Storage) -> Result<&'a Terms> {
         let terms = if storage == exact.links.storage() {
             exact
         } else {
-            let terms = match self.0.take().filter(|terms| terms.links.storage() == storage) {
-                Some(terms) => Terms { a: exact.a, boundary: exact.boundary, ..terms },
+            let versions = (exact.links.version(), exact.clover.origin());
+            let terms = match self.0.take().filter(|(terms, _)| terms.links.storage() == storage) {
+                Some((Terms { mut links, mut clover, .. }, rounded_from)) => {
+                    if rounded_from != versions {
+                        exact.links.convert_into(&mut links)?;
+                        exact.clover.convert_into(&mut clover)?;
+                    }
+                    Terms { links, clover, ..*exact }
+                }
                 None => exact.convert(storage)?,
             };
-            self.0.insert(terms)
+            &self.0.insert((terms, versions)).0
         };
         terms.clover.check_regular(terms.a, Sites::All)?;
         Ok(terms)

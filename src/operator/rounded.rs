@@ -35,7 +35,7 @@ impl RoundedTerms {
             };
             &self.0.insert((terms, versions)).0
         };
-        terms.clover.check_regular(terms.a, Sites::All)?;
+        terms.check_regular(Sites::All)?;
         Ok(terms)
     }
 }

@@ -1,8 +1,7 @@
 //! The force of the quarks, as a caller sees it.
 
-use std::{fmt, ops::Range};
+use std::{fmt, iter, ops::Range};
 
-use num_complex::Complex;
 use twisted_clover_kernels::md::bilinear::MOST_TERMS;
 
 use crate::{
@@ -34,7 +33,7 @@ use crate::{
 /// | `<φ, (S†S)⁻¹ φ>` | `X = (S†S)⁻¹ φ` | `add_norm` of X, with the weight -1 |
 /// | `<S₂†φ, (S₁†S₁)⁻¹ S₂†φ>` | `X = (S₁†S₁)⁻¹ S₂†φ` | `add_bilinear` of `S₁ X - φ` and X, with -2 |
 /// | `Σ r <φ, (S†S + s)⁻¹ φ>` | `X = (S†S + s)⁻¹ φ` | `add_norm` of the batch X, with each `-r` |
-/// | `-Σ ln det T†T`, on the other parity | | `add_log_det`, with -1 |
+/// | `-log_det`, on the other parity | | `add_log_det`, with -1 |
 ///
 /// ```
 /// use twisted_clover::*;
@@ -133,7 +132,7 @@ impl FermionForce {
         let weights = self.weights_of_sources(terms, weights, x, factor)?;
         x.space().parity()?;
         let stencil = Stencil::new(terms);
-        let schur = Schur { stencil, extra_twist: terms.clover.twist("rho", rho)? };
+        let schur = Schur { stencil, extra_twist: terms.extra_twist(rho)? };
         for group in groups(weights.len(), tuning::schur_force_group()) {
             let x = x.sources(group.clone())?;
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
@@ -152,7 +151,7 @@ impl FermionForce {
         Ok(())
     }
 
-    /// Adds the force of `weight Σ ln det(C² + a²)` over these sites.
+    /// Adds the force of `weight` times [`Dirac::log_det`] over these sites.
     ///
     /// # Errors
     /// [`Error::Singular`] with the first such site.
@@ -163,12 +162,9 @@ impl FermionForce {
         sites: impl Into<Sites>,
     ) -> Result<()> {
         let terms = &dirac.terms;
-        let sites = sites.into();
         self.sum.check_takes(terms)?;
         let weight = self.lattice().common_factor("the weight", weight)?;
-        terms.clover.check_regular(terms.a, sites)?;
-        let elimination = terms.clover.elimination(terms.a)?;
-        self.sum.add_log_det(terms, 2.0 * weight, sites, Complex::new(0.0, terms.a), elimination)
+        self.sum.add_log_det(terms, weight, sites.into())
     }
 
     /// Drops the terms so far, and with them its handle to their links.
@@ -195,13 +191,13 @@ impl FermionForce {
         let shape = x.space().shape;
         x.space().check_is("x", terms.space(shape))?;
         lattice.ranks().compare("the number of weights", [weights.len() as u64])?;
-        if weights.len() != shape.sources {
-            return Err(Error::WrongLength { expected: shape.sources, found: weights.len() });
+        terms.check_batch(shape.sources)?;
+        let expected = shape.sources / terms.flavours();
+        if weights.len() != expected {
+            return Err(Error::WrongLength { expected, found: weights.len() });
         }
-        weights
-            .iter()
-            .map(|&weight| Ok(factor * lattice.common_factor("a weight", weight)?))
-            .collect()
+        let of_sources = weights.iter().flat_map(|weight| iter::repeat_n(weight, terms.flavours()));
+        of_sources.map(|&weight| Ok(factor * lattice.common_factor("a weight", weight)?)).collect()
     }
 }
 

@@ -22,6 +22,7 @@ use crate::{
     },
     device::{launch::Call, tuning},
     field::{
+        clover_term::Shift,
         framed::Framed,
         links::{DIRECTIONS, LinkField},
         momentum::MomentumField,
@@ -120,16 +121,31 @@ impl ForceSum {
         Ok(())
     }
 
-    /// Adds the force of `weight Σ ln |det(C + shift)|` over these sites. `C + shift` must be regular
-    /// there, and fit for this elimination; the operator must have passed [`Self::check_takes`].
-    pub(crate) fn add_log_det(
+    /// Adds the force of `weight Σ ln |det(C + λ) det(C - λ)|` over these sites. The operator must have
+    /// passed [`Self::check_takes`].
+    pub(crate) fn add_log_det(&mut self, terms: &Terms, weight: f64, sites: Sites) -> Result<()> {
+        terms.check_regular(sites)?;
+        match terms.shift() {
+            Shift::Twist(a) => self.add_shifted(terms, 2.0 * weight, sites, Complex::new(0.0, a)),
+            Shift::Real(shift) => {
+                self.add_shifted(terms, weight, sites, shift.into())?;
+                self.add_shifted(terms, weight, sites, (-shift).into())
+            }
+        }
+    }
+
+    /// The same for `ln |det(C + shift)|`, where the shift is λ or -λ.
+    fn add_shifted(
         &mut self,
         terms: &Terms,
         weight: f64,
         sites: Sites,
         shift: Complex<f64>,
-        elimination: SiteOp,
     ) -> Result<()> {
+        let elimination = match terms.clover.elimination(terms.shift())? {
+            SiteOp::Pivoted => SiteOp::Pivoted,
+            _ => SiteOp::Solve,
+        };
         let lattice = terms.lattice();
         if self.links.is_none() {
             self.hopping.set_zero()?;

@@ -1,7 +1,10 @@
 //! The actions and lattices that the tests share, and their counterparts in the oracle.
 
-use twisted_clover::{GaugeAction, Heatbath, Lattice};
-use twisted_clover_testkit::{self as oracle, Links};
+use twisted_clover::{
+    Boundary, Dirac, FermionForce, GaugeAction, GaugeField, Heatbath, Lattice, MomentumField,
+    MomentumFormat, Parameters, Result,
+};
+use twisted_clover_testkit::{self as oracle, ColourMatrix, Complex64, Links};
 
 use crate::common::device;
 
@@ -11,6 +14,46 @@ pub(crate) const IWASAKI: GaugeAction = GaugeAction::iwasaki(2.6);
 
 pub(crate) fn lattice(extents: [usize; 4]) -> Lattice {
     Lattice::new(&device(), extents.into()).unwrap()
+}
+
+pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 };
+
+pub(crate) fn rough(lattice: &Lattice) -> GaugeField<f64> {
+    GaugeField::random(lattice, 1, 0.35).unwrap()
+}
+
+/// An operator with both kinds of phase in every direction, and no two alike.
+pub(crate) fn phased(gauge: &GaugeField<f64>, parameters: Parameters) -> Dirac<f64> {
+    let boundary = Boundary::on_last_slice([0.25, 1.0, -0.6, 0.5]);
+    let mut dirac = Dirac::new(gauge, parameters).unwrap();
+    dirac.set_boundary(boundary.with_theta([0.3, -0.7, 1.9, 1.0])).unwrap();
+    dirac
+}
+
+pub(crate) fn gaussian(lattice: &Lattice, draw: u32) -> MomentumField {
+    let mut momenta = MomentumField::zeros(lattice).unwrap();
+    momenta.set_gaussian(1, draw).unwrap();
+    momenta
+}
+
+/// The force of the terms that `add` names.
+pub(crate) fn force_of(
+    lattice: &Lattice,
+    add: impl FnOnce(&mut FermionForce) -> Result<()>,
+) -> MomentumField {
+    let mut sum = FermionForce::new(lattice).unwrap();
+    add(&mut sum).unwrap();
+    let mut force = MomentumField::zeros(lattice).unwrap();
+    force.add_fermion_force(1.0, &mut sum).unwrap();
+    force
+}
+
+pub(crate) fn entries(momenta: &MomentumField) -> Vec<Complex64> {
+    bytemuck::pod_collect_to_vec(&momenta.to_vec(MomentumFormat::Matrix).unwrap())
+}
+
+pub(crate) fn matrices(entries: &[Complex64]) -> impl Iterator<Item = ColourMatrix> {
+    entries.chunks(9).map(|it| ColourMatrix::from_fn(|row, column| it[3 * row + column]))
 }
 
 /// A chain that has made some sweeps from a cold start.

@@ -18,7 +18,7 @@ use super::{insertions::Insertions, momenta::TiledMomenta};
 use crate::{
     geometry::{Geometry, Sense, Site},
     gpu::memory::Access,
-    launch::{Body, Outlined, Thread},
+    launch::{Body, Outlined, Thread, team::rolled},
     layout::{
         Load, Store,
         halo::Halo,
@@ -124,7 +124,8 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
 
         let mut outer = ColorMatrix(zeros());
         let mut gradients = [PauliGradient::ZERO; 2];
-        for term in 0..args.terms {
+        let mut term = 0;
+        while term < args.terms {
             // SAFETY: the launch contract.
             let (x, y, x_ahead, y_ahead) = unsafe {
                 (
@@ -145,6 +146,7 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
             // `y† (1 ± γ) x` is the product of the upper halves of both projections.
             outer = plus_outer_product(&outer, &x_ahead, &minus.project(&y).scaled(weight));
             outer = plus_outer_product(&outer, &y_ahead, &plus.project(&x));
+            term = rolled(term + 1);
         }
 
         let Weight { bulk, edge } = args.hops[M];

@@ -16,7 +16,7 @@ use twisted_clover_site::{
 use super::insertions::Insertions;
 use crate::{
     geometry::Placement,
-    launch::{Body, Thread},
+    launch::{Body, Thread, team::rolled},
     layout::{
         clover::{CloverLayout, Compact, TiledClover},
         tiles::Tiles,
@@ -103,7 +103,7 @@ impl<Elimination: Factors> Body for AddLogDet<Elimination> {
     unsafe fn run(args: &LogDetArgs, thread: Thread) {
         let site = args.frame.site(thread.index, thread.parity);
         // The registers hold the factors and the gradients of only one chirality at a time.
-        for side in 0..crate::launch::team::rolled(2) {
+        for side in 0..rolled(2) {
             // SAFETY: the launch contract.
             let [positive, negative] =
                 unsafe { TiledClover::<f64, Compact>::blocks(&args.clover, thread) };

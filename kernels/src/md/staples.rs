@@ -7,6 +7,7 @@ use twisted_clover_site::{
 
 use crate::{
     geometry::Sense,
+    launch::team::rolled,
     layout::{
         links::TwoRows,
         neighbourhood::{Neighbourhood, Step},
@@ -75,131 +76,15 @@ pub(crate) struct Rectangles;
 impl Loops for Rectangles {
     const REGISTERS: u32 = 255;
 
-    /// A plaquette's staple has three legs: out, back and home. A rectangle's takes a detour round a
-    /// further square in place of one leg, so they share products. All four at once would spill.
     #[inline(always)]
     unsafe fn staples(around: &Around<'_>, m: u32, weights: LoopWeights) -> ColorMatrix<f64> {
         let mut sum = ColorMatrix(zeros());
-        let mut side = Side::first(m);
-        while side.n != m {
-            // SAFETY: the launch contract.
-            let staples = unsafe { side.with_detour_out_or_back(around) };
-            sum = sum.plus_scaled(weights.rectangle, &staples);
-            side = side.next();
-        }
-        side = Side::first(m);
-        while side.n != m {
-            // SAFETY: the launch contract.
-            let staples = unsafe { side.direct_or_with_detour_home(around, weights) };
-            sum = sum.plus_scaled(1.0, &staples);
-            side = side.next();
-        }
-        sum
-    }
-}
-
-/// One of the six sides of a link along `m`.
-#[derive(Clone, Copy)]
-struct Side {
-    m: u32,
-    n: u32,
-    sense: Sense,
-}
-
-impl Side {
-    #[inline(always)]
-    fn first(m: u32) -> Self {
-        Self { m, n: next_direction(m), sense: Sense::Backward }
-    }
-
-    /// After the last, `n` is `m`.
-    #[inline(always)]
-    fn next(self) -> Self {
-        match self.sense {
-            Sense::Backward => Self { sense: Sense::Forward, ..self },
-            Sense::Forward => Self { n: next_direction(self.n), sense: Sense::Backward, ..self },
-        }
-    }
-
-    /// The staples of the rectangles that reach further ahead, and further to this side.
-    #[inline(always)]
-    unsafe fn with_detour_out_or_back(self, around: &Around<'_>) -> ColorMatrix<f64> {
-        let Self { m, n, sense } = self;
-        let forward = around.step(m, Sense::Forward);
-        let sideways = around.step(n, sense);
-        let ahead = around.moved(forward);
-        let beside = around.moved(sideways);
-        // SAFETY: the launch contract.
-        unsafe {
-            let out = ahead.staple(ahead.step(n, sense), ahead.step(m, Sense::Forward)).adjoint();
-            let long = out.product(&around.along(forward, Some(sideways)).adjoint());
-            let back = beside.staple(beside.step(m, Sense::Forward), beside.step(n, sense));
-            let wide = around.along(sideways, Some(forward)).product(&back);
-            long.plus_scaled(1.0, &wide).product(&around.along(sideways, None).adjoint())
-        }
-    }
-
-    /// The weighted staples of the plaquette, and of the rectangle that reaches behind the link.
-    #[inline(always)]
-    unsafe fn direct_or_with_detour_home(
-        self,
-        around: &Around<'_>,
-        weights: LoopWeights,
-    ) -> ColorMatrix<f64> {
-        let forward = around.step(self.m, Sense::Forward);
-        let sideways = around.step(self.n, self.sense);
-        // SAFETY: the launch contract.
-        unsafe {
-            let detour = around.staple(sideways, around.step(self.m, Sense::Backward));
-            let direct = around.along(sideways, None).adjoint().0.scaled(weights.plaquette);
-            let home = ColorMatrix(direct).plus_scaled(weights.rectangle, &detour);
-            let back = around.along(forward, Some(sideways)).adjoint();
-            around.along(sideways, Some(forward)).product(&back.product(&home))
-        }
-    }
-}
-
-#[inline(always)]
-fn next_direction(direction: u32) -> u32 {
-    (direction + 1) % 4
-}
-
-/// The loops of [`Rectangles`] for a force, whose four directions run together.
-pub(crate) struct ChainedRectangles;
-
-impl Loops for ChainedRectangles {
-    const REGISTERS: u32 = 255;
-
-    #[inline(always)]
-    unsafe fn staples(around: &Around<'_>, m: u32, weights: LoopWeights) -> ColorMatrix<f64> {
-        let forward = around.step(m, Sense::Forward);
-        let ahead = around.moved(forward);
-        let mut sum = ColorMatrix(zeros());
-        for partner in 1..crate::launch::team::rolled(4) {
-            let n = m ^ partner;
+        // In this order the two directions of a plane reach it together, and share it in the cache.
+        for partner in 1..rolled(4) {
             for side in 0..2 {
-                let sense = Sense::BOTH[side];
-                let sideways = around.step(n, sense);
-                let beside = around.moved(sideways);
                 // SAFETY: the launch contract.
-                unsafe {
-                    let further = ahead.step(m, Sense::Forward);
-                    let long = ahead
-                        .along(further, None)
-                        .special_product(&ahead.along(sideways, Some(further)))
-                        .special_product(&ahead.along(further, Some(sideways)).adjoint());
-                    let back = around.along(forward, Some(sideways)).adjoint();
-                    let long = long.special_product(&back);
-                    let out = around.along(sideways, Some(forward));
-                    let direct = out.special_product(&back);
-                    let wide = beside.onward(out, forward, beside.step(n, sense));
-                    let legs = ColorMatrix(direct.0.scaled(weights.plaquette))
-                        .plus_scaled(weights.rectangle, &long)
-                        .plus_scaled(weights.rectangle, &wide);
-                    sum = sum.plus_product(&legs, &around.along(sideways, None).adjoint());
-                    let behind = around.onward(direct, sideways, around.step(m, Sense::Backward));
-                    sum = sum.plus_scaled(weights.rectangle, &behind);
-                }
+                sum =
+                    unsafe { around.plus_side(&sum, m, (m ^ partner, Sense::BOTH[side]), weights) };
             }
         }
         sum
@@ -207,20 +92,58 @@ impl Loops for ChainedRectangles {
 }
 
 impl Around<'_> {
-    /// `start` times [`Self::staple`].
+    /// Adds the staples on one side of the link along `m`. The plaquette's has three legs: out, back
+    /// and home. A rectangle's takes a detour round a further square in place of one leg, so they
+    /// share their links and their products.
     #[inline(always)]
-    unsafe fn onward(
+    unsafe fn plus_side(
         &self,
-        start: ColorMatrix<f64>,
+        sum: &ColorMatrix<f64>,
+        m: u32,
+        (n, sense): (u32, Sense),
+        LoopWeights { plaquette, rectangle }: LoopWeights,
+    ) -> ColorMatrix<f64> {
+        let (forward, sideways) = (self.step(m, Sense::Forward), self.step(n, sense));
+        let (ahead, beside) = (self.moved(forward), self.moved(sideways));
+        // SAFETY: the launch contract.
+        unsafe {
+            let further = ahead.step(m, Sense::Forward);
+            let detour_out = ahead
+                .along(further, None)
+                .special_product(&ahead.along(sideways, Some(further)))
+                .special_product(&ahead.along(further, Some(sideways)).adjoint());
+            let back = self.along(forward, Some(sideways)).adjoint();
+            let long = detour_out.special_product(&back);
+            let out = self.along(sideways, Some(forward));
+            let direct = out.special_product(&back);
+            let wide = beside.then_staple(&out, forward, beside.step(n, sense));
+            let to_last_corner = ColorMatrix(direct.0.scaled(plaquette))
+                .plus_scaled(rectangle, &long)
+                .plus_scaled(rectangle, &wide);
+            let sum = sum.plus_product(&to_last_corner, &self.along(sideways, None).adjoint());
+            let behind = self.then_staple(&direct, sideways, self.step(m, Sense::Backward));
+            sum.plus_scaled(rectangle, &behind)
+        }
+    }
+
+    /// `path` in SU(3), times [`Self::staple`].
+    #[inline(always)]
+    unsafe fn then_staple(
+        &self,
+        path: &ColorMatrix<f64>,
         first: Step,
         second: Step,
     ) -> ColorMatrix<f64> {
         // SAFETY: the launch contract.
         unsafe {
-            start
-                .special_product(&self.along(second, Some(first)))
+            path.special_product(&self.along(second, Some(first)))
                 .special_product(&self.along(first, Some(second)).adjoint())
                 .special_product(&self.along(second, None).adjoint())
         }
     }
+}
+
+#[inline(always)]
+fn next_direction(direction: u32) -> u32 {
+    (direction + 1) % 4
 }

@@ -10,7 +10,7 @@ use super::{
     log_det::{AddLogDet, LogDetArgs, Pivoted, Solve},
     momenta::{Combine, CombineArgs, KineticEnergy, TiledMomenta},
     special_unitary::SpecialUnitary,
-    staples::{ChainedRectangles, Plaquettes, Rectangles},
+    staples::{Plaquettes, Rectangles},
     update::{MoveLinks, UpdateArgs},
 };
 #[cfg(feature = "halo")]
@@ -80,11 +80,6 @@ table! {
     /// Its force.
     fn gauge_force(loops: Loops) -> GaugeForceArgs {
         (Plaquettes | Rectangles) => <L> AddGaugeForce<L>;
-    }
-
-    /// TUNE
-    fn gauge_force_chained() -> GaugeForceArgs {
-        () => <> AddGaugeForce<ChainedRectangles>;
     }
 
     /// The first pass of the force of `Re <Y, M X>`.

@@ -63,6 +63,13 @@ impl<const N: usize> Matrix<N> {
         self.eliminate().1.iter().map(|pivot| pivot.norm().ln()).sum()
     }
 
+    /// The exponential, by its series. That loses digits once the norm is well over 1.
+    pub fn exp(&self) -> Self {
+        (1..40).rev().fold(Self::identity(), |rest, k| {
+            Self::identity() + *self * rest * f64::from(k).recip()
+        })
+    }
+
     /// Gauss-Jordan: the row operations that turn `self` into 1 turn 1 into the inverse.
     fn eliminate(&self) -> (Self, [Complex64; N]) {
         let (mut left, mut right) = (self.0, Self::identity().0);

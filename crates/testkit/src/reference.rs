@@ -214,3 +214,79 @@ pub mod tmlqcd_hmc {
     /// The action of the doublet's trace-log: minus the sum of log |det T| over the even sites.
     pub const DOUBLET_TRACE_LOG: f64 = 176.5023172079945;
 }
+
+/// The monomials of tmLQCD 6.1.0, by its names, with the fields and parameters of [`tmlqcd_hmc`].
+///
+/// They are ours at -mu and -rho. The pseudofermion is the odd part of that module's doublet, or of
+/// its up flavour; the ratio's is gamma5 times that.
+pub mod tmlqcd_monomials {
+    use crate::noise_at;
+
+    /// Iwasaki's action has this coupling.
+    pub const BETA: f64 = 1.726;
+    /// The rho of the ratio's heavier operator.
+    pub const HEAVY_RHO: f64 = 0.9;
+    /// Those of Zolotarev's approximation of degree 3 on [0.01, 4.5].
+    pub const SHIFTS: [f64; 3] = [1.671429887833594, 0.1089017790008744, 0.004600815176024664];
+    /// The residue at each shift.
+    pub const RESIDUES: [f64; 3] = [6.442616444915196, 1.480549385550524, 0.5129165388020009];
+
+    /// The mu of the second set of parameters.
+    pub const SECOND_MU: f64 = -0.1;
+    /// Its epsilon.
+    pub const SECOND_EPSILON: f64 = 0.15;
+    /// Its phases.
+    pub const SECOND_THETA: [f64; 4] = [0.3, -0.5, 0.7, 1.0];
+
+    /// The [`Monomial::error`] that the library stays under.
+    pub const TOLERANCE: f64 = 1e-11;
+
+    /// An action, and two numbers that stand for its whole derivative.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Monomial {
+        action: f64,
+        norm_squared: f64,
+        /// With the noise of seed 6.
+        overlap: f64,
+    }
+
+    impl Monomial {
+        const fn new(action: f64, norm_squared: f64, overlap: f64) -> Self {
+            Self { action, norm_squared, overlap }
+        }
+
+        /// The sum of the relative errors of all three. `derivative` has tmLQCD's eight reals for
+        /// each link, in our order of links.
+        pub fn error(&self, action: f64, derivative: &[f64]) -> f64 {
+            let noise = (0..derivative.len()).map(|index| noise_at(6, index));
+            let noise_squared: f64 = noise.clone().map(|it| it * it).sum();
+            let overlap: f64 = noise.zip(derivative).map(|(noise, it)| noise * it).sum();
+            let norm_squared: f64 = derivative.iter().map(|it| it * it).sum();
+            (action / self.action - 1.0).abs()
+                + (norm_squared / self.norm_squared - 1.0).abs()
+                + (overlap - self.overlap).abs() / (noise_squared * self.norm_squared).sqrt()
+        }
+    }
+
+    /// Iwasaki's action.
+    pub const GAUGE: Monomial =
+        Monomial::new(19749.62944822352, 813484.9213677128, 489.0975808394662);
+    /// A determinant with rho. Only its force includes the trace-log.
+    pub const CLOVERDET: Monomial =
+        Monomial::new(8830.626853023625, 76418.81094642222, -127.7145463427015);
+    /// The ratio of that to the one with [`HEAVY_RHO`].
+    pub const CLOVERDETRATIO: Monomial =
+        Monomial::new(8236.831035005809, 248.9486110510139, -7.57192835960591);
+    /// The doublet's rational function, without its trace-log.
+    pub const NDCLOVERRAT: Monomial =
+        Monomial::new(83633.44150874109, 463460.2435233267, -50.95391708371832);
+    /// That trace-log alone.
+    pub const DOUBLET_TRACE_LOG: Monomial =
+        Monomial::new(176.5023172079945, 141.8501212645853, -5.430455790283712);
+    /// [`CLOVERDET`] with the second set of parameters.
+    pub const SECOND_CLOVERDET: Monomial =
+        Monomial::new(8817.999972918589, 64944.33743291173, -125.0786612404027);
+    /// [`NDCLOVERRAT`] with the second set. Only its force includes the trace-log.
+    pub const SECOND_NDCLOVERRAT: Monomial =
+        Monomial::new(83378.39185001786, 435910.5080958668, -93.58437167760286);
+}

@@ -55,6 +55,14 @@ pub enum Operation {
     CgSolve,
     /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
     Heatbath,
+    /// The force of a determinant and its trace-log, from the solution on the odd sites.
+    ForceDeterminant,
+    /// The same for a doublet, with a source for each shift.
+    ForceDoublet,
+    /// The force of Iwasaki's action.
+    ForceIwasaki,
+    /// exp(h P) U.
+    LinkUpdate,
     /// The coordinates of sites from their indices, by magic division.
     CoordinatesMagic,
     /// The same by the hardware's division.
@@ -88,6 +96,10 @@ impl Operation {
             Self::MultigridRefresh => "multigrid-refresh",
             Self::CgSolve => "cg-solve",
             Self::Heatbath => "heatbath",
+            Self::ForceDeterminant => "force-determinant",
+            Self::ForceDoublet => "force-doublet",
+            Self::ForceIwasaki => "force-iwasaki",
+            Self::LinkUpdate => "link-update",
             Self::CoordinatesMagic => "coordinates-magic",
             Self::CoordinatesHardware => "coordinates-hardware",
         }
@@ -157,6 +169,7 @@ fn is_in_short_list(case: &Case) -> bool {
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
         HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
         DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
+        ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate => false,
         other => is_plain && !other.has_light_quarks(),
     }
 }
@@ -209,6 +222,10 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (MultigridRefresh, &[Fixed16], thermalised, 1),
         (CgSolve, &[Fixed16], thermalised, 1),
         (Heatbath, &[F64], solved, 1),
+        (ForceDeterminant, &[F64], solved, 1),
+        (ForceDoublet, &[F64], solved, 10),
+        (ForceIwasaki, &[F64], solved, 1),
+        (LinkUpdate, &[F64], solved, 1),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),
     ];

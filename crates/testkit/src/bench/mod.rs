@@ -15,6 +15,7 @@
 
 mod coordinates;
 mod doublet;
+mod forces;
 #[cfg(feature = "mpi")]
 mod halo;
 mod heatbath;
@@ -24,6 +25,7 @@ mod sample;
 mod timing;
 mod workloads;
 
+pub use forces::force_error;
 pub use list::{Case, Operation, cases};
 pub use sample::{HostBuffer, sampled_error};
 pub use timing::{Failure, Measurement, Prepared, Workbench};

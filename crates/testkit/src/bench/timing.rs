@@ -5,6 +5,7 @@ use std::time::Duration;
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Lattice};
 
+use super::forces::DIFFERENCE_TOLERANCE;
 use super::light_quarks::{self, LightQuarks, Thermalised};
 use super::sample::HostBuffer;
 use super::workloads::{self, SOLVE_TOLERANCE, Workload};
@@ -150,6 +151,7 @@ fn tolerance(case: Case) -> f64 {
         (Operation::Solve, _) => 10.0 * SOLVE_TOLERANCE,
         // The check's residual and the solver's are rounded differently.
         (operation, _) if operation.has_light_quarks() => 1.001 * light_quarks::TOLERANCE,
+        (Operation::ForceDeterminant | Operation::ForceDoublet, _) => DIFFERENCE_TOLERANCE,
         (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,
         (_, PrecisionTag::F32) => 2e-6,
         (_, PrecisionTag::Fixed16) => 3e-4,

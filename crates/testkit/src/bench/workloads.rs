@@ -11,7 +11,7 @@ use twisted_clover::{
 use super::coordinates::Coordinates;
 use super::heatbath::Sweep;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
-use super::{Case, Operation, doublet};
+use super::{Case, Operation, doublet, forces};
 use crate::measure::pairwise_sum;
 use crate::{Basis, Boundary, Links, Map, Parity, SiteMatrix, norm_squared, relative_error};
 use crate::{site_at, source_seed, spinor_formula, spinor_stored, volume};
@@ -21,8 +21,8 @@ const MU: f64 = 0.003;
 const CSW: f64 = 1.69;
 const DIRAC: Parameters = Parameters { kappa: KAPPA, mu: MU, csw: CSW };
 const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
-const ROUGHNESS: f64 = 0.35;
-const LINK_SEED: u64 = 1;
+pub(super) const ROUGHNESS: f64 = 0.35;
+pub(super) const LINK_SEED: u64 = 1;
 pub(super) const SPINOR_SEED: u64 = 2;
 pub(super) const SOLVE_TOLERANCE: f64 = 3e-10;
 pub(super) const NO_SUCH_CASE: Error = Error::Unsupported("this benchmark in this precision");
@@ -68,6 +68,9 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
         (Heatbath, _) => Ok(Box::new(Sweep::new(lattice)?)),
         (DoubletTwistInverse | DoubletHopInverse | DoubletSchur, _) => {
             doublet::prepare(case, lattice)
+        }
+        (ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate, _) => {
+            forces::prepare(case, lattice)
         }
         (Norm, _) => norm(lattice),
         (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),

@@ -1,6 +1,7 @@
 //! The twisted-clover Dirac operator as a caller sees it, and its solves.
 
 mod equations;
+pub(crate) mod force;
 pub(crate) mod handle;
 mod inner;
 pub(crate) mod ledger;

@@ -46,8 +46,6 @@ impl<P: LinkPrecision> Dirac<P> {
         let clover = given.clover.with_counterterm(counterterm)?;
         clover.elimination(self.terms.shift())?;
 
-        self.solver.rounded.forget();
-        self.solver.single.forget();
         self.replaced = (is_open || !Arc::ptr_eq(&clover, &given.clover)).then_some(given);
         self.terms.links = links;
         self.terms.clover = clover;

@@ -26,7 +26,7 @@ use crate::{
     },
     device::{array::RawArray, launch::Call, tuning},
     field::{
-        links::{AXES, LinkField},
+        links::{AXES, LinkField, Version},
         tiled::Field,
         transfer::{Records, Transfer, TransferKernel},
         view::CloverBlocks,
@@ -54,25 +54,27 @@ pub(crate) struct CloverTerm {
     csw: Option<f64>,
     /// What an open boundary has added to the diagonal, on the slices 1 and T - 2.
     counterterm: f64,
+    /// The links that it was built from, unless it has changed its precision since.
+    origin: Option<Version>,
     known: Mutex<Known>,
 }
 
 /// The λ of a site term whose inverse takes those of `C + λ` and `C - λ`.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Shift {
+pub(crate) enum DiagonalShift {
     /// `λ = i a`. A bare number is one of these.
     Twist(f64),
     /// That of a doublet whose epsilon is larger than its mu.
     Real(f64),
 }
 
-impl From<f64> for Shift {
+impl From<f64> for DiagonalShift {
     fn from(a: f64) -> Self {
         Self::Twist(a)
     }
 }
 
-impl Shift {
+impl DiagonalShift {
     fn unsigned(self) -> Self {
         match self {
             Self::Twist(a) => Self::Twist(a.abs()),
@@ -87,7 +89,7 @@ struct Known {
     /// The same for `C - λ`, with the last real λ.
     needs_pivoting_at: Option<(f64, bool)>,
     /// For each parity, the last unsigned shift at which every block was found regular.
-    regular_at: [Option<Shift>; 2],
+    regular_at: [Option<DiagonalShift>; 2],
 }
 
 impl CloverTerm {
@@ -109,7 +111,8 @@ impl CloverTerm {
         let bytes = storage.clover_bytes(form_for(csw));
         // SAFETY: the caller's promise.
         let field = unsafe { Field::unfilled(lattice, storage, Sites::All.into(), sites, bytes) }?;
-        Ok(Self { field, kappa, factor, csw, counterterm: 0.0, known: Mutex::default() })
+        let known = Mutex::default();
+        Ok(Self { field, kappa, factor, csw, counterterm: 0.0, origin: None, known })
     }
 
     pub(crate) fn from_links(
@@ -137,11 +140,8 @@ impl CloverTerm {
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
         let parameters = CloverParameters { kappa: term.kappa, csw };
         let storage = term.storage();
-        let own = Arc::get_mut(term).filter(|_| builds_directly(links, storage));
-        // Allocating is collective, so all ranks must take the way of one that has another handle.
-        let any_needs_memory = links.lattice().ranks().any(own.is_none())?;
-        match own {
-            Some(own) if !any_needs_memory => own.build(links, parameters)?,
+        match links.lattice().sole_use(term)? {
+            Some(own) if builds_directly(links, storage) => own.build(links, parameters)?,
             _ => *term = Arc::new(Self::from_links(links, storage, parameters)?),
         }
         Ok(())
@@ -150,6 +150,7 @@ impl CloverTerm {
     /// The links must be such that [`builds_directly`].
     fn build(&mut self, links: &LinkField, parameters: CloverParameters) -> Result<()> {
         let lattice = links.lattice();
+        self.origin = Some(links.version());
         self.known = Mutex::default();
         let args = GaugeArgs {
             clover: self.field.view_mut().tiles(),
@@ -213,17 +214,35 @@ impl CloverTerm {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
-        let [from, to] = [self.storage(), storage].map(Storage::hardware);
+        // SAFETY: it is filled at once.
+        let mut copy = unsafe { Self::unfilled(self.lattice(), storage, self.kappa, self.csw) }?;
+        self.recode_into(&mut copy)?;
+        Ok(copy)
+    }
+
+    /// Makes `copy` the same as [`Self::convert`] to its storage, in its own memory if it can.
+    pub(crate) fn convert_into(&self, copy: &mut Arc<Self>) -> Result<()> {
+        self.lattice().check_same(copy.lattice())?;
+        let storage = copy.storage();
+        match self.lattice().sole_use(copy)? {
+            Some(own) if (own.kappa, own.csw) == (self.kappa, self.csw) => self.recode_into(own)?,
+            _ => *copy = self.convert(storage)?.into(),
+        }
+        Ok(())
+    }
+
+    /// `copy` must have this term's lattice and form.
+    fn recode_into(&self, copy: &mut Self) -> Result<()> {
+        let [from, to] = [self.storage(), copy.storage()].map(Storage::hardware);
         let kernel = match self.form() {
             CloverForm::Compact => transfer::table::convert_compact(from, to),
             CloverForm::General => transfer::table::convert_general(from, to),
         };
-        // SAFETY: both terms cover the grid, in one form, and the kernel fills the new one.
-        unsafe {
-            let mut copy = Self::unfilled(self.lattice(), storage, self.kappa, self.csw)?;
-            self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles())?;
-            Ok(Self { counterterm: self.counterterm, ..copy })
-        }
+        copy.counterterm = self.counterterm;
+        copy.origin = self.origin.filter(|_| from == to);
+        copy.known = Mutex::default();
+        // SAFETY: both terms cover the grid, in one form.
+        unsafe { self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles()) }
     }
 
     /// The term with this counterterm in place of its own: itself, or a copy in the general form.
@@ -250,15 +269,15 @@ impl CloverTerm {
     }
 
     /// How `C ± λ` are inverted. The first call looks at every block, as does one with a new real λ.
-    pub(crate) fn elimination(&self, shift: impl Into<Shift>) -> Result<SiteOp> {
+    pub(crate) fn elimination(&self, shift: impl Into<DiagonalShift>) -> Result<SiteOp> {
         let known = *lock(&self.known);
         match shift.into().unsigned() {
-            Shift::Twist(a) => {
+            DiagonalShift::Twist(a) => {
                 let needs_pivoting = known.needs_pivoting.map_or_else(|| self.survey(0.0), Ok)?;
                 lock(&self.known).needs_pivoting = Some(needs_pivoting);
                 Ok(if needs_pivoting || a > SAFE_RANGE { SiteOp::Pivoted } else { SiteOp::Solve })
             }
-            Shift::Real(shift) => {
+            DiagonalShift::Real(shift) => {
                 let needs_pivoting = match known.needs_pivoting_at {
                     Some((last, needs_pivoting)) if last == shift => needs_pivoting,
                     _ => self.survey(-shift)?,
@@ -281,7 +300,11 @@ impl CloverTerm {
 
     /// Fails if a block on these sites is singular. Waits for the device only if the term needs
     /// pivoting, and then once for each shift.
-    pub(crate) fn check_regular(&self, shift: impl Into<Shift>, sites: Sites) -> Result<()> {
+    pub(crate) fn check_regular(
+        &self,
+        shift: impl Into<DiagonalShift>,
+        sites: Sites,
+    ) -> Result<()> {
         let shift = shift.into().unsigned();
         if self.elimination(shift)? == SiteOp::Pivoted {
             let known = lock(&self.known).regular_at;
@@ -296,7 +319,7 @@ impl CloverTerm {
     }
 
     /// The sum of `ln |det(C² - λ²)|`.
-    pub(crate) fn log_det(&self, shift: impl Into<Shift>, sites: Sites) -> Result<f64> {
+    pub(crate) fn log_det(&self, shift: impl Into<DiagonalShift>, sites: Sites) -> Result<f64> {
         let lattice = self.lattice();
         lattice.checking_faults(|faults| {
             let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
@@ -307,8 +330,10 @@ impl CloverTerm {
                 Ok(unsafe { lattice.reduce(call) }?[0])
             };
             match shift.into() {
-                Shift::Twist(a) => of_square(0.0, a),
-                Shift::Real(shift) => Ok((of_square(shift, 0.0)? + of_square(-shift, 0.0)?) / 2.0),
+                DiagonalShift::Twist(a) => of_square(0.0, a),
+                DiagonalShift::Real(shift) => {
+                    Ok((of_square(shift, 0.0)? + of_square(-shift, 0.0)?) / 2.0)
+                }
             }
         })
     }
@@ -351,6 +376,10 @@ impl CloverTerm {
 
     pub(crate) fn csw(&self) -> Option<f64> {
         self.csw
+    }
+
+    pub(crate) fn origin(&self) -> Option<Version> {
+        self.origin
     }
 
     pub(crate) fn form(&self) -> CloverForm {

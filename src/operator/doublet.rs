@@ -10,7 +10,7 @@ use crate::{
     base::error::{Result, require},
     device::{launch::Call, tuning},
     field::{
-        clover_term::{CloverTerm, Shift},
+        clover_term::{CloverTerm, DiagonalShift},
         view::{Space, View, ViewMut},
     },
 };
@@ -34,9 +34,13 @@ pub(super) struct DoubletTerm<'a> {
 
 impl DoubletTerm<'_> {
     /// The λ of `det T = det(C + λ) det(C - λ)`.
-    pub(super) fn shift(self) -> Shift {
+    pub(super) fn shift(self) -> DiagonalShift {
         let eigenvalue = self.matrix.eigenvalue;
-        if eigenvalue.re == 0.0 { Shift::Twist(eigenvalue.im) } else { Shift::Real(eigenvalue.re) }
+        if eigenvalue.re == 0.0 {
+            DiagonalShift::Twist(eigenvalue.im)
+        } else {
+            DiagonalShift::Real(eigenvalue.re)
+        }
     }
 
     /// `output = factor T input`.

@@ -1,6 +1,9 @@
 //! Spinor files, of which each rank reads or writes its own part.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use twisted_clover_io::{
     self as io, ChecksumPart, Format, Provenance, SpinorFile, SpinorWriter, Warning, WriteOptions,
@@ -59,8 +62,8 @@ pub struct SharedSpinorWriter {
     /// The first rank's.
     writer: Option<SpinorWriter>,
     unfinished: PathBuf,
-    /// Those of the spinors so far.
-    checksums: Vec<ChecksumPart>,
+    /// Those of the spinors so far, by their place.
+    checksums: BTreeMap<usize, ChecksumPart>,
 }
 
 impl SharedSpinorWriter {
@@ -77,11 +80,21 @@ impl SharedSpinorWriter {
         let writer = on_all_ranks(lattice, is_first_rank(lattice).then(create).transpose())?;
         let own = writer.as_ref().map_or(path, SpinorWriter::temporary_path);
         let unfinished = path_of_first_rank(lattice, own)?;
-        Ok(Self { lattice: lattice.clone(), writer, unfinished, checksums: Vec::new() })
+        Ok(Self { lattice: lattice.clone(), writer, unfinished, checksums: BTreeMap::new() })
     }
 
     /// Writes the sources of a batch on all sites as the next spinors, in the lattice's gamma basis.
     pub fn append(&mut self, batch: &AnySpinorField) -> Result<(), FileError> {
+        let first = self.checksums.len();
+        self.write(batch, |source| first + source)
+    }
+
+    /// As [`Self::append`], with each source at the `place` in the file that is given for it.
+    pub fn write(
+        &mut self,
+        batch: &AnySpinorField,
+        place: impl Fn(usize) -> usize,
+    ) -> Result<(), FileError> {
         let lattice = &self.lattice;
         lattice.check_same(batch.lattice())?;
         batch.check_fills(lattice.extents())?;
@@ -91,12 +104,12 @@ impl SharedSpinorWriter {
             with_typed!(Precision AnySpinorField(field) = batch => {
                 field.export_source_file_order(source, &mut values)
             })?;
-            let index = self.checksums.len();
+            let index = place(source);
             let written = match &self.writer {
                 Some(writer) => writer.write_part(index, part, &values),
                 None => io::write_spinor_part(&self.unfinished, index, part, &values),
             };
-            self.checksums.push(whole_checksum(lattice, on_all_ranks(lattice, written)?)?);
+            self.checksums.insert(index, whole_checksum(lattice, on_all_ranks(lattice, written)?)?);
         }
         Ok(())
     }
@@ -109,7 +122,8 @@ impl SharedSpinorWriter {
 
     /// As [`SpinorWriter::finish`].
     pub fn finish(self) -> Result<(), FileError> {
-        let finished = self.writer.map_or(Ok(()), |writer| writer.finish(&self.checksums));
+        let checksums: Vec<_> = self.checksums.into_values().collect();
+        let finished = self.writer.map_or(Ok(()), |writer| writer.finish(&checksums));
         on_all_ranks(&self.lattice, finished)
     }
 }

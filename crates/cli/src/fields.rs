@@ -275,7 +275,7 @@ fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64
 
 pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
     let mut output = SpinorOutput::new(destination, batch.shape().sources);
-    output.append(batch)?;
+    output.write(batch, |source| source)?;
     output.finish(None)
 }
 
@@ -291,7 +291,12 @@ impl<'a> SpinorOutput<'a> {
         Self { destination, count, writer: None }
     }
 
-    pub(crate) fn append(&mut self, batch: &AnySpinorField) -> Result<()> {
+    /// Writes each source at its `place` in the file.
+    pub(crate) fn write(
+        &mut self,
+        batch: &AnySpinorField,
+        place: impl Fn(usize) -> usize,
+    ) -> Result<()> {
         let Self { destination, count, .. } = *self;
         let writer = match &mut self.writer {
             Some(writer) => writer,
@@ -304,7 +309,7 @@ impl<'a> SpinorOutput<'a> {
                 empty.insert(created.map_err(explained)?)
             }
         };
-        writer.append(batch).map_err(explained)
+        writer.write(batch, place).map_err(explained)
     }
 
     /// An `amended` provenance must be as long as that of the destination.

@@ -9,6 +9,7 @@ mod effective_mass;
 mod fields;
 mod memory;
 mod numbers;
+mod operator_choice;
 mod origin;
 mod plot;
 mod precision;
@@ -30,7 +31,7 @@ use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
 enum Command {
     /// Apply an operator to the spinors of a file.
     Apply(apply::Arguments),
-    /// Solve M x = b for the sources of a file.
+    /// Solve M x = b, or a Schur system, for the sources of a file.
     Solve(solve::Arguments),
     /// Compute the pion correlator and its effective mass, from a point source.
     Pion(pion::Arguments),

@@ -14,6 +14,10 @@ pub(crate) fn positive(text: &str) -> Result<f64, &'static str> {
     finite(text).ok().filter(|&value| value > 0.0).ok_or("expected a positive, finite number")
 }
 
+pub(crate) fn not_negative(text: &str) -> Result<f64, &'static str> {
+    finite(text).ok().filter(|&value| value >= 0.0).ok_or("expected a finite number, 0 or more")
+}
+
 pub(crate) fn four_angles(text: &str) -> Result<[f64; 4], &'static str> {
     let angles = text.split(',').map(finite).collect::<Result<Vec<_>, _>>().ok();
     angles

@@ -134,13 +134,14 @@ pub(crate) struct Job<'a> {
 }
 
 impl SpinorFiles {
-    pub(crate) fn open(&self, problem: &Problem) -> Result<Job<'_>> {
+    /// For an output with this many `results` for each spinor of the input.
+    pub(crate) fn open(&self, problem: &Problem, results: usize) -> Result<Job<'_>> {
         problem.check_spares_gauge(&self.output)?;
         let mut output = self.format.destination(&self.output, FieldKind::Spinors)?;
         output.precision = self.output_precision;
         let (lattice, gauge) = problem.open()?;
         let input = problem.reading.open_spinors(&self.input, &lattice)?;
-        output.reserve(lattice.extents(), input.file().count())?;
+        output.reserve(lattice.extents(), results * input.file().count())?;
         Ok(Job { lattice, gauge, input, output })
     }
 }

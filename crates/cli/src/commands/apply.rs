@@ -3,11 +3,12 @@
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover::dynamic::{AnyDirac, AnySpinorField, PrecisionTag};
-use twisted_clover::{Operator, Parity, Sites};
+use twisted_clover::{Operator, Parity};
 
+use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::{Usage, fields, numbers::finite, precision};
+use crate::{Usage, fields, precision};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -24,16 +25,8 @@ pub(crate) struct Arguments {
     /// operators only.
     #[arg(long, default_value = "f64", value_parser = precision::of_fields())]
     precision: PrecisionTag,
-    /// The sites of a Schur operator; the others become zero [default: even]
-    #[arg(long)]
-    parity: Option<ParityName>,
-    /// Hasenbusch's shift of mu, on the outer block of a Schur operator [default: 0]
-    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
-    rho: Option<f64>,
-    /// Act on doublets, with T = C + i a g5 tau3 - 2 kappa epsilon tau1. The spinors come in pairs:
-    /// up, then down.
-    #[arg(long, value_parser = finite, allow_hyphen_values = true)]
-    epsilon: Option<f64>,
+    #[command(flatten)]
+    choice: OperatorChoice,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -55,59 +48,39 @@ enum OperatorName {
     SchurSymmetric,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ParityName {
-    Even,
-    Odd,
-}
-
 impl Arguments {
     fn open(&self) -> Result<Job<'_>> {
-        let mut job = self.files.open(&self.problem)?;
+        let mut job = self.files.open(&self.problem, 1)?;
         let origin = self
             .problem
             .origin(&job.gauge)
             .with("operator", name_of(&self.operator))
-            .with("adjoint", self.dagger)
-            .with("parity", self.parity.as_ref().map(name_of))
-            .with("rho", self.rho)
-            .with("epsilon", self.epsilon);
-        job.output.provenance = origin.provenance();
+            .with("adjoint", self.dagger);
+        job.output.provenance = self.choice.added_to(origin).provenance();
         Ok(job)
     }
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let parity = match arguments.parity {
-        Some(ParityName::Even) | None => Parity::Even,
-        Some(ParityName::Odd) => Parity::Odd,
-    };
-    let rho = arguments.rho.unwrap_or(0.0);
-    let is_doublet = arguments.epsilon.is_some();
-    ensure!(!is_doublet || rho == 0.0, Usage("a doublet takes no --rho".into()));
-    let (operator, parity) = match arguments.operator {
-        OperatorName::Twist if is_doublet => (Some(Operator::Twist), None),
-        OperatorName::TwistInverse if is_doublet => (Some(Operator::TwistInverse), None),
+    let Arguments { operator, choice, .. } = arguments;
+    let is_schur = matches!(operator, OperatorName::Schur | OperatorName::SchurSymmetric);
+    let parity = choice.parity(is_schur, "schur and schur-symmetric")?;
+    let is_doublet = choice.epsilon.is_some();
+    let operator = match operator {
+        OperatorName::Twist if is_doublet => Operator::Twist,
+        OperatorName::TwistInverse if is_doublet => Operator::TwistInverse,
         OperatorName::TwistProduct if is_doublet => {
             bail!(Usage("twist-product takes no --epsilon".into()))
         }
         OperatorName::Twist | OperatorName::TwistInverse | OperatorName::TwistProduct => {
-            (None, None)
+            return site_operator(arguments);
         }
-        OperatorName::Hop => (Some(Operator::Hop), None),
-        OperatorName::Dirac => (Some(Operator::Dirac), None),
-        OperatorName::Schur => (Some(Operator::Schur { rho }), Some(parity)),
-        OperatorName::SchurSymmetric => (Some(Operator::SymmetricSchur { rho }), Some(parity)),
+        OperatorName::Hop => Operator::Hop,
+        OperatorName::Dirac => Operator::Dirac,
+        OperatorName::Schur => Operator::Schur { rho: choice.rho() },
+        OperatorName::SchurSymmetric => Operator::SymmetricSchur { rho: choice.rho() },
     };
-    ensure!(
-        parity.is_some() || (arguments.parity.is_none() && arguments.rho.is_none()),
-        Usage("--parity and --rho are for schur and schur-symmetric only".into())
-    );
-
-    match operator {
-        None => site_operator(arguments),
-        Some(operator) => part_of_dirac(arguments, operator, parity),
-    }
+    part_of_dirac(arguments, operator, parity)
 }
 
 fn site_operator(arguments: &Arguments) -> Result<()> {
@@ -141,7 +114,7 @@ fn part_of_dirac(arguments: &Arguments, operator: Operator, parity: Option<Parit
     );
     let Job { lattice, gauge, input, output } = arguments.open()?;
     let mut dirac = arguments.problem.dirac(gauge, &lattice, precision)?;
-    dirac.set_epsilon(arguments.epsilon)?;
+    dirac.set_epsilon(arguments.choice.epsilon)?;
     let apply = if arguments.dagger { AnyDirac::apply_adjoint } else { AnyDirac::apply };
     let mut image_of = |psi: &AnySpinorField| -> Result<AnySpinorField> {
         let mut image = psi.zeros_like()?;
@@ -150,9 +123,7 @@ fn part_of_dirac(arguments: &Arguments, operator: Operator, parity: Option<Parit
     };
     let mut psi = input.load(&lattice, precision)?;
     if let Some(parity) = parity {
-        let shape = Sites::from(parity).batch(psi.shape().sources);
-        let mut half = AnySpinorField::zeros(&lattice, precision, shape)?;
-        half.copy_parity_from(parity, &psi)?;
+        let half = moved_to(parity, parity, &psi)?;
         psi.set_zero()?;
         psi.copy_parity_from(parity, &image_of(&half)?)?;
     } else {

@@ -1,13 +1,15 @@
-//! `solve`: M x = b for the sources of a file.
+//! `solve`: M x = b, or a Schur system, for the sources of a file.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::dynamic::{AnySpinorField, PrecisionTag};
+use twisted_clover::{Parity, Sites, System};
 
+use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::solver::{Slices, Solver};
-use crate::{console, fields::SpinorOutput};
+use crate::solver::{Equations, Slices, Solver};
+use crate::{Usage, console, fields::SpinorOutput, numbers::not_negative};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -15,6 +17,15 @@ pub(crate) struct Arguments {
     files: SpinorFiles,
     #[command(flatten)]
     pub(crate) problem: Problem,
+    /// The matrix, with S the asymmetric Schur operator.
+    #[arg(long, default_value = "dirac")]
+    system: SystemName,
+    #[command(flatten)]
+    choice: OperatorChoice,
+    /// With --system normal, solve S^H S + s for each of these. The output has all spinors of the first
+    /// shift, then of the next.
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = not_negative, allow_hyphen_values = true)]
+    shifts: Vec<f64>,
     #[command(flatten)]
     solver: Solver,
     /// The operator whose inverse is written.
@@ -34,29 +45,103 @@ enum Normalisation {
     Mass,
 }
 
-pub(crate) fn run(
-    Arguments { files, problem, solver, normalisation, json }: &Arguments,
-) -> Result<()> {
-    let Job { lattice, gauge, input, mut output } = files.open(problem)?;
-    let origin = problem.origin(&gauge).with("normalisation", name_of(normalisation));
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum SystemName {
+    /// M, on all sites
+    Dirac,
+    /// S = T - kappa^2 H T^-1 H, on one parity
+    Schur,
+    /// S^H
+    SchurAdjoint,
+    /// S^H S
+    Normal,
+}
+
+impl Arguments {
+    /// What is solved, and on which parity if not on all sites.
+    fn equations(&self) -> Result<(Equations, Option<Parity>)> {
+        let is_schur = self.system != SystemName::Dirac;
+        let parity = self.choice.parity(is_schur, "--system schur, schur-adjoint and normal")?;
+        ensure!(
+            self.shifts.is_empty() || self.system == SystemName::Normal,
+            Usage("--shifts is for --system normal only".into())
+        );
+        ensure!(
+            !is_schur || !self.solver.has_slice_tolerance(),
+            Usage("--slice-tolerance is for --system dirac only".into())
+        );
+        let rho = self.choice.rho();
+        let equations = match self.system {
+            SystemName::Dirac => Equations::Single(System::Dirac),
+            SystemName::Schur => Equations::Single(System::Schur { rho }),
+            SystemName::SchurAdjoint => Equations::Single(System::SchurAdjoint { rho }),
+            SystemName::Normal if self.shifts.is_empty() => {
+                Equations::Single(System::Normal { rho })
+            }
+            SystemName::Normal => Equations::Shifted { rho, shifts: self.shifts.clone() },
+        };
+        ensure!(
+            self.normalisation == Normalisation::Kappa || !is_schur,
+            Usage("--normalisation mass is for --system dirac only".into())
+        );
+        Ok((equations, parity))
+    }
+
+    /// A batch of solutions as the file gets it.
+    fn finished(&self, mut solution: AnySpinorField) -> Result<AnySpinorField> {
+        if self.normalisation == Normalisation::Mass {
+            solution.scale((2.0 * self.problem.parameters().kappa).into())?;
+        }
+        match solution.shape().sites.parity() {
+            Some(parity) => moved_to(Sites::All, parity, &solution),
+            None => Ok(solution),
+        }
+    }
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { files, problem, system, choice, shifts, solver, normalisation, json } =
+        arguments;
+    let (equations, parity) = arguments.equations()?;
+    let results = equations.count();
+    let Job { lattice, gauge, input, mut output } = files.open(problem, results)?;
+    let spinors = input.file().count();
+    let flavours = if choice.epsilon.is_some() { 2 } else { 1 };
+    ensure!(
+        spinors.is_multiple_of(flavours),
+        "the number of spinors must be even for a doublet, but the input has {spinors}"
+    );
+    let origin = choice
+        .added_to(problem.origin(&gauge).with("system", name_of(system)))
+        .with("shifts", Some(shifts.clone()).filter(|shifts| !shifts.is_empty()))
+        .with("normalisation", name_of(normalisation));
     let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
+    dirac.set_epsilon(choice.epsilon)?;
     // The headers are written with the first batch, so the verdict is amended, in as many letters.
     let with_verdict =
         |verdict: bool| origin.provenance().with("converged", format!("{verdict:5}"));
     output.provenance = with_verdict(false);
 
-    let count = input.file().count();
-    let mut run = solver.start(dirac.typed_mut()?, count, Slices::Unbounded);
-    let mut file = SpinorOutput::new(&output, count);
+    let load = |range| {
+        let whole = input.load_some(range, &lattice, PrecisionTag::F64)?;
+        match parity {
+            Some(parity) => moved_to(parity, parity, &whole),
+            None => Ok(whole),
+        }
+    };
+    let mut run = solver
+        .start(dirac.typed_mut()?, spinors / flavours, Slices::Unbounded)
+        .with_equations(equations);
+    let mut file = SpinorOutput::new(&output, results * spinors);
+    let mut done = 0;
     let mut written = Ok(());
     while written.is_ok()
-        && let Some(mut solution) =
-            run.next_batch(|sources| input.load_some(sources, &lattice, PrecisionTag::F64))?
+        && let Some(solution) = run.next_batch(load)?
     {
-        if *normalisation == Normalisation::Mass {
-            solution.scale((2.0 * problem.parameters().kappa).into())?;
-        }
-        written = file.append(&solution);
+        let batch = solution.shape().sources / results;
+        let place = |source| source / batch * spinors + done + source % batch;
+        written = arguments.finished(solution).and_then(|it| file.write(&it, place));
+        done += batch;
     }
     let solved = run.finish()?;
 

@@ -23,11 +23,20 @@ pub(super) struct BatchSize {
     /// What is thought to fit; none until it has been estimated.
     limit: Option<usize>,
     last: Option<usize>,
+    /// The spinors of a source, and how many solutions it has.
+    flavours: usize,
+    solutions: usize,
 }
 
 impl BatchSize {
     pub(super) fn new(asked: Option<usize>) -> Self {
-        Self { asked, limit: None, last: None }
+        Self { asked, limit: None, last: None, flavours: 1, solutions: 1 }
+    }
+
+    /// For sources of this many spinors, with this many solutions each.
+    pub(super) fn hold(&mut self, flavours: usize, solutions: usize) {
+        self.flavours = flavours;
+        self.solutions = solutions;
     }
 
     /// That of the next batch, when this many sources are left.
@@ -39,10 +48,11 @@ impl BatchSize {
         left: usize,
     ) -> Result<usize> {
         let size = match (self.asked, self.limit) {
-            (Some(asked), _) => asked.min(left),
+            (Some(asked), _) => asked.min(left).min(self.largest()),
             (None, Some(limit)) => evenly(left, limit),
             (None, None) => {
-                evenly(left, *self.limit.insert(estimate(lattice, options, has_multigrid)?))
+                let limit = self.estimate(lattice, options, has_multigrid)?;
+                evenly(left, *self.limit.insert(limit))
             }
         };
         Ok(*self.last.insert(size))
@@ -50,7 +60,8 @@ impl BatchSize {
 
     /// For when the method changes.
     pub(super) fn forget(&mut self) {
-        *self = Self::new(self.asked);
+        self.limit = None;
+        self.last = None;
     }
 
     /// Whether a batch has been begun since then.
@@ -64,26 +75,38 @@ impl BatchSize {
         self.limit = smaller.map(|last| last.div_ceil(2));
         smaller.is_some()
     }
+
+    /// The most sources whose solutions one field holds.
+    fn largest(&self) -> usize {
+        (LARGEST / (self.flavours * self.solutions)).max(1)
+    }
+
+    /// The most sources that fit on every rank.
+    fn estimate(
+        &self,
+        lattice: &Lattice,
+        options: &SolveOptions,
+        has_multigrid: bool,
+    ) -> Result<usize> {
+        let free = ranks::agree(lattice.device().free_bytes().map_err(Into::into))?;
+        let field = (SITE_BYTES * lattice.local_sites(Sites::All)) as f64;
+        // Beside b and x there are the solver's vectors, and for all sources together its residuals and
+        // the operator in the inner precision.
+        let (shared, each) = match options.inner_precision {
+            _ if has_multigrid => (4.0, 8.5),
+            InnerPrecision::Fixed16 => (5.0, 4.5),
+            _ => (6.0, 6.0),
+        };
+        // A solution on one parity is half a field, and is written from a whole one.
+        let each = self.flavours as f64 * (each + 1.5 * (self.solutions - 1) as f64);
+        let own = free.map_or(ON_CPU, |free| ((free as f64 / field - shared) / each) as usize);
+        Ok(ranks::gather(&[own]).into_iter().fold(self.largest(), usize::min).max(1))
+    }
 }
 
 /// The size of the fewest batches within `limit`, when they are as equal as they can be.
 fn evenly(sources: usize, limit: usize) -> usize {
     sources.div_ceil(sources.div_ceil(limit))
-}
-
-/// The most sources that fit on every rank.
-fn estimate(lattice: &Lattice, options: &SolveOptions, has_multigrid: bool) -> Result<usize> {
-    let free = ranks::agree(lattice.device().free_bytes().map_err(Into::into))?;
-    let field = (SITE_BYTES * lattice.local_sites(Sites::All)) as f64;
-    // Beside b and x there are the solver's vectors, and for all sources together its residuals and
-    // the operator in the inner precision.
-    let (shared, each) = match options.inner_precision {
-        _ if has_multigrid => (4.0, 8.5),
-        InnerPrecision::Fixed16 => (5.0, 4.5),
-        _ => (6.0, 6.0),
-    };
-    let own = free.map_or(ON_CPU, |free| ((free as f64 / field - shared) / each) as usize);
-    Ok(ranks::gather(&[own]).into_iter().fold(LARGEST, usize::min).max(1))
 }
 
 #[cfg(test)]

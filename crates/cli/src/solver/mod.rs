@@ -2,6 +2,7 @@
 
 mod batch_size;
 mod changeover;
+mod equations;
 mod run;
 mod solved;
 
@@ -13,6 +14,7 @@ use crate::{
     precision,
 };
 use batch_size::BatchSize;
+pub(crate) use equations::Equations;
 use run::Run;
 pub(crate) use solved::Solved;
 
@@ -21,7 +23,7 @@ pub(crate) struct Solver {
     /// The method.
     #[arg(long, default_value = "auto")]
     solver: Method,
-    /// The largest true |M x - b| / |b| that counts as converged.
+    /// The largest true |M x - b| / |b|, or that of another system, that counts as converged.
     #[arg(long, default_value = "1e-10", value_parser = positive, allow_hyphen_values = true)]
     tolerance: f64,
     /// The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, or none
@@ -73,7 +75,11 @@ enum Method {
 }
 
 impl Solver {
-    /// Gets ready for this many sources.
+    pub(crate) fn has_slice_tolerance(&self) -> bool {
+        self.slice_tolerance.flatten().is_some()
+    }
+
+    /// Gets ready to solve M for this many sources, of which a doublet is one.
     pub(crate) fn start<'a>(
         &self,
         dirac: &'a mut Dirac<f64>,

@@ -9,11 +9,13 @@ use indicatif::ProgressBar;
 use twisted_clover::dynamic::{AnySpinorField, agree};
 use twisted_clover::{
     Device, Dirac, Error, Multigrid, SolveOptions, SolveReport, Solver, SourceReport, SpinorField,
+    System,
 };
 
 use super::Method;
 use super::batch_size::BatchSize;
 use super::changeover::{Changeover, Point};
+use super::equations::Equations;
 use super::solved::{Ending, Solved};
 use crate::{console, memory, ranks};
 
@@ -23,6 +25,7 @@ const TOO_SMALL: &str = "the lattice is too small to coarsen, so the solver is C
 
 pub(crate) struct Run<'a> {
     dirac: &'a mut Dirac<f64>,
+    equations: Equations,
     asked: Method,
     /// What `auto` has come to: itself, until it has chosen for good.
     method: Method,
@@ -42,7 +45,7 @@ pub(crate) struct Run<'a> {
 struct Batch<'a> {
     b: &'a SpinorField<f64>,
     x: SpinorField<f64>,
-    /// Those of each source, in the methods that have ended.
+    /// Those of each solution, in the methods that have ended.
     iterations: Vec<u64>,
 }
 
@@ -56,6 +59,7 @@ impl<'a> Run<'a> {
     ) -> Self {
         Self {
             dirac,
+            equations: Equations::Single(System::Dirac),
             asked: method,
             method,
             multigrid: None,
@@ -70,7 +74,19 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The best solutions of the next sources, which `load` gives in f64; none after the last.
+    /// Solves these in place of M.
+    pub(crate) fn with_equations(mut self, equations: Equations) -> Self {
+        if self.dirac.epsilon().is_some() || matches!(equations, Equations::Shifted { .. }) {
+            if self.asked == Method::Multigrid {
+                self.note("the multigrid takes no doublet and no shifts, so the solver is CG");
+            }
+            self.method = Method::Cg;
+        }
+        self.size.hold(self.flavours(), equations.count());
+        Self { equations, ..self }
+    }
+
+    /// The best solutions of the next sources, whose spinors `load` gives in f64; none after the last.
     pub(crate) fn next_batch(
         &mut self,
         mut load: impl FnMut(Range<usize>) -> Result<AnySpinorField>,
@@ -97,6 +113,10 @@ impl<'a> Run<'a> {
         Ok(Solved { ending, setup_time: self.setup_time, batch: self.largest_batch })
     }
 
+    fn flavours(&self) -> usize {
+        if self.dirac.epsilon().is_some() { 2 } else { 1 }
+    }
+
     fn try_batch(
         &mut self,
         load: &mut impl FnMut(Range<usize>) -> Result<AnySpinorField>,
@@ -109,9 +129,12 @@ impl<'a> Run<'a> {
         let has_multigrid = self.multigrid.is_some();
         let count =
             self.size.next(self.dirac.lattice(), &self.options, has_multigrid, self.left.len())?;
-        let b = load(self.left.start..self.left.start + count)?;
+        let flavours = self.flavours();
+        let b = load(flavours * self.left.start..flavours * (self.left.start + count))?;
         let b = b.typed()?;
-        let mut batch = Batch { b, x: b.zeros_like()?, iterations: vec![0; count] };
+        let solutions = count * self.equations.count();
+        let x = SpinorField::zeros(b.lattice(), b.shape().sites.batch(flavours * solutions))?;
+        let mut batch = Batch { b, x, iterations: vec![0; solutions] };
         let ending = match self.method {
             Method::Auto => self.by_the_cheaper(&mut batch)?,
             Method::Cg | Method::Multigrid => self.iterate(&mut batch, |_| false)?,
@@ -120,7 +143,7 @@ impl<'a> Run<'a> {
         self.left.start += count;
         self.largest_batch = self.largest_batch.max(count);
         self.ending = Some(match self.ending.take() {
-            Some(earlier) => earlier.followed_by(ending),
+            Some(earlier) => earlier.followed_by(ending, self.equations.count()),
             None => ending,
         });
         Ok(batch.x.into())
@@ -188,7 +211,7 @@ impl<'a> Run<'a> {
         batch: &mut Batch<'_>,
         mut should_stop: impl FnMut(&SourceReport) -> bool,
     ) -> Result<Ending> {
-        let Self { dirac, multigrid, options, left, bar, .. } = self;
+        let Self { dirac, equations, multigrid, options, left, bar, .. } = self;
         let Batch { b, x, iterations } = batch;
         let spent = iterations.iter().copied().max().unwrap_or(0);
         let options = options
@@ -199,16 +222,14 @@ impl<'a> Run<'a> {
             // The logarithm of the residual falls at a roughly steady rate.
             let share = now.residual.log(options.tolerance).clamp(0.0, 1.0);
             steps[now.source] = (share * STEPS as f64) as u64;
-            bar.set_position(STEPS * left.start as u64 + steps.iter().sum::<u64>());
+            let of_batch = steps.iter().sum::<u64>() / equations.count() as u64;
+            bar.set_position(STEPS * left.start as u64 + of_batch);
             let iteration = iterations[now.source] + now.iterations;
             bar.set_message(format!("iteration {iteration}, residual {:.1e}", now.residual));
             if should_stop(now) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let stopwatch = Stopwatch::start(b.lattice().device());
-        let outcome = match multigrid {
-            Some(multigrid) => multigrid.solve_with_progress(dirac, b, x, &options, progress),
-            None => dirac.solve_with_progress(b, x, &options, progress),
-        };
+        let outcome = equations.solve((dirac, multigrid.as_mut()), (b, x), &options, progress);
         self.solve_time += stopwatch.elapsed();
 
         match outcome {
@@ -217,7 +238,9 @@ impl<'a> Run<'a> {
                 Ok(Ending { report, failure: None })
             }
             Err(mut failure) => {
-                let Error::NotConverged { report, .. } = &mut failure else {
+                let (Error::NotConverged { report, .. } | Error::ShiftsNotConverged { report, .. }) =
+                    &mut failure
+                else {
                     return Err(failure.into());
                 };
                 self.add_earlier_methods(iterations, report);

@@ -14,8 +14,8 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    /// That of these sources and of the next batch together.
-    pub(super) fn followed_by(self, next: Self) -> Self {
+    /// That of these sources and of the next batch together, for one shift after another.
+    pub(super) fn followed_by(self, next: Self, shifts: usize) -> Self {
         let Self { report: earlier, failure } = self;
         let mut report = next.report;
         report.iterations = report.iterations.max(earlier.iterations);
@@ -23,7 +23,9 @@ impl Ending {
         report.residual = max_by(report.residual.abs(), earlier.residual.abs(), f64::total_cmp);
         report.slice_residual =
             report.slice_residual.zip(earlier.slice_residual).map(|(a, b)| a.max(b));
-        report.sources.splice(0..0, earlier.sources);
+        let [first, second] =
+            [&earlier, &report].map(|it| it.sources.chunks(it.sources.len() / shifts));
+        report.sources = first.zip(second).flat_map(|(a, b)| [a, b].concat()).collect();
         Self { report, failure: failure.or(next.failure) }
     }
 }

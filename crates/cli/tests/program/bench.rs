@@ -16,19 +16,28 @@ fn every_case_is_right_and_gives_a_row() {
     assert_eq!(
         names.join(" "),
         format!(
-            "cg-solve clover-build coordinates-hardware coordinates-magic copy heatbath \
-         hop-inverse{halos} multigrid-refresh multigrid-retwist multigrid-setup multigrid-solve \
-         multigrid-solve-light norm schur-symmetric solve twist twist-general twist-inverse \
-         twist-inverse-general twist-inverse-stored"
+            "cg-solve clover-build coordinates-hardware coordinates-magic copy doublet-hop-inverse \
+         doublet-schur doublet-spectrum doublet-twist-inverse force-determinant force-doublet \
+         force-iwasaki heatbath hop-inverse{halos} link-update multigrid-refresh \
+         multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
+         multigrid-solve-normal multishift norm schur-symmetric solve twist twist-general \
+         twist-inverse twist-inverse-general twist-inverse-stored"
         )
     );
     for row in rows {
         assert!(row["device"].as_str().is_some_and(|name| !name.is_empty()));
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));
         let name = row["name"].as_str().unwrap();
-        let has_light_quarks = name.starts_with("multigrid") || name == "cg-solve";
-        let extra = if has_light_quarks { "peak_bytes" } else { "gb_per_s" };
-        assert!(["microseconds", extra].iter().all(|key| row[key].as_f64().unwrap() > 0.0));
+        let has_light_quarks =
+            name.starts_with("multi") || ["cg-solve", "doublet-spectrum"].contains(&name);
+        let is_positive = |key: &str| row[key].as_f64().is_some_and(|value| value > 0.0);
+        assert!(is_positive("microseconds"), "{row}");
+        assert_eq!(is_positive("peak_bytes"), has_light_quarks, "{row}");
+        assert_eq!(
+            is_positive("gb_per_s"),
+            !has_light_quarks && !name.starts_with("force"),
+            "{row}"
+        );
         assert_eq!(row["iterations"].is_u64(), has_light_quarks || name == "solve");
     }
 }

@@ -15,3 +15,4 @@ mod nothing_lost;
 mod ranks;
 mod slices;
 mod solve;
+mod systems;

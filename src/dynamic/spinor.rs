@@ -62,6 +62,11 @@ impl AnySpinorField {
         with_typed!(Precision Self(field) = self => field.set_random(seed))
     }
 
+    /// As [`SpinorField::set_gaussian`].
+    pub fn set_gaussian(&mut self, seed: u64, draw: u32) -> Result<()> {
+        with_typed!(Precision Self(field) = self => field.set_gaussian(seed, draw))
+    }
+
     /// As [`SpinorField::overwrite`].
     pub fn overwrite<R: Real>(&mut self, values: &(impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         with_typed!(Precision Self(field) = self => field.overwrite(values))
@@ -121,6 +126,18 @@ impl AnySpinorField {
     pub fn copy_parity_from(&mut self, parity: Parity, other: &Self) -> Result<()> {
         with_typed!(Precision Self(field) = self => {
             with_typed!(Precision Self(other) = other => field.copy_parity_from(parity, other))
+        })
+    }
+
+    /// As [`SpinorField::copy_sources_from`], between any two precisions.
+    pub fn copy_sources_from(
+        &mut self,
+        first: usize,
+        other: &Self,
+        sources: Range<usize>,
+    ) -> Result<()> {
+        with_typed!(Precision Self(field) = self => {
+            with_typed!(Precision Self(other) = other => field.copy_sources_from(first, other, sources))
         })
     }
 

@@ -1,8 +1,12 @@
 //! The terms of the quarks' action, each with its solves.
 
-use twisted_clover::{Dirac, FermionForce, Operator, Result, SpinorField};
+use twisted_clover::{
+    Dirac, FermionForce, Operator, Result, Sites, SolveOptions, SpinorField, System,
+};
 
 type Spinors = SpinorField<f64>;
+
+const TO_ROUNDING: SolveOptions = SolveOptions::new(1e-14);
 
 /// S and the solves on one parity, from a zero guess and to rounding.
 pub(crate) struct Quarks(pub(crate) Dirac<f64>);
@@ -20,19 +24,9 @@ impl Quarks {
         Ok(product)
     }
 
-    fn solve(&mut self, rho: f64, shift: f64, b: &Spinors) -> Result<Spinors> {
-        let (mut x, mut r, mut p) = (b.zeros_like()?, b.try_clone()?, b.try_clone()?);
-        let mut size = r.norm_squared()?;
-        while size > 1e-28 * b.norm_squared()? {
-            let half = self.schur(rho, &p)?;
-            let mut q = self.schur_adjoint(rho, &half)?;
-            q.axpy(shift, &p)?;
-            let alpha = size / p.inner_product(&q)?.re;
-            x.axpy(alpha, &p)?;
-            r.axpy(-alpha, &q)?;
-            let old = std::mem::replace(&mut size, r.norm_squared()?);
-            p.axpby(1.0, &r, size / old)?;
-        }
+    fn solve(&mut self, rho: f64, b: &Spinors) -> Result<Spinors> {
+        let mut x = b.zeros_like()?;
+        self.0.solve_system(System::Normal { rho }, b, &mut x, &TO_ROUNDING)?;
         Ok(x)
     }
 
@@ -43,7 +37,7 @@ impl Quarks {
         phi: &Spinors,
         force: &mut FermionForce,
     ) -> Result<f64> {
-        let x = self.solve(rho, 0.0, phi)?;
+        let x = self.solve(rho, phi)?;
         force.add_norm(&self.0, rho, &[-1.0], &x)?;
         Ok(phi.inner_product(&x)?.re)
     }
@@ -56,7 +50,7 @@ impl Quarks {
         force: &mut FermionForce,
     ) -> Result<f64> {
         let source = self.schur_adjoint(heavy, phi)?;
-        let x = self.solve(light, 0.0, &source)?;
+        let x = self.solve(light, &source)?;
         let mut y = self.schur(light, &x)?;
         y.axpy(-1.0, phi)?;
         force.add_bilinear(&self.0, &[-2.0], &y, &x)?;
@@ -71,18 +65,24 @@ impl Quarks {
         phi: &Spinors,
         force: &mut FermionForce,
     ) -> Result<f64> {
+        let shape = phi.shape();
+        let mut x = Spinors::zeros(phi.lattice(), shape.sites.batch(shape.sources * shifts.len()))?;
+        self.0.solve_shifted(0.0, shifts, phi, &mut x, &TO_ROUNDING)?;
+        let weights: Vec<_> = residues.iter().map(|residue| -residue).collect();
+        force.add_norm(&self.0, 0.0, &weights, &x)?;
+
         let mut action = phi.norm_squared()?;
-        for (residue, &shift) in residues.iter().zip(shifts) {
-            let x = self.solve(0.0, shift, phi)?;
-            force.add_norm(&self.0, 0.0, &[-residue], &x)?;
-            action += residue * phi.inner_product(&x)?.re;
+        let mut one_shift = phi.zeros_like()?;
+        for (k, residue) in residues.iter().enumerate() {
+            one_shift.copy_sources_from(0, &x, k * shape.sources..(k + 1) * shape.sources)?;
+            action += residue * phi.inner_product(&one_shift)?.re;
         }
         Ok(action)
     }
 
     /// The same for the trace-log of the even sites.
     pub(crate) fn trace_log(&self, force: &mut FermionForce) -> Result<f64> {
-        force.add_log_det(&self.0, -1.0, twisted_clover::Sites::Even)?;
-        Ok(-self.0.log_det(twisted_clover::Sites::Even)?)
+        force.add_log_det(&self.0, -1.0, Sites::Even)?;
+        Ok(-self.0.log_det(Sites::Even)?)
     }
 }

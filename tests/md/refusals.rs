@@ -1,8 +1,8 @@
 //! What molecular dynamics refuses, and that nothing has changed when it does.
 
 use twisted_clover::{
-    CloverField, Dirac, Error, EvolvingGauge, FermionForce, GaugeAction, GaugeField, MomentumField,
-    MomentumFormat, Parameters, Result, Sites, SpinorField,
+    Boundary, CloverField, Dirac, Error, EvolvingGauge, FermionForce, GaugeAction, GaugeField,
+    MomentumField, MomentumFormat, Parameters, Result, Sites, SpinorField,
 };
 use twisted_clover_testkit::{Complex64, site_index};
 
@@ -14,6 +14,12 @@ const FAULTY: [usize; 4] = [3, 0, 1, 2];
 #[track_caller]
 fn assert_not_finite<T: std::fmt::Debug>(outcome: Result<T>, at: [usize; 4]) {
     assert!(matches!(outcome, Err(Error::NotFinite { site, .. }) if site == at), "{outcome:?}");
+}
+
+fn imported_clover(dirac: &Dirac<f64>) -> CloverField<f64> {
+    let mut packed = vec![0.0; 72 * dirac.lattice().local_sites(Sites::All)];
+    dirac.clover().export(&mut packed).unwrap();
+    CloverField::import(dirac.lattice(), dirac.kappa(), &packed).unwrap()
 }
 
 macro_rules! assert_fails {
@@ -80,11 +86,8 @@ fn a_sum_of_forces_keeps_its_terms_through_every_refusal() {
 
     let mut doublet = phased(&gauge, PARAMETERS);
     doublet.set_epsilon(Some(0.1)).unwrap();
-    let mut packed = vec![0.0; 72 * lattice.local_sites(Sites::All)];
-    dirac.clover().export(&mut packed).unwrap();
-    let imported = CloverField::import(&lattice, PARAMETERS.kappa, &packed).unwrap();
     let elsewhere = phased(&GaugeField::random(&lattice, 2, 0.35).unwrap(), PARAMETERS);
-    let unsupported = [imported, elsewhere.clover()]
+    let unsupported = [imported_clover(&dirac), elsewhere.clover()]
         .map(|clover| Dirac::with_clover(&gauge, &clover, PARAMETERS.mu).unwrap());
     // With C = 1 and e = 1, T is singular everywhere.
     let mut singular = phased(&gauge, Parameters { mu: 0.0, csw: 0.0, ..PARAMETERS });
@@ -124,6 +127,36 @@ fn a_sum_of_forces_keeps_its_terms_through_every_refusal() {
     });
     let expected = force_of(&lattice, |sum| sum.add_norm(&dirac, 0.0, &[1.0], &odd));
     assert!(entries(&found) == entries(&expected));
+}
+
+#[test]
+fn open_boundaries_and_an_imported_clover_term_are_named() {
+    let lattice = lattice(EXTENTS);
+    let gauge = rough(&lattice);
+    let x = SpinorField::random(&lattice, Sites::Odd, 2).unwrap();
+    let mut sum = FermionForce::new(&lattice).unwrap();
+    let mut assert_refused = |dirac: &Dirac<f64>, cause: &str| {
+        for outcome in [
+            sum.add_norm(dirac, 0.0, &[1.0], &x),
+            sum.add_bilinear(dirac, &[1.0], &x, &x),
+            sum.add_log_det(dirac, 1.0, Sites::Even),
+        ] {
+            let is_named = matches!(outcome, Err(Error::Unsupported(it)) if it.contains(cause));
+            assert!(is_named, "{outcome:?}");
+        }
+    };
+    let mut dirac = Dirac::new(&gauge, PARAMETERS).unwrap();
+    assert_refused(&Dirac::with_clover(&gauge, &imported_clover(&dirac), 0.1).unwrap(), "imported");
+    let closed = |dirac: &Dirac<f64>| {
+        entries(&force_of(&lattice, |sum| sum.add_norm(dirac, 0.0, &[1.0], &x)))
+    };
+    let expected = closed(&dirac);
+    for cf in [1.0, 1.3] {
+        dirac.set_boundary(Boundary::open(cf)).unwrap();
+        assert_refused(&dirac, "open boundaries");
+    }
+    dirac.set_boundary(Boundary::ANTIPERIODIC).unwrap();
+    assert!(closed(&dirac) == expected);
 }
 
 #[test]

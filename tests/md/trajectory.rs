@@ -107,6 +107,8 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
     let mut operators = [light.0, heavy.0];
     let b = SpinorField::random(&lattice, Sites::All, 2)?;
     let mut x = b.zeros_like()?;
+    let mut x_odd = pseudofermions[0].zeros_like()?;
+    let options = SolveOptions::new(1e-6);
     let mut counts = Vec::new();
     for trajectory in 0..4 {
         let start = links.gauge();
@@ -121,7 +123,10 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
                 force.add_norm(dirac, 0.0, &[-1.0], phi)?;
                 force.add_log_det(dirac, -1.0, Sites::Even)?;
             }
-            operators[0].solve(&b, &mut x, &SolveOptions::new(1e-6))?;
+            let light = &mut operators[0];
+            let normal = twisted_clover::System::Normal { rho: RHO };
+            light.solve(&b, &mut x, &options)?;
+            light.solve_system(normal, &pseudofermions[0], &mut x_odd, &options)?;
             momenta.add_fermion_force(-0.02, &mut force)?;
         }
         momenta.kinetic_energy()?;

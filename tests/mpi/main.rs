@@ -10,6 +10,7 @@ mod fork;
 mod bad_input;
 mod communicator;
 mod doublet;
+mod dynamics;
 mod heatbath;
 mod launch;
 mod memory;

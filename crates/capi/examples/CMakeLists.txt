@@ -9,3 +9,6 @@ target_link_libraries(solve twisted_clover::shared m)
 
 add_executable(tmlqcd c/tmlqcd.c)
 target_link_libraries(tmlqcd twisted_clover::static m)
+
+add_executable(tmlqcd_hmc c/tmlqcd_hmc.c)
+target_link_libraries(tmlqcd_hmc twisted_clover::shared m)

@@ -8,6 +8,7 @@ mod choice;
 mod claim;
 mod handle;
 mod pointer;
+mod request;
 mod sized;
 
 // In the order of the header.
@@ -38,10 +39,20 @@ pub mod quda;
 
 pub mod dirac;
 pub mod solver;
+pub mod systems;
 
 pub mod multigrid;
 
+pub mod shifts;
+pub mod spectrum;
+pub mod zolotarev;
+
 pub mod heatbath;
+
+pub mod momentum;
+
+pub mod evolving_gauge;
+pub mod fermion_force;
 
 use std::ffi::c_char;
 

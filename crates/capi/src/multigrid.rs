@@ -1,15 +1,18 @@
 //! The multigrid preconditioner.
 
-use twisted_clover::{Dirac, Multigrid};
+use std::mem::MaybeUninit;
+
+use twisted_clover::{Dirac, Multigrid, System};
 
 use crate::{
     dirac::twc_dirac,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
     pointer::{check, place},
-    solver::{solve, twc_solve_options, twc_solve_report},
+    solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{guard, twc_status},
+    systems::{solve, twc_system, with_rho},
 };
 
 /// A preconditioner for light quarks, with nothing to tune.
@@ -111,7 +114,27 @@ pub unsafe extern "C" fn twc_multigrid_solve(
     // SAFETY: the header's rules.
     guard(|| unsafe {
         let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
-        solve(Some(multigrid), dirac, options, b, x, report)
+        solve(Some(multigrid), dirac, System::Dirac, options, b, x, report)
+    })
+}
+
+/// As twc_dirac_solve_system, with a multigrid as in twc_multigrid_solve. TWC_SYSTEM_NORMAL takes two
+/// solves, at opposite signs of mu. A doublet is left to CG.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_solve_system(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    system: MaybeUninit<twc_system>,
+    rho: f64,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe {
+        let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
+        solve(Some(multigrid), dirac, with_rho(system, rho)?, options, b, x, report)
     })
 }
 

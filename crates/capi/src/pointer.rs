@@ -4,6 +4,7 @@
 //! header's rules: it points to what its type says, and no other thread writes there.
 
 use std::{
+    cell::Cell,
     ffi::{CStr, c_char},
     mem::MaybeUninit,
     slice,
@@ -49,6 +50,29 @@ pub(crate) unsafe fn list<'a, T>(start: *const T, length: usize, name: &str) -> 
     check(start, name)?;
     // SAFETY: the module's contract.
     Ok(unsafe { slice::from_raw_parts(start, length) })
+}
+
+/// Where `length` results go, unless `start` is null. Such arrays may overlap.
+pub(crate) unsafe fn optional_room<'a, T>(
+    start: *mut T,
+    length: usize,
+    name: &str,
+) -> Outcome<Room<'a, T>> {
+    if start.is_null() {
+        return Ok(Room(&[]));
+    }
+    // SAFETY: the module's contract; the places need not hold values yet.
+    Ok(Room(unsafe { list(start.cast_const().cast(), length, name) }?))
+}
+
+pub(crate) struct Room<'a, T>(&'a [Cell<MaybeUninit<T>>]);
+
+impl<T> Room<'_, T> {
+    pub(crate) fn fill(self, values: impl Iterator<Item = T>) {
+        for (place, value) in self.0.iter().zip(values) {
+            place.set(MaybeUninit::new(value));
+        }
+    }
 }
 
 pub(crate) unsafe fn text<'a>(start: *const c_char, name: &str) -> Outcome<&'a CStr> {

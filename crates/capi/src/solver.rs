@@ -1,24 +1,17 @@
-//! The solver.
+//! The options and the report of a solve.
 
 use std::{
     ffi::{c_int, c_void},
     mem::MaybeUninit,
-    ops::ControlFlow,
     ptr,
-    time::Instant,
 };
 
-use twisted_clover::{
-    Error, InnerPrecision, Multigrid, SolveOptions, Solver, SourceReport, StopCause,
-};
+use twisted_clover::{InnerPrecision, SolveOptions, Solver, StopCause};
 
 use crate::{
-    choice::{Choice, chosen, meanings},
-    dirac::twc_dirac,
-    handle::{apart, exclusive},
+    choice::{chosen, meanings},
     precision::{c_name, twc_precision},
-    sized::{self, Form, Growing},
-    spinor::twc_spinor,
+    sized::{Form, Growing},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -69,7 +62,7 @@ pub struct twc_solve_report {
     pub size: usize,
     /// The iterations so far.
     pub iterations: u64,
-    /// The true |M x - b| / |b|, computed in `double`.
+    /// The true |M x - b| / |b|, computed in `double`; |M x - b| for an absolute tolerance.
     pub residual: f64,
     /// The seconds since the solve began.
     pub seconds: f64,
@@ -98,7 +91,7 @@ pub struct twc_solve_report {
 unsafe impl Growing for twc_solve_report {}
 
 impl twc_solve_report {
-    fn blank() -> Self {
+    pub(crate) fn blank() -> Self {
         Self {
             size: size_of::<Self>(),
             iterations: 0,
@@ -150,14 +143,19 @@ pub struct twc_solve_options {
     pub user_data: *mut c_void,
     /// Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
     /// on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
-    /// rounding or the underflow of `double` counts too.
+    /// rounding or the underflow of `double` counts too. Only a solve of M takes one.
     pub slice_tolerance: f64,
+    /// Non-zero if `tolerance`, and every residual that is reported, is |M x - b| itself. By default
+    /// they are relative to |b|.
+    pub is_absolute: c_int,
+    /// Zero. It stands where the struct would have padding.
+    pub reserved: c_int,
 }
 
 // SAFETY: as for the report; the function pointer is optional, and called only as the caller asks.
 unsafe impl Growing for twc_solve_options {}
 
-fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
+pub(crate) fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
     MaybeUninit::new(match precision {
         InnerPrecision::F64 => twc_precision::TWC_F64,
         InnerPrecision::F32 => twc_precision::TWC_F32,
@@ -166,7 +164,7 @@ fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
 }
 
 impl twc_solve_options {
-    fn defaults() -> Self {
+    pub(crate) fn defaults() -> Self {
         let options = SolveOptions::default();
         Self {
             size: size_of::<Self>(),
@@ -177,11 +175,17 @@ impl twc_solve_options {
             progress: None,
             user_data: ptr::null_mut(),
             slice_tolerance: 0.0,
+            is_absolute: options.is_absolute.into(),
+            reserved: 0,
         }
     }
 
-    fn settings(&self) -> Outcome<SolveOptions> {
+    pub(crate) fn settings(&self) -> Outcome<SolveOptions> {
+        if self.reserved != 0 {
+            return Err(TWC_UNSUPPORTED.because("`options` sets a member of a later version"));
+        }
         let mut options = SolveOptions::new(self.tolerance);
+        options.is_absolute = self.is_absolute != 0;
         options.max_iterations = self.max_iterations;
         options.use_initial_guess = self.use_initial_guess != 0;
         options.slice_tolerance = Some(self.slice_tolerance).filter(|&it| it != 0.0);
@@ -218,81 +222,4 @@ pub unsafe extern "C" fn twc_solve_report_init(
         unsafe { Form::new(report, size, "report") }?.fill(twc_solve_report::blank());
         Ok(())
     })
-}
-
-/// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
-/// the two different fields must be in TWC_F64. Null `options` are the defaults.
-///
-/// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
-/// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
-/// with the cause, and `x` holds the best solution found.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_dirac_solve(
-    dirac: *mut twc_dirac,
-    options: *const twc_solve_options,
-    b: *const twc_spinor,
-    x: *mut twc_spinor,
-    report: *mut twc_solve_report,
-) -> twc_status {
-    // SAFETY: the header's rules.
-    guard(|| unsafe { solve(None, dirac, options, b, x, report) })
-}
-
-/// A solve with `multigrid`, or else by CG. The pointers must follow the header's rules.
-pub(crate) unsafe fn solve(
-    multigrid: Option<&mut Multigrid>,
-    dirac: *mut twc_dirac,
-    options: *const twc_solve_options,
-    b: *const twc_spinor,
-    x: *mut twc_spinor,
-    report: *mut twc_solve_report,
-) -> Outcome {
-    // SAFETY: the function's contract.
-    let (dirac, options, (b, x), form) = unsafe {
-        let options = sized::read(options, twc_solve_options::defaults(), "options")?;
-        (exclusive(dirac, "dirac")?, options, apart(b, x)?, Form::optional(report, "report")?)
-    };
-    let start = Instant::now();
-    let has_levels = multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
-    let first_solver = Choice::naming(if has_levels { &Solver::Multigrid } else { &Solver::Cg })?;
-    let describe = |iterations, residual: f64, inner_precision| twc_solve_report {
-        iterations,
-        residual,
-        seconds: start.elapsed().as_secs_f64(),
-        inner_precision: name_of(inner_precision),
-        converged: (residual <= options.tolerance).into(),
-        solver: first_solver,
-        ..twc_solve_report::blank()
-    };
-    let progress = |now: &SourceReport| {
-        let report = describe(now.iterations, now.residual, now.inner_precision);
-        // SAFETY: the caller vouches for the callback and its data.
-        let answer =
-            options.progress.map(|it| unsafe { it(now.source, &report, options.user_data) });
-        if answer.unwrap_or(0) == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let dirac = dirac.0.typed_mut::<f64>()?;
-    let settings = options.settings()?;
-    let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
-    let outcome = match multigrid {
-        Some(multigrid) => multigrid.solve_with_progress(dirac, b, x, &settings, progress),
-        None => dirac.solve_with_progress(b, x, &settings, progress),
-    };
-    let ending = match &outcome {
-        Ok(last) => Some((last, None)),
-        Err(Error::NotConverged { report, cause, .. }) => Some((&**report, Some(*cause))),
-        Err(_) => None,
-    };
-    if let Some((form, (last, cause))) = form.zip(ending) {
-        form.fill(twc_solve_report {
-            stop_cause: Choice::naming(&cause)?,
-            solver: Choice::naming(&last.solver)?,
-            refreshes: last.refreshes,
-            setups: last.setups,
-            converged: cause.is_none().into(),
-            slice_residual: last.slice_residual.unwrap_or(f64::INFINITY),
-            ..describe(last.iterations, last.residual, last.inner_precision)
-        });
-    }
-    Ok(outcome.map(drop)?)
 }

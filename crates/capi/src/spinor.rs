@@ -7,7 +7,7 @@ use twisted_clover::{Complex, Error, dynamic::AnySpinorField};
 use crate::{
     array::{Arrays, twc_array, with_views},
     choice::chosen,
-    handle::{Handle, destroy, exclusive, input_and_output, shared},
+    handle::{Handle, apart, destroy, exclusive, input_and_output, shared},
     lattice::{twc_lattice, twc_sites},
     pointer::place,
     precision::twc_precision,
@@ -134,6 +134,18 @@ pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u6
     })
 }
 
+/// Draws spinors with the weight exp(-|eta|^2). Give each pseudofermion of each trajectory a `draw`
+/// of its own. They share no numbers with momenta.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_set_gaussian(
+    spinor: *mut twc_spinor,
+    seed: u64,
+    draw: u32,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_gaussian(seed, draw)?))
+}
+
 /// `output = input`, in any two precisions. If one field covers all sites and the other one
 /// parity, that parity is copied and the rest stays.
 #[unsafe(no_mangle)]
@@ -152,6 +164,24 @@ pub unsafe extern "C" fn twc_spinor_copy(
             None => to.copy_from(from)?,
         }
         Ok(())
+    })
+}
+
+/// Copies `count` sources of `input`, from its source `from` on, to those of `output` from `to` on:
+/// one shift's solution out of a batch, say. They are different fields on the same sites, in any two
+/// precisions.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_copy_sources(
+    input: *const twc_spinor,
+    from: usize,
+    count: usize,
+    output: *mut twc_spinor,
+    to: usize,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (input, output) = unsafe { apart(input, output) }?;
+        Ok(output.0.copy_sources_from(to, &input.0, from..from.saturating_add(count))?)
     })
 }
 

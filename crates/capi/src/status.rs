@@ -94,7 +94,7 @@ impl From<Error> for Failure {
                 TWC_NOT_FINITE
             }
             Error::Singular { .. } => TWC_SINGULAR,
-            Error::NotConverged { .. } => TWC_NOT_CONVERGED,
+            Error::NotConverged { .. } | Error::ShiftsNotConverged { .. } => TWC_NOT_CONVERGED,
             Error::Unsupported(_) => TWC_UNSUPPORTED,
             Error::CudaNotBuilt | Error::NoSuchGpu { .. } => TWC_NO_DEVICE,
             Error::OutOfMemory { .. } => TWC_OUT_OF_MEMORY,

@@ -38,6 +38,10 @@ echo "-- tmLQCD's numbers, under valgrind"
 cc -std=c11 "${flags[@]}" "$package/examples/c/tmlqcd.c" "${shared[@]}" -o tmlqcd
 "${valgrind[@]}" ./tmlqcd
 
+echo "-- tmLQCD's monomials"
+cc -std=c11 "${flags[@]}" "$package/examples/c/tmlqcd_hmc.c" "${shared[@]}" -o tmlqcd_hmc
+./tmlqcd_hmc
+
 echo "-- A caller's own solver"
 cc -std=c11 "${flags[@]}" "$package/examples/c/own_solver.c" "${shared[@]}" -o own_solver
 ./own_solver

@@ -2,8 +2,6 @@
 
 #include "check.h"
 
-#define REFUSED(status, words, call) CHECK((call) == (status) && strstr(twc_last_error(), words))
-
 static double values[2 * REALS];
 
 static void handles(const struct problem *p) {

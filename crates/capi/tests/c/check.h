@@ -17,6 +17,8 @@
         }                                                                                          \
     } while (0)
 
+#define REFUSED(status, words, call) CHECK((call) == (status) && strstr(twc_last_error(), words))
+
 #define HOST(data, reals) ((twc_array){data, reals, TWC_F64, TWC_HOST})
 
 enum { VOLUME = 2 * 2 * 2 * 4, REALS = 24 * VOLUME };
@@ -52,5 +54,7 @@ void test_multigrid(void);
 void test_threads(void);
 void test_files(void);
 void test_slices(void);
+void test_systems(void);
+void test_dynamics(void);
 
 #endif

@@ -72,5 +72,7 @@ int main(void) {
     test_threads();
     test_files();
     test_slices();
+    test_systems();
+    test_dynamics();
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,96 @@
+//! Multi-shift CG.
+
+use twisted_clover::{Shift, SourceReport, dynamic::agree};
+
+use crate::{
+    dirac::twc_dirac,
+    handle::{apart, exclusive},
+    pointer::{Room, list, optional_room},
+    request::{Request, ending},
+    solver::{twc_solve_options, twc_solve_report},
+    spinor::twc_spinor,
+    status::{Outcome, guard, twc_status, twc_status::*},
+};
+
+/// The most that a batch has room for.
+const MAX_SHIFTS: usize = 1024;
+
+/// The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct twc_shifts {
+    /// How many there are.
+    pub count: usize,
+    /// Each is finite and not negative. They may repeat, and come in any order.
+    pub values: *const f64,
+    /// One tolerance for each, or null for that of the options.
+    pub tolerances: *const f64,
+    /// Unless it is null, it gets the true residual of each: the largest of any source.
+    pub residuals: *mut f64,
+}
+
+impl twc_shifts {
+    /// The pointers must follow the header's rules.
+    unsafe fn read<'a>(self) -> Outcome<(Vec<Shift>, Room<'a, f64>)> {
+        let count = self.count;
+        if !(1..=MAX_SHIFTS).contains(&count) {
+            let text = format!("there are {count} shifts, but there must be 1 to {MAX_SHIFTS}");
+            return Err(TWC_INVALID_ARGUMENT.because(text));
+        }
+        // SAFETY: the function's contract.
+        let residuals = unsafe { optional_room(self.residuals, count, "residuals") }?;
+        // SAFETY: the function's contract.
+        let values = unsafe { list(self.values, count, "values") }?.iter().copied();
+        if self.tolerances.is_null() {
+            return Ok((values.map(Shift::from).collect(), residuals));
+        }
+        // SAFETY: the function's contract.
+        let tolerances = unsafe { list(self.tolerances, count, "tolerances") }?;
+        let shifts = values.zip(tolerances).map(|(value, &own)| Shift::with_tolerance(value, own));
+        Ok((shifts.collect(), residuals))
+    }
+}
+
+/// Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
+/// shift, then of the next, and a report of progress counts its sources in that order.
+///
+/// After TWC_NOT_CONVERGED, twc_last_error names the shifts that missed their tolerance. `x` then holds
+/// the best that was found for them and the solutions of the others, and the residuals are filled in.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_solve_shifted(
+    dirac: *mut twc_dirac,
+    rho: f64,
+    shifts: twc_shifts,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let request = unsafe { Request::new(None, options, report) }?;
+        // SAFETY: the header's rules.
+        let (dirac, (b, x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
+        let dirac = dirac.0.typed_mut::<f64>()?;
+        let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
+        // SAFETY: the header's rules.
+        let (values, residuals) = agree(dirac.lattice(), unsafe { shifts.read() })?;
+
+        let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
+        let sources = b.shape().sources / flavours;
+        let settings = &request.settings;
+        let outcome = dirac.solve_shifted_with_progress(rho, &values, b, x, settings, |now| {
+            let tolerance = values[now.source / sources].tolerance.unwrap_or(settings.tolerance);
+            request.progress_towards(tolerance, now)
+        });
+        if let Some((last, _)) = ending(&outcome) {
+            residuals.fill(last.sources.chunks(sources).map(largest_residual));
+        }
+        request.finish(outcome)
+    })
+}
+
+fn largest_residual(sources: &[SourceReport]) -> f64 {
+    // Without its sign, a NaN is the largest of all.
+    sources.iter().map(|source| source.residual.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+}

@@ -1,0 +1,54 @@
+//! The ends of the spectrum.
+
+use std::{mem::MaybeUninit, ptr};
+
+use twisted_clover::{Error, Spectrum};
+
+use crate::{
+    choice::chosen,
+    dirac::twc_dirac,
+    handle::exclusive,
+    lattice::twc_sites,
+    pointer::place,
+    request::Request,
+    solver::twc_solve_options,
+    status::{guard, twc_status},
+};
+
+/// The ends of a spectrum.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct twc_spectrum {
+    /// It is approached from above, so leave a margin below it.
+    pub lowest: f64,
+    /// It is approached from below.
+    pub highest: f64,
+    /// An estimate of the larger of their relative errors.
+    pub error: f64,
+    /// The applications of the matrix.
+    pub iterations: u64,
+}
+
+/// The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
+/// method. The tolerance of `options` is on their relative error; 0.01 is enough to choose the range of
+/// twc_zolotarev. A report of progress has the estimated error for its residual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_spectrum(
+    dirac: *mut twc_dirac,
+    parity: MaybeUninit<twc_sites>,
+    rho: f64,
+    options: *const twc_solve_options,
+    spectrum: *mut twc_spectrum,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let request = unsafe { Request::new(None, options, ptr::null_mut()) }?;
+        // SAFETY: the header's rules.
+        let (dirac, result) = unsafe { (exclusive(dirac, "dirac")?, place(spectrum, "spectrum")?) };
+        let parity = chosen(parity)?.parity().ok_or(Error::NeedsOneParity)?;
+        let dirac = dirac.0.typed_mut::<f64>()?;
+        let Spectrum { lowest, highest, error, iterations, .. } =
+            dirac.spectrum_with_progress(parity, rho, &request.settings, request.progress())?;
+        result.put(twc_spectrum { lowest, highest, error, iterations })
+    })
+}

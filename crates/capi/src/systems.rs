@@ -1,0 +1,105 @@
+//! Solves of M, and of the systems on one parity.
+
+use std::mem::MaybeUninit;
+
+use twisted_clover::{Multigrid, System};
+
+use crate::{
+    choice::{chosen, meanings},
+    dirac::twc_dirac,
+    handle::{apart, exclusive},
+    request::Request,
+    solver::{twc_solve_options, twc_solve_report},
+    spinor::twc_spinor,
+    status::{Outcome, guard, twc_status, twc_status::*},
+};
+
+/// The matrix of a solve. S is TWC_SCHUR, on the parity of the source.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_system {
+    /// M, on all sites. It takes no rho.
+    TWC_SYSTEM_DIRAC = 2500,
+    /// S.
+    TWC_SYSTEM_SCHUR = 2501,
+    /// The adjoint of S.
+    TWC_SYSTEM_SCHUR_ADJOINT = 2502,
+    /// The adjoint of S, times S.
+    TWC_SYSTEM_NORMAL = 2503,
+}
+
+meanings!(twc_system as fn(f64) -> System {
+    TWC_SYSTEM_DIRAC => |_| System::Dirac,
+    TWC_SYSTEM_SCHUR => |rho| System::Schur { rho },
+    TWC_SYSTEM_SCHUR_ADJOINT => |rho| System::SchurAdjoint { rho },
+    TWC_SYSTEM_NORMAL => |rho| System::Normal { rho },
+});
+
+pub(crate) fn with_rho(system: MaybeUninit<twc_system>, rho: f64) -> Outcome<System> {
+    match chosen(system)?(rho) {
+        System::Dirac if rho != 0.0 => {
+            Err(TWC_INVALID_ARGUMENT.because("TWC_SYSTEM_DIRAC takes no rho"))
+        }
+        system => Ok(system),
+    }
+}
+
+/// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
+/// the two different fields must be in TWC_F64. Null `options` are the defaults.
+///
+/// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
+/// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
+/// with the cause, and `x` holds the best solution found.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_solve(
+    dirac: *mut twc_dirac,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { solve(None, dirac, System::Dirac, options, b, x, report) })
+}
+
+/// As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
+/// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_solve_system(
+    dirac: *mut twc_dirac,
+    system: MaybeUninit<twc_system>,
+    rho: f64,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { solve(None, dirac, with_rho(system, rho)?, options, b, x, report) })
+}
+
+/// A solve with `multigrid`, or else by CG. The pointers must follow the header's rules.
+pub(crate) unsafe fn solve(
+    multigrid: Option<&mut Multigrid>,
+    dirac: *mut twc_dirac,
+    system: System,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> Outcome {
+    // SAFETY: the function's contract.
+    let request = unsafe { Request::new(multigrid.as_deref(), options, report) }?;
+    // SAFETY: the function's contract.
+    let (dirac, (b, x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
+    let dirac = dirac.0.typed_mut::<f64>()?;
+    let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
+    let settings = &request.settings;
+    let outcome = match multigrid {
+        Some(multigrid) => {
+            multigrid.solve_system_with_progress(dirac, system, b, x, settings, request.progress())
+        }
+        None => dirac.solve_system_with_progress(system, b, x, settings, request.progress()),
+    };
+    request.finish(outcome)
+}

@@ -21,7 +21,7 @@ pub(super) struct InnerMemory {
     unfused: NormalMemory,
 }
 
-/// `S† S` with the symmetric S or, given a shift, `A† A + shift` with the asymmetric A.
+/// `Ŝ† Ŝ` with the symmetric Ŝ or, given a shift, `S† S + shift` with the asymmetric S.
 pub(super) struct RoundedSchur<'a> {
     pub(super) exact: Schur<'a>,
     /// In the caller's normalisation.

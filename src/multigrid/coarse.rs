@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Y and K do not depend on the twist a. A solve reads only `D = X⁻¹ hops`, in 8 bits, for which the
-//! symmetric Schur operator is `S = 1 - D D`.
+//! symmetric Schur operator is `Ŝ = 1 - D D`.
 
 use num_complex::Complex;
 use twisted_clover_kernels::{

@@ -1,7 +1,7 @@
-//! The cycle, `z ≈ S⁻¹ r` on a level with others below it:
+//! The cycle, `z ≈ Ŝ⁻¹ r` on a level with others below it:
 //!
 //! ```text
-//! z = P M_c⁻¹ P† T r,      and then for each ω:   z += ω (r - S z)
+//! z = P M_c⁻¹ P† T r,      and then for each ω:   z += ω (r - Ŝ z)
 //! ```
 //!
 //! `M_c⁻¹` goes through the coarse level's own Schur operator. That is solved roughly by GCR, with
@@ -144,7 +144,7 @@ impl Coarsening {
         })?;
         operator.invert_diagonal(c.view(), &mut y)?;
 
-        // S y_e = y_e - D y_o, and then y_o -= D y_e.
+        // Ŝ y_e = y_e - D y_o, and then y_o -= D y_e.
         let [mut y_even, mut y_odd] = y.parities(Parity::Even)?;
         let prepare = Weights::NEGATIVE.plus(y_even.view());
         match solver {

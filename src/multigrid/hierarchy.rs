@@ -157,7 +157,7 @@ impl Hierarchy {
         Ok(())
     }
 
-    /// The cycle, for GCR on the operator's S.
+    /// The cycle, for GCR on the operator's Ŝ.
     pub(crate) fn preconditioner<'a>(&'a mut self, operator: FineOperator<'a>) -> FineCycle<'a> {
         let blocks = self.below.prolongator.aggregation.blocks;
         let fine = FineLevel { operator, blocks, memory: &mut self.fine };

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// The inverse of a coarse level's S, written out.
+/// The inverse of a coarse level's Ŝ, written out.
 pub(super) struct DenseSchur {
     /// `1 - D D`, row by row.
     plan: Plan,

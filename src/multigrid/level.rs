@@ -9,7 +9,7 @@ use crate::{
     multigrid::{aggregation::Aggregation, patches::Patches},
 };
 
-/// An operator `M = T + hops` between nearest neighbours, with its symmetric Schur operator S on the
+/// An operator `M = T + hops` between nearest neighbours, with its symmetric Schur operator Ŝ on the
 /// even sites. Fields are batches, in the storage of [`Self::space`] unless stated.
 pub(super) trait Level {
     /// One vector on the even sites.
@@ -18,10 +18,10 @@ pub(super) trait Level {
     /// The steps of its smoother in a solve.
     fn smoothing_steps(&self) -> usize;
 
-    /// `output = S input`, in `f32`.
+    /// `output = Ŝ input`, in `f32`.
     fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()>;
 
-    /// `z += omega (r - S z)`.
+    /// `z += omega (r - Ŝ z)`.
     fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()>;
 
     /// `segments = T r`, in the order of the level's [`Aggregation`].

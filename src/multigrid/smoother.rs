@@ -1,7 +1,7 @@
-//! The smoother: a few steps `z += ω (r - S z)`, with the ω that best remove what the level below leaves.
+//! The smoother: a few steps `z += ω (r - Ŝ z)`, with the ω that best remove what the level below leaves.
 //!
-//! The steps multiply a residual by `p(S) = Π (1 - ω S)`. For a typical residual u, the p with `p(0) = 1`
-//! and real coefficients that minimises `|p(S) u|` follows from the Gram matrix of the `(S - 1)^j u`.
+//! The steps multiply a residual by `p(Ŝ) = Π (1 - ω Ŝ)`. For a typical residual u, the p with `p(0) = 1`
+//! and real coefficients that minimises `|p(Ŝ) u|` follows from the Gram matrix of the `(Ŝ - 1)^j u`.
 
 use std::f64::consts::TAU;
 
@@ -17,7 +17,7 @@ use crate::{
 /// The steps in a pass of the set-up.
 const PASS_STEPS: usize = 4;
 
-/// A power of `S - 1` with less than this part of its squared norm new is mostly rounding.
+/// A power of `Ŝ - 1` with less than this part of its squared norm new is mostly rounding.
 const DEPENDENT: f64 = 1e-10;
 
 /// The ω of a level, smallest first.
@@ -59,7 +59,7 @@ impl Smoother {
     }
 }
 
-/// From orthonormal polynomials q in `ζ = S - 1`: the best p is `Σ q(-1) q(ζ)`, up to a factor.
+/// From orthonormal polynomials q in `ζ = Ŝ - 1`: the best p is `Σ q(-1) q(ζ)`, up to a factor.
 fn omegas(orthonormal: &[Vec<Complex<f64>>]) -> Vec<Complex<f64>> {
     let mut best = vec![Complex::ZERO; orthonormal.len()];
     for polynomial in orthonormal {

@@ -1,8 +1,8 @@
 //! Even-odd preconditioning. With p the parity of the unknown and q the other:
 //!
 //! ```text
-//! asymmetric   A = T_p - kappa² H T_q⁻¹ H
-//! symmetric    S = T_p⁻¹ A
+//! asymmetric   S = T_p - kappa² H T_q⁻¹ H
+//! symmetric    Ŝ = T_p⁻¹ S
 //! ```
 //!
 //! `between` is scratch on the parity q, with as many sources as the fields.
@@ -56,7 +56,7 @@ impl<'a> Schur<'a> {
         -self.stencil.kappa().powi(2)
     }
 
-    /// `output = factor A input`.
+    /// `output = factor S input`.
     pub(crate) fn asymmetric(
         self,
         factor: f64,
@@ -68,7 +68,7 @@ impl<'a> Schur<'a> {
         self.outer().hop_plus_twist([factor; 2], self.weight(), between.view(), input, output)
     }
 
-    /// `output = S input`. For the adjoint that is `input - kappa² H† T_q⁻† H† T_p⁻† input`.
+    /// `output = Ŝ input`. For the adjoint that is `input - kappa² H† T_q⁻† H† T_p⁻† input`.
     pub(crate) fn symmetric(
         self,
         input: View<'_>,
@@ -87,7 +87,7 @@ impl<'a> Schur<'a> {
         }
     }
 
-    /// `z += omega (r - S z)`, in 16 bits.
+    /// `z += omega (r - Ŝ z)`, in 16 bits.
     pub(crate) fn relax(
         self,
         omega: Complex<f64>,
@@ -100,7 +100,7 @@ impl<'a> Schur<'a> {
         self.outer().relax(omega, -self.weight(), [between.view(), r], z, &mut memory.product)
     }
 
-    /// The source of `A` for `M x = b`: `output = b_p + kappa H T_q⁻¹ b_q`.
+    /// The source of `S` for `M x = b`: `output = b_p + kappa H T_q⁻¹ b_q`.
     pub(crate) fn prepare(
         self,
         b: View<'_>,
@@ -131,13 +131,13 @@ impl<'a> Schur<'a> {
 #[derive(Default)]
 pub(crate) struct SchurMemory {
     pub(crate) between: Workspace,
-    /// `S p`, between the halves of a normal step.
+    /// `Ŝ p`, between the halves of a normal step.
     product: Workspace,
-    /// `T_p⁻† S p`.
+    /// `T_p⁻† Ŝ p`.
     inverted: Workspace,
 }
 
-/// S for a solver.
+/// Ŝ for a solver.
 pub(crate) struct SymmetricSchur<'a> {
     pub(crate) schur: Schur<'a>,
     pub(crate) shape: Shape,

@@ -48,7 +48,7 @@ impl Equation for DiracEquation<'_> {
         let prepared = self.prepared.view().sources(self.sources.spinors(source))?;
         let mut residual = residual.unpaired(Parity::Even)?;
         self.operator.residual(prepared, x, &mut residual)?;
-        // The residual of A is that of M, once the odd sites are reconstructed.
+        // The residual of S is that of M, once the odd sites are reconstructed.
         let asked = self.sources.norm_squared(source, residual.view())?;
         self.operator.make_symmetric(&mut residual)?;
         Ok(ResidualNorms { asked, iterated: self.sources.norm_squared(source, residual.view())? })

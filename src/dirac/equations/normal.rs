@@ -1,4 +1,4 @@
-//! `(A† A + shift) x = b` on one parity, with A the asymmetric Schur operator.
+//! `(S† S + shift) x = b` on one parity, with S the asymmetric Schur operator.
 
 use crate::{
     base::error::Result,

@@ -1,4 +1,4 @@
-//! `A x = c` on one parity, with A the asymmetric Schur operator, iterated as `S x = T⁻¹ c`.
+//! `S x = c` on one parity, with S the asymmetric Schur operator, iterated as `Ŝ x = T⁻¹ c`.
 
 use crate::{
     base::{error::Result, sites::Parity},
@@ -8,7 +8,7 @@ use crate::{
     operator::schur::Schur,
 };
 
-/// A, in the caller's normalisation, on the spinors of one source.
+/// S, in the caller's normalisation, on the spinors of one source.
 pub(super) struct Asymmetric<'a> {
     pub(super) schur: Schur<'a>,
     pub(super) factor: f64,
@@ -31,7 +31,7 @@ impl<'a> Asymmetric<'a> {
         self.schur.adjoint().asymmetric(self.factor, x, &mut self.between, output)
     }
 
-    /// `residual = c - A x`, where an x that is not given is zero.
+    /// `residual = c - S x`, where an x that is not given is zero.
     pub(super) fn residual(
         &mut self,
         c: View<'_>,
@@ -43,12 +43,12 @@ impl<'a> Asymmetric<'a> {
         residual.axpby(1.0, c, -1.0)
     }
 
-    /// Turns a residual of A into that of S.
+    /// Turns a residual of S into that of Ŝ.
     pub(super) fn make_symmetric(&self, residual: &mut ViewMut<'_>) -> Result<()> {
         self.schur.outer().invert_in_place(self.factor, residual)
     }
 
-    /// `r = S† residual`, on a solver's fields.
+    /// `r = Ŝ† residual`, on a solver's fields.
     pub(super) fn normal_residual(
         &mut self,
         residual: View<'_>,
@@ -83,7 +83,7 @@ impl<'a> HalfFields<'a> {
     }
 }
 
-/// `A x = c`, with its tolerance on that or, if `A† c = b` has been solved first, on `A† A x = b`.
+/// `S x = c`, with its tolerance on that or, if `S† c = b` has been solved first, on `S† S x = b`.
 pub(in crate::dirac) struct SchurEquation<'a> {
     fields: HalfFields<'a>,
     /// Those that the tolerance refers to.
@@ -105,7 +105,7 @@ impl<'a> SchurEquation<'a> {
         })
     }
 
-    /// The second half of `A† A x = b`.
+    /// The second half of `S† S x = b`.
     pub(in crate::dirac) fn after_adjoint(
         schur: Schur<'a>,
         [b, c]: [View<'a>; 2],
@@ -114,7 +114,7 @@ impl<'a> SchurEquation<'a> {
         Ok(Self { intermediate: Some(c), ..Self::new(schur, b, scratch)? })
     }
 
-    /// Leaves `c - A x` in the first image, and gives the squared residual that the tolerance is on.
+    /// Leaves `c - S x` in the first image, and gives the squared residual that the tolerance is on.
     fn measure(&mut self, source: usize, x: Option<View<'_>>) -> Result<f64> {
         let HalfFields { operator, images: [first, second], .. } = &mut self.fields;
         let b = self.sources.get(source)?;

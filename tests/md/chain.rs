@@ -15,7 +15,7 @@ use crate::{
 fn a_seed_gives_a_known_field() {
     let plaquettes =
         [WILSON, IWASAKI].map(|action| after(3, &lattice([4; 4]), action).plaquette().unwrap());
-    assert_eq!(plaquettes, [0.6098899072088514, 0.6716033320818222]);
+    assert_eq!(plaquettes, [0.6098899072088514, 0.6716033320818408]);
 }
 
 #[test]

@@ -235,7 +235,8 @@ typedef enum {
   TWC_TWIST_PRODUCT = 1103,
 } twc_site_action;
 
-// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
+// What a Dirac operator can apply, with T = C + 2 i kappa mu g5, or for a doublet
+// T = C + 2 i kappa mu g5 tau3 - 2 kappa epsilon tau1.
 typedef enum {
   // H psi(x) = sum_m (1 - g_m) U_m(x) psi(x + m) + (1 + g_m) U_m(x - m)^H psi(x - m), without
   // kappa. From all sites to all, or from one parity to the other.
@@ -250,6 +251,10 @@ typedef enum {
   TWC_SCHUR = 1204,
   // (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
   TWC_SYMMETRIC_SCHUR = 1205,
+  // The operator's own T, on one parity or on all sites.
+  TWC_DIRAC_TWIST = 1206,
+  // T^-1, on the same sites.
+  TWC_DIRAC_TWIST_INVERSE = 1207,
 } twc_operator;
 
 // Why a solve ended above its tolerance. Of a batch, it is that of the first such source.
@@ -274,6 +279,37 @@ typedef enum {
   TWC_SOLVER_MULTIGRID = 1401,
 } twc_solver;
 
+// The matrix of a solve. S is TWC_SCHUR, on the parity of the source.
+typedef enum {
+  // M, on all sites. It takes no rho.
+  TWC_SYSTEM_DIRAC = 2500,
+  // S.
+  TWC_SYSTEM_SCHUR = 2501,
+  // The adjoint of S.
+  TWC_SYSTEM_SCHUR_ADJOINT = 2502,
+  // The adjoint of S, times S.
+  TWC_SYSTEM_NORMAL = 2503,
+} twc_system;
+
+// The reals that a caller keeps for the matrix X of each link. A trajectory of length 1 has the
+// length sqrt(2) here if it is tmLQCD's, and 1 / sqrt(2) if it is openQCD's.
+typedef enum {
+  // 18 reals: the whole matrix, row by row.
+  TWC_FORMAT_MATRIX = 1800,
+  // 10 reals, as in MILC and QUDA: X01, X02, X12; Im X00, Im X11, Im X22; 0.
+  TWC_FORMAT_MILC = 1801,
+  // 8 reals, tmLQCD's su3adj of a momentum: the c in sqrt(2) P = i sum c_a lambda_a, with
+  // Gell-Mann's matrices.
+  TWC_FORMAT_TMLQCD_MOMENTUM = 1802,
+  // The same of 2 F, which is what tmLQCD adds to its derivative.
+  TWC_FORMAT_TMLQCD_FORCE = 1803,
+  // 8 reals, openQCD's su3_alg_dble of X = P / sqrt(2): Im(X00 - X11) / 3, Im(X00 - X22) / 3; X01,
+  // X02, X12.
+  TWC_FORMAT_OPENQCD_MOMENTUM = 1804,
+  // The same of X = F / 2.
+  TWC_FORMAT_OPENQCD_FORCE = 1805,
+} twc_momentum_format;
+
 // The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 typedef struct twc_clover twc_clover;
 
@@ -282,6 +318,19 @@ typedef struct twc_device twc_device;
 
 // The twisted-clover Dirac operator on a gauge field, with its workspace and its solver.
 typedef struct twc_dirac twc_dirac;
+
+// SU(3) links in TWC_F64 that change in place. A trajectory takes the memory of three gauge fields,
+// and allocates nothing once it has them.
+typedef struct twc_evolving_gauge twc_evolving_gauge;
+
+// A sum of fermion forces on one set of links, with the workspace that they take.
+//
+// Each `add` call names a term of the action, at fixed spinors; operators and spinors must be in
+// TWC_F64. The costly pass over the links comes once for all terms, in
+// twc_momentum_add_fermion_force. An operator gives TWC_UNSUPPORTED if its boundary is open, if its
+// C was imported or built from other links than its own, or if its links are not those of the terms
+// before it. A call that refuses its arguments leaves the sum as it was.
+typedef struct twc_fermion_force twc_fermion_force;
 
 // A 3 x 3 matrix on each link. It never changes.
 typedef struct twc_gauge twc_gauge;
@@ -292,6 +341,14 @@ typedef struct twc_heatbath twc_heatbath;
 
 // The sites, the device that holds their fields, and the convention of the caller's arrays.
 typedef struct twc_lattice twc_lattice;
+
+// A traceless anti-Hermitian matrix on each link, in TWC_F64: momenta P, or a force F. The energy is
+// -sum tr P^2 / 2 + S, and the equations of motion are dU/dt = P U and dP/dt = -F.
+//
+// No call that changes momenta waits to see whether they are still finite. Once one is not, or is
+// over 1e100, every call that would hand it on gives TWC_NOT_FINITE with the first such site, until
+// the whole field is set anew.
+typedef struct twc_momentum twc_momentum;
 
 // A preconditioner for light quarks, with nothing to tune.
 //
@@ -403,7 +460,7 @@ typedef struct {
   size_t size;
   // The iterations so far.
   uint64_t iterations;
-  // The true |M x - b| / |b|, computed in `double`.
+  // The true |M x - b| / |b|, computed in `double`; |M x - b| for an absolute tolerance.
   double residual;
   // The seconds since the solve began.
   double seconds;
@@ -453,9 +510,55 @@ typedef struct {
   void *user_data;
   // Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
   // on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
-  // rounding or the underflow of `double` counts too.
+  // rounding or the underflow of `double` counts too. Only a solve of M takes one.
   double slice_tolerance;
+  // Non-zero if `tolerance`, and every residual that is reported, is |M x - b| itself. By default
+  // they are relative to |b|.
+  int is_absolute;
+  // Zero. It stands where the struct would have padding.
+  int reserved;
 } twc_solve_options;
+
+// The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
+typedef struct {
+  // How many there are.
+  size_t count;
+  // Each is finite and not negative. They may repeat, and come in any order.
+  const double *values;
+  // One tolerance for each, or null for that of the options.
+  const double *tolerances;
+  // Unless it is null, it gets the true residual of each: the largest of any source.
+  double *residuals;
+} twc_shifts;
+
+// The ends of a spectrum.
+typedef struct {
+  // It is approached from above, so leave a margin below it.
+  double lowest;
+  // It is approached from below.
+  double highest;
+  // An estimate of the larger of their relative errors.
+  double error;
+  // The applications of the matrix.
+  uint64_t iterations;
+} twc_spectrum;
+
+// Where twc_zolotarev puts a run of the factors of R(x), the product of (x + z_k) / (x + s_k), which
+// count from the largest shift down. Each array is null or has room for `count` numbers.
+typedef struct {
+  // The first factor of the run.
+  size_t first;
+  // How many it has.
+  size_t count;
+  // The z_k.
+  double *zeros;
+  // The s_k.
+  double *shifts;
+  // The r_k, with which the product of the run is 1 plus the sum of r_k / (x + s_k).
+  double *residues;
+  // The t_k of its heatbath: eta plus the sum of t_k (i Q + sqrt(z_k)) (Q^2 + z_k)^-1 eta.
+  double *heatbath_residues;
+} twc_rational;
 
 // S = beta sum c (1 - Re tr(loop) / 3), over the 6 plaquettes of each site with c = 1 - 8 c1, and
 // its 12 rectangles of 2 x 1 with c = c1.
@@ -635,9 +738,22 @@ twc_status twc_spinor_set_zero(twc_spinor *spinor);
 // follow one another in one stream, so the first is the same alone.
 twc_status twc_spinor_set_random(twc_spinor *spinor, uint64_t seed);
 
+// Draws spinors with the weight exp(-|eta|^2). Give each pseudofermion of each trajectory a `draw`
+// of its own. They share no numbers with momenta.
+twc_status twc_spinor_set_gaussian(twc_spinor *spinor, uint64_t seed, uint32_t draw);
+
 // `output = input`, in any two precisions. If one field covers all sites and the other one
 // parity, that parity is copied and the rest stays.
 twc_status twc_spinor_copy(const twc_spinor *input, twc_spinor *output);
+
+// Copies `count` sources of `input`, from its source `from` on, to those of `output` from `to` on:
+// one shift's solution out of a batch, say. They are different fields on the same sites, in any two
+// precisions.
+twc_status twc_spinor_copy_sources(const twc_spinor *input,
+                                   size_t from,
+                                   size_t count,
+                                   twc_spinor *output,
+                                   size_t to);
 
 // Releases the handle.
 void twc_spinor_destroy(twc_spinor *spinor);
@@ -661,6 +777,20 @@ twc_status twc_spinor_write(const twc_spinor *spinor,
                             twc_file_format format,
                             twc_precision precision);
 
+// As twc_spinor_import, for one parity of the field, from arrays like those of a field on that
+// parity. The other parity stays. After a refused value, what its array was for is zero, and the
+// arrays before it have been taken.
+twc_status twc_spinor_import_parity(twc_spinor *spinor,
+                                    twc_sites parity,
+                                    const twc_array *arrays,
+                                    size_t count);
+
+// Writes one parity of the field to arrays like those of twc_spinor_import_parity.
+twc_status twc_spinor_export_parity(const twc_spinor *spinor,
+                                    twc_sites parity,
+                                    const twc_array *arrays,
+                                    size_t count);
+
 // `y = alpha y`. `alpha` must be finite, and serves every source.
 twc_status twc_spinor_scale(twc_complex alpha, twc_spinor *y);
 
@@ -670,6 +800,19 @@ twc_status twc_spinor_axpby(twc_complex alpha,
                             const twc_spinor *x,
                             twc_complex beta,
                             twc_spinor *y);
+
+// As twc_spinor_scale, with `count` coefficients: one for each source, or 1 for all.
+twc_status twc_spinor_scale_each(const twc_complex *alpha, twc_spinor *y, size_t count);
+
+// As twc_spinor_axpby, with `count` of each coefficient: one for each source, or 1 for all.
+twc_status twc_spinor_axpby_each(const twc_complex *alpha,
+                                 const twc_spinor *x,
+                                 const twc_complex *beta,
+                                 twc_spinor *y,
+                                 size_t count);
+
+// `y = g5 y`, with the g5 of the lattice's basis.
+twc_status twc_spinor_apply_gamma5(twc_spinor *y);
 
 // The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
 // over all sources, or their number for a result each.
@@ -777,6 +920,17 @@ twc_status twc_dirac_convert(const twc_dirac *dirac, twc_precision precision, tw
 // Changes mu. Nothing is rebuilt.
 twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
 
+// Makes it the operator of a non-degenerate doublet with `*epsilon`, in the units of mu; or, with
+// NULL, that of one flavour again. Nothing is rebuilt. The sources 2k and 2k + 1 of a field are then
+// the up and the down flavour, so their number must be even, and rho must be 0.
+twc_status twc_dirac_set_epsilon(twc_dirac *dirac,
+                                 const double *epsilon);
+
+// The sum over `sites` of ln |det(C^2 + a^2 - e^2)|, with a = 2 kappa mu and e = 2 kappa epsilon in
+// kappa normalisation. It always counts two flavours: it is ln |det T| for a doublet, and otherwise
+// what twc_clover_log_det gives.
+twc_status twc_dirac_log_det(const twc_dirac *dirac, twc_sites sites, double *sum);
+
 // Changes the boundary condition to these angles, with a time that is not open. Nothing is rebuilt.
 twc_status twc_dirac_set_boundary(twc_dirac *dirac, const twc_boundary *boundary);
 
@@ -852,6 +1006,16 @@ twc_status twc_dirac_solve(twc_dirac *dirac,
                            twc_spinor *x,
                            twc_solve_report *report);
 
+// As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
+// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual.
+twc_status twc_dirac_solve_system(twc_dirac *dirac,
+                                  twc_system system,
+                                  double rho,
+                                  const twc_solve_options *options,
+                                  const twc_spinor *b,
+                                  twc_spinor *x,
+                                  twc_solve_report *report);
+
 // Sets up a preconditioner for `dirac`, which is best at the smallest mu that it will serve. It
 // does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.
 twc_status twc_multigrid_create(twc_dirac *dirac, twc_multigrid **multigrid);
@@ -881,8 +1045,50 @@ twc_status twc_multigrid_solve(twc_multigrid *multigrid,
                                twc_spinor *x,
                                twc_solve_report *report);
 
+// As twc_dirac_solve_system, with a multigrid as in twc_multigrid_solve. TWC_SYSTEM_NORMAL takes two
+// solves, at opposite signs of mu. A doublet is left to CG.
+twc_status twc_multigrid_solve_system(twc_multigrid *multigrid,
+                                      twc_dirac *dirac,
+                                      twc_system system,
+                                      double rho,
+                                      const twc_solve_options *options,
+                                      const twc_spinor *b,
+                                      twc_spinor *x,
+                                      twc_solve_report *report);
+
 // Releases the handle.
 void twc_multigrid_destroy(twc_multigrid *multigrid);
+
+// Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
+// shift, then of the next, and a report of progress counts its sources in that order.
+//
+// After TWC_NOT_CONVERGED, twc_last_error names the shifts that missed their tolerance. `x` then holds
+// the best that was found for them and the solutions of the others, and the residuals are filled in.
+twc_status twc_dirac_solve_shifted(twc_dirac *dirac,
+                                   double rho,
+                                   twc_shifts shifts,
+                                   const twc_solve_options *options,
+                                   const twc_spinor *b,
+                                   twc_spinor *x,
+                                   twc_solve_report *report);
+
+// The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
+// method. The tolerance of `options` is on their relative error; 0.01 is enough to choose the range of
+// twc_zolotarev. A report of progress has the estimated error for its residual.
+twc_status twc_dirac_spectrum(twc_dirac *dirac,
+                              twc_sites parity,
+                              double rho,
+                              const twc_solve_options *options,
+                              twc_spectrum *spectrum);
+
+// The best approximation A R(x) to 1 / sqrt(x) from `low` to `high`, with `degree` factors, from 1 to
+// 64. It gives A in `normalisation`, and in `error` the largest relative error within that range.
+twc_status twc_zolotarev(size_t degree,
+                         double low,
+                         double high,
+                         twc_rational rational,
+                         double *normalisation,
+                         double *error);
 
 // A chain that starts from the unit field. Unless c1 is 0, the extents must be multiples of 4.
 twc_status twc_heatbath_create_cold(const twc_lattice *lattice,
@@ -922,6 +1128,121 @@ twc_status twc_heatbath_set_sweeps_done(twc_heatbath *chain, uint32_t sweeps_don
 
 // Releases the handle.
 void twc_heatbath_destroy(twc_heatbath *chain);
+
+// A field of zeros.
+twc_status twc_momentum_create(const twc_lattice *lattice, twc_momentum **momenta);
+
+// Sets every value to zero.
+twc_status twc_momentum_set_zero(twc_momentum *momenta);
+
+// Draws momenta with the weight exp(-kinetic energy), whose mean is 4 a link. They depend on `seed`
+// and `draw` alone, so give each trajectory a `draw` of its own.
+twc_status twc_momentum_set_gaussian(twc_momentum *momenta, uint64_t seed, uint32_t draw);
+
+// Takes a caller's values: a record in `format` for each link, in the lattice's order of sites and
+// links. `count` is 1, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array for each of x, y, z, t.
+// After TWC_NOT_FINITE the field is zero.
+twc_status twc_momentum_import(twc_momentum *momenta,
+                               twc_momentum_format format,
+                               const twc_array *arrays,
+                               size_t count);
+
+// Writes the field to arrays like those of twc_momentum_import.
+twc_status twc_momentum_export(const twc_momentum *momenta,
+                               twc_momentum_format format,
+                               const twc_array *arrays,
+                               size_t count);
+
+// -sum tr P^2 / 2, over all links. QUDA's is less by 4 a link.
+twc_status twc_momentum_kinetic_energy(const twc_momentum *momenta, double *energy);
+
+// `y = alpha y`. With -1 it reverses a trajectory.
+twc_status twc_momentum_scale(double alpha, twc_momentum *y);
+
+// `y = alpha x + y`, for two different fields.
+twc_status twc_momentum_axpy(double alpha, const twc_momentum *x, twc_momentum *y);
+
+// Releases the handle.
+void twc_momentum_destroy(twc_momentum *momenta);
+
+// Links that start from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5.
+twc_status twc_evolving_gauge_create(const twc_gauge *gauge, twc_evolving_gauge **links);
+
+// Replaces the links with a copy of such a field, as after a rejection.
+twc_status twc_evolving_gauge_set_gauge(twc_evolving_gauge *links, const twc_gauge *gauge);
+
+// A new handle to the links as they are now, without a copy. Like every gauge field it never
+// changes, so an operator needs twc_dirac_set_gauge whenever these links have. Destroy the handle
+// when it has served, for its memory to come back into use.
+twc_status twc_evolving_gauge_gauge(const twc_evolving_gauge *links, twc_gauge **gauge);
+
+// U = exp(step P) U, to rounding, and reunitarised. The step must be from -1e9 to 1e9. After
+// TWC_NOT_FINITE, with a site of the momenta, the links are as they were.
+twc_status twc_evolving_gauge_update(twc_evolving_gauge *links,
+                                     double step,
+                                     const twc_momentum *momenta);
+
+// Puts every link in SU(3) to rounding, as each update does. Links from a file in single precision
+// need it before their first trajectory, for that to be reversible.
+twc_status twc_evolving_gauge_reunitarise(twc_evolving_gauge *links);
+
+// The mean of Re tr / 3 over all plaquettes.
+twc_status twc_evolving_gauge_plaquette(const twc_evolving_gauge *links, double *plaquette);
+
+// The value of a gauge action, on a lattice of any extents.
+twc_status twc_evolving_gauge_action(const twc_evolving_gauge *links,
+                                     twc_gauge_action action,
+                                     double *value);
+
+// Adds `weight` times the force of that action. A step h of an integrator has the weight -h.
+twc_status twc_momentum_add_gauge_force(twc_momentum *momenta,
+                                        double weight,
+                                        const twc_evolving_gauge *links,
+                                        twc_gauge_action action);
+
+// Releases the handle.
+void twc_evolving_gauge_destroy(twc_evolving_gauge *links);
+
+// An empty sum.
+twc_status twc_fermion_force_create(const twc_lattice *lattice, twc_fermion_force **force);
+
+// Adds the force of sum w Re <Y, M X> for fields on all sites, or of sum w Re <Y, S X> for fields on
+// one parity, where S is TWC_SCHUR with any rho. There are `count` weights: one for each source, or
+// for each doublet.
+twc_status twc_fermion_force_add_bilinear(twc_fermion_force *force,
+                                          const twc_dirac *dirac,
+                                          const double *weights,
+                                          size_t count,
+                                          const twc_spinor *y,
+                                          const twc_spinor *x);
+
+// Adds the force of sum w |S X|^2, for fields on one parity, where S is TWC_SCHUR with this rho. With
+// X = (S^H S)^-1 phi and w = -1, that is the force of the determinant.
+twc_status twc_fermion_force_add_norm(twc_fermion_force *force,
+                                      const twc_dirac *dirac,
+                                      double rho,
+                                      const double *weights,
+                                      size_t count,
+                                      const twc_spinor *x);
+
+// Adds the force of `weight` times twc_dirac_log_det over these sites. The trace-log of an HMC on
+// the odd sites has the weight -1, on TWC_EVEN.
+twc_status twc_fermion_force_add_log_det(twc_fermion_force *force,
+                                         const twc_dirac *dirac,
+                                         double weight,
+                                         twc_sites sites);
+
+// Adds `weight` times the sum of the terms in `force`, which is then empty. A step h of an integrator
+// has the weight -h.
+twc_status twc_momentum_add_fermion_force(twc_momentum *momenta,
+                                          double weight,
+                                          twc_fermion_force *force);
+
+// Drops the terms so far.
+twc_status twc_fermion_force_clear(twc_fermion_force *force);
+
+// Releases the handle.
+void twc_fermion_force_destroy(twc_fermion_force *force);
 
 #ifdef __cplusplus
 }  // extern "C"

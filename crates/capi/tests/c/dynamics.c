@@ -153,10 +153,10 @@ static void what_a_force_refuses(const struct dynamics *d) {
     REQUIRE(twc_dirac_set_open_boundary(dirac, 1));
     REFUSED(TWC_UNSUPPORTED, "open boundaries", ADD_NORM(weights, 1, d->eta));
 
-    static double packed[72 * VOLUME];
+    static double packed[108 * VOLUME];
     twc_clover *imported;
-    REQUIRE(twc_clover_export(d->p.clover, &HOST(packed, 72 * VOLUME), 1));
-    REQUIRE(twc_clover_import(d->p.lattice, TWC_F64, KAPPA, &HOST(packed, 72 * VOLUME), 1, &imported));
+    REQUIRE(twc_clover_export(d->p.clover, &HOST(packed, 108 * VOLUME), 1));
+    REQUIRE(twc_clover_import(d->p.lattice, TWC_F64, KAPPA, &HOST(packed, 108 * VOLUME), 1, &imported));
     REQUIRE(twc_dirac_create(d->p.gauge, imported, MU, &dirac));
     REFUSED(TWC_UNSUPPORTED, "imported", ADD_NORM(weights, 1, d->eta));
 

@@ -143,10 +143,16 @@ pub enum Epilogue {
     CgForward,
     /// `output -= step (x + hop)`, with `|output|²`.
     CgBackward,
+    /// `output = hop + T x`, with `|output|² + shift |x|²`.
+    NormalForward,
+    /// `output -= step (hop + T x + shift extra)`, with `|output|²`.
+    NormalBackward,
     /// `Twisted` for a doublet.
     DoubletTwisted,
-    /// The same with `|output|²`.
-    DoubletTwistedNorms,
+    /// `NormalForward` for a doublet, with one sum for both flavours.
+    DoubletNormalForward,
+    /// `NormalBackward` likewise, with one step.
+    DoubletNormalBackward,
     /// `Inverse` or `InversePlus` for a doublet whose λ is imaginary.
     DoubletInverse,
     /// The same for a real λ.

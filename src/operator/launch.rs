@@ -42,10 +42,6 @@ impl PendingStencil<'_> {
         (single, 1)
     }
 
-    pub(super) fn has_kernel_for(&self, epilogue: Epilogue) -> bool {
-        self.kernel(epilogue).0.is_some()
-    }
-
     /// Queues it. An epilogue that reduces leaves its values in `sums`.
     pub(super) fn launch(self, epilogue: Epilogue, sums: Option<&mut Sums>) -> Result<()> {
         let Space { lattice, storage, shape, .. } = self.space;

@@ -1,5 +1,5 @@
-//! `S† S + shift` for CG, with S a Schur operator of one flavour or of the doublet. Unlike
-//! [`SymmetricSchur`](super::schur::SymmetricSchur) it leaves the vector work to kernels of its own.
+//! `S† S + shift` for CG, with S a Schur operator of one flavour or of the doublet. Where the
+//! stencils cannot do the vector work, it has kernels of its own for that.
 
 use twisted_clover_kernels::{
     launch::Kernel,
@@ -7,10 +7,12 @@ use twisted_clover_kernels::{
         per_source::{ActiveMask, PerSource},
         tiles::Tiles,
     },
+    variant::{CloverForm, Epilogue},
     vector::{
         normal::{NormalArgs, SpreadArgs},
         table,
     },
+    wilson::table::{stencil, stencil_pairs},
 };
 
 use crate::{
@@ -101,15 +103,36 @@ impl<'a> NormalOperator<'a> {
         unsafe { call.run(self.space.lattice.device()) }
     }
 
-    fn args(&self, image: usize, p: Option<View<'_>>, active: ActiveMask) -> Result<NormalArgs> {
-        let direction = match p {
-            Some(p) => p.tiles_in("p", self.space)?,
-            None if self.shift == 0.0 => Tiles::NONE,
-            None => return Err(Error::Unsupported("a shifted step without its direction")),
+    /// The stencils that end each half of a step and do its vector work, if there are any. That saves
+    /// an iteration four of its passes over a vector.
+    fn fused(&self) -> Option<[Epilogue; 2]> {
+        let terms = self.schur.stencil.terms;
+        let (storage, form) = (self.space.storage, terms.links.form());
+        let suits = matches!(self.factor, Factor::Asymmetric)
+            && terms.clover.form() == CloverForm::Compact
+            && !self.space.lattice.ranks().is_split();
+        let halves = if self.flavours() == 1 {
+            let halves = [Epilogue::NormalForward, Epilogue::NormalBackward];
+            stencil(storage, form, halves[0]).and(Some(halves))
+        } else {
+            let halves = [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward];
+            stencil_pairs(storage, form, halves[0]).and(Some(halves))
         };
+        halves.filter(|_| suits)
+    }
+
+    fn direction(&self, p: Option<View<'_>>, space: Space<'_>) -> Result<Tiles> {
+        match p {
+            Some(p) => p.tiles_in("p", space),
+            None if self.shift == 0.0 => Ok(Tiles::NONE),
+            None => Err(Error::Unsupported("a shifted step without its direction")),
+        }
+    }
+
+    fn args(&self, image: usize, p: Option<View<'_>>, active: ActiveMask) -> Result<NormalArgs> {
         Ok(NormalArgs {
             image: self.images[image].view().paired(self.flavours())?.tiles(),
-            direction,
+            direction: self.direction(p, self.space)?,
             shift: self.shift,
             residual: Tiles::NONE,
             steps: PerSource::NONE,
@@ -160,6 +183,11 @@ impl LinearOperator for NormalOperator<'_> {
         self.spread(active)?;
         let schur = self.schur.only_for(self.of_spinors(active));
         let spinors = p.unpaired(self.parity)?;
+        if let Some([forward, _]) = self.fused() {
+            let mut last = schur.all_but_last(spinors, &mut self.between, &mut self.images[0])?;
+            last.args.shift = self.shift;
+            return last.launch(forward, Some(sums));
+        }
         self.factor.apply(schur, spinors, &mut self.between, &mut self.images[0])?;
         self.reduce(table::cg_curvature(self.space.storage), self.args(0, Some(p), active)?, sums)
     }
@@ -173,6 +201,16 @@ impl LinearOperator for NormalOperator<'_> {
         sums: &mut Sums,
     ) -> Result<()> {
         let adjoint = self.schur.adjoint().only_for(self.of_spinors(active));
+        if let Some([_, backward]) = self.fused() {
+            let p = p.map(|p| p.unpaired(self.parity)).transpose()?;
+            let mut r = r.unpaired(self.parity)?;
+            let direction = self.direction(p, r.space())?;
+            let mut last = adjoint.all_but_last(self.images[0].view(), &mut self.between, &mut r)?;
+            last.args.extra = direction;
+            last.args.shift = self.shift;
+            last.args.steps = steps;
+            return last.launch(backward, Some(sums));
+        }
         let [first, second] = &mut self.images;
         self.factor.apply(adjoint, first.view(), &mut self.between, second)?;
         let residual = r.tiles_in("r", self.space)?;

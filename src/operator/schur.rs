@@ -17,7 +17,7 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     lattice::reduction::Sums,
-    operator::{linear::LinearOperator, stencil::Stencil, terms::Terms},
+    operator::{launch::PendingStencil, linear::LinearOperator, stencil::Stencil, terms::Terms},
 };
 
 /// The Schur operators of a stencil, or their adjoints.
@@ -66,6 +66,17 @@ impl<'a> Schur<'a> {
     ) -> Result<()> {
         self.stencil.hop_inverse(1.0, input, None, between)?;
         self.outer().hop_plus_twist([factor; 2], self.weight(), between.view(), input, output)
+    }
+
+    /// Queues the first stencil of `output = S input`, and leaves the last to the caller.
+    pub(super) fn all_but_last(
+        self,
+        input: View<'_>,
+        between: &mut ViewMut<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<PendingStencil<'a>> {
+        self.stencil.hop_inverse(1.0, input, None, between)?;
+        self.outer().pending(self.weight(), between.view(), Some(input), output)
     }
 
     /// `output = Ŝ input`. For the adjoint that is `input - kappa² H† T_q⁻† H† T_p⁻† input`.

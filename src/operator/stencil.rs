@@ -176,29 +176,6 @@ impl<'a> Stencil<'a> {
         pending.launch(Epilogue::Plain, None)
     }
 
-    /// As [`Self::hop_plus_twist`] on one parity, with `|output|²` left in `sums`. That takes no pass
-    /// of its own where a thread holds both flavours of a doublet: below `f64`, on one rank.
-    pub(crate) fn hop_plus_twist_with_norms(
-        self,
-        scales: [f64; 2],
-        weight: f64,
-        input: View<'_>,
-        x: View<'_>,
-        output: &mut ViewMut<'_>,
-        sums: &mut Sums,
-    ) -> Result<()> {
-        output.space().parity()?;
-        let mut pending = self.pending(weight, input, Some(x), output)?;
-        if self.fused(Epilogue::Twisted)? == Some(Epilogue::DoubletTwisted)
-            && pending.has_kernel_for(Epilogue::DoubletTwistedNorms)
-        {
-            pending.args.scales = scales.map(Into::into);
-            return pending.launch(Epilogue::DoubletTwistedNorms, Some(sums));
-        }
-        self.hop_plus_twist(scales, weight, input, x, output)?;
-        output.view().queue_norms_squared(sums)
-    }
-
     /// `output = weight T⁻¹ H input + x`.
     pub(crate) fn hop_inverse(
         self,
@@ -271,7 +248,7 @@ impl<'a> Stencil<'a> {
         pending.launch(Epilogue::CgBackward, Some(sums))
     }
 
-    fn pending(
+    pub(super) fn pending(
         self,
         weight: f64,
         input: View<'_>,
@@ -301,60 +278,8 @@ impl<'a> Stencil<'a> {
             flavour_matrix: doublet.map(|doublet| doublet.matrix.into()).unwrap_or_default(),
             active: self.active,
             steps: PerSource::NONE,
+            shift: 0.0,
         };
         Ok(PendingStencil { terms, space, args })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use twisted_clover_kernels::variant::Storage;
-
-    use super::*;
-    use crate::{
-        base::convention::boundary::Boundary,
-        device::handle::Device,
-        field::{
-            clover_term::{CloverParameters, CloverTerm},
-            gauge::GaugeField,
-        },
-        lattice::handle::Lattice,
-    };
-
-    #[test]
-    fn the_norms_beside_a_stencil_are_those_of_each_member() -> Result<()> {
-        let name = std::env::var("TWISTED_CLOVER_DEVICE").unwrap_or("cpu".into());
-        let lattice = Lattice::new(&name.parse::<Device>()?, [6, 2, 2, 4].into())?;
-        let links = GaugeField::<f64>::random(&lattice, 1, 0.35)?.links;
-        let parameters = CloverParameters { kappa: 0.13, csw: 1.7 };
-        let clover = CloverTerm::from_links(&links, Storage::F64, parameters)?.into();
-        let exact = Terms { links, clover, a: 0.04, e: None, boundary: Boundary::ANTIPERIODIC };
-        for storage in [Storage::F64, Storage::F32, Storage::Fixed16] {
-            for e in [None, Some(0.07)] {
-                let terms = Terms { e, ..exact.convert(storage)? };
-                let space = terms.space(Sites::Odd.batch(4));
-                let [input, x, plain, output] = &mut <[Workspace; 4]>::default();
-                let mut input = input.reserve(space.opposite())?;
-                let mut x = x.reserve(space)?;
-                input.set_random(2)?;
-                x.set_random(3)?;
-                let (stencil, input, x) = (Stencil::new(&terms), input.view(), x.view());
-
-                let mut plain = plain.reserve(space)?;
-                stencil.hop_plus_twist([2.0; 2], -0.1, input, x, &mut plain)?;
-                let mut output = output.reserve(space)?;
-                let sums = &mut Sums::default();
-                stencil.hop_plus_twist_with_norms([2.0; 2], -0.1, input, x, &mut output, sums)?;
-
-                let norms = sums.read(lattice.summing())?;
-                assert_eq!(norms.len(), 4);
-                for (found, expected) in norms.iter().zip(plain.view().norms_squared(1.0)?) {
-                    assert!((found / expected - 1.0).abs() < 1e-5, "{storage:?}, e = {e:?}");
-                }
-                output.axpby(-1.0, plain.view(), 1.0)?;
-                assert_eq!(output.view().norms_squared(1.0)?, [0.0; 4]);
-            }
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use twisted_clover_site::{
     Real,
-    complex::{VectorOps, zeros},
+    complex::VectorOps,
     format::Format,
     spinor::Spinor,
 };
@@ -12,10 +12,10 @@ use twisted_clover_site::{
 use super::{
     doublet::{OnFlavours, SolveHermitian},
     site_operator::{Multiply, Solve},
-    stencil::{Epilogue, StencilArgs},
+    stencil::{Epilogue, HopPlusTwist, StencilArgs, Twisting},
 };
 use crate::{
-    launch::{Sum, Thread},
+    launch::Thread,
     layout::{Store, clover::Compact, tiles::Tiled},
 };
 
@@ -51,74 +51,29 @@ impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
     }
 }
 
-/// `output = scales (hop + T x)`.
-pub(crate) struct DoubletTwisted;
+/// The T of a doublet.
+pub(crate) struct Doublet;
 
-impl DoubletTwisted {
-    /// Stores the results, and returns them.
-    #[inline(always)]
-    unsafe fn results<F: Format, const N: usize>(
-        args: &StencilArgs,
-        threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N]
-    where
-        Multiply: OnFlavours<N>,
-    {
-        // SAFETY: the launch contract.
-        unsafe {
-            let mut x = [zeros(); N];
-            for k in 0..N {
-                x[k] = args.x::<F>(threads[k]);
-            }
-            let mut results = Multiply::on_flavours::<F, Compact>(
-                &args.clover,
-                &args.flavour_matrix,
-                threads[0],
-                &x,
-            );
-            for k in 0..N {
-                let sum = hops[k].plus_scaled(Real::ONE, &results[k]);
-                results[k] = args.store_scaled::<F>(threads[k], &sum);
-            }
-            results
-        }
-    }
-}
+pub(crate) type DoubletTwisted = Twisting<Doublet>;
 
-impl<const N: usize> Epilogue<N> for DoubletTwisted
+impl<const N: usize> HopPlusTwist<N> for Doublet
 where
     Multiply: OnFlavours<N>,
 {
-    type Output = ();
-    const NOTHING: () = ();
-
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn hop_plus_twist<F: Format>(
         args: &StencilArgs,
-        threads: [Thread; N],
+        thread: Thread,
         hops: &[Spinor<F::Real>; N],
-    ) {
+        x: &[Spinor<F::Real>; N],
+    ) -> [Spinor<F::Real>; N] {
         // SAFETY: the launch contract.
-        unsafe { Self::results::<F, N>(args, threads, hops) };
-    }
-}
-
-/// As [`DoubletTwisted`], with the squared norm of each flavour.
-pub(crate) struct DoubletTwistedNorms;
-
-impl Epilogue<2> for DoubletTwistedNorms {
-    type Output = Sum<2>;
-    const NOTHING: Sum<2> = Sum([0.0; 2]);
-
-    #[inline(always)]
-    unsafe fn finish<F: Format>(
-        args: &StencilArgs,
-        threads: [Thread; 2],
-        hops: &[Spinor<F::Real>; 2],
-    ) -> Sum<2> {
-        // SAFETY: the launch contract.
-        let [up, down] = unsafe { &DoubletTwisted::results::<F, 2>(args, threads, hops) };
-        Sum([up.inner(up).re.to_f64(), down.inner(down).re.to_f64()])
+        let mut sums = unsafe {
+            Multiply::on_flavours::<F, Compact>(&args.clover, &args.flavour_matrix, thread, x)
+        };
+        for k in 0..N {
+            sums[k] = hops[k].plus_scaled(Real::ONE, &sums[k]);
+        }
+        sums
     }
 }

@@ -7,6 +7,7 @@ pub mod gauge;
 #[cfg(feature = "halo")]
 pub mod halo;
 pub mod hop;
+mod normal_stencil;
 pub mod site_operator;
 pub mod stencil;
 pub mod table;

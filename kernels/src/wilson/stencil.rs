@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use twisted_clover_site::{
     Complex, Real, Scalar,
-    complex::{self, VectorOps},
+    complex::{self, VectorOps, zeros},
     doublet::FlavourMatrix,
     elimination::Lu,
     format::Format,
@@ -33,7 +33,7 @@ pub struct StencilArgs {
     pub x: Tiles,
     /// The result.
     pub output: Tiles,
-    /// A second result.
+    /// A second result, or a second input.
     pub extra: Tiles,
     /// C, compact; safely definite if it is inverted.
     pub clover: Tiles,
@@ -47,6 +47,8 @@ pub struct StencilArgs {
     pub active: ActiveMask,
     /// The step length of each source, where a stencil has one.
     pub steps: PerSource<f64>,
+    /// What CG adds to `S† S`.
+    pub shift: f64,
     /// The weight of a step of a smoother.
     pub omega: Complex<Scalar>,
     /// For a doublet, what T has in place of `i a`.
@@ -66,21 +68,27 @@ impl StencilArgs {
         unsafe { Tiled::<F>::load(&self.x, thread) }
     }
 
-    /// Returns what it stores.
     #[inline(always)]
-    pub(super) unsafe fn store_scaled<F: Format>(
+    pub(super) unsafe fn x_of_each<F: Format, const N: usize>(
         &self,
-        thread: Thread,
-        spinor: &Spinor<F::Real>,
-    ) -> Spinor<F::Real> {
+        threads: [Thread; N],
+    ) -> [Spinor<F::Real>; N] {
+        let mut x = [zeros(); N];
+        for k in 0..N {
+            // SAFETY: the launch contract.
+            x[k] = unsafe { self.x::<F>(threads[k]) };
+        }
+        x
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn store_scaled<F: Format>(&self, thread: Thread, spinor: &Spinor<F::Real>) {
         let mut halves = spinor::split(spinor);
         for side in 0..2 {
             halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
         }
-        let scaled = spinor::join(halves);
         // SAFETY: the launch contract.
-        unsafe { Tiled::<F>::store(&self.output, thread, &scaled) };
-        scaled
+        unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) };
     }
 
     /// This thread's site in each source of its group, unless none is active. An active one stands
@@ -172,28 +180,59 @@ impl Epilogue<1> for Plain {
     }
 }
 
-/// `output = scales (hop + T x)`.
-pub(crate) struct Twisted;
+/// `hop + T x`, in a thread that holds `N` flavours.
+pub(crate) trait HopPlusTwist<const N: usize> {
+    unsafe fn hop_plus_twist<F: Format>(
+        args: &StencilArgs,
+        thread: Thread,
+        hops: &[Spinor<F::Real>; N],
+        x: &[Spinor<F::Real>; N],
+    ) -> [Spinor<F::Real>; N];
+}
 
-impl Epilogue<1> for Twisted {
+/// The T of one flavour.
+pub(crate) struct OneFlavour;
+
+impl HopPlusTwist<1> for OneFlavour {
+    #[inline(always)]
+    unsafe fn hop_plus_twist<F: Format>(
+        args: &StencilArgs,
+        thread: Thread,
+        [hop]: &[Spinor<F::Real>; 1],
+        [x]: &[Spinor<F::Real>; 1],
+    ) -> [Spinor<F::Real>; 1] {
+        // SAFETY: the launch contract.
+        let blocks = unsafe { TiledClover::<F, Compact>::blocks(&args.clover, thread) };
+        let mut halves = spinor::split(x);
+        for side in 0..2 {
+            halves[side] = blocks[side].apply_twisted(args.twist(side), &halves[side]);
+        }
+        [hop.plus_scaled(Real::ONE, &spinor::join(halves))]
+    }
+}
+
+/// `output = scales (hop + T x)`.
+pub(crate) struct Twisting<Term>(PhantomData<Term>);
+
+pub(crate) type Twisted = Twisting<OneFlavour>;
+
+impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     type Output = ();
     const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
-        [thread]: [Thread; 1],
-        [hop]: &[Spinor<F::Real>; 1],
+        threads: [Thread; N],
+        hops: &[Spinor<F::Real>; N],
     ) {
         // SAFETY: the launch contract.
         unsafe {
-            let mut halves = spinor::split(&args.x::<F>(thread));
-            let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
-            for side in 0..2 {
-                let a = args.twist(side);
-                halves[side] = blocks[side].apply_twisted(a, &halves[side]);
+            let x = args.x_of_each::<F, N>(threads);
+            let sums = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
+            for k in 0..N {
+                args.store_scaled::<F>(threads[k], &sums[k]);
             }
-            args.store_scaled::<F>(thread, &hop.plus_scaled(Real::ONE, &spinor::join(halves)));
         }
     }
 }

@@ -4,10 +4,11 @@ use super::{
     clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
     doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
     doublet_stencil::{
-        DoubletInverse, DoubletInverseHermitian, DoubletTwisted, DoubletTwistedNorms,
+        DoubletInverse, DoubletInverseHermitian, DoubletTwisted,
     },
     gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
     hop::{Local, Unphased},
+    normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},
     site_operator::{
         AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
         SiteArgs, Solve, Stored,
@@ -94,6 +95,8 @@ table! {
         (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then>;
+        (F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
         (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
@@ -113,7 +116,9 @@ table! {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (F32 | Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms | DoubletInverse | DoubletInverseHermitian)
+        (F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
+        (F32 | Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 
@@ -122,7 +127,9 @@ table! {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
-        (Fixed16, TwoRows, DoubletTwisted | DoubletTwistedNorms | DoubletInverse | DoubletInverseHermitian)
+        (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
+        (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
     }
 

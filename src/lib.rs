@@ -21,6 +21,7 @@
 //! - [`SpinorField`], [`GaugeField`] and [`CloverField`] live on the device, in a [`Precision`].
 //! - A [`CloverField`] gives the [`SiteOperator`]s; a [`Dirac`] gives the stencils and the solver.
 //! - A [`Heatbath`] makes thermalised gauge fields.
+//! - A [`Pion`] gives correlators, masses and the decay constant; [`Gamma`] serves other mesons.
 //! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics.
 //!
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
@@ -61,6 +62,7 @@ pub use base::{
         site_order::SiteOrder,
     },
     error::{Error, Result},
+    gamma::Gamma,
     precision::{Fixed16, LinkPrecision, Precision, Real},
     report::{InnerPrecision, SolveReport, Solver, SourceReport, StopCause},
     sites::{Parity, Shape, Sites},
@@ -69,12 +71,14 @@ pub use device::{
     array::{Array, DeviceArray},
     handle::Device,
     memory::MemoryUse,
+    owned::DeviceBuffer,
 };
 pub use dirac::{
     force::FermionForce,
     handle::{Dirac, Parameters, SchurForm},
     multigrid::Multigrid,
     operator::Operator,
+    pion::{Pion, PionSource},
     shifted::Shift,
     system::System,
 };

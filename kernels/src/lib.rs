@@ -29,6 +29,7 @@ mod gpu;
 pub mod launch;
 pub mod layout;
 pub mod md;
+pub mod measure;
 pub mod probe;
 pub mod slices;
 pub mod transfer;

@@ -1,7 +1,9 @@
 //! The plain values that every layer speaks of.
 
 pub(crate) mod convention;
+pub(crate) mod effective_mass;
 pub(crate) mod error;
+pub(crate) mod gamma;
 pub(crate) mod geometry;
 pub(crate) mod pool;
 pub(crate) mod precision;

@@ -9,4 +9,5 @@ pub(crate) mod cuda;
 pub(crate) mod handle;
 pub(crate) mod launch;
 pub(crate) mod memory;
+pub(crate) mod owned;
 pub(crate) mod tuning;

@@ -10,6 +10,7 @@ mod methods;
 pub(crate) mod multigrid;
 pub(crate) mod open;
 pub(crate) mod operator;
+pub(crate) mod pion;
 mod schur_solve;
 pub(crate) mod shifted;
 pub(crate) mod slices;

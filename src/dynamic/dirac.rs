@@ -78,6 +78,11 @@ impl AnyDirac {
         with_typed!(LinkPrecision Self(dirac) = self => Ok(dirac.set_gauge(gauge.typed()?)?))
     }
 
+    /// As [`Dirac::free_workspace`].
+    pub fn free_workspace(&mut self) {
+        with_typed!(LinkPrecision Self(dirac) = self => dirac.free_workspace());
+    }
+
     /// As [`Dirac::boundary`].
     pub fn boundary(&self) -> Boundary {
         with_typed!(LinkPrecision Self(dirac) = self => dirac.boundary())

@@ -31,6 +31,7 @@ mod error;
 #[cfg(feature = "io")]
 mod file;
 mod gauge;
+mod measure;
 mod precision;
 mod ranks;
 mod site_operator;

@@ -10,6 +10,7 @@ pub(crate) mod framed;
 pub(crate) mod gauge;
 mod gaussian;
 pub(crate) mod links;
+mod measure;
 pub(crate) mod momentum;
 pub(crate) mod momentum_format;
 pub(crate) mod parities;

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use num_complex::Complex;
-use twisted_clover_kernels::slices::{
-    spinors::{FillArgs, SliceNormArgs},
-    table,
+use twisted_clover_kernels::{
+    launch::Grid,
+    slices::{
+        spinors::{FillArgs, OwnSlices, SliceNormArgs},
+        table,
+    },
 };
 use twisted_clover_site::{basis::to_internal, spinor::Spinor};
 
@@ -20,7 +23,7 @@ use crate::{
     device::launch::Call,
     field::{
         spinor::SpinorField,
-        view::{View, ViewMut},
+        view::{Space, View, ViewMut},
     },
     lattice::handle::Lattice,
 };
@@ -97,6 +100,23 @@ impl Lattice {
         self.geometry().half_volume() / self.geometry().extents[3]
     }
 
+    pub(super) fn own_slices(&self) -> OwnSlices {
+        OwnSlices {
+            sites: self.slice_sites(),
+            first: self.placement().origin[3],
+            count: self.geometry().extents[3],
+        }
+    }
+
+    /// The indices, within a parity, of this rank's sites in these time slices of the whole lattice.
+    pub(super) fn own_indices(&self, slices: Range<usize>) -> Range<u32> {
+        let first_index = |t: usize| {
+            let own = t.saturating_sub(self.origin()[3]).min(self.local_extents().t);
+            own as u32 * self.slice_sites()
+        };
+        first_index(slices.start)..first_index(slices.end)
+    }
+
     /// The index within its parity of a site of the whole lattice, if this rank has it.
     fn own_index(&self, site: [usize; 4]) -> Option<u32> {
         let geometry = self.geometry();
@@ -106,15 +126,17 @@ impl Lattice {
     }
 }
 
+impl Space<'_> {
+    /// The threads of a kernel that takes [`OwnSlices`].
+    pub(super) fn grid_by_slice(self) -> Grid {
+        grid(self.lattice.slice_sites(), self.shape.sites.batch(self.lattice.extents().t))
+    }
+}
+
 impl ViewMut<'_> {
     /// Zeroes these time slices of the whole lattice.
     pub(crate) fn clear_slices(&mut self, slices: Range<usize>) -> Result<()> {
-        let lattice = self.space().lattice;
-        let first_index = |t: usize| {
-            let own = t.saturating_sub(lattice.origin()[3]).min(lattice.local_extents().t);
-            own as u32 * lattice.slice_sites()
-        };
-        self.fill(first_index(slices.start)..first_index(slices.end), [Complex::ZERO; 12])
+        self.fill(self.space().lattice.own_indices(slices), [Complex::ZERO; 12])
     }
 
     /// As [`SpinorField::confine`].
@@ -168,14 +190,8 @@ impl View<'_> {
     fn slice_norms_squared(self, scale: f64) -> Result<Vec<f64>> {
         let space = self.space();
         let lattice = space.lattice;
-        let args = SliceNormArgs {
-            x: self.tiles(),
-            scale,
-            sites: lattice.slice_sites(),
-            first_slice: lattice.placement().origin[3],
-            slices: lattice.geometry().extents[3],
-        };
-        let threads = grid(args.sites, space.shape.sites.batch(lattice.extents().t));
+        let args = SliceNormArgs { x: self.tiles(), scale, slices: lattice.own_slices() };
+        let threads = space.grid_by_slice();
         let call = Call::new(table::slice_norm(space.storage.hardware()), threads, args)?;
         // SAFETY: the kernel reads only this rank's slices.
         unsafe { lattice.reduce(call) }

@@ -205,7 +205,8 @@ impl LinearOperator for NormalOperator<'_> {
             let p = p.map(|p| p.unpaired(self.parity)).transpose()?;
             let mut r = r.unpaired(self.parity)?;
             let direction = self.direction(p, r.space())?;
-            let mut last = adjoint.all_but_last(self.images[0].view(), &mut self.between, &mut r)?;
+            let mut last =
+                adjoint.all_but_last(self.images[0].view(), &mut self.between, &mut r)?;
             last.args.extra = direction;
             last.args.shift = self.shift;
             last.args.steps = steps;

@@ -1,7 +1,7 @@
 //! Open boundaries, sums by time slice and the slice tolerance, against one rank.
 
 use twisted_clover::{
-    Convention, Dirac, Error, Lattice, Multigrid, Operator, Parameters, Sites, SolveOptions,
+    Convention, Dirac, Error, Gamma, Lattice, Multigrid, Operator, Parameters, Sites, SolveOptions,
     SpinorField,
 };
 
@@ -61,6 +61,24 @@ fn a_heavy_quark_between_open_ends() {
                 pair.assert_sums_match([found, expected], 1e-8, "a slice");
             }
         }
+    });
+}
+
+#[test]
+fn walls_and_inner_products_by_slice() {
+    on_ranks(4, || {
+        let pair = Pair::new([2; 4], grid([2, 1, 1, 2]), Convention::default());
+        let walls = pair.each(|lattice| {
+            let mut wall = SpinorField::<f64>::zeros(lattice, Sites::All).unwrap();
+            wall.set_wall_source(0, 3, None, 7, 1).unwrap();
+            wall
+        });
+        pair.assert_fields_match(&walls, 0.0, "a wall");
+        let [part, whole] = pair.each(|lattice| {
+            let [x, y] = [2, 3].map(|seed| SpinorField::<f64>::random(lattice, Sites::All, seed));
+            x.unwrap().inner_products_by_slice(Gamma::XT, &y.unwrap()).unwrap().concat()
+        });
+        pair.assert_close(&part, &whole, 1e-14, "inner products");
     });
 }
 

@@ -5,7 +5,6 @@ mod commands;
 mod console;
 mod destination;
 mod device;
-mod effective_mass;
 mod fields;
 mod memory;
 mod numbers;
@@ -33,7 +32,7 @@ enum Command {
     Apply(apply::Arguments),
     /// Solve M x = b, or a Schur system, for the sources of a file.
     Solve(solve::Arguments),
-    /// Compute the pion correlator and its effective mass, from a point source.
+    /// Compute the pion's correlators, its mass and decay constant, and the PCAC mass.
     Pion(pion::Arguments),
     /// Verify and describe a file of links or spinors.
     Info(info::Arguments),

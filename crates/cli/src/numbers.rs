@@ -25,6 +25,13 @@ pub(crate) fn four_angles(text: &str) -> Result<[f64; 4], &'static str> {
         .ok_or("expected four finite numbers as X,Y,Z,T")
 }
 
+pub(crate) fn site(text: &str) -> Result<[usize; 4], &'static str> {
+    let coordinates = text.split(',').map(count).collect::<Result<Vec<_>, _>>().ok();
+    coordinates
+        .and_then(|coordinates| coordinates.try_into().ok())
+        .ok_or("expected four whole numbers as X,Y,Z,T")
+}
+
 /// A whole number, which may be written as `1e5`.
 pub(crate) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let is_exact = |value: &f64| value.fract() == 0.0 && (0.0..2f64.powi(53)).contains(value);

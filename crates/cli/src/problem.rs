@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use clap::ValueEnum;
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{ArgAction, ValueEnum};
 use serde_json::json;
 use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
 use twisted_clover::{Basis, Convention, Lattice, Parameters};
@@ -15,8 +15,8 @@ use crate::device::DeviceChoice;
 use crate::fields::{Opened, Reading};
 use crate::numbers::finite;
 use crate::origin::{Origin, name_of};
-use crate::precision;
 use crate::ranks::{self, RankChoice};
+use crate::{Usage, precision};
 
 // `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
 #[derive(clap::Args)]
@@ -27,9 +27,11 @@ pub(crate) struct Problem {
     /// The hopping parameter.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     kappa: f64,
-    /// The twisted mass, as --basis means it. The twist is a = 2 kappa mu.
+    /// The twisted mass, as --basis means it. The twist is a = 2 kappa mu. Only pion takes
+    /// several, as A,B,C.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
-    mu: f64,
+    #[arg(required = true, value_delimiter = ',', action = ArgAction::Set)]
+    pub(crate) mu: Vec<f64>,
     /// The clover coefficient.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     csw: f64,
@@ -55,8 +57,9 @@ enum BasisName {
 }
 
 impl Problem {
+    /// With the first mu.
     pub(crate) fn parameters(&self) -> Parameters {
-        Parameters { kappa: self.kappa, mu: self.mu, csw: self.csw }
+        Parameters { kappa: self.kappa, mu: self.mu[0], csw: self.csw }
     }
 
     /// The lattice of the gauge file, whose links are still to be read.
@@ -71,7 +74,7 @@ impl Problem {
     pub(crate) fn origin(&self, gauge: &Opened<GaugeFile>) -> Origin {
         let settings = json!({
             "kappa": self.kappa,
-            "mu": self.mu,
+            "mu": self.parameters().mu,
             "csw": self.csw,
             "basis": name_of(&self.basis),
         });
@@ -136,6 +139,7 @@ pub(crate) struct Job<'a> {
 impl SpinorFiles {
     /// For an output with this many `results` for each spinor of the input.
     pub(crate) fn open(&self, problem: &Problem, results: usize) -> Result<Job<'_>> {
+        ensure!(problem.mu.len() == 1, Usage("only pion takes several values of --mu".into()));
         problem.check_spares_gauge(&self.output)?;
         let mut output = self.format.destination(&self.output, FieldKind::Spinors)?;
         output.precision = self.output_precision;

@@ -34,6 +34,8 @@ pub enum Purpose {
     Momenta,
     /// Gaussian spinors.
     Spinors,
+    /// The noise of wall sources.
+    Walls,
 }
 
 /// The random numbers of one link in one step of a chain.
@@ -57,11 +59,18 @@ impl Stream {
         self.counter[3] += draws;
     }
 
-    /// The next two numbers, uniform in (0, 1].
+    /// The next draw.
     #[inline(always)]
-    pub fn uniform_pair(&mut self) -> [f64; 2] {
+    pub fn bits(&mut self) -> [u32; 4] {
         let bits = philox(self.counter, self.key);
         self.counter[3] += 1;
+        bits
+    }
+
+    /// The next draw, as two numbers that are uniform in (0, 1].
+    #[inline(always)]
+    pub fn uniform_pair(&mut self) -> [f64; 2] {
+        let bits = self.bits();
         [uniform(bits[0], bits[1]), uniform(bits[2], bits[3])]
     }
 }

@@ -5,7 +5,7 @@ use bytemuck::must_cast;
 use crate::{
     Real,
     color::{ColorMatrix, ColorVector},
-    complex::{Vector, quarter_turns, scale_add, zeros},
+    complex::{Vector, VectorOps, quarter_turns, scale_add, zeros},
 };
 
 /// Four spins of three colours, at index `3 spin + colour`.
@@ -51,6 +51,22 @@ pub fn join<R: Real>(halves: [HalfSpinor<R>; 2]) -> Spinor<R> {
 pub fn transport<R: Real>(link: &ColorMatrix<R>, half: &HalfSpinor<R>) -> HalfSpinor<R> {
     let [first, second]: [ColorVector<R>; 2] = must_cast(*half);
     must_cast([link.apply(&first), link.apply(&second)])
+}
+
+/// A matrix in spin, by rows.
+pub type SpinMatrix<R> = [Vector<R, 4>; 4];
+
+/// `matrix` applied to all three colours.
+#[inline(always)]
+pub fn mix_spins<R: Real>(matrix: &SpinMatrix<R>, spinor: &Spinor<R>) -> Spinor<R> {
+    let spins: [ColorVector<R>; 4] = must_cast(*spinor);
+    let mut mixed: [ColorVector<R>; 4] = [zeros(); 4];
+    for row in 0..4 {
+        for column in 0..4 {
+            mixed[row] = mixed[row].plus_times(matrix[row][column], &spins[column]);
+        }
+    }
+    must_cast(mixed)
 }
 
 /// γ_m = [[0, e], [e†, 0]] with e = iσ1, -iσ2, iσ3, 1. Each row of e has one entry, given here by

@@ -13,6 +13,7 @@ mod package;
 mod ptx;
 mod rules;
 mod tools;
+mod wheel;
 mod workspace;
 
 use std::ffi::OsString;
@@ -51,6 +52,8 @@ enum Task {
     Bundle(bundle::Options),
     /// Build the C library, and install it with its header, pkg-config file and CMake package.
     InstallC(install_c::Options),
+    /// Make the Python package's wheel, which runs on a GPU, and on the CPU where there is no driver.
+    Wheel(wheel::Options),
     /// Run check-ptx, make the `.crate` files with that PTX, and use them in an empty project.
     Package(check_ptx::Options),
     /// Use the crates in an empty project, and install the program, from a git URL.
@@ -82,6 +85,7 @@ fn perform(task: Task) -> Result<ExitCode> {
         }
         Task::Bundle(options) => bundle::make(&workspace, &options)?,
         Task::InstallC(options) => install_c::install(&workspace, &options)?,
+        Task::Wheel(options) => wheel::make(&workspace, &options)?,
         Task::Package(checks) => package::make(&workspace, &checks)?,
         Task::CheckGit => check_git::check(&workspace)?,
         Task::Chart(options) => chart::draw(&workspace, &options)?,

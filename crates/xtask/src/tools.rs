@@ -36,15 +36,20 @@ const DRIVER_STUB: &str = "lib64/stubs/libcuda.so";
 ///
 /// The feature comes first because whatever follows may belong to the program that cargo runs.
 pub(crate) fn cuda_cargo(workspace: &Workspace, subcommand: &OsStr) -> Result<Command> {
-    let build = device_build(workspace)?;
     let mut cargo = workspace::cargo();
-    cargo
-        .arg(subcommand)
-        .args(["--features", "cuda"])
-        .env(TOOLKIT_VARIABLE, toolkit_for_linking(workspace)?)
-        .env(BUILD_DIR_VARIABLE, build.build_dir)
-        .envs(build.rust_source.map(|library| (RUST_SOURCE_VARIABLE, library)));
+    cargo.arg(subcommand).args(["--features", "cuda"]).envs(cuda_environment(workspace)?);
     Ok(cargo)
+}
+
+/// The variables that let the feature `cuda` build.
+pub(crate) fn cuda_environment(workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
+    let build = device_build(workspace)?;
+    let mut variables = vec![
+        (TOOLKIT_VARIABLE, toolkit_for_linking(workspace)?),
+        (BUILD_DIR_VARIABLE, build.build_dir),
+    ];
+    variables.extend(build.rust_source.map(|library| (RUST_SOURCE_VARIABLE, library)));
+    Ok(variables)
 }
 
 /// The build of the kernel crate that all tasks share.

@@ -38,7 +38,32 @@ impl<F: Format> Body for Fill<F> {
     }
 }
 
-/// The grid has the sites of one slice, and a member for each slice of the whole lattice.
+/// This rank's time slices, for a grid that has the sites of one slice, and a member for each slice
+/// of the whole lattice.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct OwnSlices {
+    /// The sites of one parity in a slice.
+    pub sites: u32,
+    /// The time of the first.
+    pub first: u32,
+    /// How many there are.
+    pub count: u32,
+}
+
+impl OwnSlices {
+    /// A thread's site in a field of one source, unless another rank has its slice.
+    #[inline(always)]
+    pub(crate) fn site(&self, thread: Thread) -> Option<Thread> {
+        let slice = thread.member.wrapping_sub(self.first);
+        if slice >= self.count {
+            return None;
+        }
+        Some(Thread { index: slice * self.sites + thread.index, member: 0, ..thread })
+    }
+}
+
+/// The arguments of the kernel that takes the norm of each slice.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SliceNormArgs {
@@ -46,12 +71,8 @@ pub struct SliceNormArgs {
     pub x: Tiles,
     /// What it is multiplied by first, to keep its square in range.
     pub scale: f64,
-    /// The sites of one parity in a slice.
-    pub sites: u32,
-    /// The time of this rank's first slice.
-    pub first_slice: u32,
-    /// How many it has.
-    pub slices: u32,
+    /// Those that this rank has.
+    pub slices: OwnSlices,
 }
 
 /// `|scale x(t)|²`.
@@ -63,11 +84,7 @@ impl<F: Format> Body for SliceNorm<F> {
 
     #[inline(always)]
     unsafe fn run(args: &SliceNormArgs, thread: Thread) -> Sum<1> {
-        let slice = thread.member.wrapping_sub(args.first_slice);
-        if slice >= args.slices {
-            return Sum([0.0]);
-        }
-        let site = Thread { index: slice * args.sites + thread.index, member: 0, ..thread };
+        let Some(site) = args.slices.site(thread) else { return Sum([0.0]) };
         // SAFETY: the launch contract.
         let x = unsafe { <Tiled<F> as Load<12>>::load(&args.x, site) };
         let x = x.cast::<f64>().scaled(args.scale);

@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[inline(always)]
-unsafe fn widened<F: Format>(field: &Tiles, thread: Thread) -> Spinor<f64> {
+pub(crate) unsafe fn widened<F: Format>(field: &Tiles, thread: Thread) -> Spinor<f64> {
     // SAFETY: the launch contract.
     unsafe { <Tiled<F> as Load<12>>::load(field, thread) }.cast()
 }

@@ -2,12 +2,7 @@
 
 use core::marker::PhantomData;
 
-use twisted_clover_site::{
-    Real,
-    complex::VectorOps,
-    format::Format,
-    spinor::Spinor,
-};
+use twisted_clover_site::{Real, complex::VectorOps, format::Format, spinor::Spinor};
 
 use super::{
     doublet::{OnFlavours, SolveHermitian},

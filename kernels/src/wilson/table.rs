@@ -3,9 +3,7 @@
 use super::{
     clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
     doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
-    doublet_stencil::{
-        DoubletInverse, DoubletInverseHermitian, DoubletTwisted,
-    },
+    doublet_stencil::{DoubletInverse, DoubletInverseHermitian, DoubletTwisted},
     gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
     hop::{Local, Unphased},
     normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},

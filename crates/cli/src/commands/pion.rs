@@ -1,15 +1,16 @@
-//! `pion`: the correlator of the charged pion, from twelve point sources at one site.
+//! `pion`: the correlators of the charged pion, from a point or a wall, for one mu or several.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use twisted_clover::dynamic::{AnySpinorField, PrecisionTag};
-use twisted_clover::{Lattice, Parameters, Sites, SpinorField};
+use serde_json::Value;
+use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
 
-use crate::numbers::count;
+use crate::numbers::{count, finite, site};
+use crate::origin::Origin;
 use crate::solver::{Slices, Solved, Solver};
-use crate::{Usage, console, destination, effective_mass, plot, problem::Problem};
+use crate::{Usage, console, destination, plot, problem::Problem};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -17,15 +18,41 @@ pub(crate) struct Arguments {
     pub(crate) problem: Problem,
     #[command(flatten)]
     solver: Solver,
-    /// The time slice of the sources, at x = y = z = 0 [default: 0, or 1 with open boundaries]
-    #[arg(long, value_name = "T", value_parser = count::<usize>)]
-    source_time: Option<usize>,
+    #[command(flatten)]
+    place: Place,
+    /// The stream of a wall's noise. Give each gauge field its own.
+    #[arg(long, value_name = "S", default_value = "1", value_parser = count::<u64>)]
+    #[arg(requires = "wall", conflicts_with_all = ["source", "source_time"])]
+    seed: u64,
+    /// The improvement coefficient of the axial current, for the PCAC mass.
+    #[arg(long, default_value = "0", value_parser = finite, allow_hyphen_values = true)]
+    ca: f64,
     /// Draw the correlator and the effective mass.
     #[arg(long, value_name = "FILE.svg", value_parser = svg_name)]
     plot: Option<PathBuf>,
-    /// Print the report and the correlator as JSON.
+    /// Print the report and the results as JSON: for several values of --mu, a list.
     #[arg(long)]
     json: bool,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct Place {
+    /// The site of twelve point sources [default: 0,0,0,0, or 0,0,0,1 with open boundaries]
+    #[arg(long, value_name = "X,Y,Z,T", value_parser = site)]
+    source: Option<[usize; 4]>,
+    /// The same as --source 0,0,0,T.
+    #[arg(long, value_name = "T", value_parser = count::<usize>)]
+    source_time: Option<usize>,
+    /// The time slice of four sources of Z2 x Z2 noise, one for each spin, in place of a point.
+    #[arg(long, value_name = "T", value_parser = count::<usize>)]
+    wall: Option<usize>,
+}
+
+/// The result for one mu.
+struct Measured {
+    pion: Pion,
+    solved: Solved,
 }
 
 fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
@@ -33,74 +60,130 @@ fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
     is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
 }
 
-pub(crate) fn run(
-    Arguments { problem, solver, source_time, plot, json }: &Arguments,
-) -> Result<()> {
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { problem, ca, plot, .. } = arguments;
     if let Some(path) = plot {
         problem.check_spares_gauge(path)?;
         destination::check_writable(path)?;
     }
     let (lattice, gauge) = problem.open()?;
-    let time = time_of_source(&lattice, *source_time)?;
-    let origin = problem.origin(&gauge).with("source_time", time);
+    let source = arguments.source(&lattice)?;
+    let origin = with_source(problem.origin(&gauge), source).with("ca", *ca);
     let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
+    let results = arguments.measure(dirac.typed_mut()?, source)?;
 
-    let mut run = solver.start(dirac.typed_mut()?, 12, Slices::Bounded);
-    let mut correlator = vec![0.0; lattice.extents().t];
-    while let Some(solution) = run.next_batch(|which| point_sources(&lattice, time, which))? {
-        for slices in solution.typed::<f64>()?.norms_squared_by_slice()? {
-            correlator.iter_mut().zip(slices).for_each(|(sum, slice)| *sum += slice);
+    if arguments.json {
+        let mut reports: Vec<_> = results.iter().map(|it| it.json(&origin, *ca)).collect();
+        console::json(&if reports.len() == 1 { reports.remove(0) } else { reports.into() })?;
+    } else {
+        for (index, result) in results.iter().enumerate() {
+            if results.len() > 1 {
+                // Two empty lines make a block that gnuplot's `index` can pick.
+                let gap = if index == 0 { "" } else { "\n\n" };
+                console::result(format_args!("{gap}# mu = {}", result.pion.mu))?;
+            }
+            result.print_table(*ca)?;
         }
     }
-    let solved = run.finish()?;
-    let masses = match lattice.convention().boundary.open {
-        Some(_) => effective_mass::open(&correlator, time),
-        None => effective_mass::periodic(&correlator, time),
-    };
-
-    if *json {
-        let mut report = origin.added_to(solved.json());
-        report["correlator"] = correlator.clone().into();
-        report["effective_mass"] = masses.clone().into();
-        console::json(&report)?;
-    } else {
-        print_table(&solved, &correlator, &masses)?;
-    }
     if let Some(path) = plot {
-        let Parameters { kappa, mu, csw } = problem.parameters();
-        let flaw = if solved.converged() { "" } else { " (not converged)" };
-        let title =
-            format!("Pion on {}, kappa = {kappa}, mu = {mu}, csw = {csw}{flaw}", lattice.extents());
-        destination::write_whole(path, &plot::pion(&title, &correlator, &masses)?)?;
+        let pions: Vec<_> = results.iter().map(|it| &it.pion).collect();
+        let title = title(problem, &lattice, &results);
+        destination::write_whole(path, &plot::pion(&title, &pions)?)?;
     }
-    solved.into_status()
+    results.into_iter().try_for_each(|it| it.solved.into_status())
 }
 
-/// Some of the unit sources at x = y = z = 0, of which there is one for each spin and colour.
-fn point_sources(lattice: &Lattice, time: usize, which: Range<usize>) -> Result<AnySpinorField> {
-    let mut sources = SpinorField::<f64>::zeros(lattice, Sites::All.batch(which.len()))?;
-    for (place, component) in which.enumerate() {
-        sources.set_point_source(place, [0, 0, 0, time], component / 3, component % 3)?;
+impl Arguments {
+    /// The one that was asked for, or else the first point at which fields need not vanish.
+    fn source(&self, lattice: &Lattice) -> Result<PionSource> {
+        let extents = lattice.extents();
+        let margin = usize::from(lattice.convention().boundary.open.is_some());
+        let times = margin..extents.t - margin;
+        ensure!(!times.is_empty(), "open boundaries leave no slice of this lattice for a source");
+        let (source, what) = match self.place {
+            Place { wall: Some(time), .. } => {
+                (PionSource::Wall { time, seed: self.seed, draw: 0 }, "--wall")
+            }
+            Place { source: Some(site @ [x, y, z, _]), .. } => {
+                let is_inside = x < extents.x && y < extents.y && z < extents.z;
+                ensure!(is_inside, Usage(format!("--source must be a site of {extents}")));
+                (PionSource::Point(site), "the time of --source")
+            }
+            Place { source_time, .. } => {
+                (PionSource::Point([0, 0, 0, source_time.unwrap_or(times.start)]), "--source-time")
+            }
+        };
+        let refusal = format!("{what} must be from {} to {}", times.start, times.end - 1);
+        ensure!(times.contains(&source.time()), Usage(refusal));
+        Ok(source)
     }
-    Ok(sources.into())
+
+    /// The results in the order of --mu.
+    fn measure(&self, dirac: &mut Dirac<f64>, source: PionSource) -> Result<Vec<Measured>> {
+        // A multigrid is best set up at the lightest quark, where it also pays soonest.
+        let mut lightest_first: Vec<_> = self.problem.mu.iter().copied().enumerate().collect();
+        lightest_first.sort_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs()));
+
+        let lattice = dirac.lattice().clone();
+        let mut run = self.solver.start(dirac, source.count(), Slices::Bounded);
+        let mut results = Vec::new();
+        for (place, mu) in lightest_first {
+            let mut pion = Pion::new(run.restart(mu)?, source)?;
+            let load = |which| Ok(source.spinors(&lattice, which)?.into());
+            while let Some(solutions) = run.next_batch(load)? {
+                pion.add(source, solutions.typed()?)?;
+            }
+            results.push((place, Measured { pion, solved: run.finish()? }));
+        }
+        results.sort_by_key(|&(place, _)| place);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
 }
 
-/// The time that was asked for, or else the first at which fields need not vanish.
-fn time_of_source(lattice: &Lattice, asked: Option<usize>) -> Result<usize> {
-    let margin = usize::from(lattice.convention().boundary.open.is_some());
-    let allowed = margin..lattice.extents().t - margin;
-    let time = asked.unwrap_or(allowed.start);
-    ensure!(!allowed.is_empty(), "open boundaries leave no slice of this lattice for a source");
-    let refusal = format!("--source-time must be from {} to {}", allowed.start, allowed.end - 1);
-    ensure!(allowed.contains(&time), Usage(refusal));
-    Ok(time)
+fn with_source(origin: Origin, source: PionSource) -> Origin {
+    let (site, seed) = match source {
+        PionSource::Point(site) => (Some(Vec::from(site)), None),
+        PionSource::Wall { seed, .. } => (None, Some(seed)),
+        _ => (None, None),
+    };
+    origin.with("source_time", source.time()).with("source", site).with("seed", seed)
 }
 
-/// Columns that `numpy.loadtxt` and gnuplot read as they are.
-fn print_table(solved: &Solved, correlator: &[f64], masses: &[Option<f64>]) -> Result<()> {
-    console::result(format_args!("# {}", solved.summary()))?;
-    console::result(format_args!("# {:>2}  {:<19} effective mass", "t", "correlator"))?;
-    correlator.iter().zip(masses).enumerate().try_for_each(|(t, (value, mass))| {
-        console::result(format_args!("{t:4}  {value:<19.12e} {:.6}", mass.unwrap_or(f64::NAN)))
-    })
+fn title(problem: &Problem, lattice: &Lattice, results: &[Measured]) -> String {
+    let Parameters { kappa, mu, csw } = problem.parameters();
+    let mu = if results.len() == 1 { format!(" mu = {mu},") } else { String::new() };
+    let flaw = if results.iter().all(|it| it.solved.converged()) { "" } else { " (not converged)" };
+    format!("Pion on {}, kappa = {kappa},{mu} csw = {csw}{flaw}", lattice.extents())
+}
+
+impl Measured {
+    fn json(&self, origin: &Origin, ca: f64) -> Value {
+        let pion = &self.pion;
+        let mut report = origin.added_to(self.solved.json());
+        report["mu"] = pion.mu.into();
+        report["correlator"] = pion.correlator.clone().into();
+        report["effective_mass"] = pion.effective_mass().into();
+        report["axial_correlator"] = pion.axial_correlator.clone().into();
+        report["pcac_mass"] = pion.pcac_mass(ca).into();
+        report["decay_constant"] = pion.decay_constant().into();
+        report
+    }
+
+    /// Columns that `numpy.loadtxt` and gnuplot read as they are.
+    fn print_table(&self, ca: f64) -> Result<()> {
+        let pion = &self.pion;
+        console::result(format_args!("# {}", self.solved.summary()))?;
+        console::result(format_args!(
+            "# {:>2}  {:<19} {:<15} {:<20} {:<10} decay constant",
+            "t", "correlator", "effective mass", "axial correlator", "PCAC mass"
+        ))?;
+        let derived = [pion.effective_mass(), pion.pcac_mass(ca), pion.decay_constant()];
+        for (t, (value, axial)) in pion.correlator.iter().zip(&pion.axial_correlator).enumerate() {
+            let [mass, pcac, decay] = derived.each_ref().map(|it| it[t].unwrap_or(f64::NAN));
+            console::result(format_args!(
+                "{t:4}  {value:<19.12e} {mass:<15.6} {axial:<20.12e} {pcac:<10.6} {decay:.6}"
+            ))?;
+        }
+        Ok(())
+    }
 }

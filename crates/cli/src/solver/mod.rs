@@ -7,7 +7,7 @@ mod run;
 mod solved;
 
 use clap::ValueEnum;
-use twisted_clover::{Dirac, InnerPrecision, SolveOptions};
+use twisted_clover::{Dirac, InnerPrecision, Pion, SolveOptions};
 
 use crate::{
     numbers::{count, positive},
@@ -58,12 +58,6 @@ pub(crate) enum Slices {
     Unbounded,
 }
 
-/// The default slice tolerance over the tolerance. The errors of the slices add up along time, and a
-/// light quark should all but meet it without trying.
-fn slice_allowance(slices: usize) -> f64 {
-    (1000.0 / slices as f64).min(30.0)
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Method {
     /// CG, and then the multigrid if CG is slow enough for a set-up to pay.
@@ -86,7 +80,7 @@ impl Solver {
         sources: usize,
         slices: Slices,
     ) -> Run<'a> {
-        let allowance = slice_allowance(dirac.lattice().extents().t);
+        let allowance = Pion::slice_allowance(dirac.lattice().extents().t);
         let by_default =
             Some((allowance * self.tolerance).min(f64::MAX)).filter(|_| slices == Slices::Bounded);
         let options = SolveOptions::new(self.tolerance)

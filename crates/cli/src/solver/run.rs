@@ -101,7 +101,18 @@ impl<'a> Run<'a> {
         Ok(None)
     }
 
-    pub(crate) fn finish(mut self) -> Result<Solved> {
+    /// Starts from the first source at this mu, with the method and the multigrid that it has come to.
+    pub(crate) fn restart(&mut self, mu: f64) -> Result<&Dirac<f64>> {
+        self.dirac.set_mu(mu)?;
+        self.left.start = 0;
+        self.largest_batch = 0;
+        self.solve_time = Duration::ZERO;
+        self.setup_time = None;
+        self.bar.reset();
+        Ok(self.dirac)
+    }
+
+    pub(crate) fn finish(&mut self) -> Result<Solved> {
         let ending = self.ending.take().context("there are no sources")?;
         let (asked, used) = (self.options.inner_precision, ending.report.inner_precision);
         if ending.report.solver == Solver::Cg && self.multigrid.is_some() {
@@ -110,6 +121,7 @@ impl<'a> Run<'a> {
         if ending.report.solver == Solver::Cg && used != asked {
             self.note(&format!("{asked} was not enough, so the solve went on in {used}"));
         }
+        self.bar.finish_and_clear();
         Ok(Solved { ending, setup_time: self.setup_time, batch: self.largest_batch })
     }
 

@@ -11,6 +11,7 @@ mod heatbath;
 mod mpirun;
 #[cfg(unix)]
 mod nothing_lost;
+mod pion;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod slices;

@@ -1,0 +1,123 @@
+//! The sources of `pion`, its several values of mu, and what it derives.
+
+use std::fs;
+
+use serde_json::Value;
+use twisted_clover::{Device, Lattice, Pion, PionSource};
+use twisted_clover_testkit::{Basis, Complex64, site_index};
+
+use crate::folder::*;
+
+fn numbers(report: &Value, key: &str) -> Vec<f64> {
+    report[key].as_array().unwrap().iter().map(|it| it.as_f64().unwrap_or(f64::NAN)).collect()
+}
+
+/// Compares both correlators with those that the oracle finds for these sources on so many sites.
+fn check(report: &Value, sources: &[Vec<Complex64>], sites: usize) {
+    let gamma_t = Basis::DeGrandRossi.gammas()[3];
+    let [mut norms, mut currents] = [[Complex64::ZERO; EXTENTS[3]]; 2];
+    for source in sources {
+        let x = oracle().solve(source, 1e-12);
+        for (k, site) in x.chunks(12).enumerate() {
+            let t = 12 * k * EXTENTS[3] / x.len();
+            for colour in 0..3 {
+                let spins = [0, 1, 2, 3].map(|spin| site[3 * spin + colour]);
+                for (value, image) in spins.iter().zip(gamma_t.apply(&spins)) {
+                    norms[t] += value.norm_sqr() / sites as f64;
+                    currents[t] += value.conj() * image / sites as f64;
+                }
+            }
+        }
+    }
+    for (key, expected) in [("correlator", norms), ("axial_correlator", currents)] {
+        let found: Vec<_> = numbers(report, key).into_iter().map(Complex64::from).collect();
+        assert_close(&found, &expected, 1e-8);
+    }
+}
+
+#[test]
+fn a_point_may_lie_anywhere() {
+    let site = [3, 1, 4, 2];
+    let unit = |component| {
+        let mut source = vec![Complex64::ZERO; psi().len()];
+        source[12 * site_index(EXTENTS, site) + component] = Complex64::ONE;
+        source
+    };
+    let report = Folder::new().run(0, &format!("pion {PROBLEM} --source 3,1,4,2 --json")).json();
+    check(&report, &(0..12).map(unit).collect::<Vec<_>>(), 1);
+    assert_eq!((&report["source"], &report["source_time"]), (&site.to_vec().into(), &2.into()));
+}
+
+#[test]
+fn a_wall_has_the_noise_of_its_seed() {
+    let lattice = Lattice::new(&Device::cpu(), EXTENTS.into()).unwrap();
+    let wall = PionSource::Wall { time: 1, seed: 9, draw: 0 };
+    let of_spin = |spin| wall.spinors(&lattice, spin..spin + 1).unwrap().to_vec().unwrap();
+    let report = Folder::new().run(0, &format!("pion {PROBLEM} --wall 1 --seed 9 --json")).json();
+    check(&report, &[0, 1, 2, 3].map(of_spin), 4 * 2 * 6);
+    assert_eq!((&report["seed"], &report["source"]), (&9.into(), &Value::Null));
+}
+
+#[test]
+fn the_table_and_the_json_have_the_librarys_masses() {
+    let folder = Folder::new();
+    let command = format!("pion {PROBLEM} --wall 3 --ca -0.08");
+    let report = folder.run(0, &format!("{command} --json")).json();
+    let pion = Pion {
+        correlator: numbers(&report, "correlator"),
+        axial_correlator: numbers(&report, "axial_correlator"),
+        source_time: 3,
+        kappa: 0.125,
+        mu: -0.1,
+        is_open: false,
+    };
+    assert_eq!(report["pcac_mass"], Value::from(pion.pcac_mass(-0.08)));
+    assert_eq!(report["decay_constant"], Value::from(pion.decay_constant()));
+
+    let table = folder.run(0, &command).stdout;
+    let row = table.lines().find(|line| !line.starts_with('#')).unwrap();
+    let keys = ["correlator", "effective_mass", "axial_correlator", "pcac_mass", "decay_constant"];
+    let words: Vec<_> = row.split_whitespace().skip(1).collect();
+    assert_eq!(words.len(), keys.len());
+    for (word, key) in words.into_iter().zip(keys) {
+        assert!((word.parse::<f64>().unwrap() - numbers(&report, key)[0]).abs() < 1e-6, "{key}");
+    }
+}
+
+#[test]
+fn several_values_of_mu_share_one_set_up() {
+    let folder = Folder::new();
+    folder.run(0, "random large.ildg --extents 8x8x8x8");
+    let command = "pion --gauge large.ildg --kappa 0.12 --csw 1 --wall 0 --json --mu";
+    let flags = "0.3,-0.2 --solver multigrid --plot pion.svg";
+    let reports = folder.run(0, &format!("{command} {flags}")).json();
+    for (report, mu) in reports.as_array().unwrap().iter().zip([0.3, -0.2]) {
+        assert_eq!((&report["mu"], &report["solver"]), (&mu.into(), &"multigrid".into()));
+        assert_eq!(report["setup_seconds"] != 0.0, mu == -0.2);
+        let alone = folder.run(0, &format!("{command} {mu}")).json();
+        for (found, alone) in
+            numbers(report, "correlator").iter().zip(numbers(&alone, "correlator"))
+        {
+            assert!((found / alone - 1.0).abs() < 1e-7);
+        }
+    }
+    assert!(fs::read_to_string(folder.path("pion.svg")).unwrap().contains("mu = -0.2"));
+}
+
+#[test]
+fn sources_and_masses_that_make_no_sense_are_refused() {
+    let folder = Folder::new();
+    for (flags, refusal) in [
+        ("--source 0,2,0,0", "a site of 4x2x6x4"),
+        ("--source 0,0,0,4", "from 0 to 3"),
+        ("--source 1,2", "X,Y,Z,T"),
+        ("--wall 4", "from 0 to 3"),
+        ("--wall 1 --source 0,0,0,0", "cannot be used with"),
+        ("--seed 2", "--wall"),
+        ("--seed 2 --source 0,0,0,0", "cannot be used with"),
+    ] {
+        folder.run(2, &format!("pion {PROBLEM} {flags}")).says(refusal);
+    }
+    let several = "--gauge links.ildg --kappa 0.125 --mu 0.1,0.2 --csw 1.5";
+    folder.run(2, &format!("solve {several} {FILES}")).says("only pion");
+}

@@ -1,0 +1,54 @@
+//! `twisted_clover._native`, which the package in `python/` wraps.
+//!
+//! It follows the Rust library call for call, and takes choices by name. The package adds defaults,
+//! the shapes of arrays and the documentation; `_native.pyi` there has the types.
+
+mod buffer;
+mod choice;
+mod clover;
+mod convention;
+mod device;
+mod dirac;
+mod error;
+mod exclusive;
+mod files;
+mod gauge;
+mod lattice;
+mod md;
+mod pion;
+mod progress;
+#[cfg(feature = "mpi")]
+mod ranks;
+mod solver;
+mod spinor;
+mod tensor;
+
+#[pyo3::pymodule]
+mod _native {
+    #[cfg(feature = "mpi")]
+    #[pymodule_export]
+    use crate::ranks::{Communicator, split};
+    #[pymodule_export]
+    use crate::{
+        buffer::Buffer,
+        clover::{Clover, SiteOperator},
+        convention::{Convention, gamma_matrix, gamma_names, kappa_from_mass},
+        device::{Device, gpu_count},
+        dirac::Dirac,
+        files::{GaugeFile, SpinorFile, write_gauge, write_spinors},
+        gauge::{Gauge, Heatbath},
+        lattice::Lattice,
+        md::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
+        pion::{PionSource, decay_constant, effective_mass, pcac_mass, slice_allowance},
+        solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
+        spinor::Spinor,
+        tensor::Tensor,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const HAS_CUDA: bool = cfg!(feature = "cuda");
+    #[pymodule_export]
+    const HAS_MPI: bool = cfg!(feature = "mpi");
+}

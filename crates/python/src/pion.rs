@@ -1,0 +1,96 @@
+//! The pion's sources and correlators.
+
+use pyo3::prelude::*;
+use twisted_clover as tc;
+use twisted_clover::dynamic::AnySpinorField;
+
+use crate::dirac::Dirac;
+use crate::error::Result;
+use crate::lattice::Lattice;
+use crate::spinor::Spinor;
+
+/// The fields of the package's class of this name.
+#[derive(FromPyObject, IntoPyObject)]
+pub(crate) struct Pion {
+    correlator: Vec<f64>,
+    axial_correlator: Vec<f64>,
+    source_time: usize,
+    kappa: f64,
+    mu: f64,
+    is_open: bool,
+}
+
+impl From<Pion> for tc::Pion {
+    fn from(Pion { correlator, axial_correlator, source_time, kappa, mu, is_open }: Pion) -> Self {
+        Self { correlator, axial_correlator, source_time, kappa, mu, is_open }
+    }
+}
+
+impl From<tc::Pion> for Pion {
+    fn from(pion: tc::Pion) -> Self {
+        let tc::Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = pion;
+        Self { correlator, axial_correlator, source_time, kappa, mu, is_open }
+    }
+}
+
+#[pyclass(frozen, module = "twisted_clover._native")]
+pub(crate) struct PionSource(tc::PionSource);
+
+#[pymethods]
+impl PionSource {
+    #[staticmethod]
+    fn point(site: [usize; 4]) -> Self {
+        Self(tc::PionSource::Point(site))
+    }
+
+    #[staticmethod]
+    fn wall(time: usize, seed: u64, draw: u32) -> Self {
+        Self(tc::PionSource::Wall { time, seed, draw })
+    }
+
+    fn count(&self) -> usize {
+        self.0.count()
+    }
+
+    fn spinors(
+        &self,
+        py: Python<'_>,
+        lattice: &Lattice,
+        start: usize,
+        end: usize,
+    ) -> Result<Spinor> {
+        Ok(AnySpinorField::from(py.detach(|| self.0.spinors(&lattice.0, start..end))?).into())
+    }
+
+    fn empty_pion(&self, dirac: &Dirac) -> Result<Pion> {
+        Ok(tc::Pion::new(dirac.0.read()?.typed()?, self.0)?.into())
+    }
+
+    fn add(&self, py: Python<'_>, pion: Pion, solutions: &Spinor) -> Result<Pion> {
+        let mut pion = tc::Pion::from(pion);
+        py.detach(|| {
+            pion.add(self.0, solutions.0.read()?.typed()?)?;
+            Ok(pion.into())
+        })
+    }
+}
+
+#[pyfunction]
+pub(crate) fn slice_allowance(slices: usize) -> f64 {
+    tc::Pion::slice_allowance(slices)
+}
+
+#[pyfunction]
+pub(crate) fn effective_mass(pion: Pion) -> Vec<Option<f64>> {
+    tc::Pion::from(pion).effective_mass()
+}
+
+#[pyfunction]
+pub(crate) fn pcac_mass(pion: Pion, ca: f64) -> Vec<Option<f64>> {
+    tc::Pion::from(pion).pcac_mass(ca)
+}
+
+#[pyfunction]
+pub(crate) fn decay_constant(pion: Pion) -> Vec<Option<f64>> {
+    tc::Pion::from(pion).decay_constant()
+}

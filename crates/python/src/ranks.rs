@@ -1,0 +1,57 @@
+//! Lattices split over the ranks of a communicator of mpi4py.
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use twisted_clover::{self as tc, mpi::RankGrid, mpi::Transport};
+
+use crate::choice::choose;
+use crate::convention::Convention;
+use crate::device::Device;
+use crate::error::Result;
+use crate::lattice::{Lattice, others_failure, own_outcome};
+
+/// The library's duplicate of a caller's communicator.
+#[pyclass(frozen, module = "twisted_clover._native")]
+pub(crate) struct Communicator(tc::mpi::Communicator);
+
+#[pymethods]
+impl Communicator {
+    #[new]
+    fn new(py: Python<'_>, communicator: &Bound<'_, PyAny>) -> Result<Self> {
+        if !communicator.is_instance(&py.import("mpi4py.MPI")?.getattr("Intracomm")?)? {
+            return Err(PyTypeError::new_err("communicator must be an mpi4py.MPI.Intracomm").into());
+        }
+        let handle = communicator.call_method0("py2f")?.extract()?;
+        // SAFETY: mpi4py gives the handle of an intracommunicator, or the null one once it is freed.
+        Ok(Self(py.detach(|| unsafe { tc::mpi::Communicator::from_fortran(handle) })?))
+    }
+
+    fn rank_on_node(&self, py: Python<'_>) -> Result<usize> {
+        Ok(py.detach(|| self.0.rank_on_node())?)
+    }
+
+    /// As that of a lattice, for the steps before there is one.
+    fn agree(&self, py: Python<'_>, failure: Option<String>) -> Result<()> {
+        py.detach(|| others_failure(self.0.agree(own_outcome(failure))))
+    }
+}
+
+#[pyfunction]
+pub(crate) fn split(
+    communicator: &Bound<'_, PyAny>,
+    device: &Device,
+    extents: [usize; 4],
+    convention: &Convention,
+    ranks: [usize; 4],
+    transport: &str,
+) -> Result<Lattice> {
+    let py = communicator.py();
+    let Communicator(communicator) = Communicator::new(py, communicator)?;
+    let transports = [("host", Transport::Host), ("device", Transport::Device)];
+    let grid = RankGrid::new(ranks.into());
+    let grid = grid.with_transport(choose("the transport", transport, transports)?);
+    let convention = convention.0.clone();
+    let make =
+        || tc::Lattice::split(&device.inner, extents.into(), convention, communicator, &grid);
+    Ok(Lattice(py.detach(make)?))
+}

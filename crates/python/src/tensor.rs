@@ -1,0 +1,177 @@
+//! A caller's array, borrowed through DLPack.
+
+use std::{ptr, slice};
+
+use bytemuck::Pod;
+use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType};
+use dlpark::python::{DlpackStream, ImportRequest, StreamArg, consumer::stream};
+use dlpark::{AllocationDeleter, DlpackFlags};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use twisted_clover::{self as tc, DeviceArray};
+
+use crate::device::Device;
+use crate::error::{Result, value_error};
+
+pub(crate) const DTYPES: [(&str, DLDataType); 4] = [
+    ("complex128", DLDataType::C128),
+    ("complex64", DLDataType::C64),
+    ("float64", DLDataType::F64),
+    ("float32", DLDataType::F32),
+];
+
+/// Floats in C order, on the host or on the GPU of `device`.
+#[pyclass(frozen, module = "twisted_clover._native")]
+pub(crate) struct Tensor {
+    #[pyo3(get)]
+    shape: Vec<i64>,
+    #[pyo3(get)]
+    dtype: &'static str,
+    address: usize,
+    bytes: usize,
+    is_writable: bool,
+    /// None for host memory.
+    gpu: Option<tc::Device>,
+    _owner: AllocationDeleter,
+}
+
+pub(crate) enum Values<'a, Host, T> {
+    Host(Host),
+    Gpu(DeviceArray<'a, T>),
+}
+
+/// The one that a [`Device`] works on.
+struct LegacyDefaultStream;
+
+// SAFETY: every CUDA device has that stream, for good.
+unsafe impl DlpackStream for LegacyDefaultStream {
+    fn as_python_arg(&self, _: Python<'_>, _: DLDevice) -> PyResult<StreamArg> {
+        Ok(stream::cuda(ptr::null_mut()))
+    }
+}
+
+#[pymethods]
+impl Tensor {
+    #[new]
+    fn new(array: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
+        let request = ImportRequest::new(array.as_borrowed())?;
+        let place = request.device()?;
+        let is_on_gpu = match place.device_type {
+            DLDeviceType::CPU | DLDeviceType::CUDAHOST => false,
+            DLDeviceType::CUDA if place == device.place => true,
+            DLDeviceType::CUDAMANAGED if device.inner.is_gpu() => true,
+            _ => {
+                let [found, own] = [place, device.place].map(name_of_place);
+                return value_error(format!(
+                    "the array is on {found}, but the lattice is on {own}"
+                ));
+            }
+        };
+        let stream = is_on_gpu.then_some(&LegacyDefaultStream as &dyn DlpackStream);
+        let imported = request.import(stream, None)?;
+
+        let invalid = |error: dlpark::tensor::Error| PyValueError::new_err(error.to_string());
+        let tensor = imported.validate().map_err(invalid)?;
+        let known = DTYPES.into_iter().find(|(_, dtype)| dtype.matches(tensor.dtype()));
+        let (dtype, _) = known.ok_or_else(|| {
+            PyTypeError::new_err("the dtype must be complex128, complex64, float64 or float32")
+        })?;
+        if !tensor.is_compact().map_err(invalid)? {
+            return value_error("the array must be contiguous, in C order");
+        }
+        let start = tensor.data_ptr().wrapping_byte_add(tensor.byte_offset() as usize);
+        Ok(Self {
+            shape: tensor.shape().to_vec(),
+            dtype,
+            address: start.expose_provenance(),
+            bytes: tensor.num_bytes(),
+            is_writable: !imported.flags().contains(DlpackFlags::READ_ONLY),
+            gpu: is_on_gpu.then(|| device.inner.clone()),
+            _owner: imported.into_deleter(),
+        })
+    }
+}
+
+impl Tensor {
+    pub(crate) fn is_double(&self) -> bool {
+        matches!(self.dtype, "complex128" | "float64")
+    }
+
+    pub(crate) fn input<T: Pod>(&self) -> Result<Values<'_, &[T], T>> {
+        let (start, len) = self.span::<T>()?;
+        // SAFETY: the owner keeps this many values alive, the producer has ordered its work before
+        // our stream, and `Drop` waits for ours. As with any of NumPy's own calls, other threads
+        // must leave the array alone meanwhile.
+        unsafe {
+            Ok(match &self.gpu {
+                Some(gpu) => Values::Gpu(DeviceArray::new(gpu, start, len)?),
+                None => Values::Host(slice::from_raw_parts(start, len)),
+            })
+        }
+    }
+
+    pub(crate) fn output<T: Pod>(&self) -> Result<Values<'_, &mut [T], T>> {
+        if !self.is_writable {
+            return value_error("the output is read-only");
+        }
+        let (start, len) = self.span::<T>()?;
+        // SAFETY: as in `input`; it is writable, and no call both reads and writes arrays.
+        unsafe {
+            Ok(match &self.gpu {
+                Some(gpu) => Values::Gpu(DeviceArray::new(gpu, start, len)?),
+                None => Values::Host(slice::from_raw_parts_mut(start, len)),
+            })
+        }
+    }
+
+    /// Waits for the device, so that the array is ready on every stream.
+    pub(crate) fn finish(&self) -> Result<()> {
+        Ok(self.gpu.as_ref().map_or(Ok(()), tc::Device::synchronize)?)
+    }
+
+    fn span<T>(&self) -> Result<(*mut T, usize)> {
+        let start = ptr::with_exposed_provenance_mut::<T>(self.address);
+        if start.is_null() || !start.is_aligned() {
+            return value_error("the array is empty or misaligned");
+        }
+        Ok((start, self.bytes / size_of::<T>()))
+    }
+}
+
+impl Drop for Tensor {
+    /// A call that failed may have left work queued on the array.
+    fn drop(&mut self) {
+        let _ = self.finish();
+    }
+}
+
+fn name_of_place(place: DLDevice) -> String {
+    match place.device_type {
+        DLDeviceType::CPU => "cpu".to_owned(),
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => format!("cuda:{}", place.device_id),
+        other => format!("a device of DLPack's type {}", other.0),
+    }
+}
+
+/// Evaluates `$body`, a `Result`, with `$values` as the `input` or the `output` of a tensor: in the
+/// first type if its floats are f64, and otherwise in the second.
+macro_rules! with_values {
+    ($values:ident = $tensor:ident.$side:ident::<$double:ty, $single:ty>() => $body:expr) => {{
+        let result = if $tensor.is_double() {
+            with_values!(@in $tensor.$side::<$double>()?, $values => $body)
+        } else {
+            with_values!(@in $tensor.$side::<$single>()?, $values => $body)
+        };
+        $tensor.finish().map(|()| result)
+    }};
+    (@in $place:expr, $values:ident => $body:expr) => {
+        match $place {
+            $crate::tensor::Values::Host($values) => $body?,
+            $crate::tensor::Values::Gpu(mut array) => {
+                let $values = &mut array;
+                $body?
+            }
+        }
+    };
+}
+pub(crate) use with_values;

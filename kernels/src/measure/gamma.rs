@@ -1,0 +1,77 @@
+//! A gamma matrix on a spinor field, and between two. It comes whole, as an argument: one kernel then
+//! serves all sixteen, and memory still limits it.
+
+use core::marker::PhantomData;
+
+use twisted_clover_site::{
+    complex::VectorOps,
+    format::Format,
+    spinor::{SpinMatrix, mix_spins},
+};
+
+use crate::{
+    launch::{Body, Sum, Thread},
+    layout::{
+        Store,
+        tiles::{Tiled, Tiles},
+    },
+    slices::spinors::OwnSlices,
+    vector::algebra::widened,
+};
+
+/// `field = gamma field`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct GammaArgs {
+    /// Changed in place.
+    pub field: Tiles,
+    /// In the DeGrand-Rossi basis.
+    pub gamma: SpinMatrix<f64>,
+}
+
+pub(crate) struct ApplyGamma<F>(PhantomData<F>);
+
+impl<F: Format> Body for ApplyGamma<F> {
+    type Args = GammaArgs;
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run(args: &GammaArgs, thread: Thread) {
+        // SAFETY: the launch contract.
+        unsafe {
+            let product = mix_spins(&args.gamma, &widened::<F>(&args.field, thread));
+            Tiled::<F>::store(&args.field, thread, &product.cast());
+        }
+    }
+}
+
+/// The arguments of the kernel that sums `x† gamma y` over each slice.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SliceInnerArgs {
+    /// One source.
+    pub x: Tiles,
+    /// Another, or the same.
+    pub y: Tiles,
+    /// In the DeGrand-Rossi basis.
+    pub gamma: SpinMatrix<f64>,
+    /// Those that this rank has.
+    pub slices: OwnSlices,
+}
+
+/// Gives the real and the imaginary part.
+pub(crate) struct SliceInner<F>(PhantomData<F>);
+
+impl<F: Format> Body for SliceInner<F> {
+    type Args = SliceInnerArgs;
+    type Output = Sum<2>;
+
+    #[inline(always)]
+    unsafe fn run(args: &SliceInnerArgs, thread: Thread) -> Sum<2> {
+        let Some(site) = args.slices.site(thread) else { return Sum([0.0; 2]) };
+        // SAFETY: the launch contract.
+        let (x, y) = unsafe { (widened::<F>(&args.x, site), widened::<F>(&args.y, site)) };
+        let inner = x.inner(&mix_spins(&args.gamma, &y));
+        Sum([inner.re, inner.im])
+    }
+}

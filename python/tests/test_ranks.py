@@ -1,0 +1,65 @@
+"""Split lattices. The test starts this file on several ranks, under Open MPI."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+import twisted_clover as tc
+from reference import EXTENTS, PARAMETERS, assert_close, noise
+
+
+@pytest.mark.skipif(not tc.HAS_MPI, reason="needs a build with MPI")
+def test_four_ranks_agree_with_one(tmp_path: Path) -> None:
+    flags = "--oversubscribe --allow-run-as-root --bind-to none --timeout 240 -n 4"
+    # Containers seldom let one process read the memory of another.
+    settings = {"pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none"}
+    environment = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
+    environment |= {"OMPI_MCA_mpi_yield_when_idle": "1", "RAYON_NUM_THREADS": "1"}
+    command = ["mpirun", *flags.split(), sys.executable, "-m", "mpi4py", __file__, tmp_path]
+    environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output(command, env=os.environ | environment, text=True)
+    assert printed.count("passed") == 4
+
+
+@pytest.mark.skipif(tc.HAS_MPI, reason="needs a build without MPI")
+def test_a_build_without_mpi_says_so() -> None:
+    with pytest.raises(NotImplementedError, match="no MPI"):
+        tc.Lattice(EXTENTS, communicator=object())
+
+
+def on_each_rank(folder: Path) -> None:
+    from mpi4py import MPI
+
+    world, device = MPI.COMM_WORLD, os.environ.get("TWISTED_CLOVER_DEVICE", "cpu")
+    lattice = tc.Lattice(EXTENTS, device, communicator=world, ranks=(2, 1, 1, 2))
+    ends = zip(lattice.origin, lattice.local_extents, strict=True)
+    own = tuple(slice(start, start + length) for start, length in ends)[::-1]
+    whole = tc.Gauge.random(EXTENTS)
+    links, psi = np.asarray(whole), noise(1)
+
+    tc.Gauge(links[own], lattice=lattice).write(folder / "links.ildg")
+    dirac = tc.Dirac(tc.Gauge.read(folder / "links.ildg", lattice=lattice), **PARAMETERS)
+    image = reference.dirac(links, psi)
+    assert_close(dirac.apply(psi[own]), image[own])
+    assert_close(dirac.solve(image[own]), psi[own], 1e-8)
+    assert_close(dirac.gauge.force(beta=6.0), whole.force(beta=6.0)[own])
+    pions = [tc.Pion.measure(it, wall=5) for it in (dirac, tc.Dirac(whole, **PARAMETERS))]
+    assert_close(pions[0].axial_correlator, pions[1].axial_correlator, 1e-8)
+
+    is_wrong = world.rank == 2
+    with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
+        dirac.apply(psi if is_wrong else psi[own])
+    with pytest.raises(ZeroDivisionError if is_wrong else tc.NotConvergedError):
+        dirac.solve(image[own], progress=lambda _: 1 / (not is_wrong))
+    with pytest.raises(TypeError, match="Intracomm"):
+        tc.Lattice(EXTENTS, communicator=0)
+    assert_close(dirac.apply(psi[own]), image[own])
+    print("passed")
+
+
+if __name__ == "__main__":
+    on_each_rank(Path(sys.argv[1]))

@@ -1,0 +1,105 @@
+"""Solves: their results, their reports and their ways to stop."""
+
+import pickle
+
+import numpy as np
+import pytest
+import reference
+import twisted_clover as tc
+from reference import PARAMETERS, SITES, assert_close, noise, on_odd_sites
+
+B = noise(1)
+ODD = on_odd_sites(B)
+
+
+def normal(dirac: tc.Dirac, x: np.ndarray) -> np.ndarray:
+    return dirac.apply(dirac.apply(x, "schur", sites="odd"), "schur", sites="odd", adjoint=True)
+
+
+@pytest.mark.parametrize("inner_precision", ["fixed16", "f32", "f64"])
+def test_a_solve_meets_its_tolerance(
+    dirac: tc.Dirac, links: np.ndarray, inner_precision: str
+) -> None:
+    x = dirac.solve(B, tolerance=1e-11, inner_precision=inner_precision)
+    residual = np.linalg.norm(reference.dirac(links, x) - B) / np.linalg.norm(B)
+    assert residual <= 1e-11
+    assert dirac.report.residual == pytest.approx(residual, rel=1e-3)
+    assert (dirac.report.solver, dirac.report.inner_precision) == ("cg", inner_precision)
+
+
+def test_a_batch_keeps_its_axes(dirac: tc.Dirac) -> None:
+    batch = noise(2, (2, 3, *SITES, 4, 3))
+    x = dirac.solve(batch)
+    assert [source.source for source in dirac.report.sources] == list(range(6))
+    assert np.array_equal(x[1, 2], dirac.solve(batch[1, 2]))
+    field = dirac.solve(tc.Spinor(batch, dirac.lattice))
+    assert np.array_equal(field[-1][0], x[1, 0])
+
+
+def test_schur_systems(dirac: tc.Dirac) -> None:
+    x = dirac.solve(ODD, "schur-adjoint", sites="odd", rho=0.2)
+    assert_close(dirac.apply(x, "schur", sites="odd", rho=0.2, adjoint=True), ODD, 1e-10)
+    assert_close(normal(dirac, dirac.solve(ODD, "normal", sites="odd")), ODD, 1e-10)
+    half = dirac.solve(dirac.prepare_source(B, "even"), "schur", sites="even", tolerance=1e-12)
+    assert_close(dirac.apply(dirac.reconstruct(B, half, sites="even")), B, 1e-11)
+
+
+def test_shifts(dirac: tc.Dirac) -> None:
+    shifts, tolerances = [0.5, 0.01, 3.0], [1e-8, 1e-11, 1e-5]
+    solutions = dirac.solve_shifted(ODD, shifts, tolerance=tolerances, sites="odd")
+    for x, shift, tolerance in zip(solutions, shifts, tolerances, strict=True):
+        assert_close(normal(dirac, x) + shift * x, ODD, tolerance)
+    with pytest.raises(tc.NotConvergedError) as caught:
+        dirac.solve_shifted(ODD, [1e6, 0.0], sites="odd", max_iterations=8)
+    assert caught.value.missed_shifts == (1,)
+
+
+def test_the_spectrum_and_its_rational_approximation(device: str) -> None:
+    dirac = tc.Dirac(tc.Gauge.random((2, 2, 2, 2), device), **PARAMETERS)
+    units = np.eye(96, dtype=complex).reshape(96, 2, 2, 2, 1, 4, 3)
+    eigenvalues = np.linalg.eigvalsh(normal(dirac, units).reshape(96, 96))
+    ends = dirac.spectrum(tolerance=1e-4)
+    assert [ends.lowest, ends.highest] == pytest.approx(eigenvalues[[0, -1]], rel=1e-3)
+
+    fit = tc.Zolotarev(6, eigenvalues[0], eigenvalues[-1])
+    values = 1 + (fit.residues / (eigenvalues[:, None] + fit.shifts)).sum(axis=1)
+    assert np.abs(fit.normalisation * values * np.sqrt(eigenvalues) - 1).max() < 1e-14 + fit.error
+
+
+def test_the_multigrid_serves_every_mu(device: str) -> None:
+    gauge = tc.Gauge.random((8, 8, 8, 8), device)
+    dirac = tc.Dirac(gauge, **PARAMETERS)
+    multigrid = tc.Multigrid(dirac)
+    assert multigrid.levels
+    b = noise(1, gauge.lattice.spinor_shape())
+    dirac.mu = -0.3
+    multigrid.refresh(dirac)
+    x = dirac.solve(b, multigrid=multigrid)
+    assert dirac.report.solver == "multigrid"
+    assert_close(reference.dirac(np.asarray(gauge), x, mu=-0.3), b, 1e-10)
+
+
+def test_no_convergence_carries_the_report_and_the_best_solution(
+    dirac: tc.Dirac, links: np.ndarray
+) -> None:
+    with pytest.raises(tc.NotConvergedError, match="after 9 iterations") as caught:
+        dirac.solve(B, max_iterations=9)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.cause, error.report) == ("iteration-limit", dirac.report)
+    residual = np.linalg.norm(reference.dirac(links, error.solution) - B) / np.linalg.norm(B)
+    assert residual == pytest.approx(error.report.residual)
+    assert residual < 1
+
+    x = dirac.solve(B, guess=error.solution)
+    assert dirac.solve(B, guess=x, out=x) is x
+    assert dirac.report.iterations == 0
+
+
+def test_progress_is_reported_and_can_stop_a_solve(dirac: tc.Dirac) -> None:
+    reports: list[tc.SourceReport] = []
+    x = dirac.solve(B, progress=reports.append)
+    assert len(reports) > 2
+    assert reports[-1].residual < 1e-3 * reports[0].residual
+    with pytest.raises(ZeroDivisionError):
+        dirac.solve(B, progress=lambda _: 1 / 0)
+    assert np.array_equal(dirac.solve(B), x)

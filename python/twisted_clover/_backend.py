@@ -1,0 +1,31 @@
+"""Picks the extension module.
+
+One that links the CUDA driver cannot be loaded without it. So the wheel of `cargo xtask wheel` has
+two: that one in `_cuda`, and beside this file the one that every build has.
+"""
+
+from typing import TYPE_CHECKING, TypeVar
+
+why_no_gpu = "this build has no GPU support: install the wheel that `cargo xtask wheel` makes"
+
+if TYPE_CHECKING:
+    from . import _native as native
+else:
+    try:
+        import twisted_clover._cuda._native as native
+    except ImportError as error:
+        if not isinstance(error, ModuleNotFoundError):
+            why_no_gpu = f"the CUDA driver cannot be loaded: {error}"
+        from . import _native as native
+
+__all__ = ["native", "unwrap", "why_no_gpu"]
+
+Native = TypeVar("Native")
+
+
+def unwrap(name: str, argument: object, kind: type[Native]) -> Native:
+    """What an argument holds of the extension module, whose class has the name of its wrapper."""
+    held = getattr(argument, "_native", None)
+    if not isinstance(held, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(argument).__name__}")
+    return held

@@ -1,0 +1,212 @@
+"""Gauge fields, and the heatbath that makes them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import COMPLEX, Array, Library, Shape, check_is_array, device_of, dtype_for
+from ._backend import native, unwrap
+from ._field import Field
+from ._files import FilePath, format_named, warn
+from .convention import Convention, as_convention
+from .device import Device
+from .lattice import Four, Lattice, as_lattice, extents_of_links, four_numbers
+from .momentum import Momentum
+
+
+def read_extents(path: FilePath) -> Four:
+    """The (X, Y, Z, T) of a file of links, from its header."""
+    return four_numbers("the extents", native.GaugeFile(path, None, False).extents())
+
+
+class Gauge(Field):
+    """A 3 x 3 matrix on each link, which never changes.
+
+    `links` is complex, by default of the shape (T, Z, Y, X, 4, 3, 3) with the directions x, y, z,
+    t. It goes to `device`, by default its own; or else to a `lattice` that is given. The
+    `precision` is "f64", which solves and forces need, "f32" or "fixed16".
+    """
+
+    def __init__(
+        self,
+        links: Array,
+        device: Device | str | None = None,
+        *,
+        convention: Convention | str | None = None,
+        lattice: Lattice | None = None,
+        precision: str = "f64",
+    ) -> None:
+        if lattice is None:
+            check_is_array("links", links)
+            extents = extents_of_links(
+                tuple(getattr(links, "shape", ())), as_convention(convention)
+            )
+            self._lattice = as_lattice(extents, device or device_of(links), convention)
+        else:
+            unwrap("lattice", lattice, native.Lattice)
+            self._lattice = as_lattice(lattice, device, convention)
+        tensor = self._lattice._borrow("links", links, COMPLEX, self._lattice.link_shape())
+        self._native = native.Gauge(self._lattice._native, precision, tensor)
+        self._library = Library(None if isinstance(links, Field) else links)
+
+    @classmethod
+    def _wrap(cls, lattice: Lattice, gauge: native.Gauge) -> Gauge:
+        self = cls.__new__(cls)
+        self._lattice = lattice
+        self._native = gauge
+        self._library = Library()
+        return self
+
+    @classmethod
+    def read(
+        cls,
+        path: FilePath,
+        device: Device | str | None = None,
+        *,
+        convention: Convention | str | None = None,
+        lattice: Lattice | None = None,
+        precision: str = "f64",
+        ignore_mismatch: bool = False,
+    ) -> Gauge:
+        """Reads and verifies an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or .npy file.
+
+        A split lattice, or a file that does not state its extents, needs `lattice`. With
+        `ignore_mismatch`, a wrong checksum or plaquette is only a warning.
+        """
+        if lattice is None:
+            file = native.GaugeFile(path, None, ignore_mismatch)
+        else:
+            unwrap("lattice", lattice, native.Lattice)
+            with lattice._on_all_ranks():
+                file = native.GaugeFile(path, lattice.extents, ignore_mismatch)
+        lattice = as_lattice(lattice or file.extents(), device, convention)
+        gauge, messages = file.read(lattice._native, precision)
+        warn(messages)
+        return cls._wrap(lattice, gauge)
+
+    @classmethod
+    def random(
+        cls,
+        extents: Sequence[int] | Lattice,
+        device: Device | str | None = None,
+        *,
+        seed: int = 1,
+        roughness: float = 0.35,
+        convention: Convention | str | None = None,
+        precision: str = "f64",
+    ) -> Gauge:
+        """Seeded SU(3) links that are not thermalised. A roughness of 0 gives the unit field."""
+        lattice = as_lattice(extents, device, convention)
+        return cls._wrap(lattice, native.Gauge.random(lattice._native, precision, seed, roughness))
+
+    @staticmethod
+    def heatbath(
+        extents: Sequence[int] | Lattice,
+        device: Device | str | None = None,
+        *,
+        beta: float,
+        c1: float = 0.0,
+        sweeps: int = 300,
+        seed: int = 1,
+        convention: Convention | str | None = None,
+        progress: Callable[[int], object] | None = None,
+    ) -> Gauge:
+        """One quenched field, after so many sweeps of a `Heatbath` from the unit field."""
+        chain = Heatbath(as_lattice(extents, device, convention), beta=beta, c1=c1, seed=seed)
+        return chain.run(sweeps, progress)
+
+    def write(self, path: FilePath, format: str | None = None, *, precision: str = "f64") -> None:
+        """Writes an "ildg", "nersc" or "npy" file: the one that the name ends in, or else ILDG.
+
+        The file takes its name only once it is whole.
+        """
+        format = format or format_named(path, ("ildg", "nersc", "npy"))
+        native.write_gauge(self._native, path, format, precision)
+
+    @property
+    def shape(self) -> Shape:
+        return self._lattice.link_shape()
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(dtype_for(self.precision))
+
+    @property
+    def precision(self) -> str:
+        """How it is stored."""
+        return self._native.precision()
+
+    @property
+    def had_boundary_sign(self) -> bool:
+        """Whether the last time links came with an antiperiodic sign, which was taken off."""
+        return self._native.had_boundary_sign()
+
+    def convert(self, precision: str) -> Gauge:
+        """A copy in another precision."""
+        return Gauge._wrap(self._lattice, self._native.convert(precision))
+
+    def plaquette(self) -> float:
+        """The mean of Re tr / 3 over all plaquettes."""
+        return self._native.plaquette()
+
+    def action(self, beta: float, c1: float = 0.0) -> float:
+        """The gauge action, whose rectangles have the weight c1: -0.331 for Iwasaki's."""
+        return native.EvolvingGauge(self._native).action(beta, c1)
+
+    def force(self, beta: float, c1: float = 0.0) -> Any:
+        """The force F of `action`, with dS/dt = -sum tr(W F) for the links exp(t W) U.
+
+        It is an array like the one that the links came from, or else of NumPy. To keep it on the
+        device, use `Momentum.add_gauge_force`.
+        """
+        force = Momentum.zeros(self._lattice)
+        force._native.add_gauge_force(1.0, native.EvolvingGauge(self._native), beta, c1)
+        return force._new_array(self._library, force.shape, force.dtype.name, force._export)
+
+    def _export(self, tensor: native.Tensor) -> None:
+        self._native.export(tensor)
+
+
+class Heatbath:
+    """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.
+
+    c1 is the weight of rectangles. The links depend on the start, the action, the seed and the
+    count of sweeps alone. To go on from a saved field, give its `sweeps_done` or a new seed.
+    """
+
+    def __init__(
+        self,
+        start: Gauge | Lattice | Sequence[int],
+        device: Device | str | None = None,
+        *,
+        beta: float,
+        c1: float = 0.0,
+        seed: int = 1,
+        sweeps_done: int = 0,
+    ) -> None:
+        links = start._native if isinstance(start, Gauge) else None
+        self._lattice = as_lattice(
+            start.lattice if isinstance(start, Gauge) else start, device, None
+        )
+        self._native = native.Heatbath(self._lattice._native, links, beta, c1, seed, sweeps_done)
+
+    def run(self, sweeps: int, progress: Callable[[int], object] | None = None) -> Gauge:
+        """Makes more sweeps, each of one heatbath and four overrelaxations, and gives the links.
+
+        `progress` gets `sweeps_done` after each. If it raises, or on Ctrl-C, the chain stops after
+        a whole sweep and can go on from there.
+        """
+        self._native.run(sweeps, progress)
+        return Gauge._wrap(self._lattice, self._native.gauge())
+
+    @property
+    def sweeps_done(self) -> int:
+        """The chain's place in its random stream."""
+        return self._native.sweeps_done()
+
+    def plaquette(self) -> float:
+        """That of the links as they are now."""
+        return self._native.plaquette()

@@ -1,0 +1,88 @@
+"""Momenta and forces."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arrays import COMPLEX, REAL, Array, Library, Shape
+from ._backend import native, unwrap
+from ._field import Field
+from .lattice import Lattice
+
+if TYPE_CHECKING:
+    from .md import EvolvingGauge, FermionForce
+
+
+class Momentum(Field):
+    """A traceless anti-Hermitian matrix on each link: the momenta P of an HMC, or a force F.
+
+    The energy is -sum tr P^2 / 2 + S, with dU/dt = P U and dP/dt = -F. In the format "matrix",
+    `values` is complex and has the shape of links. In "milc", "tmlqcd-momentum", "tmlqcd-force",
+    "openqcd-momentum" and "openqcd-force" it is real, with one axis in place of the 3 x 3.
+    """
+
+    def __init__(self, values: Array, lattice: Lattice, format: str = "matrix") -> None:
+        self._allocate(lattice)
+        shape, dtypes = self._layout(format)
+        self._native.overwrite(format, lattice._borrow("values", values, dtypes, shape))
+
+    def _allocate(self, lattice: Lattice) -> None:
+        self._lattice = lattice
+        self._native = native.Momentum(unwrap("lattice", lattice, native.Lattice))
+
+    @classmethod
+    def zeros(cls, lattice: Lattice) -> Momentum:
+        """A field of zeros."""
+        self = cls.__new__(cls)
+        self._allocate(lattice)
+        return self
+
+    def set_gaussian(self, seed: int, draw: int = 0) -> None:
+        """Draws momenta with the weight exp(-kinetic_energy). Give each trajectory its own draw."""
+        self._native.set_gaussian(seed, draw)
+
+    @property
+    def shape(self) -> Shape:
+        return self._lattice.link_shape()
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.complex128)
+
+    def to_array(self, like: Array | None = None, format: str = "matrix") -> Any:
+        """Its values in an array of NumPy, or of the library and on the device of `like`."""
+        shape, dtypes = self._layout(format)
+        return self._new_array(
+            Library(like), shape, dtypes[0], lambda tensor: self._native.export(format, tensor)
+        )
+
+    def kinetic_energy(self) -> float:
+        """-sum tr P^2 / 2."""
+        return self._native.kinetic_energy()
+
+    def scale(self, alpha: float) -> None:
+        """self = alpha self. With -1 it reverses a trajectory."""
+        self._native.scale(alpha)
+
+    def axpy(self, alpha: float, x: Momentum) -> None:
+        """self = alpha x + self."""
+        self._native.axpy(alpha, unwrap("x", x, native.Momentum))
+
+    def add_gauge_force(
+        self, weight: float, links: EvolvingGauge, *, beta: float, c1: float = 0.0
+    ) -> None:
+        """Adds `weight` times the force of a gauge action. A step h has the weight -h."""
+        self._native.add_gauge_force(weight, unwrap("links", links, native.EvolvingGauge), beta, c1)
+
+    def add_fermion_force(self, weight: float, force: FermionForce) -> None:
+        """Adds `weight` times the sum of the terms in `force`, which is then empty."""
+        self._native.add_fermion_force(weight, unwrap("force", force, native.FermionForce))
+
+    def _layout(self, format: str) -> tuple[Shape, tuple[str, str]]:
+        reals = native.reals_per_link(format)
+        return (self.shape, COMPLEX) if reals == 18 else ((*self.shape[:-2], reals), REAL)
+
+    def _export(self, tensor: native.Tensor) -> None:
+        self._native.export("matrix", tensor)

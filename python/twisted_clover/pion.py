@@ -1,0 +1,117 @@
+"""The charged pion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._backend import native, unwrap
+from .dirac import Dirac
+from .lattice import four_numbers
+from .spinor import Spinor
+
+
+@dataclass(frozen=True, eq=False)
+class Pion:
+    """The correlators of the charged pion, for each time slice from 0 and one site of the source.
+
+    They are those of x = M^-1 b in kappa normalisation, whatever the lattice's is. What follows
+    from them is an array over time slices too, with NaN where there is no value.
+    """
+
+    correlator: NDArray[np.float64]
+    """C(t) = sum x^H x."""
+    axial_correlator: NDArray[np.float64]
+    """A(t) = sum x^H gamma_t x."""
+    source_time: int
+    kappa: float
+    mu: float
+    is_open: bool = False
+    """Whether time has open boundaries."""
+
+    def __post_init__(self) -> None:
+        for name in ("correlator", "axial_correlator"):
+            object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
+        if self.correlator.ndim != 1 or self.axial_correlator.shape != self.correlator.shape:
+            raise ValueError("both correlators must have the shape (T,)")
+
+    @classmethod
+    def measure(
+        cls,
+        dirac: Dirac,
+        source: Sequence[int] | None = None,
+        *,
+        wall: int | None = None,
+        seed: int = 1,
+        draw: int = 0,
+        batch: int = 12,
+        **options: Any,
+    ) -> Pion:
+        """From twelve point sources at the site `source`, or four of noise on the slice `wall`.
+
+        The default is the point (0, 0, 0, 0), or (0, 0, 0, 1) if time is open. Give each gauge
+        field a `draw` of its own. Up to `batch` sources are solved together, with the `options` of
+        `Dirac.solve`; the slice tolerance is by default the tolerance times min(1000 / T, 30).
+        """
+        operator = unwrap("dirac", dirac, native.Dirac)
+        if wall is None:
+            site = (0, 0, 0, int(dirac.boundary.cf is not None)) if source is None else source
+            place = native.PionSource.point(four_numbers("source", site))
+        elif source is None:
+            place = native.PionSource.wall(wall, seed, draw)
+        else:
+            raise TypeError("give either a source or a wall")
+        if batch < 1:
+            raise ValueError(f"batch is {batch}, but must be positive")
+
+        lattice = dirac.lattice
+        allowance = native.slice_allowance(lattice.extents[3])
+        options.setdefault("slice_tolerance", allowance * options.get("tolerance", 1e-10))
+        pion = cls(**place.empty_pion(operator))
+        for start in range(0, place.count(), batch):
+            end = min(start + batch, place.count())
+            b = Spinor._wrap(
+                lattice, (end - start,), "all", place.spinors(lattice._native, start, end)
+            )
+            pion = cls(**place.add(pion, dirac.solve(b, **options)._native))
+        return pion
+
+    @staticmethod
+    def mean(pions: Sequence[Pion]) -> Pion:
+        """The mean of an ensemble, with each source moved to the slice 0 unless time is open."""
+        if len(pions) == 0:
+            raise ValueError("there are no pions")
+        first = pions[0]
+        if len({pion._kind() for pion in pions}) > 1:
+            raise ValueError("the pions differ in kappa, mu, T or their distance from an open end")
+        time = first.source_time if first.is_open else 0
+
+        def mean_of(name: str) -> Any:
+            moved = [np.roll(getattr(it, name), time - it.source_time) for it in pions]
+            return np.mean(moved, axis=0)
+
+        return replace(
+            first,
+            correlator=mean_of("correlator"),
+            axial_correlator=mean_of("axial_correlator"),
+            source_time=time,
+        )
+
+    def _kind(self) -> tuple[float, float, int, int | None]:
+        return self.kappa, self.mu, self.correlator.size, self.source_time if self.is_open else None
+
+    def effective_mass(self) -> NDArray[np.float64]:
+        """The mass of the cosh through C(t) and C(t + 1), or if time is open of the exponential."""
+        return np.array(native.effective_mass(self), np.float64)
+
+    def pcac_mass(self, ca: float = 0.0) -> NDArray[np.float64]:
+        """(A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`."""
+        return np.array(native.pcac_mass(self, ca), np.float64)
+
+    def decay_constant(self) -> NDArray[np.float64]:
+        """2 |mu| <0|P|pi> / (m sinh m), which at maximal twist is the f_pi of about 130 MeV."""
+        return np.array(native.decay_constant(self), np.float64)

@@ -1,0 +1,231 @@
+"""Spinor fields that stay on the device, and the measurements on them."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import COMPLEX, Array, Shape, dtype_for
+from ._backend import native, unwrap
+from ._field import Field
+from ._files import FilePath, format_named, warn
+from .lattice import Lattice, four_numbers
+
+
+def borrow_batch(
+    name: str, values: object, lattice: Lattice, sites: str
+) -> tuple[native.Tensor, Shape]:
+    """An array of spinors, and its axes that run over sources."""
+    shape = lattice.spinor_shape(sites)
+    tensor = lattice._borrow(name, values, COMPLEX, shape, is_batch=True)
+    return tensor, tuple(tensor.shape[: -len(shape)])
+
+
+class Spinor(Field):
+    """A spinor on each site, for one source or a batch of up to 1024.
+
+    `values` is complex, by default of the shape (T, Z, Y, X, 4, 3). Any axes before those are the
+    `batch`, in which a doublet's up and down flavour are neighbours. `sites` is "all", or "even" or
+    "odd", for which X is halved. The `precision` is "f64", which solves and forces need, "f32",
+    "fixed16", "f16" or "soft-f64".
+    """
+
+    def __init__(
+        self, values: Array, lattice: Lattice, *, sites: str = "all", precision: str = "f64"
+    ) -> None:
+        unwrap("lattice", lattice, native.Lattice)
+        tensor, batch = borrow_batch("values", values, lattice, sites)
+        self._hold(lattice, batch, sites, _zeros(lattice, batch, sites, precision))
+        self._native.overwrite(tensor)
+
+    def _hold(self, lattice: Lattice, batch: Shape, sites: str, field: native.Spinor) -> None:
+        self._lattice = lattice
+        self._batch = batch
+        self._sites = sites
+        self._native = field
+        self._precision = field.precision()
+
+    @classmethod
+    def _wrap(cls, lattice: Lattice, batch: Shape, sites: str, field: native.Spinor) -> Spinor:
+        self = cls.__new__(cls)
+        self._hold(lattice, batch, sites, field)
+        return self
+
+    @classmethod
+    def zeros(
+        cls,
+        lattice: Lattice,
+        batch: int | Sequence[int] = (),
+        *,
+        sites: str = "all",
+        precision: str = "f64",
+    ) -> Spinor:
+        """A field of zeros, with the axes of `batch` before those of one spinor."""
+        axes = tuple(map(operator.index, np.atleast_1d(np.array(batch, object))))
+        return cls._wrap(lattice, axes, sites, _zeros(lattice, axes, sites, precision))
+
+    @classmethod
+    def point_sources(cls, lattice: Lattice, site: Sequence[int] = (0, 0, 0, 0)) -> Spinor:
+        """The twelve unit sources at the site (x, y, z, t), in the order 3 spin + colour."""
+        return cls._of_pion(lattice, native.PionSource.point(four_numbers("the site", site)))
+
+    @classmethod
+    def wall_sources(cls, lattice: Lattice, time: int, *, seed: int = 1, draw: int = 0) -> Spinor:
+        """Four sources of Z2 x Z2 noise on one time slice: the same noise in each spin."""
+        return cls._of_pion(lattice, native.PionSource.wall(time, seed, draw))
+
+    @classmethod
+    def _of_pion(cls, lattice: Lattice, source: native.PionSource) -> Spinor:
+        field = source.spinors(unwrap("lattice", lattice, native.Lattice), 0, source.count())
+        return cls._wrap(lattice, (source.count(),), "all", field)
+
+    @classmethod
+    def read(cls, path: FilePath, lattice: Lattice, *, ignore_mismatch: bool = False) -> Spinor:
+        """Reads and verifies a .npy or LIME file, in the lattice's basis. Many make a batch."""
+        unwrap("lattice", lattice, native.Lattice)
+        with lattice._on_all_ranks():
+            file = native.SpinorFile(path, lattice.extents, ignore_mismatch)
+        self = cls.zeros(lattice, () if file.count() == 1 else file.count())
+        for index in range(file.count()):
+            warn(file.read(index, self._native, index))
+        return self
+
+    def write(self, path: FilePath, format: str | None = None, *, precision: str = "f64") -> None:
+        """Writes a "scidac", "qio" or "npy" file: the one that the name ends in, or else SciDAC.
+
+        The file takes its name only once it is whole.
+        """
+        format = format or format_named(path, ("scidac", "qio", "npy"))
+        native.write_spinors(self._native, path, format, precision)
+
+    @property
+    def batch(self) -> Shape:
+        """The axes that run over its sources: none for a single one."""
+        return self._batch
+
+    @property
+    def sites(self) -> str:
+        """Those that it covers: "all", "even" or "odd"."""
+        return self._sites
+
+    @property
+    def precision(self) -> str:
+        """How it is stored."""
+        return self._precision
+
+    @property
+    def shape(self) -> Shape:
+        return (*self._batch, *self._lattice.spinor_shape(self._sites))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(dtype_for(self._precision))
+
+    def _zeros_like(self, batch: Shape, sites: str) -> Spinor:
+        return Spinor.zeros(self._lattice, batch, sites=sites, precision=self._precision)
+
+    def copy(self, precision: str | None = None) -> Spinor:
+        """A copy on the device, in this precision or another."""
+        precision = precision or self._precision
+        copy = Spinor.zeros(self._lattice, self._batch, sites=self._sites, precision=precision)
+        copy._native.copy_from(self._native)
+        return copy
+
+    def on(self, sites: str) -> Spinor:
+        """A copy on the "even" or the "odd" sites, or on "all" with zeros where it has none."""
+        if sites == self._sites:
+            return self.copy()
+        copy = self._zeros_like(self._batch, sites)
+        copy._native.copy_parity_from(self._sites if sites == "all" else sites, self._native)
+        return copy
+
+    def __getitem__(self, index: int) -> Spinor:
+        """A copy of one entry of the batch's first axis."""
+        if not self._batch:
+            raise IndexError("this spinor is no batch: numpy.asarray gives its values")
+        place = range(self._batch[0])[operator.index(index)]
+        copy = self._zeros_like(self._batch[1:], self._sites)
+        count = math.prod(copy.batch)
+        copy._native.copy_sources_from(self._native, place * count, (place + 1) * count)
+        return copy
+
+    def overwrite(self, values: Array) -> None:
+        """Takes the values of an array or a field of its shape. After a NaN it is zero."""
+        if isinstance(values, Spinor):
+            if values is not self:
+                self._native.copy_from(values._native)
+        else:
+            self._native.overwrite(self._lattice._borrow("values", values, COMPLEX, self.shape))
+
+    def set_random(self, seed: int) -> None:
+        """Makes real and imaginary parts uniform in [-1, 1)."""
+        self._native.set_random(seed)
+
+    def set_gaussian(self, seed: int, draw: int = 0) -> None:
+        """Draws values with the weight exp(-|eta|^2). Give each pseudofermion its own draw."""
+        self._native.set_gaussian(seed, draw)
+
+    def set_point_source(
+        self, site: Sequence[int], spin: int, colour: int, *, source: int = 0
+    ) -> None:
+        """Makes one source 1 in this spin and colour of the site (x, y, z, t), and 0 elsewhere."""
+        self._native.set_point_source(source, four_numbers("the site", site), spin, colour)
+
+    def set_wall_source(
+        self, time: int, spin: int | None = None, *, seed: int = 1, draw: int = 0, source: int = 0
+    ) -> None:
+        """Makes one source (+-1 +- i) / sqrt(2) on a slice, in one spin or all, and 0 elsewhere."""
+        self._native.set_wall_source(source, time, spin, seed, draw)
+
+    def scale(self, alpha: complex) -> None:
+        """self = alpha self."""
+        self._native.scale(alpha)
+
+    def axpy(self, alpha: complex, x: Spinor) -> None:
+        """self = alpha x + self."""
+        self.axpby(alpha, x, 1.0)
+
+    def axpby(self, alpha: complex, x: Spinor, beta: complex) -> None:
+        """self = alpha x + beta self, where x may have any precision."""
+        if x is self:
+            self.scale(alpha + beta)
+        else:
+            self._native.axpby(alpha, unwrap("x", x, native.Spinor), beta)
+
+    def apply_gamma(self, gamma: str) -> None:
+        """self = gamma self, for one of `GAMMA_NAMES` in the lattice's basis."""
+        self._native.apply_gamma(gamma)
+
+    def norms_squared(self) -> NDArray[np.float64]:
+        """The sum of |self|^2 for each source, in the shape of the batch."""
+        return np.array(self._native.norms_squared()).reshape(self._batch)
+
+    def inner_products(self, other: Spinor) -> NDArray[np.complex128]:
+        """The sum of conj(self) other for each source, in the shape of the batch."""
+        sums = self._native.inner_products(unwrap("other", other, native.Spinor))
+        return np.array(sums).reshape(self._batch)
+
+    def norms_squared_by_slice(self) -> NDArray[np.float64]:
+        """The sum of |self|^2 over each time slice, in the shape (*batch, T)."""
+        return np.array(self._native.norms_squared_by_slice()).reshape(*self._batch, -1)
+
+    def inner_products_by_slice(self, gamma: str, other: Spinor) -> NDArray[np.complex128]:
+        """The sum of conj(self) gamma other over each time slice, in the shape (*batch, T)."""
+        sums = self._native.inner_products_by_slice(gamma, unwrap("other", other, native.Spinor))
+        return np.array(sums).reshape(*self._batch, -1)
+
+    def _export(self, tensor: native.Tensor) -> None:
+        self._native.export(tensor)
+
+
+def _zeros(lattice: Lattice, batch: Shape, sites: str, precision: str) -> native.Spinor:
+    held = unwrap("lattice", lattice, native.Lattice)
+    lattice.site_shape(sites)
+    if any(length < 1 for length in batch):
+        raise ValueError(f"the axes of a batch must be positive, not {batch}")
+    return native.Spinor(held, precision, sites, math.prod(batch))

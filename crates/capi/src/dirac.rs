@@ -40,10 +40,11 @@ pub enum twc_operator {
     TWC_SCHUR = 1204,
     /// (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
     TWC_SYMMETRIC_SCHUR = 1205,
+    // Programs of release 0.1 may count on 1206 being refused.
     /// The operator's own T, on one parity or on all sites.
-    TWC_DIRAC_TWIST = 1206,
+    TWC_DIRAC_TWIST = 1210,
     /// T^-1, on the same sites.
-    TWC_DIRAC_TWIST_INVERSE = 1207,
+    TWC_DIRAC_TWIST_INVERSE = 1211,
 }
 
 meanings!(twc_operator as fn(f64) -> Operator {

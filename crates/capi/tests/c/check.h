@@ -56,5 +56,6 @@ void test_files(void);
 void test_slices(void);
 void test_systems(void);
 void test_dynamics(void);
+void test_measurements(void);
 
 #endif

@@ -74,5 +74,6 @@ int main(void) {
     test_slices();
     test_systems();
     test_dynamics();
+    test_measurements();
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,734 @@
+/* twisted-clover: the twisted-mass clover operator of lattice QCD and its solver.
+ *
+ * These rules hold for every function.
+ *
+ * Errors   A function returns TWC_OK, or another status and a text in twc_last_error(). After an
+ *          error nothing has been written, unless the function says otherwise. The library never
+ *          prints or exits.
+ * Pointers A null or misaligned pointer is an error, unless the function gives null a meaning. Any
+ *          other must point to what its type says. No pointer is kept after a call, but a stream,
+ *          and device arrays until the work on them is done.
+ * Handles  Each comes through the last argument of a function, and goes with its twc_*_destroy,
+ *          which ignores null. A handle keeps alive what it was made from, so they may be
+ *          destroyed in any order.
+ * Enums    Each has its own hundred of values, so one of another enum is an error. So is 0, which
+ *          is TWC_OK alone: set every member of a struct, or start from its twc_*_init.
+ * Threads  Calls may run at once on any threads, if they share only handles that they take as
+ *          const.
+ * Streams  On a GPU, a call queues its work on the device's stream and returns. It waits only to
+ *          give the host a value, to check imported values, or to free memory. The library works
+ *          in the primary context, and leaves the thread's current context as it was.
+ * Growth   A struct that starts with `size` may gain members at its end, and `size` is the sizeof
+ *          that the caller was compiled with. Members that it lacks take their defaults, and those
+ *          that the library lacks must be zero. Enums may gain values.
+ */
+
+#ifndef TWISTED_CLOVER_H
+#define TWISTED_CLOVER_H
+
+/* Made by cbindgen: UPDATE_EXPECT=1 cargo test -p twisted-clover-capi --test header */
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The version of this header. Any later library with the same major number serves it.
+#define TWC_VERSION_MAJOR 0
+
+// Its second number.
+#define TWC_VERSION_MINOR 1
+
+// Its third number.
+#define TWC_VERSION_PATCH 0
+
+// How a call ended.
+typedef enum {
+  // It succeeded.
+  TWC_OK = 0,
+  // A number, enum value, struct size, device name, site table or grid of ranks is out of range.
+  TWC_INVALID_ARGUMENT = 1,
+  // A pointer is null, misaligned, or not in the memory that it was said to be in.
+  TWC_INVALID_POINTER = 2,
+  // An array has the wrong length, or there is a wrong number of arrays.
+  TWC_WRONG_LENGTH = 3,
+  // An output overlaps an input or another output.
+  TWC_OVERLAP = 4,
+  // Arguments differ in device, lattice, precision, sites or number of sources.
+  TWC_MISMATCH = 5,
+  // A value is NaN, infinite, or too large for its precision. The text names the site.
+  TWC_NOT_FINITE = 6,
+  // The site operator has no inverse. The text names the site.
+  TWC_SINGULAR = 7,
+  // A solve ended above its tolerance.
+  TWC_NOT_CONVERGED = 8,
+  // The library does not offer this combination.
+  TWC_UNSUPPORTED = 9,
+  // There is no such GPU, or the library was built without GPU support.
+  TWC_NO_DEVICE = 10,
+  // The device has too little memory.
+  TWC_OUT_OF_MEMORY = 11,
+  // The CUDA driver is too old, or failed.
+  TWC_DRIVER_ERROR = 12,
+  // A file cannot be read, is damaged, or holds another lattice.
+  TWC_FILE_ERROR = 13,
+  // The same call failed on another rank.
+  TWC_OTHER_RANK = 14,
+  // A fault in the library. The call's outputs may hold anything.
+  TWC_INTERNAL_ERROR = 15,
+} twc_status;
+
+// The order of sites, with j = x + X (y + Y (z + Z t)) and k = z + Z (y + Y (x + X t)). An array
+// of one parity holds its sites in the same order.
+typedef enum {
+  // j.
+  TWC_SITE_ORDER_LEXICOGRAPHIC = 500,
+  // parity V / 2 + j / 2.
+  TWC_SITE_ORDER_EVEN_ODD = 501,
+  // k.
+  TWC_SITE_ORDER_Z_FASTEST = 502,
+  // `site_table[k]`.
+  TWC_SITE_ORDER_BY_TABLE = 503,
+} twc_site_order;
+
+// The order of links. Each is a row-major 3 x 3 complex matrix that points from x to x + mu.
+typedef enum {
+  // `[site][x, y, z, t]`.
+  TWC_LINKS_TIME_LAST = 600,
+  // `[site][t, x, y, z]`.
+  TWC_LINKS_TIME_FIRST = 601,
+  // `[x, y, z, t][site]`.
+  TWC_LINKS_DIRECTION_MAJOR = 602,
+  // `[odd site][t, x, y, z][leaving, arriving]`.
+  TWC_LINKS_AROUND_ODD_SITES = 603,
+} twc_link_order;
+
+// The gamma basis, and so the sign of mu.
+typedef enum {
+  // That of Chroma, Grid and QUDA's host fields.
+  TWC_BASIS_DEGRAND_ROSSI = 700,
+  // That of tmLQCD and openQCD.
+  TWC_BASIS_TMLQCD = 701,
+  // That of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
+  TWC_BASIS_UKQCD = 702,
+} twc_basis;
+
+// The order within a site's two Hermitian 6 x 6 clover blocks.
+typedef enum {
+  // 72 reals. For each block, the diagonal, then the lower triangle by columns.
+  TWC_CLOVER_QUDA = 800,
+  // 72 reals. Both diagonals, then for each block the lower triangle by rows.
+  TWC_CLOVER_CHROMA = 801,
+  // Two arrays: 24 reals of complex diagonals, and 60 of upper triangles by rows.
+  TWC_CLOVER_GRID = 802,
+  // 72 reals. For each block, the diagonal, then the upper triangle by rows.
+  TWC_CLOVER_OPENQCD = 803,
+  // 108 reals. The upper left, upper right and lower right 3 x 3 matrices, each for both blocks.
+  TWC_CLOVER_TMLQCD = 804,
+} twc_clover_packing;
+
+// The factor of the operator, and the units of mu and rho.
+typedef enum {
+  // M = C + 2 i kappa mu g5 - kappa H.
+  TWC_NORMALISATION_KAPPA = 900,
+  // The same M, with a mu and a rho that already include 2 kappa.
+  TWC_NORMALISATION_KAPPA_SCALED_MU = 901,
+  // M, C, T and the asymmetric Schur operator are divided by 2 kappa.
+  TWC_NORMALISATION_MASS = 902,
+} twc_normalisation;
+
+// A lattice code. With its preset, a caller passes that code's arrays and parameters, and gets
+// what that code's operator gives. All are antiperiodic in time.
+typedef enum {
+  // The order of files, the DeGrand-Rossi basis and kappa normalisation.
+  TWC_PRESET_DEFAULT = 400,
+  // QUDA's host fields in QDP link order and QUDA_DIRAC_ORDER, with the sign in the links.
+  TWC_PRESET_QUDA = 401,
+  // Chroma's default checkerboarded build, with the sign in the links.
+  TWC_PRESET_CHROMA = 402,
+  // tmLQCD, with theta = 1 in time. mu and rho include 2 kappa.
+  TWC_PRESET_TMLQCD = 403,
+  // Grid's lexicographic arrays.
+  TWC_PRESET_GRID = 404,
+  // openQCD, with the sign in the links. The caller must add `site_table`.
+  TWC_PRESET_OPENQCD = 405,
+} twc_preset;
+
+// The sites that a spinor field covers.
+typedef enum {
+  // Those where x + y + z + t is even.
+  TWC_EVEN = 300,
+  // The others.
+  TWC_ODD = 301,
+  // Both.
+  TWC_ALL = 302,
+} twc_sites;
+
+// How halos get from one GPU to another.
+typedef enum {
+  // Through pinned host memory, which works with any MPI.
+  TWC_THROUGH_HOST = 1000,
+  // Straight from GPU memory, which needs a CUDA-aware MPI.
+  TWC_CUDA_AWARE = 1001,
+} twc_transport;
+
+// How numbers are stored. Gauge fields and Dirac operators take the first three.
+typedef enum {
+  // `double`.
+  TWC_F64 = 100,
+  // `float`.
+  TWC_F32 = 101,
+  // 16-bit integers with a scale for each site, and `float` arithmetic: QUDA's "half".
+  TWC_FIXED16 = 102,
+  // IEEE binary16 with a scale for each site, and `float` arithmetic.
+  TWC_F16 = 103,
+  // `double`, on which the site operators use integer instructions only.
+  TWC_SOFT_F64 = 104,
+} twc_precision;
+
+// Where an array is. On the CPU the two are the same.
+typedef enum {
+  // In the host's memory, pinned or not. The call is done with the array when it returns.
+  TWC_HOST = 200,
+  // In the GPU's memory, aligned to 16 bytes. It is read or written in the order of the
+  // device's stream, with no copy over PCIe, and must stay allocated until then.
+  TWC_DEVICE = 201,
+} twc_memory;
+
+// Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
+// -mu.
+typedef enum {
+  // T = C + i a g5.
+  TWC_TWIST = 1100,
+  // T^-1, solved at each site as it is applied.
+  TWC_TWIST_INVERSE = 1101,
+  // T^-1 as (C^2 + a^2)^-1 (C - i a g5), with the first factor stored in the operator.
+  TWC_TWIST_STORED_INVERSE = 1102,
+  // (1 + i a g5) C.
+  TWC_TWIST_PRODUCT = 1103,
+} twc_site_action;
+
+// What a Dirac operator can apply, with T = C + 2 i kappa mu g5.
+typedef enum {
+  // H psi(x) = sum_m (1 - g_m) U_m(x) psi(x + m) + (1 + g_m) U_m(x - m)^H psi(x - m), without
+  // kappa. From all sites to all, or from one parity to the other.
+  TWC_HOP = 1200,
+  // T^-1 H, on the same sites as TWC_HOP.
+  TWC_HOP_INVERSE = 1201,
+  // M = T - kappa H, on all sites.
+  TWC_DIRAC = 1202,
+  // g5 M, on all sites.
+  TWC_GAMMA5_DIRAC = 1203,
+  // T + 2 i kappa rho g5 - kappa^2 H T^-1 H, on one parity.
+  TWC_SCHUR = 1204,
+  // (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
+  TWC_SYMMETRIC_SCHUR = 1205,
+} twc_operator;
+
+// Why a solve ended above its tolerance. Of a batch, it is that of the first such source.
+typedef enum {
+  // It has not: it converged, or this is a report of progress.
+  TWC_STOP_NONE = 1300,
+  // It used all the iterations that it was allowed.
+  TWC_STOP_ITERATION_LIMIT = 1301,
+  // The residual stopped falling.
+  TWC_STOP_STAGNATION = 1302,
+  // A NaN or an infinity appeared.
+  TWC_STOP_NOT_FINITE = 1303,
+  // The progress callback asked for it.
+  TWC_STOP_CANCELLED = 1304,
+} twc_stop_cause;
+
+// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
+typedef struct twc_clover twc_clover;
+
+// The CPU, or one GPU with one stream.
+typedef struct twc_device twc_device;
+
+// The twisted-clover Dirac operator on a gauge field, with its workspace and its solver.
+typedef struct twc_dirac twc_dirac;
+
+// A 3 x 3 matrix on each link. It never changes.
+typedef struct twc_gauge twc_gauge;
+
+// The sites, the device that holds their fields, and the convention of the caller's arrays.
+typedef struct twc_lattice twc_lattice;
+
+// A function of C that acts within each site. Applying it allocates no device memory.
+typedef struct twc_site_operator twc_site_operator;
+
+// A spinor on each site of one parity or both, for one source or a batch of them.
+typedef struct twc_spinor twc_spinor;
+
+// A fermion boundary condition: angles in units of pi, for x, y, z, t. All zero is periodic.
+typedef struct {
+  // exp(i pi theta / L) on every forward hop.
+  double theta[4];
+  // exp(i pi last_slice) on the hop that leaves the last slice.
+  double last_slice[4];
+} twc_boundary;
+
+// Everything that differs between lattice codes. Start from twc_convention_init.
+typedef struct {
+  // The struct's sizeof.
+  size_t size;
+  // The order of sites.
+  twc_site_order site_order;
+  // The order of links.
+  twc_link_order link_order;
+  // The gamma basis.
+  twc_basis basis;
+  // The order within a clover term.
+  twc_clover_packing clover_packing;
+  // The factor of the operator.
+  twc_normalisation normalisation;
+  // Non-zero if the caller's links include the phases of `boundary`. Import then takes them
+  // off, and export puts them back.
+  int links_carry_boundary;
+  // The boundary condition that a new Dirac operator starts with.
+  twc_boundary boundary;
+  // For TWC_SITE_ORDER_BY_TABLE, openQCD's `ipt` in host memory: a permutation that puts the
+  // even sites first. A lattice copies it.
+  const int32_t *site_table;
+  // Its number of entries: one for each site.
+  size_t site_table_length;
+} twc_convention;
+
+// The lengths of a lattice.
+typedef struct {
+  // In x.
+  size_t x;
+  // In y.
+  size_t y;
+  // In z.
+  size_t z;
+  // In time.
+  size_t t;
+} twc_extents;
+
+// A caller's array of real numbers; a complex number is two, the real part first. The arrays of
+// one field must agree in precision and memory.
+typedef struct {
+  // The first number. It is const so that one struct serves both ways: an input is never
+  // written, and an output must be writable all the same.
+  const void *data;
+  // How many reals there are, which must be exactly what the call needs.
+  size_t length;
+  // TWC_F64 or TWC_F32, whatever the precision of the field.
+  twc_precision precision;
+  // Where it is.
+  twc_memory memory;
+} twc_array;
+
+// A complex number.
+typedef struct {
+  // The real part.
+  double re;
+  // The imaginary part.
+  double im;
+} twc_complex;
+
+// One parity of a field in device memory, laid out as QUDA's original kernels have it.
+//
+// Real k of site x is element `((k / w) stride + x) w + k % w`, with w = 2 for TWC_F64 and
+// otherwise 4. A spinor has k = 6 spin + 2 colour + part, in the UKQCD basis. A clover term has
+// k = 36 block + position, packed as TWC_CLOVER_QUDA in the DeGrand-Rossi basis, and is halved.
+// Padding beyond the sites is neither read nor written.
+typedef struct {
+  // 24 `stride` numbers for a spinor, or 72 `stride` for a clover term. Here the precision may
+  // also be TWC_FIXED16, for an `int16_t` that stands for value / 32767 * norm.
+  twc_array values;
+  // Used with TWC_FIXED16 only: a TWC_F32 norm for each spinor at x, or for each block at
+  // `x + block stride`. That is `stride` or 2 `stride` numbers.
+  twc_array norms;
+  // The number of sites plus the padding.
+  size_t stride;
+} twc_quda_field;
+
+// How far a solve has come. Start from twc_solve_report_init.
+typedef struct {
+  // The struct's sizeof.
+  size_t size;
+  // The iterations so far.
+  uint64_t iterations;
+  // The true |M x - b| / |b|, computed in `double`.
+  double residual;
+  // The seconds since the solve began.
+  double seconds;
+  // The precision of the last iterations: wider than the one asked for if that stalled.
+  twc_precision inner_precision;
+  // Non-zero if the residual meets the tolerance.
+  int converged;
+  // Why the solve gave TWC_NOT_CONVERGED.
+  twc_stop_cause stop_cause;
+  // Zero. It stands where the struct would have padding.
+  int reserved;
+} twc_solve_report;
+
+// Called on the solving thread whenever the residual of a source is recomputed: about once for
+// each factor of thirty. It must return normally, and not use the solve's operator or fields.
+//
+// It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
+// those above the tolerance end with TWC_STOP_CANCELLED.
+typedef int (*twc_progress)(size_t source, const twc_solve_report *report, void *user_data);
+
+// The settings of a solve. Start from twc_solve_options_init.
+typedef struct {
+  // The struct's sizeof.
+  size_t size;
+  // The largest true |M x - b| / |b| that counts as converged. By default 1e-10.
+  double tolerance;
+  // The most iterations for each source. By default 100000.
+  uint64_t max_iterations;
+  // The precision of the iterations: TWC_F64, TWC_F32, or by default TWC_FIXED16.
+  twc_precision inner_precision;
+  // Non-zero to start from the even sites of x. By default a solve starts from zero.
+  int use_initial_guess;
+  // By default null, for no reports.
+  twc_progress progress;
+  // Passed on to `progress`.
+  void *user_data;
+} twc_solve_options;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's version, such as "0.1.0". The text is static.
+const char *twc_version(void);
+
+// Why the last call that failed on this thread did, or "" if none has. The text stays until the
+// thread's next failure.
+const char *twc_last_error(void);
+
+// The number of GPUs: 0 if the library was built without GPU support.
+twc_status twc_gpu_count(uint32_t *count);
+
+// Opens "cpu", "cuda" or "cuda:N". A GPU gets a stream of its own, which is ordered with the
+// legacy default stream. The CPU uses every core, or RAYON_NUM_THREADS of them.
+twc_status twc_device_open(const char *name, twc_device **device);
+
+// Opens a GPU that queues all its work on the caller's `cudaStream_t` or `CUstream`; null is the
+// legacy default stream. The stream must belong to the GPU's primary context, and outlive the
+// device and everything made on it.
+twc_status twc_device_open_on_stream(uint32_t ordinal, void *stream, twc_device **device);
+
+// The model of the GPU, or the CPU's number of threads. The text lasts as long as the handle.
+twc_status twc_device_name(const twc_device *device, const char **name);
+
+// The memory that fields, operators and workspaces now hold on the device.
+twc_status twc_device_bytes_in_use(const twc_device *device, size_t *bytes);
+
+// Waits for all queued work, and reports any fault in it.
+twc_status twc_device_synchronize(const twc_device *device);
+
+// Releases the handle. The device closes once everything made on it is destroyed too.
+void twc_device_destroy(twc_device *device);
+
+// Fills in `convention`, whose sizeof is `size`, for a lattice code. Any member may then be
+// changed.
+twc_status twc_convention_init(twc_convention *convention, size_t size, twc_preset preset);
+
+// A lattice with even extents and at most 2^31 sites. A null `convention` is TWC_PRESET_DEFAULT.
+twc_status twc_lattice_create(const twc_device *device,
+                              twc_extents extents,
+                              const twc_convention *convention,
+                              twc_lattice **lattice);
+
+// How many of these sites a caller's array holds.
+twc_status twc_lattice_local_sites(const twc_lattice *lattice, twc_sites sites, size_t *count);
+
+// The sites of this rank: the x, y, z, t of the first, into `origin[4]`, and their extents.
+twc_status twc_lattice_local_box(const twc_lattice *lattice, size_t *origin, twc_extents *extents);
+
+// Releases the handle.
+void twc_lattice_destroy(twc_lattice *lattice);
+
+// Opens, on each rank of `communicator`, the GPU with the number of that rank on its node. Ranks
+// share GPUs if there are too few. `communicator` is an `MPI_Fint`, as from `MPI_Comm_c2f`, and
+// all its ranks must call this. A library built without MPI returns TWC_UNSUPPORTED.
+twc_status twc_device_open_by_rank(int communicator, twc_device **device);
+
+// This rank's part of a lattice of the global `extents`, split over a grid of `ranks` into even
+// extents. `communicator` is as in twc_device_open_by_rank, and is duplicated. `coordinates` are
+// this rank's x, y, z, t in the grid; if null, ranks fill it in order with x fastest.
+//
+// Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
+// same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
+// values, bad arrays of a field and lack of memory on one rank are errors on all.
+twc_status twc_lattice_create_split(const twc_device *device,
+                                    twc_extents extents,
+                                    const twc_convention *convention,
+                                    int communicator,
+                                    twc_extents ranks,
+                                    const size_t *coordinates,
+                                    twc_transport transport,
+                                    twc_lattice **lattice);
+
+// A gauge field with a caller's links, in the lattice's convention. `count` is 1, for an array of
+// 72 reals a site, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array of 18 for each of x, y,
+// z, t. A sign on all the last time links that the convention does not declare is taken off: see
+// twc_gauge_had_boundary_sign.
+twc_status twc_gauge_import(const twc_lattice *lattice,
+                            twc_precision precision,
+                            const twc_array *arrays,
+                            size_t count,
+                            twc_gauge **gauge);
+
+// Writes the links to arrays like those of twc_gauge_import.
+twc_status twc_gauge_export(const twc_gauge *gauge, const twc_array *arrays, size_t count);
+
+// Seeded SU(3) links, the same on every device. A roughness of 0 gives the unit field, and 0.35 a
+// plaquette near 0.64.
+twc_status twc_gauge_random(const twc_lattice *lattice,
+                            twc_precision precision,
+                            uint64_t seed,
+                            double roughness,
+                            twc_gauge **gauge);
+
+// A copy in another precision, converted on the device.
+twc_status twc_gauge_convert(const twc_gauge *gauge, twc_precision precision, twc_gauge **copy);
+
+// The mean of Re tr / 3 over all plaquettes.
+twc_status twc_gauge_plaquette(const twc_gauge *gauge, double *plaquette);
+
+// 12 if the links are in SU(3) and so are stored as two rows, and otherwise 18. It is 18, and
+// slower, if they carry phases that the convention does not declare.
+twc_status twc_gauge_reals_per_link(const twc_gauge *gauge, size_t *reals);
+
+// Non-zero if the last time links all had determinant -1 when they were imported or read, beyond
+// what the convention declares. That sign has been taken off for good, so that only the operator's
+// boundary condition applies one.
+twc_status twc_gauge_had_boundary_sign(const twc_gauge *gauge, int *had_sign);
+
+// Releases the handle.
+void twc_gauge_destroy(twc_gauge *gauge);
+
+// The extents that a gauge file states; TWC_FILE_ERROR if it states none.
+twc_status twc_gauge_file_extents(const char *path, twc_extents *extents);
+
+// Reads an ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or NumPy file, in any convention of the
+// lattice. The checksum and the plaquette are verified where the file has them. Each rank reads
+// its own part. A boundary sign in the links is taken off: see twc_gauge_had_boundary_sign.
+twc_status twc_gauge_read(const twc_lattice *lattice,
+                          twc_precision precision,
+                          const char *path,
+                          twc_gauge **gauge);
+
+// A field of zeros, for 1 to 1024 sources.
+twc_status twc_spinor_create(const twc_lattice *lattice,
+                             twc_precision precision,
+                             twc_sites sites,
+                             size_t sources,
+                             twc_spinor **spinor);
+
+// A field of zeros with the lattice, precision, sites and number of sources of `model`.
+twc_status twc_spinor_create_like(const twc_spinor *model, twc_spinor **spinor);
+
+// Takes a caller's values, `[source][site][spin][colour]` in the lattice's convention: 24 reals a
+// site. `count` is 1, or the number of sources for an array each. After TWC_NOT_FINITE the field
+// is zero.
+twc_status twc_spinor_import(twc_spinor *spinor, const twc_array *arrays, size_t count);
+
+// Writes the field to arrays like those of twc_spinor_import.
+twc_status twc_spinor_export(const twc_spinor *spinor, const twc_array *arrays, size_t count);
+
+// Sets every value to zero.
+twc_status twc_spinor_set_zero(twc_spinor *spinor);
+
+// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
+// follow one another in one stream, so the first is the same alone.
+twc_status twc_spinor_set_random(twc_spinor *spinor, uint64_t seed);
+
+// `output = input`, in any two precisions. If one field covers all sites and the other one
+// parity, that parity is copied and the rest stays.
+twc_status twc_spinor_copy(const twc_spinor *input, twc_spinor *output);
+
+// Releases the handle.
+void twc_spinor_destroy(twc_spinor *spinor);
+
+// `y = alpha y`. `alpha` must be finite, and serves every source.
+twc_status twc_spinor_scale(twc_complex alpha, twc_spinor *y);
+
+// `y = alpha x + beta y`, for fields in any two precisions with the same sites and number of
+// sources. They may be the same field.
+twc_status twc_spinor_axpby(twc_complex alpha,
+                            const twc_spinor *x,
+                            twc_complex beta,
+                            twc_spinor *y);
+
+// The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
+// over all sources, or their number for a result each.
+twc_status twc_spinor_norm_squared(const twc_spinor *x, double *results, size_t count);
+
+// The sum of `conj(x) y`, for fields of one precision; otherwise as twc_spinor_norm_squared.
+twc_status twc_spinor_inner_product(const twc_spinor *x,
+                                    const twc_spinor *y,
+                                    twc_complex *results,
+                                    size_t count);
+
+// Builds `C = 1 - kappa csw sum_{m<n} g_m g_n F_mn` on the device. For a bare mass m, kappa is
+// 1 / (8 + 2 m).
+twc_status twc_clover_from_gauge(const twc_gauge *gauge,
+                                 twc_precision precision,
+                                 double kappa,
+                                 double csw,
+                                 twc_clover **clover);
+
+// Any Hermitian blocks, on all sites, in the lattice's convention. `count` is 1, or 2 for Grid's
+// diagonal and triangle; twc_clover_packing gives the lengths.
+twc_status twc_clover_import(const twc_lattice *lattice,
+                             twc_precision precision,
+                             double kappa,
+                             const twc_array *arrays,
+                             size_t count,
+                             twc_clover **clover);
+
+// Writes C to arrays like those of twc_clover_import.
+twc_status twc_clover_export(const twc_clover *clover, const twc_array *arrays, size_t count);
+
+// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
+// it to arrays like those of twc_clover_import.
+twc_status twc_clover_export_squared_inverse(const twc_clover *clover,
+                                             double mu,
+                                             const twc_array *arrays,
+                                             size_t count);
+
+// A copy in another precision, converted on the device.
+twc_status twc_clover_convert(const twc_clover *clover, twc_precision precision, twc_clover **copy);
+
+// The sum of `ln det(C^2 + a^2)` over `sites`, with C and a = 2 kappa mu in kappa normalisation.
+// For one flavour, halve it.
+twc_status twc_clover_log_det(const twc_clover *clover, double mu, twc_sites sites, double *sum);
+
+// Releases the handle.
+void twc_clover_destroy(twc_clover *clover);
+
+// A site operator in the precision of `clover`, whose memory it shares.
+twc_status twc_site_operator_create(const twc_clover *clover,
+                                    twc_site_action action,
+                                    double mu,
+                                    twc_site_operator **site_operator);
+
+// `output = site_operator input`, for fields of the operator's precision with the same sites and
+// number of sources. They may be the same field.
+twc_status twc_site_operator_apply(const twc_site_operator *site_operator,
+                                   const twc_spinor *input,
+                                   twc_spinor *output);
+
+// The same with no copy, directly on device arrays like those of twc_spinor_import. They must have
+// the operator's precision, TWC_F64 or TWC_F32, and be apart or exactly the same. Their values are
+// not checked.
+twc_status twc_site_operator_apply_to_arrays(const twc_site_operator *site_operator,
+                                             twc_sites sites,
+                                             size_t sources,
+                                             const twc_array *input,
+                                             const twc_array *output);
+
+// Releases the handle.
+void twc_site_operator_destroy(twc_site_operator *site_operator);
+
+// `output = (C + i a g5) input` on `sites` sites, where `clover` holds C / 2. For the adjoint,
+// negate `a`. The fields must have one precision, and the spinors be apart or exactly the same.
+// Values are not checked.
+twc_status twc_quda_twist(const twc_device *device,
+                          const twc_quda_field *clover,
+                          size_t sites,
+                          double a,
+                          const twc_quda_field *input,
+                          const twc_quda_field *output);
+
+// The inverse of twc_quda_twist with the same `a`, where QUDA's kernel takes -a. `inverse` holds
+// `(C^2 + a^2)^-1 / 2` for this `a`.
+twc_status twc_quda_twist_inverse(const twc_device *device,
+                                  const twc_quda_field *clover,
+                                  const twc_quda_field *inverse,
+                                  size_t sites,
+                                  double a,
+                                  const twc_quda_field *input,
+                                  const twc_quda_field *output);
+
+// An operator on fields of one precision, whose memory it shares. kappa is that of `clover`, and
+// the boundary condition that of the lattice's convention. A clover term from
+// twc_clover_from_gauge is faster than an imported one.
+twc_status twc_dirac_create(const twc_gauge *gauge,
+                            const twc_clover *clover,
+                            double mu,
+                            twc_dirac **dirac);
+
+// The same operator in another precision, converted on the device, for the inner iterations of a
+// caller's own solver. Later changes to one do not reach the other.
+twc_status twc_dirac_convert(const twc_dirac *dirac, twc_precision precision, twc_dirac **copy);
+
+// Changes mu. Nothing is rebuilt.
+twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
+
+// Changes the boundary condition. Nothing is rebuilt.
+twc_status twc_dirac_set_boundary(twc_dirac *dirac, const twc_boundary *boundary);
+
+// Replaces the links with others of the same precision, and builds C from them with the same kappa
+// and csw. Other handles keep the old C; if there are none, its memory is reused. An imported C
+// gives TWC_UNSUPPORTED.
+twc_status twc_dirac_set_gauge(twc_dirac *dirac, const twc_gauge *gauge);
+
+// A new handle to the operator's present C.
+twc_status twc_dirac_clover(const twc_dirac *dirac, twc_clover **clover);
+
+// `output = which input`, for two different fields of the operator's precision. `rho` is
+// Hasenbusch's shift of a Schur operator, in the units of mu, and must otherwise be 0.
+twc_status twc_dirac_apply(twc_dirac *dirac,
+                           twc_operator which,
+                           double rho,
+                           const twc_spinor *input,
+                           twc_spinor *output);
+
+// As twc_dirac_apply, with the adjoint of `which`.
+twc_status twc_dirac_apply_adjoint(twc_dirac *dirac,
+                                   twc_operator which,
+                                   double rho,
+                                   const twc_spinor *input,
+                                   twc_spinor *output);
+
+// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
+// TWC_SCHUR or TWC_SYMMETRIC_SCHUR with rho = 0, on the parity p of `prepared`.
+//
+// With q the other parity, `prepared = b_p + kappa H T^-1 b_q`, times T^-1 for the symmetric form.
+// The residual of the asymmetric system is that of M x = b; the symmetric one's is T^-1 times it.
+twc_status twc_dirac_prepare_source(twc_dirac *dirac,
+                                    twc_operator which,
+                                    const twc_spinor *b,
+                                    twc_spinor *prepared);
+
+// Completes `solution`, of either Schur system, to the solution `x` of M x = b on all sites:
+// `x_p = solution`, and in kappa normalisation `x_q = T^-1 (b_q + kappa H x_p)`. `x` must be a
+// third field.
+twc_status twc_dirac_reconstruct(twc_dirac *dirac,
+                                 const twc_spinor *b,
+                                 const twc_spinor *solution,
+                                 twc_spinor *x);
+
+// Releases the handle.
+void twc_dirac_destroy(twc_dirac *dirac);
+
+// Fills in `options`, whose sizeof is `size`, with the defaults.
+twc_status twc_solve_options_init(twc_solve_options *options, size_t size);
+
+// Fills in `report`, whose sizeof is `size`, as before any solve: no iterations, and an infinite
+// residual.
+twc_status twc_solve_report_init(twc_solve_report *report, size_t size);
+
+// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
+// the two different fields must be in TWC_F64. Null `options` are the defaults.
+//
+// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
+// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
+// with the cause, and `x` holds the best solution found.
+twc_status twc_dirac_solve(twc_dirac *dirac,
+                           const twc_solve_options *options,
+                           const twc_spinor *b,
+                           twc_spinor *x,
+                           twc_solve_report *report);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* TWISTED_CLOVER_H */

@@ -1,0 +1,50 @@
+/* What the tests of the C interface share. */
+
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <math.h>
+#include <string.h>
+
+#include "../../examples/c/require.h"
+
+#define CHECK(condition)                                                                           \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "%s:%d: not so: %s (last error: %s)\n", __FILE__, __LINE__,            \
+                    #condition, twc_last_error());                                                 \
+            exit(EXIT_FAILURE);                                                                    \
+        }                                                                                          \
+    } while (0)
+
+#define HOST(data, reals) ((twc_array){data, reals, TWC_F64, TWC_HOST})
+
+enum { VOLUME = 2 * 2 * 2 * 4, REALS = 24 * VOLUME };
+static const twc_extents EXTENTS = {2, 2, 2, 4};
+static const double KAPPA = 0.125, MU = 0.1, CSW = 1.5;
+
+/* Random links and their operators in double precision, with a random `b` and a zero `x`. */
+struct problem {
+    twc_device *device;
+    twc_lattice *lattice;
+    twc_gauge *gauge;
+    twc_clover *clover;
+    twc_site_operator *twist;
+    twc_dirac *dirac;
+    twc_spinor *b, *x;
+};
+
+struct problem open_problem(const twc_convention *convention);
+void close_problem(struct problem *p);
+twc_convention preset(twc_preset code);
+twc_spinor *new_spinor(const struct problem *p, twc_precision precision, twc_sites sites,
+                       size_t sources);
+double tolerance_of(twc_precision precision);
+/* |found - expected| / |expected|. It overwrites `found`. */
+double distance(const twc_spinor *expected, twc_spinor *found);
+
+void test_transfers(void);
+void test_operators(void);
+void test_bad_input(void);
+
+#endif

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +54,15 @@ def on_each_rank(folder: Path) -> None:
     is_wrong = world.rank == 2
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
         dirac.apply(psi if is_wrong else psi[own])
-    with pytest.raises(ZeroDivisionError if is_wrong else tc.NotConvergedError):
-        dirac.solve(image[own], progress=lambda _: 1 / (not is_wrong))
+    odd = tc.Spinor(psi[own], lattice).on("odd").to_array()
+    for call in [
+        partial(dirac.solve, image[own]),
+        partial(dirac.solve_shifted, odd, [0.1, 1.0], sites="odd"),
+        dirac.spectrum,
+        partial(tc.Heatbath(lattice, beta=6.0).run, 3),
+    ]:
+        with pytest.raises(ZeroDivisionError if is_wrong else RuntimeError, match="by zero"):
+            call(progress=lambda _: 1 / (not is_wrong))
     with pytest.raises(TypeError, match="Intracomm"):
         tc.Lattice(EXTENTS, communicator=0)
     assert_close(dirac.apply(psi[own]), image[own])

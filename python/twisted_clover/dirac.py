@@ -208,9 +208,10 @@ class Dirac:
             x = call.output(b, out, source.batch, source.sites)
             if guess is not None:
                 x.overwrite(guess)
-            ending = native.solve(
-                self._native, levels, (system, rho), source._native, x._native, options
-            )
+            with self.lattice._on_all_ranks():
+                ending = native.solve(
+                    self._native, levels, (system, rho), source._native, x._native, options
+                )
             solution: Spinors = call.result(b, out, x)
         self._conclude(ending, solution)
         return solution
@@ -244,9 +245,10 @@ class Dirac:
         with self._staging.call() as call:
             source = call.input("b", b, sites)
             x = call.output(b, out, (values.size, *source.batch), source.sites)
-            ending = native.solve_shifted(
-                self._native, rho, pairs, source._native, x._native, options
-            )
+            with self.lattice._on_all_ranks():
+                ending = native.solve_shifted(
+                    self._native, rho, pairs, source._native, x._native, options
+                )
             solution: Spinors = call.result(b, out, x)
         self._conclude(ending, solution)
         return solution
@@ -269,7 +271,8 @@ class Dirac:
     ) -> Spectrum:
         """The lowest and the highest eigenvalue of S^H S, to this relative error."""
         options = _SolveOptions(tolerance, max_iterations, inner_precision, progress)
-        ends, failure = native.spectrum(self._native, parity, rho, options)
+        with self.lattice._on_all_ranks():
+            ends, failure = native.spectrum(self._native, parity, rho, options)
         if failure:
             raise not_converged(failure, None)
         return Spectrum(**ends or {})

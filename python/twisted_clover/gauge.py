@@ -199,7 +199,8 @@ class Heatbath:
         `progress` gets `sweeps_done` after each. If it raises, or on Ctrl-C, the chain stops after
         a whole sweep and can go on from there.
         """
-        self._native.run(sweeps, progress)
+        with self._lattice._on_all_ranks():
+            self._native.run(sweeps, progress)
         return Gauge._wrap(self._lattice, self._native.gauge())
 
     @property

@@ -32,8 +32,8 @@ def _agreeing(agree: Callable[[str | None], None]) -> Iterator[None]:
     """An exception on one rank raises on all, so that none is left waiting."""
     try:
         yield
-    except Exception as error:
-        agree(str(error))
+    except BaseException as error:
+        agree(str(error) or type(error).__name__)
         raise
     agree(None)
 

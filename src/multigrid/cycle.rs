@@ -178,7 +178,7 @@ impl Coarsening {
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Dense(dense) => dense.invert(&self.operator),
+            CoarseSolver::Dense(dense) => dense.set_twist(&self.operator, a),
             CoarseSolver::Iterated(below) => below.set_twist(a),
         }
     }

@@ -1,5 +1,7 @@
 //! The last level, which is inverted outright.
 
+use std::mem;
+
 use twisted_clover_kernels::coarse::products::{Factor, Term};
 
 use crate::{
@@ -10,15 +12,23 @@ use crate::{
         coarse::{CoarseOperator, first_hop, hops_into},
         dense::Inverses,
         grid::CoarseGrid,
-        patches::{Plan, alone, product},
+        patches::{Patches, Plan, alone, product},
     },
 };
+
+/// The inverses for this many other twists are kept. They are small, and take most of the time of a
+/// change of twist; an HMC goes round a few twists, with both signs.
+const KEPT_TWISTS: usize = 7;
 
 /// The inverse of a coarse level's Ŝ, written out.
 pub(super) struct DenseSchur {
     /// `1 - D D`, row by row.
     plan: Plan,
     pub(super) inverse: Inverses,
+    /// Its twist; none until it is whole.
+    twist: Option<f64>,
+    /// Those of the same links at other twists, the longest unused first.
+    kept: Vec<(f64, Patches)>,
 }
 
 impl DenseSchur {
@@ -37,13 +47,49 @@ impl DenseSchur {
                 }
             }
         }
-        Ok(Self { plan: Plan::in_order(lattice, sums)?, inverse: Inverses::new(lattice, size, 1)? })
+        Ok(Self {
+            plan: Plan::in_order(lattice, sums)?,
+            inverse: Inverses::new(lattice, size, 1)?,
+            twist: None,
+            kept: Vec::new(),
+        })
     }
 
-    pub(super) fn invert(&mut self, operator: &CoarseOperator) -> Result<()> {
+    /// For an operator with new links, and the twist `a`.
+    pub(super) fn rebuild(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
+        self.kept.clear();
+        self.invert(operator, a)
+    }
+
+    /// For the same operator, which now has the twist `a`.
+    pub(super) fn set_twist(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
+        if let Some(place) = self.kept.iter().position(|&(twist, _)| twist == a) {
+            let (_, known) = self.kept.remove(place);
+            self.keep_and_take(known);
+            self.twist = Some(a);
+            return Ok(());
+        }
+        let room = if self.kept.len() == KEPT_TWISTS {
+            self.kept.remove(0).1
+        } else {
+            self.inverse.matrix.patches.zeros_like()?
+        };
+        self.keep_and_take(room);
+        self.invert(operator, a)
+    }
+
+    fn keep_and_take(&mut self, next: Patches) {
+        let last = mem::replace(&mut self.inverse.matrix.patches, next);
+        self.kept.extend(self.twist.take().map(|twist| (twist, last)));
+    }
+
+    fn invert(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
+        self.twist = None;
         let [even, odd] = &operator.hops;
         let mut schur = self.inverse.zeros()?;
         schur.assign(&self.plan, &even.patches, &odd.patches)?;
-        self.inverse.invert(&mut schur)
+        self.inverse.invert(&mut schur)?;
+        self.twist = Some(a);
+        Ok(())
     }
 }

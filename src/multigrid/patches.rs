@@ -106,6 +106,10 @@ impl Patches {
         Ok(Self { lattice: lattice.clone(), buffer, format, count })
     }
 
+    pub(super) fn zeros_like(&self) -> Result<Self> {
+        Self::zeros(&self.lattice, self.format, self.count)
+    }
+
     pub(super) fn count(&self) -> u32 {
         self.count
     }

@@ -48,7 +48,7 @@ impl Coarsening {
         self.operator.fetch_ghosts()?;
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Dense(dense) => dense.invert(&self.operator)?,
+            CoarseSolver::Dense(dense) => dense.rebuild(&self.operator, a)?,
             CoarseSolver::Iterated(below) => {
                 let mut room = Workspace::default();
                 let own = self.prolongator.test_vectors.view();

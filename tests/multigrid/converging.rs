@@ -39,6 +39,25 @@ fn one_set_up_serves_every_mu() {
     assert_same_bits(&solving.solve_noise().x, &first.x);
 }
 
+/// It keeps parts of its coarse levels for eight values of mu, until it is refreshed.
+#[test]
+fn a_solve_does_not_depend_on_the_values_of_mu_before_it() {
+    let [mut fresh, mut used] = [(); 2].map(|()| Solving::new(thermalised(LIGHT)));
+    let solve_at = |solving: &mut Solving, step: i32| {
+        solving.set_mu(0.01 * f64::from(step));
+        solving.solve_noise().x
+    };
+    let first: Vec<_> = (1..=9).map(|step| solve_at(&mut used, step)).collect();
+    for step in [8, 2, 1, 9] {
+        assert_same_bits(&solve_at(&mut used, step), &first[step as usize - 1]);
+    }
+    for solving in [&mut fresh, &mut used] {
+        solving.set_mu(LIGHT.mu);
+        solving.multigrid.refresh(&mut solving.dirac).unwrap();
+    }
+    assert_same_bits(&solve_at(&mut used, 9), &solve_at(&mut fresh, 9));
+}
+
 #[test]
 fn a_second_run_gives_the_same_bits() {
     let [first, second] = [(); 2].map(|()| {

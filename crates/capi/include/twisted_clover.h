@@ -36,10 +36,13 @@
 #define TWC_VERSION_MAJOR 0
 
 // Its second number.
-#define TWC_VERSION_MINOR 1
+#define TWC_VERSION_MINOR 2
 
 // Its third number.
 #define TWC_VERSION_PATCH 0
+
+// For twc_spinor_set_wall_source: noise of its own in each spin.
+#define TWC_ALL_SPINS -1
 
 // The c1 of Wilson's gauge action, which has no rectangles.
 #define TWC_C1_WILSON 0.0
@@ -222,6 +225,27 @@ typedef enum {
   TWC_FILE_QIO = 2104,
 } twc_file_format;
 
+// A product of gamma matrices of the lattice's basis, in the order of its name: TWC_GAMMA_T5 is
+// `g_t g5`.
+typedef enum {
+  TWC_GAMMA_IDENTITY = 2600,
+  TWC_GAMMA_X = 2601,
+  TWC_GAMMA_Y = 2602,
+  TWC_GAMMA_Z = 2603,
+  TWC_GAMMA_T = 2604,
+  TWC_GAMMA_XY = 2605,
+  TWC_GAMMA_XZ = 2606,
+  TWC_GAMMA_XT = 2607,
+  TWC_GAMMA_YZ = 2608,
+  TWC_GAMMA_YT = 2609,
+  TWC_GAMMA_ZT = 2610,
+  TWC_GAMMA_X5 = 2611,
+  TWC_GAMMA_Y5 = 2612,
+  TWC_GAMMA_Z5 = 2613,
+  TWC_GAMMA_T5 = 2614,
+  TWC_GAMMA_5 = 2615,
+} twc_gamma;
+
 // Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
 // -mu.
 typedef enum {
@@ -252,9 +276,9 @@ typedef enum {
   // (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
   TWC_SYMMETRIC_SCHUR = 1205,
   // The operator's own T, on one parity or on all sites.
-  TWC_DIRAC_TWIST = 1206,
+  TWC_DIRAC_TWIST = 1210,
   // T^-1, on the same sites.
-  TWC_DIRAC_TWIST_INVERSE = 1207,
+  TWC_DIRAC_TWIST_INVERSE = 1211,
 } twc_operator;
 
 // Why a solve ended above its tolerance. Of a batch, it is that of the first such source.
@@ -579,7 +603,7 @@ typedef int (*twc_heatbath_progress)(uint32_t sweeps_done, void *user_data);
 extern "C" {
 #endif // __cplusplus
 
-// The library's version, such as "0.1.0". The text is static.
+// The library's version, such as "0.2.0". The text is static.
 const char *twc_version(void);
 
 // Why the last call that failed on this thread did, or "" if none has. The text stays until the
@@ -823,6 +847,38 @@ twc_status twc_spinor_inner_product(const twc_spinor *x,
                                     const twc_spinor *y,
                                     twc_complex *results,
                                     size_t count);
+
+// Makes one source of a batch 1 in one spin and colour of a site, and 0 everywhere else. `site[4]`
+// is the x, y, z, t in the whole lattice.
+twc_status twc_spinor_set_point_source(twc_spinor *spinor,
+                                       size_t source,
+                                       const size_t *site,
+                                       size_t spin,
+                                       size_t colour);
+
+// Makes one source of a batch Z2 x Z2 noise, `(+-1 +- i) / sqrt(2)`, on one time slice of the whole
+// lattice, and 0 on the others. `spin` is TWC_ALL_SPINS, or the one spin that gets noise, which is
+// then the same whichever it is. The noise of a site depends on `seed` and `draw` alone.
+twc_status twc_spinor_set_wall_source(twc_spinor *spinor,
+                                      size_t source,
+                                      size_t time,
+                                      int spin,
+                                      uint64_t seed,
+                                      uint32_t draw);
+
+// `y = gamma y`.
+twc_status twc_spinor_apply_gamma(twc_gamma gamma, twc_spinor *y);
+
+// The sum of `|x|^2` over each time slice of the whole lattice, into `results[source][t]`. `length`
+// is the number of those.
+twc_status twc_spinor_norm_squared_by_slice(const twc_spinor *x, double *results, size_t length);
+
+// The same for `conj(x) gamma y`, with fields of one precision.
+twc_status twc_spinor_inner_product_by_slice(const twc_spinor *x,
+                                             twc_gamma gamma,
+                                             const twc_spinor *y,
+                                             twc_complex *results,
+                                             size_t length);
 
 // Builds `C = 1 - kappa csw sum_{m<n} g_m g_n F_mn` on the device. For a bare mass m, kappa is
 // 1 / (8 + 2 m).

@@ -20,8 +20,8 @@ fn every_case_is_right_and_gives_a_row() {
          doublet-schur doublet-spectrum doublet-twist-inverse force-determinant force-doublet \
          force-iwasaki heatbath hop-inverse{halos} link-update multigrid-refresh \
          multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
-         multigrid-solve-normal multishift norm schur-symmetric solve twist twist-general \
-         twist-inverse twist-inverse-general twist-inverse-stored"
+         multigrid-solve-normal multishift norm schur-symmetric solve twist twist-arrays \
+         twist-general twist-inverse twist-inverse-arrays twist-inverse-general twist-inverse-stored"
         )
     );
     for row in rows {

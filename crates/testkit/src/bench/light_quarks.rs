@@ -156,8 +156,8 @@ impl Workload for LightQuarks {
             }
             (Operation::MultigridRefresh, Some(multigrid)) => multigrid.refresh(&mut self.dirac),
             (Operation::MultigridRetwist, _) => {
-                let other_mu = if self.dirac.mu() == LIGHT_MU { USUAL_MU } else { LIGHT_MU };
-                self.dirac.set_mu(other_mu)?;
+                // It is always a new one, since going back to an earlier mu costs less.
+                self.dirac.set_mu(1.01 * self.dirac.mu())?;
                 self.solve(TOLERANCE)
             }
             _ => self.solve(TOLERANCE),

@@ -21,6 +21,10 @@ pub enum Operation {
     TwistInverseGeneral,
     /// T^-1, through a stored (C^2 + a^2)^-1.
     TwistInverseStored,
+    /// T, straight on a caller's device arrays of all sites.
+    TwistArrays,
+    /// T^-1, on such arrays.
+    TwistInverseArrays,
     /// C from links, on all sites.
     CloverBuild,
     /// The norm of a field on all sites, as a number on the host.
@@ -85,6 +89,8 @@ impl Operation {
             Self::TwistGeneral => "twist-general",
             Self::TwistInverseGeneral => "twist-inverse-general",
             Self::TwistInverseStored => "twist-inverse-stored",
+            Self::TwistArrays => "twist-arrays",
+            Self::TwistInverseArrays => "twist-inverse-arrays",
             Self::CloverBuild => "clover-build",
             Self::Norm => "norm",
             Self::HopInverse => "hop-inverse",
@@ -179,6 +185,7 @@ fn is_in_short_list(case: &Case) -> bool {
     match case.operation {
         Copy => true,
         TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
+        TwistArrays | TwistInverseArrays => false,
         HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
         DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
         ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate => false,
@@ -211,6 +218,8 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (TwistGeneral, of_hardware, usual, 1),
         (TwistInverseGeneral, of_hardware, usual, 1),
         (TwistInverseStored, of_links, usual, 1),
+        (TwistArrays, &[F64, F32], usual, 1),
+        (TwistInverseArrays, &[F64, F32], usual, 1),
         (CloverBuild, &[F64, F32], built, 1),
         (Norm, &[F64], usual, 1),
         (Norm, &[F64], large, 1),

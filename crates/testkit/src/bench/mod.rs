@@ -13,6 +13,7 @@
 //! # Ok::<(), twisted_clover_testkit::bench::Failure>(())
 //! ```
 
+mod arrays;
 mod coordinates;
 mod doublet;
 mod forces;

@@ -11,16 +11,16 @@ use twisted_clover::{
 use super::coordinates::Coordinates;
 use super::heatbath::Sweep;
 use super::sample::{HostBuffer, host_zeros, sampled_error, sampled_sites};
-use super::{Case, Operation, doublet, forces};
+use super::{Case, Operation, arrays, doublet, forces};
 use crate::measure::pairwise_sum;
 use crate::{Basis, Boundary, Links, Map, Parity, SiteMatrix, norm_squared, relative_error};
 use crate::{site_at, source_seed, spinor_formula, spinor_stored, volume};
 
 const KAPPA: f64 = 0.134;
-const MU: f64 = 0.003;
+pub(super) const MU: f64 = 0.003;
 const CSW: f64 = 1.69;
 const DIRAC: Parameters = Parameters { kappa: KAPPA, mu: MU, csw: CSW };
-const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
+pub(super) const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
 pub(super) const ROUGHNESS: f64 = 0.35;
 pub(super) const LINK_SEED: u64 = 1;
 pub(super) const SPINOR_SEED: u64 = 2;
@@ -72,6 +72,7 @@ pub(super) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> O
         (ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate, _) => {
             forces::prepare(case, lattice)
         }
+        (TwistArrays | TwistInverseArrays, _) => arrays::prepare(case, lattice),
         (Norm, _) => norm(lattice),
         (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),
         (CloverBuild, PrecisionTag::F32) => clover_build::<f32>(lattice),
@@ -94,7 +95,7 @@ pub(super) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>
     GaugeField::random(lattice, LINK_SEED, ROUGHNESS)
 }
 
-fn oracle(lattice: &Lattice) -> crate::Operator {
+pub(super) fn oracle(lattice: &Lattice) -> crate::Operator {
     oracle_with(lattice, DIRAC)
 }
 

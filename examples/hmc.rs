@@ -6,7 +6,8 @@
 //! ```sh
 //! cargo run --release --example hmc -- --trajectories 4000 --seed 1
 //! cargo xtask gpu run --release --example hmc -- --trajectories 1 --extents 32x32x32x64 --sweeps 200 \
-//!     --beta 6.0 --kappa 0.135196 --csw 1.769 --mu 0.0038 --rho 0.1 --steps 24 --multigrid
+//!     --quenched-beta 6.0 --beta 5.6 --kappa 0.135196 --csw 1.769 --mu 0.0038 --rho 0.1 --steps 24 \
+//!     --multigrid
 //! ```
 
 #[path = "hmc/profile.rs"]
@@ -64,6 +65,9 @@ struct Options {
     /// The sweeps of the heatbath that make the first links, without quarks
     #[arg(long, default_value_t = 20)]
     sweeps: u32,
+    /// Their beta, by default the other. Quarks smooth the links, as a higher beta does without them
+    #[arg(long)]
+    quenched_beta: Option<f64>,
     /// Solve for the light quark with a multigrid
     #[arg(long)]
     multigrid: bool,
@@ -98,7 +102,8 @@ impl Hmc {
         let Options { seed, kappa, mu, csw, .. } = options;
         let lattice = Lattice::new(&options.device.parse()?, options.extents)?;
         let mut profile = Profile::new(lattice.device());
-        let mut quenched = Heatbath::cold(&lattice, GaugeAction::wilson(options.beta), seed)?;
+        let action = GaugeAction::wilson(options.quenched_beta.unwrap_or(options.beta));
+        let mut quenched = Heatbath::cold(&lattice, action, seed)?;
         quenched.run(options.sweeps)?;
         let links = EvolvingGauge::new(&quenched.gauge()?)?;
         profile.lap("quenched start")?;

@@ -104,16 +104,13 @@ pub(crate) fn heatbath_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 4 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-/// For the kernels of forces that go round loops: all four directions on both parities of a tile.
-pub(crate) const FORCE_WARPS: u32 = 8;
-
-/// For the first pass of a fermion force.
+/// For the first pass of a fermion force: all four directions on both parities of a tile. With four, ten
+/// terms take a third longer.
 pub(crate) const BILINEAR_WARPS: u32 = 8;
 
-/// The most sources whose fields on the other parity a force holds at once. It is even, for doublets.
-pub(crate) fn schur_force_group() -> usize {
-    10
-}
+/// The most sources whose fields on the other parity a force holds at once. It is even, for doublets. Ten
+/// shifts take 37 ms; with 20 they take 39, and with 4, 45.
+pub(crate) const SCHUR_FORCE_GROUP: usize = 10;
 
 /// The order of the tiles of a gauge force.
 pub(crate) fn gauge_force_walk(geometry: &Geometry) -> Walk {

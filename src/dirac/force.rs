@@ -104,7 +104,7 @@ impl FermionForce {
             return Ok(());
         }
         let stencil = Stencil::new(terms);
-        for group in groups(weights.len(), tuning::schur_force_group()) {
+        for group in groups(weights.len(), tuning::SCHUR_FORCE_GROUP) {
             let (y, x) = (y.sources(group.clone())?, x.sources(group.clone())?);
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
             let y_between = eliminated(stencil.adjoint(), y, &mut self.y_between)?;
@@ -134,7 +134,7 @@ impl FermionForce {
         x.space().parity()?;
         let stencil = Stencil::new(terms);
         let schur = Schur { stencil, extra_twist: terms.extra_twist(rho)? };
-        for group in groups(weights.len(), tuning::schur_force_group()) {
+        for group in groups(weights.len(), tuning::SCHUR_FORCE_GROUP) {
             let x = x.sources(group.clone())?;
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
             let mut y = self.product.reserve(x.space())?;

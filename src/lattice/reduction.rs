@@ -65,6 +65,12 @@ impl Sums {
         Ok(call)
     }
 
+    /// Makes one value of each two that were collected.
+    pub(crate) fn join_pairs(&mut self) {
+        self.values /= 2;
+        self.partials_per_value *= 2;
+    }
+
     /// Leaves the values at [`Self::results`]. On one rank the host does not wait.
     pub(crate) fn finish_on_device(&mut self, over: Summing<'_>) -> Result<()> {
         let over_ranks = (over.ranks.count() > 1).then(|| self.read(over)).transpose()?;

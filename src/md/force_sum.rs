@@ -204,7 +204,7 @@ impl ForceSum {
         let grid = Grid { walk, ..lattice.grid(DIRECTIONS) };
         let call = Call::new(table::fermion_force(links.form()), grid, args)?;
         // SAFETY: all fields cover the grid, and the two in a frame have it filled.
-        unsafe { call.in_blocks_of(tuning::FORCE_WARPS).run(lattice.device()) }
+        unsafe { call.run(lattice.device()) }
     }
 }
 

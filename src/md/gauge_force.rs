@@ -54,7 +54,7 @@ impl MomentumField {
         let call = Call::new(table::gauge_force(action.loops()), grid(lattice), args)?;
         // SAFETY: the links have the form and the frame that the loops need, and the momenta cover
         // the grid.
-        unsafe { call.in_blocks_of(tuning::FORCE_WARPS).run(lattice.device()) }
+        unsafe { call.run(lattice.device()) }
     }
 }
 

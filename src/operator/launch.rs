@@ -53,6 +53,9 @@ impl PendingStencil<'_> {
         let call = Call::new(kernel, grid, self.args)?.in_blocks_of(warps);
         let Some(sums) = sums else { return self.run(epilogue, &call) };
         self.run(epilogue, &sums.collect(call, lattice.summing())?)?;
+        if self.terms.flavours() > group {
+            sums.join_pairs();
+        }
         sums.finish_on_device(lattice.summing())
     }
 

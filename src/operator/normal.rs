@@ -112,13 +112,12 @@ impl<'a> NormalOperator<'a> {
             && terms.clover.form() == CloverForm::Compact
             && !self.space.lattice.ranks().is_split();
         let halves = if self.flavours() == 1 {
-            let halves = [Epilogue::NormalForward, Epilogue::NormalBackward];
-            stencil(storage, form, halves[0]).and(Some(halves))
+            [Epilogue::NormalForward, Epilogue::NormalBackward]
         } else {
-            let halves = [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward];
-            stencil_pairs(storage, form, halves[0]).and(Some(halves))
+            [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward]
         };
-        halves.filter(|_| suits)
+        let kernel = stencil(storage, form, halves[0]).or(stencil_pairs(storage, form, halves[0]));
+        (suits && kernel.is_some()).then_some(halves)
     }
 
     fn direction(&self, p: Option<View<'_>>, space: Space<'_>) -> Result<Tiles> {

@@ -72,6 +72,8 @@ pub const MAX_VALUES: usize = 2;
 pub(crate) trait Partial {
     const VALUES: usize;
     const REDUCTION: Reduction;
+    /// What a thread returns that has no work.
+    const NOTHING: Self;
 
     fn values(&self) -> &[f64];
 }
@@ -79,6 +81,7 @@ pub(crate) trait Partial {
 impl Partial for () {
     const VALUES: usize = 0;
     const REDUCTION: Reduction = Reduction::Sum;
+    const NOTHING: () = ();
 
     #[inline(always)]
     fn values(&self) -> &[f64] {
@@ -93,6 +96,7 @@ macro_rules! partials {
         impl<const N: usize> Partial for $name<N> {
             const VALUES: usize = N;
             const REDUCTION: Reduction = Reduction::$name;
+            const NOTHING: Self = Self([0.0; N]);
 
             #[inline(always)]
             fn values(&self) -> &[f64] {

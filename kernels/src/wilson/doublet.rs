@@ -174,6 +174,9 @@ impl<Op: DoubletOperator> OnFlavours<1> for Op {
 
 /// Runs `One`, a body for one flavour, with the flavours of a site in neighbouring lanes: the two
 /// warps of a doublet take half of their tile each. The CPU's lanes cannot trade, so it runs `Both`.
+///
+/// A reduction's first step joins those neighbours, so both give the same bits. It leaves a part of the
+/// doublet's value with each of its members.
 pub(crate) struct InLanePairs<One, Both>(PhantomData<(One, Both)>);
 
 /// The site and flavour that a thread takes in [`InLanePairs`].
@@ -189,28 +192,30 @@ fn in_lane_pairs(thread: Thread) -> Thread {
 }
 
 #[cfg(target_arch = "nvptx64")]
-impl<One: Body<Output = ()>, Both> Body for InLanePairs<One, Both> {
+impl<One: Body, Both> Body for InLanePairs<One, Both> {
     type Args = One::Args;
-    type Output = ();
+    type Output = One::Output;
 
     #[inline(always)]
-    unsafe fn run(args: &One::Args, thread: Thread) {
+    unsafe fn run(args: &One::Args, thread: Thread) -> One::Output {
         // SAFETY: the launch contract; and warps have an even number of lanes.
         unsafe { One::run(args, in_lane_pairs(thread)) }
     }
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
-impl<One, Both: Body<Output = ()>> Body for InLanePairs<One, Both> {
+impl<One, Both: Body> Body for InLanePairs<One, Both> {
     type Args = Both::Args;
-    type Output = ();
+    type Output = Both::Output;
 
     #[inline(always)]
-    unsafe fn run(args: &Both::Args, thread: Thread) {
+    unsafe fn run(args: &Both::Args, thread: Thread) -> Both::Output {
         let thread = in_lane_pairs(thread);
         if thread.member.is_multiple_of(2) {
             // SAFETY: the launch contract; the other flavour's thread does nothing.
             unsafe { Both::run(args, Thread { member: thread.member / 2, ..thread }) }
+        } else {
+            crate::launch::Partial::NOTHING
         }
     }
 }

@@ -22,7 +22,6 @@ pub(crate) type DoubletInverseHermitian = Inverting<SolveHermitian>;
 
 impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
     type Output = ();
-    const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -55,6 +54,8 @@ impl<const N: usize> HopPlusTwist<N> for Doublet
 where
     Multiply: OnFlavours<N>,
 {
+    const FLAVOURS: u32 = 2;
+
     #[inline(always)]
     unsafe fn hop_plus_twist<F: Format>(
         args: &StencilArgs,

@@ -1,5 +1,5 @@
 //! The last stencil of the asymmetric Schur operator S or its adjoint, with the vector work of a step of
-//! CG on `S† S + shift`. A thread holds every flavour of its source, and returns their sum.
+//! CG on `S† S + shift`. A thread returns the sum over the flavours that it holds.
 
 use core::marker::PhantomData;
 
@@ -29,7 +29,6 @@ pub(crate) struct Forward<Term>(PhantomData<Term>);
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Forward<Term> {
     type Output = Sum<1>;
-    const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -40,12 +39,17 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Forward<Term> {
         // SAFETY: the launch contract.
         unsafe {
             let x = args.x_of_each::<F, N>(threads);
-            let shifted = args.shift * norm_squared(&x);
+            let mut shifted = [0.0; N];
+            for k in 0..N {
+                shifted[k] = args.shift * norm_squared(&x[k]);
+            }
             let images = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
+            let mut sum = 0.0;
             for k in 0..N {
                 Tiled::<F>::store(&args.output, threads[k], &images[k]);
+                sum += norm_squared(&images[k]) + shifted[k];
             }
-            Sum([norm_squared(&images) + shifted])
+            Sum([sum])
         }
     }
 }
@@ -55,7 +59,6 @@ pub(crate) struct Backward<Term>(PhantomData<Term>);
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
     type Output = Sum<1>;
-    const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -67,7 +70,7 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
         unsafe {
             let x = args.x_of_each::<F, N>(threads);
             let images = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
-            let step = args.steps.get(threads[0].member / N as u32);
+            let step = args.steps.get(threads[0].member / Term::FLAVOURS);
             let mut residuals = [zeros(); N];
             for k in 0..N {
                 let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, threads[k]);
@@ -80,19 +83,17 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
                     residuals[k] = residuals[k].plus_scaled(weight, &direction);
                 }
             }
+            let mut sum = 0.0;
             for k in 0..N {
                 Tiled::<F>::store(&args.output, threads[k], &residuals[k]);
+                sum += norm_squared(&residuals[k]);
             }
-            Sum([norm_squared(&residuals)])
+            Sum([sum])
         }
     }
 }
 
 #[inline(always)]
-fn norm_squared<R: Real, const N: usize>(flavours: &[Spinor<R>; N]) -> f64 {
-    let mut sum = 0.0;
-    for k in 0..N {
-        sum += flavours[k].inner(&flavours[k]).re.to_f64();
-    }
-    sum
+fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
+    spinor.inner(spinor).re.to_f64()
 }

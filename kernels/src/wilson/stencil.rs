@@ -143,9 +143,6 @@ impl StencilArgs {
 pub(crate) trait Epilogue<const N: usize> {
     type Output: Partial;
 
-    /// What skipped sources return.
-    const NOTHING: Self::Output;
-
     /// The best cap on registers in 16 bits without phases, where one was found.
     const TUNED_REGISTERS: Option<u32> = None;
 
@@ -161,7 +158,6 @@ pub(crate) struct Plain;
 
 impl Epilogue<1> for Plain {
     type Output = ();
-    const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -182,6 +178,9 @@ impl Epilogue<1> for Plain {
 
 /// `hop + T x`, in a thread that holds `N` flavours.
 pub(crate) trait HopPlusTwist<const N: usize> {
+    /// The members of a batch that make one source.
+    const FLAVOURS: u32;
+
     unsafe fn hop_plus_twist<F: Format>(
         args: &StencilArgs,
         thread: Thread,
@@ -194,6 +193,8 @@ pub(crate) trait HopPlusTwist<const N: usize> {
 pub(crate) struct OneFlavour;
 
 impl HopPlusTwist<1> for OneFlavour {
+    const FLAVOURS: u32 = 1;
+
     #[inline(always)]
     unsafe fn hop_plus_twist<F: Format>(
         args: &StencilArgs,
@@ -218,7 +219,6 @@ pub(crate) type Twisted = Twisting<OneFlavour>;
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     type Output = ();
-    const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -242,7 +242,6 @@ pub(crate) struct Inverse;
 
 impl<const N: usize> Epilogue<N> for Inverse {
     type Output = ();
-    const NOTHING: () = ();
     // One to a thread, twelve sources on an H100 take 1.61 ms; 1.73 ms with the assembler's 128.
     const TUNED_REGISTERS: Option<u32> = if N == 1 { Some(120) } else { None };
 
@@ -267,7 +266,6 @@ pub(crate) struct InversePlus;
 
 impl<const N: usize> Epilogue<N> for InversePlus {
     type Output = ();
-    const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -293,7 +291,6 @@ pub(crate) struct Relax;
 
 impl<const N: usize> Epilogue<N> for Relax {
     type Output = ();
-    const NOTHING: () = ();
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -325,7 +322,6 @@ pub(crate) struct CgForward;
 
 impl Epilogue<1> for CgForward {
     type Output = Sum<1>;
-    const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -359,7 +355,6 @@ pub(crate) struct CgBackward;
 
 impl Epilogue<1> for CgBackward {
     type Output = Sum<1>;
-    const NOTHING: Sum<1> = Sum([0.0]);
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -396,7 +391,7 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Bo
     unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {
         // SAFETY: the launch contract.
         unsafe {
-            let Some(threads) = args.group::<N>(thread) else { return Then::NOTHING };
+            let Some(threads) = args.group::<N>(thread) else { return Partial::NOTHING };
             Then::finish::<F>(args, threads, &args.hop.sums::<F, Form, In, N>(threads))
         }
     }

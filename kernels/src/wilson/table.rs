@@ -99,6 +99,8 @@ table! {
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
         (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
+        (F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
     }
 
     /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
@@ -109,14 +111,15 @@ table! {
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
     }
 
-    /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way.
+    /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way, and a
+    /// doublet's Schur operator in `f32` loses 6 %.
     fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
         (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+        (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (F32 | Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+        (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 

@@ -95,7 +95,6 @@ impl<'a> Cg<'a> {
         if !shifts.are_done() {
             self.lead(outer, &mut source, shifts, LargerShifts::are_done, progress)?;
         }
-        source.leads_shifts = false;
         self.finish(outer, vec![source], progress)
     }
 

@@ -72,7 +72,8 @@ pub(super) struct CgSource {
     pace: Pace,
     /// Whether it waits for `f32` only because that would be quicker.
     pub(super) prefers_wider: bool,
-    /// Whether larger shifts follow it, which rules out a preconditioner.
+    /// Whether it began with larger shifts following it, which rule out a preconditioner. One that
+    /// starts after they have converged saves no iterations, and costs a tenth of the time.
     pub(super) leads_shifts: bool,
     /// p, on its way to other iterations.
     handed_over: Option<Field>,

@@ -38,12 +38,13 @@ class Bench {
     Handle<twc_device> device{twc_device_open_on_stream, 0, stream.raw};
     double copy_rate = 0;
 
-    // Bytes a second. The first call, which loads the kernel, is not timed.
+    // Bytes a second. The first call loads the kernel, and is not timed. Nor is a first round of quick
+    // calls: just after the fields of the last case are freed, it can be an eighth slower.
     template <class Work> double rate(double bytes, int repeats, Work work) {
         cudaEvent_t start, stop;
         REQUIRE(cudaEventCreate(&start));
         REQUIRE(cudaEventCreate(&stop));
-        work();
+        for (int i = 0; i < (repeats == FEW ? 1 : repeats); i++) work();
         REQUIRE(cudaEventRecord(start, stream.raw));
         for (int i = 0; i < repeats; i++) work();
         REQUIRE(cudaEventRecord(stop, stream.raw));

@@ -58,7 +58,17 @@ impl BatchSize {
         Ok(*self.last.insert(size))
     }
 
-    /// For when the method changes.
+    /// Whether the user has given it.
+    pub(super) fn is_fixed(&self) -> bool {
+        self.asked.is_some()
+    }
+
+    /// For when the method changes within a batch, which may yet be halved.
+    pub(super) fn forget_limit(&mut self) {
+        self.limit = None;
+    }
+
+    /// For when it changes before one.
     pub(super) fn forget(&mut self) {
         self.limit = None;
         self.last = None;

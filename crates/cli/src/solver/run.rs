@@ -129,6 +129,15 @@ impl<'a> Run<'a> {
         if self.dirac.epsilon().is_some() { 2 } else { 1 }
     }
 
+    /// Whether the next source should go alone. It tells as much about CG's rate as a batch would, whose
+    /// iterations a multigrid would make worthless.
+    fn is_trial(&self) -> bool {
+        self.method == Method::Auto
+            && self.left.start == 0
+            && !self.size.is_fixed()
+            && Multigrid::can_coarsen(self.dirac.lattice())
+    }
+
     fn try_batch(
         &mut self,
         load: &mut impl FnMut(Range<usize>) -> Result<AnySpinorField>,
@@ -139,8 +148,8 @@ impl<'a> Run<'a> {
             self.set_up()?;
         }
         let has_multigrid = self.multigrid.is_some();
-        let count =
-            self.size.next(self.dirac.lattice(), &self.options, has_multigrid, self.left.len())?;
+        let offered = if self.is_trial() { 1 } else { self.left.len() };
+        let count = self.size.next(self.dirac.lattice(), &self.options, has_multigrid, offered)?;
         let flavours = self.flavours();
         let b = load(flavours * self.left.start..flavours * (self.left.start + count))?;
         let b = b.typed()?;
@@ -196,6 +205,7 @@ impl<'a> Run<'a> {
             return Ok(ending);
         }
         self.method = Method::Multigrid;
+        self.size.forget_limit();
         self.set_up()?;
         if can_coarsen { self.iterate(batch, |_| false) } else { Ok(ending) }
     }

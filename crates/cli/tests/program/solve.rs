@@ -94,6 +94,14 @@ fn auto_changes_over_where_cg_is_slow() {
 }
 
 #[test]
+fn auto_tries_cg_on_the_first_source_alone() {
+    let folder = coarsenable();
+    let report = folder.run(0, &format!("pion {LIGHT} --wall 0 --json")).json();
+    let iterations = |source: usize| report["sources"][source]["iterations"].as_u64().unwrap();
+    assert!(iterations(0) > 32 && (1..4).all(|source| iterations(source) < 32), "{report}");
+}
+
+#[test]
 fn auto_is_cg_where_that_is_fast_and_the_multigrid_can_be_asked_for() {
     let folder = coarsenable();
     let [auto, cg, multigrid] = ["auto", "cg", "multigrid"]

@@ -20,13 +20,20 @@ pub(super) const PRECISIONS: [&str; 3] = ["f64", "f32", "fixed16"];
 pub(super) const USUAL_LATTICE: &str = "32³ × 64";
 const USUAL: [u32; 4] = [32, 32, 32, 64];
 
-pub(super) const CASES: [Case; 17] = [
+pub(super) const CASES: [Case; 24] = [
     multigrid("Multigrid, μ = 0.0007", "multigrid-solve-light", 1, 0.645),
     multigrid("Multigrid, μ = 0.0038", "multigrid-solve", 1, 0.312),
     multigrid("μ = 0.0007, 12 sources", "multigrid-solve-light", 12, 4.30),
     multigrid("Multigrid set-up", "multigrid-setup", 1, 14.9),
     multigrid("Multigrid, new μ", "multigrid-retwist", 1, 0.49),
     multigrid("Multigrid refresh", "multigrid-refresh", 1, 1.79),
+    case("Doublet, ten shifts", "multishift", USUAL, 1, [Some(27.8e6), None, Some(14.9e6)]),
+    case("Doublet T⁻¹ H", "doublet-hop-inverse", USUAL, 1, all(1008.0, 588.0, 389.0)),
+    case("Doublet Schur", "doublet-schur", USUAL, 1, all(2122.0, 1070.0, 727.0)),
+    force("Force of a determinant", "force-determinant", 1, 22.4),
+    force("Force of ten shifts", "force-doublet", 10, 113.6),
+    force("Iwasaki force", "force-iwasaki", 1, 16.8),
+    force("Link update", "link-update", 1, 1.34),
     case("T = C + i a γ5", "twist", USUAL, 1, all(283.0, 143.0, 77.0)),
     case("T, 12 sources", "twist", USUAL, 12, all(1921.0, 951.0, 544.0)),
     case("T⁻¹", "twist-inverse", USUAL, 1, all(298.0, 159.0, 102.0)),
@@ -53,6 +60,10 @@ pub(super) const fn case(
 /// Its rows have the precision of the multigrid's cycle.
 const fn multigrid(title: &'static str, name: &'static str, sources: u32, seconds: f64) -> Case {
     case(title, name, USUAL, sources, [None, None, Some(seconds * 1e6)])
+}
+
+const fn force(title: &'static str, name: &'static str, sources: u32, milliseconds: f64) -> Case {
+    case(title, name, USUAL, sources, [Some(milliseconds * 1e3), None, None])
 }
 
 const fn all(double: f64, single: f64, half: f64) -> [Option<f64>; 3] {

@@ -6,13 +6,13 @@ use crate::{
     base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
     dirac::{
         memory::SolverMemory,
-        open::Given,
         operator::{Operator, apply},
     },
     field::{
         clover::CloverField,
         clover_term::{CloverParameters, CloverTerm},
         gauge::GaugeField,
+        links::LinkField,
         spinor::SpinorField,
         tiled::Workspace,
         view::Space,
@@ -87,6 +87,13 @@ pub struct Dirac<P: LinkPrecision> {
     scratch: Workspace,
     pub(super) solver: SolverMemory,
     precision: PhantomData<P>,
+}
+
+/// The links and the clover term as the caller gave them.
+#[derive(Clone)]
+pub(super) struct Given {
+    pub(super) links: Arc<LinkField>,
+    pub(super) clover: Arc<CloverTerm>,
 }
 
 impl<P: LinkPrecision> Dirac<P> {

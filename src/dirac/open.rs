@@ -12,17 +12,10 @@ use crate::{
         error::{Error, Result},
         precision::LinkPrecision,
     },
-    dirac::handle::Dirac,
-    field::{clover_term::CloverTerm, links::LinkField, spinor::SpinorField},
+    dirac::handle::{Dirac, Given},
+    field::spinor::SpinorField,
     krylov::options::SolveOptions,
 };
-
-/// The links and the clover term as the caller gave them.
-#[derive(Clone)]
-pub(super) struct Given {
-    pub(super) links: Arc<LinkField>,
-    pub(super) clover: Arc<CloverTerm>,
-}
 
 impl<P: LinkPrecision> Dirac<P> {
     /// Whatever needs the gauge field itself, and not the hops, must take it from here.

@@ -11,8 +11,8 @@ use crate::{
         equations::normal::NormalEquation,
         handle::Dirac,
         methods::{CgParts, Methods},
+        request::{check_request, check_tolerance},
         schur_solve::{HalfSolver, schur_on},
-        solve::{check_request, check_tolerance},
     },
     field::{
         spinor::SpinorField,

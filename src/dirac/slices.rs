@@ -18,7 +18,7 @@ use crate::{
         report::{SolveReport, SourceReport, StopCause},
         sites::Sites,
     },
-    dirac::{handle::Dirac, operator::Operator, solve, upkeep::Upkeep},
+    dirac::{handle::Dirac, operator::Operator, upkeep::Upkeep, whole},
     field::{spinor::SpinorField, view::ViewMut},
     krylov::{equation::Progress, options::SolveOptions},
 };
@@ -35,7 +35,7 @@ const ROUNDING: f64 = 4.0 * f64::EPSILON;
 /// Under this, the terms of a residual lose digits to underflow.
 const UNDERFLOW: f64 = f64::MIN_POSITIVE / f64::EPSILON;
 
-/// [`solve::solve`], with all that concerns single slices: open ends, and the slice tolerance.
+/// [`whole::solve`], with all that concerns single slices: open ends, and the slice tolerance.
 pub(super) fn solve(
     dirac: &mut Dirac<f64>,
     multigrid: Option<&mut Upkeep>,
@@ -47,7 +47,7 @@ pub(super) fn solve(
     dirac.lattice().ranks().compare("the options of a solve", options.to_words())?;
     dirac.confining((b, x), options, |dirac, b, x| match options.slice_tolerance {
         Some(tolerance) => solve_to(tolerance, dirac, multigrid, (b, x), options, progress),
-        None => solve::solve(dirac, multigrid, b, x, options, progress),
+        None => whole::solve(dirac, multigrid, b, x, options, progress),
     })
 }
 
@@ -70,8 +70,8 @@ fn solve_to(
     };
     // This much is allocated before x changes, and before a workspace can take all that is free.
     let mut spare = Room::new(dirac, 1)?;
-    let whole = options.with_slice_tolerance(None);
-    let report = solve::solve(dirac, multigrid.as_deref_mut(), b, x, &whole, &mut progress)?;
+    let first = options.with_slice_tolerance(None);
+    let report = whole::solve(dirac, multigrid.as_deref_mut(), b, x, &first, &mut progress)?;
     x.confine(dirac.boundary())?;
 
     let sources = report.sources.iter().map(|it| Source::new(it, options)).collect();
@@ -320,7 +320,7 @@ impl Refinement<'_> {
             progress(&before.followed_by(now))
         };
         let multigrid = self.multigrid.as_deref_mut();
-        match solve::solve(self.dirac, multigrid, residuals, solutions, &options, &mut progress) {
+        match whole::solve(self.dirac, multigrid, residuals, solutions, &options, &mut progress) {
             Err(Error::NotConverged { report, .. }) => Ok(*report),
             outcome => outcome,
         }

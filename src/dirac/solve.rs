@@ -4,20 +4,12 @@ use std::ops::ControlFlow;
 
 use crate::{
     base::{
-        error::{Error, Result, require},
+        error::Result,
         report::{SolveReport, SourceReport},
-        sites::{Parity, Sites},
     },
-    dirac::{
-        equations::dirac::DiracEquation,
-        handle::Dirac,
-        methods::{Methods, Task},
-        slices,
-        upkeep::Upkeep,
-    },
+    dirac::{handle::Dirac, slices},
     field::spinor::SpinorField,
-    krylov::{equation::Progress, options::SolveOptions},
-    operator::{schur::Schur, terms::Terms},
+    krylov::options::SolveOptions,
 };
 
 impl Dirac<f64> {
@@ -35,9 +27,9 @@ impl Dirac<f64> {
     /// lacks that memory the solve goes on without them, and so takes other steps.
     ///
     /// # Errors
-    /// [`Error::NotConverged`] unless the true residual of every source meets the tolerance; `x` then
-    /// holds the best solution found. Also a mismatch of device, lattice or shape, and
-    /// [`Error::Singular`] if T has no inverse.
+    /// [`Error::NotConverged`](crate::Error::NotConverged) unless the true residual of every source
+    /// meets the tolerance; `x` then holds the best solution found. Also a mismatch of device, lattice
+    /// or shape, and [`Error::Singular`](crate::Error::Singular) if T has no inverse.
     pub fn solve(
         &mut self,
         b: &SpinorField<f64>,
@@ -61,49 +53,4 @@ impl Dirac<f64> {
     ) -> Result<SolveReport> {
         slices::solve(self, None, b, x, options, &mut progress)
     }
-}
-
-/// To the tolerance on the whole residual, for a source that is confined if time is open.
-pub(super) fn solve(
-    dirac: &mut Dirac<f64>,
-    multigrid: Option<&mut Upkeep>,
-    b: &SpinorField<f64>,
-    x: &mut SpinorField<f64>,
-    options: &SolveOptions,
-    progress: Progress<'_>,
-) -> Result<SolveReport> {
-    let terms = &dirac.terms;
-    check_request(terms, multigrid.is_some(), options)?;
-    let whole = terms.space(Sites::All.batch(b.shape().sources));
-    b.view().space().check_is("b", whole)?;
-    x.view().space().check_is("x", whole)?;
-    terms.check_batch(whole.shape.sources)?;
-    terms.check_regular(Sites::All)?;
-
-    let (mut methods, memory) = Methods::new(&mut dirac.solver, multigrid);
-    let [x_even, x_odd] = x.view_mut().into_parities(Parity::Even)?;
-    let equation = &mut DiracEquation::new(terms, b.view(), x_odd, memory)?;
-    let task = Task { equation, schur: Schur::new(terms), shift: None, x: x_even, spent: &[] };
-    let outcome = methods.solve(task, options, progress)?;
-    methods.report(outcome)
-}
-
-/// Fails unless the options are sound, and every rank has the same.
-pub(super) fn check_request(
-    terms: &Terms,
-    has_multigrid: bool,
-    options: &SolveOptions,
-) -> Result<()> {
-    let ranks = terms.lattice().ranks();
-    ranks.compare("the choice of solver", [has_multigrid.into()])?;
-    ranks.compare("the options of a solve", options.to_words())?;
-    if options.slice_tolerance.is_some() {
-        return Err(Error::Unsupported("a slice tolerance for anything but M x = b"));
-    }
-    check_tolerance(options.tolerance)
-}
-
-pub(super) fn check_tolerance(tolerance: f64) -> Result<()> {
-    let is_valid = tolerance > 0.0 && tolerance.is_finite();
-    require(is_valid, "the tolerance", tolerance, "positive and finite")
 }

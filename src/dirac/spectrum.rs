@@ -11,8 +11,8 @@ use crate::{
     dirac::{
         handle::Dirac,
         methods::{CgParts, Methods},
+        request::check_request,
         schur_solve::schur_on,
-        solve::check_request,
     },
     field::tiled::Field,
     krylov::{

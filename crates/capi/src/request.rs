@@ -53,6 +53,7 @@ impl Request<'_> {
     pub(crate) fn progress_towards(&self, tolerance: f64, now: &SourceReport) -> ControlFlow<()> {
         let Some(callback) = self.options.progress else { return ControlFlow::Continue(()) };
         let report = twc_solve_report {
+            size: self.options.report_size(),
             converged: (now.residual <= tolerance).into(),
             ..self.describe(now.iterations, now.residual, now.inner_precision)
         };

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::{c_int, c_void},
-    mem::MaybeUninit,
+    mem::{MaybeUninit, offset_of},
     ptr,
 };
 
@@ -177,6 +177,17 @@ impl twc_solve_options {
             slice_tolerance: 0.0,
             is_absolute: options.is_absolute.into(),
             reserved: 0,
+        }
+    }
+
+    /// The sizeof of a report in the header that these options came from. A callback may copy the
+    /// report that it gets, and a larger `size` would then let a later solve write beyond the copy.
+    pub(crate) fn report_size(&self) -> usize {
+        let is_of_first_release = self.size <= offset_of!(Self, slice_tolerance);
+        if is_of_first_release {
+            offset_of!(twc_solve_report, solver)
+        } else {
+            size_of::<twc_solve_report>()
         }
     }
 

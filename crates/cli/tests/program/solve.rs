@@ -96,9 +96,10 @@ fn auto_changes_over_where_cg_is_slow() {
 #[test]
 fn auto_tries_cg_on_the_first_source_alone() {
     let folder = coarsenable();
-    let report = folder.run(0, &format!("pion {LIGHT} --wall 0 --json")).json();
+    let report = folder.run(0, &format!("pion {LIGHT} --json")).json();
     let iterations = |source: usize| report["sources"][source]["iterations"].as_u64().unwrap();
-    assert!(iterations(0) > 32 && (1..4).all(|source| iterations(source) < 32), "{report}");
+    assert_eq!(report["solver"], "multigrid");
+    assert!((1..12).all(|source| iterations(source) + 32 <= iterations(0)), "{report}");
 }
 
 #[test]

@@ -825,6 +825,9 @@ twc_status twc_spinor_axpby(twc_complex alpha,
                             twc_complex beta,
                             twc_spinor *y);
 
+// `y = alpha x + y`, with the rules of twc_spinor_axpby.
+twc_status twc_spinor_axpy(twc_complex alpha, const twc_spinor *x, twc_spinor *y);
+
 // As twc_spinor_scale, with `count` coefficients: one for each source, or 1 for all.
 twc_status twc_spinor_scale_each(const twc_complex *alpha, twc_spinor *y, size_t count);
 

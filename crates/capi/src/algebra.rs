@@ -69,6 +69,17 @@ pub unsafe extern "C" fn twc_spinor_axpby(
     })
 }
 
+/// `y = alpha x + y`, with the rules of twc_spinor_axpby.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_axpy(
+    alpha: twc_complex,
+    x: *const twc_spinor,
+    y: *mut twc_spinor,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    unsafe { twc_spinor_axpby(alpha, x, twc_complex { re: 1.0, im: 0.0 }, y) }
+}
+
 /// A caller's `count` coefficients, as one for each source of `field`.
 unsafe fn coefficients(
     values: *const twc_complex,

@@ -53,6 +53,9 @@ static void complex_coefficients(const struct problem *p) {
     REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
     const double squared = real_product(p->b, p->b);
     CHECK(fabs(product.re / squared - 4) < 1e-13 && fabs(product.im / squared + 5) < 1e-13);
+    REQUIRE(twc_spinor_axpy((twc_complex){-3, 7}, p->b, p->x));
+    REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
+    CHECK(fabs(product.re / squared - 1) < 1e-13 && fabs(product.im / squared - 2) < 1e-13);
 }
 
 static void a_field_like_another(const struct problem *p) {

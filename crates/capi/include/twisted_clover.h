@@ -1132,8 +1132,9 @@ twc_status twc_dirac_solve_shifted(twc_dirac *dirac,
                                    twc_solve_report *report);
 
 // The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
-// method. The tolerance of `options` is on their relative error; 0.01 is enough to choose the range of
-// twc_zolotarev. A report of progress has the estimated error for its residual.
+// method. The tolerance of `options` is on their relative error. With null options it is 0.01, which is
+// enough to choose the range of twc_zolotarev. A report of progress has the estimated error for its
+// residual.
 twc_status twc_dirac_spectrum(twc_dirac *dirac,
                               twc_sites parity,
                               double rho,
@@ -1142,6 +1143,7 @@ twc_status twc_dirac_spectrum(twc_dirac *dirac,
 
 // The best approximation A R(x) to 1 / sqrt(x) from `low` to `high`, with `degree` factors, from 1 to
 // 64. It gives A in `normalisation`, and in `error` the largest relative error within that range.
+// Either may be null.
 twc_status twc_zolotarev(size_t degree,
                          double low,
                          double high,

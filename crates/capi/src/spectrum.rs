@@ -15,6 +15,8 @@ use crate::{
     status::{guard, twc_status},
 };
 
+const DEFAULT_TOLERANCE: f64 = 0.01;
+
 /// The ends of a spectrum.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -30,8 +32,9 @@ pub struct twc_spectrum {
 }
 
 /// The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
-/// method. The tolerance of `options` is on their relative error; 0.01 is enough to choose the range of
-/// twc_zolotarev. A report of progress has the estimated error for its residual.
+/// method. The tolerance of `options` is on their relative error. With null options it is 0.01, which is
+/// enough to choose the range of twc_zolotarev. A report of progress has the estimated error for its
+/// residual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_spectrum(
     dirac: *mut twc_dirac,
@@ -42,7 +45,10 @@ pub unsafe extern "C" fn twc_dirac_spectrum(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let request = unsafe { Request::new(None, options, ptr::null_mut()) }?;
+        let mut request = unsafe { Request::new(None, options, ptr::null_mut()) }?;
+        if options.is_null() {
+            request.settings.tolerance = DEFAULT_TOLERANCE;
+        }
         // SAFETY: the header's rules.
         let (dirac, result) = unsafe { (exclusive(dirac, "dirac")?, place(spectrum, "spectrum")?) };
         let parity = chosen(parity)?.parity().ok_or(Error::NeedsOneParity)?;

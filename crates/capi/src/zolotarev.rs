@@ -3,7 +3,7 @@
 use twisted_clover::Zolotarev;
 
 use crate::{
-    pointer::{optional_room, place},
+    pointer::optional_room,
     status::{guard, twc_status},
 };
 
@@ -28,6 +28,7 @@ pub struct twc_rational {
 
 /// The best approximation A R(x) to 1 / sqrt(x) from `low` to `high`, with `degree` factors, from 1 to
 /// 64. It gives A in `normalisation`, and in `error` the largest relative error within that range.
+/// Either may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_zolotarev(
     degree: usize,
@@ -42,20 +43,27 @@ pub unsafe extern "C" fn twc_zolotarev(
         let twc_rational { first, count, .. } = rational;
         let run = fit.rational.factors(first..first.saturating_add(count))?;
         // SAFETY: the header's rules.
-        let (normalisation, error, arrays) = unsafe {
-            let arrays = [
+        let arrays = unsafe {
+            [
                 optional_room(rational.zeros, count, "zeros")?,
                 optional_room(rational.shifts, count, "shifts")?,
                 optional_room(rational.residues, count, "residues")?,
                 optional_room(rational.heatbath_residues, count, "heatbath_residues")?,
-            ];
-            (place(normalisation, "normalisation")?, place(error, "error")?, arrays)
+                optional_room(normalisation, 1, "normalisation")?,
+                optional_room(error, 1, "error")?,
+            ]
         };
-        let values = [run.zeros(), run.shifts(), &run.residues(), &run.heatbath_residues()];
+        let values: [&[f64]; 6] = [
+            run.zeros(),
+            run.shifts(),
+            &run.residues(),
+            &run.heatbath_residues(),
+            &[fit.normalisation],
+            &[fit.error],
+        ];
         for (array, values) in arrays.into_iter().zip(values) {
             array.fill(values.iter().copied());
         }
-        normalisation.put(fit.normalisation)?;
-        error.put(fit.error)
+        Ok(())
     })
 }

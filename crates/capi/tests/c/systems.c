@@ -75,6 +75,9 @@ static void a_doublet_is_solved_for_the_shifts_of_its_spectrum(const struct prob
     options.tolerance = 0.01;
     REQUIRE(twc_dirac_spectrum(p->dirac, TWC_ODD, 0, &options, &ends));
     CHECK(0 < ends.lowest && ends.lowest < ends.highest && ends.error <= 0.01);
+    twc_spectrum by_default;
+    REQUIRE(twc_dirac_spectrum(p->dirac, TWC_ODD, 0, NULL, &by_default));
+    CHECK(by_default.lowest == ends.lowest && by_default.iterations == ends.iterations);
 
     double values[DEGREE], residues[DEGREE], normalisation, error, at_lowest = 1;
     twc_rational rational = {.count = DEGREE, .shifts = values, .residues = residues};
@@ -116,13 +119,12 @@ static void a_run_of_factors(void) {
     double all[3], zero, shift, residue, for_heatbath, normalisation, error;
     const twc_rational whole = {.count = 3, .shifts = all};
     twc_rational last = {2, 1, &zero, &shift, &residue, &for_heatbath};
-    REQUIRE(twc_zolotarev(3, 0.01, 4.5, whole, &normalisation, &error));
+    REQUIRE(twc_zolotarev(3, 0.01, 4.5, whole, NULL, NULL));
     REQUIRE(twc_zolotarev(3, 0.01, 4.5, last, &normalisation, &error));
     CHECK(shift == all[2] && residue == zero - shift && for_heatbath == sqrt(shift) - sqrt(zero));
 
     REFUSED(TWC_INVALID_ARGUMENT, "degree", twc_zolotarev(0, 0.1, 1, last, &normalisation, &error));
     REFUSED(TWC_INVALID_ARGUMENT, "range", twc_zolotarev(3, 1, NAN, last, &normalisation, &error));
-    REFUSED(TWC_INVALID_POINTER, "error", twc_zolotarev(3, 0.1, 1, last, &normalisation, NULL));
     last.count = SIZE_MAX;
     REFUSED(TWC_INVALID_ARGUMENT, "run", twc_zolotarev(3, 0.1, 1, last, &normalisation, &error));
     CHECK(shift == all[2]);

@@ -282,7 +282,7 @@ pub mod tmlqcd_monomials {
         Monomial::new(8830.626853023625, 76418.81094642222, -127.7145463427015);
     /// The ratio of that to the one with [`HEAVY_RHO`].
     pub const CLOVERDETRATIO: Monomial =
-        Monomial::new(8236.831035005809, 248.9486110510139, -7.57192835960591);
+        Monomial::new(8236.83103500581, 248.9486110510139, -7.57192835960591);
     /// The doublet's rational function, without its trace-log.
     pub const NDCLOVERRAT: Monomial =
         Monomial::new(83633.44150874109, 463460.2435233267, -50.95391708371832);
@@ -291,7 +291,7 @@ pub mod tmlqcd_monomials {
         Monomial::new(176.5023172079945, 141.8501212645853, -5.430455790283712);
     /// [`CLOVERDET`] with the second set of parameters.
     pub const SECOND_CLOVERDET: Monomial =
-        Monomial::new(8817.999972918589, 64944.33743291173, -125.0786612404027);
+        Monomial::new(8817.99997291859, 64944.33743291173, -125.0786612404027);
     /// [`NDCLOVERRAT`] with the second set. Only its force includes the trace-log.
     pub const SECOND_NDCLOVERRAT: Monomial =
         Monomial::new(83378.39185001786, 435910.5080958668, -93.58437167760286);

@@ -59,11 +59,16 @@ impl Clover {
         })
     }
 
-    fn export(&self, py: Python<'_>, packed: &Tensor) -> Result<()> {
+    fn export(&self, py: Python<'_>, packed: &mut Tensor) -> Result<()> {
         py.detach(|| with_values!(values = packed.output::<f64, f32>() => self.0.export(values)))
     }
 
-    fn export_split(&self, py: Python<'_>, diagonal: &Tensor, triangle: &Tensor) -> Result<()> {
+    fn export_split(
+        &self,
+        py: Python<'_>,
+        diagonal: &mut Tensor,
+        triangle: &mut Tensor,
+    ) -> Result<()> {
         py.detach(|| match (diagonal.output::<f64>()?, triangle.output()?) {
             (Values::Host(diagonal), Values::Host(triangle)) => {
                 Ok(self.0.export_split(diagonal, triangle)?)

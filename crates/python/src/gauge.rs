@@ -38,7 +38,7 @@ impl Gauge {
         Ok(Self(py.detach(|| AnyGaugeField::random(&lattice.0, precision, seed, roughness))?))
     }
 
-    fn export(&self, py: Python<'_>, links: &Tensor) -> Result<()> {
+    fn export(&self, py: Python<'_>, links: &mut Tensor) -> Result<()> {
         py.detach(|| {
             with_values!(values = links.output::<Complex<f64>, Complex<f32>>() => self.0.export(values))
         })

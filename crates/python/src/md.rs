@@ -35,7 +35,7 @@ impl Momentum {
         )
     }
 
-    fn export(&self, py: Python<'_>, format: &str, array: &Tensor) -> Result<()> {
+    fn export(&self, py: Python<'_>, format: &str, array: &mut Tensor) -> Result<()> {
         let format = momentum_format(format)?;
         let field = &*self.0.read()?;
         py.detach(

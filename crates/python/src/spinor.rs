@@ -45,7 +45,7 @@ impl Spinor {
         })
     }
 
-    fn export(&self, py: Python<'_>, array: &Tensor) -> Result<()> {
+    fn export(&self, py: Python<'_>, array: &mut Tensor) -> Result<()> {
         let field = &*self.0.read()?;
         py.detach(|| {
             with_values!(values = array.output::<Complex<f64>, Complex<f32>>() => field.export(values))

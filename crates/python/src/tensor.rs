@@ -21,7 +21,7 @@ pub(crate) const DTYPES: [(&str, DLDataType); 4] = [
 ];
 
 /// Floats in C order, on the host or on the GPU of `device`.
-#[pyclass(frozen, module = "twisted_clover._native")]
+#[pyclass(module = "twisted_clover._native")]
 pub(crate) struct Tensor {
     #[pyo3(get)]
     shape: Vec<i64>,
@@ -110,7 +110,7 @@ impl Tensor {
         }
     }
 
-    pub(crate) fn output<T: Pod>(&self) -> Result<Values<'_, &mut [T], T>> {
+    pub(crate) fn output<T: Pod>(&mut self) -> Result<Values<'_, &mut [T], T>> {
         if !self.is_writable {
             return value_error("the output is read-only");
         }

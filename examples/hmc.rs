@@ -6,7 +6,7 @@
 //! ```sh
 //! cargo run --release --example hmc -- --trajectories 4000 --seed 1
 //! cargo xtask gpu run --release --example hmc -- --trajectories 1 --extents 32x32x32x64 --sweeps 200 \
-//!     --quenched-beta 6.0 --beta 5.6 --kappa 0.135196 --csw 1.769 --mu 0.0038 --rho 0.1 --steps 24 \
+//!     --quenched-beta 6.0 --beta 5.6 --kappa 0.135196 --csw 1.769 --mu 0.0038 --rho 0.1 --steps 96 \
 //!     --multigrid
 //! ```
 

@@ -192,7 +192,9 @@ impl twc_solve_options {
     }
 
     pub(crate) fn settings(&self) -> Outcome<SolveOptions> {
-        if self.reserved != 0 {
+        // No header ends within the members of 0.2, so such a struct is refused as it was in 0.1.
+        let is_of_no_release = self.size < size_of::<Self>() && self.slice_tolerance != 0.0;
+        if self.reserved != 0 || is_of_no_release {
             return Err(TWC_UNSUPPORTED.because("`options` sets a member of a later version"));
         }
         let mut options = SolveOptions::new(self.tolerance);

@@ -5,7 +5,7 @@ use twisted_clover_testkit as oracle;
 
 use crate::{
     common::device,
-    fields::{Tested, Values, assert_same_bits, in_each_precision, scaled},
+    fields::{Tested, Values, assert_close, assert_same_bits, in_each_precision, scaled},
     setup::{Action, Case, SMALL, Setup, all_results},
 };
 
@@ -14,6 +14,8 @@ in_each_precision!(
     links_outside_su3,
     permutation_and_diagonal_links,
     the_boundary_sign_is_applied_once,
+    links_convert_to_every_precision,
+    links_go_to_and_from_f32_arrays,
 );
 
 const ANTIPERIODIC: Case = Case { boundary: oracle::Boundary::Antiperiodic, ..SMALL };
@@ -87,6 +89,41 @@ fn permutation_and_diagonal_links<P: Tested>() {
     let setup = Case { csw: 0.7, ..SMALL }.with_links(links);
     assert_eq!(setup.gauge::<P>().reals_per_link(), 12);
     setup.check_all::<P>();
+}
+
+/// Permutations are exact in every precision, so they can always lose their third row again.
+fn links_convert_to_every_precision<P: Tested>() {
+    fn check<Q: Tested>(gauge: &GaugeField<impl Tested>, reals: usize) {
+        let copy = gauge.convert::<Q>().unwrap();
+        assert_eq!(copy.reals_per_link(), reals);
+        assert_close::<Q>(&copy.to_vec().unwrap(), &gauge.to_vec().unwrap(), reals);
+    }
+    let entry = |k: usize| Complex::from(f64::from(k % 3 == (k / 3 + k / 9) % 3));
+    let permutations = SMALL.with_links((0..SMALL.links().len()).map(entry).collect()).gauge::<P>();
+    let outside = SMALL.with_links(scaled(1.1, &SMALL.links())).gauge::<P>();
+    for (gauge, reals) in
+        [(permutations.uncompressed().unwrap(), 12), (permutations, 12), (outside, 18)]
+    {
+        check::<f64>(&gauge, reals);
+        check::<f32>(&gauge, reals);
+        check::<Fixed16>(&gauge, reals);
+    }
+}
+
+fn links_go_to_and_from_f32_arrays<P: Tested>() {
+    let narrow = |value: &Complex<f64>| Complex::new(value.re as f32, value.im as f32);
+    for links in [SMALL.links(), scaled(1.1, &SMALL.links())] {
+        let mut array: Vec<_> = links.iter().map(narrow).collect();
+        let setup = SMALL.with_links(links);
+        for gauge in [GaugeField::<P>::import(&setup.lattice, &array).unwrap(), setup.gauge()] {
+            array.fill(Complex::ZERO);
+            gauge.export(&mut array).unwrap();
+            let back: Values =
+                array.iter().map(|it| Complex::new(it.re.into(), it.im.into())).collect();
+            let error = oracle::relative_error(&back, &setup.links);
+            assert!(error < P::TOLERANCE.max(f32::TOLERANCE), "{error:e}");
+        }
+    }
 }
 
 /// The links with a sign on the time links of the last `sites` sites.

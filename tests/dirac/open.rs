@@ -20,7 +20,8 @@ const IMPROVED: Case = Case { open: Some(1.7), ..OPEN };
 in_each_precision!(
     every_operator,
     links_that_end_stay_compressed,
-    the_ends_of_an_input_are_ignored
+    the_ends_of_an_input_are_ignored,
+    an_imported_clover_term_gains_the_counterterm_too,
 );
 
 fn every_operator<P: Tested>() {
@@ -50,10 +51,9 @@ fn the_ends_of_an_input_are_ignored<P: Tested>() {
     assert_eq!(results, setup.confined(&results));
 }
 
-#[test]
-fn an_imported_clover_term_gains_the_counterterm_too() {
+fn an_imported_clover_term_gains_the_counterterm_too<P: Tested>() {
     let blocks = noise_blocks(IMPROVED.extents, 5, 1.0, 0.1);
-    IMPROVED.setup().with_blocks(blocks).check_all::<f64>();
+    IMPROVED.setup().with_blocks(blocks).check_all::<P>();
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! A doublet on a split lattice against the same on one rank.
 
-use twisted_clover::{Convention, Error, Fixed16, LinkPrecision, Operator, Sites};
+use twisted_clover::{Convention, Dirac, Error, Fixed16, LinkPrecision, Operator, Sites};
 
 use crate::{
     launch::{on_ranks, world},
     operators::check_operator,
-    pair::{Pair, dirac, grid, phases},
+    pair::{PARAMETERS, Pair, dirac, gauge_outside_su3, grid, phases},
 };
 
 #[test]
@@ -13,14 +13,15 @@ fn its_operators() {
     on_ranks(2, || {
         // Some tiles touch no edge, and the last is not full.
         let pair = Pair::new([2, 6, 6, 6], grid([1, 1, 1, 2]), Convention::default());
-        check_precision::<f64>(&pair, 1e-14);
-        check_precision::<f32>(&pair, 2e-6);
-        check_precision::<Fixed16>(&pair, 3e-4);
+        check_operators(&pair, pair.each(dirac::<f64>), 1e-14);
+        check_operators(&pair, pair.each(dirac::<f32>), 2e-6);
+        check_operators(&pair, pair.each(dirac::<Fixed16>), 3e-4);
+        let outside = pair.each(|it| Dirac::new(&gauge_outside_su3(it), PARAMETERS).unwrap());
+        check_operators(&pair, outside, 1e-14);
     });
 }
 
-fn check_precision<P: LinkPrecision>(pair: &Pair, tolerance: f64) {
-    let mut both = pair.each(dirac::<P>);
+fn check_operators<P: LinkPrecision>(pair: &Pair, mut both: [Dirac<P>; 2], tolerance: f64) {
     // λ is real, imaginary, and above the eigenvalues of C.
     for epsilon in [0.29, 0.11, 8.0] {
         for dirac in &mut both {

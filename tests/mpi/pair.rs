@@ -31,6 +31,13 @@ pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> GaugeField<P> {
     GaugeField::random(lattice, 1, 0.35).unwrap()
 }
 
+/// Links that keep their 18 reals in every precision.
+pub(crate) fn gauge_outside_su3(lattice: &Lattice) -> GaugeField<f64> {
+    let mut links = gauge::<f64>(lattice).to_vec().unwrap();
+    links.iter_mut().for_each(|value| *value *= 0.99);
+    GaugeField::import(lattice, &links).unwrap()
+}
+
 pub(crate) fn dirac<P: LinkPrecision>(lattice: &Lattice) -> Dirac<P> {
     Dirac::new(&gauge(lattice), PARAMETERS).unwrap()
 }

@@ -3,15 +3,17 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{
-    Convention, Dirac, Error, GaugeField, InnerPrecision, Parameters, Sites, SolveOptions,
-    SolveReport, SpinorField, StopCause,
+    Convention, Dirac, Error, GaugeField, InnerPrecision, Multigrid, Parameters, Sites,
+    SolveOptions, SolveReport, Solver, SpinorField, StopCause,
     mpi::{RankGrid, Transport},
 };
 
 use crate::{
     common::device,
     launch::{on_ranks, world},
-    pair::{Pair, assert_same_on_all_ranks, dirac, grid, phases, split},
+    pair::{
+        PARAMETERS, Pair, assert_same_on_all_ranks, dirac, gauge_outside_su3, grid, phases, split,
+    },
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -46,6 +48,22 @@ fn four_ranks() {
 #[test]
 fn eight_ranks() {
     on_ranks(8, || check([2, 2, 4, 4], grid([2, 2, 1, 2]), &[InnerPrecision::Fixed16], 1));
+}
+
+#[test]
+fn links_outside_su3() {
+    on_ranks(2, || {
+        let pair = Pair::new([4; 4], grid([1, 1, 1, 2]), Convention::default());
+        let mut both = pair.each(|it| Dirac::new(&gauge_outside_su3(it), PARAMETERS).unwrap());
+        check_solves(&pair, &mut both, &EVERY, 1);
+
+        let [dirac, _] = &mut both;
+        let b = SpinorField::random(&pair.part, Sites::All, 2).unwrap();
+        let mut x = b.zeros_like().unwrap();
+        let mut multigrid = Multigrid::new(dirac).unwrap();
+        let report = multigrid.solve(dirac, &b, &mut x, &SolveOptions::new(TOLERANCE)).unwrap();
+        assert!(report.solver == Solver::Multigrid && report.iterations < 8, "{report:?}");
+    });
 }
 
 /// On one rank this takes 670 iterations with its low modes, and over 1000 without.
@@ -107,7 +125,15 @@ fn solve(
 
 fn check(local: [usize; 4], grid: RankGrid, precisions: &[InnerPrecision], sources: usize) {
     let pair = Pair::new(local, grid, Convention::default().with_boundary(phases()));
-    let mut both = pair.each(dirac);
+    check_solves(&pair, &mut pair.each(dirac), precisions, sources);
+}
+
+fn check_solves(
+    pair: &Pair,
+    both: &mut [Dirac<f64>; 2],
+    precisions: &[InnerPrecision],
+    sources: usize,
+) {
     for &precision in precisions {
         let options = SolveOptions::new(TOLERANCE).with_inner_precision(precision);
         let [(report, x), (alone, expected)] =

@@ -5,8 +5,8 @@ use twisted_clover_testkit::{self as oracle, Basis, relative_error};
 
 use crate::{
     fields::{assert_same_bits, download, scaled},
-    light::{ITERATIONS, LIGHT, thermalised},
-    setup::{Case, THETA},
+    light::{ITERATIONS, LIGHT, thermalised, thermalised_links},
+    setup::{Case, Setup, THETA},
     solving::Solving,
 };
 
@@ -85,16 +85,28 @@ fn theta_phases_and_links_of_18_reals() {
     Solving { setup, dirac, multigrid }.solve_noise().within(ITERATIONS);
 }
 
+/// Unlike those above, these keep their 18 reals in 16 bits too.
+#[test]
+fn links_outside_su3() {
+    let setup = || LIGHT.with_links(scaled(0.99, &thermalised_links(LIGHT, 1)));
+    for setup in [setup(), with_imported_clover(setup())] {
+        Solving::new(setup).solve_noise().within(ITERATIONS);
+    }
+}
+
 #[test]
 fn an_imported_clover_term() {
-    let setup = thermalised(LIGHT);
+    Solving::new(with_imported_clover(thermalised(LIGHT))).solve_noise().within(ITERATIONS);
+}
+
+fn with_imported_clover(setup: Setup) -> Setup {
     let noise = oracle::noise_blocks(LIGHT.extents, 5, 0.0, 0.01);
     let with_noise = |(site, noise): (_, [oracle::Block; 2])| {
         let own = setup.oracle.site().clover_matrix(site).blocks();
         [own[0] + noise[0], own[1] + noise[1]]
     };
     let blocks = oracle::sites(LIGHT.extents).zip(noise).map(with_noise).collect();
-    Solving::new(setup.with_blocks(blocks)).solve_noise().within(ITERATIONS);
+    setup.with_blocks(blocks)
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Norms, inner products, sums and copies of spinor fields.
 
-use twisted_clover::{Complex, Error, Lattice, Parity, Shape, Sites, SpinorField};
+use twisted_clover::{Complex, Error, Gamma, Lattice, Parity, Shape, Sites, SpinorField};
 use twisted_clover_testkit::{self as dense, Complex64};
 
 use crate::support::{
@@ -39,6 +39,28 @@ fn norms_and_inner_products_match_for_each_source() {
             let y = axpy(ALPHA, &x, &scaled(size, &random_batch(extents, shape, 20)));
             let fields = [x, y];
             each_precision!(check(&lattice(extents), shape, &fields));
+        }
+    }
+}
+
+#[test]
+fn sources_and_sums_by_slice_are_those_of_f64_in_every_precision() {
+    fn measured<P: Tested>(lattice: &Lattice) -> (f64, [Vec<Complex64>; 3]) {
+        let mut field = SpinorField::<P>::zeros(lattice, Sites::All.batch(3)).unwrap();
+        field.set_gaussian(5, 7).unwrap();
+        field.set_point_source(0, [1, 0, 3, 1], 2, 1).unwrap();
+        field.set_wall_source(1, 0, Some(3), 5, 7).unwrap();
+        let mut product = field.try_clone().unwrap();
+        product.apply_gamma(Gamma::T).unwrap();
+        let norms = field.norms_squared_by_slice().unwrap().concat();
+        let overlaps = product.inner_products_by_slice(Gamma::T, &field).unwrap().concat();
+        let norms = norms.into_iter().map(Complex64::from).collect();
+        (P::TOLERANCE, [product.to_vec().unwrap(), norms, overlaps])
+    }
+    let [(_, expected), others @ ..] = each_precision!(measured(&lattice(SMALL)));
+    for (tolerance, found) in others {
+        for (part, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            assert_close(found, expected, tolerance, part);
         }
     }
 }

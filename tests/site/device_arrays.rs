@@ -106,6 +106,23 @@ fn operators_work_directly_on_device_arrays() {
     }
 }
 
+/// Such a coupling makes the blocks indefinite.
+#[test]
+fn a_term_from_links_that_needs_pivoting_works_on_device_arrays() {
+    fn check<R: Number>(problem: &Problem) {
+        let (clover, case) = (problem.clover::<R>(), Kind::Inverse.at(10.0 * MU));
+        let input = uploaded::<R>(&random_batch(SMALL, Sites::All, 2));
+        let expected = problem.expected(case, Sites::All.into(), 2);
+        let output = written::<R, _>(expected.len(), |output| {
+            case.operator(&clover)?.apply_to_arrays(Sites::All, &input.array(), output)
+        });
+        assert_close(&output, &expected, R::TOLERANCE, R::NAME);
+    }
+    let problem = Problem::from_links(&lattice(SMALL), &dense::gauge(SMALL, 1, 1.0), 12.0);
+    check::<f64>(&problem);
+    check::<f32>(&problem);
+}
+
 #[test]
 fn bad_pointers_are_refused() {
     let memory = CallerMemory::<f64>::unwritten(&device(), 8);

@@ -1,11 +1,11 @@
 //! What each precision keeps of a value, and conversion between precisions.
 
-use twisted_clover::{Complex, Fixed16, Lattice, Shape, Sites, SpinorField};
+use twisted_clover::{CloverField, Complex, Fixed16, Lattice, Shape, Sites, SpinorField};
 use twisted_clover_testkit::{self as dense, Complex64};
 
 use crate::{
     common::device,
-    problem::{Kind, MU, Problem, Term, exported},
+    problem::{COUPLINGS, Kind, MU, Problem, Term, exported},
     support::{
         BASES, SITES, SMALL, Tested, assert_close, assert_same_bits, lattice, lattice_in, narrowed,
         random, random_batch, scaled, widened,
@@ -50,6 +50,23 @@ fn every_precision_takes_and_gives_f32_arrays() {
 }
 
 #[test]
+fn every_clover_term_takes_and_gives_f32_arrays() {
+    fn check<P: Tested>(problem: &Problem) {
+        let packed = problem.packed();
+        let narrow = narrowed::<f32, f32>(&packed);
+        let imported = CloverField::<P>::import(&problem.lattice, COUPLINGS.kappa, &narrow);
+        for clover in [problem.clover::<P>(), imported.unwrap()] {
+            let mut back = vec![0.0_f32; narrow.len()];
+            clover.export(&mut back).unwrap();
+            let tolerance = P::TOLERANCE.max(f32::TOLERANCE);
+            assert_close(&widened::<f32>(&back), &packed, tolerance, P::NAME);
+        }
+    }
+    let problem = Problem::new(&lattice(SMALL), Term::Compact, 1);
+    each_precision!(check(&problem));
+}
+
+#[test]
 fn fields_convert_between_all_precisions() {
     fn from<P: Tested>(problem: &Problem) {
         let shape = Sites::Odd.batch(2);
@@ -58,7 +75,7 @@ fn fields_convert_between_all_precisions() {
         let clover = problem.clover::<P>();
         fn to<Q: Tested>(
             spinors: &SpinorField<impl Tested>,
-            clover: &twisted_clover::CloverField<impl Tested>,
+            clover: &CloverField<impl Tested>,
         ) -> (&'static str, f64, [Vec<Complex64>; 2]) {
             let spinors = spinors.convert::<Q>().unwrap();
             let copy = clover.convert::<Q>().unwrap();

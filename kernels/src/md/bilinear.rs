@@ -126,13 +126,14 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
         let mut gradients = [PauliGradient::ZERO; 2];
         let mut term = 0;
         while term < args.terms {
+            // The neighbours come first, so that no whole spinor is held across a halo's branch.
             // SAFETY: the launch contract.
-            let (x, y, x_ahead, y_ahead) = unsafe {
+            let (x_ahead, y_ahead, x, y) = unsafe {
                 (
-                    args.x.at(term, site.parity, thread.index),
-                    args.y.at(term, site.parity, thread.index),
                     args.x.ahead::<In>(term, lattice, site, minus),
                     args.y.ahead::<In>(term, lattice, site, plus),
+                    args.x.at(term, site.parity, thread.index),
+                    args.y.at(term, site.parity, thread.index),
                 )
             };
             let weight = args.weight(term);

@@ -68,12 +68,12 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
                     let before = args.insertions.get(plane, around.reached([forward, sideways]));
                     let after = args.insertions.get(plane, around.reached([sideways]));
                     let inserted = zero.plus_flanked(&before, &back, &after);
-                    let out = around.along(sideways, Some(forward));
-                    let (inserted, plain) = (out.product(&inserted), out.product(&back));
                     let sign = [-plane.sign, plane.sign][side];
                     let home = ColorMatrix(around.along(sideways, None).adjoint().0.scaled(sign));
-                    sum = sum.plus_product(&inserted, &home);
-                    staples = staples.plus_product(&plain, &home);
+                    let (inserted, plain) = (inserted.product(&home), back.product(&home));
+                    let out = around.along(sideways, Some(forward));
+                    sum = sum.plus_product(&out, &inserted);
+                    staples = staples.plus_product(&out, &plain);
                 }
             }
             // The corners at the link's own ends serve both sides at once.

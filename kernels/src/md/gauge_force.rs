@@ -76,7 +76,7 @@ impl<L: Loops> Body for AddGaugeForce<L> {
     type Args = GaugeForceArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(L::REGISTERS);
+    const MAX_REGISTERS: Option<u32> = Some(L::FORCE_REGISTERS);
 
     #[inline(always)]
     unsafe fn run(args: &GaugeForceArgs, thread: Thread) {

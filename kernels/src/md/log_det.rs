@@ -97,7 +97,7 @@ impl<Elimination: Factors> Body for AddLogDet<Elimination> {
     type Args = LogDetArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(255);
+    const MAX_REGISTERS: Option<u32> = Some(254);
 
     #[inline(always)]
     unsafe fn run(args: &LogDetArgs, thread: Thread) {

@@ -40,8 +40,10 @@ impl LoopWeights {
 /// Each goes through the other directions in a loop whose length the compiler does not see, and so
 /// leaves rolled. Unrolled, the kernels spill.
 pub(crate) trait Loops {
-    /// The fewest registers without a spill, among those that fill a multiprocessor evenly.
+    /// A cap on registers that fills a multiprocessor evenly, and with which nothing spills.
     const REGISTERS: u32;
+    /// The same for the force.
+    const FORCE_REGISTERS: u32 = Self::REGISTERS;
 
     /// The weighted sum of the ways back from the end of the centre's link along `m`.
     unsafe fn staples(around: &Around<'_>, m: u32, weights: LoopWeights) -> ColorMatrix<f64>;
@@ -74,7 +76,8 @@ impl Loops for Plaquettes {
 pub(crate) struct Rectangles;
 
 impl Loops for Rectangles {
-    const REGISTERS: u32 = 255;
+    const REGISTERS: u32 = 253;
+    const FORCE_REGISTERS: u32 = 254;
 
     #[inline(always)]
     unsafe fn staples(around: &Around<'_>, m: u32, weights: LoopWeights) -> ColorMatrix<f64> {

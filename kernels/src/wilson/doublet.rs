@@ -196,6 +196,8 @@ impl<One: Body, Both> Body for InLanePairs<One, Both> {
     type Args = One::Args;
     type Output = One::Output;
 
+    const MAX_REGISTERS: Option<u32> = One::MAX_REGISTERS;
+
     #[inline(always)]
     unsafe fn run(args: &One::Args, thread: Thread) -> One::Output {
         // SAFETY: the launch contract; and warps have an even number of lanes.

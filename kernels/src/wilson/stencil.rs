@@ -145,6 +145,8 @@ pub(crate) trait Epilogue<const N: usize> {
 
     /// The best cap on registers in 16 bits without phases, where one was found.
     const TUNED_REGISTERS: Option<u32> = None;
+    /// A cap for links of 18 `f64`, where the assembler's own choice spills.
+    const FULL_LINK_REGISTERS: Option<u32> = None;
 
     unsafe fn finish<F: Format>(
         args: &StencilArgs,
@@ -219,6 +221,7 @@ pub(crate) type Twisted = Twisting<OneFlavour>;
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     type Output = ();
+    const FULL_LINK_REGISTERS: Option<u32> = if Term::FLAVOURS == 2 { Some(248) } else { None };
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -384,8 +387,13 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Bo
     type Args = StencilArgs;
     type Output = Then::Output;
 
-    const MAX_REGISTERS: Option<u32> =
-        if F::IS_BIASED && !In::COMPLEX_WEIGHTS { Then::TUNED_REGISTERS } else { None };
+    const MAX_REGISTERS: Option<u32> = if F::IS_BIASED && !In::COMPLEX_WEIGHTS {
+        Then::TUNED_REGISTERS
+    } else if size_of::<Form::Record<F>>() == size_of::<[f64; 18]>() {
+        Then::FULL_LINK_REGISTERS
+    } else {
+        None
+    };
 
     #[inline(always)]
     unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {

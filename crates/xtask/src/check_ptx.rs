@@ -41,12 +41,15 @@ struct Checker<'a> {
 
 pub(crate) fn check(workspace: &Workspace, options: &Options) -> Result<()> {
     let filter = options.name_filter.as_deref().unwrap_or_default();
-    let mut kernels = ptx::cut(&tools::device_build(workspace)?.compile()?)?;
+    let whole = tools::device_build(workspace)?.compile()?;
+    let mut kernels = ptx::cut(&whole)?;
     kernels.retain(|kernel| filter.split(',').any(|part| kernel.name.contains(part)));
     ensure!(!kernels.is_empty(), "no kernel's name contains `{filter}`");
 
     let folder = &workspace.target_dir.join("check-ptx");
     empty_folder(folder)?;
+    // As `xtask ptx` writes it, so that later builds need not compile it again.
+    fs::write(folder.join("kernels.ptx"), ptx::ready::stamp(&workspace.root)? + &whole)?;
     let architectures = &options.arch;
     let reported = architectures.iter().find(|arch| *arch == TUNED).unwrap_or(&architectures[0]);
     let checker = Checker { ptxas: &tools::ptxas(workspace)?, folder, architectures, reported };

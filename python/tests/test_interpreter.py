@@ -103,6 +103,19 @@ def test_ctrl_c_stops_a_solve(dirac: tc.Dirac, ctrl_c: Callable) -> None:
     assert dirac.solve(PSI).any()
 
 
+def test_ctrl_c_stops_a_set_up(device: str, ctrl_c: Callable) -> None:
+    dirac = tc.Dirac(tc.Gauge.random((4, 4, 4, 4), device), kappa=0.125, mu=0.1, csw=1.5)
+    passes = []
+    with pytest.raises(KeyboardInterrupt):
+        tc.Multigrid(dirac, lambda done: (passes.append(done), ctrl_c()))
+    multigrid = tc.Multigrid(dirac, passes.append)
+    assert passes[:4] == [0, 0, 1, 2]
+    with pytest.raises(KeyboardInterrupt):
+        multigrid.set_up(dirac, lambda _: ctrl_c())
+    dirac.solve(np.ones((4, 4, 4, 4, 4, 3), complex), multigrid=multigrid)
+    assert dirac.report.setups == 1
+
+
 def test_a_forked_child_works_on_the_cpu_and_is_refused_the_gpu(device: str) -> None:
     printed = run_script(f"""
 import os, sys, twisted_clover as tc

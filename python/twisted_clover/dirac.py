@@ -357,20 +357,24 @@ class Multigrid:
     """A preconditioner for light quarks, with nothing to tune: `dirac.solve(b, multigrid=it)`.
 
     Set it up at the smallest mu that it will serve. It then serves every mu and any `Dirac` of
-    its lattice, and follows links that change by itself.
+    its lattice, and follows links that change by itself. `progress` is as in `set_up`.
     """
 
-    def __init__(self, dirac: Dirac) -> None:
-        self._native = native.Multigrid(unwrap("dirac", dirac, native.Dirac))
+    def __init__(self, dirac: Dirac, progress: Callable[[int], object] | None = None) -> None:
+        self._native = native.Multigrid(unwrap("dirac", dirac, native.Dirac), progress)
 
     @property
     def levels(self) -> list[Four]:
         """The extents of its coarse levels. A small lattice has none, and its solves use CG."""
         return [four_numbers("the extents", extents) for extents in self._native.levels()]
 
-    def set_up(self, dirac: Dirac) -> None:
-        """Sets it up afresh, from noise."""
-        self._native.set_up(unwrap("dirac", dirac, native.Dirac))
+    def set_up(self, dirac: Dirac, progress: Callable[[int], object] | None = None) -> None:
+        """Sets it up afresh, from noise.
+
+        Before each of three to five passes, `progress` gets the number of those that are done. If
+        it raises, or on Ctrl-C, the set-up stops there and the next solve sets up afresh.
+        """
+        self._native.set_up(unwrap("dirac", dirac, native.Dirac), progress)
 
     def refresh(self, dirac: Dirac) -> None:
         """Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up."""

@@ -61,12 +61,20 @@ impl Multigrid {
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory), before the work starts, with the bytes that
     /// the set-up needs; [`Error::Singular`](crate::Error::Singular) if T has no inverse.
     pub fn new(dirac: &mut Dirac<f64>) -> Result<Self> {
+        Self::new_with_progress(dirac, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::new`], with the `progress` of [`Self::set_up_with_progress`].
+    pub fn new_with_progress(
+        dirac: &mut Dirac<f64>,
+        progress: impl FnMut(usize) -> ControlFlow<()>,
+    ) -> Result<Self> {
         // The operator's rounded copies count towards the memory that must be there.
         let SolverMemory { single, rounded, .. } = &mut dirac.solver;
         fine_operator(Schur::new(&dirac.terms), Sites::Even, single, rounded)?;
         let lattice = dirac.lattice().clone();
         let mut multigrid = Self { upkeep: Hierarchy::new(&lattice)?.map(Upkeep::new), lattice };
-        multigrid.set_up(dirac)?;
+        multigrid.set_up_with_progress(dirac, progress)?;
         Ok(multigrid)
     }
 
@@ -76,7 +84,17 @@ impl Multigrid {
     /// A mismatch of device or lattice, or [`Error::Singular`](crate::Error::Singular). If it runs out of
     /// memory halfway, the next solve sets up afresh.
     pub fn set_up(&mut self, dirac: &mut Dirac<f64>) -> Result<()> {
-        self.rebuild(dirac, Rebuild::SetUp)
+        self.set_up_with_progress(dirac, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::set_up`]. Before each of its three to five passes, `progress` gets the number of those
+    /// that are done. If it breaks, on any rank, the set-up stops and the next solve sets up afresh.
+    pub fn set_up_with_progress(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        mut progress: impl FnMut(usize) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.rebuild(dirac, Rebuild::SetUp, &mut progress)
     }
 
     /// Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up.
@@ -84,16 +102,24 @@ impl Multigrid {
     /// # Errors
     /// As [`Self::set_up`].
     pub fn refresh(&mut self, dirac: &mut Dirac<f64>) -> Result<()> {
-        self.rebuild(dirac, Rebuild::Refresh)
+        self.rebuild(dirac, Rebuild::Refresh, &mut |_| ControlFlow::Continue(()))
     }
 
-    fn rebuild(&mut self, dirac: &mut Dirac<f64>, rebuild: Rebuild) -> Result<()> {
+    fn rebuild(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        rebuild: Rebuild,
+        progress: &mut dyn FnMut(usize) -> ControlFlow<()>,
+    ) -> Result<()> {
         self.lattice.check_same(dirac.lattice())?;
         let terms = &dirac.terms;
         terms.clover.check_regular(terms.a, Sites::All)?;
         let SolverMemory { single, rounded, .. } = &mut dirac.solver;
+        let mut should_stop = |passes| self.lattice.ranks().any(progress(passes).is_break());
         match (&mut self.upkeep, fine_operator(Schur::new(terms), Sites::Even, single, rounded)?) {
-            (Some(upkeep), Some(operator)) => upkeep.rebuild(rebuild, terms, operator),
+            (Some(upkeep), Some(operator)) => {
+                upkeep.rebuild(rebuild, terms, operator, &mut should_stop)
+            }
             _ => Ok(()),
         }
     }

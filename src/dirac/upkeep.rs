@@ -20,7 +20,10 @@ use crate::{
         restarted::{RestartedGcr, RestartedMemory},
         solution::Outer,
     },
-    multigrid::{fine::FineOperator, hierarchy::Hierarchy},
+    multigrid::{
+        fine::FineOperator,
+        hierarchy::{Hierarchy, ShouldStop},
+    },
     operator::{rounded::RoundedTerms, schur::Schur, terms::Terms},
 };
 
@@ -114,6 +117,7 @@ impl Upkeep {
         wanted: Rebuild,
         exact: &Terms,
         operator: FineOperator<'_>,
+        should_stop: ShouldStop<'_>,
     ) -> Result<()> {
         // After one that failed halfway, there is nothing to refresh.
         let rebuild = if self.hierarchy.is_whole() { wanted } else { Rebuild::SetUp };
@@ -128,7 +132,10 @@ impl Upkeep {
                 self.history.refreshes += 1;
             }
             Rebuild::SetUp => {
-                self.hierarchy.set_up(lightest)?;
+                self.hierarchy.set_up(lightest, should_stop)?;
+                if !self.hierarchy.is_whole() {
+                    return Ok(());
+                }
                 self.history.setups += 1;
             }
         }
@@ -148,7 +155,7 @@ impl Upkeep {
         let still_serves = self.built_for.as_ref().is_some_and(|then| then.has_couplings_of(&now));
         let needed = (!still_serves || !self.hierarchy.is_whole()).then_some(Rebuild::Refresh);
         if let Some(rebuild) = self.ledger.due().or(needed) {
-            self.rebuild(rebuild, exact, operator)?;
+            self.rebuild(rebuild, exact, operator, &mut |_| Ok(false))?;
         }
         self.hierarchy.set_twist(operator)?;
         self.reserve(operator, space)
@@ -188,7 +195,7 @@ impl Upkeep {
 
         for remedy in [Rebuild::Refresh, Rebuild::SetUp] {
             if gcr.needs_better_preconditioner() {
-                self.rebuild(remedy, exact, operator)?;
+                self.rebuild(remedy, exact, operator, &mut |_| Ok(false))?;
                 self.reserve(operator, outer.space())?;
                 let mut cycle = self.hierarchy.preconditioner(operator);
                 gcr.iterate(outer, &mut self.memory, &mut cycle, progress)?;

@@ -49,6 +49,9 @@ const POWER_SEED: u64 = 0x706F_7700;
 const VECTOR_SEED: u64 = 0x7665_6300;
 const PROBE_SEED: u64 = 0x7072_6F00;
 
+/// Whether a set-up is to stop, once it has made this many passes.
+pub(crate) type ShouldStop<'a> = &'a mut dyn FnMut(usize) -> Result<bool>;
+
 pub(crate) struct Hierarchy {
     below: Coarsening,
     /// The twist of the coarse levels; none until they are whole.
@@ -89,8 +92,12 @@ impl Hierarchy {
         self.twist.is_some()
     }
 
-    /// Finds test vectors from noise.
-    pub(crate) fn set_up(&mut self, operator: FineOperator<'_>) -> Result<()> {
+    /// Finds test vectors from noise. If it is stopped, the levels are not whole.
+    pub(crate) fn set_up(
+        &mut self,
+        operator: FineOperator<'_>,
+        should_stop: ShouldStop<'_>,
+    ) -> Result<()> {
         let a = self.begin(operator);
         let mut memory = SchurMemory::default();
         let mut schur = SymmetricSchur {
@@ -118,6 +125,10 @@ impl Hierarchy {
         let [least, most] = PASSES;
         let mut last_rate = 0.0;
         for pass in 1..=most {
+            if should_stop(pass - 1)? {
+                self.free_scratch();
+                return Ok(());
+            }
             let (below, mut fine) = self.split(operator);
             below.pass(&mut fine, a)?;
             if pass < least {

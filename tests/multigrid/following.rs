@@ -1,5 +1,7 @@
 //! A multigrid whose operator changes.
 
+use std::ops::ControlFlow;
+
 use twisted_clover::Complex;
 use twisted_clover_testkit::{self as oracle, ColourMatrix};
 
@@ -85,4 +87,18 @@ fn on_unrelated_links_it_mends_itself_and_says_so() {
     solving.set_links(thermalised_links(PAST_CRITICAL, 2));
     let mended = solving.solve_noise().rebuilt(1, 0).converged_within(70);
     solving.solve_noise().within(mended.report.iterations - 5);
+}
+
+#[test]
+fn a_set_up_that_was_stopped_is_made_by_the_next_solve() {
+    let mut solving = Solving::new(thermalised(LIGHT));
+    let expected = solving.solve_noise();
+    let mut passes = Vec::new();
+    let progress = |done| {
+        passes.push(done);
+        if done == 1 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    solving.multigrid.set_up_with_progress(&mut solving.dirac, progress).unwrap();
+    assert_eq!(passes, [0, 1]);
+    assert_same_bits(&solving.solve_noise().rebuilt(0, 1).x, &expected.x);
 }

@@ -233,15 +233,23 @@ pub(crate) struct Multigrid(Exclusive<tc::Multigrid>);
 #[pymethods]
 impl Multigrid {
     #[new]
-    fn new(py: Python<'_>, dirac: &Dirac) -> Result<Self> {
-        py.detach(|| {
-            let multigrid = tc::Multigrid::new(dirac.0.write()?.typed_mut()?)?;
-            Ok(Self(Exclusive::new("multigrid", multigrid)))
-        })
+    fn new(py: Python<'_>, dirac: &Dirac, progress: Option<Py<PyAny>>) -> Result<Self> {
+        let mut watch = Watch::new(progress);
+        let outcome = py.detach(|| -> Result<_> {
+            let progress = |passes| watch.tell(passes);
+            Ok(tc::Multigrid::new_with_progress(dirac.0.write()?.typed_mut()?, progress)?)
+        });
+        watch.finish()?;
+        Ok(Self(Exclusive::new("multigrid", outcome?)))
     }
 
-    fn set_up(&self, py: Python<'_>, dirac: &Dirac) -> Result<()> {
-        py.detach(|| Ok(self.0.write()?.set_up(dirac.0.write()?.typed_mut()?)?))
+    fn set_up(&self, py: Python<'_>, dirac: &Dirac, progress: Option<Py<PyAny>>) -> Result<()> {
+        let mut watch = Watch::new(progress);
+        let outcome = py.detach(|| {
+            let progress = |passes| watch.tell(passes);
+            Ok(self.0.write()?.set_up_with_progress(dirac.0.write()?.typed_mut()?, progress)?)
+        });
+        watch.finish().and(outcome)
     }
 
     fn refresh(&self, py: Python<'_>, dirac: &Dirac) -> Result<()> {

@@ -61,6 +61,17 @@ fn free_quarks_have_their_lowest_eigenvalue_at_rest() {
 }
 
 #[test]
+fn mass_normalisation_scales_both_ends() {
+    let [by_kappa, by_mass] = [Normalisation::Kappa, Normalisation::Mass].map(|normalisation| {
+        let dirac = &mut Case { normalisation, ..SMALL }.setup().dirac();
+        dirac.spectrum(Parity::Odd, 0.0, &SolveOptions::new(1e-2)).unwrap()
+    });
+    let factor = (2.0 * SMALL.kappa).powi(-2);
+    assert_near(by_mass.lowest, factor * by_kappa.lowest, 2e-2);
+    assert_near(by_mass.highest, factor * by_kappa.highest, 2e-2);
+}
+
+#[test]
 fn it_stops_at_its_limit_and_when_it_is_told_to() {
     let dirac = &mut SMALL.setup().dirac();
     let options = SolveOptions::new(1e-9).with_inner_precision(InnerPrecision::F64);

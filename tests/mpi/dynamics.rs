@@ -66,8 +66,8 @@ fn check_gauge_dynamics(pair: &Pair) {
     }
 }
 
-/// Each kind of term alone, for a flavour on plain links and a doublet on evolving ones, whose frame
-/// is deeper.
+/// Each kind of term alone, for a flavour on plain links of 12 and 18 reals, and for a doublet on
+/// evolving ones, whose frame is deeper.
 fn check_fermion_forces(pair: &Pair) {
     let flavours = pair.each(dirac::<f64>);
     let doublets = pair.each(|lattice| {
@@ -76,7 +76,13 @@ fn check_fermion_forces(pair: &Pair) {
         doublet.set_epsilon(Some(0.29)).unwrap();
         doublet
     });
-    for (both, weights, rho) in [(flavours, &[0.7, -1.1][..], 0.43), (doublets, &[0.7], 0.0)] {
+    let uncompressed = pair
+        .each(|lattice| Dirac::new(&gauge(lattice).uncompressed().unwrap(), PARAMETERS).unwrap());
+    for (both, weights, rho) in [
+        (flavours, &[0.7, -1.1][..], 0.43),
+        (uncompressed, &[0.7, -1.1], 0.0),
+        (doublets, &[0.7], 0.0),
+    ] {
         for term in ["whole", "bilinear", "norm", "log det"] {
             let force_of = |dirac: &Dirac<f64>| -> Result<MomentumField> {
                 let lattice = dirac.lattice();

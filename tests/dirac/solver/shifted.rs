@@ -122,6 +122,17 @@ fn the_larger_shifts_take_few_iterations_of_their_own() {
     }
 }
 
+/// It keeps its search direction when the others have converged.
+#[test]
+fn the_smallest_shift_takes_the_iterations_that_it_takes_alone() {
+    let setup = Case { extents: [4; 4], ..ILL_CONDITIONED }.setup();
+    let options = SolveOptions::default().with_inner_precision(InnerPrecision::F64);
+    let [alone, leading] = [&[1e-5][..], &[1e-5, 3e-2]].map(|shifts| {
+        Problem::new(&setup, Sites::Odd, &setup.spinor(2), shifts).solve_checked(options).iterations
+    });
+    assert!(leading <= alone + 2, "{leading} against {alone}");
+}
+
 #[test]
 fn a_shift_may_have_a_tolerance_of_its_own() {
     let setup = DOUBLET.setup();

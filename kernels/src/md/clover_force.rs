@@ -70,6 +70,7 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
                     let inserted = zero.plus_flanked(&before, &back, &after);
                     let sign = [-plane.sign, plane.sign][side];
                     let home = ColorMatrix(around.along(sideways, None).adjoint().0.scaled(sign));
+                    // From the right: taken from the left, these products spill.
                     let (inserted, plain) = (inserted.product(&home), back.product(&home));
                     let out = around.along(sideways, Some(forward));
                     sum = sum.plus_product(&out, &inserted);

@@ -97,6 +97,7 @@ impl<Elimination: Factors> Body for AddLogDet<Elimination> {
     type Args = LogDetArgs;
     type Output = ();
 
+    // At 255 the assembler spills.
     const MAX_REGISTERS: Option<u32> = Some(254);
 
     #[inline(always)]

@@ -543,6 +543,11 @@ typedef struct {
   int reserved;
 } twc_solve_options;
 
+// Called before each of the three to five passes of a set-up, with the number of those that are done.
+// It must return normally, and not use the multigrid or the operator. It returns 0 to go on. Anything
+// else, on any rank, stops the set-up with TWC_OK, and the next solve sets up afresh.
+typedef int (*twc_set_up_progress)(size_t passes_done, void *user_data);
+
 // The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
 typedef struct {
   // How many there are.
@@ -1079,8 +1084,20 @@ twc_status twc_dirac_solve_system(twc_dirac *dirac,
 // does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.
 twc_status twc_multigrid_create(twc_dirac *dirac, twc_multigrid **multigrid);
 
+// As twc_multigrid_create. `progress` may be null, and otherwise gets `user_data`.
+twc_status twc_multigrid_create_with_progress(twc_dirac *dirac,
+                                              twc_set_up_progress progress,
+                                              void *user_data,
+                                              twc_multigrid **multigrid);
+
 // Sets it up afresh, from noise. If that fails midway, the next solve sets it up.
 twc_status twc_multigrid_set_up(twc_multigrid *multigrid, twc_dirac *dirac);
+
+// As twc_multigrid_set_up. `progress` may be null, and otherwise gets `user_data`.
+twc_status twc_multigrid_set_up_with_progress(twc_multigrid *multigrid,
+                                              twc_dirac *dirac,
+                                              twc_set_up_progress progress,
+                                              void *user_data);
 
 // Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up. If that fails
 // midway, the next solve sets it up.

@@ -1,6 +1,10 @@
 //! Conventions and their presets.
 
-use std::{ffi::c_int, mem::MaybeUninit, ptr};
+use std::{
+    ffi::c_int,
+    mem::{MaybeUninit, offset_of},
+    ptr,
+};
 
 use twisted_clover::{
     Basis, Boundary, CloverPacking, Convention, Extents, LinkOrder, Normalisation, SiteOrder,
@@ -195,7 +199,9 @@ pub struct twc_convention {
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
-unsafe impl Growing for twc_convention {}
+unsafe impl Growing for twc_convention {
+    const FIRST_SIZE: usize = offset_of!(Self, is_open);
+}
 
 impl twc_convention {
     fn describing(convention: Convention) -> Outcome<Self> {
@@ -224,6 +230,7 @@ impl twc_convention {
         let defaults = Self::describing(convention.clone())?;
         // SAFETY: the header's rules.
         let given = unsafe { sized::read(theirs, defaults, "convention") }?;
+        sized::check_unset(&given.reserved.to_ne_bytes(), "convention")?;
         let length = given.site_table_length;
         convention.site_order = match chosen(given.site_order)? {
             Some(order) => order,

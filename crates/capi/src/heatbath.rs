@@ -1,13 +1,11 @@
 //! Thermalised gauge fields.
 
-use std::{
-    ffi::{c_int, c_void},
-    ops::ControlFlow,
-};
+use std::ffi::{c_int, c_void};
 
 use twisted_clover::{GaugeAction, Heatbath};
 
 use crate::{
+    callback::flow,
     gauge::twc_gauge,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_lattice,
@@ -105,10 +103,7 @@ pub unsafe extern "C" fn twc_heatbath_run(
         // Also without a callback, since another rank may have one.
         Ok(chain.0.run_with_progress(sweeps, |chain| {
             // SAFETY: the caller vouches for the callback and its data.
-            match progress.map(|it| unsafe { it(chain.sweeps_done(), user_data) }) {
-                None | Some(0) => ControlFlow::Continue(()),
-                Some(_) => ControlFlow::Break(()),
-            }
+            flow(progress.map_or(0, |it| unsafe { it(chain.sweeps_done(), user_data) }))
         })?)
     })
 }

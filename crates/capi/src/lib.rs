@@ -4,6 +4,7 @@
 #![allow(non_camel_case_types, reason = "the types have their C names")]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all pointers")]
 
+mod callback;
 mod choice;
 mod claim;
 mod handle;

@@ -1,10 +1,16 @@
 //! The multigrid preconditioner.
 
-use std::mem::MaybeUninit;
+use std::{
+    ffi::{c_int, c_void},
+    mem::MaybeUninit,
+    ops::ControlFlow,
+    ptr,
+};
 
 use twisted_clover::{Dirac, Multigrid, System};
 
 use crate::{
+    callback::flow,
     dirac::twc_dirac,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
@@ -24,6 +30,21 @@ pub struct twc_multigrid(Multigrid);
 
 impl Handle for twc_multigrid {}
 
+/// Called before each of the three to five passes of a set-up, with the number of those that are done.
+/// It must return normally, and not use the multigrid or the operator. It returns 0 to go on. Anything
+/// else, on any rank, stops the set-up with TWC_OK, and the next solve sets up afresh.
+pub type twc_set_up_progress =
+    Option<unsafe extern "C" fn(passes_done: usize, user_data: *mut c_void) -> c_int>;
+
+/// The caller must vouch for the callback and its data.
+unsafe fn telling(
+    progress: twc_set_up_progress,
+    user_data: *mut c_void,
+) -> impl FnMut(usize) -> ControlFlow<()> {
+    // SAFETY: the function's contract.
+    move |passes| flow(progress.map_or(0, |it| unsafe { it(passes, user_data) }))
+}
+
 /// Sets up a preconditioner for `dirac`, which is best at the smallest mu that it will serve. It
 /// does not keep the operator. Too little memory gives TWC_OUT_OF_MEMORY before the work starts.
 #[unsafe(no_mangle)]
@@ -31,18 +52,38 @@ pub unsafe extern "C" fn twc_multigrid_create(
     dirac: *mut twc_dirac,
     multigrid: *mut *mut twc_multigrid,
 ) -> twc_status {
+    // SAFETY: the header's rules.
+    unsafe { twc_multigrid_create_with_progress(dirac, None, ptr::null_mut(), multigrid) }
+}
+
+/// As twc_multigrid_create. `progress` may be null, and otherwise gets `user_data`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_create_with_progress(
+    dirac: *mut twc_dirac,
+    progress: twc_set_up_progress,
+    user_data: *mut c_void,
+    multigrid: *mut *mut twc_multigrid,
+) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, result) =
-            unsafe { (exclusive(dirac, "dirac")?, place(multigrid, "multigrid")?) };
-        result.put_handle(twc_multigrid(Multigrid::new(dirac.0.typed_mut()?)?))
+        let (dirac, result, progress) = unsafe {
+            (
+                exclusive(dirac, "dirac")?,
+                place(multigrid, "multigrid")?,
+                telling(progress, user_data),
+            )
+        };
+        result.put_handle(twc_multigrid(Multigrid::new_with_progress(
+            dirac.0.typed_mut()?,
+            progress,
+        )?))
     })
 }
 
 unsafe fn rebuild(
     multigrid: *mut twc_multigrid,
     dirac: *mut twc_dirac,
-    how: fn(&mut Multigrid, &mut Dirac<f64>) -> twisted_clover::Result<()>,
+    how: impl FnOnce(&mut Multigrid, &mut Dirac<f64>) -> twisted_clover::Result<()>,
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
@@ -60,6 +101,21 @@ pub unsafe extern "C" fn twc_multigrid_set_up(
 ) -> twc_status {
     // SAFETY: the header's rules.
     unsafe { rebuild(multigrid, dirac, Multigrid::set_up) }
+}
+
+/// As twc_multigrid_set_up. `progress` may be null, and otherwise gets `user_data`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_set_up_with_progress(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    progress: twc_set_up_progress,
+    user_data: *mut c_void,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    unsafe {
+        let progress = telling(progress, user_data);
+        rebuild(multigrid, dirac, |it, dirac| it.set_up_with_progress(dirac, progress))
+    }
 }
 
 /// Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up. If that fails

@@ -7,6 +7,7 @@ use twisted_clover::{
 };
 
 use crate::{
+    callback::flow,
     choice::Choice,
     sized::{self, Form},
     solver::{name_of, twc_solve_options, twc_solve_report, twc_solver},
@@ -58,8 +59,7 @@ impl Request<'_> {
             ..self.describe(now.iterations, now.residual, now.inner_precision)
         };
         // SAFETY: the contract of `new`.
-        let answer = unsafe { callback(now.source, &report, self.options.user_data) };
-        if answer == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        flow(unsafe { callback(now.source, &report, self.options.user_data) })
     }
 
     /// Fills in the caller's report, if the solve has one, and passes on its error.

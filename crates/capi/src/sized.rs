@@ -13,7 +13,10 @@ const STEP: usize = 8;
 const LARGEST: usize = 1024;
 
 /// A `repr(C)` struct that starts with a `usize`, has no padding, and may hold any bytes.
-pub(crate) unsafe trait Growing: Copy {}
+pub(crate) unsafe trait Growing: Copy {
+    /// Its sizeof in release 0.1.
+    const FIRST_SIZE: usize;
+}
 
 fn check_size(size: usize, name: &str) -> Outcome<usize> {
     if (STEP..=LARGEST).contains(&size) && size.is_multiple_of(STEP) {
@@ -36,14 +39,21 @@ pub(crate) unsafe fn read<T: Growing>(theirs: *const T, mut defaults: T, name: &
     // SAFETY: the caller's struct is as long as it says, and ours may hold any bytes.
     let unknown = unsafe {
         let size = stated_size(theirs, name)?;
-        let known = size.min(size_of::<T>());
+        // No header ends within the members of 0.2, so what such a struct has there is not ours.
+        let known = if size < size_of::<T>() { size.min(T::FIRST_SIZE) } else { size_of::<T>() };
         ptr::copy_nonoverlapping(theirs.cast::<u8>(), (&raw mut defaults).cast(), known);
         slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
     };
+    check_unset(unknown, name)?;
+    Ok(defaults)
+}
+
+/// Fails unless these bytes of a struct, which mean nothing yet, are zero.
+pub(crate) fn check_unset(unknown: &[u8], name: &str) -> Outcome {
     if unknown.iter().any(|&byte| byte != 0) {
         return Err(TWC_UNSUPPORTED.because(format!("`{name}` sets a member of a later version")));
     }
-    Ok(defaults)
+    Ok(())
 }
 
 /// A caller's struct that is to be filled in.

@@ -11,7 +11,7 @@ use twisted_clover::{InnerPrecision, SolveOptions, Solver, StopCause};
 use crate::{
     choice::{chosen, meanings},
     precision::{c_name, twc_precision},
-    sized::{Form, Growing},
+    sized::{self, Form, Growing},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -88,7 +88,9 @@ pub struct twc_solve_report {
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
-unsafe impl Growing for twc_solve_report {}
+unsafe impl Growing for twc_solve_report {
+    const FIRST_SIZE: usize = offset_of!(Self, solver);
+}
 
 impl twc_solve_report {
     pub(crate) fn blank() -> Self {
@@ -153,7 +155,9 @@ pub struct twc_solve_options {
 }
 
 // SAFETY: as for the report; the function pointer is optional, and called only as the caller asks.
-unsafe impl Growing for twc_solve_options {}
+unsafe impl Growing for twc_solve_options {
+    const FIRST_SIZE: usize = offset_of!(Self, slice_tolerance);
+}
 
 pub(crate) fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
     MaybeUninit::new(match precision {
@@ -183,20 +187,15 @@ impl twc_solve_options {
     /// The sizeof of a report in the header that these options came from. A callback may copy the
     /// report that it gets, and a larger `size` would then let a later solve write beyond the copy.
     pub(crate) fn report_size(&self) -> usize {
-        let is_of_first_release = self.size <= offset_of!(Self, slice_tolerance);
-        if is_of_first_release {
-            offset_of!(twc_solve_report, solver)
+        if self.size < size_of::<Self>() {
+            twc_solve_report::FIRST_SIZE
         } else {
             size_of::<twc_solve_report>()
         }
     }
 
     pub(crate) fn settings(&self) -> Outcome<SolveOptions> {
-        // No header ends within the members of 0.2, so such a struct is refused as it was in 0.1.
-        let is_of_no_release = self.size < size_of::<Self>() && self.slice_tolerance != 0.0;
-        if self.reserved != 0 || is_of_no_release {
-            return Err(TWC_UNSUPPORTED.because("`options` sets a member of a later version"));
-        }
+        sized::check_unset(&self.reserved.to_ne_bytes(), "options")?;
         let mut options = SolveOptions::new(self.tolerance);
         options.is_absolute = self.is_absolute != 0;
         options.max_iterations = self.max_iterations;

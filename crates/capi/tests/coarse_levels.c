@@ -8,6 +8,11 @@ static int stop_once_started(size_t source, const twc_solve_report *now, void *c
     return now->iterations > 0;
 }
 
+static int stop_after_one_pass(size_t passes_done, void *calls) {
+    CHECK(passes_done == (size_t)(*(int *)calls)++);
+    return passes_done == 1;
+}
+
 int main(void) {
     twc_device *device;
     twc_lattice *lattice;
@@ -50,7 +55,17 @@ int main(void) {
         CHECK(report.refreshes == (remedies[i] ? 0 : 1) && report.setups == 0);
     }
 
+    /* A set-up that was stopped is left to the next solve. */
     int calls = 0;
+    twc_multigrid_destroy(multigrid);
+    REQUIRE(twc_multigrid_create_with_progress(dirac, stop_after_one_pass, &calls, &multigrid));
+    CHECK(calls == 2);
+    calls = 0;
+    REQUIRE(twc_multigrid_set_up_with_progress(multigrid, dirac, stop_after_one_pass, &calls));
+    REQUIRE(twc_multigrid_solve(multigrid, dirac, NULL, b, x, &report));
+    CHECK(calls == 2 && report.converged && report.setups == 1);
+
+    calls = 0;
     twc_solve_options options;
     REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.progress = stop_once_started;

@@ -65,6 +65,18 @@ static void conventions(const struct problem *p) {
     REFUSED(TWC_INVALID_ARGUMENT, "twc_preset",
             twc_convention_init(&convention, sizeof convention, 99));
     CHECK(convention.basis == 3);
+
+    /* A convention of version 0.1 with one more member, and one that sets what is reserved. */
+    twc_convention unknown = preset(TWC_PRESET_GRID);
+    unknown.size = offsetof(twc_convention, cf);
+    unknown.is_open = 1;
+    REFUSED(TWC_UNSUPPORTED, "later version",
+            twc_lattice_create(p->device, EXTENTS, &unknown, &lattice));
+    unknown = preset(TWC_PRESET_GRID);
+    unknown.reserved = 1;
+    REFUSED(TWC_UNSUPPORTED, "later version",
+            twc_lattice_create(p->device, EXTENTS, &unknown, &lattice));
+
     const size_t sizes[] = {0, 12, SIZE_MAX - 7};
     for (int i = 0; i < 3; i++) {
         convention.size = sizes[i];

@@ -15,7 +15,7 @@ pub(crate) const SOURCES: [(&str, &str); 3] = [
 ];
 
 /// The first line of a ready file for the sources that go with the host crate in `root`.
-pub(crate) fn stamp(root: &Path) -> io::Result<String> {
+fn stamp(root: &Path) -> io::Result<String> {
     let mut checksum = crc32fast::Hasher::new();
     for (folder, name) in SOURCES {
         // `cargo vendor` puts the crates side by side, with or without their versions.
@@ -35,6 +35,12 @@ pub(crate) fn stamp(root: &Path) -> io::Result<String> {
         "// twisted-clover's kernels, from sources with CRC-32 {:08x}\n",
         checksum.finalize()
     ))
+}
+
+/// Writes `ptx` to `file`, with the stamp of these sources.
+#[allow(dead_code, reason = "the build script only reads such files")]
+pub(crate) fn write(file: &Path, root: &Path, ptx: &str) -> io::Result<()> {
+    fs::write(file, stamp(root)? + ptx)
 }
 
 /// The PTX in `file`, if that has the stamp of these sources.
@@ -65,7 +71,7 @@ mod tests {
             }
         }
         let file = scratch.path().join("kernels.ptx");
-        fs::write(&file, stamp(&checkout).unwrap() + ".version 6.3").unwrap();
+        write(&file, &checkout, ".version 6.3").unwrap();
         assert_eq!(read(&file, &checkout).unwrap(), ".version 6.3");
         assert_eq!(read(&file, &vendored).unwrap(), ".version 6.3");
 

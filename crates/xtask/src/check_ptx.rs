@@ -49,7 +49,7 @@ pub(crate) fn check(workspace: &Workspace, options: &Options) -> Result<()> {
     let folder = &workspace.target_dir.join("check-ptx");
     empty_folder(folder)?;
     // As `xtask ptx` writes it, so that later builds need not compile it again.
-    fs::write(folder.join("kernels.ptx"), ptx::ready::stamp(&workspace.root)? + &whole)?;
+    ptx::ready::write(&folder.join("kernels.ptx"), &workspace.root, &whole)?;
     let architectures = &options.arch;
     let reported = architectures.iter().find(|arch| *arch == TUNED).unwrap_or(&architectures[0]);
     let checker = Checker { ptxas: &tools::ptxas(workspace)?, folder, architectures, reported };

@@ -17,7 +17,6 @@ mod wheel;
 mod workspace;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -76,8 +75,8 @@ fn perform(task: Task) -> Result<ExitCode> {
         Task::CheckLayers => check_layers::check(&workspace.root.join("src"))?,
         Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
         Task::Ptx { file } => {
-            let stamp = ptx::ready::stamp(&workspace.root)?;
-            fs::write(file, stamp + &tools::device_build(&workspace)?.compile()?)?;
+            let ptx = tools::device_build(&workspace)?.compile()?;
+            ptx::ready::write(&file, &workspace.root, &ptx)?;
         }
         Task::ClippyKernels => {
             let build = tools::device_build(&workspace)?;

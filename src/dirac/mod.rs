@@ -14,6 +14,7 @@ pub(crate) mod pion;
 mod request;
 mod schur_solve;
 pub(crate) mod shifted;
+mod slice_passes;
 pub(crate) mod slices;
 pub(crate) mod solve;
 pub(crate) mod spectrum;

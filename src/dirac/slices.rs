@@ -18,18 +18,17 @@ use crate::{
         report::{SolveReport, SourceReport, StopCause},
         sites::Sites,
     },
-    dirac::{handle::Dirac, operator::Operator, upkeep::Upkeep, whole},
-    field::{spinor::SpinorField, view::ViewMut},
+    dirac::{
+        handle::Dirac,
+        operator::Operator,
+        slice_passes::{Source, State},
+        upkeep::Upkeep,
+        whole,
+    },
+    field::spinor::SpinorField,
     krylov::{equation::Progress, options::SolveOptions},
 };
 
-/// A pass takes in the slices whose residual is over this part of its bound, and aims below it, so
-/// that what it spills on the others does not take them over theirs.
-const MARGIN: f64 = 0.5;
-/// The least and the most that a pass may leave of the residual that it takes in.
-const FALL: [f64; 2] = [1e-10, 0.3];
-/// A source has stalled after this many passes in a row that did not halve its bad residual.
-const IDLE_PASSES: u32 = 3;
 /// The rounding error of a residual, over the size of its terms.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
 /// Under this, the terms of a residual lose digits to underflow.
@@ -74,7 +73,8 @@ fn solve_to(
     let report = whole::solve(dirac, multigrid.as_deref_mut(), b, x, &first, &mut progress)?;
     x.confine(dirac.boundary())?;
 
-    let sources = report.sources.iter().map(|it| Source::new(it, options)).collect();
+    let sources =
+        report.sources.iter().map(|it| Source::new(options.tolerance.max(it.residual))).collect();
     let mut refinement =
         Refinement { dirac, multigrid, b, x, options, slice_tolerance, sources, report };
     let cause = refinement.run(&mut spare, &mut progress, &was_cancelled)?;
@@ -82,89 +82,6 @@ fn solve_to(
     match cause {
         None => Ok(report),
         Some(cause) => Err(Error::NotConverged { cause, report: Box::new(report) }),
-    }
-}
-
-/// What is known of one source between the passes.
-struct Source {
-    /// The whole residual that it must keep to.
-    tolerance: f64,
-    has_changed: bool,
-    /// The largest `|r(t)| / |x(t)|`.
-    slice_residual: f64,
-    /// The least that its bad residual has been.
-    record: f64,
-    idle_passes: u32,
-    state: State,
-}
-
-enum State {
-    Unmeasured,
-    Needs(Pass),
-    Good,
-    Stopped(StopCause),
-}
-
-struct Pass {
-    /// Whether the residual on each slice is taken in.
-    includes: Vec<bool>,
-    /// The norm to which it is to fall.
-    target: f64,
-}
-
-impl Pass {
-    /// Turns a residual into the source of the pass, in units of the target, so that one absolute
-    /// tolerance serves a whole batch.
-    fn make_source(&self, residual: &mut ViewMut<'_>) -> Result<()> {
-        let mut t = 0;
-        for run in self.includes.chunk_by(bool::eq) {
-            if !run[0] {
-                residual.clear_slices(t..t + run.len())?;
-            }
-            t += run.len();
-        }
-        residual.scale(self.target.recip())
-    }
-}
-
-impl Source {
-    fn new(report: &SourceReport, options: &SolveOptions) -> Self {
-        Self {
-            tolerance: options.tolerance.max(report.residual),
-            has_changed: false,
-            slice_residual: 0.0,
-            record: f64::INFINITY,
-            idle_passes: 0,
-            state: State::Unmeasured,
-        }
-    }
-
-    fn pass(&self) -> Option<&Pass> {
-        if let State::Needs(pass) = &self.state { Some(pass) } else { None }
-    }
-
-    /// What follows from the residual of each slice, and the bound on it.
-    fn judge(&mut self, residuals: &[f64], bounds: &[f64]) -> State {
-        if !residuals.iter().chain(bounds).all(|norm| norm.is_finite()) {
-            return State::Stopped(StopCause::NotFinite);
-        }
-        let slices = || residuals.iter().copied().zip(bounds.iter().copied());
-        if slices().all(|(residual, bound)| residual <= bound) {
-            return State::Good;
-        }
-        let is_included = |&(residual, bound): &(f64, f64)| residual > MARGIN * bound;
-        let included = || slices().filter(is_included);
-        let largest = included().map(|(residual, _)| residual).fold(0.0, f64::max);
-        let tightest = included().map(|(_, bound)| bound).fold(f64::INFINITY, f64::min);
-        let size = included().map(|(residual, _)| residual).fold(0.0, f64::hypot);
-        self.idle_passes = if size < self.record / 2.0 { 0 } else { self.idle_passes + 1 };
-        self.record = self.record.min(size);
-        if self.idle_passes == IDLE_PASSES {
-            return State::Stopped(StopCause::Stagnation);
-        }
-        let [least, most] = FALL;
-        let target = size * (MARGIN * tightest / largest).clamp(least, most);
-        State::Needs(Pass { includes: slices().map(|it| is_included(&it)).collect(), target })
     }
 }
 
@@ -230,25 +147,19 @@ impl Refinement<'_> {
             self.take_residuals(&[index], spare)?;
             let residuals = spare.residuals.view().slice_norms()?;
             let solution = spare.solutions.view().slice_norms()?;
-            let mut bounds = self.bounds(&solution);
+            let bounds = self.bounds(&solution);
             if self.sources[index].has_changed {
                 let b = self.b.view().sources(self.spinors(index))?;
                 let unit = if self.options.is_absolute { 1.0 } else { norm(&b.slice_norms()?) };
-                let whole = norm(&residuals) / unit;
-                self.report.sources[index].residual = whole;
-                if whole > self.sources[index].tolerance {
-                    // A pass has spilt it over, so every slice must give a little.
-                    let halved = residuals.iter().map(|residual| residual / 2.0);
-                    bounds.iter_mut().zip(halved).for_each(|(it, half)| *it = it.min(half));
-                }
+                self.report.sources[index].residual = norm(&residuals) / unit;
             }
 
+            let SourceReport { residual: whole, iterations, .. } = self.report.sources[index];
             let source = &mut self.sources[index];
             let ratios = residuals.iter().zip(&solution).filter(|(r, _)| **r > UNDERFLOW);
             source.slice_residual = ratios.map(|(r, x)| r / x).fold(0.0, f64::max);
-            source.state = source.judge(&residuals, &bounds);
-            let is_spent = self.report.sources[index].iterations >= self.options.max_iterations;
-            if is_spent && source.pass().is_some() {
+            source.state = source.judge(whole, &residuals, &bounds);
+            if iterations >= self.options.max_iterations && source.pass().is_some() {
                 source.state = State::Stopped(StopCause::IterationLimit);
             }
         }

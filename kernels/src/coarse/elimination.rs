@@ -124,7 +124,9 @@ impl TeamBody for InverseCholesky {
                         lane,
                         real(Real::mul_add(args.shift, diagonal, diagonal)),
                     );
-                    let floor = (f32::EPSILON * diagonal).larger(f32::MIN_POSITIVE);
+                    // But for rounding, no pivot is below the shift.
+                    let least = (args.shift / 2.0).larger(f32::EPSILON);
+                    let floor = (least * diagonal).larger(f32::MIN_POSITIVE);
                     system.left.set(lane, Augmented::FLOOR, real(floor));
                 },
             );
@@ -136,10 +138,11 @@ impl TeamBody for InverseCholesky {
                 Self::warp_phase(
                     #[inline(always)]
                     |lane| {
-                        let pivot =
-                            system.saved(k).re.larger(system.left.get(k, Augmented::FLOOR).re);
-                        let multiplier = Real::sqrt(pivot).reciprocal();
-                        let scale = real(multiplier);
+                        let pivot = system.saved(k).re;
+                        let floor = system.left.get(k, Augmented::FLOOR).re;
+                        let scale = real(Real::sqrt(pivot.larger(floor)).reciprocal());
+                        // Such a row is all rounding, which elimination would square at each step.
+                        let multiplier = if pivot < floor { 0.0 } else { scale.re };
                         system.eliminate(
                             Step { k, pivot_row: k, scale, multiplier, first_row: k },
                             lane,

@@ -1,16 +1,17 @@
 //! P, on every level.
 
 use num_complex::Complex;
+use twisted_clover_kernels::layout::patches::SEGMENT;
 use twisted_clover_testkit::inner_product;
 
 use super::{
-    fixture::on_each_level,
-    host::{INT8, INT16, assert_close, download, upload, written},
+    fixture::{Fine, on_each_level},
+    host::{INT8, INT16, Patch, assert_close, download, download_patches, noise, upload, written},
     plain::{gamma, half, plus, whole},
 };
 use crate::{
     base::sites::{Parity, Sites},
-    multigrid::prolongator::TEST_VECTORS,
+    multigrid::{aggregation::CHIRALITIES, prolongator::TEST_VECTORS},
 };
 
 #[test]
@@ -21,6 +22,39 @@ fn its_columns_are_orthonormal() {
         let back = level.restriction.apply(&level.restriction.apply_adjoint(&y));
         assert_close(&back, &y, 2.0 * INT16, depth);
     });
+}
+
+/// A large lattice has such modes. Their Gram matrices round to ones that are not positive.
+#[test]
+fn its_columns_do_not_grow_where_one_local_mode_swamps_every_test_vector() {
+    let fine = Fine::new([8; 4], 0.1, 0.1, 0.0);
+    let prolongator = &mut fine.coarsening(&[[2; 4]]).prolongator;
+    let length = 2 * prolongator.segments() as usize * SEGMENT;
+    let envelope = noise(1, length / 6).into_iter().flat_map(|it| [(6.0 * (it.re - 1.0)).exp(); 6]);
+    let mode: Vec<_> = envelope.zip(noise(3, length)).map(|(size, value)| size * value).collect();
+    for excess in [1e4, 1e5, 1e7] {
+        let swamped = |(seed, weight)| plus(&noise(seed, length), excess * weight, &mode);
+        let vectors: Vec<_> = (100..).zip(noise(2, TEST_VECTORS)).flat_map(swamped).collect();
+        let vectors = upload(&fine.lattice, Sites::All, TEST_VECTORS, &vectors);
+        let mut basis = prolongator.empty_basis().unwrap();
+        for parity in Parity::BOTH {
+            prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
+        }
+        prolongator.orthonormalise(&mut basis).unwrap();
+
+        let basis = download_patches(&fine.lattice, &basis);
+        let aggregation = &prolongator.aggregation;
+        for (block, side) in (0..16).flat_map(|block| CHIRALITIES.map(|side| (block, side))) {
+            let patches = (0..2).flat_map(|parity| aggregation.aggregate(block, parity, side));
+            let gram: Patch =
+                patches.map(|at| basis[at as usize]).map(|it| it * it.adjoint()).sum();
+            let norms: Vec<_> = (0..SEGMENT).map(|k| gram.0[k][k].re).collect();
+            assert!(
+                norms.iter().all(|&norm| norm < 1.01) && norms[0] > 0.99,
+                "{excess}: {norms:?}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -104,11 +104,13 @@ table! {
     }
 
     /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
-    /// for the stencils whose speed is set by their instructions, not by memory.
+    /// for the stencils whose speed is set by their instructions, not by memory. Those in `f32` are no
+    /// quicker, but give a single source the bits that it has in a pair.
     fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F32 | Fixed16, TwoRows, Inverse | InversePlus | CgForward | CgBackward)
+        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
-        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
+        (Fixed16, TwoRows, Relax | CgForward | CgBackward)
+            => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
     }
 
     /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way, and a

@@ -13,7 +13,7 @@ use super::{
         FLOAT32, INT8, INT16, Patch, Values, assert_close, download, download_patches, lattice,
         noise, upload, upload_patches,
     },
-    plain::{PlainMatrix, plus},
+    plain::{PlainMatrix, gram_matrix, plus},
 };
 use crate::{
     base::sites::Sites,
@@ -107,7 +107,7 @@ fn inverse_cholesky(gram: Patch, shift: f32) -> Patch {
 
 #[test]
 fn the_inverse_cholesky_factor_is_triangular_and_takes_the_shift() {
-    let gram: Patch = noise_patches(1, 4).into_iter().map(|it| it * it.adjoint()).sum();
+    let gram = gram_matrix(noise_patches(1, 4));
     let diagonal = Patch::from_fn(|row, column| gram.0[row][column] * f64::from(row == column));
     for shift in [0.0, 0.25] {
         let inverse = inverse_cholesky(gram, shift);
@@ -127,8 +127,8 @@ fn dependent_vectors_leave_the_others_orthonormal_and_do_not_grow() {
         patch.0[5] = patch.0[2];
         patch.0[9] = [Complex::ZERO; SEGMENT];
     }
-    let inverse = inverse_cholesky(vectors.iter().map(|&it| it * it.adjoint()).sum(), 1e-5);
-    let gram: Patch = vectors.iter().map(|&it| (inverse * it) * (inverse * it).adjoint()).sum();
+    let inverse = inverse_cholesky(gram_matrix(vectors.iter().copied()), 1e-5);
+    let gram = gram_matrix(vectors.iter().map(|&it| inverse * it));
     let kept = |row, column| Complex::from(f64::from(row == column && row != 5 && row != 9));
     // A twin keeps the square root of the shift.
     assert_close(

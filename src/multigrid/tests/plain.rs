@@ -115,3 +115,8 @@ pub(super) fn whole(half: &[Complex<f64>], parity: Parity) -> Values {
     halves.rotate_left(parity as usize);
     halves.concat()
 }
+
+/// The inner products of vectors that each have one row in every patch.
+pub(super) fn gram_matrix(patches: impl IntoIterator<Item = Patch>) -> Patch {
+    patches.into_iter().map(|it| it * it.adjoint()).sum()
+}

@@ -6,8 +6,8 @@ use twisted_clover_testkit::inner_product;
 
 use super::{
     fixture::{Fine, on_each_level},
-    host::{INT8, INT16, Patch, assert_close, download, download_patches, noise, upload, written},
-    plain::{gamma, half, plus, whole},
+    host::{INT8, INT16, assert_close, download, download_patches, noise, upload, written},
+    plain::{gamma, gram_matrix, half, plus, whole},
 };
 use crate::{
     base::sites::{Parity, Sites},
@@ -46,8 +46,7 @@ fn its_columns_do_not_grow_where_one_local_mode_swamps_every_test_vector() {
         let aggregation = &prolongator.aggregation;
         for (block, side) in (0..16).flat_map(|block| CHIRALITIES.map(|side| (block, side))) {
             let patches = (0..2).flat_map(|parity| aggregation.aggregate(block, parity, side));
-            let gram: Patch =
-                patches.map(|at| basis[at as usize]).map(|it| it * it.adjoint()).sum();
+            let gram = gram_matrix(patches.map(|at| basis[at as usize]));
             let norms: Vec<_> = (0..SEGMENT).map(|k| gram.0[k][k].re).collect();
             assert!(
                 norms.iter().all(|&norm| norm < 1.01) && norms[0] > 0.99,

@@ -42,10 +42,13 @@ mod operator;
 
 mod krylov;
 
-mod md;
+mod gauge;
 mod multigrid;
 
 mod dirac;
+
+mod hmc;
+mod measure;
 
 pub mod dynamic;
 
@@ -74,11 +77,9 @@ pub use device::{
     owned::DeviceBuffer,
 };
 pub use dirac::{
-    force::FermionForce,
     handle::{Dirac, Parameters, SchurForm},
     multigrid::Multigrid,
     operator::Operator,
-    pion::{Pion, PionSource},
     shifted::Shift,
     system::System,
 };
@@ -86,14 +87,15 @@ pub use field::{
     clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, momentum::MomentumField,
     momentum_format::MomentumFormat, spinor::SpinorField,
 };
+pub use gauge::{action::GaugeAction, evolving_gauge::EvolvingGauge, heatbath::Heatbath};
 pub use half::f16;
-pub use krylov::{
-    options::SolveOptions,
-    spectrum::Spectrum,
+pub use hmc::{
+    fermion_force::FermionForce,
     zolotarev::{Rational, Zolotarev},
 };
+pub use krylov::{options::SolveOptions, spectrum::Spectrum};
 pub use lattice::handle::Lattice;
-pub use md::{action::GaugeAction, evolving_gauge::EvolvingGauge, heatbath::Heatbath};
+pub use measure::pion::{Pion, PionSource};
 pub use num_complex::Complex;
 pub use operator::{quda, site::SiteOperator, stored_inverse::StoredInverse};
 pub use twisted_clover_kernels::layout::caller::LinkOrder;

@@ -1,7 +1,6 @@
 //! The plain values that every layer speaks of.
 
 pub(crate) mod convention;
-pub(crate) mod effective_mass;
 pub(crate) mod error;
 pub(crate) mod gamma;
 pub(crate) mod geometry;

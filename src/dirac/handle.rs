@@ -18,7 +18,7 @@ use crate::{
         view::Space,
     },
     lattice::handle::Lattice,
-    operator::{schur::Schur, stencil::Stencil, terms::Terms},
+    operator::{schur::Schur, stencil::Stencil, terms::DiracTerms},
 };
 
 /// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
@@ -77,7 +77,7 @@ pub enum SchurForm {
 /// }
 /// ```
 pub struct Dirac<P: LinkPrecision> {
-    pub(super) terms: Terms,
+    pub(crate) terms: DiracTerms,
     /// What an open boundary has taken the place of in `terms`.
     pub(super) replaced: Option<Given>,
     /// As the caller gave it.
@@ -113,7 +113,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// A mismatch of device or lattice.
     pub fn with_clover(gauge: &GaugeField<P>, clover: &CloverField<P>, mu: f64) -> Result<Self> {
         gauge.lattice().check_same(clover.lattice())?;
-        let terms = Terms {
+        let terms = DiracTerms {
             links: Arc::clone(&gauge.links),
             clover: Arc::clone(&clover.term),
             a: clover.term.twist("mu", mu)?,

@@ -8,9 +8,9 @@ use crate::{
     operator::{
         linear::LinearOperator,
         normal::{Factor, NormalMemory, NormalOperator},
-        rounded::RoundedTerms,
         schur::{Schur, SchurMemory, SymmetricSchur},
-        terms::Terms,
+        sloppy::SloppyTerms,
+        terms::DiracTerms,
     },
 };
 
@@ -28,16 +28,16 @@ pub(super) struct RoundedSchur<'a> {
     pub(super) shift: Option<f64>,
     /// It counts each flavour.
     pub(super) shape: Shape,
-    pub(super) rounded: &'a mut RoundedTerms,
+    pub(super) rounded: &'a mut SloppyTerms,
     /// Where `f32` is kept apart from 16 bits, for a solve that needs both.
-    pub(super) single: Option<&'a mut RoundedTerms>,
+    pub(super) single: Option<&'a mut SloppyTerms>,
     pub(super) memory: &'a mut InnerMemory,
 }
 
 /// `exact` on other terms, unless its outer block has no inverse there.
 pub(super) fn with_terms<'a>(
     exact: Schur<'_>,
-    terms: &'a Terms,
+    terms: &'a DiracTerms,
     shape: Shape,
 ) -> Result<Schur<'a>> {
     let schur = Schur { extra_twist: exact.extra_twist, ..Schur::new(terms) };

@@ -3,7 +3,7 @@
 use crate::{
     dirac::{equations::EquationMemory, inner::InnerMemory},
     krylov::{cg::iteration::CgMemory, solution::OuterMemory},
-    operator::rounded::RoundedTerms,
+    operator::sloppy::SloppyTerms,
 };
 
 #[derive(Default)]
@@ -11,9 +11,9 @@ pub(super) struct SolverMemory {
     pub(super) equation: EquationMemory,
     pub(super) outer: OuterMemory,
     /// For CG, or in 16 bits for a multigrid.
-    pub(super) rounded: RoundedTerms,
+    pub(super) rounded: SloppyTerms,
     /// In `f32`, for a multigrid or many shifts.
-    pub(super) single: RoundedTerms,
+    pub(super) single: SloppyTerms,
     pub(super) inner: InnerMemory,
     pub(super) cg: CgMemory,
 }

@@ -23,15 +23,15 @@ use crate::{
         restarted::RestartedGcr,
         solution::{Outcome, Outer, OuterMemory},
     },
-    operator::{rounded::RoundedTerms, schur::Schur},
+    operator::{schur::Schur, sloppy::SloppyTerms},
 };
 
 /// All of a solve's memory but its equation's, and its multigrid.
 pub(super) struct Methods<'a> {
     multigrid: Option<&'a mut Upkeep>,
     outer: &'a mut OuterMemory,
-    rounded: &'a mut RoundedTerms,
-    single: &'a mut RoundedTerms,
+    rounded: &'a mut SloppyTerms,
+    single: &'a mut SloppyTerms,
     inner: &'a mut InnerMemory,
     cg: &'a mut CgMemory,
     /// What the multigrid has rebuilt so far.

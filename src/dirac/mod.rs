@@ -1,7 +1,6 @@
 //! The twisted-clover Dirac operator as a caller sees it, and its solves.
 
 mod equations;
-pub(crate) mod force;
 pub(crate) mod handle;
 mod inner;
 pub(crate) mod ledger;
@@ -10,7 +9,6 @@ mod methods;
 pub(crate) mod multigrid;
 pub(crate) mod open;
 pub(crate) mod operator;
-pub(crate) mod pion;
 mod request;
 mod schur_solve;
 pub(crate) mod shifted;

@@ -3,12 +3,12 @@
 use crate::{
     base::error::{Error, Result, require},
     krylov::options::SolveOptions,
-    operator::terms::Terms,
+    operator::terms::DiracTerms,
 };
 
 /// Fails unless the options are sound, and every rank has the same.
 pub(super) fn check_request(
-    terms: &Terms,
+    terms: &DiracTerms,
     has_multigrid: bool,
     options: &SolveOptions,
 ) -> Result<()> {

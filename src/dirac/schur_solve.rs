@@ -22,7 +22,7 @@ use crate::{
         view::{View, ViewMut},
     },
     krylov::{equation::Progress, options::SolveOptions, solution::Outcome},
-    operator::{schur::Schur, terms::Terms},
+    operator::{schur::Schur, terms::DiracTerms},
 };
 
 /// The part of the tolerance of `S† S x = b` that `S† y = b` may use up.
@@ -131,7 +131,7 @@ fn solve_on_parity(
 }
 
 /// The Schur operator with this rho, if it can act on `b`.
-pub(super) fn schur_on<'a>(terms: &'a Terms, rho: f64, b: View<'_>) -> Result<Schur<'a>> {
+pub(super) fn schur_on<'a>(terms: &'a DiracTerms, rho: f64, b: View<'_>) -> Result<Schur<'a>> {
     let extra_twist = terms.extra_twist(rho)?;
     let space = terms.space(b.space().shape);
     b.space().check_is("b", space)?;
@@ -171,7 +171,7 @@ impl HalfSolver<'_, '_> {
         progress: Progress<'_>,
     ) -> Result<Outcome> {
         let terms = self.schur.stencil.terms;
-        let mirrored = Terms { a: -terms.a, ..terms.clone() };
+        let mirrored = DiracTerms { a: -terms.a, ..terms.clone() };
         let schur = Schur { extra_twist: -self.schur.extra_twist, ..Schur::new(&mirrored) };
         let mut solver = HalfSolver { methods: self.methods, scratch: self.scratch, schur };
         b.set_gamma5(1.0, None)?;

@@ -24,7 +24,7 @@ use crate::{
         fine::FineOperator,
         hierarchy::{Hierarchy, ShouldStop},
     },
-    operator::{rounded::RoundedTerms, schur::Schur, terms::Terms},
+    operator::{schur::Schur, sloppy::SloppyTerms, terms::DiracTerms},
 };
 
 /// The most sources that run together. More would gain little.
@@ -55,12 +55,12 @@ struct Origin {
 }
 
 impl Origin {
-    fn new(terms: &Terms) -> Self {
+    fn new(terms: &DiracTerms) -> Self {
         let links = terms.links.version();
         Self { links, kappa: terms.clover.kappa, csw: terms.clover.csw(), boundary: terms.boundary }
     }
 
-    fn has_links_of(&self, terms: &Terms) -> bool {
+    fn has_links_of(&self, terms: &DiracTerms) -> bool {
         self.links == terms.links.version()
     }
 
@@ -81,14 +81,14 @@ impl AddAssign for History {
 pub(super) fn fine_operator<'a>(
     exact: Schur<'a>,
     sites: Sites,
-    single: &'a mut RoundedTerms,
-    rounded: &'a mut RoundedTerms,
+    single: &'a mut SloppyTerms,
+    rounded: &'a mut SloppyTerms,
 ) -> Result<Option<FineOperator<'a>>> {
     let terms = exact.stencil.terms;
     if terms.flavours() > 1 {
         return Ok(None);
     }
-    let of_even_sites = |rounded: &'a mut RoundedTerms, storage| {
+    let of_even_sites = |rounded: &'a mut SloppyTerms, storage| {
         let schur = with_terms(exact, rounded.of(terms, storage)?, sites.into())?;
         Ok::<_, Error>(if sites == Sites::Odd { schur.of_other_parity() } else { schur })
     };
@@ -115,12 +115,12 @@ impl Upkeep {
     pub(super) fn rebuild(
         &mut self,
         wanted: Rebuild,
-        exact: &Terms,
+        exact: &DiracTerms,
         operator: FineOperator<'_>,
         should_stop: ShouldStop<'_>,
     ) -> Result<()> {
         // After one that failed halfway, there is nothing to refresh.
-        let rebuild = if self.hierarchy.is_whole() { wanted } else { Rebuild::SetUp };
+        let rebuild = if self.hierarchy.is_built() { wanted } else { Rebuild::SetUp };
         self.memory = RestartedMemory::default();
         self.built_for = None;
         self.ledger.note_rebuild(rebuild);
@@ -133,7 +133,7 @@ impl Upkeep {
             }
             Rebuild::SetUp => {
                 self.hierarchy.set_up(lightest, should_stop)?;
-                if !self.hierarchy.is_whole() {
+                if !self.hierarchy.is_built() {
                     return Ok(());
                 }
                 self.history.setups += 1;
@@ -146,14 +146,14 @@ impl Upkeep {
     /// Gets ready to solve fields of `space` with this operator.
     pub(super) fn follow(
         &mut self,
-        exact: &Terms,
+        exact: &DiracTerms,
         operator: FineOperator<'_>,
         space: Space<'_>,
     ) -> Result<()> {
         self.history = History::default();
         let now = Origin::new(exact);
         let still_serves = self.built_for.as_ref().is_some_and(|then| then.has_couplings_of(&now));
-        let needed = (!still_serves || !self.hierarchy.is_whole()).then_some(Rebuild::Refresh);
+        let needed = (!still_serves || !self.hierarchy.is_built()).then_some(Rebuild::Refresh);
         if let Some(rebuild) = self.ledger.due().or(needed) {
             self.rebuild(rebuild, exact, operator, &mut |_| Ok(false))?;
         }
@@ -181,7 +181,7 @@ impl Upkeep {
     /// Iterates until every source has ended, or has stalled through a refresh and a new set-up.
     pub(super) fn iterate(
         &mut self,
-        exact: &Terms,
+        exact: &DiracTerms,
         operator: FineOperator<'_>,
         gcr: &mut RestartedGcr,
         outer: &mut Outer<'_>,

@@ -74,7 +74,7 @@ impl LinkField {
     }
 
     /// As [`Self::unfilled`], in a frame that may be deeper than the one that stencils need.
-    pub(super) unsafe fn in_frame(
+    pub(crate) unsafe fn in_frame(
         lattice: &Lattice,
         storage: Storage,
         form: LinkForm,
@@ -157,7 +157,7 @@ impl LinkField {
         unsafe { self.transfer(kernel).export(&parts, ends) }
     }
 
-    pub(super) fn transfer<From, To>(
+    pub(crate) fn transfer<From, To>(
         &self,
         kernel: TransferKernel<From, To>,
     ) -> Transfer<'_, From, To> {

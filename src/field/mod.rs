@@ -3,14 +3,12 @@
 pub(crate) mod algebra;
 pub(crate) mod clover;
 pub(crate) mod clover_term;
-pub(crate) mod evolving;
 #[cfg(feature = "mpi")]
 pub(crate) mod frame;
 pub(crate) mod framed;
 pub(crate) mod gauge;
 mod gaussian;
 pub(crate) mod links;
-mod measure;
 pub(crate) mod momentum;
 pub(crate) mod momentum_format;
 pub(crate) mod parities;

@@ -100,7 +100,7 @@ impl Lattice {
         self.geometry().half_volume() / self.geometry().extents[3]
     }
 
-    pub(super) fn own_slices(&self) -> OwnSlices {
+    pub(crate) fn own_slices(&self) -> OwnSlices {
         OwnSlices {
             sites: self.slice_sites(),
             first: self.placement().origin[3],
@@ -109,7 +109,7 @@ impl Lattice {
     }
 
     /// The indices, within a parity, of this rank's sites in these time slices of the whole lattice.
-    pub(super) fn own_indices(&self, slices: Range<usize>) -> Range<u32> {
+    pub(crate) fn own_indices(&self, slices: Range<usize>) -> Range<u32> {
         let first_index = |t: usize| {
             let own = t.saturating_sub(self.origin()[3]).min(self.local_extents().t);
             own as u32 * self.slice_sites()
@@ -128,7 +128,7 @@ impl Lattice {
 
 impl Space<'_> {
     /// The threads of a kernel that takes [`OwnSlices`].
-    pub(super) fn grid_by_slice(self) -> Grid {
+    pub(crate) fn grid_by_slice(self) -> Grid {
         grid(self.lattice.slice_sites(), self.shape.sites.batch(self.lattice.extents().t))
     }
 }

@@ -25,7 +25,7 @@ const WINDOW_BYTES: usize = 256 << 20;
 pub(super) type TransferKernel<From, To> = Option<Kernel<CopyArgs<From, To>>>;
 
 /// A copying kernel, with a thread for each record of a field.
-pub(super) struct Transfer<'a, From, To> {
+pub(crate) struct Transfer<'a, From, To> {
     pub(super) lattice: &'a Lattice,
     pub(super) kernel: TransferKernel<From, To>,
     pub(super) grid: Grid,
@@ -40,7 +40,7 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
     }
 
     /// Fails with the first site that `to` cannot hold.
-    pub(super) unsafe fn checked(&self, from: From, to: To) -> Result<()> {
+    pub(crate) unsafe fn checked(&self, from: From, to: To) -> Result<()> {
         // SAFETY: the launch contract.
         self.lattice.checking_faults(|faults| unsafe { self.launch((from, to), faults) })
     }

@@ -10,4 +10,3 @@ pub(crate) mod restarted;
 pub(crate) mod solution;
 pub(crate) mod spectrum;
 mod tridiagonal;
-pub(crate) mod zolotarev;

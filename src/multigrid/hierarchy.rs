@@ -88,7 +88,7 @@ impl Hierarchy {
     }
 
     /// Whether the last set-up or refresh came to its end.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(crate) fn is_built(&self) -> bool {
         self.twist.is_some()
     }
 

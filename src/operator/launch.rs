@@ -13,12 +13,12 @@ use crate::{
     device::{launch::Call, tuning},
     field::view::Space,
     lattice::reduction::Sums,
-    operator::terms::Terms,
+    operator::terms::DiracTerms,
 };
 
 /// A stencil whose fields have been checked against `space`, that of its output.
 pub(super) struct PendingStencil<'a> {
-    pub(super) terms: &'a Terms,
+    pub(super) terms: &'a DiracTerms,
     pub(super) space: Space<'a>,
     pub(super) args: StencilArgs,
 }

@@ -17,7 +17,9 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     lattice::reduction::Sums,
-    operator::{launch::PendingStencil, linear::LinearOperator, stencil::Stencil, terms::Terms},
+    operator::{
+        launch::PendingStencil, linear::LinearOperator, stencil::Stencil, terms::DiracTerms,
+    },
 };
 
 /// The Schur operators of a stencil, or their adjoints.
@@ -30,7 +32,7 @@ pub(crate) struct Schur<'a> {
 
 impl<'a> Schur<'a> {
     /// Those of M itself, with rho = 0.
-    pub(crate) fn new(terms: &'a Terms) -> Self {
+    pub(crate) fn new(terms: &'a DiracTerms) -> Self {
         Self { stencil: Stencil::new(terms), extra_twist: 0.0 }
     }
 

@@ -21,7 +21,7 @@ use crate::{
     operator::{
         launch::PendingStencil,
         site::{Action, SiteTerm},
-        terms::Terms,
+        terms::DiracTerms,
     },
 };
 
@@ -31,7 +31,7 @@ use crate::{
 /// and steps are for each member of a batch, in a doublet too.
 #[derive(Clone, Copy)]
 pub(crate) struct Stencil<'a> {
-    pub(crate) terms: &'a Terms,
+    pub(crate) terms: &'a DiracTerms,
     pub(crate) a: f64,
     /// 1 for H, -1 for its adjoint.
     sign: f64,
@@ -40,7 +40,7 @@ pub(crate) struct Stencil<'a> {
 
 impl<'a> Stencil<'a> {
     /// The pieces of M.
-    pub(crate) fn new(terms: &'a Terms) -> Self {
+    pub(crate) fn new(terms: &'a DiracTerms) -> Self {
         Self { terms, a: terms.a, sign: 1.0, active: ActiveMask::ALL }
     }
 

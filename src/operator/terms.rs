@@ -25,7 +25,7 @@ use crate::{
 /// The fields and numbers of `M = T - kappa H`, in our convention. T is `C + i a γ5`, or for a
 /// doublet `C + i a γ5 τ3 - e τ1`.
 #[derive(Clone)]
-pub(crate) struct Terms {
+pub(crate) struct DiracTerms {
     pub(crate) links: Arc<LinkField>,
     pub(crate) clover: Arc<CloverTerm>,
     pub(crate) a: f64,
@@ -34,7 +34,7 @@ pub(crate) struct Terms {
     pub(crate) boundary: Boundary,
 }
 
-impl Terms {
+impl DiracTerms {
     pub(crate) fn lattice(&self) -> &Lattice {
         self.links.lattice()
     }

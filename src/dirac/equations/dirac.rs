@@ -5,7 +5,7 @@ use crate::{
     dirac::equations::{EquationMemory, schur::Asymmetric, sources::Sources},
     field::view::{View, ViewMut},
     krylov::equation::{Equation, ResidualNorms, SourceSize},
-    operator::{schur::Schur, terms::Terms},
+    operator::{schur::Schur, terms::DiracTerms},
 };
 
 /// Its unknown is the even half of x.
@@ -19,7 +19,7 @@ pub(in crate::dirac) struct DiracEquation<'a> {
 
 impl<'a> DiracEquation<'a> {
     pub(in crate::dirac) fn new(
-        terms: &'a Terms,
+        terms: &'a DiracTerms,
         b: View<'a>,
         x_odd: ViewMut<'a>,
         EquationMemory { prepared: [prepared, _], scratch }: &'a mut EquationMemory,

@@ -30,7 +30,7 @@ use crate::{
         prolongator::TEST_VECTORS,
         share::Share,
     },
-    operator::{schur::Schur, terms::Terms},
+    operator::{schur::Schur, terms::DiracTerms},
 };
 
 const KAPPA: f64 = 0.131;
@@ -50,8 +50,8 @@ const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
 /// The operator of a lattice, as the first level.
 pub(super) struct Fine {
     pub(super) lattice: Lattice,
-    single: Terms,
-    rounded: Terms,
+    single: DiracTerms,
+    rounded: DiracTerms,
     memory: FineMemory,
 }
 
@@ -62,7 +62,7 @@ impl Fine {
         let parameters = CloverParameters { kappa, csw: CSW };
         let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
         let exact =
-            Terms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
+            DiracTerms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
         let [single, rounded] =
             [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
         Self { lattice, single, rounded, memory: FineMemory::default() }

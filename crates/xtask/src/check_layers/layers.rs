@@ -6,7 +6,7 @@ use super::imports::Import;
 
 /// Lowest first. Folders in one row are siblings, and may not import each other. The files directly
 /// in `src/` are on top.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 12] = [
     &["base"],
     &["device"],
     &["comm"],
@@ -14,8 +14,10 @@ const LAYERS: [&[&str]; 10] = [
     &["field"],
     &["operator"],
     &["krylov"],
-    &["md", "multigrid"],
+    &["gauge", "multigrid"],
     &["dirac"],
+    &["solver"],
+    &["hmc", "measure"],
     &["dynamic"],
 ];
 

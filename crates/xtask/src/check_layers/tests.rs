@@ -6,15 +6,18 @@ use std::fs;
 use tempfile::TempDir;
 
 const SOUND: [(&str, &str); 10] = [
-    ("lib.rs", "mod base; mod facade; mod field; mod md; mod multigrid; pub use base::error::E;"),
-    ("facade.rs", "use crate::{field::view::View, md::Force};"),
+    (
+        "lib.rs",
+        "mod base; mod facade; mod field; mod gauge; mod multigrid; pub use base::error::E;",
+    ),
+    ("facade.rs", "use crate::{field::view::View, gauge::Force};"),
     ("base/mod.rs", "pub(crate) mod error;"),
     ("base/error.rs", "pub struct E;"),
     ("field/mod.rs", "pub(crate) mod spinor; pub(crate) mod tiles; pub(crate) mod view;"),
     ("field/spinor.rs", "use super::view::View;"),
     ("field/view.rs", "use crate::field::tiles::Tiles;"),
     ("field/tiles.rs", "use crate::base::error::E;"),
-    ("md/mod.rs", "use crate::field::view::View;"),
+    ("gauge/mod.rs", "use crate::field::view::View;"),
     ("multigrid/mod.rs", "use crate::field::view::View;"),
 ];
 
@@ -46,23 +49,23 @@ fn assert_complains(additions: &[(&str, &str)], expected: &str) {
 #[test]
 fn only_a_sound_library_passes() {
     assert!(super::check(library_with(&[]).path()).is_ok());
-    assert!(super::check(library_with(&[("md/mod.rs", "use crate::E;")]).path()).is_err());
+    assert!(super::check(library_with(&[("gauge/mod.rs", "use crate::E;")]).path()).is_err());
 }
 
 #[test]
 fn an_import_upwards_is_found_however_it_is_written() {
     for code in [
-        "use crate::md::Force;",
-        "use crate::{base::error, md::{self as dynamics}};",
-        "use crate::md::*;",
-        "use super::super::md::Force;",
+        "use crate::gauge::Force;",
+        "use crate::{base::error, gauge::{self as dynamics}};",
+        "use crate::gauge::*;",
+        "use super::super::gauge::Force;",
         "use crate::facade::Facade;",
-        "fn f(_: Vec<crate::md::Force>) {}",
-        "fn f() { crate::md::step!(); }",
-        "impl crate::md::Force {}",
-        "fn f() { cfg_select! { _ => crate::md::force::<f64>() } }",
-        "macro_rules! m { () => { use $crate::{md::Force}; } }",
-        "#[cfg(test)] mod tests { use super::super::super::md::Force; }",
+        "fn f(_: Vec<crate::gauge::Force>) {}",
+        "fn f() { crate::gauge::step!(); }",
+        "impl crate::gauge::Force {}",
+        "fn f() { cfg_select! { _ => crate::gauge::force::<f64>() } }",
+        "macro_rules! m { () => { use $crate::{gauge::Force}; } }",
+        "#[cfg(test)] mod tests { use super::super::super::gauge::Force; }",
     ] {
         assert_complains(&[("field/spinor.rs", code)], "from a higher layer");
     }
@@ -71,8 +74,8 @@ fn an_import_upwards_is_found_however_it_is_written() {
 #[test]
 fn siblings_do_not_import_each_other() {
     assert_eq!(
-        complaints_with(&[("md/mod.rs", "use crate::multigrid::Cycle;")]),
-        ["md/mod.rs imports `crate::multigrid::Cycle` from a sibling layer"]
+        complaints_with(&[("gauge/mod.rs", "use crate::multigrid::Cycle;")]),
+        ["gauge/mod.rs imports `crate::multigrid::Cycle` from a sibling layer"]
     );
 }
 
@@ -91,7 +94,7 @@ fn nothing_is_imported_through_the_root() {
 #[test]
 fn an_unknown_folder_is_refused() {
     assert_eq!(
-        complaints_with(&[("lib.rs", "mod misc;"), ("misc/mod.rs", "use crate::md::Force;")]),
+        complaints_with(&[("lib.rs", "mod misc;"), ("misc/mod.rs", "use crate::gauge::Force;")]),
         ["the folder `misc` is no layer that xtask lists"]
     );
 }
@@ -117,9 +120,9 @@ fn a_parent_may_declare_a_child_that_imports_it_but_not_import_that_child() {
 #[test]
 fn comments_strings_visibilities_and_other_crates_are_no_imports() {
     let code = r#"
-        /// See [`crate::md::Force`].
-        pub(in crate::base) const TEXT: &str = "crate::md::Force"; // crate::E
-        pub(crate) fn f() { ::md::force(); println!("crate::E {}", std::md::X); }
+        /// See [`crate::gauge::Force`].
+        pub(in crate::base) const TEXT: &str = "crate::gauge::Force"; // crate::E
+        pub(crate) fn f() { ::gauge::force(); println!("crate::E {}", std::gauge::X); }
         mod tests { use super::*; }
     "#;
     assert_eq!(complaints_with(&[("base/error.rs", code)]), [""; 0]);
@@ -130,14 +133,14 @@ fn every_file_that_a_cfg_can_choose_is_checked() {
     let additions = [
         ("base/mod.rs", r#"#[cfg_attr(not(feature = "mpi"), path = "alone.rs")] mod ranks;"#),
         ("base/ranks.rs", ""),
-        ("base/alone.rs", "use crate::md::Force;"),
+        ("base/alone.rs", "use crate::gauge::Force;"),
     ];
     assert_complains(&additions, "base/alone.rs imports");
 }
 
 #[test]
 fn a_missing_or_malformed_file_is_an_error() {
-    for addition in [("lib.rs", "mod missing;"), ("md/mod.rs", "fn")] {
+    for addition in [("lib.rs", "mod missing;"), ("gauge/mod.rs", "fn")] {
         assert!(super::complaints(library_with(&[addition]).path()).is_err());
     }
 }

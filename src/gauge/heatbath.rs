@@ -7,8 +7,8 @@ use twisted_clover_kernels::{md::heatbath::LinkMove, variant::Storage};
 use crate::{
     base::error::{Result, require},
     field::{gauge::GaugeField, links::LinkField},
+    gauge::{action::GaugeAction, sweep},
     lattice::handle::Lattice,
-    md::{action::GaugeAction, pass},
 };
 
 /// A chain of gauge fields that tend to the weight `exp(-S)` of a [`GaugeAction`].
@@ -50,7 +50,7 @@ impl Heatbath {
     /// # Errors
     /// [`Error::ExtentsUnfitForRectangles`](crate::Error::ExtentsUnfitForRectangles).
     pub fn cold(lattice: &Lattice, action: GaugeAction, seed: u64) -> Result<Self> {
-        pass::check(lattice, action)?;
+        sweep::check(lattice, action)?;
         Self::new(&GaugeField::random(lattice, 0, 0.0)?, action, seed)
     }
 
@@ -60,7 +60,7 @@ impl Heatbath {
     /// # Errors
     /// As [`Self::cold`], and [`Error::NotSpecialUnitary`](crate::Error::NotSpecialUnitary).
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
-        pass::check(gauge.lattice(), action)?;
+        sweep::check(gauge.lattice(), action)?;
         gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
         Ok(Self {
             links: gauge.links.copy_to_evolve(action.reach())?,
@@ -148,7 +148,7 @@ impl Heatbath {
 
     fn pass(&mut self, link_move: LinkMove) -> Result<()> {
         // SAFETY: `new` checked the action on this lattice, and made the frame for it.
-        unsafe { pass::run(&mut self.links, self.action, link_move, self.seed, self.sweeps_done) }
+        unsafe { sweep::run(&mut self.links, self.action, link_move, self.seed, self.sweeps_done) }
     }
 }
 

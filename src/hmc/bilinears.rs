@@ -10,7 +10,7 @@ use twisted_clover_kernels::{
 };
 
 #[cfg(feature = "mpi")]
-use crate::md::bilinear_halo::SplitPass;
+use crate::hmc::bilinear_halo::SplitPass;
 use crate::{
     base::{error::Result, sites::Parity},
     device::{launch::Call, tuning},

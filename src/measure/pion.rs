@@ -5,7 +5,6 @@ use std::ops::Range;
 use crate::{
     base::{
         convention::preset::Normalisation,
-        effective_mass,
         error::{Error, Result, require},
         gamma::Gamma,
         sites::Sites,
@@ -13,6 +12,7 @@ use crate::{
     dirac::handle::Dirac,
     field::spinor::SpinorField,
     lattice::handle::Lattice,
+    measure::effective_mass,
 };
 
 /// Where a [`Pion`] is made.

@@ -13,8 +13,8 @@ use crate::{
     base::error::Result,
     device::{launch::Call, tuning},
     field::{links::DIRECTIONS, momentum::MomentumField},
+    gauge::{action::GaugeAction, evolving_gauge::EvolvingGauge},
     lattice::handle::Lattice,
-    md::{action::GaugeAction, evolving_gauge::EvolvingGauge},
 };
 
 impl EvolvingGauge {

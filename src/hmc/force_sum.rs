@@ -27,9 +27,9 @@ use crate::{
         links::{DIRECTIONS, LinkField},
         momentum::MomentumField,
     },
+    hmc::bilinears::{self, Whole},
     lattice::handle::Lattice,
-    md::bilinears::{self, Whole},
-    operator::terms::Terms,
+    operator::terms::DiracTerms,
 };
 
 /// The kind of a field's records: a Hermitian colour matrix, with the planes as members.
@@ -61,7 +61,7 @@ impl ForceSum {
     }
 
     /// Fails unless this operator has a force, and that can join the sum.
-    pub(crate) fn check_takes(&self, terms: &Terms) -> Result<()> {
+    pub(crate) fn check_takes(&self, terms: &DiracTerms) -> Result<()> {
         self.lattice().check_same(terms.lattice())?;
         if terms.boundary.open.is_some() {
             return Err(Error::Unsupported("a force with open boundaries"));
@@ -91,7 +91,7 @@ impl ForceSum {
         Ok(self.insertions.insert(insertions))
     }
 
-    fn note_term(&mut self, terms: &Terms) {
+    fn note_term(&mut self, terms: &DiracTerms) {
         self.links = Some(Arc::clone(&terms.links));
         self.has_clover_part |= kappa_csw(terms) != 0.0;
     }
@@ -100,7 +100,7 @@ impl ForceSum {
     /// most [`MOST_TERMS`] of them. The operator must have passed [`Self::check_takes`].
     pub(crate) fn add_bilinears(
         &mut self,
-        terms: &Terms,
+        terms: &DiracTerms,
         weights: &[f64],
         y: Whole<'_>,
         x: Whole<'_>,
@@ -126,7 +126,12 @@ impl ForceSum {
 
     /// Adds the force of `weight Σ ln |det(C + λ) det(C - λ)|` over these sites. The operator must have
     /// passed [`Self::check_takes`].
-    pub(crate) fn add_log_det(&mut self, terms: &Terms, weight: f64, sites: Sites) -> Result<()> {
+    pub(crate) fn add_log_det(
+        &mut self,
+        terms: &DiracTerms,
+        weight: f64,
+        sites: Sites,
+    ) -> Result<()> {
         terms.check_regular(sites)?;
         match terms.shift() {
             DiagonalShift::Twist(a) => {
@@ -142,7 +147,7 @@ impl ForceSum {
     /// The same for `ln |det(C + shift)|`, where the shift is λ or -λ.
     fn add_shifted(
         &mut self,
-        terms: &Terms,
+        terms: &DiracTerms,
         weight: f64,
         sites: Sites,
         shift: Complex<f64>,
@@ -208,6 +213,6 @@ impl ForceSum {
     }
 }
 
-fn kappa_csw(terms: &Terms) -> f64 {
+fn kappa_csw(terms: &DiracTerms) -> f64 {
     terms.clover.kappa * terms.clover.csw().unwrap_or_default()
 }

@@ -17,9 +17,9 @@ use crate::{
         tiled::Workspace,
         view::{View, ViewMut},
     },
+    hmc::{bilinears::Whole, force_sum::ForceSum},
     lattice::handle::Lattice,
-    md::{bilinears::Whole, force_sum::ForceSum},
-    operator::{schur::Schur, stencil::Stencil, terms::Terms},
+    operator::{schur::Schur, stencil::Stencil, terms::DiracTerms},
 };
 
 /// A sum of fermion forces on one set of links, with the workspace that they take.
@@ -182,7 +182,7 @@ impl FermionForce {
     /// `factor`.
     fn weights_of_sources(
         &self,
-        terms: &Terms,
+        terms: &DiracTerms,
         weights: &[f64],
         x: View<'_>,
         factor: f64,

@@ -18,8 +18,8 @@ use crate::{
     },
     device::{launch::Call, tuning},
     field::links::LinkField,
+    gauge::action::GaugeAction,
     lattice::handle::Lattice,
-    md::action::GaugeAction,
 };
 
 /// Fails if the action differs between ranks or is out of range, or its colours do not close round

@@ -1,0 +1,8 @@
+//! The quarks' part of hybrid Monte Carlo: fermion forces and rational approximations.
+
+#[cfg(feature = "mpi")]
+mod bilinear_halo;
+mod bilinears;
+pub(crate) mod fermion_force;
+mod force_sum;
+pub(crate) mod zolotarev;

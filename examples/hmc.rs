@@ -56,7 +56,7 @@ struct Options {
     csw: f64,
     #[arg(long, default_value_t = 0.01 / (2.0 * 0.138))]
     mu: f64,
-    /// Hasenbusch's shift, in the units of mu
+    /// Hasenbusch's rho, in the units of mu
     #[arg(long, default_value_t = 0.1 / (2.0 * 0.138))]
     rho: f64,
     /// The steps of the fermion force in a trajectory
@@ -219,10 +219,8 @@ impl Hmc {
     fn solve_for_ratio(&mut self, system: System, options: &SolveOptions) -> Result<SolveReport> {
         let Self { dirac, chi, b, x, .. } = self;
         dirac.apply_adjoint(Operator::Schur { rho: self.options.rho }, chi, b)?;
-        let report = match &mut self.multigrid {
-            Some(multigrid) => multigrid.solve_system(dirac, system, b, x, options)?,
-            None => dirac.solve_system(system, b, x, options)?,
-        };
+        let inverter = Inverter::new(dirac, options).with_multigrid(self.multigrid.as_mut());
+        let report = inverter.solve(system, b, x)?;
         self.profile.lap("light solves")?;
         Ok(report)
     }

@@ -20,6 +20,7 @@
 //!   normalisation of the calling code.
 //! - [`SpinorField`], [`GaugeField`] and [`CloverField`] live on the device, in a [`Precision`].
 //! - A [`CloverField`] gives the [`SiteOperator`]s; a [`Dirac`] gives the stencils and the solver.
+//! - A solve picks CG or a [`Multigrid`] by itself. Every solve goes through an [`Inverter`].
 //! - A [`Heatbath`] makes thermalised gauge fields.
 //! - A [`Pion`] gives correlators, masses and the decay constant; [`Gamma`] serves other mesons.
 //! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics.
@@ -47,6 +48,8 @@ mod multigrid;
 
 mod dirac;
 
+mod solver;
+
 mod hmc;
 mod measure;
 
@@ -67,7 +70,7 @@ pub use base::{
     error::{Error, Result},
     gamma::Gamma,
     precision::{Fixed16, LinkPrecision, Precision, Real},
-    report::{InnerPrecision, SolveReport, Solver, SourceReport, StopCause},
+    report::{Fallback, InnerPrecision, SolveReport, Solver, SourceReport, StopCause},
     sites::{Parity, Shape, Sites},
 };
 pub use device::{
@@ -77,11 +80,8 @@ pub use device::{
     owned::DeviceBuffer,
 };
 pub use dirac::{
-    handle::{Dirac, Parameters, SchurForm},
-    multigrid::Multigrid,
+    handle::{Dirac, Parameters},
     operator::Operator,
-    shifted::Shift,
-    system::System,
 };
 pub use field::{
     clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, momentum::MomentumField,
@@ -97,7 +97,13 @@ pub use krylov::{options::SolveOptions, spectrum::Spectrum};
 pub use lattice::handle::Lattice;
 pub use measure::pion::{Pion, PionSource};
 pub use num_complex::Complex;
-pub use operator::{quda, site::SiteOperator, stored_inverse::StoredInverse};
+pub use operator::{quda, schur::SchurForm, site::SiteOperator, stored_inverse::StoredInverse};
+pub use solver::{
+    batches::Batches,
+    inverter::Inverter,
+    multigrid::Multigrid,
+    request::{Equations, Shift, System},
+};
 pub use twisted_clover_kernels::layout::caller::LinkOrder;
 pub use twisted_clover_primitives::soft::SoftF64;
 pub use twisted_clover_site::{Extents, ParseExtentsError, basis::Basis};

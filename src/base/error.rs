@@ -197,6 +197,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// The report of a solve that ended above its tolerance, and why it stopped.
+    pub fn unconverged(&self) -> Option<(&SolveReport, StopCause)> {
+        match self {
+            Self::NotConverged { report, cause }
+            | Self::ShiftsNotConverged { report, cause, .. } => Some((report, *cause)),
+            _ => None,
+        }
+    }
+
     /// Whether every rank can get this because one of them has run out of memory.
     pub(crate) fn may_be_lack_of_memory(&self) -> bool {
         matches!(self, Self::OutOfMemory { .. } | Self::OtherRank { .. })

@@ -12,8 +12,8 @@ pub enum InnerPrecision {
     F64,
     /// `f32`. A source that stalls goes on in `f64`.
     F32,
-    /// 16-bit fixed point, the fastest on a GPU. A source that stalls or is very slow goes on in
-    /// `f32`, and if need be in `f64`.
+    /// 16-bit fixed point, the fastest on a GPU. A source that stalls goes on in `f32`, and if need
+    /// be in `f64`.
     #[default]
     Fixed16,
 }
@@ -59,6 +59,8 @@ pub enum Solver {
     Cg,
     /// GCR, preconditioned by a [`Multigrid`](crate::Multigrid).
     Multigrid,
+    /// CG, and the multigrid once its set-up costs less than it saves. No report names it.
+    Auto,
 }
 
 impl fmt::Display for Solver {
@@ -66,8 +68,27 @@ impl fmt::Display for Solver {
         f.write_str(match self {
             Self::Cg => "cg",
             Self::Multigrid => "multigrid",
+            Self::Auto => "auto",
         })
     }
+}
+
+/// Why CG did the work where a multigrid was asked for, or would have paid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fallback {
+    /// The lattice has no coarse level.
+    #[error("the lattice is too small to coarsen")]
+    SmallLattice,
+    /// The operator is a doublet's, there are shifts, or 16 bits or `f32` cannot hold the operator.
+    #[error("the multigrid takes no doublet, no shifts and no operator beyond 16 bits")]
+    UnsupportedSystem,
+    /// The device has too little memory for a multigrid.
+    #[error("there is no room for a multigrid")]
+    LackOfMemory,
+    /// The multigrid stopped converging, also after a new set-up.
+    #[error("the multigrid could not finish")]
+    Stagnation,
 }
 
 /// Why a solve ended above its tolerance.
@@ -98,15 +119,26 @@ pub struct SourceReport {
     pub iterations: u64,
     /// The true `|M x - b| / |b|`, computed in `f64`; without the division if the tolerance is absolute.
     pub residual: f64,
-    /// The precision of its last iterations: wider than the one asked for, if that stalled, was
-    /// too slow, or could not hold the operator.
+    /// The precision of its last iterations: wider than the one asked for, if that stalled or could
+    /// not hold the operator.
     pub inner_precision: InnerPrecision,
+    /// The method of its last iterations.
+    pub solver: Solver,
+    /// Whether this is progress of a multigrid's set-up, during which the source stands still.
+    pub is_setting_up: bool,
 }
 
 impl SourceReport {
-    /// The same, for a source this many places further on.
-    pub(crate) fn moved_by(self, places: usize) -> Self {
-        Self { source: self.source + places, ..self }
+    /// The report of a source before its first residual.
+    pub(crate) fn blank(source: usize, solver: Solver) -> Self {
+        Self {
+            source,
+            iterations: 0,
+            residual: f64::INFINITY,
+            inner_precision: InnerPrecision::default(),
+            solver,
+            is_setting_up: false,
+        }
     }
 }
 
@@ -118,44 +150,25 @@ pub struct SolveReport {
     pub iterations: u64,
     /// The largest true residual of any source.
     pub residual: f64,
-    /// The widest that any source needed: normally the one asked for.
+    /// The widest precision that any source ended in: normally the one asked for.
     pub inner_precision: InnerPrecision,
-    /// The time that the call took.
+    /// The time that the call took, less what the driver took to compile kernels.
     pub elapsed: Duration,
+    /// The part of `elapsed` that went into setting up a multigrid.
+    pub setup_time: Duration,
+    /// The most sources that were solved together.
+    pub batch: usize,
     /// Each source.
     pub sources: Vec<SourceReport>,
-    /// The method that finished. It is CG in a solve with a multigrid if the lattice is too small for
-    /// one, or if it stopped converging.
+    /// The method that finished.
     pub solver: Solver,
+    /// Why that is CG, if a multigrid was asked for or would have paid.
+    pub fallback: Option<Fallback>,
     /// How often the multigrid refreshed itself during the call.
     pub refreshes: u32,
-    /// How often it was set up afresh during the call.
+    /// How often a multigrid was set up during the call.
     pub setups: u32,
     /// The largest true `|(M x - b)(t)| / |x(t)|` of any source and time slice. It is measured only for
     /// a [slice tolerance](crate::SolveOptions::slice_tolerance), once the whole residual meets its own.
     pub slice_residual: Option<f64>,
-}
-
-impl SolveReport {
-    pub(crate) fn new(
-        sources: Vec<SourceReport>,
-        inner_precision: InnerPrecision,
-        elapsed: Duration,
-    ) -> Self {
-        let iterations = sources.iter().map(|source| source.iterations).max().unwrap_or(0);
-        // Without its sign, a NaN is the largest of all.
-        let residuals = sources.iter().map(|source| source.residual.abs());
-        let residual = residuals.max_by(f64::total_cmp).unwrap_or(0.0);
-        Self {
-            iterations,
-            residual,
-            inner_precision,
-            elapsed,
-            sources,
-            solver: Solver::Cg,
-            refreshes: 0,
-            setups: 0,
-            slice_residual: None,
-        }
-    }
 }

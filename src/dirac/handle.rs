@@ -1,13 +1,10 @@
 //! The twisted-clover Dirac operator.
 
-use std::{fmt, marker::PhantomData, sync::Arc};
+use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
 
 use crate::{
     base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
-    dirac::{
-        memory::SolverMemory,
-        operator::{Operator, apply},
-    },
+    dirac::operator::{Operator, apply},
     field::{
         clover::CloverField,
         clover_term::{CloverParameters, CloverTerm},
@@ -18,7 +15,11 @@ use crate::{
         view::Space,
     },
     lattice::handle::Lattice,
-    operator::{schur::Schur, stencil::Stencil, terms::DiracTerms},
+    operator::{
+        schur::{Schur, SchurForm},
+        stencil::Stencil,
+        terms::DiracTerms,
+    },
 };
 
 /// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
@@ -32,16 +33,6 @@ pub struct Parameters {
     pub mu: f64,
     /// The Sheikholeslami-Wohlert coefficient.
     pub csw: f64,
-}
-
-/// Which Schur operator a source is prepared for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum SchurForm {
-    /// [`Operator::Schur`].
-    Asymmetric,
-    /// [`Operator::SymmetricSchur`].
-    Symmetric,
 }
 
 /// The twisted-clover Dirac operator on a gauge field, with its solver.
@@ -80,12 +71,12 @@ pub struct Dirac<P: LinkPrecision> {
     pub(crate) terms: DiracTerms,
     /// What an open boundary has taken the place of in `terms`.
     pub(super) replaced: Option<Given>,
-    /// As the caller gave it.
+    /// mu and epsilon as the caller gave them.
     mu: f64,
-    /// Likewise.
     epsilon: Option<f64>,
     scratch: Workspace,
-    pub(super) solver: SolverMemory,
+    /// What its solves keep from one call to the next. The solver lies above it, and knows the type.
+    pub(crate) solver_state: Option<Box<dyn Any + Send + Sync>>,
     precision: PhantomData<P>,
 }
 
@@ -126,7 +117,7 @@ impl<P: LinkPrecision> Dirac<P> {
             mu,
             epsilon: None,
             scratch: Workspace::default(),
-            solver: SolverMemory::default(),
+            solver_state: None,
             precision: PhantomData,
         };
         dirac.assemble(dirac.given(), dirac.boundary())?;
@@ -212,14 +203,15 @@ impl<P: LinkPrecision> Dirac<P> {
         }
         CloverTerm::rebuild(&mut self.terms.clover, &gauge.links)?;
         self.terms.links = Arc::clone(&gauge.links);
-        self.terms.clover.elimination(self.terms.shift())?;
+        self.terms.clover.elimination(self.terms.eigenvalue())?;
         Ok(())
     }
 
-    /// Frees the workspace and the copies in lower precision, which it keeps from one call to the next.
+    /// Frees all that it keeps from one call to the next: the workspace, the copies in lower precision,
+    /// and a multigrid that its solves have set up by themselves.
     pub fn free_workspace(&mut self) {
         self.scratch = Workspace::default();
-        self.solver = SolverMemory::default();
+        self.solver_state = None;
     }
 
     /// The hopping parameter.
@@ -269,7 +261,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// [`Error::Unsupported`](crate::Error::Unsupported) if time is open.
     pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
         self.check_closed("the log-determinant with open boundaries")?;
-        self.terms.clover.log_det(self.terms.shift(), sites.into())
+        self.terms.clover.log_det(self.terms.eigenvalue(), sites.into())
     }
 
     /// `output = operator input`, for each source of a batch.
@@ -368,7 +360,7 @@ impl<P: LinkPrecision> Dirac<P> {
         whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
         self.lattice().check_same(half.lattice)?;
         half.parity()?;
-        self.terms.check_batch(half.shape.sources)
+        self.terms.sources(half).map(drop)
     }
 }
 

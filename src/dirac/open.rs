@@ -13,8 +13,6 @@ use crate::{
         precision::LinkPrecision,
     },
     dirac::handle::{Dirac, Given},
-    field::spinor::SpinorField,
-    krylov::options::SolveOptions,
 };
 
 impl<P: LinkPrecision> Dirac<P> {
@@ -37,45 +35,12 @@ impl<P: LinkPrecision> Dirac<P> {
         let links = if is_open { given.links.cut()?.into() } else { Arc::clone(&given.links) };
         let counterterm = boundary.open.map_or(0.0, |cf| 2.0 * given.clover.kappa * (cf - 1.0));
         let clover = given.clover.with_counterterm(counterterm)?;
-        clover.elimination(self.terms.shift())?;
+        clover.elimination(self.terms.eigenvalue())?;
 
         self.replaced = (is_open || !Arc::ptr_eq(&clover, &given.clover)).then_some(given);
         self.terms.links = links;
         self.terms.clover = clover;
         self.terms.boundary = boundary;
         Ok(())
-    }
-}
-
-impl Dirac<f64> {
-    /// Runs a solve that knows no open boundary, on any sites: with zeros on the ends of its source and
-    /// its guess, and afterwards of its solution, which a multigrid's coarse levels reach too.
-    pub(super) fn confining<T>(
-        &mut self,
-        (b, x): (&SpinorField<f64>, &mut SpinorField<f64>),
-        options: &SolveOptions,
-        solve: impl FnOnce(&mut Self, &SpinorField<f64>, &mut SpinorField<f64>) -> Result<T>,
-    ) -> Result<T> {
-        let boundary = self.boundary();
-        if boundary.open.is_none() {
-            return solve(self, b, x);
-        }
-        self.lattice().check_same(b.lattice())?;
-        self.lattice().check_same(x.lattice())?;
-        let norms = b.view().slice_norms()?;
-        let reaches_ends = boundary.empty_slices(b.lattice().extents()).any(|t| norms[t] != 0.0);
-        let mut copy = reaches_ends.then(|| b.try_clone()).transpose()?;
-        if let Some(copy) = &mut copy {
-            copy.confine(boundary)?;
-        }
-        if options.use_initial_guess {
-            x.confine(boundary)?;
-        }
-        let outcome = solve(self, copy.as_ref().unwrap_or(b), x);
-        if let Ok(_) | Err(Error::NotConverged { .. } | Error::ShiftsNotConverged { .. }) = outcome
-        {
-            x.confine(boundary)?;
-        }
-        outcome
     }
 }

@@ -25,7 +25,7 @@ pub enum Operator {
     Gamma5Dirac,
     /// `T + 2 i kappa rho γ5 - kappa² H T⁻¹ H`, on one parity.
     Schur {
-        /// Hasenbusch's shift, in the units of mu. It acts on the outer block only, and must be 0
+        /// Hasenbusch's rho, in the units of mu. It acts on the outer block only, and must be 0
         /// for a doublet.
         rho: f64,
     },
@@ -40,7 +40,7 @@ pub enum Operator {
     TwistInverse,
 }
 
-pub(super) fn apply(
+pub(crate) fn apply(
     stencil: Stencil<'_>,
     scratch: &mut Workspace,
     operator: Operator,
@@ -59,7 +59,7 @@ pub(super) fn apply(
     };
     input.space().check_is("input", from)?;
     output.space().check_is("output", to)?;
-    stencil.terms.check_batch(from.shape.sources)?;
+    stencil.terms.sources(from)?;
 
     let factor = stencil.terms.clover.factor;
     let kappa = stencil.kappa();

@@ -3,7 +3,7 @@
 use crate::{
     base::{convention::boundary::Boundary, error::Result, sites::Sites},
     dirac::{
-        handle::{Dirac, Parameters, SchurForm},
+        handle::{Dirac, Parameters},
         operator::Operator,
     },
     dynamic::{
@@ -14,6 +14,7 @@ use crate::{
         precision::PrecisionTag,
         spinor::AnySpinorField,
     },
+    operator::schur::SchurForm,
 };
 
 any_precision! {

@@ -150,8 +150,9 @@ impl ViewMut<'_> {
         if indices.is_empty() {
             return Ok(());
         }
-        let space = self.space();
-        let args = FillArgs { field: self.tiles(), first: indices.start, value };
+        let mut spinors = self.spinors();
+        let space = spinors.space();
+        let args = FillArgs { field: spinors.tiles(), first: indices.start, value };
         let threads = grid(indices.len() as u32, space.shape);
         let call = Call::new(table::fill_sites(space.storage.hardware()), threads, args)?;
         // SAFETY: the view has these sites.
@@ -179,8 +180,9 @@ impl View<'_> {
 
     fn scaled_slice_norms(self, scale: f64) -> Result<Vec<f64>> {
         let mut totals = vec![0.0; self.space().lattice.extents().t];
-        for source in 0..self.space().shape.sources {
-            let squares = self.source(source)?.slice_norms_squared(scale)?;
+        let spinors = self.spinors();
+        for spinor in 0..spinors.space().shape.sources {
+            let squares = spinors.source(spinor)?.slice_norms_squared(scale)?;
             totals.iter_mut().zip(squares).for_each(|(total, square)| *total += square);
         }
         Ok(totals.into_iter().map(|total| total.sqrt() / scale).collect())

@@ -22,6 +22,7 @@ use crate::{
 pub(crate) struct Field<Record = Spinors> {
     lattice: Lattice,
     storage: Storage,
+    /// It counts every spinor.
     shape: Shape,
     content: Content,
     /// The bytes of one parity of one member.
@@ -78,9 +79,9 @@ impl<Record> Field<Record> {
 }
 
 impl Field {
-    /// Zero spinors, or vectors of a multigrid.
+    /// Zero spinors, or vectors of a multigrid. Each flavour is a source of its view.
     pub(crate) fn zeros(space: Space<'_>) -> Result<Self> {
-        let Space { lattice, storage, shape, content } = space;
+        let Space { lattice, storage, shape, content, .. } = space.spinors();
         let bytes = storage.spinor_bytes();
         // SAFETY: it is zeroed at once.
         let field = unsafe { Self::unfilled(lattice, storage, shape, space.records(), bytes) }?;
@@ -108,20 +109,29 @@ impl Field {
 pub(crate) struct Workspace(Option<Field>);
 
 impl Workspace {
-    /// Fields of `space`, in new memory unless the old has as many of that kind.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Fields of `space`, in new memory unless the old is large enough. They keep their values if they
+    /// are of the same kind as last time, and are otherwise zero.
     pub(crate) fn reserve(&mut self, space: Space<'_>) -> Result<ViewMut<'_>> {
-        let Space { lattice, storage, shape, content } = space;
-        let serves = |old: &Field| {
-            (old.storage, old.content) == (storage, content)
-                && old.shape.sites.parities().len() == shape.sites.parities().len()
-                && old.shape.sources >= shape.sources
-        };
-        let mut field = match self.0.take().filter(serves) {
+        let Space { lattice, storage, shape, content, .. } = space.spinors();
+        let half_bytes = (space.records() as usize).next_multiple_of(TILE) * storage.spinor_bytes();
+        let bytes = half_bytes * shape.sites.parities().len();
+        let mut field = match self.0.take().filter(|old| old.bytes() >= bytes * shape.sources) {
             Some(field) => field,
             None => Field::zeros(space)?,
         };
         lattice.check_same(&field.lattice)?;
-        field.shape.sites = shape.sites;
-        self.0.insert(field).view_mut().into_sources(0..shape.sources)
+        let is_alike = (field.storage, field.content) == (storage, content)
+            && field.shape.sites.parities().len() == shape.sites.parities().len();
+        let capacity = shape.sites.batch(field.bytes() / bytes);
+        field = Field { storage, content, half_bytes, shape: capacity, ..field };
+        if !is_alike {
+            field.view_mut().set_zero()?;
+        }
+        let spinors = self.0.insert(field).view_mut().into_sources(0..shape.sources)?;
+        spinors.with_flavours(space.flavours)
     }
 }

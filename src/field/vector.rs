@@ -1,5 +1,7 @@
 //! Launching the vector kernels. In a combination, `x` may have any storage.
 
+use std::slice::Chunks;
+
 use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Kernel,
@@ -34,13 +36,14 @@ impl ViewMut<'_> {
 
     /// Seeded noise. On a lattice it is that of [`SpinorField::set_random`](crate::SpinorField::set_random).
     pub(crate) fn set_random(&mut self, seed: u64) -> Result<()> {
-        let space = self.space();
+        let mut spinors = self.spinors();
+        let space = spinors.space();
         let lattice = space.lattice;
         let basis = lattice.convention().basis;
         let from = RandomArray { placement: *lattice.placement(), seed, roughness: 0.0, basis };
         let kernel = transfer::table::random_spinors(space.storage.hardware());
         // SAFETY: the field covers the grid.
-        unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, self.tiles()) }
+        unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, spinors.tiles()) }
     }
 
     /// `self = alpha x`.
@@ -126,7 +129,8 @@ impl View<'_> {
     pub(crate) fn norms_squared(self, scale: f64) -> Result<Vec<f64>> {
         let call = self.measuring(vector::table::norm, Tiles::NONE, scale)?;
         // SAFETY: the view covers the grid.
-        unsafe { self.space().lattice.reduce(call) }
+        let members = unsafe { self.space().lattice.reduce(call) }?;
+        Ok(self.by_source(&members).map(|own| own.iter().sum()).collect())
     }
 
     /// `self† other` for each source.
@@ -135,13 +139,20 @@ impl View<'_> {
             self.measuring(vector::table::inner, other.tiles_in("other", self.space())?, 1.0)?;
         // SAFETY: the views cover the grid.
         let parts = unsafe { self.space().lattice.reduce(call) }?;
-        Ok(bytemuck::cast_slice(&parts).to_vec())
+        let members: &[Complex<f64>] = bytemuck::cast_slice(&parts);
+        Ok(self.by_source(members).map(|own| own.iter().sum()).collect())
     }
 
     /// The largest real or imaginary part in each source; infinity if one is not finite.
     pub(crate) fn peaks(self) -> Result<Vec<f64>> {
         let call = self.measuring(vector::table::peak, Tiles::NONE, 1.0)?;
         // SAFETY: the view covers the grid.
-        unsafe { self.space().lattice.reduce(call) }
+        let members = unsafe { self.space().lattice.reduce(call) }?;
+        Ok(self.by_source(&members).map(|own| own.iter().copied().fold(0.0, f64::max)).collect())
+    }
+
+    /// A reduction's values, of which a doublet on all sites has two.
+    fn by_source<T>(self, members: &[T]) -> Chunks<'_, T> {
+        members.chunks(members.len() / self.space().shape.sources)
     }
 }

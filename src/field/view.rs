@@ -20,9 +20,9 @@ use crate::{
 
 /// The kind of a field's records: a spinor, or twelve numbers of a multigrid's vector.
 pub(crate) enum Spinors {}
-/// The same: a link, with the four directions as members.
+/// The kind for a link, with the four directions as members.
 pub(crate) enum LinkMatrices {}
-/// The same: the two blocks of a clover term.
+/// The kind for the two blocks of a clover term.
 pub(crate) enum CloverBlocks {}
 
 /// What one parity of a field's source holds.
@@ -32,8 +32,6 @@ pub(crate) enum Content {
     Sites,
     /// This many segments of a multigrid's vector, in `f32`, and zeros up to a whole tile.
     Segments(u32),
-    /// A record for each site of one parity, and one flavour of a doublet. See [`View::paired`].
-    Flavours,
 }
 
 /// Where a field lives, how it is stored, and what it covers.
@@ -42,12 +40,14 @@ pub(crate) struct Space<'a> {
     pub(crate) lattice: &'a Lattice,
     pub(crate) storage: Storage,
     pub(crate) shape: Shape,
+    /// The spinors of each source: 2 for a doublet. Every sum and coefficient covers them all.
+    pub(crate) flavours: usize,
     pub(crate) content: Content,
 }
 
 impl<'a> Space<'a> {
     pub(crate) fn new(lattice: &'a Lattice, storage: Storage, shape: Shape) -> Self {
-        Self { lattice, storage, shape, content: Content::Sites }
+        Self { lattice, storage, shape, flavours: 1, content: Content::Sites }
     }
 
     /// The same sources and parities, with this many segments each.
@@ -58,7 +58,7 @@ impl<'a> Space<'a> {
     /// The records in one parity of one source.
     pub(crate) fn records(self) -> u32 {
         match self.content {
-            Content::Sites | Content::Flavours => self.lattice.geometry().half_volume(),
+            Content::Sites => self.lattice.geometry().half_volume(),
             Content::Segments(count) => count.div_ceil(12) * TILE as u32,
         }
     }
@@ -80,24 +80,37 @@ impl<'a> Space<'a> {
         Self { storage, ..self }
     }
 
-    /// That of [`View::paired`].
-    pub(crate) fn paired(self, flavours: usize) -> Result<Self> {
-        if flavours == 1 {
-            return Ok(self);
-        }
-        self.parity()?;
-        let sources = self.shape.sources;
-        require(sources.is_multiple_of(2), "the number of spinors", sources as f64, "even")?;
-        Ok(Self { shape: Sites::All.batch(sources / 2), content: Content::Flavours, ..self })
+    /// The same spinors, with this many in each source.
+    pub(crate) fn with_flavours(self, flavours: usize) -> Result<Self> {
+        let spinors = self.spinors().shape.sources;
+        let is_whole = spinors.is_multiple_of(flavours);
+        require(is_whole, "the number of spinors", spinors as f64, "even for a doublet")?;
+        Ok(Self { flavours, ..self.batch(spinors / flavours) })
+    }
+
+    /// The same spinors, each as a source of its own.
+    pub(crate) fn spinors(self) -> Self {
+        Self { flavours: 1, ..self.batch(self.flavours * self.shape.sources) }
     }
 
     pub(crate) fn parity(self) -> Result<Parity> {
         self.shape.sites.parity().ok_or(Error::NeedsOneParity)
     }
 
-    /// A thread for each site of each source.
+    /// A thread for each site of each spinor.
     pub(crate) fn grid(self) -> Grid {
-        grid(self.records(), self.shape)
+        let shape = if self.has_flavours_within_members() {
+            Sites::All.batch(self.shape.sources)
+        } else {
+            self.spinors().shape
+        };
+        grid(self.records(), shape)
+    }
+
+    /// A kernel sums over the two halves of each member of its grid. A field on one parity leaves
+    /// that axis free for the flavours, so that CG gets a doublet's sums on the device.
+    fn has_flavours_within_members(self) -> bool {
+        self.flavours == 2 && self.shape.sites != Sites::All
     }
 
     /// Fails unless this space, that of the caller's `argument`, is the `expected` one.
@@ -110,8 +123,8 @@ impl<'a> Space<'a> {
             Err(Error::SourcesMismatch { argument, expected: sources, found: self.shape.sources })
         } else if self.storage != expected.storage {
             Err(Error::Unsupported("this combination of precisions"))
-        } else if self.content != expected.content {
-            Err(Error::Unsupported("mixing the levels of a multigrid"))
+        } else if (self.flavours, self.content) != (expected.flavours, expected.content) {
+            Err(Error::Unsupported("mixing doublets with spinors, or the levels of a multigrid"))
         } else {
             Ok(())
         }
@@ -121,8 +134,11 @@ impl<'a> Space<'a> {
 /// Some parities and sources of a field, to read.
 pub(crate) struct View<'a, Record = Spinors> {
     space: Space<'a>,
+    /// Its members are the sources.
     tiles: Tiles,
-    /// The bytes of one parity of one source.
+    /// The bytes from one flavour of a source to the next.
+    flavour_stride: usize,
+    /// The bytes of one parity of one spinor.
     half_bytes: usize,
     record: PhantomData<Record>,
 }
@@ -140,23 +156,28 @@ impl<'a, Record> View<'a, Record> {
     pub(super) unsafe fn new(space: Space<'a>, base: *mut u8, half_bytes: usize) -> Self {
         let parities = space.shape.sites.parities().len();
         let parity_stride = half_bytes * (parities - 1);
-        let tiles = Tiles { base, parity_stride, member_stride: half_bytes * parities };
-        Self { space, tiles, half_bytes, record: PhantomData }
+        let flavour_stride = half_bytes * parities;
+        let tiles = Tiles { base, parity_stride, member_stride: flavour_stride * space.flavours };
+        Self { space, tiles, flavour_stride, half_bytes, record: PhantomData }
     }
 
     pub(crate) fn space(self) -> Space<'a> {
         self.space
     }
 
-    /// For a kernel to read.
+    /// For a kernel to read, on the [grid](Space::grid) of its space.
     pub(crate) fn tiles(self) -> Tiles {
-        self.tiles
+        if self.space.has_flavours_within_members() {
+            Tiles { parity_stride: self.flavour_stride, ..self.tiles }
+        } else {
+            self.spinors().tiles
+        }
     }
 
     /// As [`Self::tiles`], if this field, the caller's `argument`, is of the `expected` space.
     pub(crate) fn tiles_in(self, argument: &'static str, expected: Space<'_>) -> Result<Tiles> {
         self.space.check_is(argument, expected)?;
-        Ok(self.tiles)
+        Ok(self.tiles())
     }
 
     /// One of its parities.
@@ -187,56 +208,40 @@ impl<'a, Record> View<'a, Record> {
         })
     }
 
-    /// `count` of its sources: every `step`th, from `first` on.
+    /// `count` of its spinors: every `step`th, from `first` on.
     pub(crate) fn every(self, first: usize, step: usize, count: usize) -> Result<Self> {
-        let covered = self.sources(first..first + count.saturating_sub(1) * step + 1)?;
-        let tiles = Tiles { member_stride: step * self.tiles.member_stride, ..covered.tiles };
-        Ok(Self { space: self.space.batch(count), tiles, ..self })
+        let covered = self.spinors().sources(first..first + count.saturating_sub(1) * step + 1)?;
+        let tiles = Tiles { member_stride: step * covered.tiles.member_stride, ..covered.tiles };
+        Ok(Self { space: covered.space.batch(count), tiles, ..covered })
     }
 
-    /// A batch that holds its first source `count` times.
+    /// A batch that holds its first source `count` times. A doublet must be on one parity, and is
+    /// then fit only for the vector kernels.
     pub(crate) fn repeated(self, count: usize) -> Self {
         let tiles = Tiles { member_stride: 0, ..self.tiles };
         Self { space: self.space.batch(count), tiles, ..self }
     }
 
-    /// Spinors of one parity as a solver sees them. For a doublet, each pair becomes one source, whose
-    /// flavours take the place of the two parities: so every sum and coefficient covers both.
-    pub(crate) fn paired(self, flavours: usize) -> Result<Self> {
-        if flavours == 1 {
-            return Ok(self);
-        }
-        let Tiles { base, member_stride, .. } = self.tiles;
-        let tiles = Tiles { base, parity_stride: member_stride, member_stride: 2 * member_stride };
-        Ok(Self { space: self.space.paired(flavours)?, tiles, ..self })
+    /// The same spinors, with this many neighbours in each source.
+    pub(crate) fn with_flavours(self, flavours: usize) -> Result<Self> {
+        let flavour_stride = self.spinors().tiles.member_stride;
+        let tiles = Tiles { member_stride: flavours * flavour_stride, ..self.tiles };
+        Ok(Self { space: self.space.with_flavours(flavours)?, tiles, flavour_stride, ..self })
     }
 
-    /// Undoes [`Self::paired`], for spinors on this parity.
-    pub(crate) fn unpaired(self, parity: Parity) -> Result<Self> {
-        if self.space.content != Content::Flavours {
-            return Ok(self);
-        }
-        let Tiles { base, parity_stride, member_stride } = self.tiles;
-        let pairs = self.space.shape.sources;
-        if self.space.shape.sites != Sites::All || (pairs > 1 && member_stride != 2 * parity_stride)
-        {
-            return Err(Error::Unsupported("parting doublets that are not evenly spaced"));
-        }
-        let space = Space { content: Content::Sites, ..self.space.on(parity).batch(2 * pairs) };
-        Ok(Self {
-            space,
-            tiles: Tiles { base, parity_stride: 0, member_stride: parity_stride },
-            ..self
-        })
+    /// The same spinors, each as a source of its own, as stencils and site operators take them.
+    pub(crate) fn spinors(self) -> Self {
+        let member_stride = self.tiles.member_stride / self.space.flavours;
+        Self { space: self.space.spinors(), tiles: Tiles { member_stride, ..self.tiles }, ..self }
     }
 
-    /// The start and length of each unbroken run of memory: all sources at once if they adjoin here
-    /// and in `other`. Paired spinors must be parted first, since their flavours need not adjoin.
+    /// The start and length of each unbroken run of memory: all spinors at once if they adjoin here
+    /// and in `other`.
     fn runs(self, other: View<'_, Record>) -> impl Iterator<Item = (*mut u8, usize)> {
-        let Shape { sites, sources } = self.space.shape;
-        let Tiles { base, member_stride, .. } = self.tiles;
+        let Shape { sites, sources } = self.space.spinors().shape;
+        let Tiles { base, member_stride, .. } = self.spinors().tiles;
         let bytes = self.half_bytes * sites.parities().len();
-        let adjoin = member_stride == bytes && other.tiles.member_stride == bytes;
+        let adjoin = member_stride == bytes && other.spinors().tiles.member_stride == bytes;
         let (count, bytes) = if adjoin { (1, bytes * sources) } else { (sources, bytes) };
         (0..count).map(move |k| (base.wrapping_add(k * member_stride), bytes))
     }
@@ -269,7 +274,7 @@ impl<'a, Record> ViewMut<'a, Record> {
 
     /// For a kernel to write.
     pub(crate) fn tiles(&mut self) -> Tiles {
-        self.0.tiles
+        self.0.tiles()
     }
 
     /// As [`Self::tiles`], if this field, the caller's `argument`, is of the `expected` space.
@@ -312,12 +317,12 @@ impl<'a, Record> ViewMut<'a, Record> {
         Ok([ViewMut(self.0.sources(0..count)?), ViewMut(self.0.sources(count..all)?)])
     }
 
-    pub(crate) fn into_paired(self, flavours: usize) -> Result<Self> {
-        Ok(Self(self.0.paired(flavours)?))
+    pub(crate) fn with_flavours(self, flavours: usize) -> Result<Self> {
+        Ok(Self(self.0.with_flavours(flavours)?))
     }
 
-    pub(crate) fn unpaired(&mut self, parity: Parity) -> Result<ViewMut<'_, Record>> {
-        Ok(ViewMut(self.0.unpaired(parity)?))
+    pub(crate) fn spinors(&mut self) -> ViewMut<'_, Record> {
+        ViewMut(self.0.spinors())
     }
 
     /// The same memory as room for fields of the other parity.
@@ -328,7 +333,7 @@ impl<'a, Record> ViewMut<'a, Record> {
 
     pub(crate) fn set_zero(&mut self) -> Result<()> {
         let backend = self.0.space.lattice.device().backend();
-        let own = self.0.unpaired(Parity::Even)?;
+        let own = self.0;
         // SAFETY: the runs lie within the field.
         own.runs(own).try_for_each(|(start, bytes)| unsafe { backend.zero(start, bytes) })
     }
@@ -341,9 +346,7 @@ impl ViewMut<'_> {
         let expected = self.space().stored_as(as_stored(self.space()));
         from.space.stored_as(as_stored(from.space)).check_is("other", expected)?;
         let backend = expected.lattice.device().backend();
-        let from = from.unpaired(Parity::Even)?;
-        let own = self.0.unpaired(Parity::Even)?;
-        let mut pairs = from.runs(own).zip(own.runs(from));
+        let mut pairs = from.runs(self.0).zip(self.0.runs(from));
         // SAFETY: the runs lie within the two fields, which have one shape.
         pairs.try_for_each(|((from, bytes), (to, _))| unsafe { backend.copy(from, to, bytes) })
     }

@@ -192,8 +192,7 @@ impl FermionForce {
         let shape = x.space().shape;
         x.space().check_is("x", terms.space(shape))?;
         lattice.ranks().compare("the number of weights", [weights.len() as u64])?;
-        terms.check_batch(shape.sources)?;
-        let expected = shape.sources / terms.flavours();
+        let expected = terms.sources(x.space())?.shape.sources;
         if weights.len() != expected {
             return Err(Error::WrongLength { expected, found: weights.len() });
         }

@@ -133,7 +133,7 @@ impl ForceSum {
         sites: Sites,
     ) -> Result<()> {
         terms.check_regular(sites)?;
-        match terms.shift() {
+        match terms.eigenvalue() {
             DiagonalShift::Twist(a) => {
                 self.add_shifted(terms, 2.0 * weight, sites, Complex::new(0.0, a))
             }
@@ -152,7 +152,7 @@ impl ForceSum {
         sites: Sites,
         shift: Complex<f64>,
     ) -> Result<()> {
-        let elimination = match terms.clover.elimination(terms.shift())? {
+        let elimination = match terms.clover.elimination(terms.eigenvalue())? {
             SiteOp::Pivoted => SiteOp::Pivoted,
             _ => SiteOp::Solve,
         };

@@ -2,13 +2,11 @@
 
 use std::f64::consts::PI;
 
-use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
-
 use crate::{
     base::error::Result,
     field::{tiled::Field, view::ViewMut},
     lattice::reduction::Sums,
-    operator::linear::LinearOperator,
+    operator::{linear::NormalOperator, source_values::SourceValues},
 };
 
 /// The degree of the polynomial.
@@ -29,35 +27,24 @@ pub(crate) struct LowPass {
 
 impl LowPass {
     /// Finds the top of the spectrum, with `operator` on one source.
-    pub(crate) fn new(operator: &mut dyn LinearOperator, seed: u64) -> Result<Self> {
-        let mut filter = Self { top: 0.0, sums: Sums::default() };
+    pub(crate) fn new(operator: &mut dyn NormalOperator, seed: u64) -> Result<Self> {
         let mut fields = Field::zeros(operator.space().batch(2))?;
         let mut fields = fields.view_mut();
         let [mut x, mut image] = fields.split_sources(1)?;
-        let minus_one = x.space().lattice.upload(&[-1.0])?;
         image.set_random(seed)?;
-        for _ in 0..=POWER_STEPS {
-            filter.top = image.view().norms_squared(1.0)?[0].sqrt();
-            x.set_scaled(filter.top.recip(), image.view())?;
-            image.set_zero()?;
-            operator.start_normal_step(x.view(), ActiveMask::ALL, &mut filter.sums)?;
-            let step = PerSource::for_all(minus_one.start());
-            operator.finish_normal_step(
-                None,
-                step,
-                &mut image,
-                ActiveMask::ALL,
-                &mut filter.sums,
-            )?;
+        let mut norm = image.view().norms_squared(1.0)?[0].sqrt();
+        for _ in 0..POWER_STEPS {
+            x.set_scaled(norm.recip(), image.view())?;
+            operator.apply(x.view(), &mut image)?;
+            norm = image.view().norms_squared(1.0)?[0].sqrt();
         }
-        filter.top *= MARGIN;
-        Ok(filter)
+        Ok(Self { top: MARGIN * norm, sums: Sums::default() })
     }
 
     /// Fills `vectors` with filtered noise.
     pub(crate) fn fill(
         &mut self,
-        operator: &mut dyn LinearOperator,
+        operator: &mut dyn NormalOperator,
         seed: u64,
         vectors: &mut ViewMut<'_>,
     ) -> Result<()> {
@@ -74,13 +61,18 @@ impl LowPass {
     }
 
     /// As a product, `x -= S† S x / root` for each root, which needs no other field.
-    fn apply(&mut self, operator: &mut dyn LinearOperator, x: &mut ViewMut<'_>) -> Result<()> {
+    fn apply(&mut self, operator: &mut dyn NormalOperator, x: &mut ViewMut<'_>) -> Result<()> {
         let steps: Vec<_> = roots().into_iter().map(|root| (root * self.top).recip()).collect();
         let steps = x.space().lattice.upload(&steps)?;
         for k in 0..DEGREE {
-            operator.start_normal_step(x.view(), ActiveMask::ALL, &mut self.sums)?;
-            let step = PerSource::for_all(steps.start::<f64>().wrapping_add(k));
-            operator.finish_normal_step(None, step, x, ActiveMask::ALL, &mut self.sums)?;
+            operator.start_step(x.view(), None, &mut self.sums)?;
+            operator.finish_step(
+                None,
+                SourceValues::for_all(&steps, k),
+                x,
+                None,
+                &mut self.sums,
+            )?;
         }
         Ok(())
     }

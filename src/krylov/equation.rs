@@ -7,10 +7,10 @@ use twisted_clover_kernels::variant::Storage;
 use crate::{
     base::{error::Result, report::SourceReport},
     field::view::{View, ViewMut},
-    operator::linear::LinearOperator,
+    operator::linear::NormalOperator,
 };
 
-/// Told of each recomputed residual. It can break the solve off.
+/// A callback that gets each recomputed residual, and can break the solve off.
 pub(crate) type Progress<'a> = &'a mut dyn FnMut(&SourceReport) -> ControlFlow<()>;
 
 /// How large one source is.
@@ -27,9 +27,9 @@ pub(crate) struct SourceSize {
 /// The squared norms of a residual.
 #[derive(Clone, Copy)]
 pub(crate) struct ResidualNorms {
-    /// Of the caller's equation, which the tolerance is on.
+    /// The norm for the caller's equation, which the tolerance is on.
     pub(crate) asked: f64,
-    /// Of `S x = c`, which the iterations minimise.
+    /// The norm for `S x = c`, which the iterations minimise.
     pub(crate) iterated: f64,
 }
 
@@ -55,18 +55,15 @@ pub(crate) trait Equation {
     /// residual need fall from one step to the next.
     fn is_hermitian(&self) -> bool;
 
-    /// Room for one more x of this source, which lasts until [`Self::complete`].
+    /// Memory for one more x of this source, which lasts until [`Self::complete`].
     fn spare(&mut self, source: usize) -> Result<ViewMut<'_>>;
 
     /// Turns x into the whole of the caller's solution, and gives the squared norm of its residual.
     fn complete(&mut self, source: usize, x: View<'_>) -> Result<f64>;
 }
 
-/// S on the whole batch, in the precision of the iterations.
+/// The matrix of CG on the whole batch, in each precision of the iterations.
 pub(crate) trait InnerOperators {
-    /// The size of the batch, in which a doublet counts once.
-    fn sources(&self) -> usize;
-
-    /// It allocates whatever the operator needs, and fails if `storage` cannot hold it.
-    fn stored_as(&mut self, storage: Storage) -> Result<Box<dyn LinearOperator + '_>>;
+    /// Allocates whatever the operator needs, and fails if `storage` cannot hold it.
+    fn stored_as(&mut self, storage: Storage) -> Result<Box<dyn NormalOperator + '_>>;
 }

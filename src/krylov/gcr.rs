@@ -25,15 +25,16 @@ use crate::{
     },
     krylov::gram::Orthonormal,
     lattice::reduction::Sums,
+    operator::linear::LinearOperator,
 };
 
 /// A w with less than this part of its squared norm new is mostly rounding.
 const DEPENDENT: f64 = 1e-6;
 
-/// A step's new direction. It may differ from one call to the next.
-pub(crate) trait Preconditioner {
-    /// `z ≈ S⁻¹ r` and `w = S z`.
-    fn apply(&mut self, r: View<'_>, z: &mut ViewMut<'_>, w: &mut ViewMut<'_>) -> Result<()>;
+/// S, with an approximate inverse that may differ from one call to the next.
+pub(crate) trait Preconditioned: LinearOperator {
+    /// `z ≈ S⁻¹ r`.
+    fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()>;
 }
 
 /// When a source's run ends.
@@ -118,7 +119,7 @@ impl<'a> Gcr<'a> {
     /// Iterates until every source has reached its goal. Each takes the steps that it would alone.
     pub(crate) fn run(
         &mut self,
-        preconditioner: &mut dyn Preconditioner,
+        operator: &mut dyn Preconditioned,
         goals: &[Goal],
     ) -> Result<Vec<Run>> {
         let sources = self.sources;
@@ -129,7 +130,8 @@ impl<'a> Gcr<'a> {
             let newest = steps * sources..(steps + 1) * sources;
             let [r, mut images] = self.images.split_sources(sources)?;
             let mut z = self.directions.sources(newest.clone())?;
-            preconditioner.apply(r.view(), &mut z, &mut images.sources(newest)?)?;
+            operator.precondition(r.view(), &mut z)?;
+            operator.apply(z.view(), &mut images.sources(newest)?)?;
             steps += 1;
 
             let overlaps = self.overlaps(steps)?;

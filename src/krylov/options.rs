@@ -1,6 +1,6 @@
 //! What a solve is asked for.
 
-use crate::base::report::InnerPrecision;
+use crate::base::report::{InnerPrecision, Solver};
 
 /// The settings of [`Dirac::solve`](crate::Dirac::solve).
 ///
@@ -30,13 +30,19 @@ pub struct SolveOptions {
     pub is_absolute: bool,
     /// The most iterations for each source. By default 100 000.
     pub max_iterations: u64,
-    /// By default 16-bit fixed point.
+    /// The method. By default it is [`Solver::Auto`] for M, and CG on one parity unless a multigrid is
+    /// given: CG remembers nothing of earlier solves, which keeps an HMC with rough forces reversible.
+    pub solver: Option<Solver>,
+    /// How many sources are solved together. By default as many as fit a GPU, and 12 on the CPU.
+    pub batch: Option<usize>,
+    /// The precision of CG's iterations. By default 16-bit fixed point.
     pub inner_precision: InnerPrecision,
     /// Whether to start from the even sites of the solution field. By default it starts from zero.
     pub use_initial_guess: bool,
     /// If it is set, the largest true `|(M x - b)(t)| / |x(t)|` that counts as converged on any time
     /// slice, as a heavy quark's correlator needs. A residual that is no more than the rounding or the
-    /// underflow of `f64` counts too. Only a solve of M takes one. By default there is none.
+    /// underflow of `f64` counts too. Only a solve of M takes one. By default there is none, except in
+    /// [`Pion::measure`](crate::Pion::measure); infinity always means none.
     pub slice_tolerance: Option<f64>,
 }
 
@@ -53,54 +59,70 @@ impl SolveOptions {
             tolerance,
             is_absolute: false,
             max_iterations: 100_000,
+            solver: None,
+            batch: None,
             inner_precision: InnerPrecision::Fixed16,
             use_initial_guess: false,
             slice_tolerance: None,
         }
     }
 
-    /// The same with this tolerance.
+    /// These options with this tolerance.
     #[must_use]
     pub const fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
-    /// The same, with its tolerance absolute or relative.
+    /// These options, with the tolerance absolute or relative.
     #[must_use]
     pub const fn with_absolute(self, is_absolute: bool) -> Self {
         Self { is_absolute, ..self }
     }
 
-    /// The same with this iteration limit.
+    /// These options with this iteration limit.
     #[must_use]
     pub const fn with_max_iterations(self, max_iterations: u64) -> Self {
         Self { max_iterations, ..self }
     }
 
-    /// The same with this inner precision.
+    /// These options with this method.
+    #[must_use]
+    pub const fn with_solver(self, solver: Solver) -> Self {
+        Self { solver: Some(solver), ..self }
+    }
+
+    /// These options with this many sources at a time, or as many as fit.
+    #[must_use]
+    pub const fn with_batch(self, batch: Option<usize>) -> Self {
+        Self { batch, ..self }
+    }
+
+    /// These options with this inner precision.
     #[must_use]
     pub const fn with_inner_precision(self, inner_precision: InnerPrecision) -> Self {
         Self { inner_precision, ..self }
     }
 
-    /// The same, starting from the solution field or from zero.
+    /// These options, starting from the solution field or from zero.
     #[must_use]
     pub const fn with_initial_guess(self, use_initial_guess: bool) -> Self {
         Self { use_initial_guess, ..self }
     }
 
-    /// The same with this tolerance on every time slice, or with none.
+    /// These options with this tolerance on every time slice, or with none.
     #[must_use]
     pub const fn with_slice_tolerance(self, slice_tolerance: Option<f64>) -> Self {
         Self { slice_tolerance, ..self }
     }
 
     /// Every option, for ranks to compare.
-    pub(crate) fn to_words(self) -> [u64; 7] {
+    pub(crate) fn to_words(self) -> [u64; 9] {
         let Self {
             tolerance,
             is_absolute,
             max_iterations,
+            solver,
+            batch,
             inner_precision,
             use_initial_guess,
             slice_tolerance,
@@ -109,6 +131,8 @@ impl SolveOptions {
             tolerance.to_bits(),
             is_absolute.into(),
             max_iterations,
+            solver.map_or(u64::MAX, |solver| solver as u64),
+            batch.map_or(u64::MAX, |batch| batch as u64),
             inner_precision as u64,
             use_initial_guess.into(),
             slice_tolerance.is_some().into(),

@@ -5,28 +5,29 @@ use std::ops::ControlFlow;
 use twisted_clover_kernels::{variant::Storage, vector::gcr::MAX_STEPS};
 
 use crate::{
-    base::{error::Result, report::InnerPrecision},
+    base::{
+        error::Result,
+        report::{InnerPrecision, Solver, SourceReport},
+    },
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
     },
     krylov::{
         equation::Progress,
-        gcr::{Gcr, GcrMemory, Goal, Preconditioner},
-        solution::{Outcome, Outer, Solution, Status, set_scaled_twice},
+        gcr::{Gcr, GcrMemory, Goal, Preconditioned},
+        solution::{Ending, Outer, Solution, Status, set_scaled_twice},
     },
 };
 
 /// A run ends once `|r|²` has fallen by this factor. In `f32` it would stall not far beyond.
 const RESTART_RATIO: f64 = 1e-11;
-/// It aims this far below the squared tolerance: one more step is cheaper than one more run.
+/// A run aims this far below the squared tolerance: one more step is cheaper than one more run.
 const AIM: f64 = 0.8;
 /// A source has stalled if its residual has not fallen tenfold in this many steps.
-const PATIENCE: u64 = 16;
+const MAX_STEPS_PER_DECADE: u64 = 16;
 /// A residual under this part of the solution is rounding, which no preconditioner mends.
 const ROUNDING: f64 = 100.0 * f64::EPSILON;
-/// What a report gives as the inner precision: that of a multigrid's cycle.
-const PRECISION: InnerPrecision = InnerPrecision::Fixed16;
 
 /// The memory of a [`RestartedGcr`], kept from one solve to the next.
 #[derive(Default)]
@@ -47,12 +48,12 @@ impl RestartedMemory {
     pub(crate) fn reserve(
         &mut self,
         group: Space<'_>,
-        preconditioner: &mut dyn Preconditioner,
+        operator: &mut dyn Preconditioned,
     ) -> Result<()> {
         let sources = group.shape.sources;
         let (mut gcr, _) = self.split(group)?;
         gcr.residuals()?.set_zero()?;
-        gcr.run(preconditioner, &vec![Goal { ratio: 0.0, steps: 1 }; sources])?;
+        gcr.run(operator, &vec![Goal { ratio: 0.0, steps: 1 }; sources])?;
         self.group = sources;
         Ok(())
     }
@@ -63,7 +64,7 @@ impl RestartedMemory {
     }
 }
 
-/// A batch on its way.
+/// The state of restarted GCR, for each source.
 pub(crate) struct RestartedGcr {
     sources: Vec<GcrSource>,
 }
@@ -96,20 +97,22 @@ impl RestartedGcr {
         &mut self,
         outer: &mut Outer<'_>,
         memory: &mut RestartedMemory,
-        preconditioner: &mut dyn Preconditioner,
+        operator: &mut dyn Preconditioned,
         progress: Progress<'_>,
     ) -> Result<()> {
         let is_waiting = |source: &&mut GcrSource| source.solution.status == Status::Waiting;
         let mut waiting: Vec<_> = self.sources.iter_mut().filter(is_waiting).collect();
         for group in waiting.chunks_mut(memory.group.max(1)) {
-            if iterate_group(group, outer, memory, preconditioner, progress)?.is_break() {
-                return self
-                    .sources
-                    .iter_mut()
-                    .try_for_each(|source| source.solution.cancel(outer));
+            if iterate_group(group, outer, memory, operator, progress)?.is_break() {
+                return self.cancel(outer);
             }
         }
         Ok(())
+    }
+
+    /// Ends every source where it stands.
+    pub(crate) fn cancel(&mut self, outer: &mut Outer<'_>) -> Result<()> {
+        self.sources.iter_mut().try_for_each(|source| source.solution.cancel(outer))
     }
 
     fn stalled(&self) -> impl Iterator<Item = &GcrSource> {
@@ -131,12 +134,11 @@ impl RestartedGcr {
         (steps.sum(), self.sources.iter().map(|source| source.decades).sum())
     }
 
-    pub(crate) fn outcome(&self) -> Outcome {
-        let solutions = self.sources.iter().map(|source| &source.solution);
-        Outcome::new(solutions.map(|it| (it.status, it.report(PRECISION))), PRECISION)
+    pub(crate) fn endings(&self) -> Vec<Ending> {
+        self.sources.iter().map(|source| source.solution.status.ending(source.report())).collect()
     }
 
-    /// For another method to go on with.
+    /// The solutions so far, for another method to go on with.
     pub(crate) fn into_solutions(self) -> Vec<Solution> {
         self.sources.into_iter().map(|source| source.solution).collect()
     }
@@ -146,7 +148,7 @@ fn iterate_group(
     group: &mut [&mut GcrSource],
     outer: &mut Outer<'_>,
     memory: &mut RestartedMemory,
-    preconditioner: &mut dyn Preconditioner,
+    operator: &mut dyn Preconditioned,
     progress: Progress<'_>,
 ) -> Result<ControlFlow<()>> {
     let space = outer.space().batch(group.len());
@@ -155,27 +157,32 @@ fn iterate_group(
     for (place, source) in group.iter_mut().enumerate() {
         source.solution.measure(outer)?;
         source.milestone = (source.solution.iterations, source.solution.residual.iterated);
-        source.go_on(outer, &mut gcr.residuals()?.source(place)?, true)?;
-        is_cancelled |= progress(&source.solution.report(PRECISION)).is_break();
+        source.resume_or_stop(outer, &mut gcr.residuals()?.source(place)?, true)?;
+        is_cancelled |= progress(&source.report()).is_break();
     }
     while !space.lattice.ranks().any(is_cancelled)? {
         let goals: Vec<_> = group.iter().map(|source| source.goal()).collect();
         if goals.iter().all(|goal| goal.steps == 0) {
             return Ok(ControlFlow::Continue(()));
         }
-        let runs = gcr.run(preconditioner, &goals)?;
+        let runs = gcr.run(operator, &goals)?;
         for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.steps > 0) {
             let source = &mut group[place];
             gcr.solution(place, run, &mut correction)?;
-            let is_gaining = source.take_up(outer, correction.view(), run.steps)?;
-            source.go_on(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
-            is_cancelled |= progress(&source.solution.report(PRECISION)).is_break();
+            let is_gaining = source.add_correction(outer, correction.view(), run.steps)?;
+            source.resume_or_stop(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
+            is_cancelled |= progress(&source.report()).is_break();
         }
     }
     Ok(ControlFlow::Break(()))
 }
 
 impl GcrSource {
+    /// Its inner precision is that of a multigrid's cycle.
+    fn report(&self) -> SourceReport {
+        self.solution.report(Solver::Multigrid, InnerPrecision::Fixed16)
+    }
+
     fn goal(&self) -> Goal {
         let solution = &self.solution;
         let ratio = (AIM * solution.target / solution.residual.asked).max(RESTART_RATIO);
@@ -185,7 +192,7 @@ impl GcrSource {
     }
 
     /// Adds a run's correction if it is a gain, and says whether the source still converges.
-    fn take_up(
+    fn add_correction(
         &mut self,
         outer: &mut Outer<'_>,
         correction: View<'_>,
@@ -193,7 +200,7 @@ impl GcrSource {
     ) -> Result<bool> {
         let solution = &mut self.solution;
         solution.iterations += steps as u64;
-        let residual = solution.try_out(outer, correction, self.normalisation)?;
+        let residual = solution.trial_residual(outer, correction, self.normalisation)?;
         let is_better = residual.iterated < solution.residual.iterated;
         if !is_better {
             return Ok(false);
@@ -203,11 +210,11 @@ impl GcrSource {
         if residual.iterated < self.milestone.1 / 100.0 {
             self.milestone = (solution.iterations, residual.iterated);
         }
-        Ok(solution.iterations - self.milestone.0 < PATIENCE)
+        Ok(solution.iterations - self.milestone.0 < MAX_STEPS_PER_DECADE)
     }
 
     /// Ends the source, or writes the residual just computed to `r` for another run.
-    fn go_on(
+    fn resume_or_stop(
         &mut self,
         outer: &mut Outer<'_>,
         r: &mut ViewMut<'_>,

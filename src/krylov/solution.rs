@@ -3,7 +3,7 @@
 use crate::{
     base::{
         error::Result,
-        report::{InnerPrecision, SourceReport, StopCause},
+        report::{InnerPrecision, Solver, SourceReport, StopCause},
     },
     field::{
         tiled::Workspace,
@@ -40,20 +40,15 @@ impl<'a> Outer<'a> {
         Ok(Self { equation, x, residual: residual.reserve(space)?, trial: trial.reserve(space)? })
     }
 
-    /// That of x.
+    /// The space of x.
     pub(crate) fn space(&self) -> Space<'a> {
         self.x.space()
     }
 
     /// The first change to x, which becomes zero unless it is a guess.
-    /// `spent` has the iterations that each source has already had, if any.
-    pub(crate) fn start(&mut self, options: &SolveOptions, spent: &[u64]) -> Result<Vec<Solution>> {
+    pub(crate) fn start(&mut self, options: &SolveOptions) -> Result<Vec<Solution>> {
         let sources = 0..self.x.space().shape.sources;
-        let start = |source| {
-            let iterations = spent.get(source).copied().unwrap_or(0);
-            Ok(Solution { iterations, ..Solution::new(self, options, source)? })
-        };
-        sources.map(start).collect()
+        sources.map(|source| Solution::new(self, options, source)).collect()
     }
 }
 
@@ -66,61 +61,41 @@ pub(super) enum Status {
     Stopped(StopCause),
 }
 
-/// How the sources of a batch ended.
-pub(crate) struct Outcome {
-    pub(crate) sources: Vec<SourceReport>,
-    /// The widest that was used.
-    pub(crate) precision: InnerPrecision,
-    /// Why the first source that did not converge stopped.
+/// How a source ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub(crate) report: SourceReport,
+    /// Why it stopped, unless it converged.
     pub(crate) cause: Option<StopCause>,
+    /// The largest `|r(t)| / |x(t)|`, once that has been measured.
+    pub(crate) slice_residual: Option<f64>,
 }
 
-impl Outcome {
-    /// That of no sources, in the precision that was asked for.
-    pub(crate) fn empty(precision: InnerPrecision) -> Self {
-        Self { sources: Vec::new(), precision, cause: None }
-    }
-
-    /// Adds the sources of `other` after its own.
-    pub(crate) fn append(&mut self, other: Self) {
-        let first = self.sources.len();
-        self.sources.extend(other.sources.iter().map(|source| source.moved_by(first)));
-        self.precision = self.precision.widest(other.precision);
-        self.cause = if other.is_cancelled() { other.cause } else { self.cause.or(other.cause) };
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cause == Some(StopCause::Cancelled)
-    }
-
-    pub(super) fn new(
-        sources: impl Iterator<Item = (Status, SourceReport)>,
-        precision: InnerPrecision,
-    ) -> Self {
-        let (statuses, sources): (Vec<_>, Vec<_>) = sources.unzip();
-        let cause = statuses.into_iter().find_map(|status| match status {
-            Status::Converged => None,
-            Status::Stopped(cause) => Some(cause),
-            Status::Waiting | Status::Running => Some(StopCause::Stagnation),
-        });
-        Self { sources, precision, cause }
+impl Status {
+    pub(super) fn ending(self, report: SourceReport) -> Ending {
+        let cause = match self {
+            Self::Converged => None,
+            Self::Stopped(cause) => Some(cause),
+            Self::Waiting | Self::Running => Some(StopCause::Stagnation),
+        };
+        Ending { report, cause, slice_residual: None }
     }
 }
 
 /// One source's solution.
 pub(crate) struct Solution {
     pub(super) status: Status,
-    /// Up to the last time that its residual was computed.
+    /// The iterations up to the last time that its residual was computed.
     pub(super) iterations: u64,
     pub(super) max_iterations: u64,
     /// Its place in the batch.
     pub(super) source: usize,
     pub(super) size: SourceSize,
-    /// Of the latest solution.
+    /// The residual of the latest solution.
     pub(super) residual: ResidualNorms,
     /// The `residual.asked` at which the whole solution is worth checking.
     pub(super) target: f64,
-    /// Of what x holds now, as the tolerance measures it.
+    /// The residual of what x holds now, as the tolerance measures it.
     reported_residual: f64,
     tolerance: f64,
     is_absolute: bool,
@@ -164,9 +139,14 @@ impl Solution {
         })
     }
 
-    pub(super) fn report(&self, inner_precision: InnerPrecision) -> SourceReport {
+    pub(super) fn report(&self, solver: Solver, inner_precision: InnerPrecision) -> SourceReport {
         let Self { source, iterations, reported_residual: residual, .. } = *self;
-        SourceReport { source, iterations, residual, inner_precision }
+        SourceReport {
+            iterations,
+            residual,
+            inner_precision,
+            ..SourceReport::blank(source, solver)
+        }
     }
 
     /// The squared norm of one of this source's fields, in its scale.
@@ -174,7 +154,7 @@ impl Solution {
         Ok(field.norms_squared(self.size.scale)?[0])
     }
 
-    /// That of x.
+    /// The squared norm of x, in that scale.
     pub(super) fn own_norm_squared(&self, outer: &Outer<'_>) -> Result<f64> {
         self.norm_squared(outer.x.view().source(self.source)?)
     }
@@ -192,7 +172,7 @@ impl Solution {
 
     /// The residual that adding a correction would leave. The correction is in units in which the
     /// scaled fields are multiplied by `normalisation`.
-    pub(super) fn try_out(
+    pub(super) fn trial_residual(
         &self,
         outer: &mut Outer<'_>,
         correction: View<'_>,
@@ -203,7 +183,7 @@ impl Solution {
         outer.equation.residual(self.source, Some(outer.trial.view()), &mut outer.residual)
     }
 
-    /// Takes up the solution last tried out, which left `residual`.
+    /// Takes up the last trial solution, which left `residual`.
     pub(super) fn accept(&mut self, outer: &mut Outer<'_>, residual: ResidualNorms) -> Result<()> {
         let mut x = outer.x.source(self.source)?;
         if residual.asked <= self.spared.unwrap_or(self.residual.asked) {

@@ -7,7 +7,7 @@ use twisted_clover_kernels::vector::cg::CgStep;
 use crate::{
     base::{
         error::Result,
-        report::{InnerPrecision, SourceReport, StopCause},
+        report::{InnerPrecision, Solver, SourceReport, StopCause},
     },
     field::view::View,
     krylov::{
@@ -31,9 +31,9 @@ const RESOLUTION: f64 = 1e-14;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Spectrum {
-    /// It is approached from above, so leave a margin below it.
+    /// The lowest, approached from above: leave a margin below it.
     pub lowest: f64,
-    /// It is approached from below.
+    /// The highest, approached from below.
     pub highest: f64,
     /// An estimate of the larger of their relative errors.
     pub error: f64,
@@ -47,7 +47,7 @@ impl Spectrum {
     /// As the report of a solve, with the error for a residual.
     pub(crate) fn report(&self) -> SourceReport {
         let Self { iterations, error: residual, inner_precision, .. } = *self;
-        SourceReport { source: 0, iterations, residual, inner_precision }
+        SourceReport { iterations, residual, inner_precision, ..SourceReport::blank(0, Solver::Cg) }
     }
 
     /// Whether rounding may move the lowest eigenvalue by as much as the tolerance.
@@ -133,7 +133,7 @@ fn settle(
             }
         }
         if iteration.has_paused(0) {
-            iteration.go_on_without_solution()?;
+            iteration.resume_without_solution()?;
         }
     }
 }

@@ -7,12 +7,14 @@ use crate::{
         convention::preset::Normalisation,
         error::{Error, Result, require},
         gamma::Gamma,
+        report::SolveReport,
         sites::Sites,
     },
     dirac::handle::Dirac,
     field::spinor::SpinorField,
     lattice::handle::Lattice,
     measure::effective_mass,
+    solver::{inverter::Inverter, request::System},
 };
 
 /// Where a [`Pion`] is made.
@@ -51,15 +53,17 @@ impl PionSource {
     /// These of its spinors, as a batch on all sites.
     pub fn spinors(self, lattice: &Lattice, which: Range<usize>) -> Result<SpinorField<f64>> {
         let mut batch = SpinorField::zeros(lattice, Sites::All.batch(which.len()))?;
-        for (place, index) in which.enumerate() {
-            match self {
-                Self::Point(site) => batch.set_point_source(place, site, index / 3, index % 3)?,
-                Self::Wall { time, seed, draw } => {
-                    batch.set_wall_source(place, time, Some(index), seed, draw)?;
-                }
-            }
-        }
+        self.fill(which, &mut batch)?;
         Ok(batch)
+    }
+
+    fn fill(self, which: Range<usize>, batch: &mut SpinorField<f64>) -> Result<()> {
+        which.enumerate().try_for_each(|(place, index)| match self {
+            Self::Point(site) => batch.set_point_source(place, site, index / 3, index % 3),
+            Self::Wall { time, seed, draw } => {
+                batch.set_wall_source(place, time, Some(index), seed, draw)
+            }
+        })
     }
 
     fn sites(self, lattice: &Lattice) -> usize {
@@ -84,11 +88,8 @@ impl PionSource {
 /// let mut dirac = Dirac::new(&gauge, Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 })?;
 ///
 /// let source = PionSource::Point([0, 0, 0, 0]);
-/// let b = source.spinors(&lattice, 0..source.count())?;
-/// let mut x = b.zeros_like()?;
-/// dirac.solve(&b, &mut x, &SolveOptions::default())?;
 /// let mut pion = Pion::new(&dirac, source)?;
-/// pion.add(source, &x)?;
+/// pion.measure(source, Inverter::new(&mut dirac, &SolveOptions::default()))?;
 /// assert!(pion.effective_mass()[2].is_some_and(|mass| mass > 0.0));
 /// # Ok::<(), Error>(())
 /// ```
@@ -143,6 +144,26 @@ impl Pion {
     /// all but meet it without trying.
     pub fn slice_allowance(slices: usize) -> f64 {
         (1000.0 / slices as f64).min(30.0)
+    }
+
+    /// Solves for all spinors of `source`, as many at a time as fit, and adds them. Unless the options
+    /// have a slice tolerance, it is their tolerance times [`Self::slice_allowance`].
+    ///
+    /// # Errors
+    /// As [`Inverter::solve`]. After [`Error::NotConverged`] it has the best solutions that were found.
+    pub fn measure(
+        &mut self,
+        source: PionSource,
+        mut inverter: Inverter<'_>,
+    ) -> Result<SolveReport> {
+        let allowance = Self::slice_allowance(inverter.dirac.lattice().extents().t);
+        let options = &mut inverter.options;
+        options.slice_tolerance.get_or_insert(allowance * options.tolerance);
+        let mut batches = inverter.batches(System::Dirac, Sites::All.batch(source.count()))?;
+        while let Some(solutions) = batches.solve_next(|which, b| source.fill(which, b))? {
+            self.add(source, &solutions)?;
+        }
+        batches.finish()
     }
 
     /// Adds the solutions for some of the spinors of `source`. It is complete once it has all.

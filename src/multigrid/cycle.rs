@@ -19,7 +19,7 @@ use crate::{
         tiled::Workspace,
         view::{View, ViewMut},
     },
-    krylov::gcr::{Gcr, GcrMemory, Goal, Preconditioner},
+    krylov::gcr::{Gcr, GcrMemory, Goal, Preconditioned},
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
@@ -32,6 +32,7 @@ use crate::{
         smoother::Smoother,
         sparse::Weights,
     },
+    operator::linear::LinearOperator,
 };
 
 /// How well a cycle works.
@@ -198,9 +199,14 @@ struct CoarseCycle<'a> {
     effort: Effort,
 }
 
-impl Preconditioner for CoarseCycle<'_> {
-    fn apply(&mut self, r: View<'_>, z: &mut ViewMut<'_>, w: &mut ViewMut<'_>) -> Result<()> {
-        self.below.cycle(self.operator, self.effort, r, z)?;
-        self.operator.apply(z.view(), w)
+impl LinearOperator for CoarseCycle<'_> {
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        self.operator.apply(input, output)
+    }
+}
+
+impl Preconditioned for CoarseCycle<'_> {
+    fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
+        self.below.cycle(self.operator, self.effort, r, z)
     }
 }

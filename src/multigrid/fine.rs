@@ -53,7 +53,7 @@ impl FineOperator<'_> {
 /// The memory of a [`FineLevel`], kept from one call to the next.
 #[derive(Default)]
 pub(super) struct FineMemory {
-    single: Workspace,
+    pub(super) single: Workspace,
     pub(super) rounded: SchurMemory,
 }
 

@@ -18,7 +18,7 @@ use crate::{
     },
     krylov::{
         chebyshev::LowPass,
-        gcr::{Gcr, GcrMemory, Goal, Preconditioner},
+        gcr::{Gcr, GcrMemory, Goal, Preconditioned},
     },
     lattice::handle::Lattice,
     multigrid::{
@@ -31,7 +31,10 @@ use crate::{
         setup::BATCH,
         share::Share,
     },
-    operator::schur::{SchurMemory, SymmetricSchur},
+    operator::{
+        linear::LinearOperator,
+        normal::{NormalMatrix, NormalMemory},
+    },
 };
 
 /// The passes that every set-up makes, and the most that it does.
@@ -99,22 +102,16 @@ impl Hierarchy {
         should_stop: ShouldStop<'_>,
     ) -> Result<()> {
         let a = self.begin(operator);
-        let mut memory = SchurMemory::default();
-        let mut schur = SymmetricSchur {
-            schur: operator.rounded,
-            shape: Sites::Even.into(),
-            memory: &mut memory,
-        };
-        let mut filter = Some((LowPass::new(&mut schur, POWER_SEED)?, memory));
+        let normal = NormalMatrix::symmetric(operator.rounded);
+        let mut memory = NormalMemory::default();
+        let one_vector = operator.rounded.stencil.terms.space(Sites::Even.into());
+        let low_pass = LowPass::new(&mut normal.on(one_vector, &mut memory)?, POWER_SEED)?;
+        let mut filter = Some((low_pass, memory));
         let (below, mut fine) = self.split(operator);
         below.build(&mut fine, a, &mut |_, _, range, vectors| {
             if let Some((low_pass, memory)) = &mut filter {
-                let mut schur = SymmetricSchur {
-                    schur: operator.rounded,
-                    shape: vectors.space().shape,
-                    memory,
-                };
-                low_pass.fill(&mut schur, VECTOR_SEED + range.start as u64, vectors)?;
+                let mut normal = normal.on(vectors.space(), memory)?;
+                low_pass.fill(&mut normal, VECTOR_SEED + range.start as u64, vectors)?;
             }
             filter.take_if(|_| range.end == TEST_VECTORS);
             Ok(())
@@ -262,8 +259,17 @@ pub(crate) struct FineCycle<'a> {
     rounded: &'a mut [Workspace; 2],
 }
 
-impl Preconditioner for FineCycle<'_> {
-    fn apply(&mut self, r: View<'_>, z: &mut ViewMut<'_>, w: &mut ViewMut<'_>) -> Result<()> {
+impl LinearOperator for FineCycle<'_> {
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        match input.space().parity()? {
+            Parity::Even => Level::apply(&mut self.fine, input, output),
+            Parity::Odd => self.fine.apply_on_odd_sites(input, output),
+        }
+    }
+}
+
+impl Preconditioned for FineCycle<'_> {
+    fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
         let space = r.space().stored_as(Storage::Fixed16);
         let [rounded_r, rounded_z] = self.rounded;
         let mut rounded_r = rounded_r.reserve(space)?;
@@ -277,15 +283,12 @@ impl Preconditioner for FineCycle<'_> {
             rounded.outer().hop_inverse(kappa, rounded_z.view(), None, &mut even_r)?;
             let mut even_z = rounded_z.into_opposite()?;
             self.below.cycle(&mut self.fine, Effort::Solve, even_r.view(), &mut even_z)?;
-            let mut widened = w.reborrow().into_opposite()?;
+            let mut widened = self.fine.memory.single.reserve(z.space().opposite())?;
             widened.set(even_z.view())?;
-            single.stencil.hop_inverse(kappa, widened.view(), Some(r), z)?;
-            return self.fine.apply_on_odd_sites(z.view(), w);
+            return single.stencil.hop_inverse(kappa, widened.view(), Some(r), z);
         }
         rounded_r.set(r)?;
         self.below.cycle(&mut self.fine, Effort::Solve, rounded_r.view(), &mut rounded_z)?;
-        // w must be the image of the very z that joins the solution, to better than 16 bits.
-        z.set(rounded_z.view())?;
-        Level::apply(&mut self.fine, z.view(), w)
+        z.set(rounded_z.view())
     }
 }

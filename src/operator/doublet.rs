@@ -7,23 +7,13 @@ use twisted_clover_kernels::{
 use twisted_clover_site::doublet::FlavourMatrix;
 
 use crate::{
-    base::error::{Result, require},
+    base::error::Result,
     device::{launch::Call, tuning},
     field::{
         clover_term::{CloverTerm, DiagonalShift},
         view::{Space, View, ViewMut},
     },
 };
-
-/// Fails unless a batch of this size is made of whole doublets.
-pub(super) fn check_pairs(sources: usize) -> Result<()> {
-    require(
-        sources.is_multiple_of(2),
-        "the number of spinors",
-        sources as f64,
-        "even for a doublet",
-    )
-}
 
 /// T in any storage.
 #[derive(Clone, Copy)]
@@ -34,7 +24,7 @@ pub(super) struct DoubletTerm<'a> {
 
 impl DoubletTerm<'_> {
     /// The λ of `det T = det(C + λ) det(C - λ)`.
-    pub(super) fn shift(self) -> DiagonalShift {
+    pub(super) fn eigenvalue(self) -> DiagonalShift {
         let eigenvalue = self.matrix.eigenvalue;
         if eigenvalue.re == 0.0 {
             DiagonalShift::Twist(eigenvalue.im)
@@ -60,8 +50,8 @@ impl DoubletTerm<'_> {
         input: Option<View<'_>>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        self.clover.check_regular(self.shift(), output.space().shape.sites)?;
-        self.apply(self.clover.elimination(self.shift())?, factor.recip(), input, output)
+        self.clover.check_regular(self.eigenvalue(), output.space().shape.sites)?;
+        self.apply(self.clover.elimination(self.eigenvalue())?, factor.recip(), input, output)
     }
 
     fn apply(
@@ -74,9 +64,9 @@ impl DoubletTerm<'_> {
         let lattice = self.clover.lattice();
         let storage = self.clover.storage();
         let form = self.clover.form();
-        let shape = input.map_or(output.space(), View::space).shape;
-        check_pairs(shape.sources)?;
-        let space = Space::new(lattice, storage, shape);
+        let (input, mut output) = (input.map(View::spinors), output.spinors());
+        let space = Space::new(lattice, storage, input.map_or(output.space(), View::space).shape);
+        space.with_flavours(2)?;
         let args = DoubletArgs {
             input: input.unwrap_or(output.view()).tiles_in("input", space)?,
             output: output.tiles_in("output", space)?,

@@ -16,7 +16,8 @@ use crate::{
     operator::terms::DiracTerms,
 };
 
-/// A stencil whose fields have been checked against `space`, that of its output.
+/// A stencil whose fields have been checked against `space`, that of its output's spinors.
+/// They stay borrowed for `'a`.
 pub(super) struct PendingStencil<'a> {
     pub(super) terms: &'a DiracTerms,
     pub(super) space: Space<'a>,

@@ -1,32 +1,34 @@
 //! All that a Krylov solver knows of an operator.
 
-use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
-
 use crate::{
     base::error::Result,
     field::view::{Space, View, ViewMut},
     lattice::reduction::Sums,
+    operator::source_values::{ActiveSources, SourceValues},
 };
 
-/// A square operator S, applied to each source of a batch. It may add a shift to `S† S`, and then adds
-/// `shift |p|²` to `|S p|²`.
+/// A square matrix, applied to each source of a batch.
 pub(crate) trait LinearOperator {
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()>;
+}
+
+/// A matrix `A = S† S + shift` that can also take a step of CG, with the vector work fused into its
+/// stencils. The step comes in two halves, because its length depends on the first.
+pub(crate) trait NormalOperator: LinearOperator {
     /// The fields that it acts on.
     fn space(&self) -> Space<'_>;
 
-    /// The first half of a step on the normal equations: computes `S p`, keeps it, and leaves
-    /// `|S p|²` in `sums`.
-    fn start_normal_step(&mut self, p: View<'_>, active: ActiveMask, sums: &mut Sums)
+    /// Computes `S p`, keeps it, and leaves `p† A p` in `sums`.
+    fn start_step(&mut self, p: View<'_>, active: ActiveSources<'_>, sums: &mut Sums)
     -> Result<()>;
 
-    /// The second half: `r -= step S† S p` for the active sources, with `|r|²` left in `sums`.
-    /// Only a shift needs p again.
-    fn finish_normal_step(
+    /// `r -= length A p` for the active sources, with `|r|²` left in `sums`. Only a shift needs p again.
+    fn finish_step(
         &mut self,
         p: Option<View<'_>>,
-        steps: PerSource<f64>,
+        lengths: SourceValues<'_, f64>,
         r: &mut ViewMut<'_>,
-        active: ActiveMask,
+        active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()>;
 }

@@ -10,6 +10,7 @@ pub mod quda;
 pub(crate) mod schur;
 pub(crate) mod site;
 pub(crate) mod sloppy;
+pub(crate) mod source_values;
 pub(crate) mod stencil;
 pub(crate) mod stored_inverse;
 pub(crate) mod terms;

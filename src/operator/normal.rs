@@ -1,12 +1,8 @@
-//! `S† S + shift` for CG, with S a Schur operator of one flavour or of the doublet. Where the
-//! stencils cannot do the vector work, it has kernels of its own for that.
+//! `S† S + shift`, with S a Schur operator of one flavour or of the doublet.
 
 use twisted_clover_kernels::{
     launch::Kernel,
-    layout::{
-        per_source::{ActiveMask, PerSource},
-        tiles::Tiles,
-    },
+    layout::{per_source::PerSource, tiles::Tiles},
     variant::{CloverForm, Epilogue},
     vector::{
         normal::{NormalArgs, SpreadArgs},
@@ -19,7 +15,6 @@ use crate::{
     base::{
         error::{Error, Result},
         geometry::grid,
-        sites::{Parity, Shape},
     },
     device::{buffer::Buffer, launch::Call},
     field::{
@@ -27,194 +22,238 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     lattice::reduction::Sums,
-    operator::{linear::LinearOperator, schur::Schur},
+    operator::{
+        linear::{LinearOperator, NormalOperator},
+        schur::{Schur, SchurForm},
+        source_values::{ActiveSources, SourceValues, mask},
+    },
 };
 
-/// Which of the Schur operators S is.
+/// Which matrix `S† S + shift` is.
 #[derive(Clone, Copy)]
-pub(crate) enum Factor {
-    Asymmetric,
-    Symmetric,
+pub(crate) struct NormalMatrix<'a> {
+    pub(crate) schur: Schur<'a>,
+    pub(crate) form: SchurForm,
+    pub(crate) shift: f64,
 }
 
-/// The memory of a [`NormalOperator`], kept from one solve to the next.
+/// The memory of a [`NormalSchur`], kept from one solve to the next.
 #[derive(Default)]
 pub(crate) struct NormalMemory {
     between: Workspace,
-    /// `S p`, and `S† S p`.
     images: [Workspace; 2],
-    /// Which spinors of a batch of doublets are active.
     flags: Option<Buffer>,
 }
 
-/// Its fields are [paired](View::paired) if it is a doublet's.
-pub(crate) struct NormalOperator<'a> {
-    schur: Schur<'a>,
-    factor: Factor,
-    shift: f64,
-    parity: Parity,
-    space: Space<'a>,
+/// A [`NormalMatrix`] with the memory to act on a batch.
+pub(crate) struct NormalSchur<'a> {
+    matrix: NormalMatrix<'a>,
     between: ViewMut<'a>,
+    /// `S p`, and `S† S p` or as much of it as the first half of a step computes.
     images: [ViewMut<'a>; 2],
+    /// Which spinors of a batch of doublets are active.
     flags: &'a Buffer,
 }
 
-impl<'a> NormalOperator<'a> {
-    /// On a batch of this shape, which counts each flavour.
-    pub(crate) fn new(
-        schur: Schur<'a>,
-        (factor, shift): (Factor, f64),
-        shape: Shape,
+/// What does the vector work of a step. Stencils save it four passes over a vector.
+enum Fusion {
+    /// The stencils of one flavour's Ŝ, which also share the factors of T between the halves.
+    Symmetric,
+    /// The last stencils of S and of S†.
+    Asymmetric { forward: Epilogue, backward: Epilogue },
+    /// Kernels of its own.
+    None,
+}
+
+impl<'a> NormalMatrix<'a> {
+    /// `Ŝ† Ŝ`.
+    pub(crate) fn symmetric(schur: Schur<'a>) -> Self {
+        Self { schur, form: SchurForm::Symmetric, shift: 0.0 }
+    }
+
+    /// Gets ready to act on the fields of `space`, in the storage of the terms.
+    pub(crate) fn on(
+        self,
+        space: Space<'_>,
         NormalMemory { between, images: [first, second], flags }: &'a mut NormalMemory,
-    ) -> Result<Self> {
-        let terms = schur.stencil.terms;
-        let spinors = terms.space(shape);
-        Ok(Self {
-            schur,
-            factor,
-            shift,
-            parity: spinors.parity()?,
-            space: spinors.paired(terms.flavours())?,
-            between: between.reserve(spinors.opposite())?,
-            images: [first.reserve(spinors)?, second.reserve(spinors)?],
-            flags: spinors.lattice.reserve(flags, shape.sources * size_of::<u32>())?,
+    ) -> Result<NormalSchur<'a>> {
+        let space = space.stored_as(self.schur.stencil.terms.links.storage());
+        let flag_bytes = space.spinors().shape.sources * size_of::<u32>();
+        Ok(NormalSchur {
+            matrix: self,
+            between: between.reserve(space.opposite())?,
+            images: [first.reserve(space)?, second.reserve(space)?],
+            flags: space.lattice.reserve(flags, flag_bytes)?,
         })
     }
 
-    fn flavours(&self) -> usize {
-        self.schur.stencil.terms.flavours()
-    }
-
-    /// The mask for the stencils, which see spinors where the solver sees doublets.
-    fn of_spinors(&self, active: ActiveMask) -> ActiveMask {
-        if self.flavours() == 1 {
-            return active;
-        }
-        ActiveMask(PerSource::field_of(self.flags.start::<u32>(), 0))
-    }
-
-    fn spread(&self, active: ActiveMask) -> Result<()> {
-        if self.flavours() == 1 {
-            return Ok(());
-        }
-        let args = SpreadArgs { pairs: active, flags: self.flags.start() };
-        let call = Call::new(table::spread_mask(), grid(1, self.between.space().shape), args)?;
-        // SAFETY: there is a flag for each spinor, and the mask covers their doublets.
-        unsafe { call.run(self.space.lattice.device()) }
-    }
-
-    /// The stencils that end each half of a step and do its vector work, if there are any. That saves
-    /// an iteration four of its passes over a vector.
-    fn fused(&self) -> Option<[Epilogue; 2]> {
+    fn fusion(self) -> Fusion {
         let terms = self.schur.stencil.terms;
-        let (storage, form) = (self.space.storage, terms.links.form());
-        let suits = matches!(self.factor, Factor::Asymmetric)
-            && terms.clover.form() == CloverForm::Compact
-            && !self.space.lattice.ranks().is_split();
-        let halves = if self.flavours() == 1 {
-            [Epilogue::NormalForward, Epilogue::NormalBackward]
-        } else {
-            [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward]
+        let [forward, backward] = match (self.form, terms.flavours()) {
+            (SchurForm::Symmetric, 1) if self.shift == 0.0 => return Fusion::Symmetric,
+            (SchurForm::Symmetric, _) => return Fusion::None,
+            (SchurForm::Asymmetric, 1) => [Epilogue::NormalForward, Epilogue::NormalBackward],
+            _ => [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward],
         };
-        let kernel = stencil(storage, form, halves[0]).or(stencil_pairs(storage, form, halves[0]));
-        (suits && kernel.is_some()).then_some(halves)
+        let (storage, links) = (terms.links.storage(), terms.links.form());
+        let exists = terms.clover.form() == CloverForm::Compact
+            && !terms.lattice().ranks().is_split()
+            && stencil(storage, links, forward)
+                .or(stencil_pairs(storage, links, forward))
+                .is_some();
+        if exists { Fusion::Asymmetric { forward, backward } } else { Fusion::None }
+    }
+}
+
+impl<'a> NormalSchur<'a> {
+    /// `S input` into the first image.
+    fn apply_factor(&mut self, schur: Schur<'_>, input: View<'_>) -> Result<()> {
+        schur.apply(self.matrix.form, input, &mut self.between, &mut self.images[0])
+    }
+
+    /// S for the active sources. Its stencils read a flag for each spinor.
+    fn schur_for<'b>(&self, active: ActiveSources<'b>) -> Schur<'b>
+    where
+        'a: 'b,
+    {
+        let of_spinors = SourceValues::member_of::<u32, 0>(self.flags);
+        let is_doublet = self.space().flavours > 1;
+        self.matrix.schur.only_for(if is_doublet { Some(of_spinors) } else { active })
+    }
+
+    /// Gives both spinors of each doublet its flag.
+    fn spread(&self, active: ActiveSources<'_>) -> Result<()> {
+        let space = self.space();
+        let pairs = mask(active, space.shape.sources)?;
+        let args = SpreadArgs { pairs, flags: self.flags.start() };
+        let call = Call::new(table::spread_mask(), grid(1, space.spinors().shape), args)?;
+        // SAFETY: there is a flag for each spinor, and the mask covers their doublets.
+        unsafe { call.run(space.lattice.device()) }
     }
 
     fn direction(&self, p: Option<View<'_>>, space: Space<'_>) -> Result<Tiles> {
         match p {
             Some(p) => p.tiles_in("p", space),
-            None if self.shift == 0.0 => Ok(Tiles::NONE),
+            None if self.matrix.shift == 0.0 => Ok(Tiles::NONE),
             None => Err(Error::Unsupported("a shifted step without its direction")),
         }
     }
 
-    fn args(&self, image: usize, p: Option<View<'_>>, active: ActiveMask) -> Result<NormalArgs> {
+    fn args(
+        &self,
+        image: usize,
+        p: Option<View<'_>>,
+        active: ActiveSources<'_>,
+    ) -> Result<NormalArgs> {
         Ok(NormalArgs {
-            image: self.images[image].view().paired(self.flavours())?.tiles(),
-            direction: self.direction(p, self.space)?,
-            shift: self.shift,
+            image: self.images[image].view().tiles(),
+            direction: self.direction(p, self.space())?,
+            shift: self.matrix.shift,
             residual: Tiles::NONE,
             steps: PerSource::NONE,
-            active,
+            active: mask(active, self.space().shape.sources)?,
         })
     }
 
-    fn reduce(
+    /// All that `args` points to must be alive, and cover the batch.
+    unsafe fn reduce(
         &self,
         kernel: Option<Kernel<NormalArgs>>,
         args: NormalArgs,
         sums: &mut Sums,
     ) -> Result<()> {
-        let over = self.space.lattice.summing();
-        let call = sums.collect(Call::new(kernel, self.space.grid(), args)?, over)?;
-        // SAFETY: the fields cover the grid, and the mask and the steps every source.
+        let over = self.space().lattice.summing();
+        let call = sums.collect(Call::new(kernel, self.space().grid(), args)?, over)?;
+        // SAFETY: the caller's promise.
         unsafe { call.run(over.device) }?;
         sums.finish_on_device(over)
     }
 }
 
-impl Factor {
-    fn apply(
-        self,
-        schur: Schur<'_>,
-        input: View<'_>,
-        between: &mut ViewMut<'_>,
-        output: &mut ViewMut<'_>,
-    ) -> Result<()> {
-        match self {
-            Self::Asymmetric => schur.asymmetric(1.0, input, between, output),
-            Self::Symmetric => schur.symmetric(input, between, output),
-        }
+impl LinearOperator for NormalSchur<'_> {
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        let NormalMatrix { schur, form, shift } = self.matrix;
+        self.apply_factor(schur, input)?;
+        schur.adjoint().apply(form, self.images[0].view(), &mut self.between, output)?;
+        if shift == 0.0 { Ok(()) } else { output.axpby(shift, input, 1.0) }
     }
 }
 
-impl LinearOperator for NormalOperator<'_> {
+impl NormalOperator for NormalSchur<'_> {
     fn space(&self) -> Space<'_> {
-        self.space
+        self.images[0].space()
     }
 
-    fn start_normal_step(
+    fn start_step(
         &mut self,
         p: View<'_>,
-        active: ActiveMask,
+        active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
-        self.spread(active)?;
-        let schur = self.schur.only_for(self.of_spinors(active));
-        let spinors = p.unpaired(self.parity)?;
-        if let Some([forward, _]) = self.fused() {
-            let mut last = schur.all_but_last(spinors, &mut self.between, &mut self.images[0])?;
-            last.args.shift = self.shift;
-            return last.launch(forward, Some(sums));
+        if self.space().flavours > 1 {
+            self.spread(active)?;
         }
-        self.factor.apply(schur, spinors, &mut self.between, &mut self.images[0])?;
-        self.reduce(table::cg_curvature(self.space.storage), self.args(0, Some(p), active)?, sums)
+        let schur = self.schur_for(active);
+        let Self { between, images: [image, inverted], .. } = self;
+        match self.matrix.fusion() {
+            Fusion::Symmetric => {
+                schur.stencil.hop_inverse(1.0, p, None, between)?;
+                schur.outer().cg_forward(schur.weight(), between.view(), p, image, inverted, sums)
+            }
+            Fusion::Asymmetric { forward, .. } => {
+                let mut last = schur.all_but_last(p, between, image)?;
+                last.args.shift = self.matrix.shift;
+                last.launch(forward, Some(sums))
+            }
+            Fusion::None => {
+                self.apply_factor(schur, p)?;
+                let args = self.args(0, Some(p), active)?;
+                // SAFETY: p and the flags are borrowed, and have been checked against the batch.
+                unsafe { self.reduce(table::cg_curvature(self.space().storage), args, sums) }
+            }
+        }
     }
 
-    fn finish_normal_step(
+    fn finish_step(
         &mut self,
         p: Option<View<'_>>,
-        steps: PerSource<f64>,
+        lengths: SourceValues<'_, f64>,
         r: &mut ViewMut<'_>,
-        active: ActiveMask,
+        active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
-        let adjoint = self.schur.adjoint().only_for(self.of_spinors(active));
-        if let Some([_, backward]) = self.fused() {
-            let p = p.map(|p| p.unpaired(self.parity)).transpose()?;
-            let mut r = r.unpaired(self.parity)?;
-            let direction = self.direction(p, r.space())?;
-            let mut last =
-                adjoint.all_but_last(self.images[0].view(), &mut self.between, &mut r)?;
-            last.args.extra = direction;
-            last.args.shift = self.shift;
-            last.args.steps = steps;
-            return last.launch(backward, Some(sums));
+        let adjoint = self.schur_for(active).adjoint();
+        let steps = lengths.covering(self.space().shape.sources)?;
+        match self.matrix.fusion() {
+            Fusion::Symmetric => {
+                let Self { between, images: [image, inverted], .. } = self;
+                let Schur { stencil, .. } = adjoint;
+                stencil.hop_inverse(1.0, inverted.view(), None, between)?;
+                stencil.cg_backward(
+                    adjoint.weight(),
+                    between.view(),
+                    image.view(),
+                    lengths,
+                    r,
+                    sums,
+                )
+            }
+            Fusion::Asymmetric { backward, .. } => {
+                let direction = self.direction(p.map(View::spinors), r.space().spinors())?;
+                let mut last = adjoint.all_but_last(self.images[0].view(), &mut self.between, r)?;
+                last.args.extra = direction;
+                last.args.shift = self.matrix.shift;
+                last.args.steps = steps;
+                last.launch(backward, Some(sums))
+            }
+            Fusion::None => {
+                let [first, second] = &mut self.images;
+                adjoint.apply(self.matrix.form, first.view(), &mut self.between, second)?;
+                let residual = r.tiles_in("r", self.space())?;
+                let args = NormalArgs { residual, steps, ..self.args(1, p, active)? };
+                // SAFETY: p, r, the lengths and the flags are borrowed, and have been checked.
+                unsafe { self.reduce(table::cg_descend(self.space().storage), args, sums) }
+            }
         }
-        let [first, second] = &mut self.images;
-        self.factor.apply(adjoint, first.view(), &mut self.between, second)?;
-        let residual = r.tiles_in("r", self.space)?;
-        let args = NormalArgs { residual, steps, ..self.args(1, p, active)? };
-        self.reduce(table::cg_descend(self.space.storage), args, sums)
     }
 }

@@ -8,19 +8,27 @@
 //! `between` is scratch on the parity q, with as many sources as the fields.
 
 use num_complex::Complex;
-use twisted_clover_kernels::layout::per_source::{ActiveMask, PerSource};
 
 use crate::{
-    base::{error::Result, sites::Shape},
+    base::error::Result,
     field::{
         tiled::Workspace,
-        view::{Space, View, ViewMut},
+        view::{View, ViewMut},
     },
-    lattice::reduction::Sums,
     operator::{
-        launch::PendingStencil, linear::LinearOperator, stencil::Stencil, terms::DiracTerms,
+        launch::PendingStencil, source_values::ActiveSources, stencil::Stencil, terms::DiracTerms,
     },
 };
+
+/// The asymmetric or the symmetric Schur operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SchurForm {
+    /// [`Operator::Schur`](crate::Operator::Schur).
+    Asymmetric,
+    /// [`Operator::SymmetricSchur`](crate::Operator::SymmetricSchur).
+    Symmetric,
+}
 
 /// The Schur operators of a stencil, or their adjoints.
 #[derive(Clone, Copy)]
@@ -31,7 +39,7 @@ pub(crate) struct Schur<'a> {
 }
 
 impl<'a> Schur<'a> {
-    /// Those of M itself, with rho = 0.
+    /// The Schur operators of M itself, with rho = 0.
     pub(crate) fn new(terms: &'a DiracTerms) -> Self {
         Self { stencil: Stencil::new(terms), extra_twist: 0.0 }
     }
@@ -40,11 +48,11 @@ impl<'a> Schur<'a> {
         Self { stencil: self.stencil.adjoint(), ..self }
     }
 
-    pub(super) fn only_for(self, active: ActiveMask) -> Self {
+    pub(super) fn only_for(self, active: ActiveSources<'a>) -> Self {
         Self { stencil: self.stencil.only_for(active), ..self }
     }
 
-    /// Those of the same M on the parity q, where rho is then in the inner block.
+    /// The Schur operators of the same M on the parity q, where rho is then in the inner block.
     pub(crate) fn of_other_parity(self) -> Self {
         Self { stencil: self.outer(), extra_twist: -self.extra_twist }
     }
@@ -54,8 +62,22 @@ impl<'a> Schur<'a> {
         self.stencil.with_extra_twist(self.extra_twist)
     }
 
-    fn weight(self) -> f64 {
+    pub(super) fn weight(self) -> f64 {
         -self.stencil.kappa().powi(2)
+    }
+
+    /// `output = S input`, or `Ŝ input`.
+    pub(super) fn apply(
+        self,
+        form: SchurForm,
+        input: View<'_>,
+        between: &mut ViewMut<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        match form {
+            SchurForm::Asymmetric => self.asymmetric(1.0, input, between, output),
+            SchurForm::Symmetric => self.symmetric(input, between, output),
+        }
     }
 
     /// `output = factor S input`.
@@ -73,9 +95,9 @@ impl<'a> Schur<'a> {
     /// Queues the first stencil of `output = S input`, and leaves the last to the caller.
     pub(super) fn all_but_last(
         self,
-        input: View<'_>,
-        between: &mut ViewMut<'_>,
-        output: &mut ViewMut<'_>,
+        input: View<'a>,
+        between: &'a mut ViewMut<'_>,
+        output: &'a mut ViewMut<'_>,
     ) -> Result<PendingStencil<'a>> {
         self.stencil.hop_inverse(1.0, input, None, between)?;
         self.outer().pending(self.weight(), between.view(), Some(input), output)
@@ -110,7 +132,7 @@ impl<'a> Schur<'a> {
     ) -> Result<()> {
         let mut between = memory.between.reserve(r.space().opposite())?;
         self.stencil.hop_inverse(1.0, z.view(), None, &mut between)?;
-        self.outer().relax(omega, -self.weight(), [between.view(), r], z, &mut memory.product)
+        self.outer().relax(omega, -self.weight(), between.view(), r, z, &mut memory.product)
     }
 
     /// The source of `S` for `M x = b`: `output = b_p + kappa H T_q⁻¹ b_q`.
@@ -140,60 +162,9 @@ impl<'a> Schur<'a> {
     }
 }
 
-/// The memory of a [`SymmetricSchur`], kept from one solve to the next.
+/// The scratch of [`Schur::relax`], kept from one call to the next.
 #[derive(Default)]
 pub(crate) struct SchurMemory {
     pub(crate) between: Workspace,
-    /// `Ŝ p`, between the halves of a normal step.
     product: Workspace,
-    /// `T_p⁻† Ŝ p`.
-    inverted: Workspace,
-}
-
-/// Ŝ for a solver.
-pub(crate) struct SymmetricSchur<'a> {
-    pub(crate) schur: Schur<'a>,
-    pub(crate) shape: Shape,
-    pub(crate) memory: &'a mut SchurMemory,
-}
-
-impl SymmetricSchur<'_> {
-    /// `between`, `product` and `inverted`, allocated if need be.
-    pub(crate) fn reserve_normal_step(&mut self) -> Result<[ViewMut<'_>; 3]> {
-        let space = self.schur.stencil.terms.space(self.shape);
-        let SchurMemory { between, product, inverted } = self.memory;
-        Ok([between.reserve(space.opposite())?, product.reserve(space)?, inverted.reserve(space)?])
-    }
-}
-
-impl LinearOperator for SymmetricSchur<'_> {
-    fn space(&self) -> Space<'_> {
-        self.schur.stencil.terms.space(self.shape)
-    }
-
-    fn start_normal_step(
-        &mut self,
-        p: View<'_>,
-        active: ActiveMask,
-        sums: &mut Sums,
-    ) -> Result<()> {
-        let schur = self.schur.only_for(active);
-        let [between, product, inverted] = &mut self.reserve_normal_step()?;
-        schur.stencil.hop_inverse(1.0, p, None, between)?;
-        schur.outer().cg_forward(schur.weight(), between.view(), p, [product, inverted], sums)
-    }
-
-    fn finish_normal_step(
-        &mut self,
-        _: Option<View<'_>>,
-        steps: PerSource<f64>,
-        r: &mut ViewMut<'_>,
-        active: ActiveMask,
-        sums: &mut Sums,
-    ) -> Result<()> {
-        let schur = self.schur.adjoint().only_for(active);
-        let [between, product, inverted] = &mut self.reserve_normal_step()?;
-        schur.stencil.hop_inverse(1.0, inverted.view(), None, between)?;
-        schur.stencil.cg_backward(schur.weight(), between.view(), product.view(), steps, r, sums)
-    }
 }

@@ -89,6 +89,7 @@ impl SiteTerm<'_> {
         let lattice = self.clover.lattice();
         let storage = self.clover.storage();
         let form = self.clover.form();
+        let (input, mut output) = (input.map(View::spinors), output.spinors());
         let shape = input.map_or(output.space(), View::space).shape;
         let space = Space::new(lattice, storage, shape);
         let from = input.unwrap_or(output.view()).tiles_in("input", space)?;

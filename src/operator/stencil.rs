@@ -2,11 +2,7 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    layout::{
-        halo::Halo,
-        per_source::{ActiveMask, PerSource},
-        tiles::Tiles,
-    },
+    layout::{halo::Halo, per_source::PerSource, tiles::Tiles},
     variant::{CloverForm, Epilogue, SiteOp},
     wilson::{hop::HopArgs, stencil::StencilArgs, table},
 };
@@ -21,6 +17,7 @@ use crate::{
     operator::{
         launch::PendingStencil,
         site::{Action, SiteTerm},
+        source_values::{ActiveSources, SourceValues, mask},
         terms::DiracTerms,
     },
 };
@@ -28,20 +25,20 @@ use crate::{
 /// H and T, or H† and T†. Below they go by the first names.
 ///
 /// Fields have the storage of the terms, and `input` lies on the sites opposite to the others. Sums
-/// and steps are for each member of a batch, in a doublet too.
+/// and steps are for each source.
 #[derive(Clone, Copy)]
 pub(crate) struct Stencil<'a> {
     pub(crate) terms: &'a DiracTerms,
     pub(crate) a: f64,
     /// 1 for H, -1 for its adjoint.
     sign: f64,
-    active: ActiveMask,
+    active: ActiveSources<'a>,
 }
 
 impl<'a> Stencil<'a> {
     /// The pieces of M.
     pub(crate) fn new(terms: &'a DiracTerms) -> Self {
-        Self { terms, a: terms.a, sign: 1.0, active: ActiveMask::ALL }
+        Self { terms, a: terms.a, sign: 1.0, active: None }
     }
 
     pub(crate) fn adjoint(self) -> Self {
@@ -62,8 +59,8 @@ impl<'a> Stencil<'a> {
         Self { a: -self.a, ..self }
     }
 
-    /// Skipping the other sources, where the kernels can. The flavours of a doublet go together.
-    pub(crate) fn only_for(self, active: ActiveMask) -> Self {
+    /// Skipping the other spinors, where the kernels can. The flavours of a doublet go together.
+    pub(crate) fn only_for(self, active: ActiveSources<'a>) -> Self {
         Self { active, ..self }
     }
 
@@ -117,7 +114,7 @@ impl<'a> Stencil<'a> {
 
     /// Fails if T is singular on these sites.
     pub(crate) fn check_regular(self, sites: Sites) -> Result<()> {
-        self.terms.clover.check_regular(self.terms.shift_at(self.a), sites)
+        self.terms.clover.check_regular(self.terms.eigenvalue_at(self.a), sites)
     }
 
     /// The epilogue that does for this T what `epilogue` does for one flavour, if there is one. What is
@@ -126,7 +123,7 @@ impl<'a> Stencil<'a> {
         let terms = self.terms;
         let op = match epilogue {
             Epilogue::Twisted => SiteOp::Multiply,
-            _ => terms.clover.elimination(terms.shift_at(self.a))?,
+            _ => terms.clover.elimination(terms.eigenvalue_at(self.a))?,
         };
         let epilogue = match (op, epilogue) {
             (SiteOp::Pivoted, _) => None,
@@ -166,14 +163,16 @@ impl<'a> Stencil<'a> {
         x: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        let fused = self.fused(Epilogue::Twisted)?;
+        if fused.is_none() {
+            self.multiply(x, output)?;
+        }
         let mut pending = self.pending(weight, input, Some(x), output)?;
         pending.args.scales = scales.map(Into::into);
-        if let Some(epilogue) = self.fused(Epilogue::Twisted)? {
-            return pending.launch(epilogue, None);
+        if fused.is_none() {
+            pending.args.x = pending.args.output;
         }
-        self.multiply(x, output)?;
-        pending.args.x = pending.args.output;
-        pending.launch(Epilogue::Plain, None)
+        pending.launch(fused.unwrap_or(Epilogue::Plain), None)
     }
 
     /// `output = weight T⁻¹ H input + x`.
@@ -199,7 +198,8 @@ impl<'a> Stencil<'a> {
         self,
         omega: Complex<f64>,
         weight: f64,
-        [input, x]: [View<'_>; 2],
+        input: View<'_>,
+        x: View<'_>,
         output: &mut ViewMut<'_>,
         unfused: &mut Workspace,
     ) -> Result<()> {
@@ -219,7 +219,8 @@ impl<'a> Stencil<'a> {
         weight: f64,
         input: View<'_>,
         x: View<'_>,
-        [output, extra]: [&mut ViewMut<'_>; 2],
+        output: &mut ViewMut<'_>,
+        extra: &mut ViewMut<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
         let space = output.space();
@@ -239,25 +240,26 @@ impl<'a> Stencil<'a> {
         weight: f64,
         input: View<'_>,
         x: View<'_>,
-        steps: PerSource<f64>,
+        steps: SourceValues<'_, f64>,
         residual: &mut ViewMut<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
         let mut pending = self.pending(weight, input, Some(x), residual)?;
-        pending.args.steps = steps;
+        pending.args.steps = steps.covering(pending.space.shape.sources)?;
         pending.launch(Epilogue::CgBackward, Some(sums))
     }
 
     pub(super) fn pending(
         self,
         weight: f64,
-        input: View<'_>,
-        x: Option<View<'_>>,
-        output: &mut ViewMut<'_>,
+        input: View<'a>,
+        x: Option<View<'a>>,
+        output: &'a mut ViewMut<'_>,
     ) -> Result<PendingStencil<'a>> {
         let terms = self.terms;
+        let (input, x, mut output) = (input.spinors(), x.map(View::spinors), output.spinors());
         let space = terms.space(output.space().shape);
-        terms.check_batch(space.shape.sources)?;
+        terms.sources(space)?;
         let doublet = terms.doublet_at(self.a);
         let args = StencilArgs {
             hop: HopArgs {
@@ -276,7 +278,7 @@ impl<'a> Stencil<'a> {
             scales: [1.0.into(); 2],
             omega: Complex::default(),
             flavour_matrix: doublet.map(|doublet| doublet.matrix.into()).unwrap_or_default(),
-            active: self.active,
+            active: mask(self.active, space.shape.sources)?,
             steps: PerSource::NONE,
             shift: 0.0,
         };

@@ -19,7 +19,7 @@ use crate::{
         view::Space,
     },
     lattice::handle::Lattice,
-    operator::doublet::{DoubletTerm, check_pairs},
+    operator::doublet::DoubletTerm,
 };
 
 /// The fields and numbers of `M = T - kappa H`, in our convention. T is `C + i a γ5`, or for a
@@ -44,24 +44,24 @@ impl DiracTerms {
         if self.e.is_some() { 2 } else { 1 }
     }
 
-    /// Fails if a batch of this size ends within a doublet.
-    pub(crate) fn check_batch(&self, sources: usize) -> Result<()> {
-        self.e.map_or(Ok(()), |_| check_pairs(sources))
+    /// The space of a caller's spinors as T groups them, unless they end within a doublet.
+    pub(crate) fn sources<'a>(&self, spinors: Space<'a>) -> Result<Space<'a>> {
+        spinors.with_flavours(self.flavours())
     }
 
     /// Fails if T is singular on these sites.
     pub(crate) fn check_regular(&self, sites: Sites) -> Result<()> {
-        self.clover.check_regular(self.shift(), sites)
+        self.clover.check_regular(self.eigenvalue(), sites)
     }
 
     /// The λ of `C ± λ`, whose inverses make up that of T.
-    pub(crate) fn shift(&self) -> DiagonalShift {
-        self.shift_at(self.a)
+    pub(crate) fn eigenvalue(&self) -> DiagonalShift {
+        self.eigenvalue_at(self.a)
     }
 
-    /// The same with another twist.
-    pub(super) fn shift_at(&self, a: f64) -> DiagonalShift {
-        self.doublet_at(a).map_or(DiagonalShift::Twist(a), DoubletTerm::shift)
+    /// The λ of `C ± λ` at another twist.
+    pub(super) fn eigenvalue_at(&self, a: f64) -> DiagonalShift {
+        self.doublet_at(a).map_or(DiagonalShift::Twist(a), DoubletTerm::eigenvalue)
     }
 
     /// T with this twist, if it is that of a doublet.

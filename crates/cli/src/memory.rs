@@ -12,7 +12,7 @@ pub(crate) fn watch(device: &Device) {
     DEVICE.get_or_init(|| device.clone());
 }
 
-pub(crate) fn is_lacking(error: &anyhow::Error) -> bool {
+fn is_lacking(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Error::OutOfMemory { .. }))
         || matches!(error.downcast_ref(), Some(DynamicError::Typed(Error::OutOfMemory { .. })))
 }

@@ -12,7 +12,7 @@ use crate::{
         },
         equation::{InnerOperators, Progress},
         options::SolveOptions,
-        solution::{Outcome, Outer, Solution, Status},
+        solution::{Ending, Outer, Solution, Status},
     },
 };
 
@@ -53,14 +53,15 @@ impl<'a> Cg<'a> {
         match (self.iteration_in(precision).err(), precision.wider()) {
             (None, _) => Ok(precision),
             (Some(error), Some(wider)) if error.is_lack_of_precision() => self.reserve(wider),
+            (Some(error), _) if error.may_be_lack_of_memory() && self.memory.free_low_modes() => {
+                self.reserve(precision)
+            }
             (Some(error), _) => Err(error),
         }
     }
 
     fn iteration_in(&mut self, precision: InnerPrecision) -> Result<Iteration<'_>> {
-        let storage = precision.storage();
-        self.memory.make_room_for(storage, self.operators.sources());
-        Iteration::new(self.operators.stored_as(storage)?, self.memory)
+        Iteration::new(self.operators.stored_as(precision.storage())?, self.memory)
     }
 
     pub(crate) fn solve(
@@ -69,7 +70,7 @@ impl<'a> Cg<'a> {
         solutions: Vec<Solution>,
         options: &SolveOptions,
         progress: Progress<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<Vec<Ending>> {
         let sources = solutions.into_iter().map(|solution| CgSource::new(solution, options));
         self.finish(outer, sources.collect(), progress)
     }
@@ -82,7 +83,7 @@ impl<'a> Cg<'a> {
         shifts: &mut LargerShifts<'_>,
         options: &SolveOptions,
         progress: Progress<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<Vec<Ending>> {
         let mut source = CgSource::new(Solution::new(outer, options, 0)?, options);
         source.leads_shifts = true;
         let narrows = self.precision == InnerPrecision::F32
@@ -134,7 +135,7 @@ impl<'a> Cg<'a> {
         outer: &mut Outer<'_>,
         mut sources: Vec<CgSource>,
         progress: Progress<'_>,
-    ) -> Result<Outcome> {
+    ) -> Result<Vec<Ending>> {
         loop {
             let precision = self.precision;
             let mut iteration = self.iteration()?;
@@ -146,19 +147,12 @@ impl<'a> Cg<'a> {
                 sources.iter().any(|source| source.solution.status == Status::Waiting);
             let Some(wider) = precision.wider().filter(|_| has_stalled) else { break };
             self.precision = match self.reserve(wider) {
-                Err(error) if error.may_be_lack_of_memory() => {
-                    if !sources.iter().any(|source| source.prefers_wider) {
-                        // The caller still gets the best solution, and its residual.
-                        break;
-                    }
-                    self.reserve(precision)?
-                }
+                // The caller still gets the best solution, and its residual.
+                Err(error) if error.may_be_lack_of_memory() => break,
                 reserved => reserved?,
             };
         }
-
-        let reports = sources.iter().map(|source| (source.solution.status, source.report()));
-        Ok(Outcome::new(reports, self.precision))
+        Ok(sources.iter().map(|source| source.solution.status.ending(source.report())).collect())
     }
 }
 

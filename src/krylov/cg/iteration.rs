@@ -10,11 +10,7 @@ use std::{mem::offset_of, ptr};
 
 use bytemuck::Zeroable;
 use twisted_clover_kernels::{
-    launch::{Grid, Kernel},
-    layout::{
-        per_source::{ActiveMask, PerSource},
-        tiles::Tiles,
-    },
+    layout::tiles::Tiles,
     variant::Storage,
     vector::{
         cg::{CgArgs, CgState, CgStep, MAX_MODES},
@@ -27,11 +23,11 @@ use crate::{
     base::{error::Result, geometry::grid, sites::Sites},
     device::{buffer::Buffer, launch::Call},
     field::{
-        tiled::{Field, Workspace},
+        tiled::Workspace,
         view::{Space, View, ViewMut},
     },
     lattice::{handle::Lattice, reduction::Sums},
-    operator::linear::LinearOperator,
+    operator::{linear::NormalOperator, source_values::SourceValues},
 };
 
 /// The iterations queued between two looks at the state. Those after a pause are empty launches.
@@ -56,7 +52,8 @@ pub(crate) struct CgMemory {
     states: Option<Buffer>,
     log: Option<Buffer>,
     sums: CgSums,
-    modes: Option<Field>,
+    saved_direction: Workspace,
+    modes: Workspace,
 }
 
 #[derive(Default)]
@@ -67,18 +64,14 @@ struct CgSums {
 }
 
 impl CgMemory {
-    /// Frees low modes of another storage or batch, so that they never take the room of fields that
-    /// the next iterations cannot do without.
-    pub(super) fn make_room_for(&mut self, storage: Storage, sources: usize) {
-        self.modes.take_if(|modes| {
-            let space = modes.view().space();
-            space.storage != storage || space.shape.sources != MAX_MODES * sources
-        });
+    /// Makes room for fields that the iterations cannot do without, and says whether that freed any.
+    pub(super) fn free_low_modes(&mut self) -> bool {
+        !std::mem::take(&mut self.modes).is_empty()
     }
 }
 
 pub(crate) struct Iteration<'a> {
-    operator: Box<dyn LinearOperator + 'a>,
+    operator: Box<dyn NormalOperator + 'a>,
     correction: ViewMut<'a>,
     residual: ViewMut<'a>,
     direction: ViewMut<'a>,
@@ -88,16 +81,21 @@ pub(crate) struct Iteration<'a> {
     /// Whether the correction is wanted, and not only the steps.
     has_solution: bool,
     sums: &'a mut CgSums,
+    saved_direction: &'a mut Workspace,
     /// [`MAX_MODES`] fields for each source, once one has needed them.
-    modes: &'a mut Option<Field>,
+    modes: Option<ViewMut<'a>>,
+    /// The memory for them, until then.
+    mode_memory: Option<&'a mut Workspace>,
 }
 
 impl<'a> Iteration<'a> {
     /// With every source paused.
     pub(super) fn new(
-        operator: Box<dyn LinearOperator + 'a>,
-        CgMemory { vectors: [correction, residual, direction], states, log, sums, modes }: &'a mut CgMemory,
+        operator: Box<dyn NormalOperator + 'a>,
+        memory: &'a mut CgMemory,
     ) -> Result<Self> {
+        let CgMemory { vectors, states, log, sums, saved_direction, modes } = memory;
+        let [correction, residual, direction] = vectors;
         let space = operator.space();
         let sources = space.shape.sources;
         Ok(Self {
@@ -109,7 +107,9 @@ impl<'a> Iteration<'a> {
             log: space.lattice.reserve(log, MAX_DEFERRED * size_of::<CgStep>())?,
             has_solution: true,
             sums,
-            modes,
+            saved_direction,
+            modes: None,
+            mode_memory: Some(modes),
             operator,
         })
     }
@@ -124,7 +124,7 @@ impl<'a> Iteration<'a> {
 
     pub(super) fn vectors(&mut self, source: usize) -> Result<CgVectors<'_>> {
         let own_modes = MAX_MODES * source..MAX_MODES * (source + 1);
-        let modes = self.modes.as_mut().map(|modes| modes.view_mut().into_sources(own_modes));
+        let modes = self.modes.as_mut().map(|modes| modes.sources(own_modes));
         Ok(CgVectors {
             correction: self.correction.source(source)?,
             residual: self.residual.source(source)?,
@@ -141,16 +141,28 @@ impl<'a> Iteration<'a> {
         self.states[source].is_running == 0
     }
 
+    /// Keeps p, which must be in `f32`, for [`Self::restore_direction`] of later iterations.
+    pub(super) fn save_direction(&mut self) -> Result<()> {
+        self.saved_direction.reserve(self.direction.space())?.set(self.direction.view())
+    }
+
+    pub(super) fn restore_direction(&mut self) -> Result<()> {
+        let saved = self.saved_direction.reserve(self.direction.space().stored_as(Storage::F32))?;
+        self.direction.set(saved.view())
+    }
+
     /// Allocates all that low modes need. If that fails on any rank, all go on without them.
     pub(super) fn reserve_modes(&mut self) {
-        if self.modes.is_none() && self.try_out_modes().is_err() {
-            *self.modes = None;
+        if let Some(memory) = self.mode_memory.take()
+            && self.allocate_modes(memory).is_err()
+        {
+            self.modes = None;
         }
     }
 
-    fn try_out_modes(&mut self) -> Result<()> {
+    fn allocate_modes(&mut self, memory: &'a mut Workspace) -> Result<()> {
         let space = self.residual.space().batch(MAX_MODES * self.states.len());
-        let modes = self.modes.insert(Field::zeros(space)?);
+        let modes = self.modes.insert(memory.reserve(space)?);
         // Sums allocate on first use, which must not come between two reliable updates.
         let of_one_source = modes.view().sources(0..MAX_MODES)?;
         of_one_source.inner_products(of_one_source)?;
@@ -164,7 +176,7 @@ impl<'a> Iteration<'a> {
         self.states_on_device.write(&self.states)?;
         while running(self) == at_first {
             for _ in 0..self.iterations_per_look() {
-                self.queue_iteration(ptr::null_mut(), Tiles::NONE)?;
+                self.queue_iteration(None, None)?;
             }
             self.states_on_device.read(&mut self.states)?;
         }
@@ -180,13 +192,8 @@ impl<'a> Iteration<'a> {
         let at_first = self.states[0].iterations;
         self.states_on_device.write(&self.states)?;
         for step in 0..MAX_DEFERRED {
-            let kept = match &mut directions {
-                Some(directions) => {
-                    directions.source(step)?.tiles_in("directions", self.space())?
-                }
-                None => Tiles::NONE,
-            };
-            self.queue_iteration(self.log.start::<CgStep>().wrapping_add(step), kept)?;
+            let kept = directions.as_mut().map(|all| all.source(step)).transpose()?;
+            self.queue_iteration(Some(step), kept)?;
             if (step + 1).is_multiple_of(self.iterations_per_look()) {
                 self.states_on_device.read(&mut self.states)?;
                 if self.has_paused(0) {
@@ -205,11 +212,11 @@ impl<'a> Iteration<'a> {
         self.residual.set(source)?;
         self.direction.set_zero()?;
         self.states[0].r_dot_z = self.residual.view().norms_squared(1.0)?[0];
-        self.go_on_without_solution()
+        self.resume_without_solution()
     }
 
     /// After a pause, brings r and p back to the size of 1.
-    pub(crate) fn go_on_without_solution(&mut self) -> Result<()> {
+    pub(crate) fn resume_without_solution(&mut self) -> Result<()> {
         let CgState { r_dot_z, beta, iterations, .. } = self.states[0];
         let normalisation = r_dot_z.sqrt().recip();
         self.residual.scale(normalisation)?;
@@ -231,18 +238,24 @@ impl<'a> Iteration<'a> {
         if self.lattice().ranks().count() > 1 { 1 } else { ITERATIONS_PER_LOOK }
     }
 
-    fn queue_iteration(&mut self, log: *mut CgStep, kept: Tiles) -> Result<()> {
-        let states = self.states_on_device.start::<CgState>();
-        let active = ActiveMask(PerSource::field_of(states, offset_of!(CgState, is_running)));
-        let alphas = PerSource::field_of(states, offset_of!(CgState, alpha));
+    /// The step goes to this place of the log, and p to `kept`, if they are given.
+    fn queue_iteration(&mut self, place: Option<usize>, kept: Option<ViewMut<'_>>) -> Result<()> {
+        let states = self.states_on_device;
+        let active =
+            Some(SourceValues::member_of::<CgState, { offset_of!(CgState, is_running) }>(states));
+        let alphas = SourceValues::member_of::<CgState, { offset_of!(CgState, alpha) }>(states);
         let space = self.direction.space();
+        let device = space.lattice.device();
         let one_thread_a_source = grid(1, Sites::Even.batch(space.shape.sources));
 
-        self.operator.start_normal_step(self.direction.view(), active, &mut self.sums.p_ap)?;
-        let args = self.args();
-        self.queue(table::cg_step_length(), one_thread_a_source, args)?;
-        self.operator.finish_normal_step(
-            Some(self.direction.view()),
+        self.operator.start_step(self.direction.view(), active, &mut self.sums.p_ap)?;
+        // SAFETY: each source has its state, and the first half has left its sum.
+        unsafe {
+            Call::new(table::cg_step_length(), one_thread_a_source, self.args())?.run(device)
+        }?;
+        let p = Some(self.direction.view());
+        self.operator.finish_step(
+            p,
             alphas,
             &mut self.residual,
             active,
@@ -251,23 +264,24 @@ impl<'a> Iteration<'a> {
         if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
             self.queue_overlaps()?;
         }
-        let args = CgArgs { log, kept, ..self.args() };
-        self.queue(table::cg_advance(), one_thread_a_source, args)?;
-        self.queue(table::cg_update(space.storage), space.grid(), args)
-    }
 
-    fn queue(&self, kernel: Option<Kernel<CgArgs>>, grid: Grid, args: CgArgs) -> Result<()> {
-        let call = Call::new(kernel, grid, args)?;
-        // SAFETY: each running source has its state and its sums, and the fields cover the grid.
-        unsafe { call.run(self.lattice().device()) }
+        let in_log = |place: usize| self.log.start::<CgStep>().wrapping_add(place % MAX_DEFERRED);
+        let log = place.map_or(ptr::null_mut(), in_log);
+        let kept = kept.map_or(Ok(Tiles::NONE), |mut kept| kept.tiles_in("kept", space))?;
+        let args = CgArgs { log, kept, ..self.args() };
+        // SAFETY: each source has its state and its sums, the log has that place, and the fields cover
+        // the grid.
+        unsafe {
+            Call::new(table::cg_advance(), one_thread_a_source, args)?.run(device)?;
+            Call::new(table::cg_update(space.storage), space.grid(), args)?.run(device)
+        }
     }
 
     fn queue_overlaps(&mut self) -> Result<()> {
         let args = self.args();
-        let Some(modes) = self.modes.as_ref() else { return Ok(()) };
-        let over = modes.lattice().summing();
-        let call =
-            Call::new(table::cg_overlaps(modes.storage()), modes.view().space().grid(), args)?;
+        let Some(modes) = self.modes.as_ref().map(ViewMut::space) else { return Ok(()) };
+        let over = modes.lattice.summing();
+        let call = Call::new(table::cg_overlaps(modes.storage), modes.grid(), args)?;
         // SAFETY: there is a state for each source, and the fields cover the grid.
         unsafe { self.sums.overlaps.collect(call, over)?.run(over.device) }?;
         self.sums.overlaps.finish_on_device(over)

@@ -2,8 +2,7 @@
 
 pub(crate) mod driver;
 pub(crate) mod iteration;
-pub(crate) mod low_modes;
-pub(crate) mod pace;
-pub(crate) mod reliable;
+mod low_modes;
+mod reliable;
 pub(crate) mod shifts;
-pub(crate) mod watch;
+mod stagnation;

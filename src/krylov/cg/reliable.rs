@@ -19,16 +19,15 @@ use twisted_clover_kernels::vector::cg::CgState;
 use crate::{
     base::{
         error::Result,
-        report::{InnerPrecision, SourceReport, StopCause},
+        report::{InnerPrecision, Solver, SourceReport, StopCause},
     },
-    field::{tiled::Field, view::ViewMut},
+    field::view::ViewMut,
     krylov::{
         cg::{
             iteration::{CgVectors, Iteration},
             low_modes::LowModes,
-            pace::Pace,
             shifts::Units,
-            watch::{Drift, Interval, Watch},
+            stagnation::{Drift, Interval, StagnationCheck},
         },
         equation::ResidualNorms,
         options::SolveOptions,
@@ -50,7 +49,7 @@ const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
-/// The longest interval in `f64`, only so that no solve goes unwatched.
+/// The longest interval in `f64`, only so that no solve goes unchecked.
 const LONGEST_F64_INTERVAL: u64 = 1024;
 /// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
 /// with it, and would swamp every later one.
@@ -58,7 +57,7 @@ const DRIFT: f64 = 2.0;
 /// `|r|²` below this part of `|c - S x|²` is rounding: S is singular.
 const SINGULAR: f64 = 1e-26;
 
-/// One source on its way.
+/// The state of CG for one source, from one reliable update to the next.
 pub(super) struct CgSource {
     pub(super) solution: Solution,
     precision: InnerPrecision,
@@ -68,15 +67,12 @@ pub(super) struct CgSource {
     /// Whether the iterations since then began with `p = z`.
     is_restart: bool,
     low_modes: LowModes,
-    watch: Watch,
-    pace: Pace,
-    /// Whether it waits for `f32` only because that would be quicker.
-    pub(super) prefers_wider: bool,
+    stagnation: StagnationCheck,
     /// Whether it began with larger shifts following it, which rule out a preconditioner. One that
     /// starts after they have converged saves no iterations, and costs a tenth of the time.
     pub(super) leads_shifts: bool,
-    /// p, on its way to other iterations.
-    handed_over: Option<Field>,
+    /// Whether its p has been saved in `f32`, for iterations in another precision.
+    has_saved_direction: bool,
 }
 
 impl CgSource {
@@ -87,16 +83,14 @@ impl CgSource {
             normalisation: 1.0,
             is_restart: true,
             low_modes: LowModes::default(),
-            watch: Watch::default(),
-            pace: Pace::default(),
-            prefers_wider: false,
+            stagnation: StagnationCheck::default(),
             leads_shifts: false,
-            handed_over: None,
+            has_saved_direction: false,
         }
     }
 
     pub(super) fn report(&self) -> SourceReport {
-        self.solution.report(self.precision)
+        self.solution.report(Solver::Cg, self.precision)
     }
 
     /// Begins iterating from the solution so far.
@@ -107,13 +101,12 @@ impl CgSource {
         inner: &mut Iteration<'_>,
     ) -> Result<()> {
         self.precision = precision;
-        self.watch = Watch::default();
-        self.prefers_wider = false;
+        self.stagnation = StagnationCheck::default();
         let was_restart = self.is_restart;
         self.restart(outer, inner)?;
-        if let Some(direction) = self.handed_over.take() {
+        if std::mem::take(&mut self.has_saved_direction) {
             // r has been recomputed to the same bits, so p still goes with it.
-            inner.vectors(self.solution.source)?.direction.set(direction.view())?;
+            inner.restore_direction()?;
             self.is_restart = was_restart;
         }
         Ok(())
@@ -121,11 +114,8 @@ impl CgSource {
 
     /// Waits, just after a reliable update, to be started again with the same search direction.
     pub(super) fn hand_over(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
-        let direction = inner.vectors(self.solution.source)?.direction;
-        self.handed_over
-            .insert(Field::zeros(direction.space())?)
-            .view_mut()
-            .set(direction.view())?;
+        inner.save_direction()?;
+        self.has_saved_direction = true;
         self.solution.status = Status::Waiting;
         Ok(())
     }
@@ -142,7 +132,7 @@ impl CgSource {
     fn restart(&mut self, outer: &mut Outer<'_>, inner: &mut Iteration<'_>) -> Result<()> {
         self.low_modes = LowModes::default();
         self.solution.measure(outer)?;
-        self.go_on(outer, inner, false)
+        self.resume_or_stop(outer, inner, false)
     }
 
     /// The reliable update of a source that has paused.
@@ -156,7 +146,8 @@ impl CgSource {
         let was_long = state.iterations - self.solution.iterations >= LONGEST_INTERVAL;
         self.solution.iterations = state.iterations;
         let correction = inner.vectors(source)?.correction;
-        let residual = self.solution.try_out(outer, correction.view(), self.normalisation)?;
+        let residual =
+            self.solution.trial_residual(outer, correction.view(), self.normalisation)?;
         let is_rounded = self.precision != InnerPrecision::F64;
         let interval = Interval {
             before: self.solution.residual.iterated,
@@ -172,9 +163,9 @@ impl CgSource {
                 recomputed: residual.iterated,
                 may_chase_noise: interval.may_chase_noise,
             };
-            self.watch.accepts_drift(drift, solution_norm)?
+            self.stagnation.accepts_drift(drift, solution_norm)?
         } else {
-            self.watch.accepts(interval, solution_norm)?
+            self.stagnation.accepts(interval, solution_norm)?
         };
         if !is_accepted {
             return self.restart(outer, inner);
@@ -187,11 +178,11 @@ impl CgSource {
                 self.low_modes.learn(&mut modes, correction.view(), state.decrease)?;
             }
         }
-        self.go_on(outer, inner, true)
+        self.resume_or_stop(outer, inner, true)
     }
 
     /// Ends the source, or sets it running again from the residual just computed.
-    fn go_on(
+    fn resume_or_stop(
         &mut self,
         outer: &mut Outer<'_>,
         inner: &mut Iteration<'_>,
@@ -217,9 +208,9 @@ impl CgSource {
         let normalisation = r_squared.sqrt().recip();
         let is_singular =
             !normalisation.is_normal() || r_squared < SINGULAR * self.solution.residual.iterated;
-        if is_singular || (self.watch.has_stalled() && self.watch.is_at_rounding) {
+        if is_singular || (self.stagnation.has_stalled() && self.stagnation.is_at_rounding) {
             return self.solution.give_up(outer, Status::Stopped(StopCause::Stagnation));
-        } else if self.watch.has_stalled() || self.outgrows_16_bits() {
+        } else if self.stagnation.has_stalled() {
             return self.solution.give_up(outer, Status::Waiting);
         }
         let last = *inner.state(self.solution.source);
@@ -257,13 +248,6 @@ impl CgSource {
         *inner.state(self.solution.source) =
             CgState { r_dot_z, modes: overlaps.len() as u64, ..state };
         Ok(Status::Running)
-    }
-
-    fn outgrows_16_bits(&mut self) -> bool {
-        let Solution { iterations, residual, .. } = self.solution;
-        self.prefers_wider = self.precision == InnerPrecision::Fixed16
-            && self.pace.has_become_slow(iterations, residual.iterated);
-        self.prefers_wider
     }
 
     /// The state in which the iterations go on from a recomputed r.

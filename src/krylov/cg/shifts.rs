@@ -12,17 +12,20 @@
 //! Built from the very p that the smallest shift used, and not from its r, a near shift shares what the
 //! reliable updates repair. The p of several steps are kept, and all shifts take them in one pass.
 
-use twisted_clover_kernels::vector::{
-    cg::CgStep,
-    shifted::{MAX_DEFERRED, ShiftUpdate, ShiftedArgs, Weights},
-    table,
+use twisted_clover_kernels::{
+    variant::Storage,
+    vector::{
+        cg::CgStep,
+        shifted::{MAX_DEFERRED, ShiftUpdate, ShiftedArgs, Weights},
+        table,
+    },
 };
 
 use crate::{
     base::error::Result,
     device::{buffer::Buffer, launch::Call},
     field::{
-        tiled::{Field, Workspace},
+        tiled::Workspace,
         view::{Space, ViewMut},
     },
     krylov::cg::iteration::Iteration,
@@ -41,7 +44,7 @@ pub(crate) struct LargerShift {
     pub(crate) excess: f64,
     /// Its tolerance over that of the smallest.
     pub(crate) relative_tolerance: f64,
-    /// The place of its solution, which must be zero.
+    /// The place of its solution.
     pub(crate) solution: usize,
 }
 
@@ -117,43 +120,42 @@ impl Follower {
     }
 }
 
-/// The memory of [`LargerShifts`].
+/// The memory of [`LargerShifts`], kept from one solve to the next.
+#[derive(Default)]
 pub(crate) struct ShiftMemory {
-    offsets: Field,
+    offsets: Workspace,
     directions: Workspace,
-    updates: Buffer,
+    updates: Option<Buffer>,
 }
 
-impl ShiftMemory {
-    /// For this many larger shifts, and iterations that begin on the fields of `space`.
-    pub(crate) fn new(space: Space<'_>, shifts: usize) -> Result<Self> {
-        let mut directions = Workspace::default();
-        directions.reserve(space.batch(MAX_DEFERRED))?;
-        Ok(Self {
-            offsets: Field::zeros(space.stored_as(space.storage.arithmetic()).batch(shifts))?,
-            directions,
-            updates: space.lattice.upload(&vec![ShiftUpdate::default(); shifts])?,
-        })
-    }
-}
-
-/// Those that have not yet converged, for one source.
+/// The larger shifts of one source that have not yet converged.
 pub(crate) struct LargerShifts<'a> {
     followers: Vec<Follower>,
     solutions: ViewMut<'a>,
-    memory: &'a mut ShiftMemory,
+    offsets: ViewMut<'a>,
+    /// Their storage changes with that of the iterations.
+    directions: &'a mut Workspace,
+    updates: &'a Buffer,
     normalisation: f64,
 }
 
 impl<'a> LargerShifts<'a> {
+    /// For iterations that begin in this storage. It zeroes their solutions.
     pub(crate) fn new(
         shifts: &[LargerShift],
-        solutions: ViewMut<'a>,
-        memory: &'a mut ShiftMemory,
+        mut solutions: ViewMut<'a>,
+        storage: Storage,
+        ShiftMemory { offsets, directions, updates }: &'a mut ShiftMemory,
     ) -> Result<Self> {
-        memory.offsets.view_mut().set_zero()?;
-        let followers = shifts.iter().enumerate().map(|(k, &shift)| Follower::new(shift, k));
-        Ok(Self { followers: followers.collect(), solutions, memory, normalisation: 1.0 })
+        let space = solutions.space().stored_as(storage);
+        directions.reserve(space.batch(MAX_DEFERRED))?;
+        let mut offsets =
+            offsets.reserve(space.stored_as(storage.arithmetic()).batch(shifts.len()))?;
+        offsets.set_zero()?;
+        let updates = space.lattice.reserve(updates, shifts.len() * size_of::<ShiftUpdate>())?;
+        shifts.iter().try_for_each(|shift| solutions.source(shift.solution)?.set_zero())?;
+        let followers = shifts.iter().enumerate().map(|(k, &it)| Follower::new(it, k)).collect();
+        Ok(Self { followers, solutions, offsets, directions, updates, normalisation: 1.0 })
     }
 
     pub(super) fn are_done(&self) -> bool {
@@ -185,8 +187,7 @@ impl<'a> LargerShifts<'a> {
             }
         }
         while !iteration.has_paused(0) && !self.are_done() {
-            let mut directions =
-                self.memory.directions.reserve(iteration.space().batch(MAX_DEFERRED))?;
+            let mut directions = self.directions.reserve(iteration.space().batch(MAX_DEFERRED))?;
             let steps = iteration.run_logged(Some(&mut directions))?;
             self.take(iteration.space(), &steps, units)?;
         }
@@ -199,15 +200,14 @@ impl<'a> LargerShifts<'a> {
             return Ok(());
         };
         let updates: Vec<_> = self.followers.iter_mut().map(|it| it.take(steps, units)).collect();
-        let ShiftMemory { offsets, directions, updates: on_device } = self.memory;
-        on_device.write(&updates)?;
-        let shifts = offsets.view().space().shape.sources;
+        self.updates.write(&updates)?;
+        let shifts = self.offsets.space().shape.sources;
         let offsets_space = space.stored_as(space.storage.arithmetic()).batch(shifts);
         let args = ShiftedArgs {
-            updates: on_device.start(),
-            directions: directions.reserve(space.batch(MAX_DEFERRED))?.tiles(),
+            updates: self.updates.start(),
+            directions: self.directions.reserve(space.batch(MAX_DEFERRED))?.tiles(),
             steps: steps.len() as u32,
-            offsets: offsets.view().tiles_in("offsets", offsets_space)?,
+            offsets: self.offsets.tiles_in("offsets", offsets_space)?,
             solutions: self.solutions.tiles(),
         };
         let grid = space.batch(updates.len()).grid();

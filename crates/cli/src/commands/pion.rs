@@ -9,7 +9,7 @@ use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
 
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
-use crate::solver::{Slices, Solved, Solver};
+use crate::solver::{Solved, SolverFlags};
 use crate::{Usage, console, destination, plot, problem::Problem};
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     pub(crate) problem: Problem,
     #[command(flatten)]
-    solver: Solver,
+    solver: SolverFlags,
     #[command(flatten)]
     place: Place,
     /// The stream of a wall's noise. Give each gauge field its own.
@@ -124,16 +124,13 @@ impl Arguments {
         let mut lightest_first: Vec<_> = self.problem.mu.iter().copied().enumerate().collect();
         lightest_first.sort_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs()));
 
-        let lattice = dirac.lattice().clone();
-        let mut run = self.solver.start(dirac, source.count(), Slices::Bounded);
         let mut results = Vec::new();
         for (place, mu) in lightest_first {
-            let mut pion = Pion::new(run.restart(mu)?, source)?;
-            let load = |which| Ok(source.spinors(&lattice, which)?.into());
-            while let Some(solutions) = run.next_batch(load)? {
-                pion.add(source, solutions.typed()?)?;
-            }
-            results.push((place, Measured { pion, solved: run.finish()? }));
+            dirac.set_mu(mu)?;
+            let mut pion = Pion::new(dirac, source)?;
+            let outcome = pion.measure(source, self.solver.inverter(dirac, source.count()));
+            let solved = Solved::new(outcome, self.solver.inner_precision)?;
+            results.push((place, Measured { pion, solved }));
         }
         results.sort_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())

@@ -1,14 +1,16 @@
 //! `solve`: M x = b, or a Schur system, for the sources of a file.
 
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use twisted_clover::dynamic::{AnySpinorField, PrecisionTag};
-use twisted_clover::{Parity, Sites, System};
+use twisted_clover::{Equations, Parity, Shift, Sites, SpinorField, System};
 
 use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::solver::{Equations, Slices, Solver};
+use crate::solver::{Solved, SolverFlags};
 use crate::{Usage, console, fields::SpinorOutput, numbers::not_negative};
 
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = not_negative, allow_hyphen_values = true)]
     shifts: Vec<f64>,
     #[command(flatten)]
-    solver: Solver,
+    solver: SolverFlags,
     /// The operator whose inverse is written.
     #[arg(long, alias = "normalization", default_value = "kappa")]
     normalisation: Normalisation,
@@ -59,7 +61,7 @@ enum SystemName {
 
 impl Arguments {
     /// What is solved, and on which parity if not on all sites.
-    fn equations(&self) -> Result<(Equations, Option<Parity>)> {
+    fn equations<'a>(&self, shifts: &'a [Shift]) -> Result<(Equations<'a>, Option<Parity>)> {
         let is_schur = self.system != SystemName::Dirac;
         let parity = self.choice.parity(is_schur, "--system schur, schur-adjoint and normal")?;
         ensure!(
@@ -78,7 +80,7 @@ impl Arguments {
             SystemName::Normal if self.shifts.is_empty() => {
                 Equations::Single(System::Normal { rho })
             }
-            SystemName::Normal => Equations::Shifted { rho, shifts: self.shifts.clone() },
+            SystemName::Normal => Equations::Shifted { rho, shifts },
         };
         ensure!(
             self.normalisation == Normalisation::Kappa || !is_schur,
@@ -102,15 +104,12 @@ impl Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { files, problem, system, choice, shifts, solver, normalisation, json } =
         arguments;
-    let (equations, parity) = arguments.equations()?;
+    let each_shift: Vec<_> = shifts.iter().map(|&value| value.into()).collect();
+    let (equations, parity) = arguments.equations(&each_shift)?;
     let results = equations.count();
     let Job { lattice, gauge, input, mut output } = files.open(problem, results)?;
     let spinors = input.file().count();
     let flavours = if choice.epsilon.is_some() { 2 } else { 1 };
-    ensure!(
-        spinors.is_multiple_of(flavours),
-        "the number of spinors must be even for a doublet, but the input has {spinors}"
-    );
     let origin = choice
         .added_to(problem.origin(&gauge).with("system", name_of(system)))
         .with("shifts", Some(shifts.clone()).filter(|shifts| !shifts.is_empty()))
@@ -122,28 +121,31 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         |verdict: bool| origin.provenance().with("converged", format!("{verdict:5}"));
     output.provenance = with_verdict(false);
 
-    let load = |range| {
-        let whole = input.load_some(range, &lattice, PrecisionTag::F64)?;
-        match parity {
-            Some(parity) => moved_to(parity, parity, &whole),
-            None => Ok(whole),
+    let fill = |places: Range<usize>, b: &mut SpinorField<f64>| -> Result<()> {
+        for (place, index) in places.enumerate() {
+            let mut spinor = input.load_some(index..index + 1, &lattice, PrecisionTag::F64)?;
+            if let Some(parity) = parity {
+                spinor = moved_to(parity, parity, &spinor)?;
+            }
+            b.copy_sources_from(place, spinor.typed::<f64>()?, 0..1)?;
         }
+        Ok(())
     };
-    let mut run = solver
-        .start(dirac.typed_mut()?, spinors / flavours, Slices::Unbounded)
-        .with_equations(equations);
+    let inverter = solver.inverter(dirac.typed_mut()?, results * spinors / flavours);
+    let mut batches =
+        inverter.batches(equations, parity.map_or(Sites::All, Sites::from).batch(spinors))?;
     let mut file = SpinorOutput::new(&output, results * spinors);
     let mut done = 0;
     let mut written = Ok(());
     while written.is_ok()
-        && let Some(solution) = run.next_batch(load)?
+        && let Some(solution) = batches.solve_next(fill)?
     {
         let batch = solution.shape().sources / results;
         let place = |source| source / batch * spinors + done + source % batch;
-        written = arguments.finished(solution).and_then(|it| file.write(&it, place));
+        written = arguments.finished(solution.into()).and_then(|it| file.write(&it, place));
         done += batch;
     }
-    let solved = run.finish()?;
+    let solved = Solved::new(batches.finish(), solver.inner_precision)?;
 
     // Neither the file nor the report is lost to a failure of the other.
     let written = written.and_then(|()| file.finish(Some(with_verdict(solved.converged()))));

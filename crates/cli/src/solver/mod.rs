@@ -1,25 +1,24 @@
 //! The solve that `solve` and `pion` share, and its flags.
 
-mod batch_size;
-mod changeover;
-mod equations;
-mod run;
 mod solved;
 
+use std::ops::ControlFlow;
+
 use clap::ValueEnum;
-use twisted_clover::{Dirac, InnerPrecision, Pion, SolveOptions};
+use twisted_clover::{Dirac, InnerPrecision, Inverter, SolveOptions, Solver, SourceReport};
 
 use crate::{
+    console,
     numbers::{count, positive},
     precision,
 };
-use batch_size::BatchSize;
-pub(crate) use equations::Equations;
-use run::Run;
 pub(crate) use solved::Solved;
 
+/// The length of the progress bar for each solution.
+const STEPS: u64 = 100;
+
 #[derive(clap::Args)]
-pub(crate) struct Solver {
+pub(crate) struct SolverFlags {
     /// The method.
     #[arg(long, default_value = "auto")]
     solver: Method,
@@ -29,36 +28,19 @@ pub(crate) struct Solver {
     /// The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, or none
     /// [default: for pion --tolerance times 1000 / T, or times 30 if that is less; for solve none]
     #[arg(long, value_name = "R|none", value_parser = positive_or_none, allow_hyphen_values = true)]
-    slice_tolerance: Option<Bound>,
+    slice_tolerance: Option<f64>,
     /// The precision of CG's iterations. The solution and its residual are always f64.
     #[arg(long, default_value = "fixed16", value_parser = precision::of_iterations())]
-    inner_precision: InnerPrecision,
+    pub(crate) inner_precision: InnerPrecision,
     /// The most iterations for each source, of all methods together.
     #[arg(long, value_name = "N", value_parser = count::<u64>, default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
     /// How many sources are solved together [default: as many as fit a GPU, 12 on the CPU]
-    #[arg(long, value_name = "N", value_parser = batch_size::parse)]
+    #[arg(long, value_name = "N", value_parser = batch_size)]
     batch: Option<usize>,
 }
 
-/// Under its own name, so that clap does not take it for a flag without a value.
-type Bound = Option<f64>;
-
-fn positive_or_none(text: &str) -> Result<Bound, &'static str> {
-    if text.eq_ignore_ascii_case("none") {
-        return Ok(None);
-    }
-    positive(text).map(Some).map_err(|_| "expected a positive, finite number, or none")
-}
-
-/// Whether a command bounds the residual on each time slice, where no flag says.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Slices {
-    Bounded,
-    Unbounded,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Method {
     /// CG, and then the multigrid if CG is slow enough for a set-up to pay.
     Auto,
@@ -68,25 +50,50 @@ enum Method {
     Multigrid,
 }
 
-impl Solver {
+fn positive_or_none(text: &str) -> Result<f64, &'static str> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(f64::INFINITY);
+    }
+    positive(text).map_err(|_| "expected a positive, finite number, or none")
+}
+
+fn batch_size(text: &str) -> Result<usize, &'static str> {
+    count(text).ok().filter(|size| (1..=1024).contains(size)).ok_or("expected from 1 to 1024")
+}
+
+impl SolverFlags {
     pub(crate) fn has_slice_tolerance(&self) -> bool {
-        self.slice_tolerance.flatten().is_some()
+        self.slice_tolerance.is_some_and(f64::is_finite)
     }
 
-    /// Gets ready to solve M for this many sources, of which a doublet is one.
-    pub(crate) fn start<'a>(
-        &self,
-        dirac: &'a mut Dirac<f64>,
-        sources: usize,
-        slices: Slices,
-    ) -> Run<'a> {
-        let allowance = Pion::slice_allowance(dirac.lattice().extents().t);
-        let by_default =
-            Some((allowance * self.tolerance).min(f64::MAX)).filter(|_| slices == Slices::Bounded);
-        let options = SolveOptions::new(self.tolerance)
-            .with_slice_tolerance(self.slice_tolerance.unwrap_or(by_default))
+    fn options(&self) -> SolveOptions {
+        let solver = match self.solver {
+            Method::Auto => Solver::Auto,
+            Method::Cg => Solver::Cg,
+            Method::Multigrid => Solver::Multigrid,
+        };
+        SolveOptions::new(self.tolerance)
+            .with_solver(solver)
+            .with_batch(self.batch)
+            .with_slice_tolerance(self.slice_tolerance)
             .with_max_iterations(self.max_iterations)
-            .with_inner_precision(self.inner_precision);
-        Run::new(dirac, self.solver, options, sources, BatchSize::new(self.batch))
+            .with_inner_precision(self.inner_precision)
+    }
+
+    /// A solver that shows its progress towards this many solutions, until it is dropped.
+    pub(crate) fn inverter<'a>(&self, dirac: &'a mut Dirac<f64>, solutions: usize) -> Inverter<'a> {
+        let bar = console::progress("solving", STEPS * solutions as u64);
+        let mut steps = vec![0; solutions];
+        let tolerance = self.tolerance;
+        Inverter::new(dirac, &self.options()).with_progress(move |now| {
+            // The logarithm of the residual falls at a roughly steady rate.
+            steps[now.source] = (now.residual.log(tolerance).clamp(0.0, 1.0) * STEPS as f64) as u64;
+            bar.set_position(steps.iter().sum());
+            bar.set_message(match *now {
+                SourceReport { is_setting_up: true, .. } => "setting up the multigrid".into(),
+                _ => format!("iteration {}, residual {:.1e}", now.iterations, now.residual),
+            });
+            ControlFlow::Continue(())
+        })
     }
 }

@@ -1,45 +1,32 @@
 //! The right-hand sides of a solve, and the scale in which each is measured.
 
-use std::ops::Range;
-
 use crate::{base::error::Result, field::view::View, krylov::equation::SourceSize};
 
 /// The error that rounding among subnormal numbers leaves in one real of a residual.
 const UNDERFLOW: f64 = 4.0 * f64::from_bits(1);
 
-pub(in crate::dirac) struct Sources<'a> {
+pub(in crate::solver) struct Sources<'a> {
     b: View<'a>,
-    flavours: usize,
     /// The largest number in each source.
     peaks: Vec<f64>,
 }
 
 impl<'a> Sources<'a> {
-    pub(super) fn new(b: View<'a>, flavours: usize) -> Result<Self> {
-        let largest = |peaks: &[f64]| peaks.iter().copied().fold(0.0, f64::max);
-        Ok(Self { b, flavours, peaks: b.peaks()?.chunks(flavours).map(largest).collect() })
-    }
-
-    pub(super) fn flavours(&self) -> usize {
-        self.flavours
-    }
-
-    /// Where the spinors of a source lie in a batch.
-    pub(super) fn spinors(&self, source: usize) -> Range<usize> {
-        source * self.flavours..(source + 1) * self.flavours
+    pub(super) fn new(b: View<'a>) -> Result<Self> {
+        Ok(Self { b, peaks: b.peaks()? })
     }
 
     pub(super) fn get(&self, source: usize) -> Result<View<'a>> {
-        self.b.sources(self.spinors(source))
+        self.b.source(source)
     }
 
     fn scale(&self, source: usize) -> f64 {
         self.peaks[source].max(f64::MIN_POSITIVE).recip()
     }
 
-    /// Of a field that belongs to this source, in its scale and over all its flavours.
+    /// The squared norm of a field that belongs to this source, in its scale.
     pub(super) fn norm_squared(&self, source: usize, field: View<'_>) -> Result<f64> {
-        Ok(field.norms_squared(self.scale(source))?.iter().sum())
+        Ok(field.norms_squared(self.scale(source))?[0])
     }
 
     pub(super) fn size(&self, source: usize) -> Result<SourceSize> {
@@ -54,6 +41,6 @@ impl<'a> Sources<'a> {
     /// `f64`.
     pub(super) fn hidden_residual(&self, source: usize) -> f64 {
         let sites = self.b.space().lattice.extents().volume().unwrap_or(usize::MAX) as f64;
-        24.0 * self.flavours as f64 * sites * (self.scale(source) * UNDERFLOW).powi(2)
+        24.0 * self.b.space().flavours as f64 * sites * (self.scale(source) * UNDERFLOW).powi(2)
     }
 }

@@ -2,27 +2,27 @@
 
 use crate::{
     base::error::Result,
-    dirac::equations::{Scratch, schur::HalfFields, sources::Sources},
     field::view::{View, ViewMut},
     krylov::equation::{Equation, ResidualNorms, SourceSize},
     operator::schur::Schur,
+    solver::equations::{Scratch, schur::HalfFields, sources::Sources},
 };
 
-/// It is iterated in kappa normalisation, whatever the caller's.
-pub(in crate::dirac) struct NormalEquation<'a> {
+/// The equation is iterated in kappa normalisation, whatever the caller's.
+pub(in crate::solver) struct NormalEquation<'a> {
     fields: HalfFields<'a>,
     shift: f64,
     sources: Sources<'a>,
 }
 
 impl<'a> NormalEquation<'a> {
-    pub(in crate::dirac) fn new(
+    pub(in crate::solver) fn new(
         schur: Schur<'a>,
         shift: f64,
         b: View<'a>,
         scratch: &'a mut Scratch,
     ) -> Result<Self> {
-        let sources = Sources::new(b, schur.stencil.terms.flavours())?;
+        let sources = Sources::new(b)?;
         Ok(Self { fields: HalfFields::new(schur, b.space(), scratch)?, shift, sources })
     }
 
@@ -36,7 +36,6 @@ impl<'a> NormalEquation<'a> {
         let HalfFields { operator, images: [first, residual], .. } = &mut self.fields;
         let b = self.sources.get(source)?;
         if let Some(x) = x {
-            let x = x.unpaired(operator.parity)?;
             operator.apply(x, first)?;
             operator.apply_adjoint(first.view(), residual)?;
             if self.shift != 0.0 {
@@ -62,8 +61,7 @@ impl Equation for NormalEquation<'_> {
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms> {
         let asked = self.measure(source, x)?;
-        let of_caller = self.fields.images[1].view().paired(self.sources.flavours())?;
-        residual.set_scaled(self.to_iterated(), of_caller)?;
+        residual.set_scaled(self.to_iterated(), self.fields.images[1].view())?;
         Ok(ResidualNorms { asked, iterated: asked * self.to_iterated().powi(2) })
     }
 

@@ -1,6 +1,4 @@
 //! A caller's systems in the forms that the solvers iterate, with their residuals in `f64`.
-//!
-//! A solver's fields are [paired](crate::field::view::View::paired), and a doublet is one source to it.
 
 pub(super) mod dirac;
 pub(super) mod normal;

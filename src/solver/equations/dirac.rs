@@ -2,14 +2,17 @@
 
 use crate::{
     base::{error::Result, sites::Parity},
-    dirac::equations::{EquationMemory, schur::Asymmetric, sources::Sources},
-    field::view::{View, ViewMut},
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
     krylov::equation::{Equation, ResidualNorms, SourceSize},
-    operator::{schur::Schur, terms::DiracTerms},
+    operator::schur::Schur,
+    solver::equations::{Scratch, schur::Asymmetric, sources::Sources},
 };
 
-/// Its unknown is the even half of x.
-pub(in crate::dirac) struct DiracEquation<'a> {
+/// The equation's unknown is the even half of x.
+pub(in crate::solver) struct DiracEquation<'a> {
     operator: Asymmetric<'a>,
     sources: Sources<'a>,
     /// The sources of the asymmetric Schur system.
@@ -18,22 +21,23 @@ pub(in crate::dirac) struct DiracEquation<'a> {
 }
 
 impl<'a> DiracEquation<'a> {
-    pub(in crate::dirac) fn new(
-        terms: &'a DiracTerms,
+    pub(in crate::solver) fn new(
+        schur: Schur<'a>,
         b: View<'a>,
         x_odd: ViewMut<'a>,
-        EquationMemory { prepared: [prepared, _], scratch }: &'a mut EquationMemory,
+        prepared: &'a mut Workspace,
+        scratch: &'a mut Scratch,
     ) -> Result<Self> {
         let prepared = prepared.reserve(b.space().on(Parity::Even))?;
-        let between = scratch.between.reserve(x_odd.space().batch(terms.flavours()))?;
-        let operator = Asymmetric::new(Schur::new(terms), between)?;
-        Ok(Self { operator, sources: Sources::new(b, terms.flavours())?, prepared, x_odd })
+        let between = scratch.between.reserve(x_odd.space().batch(1))?;
+        let operator = Asymmetric::new(schur, between);
+        Ok(Self { operator, sources: Sources::new(b)?, prepared, x_odd })
     }
 }
 
 impl Equation for DiracEquation<'_> {
     fn prepare(&mut self, source: usize) -> Result<SourceSize> {
-        let mut prepared = self.prepared.sources(self.sources.spinors(source))?;
+        let mut prepared = self.prepared.source(source)?;
         let Asymmetric { schur, between, .. } = &mut self.operator;
         schur.prepare(self.sources.get(source)?, between, &mut prepared)?;
         self.sources.size(source)
@@ -45,12 +49,11 @@ impl Equation for DiracEquation<'_> {
         x: Option<View<'_>>,
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms> {
-        let prepared = self.prepared.view().sources(self.sources.spinors(source))?;
-        let mut residual = residual.unpaired(Parity::Even)?;
-        self.operator.residual(prepared, x, &mut residual)?;
+        let prepared = self.prepared.view().source(source)?;
+        self.operator.residual(prepared, x, residual)?;
         // The residual of S is that of M, once the odd sites are reconstructed.
         let asked = self.sources.norm_squared(source, residual.view())?;
-        self.operator.make_symmetric(&mut residual)?;
+        self.operator.make_symmetric(residual)?;
         Ok(ResidualNorms { asked, iterated: self.sources.norm_squared(source, residual.view())? })
     }
 
@@ -64,20 +67,18 @@ impl Equation for DiracEquation<'_> {
 
     /// The odd sites are free until they are reconstructed.
     fn spare(&mut self, source: usize) -> Result<ViewMut<'_>> {
-        let x_odd = self.x_odd.sources(self.sources.spinors(source))?;
-        x_odd.into_opposite()?.into_paired(self.sources.flavours())
+        self.x_odd.source(source)?.into_opposite()
     }
 
     fn complete(&mut self, source: usize, x_even: View<'_>) -> Result<f64> {
         let Asymmetric { schur, factor, ref mut between, .. } = self.operator;
         let b = self.sources.get(source)?;
-        let x_even = x_even.unpaired(Parity::Even)?;
-        let mut x_odd = self.x_odd.sources(self.sources.spinors(source))?;
+        let mut x_odd = self.x_odd.source(source)?;
         schur.reconstruct(factor, b, x_even, &mut x_odd)?;
 
         let mut residual_on = |own: View<'_>, other: View<'_>| -> Result<f64> {
             let parity = own.space().parity()?;
-            let mut residual = between.sources(0..self.sources.flavours())?;
+            let mut residual = between.reborrow();
             if parity == Parity::Even {
                 residual = residual.into_opposite()?;
             }

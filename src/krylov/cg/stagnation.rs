@@ -6,7 +6,7 @@ use crate::base::error::Result;
 const POOR: f64 = 0.5;
 /// A poor update adds two to a count, and a good one takes one off. At this the source has stalled.
 const MOST_POOR_UPDATES: u32 = 6;
-/// It has also stalled after this many idle updates in which its residual did not halve.
+/// A source has also stalled after this many idle updates in which its residual did not halve.
 const IDLE_UPDATES: u32 = 24;
 /// The rounding error of a residual, over the norms of the solution and the residual.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;
@@ -25,7 +25,7 @@ pub(super) struct Interval {
     pub(super) may_chase_noise: bool,
 }
 
-/// The same for a Hermitian system. The numbers are values of `|r|²` at its end.
+/// The end of such an interval in a Hermitian system. The numbers are values of `|r|²`.
 #[derive(Clone, Copy)]
 pub(super) struct Drift {
     pub(super) iterated: f64,
@@ -35,7 +35,7 @@ pub(super) struct Drift {
 }
 
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct StagnationCheck {
     poor_updates: u32,
     idle: u32,
     /// The residual when `idle` was last reset.
@@ -44,7 +44,7 @@ pub(super) struct Watch {
     pub(super) is_at_rounding: bool,
 }
 
-impl Watch {
+impl StagnationCheck {
     pub(super) fn has_stalled(&self) -> bool {
         self.poor_updates >= MOST_POOR_UPDATES || self.idle >= IDLE_UPDATES
     }

@@ -1,13 +1,12 @@
 //! When a multigrid that has aged is worth rebuilding: once the iterations lost to its age have cost as
-//! much as that does. Costs are in iterations on one source and not in seconds, so that the same calls
-//! take the same steps on every run.
+//! much as that does.
 
-const REFRESH_COST: f64 = 30.0;
-const SET_UP_COST: f64 = 160.0;
+use crate::solver::cost;
+
 /// A refresh has failed if it leaves this many times the iterations that the last set-up gave.
 const FAILED_REFRESH: f64 = 1.2;
 /// A solve that gains fewer factors of ten says little about the rate of convergence.
-const TELLING_DECADES: f64 = 3.0;
+const MIN_DECADES_FOR_RATE: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rebuild {
@@ -15,19 +14,20 @@ pub(super) enum Rebuild {
     SetUp,
 }
 
-/// A rate is the iterations for a factor of ten, in the first telling solve on the links of a rebuild.
+/// A rate is the iterations for a factor of ten, in the first solve on the links of a rebuild that gains
+/// enough of them.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct RefreshPolicy {
     set_up_rate: Option<f64>,
-    /// That of the last rebuild of either kind.
+    /// The rate after the last rebuild of either kind.
     fresh_rate: Option<f64>,
     /// The iterations beyond the fresh rate, since the links moved.
     lost_to_motion: f64,
-    /// Those that failed refreshes have cost, since the last set-up.
+    /// The iterations that failed refreshes have cost, since the last set-up.
     lost_to_refreshes: f64,
 }
 
-impl Ledger {
+impl RefreshPolicy {
     pub(super) fn note_rebuild(&mut self, rebuild: Rebuild) {
         match rebuild {
             Rebuild::Refresh => *self = Self { fresh_rate: None, lost_to_motion: 0.0, ..*self },
@@ -36,7 +36,7 @@ impl Ledger {
     }
 
     pub(super) fn note_solve(&mut self, steps: f64, decades: f64, have_links_moved: bool) {
-        if self.fresh_rate.is_none() && decades >= TELLING_DECADES {
+        if self.fresh_rate.is_none() && decades >= MIN_DECADES_FOR_RATE {
             if have_links_moved {
                 // Any of them may be lost, and only a refresh can tell.
                 self.lost_to_motion += steps;
@@ -55,10 +55,11 @@ impl Ledger {
     }
 
     pub(super) fn due(&self) -> Option<Rebuild> {
-        if self.lost_to_refreshes > SET_UP_COST {
+        if self.lost_to_refreshes * cost::MULTIGRID_ITERATION > cost::SET_UP {
             Some(Rebuild::SetUp)
         } else {
-            (self.lost_to_motion > REFRESH_COST).then_some(Rebuild::Refresh)
+            (self.lost_to_motion * cost::MULTIGRID_ITERATION > cost::REFRESH)
+                .then_some(Rebuild::Refresh)
         }
     }
 }
@@ -69,32 +70,32 @@ mod tests {
 
     /// How many solves of ten decades in `steps` make a rebuild due, and which.
     fn first_due(
-        ledger: &mut Ledger,
+        policy: &mut RefreshPolicy,
         steps: f64,
         have_links_moved: bool,
     ) -> Option<(u32, Rebuild)> {
         (1..100).find_map(|solves| {
-            ledger.note_solve(steps, 10.0, have_links_moved);
-            Some((solves, ledger.due()?))
+            policy.note_solve(steps, 10.0, have_links_moved);
+            Some((solves, policy.due()?))
         })
     }
 
     #[test]
     fn a_refresh_that_restores_the_rate_is_enough() {
-        let mut ledger = Ledger::default();
-        assert_eq!(first_due(&mut ledger, 15.0, false), None);
-        assert_eq!(first_due(&mut ledger, 19.0, true), Some((8, Rebuild::Refresh)));
-        ledger.note_rebuild(Rebuild::Refresh);
-        assert_eq!(first_due(&mut ledger, 16.0, false), None);
+        let mut policy = RefreshPolicy::default();
+        assert_eq!(first_due(&mut policy, 15.0, false), None);
+        assert_eq!(first_due(&mut policy, 19.0, true), Some((8, Rebuild::Refresh)));
+        policy.note_rebuild(Rebuild::Refresh);
+        assert_eq!(first_due(&mut policy, 16.0, false), None);
     }
 
     #[test]
     fn one_that_does_not_leads_to_a_set_up_whose_rate_is_the_new_standard() {
-        let mut ledger = Ledger::default();
-        ledger.note_solve(15.0, 10.0, false);
-        ledger.note_rebuild(Rebuild::Refresh);
-        assert_eq!(first_due(&mut ledger, 45.0, false), Some((6, Rebuild::SetUp)));
-        ledger.note_rebuild(Rebuild::SetUp);
-        assert_eq!(first_due(&mut ledger, 45.0, false), None);
+        let mut policy = RefreshPolicy::default();
+        policy.note_solve(15.0, 10.0, false);
+        policy.note_rebuild(Rebuild::Refresh);
+        assert_eq!(first_due(&mut policy, 45.0, false), Some((6, Rebuild::SetUp)));
+        policy.note_rebuild(Rebuild::SetUp);
+        assert_eq!(first_due(&mut policy, 45.0, false), None);
     }
 }

@@ -5,28 +5,16 @@ use std::{fmt, ops::ControlFlow};
 use twisted_clover_site::Extents;
 
 use crate::{
-    base::{
-        error::Result,
-        report::{SolveReport, SourceReport},
-        sites::Sites,
-    },
-    dirac::{
-        handle::Dirac,
-        ledger::Rebuild,
-        memory::SolverMemory,
-        schur_solve::solve_system,
-        slices::solve,
-        system::System,
-        upkeep::{Upkeep, fine_operator},
-    },
-    field::spinor::SpinorField,
-    krylov::options::SolveOptions,
+    base::{error::Result, sites::Sites},
+    dirac::handle::Dirac,
     lattice::handle::Lattice,
     multigrid::hierarchy::Hierarchy,
     operator::schur::Schur,
+    solver::{context::Context, multigrid_state::MultigridState, refresh::Rebuild},
 };
 
-/// A preconditioner for light quarks, with nothing to tune.
+/// A preconditioner for light quarks, with nothing to tune. A solve of M sets one up by itself where
+/// that pays; one of the caller's own serves several operators, and is set up when the caller says.
 ///
 /// One set-up serves every mu, of either sign, and any [`Dirac`] of its lattice. When the links move
 /// it goes on with what it has, and refreshes itself once the extra iterations have cost as much as
@@ -51,7 +39,7 @@ use crate::{
 pub struct Multigrid {
     lattice: Lattice,
     /// None on a lattice that is too small.
-    upkeep: Option<Upkeep>,
+    pub(super) state: Option<MultigridState>,
 }
 
 impl Multigrid {
@@ -69,11 +57,9 @@ impl Multigrid {
         dirac: &mut Dirac<f64>,
         progress: impl FnMut(usize) -> ControlFlow<()>,
     ) -> Result<Self> {
-        // The operator's rounded copies count towards the memory that must be there.
-        let SolverMemory { single, rounded, .. } = &mut dirac.solver;
-        fine_operator(Schur::new(&dirac.terms), Sites::Even, single, rounded)?;
-        let lattice = dirac.lattice().clone();
-        let mut multigrid = Self { upkeep: Hierarchy::new(&lattice)?.map(Upkeep::new), lattice };
+        let Context { terms, memory, .. } = Context::new(dirac, None);
+        let state = MultigridState::new(terms, &mut memory.methods.sloppy)?;
+        let mut multigrid = Self { lattice: terms.lattice().clone(), state };
         multigrid.set_up_with_progress(dirac, progress)?;
         Ok(multigrid)
     }
@@ -87,7 +73,7 @@ impl Multigrid {
         self.set_up_with_progress(dirac, |_| ControlFlow::Continue(()))
     }
 
-    /// As [`Self::set_up`]. Before each of its three to five passes, `progress` gets the number of those
+    /// As [`Self::set_up`]. Before each of its three to five iterations, `progress` gets the number of those
     /// that are done. If it breaks, on any rank, the set-up stops and the next solve sets up afresh.
     pub fn set_up_with_progress(
         &mut self,
@@ -112,16 +98,12 @@ impl Multigrid {
         progress: &mut dyn FnMut(usize) -> ControlFlow<()>,
     ) -> Result<()> {
         self.lattice.check_same(dirac.lattice())?;
-        let terms = &dirac.terms;
+        let Context { terms, memory, .. } = Context::new(dirac, None);
         terms.clover.check_regular(terms.a, Sites::All)?;
-        let SolverMemory { single, rounded, .. } = &mut dirac.solver;
-        let mut should_stop = |passes| self.lattice.ranks().any(progress(passes).is_break());
-        match (&mut self.upkeep, fine_operator(Schur::new(terms), Sites::Even, single, rounded)?) {
-            (Some(upkeep), Some(operator)) => {
-                upkeep.rebuild(rebuild, terms, operator, &mut should_stop)
-            }
-            _ => Ok(()),
-        }
+        let operator = memory.methods.sloppy.fine_operator(Schur::new(terms), Sites::Even)?;
+        let Some((state, operator)) = self.state.as_mut().zip(operator) else { return Ok(()) };
+        let mut should_stop = |done| self.lattice.ranks().any(progress(done).is_break());
+        state.rebuild(rebuild, terms, operator, &mut should_stop).map(drop)
     }
 
     /// The extents of its coarse levels. There are none on a lattice that is too small to coarsen,
@@ -138,64 +120,6 @@ impl Multigrid {
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         &self.lattice
-    }
-
-    /// As [`Dirac::solve`], by GCR with this preconditioner. The inner precision of `options` is that
-    /// of CG, should it come to that.
-    ///
-    /// # Errors
-    /// As [`Dirac::solve`], and a mismatch of device or lattice with `dirac`.
-    pub fn solve(
-        &mut self,
-        dirac: &mut Dirac<f64>,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-        options: &SolveOptions,
-    ) -> Result<SolveReport> {
-        self.solve_with_progress(dirac, b, x, options, |_| ControlFlow::Continue(()))
-    }
-
-    /// As [`Dirac::solve_with_progress`], with this preconditioner.
-    pub fn solve_with_progress(
-        &mut self,
-        dirac: &mut Dirac<f64>,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-        options: &SolveOptions,
-        mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
-    ) -> Result<SolveReport> {
-        self.lattice.check_same(dirac.lattice())?;
-        solve(dirac, self.upkeep.as_mut(), b, x, options, &mut progress)
-    }
-
-    /// As [`Dirac::solve_system`], with this preconditioner. `S† S` takes two solves, at opposite signs of
-    /// mu. A doublet is left to CG.
-    ///
-    /// # Errors
-    /// As [`Dirac::solve_system`], and a mismatch of device or lattice with `dirac`.
-    pub fn solve_system(
-        &mut self,
-        dirac: &mut Dirac<f64>,
-        system: System,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-        options: &SolveOptions,
-    ) -> Result<SolveReport> {
-        self.solve_system_with_progress(dirac, system, b, x, options, |_| ControlFlow::Continue(()))
-    }
-
-    /// As [`Dirac::solve_system_with_progress`], with this preconditioner.
-    pub fn solve_system_with_progress(
-        &mut self,
-        dirac: &mut Dirac<f64>,
-        system: System,
-        b: &SpinorField<f64>,
-        x: &mut SpinorField<f64>,
-        options: &SolveOptions,
-        mut progress: impl FnMut(&SourceReport) -> ControlFlow<()>,
-    ) -> Result<SolveReport> {
-        self.lattice.check_same(dirac.lattice())?;
-        solve_system(dirac, self.upkeep.as_mut(), system, (b, x), options, &mut progress)
     }
 }
 

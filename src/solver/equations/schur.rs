@@ -1,26 +1,24 @@
 //! `S x = c` on one parity, with S the asymmetric Schur operator, iterated as `Ŝ x = T⁻¹ c`.
 
 use crate::{
-    base::{error::Result, sites::Parity},
-    dirac::equations::{Scratch, sources::Sources},
+    base::error::Result,
     field::view::{Space, View, ViewMut},
     krylov::equation::{Equation, ResidualNorms, SourceSize},
     operator::schur::Schur,
+    solver::equations::{Scratch, sources::Sources},
 };
 
-/// S, in the caller's normalisation, on the spinors of one source.
+/// S, in the caller's normalisation, on one source.
 pub(super) struct Asymmetric<'a> {
     pub(super) schur: Schur<'a>,
     pub(super) factor: f64,
-    pub(super) parity: Parity,
     pub(super) between: ViewMut<'a>,
 }
 
 impl<'a> Asymmetric<'a> {
     /// `between` is scratch on the other parity.
-    pub(super) fn new(schur: Schur<'a>, between: ViewMut<'a>) -> Result<Self> {
-        let factor = schur.stencil.terms.clover.factor;
-        Ok(Self { schur, factor, parity: between.space().parity()?.opposite(), between })
+    pub(super) fn new(schur: Schur<'a>, between: ViewMut<'a>) -> Self {
+        Self { schur, factor: schur.stencil.terms.clover.factor, between }
     }
 
     pub(super) fn apply(&mut self, x: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
@@ -39,7 +37,7 @@ impl<'a> Asymmetric<'a> {
         residual: &mut ViewMut<'_>,
     ) -> Result<()> {
         let Some(x) = x else { return residual.set(c) };
-        self.apply(x.unpaired(self.parity)?, residual)?;
+        self.apply(x, residual)?;
         residual.axpby(1.0, c, -1.0)
     }
 
@@ -48,21 +46,19 @@ impl<'a> Asymmetric<'a> {
         self.schur.outer().invert_in_place(self.factor, residual)
     }
 
-    /// `r = Ŝ† residual`, on a solver's fields.
+    /// `r = Ŝ† residual`.
     pub(super) fn normal_residual(
         &mut self,
         residual: View<'_>,
         r: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let residual = residual.unpaired(self.parity)?;
-        self.schur.adjoint().symmetric(residual, &mut self.between, &mut r.unpaired(self.parity)?)
+        self.schur.adjoint().symmetric(residual, &mut self.between, r)
     }
 }
 
 /// The fields of [`Scratch`] for sources of this space.
 pub(super) struct HalfFields<'a> {
     pub(super) operator: Asymmetric<'a>,
-    /// Paired.
     pub(super) spare: ViewMut<'a>,
     pub(super) images: [ViewMut<'a>; 2],
 }
@@ -73,42 +69,42 @@ impl<'a> HalfFields<'a> {
         space: Space<'_>,
         Scratch { spare, between, images: [first, second] }: &'a mut Scratch,
     ) -> Result<Self> {
-        let flavours = schur.stencil.terms.flavours();
-        let one = space.batch(flavours);
+        let one = space.batch(1);
         Ok(Self {
-            operator: Asymmetric::new(schur, between.reserve(one.opposite())?)?,
-            spare: spare.reserve(space)?.into_paired(flavours)?,
+            operator: Asymmetric::new(schur, between.reserve(one.opposite())?),
+            spare: spare.reserve(space)?,
             images: [first.reserve(one)?, second.reserve(one)?],
         })
     }
 }
 
 /// `S x = c`, with its tolerance on that or, if `S† c = b` has been solved first, on `S† S x = b`.
-pub(in crate::dirac) struct SchurEquation<'a> {
+pub(in crate::solver) struct SchurEquation<'a> {
     fields: HalfFields<'a>,
-    /// Those that the tolerance refers to.
+    /// The right-hand sides that the tolerance refers to.
     sources: Sources<'a>,
     /// c, if it is not those sources.
     intermediate: Option<View<'a>>,
 }
 
 impl<'a> SchurEquation<'a> {
-    pub(in crate::dirac) fn new(
+    pub(in crate::solver) fn new(
         schur: Schur<'a>,
         c: View<'a>,
         scratch: &'a mut Scratch,
     ) -> Result<Self> {
         Ok(Self {
             fields: HalfFields::new(schur, c.space(), scratch)?,
-            sources: Sources::new(c, schur.stencil.terms.flavours())?,
+            sources: Sources::new(c)?,
             intermediate: None,
         })
     }
 
     /// The second half of `S† S x = b`.
-    pub(in crate::dirac) fn after_adjoint(
+    pub(in crate::solver) fn after_adjoint(
         schur: Schur<'a>,
-        [b, c]: [View<'a>; 2],
+        b: View<'a>,
+        c: View<'a>,
         scratch: &'a mut Scratch,
     ) -> Result<Self> {
         Ok(Self { intermediate: Some(c), ..Self::new(schur, b, scratch)? })
@@ -123,12 +119,12 @@ impl<'a> SchurEquation<'a> {
             return self.sources.norm_squared(source, first.view());
         };
         match x {
-            Some(x) => operator.apply(x.unpaired(operator.parity)?, first)?,
+            Some(x) => operator.apply(x, first)?,
             None => first.set_zero()?,
         }
         operator.apply_adjoint(first.view(), second)?;
         second.axpby(1.0, b, -1.0)?;
-        first.axpby(1.0, intermediate.sources(self.sources.spinors(source))?, -1.0)?;
+        first.axpby(1.0, intermediate.source(source)?, -1.0)?;
         self.sources.norm_squared(source, second.view())
     }
 }
@@ -146,8 +142,7 @@ impl Equation for SchurEquation<'_> {
     ) -> Result<ResidualNorms> {
         let asked = self.measure(source, x)?;
         let HalfFields { operator, images: [first, _], .. } = &self.fields;
-        let mut residual = residual.unpaired(operator.parity)?;
-        operator.schur.outer().invert(operator.factor, first.view(), &mut residual)?;
+        operator.schur.outer().invert(operator.factor, first.view(), residual)?;
         Ok(ResidualNorms { asked, iterated: self.sources.norm_squared(source, residual.view())? })
     }
 

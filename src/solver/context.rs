@@ -1,0 +1,54 @@
+//! What every stage of a solve works with.
+
+use crate::{
+    base::report::Fallback,
+    dirac::handle::Dirac,
+    field::links::Version,
+    operator::terms::DiracTerms,
+    solver::{memory::SolverMemory, multigrid_state::MultigridState},
+};
+
+/// What a [`Dirac`] keeps for its solves.
+#[derive(Default)]
+struct SolverState {
+    memory: SolverMemory,
+    history: History,
+}
+
+/// What the solves that could choose their method have found so far.
+#[derive(Default)]
+pub(super) struct History {
+    /// The multigrid that they have set up.
+    pub(super) multigrid: Option<MultigridState>,
+    /// The links of the last of them.
+    pub(super) links: Option<Version>,
+    /// The stencils that CG has cost beyond what a multigrid would have.
+    pub(super) excess: f64,
+    /// The size of the twist at which CG's rate was last seen.
+    pub(super) tried_twist: Option<f64>,
+    /// The largest size of the twist at which the multigrid has been found to pay.
+    pub(super) paying_twist: Option<f64>,
+    /// Why they have given the multigrid up, on these links.
+    pub(super) obstacle: Option<Fallback>,
+}
+
+pub(super) struct Context<'a> {
+    pub(super) terms: &'a DiracTerms,
+    pub(super) memory: &'a mut SolverMemory,
+    pub(super) history: &'a mut History,
+    /// The caller's multigrid, which has no state on a lattice that is too small.
+    pub(super) given: Option<&'a mut Option<MultigridState>>,
+    /// The sources that come after those in hand, and so would share a set-up.
+    pub(super) waiting: usize,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        dirac: &'a mut Dirac<f64>,
+        given: Option<&'a mut Option<MultigridState>>,
+    ) -> Self {
+        let state = dirac.solver_state.get_or_insert_with(|| Box::new(SolverState::default()));
+        let SolverState { memory, history } = state.downcast_mut().expect("only this fills it");
+        Self { terms: &dirac.terms, memory, history, given, waiting: 0 }
+    }
+}

@@ -1,0 +1,199 @@
+//! What a caller can ask to be solved, and the checks of that.
+
+use std::ops::Range;
+
+use crate::{
+    base::{
+        error::{Error, Result, require},
+        sites::{Shape, Sites},
+    },
+    field::view::{Space, View, ViewMut},
+    krylov::options::SolveOptions,
+    operator::{schur::Schur, terms::DiracTerms},
+};
+
+/// The matrix of a solve. S is the asymmetric [`Operator::Schur`](crate::Operator::Schur), on the parity
+/// of the source.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum System {
+    /// M, on all sites.
+    Dirac,
+    /// S.
+    Schur {
+        /// Hasenbusch's rho, in the units of mu.
+        rho: f64,
+    },
+    /// `S†`.
+    SchurAdjoint {
+        /// As in `Schur`.
+        rho: f64,
+    },
+    /// `S† S`.
+    Normal {
+        /// As in `Schur`.
+        rho: f64,
+    },
+}
+
+impl System {
+    fn rho(self) -> f64 {
+        match self {
+            Self::Dirac => 0.0,
+            Self::Schur { rho } | Self::SchurAdjoint { rho } | Self::Normal { rho } => rho,
+        }
+    }
+
+    /// S with its rho.
+    pub(super) fn schur(self, terms: &DiracTerms) -> Result<Schur<'_>> {
+        Ok(Schur { extra_twist: terms.extra_twist(self.rho())?, ..Schur::new(terms) })
+    }
+}
+
+/// One shift of [`Dirac::solve_shifted`](crate::Dirac::solve_shifted). A bare number serves too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Shift {
+    /// What is added to `S† S`.
+    pub value: f64,
+    /// Its own tolerance, in place of that of the options.
+    pub tolerance: Option<f64>,
+}
+
+impl Shift {
+    /// A shift with a tolerance of its own.
+    pub const fn with_tolerance(value: f64, tolerance: f64) -> Self {
+        Self { value, tolerance: Some(tolerance) }
+    }
+
+    pub(super) fn options(self, common: &SolveOptions) -> SolveOptions {
+        common.with_tolerance(self.tolerance.unwrap_or(common.tolerance))
+    }
+}
+
+impl From<f64> for Shift {
+    fn from(value: f64) -> Self {
+        Self { value, tolerance: None }
+    }
+}
+
+/// What an [`Inverter`](crate::Inverter) solves for each source. A [`System`] alone serves too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Equations<'a> {
+    /// One system.
+    Single(System),
+    /// `S† S` plus each of some shifts, as in [`Dirac::solve_shifted`](crate::Dirac::solve_shifted).
+    Shifted {
+        /// As in [`System::Normal`].
+        rho: f64,
+        /// The shifts, in any order.
+        shifts: &'a [Shift],
+    },
+}
+
+impl From<System> for Equations<'_> {
+    fn from(system: System) -> Self {
+        Self::Single(system)
+    }
+}
+
+impl Equations<'_> {
+    /// The solutions that each source has.
+    pub fn count(self) -> usize {
+        match self {
+            Self::Single(_) => 1,
+            Self::Shifted { shifts, .. } => shifts.len(),
+        }
+    }
+
+    /// The system without its shifts.
+    pub(super) fn system(self) -> System {
+        match self {
+            Self::Single(system) => system,
+            Self::Shifted { rho, .. } => System::Normal { rho },
+        }
+    }
+
+    /// Fails unless they and the options are sound, and every rank has the same.
+    pub(super) fn check(self, terms: &DiracTerms, options: &SolveOptions) -> Result<()> {
+        let ranks = terms.lattice().ranks();
+        let kind = match self {
+            Self::Single(System::Dirac) => 0,
+            Self::Single(System::Schur { .. }) => 1,
+            Self::Single(System::SchurAdjoint { .. }) => 2,
+            Self::Single(System::Normal { .. }) => 3,
+            Self::Shifted { .. } => 4,
+        };
+        ranks.compare("the system of a solve", [kind])?;
+        ranks.compare("the options of a solve", options.to_words())?;
+        check_tolerance(options.tolerance)?;
+        if let Some(bound) = options.slice_tolerance {
+            require(bound > 0.0, "the slice tolerance", bound, "positive")?;
+            if bound.is_finite() && self.system() != System::Dirac {
+                return Err(Error::Unsupported("a slice tolerance for anything but M x = b"));
+            }
+        }
+        let batch = options.batch.unwrap_or(1);
+        let is_valid = (1..=Shape::MAX_SOURCES).contains(&batch);
+        require(is_valid, "the batch", batch as f64, "from 1 to 1024")?;
+
+        let Self::Shifted { shifts, .. } = self else { return Ok(()) };
+        ranks.compare("the number of shifts", [shifts.len() as u64])?;
+        require(!shifts.is_empty(), "the number of shifts", 0.0, "at least 1")?;
+        for &shift in shifts {
+            let (value, tolerance) = (shift.value, shift.options(options).tolerance);
+            ranks.compare_reals("the shifts", [value, tolerance])?;
+            let is_valid = value >= 0.0 && value.is_finite();
+            require(is_valid, "a shift", value, "finite and not negative")?;
+            check_tolerance(tolerance)?;
+        }
+        Ok(())
+    }
+
+    /// Fails unless a caller's spinors can be their sources and solutions, and T has an inverse.
+    pub(super) fn check_fields(self, terms: &DiracTerms, b: Space<'_>, x: Space<'_>) -> Result<()> {
+        let mut expected = terms.space(b.shape);
+        if self.system() == System::Dirac {
+            expected = expected.on(Sites::All);
+        } else {
+            expected.parity()?;
+        }
+        b.check_is("b", expected)?;
+        terms.sources(b)?;
+        x.check_is("x", expected.batch(b.shape.sources.saturating_mul(self.count())))?;
+        terms.check_regular(Sites::All)
+    }
+}
+
+fn check_tolerance(tolerance: f64) -> Result<()> {
+    let is_valid = tolerance > 0.0 && tolerance.is_finite();
+    require(is_valid, "the tolerance", tolerance, "positive and finite")
+}
+
+/// One system for some sources, whose fields and options have been checked.
+pub(super) struct Problem<'a> {
+    pub(super) system: System,
+    /// S, with the rho of the system.
+    pub(super) schur: Schur<'a>,
+    /// What is added to `S† S`, in the caller's normalisation.
+    pub(super) shift: f64,
+    pub(super) b: View<'a>,
+    pub(super) x: ViewMut<'a>,
+    pub(super) options: SolveOptions,
+}
+
+impl Problem<'_> {
+    pub(super) fn sources(&self) -> Range<usize> {
+        0..self.b.space().shape.sources
+    }
+
+    /// The problem of some of its sources.
+    pub(super) fn part(&mut self, sources: Range<usize>) -> Result<Problem<'_>> {
+        Ok(Problem { b: self.b.sources(sources.clone())?, x: self.x.sources(sources)?, ..*self })
+    }
+
+    pub(super) fn reborrow(&mut self) -> Problem<'_> {
+        Problem { x: self.x.reborrow(), ..*self }
+    }
+}

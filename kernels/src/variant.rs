@@ -170,16 +170,3 @@ pub enum PatchFormat {
     /// 8-bit integers, with a scale for each row.
     Int8,
 }
-
-impl PatchFormat {
-    /// The bytes of a patch.
-    pub const fn bytes(self) -> usize {
-        use crate::layout::patches::{Float32, Int8, Int16, SEGMENT};
-        SEGMENT
-            * match self {
-                Self::Float32 => size_of::<Float32>(),
-                Self::Int16 => size_of::<Int16>(),
-                Self::Int8 => size_of::<Int8>(),
-            }
-    }
-}

@@ -43,7 +43,7 @@ pub(crate) enum Narrowing {
 }
 
 impl Narrowing {
-    /// That of values whose largest is `peak`.
+    /// What rounding does to values whose largest is `peak`.
     pub(crate) fn of(peak: f64) -> Self {
         match peak {
             0.0 => Self::Exact,

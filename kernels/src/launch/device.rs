@@ -2,7 +2,11 @@
 
 use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_reduce};
 
-use super::{Body, Launch, Partial, Thread};
+use super::{
+    body::{Body, Launch},
+    grid::Thread,
+    reduction::Partial,
+};
 use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
 
 /// Limits the registers of the kernel that it stands in, to an `Option<u32>` that is constant.

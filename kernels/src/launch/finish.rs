@@ -2,7 +2,7 @@
 
 use twisted_clover_primitives::{functor::BinaryOp, magic::Divisor, reduce};
 
-use super::Reduction;
+use super::reduction::Reduction;
 
 /// The name of the PTX entry. Launch one block of [`THREADS`] threads for each result.
 pub const NAME: &str = "finish_reduction";

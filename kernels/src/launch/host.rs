@@ -4,7 +4,11 @@ use core::ops::Range;
 
 use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_tree};
 
-use super::{Body, Launch, MAX_VALUES, Outlined, Partial, Thread};
+use super::{
+    body::{Body, Launch, Outlined},
+    grid::Thread,
+    reduction::{MAX_VALUES, Partial},
+};
 
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps: Range<u32>) {
     for warp in warps {

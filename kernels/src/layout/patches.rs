@@ -108,6 +108,18 @@ impl Row for Int8 {
     }
 }
 
+impl PatchFormat {
+    /// The bytes of a patch.
+    pub const fn bytes(self) -> usize {
+        SEGMENT
+            * match self {
+                Self::Float32 => size_of::<Float32>(),
+                Self::Int16 => size_of::<Int16>(),
+                Self::Int8 => size_of::<Int8>(),
+            }
+    }
+}
+
 /// Patches, one after another.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

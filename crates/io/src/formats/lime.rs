@@ -7,6 +7,8 @@ use crate::input::Input;
 
 pub(super) const MAGIC: [u8; 4] = [0x45, 0x67, 0x89, 0xab];
 pub(super) const MAX_RECORDS: usize = 1 << 18;
+/// The most spinors that are written to one file. Their records stay within the reader's limit.
+pub(crate) const MAX_SPINORS: usize = MAX_RECORDS / 4;
 const HEADER_BYTES: usize = 144;
 const VERSION: u16 = 1;
 

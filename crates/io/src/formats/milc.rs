@@ -1,6 +1,6 @@
 //! MILC's own format: a header of 24 words, then f32 links, all in the writer's byte order.
 
-use super::GaugeHeader;
+use super::header::GaugeHeader;
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::Outcome;
 use crate::input::Input;

@@ -1,6 +1,7 @@
 //! The formats: recognising them, and reading and making their headers.
 
 mod frame;
+mod header;
 mod lime;
 mod milc;
 pub(crate) mod nersc;
@@ -9,49 +10,13 @@ mod openqcd;
 pub(crate) mod scidac;
 mod text;
 
-pub(crate) use frame::{Fields, Frame};
+pub(crate) use frame::Frame;
+pub(crate) use header::{GaugeHeader, SpinorHeader};
+pub(crate) use lime::MAX_SPINORS;
 
 use crate::error::Outcome;
 use crate::input::Input;
-use crate::payload::Payload;
-use crate::{Cause, Concern, FieldKind, Format, Provenance};
-
-/// The most spinors that are written to one file. Their records stay within the LIME reader's limit.
-pub(crate) const MAX_SPINORS: usize = lime::MAX_RECORDS / 4;
-
-/// What a gauge file says of itself.
-#[derive(Debug)]
-pub(crate) struct GaugeHeader {
-    pub(crate) format: Format,
-    pub(crate) payload: Payload,
-    pub(crate) plaquette: Option<f64>,
-    pub(crate) link_trace: Option<f64>,
-    pub(crate) provenance: Provenance,
-    /// A choice made on opening, of which the user should hear.
-    pub(crate) concern: Option<Concern>,
-}
-
-impl GaugeHeader {
-    fn new(format: Format, payload: Payload) -> Self {
-        Self {
-            format,
-            payload,
-            plaquette: None,
-            link_trace: None,
-            provenance: Provenance::new(),
-            concern: None,
-        }
-    }
-}
-
-/// What a spinor file says of itself.
-#[derive(Debug)]
-pub(crate) struct SpinorHeader {
-    pub(crate) format: Format,
-    pub(crate) fields: Fields,
-    pub(crate) declared_type: Option<String>,
-    pub(crate) provenance: Provenance,
-}
+use crate::{Cause, FieldKind, Format, Provenance};
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     match recognise(input)? {

@@ -2,9 +2,9 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::GaugeHeader;
 use super::frame::{Frame, WORD_GAP, Wrapping};
-use super::scidac::{ILDG_LFN, XLF_INFO};
+use super::header::GaugeHeader;
+use super::scidac::names::{ILDG_LFN, XLF_INFO};
 use super::text::{KeyValues, MAX_TEXT, Named, key_value_line, too_long, trimmed};
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::{Outcome, quoted};

@@ -3,8 +3,8 @@
 use ndarray_npy::npy::header::{self, Header};
 use py_literal::Value;
 
-use super::GaugeHeader;
 use super::frame::{Fields, Frame, Wrapping};
+use super::header::GaugeHeader;
 use crate::error::{Outcome, quoted};
 use crate::input::Input;
 use crate::measure::Means;

@@ -1,6 +1,6 @@
 //! openQCD's and DDalphaAMG's formats, which share one header and differ in their order.
 
-use super::GaugeHeader;
+use super::header::GaugeHeader;
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::measure::{Means, interior_plaquette};

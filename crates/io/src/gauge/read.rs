@@ -22,7 +22,7 @@ use crate::{
 ///
 /// # Errors
 ///
-/// Those of [`GaugeFile::open_with`] and [`GaugeFile::read`].
+/// The errors of [`GaugeFile::open_with`] and [`GaugeFile::read`].
 pub fn read_gauge<R: Real>(path: impl AsRef<Path>) -> Result<Field<R>, Error> {
     GaugeFile::open(path)?.read()
 }
@@ -79,7 +79,7 @@ impl GaugeFile {
     ///
     /// # Errors
     ///
-    /// Those of [`open_with`](Self::open_with).
+    /// The errors of [`open_with`](Self::open_with).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_with(path, &ReadOptions::new())
     }
@@ -208,7 +208,7 @@ impl GaugeFile {
     ///
     /// # Errors
     ///
-    /// Those of [`read`](Self::read).
+    /// The errors of [`read`](Self::read).
     pub fn info(&self) -> Result<GaugeInfo, Error> {
         let input = &self.input;
         let payload = &self.header.payload;

@@ -1,6 +1,6 @@
 //! A file that takes its name only when it is whole.
 
-mod place;
+mod destination;
 mod reservation;
 mod unfinished;
 
@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use crate::Cause;
 use crate::Error;
 use crate::error::{Outcome, naming};
-use place::Place;
+use destination::Destination;
 pub use reservation::Reservation;
 use unfinished::Listing;
 pub use unfinished::remove_unfinished_files;
@@ -46,7 +46,7 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn create(path: &Path) -> Outcome<Self> {
-        let Place { file: destination, folder, permissions } = Place::of(path)?;
+        let Destination { file: destination, folder, permissions } = Destination::of(path)?;
         // Shortened, so that the longest name that a file system allows still has a temporary one.
         let name = destination.file_name().unwrap_or_default().to_string_lossy();
         let prefix = format!(".{}.", name.chars().take(48).collect::<String>());

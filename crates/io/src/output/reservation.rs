@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::place::Place;
+use super::destination::Destination;
 #[cfg(doc)]
 use crate::Cause;
 use crate::Error;
@@ -28,7 +28,7 @@ impl Reservation {
     /// full disk.
     pub fn new(path: impl AsRef<Path>, bytes: u64) -> Result<Self, Error> {
         naming(path.as_ref(), || {
-            let room = tempfile::tempfile_in(Place::of(path.as_ref())?.folder)?;
+            let room = tempfile::tempfile_in(Destination::of(path.as_ref())?.folder)?;
             allocate(&room, bytes)?;
             Ok(Self { _room: room })
         })

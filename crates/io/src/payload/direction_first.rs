@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Payload;
+use super::description::Payload;
 use super::standard::BLOCK_SITES;
 use crate::error::Outcome;
 use crate::input::Input;

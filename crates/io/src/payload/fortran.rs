@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Layout, Payload, zeroed};
+use super::description::{Layout, Payload, zeroed};
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::progress::Meter;

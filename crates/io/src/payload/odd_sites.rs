@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Payload, zeroed};
+use super::description::{Payload, zeroed};
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::progress::Meter;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use positioned_io::WriteAt;
 use rayon::prelude::*;
 
-use super::{Layout, Payload};
+use super::description::{Layout, Payload};
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::link::rebuild_third_row;

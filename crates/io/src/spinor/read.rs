@@ -16,7 +16,7 @@ use crate::{
 ///
 /// # Errors
 ///
-/// Those of [`SpinorFile::open_with`] and [`SpinorFile::read`].
+/// The errors of [`SpinorFile::open_with`] and [`SpinorFile::read`].
 pub fn read_spinors<R: Real>(path: impl AsRef<Path>) -> Result<Vec<Field<R>>, Error> {
     let file = SpinorFile::open(path)?;
     (0..file.count()).map(|index| file.read(index)).collect()
@@ -48,7 +48,7 @@ impl SpinorFile {
     ///
     /// # Errors
     ///
-    /// Those of [`open_with`](Self::open_with).
+    /// The errors of [`open_with`](Self::open_with).
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_with(path, &ReadOptions::new())
     }
@@ -103,7 +103,7 @@ impl SpinorFile {
     ///
     /// # Errors
     ///
-    /// Those of [`read_part`](Self::read_part) and [`verify_checksum`](Self::verify_checksum).
+    /// The errors of [`read_part`](Self::read_part) and [`verify_checksum`](Self::verify_checksum).
     pub fn read<R: Real>(&self, index: usize) -> Result<Field<R>, Error> {
         let whole = self.read_part(index, self.extents().into())?;
         let checksum = self.verify_checksum(index, whole.checksum)?;

@@ -19,8 +19,8 @@ use crate::{
 ///
 /// # Errors
 ///
-/// Those of [`SpinorWriter::create`], [`SpinorWriter::write_part`] and [`SpinorWriter::finish`].
-/// Whatever was at `path` then stays as it was.
+/// The errors of [`SpinorWriter::create`], [`SpinorWriter::write_part`] and
+/// [`SpinorWriter::finish`]. Whatever was at `path` then stays as it was.
 pub fn write_spinors<R: Real>(
     path: impl AsRef<Path>,
     format: Format,
@@ -192,8 +192,8 @@ fn frame(
 ///
 /// # Errors
 ///
-/// Those of [`SpinorWriter::write_part`] and [`SpinorFile::open`](crate::SpinorFile::open), and
-/// [`Cause::Unsupported`] for a file that is not a writer's temporary one.
+/// The errors of [`SpinorWriter::write_part`] and [`SpinorFile::open`](crate::SpinorFile::open),
+/// and [`Cause::Unsupported`] for a file that is not a writer's temporary one.
 pub fn write_spinor_part<R: Real>(
     temporary_path: impl AsRef<Path>,
     index: usize,

@@ -1,9 +1,10 @@
 //! Gathering a LIME file's binary records, each with what the text records say of it.
 
-use super::{
+use super::names::{
     CHECKSUM, ILDG_DATA, ILDG_FORMAT, PROPAGATOR_FORMAT, PROPAGATOR_TYPE, QIO_FILE, QIO_RECORD,
-    SCIDAC_DATA, XLF_INFO, provenance,
+    SCIDAC_DATA, XLF_INFO,
 };
+use super::provenance;
 use crate::checksum::{Algorithm, Checksum};
 use crate::error::{Outcome, quoted};
 use crate::formats::lime::{self, Record};
@@ -28,7 +29,7 @@ pub(super) struct Description {
     pub(super) content: Option<Content>,
     pub(super) extents: Option<Extents>,
     pub(super) precision: Option<FilePrecision>,
-    /// It belongs with `content`, and is `None` for the standard one.
+    /// The layout that goes with `content`, or `None` for the standard one.
     pub(super) layout: Option<Layout>,
 }
 

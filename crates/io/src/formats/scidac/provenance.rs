@@ -1,6 +1,8 @@
 //! Provenance in LIME records.
 
-use super::{ILDG_LFN, INVERTER_INFO, PROPAGATOR_TYPE, QIO_FILE_TEXT, QIO_RECORD_TEXT, XLF_INFO};
+use super::names::{
+    DECLARATION, ILDG_LFN, INVERTER_INFO, PROPAGATOR_TYPE, QIO_FILE_TEXT, QIO_RECORD_TEXT, XLF_INFO,
+};
 use crate::Provenance;
 use crate::error::Outcome;
 use crate::formats::lime::{Record, WHOLE_MESSAGE, text_record};
@@ -81,5 +83,5 @@ pub(super) fn xml(provenance: &Provenance) -> String {
     }
     let escaped =
         XML_ESCAPES.iter().fold(lines, |text, (plain, escape)| text.replace(plain, escape));
-    format!("{}<{LINES}>\n{escaped}</{LINES}>", super::DECLARATION)
+    format!("{}<{LINES}>\n{escaped}</{LINES}>", DECLARATION)
 }

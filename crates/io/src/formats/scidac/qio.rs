@@ -1,13 +1,15 @@
 //! Writing spinors with the records that QIO requires. It ends every text with a NUL.
 
-use super::write::{checksum_xml, field_message};
-use super::{
-    DECLARATION, QIO_FILE, QIO_FILE_TEXT, QIO_RECORD, QIO_RECORD_TEXT, SCIDAC_DATA, provenance,
+use super::names::{
+    DECLARATION, QIO_FILE, QIO_FILE_TEXT, QIO_RECORD, QIO_RECORD_TEXT, SCIDAC_DATA,
 };
+use super::provenance;
+use super::write::{checksum_xml, field_message};
 use crate::error::Outcome;
-use crate::formats::MAX_SPINORS;
 use crate::formats::frame::{Frame, Wrapping};
-use crate::formats::lime::{BEGINS_MESSAGE, ENDS_MESSAGE, WITHIN_MESSAGE, text_record};
+use crate::formats::lime::{
+    BEGINS_MESSAGE, ENDS_MESSAGE, MAX_SPINORS, WITHIN_MESSAGE, text_record,
+};
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::Payload;
 use crate::{Cause, Extents, FieldKind, FilePrecision, Provenance};

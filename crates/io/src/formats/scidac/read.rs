@@ -1,16 +1,17 @@
 //! Finding the links or the spinors among a LIME file's binary records.
 
-use super::ILDG_DATA;
 use super::contents::{Binary, Content, Contents};
+use super::names::ILDG_DATA;
 use crate::error::Outcome;
+use crate::formats::frame::Fields;
+use crate::formats::header::{GaugeHeader, SpinorHeader};
 use crate::formats::lime::MAX_RECORDS;
-use crate::formats::{Fields, GaugeHeader, SpinorHeader};
 use crate::input::Input;
 use crate::number::{ByteOrder, Encoding};
 use crate::payload::{Layout, Payload};
 use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
-pub(in crate::formats) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
+pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     let contents = Contents::scan(input)?;
     let binaries = holding(&contents, FieldKind::Links)?;
     let [binary] = binaries[..] else {
@@ -35,7 +36,7 @@ pub(in crate::formats) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     })
 }
 
-pub(in crate::formats) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
+pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
     let contents = Contents::scan(input)?;
     let payloads = holding(&contents, FieldKind::Spinors)?.into_iter().map(|binary| {
         let extents = input.options.settle_extents(spinor_extents(binary))?;

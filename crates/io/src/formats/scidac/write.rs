@@ -1,10 +1,11 @@
 //! The records of ILDG's and tmLQCD's files. None of the caller's text goes into XML.
 
 use super::contents::xlf_plaquette;
-use super::{
+use super::names::{
     CHECKSUM, DECLARATION, ILDG_DATA, ILDG_FORMAT, ILDG_LFN, INVERTER_INFO, PROPAGATOR_FORMAT,
-    PROPAGATOR_TYPE, SCIDAC_DATA, XLF_INFO, provenance,
+    PROPAGATOR_TYPE, SCIDAC_DATA, XLF_INFO,
 };
+use super::provenance;
 use crate::checksum::Algorithm;
 use crate::error::Outcome;
 use crate::formats::frame::{Frame, WORD_GAP, Wrapping};

@@ -8,14 +8,14 @@ use crate::Cause;
 use crate::error::Outcome;
 
 /// The file behind any symbolic links. A rename would replace a link, and not go through it.
-pub(super) struct Place {
+pub(super) struct Destination {
     pub(super) file: PathBuf,
     pub(super) folder: PathBuf,
-    /// Those of the file that is there now.
+    /// The permissions of the file that is there now.
     pub(super) permissions: Option<Permissions>,
 }
 
-impl Place {
+impl Destination {
     pub(super) fn of(path: &Path) -> Outcome<Self> {
         let (file, permissions) = match fs::metadata(path) {
             Ok(existing) if !existing.is_file() => return Err(Cause::NotAFile),

@@ -1,0 +1,64 @@
+//! The work of one thread, written once for both devices.
+
+use super::{
+    grid::{Grid, Thread},
+    reduction::Partial,
+};
+
+/// The work of one thread.
+pub(crate) trait Body {
+    type Args: Copy;
+    /// `()`, or the thread's part of a reduction.
+    type Output: Partial;
+
+    /// The registers that the assembler may take, where its own choice is not the best.
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    const MAX_REGISTERS: Option<u32> = None;
+
+    /// Whether a block must be a single warp, because its shared memory serves one.
+    const NEEDS_OWN_BLOCK: bool = false;
+
+    unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
+}
+
+/// The one parameter of a kernel.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Launch<Args> {
+    /// The threads.
+    pub grid: Grid,
+    /// What the body needs.
+    pub args: Args,
+}
+
+/// Compiles a large piece of a body apart, so that the kernels that share it share its machine code.
+///
+/// It is a method because the compiler makes a code unit of each module, and counts a method to the
+/// module of `Self`. All instances of a free function would form one unit, and compile on one core.
+pub(crate) trait Outlined {
+    /// Runs `work`: inlined on the GPU, and on the CPU with hardware multiply-adds if it has them.
+    #[inline(always)]
+    fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
+            // SAFETY: the processor has both.
+            return unsafe { Self::with_avx2(work) };
+        }
+        Self::on_any_processor(work)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma")]
+    #[inline(never)]
+    unsafe fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+    fn on_any_processor<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+}
+
+impl<Home> Outlined for Home {}

@@ -34,7 +34,7 @@ pub struct Faults {
 impl Faults {
     #[inline(always)]
     pub(crate) unsafe fn report(&self, fault: Fault, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: the slot is null or outlives the launch, and is only written atomically.
         if let Some(slot) = unsafe { self.slot.as_ref() } {
             let lexicographic = self.geometry.site(thread.index, thread.parity).lexicographic;
             report_error_once!(slot, fault as u32, lexicographic);

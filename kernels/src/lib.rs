@@ -9,10 +9,13 @@
 //!
 //! # Safety
 //!
-//! Every `unsafe fn` here has the same contract, the *launch contract*: each array in the arguments
-//! is memory of the device that runs the kernel, in the layout and format of that variant, large
-//! enough for the grid, and used by nothing else during the launch. Arrays that the kernel writes
-//! overlap no others, except where an argument struct allows it.
+//! Whoever launches a kernel keeps the *launch contract*: each array in the arguments is memory of
+//! the device that runs the kernel, in the layout and format of that variant, large enough for the
+//! grid, and used by nothing else during the launch. Arrays that the kernel writes overlap no
+//! others, except where an argument struct allows it.
+//!
+//! Every `unsafe fn` here assumes that contract, and that the thread, site or index which it is
+//! given lies within its arrays. One that writes also assumes that no other thread uses that place.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, asm_experimental_arch, stdarch_nvptx))]
 #![allow(clippy::needless_range_loop, reason = "iterator adapters put arrays in local memory")]

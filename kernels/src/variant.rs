@@ -118,7 +118,7 @@ pub enum SiteOp {
     Multiply,
     /// Eliminates without pivoting.
     Solve,
-    /// The same for `C ± λ` with a real λ, which only a doublet has.
+    /// Eliminates `C ± λ` without pivoting, with a real λ, which only a doublet has.
     SolveHermitian,
     /// Eliminates with pivoting.
     Pivoted,
@@ -155,7 +155,7 @@ pub enum Epilogue {
     DoubletNormalBackward,
     /// `Inverse` or `InversePlus` for a doublet whose λ is imaginary.
     DoubletInverse,
-    /// The same for a real λ.
+    /// `Inverse` or `InversePlus` for a doublet whose λ is real.
     DoubletInverseHermitian,
 }
 

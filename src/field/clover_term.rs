@@ -61,24 +61,24 @@ pub(crate) struct CloverTerm {
 
 /// The λ of a site term whose inverse takes those of `C + λ` and `C - λ`.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum DiagonalShift {
+pub(crate) enum FlavourEigenvalue {
     /// `λ = i a`. A bare number is one of these.
     Twist(f64),
     /// That of a doublet whose epsilon is larger than its mu.
     Real(f64),
 }
 
-impl From<f64> for DiagonalShift {
+impl From<f64> for FlavourEigenvalue {
     fn from(a: f64) -> Self {
         Self::Twist(a)
     }
 }
 
-impl DiagonalShift {
+impl FlavourEigenvalue {
     fn unsigned(self) -> Self {
         match self {
             Self::Twist(a) => Self::Twist(a.abs()),
-            Self::Real(shift) => Self::Real(shift.abs()),
+            Self::Real(lambda) => Self::Real(lambda.abs()),
         }
     }
 }
@@ -88,8 +88,8 @@ struct Known {
     needs_pivoting: Option<bool>,
     /// The same for `C - λ`, with the last real λ.
     needs_pivoting_at: Option<(f64, bool)>,
-    /// For each parity, the last unsigned shift at which every block was found regular.
-    regular_at: [Option<DiagonalShift>; 2],
+    /// For each parity, the last unsigned λ at which every block was found regular.
+    regular_at: [Option<FlavourEigenvalue>; 2],
 }
 
 impl CloverTerm {
@@ -269,49 +269,50 @@ impl CloverTerm {
     }
 
     /// How `C ± λ` are inverted. The first call looks at every block, as does one with a new real λ.
-    pub(crate) fn elimination(&self, shift: impl Into<DiagonalShift>) -> Result<SiteOp> {
+    pub(crate) fn elimination(&self, lambda: impl Into<FlavourEigenvalue>) -> Result<SiteOp> {
         let known = *lock(&self.known);
-        match shift.into().unsigned() {
-            DiagonalShift::Twist(a) => {
+        match lambda.into().unsigned() {
+            FlavourEigenvalue::Twist(a) => {
                 let needs_pivoting = known.needs_pivoting.map_or_else(|| self.survey(0.0), Ok)?;
                 lock(&self.known).needs_pivoting = Some(needs_pivoting);
                 Ok(if needs_pivoting || a > SAFE_RANGE { SiteOp::Pivoted } else { SiteOp::Solve })
             }
-            DiagonalShift::Real(shift) => {
+            FlavourEigenvalue::Real(lambda) => {
                 let needs_pivoting = match known.needs_pivoting_at {
-                    Some((last, needs_pivoting)) if last == shift => needs_pivoting,
-                    _ => self.survey(-shift)?,
+                    Some((last, needs_pivoting)) if last == lambda => needs_pivoting,
+                    _ => self.survey(-lambda)?,
                 };
-                lock(&self.known).needs_pivoting_at = Some((shift, needs_pivoting));
+                lock(&self.known).needs_pivoting_at = Some((lambda, needs_pivoting));
                 Ok(if needs_pivoting { SiteOp::Pivoted } else { SiteOp::SolveHermitian })
             }
         }
     }
 
-    /// Whether `C + shift` needs pivoting.
-    fn survey(&self, shift: f64) -> Result<bool> {
+    /// Whether `C + diagonal` needs pivoting.
+    fn survey(&self, diagonal: f64) -> Result<bool> {
         let lattice = self.lattice();
         let kernel = wilson::table::survey_clover(self.storage().hardware(), self.form());
-        let args = CloverArgs { shift: shift.into(), ..self.args(0.0, lattice.ignoring_faults()) };
+        let args =
+            CloverArgs { diagonal: diagonal.into(), ..self.args(0.0, lattice.ignoring_faults()) };
         let call = Call::new(kernel, lattice.grid(Sites::All), args)?;
         // SAFETY: the term covers the grid.
         Ok(unsafe { lattice.reduce(call) }?[0] > 0.0)
     }
 
     /// Fails if a block on these sites is singular. Waits for the device only if the term needs
-    /// pivoting, and then once for each shift.
+    /// pivoting, and then once for each λ.
     pub(crate) fn check_regular(
         &self,
-        shift: impl Into<DiagonalShift>,
+        lambda: impl Into<FlavourEigenvalue>,
         sites: Sites,
     ) -> Result<()> {
-        let shift = shift.into().unsigned();
-        if self.elimination(shift)? == SiteOp::Pivoted {
+        let lambda = lambda.into().unsigned();
+        if self.elimination(lambda)? == SiteOp::Pivoted {
             let known = lock(&self.known).regular_at;
-            if sites.parities().iter().any(|&parity| known[parity as usize] != Some(shift)) {
-                self.log_det(shift, sites)?;
+            if sites.parities().iter().any(|&parity| known[parity as usize] != Some(lambda)) {
+                self.log_det(lambda, sites)?;
                 for &parity in sites.parities() {
-                    lock(&self.known).regular_at[parity as usize] = Some(shift);
+                    lock(&self.known).regular_at[parity as usize] = Some(lambda);
                 }
             }
         }
@@ -319,20 +320,24 @@ impl CloverTerm {
     }
 
     /// The sum of `ln |det(C² - λ²)|`.
-    pub(crate) fn log_det(&self, shift: impl Into<DiagonalShift>, sites: Sites) -> Result<f64> {
+    pub(crate) fn log_det(
+        &self,
+        lambda: impl Into<FlavourEigenvalue>,
+        sites: Sites,
+    ) -> Result<f64> {
         let lattice = self.lattice();
         lattice.checking_faults(|faults| {
             let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
-            let of_square = |shift: f64, a: f64| -> Result<f64> {
-                let args = CloverArgs { shift: shift.into(), ..self.args(a, faults) };
+            let of_square = |diagonal: f64, a: f64| -> Result<f64> {
+                let args = CloverArgs { diagonal: diagonal.into(), ..self.args(a, faults) };
                 let call = Call::new(kernel, lattice.grid(sites), args)?;
                 // SAFETY: the term covers the grid.
                 Ok(unsafe { lattice.reduce(call) }?[0])
             };
-            match shift.into() {
-                DiagonalShift::Twist(a) => of_square(0.0, a),
-                DiagonalShift::Real(shift) => {
-                    Ok((of_square(shift, 0.0)? + of_square(-shift, 0.0)?) / 2.0)
+            match lambda.into() {
+                FlavourEigenvalue::Twist(a) => of_square(0.0, a),
+                FlavourEigenvalue::Real(lambda) => {
+                    Ok((of_square(lambda, 0.0)? + of_square(-lambda, 0.0)?) / 2.0)
                 }
             }
         })
@@ -356,8 +361,8 @@ impl CloverTerm {
     }
 
     fn args(&self, a: f64, faults: Faults) -> CloverArgs {
-        let shift = 0.0.into();
-        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), shift, faults }
+        let diagonal = 0.0.into();
+        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), diagonal, faults }
     }
 
     /// Our `a` for the caller's mu or rho.

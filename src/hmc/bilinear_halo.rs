@@ -5,7 +5,7 @@ use twisted_clover_kernels::{
     launch::Grid,
     layout::halo::Halo,
     md::{
-        bilinear::{BilinearArgs, Factor},
+        bilinear::{BilinearArgs, BilinearSide},
         table,
     },
     variant::Storage,
@@ -50,29 +50,29 @@ impl SplitPass<'_> {
     /// as for its adjoint if it is -1, and lends them to `work`.
     unsafe fn with_halo(
         &self,
-        factor: Factor,
+        factor: BilinearSide,
         sign: f64,
         parity: Parity,
-        work: impl FnOnce(Factor) -> Result<()>,
+        work: impl FnOnce(BilinearSide) -> Result<()>,
     ) -> Result<()> {
         let lattice = self.links.lattice();
         let HaloPlan { faces, sites, ref sent, .. } = *self.plan;
-        let sources = self.args.terms;
-        let site_bytes = Storage::F64.half_spinor_bytes() * sources as usize;
+        let members = self.args.terms;
+        let site_bytes = Storage::F64.half_spinor_bytes() * members as usize;
         let bytes = faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
         let pack = |outgoing| {
             let args = PackArgs {
                 input: [factor.even, factor.odd][parity as usize],
                 sites: sent[parity as usize].start(),
-                halo: Halo { base: outgoing, sources, faces },
+                halo: Halo { base: outgoing, members, faces },
                 sign: sign.into(),
             };
-            let senders = grid(sites, Sites::from(parity).batch(sources as usize));
+            let senders = grid(sites, Sites::from(parity).batch(members as usize));
             let call = Call::new(wilson::table::pack_halo(Storage::F64), senders, args)?;
             // SAFETY: the launch contract; the buffer holds every face of every source.
             unsafe { call.run(lattice.device()) }
         };
-        let read = |base| work(Factor { halo: Halo { base, sources, faces }, ..factor });
+        let read = |base| work(BilinearSide { halo: Halo { base, members, faces }, ..factor });
         lattice.exchange_faces(bytes, Room::Kept, pack, read)
     }
 }

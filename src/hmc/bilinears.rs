@@ -4,7 +4,7 @@ use twisted_clover_kernels::{
     launch::Grid,
     layout::halo::Halo,
     md::{
-        bilinear::{BilinearArgs, Factor},
+        bilinear::{BilinearArgs, BilinearSide},
         table,
     },
 };
@@ -26,11 +26,15 @@ pub(crate) struct Whole<'a>(pub(crate) [View<'a>; 2]);
 
 impl Whole<'_> {
     /// For the kernel, if these spinors, the caller's `argument`, are of the `expected` space.
-    pub(super) fn factor_in(self, argument: &'static str, expected: Space<'_>) -> Result<Factor> {
+    pub(super) fn factor_in(
+        self,
+        argument: &'static str,
+        expected: Space<'_>,
+    ) -> Result<BilinearSide> {
         let [first, second] = self.0;
         let is_even_first = first.space().parity()? == Parity::Even;
         let [even, odd] = if is_even_first { [first, second] } else { [second, first] };
-        Ok(Factor {
+        Ok(BilinearSide {
             even: even.tiles_in(argument, expected.on(Parity::Even))?,
             odd: odd.tiles_in(argument, expected.on(Parity::Odd))?,
             halo: Halo::NONE,

@@ -22,7 +22,7 @@ use crate::{
     },
     device::{launch::Call, tuning},
     field::{
-        clover_term::DiagonalShift,
+        clover_term::FlavourEigenvalue,
         framed::Framed,
         links::{DIRECTIONS, LinkField},
         momentum::MomentumField,
@@ -134,23 +134,23 @@ impl ForceSum {
     ) -> Result<()> {
         terms.check_regular(sites)?;
         match terms.shift() {
-            DiagonalShift::Twist(a) => {
-                self.add_shifted(terms, 2.0 * weight, sites, Complex::new(0.0, a))
+            FlavourEigenvalue::Twist(a) => {
+                self.add_log_det_at(terms, 2.0 * weight, sites, Complex::new(0.0, a))
             }
-            DiagonalShift::Real(shift) => {
-                self.add_shifted(terms, weight, sites, shift.into())?;
-                self.add_shifted(terms, weight, sites, (-shift).into())
+            FlavourEigenvalue::Real(eigenvalue) => {
+                self.add_log_det_at(terms, weight, sites, eigenvalue.into())?;
+                self.add_log_det_at(terms, weight, sites, (-eigenvalue).into())
             }
         }
     }
 
-    /// The same for `ln |det(C + shift)|`, where the shift is λ or -λ.
-    fn add_shifted(
+    /// Adds the force of `ln |det(C + eigenvalue)|`, for λ or -λ.
+    fn add_log_det_at(
         &mut self,
         terms: &DiracTerms,
         weight: f64,
         sites: Sites,
-        shift: Complex<f64>,
+        eigenvalue: Complex<f64>,
     ) -> Result<()> {
         let elimination = match terms.clover.elimination(terms.shift())? {
             SiteOp::Pivoted => SiteOp::Pivoted,
@@ -163,7 +163,7 @@ impl ForceSum {
         }
         let args = LogDetArgs {
             clover: terms.clover.tiles(),
-            shift,
+            eigenvalue,
             weighted_kappa_csw: weight * kappa_csw(terms),
             frame: terms.links.links().frame,
             insertions: Insertions(self.reserve(&terms.links)?.tiles_mut()),

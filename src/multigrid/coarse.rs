@@ -12,7 +12,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
         galerkin::{MATRICES, WITHIN, link_patch},
-        products::{Factor, Term},
+        products::{Operand, Term},
     },
     geometry::Sense,
     variant::{PatchFormat, Storage},
@@ -116,14 +116,14 @@ impl Hop {
     /// Its part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
         let Self { site, row, direction, sense, ghost, neighbour, from } = self;
-        let inverse = Factor::patch(2 * row + through);
+        let inverse = Operand::patch(2 * row + through);
         let direction = direction as u32;
         match sense {
             Sense::Forward => {
-                product(inverse, Factor::patch(link_patch(site, direction, through, from)))
+                product(inverse, Operand::patch(link_patch(site, direction, through, from)))
             }
             Sense::Backward => {
-                let link = Factor::adjoint(match ghost {
+                let link = Operand::adjoint(match ghost {
                     Some(ghost) => ghost_link_patch(grid, ghost, from, through),
                     None => link_patch(neighbour, direction, from, through),
                 });
@@ -150,14 +150,14 @@ impl CoarseOperator {
         };
         let untwisted = grid.all_sites().flat_map(|site| {
             quadrants().map(|(to, from)| {
-                let mirrored = alone(Factor::adjoint(link_patch(site, WITHIN, from, to)));
-                let own = alone(Factor::patch(link_patch(site, WITHIN, to, from)));
+                let mirrored = alone(Operand::adjoint(link_patch(site, WITHIN, from, to)));
+                let own = alone(Operand::patch(link_patch(site, WITHIN, to, from)));
                 [own, Term { weight: sign(to, from), ..mirrored }]
             })
         });
         let gamma = (0..2 * grid.volume()).map(|row| {
             let side = row % 2;
-            (2 * row + side, [Term { weight: sign(0, side), ..alone(Factor::IDENTITY) }])
+            (2 * row + side, [Term { weight: sign(0, side), ..alone(Operand::IDENTITY) }])
         });
         let ghost_links = Ghosts::of_patches(lattice, Sense::Backward, |d| {
             let link = |site| quadrants().map(|(to, from)| link_patch(site, d as u32, to, from));
@@ -242,11 +242,11 @@ impl CoarseOperator {
                 };
                 let leaves_block = aggregation.block_of(read(0)) != block;
                 for (to, from) in quadrants() {
-                    let patch = Factor::patch(link_patch(site, matrix, to, from));
-                    images.push([product(patch, Factor::adjoint(read(from)))]);
+                    let patch = Operand::patch(link_patch(site, matrix, to, from));
+                    images.push([product(patch, Operand::adjoint(read(from)))]);
                     let sum =
                         link_patch(block, if leaves_block { matrix } else { WITHIN }, to, from);
-                    sums[sum as usize].push(product(Factor::patch(basis(site, to)), patch));
+                    sums[sum as usize].push(product(Operand::patch(basis(site, to)), patch));
                 }
             }
         }

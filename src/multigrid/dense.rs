@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    coarse::{elimination::PivotArgs, products::Factor, table},
+    coarse::{elimination::PivotArgs, products::Operand, table},
     variant::PatchFormat,
 };
 
@@ -32,7 +32,7 @@ impl Inverses {
     pub(super) fn new(lattice: &Lattice, size: u32, matrices: u32) -> Result<Self> {
         let updates = (0..matrices * size).flat_map(|row| {
             let first = row / size * size;
-            (first..first + size).map(move |j| [product(Factor::patch(row), Factor::patch(j))])
+            (first..first + size).map(move |j| [product(Operand::patch(row), Operand::patch(j))])
         });
         Ok(Self {
             lattice: lattice.clone(),

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use twisted_clover_kernels::coarse::products::{Factor, Term};
+use twisted_clover_kernels::coarse::products::{Operand, Term};
 
 use crate::{
     base::error::Result,
@@ -37,11 +37,11 @@ impl DenseSchur {
         let mut sums = vec![Vec::new(); (size * size) as usize];
         for (site, to) in grid.sites(0).flat_map(|site| CHIRALITIES.map(|to| (site, to))) {
             let row = grid.segment(site, to);
-            sums[(row * size + row) as usize].push(alone(Factor::IDENTITY));
+            sums[(row * size + row) as usize].push(alone(Operand::IDENTITY));
             for (outer, hop) in (first_hop(grid, site, to)..).zip(hops_into(grid, site, to)) {
                 let inner_hops = hops_into(grid, hop.neighbour, hop.from);
                 for (inner, hop) in (first_hop(grid, hop.neighbour, hop.from)..).zip(inner_hops) {
-                    let path = product(Factor::patch(outer), Factor::patch(inner));
+                    let path = product(Operand::patch(outer), Operand::patch(inner));
                     let column = grid.segment(hop.neighbour, hop.from);
                     sums[(row * size + column) as usize].push(Term { weight: -1.0, ..path });
                 }

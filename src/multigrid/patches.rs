@@ -4,7 +4,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
         elimination::CholeskyArgs,
-        products::{Assignment, Factor, ProductArgs, Runs, Term},
+        products::{Assignment, Operand, ProductArgs, Runs, Term},
         table,
     },
     layout::patches::PatchArray,
@@ -41,13 +41,13 @@ pub(super) struct Plan {
 }
 
 /// `left right`.
-pub(super) fn product(left: Factor, right: Factor) -> Term {
+pub(super) fn product(left: Operand, right: Operand) -> Term {
     Term { left, right, weight: 1.0 }
 }
 
 /// `left` alone.
-pub(super) fn alone(left: Factor) -> Term {
-    product(left, Factor::IDENTITY)
+pub(super) fn alone(left: Operand) -> Term {
+    product(left, Operand::IDENTITY)
 }
 
 impl Plan {
@@ -137,7 +137,7 @@ impl Patches {
     /// Takes the first patches of `other`, in its own format.
     pub(super) fn copy_from(&mut self, other: &Self) -> Result<()> {
         let runs = Runs { outputs: divisor(self.count), steps: [1, 0], depth: 1 };
-        let plan = Plan::in_runs(&self.lattice, runs, [(0, [alone(Factor::patch(0))])])?;
+        let plan = Plan::in_runs(&self.lattice, runs, [(0, [alone(Operand::patch(0))])])?;
         self.assign(&plan, other, other)
     }
 
@@ -184,11 +184,14 @@ impl Patches {
         }
     }
 
-    /// Takes `L⁻¹` for each patch `L L†` of `grams`, after `shift` times its diagonal is added to it.
-    pub(super) fn set_inverse_cholesky(&mut self, grams: &Self, shift: f32) -> Result<()> {
+    /// Takes `L⁻¹` for each patch `L L†` of `grams`, with its diagonal raised by `regularisation`.
+    pub(super) fn set_inverse_cholesky(&mut self, grams: &Self, regularisation: f32) -> Result<()> {
         let count = self.count;
-        let args =
-            CholeskyArgs { grams: grams.array(count)?, inverses: self.array_mut(count)?, shift };
+        let args = CholeskyArgs {
+            grams: grams.array(count)?,
+            inverses: self.array_mut(count)?,
+            regularisation,
+        };
         // SAFETY: both arrays have a patch for each team.
         unsafe { Call::in_teams(table::coarse_cholesky(), count, args)?.run(self.lattice.device()) }
     }

@@ -3,7 +3,7 @@
 use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
-        products::{Factor, Runs},
+        products::{Operand, Runs},
         reorder::RowArgs,
         table,
     },
@@ -82,20 +82,19 @@ impl Prolongator {
 
         let first = |block, parity, side| aggregation.aggregate(block, parity, side).start;
         let grams = coarse_segments().map(|(block, side)| {
-            let gram = |patch| product(Factor::patch(patch), Factor::adjoint(patch));
+            let gram = |patch| product(Operand::patch(patch), Operand::adjoint(patch));
             [0, 1].map(|parity| gram(first(block, parity, side)))
         });
-        let combinations = (0..)
-            .zip(&owners)
-            .step_by(*size as usize)
-            .map(|(patch, &owner)| (patch, [product(Factor::patch(owner), Factor::patch(patch))]));
+        let combinations = (0..).zip(&owners).step_by(*size as usize).map(|(patch, &owner)| {
+            (patch, [product(Operand::patch(owner), Operand::patch(patch))])
+        });
         let restrictions =
-            coarse_segments().map(|(block, side)| [alone(Factor::patch(first(block, 0, side)))]);
+            coarse_segments().map(|(block, side)| [alone(Operand::patch(first(block, 0, side)))]);
         let prolongations = (0..)
             .zip(even)
             .step_by(*run as usize)
-            .map(|(segment, &patch)| (segment, [alone(Factor::adjoint(patch))]));
-        let pairs = [(0, [product(Factor::patch(0), Factor::patch(0))])];
+            .map(|(segment, &patch)| (segment, [alone(Operand::adjoint(patch))]));
+        let pairs = [(0, [product(Operand::patch(0), Operand::patch(0))])];
         let runs = |outputs, steps| Runs { outputs: divisor(outputs), steps, depth: 1 };
         let plans = ProlongatorPlans {
             gram: Plan::in_runs(lattice, Runs { depth: *size, ..Runs::NONE }, (0..).zip(grams))?,
@@ -156,7 +155,7 @@ impl Prolongator {
         )?;
         let args = RowArgs {
             vectors: segments(space, vectors.tiles(), self.segments())?,
-            sources: divisor(sources as u32),
+            count: divisor(sources as u32),
             first_row: first_row as u32,
             patches: self.patches[space.parity()? as usize].start(),
             basis: basis.array_mut(self.aggregation.basis_patches())?,

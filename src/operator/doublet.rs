@@ -10,7 +10,7 @@ use crate::{
     base::error::{Result, require},
     device::{launch::Call, tuning},
     field::{
-        clover_term::{CloverTerm, DiagonalShift},
+        clover_term::{CloverTerm, FlavourEigenvalue},
         view::{Space, View, ViewMut},
     },
 };
@@ -34,12 +34,12 @@ pub(super) struct DoubletTerm<'a> {
 
 impl DoubletTerm<'_> {
     /// The λ of `det T = det(C + λ) det(C - λ)`.
-    pub(super) fn shift(self) -> DiagonalShift {
+    pub(super) fn shift(self) -> FlavourEigenvalue {
         let eigenvalue = self.matrix.eigenvalue;
         if eigenvalue.re == 0.0 {
-            DiagonalShift::Twist(eigenvalue.im)
+            FlavourEigenvalue::Twist(eigenvalue.im)
         } else {
-            DiagonalShift::Real(eigenvalue.re)
+            FlavourEigenvalue::Real(eigenvalue.re)
         }
     }
 

@@ -34,12 +34,12 @@ pub(super) unsafe fn run_with_halos(
 ) -> Result<()> {
     let device = lattice.device();
     let all = whole.launch.grid;
-    let sources = whole.launch.args.sources;
-    let site_bytes = storage.half_spinor_bytes() * sources as usize;
+    let members = whole.launch.args.members;
+    let site_bytes = storage.half_spinor_bytes() * members as usize;
     let face_bytes = plan.faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
     lend(&lattice.scratch().faces, |buffers| {
         let mut exchange = Exchange::new(split, device, buffers, face_bytes)?;
-        let halo = |base| Halo { base, sources, faces: plan.faces };
+        let halo = |base| Halo { base, members, faces: plan.faces };
         let mut args = whole.launch.args;
         args.hop.halo = halo(exchange.incoming());
         for parity in all.first_parity..all.first_parity + all.parities {
@@ -58,7 +58,7 @@ pub(super) unsafe fn run_with_halos(
                 sign: args.hop.sign,
             };
             let senders =
-                grid(plan.sites, Sites::from(Parity::BOTH[other]).batch(sources as usize));
+                grid(plan.sites, Sites::from(Parity::BOTH[other]).batch(members as usize));
             // SAFETY: the launch contract; the buffers hold every face of every source.
             unsafe {
                 Call::new(table::pack_halo(storage), senders, pack)?.run(device)?;

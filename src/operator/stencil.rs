@@ -271,7 +271,7 @@ impl<'a> Stencil<'a> {
             output: output.tiles_in("output", space)?,
             extra: Tiles::NONE,
             clover: terms.clover.tiles(),
-            sources: space.shape.sources as u32,
+            members: space.shape.sources as u32,
             a: self.a.into(),
             scales: [1.0.into(); 2],
             omega: Complex::default(),

@@ -14,7 +14,7 @@ use crate::{
         sites::{Shape, Sites},
     },
     field::{
-        clover_term::{CloverTerm, DiagonalShift},
+        clover_term::{CloverTerm, FlavourEigenvalue},
         links::LinkField,
         view::Space,
     },
@@ -55,13 +55,13 @@ impl DiracTerms {
     }
 
     /// The λ of `C ± λ`, whose inverses make up that of T.
-    pub(crate) fn shift(&self) -> DiagonalShift {
+    pub(crate) fn shift(&self) -> FlavourEigenvalue {
         self.shift_at(self.a)
     }
 
     /// The same with another twist.
-    pub(super) fn shift_at(&self, a: f64) -> DiagonalShift {
-        self.doublet_at(a).map_or(DiagonalShift::Twist(a), DoubletTerm::shift)
+    pub(super) fn shift_at(&self, a: f64) -> FlavourEigenvalue {
+        self.doublet_at(a).map_or(FlavourEigenvalue::Twist(a), DoubletTerm::shift)
     }
 
     /// T with this twist, if it is that of a doublet.

@@ -83,14 +83,14 @@ impl<R: Real> CloverBlock<R> {
         out
     }
 
-    /// `self + shift`.
+    /// `self + value`, with `value` on the diagonal.
     #[inline(always)]
-    pub fn shifted(&self, shift: R) -> Self {
-        let mut shifted = *self;
+    pub fn plus_diagonal(&self, value: R) -> Self {
+        let mut sum = *self;
         for k in 0..6 {
-            shifted.0[k] = shifted.0[k] + shift;
+            sum.0[k] = sum.0[k] + value;
         }
-        shifted
+        sum
     }
 
     /// `(self + i a) v`.

@@ -83,7 +83,7 @@ impl ColorMatrix<f64> {
     pub fn from_gram_schmidt(first: &ColorVector<f64>, second: &ColorVector<f64>) -> Self {
         let first = normalized(first);
         let mut second = normalized(&second.plus_times(neg(first.inner(second)), &first));
-        // Nearly parallel rows stay a little oblique after one pass.
+        // Nearly parallel rows stay a little oblique after one round.
         second = second.plus_times(neg(first.inner(&second)), &first);
         Self::from_two_rows(first, second)
     }

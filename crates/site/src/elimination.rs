@@ -22,7 +22,7 @@ const DEFINITE_MARGIN: f64 = 1.0 / 4096.0;
 pub struct Lu<R>([HalfSpinor<R>; 6]);
 
 impl<R: Real> Lu<R> {
-    /// Factors without pivoting. That is stable for every `a` within [`SAFE_RANGE`] if the block
+    /// Factors without pivoting, which is stable for every `a` within [`SAFE_RANGE`] if the block
     /// [`is_safely_definite`].
     #[inline(always)]
     pub fn new(block: &CloverBlock<R>, a: R) -> Self {
@@ -151,11 +151,11 @@ impl<R: Real> Ldl<R> {
 #[inline(always)]
 pub fn is_safely_definite<R: Real>(block: &CloverBlock<R>) -> bool {
     let size = block.largest();
-    let mut shifted = *block;
+    let mut lowered = *block;
     for k in 0..6 {
-        shifted.0[k] = size.mul_add(R::from_f64(-DEFINITE_MARGIN), shifted.0[k]);
+        lowered.0[k] = size.mul_add(R::from_f64(-DEFINITE_MARGIN), lowered.0[k]);
     }
-    let lu = Lu::new(&shifted, R::ZERO);
+    let lu = Lu::new(&lowered, R::ZERO);
     let mut safe = (R::from_f64(1.0 / SAFE_RANGE)..R::from_f64(SAFE_RANGE)).contains(&size);
     for k in 0..6 {
         safe &= lu.0[k][k].re > R::ZERO;

@@ -34,7 +34,7 @@ pub fn plus_outer_product<R: Real>(
 pub struct PauliGradient<R>(ColorHermitian<R>);
 
 impl<R: Real> PauliGradient<R> {
-    /// That of Λ = 0.
+    /// The gradient for Λ = 0.
     pub const ZERO: Self = Self(ColorHermitian::ZERO);
 
     /// Adds an entry to Λ. `axis` names the Pauli matrix, and must be the same in every call.

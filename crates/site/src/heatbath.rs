@@ -1,6 +1,7 @@
 //! The update of one link among fixed neighbours, whose weight is `exp(β/3 Re tr(link staples))`.
 //!
-//! It is made in three SU(2) subgroups in turn (Cabibbo and Marinari, Phys. Lett. B 119, 387).
+//! The update is made in three SU(2) subgroups in turn (Cabibbo and Marinari, Phys. Lett. B 119,
+//! 387).
 
 use crate::{
     Complex, Real,

@@ -53,7 +53,7 @@ impl Stream {
         Self { key: halves(seed), counter: [site, step, 4 * purpose as u32 + direction, 0] }
     }
 
-    /// Passes over this many draws.
+    /// Skips this many draws.
     #[inline(always)]
     pub fn skip(&mut self, draws: u32) {
         self.counter[3] += draws;

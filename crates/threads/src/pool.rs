@@ -11,7 +11,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Process;
 
-/// The one that owns the threads of rayon's global pool.
+/// The process that owns the threads of rayon's global pool.
 static FIRST_PROCESS: LazyLock<Process> = LazyLock::new(Process::default);
 
 /// From now on, a forked child keeps away from the global pool, whoever may start that.

@@ -36,32 +36,32 @@ pub struct ApplyArgs {
     pub columns: *const u32,
     /// The segments of the output.
     pub rows: u32,
-    /// See `patches`.
+    /// The patches in each row of W.
     pub terms: u32,
-    /// The logarithm of how many warps share the terms of a segment. That number divides both
+    /// The logarithm of how many warps share the terms of a segment. Their number divides both
     /// `terms` and [`WARPS`].
     pub sharing: u32,
     /// The size of the batch.
     pub sources: u32,
-    /// The groups that it is cut into. Teams on the same patches are consecutive.
+    /// The groups that the batch is cut into. Teams on the same patches are consecutive.
     pub groups: Divisor,
-    /// What the launch does not write.
+    /// The vectors that W multiplies, which the launch does not write.
     pub input: Segments,
     /// Vectors like the output, or [`Segments::NONE`].
     pub x: Segments,
     /// The result. It is not read if its weight is zero.
     pub output: Segments,
-    /// See above.
+    /// The coefficient of `W input`.
     pub weight: Complex<f32>,
-    /// See above.
+    /// The coefficient of `x`.
     pub x_weight: Complex<f32>,
-    /// See above.
+    /// The coefficient of the old output.
     pub output_weight: Complex<f32>,
 }
 
-/// What one thread works on.
+/// A thread's part in one row of patches.
 #[derive(Clone, Copy)]
-struct Task {
+struct RowShare {
     /// The segment of the output; the last again for a warp that has none.
     row: u32,
     /// Which of the warps that share the row this is.
@@ -72,18 +72,18 @@ struct Task {
 
 impl ApplyArgs {
     #[inline(always)]
-    fn task(&self, team: u32, thread: u32) -> Task {
+    fn row_share(&self, team: u32, thread: u32) -> RowShare {
         let warp = team * WARPS + thread / WARP_SIZE;
         let row = warp >> self.sharing;
         let share = warp - (row << self.sharing);
         let writes = share == 0 && row < self.rows;
-        Task { row: row.min(self.rows - 1), share, lane: thread % WARP_SIZE, writes }
+        RowShare { row: row.min(self.rows - 1), share, lane: thread % WARP_SIZE, writes }
     }
 
     #[inline(always)]
-    unsafe fn finish(&self, source: u32, Task { row, lane, .. }: Task, sum: Complex<f32>) {
+    unsafe fn finish(&self, source: u32, RowShare { row, lane, .. }: RowShare, sum: Complex<f32>) {
         let mut total = mul(self.weight, sum);
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a source of the batch, and a row that only this warp writes.
         unsafe {
             if !self.x.is_none() {
                 total = mul_add(self.x_weight, self.x.load::<1>(source, row, lane)[0], total);
@@ -120,9 +120,10 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         for round in 0..rounds {
             Self::warp_phase(
                 #[inline(always)]
-                // SAFETY: the launch contract.
+                // SAFETY: `row` and `source` are clamped, `round` keeps `patch` within the row, and
+                // each thread sets its own places.
                 |thread| unsafe {
-                    let Task { row, share, lane, .. } = args.task(team, thread);
+                    let RowShare { row, share, lane, .. } = args.row_share(team, thread);
                     let patch = row * args.terms + (round << args.sharing) + share;
                     let column = *args.columns.add(patch as usize);
                     *rows.of(thread) = args.patches.slot::<R>(patch, lane).load(access);
@@ -175,17 +176,18 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         }
         Self::warp_phase(
             #[inline(always)]
-            // SAFETY: the launch contract; the warps that share a row follow its first.
+            // SAFETY: only a row's first warp writes it, and the warps that share it follow that
+            // one.
             |thread| unsafe {
-                let task = args.task(team, thread);
+                let own = args.row_share(team, thread);
                 for k in 0..N {
                     let source = first_source + k as u32;
-                    if task.writes && source < args.sources {
+                    if own.writes && source < args.sources {
                         let mut sum = sums.of(thread)[k];
                         for share in 1..1 << args.sharing {
                             sum = add(sum, shared.get(place(k, thread + share * WARP_SIZE)));
                         }
-                        args.finish(source, task, sum);
+                        args.finish(source, own, sum);
                     }
                 }
             },

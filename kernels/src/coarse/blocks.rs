@@ -58,7 +58,7 @@ impl Blocks {
         Some(blocks)
     }
 
-    /// How many there are.
+    /// The number of blocks.
     pub fn count(&self) -> u32 {
         self.counts.iter().map(|count| count.get()).product()
     }
@@ -100,7 +100,7 @@ impl Blocks {
         self.index_without(block, 4)
     }
 
-    /// The same among the blocks of its slice normal to `direction`.
+    /// A block's lexicographic index among the blocks of its slice normal to `direction`.
     #[inline(always)]
     pub(super) fn index_without(&self, block: [u32; 4], direction: usize) -> u32 {
         let mut index = 0;

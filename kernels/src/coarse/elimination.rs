@@ -24,7 +24,7 @@ struct Augmented {
 struct Step {
     /// The row that ends up with the pivot, and the pivot's column.
     k: u32,
-    /// The row that has it now.
+    /// The row that has the pivot now.
     pivot_row: u32,
     /// What the pivot's row is multiplied by.
     scale: Complex<f32>,
@@ -37,7 +37,7 @@ struct Step {
 impl Augmented {
     /// A spare column of the left panel, for the pivot's column as it was before a step.
     const SAVED: u32 = ROWS;
-    /// The other, for the least that each pivot of a Cholesky factor may be.
+    /// The other spare column, for the least that each pivot of a Cholesky factor may be.
     const FLOOR: u32 = ROWS + 1;
 
     #[inline(always)]
@@ -96,8 +96,8 @@ pub struct CholeskyArgs {
     pub grams: PatchArray,
     /// `L⁻¹`.
     pub inverses: PatchArray,
-    /// The part of itself that is added to G's diagonal first, which keeps dependent vectors apart.
-    pub shift: f32,
+    /// The fraction by which G's diagonal is raised first, which keeps dependent vectors apart.
+    pub regularisation: f32,
 }
 
 /// A warp for each patch.
@@ -111,7 +111,7 @@ impl TeamBody for InverseCholesky {
     #[inline(always)]
     unsafe fn run(args: &CholeskyArgs, team: u32) {
         let mut system = Augmented::new();
-        // SAFETY: the launch contract; lanes and steps are rows and columns of the panels.
+        // SAFETY: there is a team for each patch; lanes and steps are rows of the panels.
         unsafe {
             Self::warp_phase(
                 #[inline(always)]
@@ -122,10 +122,10 @@ impl TeamBody for InverseCholesky {
                     system.left.set(
                         lane,
                         lane,
-                        real(Real::mul_add(args.shift, diagonal, diagonal)),
+                        real(Real::mul_add(args.regularisation, diagonal, diagonal)),
                     );
-                    // But for rounding, no pivot is below the shift.
-                    let least = (args.shift / 2.0).larger(f32::EPSILON);
+                    // But for rounding, no pivot is below what was added.
+                    let least = (args.regularisation / 2.0).larger(f32::EPSILON);
                     let floor = (least * diagonal).larger(f32::MIN_POSITIVE);
                     system.left.set(lane, Augmented::FLOOR, real(floor));
                 },
@@ -198,7 +198,7 @@ impl TeamBody for Pivots {
         let entry = |i: u32, j: u32| (matrix * size + i) * size + j;
         let is_pivot = j == args.k;
         let on_pivot = if is_pivot { 1.0 } else { 0.0 };
-        // SAFETY: the launch contract; lanes and steps are rows and columns of the panels.
+        // SAFETY: `j` and `k` are below `size`, and each team writes its own row and column patch.
         unsafe {
             Self::warp_phase(
                 #[inline(always)]

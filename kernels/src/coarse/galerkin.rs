@@ -60,7 +60,7 @@ pub struct GalerkinArgs {
     pub links: Links,
     /// In `f32`.
     pub clover: Tiles,
-    /// Those of the forward hops, with `-kappa`.
+    /// The weights of the forward hops, with `-kappa`.
     pub weights: [Weight; 4],
     /// The blocks of this rank's sites.
     pub blocks: Blocks,
@@ -77,7 +77,7 @@ impl GalerkinArgs {
     /// Both chiralities at a site of one row of the basis.
     #[inline(always)]
     unsafe fn rows(&self, block: u32, slot: u32, parity: u32, row: u32) -> [HalfSpinor<f32>; 2] {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a block of the basis, a slot of that block and a row below 32.
         unsafe {
             [self.basis(block, slot, parity, 0, row), self.basis(block, slot, parity, 1, row)]
         }
@@ -101,7 +101,7 @@ impl GalerkinArgs {
             let record = self.basis.slot::<Int16>(first + entry / SEGMENT as u32, row);
             let mut words = [0_u32; 2];
             let mut scale = 0.0_f32;
-            // SAFETY: the launch contract.
+            // SAFETY: `slot` lies in the block, so `entry` lies in the aggregate's patches.
             unsafe {
                 let address = record.address_in_whole_pieces(entry as usize % SEGMENT * 4);
                 load_part(&mut words, 0, 8, address, Access::ReadOnly);
@@ -129,7 +129,7 @@ fn basis_strip(chirality: u32) -> u32 {
     chirality * DEPTH
 }
 
-/// That of the operator on P, from one chirality to another.
+/// The first row of the strip of the operator on P, from one chirality to another.
 #[inline(always)]
 fn image_strip(to: u32, from: u32) -> u32 {
     (2 + 2 * to + from) * DEPTH
@@ -137,7 +137,7 @@ fn image_strip(to: u32, from: u32) -> u32 {
 
 /// The matrix that a team makes.
 #[derive(Clone, Copy)]
-struct Task {
+struct CoarseMatrix {
     block: u32,
     matrix: u32,
     /// One past the last coordinates of the block.
@@ -149,11 +149,11 @@ struct Task {
 pub(crate) struct Galerkin<LinksAs, CloverAs>(PhantomData<(LinksAs, CloverAs)>);
 
 impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
-    /// Adds the task's hops into a site, of each chirality of one vector.
+    /// Adds the target's hops into a site, of each chirality of one vector.
     #[inline(always)]
     unsafe fn add_hops(
         args: &GalerkinArgs,
-        task: Task,
+        target: CoarseMatrix,
         site: Site,
         vector: u32,
         line: Line,
@@ -163,8 +163,8 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
         let framed = frame.outer.embed(site, frame.origin);
         for direction in 0..4 {
             let m = direction as u32;
-            let leaves_block = site.coordinates[direction] + 1 == task.ends[direction];
-            if task.matrix != if leaves_block { m } else { WITHIN } {
+            let leaves_block = site.coordinates[direction] + 1 == target.ends[direction];
+            if target.matrix != if leaves_block { m } else { WITHIN } {
                 continue;
             }
             let leaves_rank = frame.inner.is_edge(site, direction, Sense::Forward);
@@ -175,9 +175,10 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
                 first @ 1.. if leaves_rank => first + args.blocks.index_without(block, direction),
                 _ => args.blocks.index(block),
             };
-            // SAFETY: the launch contract.
+            // SAFETY: the basis has this rank's blocks, and from `remote_blocks` on the next
+            // rank's.
             let rows = unsafe { args.rows(block, slot, site.parity ^ 1, vector) };
-            // SAFETY: the launch contract.
+            // SAFETY: `site` is one of this rank's, all of which the frame holds.
             let link = unsafe {
                 let (parity, index) = (framed.parity, framed.index());
                 TiledLinks::<f32, LinksAs>::link(&args.links, m, parity, index, Access::ReadOnly)
@@ -207,16 +208,16 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
     #[inline(always)]
     unsafe fn fill(
         args: &GalerkinArgs,
-        task: Task,
+        target: CoarseMatrix,
         site: Site,
         vector: u32,
         line: Line,
         strips: &mut Strips,
     ) {
         let slot = args.blocks.locate(site.coordinates).slot;
-        // SAFETY: the launch contract; the line is within a strip.
+        // SAFETY: `site` lies in the team's block, and the caller gives this warp's own rows.
         unsafe {
-            let rows = args.rows(task.block, slot, site.parity, vector);
+            let rows = args.rows(target.block, slot, site.parity, vector);
             for side in 0..2 {
                 strips.set_line(line.below(basis_strip(side as u32)), &rows[side]);
             }
@@ -226,8 +227,8 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
                     strips.set_line::<6>(line.below(image_strip(to, from)), &zeros());
                 }
             }
-            Self::add_hops(args, task, site, vector, line, strips);
-            if task.matrix == WITHIN {
+            Self::add_hops(args, target, site, vector, line, strips);
+            if target.matrix == WITHIN {
                 let thread =
                     Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
                 let blocks = TiledClover::<f32, CloverAs>::blocks(&args.clover, thread);
@@ -252,33 +253,35 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, Clo
     unsafe fn run(args: &GalerkinArgs, team: u32) {
         let mut strips = Strips::new();
         let mut sums = Private::<_, THREADS>::new(Accumulator::ZERO);
-        let mut task = Task { block: team / MATRICES, matrix: team % MATRICES, ends: [0; 4] };
-        let block = args.blocks.block(task.block);
+        let mut target =
+            CoarseMatrix { block: team / MATRICES, matrix: team % MATRICES, ends: [0; 4] };
+        let block = args.blocks.block(target.block);
         let mut starts = [0; 4];
         for d in 0..4 {
-            task.ends[d] = args.blocks.edge(d, block[d] + 1);
-            let is_face = task.matrix == d as u32;
-            starts[d] = if is_face { task.ends[d] - 1 } else { args.blocks.edge(d, block[d]) };
+            target.ends[d] = args.blocks.edge(d, block[d] + 1);
+            let is_face = target.matrix == d as u32;
+            starts[d] = if is_face { target.ends[d] - 1 } else { args.blocks.edge(d, block[d]) };
         }
         let after = |mut site: [u32; 4], steps: u32| {
             for _ in 0..steps {
-                site = following(site, starts, task.ends);
+                site = following(site, starts, target.ends);
             }
             site
         };
 
         let mut first = starts;
-        while first[3] < task.ends[3] {
+        while first[3] < target.ends[3] {
             Self::phase(
                 #[inline(always)]
-                // SAFETY: the launch contract; each warp has its rows of each strip.
+                // SAFETY: the site is within the block, and each warp has its own rows of each
+                // strip.
                 |thread| unsafe {
                     let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
                     let line = Line::column(lane).below(warp * CHIRAL);
                     let coordinates = after(first, warp);
-                    if coordinates[3] < task.ends[3] {
+                    if coordinates[3] < target.ends[3] {
                         let site = args.links.frame.inner.site_at(coordinates);
-                        Self::fill(args, task, site, lane, line, &mut strips);
+                        Self::fill(args, target, site, lane, line, &mut strips);
                     } else {
                         for strip in 0..6 {
                             strips.set_line::<6>(line.below(strip * DEPTH), &zeros());
@@ -310,7 +313,7 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, Clo
             );
             first = after(first, WARPS);
         }
-        // SAFETY: the launch contract; each thread has a row of the panel.
+        // SAFETY: each thread has its own row of the panel, and each warp its own patch.
         unsafe {
             Self::warp_phase(
                 #[inline(always)]

@@ -40,7 +40,7 @@ impl Line {
         Self { start: column, stride: PITCH }
     }
 
-    /// The same, this many rows further down.
+    /// The line this many rows further down.
     #[inline(always)]
     pub(super) fn below(self, rows: u32) -> Self {
         Self { start: self.start + rows * PITCH, ..self }

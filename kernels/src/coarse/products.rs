@@ -13,9 +13,9 @@ use crate::{
 /// A patch of an array, its adjoint, or the identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct Factor(u32);
+pub struct Operand(u32);
 
-impl Factor {
+impl Operand {
     const ADJOINT: u32 = 1 << 31;
 
     /// The unit matrix.
@@ -31,12 +31,12 @@ impl Factor {
         Self(patch | Self::ADJOINT)
     }
 
-    /// How many patches an array must have for it.
+    /// How many patches an array must have to hold this operand.
     pub fn reach(self) -> u32 {
         if self == Self::IDENTITY { 0 } else { (self.0 & !Self::ADJOINT) + 1 }
     }
 
-    /// The factor this many patches on.
+    /// The operand this many patches on.
     #[inline(always)]
     pub fn after(self, patches: u32) -> Self {
         if self == Self::IDENTITY { self } else { Self(self.0 + patches) }
@@ -53,7 +53,7 @@ impl Factor {
         if self == Self::IDENTITY {
             return unit_row(lane);
         }
-        // SAFETY: the launch contract.
+        // SAFETY: the host has checked each operand's `reach` against its array.
         let row = unsafe { array.row(self.0 & !Self::ADJOINT, lane) };
         if self.is_adjoint() { conjugated(&row) } else { row }
     }
@@ -64,9 +64,9 @@ impl Factor {
 #[repr(C)]
 pub struct Term {
     /// From the left array.
-    pub left: Factor,
+    pub left: Operand,
     /// From the right array.
-    pub right: Factor,
+    pub right: Operand,
     /// Usually a sign.
     pub weight: f32,
 }
@@ -106,7 +106,7 @@ impl Runs {
 pub struct ProductArgs {
     /// The list.
     pub assignments: *const Assignment,
-    /// What they refer to.
+    /// The terms that the assignments refer to.
     pub terms: *const Term,
     /// How the list is drawn out.
     pub runs: Runs,
@@ -114,9 +114,9 @@ pub struct ProductArgs {
     pub left: PatchArray,
     /// The right factors.
     pub right: PatchArray,
-    /// It may be one of those, if no assignment reads the patch of another.
+    /// The result. It may be `left` or `right`, if no assignment reads the patch of another.
     pub output: PatchArray,
-    /// See above.
+    /// The coefficient of each sum.
     pub scale: Complex<f32>,
     /// Whether the sum is added to the output.
     pub adds: bool,
@@ -140,7 +140,8 @@ impl TeamBody for Products {
         let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
         let Runs { outputs, steps, depth } = args.runs;
         let (assignment, repeat) = outputs.div_rem(team);
-        // SAFETY: the launch contract; lanes and steps are rows of the panels.
+        // SAFETY: there is a team for each repeat of each assignment, which alone writes that
+        // patch; lanes and steps are rows of the panels.
         unsafe {
             let Assignment { output, first, end } = *args.assignments.add(assignment as usize);
             let output = output + repeat;
@@ -152,7 +153,7 @@ impl TeamBody for Products {
                 term.right = term.right.after(repeat * steps[1] + level);
                 (listed, level) =
                     if level + 1 < depth { (listed, level + 1) } else { (listed + 1, 0) };
-                let is_product = term.right != Factor::IDENTITY;
+                let is_product = term.right != Operand::IDENTITY;
                 Self::warp_phase(
                     #[inline(always)]
                     |lane| {

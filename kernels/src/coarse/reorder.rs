@@ -52,7 +52,7 @@ impl Body for ToBlocks {
     #[inline(always)]
     unsafe fn run(args: &ReorderArgs, thread: Thread) {
         let (aggregates, slot) = args.place(thread);
-        // SAFETY: the launch contract.
+        // SAFETY: no two sites share a slot, and each slot lies within its aggregate.
         unsafe {
             let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
             for side in 0..2 {
@@ -80,7 +80,8 @@ impl Body for FromBlocks {
     unsafe fn run(args: &ReorderArgs, thread: Thread) {
         let (aggregates, slot) = args.place(thread);
         let mut halves = [zeros(); 2];
-        // SAFETY: the launch contract.
+        // SAFETY: the site's slot lies within its aggregate, and only this thread writes its
+        // spinor.
         unsafe {
             for side in 0..2 {
                 for pair in 0..3 {
@@ -100,7 +101,7 @@ pub struct RowArgs {
     /// The vectors.
     pub vectors: Segments,
     /// How many there are.
-    pub sources: Divisor,
+    pub count: Divisor,
     /// The row of the first.
     pub first_row: u32,
     /// For each of their segments, its patch.
@@ -118,13 +119,13 @@ impl Body for ToRows {
 
     #[inline(always)]
     unsafe fn run(args: &RowArgs, thread: Thread) {
-        let (segment, source) = args.sources.div_rem(thread.index);
-        // SAFETY: the launch contract.
+        let (segment, vector) = args.count.div_rem(thread.index);
+        // SAFETY: `patches` has an entry for each segment, and each thread writes a row of its own.
         unsafe {
             let patch = *args.patches.add(segment as usize);
             let row =
-                Int16::rounded(&conjugated(&args.vectors.load::<SEGMENT>(source, segment, 0)));
-            args.basis.slot::<Int16>(patch, args.first_row + source).store(&row);
+                Int16::rounded(&conjugated(&args.vectors.load::<SEGMENT>(vector, segment, 0)));
+            args.basis.slot::<Int16>(patch, args.first_row + vector).store(&row);
         }
     }
 }

@@ -15,7 +15,7 @@ pub const PIECE_BYTES: usize = 16;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SelectArgs {
-    /// What the launch does not write.
+    /// The records to choose from, which the launch does not write.
     pub input: Segments,
     /// For each record of the output, that of the input. If null, each takes its own number.
     pub chosen: *const u32,
@@ -35,7 +35,8 @@ impl Body for Select {
     #[inline(always)]
     unsafe fn run(args: &SelectArgs, thread: Thread) {
         let (record, piece) = args.pieces.div_rem(thread.index);
-        // SAFETY: the launch contract.
+        // SAFETY: `chosen` lists a record of the input for each of the output, and each thread
+        // writes a piece of its own.
         unsafe {
             let chosen =
                 if args.chosen.is_null() { record } else { *args.chosen.add(record as usize) };

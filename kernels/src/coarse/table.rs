@@ -24,7 +24,7 @@ table! {
         (Int16 | Int8) => <R> InTeams<Apply<R, 1>>;
     }
 
-    /// The same for a batch.
+    /// A matrix of patches times a batch of vectors.
     fn coarse_apply_batch(format: PatchFormat) -> ApplyArgs {
         (Int16 | Int8) => <R> InTeams<Apply<R, GROUP>>;
     }
@@ -54,7 +54,7 @@ table! {
         () => <> ToBlocks;
     }
 
-    /// And back.
+    /// Spinors out of the order of blocks.
     fn coarse_from_blocks() -> ReorderArgs {
         () => <> FromBlocks;
     }

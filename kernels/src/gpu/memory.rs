@@ -23,13 +23,13 @@ trait Piece: Pod {
 impl<T: Pod> Piece for T {
     #[inline(always)]
     unsafe fn load(address: *const u8, _access: Access) -> Self {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes an address with a readable `T`.
         unsafe { address.cast::<T>().read_unaligned() }
     }
 
     #[inline(always)]
     unsafe fn store(self, address: *mut u8) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes an address with room for a `T` that no other thread uses.
         unsafe { address.cast::<T>().write_unaligned(self) }
     }
 }
@@ -43,7 +43,8 @@ macro_rules! piece {
                 let ($($word,)*);
                 macro_rules! load {
                     ($instruction:literal) => {
-                        // SAFETY: the launch contract.
+                        // SAFETY: the caller passes a readable global address, aligned to the
+                        // piece.
                         unsafe {
                             core::arch::asm!(
                                 concat!($instruction, $suffix, " ", $registers, ", [{address}];"),
@@ -65,7 +66,7 @@ macro_rules! piece {
             #[inline(always)]
             unsafe fn store(self, address: *mut u8) {
                 let [$($word),*] = self;
-                // SAFETY: the launch contract.
+                // SAFETY: the caller passes an aligned global address that no other thread uses.
                 unsafe {
                     core::arch::asm!(
                         concat!("st.global", $suffix, " [{address}], ", $registers, ";"),
@@ -101,7 +102,7 @@ pub(crate) unsafe fn load_part<T: Pod>(
     let part = &mut bytemuck::bytes_of_mut(record)[at..at + bytes];
     macro_rules! load {
         ($piece:ty) => {
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes `bytes` readable bytes, aligned to that size.
             part.copy_from_slice(bytemuck::bytes_of(&unsafe { <$piece>::load(address, access) }))
         };
     }
@@ -120,7 +121,7 @@ pub(crate) unsafe fn store_part<T: Pod>(record: &T, at: usize, bytes: usize, add
     let part = &bytemuck::bytes_of(record)[at..at + bytes];
     macro_rules! store {
         ($piece:ty) => {
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes `bytes` aligned bytes that no other thread uses.
             unsafe { bytemuck::pod_read_unaligned::<$piece>(part).store(address) }
         };
     }

@@ -29,8 +29,8 @@ pub(crate) unsafe fn write_record<const MAX_WORDS: usize>(
             let lane = lane_id();
             let stride = words.get() | 1;
             let staged: *mut u64;
-            // SAFETY: the launch contract. Each lane fills its own part of the buffer, and reads the
-            // others' only after the barrier; the mask names exactly the lanes that run the body.
+            // SAFETY: each lane fills its own part of the buffer, and reads the others' only after
+            // the barrier; the mask names exactly the lanes that run the body.
             unsafe {
                 asm!(
                     "{{ .shared .align 8 .b64 records[{length}]; cvta.shared.u64 {staged}, records; }}",

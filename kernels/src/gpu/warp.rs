@@ -44,7 +44,7 @@ pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> 
     let mut record = T::zeroed();
     core::cfg_select! {
         target_arch = "nvptx64" => {
-            // SAFETY: the launch contract; and warps have an even number of lanes.
+            // SAFETY: each address is null or a whole record's, and a warp's lanes come in pairs.
             unsafe {
                 let pair = Pair::new(thread, address);
                 for at in (0..size_of::<T>() / SECTOR).map(|sector| sector * SECTOR) {
@@ -62,7 +62,7 @@ pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> 
         _ => {
             let _ = thread;
             if !address.is_null() {
-                // SAFETY: the launch contract.
+                // SAFETY: an address that is not null has a whole record.
                 record = unsafe { address.cast::<T>().read_unaligned() };
             }
         }
@@ -75,7 +75,8 @@ pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> 
 pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, record: &T) {
     core::cfg_select! {
         target_arch = "nvptx64" => {
-            // SAFETY: the launch contract; and warps have an even number of lanes.
+            // SAFETY: each address is null or its lane's own record, and a warp's lanes come in
+            // pairs.
             unsafe {
                 let pair = Pair::new(thread, address);
                 for at in (0..size_of::<T>() / SECTOR).map(|sector| sector * SECTOR) {
@@ -92,7 +93,7 @@ pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, reco
         _ => {
             let _ = thread;
             if !address.is_null() {
-                // SAFETY: the launch contract.
+                // SAFETY: an address that is not null is this thread's own record.
                 unsafe { address.cast::<T>().write_unaligned(*record) };
             }
         }

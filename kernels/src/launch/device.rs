@@ -30,7 +30,7 @@ pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
     if warp >= grid.warps() {
         return;
     }
-    // SAFETY: the launch contract; and exactly the first `lanes` lanes reach the reduction.
+    // SAFETY: `warp` is in the grid, and exactly the lanes with a site run the body and reduce.
     unsafe {
         let first = grid.first_thread(warp);
         if lane >= first.lanes {

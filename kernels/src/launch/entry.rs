@@ -31,13 +31,13 @@ impl<B: Body> Entry for B {
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
     unsafe fn run_on_device(launch: &Launch<B::Args>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the host has launched this kernel under the launch contract.
         unsafe { super::device::run::<B>(launch) }
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
     unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the backend keeps the launch contract, and gives each warp to one CPU thread.
         unsafe { super::host::run::<B>(launch, warps) }
     }
 }
@@ -55,7 +55,7 @@ impl<B: TeamBody> Entry for InTeams<B> {
     #[inline(always)]
     unsafe fn run_on_device(launch: &Launch<B::Args>) {
         super::device::cap_registers!(B::MAX_REGISTERS);
-        // SAFETY: the launch contract.
+        // SAFETY: the host has launched a block for each team, under the launch contract.
         unsafe { B::run(&launch.args, crate::gpu::thread::block_idx_x()) }
     }
 
@@ -63,7 +63,7 @@ impl<B: TeamBody> Entry for InTeams<B> {
     unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
         <B as super::body::Outlined>::outlined(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: the backend keeps the launch contract, and passes one whole team.
             || unsafe { B::run(&launch.args, warps.start / B::WARPS) },
         );
     }
@@ -76,7 +76,7 @@ pub struct Kernel<Args> {
     pub name: &'static str,
     /// How many values it reduces for each member.
     pub values: usize,
-    /// How they combine.
+    /// How the values combine.
     pub reduction: Reduction,
     /// The warps that a block must have, if it matters.
     pub warps_per_block: Option<u32>,

@@ -21,11 +21,11 @@ pub struct FinishArgs {
     pub partials: *const f64,
     /// `segments` numbers for each value.
     pub results: *mut f64,
-    /// See `partials`.
+    /// The partial results of each value.
     pub count: u32,
-    /// Into how many stretches they are cut, each for one block.
+    /// Into how many stretches a value's partial results are cut, each for one block.
     pub segments: Divisor,
-    /// How they combine.
+    /// How the partial results combine.
     pub reduction: Reduction,
 }
 
@@ -43,7 +43,7 @@ impl FinishArgs {
             let mut burst = [0.0; BURST as usize];
             for partial in &mut burst {
                 if next < end {
-                    // SAFETY: the launch contract.
+                    // SAFETY: `next < end <= count`, the length of this value's partial results.
                     *partial = unsafe { *partials.add(next as usize) };
                 }
                 next += THREADS;
@@ -58,7 +58,7 @@ impl FinishArgs {
     /// Does on the CPU what a block does on the GPU.
     #[cfg(not(target_arch = "nvptx64"))]
     pub unsafe fn run_on_host(&self, block: u32) {
-        // SAFETY: the launch contract.
+        // SAFETY: there is a block for each result, which it alone writes.
         unsafe {
             let mut totals: [f64; THREADS as usize] =
                 core::array::from_fn(|thread| self.gather(block, thread as u32));
@@ -74,7 +74,7 @@ unsafe extern "ptx-kernel" fn finish_reduction(args: FinishArgs) {
     use crate::gpu::thread::{block_idx_x, thread_idx_x};
 
     let (block, thread) = (block_idx_x(), thread_idx_x());
-    // SAFETY: the launch contract; and every thread of the block reaches the reduction.
+    // SAFETY: each block writes its own result, and all its threads reach the reduction.
     unsafe {
         core::arch::asm!("// directive: .maxntid {}", const THREADS);
         let total = reduce::block_reduce(args.gather(block, thread), args.reduction);

@@ -52,7 +52,7 @@ impl Walk {
     #[inline(always)]
     pub unsafe fn tile(&self, step: u32) -> u32 {
         if !self.list.is_null() {
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes a step below `count`, the length of the list.
             return unsafe { *self.list.add(step as usize) };
         }
         let (rest, column) = self.width.div_rem(step);
@@ -117,7 +117,7 @@ impl Grid {
     pub(crate) unsafe fn first_thread(&self, warp: u32) -> Thread {
         let (rest, member) = self.members.div_rem(warp);
         let both = self.parities - 1;
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a warp of the grid, whose step is below the walk's count.
         let index = unsafe { self.walk.tile(rest >> both) } * WARP_SIZE;
         let lanes = (self.sites - index).min(WARP_SIZE);
         Thread { index, parity: self.first_parity + (rest & both), member, lanes }
@@ -129,7 +129,7 @@ impl Grid {
         let row = first.member as usize * values + which;
         let column = first.index / WARP_SIZE * self.parities + first.parity - self.first_parity;
         let at = row * self.partials_per_value() as usize + column as usize;
-        // SAFETY: the launch contract; no other warp has this place.
+        // SAFETY: `row` and `column` are within `partials`, and no other warp has both.
         unsafe { self.partials.add(at).write(partial) }
     }
 }

@@ -12,14 +12,14 @@ use super::{
 
 pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps: Range<u32>) {
     for warp in warps {
-        // SAFETY: the launch contract.
+        // SAFETY: the backend passes warps of the grid.
         let first = unsafe { grid.first_thread(warp) };
         let mut values = [[0.0; WARP_SIZE as usize]; MAX_VALUES];
         B::outlined(
             #[inline(always)]
             || {
                 for lane in 0..first.lanes {
-                    // SAFETY: the launch contract.
+                    // SAFETY: the first `lanes` lanes of a warp have a site.
                     let output =
                         unsafe { B::run(args, Thread { index: first.index + lane, ..first }) };
                     for (lanes, &value) in values.iter_mut().zip(output.values()) {
@@ -31,7 +31,7 @@ pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps
         for which in 0..B::Output::VALUES {
             let lanes = &mut values[which][..first.lanes as usize];
             let partial = warp_tree(lanes, B::Output::REDUCTION).unwrap_or(0.0);
-            // SAFETY: the launch contract.
+            // SAFETY: `first` begins a warp of the grid, and `which` is one of the body's values.
             unsafe { grid.record(first, which, B::Output::VALUES, partial) };
         }
     }

@@ -69,7 +69,7 @@ macro_rules! kernel {
         unsafe extern "ptx-kernel" fn entry(
             launch: $crate::launch::Launch<<$body as Entry>::Args>,
         ) {
-            // SAFETY: the launch contract.
+            // SAFETY: an entry is only reached by a launch, for which the host keeps the contract.
             unsafe { <$body as Entry>::run_on_device(&launch) }
         }
 

@@ -61,7 +61,7 @@ impl SiteOrder {
             if self.numbering == Numbering::ZFastest { z_fastest } else { site.lexicographic };
         let mut index = site.index();
         if self.numbering == Numbering::Table {
-            // SAFETY: the launch contract.
+            // SAFETY: the table has an entry for each site, and `z_fastest` is below the volume.
             index = unsafe { *self.table.add(z_fastest as usize) } - odd_start;
         }
         let by_parity = matches!(self.numbering, Numbering::EvenOdd | Numbering::Table);
@@ -77,7 +77,7 @@ pub struct Window {
     pub base: *mut u8,
     /// The first record in the window.
     pub first: u64,
-    /// The number of records in it.
+    /// The number of records in the window.
     pub count: u64,
 }
 
@@ -109,7 +109,7 @@ impl SiteRecords {
         let geometry = &self.order.geometry;
         let site = geometry.site(thread.index, thread.parity);
         let sites = u64::from(geometry.half_volume()) << u32::from(self.all_sites);
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid, so `site` is on the lattice.
         let position = unsafe { self.order.position(site, self.all_sites) };
         self.window.address(u64::from(thread.member) * sites + u64::from(position), bytes)
     }
@@ -119,7 +119,7 @@ impl SiteRecords {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerSpinors {
-    /// Where they are.
+    /// Where the spinors are.
     pub records: SiteRecords,
     /// Their gamma basis.
     pub basis: Basis,
@@ -130,7 +130,7 @@ pub(crate) struct SiteMajor<R>(PhantomData<R>);
 impl<R: Real> SiteMajor<R> {
     #[inline(always)]
     unsafe fn address(array: &CallerSpinors, thread: Thread) -> *mut u8 {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         unsafe { array.records.address(thread, size_of::<Spinor<R>>()) }
     }
 }
@@ -141,7 +141,7 @@ impl<R: Real> Layout for SiteMajor<R> {
 
     #[inline(always)]
     unsafe fn holds(array: &CallerSpinors, thread: Thread) -> bool {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         !unsafe { Self::address(array, thread) }.is_null()
     }
 }
@@ -149,7 +149,7 @@ impl<R: Real> Layout for SiteMajor<R> {
 impl<R: Real> Load<12> for SiteMajor<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerSpinors, thread: Thread) -> Spinor<R> {
-        // SAFETY: the launch contract.
+        // SAFETY: the address is null or within the window, and the whole warp calls.
         let spinor = unsafe { warp::load_record(thread, Self::address(array, thread)) };
         basis::to_internal(array.basis, &spinor)
     }
@@ -159,7 +159,7 @@ impl<R: Real> Store<12> for SiteMajor<R> {
     #[inline(always)]
     unsafe fn store(array: &CallerSpinors, thread: Thread, spinor: &Spinor<R>) {
         let spinor = basis::from_internal(array.basis, spinor);
-        // SAFETY: the launch contract.
+        // SAFETY: the address is null or this site's own record, and the whole warp calls.
         unsafe { warp::store_record(thread, Self::address(array, thread), &spinor) }
     }
 }
@@ -191,7 +191,7 @@ pub struct CallerLinks {
     pub order: LinkOrder,
     /// By direction, the phase that the caller's links carry inside the lattice.
     pub bulk_phases: [Complex<f64>; 4],
-    /// The same for the links that leave it.
+    /// By direction, the phase of the links that leave the lattice.
     pub edge_phases: [Complex<f64>; 4],
 }
 
@@ -215,7 +215,7 @@ impl CallerLinks {
             }
         }
         let all_sites = self.order != LinkOrder::AroundOddSites;
-        // SAFETY: the launch contract.
+        // SAFETY: `owner` wraps round at the edge, so it is on the lattice.
         let position =
             u64::from(unsafe { self.sites.position(geometry.site_at(owner), all_sites) });
         let (time_last, time_first) = (u64::from(direction), u64::from((direction + 1) % 4));
@@ -248,7 +248,7 @@ impl<R: Real> Layout for LinkMajor<R> {
 
     #[inline(always)]
     unsafe fn holds(array: &CallerLinks, thread: Thread) -> bool {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         !unsafe { array.find(thread, 9 * Self::ENTRY) }.0.is_null()
     }
 }
@@ -257,7 +257,7 @@ impl<R: Real> Load<9> for LinkMajor<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerLinks, thread: Thread) -> Vector<f64, 9> {
         let mut link = zeros::<R, 9>();
-        // SAFETY: the launch contract.
+        // SAFETY: an address that is not null has nine entries within the window.
         unsafe {
             let (address, phase) = array.find(thread, 9 * Self::ENTRY);
             if !address.is_null() {
@@ -281,7 +281,7 @@ impl<R: Real> Store<9> for LinkMajor<R> {
 
     #[inline(always)]
     unsafe fn store(array: &CallerLinks, thread: Thread, link: &Vector<f64, 9>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the address is null or this link's own record, and the block is one warp.
         unsafe {
             let (address, phase) = array.find(thread, 9 * Self::ENTRY);
             let link = link.times(phase).cast::<R>();

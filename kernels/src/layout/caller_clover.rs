@@ -25,7 +25,7 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CallerClover {
-    /// Where they are.
+    /// Where the terms are.
     pub records: SiteRecords,
     /// The caller's value of an entry over ours.
     pub normalisation: f64,
@@ -35,7 +35,7 @@ pub struct CallerClover {
     pub entries: [[[Entry; 6]; 6]; 2],
 }
 
-/// tmLQCD's, in words of `f64`.
+/// The size of tmLQCD's record, in words of `f64`.
 const LONGEST_RECORD: usize = 108;
 
 pub(crate) struct PackedClover<R>(PhantomData<R>);
@@ -43,7 +43,7 @@ pub(crate) struct PackedClover<R>(PhantomData<R>);
 impl<R: Real> PackedClover<R> {
     #[inline(always)]
     unsafe fn record(array: &CallerClover, thread: Thread) -> *mut R {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         unsafe { array.records.address(thread, array.words.get() as usize * shared::WORD) }.cast()
     }
 
@@ -97,7 +97,7 @@ impl<R: Real> Layout for PackedClover<R> {
 
     #[inline(always)]
     unsafe fn holds(array: &CallerClover, thread: Thread) -> bool {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         !unsafe { Self::record(array, thread) }.is_null()
     }
 }
@@ -107,12 +107,12 @@ impl<R: Real> Load<36> for PackedClover<R> {
     unsafe fn load(array: &CallerClover, thread: Thread) -> Vector<f64, 36> {
         let mut blocks = [CloverBlock::ZERO; 2];
         let factor = 1.0 / array.normalisation;
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         let record = unsafe { Self::record(array, thread) };
         if record.is_null() {
             return must_cast(blocks);
         }
-        // SAFETY: the launch contract.
+        // SAFETY: the record is within the window, and the table's places within the record.
         unsafe {
             Self::for_each_entry(
                 array,
@@ -136,7 +136,7 @@ impl<R: Real> Store<36> for PackedClover<R> {
     #[inline(always)]
     unsafe fn store(array: &CallerClover, thread: Thread, values: &Vector<f64, 36>) {
         let blocks: [CloverBlock<f64>; 2] = must_cast(*values);
-        // SAFETY: the launch contract.
+        // SAFETY: the record is null or this site's own, and the block is one warp.
         unsafe {
             shared::write_record::<LONGEST_RECORD>(
                 thread,

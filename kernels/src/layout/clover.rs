@@ -52,7 +52,7 @@ pub(crate) trait CloverLayout: Load<36> {
 
     #[inline(always)]
     unsafe fn blocks(array: &Self::Array, thread: Thread) -> [CloverBlock<Self::Real>; 2] {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has a site of the array.
         must_cast(unsafe { Self::load(array, thread) })
     }
 }
@@ -69,7 +69,7 @@ impl<F: Format, Form: CloverForm> Load<36> for TiledClover<F, Form> {
     #[inline(always)]
     unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, 36> {
         let slot = array.own::<Form::Record<F>>(Thread { member: 0, ..thread });
-        // SAFETY: the launch contract.
+        // SAFETY: the array has the thread's site, and the launch does not write it.
         must_cast(Form::blocks::<F>(&unsafe { slot.load(Access::Streaming) }))
     }
 

@@ -5,7 +5,7 @@ use twisted_clover_site::format::{Format, Packed};
 use super::tiles::{Slot, Tiles};
 use crate::geometry::Sense;
 
-/// One stretch of a [`Halo`], in sites of one source. Both numbers are whole tiles.
+/// One stretch of a [`Halo`], in sites of one member. Both numbers are whole tiles.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Face {
@@ -15,7 +15,7 @@ pub struct Face {
     pub length: u32,
 }
 
-/// Half spinors in tiles, ordered `[face][source][site]` so that a face is one message.
+/// Half spinors in tiles, ordered `[face][member][site]` so that a face is one message.
 ///
 /// Face `[direction][sense]` holds what the sites on that edge of the *receiving* rank need.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub struct Halo {
     /// The first tile.
     pub base: *mut u8,
     /// The size of the batch.
-    pub sources: u32,
+    pub members: u32,
     /// By direction, then by [`Sense`].
     pub faces: [[Face; 2]; 4],
 }
@@ -33,7 +33,7 @@ impl Halo {
     /// No halo, for a lattice on one rank.
     pub const NONE: Self = Self {
         base: core::ptr::null_mut(),
-        sources: 0,
+        members: 0,
         faces: [[Face { start: 0, length: 0 }; 2]; 4],
     };
 
@@ -43,8 +43,8 @@ impl Halo {
     }
 
     #[inline(always)]
-    pub(crate) fn slot<F: Format>(&self, face: Face, source: u32, index: u32) -> Slot {
-        let index = face.start * self.sources + source * face.length + index;
+    pub(crate) fn slot<F: Format>(&self, face: Face, member: u32, index: u32) -> Slot {
+        let index = face.start * self.members + member * face.length + index;
         Tiles { base: self.base, ..Tiles::NONE }.slot(size_of::<Packed<F, 6>>(), 0, 0, index)
     }
 }

@@ -88,7 +88,7 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
         access: Access,
     ) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
         let slot = links.tiles.slot(size_of::<Form::Record<F>>(), direction, parity, index);
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a direction and a site of the frame.
         Form::unscaled::<F>(&unsafe { slot.load(access) })
     }
 
@@ -101,7 +101,7 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
         index: u32,
         access: Access,
     ) -> ColorMatrix<F::Real> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a direction and a site of the frame.
         let link = unsafe { Self::unscaled(links, direction, parity, index, access) };
         ColorMatrix(link.value.0.scaled(link.factor))
     }
@@ -116,7 +116,7 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
     ) {
         let record = Form::pack::<F>(link);
         let slot = links.tiles.slot(size_of_val(&record), direction, site.parity, site.index());
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a link of the frame that no other thread uses.
         unsafe { slot.store(&record) }
     }
 }
@@ -130,7 +130,7 @@ impl<F: Format, Form: LinkForm> Load<9> for TiledLinks<F, Form> {
     #[inline(always)]
     unsafe fn load(links: &Links, thread: Thread) -> Vector<F::Real, 9> {
         let site = links.frame.site(thread.index, thread.parity);
-        // SAFETY: the launch contract.
+        // SAFETY: the frame holds every site of the grid, and the member is a direction.
         unsafe { Self::link(links, thread.member, site.parity, site.index(), Access::Coherent) }.0
     }
 }
@@ -139,7 +139,7 @@ impl<F: Format, Form: LinkForm> Store<9> for TiledLinks<F, Form> {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
         let site = links.frame.site(thread.index, thread.parity);
-        // SAFETY: the launch contract.
+        // SAFETY: the frame holds every site of the grid, and each thread has its own link.
         unsafe { Self::set_link(links, thread.member, site, &ColorMatrix(*values)) }
     }
 }
@@ -171,7 +171,7 @@ impl<F: Format> Layout for Compressing<F> {
 impl<F: Format> Store<9> for Compressing<F> {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this link to itself.
         unsafe { TiledLinks::<F, TwoRows>::store(links, thread, values) }
     }
 

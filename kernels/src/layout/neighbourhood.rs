@@ -75,7 +75,7 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
         if step.sense == Sense::Backward {
             (lexicographic, parity) = (lexicographic.wrapping_add(step.offset), parity ^ 1);
         }
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's frame is as deep as its steps reach, and steps wrap round within it.
         let link = unsafe {
             TiledLinks::<F, Form>::link(
                 self.links,
@@ -91,7 +91,7 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
     /// The way from the end of `first` back to the centre, round the square that `second` spans.
     #[inline(always)]
     pub(crate) unsafe fn staple(&self, first: Step, second: Step) -> ColorMatrix<F::Real> {
-        // SAFETY: the launch contract.
+        // SAFETY: the square lies one step from the centre, which the caller's frame holds.
         unsafe {
             let corner = self.along(second, Some(first));
             let corner = corner.product(&self.along(first, Some(second)).adjoint());

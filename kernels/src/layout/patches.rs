@@ -145,7 +145,8 @@ impl PatchArray {
     pub(crate) unsafe fn row(&self, patch: u32, row: u32) -> Segment {
         macro_rules! load {
             ($row:ty) => {
-                // SAFETY: the launch contract.
+                // SAFETY: the caller passes a patch of the array, and `format` names the type of
+                // its rows.
                 unsafe { self.slot::<$row>(patch, row).load::<$row>(Access::Coherent) }.values()
             };
         }
@@ -160,7 +161,8 @@ impl PatchArray {
     pub(crate) unsafe fn set_row(&self, patch: u32, row: u32, values: &Segment) {
         macro_rules! store {
             ($row:ty) => {
-                // SAFETY: the launch contract.
+                // SAFETY: the caller passes a row that no other thread uses, and `format` names its
+                // type.
                 unsafe { self.slot::<$row>(patch, row).store(&<$row>::rounded(values)) }
             };
         }
@@ -236,7 +238,7 @@ impl Segments {
         let bytes = size_of_val(&values).min(16);
         for piece in 0..size_of_val(&values) / bytes {
             let at = piece * bytes;
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes `N` entries of the vector, and `at` is within them.
             unsafe { load_part(&mut values, at, bytes, address.add(at), Access::Coherent) };
         }
         values
@@ -255,7 +257,8 @@ impl Segments {
         let bytes = size_of_val(values).min(16);
         for piece in 0..size_of_val(values) / bytes {
             let at = piece * bytes;
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes `N` entries that no other thread uses, and `at` is within
+            // them.
             unsafe { store_part(values, at, bytes, address.add(at)) };
         }
     }

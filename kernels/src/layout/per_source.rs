@@ -26,7 +26,7 @@ impl<T: Copy> PerSource<T> {
 
     #[inline(always)]
     pub(crate) unsafe fn get(&self, source: u32) -> T {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a source of the batch, and each has a `T` at this stride.
         unsafe { *self.first.byte_add((source * self.stride) as usize) }
     }
 }
@@ -42,7 +42,7 @@ impl ActiveMask {
 
     #[inline(always)]
     pub(crate) unsafe fn includes(&self, source: u32) -> bool {
-        // SAFETY: the launch contract.
+        // SAFETY: a mask that is not null has a flag for each source.
         self.0.first.is_null() || unsafe { self.0.get(source) } != 0
     }
 }

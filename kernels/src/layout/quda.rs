@@ -71,13 +71,13 @@ impl QudaFormat for Scaled<OffsetBinary> {
 
     #[inline(always)]
     unsafe fn load_scale(norm: *const f32) -> f32 {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes the norm of a site of the array.
         unsafe { *norm * Self::STEP }
     }
 
     #[inline(always)]
     unsafe fn store_scale(norm: *mut f32, scale: f32) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes the norm of its own site.
         unsafe { *norm = scale * Self::FULL_SCALE }
     }
 }
@@ -103,7 +103,7 @@ impl QudaArray {
         access: Access,
     ) -> Vector<F::Real, N> {
         let mut pairs: [F::Pair; N] = bytemuck::Zeroable::zeroed();
-        // SAFETY: the launch contract.
+        // SAFETY: the thread's index is below the stride, and `vector` within the record.
         let scale = unsafe {
             for vector in 0..size_of_val(&pairs) / F::VECTOR {
                 let address = self.address::<F, [F::Pair; N]>(thread, part, vector * F::VECTOR);
@@ -126,7 +126,7 @@ impl<F: QudaFormat> Layout for Quda<F> {
 impl<F: QudaFormat> Load<12> for Quda<F> {
     #[inline(always)]
     unsafe fn load(array: &QudaArray, thread: Thread) -> Spinor<F::Real> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has a site of the array.
         basis::to_internal(Basis::Ukqcd, &unsafe {
             array.load::<F, 12>(thread, 0, Access::Coherent)
         })
@@ -146,7 +146,7 @@ impl<F: QudaFormat> Store<12> for Quda<F> {
         let Packed { mut pairs, scale } =
             Packed::<F, 12>::pack(&basis::from_internal(Basis::Ukqcd, spinor));
         F::recode(&mut pairs);
-        // SAFETY: the launch contract.
+        // SAFETY: the thread's index is below the stride, so no other thread has these addresses.
         unsafe {
             for vector in 0..size_of_val(&pairs) / F::VECTOR {
                 let address = array.address::<F, [F::Pair; 12]>(thread, 0, vector * F::VECTOR);
@@ -160,7 +160,7 @@ impl<F: QudaFormat> Store<12> for Quda<F> {
 impl<F: QudaFormat> Load<36> for Quda<F> {
     #[inline(always)]
     unsafe fn load(array: &QudaArray, thread: Thread) -> Vector<F::Real, 36> {
-        // SAFETY: the launch contract.
+        // SAFETY: a clover array has both parts for the thread's site, and is not written.
         let halved: Vector<F::Real, 36> = must_cast(unsafe {
             [
                 array.load::<F, 18>(thread, 0, Access::Streaming),

@@ -114,7 +114,7 @@ impl Slot {
         let mut record = T::zeroed();
         self.for_each_piece(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: the caller's slot is a record of its array, and each piece lies within it.
             |at, bytes| unsafe {
                 memory::load_part(&mut record, at, bytes, self.address(at), access)
             },
@@ -126,7 +126,7 @@ impl Slot {
     pub(crate) unsafe fn store<T: Pod>(self, record: &T) {
         self.for_each_piece(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: the caller's slot is a record that no other thread uses.
             |at, bytes| unsafe { memory::store_part(record, at, bytes, self.address(at)) },
         );
     }
@@ -152,7 +152,7 @@ impl<F: Format, const N: usize> Load<N> for Tiled<F> {
     #[inline(always)]
     unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, N> {
         let slot = array.own::<Packed<F, N>>(thread);
-        // SAFETY: the launch contract.
+        // SAFETY: the array has the site, parity and member of the caller's thread.
         unsafe { slot.load::<Packed<F, N>>(Access::Coherent) }.unpack()
     }
 
@@ -165,7 +165,7 @@ impl<F: Format, const N: usize> Load<N> for Tiled<F> {
 impl<F: Format, const N: usize> Store<N> for Tiled<F> {
     #[inline(always)]
     unsafe fn store(array: &Tiles, thread: Thread, values: &Vector<F::Real, N>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the array has the caller's site, which no other thread uses.
         unsafe { array.own::<Packed<F, N>>(thread).store(&Packed::<F, N>::pack(values)) }
     }
 }
@@ -194,7 +194,7 @@ impl<F: Format, const N: usize> Store<N> for Layered<F> {
         thread: Thread,
         values: &Vector<F::Real, N>,
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this site to itself.
         unsafe {
             // A store in each branch: one after both would hold two clover terms, and spill.
             if *is_first {

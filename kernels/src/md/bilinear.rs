@@ -1,4 +1,4 @@
-//! The first pass of a fermion force: what `Σ w Re <Y, M X>` gives within a link or a site.
+//! The first stage of a fermion force: what `Σ w Re <Y, M X>` gives within a link or a site.
 //!
 //! The four directions are the members. Each sums the hopping part of its link over all terms, and
 //! the three spatial ones the insertions of their axis too.
@@ -34,7 +34,7 @@ pub const MOST_TERMS: usize = 20;
 /// One side of the terms: a spinor field for each, whose two parities may lie apart.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Factor {
+pub struct BilinearSide {
     /// The even sites.
     pub even: Tiles,
     /// The odd sites.
@@ -43,11 +43,11 @@ pub struct Factor {
     pub halo: Halo,
 }
 
-impl Factor {
+impl BilinearSide {
     #[inline(always)]
     unsafe fn at(&self, term: u32, parity: u32, index: u32) -> Spinor<f64> {
         let tiles = if parity == 0 { self.even } else { self.odd };
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a term of the launch and a site of this rank.
         unsafe { tiles.slot(size_of::<Spinor<f64>>(), term, 0, index).load(Access::ReadOnly) }
     }
 
@@ -64,11 +64,11 @@ impl Factor {
         let face = self.halo.face(direction, Sense::Forward);
         if In::HALO && face.length > 0 && lattice.is_edge(site, direction, Sense::Forward) {
             let slot = self.halo.slot::<f64>(face, term, lattice.index_in_slice(site, direction));
-            // SAFETY: the launch contract.
+            // SAFETY: a face has each term's record for every site on its edge.
             return unsafe { slot.load::<Packed<f64, 6>>(Access::ReadOnly) }.unpack();
         }
         let index = lattice.neighbour(site, direction, Sense::Forward);
-        // SAFETY: the launch contract.
+        // SAFETY: a neighbour wraps round within this rank's sites.
         projector.project(&unsafe { self.at(term, site.parity ^ 1, index) })
     }
 }
@@ -79,13 +79,13 @@ impl Factor {
 pub struct BilinearArgs {
     /// The links.
     pub links: Links,
-    /// Its halo is projected as for H.
-    pub x: Factor,
-    /// Its halo is projected as for the adjoint of H.
-    pub y: Factor,
+    /// X, whose halo is projected as for H.
+    pub x: BilinearSide,
+    /// Y, whose halo is projected as for the adjoint of H.
+    pub y: BilinearSide,
     /// The number of terms.
     pub terms: u32,
-    /// The w of each.
+    /// The w of each term.
     pub weights: [f64; MOST_TERMS],
     /// By direction, kappa times the phase of a forward hop.
     pub hops: [Weight; 4],
@@ -100,7 +100,7 @@ pub struct BilinearArgs {
 }
 
 impl BilinearArgs {
-    /// By selection: an index would have all arguments copied to local memory.
+    /// A term's w, by selection: an index would have all arguments copied to local memory.
     #[inline(always)]
     fn weight(&self, term: u32) -> f64 {
         let mut bits = 0;
@@ -127,7 +127,7 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
         let mut term = 0;
         while term < args.terms {
             // The neighbours come first, so that no whole spinor is held across a halo's branch.
-            // SAFETY: the launch contract.
+            // SAFETY: `term` is below the number of terms, and `site` is this thread's.
             let (x_ahead, y_ahead, x, y) = unsafe {
                 (
                     args.x.ahead::<In>(term, lattice, site, minus),
@@ -153,7 +153,7 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
         let Weight { bulk, edge } = args.hops[M];
         let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
         let hop = if lattice.is_edge(site, M, Sense::Forward) { edge } else { bulk };
-        // SAFETY: the launch contract.
+        // SAFETY: each thread has its own link, and the two planes of its own site and axis.
         unsafe {
             let link = ColorMatrix(TiledLinks::<f64, Form>::load(&args.links, thread));
             let mut force = Momentum::projected(&ColorMatrix(link.product(&outer).0.times(hop))).0;
@@ -180,7 +180,7 @@ impl<In: Reach, Form: LinkForm> Body for AddBilinears<In, Form> {
     unsafe fn run(args: &BilinearArgs, thread: Thread) {
         Self::outlined(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: `M` is the thread's member, so no two threads take the same link.
             || unsafe {
                 // Spin indices must be constants, for the spinors to stay in registers.
                 match thread.member {

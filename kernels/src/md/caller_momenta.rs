@@ -97,7 +97,7 @@ impl<R: Real> PackedMomenta<R> {
 
     #[inline(always)]
     unsafe fn address(array: &CallerMomenta, thread: Thread) -> *mut u8 {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         unsafe { array.links.find(thread, array.packing.pairs() * Self::PAIR) }.0
     }
 
@@ -108,7 +108,7 @@ impl<R: Real> PackedMomenta<R> {
         thread: Thread,
         mut visit: impl FnMut(usize, *mut u8),
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         let address = unsafe { Self::address(array, thread) };
         for pair in 0..MOST_PAIRS {
             if !address.is_null() && pair < array.packing.pairs() {
@@ -124,7 +124,7 @@ impl<R: Real> Layout for PackedMomenta<R> {
 
     #[inline(always)]
     unsafe fn holds(array: &CallerMomenta, thread: Thread) -> bool {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is in the grid.
         !unsafe { Self::address(array, thread) }.is_null()
     }
 }
@@ -133,7 +133,7 @@ impl<R: Real> Load<4> for PackedMomenta<R> {
     #[inline(always)]
     unsafe fn load(array: &CallerMomenta, thread: Thread) -> Vector<f64, 4> {
         let mut record = zeros::<R, MOST_PAIRS>();
-        // SAFETY: the launch contract.
+        // SAFETY: only the pairs of a record within the window are visited.
         unsafe {
             Self::for_each_pair(
                 array,
@@ -150,7 +150,7 @@ impl<R: Real> Store<4> for PackedMomenta<R> {
     #[inline(always)]
     unsafe fn store(array: &CallerMomenta, thread: Thread, values: &Vector<f64, 4>) {
         let record = array.packing.pack(&Momentum(values.scaled(array.factor))).cast::<R>();
-        // SAFETY: the launch contract.
+        // SAFETY: only the pairs of this link's own record are visited.
         unsafe {
             Self::for_each_pair(
                 array,

@@ -1,4 +1,4 @@
-//! The second pass of a fermion force: each link's plaquettes, with an insertion at each corner in
+//! The second stage of a fermion force: each link's plaquettes, with an insertion at each corner in
 //! turn. The four directions are the members.
 
 use core::marker::PhantomData;
@@ -35,7 +35,7 @@ pub struct CloverForceArgs {
     pub hopping: Tiles,
     /// The factor of the force.
     pub weight: f64,
-    /// What it is added to.
+    /// The momenta that the force is added to.
     pub momenta: Kicked,
 }
 
@@ -62,7 +62,7 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
             let mut staples = zero;
             for side in 0..2 {
                 let sideways = around.step(n, Sense::BOTH[side]);
-                // SAFETY: the launch contract.
+                // SAFETY: the corners are one step away in each direction, within the filled frame.
                 unsafe {
                     let back = around.along(forward, Some(sideways)).adjoint();
                     let before = args.insertions.get(plane, around.reached([forward, sideways]));
@@ -78,7 +78,7 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
                 }
             }
             // The corners at the link's own ends serve both sides at once.
-            // SAFETY: the launch contract.
+            // SAFETY: both ends of the link lie in the frame.
             unsafe {
                 let before = args.insertions.get(plane, around.reached([forward]));
                 let after = args.insertions.get(plane, around.reached([]));
@@ -86,7 +86,7 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
             }
         }
 
-        // SAFETY: the launch contract.
+        // SAFETY: the link and its momentum are this thread's own.
         unsafe {
             // A loop Q enters the field strength as `-i (Q - Q†)`, and the force is minus the gradient.
             let loops = around.along(forward, None).product(&sum);

@@ -27,7 +27,7 @@ impl Colour {
     /// The number of colours.
     pub const COUNT: u32 = 4;
 
-    /// Those in this rank's part of `lattice`.
+    /// The links of a direction and a colour in this rank's part of `lattice`.
     pub fn new(lattice: &Placement, direction: u32, colour: u32) -> Self {
         let across = u32::from(direction == 0);
         let cells = [0, 1, 2].map(|axis| {

@@ -20,7 +20,7 @@ use crate::{
 pub struct LoopArgs {
     /// In two rows. The frame must be as deep as the loops reach.
     pub links: Links,
-    /// What each kind counts for.
+    /// What each kind of loop counts for.
     pub weights: LoopWeights,
 }
 
@@ -30,7 +30,7 @@ impl LoopArgs {
     unsafe fn sum<L: Loops>(&self, thread: Thread) -> ColorMatrix<f64> {
         L::outlined(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: the frame is as deep as the loops reach, and the member is a direction.
             || unsafe {
                 let around = Around::new(&self.links, thread);
                 let staples = L::staples(&around, thread.member, self.weights);
@@ -51,7 +51,7 @@ impl<L: Loops> Body for LoopDeficits<L> {
 
     #[inline(always)]
     unsafe fn run(args: &LoopArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the thread is in the grid, and the links are only read.
         let rows = unsafe { args.sum::<L>(thread) }.rows();
         let trace = rows[0][0].re + rows[1][1].re + rows[2][2].re;
         Sum([args.weights.total() - trace / 3.0])
@@ -64,9 +64,9 @@ impl<L: Loops> Body for LoopDeficits<L> {
 pub struct GaugeForceArgs {
     /// The action, but for beta.
     pub loops: LoopArgs,
-    /// The factor of the traceless anti-Hermitian part of their sum.
+    /// The factor of the traceless anti-Hermitian part of the sum of the loops.
     pub weight: f64,
-    /// What that is added to.
+    /// The momenta that the force is added to.
     pub momenta: Kicked,
 }
 
@@ -80,7 +80,7 @@ impl<L: Loops> Body for AddGaugeForce<L> {
 
     #[inline(always)]
     unsafe fn run(args: &GaugeForceArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: the links are only read, and the momentum is this thread's own.
         unsafe {
             let force = Momentum::projected(&args.loops.sum::<L>(thread));
             args.momenta.combine(thread, 1.0, args.weight, &force);

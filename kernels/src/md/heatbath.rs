@@ -36,11 +36,11 @@ pub struct HeatbathArgs {
     pub links: Links,
     /// This rank's sites within the whole lattice.
     pub lattice: Placement,
-    /// That of the links which move.
+    /// The direction of the links that move.
     pub direction: u32,
-    /// Which of them move, with rectangles. Otherwise the grid's parity says.
+    /// Which links of that direction move, with rectangles. Otherwise the grid's parity says.
     pub colour: Colour,
-    /// How they move.
+    /// How the links move.
     pub link_move: LinkMove,
     /// The coupling.
     pub beta: f64,
@@ -48,7 +48,7 @@ pub struct HeatbathArgs {
     pub weights: LoopWeights,
     /// The chain's random stream.
     pub seed: u64,
-    /// The place in it.
+    /// The number of this sweep within the stream.
     pub sweep: u32,
 }
 
@@ -87,7 +87,8 @@ impl<L: Coloured> Body for UpdateLinks<L> {
         let own = L::site(args, thread);
         let site = links.frame.outer.embed(own, links.frame.origin);
 
-        // SAFETY: the launch contract. The colouring keeps what this launch writes out of the staples.
+        // SAFETY: the frame is as deep as the loops reach, and the colouring keeps what this launch
+        // writes out of the staples.
         let (staples, link) = unsafe {
             let staples = L::staples(&Around::at(links, site), direction, args.weights);
             (staples, Stored::link(links, direction, site.parity, site.index(), Access::Coherent))
@@ -101,7 +102,7 @@ impl<L: Coloured> Body for UpdateLinks<L> {
             }
             LinkMove::Overrelaxation => update_link(&link, &staples, Overrelaxation),
         };
-        // SAFETY: the launch contract; no other thread reads or writes this link.
+        // SAFETY: no other thread of this colour reads or writes this link.
         unsafe { Stored::set_link(links, direction, site, &moved) }
     }
 }

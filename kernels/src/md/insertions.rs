@@ -23,7 +23,7 @@ pub(crate) struct Plane {
 }
 
 impl Plane {
-    /// That of the squares which start along `m`, and turn to `n`.
+    /// The plane of the squares which start along `m`, and turn to `n`.
     #[inline(always)]
     pub(crate) fn new(m: u32, n: u32) -> Self {
         let axis = 3 - (m ^ n);
@@ -46,14 +46,15 @@ impl Insertions {
         self.0.slot(INSERTION_BYTES, member, parity, index)
     }
 
-    /// That of the site with this parity and index, in a launch that writes none.
+    /// The insertion of the site with this parity and index, in a launch that writes none.
     #[inline(always)]
     pub(crate) unsafe fn get(&self, plane: Plane, site: (u32, u32)) -> ColorHermitian<f64> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller passes a site of the frame, and `plane.member` is below `PLANES`.
         unsafe { self.slot(plane.member, site).load(Access::ReadOnly) }
     }
 
-    /// Adds to those of the magnetic and the electric plane of an axis, or sets them if `is_first`.
+    /// Adds to the insertions of the magnetic and the electric plane of an axis, or sets them if
+    /// `is_first`.
     #[inline(always)]
     pub(crate) unsafe fn add(
         &self,
@@ -64,7 +65,7 @@ impl Insertions {
     ) {
         let at = (site.parity, site.index());
         let slots = [self.slot(2 * axis, at), self.slot(2 * axis + 1, at)];
-        // SAFETY: the launch contract.
+        // SAFETY: the caller has this axis of this site to itself, and so both its planes.
         unsafe {
             if !is_first {
                 for plane in 0..2 {

@@ -1,6 +1,7 @@
 //! The insertions of `ln |det B|`, where `B = (C + λ)(C - λ)` and λ is real or imaginary.
 //!
-//! It changes by `Re tr((C + λ)⁻¹ δC)`, plus the same for -λ. If λ is imaginary the two are equal.
+//! The logarithm changes by `Re tr((C + λ)⁻¹ δC)`, plus the same for -λ. If λ is imaginary the two
+//! are equal.
 
 use core::marker::PhantomData;
 
@@ -23,19 +24,19 @@ use crate::{
     },
 };
 
-/// The arguments for `ln |det(C + shift)|`.
+/// The arguments for `ln |det(C + eigenvalue)|`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LogDetArgs {
-    /// C, compact. `C + shift` must be regular.
+    /// C, compact. `C + eigenvalue` must be regular.
     pub clover: Tiles,
     /// λ or -λ.
-    pub shift: Complex<f64>,
+    pub eigenvalue: Complex<f64>,
     /// The coefficient of the clover term, times the weight of this term in the action.
     pub weighted_kappa_csw: f64,
-    /// That of the links.
+    /// The frame of the links.
     pub frame: Placement,
-    /// What is added to.
+    /// The insertions that are added to.
     pub insertions: Insertions,
 }
 
@@ -47,7 +48,7 @@ pub(crate) trait Factors {
 
 /// Elimination without pivoting.
 pub(crate) type Solve = Lu<f64>;
-/// Elimination with it.
+/// Elimination with pivoting.
 pub(crate) type Pivoted = PivotedLu<f64>;
 
 macro_rules! factors {
@@ -71,13 +72,13 @@ factors!(Solve, Pivoted);
 pub(crate) struct AddLogDet<Elimination>(PhantomData<Elimination>);
 
 impl<Elimination: Factors> AddLogDet<Elimination> {
-    /// Those of the three Pauli components, for `Λ = (block + shift)⁻¹`.
+    /// The gradients of the three Pauli components, for `Λ = (block + eigenvalue)⁻¹`.
     #[inline(always)]
-    fn gradients(mut block: CloverBlock<f64>, shift: Complex<f64>) -> [PauliGradient<f64>; 3] {
+    fn gradients(mut block: CloverBlock<f64>, eigenvalue: Complex<f64>) -> [PauliGradient<f64>; 3] {
         for k in 0..6 {
-            block.0[k] += shift.re;
+            block.0[k] += eigenvalue.re;
         }
-        let factors = Elimination::new(&block, shift.im);
+        let factors = Elimination::new(&block, eigenvalue.im);
         let mut gradients = [PauliGradient::ZERO; 3];
         for column in 0..6 {
             let mut unit = zeros();
@@ -105,14 +106,14 @@ impl<Elimination: Factors> Body for AddLogDet<Elimination> {
         let site = args.frame.site(thread.index, thread.parity);
         // The registers hold the factors and the gradients of only one chirality at a time.
         for side in 0..rolled(2) {
-            // SAFETY: the launch contract.
+            // SAFETY: the clover term has every site of the grid.
             let [positive, negative] =
                 unsafe { TiledClover::<f64, Compact>::blocks(&args.clover, thread) };
             let mut block = positive;
             for k in 0..36 {
                 block.0[k] = if side == 0 { positive.0[k] } else { negative.0[k] };
             }
-            let gradients = Self::gradients(block, args.shift);
+            let gradients = Self::gradients(block, args.eigenvalue);
             for axis in 0..3 {
                 let own = [gradients[axis], PauliGradient::ZERO];
                 let [magnetic, mut electric] =
@@ -121,7 +122,7 @@ impl<Elimination: Factors> Body for AddLogDet<Elimination> {
                 for k in 0..9 {
                     electric.0[k] *= if side == 0 { 1.0 } else { -1.0 };
                 }
-                // SAFETY: the launch contract.
+                // SAFETY: there is one thread for each site, which takes all three axes.
                 unsafe { args.insertions.add(site, axis as u32, [magnetic, electric], false) };
             }
         }

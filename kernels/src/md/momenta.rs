@@ -23,7 +23,7 @@ pub(crate) struct TiledMomenta;
 impl TiledMomenta {
     #[inline(always)]
     pub(crate) unsafe fn get(tiles: &Tiles, thread: Thread) -> Momentum {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread is a link of the field.
         Momentum(unsafe { Tiled::<f64>::load(tiles, thread) })
     }
 }
@@ -36,7 +36,7 @@ impl Layout for TiledMomenta {
 impl Store<4> for TiledMomenta {
     #[inline(always)]
     unsafe fn store(tiles: &Tiles, thread: Thread, values: &Vector<f64, 4>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this link to itself.
         unsafe { Tiled::<f64>::store(tiles, thread, values) }
     }
 
@@ -60,7 +60,7 @@ impl Kicked {
     /// `P = keep P + weight force`, on this thread's link.
     #[inline(always)]
     pub(crate) unsafe fn combine(&self, thread: Thread, keep: f64, weight: f64, force: &Momentum) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this link to itself.
         unsafe {
             let kept = TiledMomenta::get(&self.tiles, thread).0.scaled(keep);
             let sum = kept.plus_scaled(weight, &force.0);
@@ -94,7 +94,7 @@ impl Body for Combine {
 
     #[inline(always)]
     unsafe fn run(args: &CombineArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: a thread reads its link of `x` before it writes that of `momenta`.
         unsafe {
             args.momenta.combine(thread, args.beta, args.alpha, &TiledMomenta::get(&args.x, thread))
         }
@@ -109,7 +109,7 @@ impl Body for KineticEnergy {
 
     #[inline(always)]
     unsafe fn run(momenta: &Tiles, thread: Thread) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has a thread for each link of the field.
         Sum([unsafe { TiledMomenta::get(momenta, thread) }.kinetic_energy()])
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-/// How far a link may be from SU(3). Those of `f32` files are off by up to 1e-6.
+/// How far a link may be from SU(3). Links from `f32` files are off by up to 1e-6.
 pub const SU3_TOLERANCE: f64 = 1e-5;
 
 /// Links in two rows that accept only what is within the tolerance. The rows are kept as they are,
@@ -25,7 +25,7 @@ impl Layout for SpecialUnitary {
 impl Store<9> for SpecialUnitary {
     #[inline(always)]
     unsafe fn store(links: &Links, thread: Thread, values: &Vector<f64, 9>) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this link to itself.
         unsafe { TiledLinks::<f64, TwoRows>::store(links, thread, values) }
     }
 

@@ -28,7 +28,7 @@ pub struct LoopWeights {
 }
 
 impl LoopWeights {
-    /// That of all loops through a link.
+    /// The summed weight of all loops through a link.
     #[inline(always)]
     pub(crate) fn total(self) -> f64 {
         6.0 * self.plaquette + 18.0 * self.rectangle
@@ -42,7 +42,7 @@ impl LoopWeights {
 pub(crate) trait Loops {
     /// A cap on registers that fills a multiprocessor evenly, and with which nothing spills.
     const REGISTERS: u32;
-    /// The same for the force.
+    /// The cap on registers for the force.
     const FORCE_REGISTERS: u32 = Self::REGISTERS;
 
     /// The weighted sum of the ways back from the end of the centre's link along `m`.
@@ -62,7 +62,7 @@ impl Loops for Plaquettes {
         let mut n = next_direction(m);
         while n != m {
             for side in 0..2 {
-                // SAFETY: the launch contract.
+                // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
                 let staple = unsafe { around.staple(forward, around.step(n, Sense::BOTH[side])) };
                 sum = sum.plus_scaled(1.0, &staple);
             }
@@ -72,7 +72,7 @@ impl Loops for Plaquettes {
     }
 }
 
-/// Those and eighteen rectangles, which reach two.
+/// Six plaquettes and eighteen rectangles, which reach two sites.
 pub(crate) struct Rectangles;
 
 impl Loops for Rectangles {
@@ -85,7 +85,7 @@ impl Loops for Rectangles {
         // In this order the two directions of a plane reach it together, and share it in the cache.
         for partner in 1..rolled(4) {
             for side in 0..2 {
-                // SAFETY: the launch contract.
+                // SAFETY: a rectangle reaches two sites, and the caller's frame is that deep.
                 sum =
                     unsafe { around.plus_side(&sum, m, (m ^ partner, Sense::BOTH[side]), weights) };
             }
@@ -108,7 +108,7 @@ impl Around<'_> {
     ) -> ColorMatrix<f64> {
         let (forward, sideways) = (self.step(m, Sense::Forward), self.step(n, sense));
         let (ahead, beside) = (self.moved(forward), self.moved(sideways));
-        // SAFETY: the launch contract.
+        // SAFETY: no link here is more than two steps away, the depth of the caller's frame.
         unsafe {
             let further = ahead.step(m, Sense::Forward);
             let detour_out = ahead
@@ -137,7 +137,7 @@ impl Around<'_> {
         first: Step,
         second: Step,
     ) -> ColorMatrix<f64> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's frame holds the square that the two steps span.
         unsafe {
             path.special_product(&self.along(second, Some(first)))
                 .special_product(&self.along(first, Some(second)).adjoint())

@@ -67,7 +67,7 @@ table! {
         () => <> Combine;
     }
 
-    /// Their kinetic energy.
+    /// The kinetic energy of momenta.
     fn kinetic_energy() -> Tiles {
         () => <> KineticEnergy;
     }
@@ -77,28 +77,28 @@ table! {
         (Plaquettes | Rectangles) => <L> LoopDeficits<L>;
     }
 
-    /// Its force.
+    /// The force of the gauge action.
     fn gauge_force(loops: Loops) -> GaugeForceArgs {
         (Plaquettes | Rectangles) => <L> AddGaugeForce<L>;
     }
 
-    /// The first pass of the force of `Re <Y, M X>`.
+    /// The first stage of the force of `Re <Y, M X>`.
     fn bilinear_force(form: LinkForm) -> BilinearArgs {
         (TwoRows | ThreeRows) => <Form> AddBilinears<Local, Form>;
     }
 
-    /// The same on a lattice with halos, for one parity.
+    /// [`bilinear_force`] on a lattice with halos, for one parity.
     #[cfg(feature = "halo")]
     fn halo_bilinear_force(form: LinkForm) -> BilinearArgs {
         (TwoRows | ThreeRows) => <Form> AddBilinears<Remote, Form>;
     }
 
-    /// The first pass of the force of a log-determinant.
+    /// The first stage of the force of a log-determinant.
     fn log_det_force(op: SiteOp) -> LogDetArgs {
         (Solve | Pivoted) => <Elimination> AddLogDet<Elimination>;
     }
 
-    /// The second pass of either.
+    /// The second stage of a fermion force.
     fn fermion_force(form: LinkForm) -> CloverForceArgs {
         (TwoRows | ThreeRows) => <Form> AddFermionForce<Form>;
     }

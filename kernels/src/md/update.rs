@@ -29,8 +29,8 @@ pub struct UpdateArgs {
     pub step: f64,
 }
 
-/// It always reunitarises. A third row that is rebuilt takes on the errors of both others, and the
-/// next rotation spreads them back, so they would grow exponentially.
+/// The update, which always reunitarises. A third row that is rebuilt takes on the errors of both
+/// others, and the next rotation spreads them back, so they would grow exponentially.
 pub(crate) struct MoveLinks;
 
 impl Body for MoveLinks {
@@ -40,7 +40,7 @@ impl Body for MoveLinks {
     #[inline(always)]
     unsafe fn run(args: &UpdateArgs, thread: Thread) {
         type Stored = TiledLinks<f64, TwoRows>;
-        // SAFETY: the launch contract; a thread reads its link before it writes it.
+        // SAFETY: each thread has its own link, which it reads before it writes.
         unsafe {
             let mut link = ColorMatrix(Stored::load(&args.from, thread));
             if !args.momenta.base.is_null() {

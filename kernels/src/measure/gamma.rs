@@ -37,7 +37,7 @@ impl<F: Format> Body for ApplyGamma<F> {
 
     #[inline(always)]
     unsafe fn run(args: &GammaArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: each thread has its own site, which it reads whole before it writes.
         unsafe {
             let product = mix_spins(&args.gamma, &widened::<F>(&args.field, thread));
             Tiled::<F>::store(&args.field, thread, &product.cast());
@@ -51,11 +51,11 @@ impl<F: Format> Body for ApplyGamma<F> {
 pub struct SliceInnerArgs {
     /// One source.
     pub x: Tiles,
-    /// Another, or the same.
+    /// A second source, which may be `x`.
     pub y: Tiles,
     /// In the DeGrand-Rossi basis.
     pub gamma: SpinMatrix<f64>,
-    /// Those that this rank has.
+    /// The time slices that this rank has.
     pub slices: OwnSlices,
 }
 
@@ -69,7 +69,7 @@ impl<F: Format> Body for SliceInner<F> {
     #[inline(always)]
     unsafe fn run(args: &SliceInnerArgs, thread: Thread) -> Sum<2> {
         let Some(site) = args.slices.site(thread) else { return Sum([0.0; 2]) };
-        // SAFETY: the launch contract.
+        // SAFETY: `site` lies on one of this rank's slices.
         let (x, y) = unsafe { (widened::<F>(&args.x, site), widened::<F>(&args.y, site)) };
         let inner = x.inner(&mix_spins(&args.gamma, &y));
         Sum([inner.re, inner.im])

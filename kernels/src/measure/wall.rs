@@ -30,11 +30,12 @@ pub struct WallArgs {
     pub placement: Placement,
     /// The stream.
     pub seed: u64,
-    /// Its field.
+    /// Which field of the stream is drawn.
     pub draw: u32,
     /// The index of the first site.
     pub first: u32,
-    /// The one spin that gets noise, which is the same whichever that is; or [`Self::ALL_SPINS`].
+    /// The one spin that gets noise, whose values do not depend on the spin; or
+    /// [`Self::ALL_SPINS`].
     pub spin: u32,
     /// The basis of the spins.
     pub basis: Basis,
@@ -67,7 +68,7 @@ impl<F: Format> Body for Wall<F> {
                 }
             }
         }
-        // SAFETY: the launch contract.
+        // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
         unsafe { Tiled::<F>::store(&args.field, site, &to_internal(args.basis, &value).cast()) }
     }
 }

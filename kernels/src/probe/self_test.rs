@@ -41,7 +41,7 @@ pub struct SelfTestArgs {
     pub errors: *const ErrorSlot,
     /// A divisor set up on the host.
     pub divisor: Divisor,
-    /// The same with a sign.
+    /// A signed divisor set up on the host.
     pub signed_divisor: SignedDivisor,
     /// The threads of a block, from 1 to 1024.
     pub threads: u32,
@@ -60,14 +60,14 @@ struct Tester<'a> {
 impl Tester<'_> {
     /// The input of another thread of the block.
     fn input(&self, thread: u32) -> Input {
-        // SAFETY: the launch contract.
+        // SAFETY: there is an input for each thread of each block.
         unsafe { *self.args.inputs.add((self.index - self.thread + thread) as usize) }
     }
 
     fn record<T: Pod>(&mut self, value: T) {
         for piece in bytemuck::bytes_of(&value).chunks(8) {
             let word = piece.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            // SAFETY: the launch contract; this thread has these results to itself.
+            // SAFETY: each thread has the results at its own index.
             let results = unsafe { &mut *self.args.results.add(self.index as usize) };
             if let Some(result) = results.get_mut(self.written) {
                 *result = word;
@@ -188,7 +188,7 @@ impl Tester<'_> {
     fn report(&self) {
         let [trigger, code, ..] = self.input(self.thread)[0].to_le_bytes();
         if trigger == 0 {
-            // SAFETY: the launch contract.
+            // SAFETY: the slot outlives the launch, and is only written atomically.
             let errors = unsafe { &*self.args.errors };
             report_error_once!(errors, code.into(), self.index, "self-test report");
         }
@@ -220,7 +220,7 @@ impl SelfTestArgs {
 unsafe extern "ptx-kernel" fn self_test(args: SelfTestArgs) {
     use crate::gpu::thread::{block_idx_x, thread_idx_x};
 
-    // SAFETY: the launch contract.
+    // SAFETY: the host launches `threads` threads to a block, with an input for each.
     unsafe {
         core::arch::asm!("// directive: .maxntid {}", const reduce::MAX_BLOCK_SIZE);
         args.run(block_idx_x(), thread_idx_x());

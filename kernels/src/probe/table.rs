@@ -9,7 +9,7 @@ table! {
         () => <> CoordinatesBy<Magic>;
     }
 
-    /// The same by the hardware's division, for comparison.
+    /// [`coordinates`] by the hardware's division, for comparison.
     fn coordinates_baseline() -> Geometry {
         () => <> CoordinatesBy<Hardware>;
     }

@@ -50,7 +50,7 @@ impl<F: Format, Form: LinkForm> Body for Cut<F, Form> {
         let [before, after] = slices_around(&args.placement, thread);
         let reach = u32::from(thread.member == TIME as u32);
         if before == 0 || after <= reach {
-            // SAFETY: the launch contract.
+            // SAFETY: each thread has its own link.
             unsafe { TiledLinks::<F, Form>::store(&args.links, thread, &zeros()) }
         }
     }
@@ -82,7 +82,7 @@ impl<F: Format, Form: CloverForm> Body for AddCounterterm<F, Form> {
         let is_next_to_end = before == 1 || after == 1;
         let added =
             if is_next_to_end { Real::from_scalar(args.counterterm) } else { F::Real::ZERO };
-        // SAFETY: the launch contract.
+        // SAFETY: both fields have every site of the grid, and each thread writes its own.
         unsafe {
             let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
             for block in &mut blocks {

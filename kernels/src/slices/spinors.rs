@@ -20,7 +20,7 @@ pub struct FillArgs {
     pub field: Tiles,
     /// The index of the first site.
     pub first: u32,
-    /// What each becomes.
+    /// What each site becomes.
     pub value: Spinor<f64>,
 }
 
@@ -33,7 +33,7 @@ impl<F: Format> Body for Fill<F> {
     #[inline(always)]
     unsafe fn run(args: &FillArgs, thread: Thread) {
         let site = Thread { index: args.first + thread.index, ..thread };
-        // SAFETY: the launch contract.
+        // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
         unsafe { Tiled::<F>::store(&args.field, site, &args.value.cast()) }
     }
 }
@@ -69,9 +69,9 @@ impl OwnSlices {
 pub struct SliceNormArgs {
     /// One source.
     pub x: Tiles,
-    /// What it is multiplied by first, to keep its square in range.
+    /// What `x` is multiplied by first, to keep its square in range.
     pub scale: f64,
-    /// Those that this rank has.
+    /// The time slices that this rank has.
     pub slices: OwnSlices,
 }
 
@@ -85,7 +85,7 @@ impl<F: Format> Body for SliceNorm<F> {
     #[inline(always)]
     unsafe fn run(args: &SliceNormArgs, thread: Thread) -> Sum<1> {
         let Some(site) = args.slices.site(thread) else { return Sum([0.0]) };
-        // SAFETY: the launch contract.
+        // SAFETY: `site` lies on one of this rank's slices.
         let x = unsafe { <Tiled<F> as Load<12>>::load(&args.x, site) };
         let x = x.cast::<f64>().scaled(args.scale);
         Sum([x.inner(&x).re])

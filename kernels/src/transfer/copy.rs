@@ -33,8 +33,8 @@ impl<From: Load<N>, To: Store<N>, const N: usize> Body for CopyRecords<From, To,
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
-        // SAFETY: the launch contract. Lanes cooperate only in a caller's layout, and the other
-        // side of that is tiles, which hold every site: so the whole warp makes those calls.
+        // SAFETY: each thread copies its own record. Lanes cooperate only in a caller's layout,
+        // whose other side is tiles that hold every site, so the whole warp makes those calls.
         unsafe {
             let readable = From::holds(&args.from, thread);
             if !warp::vote_any(thread, readable && To::holds(&args.to, thread)) {

@@ -39,7 +39,7 @@ table! {
         (F64 | F32, F64 | F32) => <R, F> CopyRecords<LinkMajor<R>, TiledLinks<F, ThreeRows>, 9>;
     }
 
-    /// The same straight into two rows, with a fault if a link needs three.
+    /// Links from a caller straight into two rows, with a fault if a link needs three.
     fn import_compressed_links(caller: Storage, to: Storage) -> CopyArgs<CallerLinks, Links> {
         (F64 | F32, F64 | F32 | Fixed16) => <R, F> CopyRecords<LinkMajor<R>, Compressing<F>, 9>;
     }

@@ -19,7 +19,7 @@ use crate::{
 
 #[inline(always)]
 pub(crate) unsafe fn widened<F: Format>(field: &Tiles, thread: Thread) -> Spinor<f64> {
-    // SAFETY: the launch contract.
+    // SAFETY: the field has the site and member of the caller's thread.
     unsafe { <Tiled<F> as Load<12>>::load(field, thread) }.cast()
 }
 
@@ -47,7 +47,7 @@ impl<X: Format, Y: Format> Body for Combine<X, Y> {
 
     #[inline(always)]
     unsafe fn run(args: &CombineArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: a thread reads its own site of `x` and `y` before it writes it.
         unsafe {
             let sum = if args.y.base.is_null() {
                 widened::<X>(&args.x, thread).times(args.alpha)
@@ -81,7 +81,7 @@ impl<F: Format> Body for Gamma5<F> {
     #[inline(always)]
     unsafe fn run(args: &Gamma5Args, thread: Thread) {
         let sign = F::Real::from_f64(args.sign);
-        // SAFETY: the launch contract.
+        // SAFETY: a thread reads its own site before it writes it.
         unsafe {
             let [upper, lower] = split(&Tiled::<F>::load(&args.x, thread));
             Tiled::<F>::store(
@@ -114,7 +114,7 @@ impl<F: Format> Body for Norm<F> {
 
     #[inline(always)]
     unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has the shape of `x`.
         let x = unsafe { widened::<F>(&args.x, thread) }.scaled(args.scale);
         Sum([x.inner(&x).re])
     }
@@ -129,7 +129,7 @@ impl<F: Format> Body for Inner<F> {
 
     #[inline(always)]
     unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<2> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has the shape of both fields.
         let inner = unsafe { widened::<F>(&args.x, thread).inner(&widened::<F>(&args.y, thread)) };
         Sum([inner.re, inner.im])
     }
@@ -144,7 +144,7 @@ impl<F: Format> Body for Peak<F> {
 
     #[inline(always)]
     unsafe fn run(args: &MeasureArgs, thread: Thread) -> Largest<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has the shape of `x`.
         let x = unsafe { widened::<F>(&args.x, thread) };
         Largest([if x.is_finite() { x.largest() } else { f64::INFINITY }])
     }

@@ -91,7 +91,7 @@ pub struct CgArgs {
     pub modes: Tiles,
     /// Where a batch of one source notes this step, or null.
     pub log: *mut CgStep,
-    /// Where it keeps the p of this step, or [`Tiles::NONE`].
+    /// Where such a batch keeps the p of this step, or [`Tiles::NONE`].
     pub kept: Tiles,
 }
 
@@ -119,7 +119,7 @@ impl<F: Format> Body for Overlaps<F> {
     #[inline(always)]
     unsafe fn run(args: &CgArgs, thread: Thread) -> Sum<2> {
         let source = thread.member / MAX_MODES as u32;
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has `MAX_MODES` members for each state, and nothing is written.
         unsafe {
             let state = &*args.state(source);
             if state.is_running == 0 || !modes_of(source, state).contains(&thread.member) {
@@ -142,7 +142,7 @@ impl Body for StepLength {
 
     #[inline(always)]
     unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
-        // SAFETY: the launch contract; only this thread touches this source.
+        // SAFETY: there is one thread for each source, which has that state to itself.
         unsafe {
             let state = &mut *args.state(source);
             state.takes_step = state.is_running;
@@ -162,16 +162,16 @@ impl Body for Advance {
 
     #[inline(always)]
     unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
-        // SAFETY: the launch contract; only this thread touches this source.
+        // SAFETY: there is one thread for each source, which has that state to itself.
         let state = unsafe { &mut *args.state(source) };
         if state.is_running == 0 {
             return;
         }
-        // SAFETY: the launch contract.
+        // SAFETY: there is a norm for each source.
         let r_squared = unsafe { *args.r_squared.add(source as usize) };
         let mut r_dot_z = r_squared;
         for mode in modes_of(source, state) {
-            // SAFETY: the launch contract.
+            // SAFETY: a source has at most `MAX_MODES` modes, and room for as many overlaps.
             r_dot_z += unsafe { *args.overlaps.add(mode as usize) }.norm_sqr();
         }
         state.beta = r_dot_z / state.r_dot_z;
@@ -180,7 +180,7 @@ impl Body for Advance {
         state.peak = state.peak.max(r_squared);
         state.iterations += 1;
         if !args.log.is_null() {
-            // SAFETY: the launch contract.
+            // SAFETY: only a batch of one source has a log, so no other thread writes it.
             unsafe { *args.log = CgStep { alpha: state.alpha, beta: state.beta, r_squared } };
         }
         // A NaN fails these tests, and so pauses too.
@@ -201,7 +201,7 @@ impl<F: Format> Body for Update<F> {
 
     #[inline(always)]
     unsafe fn run(args: &CgArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: a thread writes only its own site of its own source, and only reads the state.
         unsafe {
             let state = *args.state(thread.member);
             if state.takes_step == 0 {
@@ -219,9 +219,9 @@ impl<F: Format> Body for Update<F> {
             }
             if state.is_running != 0 {
                 let mut direction = residual.plus_scaled(Real::from_f64(state.beta), &direction);
-                for source in modes_of(thread.member, &state) {
-                    let [overlap] = [*args.overlaps.add(source as usize)].cast();
-                    let mode = Tiled::<F>::load(&args.modes, Thread { member: source, ..thread });
+                for member in modes_of(thread.member, &state) {
+                    let [overlap] = [*args.overlaps.add(member as usize)].cast();
+                    let mode = Tiled::<F>::load(&args.modes, Thread { member, ..thread });
                     direction = direction.plus_times(overlap, &mode);
                 }
                 Tiled::<F>::store(&args.direction, thread, &direction);

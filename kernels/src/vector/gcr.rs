@@ -1,4 +1,4 @@
-//! The two passes over its vectors that a step of GCR makes. They are in `f32`, with sums in `f64`.
+//! The two kernels of a step of GCR. They work in `f32`, with sums in `f64`.
 
 use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{
@@ -42,7 +42,7 @@ impl Body for StepOverlaps {
         let (vector, source) = args.sources.div_rem(thread.member);
         let newest = args.steps * args.sources.get() + source;
         let [left, right] = if vector > args.steps { [source; 2] } else { [thread.member, newest] };
-        // SAFETY: the launch contract.
+        // SAFETY: both members are at most `newest` of the last source, the last of `vectors`.
         let overlap = unsafe {
             let left: Spinor<f32> =
                 Tiled::<f32>::load(&args.vectors, Thread { member: left, ..thread });
@@ -64,7 +64,7 @@ pub struct SpanArgs {
     pub coefficients: [Complex<f32>; MAX_STEPS],
     /// The result.
     pub output: Tiles,
-    /// Whether the sum is added to it.
+    /// Whether the sum is added to the output.
     pub adds: bool,
 }
 
@@ -76,7 +76,7 @@ impl Body for Span {
 
     #[inline(always)]
     unsafe fn run(args: &SpanArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: `k` is below `count`, and each thread writes its own site.
         unsafe {
             let mut sum: Spinor<f32> =
                 if args.adds { Tiled::<f32>::load(&args.output, thread) } else { zeros() };

@@ -45,7 +45,7 @@ impl<F: Format> Body for Curvature<F> {
 
     #[inline(always)]
     unsafe fn run(args: &NormalArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has the shape of the fields, and a member for each flag.
         unsafe {
             if !args.active.includes(thread.member) {
                 return Sum([0.0]);
@@ -69,7 +69,8 @@ impl<F: Format> Body for Descend<F> {
 
     #[inline(always)]
     unsafe fn run(args: &NormalArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has a member for each flag and step, and each thread writes its own
+        // site.
         unsafe {
             if !args.active.includes(thread.member) {
                 return Sum([0.0]);
@@ -88,7 +89,7 @@ impl<F: Format> Body for Descend<F> {
     }
 }
 
-/// A mask of doublets, and the same for their spinors.
+/// A mask of doublets, and the mask of their spinors.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SpreadArgs {
@@ -107,7 +108,7 @@ impl Body for SpreadMask {
 
     #[inline(always)]
     unsafe fn run(args: &SpreadArgs, Thread { member, .. }: Thread) {
-        // SAFETY: the launch contract; only this thread touches this flag.
+        // SAFETY: there is one thread for each flag, and a doublet for each two.
         unsafe { *args.flags.add(member as usize) = args.pairs.includes(member / 2).into() };
     }
 }

@@ -32,13 +32,13 @@ pub struct Weights {
 pub struct ShiftUpdate {
     /// Which of the solutions is its own.
     pub solution: u32,
-    /// Which of the offsets is.
+    /// Which of the offsets is its own.
     pub offset: u32,
     /// The last factor of the change to its solution, which may be beyond the range of `f32`.
     pub unit: f64,
-    /// Those of its old offset.
+    /// The weights of its old offset.
     pub of_offset: Weights,
-    /// Those of each search direction.
+    /// The weights of each search direction.
     pub of_directions: [Weights; MAX_DEFERRED],
 }
 
@@ -68,7 +68,7 @@ impl<F: Format> Body for UpdateShifts<F> {
     #[inline(always)]
     unsafe fn run(args: &ShiftedArgs, thread: Thread) {
         let of = |member| Thread { member, ..thread };
-        // SAFETY: the launch contract; no two updates name the same solution or offset.
+        // SAFETY: `steps` is at most `MAX_DEFERRED`, and no two updates share a solution or offset.
         unsafe {
             let update = &*args.updates.add(thread.member as usize);
             let old: Spinor<F::Real> = Tiled::<F::Real>::load(&args.offsets, of(update.offset));

@@ -28,12 +28,12 @@ table! {
         (F64 | F32 | Fixed16 | F16) => <F> Norm<F>;
     }
 
-    /// The inner product of two.
+    /// The inner product of two spinor fields.
     fn inner(storage: Storage) -> MeasureArgs {
         (F64 | F32 | Fixed16 | F16) => <F> Inner<F>;
     }
 
-    /// The largest number in one.
+    /// The largest number in a spinor field.
     fn peak(storage: Storage) -> MeasureArgs {
         (F64) => <F> Peak<F>;
     }
@@ -83,7 +83,7 @@ table! {
         () => <> StepOverlaps;
     }
 
-    /// A linear combination of its vectors.
+    /// A linear combination of GCR's vectors.
     fn gcr_span() -> SpanArgs {
         () => <> Span;
     }

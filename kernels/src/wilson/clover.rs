@@ -31,7 +31,7 @@ pub struct CloverArgs {
     /// The twist. Its sign does not matter.
     pub a: Scalar,
     /// What the survey and the determinant add to the diagonal of C first.
-    pub shift: Scalar,
+    pub diagonal: Scalar,
     /// Takes [`Fault::Singular`] and [`Fault::InverseOutOfRange`].
     pub faults: Faults,
 }
@@ -46,9 +46,9 @@ impl<F: Format, Form: CloverForm> Body for NeedsPivoting<F, Form> {
     #[inline(always)]
     unsafe fn run(args: &CloverArgs, thread: Thread) -> Largest<1> {
         let mut safe = true;
-        // SAFETY: the launch contract.
+        // SAFETY: the clover term has every site of the grid.
         for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
-            safe &= is_safely_definite(&block.shifted(Real::from_scalar(args.shift)));
+            safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
         }
         Largest([if safe { 0.0 } else { 1.0 }])
     }
@@ -64,10 +64,10 @@ impl<F: Format, Form: CloverForm> Body for LogDet<F, Form> {
     #[inline(always)]
     unsafe fn run(args: &CloverArgs, thread: Thread) -> Sum<1> {
         let mut sum = 0.0;
-        // SAFETY: the launch contract.
+        // SAFETY: the clover term has every site of the grid.
         unsafe {
             for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
-                let block = block.shifted(Real::from_scalar(args.shift));
+                let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
                 let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
                 if !lu.is_regular() {
                     args.faults.report(Fault::Singular, thread);
@@ -89,7 +89,7 @@ impl<F: Format, Form: CloverForm> Body for Invert<F, Form> {
     #[inline(always)]
     unsafe fn run(args: &CloverArgs, thread: Thread) {
         let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
-        // SAFETY: the launch contract.
+        // SAFETY: both fields have every site of the grid, and each thread writes its own.
         unsafe {
             let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
             let mut in_range = true;

@@ -75,13 +75,13 @@ impl DoubletOperator for SolveHermitian {
         matrix: &FlavourMatrix<R>,
         flavours: &[HalfSpinor<R>; 2],
     ) -> [HalfSpinor<R>; 2] {
-        let shift = matrix.eigenvalue.re;
+        let lambda = matrix.eigenvalue.re;
         matrix.solve(
             flavours,
             #[inline(always)]
-            |b| Ldl::new(&block.shifted(shift)).solve(b),
+            |b| Ldl::new(&block.plus_diagonal(lambda)).solve(b),
             #[inline(always)]
-            |b| Ldl::new(&block.shifted(-shift)).solve(b),
+            |b| Ldl::new(&block.plus_diagonal(-lambda)).solve(b),
         )
     }
 }
@@ -93,11 +93,11 @@ impl DoubletOperator for Pivoted {
         matrix: &FlavourMatrix<R>,
         flavours: &[HalfSpinor<R>; 2],
     ) -> [HalfSpinor<R>; 2] {
-        let with = |shift: Complex<R>| {
+        let with = |lambda: Complex<R>| {
             move |b: &HalfSpinor<R>| {
                 Self::outlined(
                     #[inline(always)]
-                    || PivotedLu::new(&block.shifted(shift.re), shift.im).solve(b),
+                    || PivotedLu::new(&block.plus_diagonal(lambda.re), lambda.im).solve(b),
                 )
             }
         };
@@ -126,7 +126,7 @@ impl<Op: DoubletOperator> OnFlavours<2> for Op {
         FlavourMatrix::<Op>::outlined(
             #[inline(always)]
             || {
-                // SAFETY: the launch contract.
+                // SAFETY: the clover term has the site of the caller's thread.
                 let blocks = unsafe { TiledClover::<F, Form>::blocks(clover, thread) };
                 let (up, down) = (spinor::split(up), spinor::split(down));
                 // Written out, as the compiler would not unroll a loop of this size.
@@ -154,7 +154,7 @@ impl<Op: DoubletOperator> OnFlavours<1> for Op {
         use twisted_clover_primitives::warp::{exchange, first_lanes_mask};
 
         let is_lower = thread.member % 2 == 1;
-        // SAFETY: the launch contract.
+        // SAFETY: the clover term has the site of the caller's thread.
         let [mut block, lower] = unsafe { TiledClover::<F, Form>::blocks(clover, thread) };
         for k in 0..36 {
             block.0[k] = if is_lower { lower.0[k] } else { block.0[k] };
@@ -200,7 +200,7 @@ impl<One: Body, Both> Body for InLanePairs<One, Both> {
 
     #[inline(always)]
     unsafe fn run(args: &One::Args, thread: Thread) -> One::Output {
-        // SAFETY: the launch contract; and warps have an even number of lanes.
+        // SAFETY: a warp's lanes come in pairs, so this only permutes the threads of two warps.
         unsafe { One::run(args, in_lane_pairs(thread)) }
     }
 }
@@ -214,7 +214,7 @@ impl<One, Both: Body> Body for InLanePairs<One, Both> {
     unsafe fn run(args: &Both::Args, thread: Thread) -> Both::Output {
         let thread = in_lane_pairs(thread);
         if thread.member.is_multiple_of(2) {
-            // SAFETY: the launch contract; the other flavour's thread does nothing.
+            // SAFETY: one thread takes both flavours of a site, and the other does nothing.
             unsafe { Both::run(args, Thread { member: thread.member / 2, ..thread }) }
         } else {
             crate::launch::Partial::NOTHING
@@ -261,7 +261,7 @@ impl<F: Format, Form: CloverForm, Op: OnFlavours<N>, const N: usize> Body
             }
             TiledClover::<F, Form>::prefetch(&args.clover, Thread { index, ..thread });
         }
-        // SAFETY: the launch contract; a site is read whole before it is written.
+        // SAFETY: a thread reads its own flavours of a site whole before it writes them.
         unsafe {
             let mut spinors = [zeros(); N];
             for k in 0..N {

@@ -29,7 +29,7 @@ impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
             let mut results =
                 Op::on_flavours::<F, Compact>(&args.clover, &args.flavour_matrix, threads[0], hops);
@@ -63,7 +63,7 @@ where
         hops: &[Spinor<F::Real>; N],
         x: &[Spinor<F::Real>; N],
     ) -> [Spinor<F::Real>; N] {
-        // SAFETY: the launch contract.
+        // SAFETY: the clover term has the site of the caller's thread.
         let mut sums = unsafe {
             Multiply::on_flavours::<F, Compact>(&args.clover, &args.flavour_matrix, thread, x)
         };

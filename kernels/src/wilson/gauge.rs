@@ -33,7 +33,7 @@ pub struct GaugeArgs {
     pub links: Links,
     /// Takes the compact clover term, in the real type of the links.
     pub clover: Tiles,
-    /// Its coefficient.
+    /// The coefficient of the clover term.
     pub kappa_csw: Scalar,
     /// Whether this rank has the last time slice.
     pub has_last_slice: bool,
@@ -49,7 +49,7 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
         for side in 0..2 {
             let (sense, sign) = [(Sense::Forward, one), (Sense::Backward, -one)][side];
             let first = self.step(m, sense);
-            // SAFETY: the launch contract.
+            // SAFETY: a leaf reaches one step in each direction, which the frame holds.
             let pair = unsafe {
                 let ahead = self.staple(first, self.step(n, Sense::Forward));
                 let behind = self.staple(first, self.step(n, Sense::Backward));
@@ -67,7 +67,7 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
     #[inline(always)]
     unsafe fn plaquette(&self, (m, n): (u32, u32)) -> f64 {
         let (first, second) = (self.step(m, Sense::Forward), self.step(n, Sense::Forward));
-        // SAFETY: the launch contract.
+        // SAFETY: a plaquette reaches one step in each direction, which the frame holds.
         let (link, staple) = unsafe { (self.along(first, None), self.staple(first, second)) };
         link.adjoint().0.inner(&staple.0).re.to_f64()
     }
@@ -97,11 +97,11 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
         let axis = thread.member;
         let [mut magnetic, mut electric] = [ColorHermitian::ZERO; 2];
         for plane in 0..2 {
-            // The loop is too long to unroll, so its results shift along instead of being indexed.
+            // The loop is too long to unroll, so its results move along instead of being indexed.
             magnetic = electric;
             electric = Self::outlined(
                 #[inline(always)]
-                // SAFETY: the launch contract.
+                // SAFETY: the frame is one site deep wherever the lattice is split.
                 || unsafe { around.field_strength(directions(axis, plane)) },
             );
         }
@@ -116,7 +116,7 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
         let pair = size_of::<Complex<F::Real>>();
         for k in 0..9 {
             let address = slot.address((9 * axis as usize + k) * pair);
-            // SAFETY: the launch contract; each axis has its own third of the record.
+            // SAFETY: each axis has its own third of the site's record.
             unsafe { memory::store_part(&component, k * pair, pair, address) };
         }
     }
@@ -134,7 +134,7 @@ impl<F: Format, Form: LinkForm> Body for Plaquette<F, Form> {
         let around = Neighbourhood::<F, Form>::new(&args.links, thread);
         let mut sum = 0.0;
         for plane in 0..2 {
-            // SAFETY: the launch contract.
+            // SAFETY: the frame is one site deep wherever the lattice is split.
             sum += unsafe { around.plaquette(directions(thread.member, plane)) };
         }
         Sum([sum])
@@ -160,7 +160,7 @@ impl<F: Format, Form: LinkForm> Body for SurveyLinks<F, Form> {
 
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) -> Largest<2> {
-        // SAFETY: the launch contract.
+        // SAFETY: the grid has a thread for each link.
         let link =
             ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
         let determinant = link.determinant();
@@ -182,7 +182,7 @@ impl<R: Real> Body for NegateLastLinks<R> {
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {
         if args.is_last_time_link(thread) {
-            // SAFETY: the launch contract.
+            // SAFETY: each thread has its own link.
             unsafe {
                 let link = TiledLinks::<R, ThreeRows>::load(&args.links, thread);
                 TiledLinks::<R, ThreeRows>::store(&args.links, thread, &link.scaled(-R::ONE));

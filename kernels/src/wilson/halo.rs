@@ -45,12 +45,12 @@ impl<F: Format> Body for Pack<F> {
 
     #[inline(always)]
     unsafe fn run(args: &PackArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: the list has an entry for each thread.
         let index = unsafe { *args.sites.add(thread.index as usize) };
         if index == NO_SITE {
             return;
         }
-        // SAFETY: the launch contract.
+        // SAFETY: every entry but `NO_SITE` is a site of the input.
         let spinor: Spinor<F::Real> =
             unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
         let mut own_face = Face::default();
@@ -66,7 +66,7 @@ impl<F: Format> Body for Pack<F> {
             }
         }
         let slot = args.halo.slot::<F>(own_face, thread.member, thread.index - own_face.start);
-        // SAFETY: the launch contract.
+        // SAFETY: a listed site lies in exactly one face, where it has a record of its own.
         unsafe { slot.store(&Packed::<F, 6>::pack(&half)) }
     }
 }
@@ -95,14 +95,14 @@ impl Body for MoveListed {
 
     #[inline(always)]
     unsafe fn run(args: &ListedArgs, thread: Thread) {
-        // SAFETY: the launch contract.
+        // SAFETY: the list has an entry for each thread.
         let site = unsafe { *args.sites.add(thread.index as usize) };
         let field = args.field.slot(args.bytes, thread.member, site >> 31, (site << 1) >> 2);
         let message = args.message.slot(args.bytes, thread.member, 0, thread.index);
         for word in 0..args.bytes / 4 {
             let (field, message) = (field.address(4 * word), message.address(4 * word));
             let (from, to) = if args.outgoing { (field, message) } else { (message, field) };
-            // SAFETY: the launch contract.
+            // SAFETY: `word` is within both records, and no two threads write the same one.
             unsafe { to.cast::<u32>().write(from.cast::<u32>().read()) };
         }
     }

@@ -24,7 +24,7 @@ use crate::{
 pub struct Weight {
     /// For a neighbour within this rank's sites.
     pub bulk: Complex<Scalar>,
-    /// For one across their edge.
+    /// For a neighbour across the edge of this rank's sites.
     pub edge: Complex<Scalar>,
 }
 
@@ -36,7 +36,7 @@ pub struct HopArgs {
     pub links: Links,
     /// The spinors on the other parity, which the launch must not write.
     pub input: Tiles,
-    /// Those on other ranks.
+    /// The projected spinors from other ranks.
     pub halo: Halo,
     /// By direction, then by [`Sense`].
     pub weights: [[Weight; 2]; 4],
@@ -62,7 +62,7 @@ pub(crate) struct Local;
 
 impl Reach for Local {}
 
-/// The same without phases other than signs, which saves a sixteenth of the instructions.
+/// [`Local`] without phases other than signs, which saves a sixteenth of the instructions.
 pub(crate) struct Unphased;
 
 impl Reach for Unphased {
@@ -79,7 +79,7 @@ impl Reach for Remote {
 }
 
 impl HopArgs {
-    /// The weighted sum of the eight hops into one site, for each of these sources.
+    /// The weighted sum of the eight hops into one site, for each of these members.
     #[inline(always)]
     pub(super) unsafe fn sums<F: Format, Form: LinkForm, In: Reach, const N: usize>(
         &self,
@@ -95,7 +95,7 @@ impl HopArgs {
                 // Written out, as the CPU's compiler would not unroll a loop of this size.
                 macro_rules! hops {
                     ($($direction:literal $sense:ident)*) => {$(
-                        // SAFETY: the launch contract.
+                        // SAFETY: `site` is that of the caller's threads, and `framed` its place.
                         unsafe {
                             let (direction, sense) = ($direction, Sense::$sense);
                             self.add_hop::<F, Form, In, N>(threads, site, framed, direction, sense, &mut sums);
@@ -125,7 +125,7 @@ impl HopArgs {
             Sense::Backward => (framed.parity ^ 1, frame.outer.neighbour(framed, direction, sense)),
         };
         let mut halves = [Unscaled { value: zeros(), factor: Real::ONE }; N];
-        // SAFETY: the launch contract.
+        // SAFETY: neighbours wrap round within the frame, and the launch writes no link or input.
         let link = unsafe {
             for k in 0..N {
                 halves[k] = self.projected::<F, In>(threads[k], site, projector, sense);
@@ -175,13 +175,13 @@ impl HopArgs {
         if In::HALO && face.length > 0 && lattice.is_edge(site, direction, sense) {
             let slot =
                 self.halo.slot::<F>(face, thread.member, lattice.index_in_slice(site, direction));
-            // SAFETY: the launch contract.
+            // SAFETY: a face has each member's record for every site on its edge.
             return unsafe { slot.load::<Packed<F, 6>>(Access::ReadOnly) }.unscaled();
         }
         let index = lattice.neighbour(site, direction, sense);
         let slot =
             self.input.own::<Packed<F, 12>>(Thread { index, parity: thread.parity ^ 1, ..thread });
-        // SAFETY: the launch contract.
+        // SAFETY: a neighbour wraps round within this rank's sites, and the input is not written.
         let Packed { pairs, scale } = unsafe { slot.load::<Packed<F, 12>>(Access::ReadOnly) };
         // The projection is linear, so the bias of both halves can come off the upper one alone.
         let [upper, lower] = spinor::split(&F::decode_all_biased(&pairs));

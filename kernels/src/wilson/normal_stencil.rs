@@ -36,7 +36,7 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Forward<Term> {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
             let x = args.x_of_each::<F, N>(threads);
             let mut shifted = [0.0; N];
@@ -66,7 +66,7 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites to themselves, and each source has a step.
         unsafe {
             let x = args.x_of_each::<F, N>(threads);
             let images = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);

@@ -28,9 +28,9 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Coefficients {
-    /// See above.
+    /// The coefficient of C, or of the inverse.
     pub factor: Complex<Scalar>,
-    /// See above.
+    /// The twist.
     pub a: Scalar,
 }
 
@@ -160,10 +160,10 @@ unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
     args: &SiteArgs<Spinors, Clover::Array>,
     thread: Thread,
 ) -> [Ingredients<Clover::Real>; 2] {
-    // SAFETY: the launch contract.
+    // SAFETY: the clover term has the site of the caller's thread.
     let blocks = unsafe { Clover::blocks(&args.clover, thread) };
     let inverses = if Op::USES_STORED_INVERSE {
-        // SAFETY: the launch contract.
+        // SAFETY: a launch with this operator passes an inverse with the same sites.
         unsafe { Clover::Inverse::blocks(&args.inverse, thread) }
     } else {
         blocks
@@ -218,7 +218,8 @@ where
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
-        // SAFETY: the launch contract; a site is read whole before it is written.
+        // SAFETY: a thread reads its own site whole before it writes it; `ahead` is only
+        // prefetched.
         unsafe {
             // The compiler delays each load until its value is needed, so even a thread's own spinor
             // is worth prefetching.
@@ -246,7 +247,7 @@ impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for EachSourceLoadingF
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
-        // SAFETY: the launch contract; a site is read whole before it is written.
+        // SAFETY: a thread reads its own site whole before it writes it.
         unsafe {
             let input: Packed<F, 12> =
                 args.input.own::<Packed<F, 12>>(thread).load(Access::Coherent);
@@ -306,7 +307,7 @@ impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for AllSources<F, Form
     unsafe fn run(args: &Self::Args, thread: Thread) {
         let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
         prefetch(thread);
-        // SAFETY: the launch contract; a site is read whole before it is written.
+        // SAFETY: a thread has its site in every source, and reads each whole before it writes it.
         unsafe {
             let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
             let prepared = [Op::prepare(upper), Op::prepare(lower)];
@@ -342,7 +343,7 @@ impl<R: Real, Form: CloverForm, Op: BlockOperator> Body for AllSourcesByChiralit
         let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
         let prefetch = |thread| half(&args.input, thread).prefetch();
         prefetch(Thread { member: 0, ..thread });
-        // SAFETY: the launch contract; a half is read whole before it is written.
+        // SAFETY: a thread has one half of its site, and reads it whole before it writes it.
         unsafe {
             let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
             let with = &Ingredients::choose(side == 0, upper, lower);

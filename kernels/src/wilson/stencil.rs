@@ -37,13 +37,13 @@ pub struct StencilArgs {
     pub extra: Tiles,
     /// C, compact; safely definite if it is inverted.
     pub clover: Tiles,
-    /// The size of the batch.
-    pub sources: u32,
+    /// The size of the batch, in which a doublet counts twice.
+    pub members: u32,
     /// The twist.
     pub a: Scalar,
     /// A last factor for each chirality, where a stencil has one.
     pub scales: [Scalar; 2],
-    /// The sources to work on. The others keep their values.
+    /// The members to work on. The others keep their values.
     pub active: ActiveMask,
     /// The step length of each source, where a stencil has one.
     pub steps: PerSource<f64>,
@@ -64,7 +64,7 @@ impl StencilArgs {
 
     #[inline(always)]
     pub(super) unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
-        // SAFETY: the launch contract.
+        // SAFETY: `x` has the site and member of the caller's thread.
         unsafe { Tiled::<F>::load(&self.x, thread) }
     }
 
@@ -75,7 +75,7 @@ impl StencilArgs {
     ) -> [Spinor<F::Real>; N] {
         let mut x = [zeros(); N];
         for k in 0..N {
-            // SAFETY: the launch contract.
+            // SAFETY: `x` has the site and member of each of the caller's threads.
             x[k] = unsafe { self.x::<F>(threads[k]) };
         }
         x
@@ -87,23 +87,23 @@ impl StencilArgs {
         for side in 0..2 {
             halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
         }
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this site of the output to itself.
         unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) };
     }
 
-    /// This thread's site in each source of its group, unless none is active. An active one stands
+    /// This thread's site in each member of its group, unless none is active. An active one stands
     /// in for one that is inactive or past the batch, and is then stored twice. With a branch round
-    /// the store, the compiler would move that source's arithmetic there, and spill all it loaded.
+    /// the store, the compiler would move that member's arithmetic there, and spill all it loaded.
     #[inline(always)]
     unsafe fn group<const N: usize>(&self, thread: Thread) -> Option<[Thread; N]> {
         let first = thread.member * N as u32;
         let mut runs = [false; N];
         let mut stand_in = None;
         for k in 0..N {
-            let source = first + k as u32;
-            // SAFETY: the launch contract.
-            runs[k] = (k == 0 || source < self.sources) && unsafe { self.active.includes(source) };
-            stand_in = if runs[k] { Some(source) } else { stand_in };
+            let member = first + k as u32;
+            // SAFETY: a group's first member is in the batch, and the others are checked.
+            runs[k] = (k == 0 || member < self.members) && unsafe { self.active.includes(member) };
+            stand_in = if runs[k] { Some(member) } else { stand_in };
         }
         let mut threads = [Thread { member: stand_in?, ..thread }; N];
         for k in 0..N {
@@ -122,7 +122,7 @@ impl StencilArgs {
         Self::outlined(
             #[inline(always)]
             || {
-                // SAFETY: the launch contract.
+                // SAFETY: the clover term has the site of the caller's thread.
                 let blocks = unsafe { TiledClover::<F, Compact>::blocks(&self.clover, thread) };
                 let mut solved = *hops;
                 for side in 0..2 {
@@ -139,7 +139,7 @@ impl StencilArgs {
     }
 }
 
-/// What a stencil does with the hopping terms of `N` sources.
+/// What a stencil does with the hopping terms of `N` members.
 pub(crate) trait Epilogue<const N: usize> {
     type Output: Partial;
 
@@ -168,7 +168,7 @@ impl Epilogue<1> for Plain {
         [hop]: &[Spinor<F::Real>; 1],
     ) {
         let mut sum = *hop;
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this site to itself; `x` is read first.
         unsafe {
             if !args.x.base.is_null() {
                 sum = sum.plus_scaled(Real::ONE, &args.x::<F>(thread));
@@ -204,7 +204,7 @@ impl HopPlusTwist<1> for OneFlavour {
         [hop]: &[Spinor<F::Real>; 1],
         [x]: &[Spinor<F::Real>; 1],
     ) -> [Spinor<F::Real>; 1] {
-        // SAFETY: the launch contract.
+        // SAFETY: the clover term has the site of the caller's thread.
         let blocks = unsafe { TiledClover::<F, Compact>::blocks(&args.clover, thread) };
         let mut halves = spinor::split(x);
         for side in 0..2 {
@@ -229,7 +229,7 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
             let x = args.x_of_each::<F, N>(threads);
             let sums = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
@@ -254,7 +254,7 @@ impl<const N: usize> Epilogue<N> for Inverse {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites of the output to themselves.
         unsafe {
             let solved = args.solve::<F, N>(threads[0], hops);
             for k in 0..N {
@@ -276,7 +276,7 @@ impl<const N: usize> Epilogue<N> for InversePlus {
         threads: [Thread; N],
         hops: &[Spinor<F::Real>; N],
     ) {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
             let mut sums = args.solve::<F, N>(threads[0], hops);
             for k in 0..N {
@@ -303,8 +303,8 @@ impl<const N: usize> Epilogue<N> for Relax {
     ) {
         let omega = complex::from_scalar(args.omega);
         let one = F::Real::ONE;
-        // SAFETY: the launch contract. A source that stands in for another is read before either is
-        // written.
+        // SAFETY: the caller's threads have these sites to themselves, and a member that stands in
+        // for another is read before either is written.
         unsafe {
             let mut results = args.solve::<F, N>(threads[0], hops);
             for k in 0..N {
@@ -334,7 +334,7 @@ impl Epilogue<1> for CgForward {
     ) -> Sum<1> {
         Self::outlined(
             #[inline(always)]
-            // SAFETY: the launch contract.
+            // SAFETY: the caller's thread has this site of both results to itself.
             || unsafe {
                 let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
                 let mut output = spinor::split(&args.x::<F>(thread));
@@ -365,7 +365,7 @@ impl Epilogue<1> for CgBackward {
         [thread]: [Thread; 1],
         [hop]: &[Spinor<F::Real>; 1],
     ) -> Sum<1> {
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's thread has this site to itself, and each source has a step.
         unsafe {
             let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, thread);
             let product = hop.plus_scaled(Real::ONE, &args.x::<F>(thread));
@@ -377,7 +377,7 @@ impl Epilogue<1> for CgBackward {
     }
 }
 
-/// A thread takes `N` sources, which then share the decoding of links and the factors of T. The
+/// A thread takes `N` members, which then share the decoding of links and the factors of T. The
 /// grid has a member for each such group.
 pub(crate) struct FusedHop<In, F, Form, Then, const N: usize = 1>(PhantomData<(In, F, Form, Then)>);
 
@@ -397,7 +397,7 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Bo
 
     #[inline(always)]
     unsafe fn run(args: &StencilArgs, thread: Thread) -> Then::Output {
-        // SAFETY: the launch contract.
+        // SAFETY: `group` gives members of the batch, at a site that no other thread has for them.
         unsafe {
             let Some(threads) = args.group::<N>(thread) else { return Partial::NOTHING };
             Then::finish::<F>(args, threads, &args.hop.sums::<F, Form, In, N>(threads))

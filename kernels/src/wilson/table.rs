@@ -39,7 +39,7 @@ type OnTiles<F, Form, Op> = EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
 type HopInLanes<In, F, Form, Then> =
     InLanePairs<FusedHop<In, F, Form, Then>, FusedHop<In, F, Form, Then, 2>>;
 
-/// The same for a site operator.
+/// A site operator of a doublet whose flavours lie in neighbouring lanes.
 type SiteInLanes<F, Form, Op> =
     InLanePairs<DoubletSite<F, Form, Op, 1>, DoubletSite<F, Form, Op, 2>>;
 
@@ -59,7 +59,7 @@ table! {
             => <F, Form, Op> AllSources<F, Form, Op>;
     }
 
-    /// The same with a loop over the batch and a thread for each chirality.
+    /// [`site`] with a loop over the batch and a thread for each chirality.
     fn site_batch_by_chirality(storage: Storage, form: CloverForm, op: SiteOp)
         -> SiteArgs<Tiles, Tiles>
     {
@@ -103,9 +103,9 @@ table! {
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
     }
 
-    /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It exists
-    /// for the stencils whose speed is set by their instructions, not by memory. Those in `f32` are no
-    /// quicker, but give a single source the bits that it has in a pair.
+    /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It
+    /// exists for the stencils whose speed is set by their instructions, not by memory. The `f32`
+    /// ones are no quicker, but give a single source the bits that it has in a pair.
     fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
@@ -113,7 +113,7 @@ table! {
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
     }
 
-    /// [`stencil`] with two sources to a thread. CG's own kernels gain under 2 % that way, and a
+    /// [`stencil`] with two members to a thread. CG's own kernels gain under 2 % that way, and a
     /// doublet's Schur operator in `f32` loses 6 %.
     fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
@@ -125,7 +125,7 @@ table! {
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 
-    /// The same for boundary phases that are all signs.
+    /// [`stencil_pairs`] for boundary phases that are all signs.
     fn stencil_pairs_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
@@ -167,12 +167,12 @@ table! {
         (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> NeedsPivoting<F, Form>;
     }
 
-    /// Its log-determinant, or its first singular site.
+    /// A clover term's log-determinant, or its first singular site.
     fn pivoted_log_det(storage: Storage, form: CloverForm) -> CloverArgs {
         (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> LogDet<F, Form>;
     }
 
-    /// Its stored inverse.
+    /// A clover term's stored inverse.
     fn pivoted_invert(storage: Storage, form: CloverForm) -> CloverArgs {
         (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> Invert<F, Form>;
     }
@@ -182,17 +182,17 @@ table! {
         (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> BuildClover<F, Form>;
     }
 
-    /// Its plaquette.
+    /// The plaquette of a gauge field.
     fn plaquette(storage: Storage, form: LinkForm) -> GaugeArgs {
         (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> Plaquette<F, Form>;
     }
 
-    /// Whether its links can be compressed, and whether they carry a boundary sign.
+    /// Whether links can be compressed, and whether they carry a boundary sign.
     fn survey_links(storage: Storage, form: LinkForm) -> GaugeArgs {
         (F64 | F32 | Fixed16, ThreeRows) => <F, Form> SurveyLinks<F, Form>;
     }
 
-    /// Takes that sign off.
+    /// Takes the boundary sign off the last time links.
     fn negate_last_links(storage: Storage) -> GaugeArgs {
         (F64 | F32) => <R> NegateLastLinks<R>;
     }

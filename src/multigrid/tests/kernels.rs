@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    coarse::products::{Factor, Term},
+    coarse::products::{Operand, Term},
     layout::patches::SEGMENT,
     variant::PatchFormat,
 };
@@ -55,15 +55,15 @@ fn each_row_of_a_patch_has_its_own_scale() {
 fn sums_of_products_with_adjoints_and_the_identity() {
     let lattice = lattice([2; 4]);
     let sums = [
-        (3, vec![product(Factor::patch(0), Factor::patch(1))]),
-        (0, vec![product(Factor::adjoint(1), Factor::patch(0)), alone(Factor::patch(0))]),
-        (1, vec![product(Factor::patch(1), Factor::adjoint(1)), alone(Factor::IDENTITY)]),
+        (3, vec![product(Operand::patch(0), Operand::patch(1))]),
+        (0, vec![product(Operand::adjoint(1), Operand::patch(0)), alone(Operand::patch(0))]),
+        (1, vec![product(Operand::patch(1), Operand::adjoint(1)), alone(Operand::IDENTITY)]),
         (
             4,
             vec![
-                Term { weight: -0.5, ..product(Factor::adjoint(0), Factor::adjoint(1)) },
-                Term { weight: 3.0, ..alone(Factor::adjoint(1)) },
-                product(Factor::IDENTITY, Factor::patch(0)),
+                Term { weight: -0.5, ..product(Operand::adjoint(0), Operand::adjoint(1)) },
+                Term { weight: 3.0, ..alone(Operand::adjoint(1)) },
+                product(Operand::IDENTITY, Operand::patch(0)),
             ],
         ),
         (5, vec![]),

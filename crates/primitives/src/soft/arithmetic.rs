@@ -147,7 +147,7 @@ pub const fn div(a: u64, b: u64) -> u64 {
     })
 }
 
-/// The square root. That of -0 is -0, and that of any value below zero is [`DEFAULT_NAN`].
+/// The square root: -0 for -0, and for any value below zero [`DEFAULT_NAN`].
 #[inline(never)]
 pub const fn sqrt(a: u64) -> u64 {
     if let Some(nan) = choose_nan([a]) {

@@ -26,7 +26,7 @@ pub const fn mul_high_i64(a: i64, b: i64) -> i64 {
 
 /// `value >> count`, for any `count`, with bit 0 set if a set bit was shifted out.
 ///
-/// That *sticky* bit is all that rounding needs to know about the bits lost.
+/// This *sticky* bit is all that rounding needs to know about the bits lost.
 ///
 /// ```
 /// # use twisted_clover_primitives::soft::shift_right_sticky;

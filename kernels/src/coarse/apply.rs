@@ -120,8 +120,7 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         for round in 0..rounds {
             Self::warp_phase(
                 #[inline(always)]
-                // SAFETY: `row` and `source` are clamped, `round` keeps `patch` within the row, and
-                // each thread sets its own places.
+                // SAFETY: `row` and `source` are clamped, and `round` keeps `patch` in the row.
                 |thread| unsafe {
                     let RowShare { row, share, lane, .. } = args.row_share(team, thread);
                     let patch = row * args.terms + (round << args.sharing) + share;
@@ -176,8 +175,7 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         }
         Self::warp_phase(
             #[inline(always)]
-            // SAFETY: only a row's first warp writes it, and the warps that share it follow that
-            // one.
+            // SAFETY: only a row's first warp writes it; those that share it come next.
             |thread| unsafe {
                 let own = args.row_share(team, thread);
                 for k in 0..N {

@@ -175,8 +175,7 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
                 first @ 1.. if leaves_rank => first + args.blocks.index_without(block, direction),
                 _ => args.blocks.index(block),
             };
-            // SAFETY: the basis has this rank's blocks, and from `remote_blocks` on the next
-            // rank's.
+            // SAFETY: the basis has our blocks, and from `remote_blocks` on the next rank's.
             let rows = unsafe { args.rows(block, slot, site.parity ^ 1, vector) };
             // SAFETY: `site` is one of this rank's, all of which the frame holds.
             let link = unsafe {
@@ -273,8 +272,7 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, Clo
         while first[3] < target.ends[3] {
             Self::phase(
                 #[inline(always)]
-                // SAFETY: the site is within the block, and each warp has its own rows of each
-                // strip.
+                // SAFETY: the site is in the block, and each warp has its own rows of a strip.
                 |thread| unsafe {
                     let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
                     let line = Line::column(lane).below(warp * CHIRAL);

@@ -140,8 +140,7 @@ impl TeamBody for Products {
         let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
         let Runs { outputs, steps, depth } = args.runs;
         let (assignment, repeat) = outputs.div_rem(team);
-        // SAFETY: there is a team for each repeat of each assignment, which alone writes that
-        // patch; lanes and steps are rows of the panels.
+        // SAFETY: each team alone writes its patch; lanes and steps are rows of the panels.
         unsafe {
             let Assignment { output, first, end } = *args.assignments.add(assignment as usize);
             let output = output + repeat;

@@ -80,8 +80,7 @@ impl Body for FromBlocks {
     unsafe fn run(args: &ReorderArgs, thread: Thread) {
         let (aggregates, slot) = args.place(thread);
         let mut halves = [zeros(); 2];
-        // SAFETY: the site's slot lies within its aggregate, and only this thread writes its
-        // spinor.
+        // SAFETY: the slot lies within its aggregate, and only this thread writes this spinor.
         unsafe {
             for side in 0..2 {
                 for pair in 0..3 {

@@ -35,8 +35,7 @@ impl Body for Select {
     #[inline(always)]
     unsafe fn run(args: &SelectArgs, thread: Thread) {
         let (record, piece) = args.pieces.div_rem(thread.index);
-        // SAFETY: `chosen` lists a record of the input for each of the output, and each thread
-        // writes a piece of its own.
+        // SAFETY: `chosen` lists records of the input, and each thread writes a piece of its own.
         unsafe {
             let chosen =
                 if args.chosen.is_null() { record } else { *args.chosen.add(record as usize) };

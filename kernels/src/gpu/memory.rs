@@ -43,8 +43,7 @@ macro_rules! piece {
                 let ($($word,)*);
                 macro_rules! load {
                     ($instruction:literal) => {
-                        // SAFETY: the caller passes a readable global address, aligned to the
-                        // piece.
+                        // SAFETY: the caller passes a readable, aligned global address.
                         unsafe {
                             core::arch::asm!(
                                 concat!($instruction, $suffix, " ", $registers, ", [{address}];"),

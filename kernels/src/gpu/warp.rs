@@ -75,8 +75,7 @@ pub(crate) unsafe fn load_record<T: Pod>(thread: Thread, address: *const u8) -> 
 pub(crate) unsafe fn store_record<T: Pod>(thread: Thread, address: *mut u8, record: &T) {
     core::cfg_select! {
         target_arch = "nvptx64" => {
-            // SAFETY: each address is null or its lane's own record, and a warp's lanes come in
-            // pairs.
+            // SAFETY: each address is null or its lane's own record, and lanes come in pairs.
             unsafe {
                 let pair = Pair::new(thread, address);
                 for at in (0..size_of::<T>() / SECTOR).map(|sector| sector * SECTOR) {

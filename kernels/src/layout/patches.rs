@@ -131,9 +131,6 @@ pub struct PatchArray {
 }
 
 impl PatchArray {
-    /// No patches, for an argument that a kernel does not use.
-    pub const NONE: Self = Self { base: core::ptr::null_mut(), format: PatchFormat::Float32 };
-
     /// A row, in an array that is known to be of this format.
     #[inline(always)]
     pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {
@@ -145,8 +142,7 @@ impl PatchArray {
     pub(crate) unsafe fn row(&self, patch: u32, row: u32) -> Segment {
         macro_rules! load {
             ($row:ty) => {
-                // SAFETY: the caller passes a patch of the array, and `format` names the type of
-                // its rows.
+                // SAFETY: the caller passes a patch of the array, whose rows have this type.
                 unsafe { self.slot::<$row>(patch, row).load::<$row>(Access::Coherent) }.values()
             };
         }
@@ -161,8 +157,7 @@ impl PatchArray {
     pub(crate) unsafe fn set_row(&self, patch: u32, row: u32, values: &Segment) {
         macro_rules! store {
             ($row:ty) => {
-                // SAFETY: the caller passes a row that no other thread uses, and `format` names its
-                // type.
+                // SAFETY: the caller has this row to itself, and the row has this type.
                 unsafe { self.slot::<$row>(patch, row).store(&<$row>::rounded(values)) }
             };
         }
@@ -257,8 +252,7 @@ impl Segments {
         let bytes = size_of_val(values).min(16);
         for piece in 0..size_of_val(values) / bytes {
             let at = piece * bytes;
-            // SAFETY: the caller passes `N` entries that no other thread uses, and `at` is within
-            // them.
+            // SAFETY: the caller has these `N` entries to itself, and `at` is within them.
             unsafe { store_part(values, at, bytes, address.add(at)) };
         }
     }

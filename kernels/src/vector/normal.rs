@@ -32,7 +32,7 @@ pub struct NormalArgs {
 }
 
 #[inline(always)]
-fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
+pub(crate) fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
     spinor.inner(spinor).re.to_f64()
 }
 
@@ -69,8 +69,7 @@ impl<F: Format> Body for Descend<F> {
 
     #[inline(always)]
     unsafe fn run(args: &NormalArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the grid has a member for each flag and step, and each thread writes its own
-        // site.
+        // SAFETY: each member has a flag and a step, and each thread writes its own site.
         unsafe {
             if !args.active.includes(thread.member) {
                 return Sum([0.0]);

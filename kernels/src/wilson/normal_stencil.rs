@@ -17,6 +17,7 @@ use super::{
 use crate::{
     launch::{Sum, Thread},
     layout::{Load, Store, tiles::Tiled},
+    vector::normal::norm_squared,
 };
 
 pub(crate) type NormalForward = Forward<OneFlavour>;
@@ -91,9 +92,4 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
             Sum([sum])
         }
     }
-}
-
-#[inline(always)]
-fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
-    spinor.inner(spinor).re.to_f64()
 }

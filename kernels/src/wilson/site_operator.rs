@@ -218,8 +218,7 @@ where
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
-        // SAFETY: a thread reads its own site whole before it writes it; `ahead` is only
-        // prefetched.
+        // SAFETY: a thread reads its own site whole before it writes it.
         unsafe {
             // The compiler delays each load until its value is needed, so even a thread's own spinor
             // is worth prefetching.

@@ -118,7 +118,7 @@ pub enum SiteOp {
     Multiply,
     /// Eliminates without pivoting.
     Solve,
-    /// The same for `C ± λ` with a real λ, which only a doublet has.
+    /// Eliminates `C ± λ` without pivoting, with a real λ, which only a doublet has.
     SolveHermitian,
     /// Eliminates with pivoting.
     Pivoted,
@@ -155,7 +155,7 @@ pub enum Epilogue {
     DoubletNormalBackward,
     /// `Inverse` or `InversePlus` for a doublet whose λ is imaginary.
     DoubletInverse,
-    /// The same for a real λ.
+    /// `Inverse` or `InversePlus` for a doublet whose λ is real.
     DoubletInverseHermitian,
 }
 
@@ -169,17 +169,4 @@ pub enum PatchFormat {
     Int16,
     /// 8-bit integers, with a scale for each row.
     Int8,
-}
-
-impl PatchFormat {
-    /// The bytes of a patch.
-    pub const fn bytes(self) -> usize {
-        use crate::layout::patches::{Float32, Int8, Int16, SEGMENT};
-        SEGMENT
-            * match self {
-                Self::Float32 => size_of::<Float32>(),
-                Self::Int16 => size_of::<Int16>(),
-                Self::Int8 => size_of::<Int8>(),
-            }
-    }
 }

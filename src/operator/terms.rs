@@ -14,7 +14,7 @@ use crate::{
         sites::{Shape, Sites},
     },
     field::{
-        clover_term::{CloverTerm, DiagonalShift},
+        clover_term::{CloverTerm, FlavourEigenvalue},
         links::LinkField,
         view::Space,
     },
@@ -55,13 +55,13 @@ impl DiracTerms {
     }
 
     /// The λ of `C ± λ`, whose inverses make up that of T.
-    pub(crate) fn eigenvalue(&self) -> DiagonalShift {
+    pub(crate) fn eigenvalue(&self) -> FlavourEigenvalue {
         self.eigenvalue_at(self.a)
     }
 
     /// The λ of `C ± λ` at another twist.
-    pub(super) fn eigenvalue_at(&self, a: f64) -> DiagonalShift {
-        self.doublet_at(a).map_or(DiagonalShift::Twist(a), DoubletTerm::eigenvalue)
+    pub(super) fn eigenvalue_at(&self, a: f64) -> FlavourEigenvalue {
+        self.doublet_at(a).map_or(FlavourEigenvalue::Twist(a), DoubletTerm::eigenvalue)
     }
 
     /// T with this twist, if it is that of a doublet.

@@ -2,7 +2,11 @@
 
 use twisted_clover_primitives::{lanes::WARP_SIZE, reduce::warp_reduce};
 
-use super::{Body, Launch, Partial, Thread};
+use super::{
+    body::{Body, Launch},
+    grid::Thread,
+    reduction::Partial,
+};
 use crate::gpu::thread::{block_dim_x, block_idx_x, thread_idx_x};
 
 /// Limits the registers of the kernel that it stands in, to an `Option<u32>` that is constant.
@@ -26,7 +30,7 @@ pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
     if warp >= grid.warps() {
         return;
     }
-    // SAFETY: the launch contract; and exactly the first `lanes` lanes reach the reduction.
+    // SAFETY: `warp` is in the grid, and exactly the lanes with a site run the body and reduce.
     unsafe {
         let first = grid.first_thread(warp);
         if lane >= first.lanes {

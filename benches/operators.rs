@@ -6,7 +6,7 @@ use std::{env, time::Duration};
 
 use criterion::{Criterion, SamplingMode};
 use twisted_clover::{Device, Extents};
-use twisted_clover_testkit::bench::{Workbench, cases};
+use twisted_clover_bench::{Workbench, cases};
 
 fn operators(criterion: &mut Criterion) {
     let default = if cfg!(feature = "cuda") { "cuda" } else { "cpu" };

@@ -10,7 +10,7 @@ use std::{env, ffi::OsStr, process::ExitCode};
 
 use twisted_clover::{GaugeField, Lattice};
 use twisted_clover_io::read_gauge;
-use twisted_clover_testkit::Links;
+use twisted_clover_oracle::Links;
 
 const USAGE: &str = "\
 usage: gauge_file FILE

@@ -9,7 +9,7 @@
 mod common;
 
 use twisted_clover::{Extents, GaugeField, Lattice};
-use twisted_clover_testkit::Links;
+use twisted_clover_oracle::Links;
 
 const SEED: u64 = 1;
 const ROUGHNESS: f64 = 0.35;

@@ -1,17 +1,14 @@
 //! Every primitive, run in a kernel.
 
-#[path = "common/mod.rs"]
-mod common;
-
 use std::num::{NonZeroI32, NonZeroU32};
 
-use common::device;
 use twisted_clover::{Device, Extents, Lattice, probe};
+use twisted_clover_oracle::noise_at;
 use twisted_clover_primitives::{
     magic::{Divisor, SignedDivisor},
     report::Failure,
 };
-use twisted_clover_testkit::noise_at;
+use twisted_clover_testkit::device::device;
 
 /// Whole and partial warps, alone and several to a block.
 const BLOCK_SIZES: [u32; 10] = [1, 2, 7, 24, 32, 33, 40, 200, 1000, 1024];

@@ -2,9 +2,6 @@
 
 #![cfg(target_os = "linux")]
 
-#[path = "common/fork.rs"]
-mod fork;
-
 use std::{
     env,
     process::Command,
@@ -12,9 +9,9 @@ use std::{
     thread,
 };
 
-use fork::in_child;
 use twisted_clover::{Complex, Device, Error, Extents, GaugeField, Lattice, Sites, SpinorField};
 use twisted_clover_io::{Format, GaugeFile, write_gauge};
+use twisted_clover_testkit::fork::in_child;
 
 /// A child would inherit the locks that another test holds.
 fn alone() -> MutexGuard<'static, ()> {

@@ -6,8 +6,8 @@ use twisted_clover::{
     CloverField, CloverParameters, Device, Fixed16, GaugeField, Precision, SiteOperator, Sites,
     SpinorField, f16,
 };
-use twisted_clover_testkit::bench::{HostBuffer, sampled_error};
-use twisted_clover_testkit::{self as dense, Basis, Links};
+use twisted_clover_bench::{HostBuffer, sampled_error};
+use twisted_clover_oracle::{self as dense, Basis, Links};
 
 const KAPPA: f64 = 0.125;
 const MU: f64 = 0.1;

@@ -4,13 +4,16 @@ use twisted_clover::{
     Boundary, Dirac, Error, Lattice, Normalisation, Operator, Parameters, SchurForm, Shape, Sites,
     SolveOptions, SpinorField,
 };
-use twisted_clover_testkit::{self as oracle, Basis};
+use twisted_clover_oracle::{self as oracle, Basis};
+use twisted_clover_testkit::{
+    device::device,
+    fields::{Tested, assert_same_bits},
+    in_each_precision,
+    setup::{Action, Case, SMALL, all_results},
+};
 
 use crate::{
     clovers::{ODD_SITE, with_general_clover, with_one_eigenvalue},
-    common::device,
-    fields::{Tested, assert_same_bits, in_each_precision},
-    setup::{Action, Case, SMALL, all_results},
     solver::each_precision,
 };
 

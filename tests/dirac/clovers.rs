@@ -1,8 +1,7 @@
 //! Operators whose clover term no gauge field gives.
 
-use twisted_clover_testkit::{self as oracle, Block};
-
-use crate::setup::{Case, SMALL, Setup};
+use twisted_clover_oracle::{self as oracle, Block};
+use twisted_clover_testkit::setup::{Case, SMALL, Setup};
 
 pub(crate) const EVEN_SITE: oracle::Site = [2, 1, 4, 1];
 pub(crate) const ODD_SITE: oracle::Site = [3, 1, 4, 1];

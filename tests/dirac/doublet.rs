@@ -4,17 +4,20 @@ use twisted_clover::{
     Basis, Complex, Dirac, Error, Fixed16, Normalisation, Operator, Parity, SchurForm, Sites,
     SpinorField,
 };
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     self as oracle,
     reference::{self, Fingerprint, tmlqcd_hmc},
+};
+use twisted_clover_testkit::{
+    fields::{Tested, Values, assert_close, assert_same_bits, oracle_parity},
+    in_each_precision,
+    setup::{Action, Case, SMALL, Setup},
 };
 
 use crate::{
     bad_input::refusal,
     clovers::{ODD_SITE, with_general_clover, with_indefinite_clover, with_one_eigenvalue},
-    fields::{Tested, Values, assert_close, assert_same_bits, in_each_precision, oracle_parity},
     reference::TMLQCD,
-    setup::{Action, Case, SMALL, Setup},
 };
 
 in_each_precision!(

@@ -4,12 +4,14 @@ use std::{env, path::PathBuf};
 
 use twisted_clover::{Complex, SolveOptions};
 use twisted_clover_io::{read_gauge, read_spinors};
-use twisted_clover_testkit as oracle;
+use twisted_clover_oracle as oracle;
+use twisted_clover_testkit::{
+    fields::{Values, scaled},
+    setup::{Action, Case, Setup},
+};
 
 use crate::{
-    fields::{Values, scaled},
     reference::{QUDA, TMLQCD},
-    setup::{Action, Case, Setup},
     solver::{
         hard::{ILL_CONDITIONED, assert_low_precision_costs_little, iteration_counts},
         solve,

@@ -1,15 +1,17 @@
 //! A GPU against the CPU.
 
 use twisted_clover::{Device, Dirac, Error, Operator, Sites, SpinorField};
-use twisted_clover_testkit::Basis;
+use twisted_clover_oracle::Basis;
+use twisted_clover_testkit::{
+    device::open_device,
+    fields::{Tested, assert_same_bits},
+    setup::{Case, SMALL, Setup, all_results},
+};
 
 use crate::{
     clovers::{with_general_clover, with_indefinite_clover},
-    common::open_device,
     doublet::of_both_kinds,
-    fields::{Tested, assert_same_bits},
     reference::QUDA,
-    setup::{Case, SMALL, Setup, all_results},
 };
 
 /// A new handle to the suite's device, which must be a GPU.

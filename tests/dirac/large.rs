@@ -5,14 +5,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use twisted_clover::{
     Dirac, GaugeField, InnerPrecision, Operator, Sites, SolveOptions, SpinorField,
 };
-use twisted_clover_testkit::{self as oracle, Links};
-
-use crate::{
+use twisted_clover_oracle::{self as oracle, Links};
+use twisted_clover_testkit::{
     fields::assert_close,
-    gpu::open_gpu,
-    reference::QUDA,
     setup::{Case, THETA},
 };
+
+use crate::{gpu::open_gpu, reference::QUDA};
 
 const LIGHT: Case = Case { kappa: 0.134, mu: 0.003, csw: 1.69, ..QUDA };
 

@@ -1,11 +1,11 @@
 //! Links in 12 and 18 reals, and links that carry the antiperiodic sign.
 
 use twisted_clover::{Complex, Convention, Fixed16, GaugeField, Lattice};
-use twisted_clover_testkit as oracle;
-
-use crate::{
-    common::device,
-    fields::{Tested, Values, assert_close, assert_same_bits, in_each_precision, scaled},
+use twisted_clover_oracle as oracle;
+use twisted_clover_testkit::{
+    device::device,
+    fields::{Tested, Values, assert_close, assert_same_bits, scaled},
+    in_each_precision,
     setup::{Action, Case, SMALL, Setup, all_results},
 };
 

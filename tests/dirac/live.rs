@@ -8,14 +8,17 @@ use std::{
 };
 
 use twisted_clover::{Dirac, GaugeField, Sites, SolveOptions, SpinorField};
-use twisted_clover_testkit::{self as oracle, Basis};
+use twisted_clover_oracle::{self as oracle, Basis};
+use twisted_clover_testkit::{
+    device::open_device,
+    fields::{Tested, Values, assert_same_bits},
+    in_each_precision,
+    setup::{Action, Case, SMALL, Setup, all_results, boundary},
+};
 
 use crate::{
     clovers::with_indefinite_clover,
-    common::open_device,
-    fields::{Tested, Values, assert_same_bits, in_each_precision},
     links::widened,
-    setup::{Action, Case, SMALL, Setup, all_results, boundary},
     solver::{PRECISIONS, each_precision, solve},
 };
 

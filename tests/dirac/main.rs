@@ -7,13 +7,9 @@ macro_rules! assert_matches {
     }};
 }
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod bad_input;
 mod clovers;
 mod doublet;
-mod fields;
 mod files;
 mod gpu;
 mod large;
@@ -26,9 +22,7 @@ mod physics;
 mod pion;
 mod properties;
 mod reference;
-mod setup;
 mod slices;
 mod solver;
 mod spectrum;
-mod systems;
 mod underflow;

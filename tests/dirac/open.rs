@@ -4,14 +4,15 @@ use twisted_clover::{
     Boundary, Dirac, Error, Normalisation, Operator, Parity, SchurForm, Sites, SolveOptions,
     SpinorField, System,
 };
-use twisted_clover_testkit::{self as oracle, noise_blocks};
-
-use crate::{
-    fields::{Tested, assert_close, assert_same_bits, download, in_each_precision, upload},
+use twisted_clover_oracle::{self as oracle, noise_blocks};
+use twisted_clover_testkit::{
+    fields::{Tested, assert_close, assert_same_bits, download, upload},
+    in_each_precision,
     setup::{Action, Case, SMALL, all_results},
-    solver::{each_precision, solve, solve_checked},
     systems::{check_report, on_one_parity},
 };
+
+use crate::solver::{each_precision, solve, solve_checked};
 
 /// Two of its slices feel neither end.
 const OPEN: Case = Case { extents: [4, 2, 2, 6], open: Some(1.0), ..SMALL };

@@ -1,13 +1,14 @@
 //! Every operator and its adjoint against the dense oracle.
 
 use twisted_clover::{Boundary, Normalisation, Operator, Parity, SchurForm, Sites, SpinorField};
-use twisted_clover_testkit::{self as oracle, Basis, Links};
-
-use crate::{
-    clovers::{with_general_clover, with_indefinite_clover},
-    fields::{Tested, assert_close, assert_same_bits, download, in_each_precision, upload},
+use twisted_clover_oracle::{self as oracle, Basis, Links};
+use twisted_clover_testkit::{
+    fields::{Tested, assert_close, assert_same_bits, download, upload},
+    in_each_precision,
     setup::{Action, Case, SMALL, Setup},
 };
+
+use crate::clovers::{with_general_clover, with_indefinite_clover};
 
 in_each_precision!(
     every_boundary,

@@ -3,12 +3,12 @@
 use std::{array::from_fn, f64::consts::PI};
 
 use twisted_clover::{Complex, Operator, Sites};
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     self as oracle, Basis, ColourMatrix, GaugeTransformation, SiteMatrix, SpinMatrix,
 };
-
-use crate::{
-    fields::{Tested, assert_close, in_each_precision},
+use twisted_clover_testkit::{
+    fields::{Tested, assert_close},
+    in_each_precision,
     setup::{Action, Case, SMALL},
 };
 

@@ -4,8 +4,7 @@ use twisted_clover::{
     Boundary, Convention, Dirac, Error, Extents, Gamma, GaugeField, Lattice, Normalisation,
     Parameters, Pion, PionSource, SolveOptions, SpinorField,
 };
-
-use crate::{common::device, setup::SMALL};
+use twisted_clover_testkit::{device::device, setup::SMALL};
 
 fn solve(dirac: &mut Dirac<f64>, source: PionSource) -> [SpinorField<f64>; 2] {
     let b = source.spinors(dirac.lattice(), 0..source.count()).unwrap();

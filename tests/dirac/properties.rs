@@ -7,12 +7,10 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use twisted_clover::{Fixed16, Normalisation};
-use twisted_clover_testkit::{Basis, Boundary};
+use twisted_clover_oracle::{Basis, Boundary};
+use twisted_clover_testkit::setup::{Action, Case};
 
-use crate::{
-    setup::{Action, Case},
-    solver::{PRECISIONS, solve_checked},
-};
+use crate::solver::{PRECISIONS, solve_checked};
 
 prop_compose! {
     fn cases()(

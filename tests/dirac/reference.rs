@@ -1,17 +1,18 @@
 //! The numbers that QUDA (develop, October 2024) and tmLQCD 6.1.0 computed.
 
 use twisted_clover::{Complex, Dirac, Operator, Parity, SiteOperator, Sites, SolveOptions};
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     Boundary, noise,
     reference::{self, Fingerprint, psi, quda, tmlqcd},
     site_index,
 };
-
-use crate::{
-    fields::{Tested, download, in_each_precision, oracle_parity, scaled, upload},
+use twisted_clover_testkit::{
+    fields::{Tested, download, oracle_parity, scaled, upload},
+    in_each_precision,
     setup::{Action, Case},
-    solver::{PRECISIONS, solve},
 };
+
+use crate::solver::{PRECISIONS, solve};
 
 in_each_precision!(quda_operators, tmlqcd_operators);
 

@@ -1,10 +1,10 @@
 //! Point sources, and norms by time slice.
 
 use twisted_clover::{Complex, Error, Sites, SpinorField};
-use twisted_clover_testkit::{Basis, site_index};
-
-use crate::{
-    fields::{Tested, assert_close, download, in_each_precision},
+use twisted_clover_oracle::{Basis, site_index};
+use twisted_clover_testkit::{
+    fields::{Tested, assert_close, download},
+    in_each_precision,
     setup::{Case, SMALL},
 };
 

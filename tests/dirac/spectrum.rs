@@ -5,13 +5,10 @@ use std::ops::ControlFlow;
 use twisted_clover::{
     Complex, Error, InnerPrecision, Normalisation, Parity, SolveOptions, StopCause, Zolotarev,
 };
-use twisted_clover_testkit::{Boundary, reference::tmlqcd_hmc};
+use twisted_clover_oracle::{Boundary, reference::tmlqcd_hmc};
+use twisted_clover_testkit::setup::{Case, SMALL};
 
-use crate::{
-    reference::TMLQCD,
-    setup::{Case, SMALL},
-    solver::each_precision,
-};
+use crate::{reference::TMLQCD, solver::each_precision};
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64, tolerance: f64) {

@@ -1,8 +1,7 @@
 //! Spinors that are too small for their precision.
 
 use twisted_clover::{Error, Fixed16, Precision, Sites, SpinorField, f16};
-
-use crate::{fields::scaled, setup::SMALL};
+use twisted_clover_testkit::{fields::scaled, setup::SMALL};
 
 /// How an import and a conversion end, which must be alike, for two sources of these sizes.
 fn narrowed<P: Precision>(sizes: [f64; 2], tail: f64) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! What a chain refuses.
 
 use twisted_clover::{Complex, Error, GaugeAction, GaugeField, Heatbath};
-use twisted_clover_testkit::{gauge, site_index};
+use twisted_clover_oracle::{gauge, site_index};
 
 use crate::setup::*;
 

@@ -3,12 +3,10 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Convention, GaugeField, Heatbath, Lattice};
-use twisted_clover_testkit::{ColourMatrix, sites};
+use twisted_clover_oracle::{ColourMatrix, sites};
+use twisted_clover_testkit::device::{device, open_device};
 
-use crate::{
-    common::{device, open_device},
-    setup::*,
-};
+use crate::setup::*;
 
 /// A user's seed must go on giving the field that it gave.
 #[test]

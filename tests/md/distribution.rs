@@ -1,7 +1,7 @@
 //! The heatbath draws from exp(-action), and overrelaxation keeps the action.
 
 use twisted_clover::{GaugeAction, GaugeField, Heatbath};
-use twisted_clover_testkit::sites;
+use twisted_clover_oracle::sites;
 
 use crate::setup::*;
 

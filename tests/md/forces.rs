@@ -4,9 +4,11 @@ use twisted_clover::{
     Convention, Dirac, EvolvingGauge, GaugeField, Lattice, MomentumField, Normalisation, Operator,
     Parameters, Sites, SpinorField,
 };
-use twisted_clover_testkit::{Links, bench::force_error, relative_error, sites};
+use twisted_clover_bench::force_error;
+use twisted_clover_oracle::{Links, relative_error, sites};
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, setup::*};
+use crate::setup::*;
 
 /// No two extents are alike, one is as short as can be, and the last tile is not full.
 const EXTENTS: [usize; 4] = [6, 4, 2, 10];

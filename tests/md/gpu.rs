@@ -1,8 +1,9 @@
 //! A GPU against the CPU, and against the literature.
 
 use twisted_clover::{Device, GaugeAction, Lattice};
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, setup::*};
+use crate::setup::*;
 
 fn on_gpu(extents: [usize; 4]) -> Lattice {
     assert!(device().is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");

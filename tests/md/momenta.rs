@@ -5,11 +5,12 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 use twisted_clover::{
     Convention, Fixed16, Lattice, MomentumField, MomentumFormat, Parity, Sites, SpinorField,
 };
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     ColourMatrix, Complex64, noise, norm_squared, relative_error, site_index, sites,
 };
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, setup::*};
+use crate::setup::*;
 
 const EXTENTS: [usize; 4] = [4, 2, 6, 4];
 

@@ -4,13 +4,14 @@ use twisted_clover::{
     Basis, Boundary, Convention, Dirac, EvolvingGauge, FermionForce, GaugeAction, Lattice,
     MomentumField, MomentumFormat, Parameters, Parity, Result, Sites, SpinorField,
 };
-use twisted_clover_testkit::reference::{
+use twisted_clover_oracle::reference::{
     EXTENTS,
     tmlqcd_hmc::{EPSILON, RHO, doublet},
     tmlqcd_monomials::*,
 };
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, monomials::Quarks, setup::*};
+use crate::{monomials::Quarks, setup::*};
 
 const THETA: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 

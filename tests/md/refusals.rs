@@ -4,7 +4,7 @@ use twisted_clover::{
     Boundary, CloverField, Dirac, Error, EvolvingGauge, FermionForce, GaugeAction, GaugeField,
     MomentumField, MomentumFormat, Parameters, Result, Sites, SpinorField,
 };
-use twisted_clover_testkit::{Complex64, site_index};
+use twisted_clover_oracle::{Complex64, site_index};
 
 use crate::setup::*;
 

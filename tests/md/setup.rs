@@ -4,9 +4,8 @@ use twisted_clover::{
     Boundary, Dirac, FermionForce, GaugeAction, GaugeField, Heatbath, Lattice, MomentumField,
     MomentumFormat, Parameters, Result,
 };
-use twisted_clover_testkit::{self as oracle, ColourMatrix, Complex64, Links};
-
-use crate::common::device;
+use twisted_clover_oracle::{self as oracle, ColourMatrix, Complex64, Links};
+use twisted_clover_testkit::device::device;
 
 pub(crate) const WILSON: GaugeAction = GaugeAction::wilson(6.0);
 pub(crate) const SYMANZIK: GaugeAction = GaugeAction::symanzik(4.4);

@@ -4,12 +4,13 @@ use twisted_clover::{
     EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Result, Sites, SolveOptions,
     SpinorField,
 };
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     reference::tmlqcd_monomials::{RESIDUES, SHIFTS},
     relative_error,
 };
+use twisted_clover_testkit::device::open_device;
 
-use crate::{common::open_device, monomials::Quarks, setup::*};
+use crate::{monomials::Quarks, setup::*};
 
 const EXTENTS: [usize; 4] = [4, 2, 2, 4];
 const RHO: f64 = 0.5;

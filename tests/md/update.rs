@@ -4,7 +4,7 @@ use twisted_clover::{
     Complex, Dirac, EvolvingGauge, GaugeField, InnerPrecision, Parameters, Sites, SolveOptions,
     SpinorField,
 };
-use twisted_clover_testkit::{ColourMatrix, Complex64, relative_error};
+use twisted_clover_oracle::{ColourMatrix, Complex64, relative_error};
 
 use crate::setup::*;
 

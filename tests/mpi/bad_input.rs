@@ -5,9 +5,9 @@ use twisted_clover::{
     Operator, Result, Sites, SolveOptions, SpinorField,
     mpi::{Communicator, Transport, rsmpi},
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks, world},
     pair::{PARAMETERS, assert_same_on_all_ranks, gauge, grid, split},
 };

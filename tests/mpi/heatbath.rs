@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Convention, Error, GaugeAction, GaugeField, Heatbath, Sites, mpi::Transport};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks, world},
     pair::{Pair, gauge, grid, split},
 };

@@ -7,8 +7,7 @@ use std::{
 };
 
 use twisted_clover::mpi::{Communicator, rsmpi};
-
-use crate::mpirun::mpirun;
+use twisted_clover_testkit::mpirun::mpirun;
 
 const IS_RANK: &str = "TWISTED_CLOVER_TEST_IS_RANK";
 const PASSED: &str = "this rank has passed";

@@ -4,10 +4,10 @@ use twisted_clover::{
     Device, Error, Lattice, Multigrid, Operator, Sites, SolveOptions, SpinorField,
     mpi::Communicator, mpi::rsmpi::topology::SimpleCommunicator,
 };
+use twisted_clover_testkit::device::{device, open_device};
 
 use crate::{
     bad_input::assert_fails_on,
-    common::{device, open_device},
     launch::{on_ranks, world},
     pair::{dirac, gauge, grid, split},
 };

@@ -6,9 +6,9 @@ use twisted_clover::{
     Solver, SourceReport, SpinorField,
     mpi::{Communicator, RankGrid, Transport, rsmpi::topology::SimpleCommunicator},
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks, world},
     pair::{Pair, assert_same_on_all_ranks, grid, phases},
 };

@@ -6,9 +6,10 @@ use twisted_clover::{
     Boundary, Complex, Convention, Device, Dirac, Extents, GaugeField, Lattice, LinkPrecision,
     Parameters, Result, Sites, SpinorField, mpi::RankGrid,
 };
-use twisted_clover_testkit::{relative_error, site_index, sites};
+use twisted_clover_oracle::{relative_error, site_index, sites};
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, launch::world};
+use crate::launch::world;
 
 pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.131, mu: 0.17, csw: 1.69 };
 

@@ -4,9 +4,9 @@ use twisted_clover::{
     Basis, Boundary, Convention, Dirac, Error, GaugeAction, Heatbath, InnerPrecision, Lattice,
     Normalisation, Operator, Parameters, Result, Sites, SolveOptions, SpinorField,
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks, world},
     pair::{PARAMETERS, dirac, gauge, grid, phases, split},
 };

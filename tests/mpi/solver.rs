@@ -7,9 +7,9 @@ use twisted_clover::{
     SolveOptions, SolveReport, Solver, SpinorField, StopCause,
     mpi::{RankGrid, Transport},
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks, world},
     pair::{
         PARAMETERS, Pair, assert_same_on_all_ranks, dirac, gauge_outside_su3, grid, phases, split,

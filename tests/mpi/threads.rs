@@ -9,9 +9,9 @@ use twisted_clover::{
         rsmpi::{Threading, topology::SimpleCommunicator},
     },
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     launch::{on_ranks_with, world},
     pair::{dirac, gauge, grid, split},
 };
@@ -135,7 +135,7 @@ fn multiple_refuses_only_a_second_call_on_the_same_communicator() {
 fn a_forked_child_is_no_rank() {
     crate::launch::on_ranks(2, || {
         let communicator = world();
-        crate::fork::in_child(|| {
+        twisted_clover_testkit::fork::in_child(|| {
             assert!(matches!(communicator.try_gather(&[1]), Err(Error::Unsupported(_))));
         });
         assert_eq!(communicator.gather(&[1]), [1, 1]);

@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 use twisted_clover::{
     Complex, Error, Multigrid, Normalisation, Sites, SolveOptions, Solver, StopCause,
 };
-use twisted_clover_testkit::{self as oracle, Block, Boundary};
+use twisted_clover_oracle::{self as oracle, Block, Boundary};
+use twisted_clover_testkit::{
+    fields::{assert_same_bits, upload},
+    setup::{Case, Setup},
+};
 
 use crate::{
-    fields::{assert_same_bits, upload},
     light::{ITERATIONS, LIGHT, PAST_CRITICAL, thermalised},
-    setup::{Case, Setup},
     solving::Solving,
 };
 

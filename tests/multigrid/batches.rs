@@ -1,11 +1,13 @@
 //! A source gets the same bits in a batch as alone.
 
 use twisted_clover::{Complex, Extents, SolveOptions, SourceReport};
+use twisted_clover_testkit::{
+    fields::{Values, assert_same_bits, scaled},
+    setup::Action,
+};
 
 use crate::{
-    fields::{Values, assert_same_bits, scaled},
     light::{ITERATIONS, LIGHT, THREE_LEVELS, thermalised},
-    setup::Action,
     solving::Solving,
 };
 

@@ -1,12 +1,14 @@
 //! Every kind of operator and lattice converges in a few iterations.
 
 use twisted_clover::{Convention, Extents, Multigrid, Normalisation, SolveOptions, Solver};
-use twisted_clover_testkit::{self as oracle, Basis, relative_error};
+use twisted_clover_oracle::{self as oracle, Basis, relative_error};
+use twisted_clover_testkit::{
+    fields::{assert_same_bits, download, scaled},
+    setup::{Case, Setup, THETA},
+};
 
 use crate::{
-    fields::{assert_same_bits, download, scaled},
     light::{ITERATIONS, LIGHT, thermalised, thermalised_links},
-    setup::{Case, Setup, THETA},
     solving::Solving,
 };
 

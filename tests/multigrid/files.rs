@@ -3,8 +3,9 @@
 use std::{env, path::PathBuf};
 
 use twisted_clover_io::read_gauge;
+use twisted_clover_testkit::setup::Case;
 
-use crate::{light::LIGHT, setup::Case, solving::Solving};
+use crate::{light::LIGHT, solving::Solving};
 
 /// S then has eigenvalues with negative real parts, which only a fitted smoother copes with.
 #[test]

@@ -3,12 +3,14 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::Complex;
-use twisted_clover_testkit::{self as oracle, ColourMatrix};
+use twisted_clover_oracle::{self as oracle, ColourMatrix};
+use twisted_clover_testkit::{
+    fields::{Values, assert_same_bits},
+    setup::{Case, THETA},
+};
 
 use crate::{
-    fields::{Values, assert_same_bits},
     light::{ITERATIONS, LIGHT, PAST_CRITICAL, thermalised, thermalised_links},
-    setup::{Case, THETA},
     solving::Solving,
 };
 

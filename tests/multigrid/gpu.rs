@@ -1,13 +1,11 @@
 //! A GPU against the CPU, and on a lattice that only it has the time for.
 
 use twisted_clover::{Device, Error, SolveOptions};
+use twisted_clover_testkit::{device::open_device, fields::assert_same_bits, setup::Case};
 
 use crate::{
     bad_input::refusals,
-    common::open_device,
-    fields::assert_same_bits,
     light::{LIGHT, THREE_LEVELS, heatbath_links, thermalised},
-    setup::Case,
     solving::Solving,
 };
 

@@ -1,10 +1,9 @@
 //! Light quarks on thermalised fields.
 
 use twisted_clover::{GaugeAction, Heatbath};
-use twisted_clover_testkit::Boundary;
-
-use crate::{
-    common::device,
+use twisted_clover_oracle::Boundary;
+use twisted_clover_testkit::{
+    device::device,
     fields::Values,
     setup::{Case, SMALL, Setup},
 };

@@ -8,13 +8,10 @@ use std::{
 use twisted_clover::{
     Boundary, Device, Dirac, Error, GaugeField, Multigrid, Sites, SolveOptions, SpinorField,
 };
-use twisted_clover_testkit as oracle;
+use twisted_clover_oracle as oracle;
+use twisted_clover_testkit::setup::{Case, SMALL};
 
-use crate::{
-    gpu::open_gpu,
-    light::THREE_LEVELS,
-    setup::{Case, SMALL},
-};
+use crate::{gpu::open_gpu, light::THREE_LEVELS};
 
 thread_local! {
     /// The largest allocation that this thread gets.

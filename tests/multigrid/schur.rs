@@ -5,13 +5,15 @@ use std::ops::ControlFlow;
 use twisted_clover::{
     Error, Normalisation, Sites, SolveOptions, SolveReport, Solver, SpinorField, StopCause, System,
 };
+use twisted_clover_testkit::{
+    fields::{assert_same_bits, download, upload},
+    setup::Case,
+    systems::{check_report, on_one_parity},
+};
 
 use crate::{
-    fields::{assert_same_bits, download, upload},
     light::{ITERATIONS, LIGHT, thermalised},
-    setup::Case,
     solving::Solving,
-    systems::{check_report, on_one_parity},
 };
 
 /// Solves into noise, and then again from the solution.

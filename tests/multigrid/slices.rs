@@ -1,10 +1,10 @@
 //! Open boundaries, and the tolerance on every time slice.
 
 use twisted_clover::{Boundary, SolveOptions};
+use twisted_clover_testkit::setup::Case;
 
 use crate::{
     light::{ITERATIONS, LIGHT, thermalised},
-    setup::Case,
     solving::Solving,
 };
 

@@ -6,9 +6,8 @@ use twisted_clover::{
     Complex, Dirac, Error, Multigrid, Sites, SolveOptions, SolveReport, Solver, SourceReport,
     SpinorField, StopCause,
 };
-use twisted_clover_testkit::{Boundary, Links, norm};
-
-use crate::{
+use twisted_clover_oracle::{Boundary, Links, norm};
+use twisted_clover_testkit::{
     fields::{Values, download, upload},
     setup::{Case, Setup, boundary},
 };

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Complex, SolveOptions, Solver, SourceReport, StopCause};
+use twisted_clover_testkit::fields::assert_same_bits;
 
 use crate::{
-    fields::assert_same_bits,
     light::{ITERATIONS, LIGHT, thermalised},
     solving::{Solved, Solving},
 };

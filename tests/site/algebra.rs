@@ -1,7 +1,8 @@
 //! Norms, inner products, sums and copies of spinor fields.
 
 use twisted_clover::{Complex, Error, Gamma, Lattice, Parity, Shape, Sites, SpinorField};
-use twisted_clover_testkit::{self as dense, Complex64};
+use twisted_clover_oracle::{self as dense, Complex64};
+use twisted_clover_testkit::device::device;
 
 use crate::support::{
     AWKWARD, BASES, SITES, SMALL, Tested, assert_close, axpy, batch, covers, dense_basis, lattice,
@@ -129,7 +130,7 @@ fn gamma5_is_that_of_the_basis() {
         let matrix =
             dense::SiteMatrix::tensor(dense_basis(basis).gamma5(), dense::Matrix::identity());
         let expected = dense::Map::per_site(SMALL, move |_| matrix).apply(&dense::spinor(SMALL, 2));
-        each_precision!(check(&lattice_in(&crate::common::device(), SMALL, basis), &expected));
+        each_precision!(check(&lattice_in(&device(), SMALL, basis), &expected));
     }
 }
 

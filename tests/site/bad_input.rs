@@ -4,10 +4,10 @@ use twisted_clover::{
     Basis, Boundary, CloverField, CloverParameters, Convention, Device, Error, Fixed16, GaugeField,
     Lattice, Parity, Result, Sites, SoftF64, SpinorField,
 };
-use twisted_clover_testkit::{self as dense, Complex64, Site};
+use twisted_clover_oracle::{self as dense, Complex64, Site};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     problem::{COUPLINGS, Kind, MU, Problem, Term, exported},
     support::{SMALL, Tested, lattice, lattice_in, random},
 };

@@ -1,7 +1,7 @@
 //! Clover terms that are indefinite, singular, huge or tiny.
 
 use twisted_clover::{Error, Shape, Sites};
-use twisted_clover_testkit::{self as dense, Block, ColourMatrix, Complex64, Site, SiteMatrix};
+use twisted_clover_oracle::{self as dense, Block, ColourMatrix, Complex64, Site, SiteMatrix};
 
 use crate::{
     operators::assert_matches_dense,

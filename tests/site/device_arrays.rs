@@ -3,11 +3,11 @@
 use std::ptr;
 
 use twisted_clover::{CloverField, Complex, DeviceArray, Error, GaugeField, Sites, SpinorField};
-use twisted_clover_testkit::{self as dense, Complex64, reference};
+use twisted_clover_oracle::{self as dense, Complex64, reference};
+use twisted_clover_testkit::device::device;
 
 use crate::{
     caller_memory::{CallerMemory, unwritten},
-    common::device,
     host_code::Code,
     presets::COUPLINGS,
     problem::{Case, Clover, Kind, MU, Problem, Term},

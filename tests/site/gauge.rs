@@ -1,7 +1,7 @@
 //! Links: their making, compression and plaquette, and the clover term built from them.
 
 use twisted_clover::{CloverField, Error, Fixed16, GaugeField, LinkPrecision, Sites};
-use twisted_clover_testkit::{self as dense, ColourMatrix, Complex64, Links};
+use twisted_clover_oracle::{self as dense, ColourMatrix, Complex64, Links};
 
 use crate::{
     problem::{COUPLINGS, Clover, Kind, MU, Problem, exported},

@@ -6,12 +6,12 @@ use twisted_clover::{
     Basis, CloverField, Convention, Device, DeviceArray, Error, GaugeField, Lattice, Sites,
     SpinorField,
 };
-use twisted_clover_testkit::{self as dense, Complex64, Links};
+use twisted_clover_oracle::{self as dense, Complex64, Links};
+use twisted_clover_testkit::device::{device, open_device};
 
 use crate::{
     bad_input::meetings,
     caller_memory::CallerMemory,
-    common::{device, open_device},
     problem::{COUPLINGS, Kind, MU},
     repeatability::{assert_same_results, results},
     support::{SMALL, Tested, assert_close, assert_same_bits, lattice_in, random},

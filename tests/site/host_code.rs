@@ -2,12 +2,13 @@
 //! with none of the library's index code. The lattice and links are those of the reference numbers.
 
 use twisted_clover::{Boundary, Convention, Lattice, Sites};
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     self as dense, Block, Complex64, Links, Site, SiteMatrix,
     reference::{self, EXTENTS, PARAMETERS},
 };
+use twisted_clover_testkit::device::device;
 
-use crate::{common::device, support::covers};
+use crate::support::covers;
 
 const VOLUME: usize = EXTENTS[0] * EXTENTS[1] * EXTENTS[2] * EXTENTS[3];
 const TIME_FIRST: [usize; 4] = [3, 0, 1, 2];

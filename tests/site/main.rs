@@ -1,8 +1,6 @@
 //! Fields, site operators and conventions through the public API, on the device that
 //! `TWISTED_CLOVER_DEVICE` names. The tests that need a GPU run with `--include-ignored`.
 
-#[path = "../common/mod.rs"]
-mod common;
 #[macro_use]
 mod support;
 

@@ -1,9 +1,9 @@
 //! What the library allocates. Each test opens its own device, whose account no other test touches.
 
 use twisted_clover::{Basis, CloverField, Fixed16, GaugeField, Lattice, Sites, f16};
+use twisted_clover_testkit::device::open_device;
 
 use crate::{
-    common::open_device,
     problem::{COUPLINGS, Kind, MU, Problem, Term},
     support::{SMALL, Tested, lattice_in, random},
 };

@@ -1,10 +1,10 @@
 //! Every site operator, in every precision, against the dense reference.
 
 use twisted_clover::{Shape, Sites};
-use twisted_clover_testkit::{self as dense, Parity};
+use twisted_clover_oracle::{self as dense, Parity};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     problem::{COUPLINGS, Case, Kind, MU, Problem, Term},
     support::{AWKWARD, BASES, SITES, SMALL, assert_close, lattice, lattice_in, random_batch},
 };

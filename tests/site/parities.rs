@@ -1,12 +1,10 @@
 //! Spinors from and to separate even and odd arrays.
 
 use twisted_clover::{Convention, Error, Lattice, Parity, Sites, SpinorField};
-use twisted_clover_testkit::Complex64;
+use twisted_clover_oracle::Complex64;
+use twisted_clover_testkit::device::device;
 
-use crate::{
-    common::device,
-    support::{SMALL, lattice, random},
-};
+use crate::support::{SMALL, lattice, random};
 
 /// One parity of `field`, by way of a field on that parity.
 fn half_of(field: &SpinorField<f64>, parity: Parity) -> Vec<Complex64> {

@@ -4,13 +4,13 @@ use twisted_clover::{
     Boundary, CloverField, CloverParameters, Complex, Convention, Dirac, Error, GaugeField,
     Lattice, Operator, Parameters, Sites, SpinorField,
 };
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     self as dense, Complex64,
     reference::{self, EXTENTS, PARAMETERS},
 };
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     host_code::{Code, openqcd_table},
     problem::{Clover, Kind},
     support::{Number, SITES, assert_close, narrowed, random, random_batch, scaled, widened},

@@ -4,7 +4,7 @@ use twisted_clover::{
     Basis, CloverField, CloverParameters, GaugeField, Lattice, Precision, Result, Shape,
     SiteOperator, Sites, SpinorField,
 };
-use twisted_clover_testkit::{self as dense, Block, Complex64, Extents, Links, Map};
+use twisted_clover_oracle::{self as dense, Block, Complex64, Extents, Links, Map};
 
 use crate::support::{Tested, batch, dense_basis};
 

@@ -6,10 +6,10 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use twisted_clover::{Basis, Lattice, Shape, Sites};
-use twisted_clover_testkit::{self as dense, Complex64, Extents, GaugeTransformation};
+use twisted_clover_oracle::{self as dense, Complex64, Extents, GaugeTransformation};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     problem::{COUPLINGS, Case, Kind, Problem, Term, exported},
     support::{BASES, SITES, Tested, assert_close, axpy, lattice_in, random_batch},
 };

@@ -2,11 +2,11 @@
 
 use bytemuck::{Pod, cast_slice};
 use twisted_clover::{DeviceArray, Error, Fixed16, quda};
-use twisted_clover_testkit::{self as dense, Basis, Block, Complex64};
+use twisted_clover_oracle::{self as dense, Basis, Block, Complex64};
+use twisted_clover_testkit::device::device;
 
 use crate::{
     caller_memory::{CallerMemory, unwritten},
-    common::device,
     support::{Number, Tested, assert_close, assert_same_bits, widened},
 };
 

@@ -1,7 +1,7 @@
 //! The numbers that QUDA and tmLQCD computed, through their presets and from their arrays.
 
 use twisted_clover::{CloverField, GaugeField, Sites};
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     self as dense,
     reference::{self, Fingerprint, PARAMETERS, TOLERANCE, quda, tmlqcd},
 };

@@ -3,10 +3,10 @@
 use std::thread;
 
 use twisted_clover::{Basis, Device, Fixed16, GaugeField, Sites, SoftF64};
-use twisted_clover_testkit::{Complex64, Extents};
+use twisted_clover_oracle::{Complex64, Extents};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     problem::{COUPLINGS, Case, Clover, Kind, MU, Problem, Term, exported},
     support::{BASES, SMALL, Tested, assert_same_bits, lattice, lattice_in, random, random_batch},
 };

@@ -1,10 +1,10 @@
 //! What each precision keeps of a value, and conversion between precisions.
 
 use twisted_clover::{CloverField, Complex, Fixed16, Lattice, Shape, Sites, SpinorField};
-use twisted_clover_testkit::{self as dense, Complex64};
+use twisted_clover_oracle::{self as dense, Complex64};
+use twisted_clover_testkit::device::device;
 
 use crate::{
-    common::device,
     problem::{COUPLINGS, Kind, MU, Problem, Term, exported},
     support::{
         BASES, SITES, SMALL, Tested, assert_close, assert_same_bits, lattice, lattice_in, narrowed,

@@ -7,9 +7,8 @@ use twisted_clover::{
     Basis, Convention, Device, Fixed16, Lattice, Precision, Real, Shape, Sites, SoftF64,
     SpinorField, f16,
 };
-use twisted_clover_testkit::{self as dense, Complex64, Extents, Site};
-
-use crate::common::device;
+use twisted_clover_oracle::{self as dense, Complex64, Extents, Site};
+use twisted_clover_testkit::device::device;
 
 /// A parity is one and a half tiles.
 pub(crate) const SMALL: Extents = [4, 2, 6, 2];

@@ -1,119 +1,93 @@
-//! Test fields given by formulas, which any language can rebuild and any site can evaluate alone.
+//! Spinors between the device and the oracle, whose arrays always cover all sites.
 
-use std::array::from_fn;
+use twisted_clover::{Complex, Fixed16, Lattice, LinkPrecision, Parity, Sites, SpinorField};
+use twisted_clover_oracle as oracle;
 
-use num_complex::Complex64;
+pub type Values = Vec<Complex<f64>>;
 
-use crate::lattice::{Extents, Parity, Site, site_index, sites, volume};
-use crate::matrix::{ColourMatrix, Matrix, SpinMatrix};
-use crate::measure::{inner_product, norm};
-
-/// One site of a spinor field, with the index 3 spin + colour.
-pub type Spinor = [Complex64; 12];
-
-pub(crate) const ZERO_SPINOR: Spinor = [Complex64::ZERO; 12];
-
-/// What SplitMix64 adds to its state for each output.
-const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
-
-/// Output number `index`, from 0, of Vigna's SplitMix64 started at `seed`, mapped to [-1, 1).
-pub fn noise_at(seed: u64, index: usize) -> f64 {
-    let mut bits = seed.wrapping_add((index as u64 + 1).wrapping_mul(STEP));
-    for (shift, multiplier) in [(30, 0xBF58_476D_1CE4_E5B9), (27, 0x94D0_49BB_1331_11EB), (31, 1)] {
-        bits = (bits ^ (bits >> shift)).wrapping_mul(multiplier);
-    }
-    (bits >> 11) as f64 * f64::EPSILON - 1.0
+/// A precision, with the relative error that its operators stay under.
+pub trait Tested: LinkPrecision {
+    const TOLERANCE: f64;
 }
 
-/// The seed whose [`spinor`] is source number `source` of a batch made from `seed`.
-pub fn source_seed(extents: Extents, seed: u64, source: usize) -> u64 {
-    seed.wrapping_add(((24 * volume(extents) * source) as u64).wrapping_mul(STEP))
+impl Tested for f64 {
+    const TOLERANCE: f64 = 1e-14;
 }
 
-/// The first `count` values of [`noise_at`].
-pub fn noise(seed: u64, count: usize) -> Vec<f64> {
-    (0..count).map(|index| noise_at(seed, index)).collect()
+impl Tested for f32 {
+    const TOLERANCE: f64 = 2e-6;
 }
 
-fn complex_noise_at(seed: u64, index: usize) -> Complex64 {
-    Complex64::new(noise_at(seed, 2 * index), noise_at(seed, 2 * index + 1))
+impl Tested for Fixed16 {
+    const TOLERANCE: f64 = 3e-4;
 }
 
-/// A spinor field whose real and imaginary parts, in storage order, are [`noise`].
-pub fn spinor(extents: Extents, seed: u64) -> Vec<Complex64> {
-    spinor_field(extents, spinor_formula(extents, seed))
+/// Makes a test for each precision of each function that is named.
+#[macro_export]
+macro_rules! in_each_precision {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn f64() {
+                super::$name::<f64>();
+            }
+
+            #[test]
+            fn f32() {
+                super::$name::<f32>();
+            }
+
+            #[test]
+            fn fixed16() {
+                super::$name::<twisted_clover::Fixed16>();
+            }
+        }
+    )*};
 }
 
-/// The sites of [`spinor`], computed when asked for.
-pub fn spinor_formula(extents: Extents, seed: u64) -> impl Fn(Site) -> Spinor {
-    move |site| from_fn(|i| complex_noise_at(seed, 12 * site_index(extents, site) + i))
+pub fn oracle_parity(parity: Parity) -> oracle::Parity {
+    if parity == Parity::Even { oracle::Parity::Even } else { oracle::Parity::Odd }
 }
 
-/// The sites of a stored spinor field.
-pub fn spinor_stored(extents: Extents, field: &[Complex64]) -> impl Fn(Site) -> Spinor {
-    assert_eq!(field.len(), 12 * volume(extents), "not a spinor field of this lattice");
-    move |site| field.as_chunks().0[site_index(extents, site)]
+/// The part of `values` on `sites`, with as many sources as it holds.
+pub fn upload<P: Tested>(
+    lattice: &Lattice,
+    sites: Sites,
+    values: &[Complex<f64>],
+) -> SpinorField<P> {
+    let sources = values.len() / (12 * lattice.local_sites(Sites::All));
+    let whole = SpinorField::import(lattice, Sites::All.batch(sources), values).unwrap();
+    let Some(parity) = sites.parity() else { return whole };
+    let mut half = SpinorField::zeros(lattice, sites.batch(sources)).unwrap();
+    half.copy_parity_from(parity, &whole).unwrap();
+    half
 }
 
-/// The field that holds `source` at every site.
-pub fn spinor_field(extents: Extents, source: impl Fn(Site) -> Spinor) -> Vec<Complex64> {
-    sites(extents).flat_map(source).collect()
+/// The values of `field`, with zeros on the sites that it does not cover.
+pub fn download<P: Tested>(field: &SpinorField<P>) -> Values {
+    let Some(parity) = field.shape().sites.parity() else { return field.to_vec().unwrap() };
+    let shape = Sites::All.batch(field.shape().sources);
+    let mut whole = SpinorField::<f64>::zeros(field.lattice(), shape).unwrap();
+    whole.copy_parity_from(parity, field).unwrap();
+    whole.to_vec().unwrap()
 }
 
-/// A spinor field with its other parity set to zero.
-pub fn on_parity(extents: Extents, field: &[Complex64], parity: Parity) -> Vec<Complex64> {
-    let psi = spinor_stored(extents, field);
-    spinor_field(extents, |site| if Parity::of(site) == parity { psi(site) } else { ZERO_SPINOR })
+pub fn scaled(factor: f64, values: &[Complex<f64>]) -> Values {
+    values.iter().map(|value| factor * value).collect()
 }
 
-/// An SU(3) gauge field that is the unit one at `roughness` 0, and gets rougher from there.
-pub fn gauge(extents: Extents, seed: u64, roughness: f64) -> Vec<Complex64> {
-    link_field(extents, |site, direction| link_at(extents, seed, roughness, site, direction))
+#[track_caller]
+pub fn assert_close<P: Tested>(
+    actual: &[Complex<f64>],
+    expected: &[Complex<f64>],
+    what: impl std::fmt::Debug,
+) {
+    let error = oracle::relative_error(actual, expected);
+    assert!(error < P::TOLERANCE, "{what:?} in {} is off by {error:e}", P::NAME);
 }
 
-/// One link of [`gauge`].
-///
-/// Its first two rows are those of 1 + `roughness` [`noise`], made orthonormal in that order. The
-/// third is the one that gives determinant 1.
-pub fn link_at(
-    extents: Extents,
-    seed: u64,
-    roughness: f64,
-    site: Site,
-    direction: usize,
-) -> ColourMatrix {
-    let start = 6 * (4 * site_index(extents, site) + direction);
-    let unit = ColourMatrix::identity().0;
-    let rough_row = |row: usize| -> [Complex64; 3] {
-        from_fn(|c| unit[row][c] + roughness * complex_noise_at(seed, start + 3 * row + c))
-    };
-    let normalised = |row: [Complex64; 3]| {
-        let length = norm(&row);
-        row.map(|entry| entry / length)
-    };
-    let (first, second) = (normalised(rough_row(0)), rough_row(1));
-    let overlap = inner_product(&first, &second);
-    let second = normalised(from_fn(|c| second[c] - overlap * first[c]));
-    let third =
-        [(1, 2), (2, 0), (0, 1)].map(|(i, j)| (first[i] * second[j] - first[j] * second[i]).conj());
-    Matrix([first, second, third])
-}
-
-/// The field that holds `link(site, direction)` on every link.
-pub(crate) fn link_field(
-    extents: Extents,
-    link: impl Fn(Site, usize) -> ColourMatrix,
-) -> Vec<Complex64> {
-    let links = sites(extents).flat_map(|site| [0, 1, 2, 3].map(|direction| link(site, direction)));
-    links.flat_map(|link| link.0).flatten().collect()
-}
-
-/// `matrix` on the spin index of `psi`.
-pub(crate) fn rotate_spin(matrix: &SpinMatrix, psi: &Spinor) -> Spinor {
-    from_fn(|i| (0..4).map(|spin| matrix.0[i / 3][spin] * psi[3 * spin + i % 3]).sum())
-}
-
-/// `matrix` on the colour index of `psi`.
-pub(crate) fn rotate_colour(matrix: &ColourMatrix, psi: &Spinor) -> Spinor {
-    from_fn(|i| (0..3).map(|colour| matrix.0[i % 3][colour] * psi[i / 3 * 3 + colour]).sum())
+#[track_caller]
+pub fn assert_same_bits(actual: &[Complex<f64>], expected: &[Complex<f64>]) {
+    let [left, right] = [actual, expected].map(bytemuck::cast_slice::<_, u64>);
+    assert!(left == right, "they differ by {:e}", oracle::relative_error(actual, expected));
 }

@@ -1,7 +1,7 @@
 //! The coarse operators. Their hops are small beside X, so each test looks at them on their own.
 
 use num_complex::Complex;
-use twisted_clover_testkit::{inner_product, norm};
+use twisted_clover_oracle::{inner_product, norm};
 
 use super::{
     fixture::{TWISTS, on_each_level},

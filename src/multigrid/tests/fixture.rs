@@ -4,7 +4,7 @@ use std::sync::{LazyLock, Mutex};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{layout::patches::SEGMENT, variant::Storage};
-use twisted_clover_testkit::{self as oracle, Links, Map};
+use twisted_clover_oracle::{self as oracle, Links, Map};
 
 use super::{
     host::{Values, download_patches, lattice, noise, upload, written},

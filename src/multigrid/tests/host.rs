@@ -7,7 +7,7 @@ use twisted_clover_kernels::{
     layout::patches::SEGMENT,
     variant::{PatchFormat, Storage},
 };
-use twisted_clover_testkit::{self as oracle, Matrix};
+use twisted_clover_oracle::{self as oracle, Matrix};
 
 use crate::{
     base::{error::Result, precision::narrowed, sites::Sites},

@@ -6,7 +6,7 @@ use twisted_clover_kernels::{
     layout::patches::SEGMENT,
     variant::PatchFormat,
 };
-use twisted_clover_testkit::Matrix;
+use twisted_clover_oracle::Matrix;
 
 use super::{
     host::{

@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::layout::patches::SEGMENT;
-use twisted_clover_testkit::inner_product;
+use twisted_clover_oracle::inner_product;
 
 use super::{
     fixture::{Fine, on_each_level},

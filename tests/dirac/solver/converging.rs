@@ -1,15 +1,17 @@
 //! Solves that reach their tolerance.
 
 use twisted_clover::{Complex, Normalisation, SolveOptions};
-use twisted_clover_testkit::{self as oracle, Basis, Parity};
+use twisted_clover_oracle::{self as oracle, Basis, Parity};
+use twisted_clover_testkit::{
+    fields::{assert_same_bits, scaled},
+    setup::{Action, Case, SMALL},
+};
 
 use super::{each_precision, solve, solve_checked, solve_from};
 use crate::{
     clovers::{with_general_clover, with_indefinite_clover},
-    fields::{assert_same_bits, scaled},
     links::widened,
     reference::QUDA,
-    setup::{Action, Case, SMALL},
 };
 
 #[test]

@@ -3,15 +3,17 @@
 use twisted_clover::{
     Complex, Fixed16, InnerPrecision, Operator, SchurForm, Sites, SolveOptions, SpinorField,
 };
-use twisted_clover_testkit::{Boundary, GaugeTransformation};
+use twisted_clover_oracle::{Boundary, GaugeTransformation};
+use twisted_clover_testkit::{
+    device::open_device,
+    fields::{assert_same_bits, download, upload},
+    setup::{Action, Case, SMALL, Setup},
+};
 
 use super::{each_precision, solve, solve_checked};
 use crate::{
     clovers::{ODD_SITE, with_one_eigenvalue},
-    common::open_device,
-    fields::{assert_same_bits, download, upload},
     reference::QUDA,
-    setup::{Action, Case, SMALL, Setup},
 };
 
 pub(crate) const ILL_CONDITIONED: Case =

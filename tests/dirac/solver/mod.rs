@@ -13,9 +13,8 @@ use twisted_clover::{
     Complex, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, SourceReport,
     SpinorField, StopCause,
 };
-use twisted_clover_testkit::norm;
-
-use crate::{
+use twisted_clover_oracle::norm;
+use twisted_clover_testkit::{
     fields::{Values, assert_same_bits, download, upload},
     setup::Setup,
 };

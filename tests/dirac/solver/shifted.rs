@@ -6,19 +6,19 @@ use twisted_clover::{
     Error, InnerPrecision, Normalisation, Shift, Sites, SolveOptions, SolveReport, SpinorField,
     StopCause, System, Zolotarev,
 };
-use twisted_clover_testkit::{inner_product, norm_squared, reference::tmlqcd_hmc, relative_error};
+use twisted_clover_oracle::{inner_product, norm_squared, reference::tmlqcd_hmc, relative_error};
+use twisted_clover_testkit::{
+    fields::{Values, assert_same_bits, download, scaled, upload},
+    setup::{Case, Setup},
+    systems::check_report,
+};
 
 use super::{
     each_precision,
     hard::ILL_CONDITIONED,
     systems::{DOUBLET, TINY},
 };
-use crate::{
-    fields::{Values, assert_same_bits, download, scaled, upload},
-    reference::TMLQCD,
-    setup::{Case, Setup},
-    systems::check_report,
-};
+use crate::reference::TMLQCD;
 
 /// Out of order, and with the smallest and another one twice.
 const SHIFTS: [f64; 7] = [0.3, 0.001, 8.0, 0.001, 0.02, 0.3, 1e4];

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Error, Normalisation, Sites, SolveOptions, SpinorField, StopCause, System};
-use twisted_clover_testkit::Boundary;
-
-use crate::{
+use twisted_clover_oracle::Boundary;
+use twisted_clover_testkit::{
     fields::{assert_same_bits, scaled, upload},
     setup::{Case, SMALL},
-    solver::{each_precision, solve},
 };
+
+use crate::solver::{each_precision, solve};
 
 /// Its solution falls by a factor of 8 from slice to slice.
 const HEAVY: Case = Case { extents: [2, 2, 2, 48], mu: 4.0, ..SMALL };

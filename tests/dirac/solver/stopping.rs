@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Complex, Error, Sites, SolveOptions, SpinorField, StopCause};
-
-use super::{each_precision, hard::FREE, solve, solve_checked, solve_fields, solve_from};
-use crate::{
-    clovers::{EVEN_SITE, with_one_eigenvalue},
+use twisted_clover_testkit::{
     fields::{assert_same_bits, scaled, upload},
     setup::{Case, SMALL, Setup},
 };
+
+use super::{each_precision, hard::FREE, solve, solve_checked, solve_fields, solve_from};
+use crate::clovers::{EVEN_SITE, with_one_eigenvalue};
 
 #[test]
 fn the_iteration_limit_is_exact() {

@@ -4,19 +4,18 @@ use twisted_clover::{
     Dirac, Error, InnerPrecision, Normalisation, Operator, Sites, SolveOptions, SpinorField,
     StopCause, System,
 };
-use twisted_clover_testkit::{
+use twisted_clover_oracle::{
     Basis, inner_product, norm,
     reference::{psi, tmlqcd_hmc},
 };
-
-use super::{each_precision, hard::ILL_CONDITIONED};
-use crate::{
-    clovers::with_general_clover,
+use twisted_clover_testkit::{
     fields::{assert_same_bits, download, scaled, upload},
-    reference::TMLQCD,
     setup::{Action, Case, SMALL, Setup},
     systems::{check_report, on_one_parity},
 };
+
+use super::{each_precision, hard::ILL_CONDITIONED};
+use crate::{clovers::with_general_clover, reference::TMLQCD};
 
 pub(super) const TINY: Case = Case { extents: [2, 2, 2, 6], ..SMALL };
 pub(super) const DOUBLET: Case = Case { epsilon: Some(0.29), ..TINY };

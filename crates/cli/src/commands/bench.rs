@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use twisted_clover::{Device, Extents, Lattice};
-use twisted_clover_testkit::bench::{Case, Measurement, Operation, Workbench, cases};
+use twisted_clover_bench::{Case, Measurement, Operation, Workbench, cases};
 
 use crate::{Usage, console, device::DeviceChoice, numbers};
 

@@ -1,7 +1,7 @@
 //! `apply` against the oracle.
 
 use twisted_clover_io::{Format, SpinorFile};
-use twisted_clover_testkit::{Basis, Boundary, Doublet, Map, Parity, spinor};
+use twisted_clover_oracle::{Basis, Boundary, Doublet, Map, Parity, spinor};
 
 use crate::folder::*;
 
@@ -91,7 +91,7 @@ fn every_precision_is_the_one_asked_for() {
     ] {
         check(&folder, arguments, expected, tolerance);
         let found = &folder.spinors("out.npy")[0];
-        let error = twisted_clover_testkit::relative_error(found, &expected.apply(&psi()));
+        let error = twisted_clover_oracle::relative_error(found, &expected.apply(&psi()));
         assert!(error > tolerance / 100.0, "{arguments} is too good: {error:e}");
     }
 }

@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use twisted_clover_io::{Format, WriteOptions, write_gauge};
-use twisted_clover_testkit::{Complex64, gauge};
+use twisted_clover_oracle::{Complex64, gauge};
 
 use crate::folder::*;
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 use twisted_clover_io::{FilePrecision, Format, GaugeFile};
-use twisted_clover_testkit::{Links, gauge, spinor};
+use twisted_clover_oracle::{Links, gauge, spinor};
 
 use crate::folder::*;
 

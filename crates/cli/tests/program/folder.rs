@@ -8,8 +8,8 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::TempDir;
 use twisted_clover_io::{Format, WriteOptions, read_spinors, write_gauge, write_spinors};
-use twisted_clover_testkit::{Basis, Boundary, Complex64, Extents, Links, Operator, Parameters};
-use twisted_clover_testkit::{gauge, relative_error, spinor};
+use twisted_clover_oracle::{Basis, Boundary, Complex64, Extents, Links, Operator, Parameters};
+use twisted_clover_oracle::{gauge, relative_error, spinor};
 
 pub(crate) const EXTENTS: Extents = [4, 2, 6, 4];
 /// The flags for [`oracle`].

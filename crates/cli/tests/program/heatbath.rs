@@ -1,7 +1,7 @@
 //! `heatbath`.
 
 use twisted_clover_io::{Format, read_gauge};
-use twisted_clover_testkit::{Complex64, Links};
+use twisted_clover_oracle::{Complex64, Links};
 
 use crate::folder::*;
 

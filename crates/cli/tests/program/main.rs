@@ -6,9 +6,6 @@ mod bench;
 mod files;
 mod folder;
 mod heatbath;
-#[cfg(feature = "mpi")]
-#[path = "../../../../tests/mpi/mpirun.rs"]
-mod mpirun;
 #[cfg(unix)]
 mod nothing_lost;
 mod pion;

@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 use twisted_clover_io::{Format, GaugeFile, WriteOptions, write_spinors};
-use twisted_clover_testkit::Complex64;
+use twisted_clover_oracle::Complex64;
 
 use crate::folder::*;
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 use twisted_clover::{Device, Lattice, Pion, PionSource};
-use twisted_clover_testkit::{Basis, Complex64, site_index};
+use twisted_clover_oracle::{Basis, Complex64, site_index};
 
 use crate::folder::*;
 

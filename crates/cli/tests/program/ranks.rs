@@ -4,10 +4,10 @@ use std::fs;
 
 use twisted_clover::Extents;
 use twisted_clover_io::Format;
-use twisted_clover_testkit::spinor;
+use twisted_clover_oracle::spinor;
+use twisted_clover_testkit::mpirun::mpirun;
 
 use crate::folder::*;
-use crate::mpirun::mpirun;
 
 impl Folder {
     #[track_caller]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use twisted_clover_io::{Format, SpinorFile};
-use twisted_clover_testkit::{Basis, Boundary, Complex64, Map, spinor};
+use twisted_clover_oracle::{Basis, Boundary, Complex64, Map, spinor};
 
 use crate::folder::*;
 

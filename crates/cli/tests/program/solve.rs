@@ -3,7 +3,7 @@
 use std::fs;
 
 use twisted_clover_io::Format;
-use twisted_clover_testkit::{Complex64, relative_error, spinor};
+use twisted_clover_oracle::{Complex64, relative_error, spinor};
 
 use crate::folder::*;
 

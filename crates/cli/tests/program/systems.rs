@@ -1,7 +1,7 @@
 //! `solve` for Schur systems, the doublet and many shifts, against the oracle.
 
 use twisted_clover_io::Format;
-use twisted_clover_testkit::{Complex64, Doublet, Map, Parity, relative_error, spinor};
+use twisted_clover_oracle::{Complex64, Doublet, Map, Parity, relative_error, spinor};
 
 use crate::folder::*;
 

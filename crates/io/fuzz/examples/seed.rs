@@ -1,13 +1,8 @@
 //! Fills each target's corpus with the tests' small valid files.
 
-#![allow(dead_code)]
-
-#[path = "../../tests/files/fields.rs"]
-mod fields;
-#[path = "../../tests/files/samples.rs"]
-mod samples;
-
 use std::{fs, io, path::Path};
+
+use twisted_clover_testkit::files::samples;
 
 fn main() -> io::Result<()> {
     for (index, (target, bytes)) in samples::of_every_parser().into_iter().enumerate() {

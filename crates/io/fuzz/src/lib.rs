@@ -1,10 +1,9 @@
 //! What the fuzz targets share.
 
-#[path = "../../tests/files/exercise.rs"]
-mod exercise;
-
 use std::io::Write;
 use std::sync::Once;
+
+use twisted_clover_testkit::files::exercise;
 
 /// Reads `bytes` in every way if they begin with `magic`, which keeps a target on its own parser.
 pub fn read(magic: &[u8], bytes: &[u8]) {

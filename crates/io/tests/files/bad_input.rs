@@ -3,9 +3,11 @@
 use twisted_clover_io::{
     Check, Concern, Extents, FilePrecision, GaugeFile, Mismatch, ReadOptions, SpinorFile,
 };
+use twisted_clover_testkit::files::{
+    fields::{Links, noise, spinor},
+    samples::*,
+};
 
-use crate::fields::{Links, noise, spinor};
-use crate::samples::*;
 use crate::scratch::{Scratch, assert_refused, gauge, gauge_with, given, spinors};
 
 const EVEN: Extents = Extents::new(2, 2, 4, 2);

@@ -1,9 +1,11 @@
 //! Links that are not what they are taken for are read rightly, or draw a warning.
 
 use twisted_clover_io::{Concern, Extents, GaugeFile, SubLattice, Warning};
+use twisted_clover_testkit::files::{
+    fields::{C, Links},
+    samples::{BIG_64, direction_first, ildg, npy_links},
+};
 
-use crate::fields::{C, Links};
-use crate::samples::{BIG_64, direction_first, ildg, npy_links};
 use crate::scratch::{Scratch, gauge, gauge_with, given};
 
 const EXTENTS: Extents = Extents::new(4, 4, 6, 4);

@@ -2,8 +2,6 @@
 
 mod bad_input;
 mod doubts;
-mod exercise;
-mod fields;
 mod mutations;
 mod output;
 mod parts;
@@ -11,6 +9,5 @@ mod provenance;
 mod quirks;
 mod real_files;
 mod round_trips;
-mod samples;
 mod scratch;
 mod underflow;

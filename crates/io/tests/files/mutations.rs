@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::exercise::every_reader;
-use crate::samples::of_every_parser;
+use twisted_clover_testkit::files::{exercise::every_reader, samples::of_every_parser};
+
 use crate::scratch::Scratch;
 
 fn mutate(bytes: &mut Vec<u8>, rng: &mut fastrand::Rng) {

@@ -5,9 +5,11 @@ use std::fs;
 use twisted_clover_io::{
     Extents, FilePrecision, Format, Reservation, WriteOptions, write_gauge, write_spinors,
 };
+use twisted_clover_testkit::files::{
+    fields::{C, Links, spinor},
+    samples::{BIG_64, nersc_pieces},
+};
 
-use crate::fields::{C, Links, spinor};
-use crate::samples::{BIG_64, nersc_pieces};
 use crate::scratch::{Scratch, assert_refused, spinors};
 
 const SMALL: Extents = Extents::new(2, 3, 4, 5);

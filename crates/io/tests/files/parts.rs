@@ -6,9 +6,11 @@ use twisted_clover_io::{
     ChecksumPart, Extents, Format, GaugeFile, ReadOptions, SpinorFile, SpinorWriter, SubLattice,
     WriteOptions, write_spinor_part, write_spinors,
 };
+use twisted_clover_testkit::files::{
+    fields::{Links, sites, spinor},
+    samples::{BIG_64, cut_out, gauge_files, ildg, scidac_sums, spinor_files},
+};
 
-use crate::fields::{Links, sites, spinor};
-use crate::samples::{BIG_64, cut_out, gauge_files, ildg, scidac_sums, spinor_files};
 use crate::scratch::{Scratch, assert_refused};
 
 /// More sites than one block of a transfer, so that runs are also cut between threads.

@@ -3,8 +3,8 @@
 use twisted_clover_io::{
     Extents, Format, GaugeFile, Provenance, SpinorFile, WriteOptions, write_gauge, write_spinors,
 };
+use twisted_clover_testkit::files::fields::{Links, spinor};
 
-use crate::fields::{Links, spinor};
 use crate::scratch::Scratch;
 
 const SMALL: Extents = Extents::new(2, 3, 4, 5);

@@ -1,9 +1,11 @@
 //! Valid files of every format, with the oddities that real writers give them.
 
 use twisted_clover_io::{Check, Concern, Extents, Format, GaugeFile, SpinorFile};
+use twisted_clover_testkit::files::{
+    fields::{Links, assert_close, noise, spinor},
+    samples::*,
+};
 
-use crate::fields::{Links, assert_close, noise, spinor};
-use crate::samples::*;
 use crate::scratch::{Scratch, gauge, gauge_with, given, spinors};
 
 const SMALL: Extents = Extents::new(2, 3, 4, 5);
@@ -209,7 +211,7 @@ fn a_matrix_at_each_site_is_twelve_spinors() {
     let extents = Extents::new(2, 3, 2, 5);
     let columns: Vec<_> = (0..12).map(|seed| spinor(extents, seed)).collect();
     for name in ["scidac-binary-data", "ildg-binary-data"] {
-        let fields = spinors(&crate::samples::matrices(&columns, extents, name)).unwrap();
+        let fields = spinors(&matrices(&columns, extents, name)).unwrap();
         assert!(fields.iter().all(|field| field.checksum == Check::Passed));
         assert_eq!(fields.into_iter().map(|field| field.values).collect::<Vec<_>>(), columns);
     }

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use twisted_clover_io::{Cause, Error, Extents, GaugeFile, ReadOptions, SpinorFile};
-
-use crate::fields::Links;
+use twisted_clover_testkit::files::fields::Links;
 
 /// Extents in a name such as `run_4x4x4x8.ildg` serve a file that states none, and check the others.
 fn extents_in_name(path: &Path) -> Option<Extents> {

@@ -6,8 +6,8 @@ use proptest::test_runner::RngSeed;
 use twisted_clover_io::{
     Extents, FilePrecision, Format, GaugeFile, SpinorFile, WriteOptions, write_gauge, write_spinors,
 };
+use twisted_clover_testkit::files::fields::{Links, narrowed, spinor};
 
-use crate::fields::{Links, narrowed, spinor};
 use crate::scratch::Scratch;
 
 fn extents() -> impl Strategy<Value = Extents> {

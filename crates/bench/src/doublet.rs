@@ -1,0 +1,78 @@
+//! The operators of a doublet, with the couplings of strange and charm quarks.
+
+use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::{
+    Dirac, Fixed16, Lattice, LinkPrecision, Operator, Parameters, Result, Sites, SpinorField,
+};
+use twisted_clover_oracle::{Doublet, DoubletMap, Parity, source_seed, spinor_formula};
+
+use crate::list::{Case, Operation};
+use crate::operators::{hop_bytes, schur_bytes};
+use crate::random_fields::{SPINOR_SEED, gauge, oracle_with, random_and_zeros};
+use crate::sample::{HostBuffer, sampled_error_from};
+use crate::workload::{NO_SUCH_CASE, Outcome, Workload};
+
+const PARAMETERS: Parameters = Parameters { kappa: 0.135196, mu: 0.1408, csw: 1.769 };
+const EPSILON: f64 = 0.1521;
+
+pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Outcome {
+    match case.precision {
+        PrecisionTag::F64 => applied::<f64>(case, lattice),
+        PrecisionTag::F32 => applied::<f32>(case, lattice),
+        PrecisionTag::Fixed16 => applied::<Fixed16>(case, lattice),
+        _ => Err(NO_SUCH_CASE),
+    }
+}
+
+struct AppliedToDoublets<P: LinkPrecision> {
+    dirac: Dirac<P>,
+    operator: Operator,
+    input: SpinorField<P>,
+    output: SpinorField<P>,
+    expected: DoubletMap,
+    /// What it moves besides reading its input and writing its output, once each.
+    other_bytes: usize,
+}
+
+fn applied<P: LinkPrecision>(case: Case, lattice: &Lattice) -> Outcome {
+    let gauge = gauge::<P>(lattice)?;
+    let mut dirac = Dirac::new(&gauge, PARAMETERS)?;
+    dirac.set_epsilon(Some(EPSILON))?;
+    let dense = Doublet::new(oracle_with(lattice, PARAMETERS), EPSILON);
+    let from =
+        if case.operation == Operation::DoubletHopInverse { Sites::Even } else { Sites::Odd };
+    let (input, output) = random_and_zeros(lattice, [from, Sites::Odd], 2 * case.sources)?;
+    let hop_bytes = hop_bytes(&gauge, &dirac);
+    let (operator, expected, other_bytes) = match case.operation {
+        Operation::DoubletTwistInverse => {
+            (Operator::TwistInverse, dense.twist_inverse(), dirac.clover().bytes() / 2)
+        }
+        Operation::DoubletHopInverse => {
+            (Operator::HopInverse, dense.twist_inverse() * dense.hop(), hop_bytes)
+        }
+        _ => {
+            let bytes = schur_bytes(hop_bytes, input.bytes());
+            (Operator::Schur { rho: 0.0 }, dense.schur_asymmetric(Parity::Odd), bytes)
+        }
+    };
+    Ok(Box::new(AppliedToDoublets { dirac, operator, input, output, expected, other_bytes }))
+}
+
+impl<P: LinkPrecision> Workload for AppliedToDoublets<P> {
+    fn call(&mut self) -> Result<()> {
+        self.dirac.apply(self.operator, &self.input, &mut self.output)
+    }
+
+    fn bytes(&self) -> usize {
+        self.input.bytes() + self.output.bytes() + self.other_bytes
+    }
+
+    fn error(&self, host: &mut HostBuffer) -> Result<f64> {
+        let extents = self.dirac.lattice().extents().to_array();
+        sampled_error_from(&self.output, host, |source, site| {
+            let [up, down] = [source & !1, source | 1]
+                .map(|member| spinor_formula(extents, source_seed(extents, SPINOR_SEED, member)));
+            self.expected.at(source % 2, site, [&up, &down])
+        })
+    }
+}

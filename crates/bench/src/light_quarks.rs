@@ -1,0 +1,203 @@
+//! The cases on a thermalised field, near the critical kappa.
+
+use twisted_clover::{
+    Dirac, Extents, GaugeAction, GaugeField, Heatbath, Lattice, Multigrid, Operator, Parameters,
+    Result, Sites, SolveOptions, SolveReport, Solver, SpinorField,
+};
+use twisted_clover_oracle::{
+    self as dense, Basis, Boundary, Links, relative_error, source_seed, spinor_formula,
+    spinor_stored,
+};
+
+use crate::list::{Case, Operation};
+use crate::sample::{HostBuffer, sampled_sites};
+use crate::workload::Workload;
+
+const BETA: f64 = 6.0;
+const SWEEPS: u32 = 300;
+pub(crate) const KAPPA: f64 = 0.135196;
+pub(crate) const CSW: f64 = 1.769;
+const USUAL_MU: f64 = 0.0038;
+pub(crate) const LIGHT_MU: f64 = 0.0007;
+const CHAIN_SEED: u64 = 1;
+pub(crate) const SOURCE_SEED: u64 = 2;
+pub(crate) const TOLERANCE: f64 = 1e-10;
+/// A whole solve by CG takes too long for a warm-up, and one to this uses the same kernels.
+const WARM_UP_TOLERANCE: f64 = 1e-4;
+/// The residual is not spread evenly, so that of a few sites may be this many times that of all.
+const SAMPLE_SPREAD: f64 = 10.0;
+
+/// A field from the heatbath, on the device and for the oracle.
+pub(crate) struct Thermalised {
+    pub(crate) gauge: GaugeField<f64>,
+    links: Links,
+}
+
+impl Thermalised {
+    pub(crate) fn new(lattice: &Lattice) -> Result<Self> {
+        let mut chain = Heatbath::cold(lattice, GaugeAction::wilson(BETA), CHAIN_SEED)?;
+        chain.run(SWEEPS)?;
+        let gauge = chain.gauge()?;
+        let links = Links::stored(lattice.extents().to_array(), gauge.to_vec()?);
+        Ok(Self { gauge, links })
+    }
+
+    pub(crate) fn extents(&self) -> Extents {
+        self.gauge.lattice().extents()
+    }
+}
+
+pub(crate) struct LightQuarks {
+    operation: Operation,
+    links: Links,
+    dirac: Dirac<f64>,
+    multigrid: Option<Multigrid>,
+    b: SpinorField<f64>,
+    x: SpinorField<f64>,
+    report: Option<SolveReport>,
+    peak_bytes: Option<usize>,
+}
+
+impl LightQuarks {
+    pub(crate) fn new(case: Case, Thermalised { gauge, links }: &Thermalised) -> Result<Self> {
+        let Case { operation, sources, .. } = case;
+        let lattice = gauge.lattice();
+        lattice.device().reset_peak_bytes();
+        let mu = match operation {
+            Operation::MultigridSolve | Operation::CgSolve => USUAL_MU,
+            _ => LIGHT_MU,
+        };
+        let mut dirac = Dirac::new(gauge, Parameters { kappa: KAPPA, mu, csw: CSW })?;
+        let mut b = SpinorField::zeros(lattice, Sites::All.batch(sources))?;
+        // The solve of a zero source does nothing but give the coarse levels its mu.
+        if operation != Operation::MultigridRetwist {
+            b.set_random(SOURCE_SEED)?;
+        }
+        let x = b.zeros_like()?;
+        let multigrid = match operation {
+            Operation::CgSolve => None,
+            _ => Some(Multigrid::new(&mut dirac)?),
+        };
+        let links = links.clone();
+        Ok(Self { operation, links, dirac, multigrid, b, x, report: None, peak_bytes: None })
+    }
+
+    fn solve(&mut self, tolerance: f64) -> Result<()> {
+        let Self { dirac, b, x, .. } = self;
+        let options = SolveOptions::new(tolerance);
+        self.report = Some(match &mut self.multigrid {
+            Some(multigrid) => multigrid.solve(dirac, b, x, &options)?,
+            None => dirac.solve(b, x, &options)?,
+        });
+        Ok(())
+    }
+
+    /// Whether a multigrid left the last solve to CG although it has coarse levels.
+    fn has_given_up(&self) -> bool {
+        let has_levels = self.multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
+        has_levels && self.report.as_ref().is_some_and(|it| it.solver != Solver::Multigrid)
+    }
+
+    /// The largest `|M x - b| / |b|` of any source, by an operator that took no part in the solve.
+    fn whole_residual(&self) -> Result<f64> {
+        let parameters = Parameters { kappa: KAPPA, mu: self.dirac.mu(), csw: CSW };
+        let mut residual = self.b.zeros_like()?;
+        let mut dirac = Dirac::new(&self.dirac.gauge(), parameters)?;
+        dirac.apply(Operator::Dirac, &self.x, &mut residual)?;
+        residual.axpy(-1.0, &self.b)?;
+        let squares = residual.norms_squared()?.into_iter().zip(self.b.norms_squared()?);
+        Ok(largest(squares.map(|(residual, source)| (residual / source).sqrt())))
+    }
+
+    /// The residual on a few sites of each source, by the oracle.
+    fn sampled_residual(&self, host: &mut HostBuffer) -> Result<f64> {
+        let extents = self.links.extents();
+        let parameters = dense::Parameters {
+            kappa: KAPPA,
+            mu: self.dirac.mu(),
+            csw: CSW,
+            boundary: Boundary::Antiperiodic,
+            basis: Basis::DeGrandRossi,
+        };
+        let dirac = dense::Operator::new(self.links.clone(), parameters).dirac();
+        let solution = host.take(12 * dense::volume(extents))?;
+        let (mut found, mut expected) = (Vec::new(), Vec::new());
+        for source in 0..self.x.shape().sources {
+            self.x.export_source(source, solution)?;
+            let b = spinor_formula(extents, source_seed(extents, SOURCE_SEED, source));
+            for site in sampled_sites(extents, Sites::All) {
+                found.extend(dirac.at(site, &spinor_stored(extents, solution)));
+                expected.extend(b(site));
+            }
+        }
+        Ok(relative_error(&found, &expected))
+    }
+}
+
+/// Without its sign, a NaN is the largest of all.
+pub(crate) fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
+    errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
+}
+
+impl Workload for LightQuarks {
+    fn warm_up(&mut self) -> Result<()> {
+        match self.operation {
+            // `new` has just made one.
+            Operation::MultigridSetup => Ok(()),
+            Operation::CgSolve => self.solve(WARM_UP_TOLERANCE),
+            _ => self.call(),
+        }
+    }
+
+    fn call(&mut self) -> Result<()> {
+        match (self.operation, &mut self.multigrid) {
+            (Operation::MultigridSetup, multigrid) => {
+                // The old one goes first, so that the peak is that of one.
+                *multigrid = None;
+                *multigrid = Some(Multigrid::new(&mut self.dirac)?);
+                Ok(())
+            }
+            (Operation::MultigridRefresh, Some(multigrid)) => multigrid.refresh(&mut self.dirac),
+            (Operation::MultigridRetwist, _) => {
+                // It is always a new one, since going back to an earlier mu costs less.
+                self.dirac.set_mu(1.01 * self.dirac.mu())?;
+                self.solve(TOLERANCE)
+            }
+            _ => self.solve(TOLERANCE),
+        }
+    }
+
+    /// A multigrid that was only rebuilt is judged by a solve with it.
+    fn conclude(&mut self) -> Result<()> {
+        use Operation::{MultigridRefresh, MultigridRetwist, MultigridSetup};
+        if self.operation == MultigridRetwist {
+            // However many calls were timed, the solve is at the mu that the set-up did not have.
+            self.dirac.set_mu(USUAL_MU)?;
+            self.b.set_random(SOURCE_SEED)?;
+        }
+        if let MultigridSetup | MultigridRetwist | MultigridRefresh = self.operation {
+            self.solve(TOLERANCE)?;
+        }
+        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn error(&self, host: &mut HostBuffer) -> Result<f64> {
+        if self.has_given_up() {
+            return Ok(f64::INFINITY);
+        }
+        Ok(largest([self.whole_residual()?, self.sampled_residual(host)? / SAMPLE_SPREAD]))
+    }
+
+    fn iterations(&self) -> Option<u64> {
+        self.report.as_ref().map(|report| report.iterations)
+    }
+
+    fn peak_bytes(&self) -> Option<usize> {
+        self.peak_bytes
+    }
+}

@@ -1,0 +1,194 @@
+//! The cases on `S† S` of the odd sites of a thermalised field, as an HMC has them.
+
+use twisted_clover::{
+    Dirac, InnerPrecision, Multigrid, Operator, Parameters, Parity, Result, Sites, SolveOptions,
+    SolveReport, Solver, Spectrum, SpinorField, System,
+};
+
+use crate::light_quarks::{CSW, KAPPA, LIGHT_MU, SOURCE_SEED, TOLERANCE, Thermalised, largest};
+use crate::list::{Case, Operation};
+use crate::sample::HostBuffer;
+use crate::workload::{NO_SUCH_CASE, Workload};
+
+const DOUBLET_MU: f64 = 0.1408;
+const EPSILON: f64 = 0.1521;
+const SHIFTS: [f64; 10] =
+    [4.67e-6, 5.71e-5, 2.79e-4, 1.17e-3, 4.7e-3, 0.0188, 0.0754, 0.307, 1.35, 8.42];
+pub(crate) const SPECTRUM_TOLERANCE: f64 = 1e-2;
+/// A whole solve takes too long for a warm-up, and this many iterations use most of its kernels.
+const WARM_UP_ITERATIONS: u64 = 70;
+
+fn options(case: Case) -> Result<SolveOptions> {
+    let precision = case.precision.to_inner().ok_or(NO_SUCH_CASE)?;
+    Ok(SolveOptions::new(TOLERANCE).with_inner_precision(precision))
+}
+
+fn doublet(field: &Thermalised) -> Result<Dirac<f64>> {
+    let mut dirac =
+        Dirac::new(&field.gauge, Parameters { kappa: KAPPA, mu: DOUBLET_MU, csw: CSW })?;
+    dirac.set_epsilon(Some(EPSILON))?;
+    Ok(dirac)
+}
+
+/// Many shifts of the doublet by CG, or one light flavour by the multigrid.
+pub(crate) struct NormalSolve {
+    dirac: Dirac<f64>,
+    multigrid: Option<Multigrid>,
+    shifts: &'static [f64],
+    options: SolveOptions,
+    b: SpinorField<f64>,
+    x: SpinorField<f64>,
+    report: Option<SolveReport>,
+    peak_bytes: Option<usize>,
+}
+
+impl NormalSolve {
+    pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
+        let lattice = field.gauge.lattice();
+        lattice.device().reset_peak_bytes();
+        let (dirac, multigrid, shifts, spinors) = if case.operation == Operation::Multishift {
+            (doublet(field)?, None, &SHIFTS[..], 2 * case.sources)
+        } else {
+            let mut dirac =
+                Dirac::new(&field.gauge, Parameters { kappa: KAPPA, mu: LIGHT_MU, csw: CSW })?;
+            let multigrid = Multigrid::new(&mut dirac)?;
+            (dirac, Some(multigrid), &[0.0][..], case.sources)
+        };
+        let b = SpinorField::random(lattice, Sites::Odd.batch(spinors), SOURCE_SEED)?;
+        let x = SpinorField::zeros(lattice, Sites::Odd.batch(spinors * shifts.len()))?;
+        Ok(Self {
+            dirac,
+            multigrid,
+            shifts,
+            options: options(case)?,
+            b,
+            x,
+            report: None,
+            peak_bytes: None,
+        })
+    }
+
+    fn solve(&mut self, options: SolveOptions) -> Result<SolveReport> {
+        let Self { dirac, b, x, .. } = self;
+        match &mut self.multigrid {
+            Some(multigrid) => {
+                multigrid.solve_system(dirac, System::Normal { rho: 0.0 }, b, x, &options)
+            }
+            None => dirac.solve_shifted(0.0, self.shifts, b, x, &options),
+        }
+    }
+}
+
+impl Workload for NormalSolve {
+    fn warm_up(&mut self) -> Result<()> {
+        let options = self.options.with_max_iterations(WARM_UP_ITERATIONS);
+        match self.solve(options) {
+            Err(twisted_clover::Error::ShiftsNotConverged { .. }) if self.multigrid.is_none() => {
+                Ok(())
+            }
+            outcome => outcome.map(drop),
+        }
+    }
+
+    fn call(&mut self) -> Result<()> {
+        self.report = Some(self.solve(self.options)?);
+        Ok(())
+    }
+
+    fn conclude(&mut self) -> Result<()> {
+        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    /// The largest residual, by an operator that took no part in the solve.
+    fn error(&self, _: &mut HostBuffer) -> Result<f64> {
+        let has_levels = self.multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
+        if has_levels && self.report.as_ref().is_some_and(|it| it.solver != Solver::Multigrid) {
+            return Ok(f64::INFINITY);
+        }
+        let mut dirac = self.dirac.convert::<f64>()?;
+        let schur = Operator::Schur { rho: 0.0 };
+        let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
+        let of_sources = |field: &SpinorField<f64>| -> Result<Vec<f64>> {
+            Ok(field.norms_squared()?.chunks(flavours).map(|parts| parts.iter().sum()).collect())
+        };
+        let spinors = self.b.shape().sources;
+        let mut x = self.b.zeros_like()?;
+        let mut image = self.b.zeros_like()?;
+        let mut residual = self.b.zeros_like()?;
+        let mut errors = Vec::new();
+        for (k, &shift) in self.shifts.iter().enumerate() {
+            x.copy_sources_from(0, &self.x, k * spinors..(k + 1) * spinors)?;
+            dirac.apply(schur, &x, &mut image)?;
+            dirac.apply_adjoint(schur, &image, &mut residual)?;
+            residual.axpy(shift, &x)?;
+            residual.axpy(-1.0, &self.b)?;
+            let squares = of_sources(&residual)?.into_iter().zip(of_sources(&self.b)?);
+            errors.extend(squares.map(|(residual, source)| (residual / source).sqrt()));
+        }
+        Ok(largest(errors))
+    }
+
+    /// Those of all shifts together.
+    fn iterations(&self) -> Option<u64> {
+        let all = self.report.as_ref()?.sources.iter().map(|source| source.iterations);
+        if self.shifts.len() > 1 { Some(all.sum()) } else { all.max() }
+    }
+
+    fn peak_bytes(&self) -> Option<usize> {
+        self.peak_bytes
+    }
+}
+
+/// The ends of the doublet's spectrum.
+pub(crate) struct DoubletSpectrum {
+    dirac: Dirac<f64>,
+    options: SolveOptions,
+    ends: Option<Spectrum>,
+    peak_bytes: Option<usize>,
+}
+
+impl DoubletSpectrum {
+    pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
+        field.gauge.lattice().device().reset_peak_bytes();
+        let options = options(case)?.with_tolerance(SPECTRUM_TOLERANCE);
+        Ok(Self { dirac: doublet(field)?, options, ends: None, peak_bytes: None })
+    }
+}
+
+impl Workload for DoubletSpectrum {
+    fn warm_up(&mut self) -> Result<()> {
+        self.dirac.spectrum(Parity::Odd, 0.0, &self.options.with_tolerance(10.0)).map(drop)
+    }
+
+    fn call(&mut self) -> Result<()> {
+        self.ends = Some(self.dirac.spectrum(Parity::Odd, 0.0, &self.options)?);
+        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    /// Against a run in `f32` to a tenth of the tolerance.
+    fn error(&self, _: &mut HostBuffer) -> Result<f64> {
+        let Some(ends) = self.ends else { return Ok(f64::INFINITY) };
+        let options =
+            SolveOptions::new(SPECTRUM_TOLERANCE / 10.0).with_inner_precision(InnerPrecision::F32);
+        let better = self.dirac.convert::<f64>()?.spectrum(Parity::Odd, 0.0, &options)?;
+        Ok(largest([ends.lowest / better.lowest - 1.0, ends.highest / better.highest - 1.0]))
+    }
+
+    fn iterations(&self) -> Option<u64> {
+        self.ends.map(|ends| ends.iterations)
+    }
+
+    fn peak_bytes(&self) -> Option<usize> {
+        self.peak_bytes
+    }
+}

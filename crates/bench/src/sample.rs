@@ -1,0 +1,78 @@
+//! Comparing a few sites of a large field with the oracle.
+
+use twisted_clover::{Error, Precision, Result, Sites, SpinorField};
+use twisted_clover_oracle::{
+    Complex64, Extents, Map, Parity, Site, Spinor, noise_at, relative_error, site_at, site_index,
+    source_seed, spinor_formula, volume,
+};
+
+const SCATTERED_SITES: usize = 14;
+
+/// One host array for all exports: touching fresh pages would take longer than the copies.
+#[derive(Default)]
+pub struct HostBuffer(Vec<Complex64>);
+
+impl HostBuffer {
+    pub(crate) fn take(&mut self, len: usize) -> Result<&mut [Complex64]> {
+        if self.0.len() < len {
+            self.0 = host_zeros(len)?;
+        }
+        Ok(&mut self.0[..len])
+    }
+}
+
+pub(crate) fn host_zeros(len: usize) -> Result<Vec<Complex64>> {
+    let bytes = len * size_of::<Complex64>();
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })
+}
+
+/// The first and last of these sites, where every hop wraps round, and some scattered between.
+pub(crate) fn sampled_sites(extents: Extents, sites: Sites) -> Vec<Site> {
+    let last = volume(extents) - 1;
+    let scattered = (0..SCATTERED_SITES).map(|i| (noise_at(0, i).abs() * last as f64) as usize);
+    let covered = |site: Site| match Parity::of(site) {
+        Parity::Even => sites != Sites::Odd,
+        Parity::Odd => sites != Sites::Even,
+    };
+    let nearest = |index: usize| {
+        let site = site_at(extents, index);
+        if covered(site) { site } else { site_at(extents, index ^ 1) }
+    };
+    [0, last].into_iter().chain(scattered).map(nearest).collect()
+}
+
+/// The relative error of `output` as `map` of the random field `seed`, over the sampled sites of
+/// every source.
+pub fn sampled_error<P: Precision>(
+    output: &SpinorField<P>,
+    map: &Map,
+    seed: u64,
+    host: &mut HostBuffer,
+) -> Result<f64> {
+    let extents = output.lattice().extents().to_array();
+    sampled_error_from(output, host, |source, site| {
+        map.at(site, &spinor_formula(extents, source_seed(extents, seed, source)))
+    })
+}
+
+/// The same from the value that each source should have at each site.
+pub(crate) fn sampled_error_from<P: Precision>(
+    output: &SpinorField<P>,
+    host: &mut HostBuffer,
+    value: impl Fn(usize, Site) -> Spinor,
+) -> Result<f64> {
+    let lattice = output.lattice();
+    let shape = output.shape();
+    let extents = lattice.extents().to_array();
+    let values = host.take(12 * lattice.local_sites(shape.sites))?;
+    let stride = if shape.sites == Sites::All { 1 } else { 2 };
+    let (mut found, mut expected) = (Vec::new(), Vec::new());
+    for source in 0..shape.sources {
+        output.export_source(source, values)?;
+        for site in sampled_sites(extents, shape.sites) {
+            found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
+            expected.extend(value(source, site));
+        }
+    }
+    Ok(relative_error(&found, &expected))
+}

@@ -1,0 +1,17 @@
+//! The device that a suite runs on.
+
+use std::{env, sync::LazyLock};
+
+use twisted_clover::Device;
+
+/// A new handle to the device that `TWISTED_CLOVER_DEVICE` names; the CPU if it is not set.
+pub fn open_device() -> Device {
+    let name = env::var("TWISTED_CLOVER_DEVICE").unwrap_or_else(|_| "cpu".to_owned());
+    name.parse().unwrap_or_else(|error| panic!("cannot open the device `{name}`: {error}"))
+}
+
+/// The same device, shared by all tests so that each kernel is compiled once.
+pub fn device() -> Device {
+    static DEVICE: LazyLock<Device> = LazyLock::new(open_device);
+    DEVICE.clone()
+}

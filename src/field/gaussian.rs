@@ -1,19 +1,11 @@
 //! Gaussian fields, for the heatbaths of hybrid Monte Carlo.
 
-use twisted_clover_kernels::md::{gaussian::GaussianArray, table};
+use twisted_clover_kernels::md::table;
 
 use crate::{
     base::{error::Result, precision::Precision},
     field::{spinor::SpinorField, transfer::Transfer},
-    lattice::handle::Lattice,
 };
-
-impl Lattice {
-    pub(super) fn gaussian_array(&self, seed: u64, draw: u32) -> Result<GaussianArray> {
-        self.ranks().compare("the seed and draw of a Gaussian field", [seed, draw.into()])?;
-        Ok(GaussianArray { lattice: *self.placement(), seed, draw })
-    }
-}
 
 impl<P: Precision> SpinorField<P> {
     /// Draws values with the weight `exp(-|η|²)`, so that the mean of each `|η_i|²` is 1.

@@ -18,7 +18,7 @@ use twisted_clover_site::momentum::Momentum;
 
 use crate::{
     base::{
-        error::{Error, Result, finite},
+        error::{Error, Result},
         precision::Real,
         sites::Sites,
     },
@@ -290,14 +290,6 @@ impl MomentumField {
         };
         // SAFETY: the field covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(table::export_momenta(caller)).export(&records, ends) }
-    }
-}
-
-impl Lattice {
-    /// Passes on a factor of a force or of momenta, if it is finite and all ranks have the same.
-    pub(crate) fn common_factor(&self, name: &'static str, value: f64) -> Result<f64> {
-        self.ranks().compare_reals(name, [value])?;
-        finite(name, value)
     }
 }
 

@@ -6,7 +6,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Grid,
     slices::{
-        spinors::{FillArgs, OwnSlices, SliceNormArgs},
+        spinors::{FillArgs, SliceNormArgs},
         table,
     },
 };
@@ -25,7 +25,6 @@ use crate::{
         spinor::SpinorField,
         view::{Space, View, ViewMut},
     },
-    lattice::handle::Lattice,
 };
 
 /// Norms under this part of the largest number are taken again, as their squares underflow.
@@ -94,40 +93,8 @@ impl<P: Precision> SpinorField<P> {
     }
 }
 
-impl Lattice {
-    /// This rank's sites of one parity in a time slice.
-    fn slice_sites(&self) -> u32 {
-        self.geometry().half_volume() / self.geometry().extents[3]
-    }
-
-    pub(crate) fn own_slices(&self) -> OwnSlices {
-        OwnSlices {
-            sites: self.slice_sites(),
-            first: self.placement().origin[3],
-            count: self.geometry().extents[3],
-        }
-    }
-
-    /// The indices, within a parity, of this rank's sites in these time slices of the whole lattice.
-    pub(crate) fn own_indices(&self, slices: Range<usize>) -> Range<u32> {
-        let first_index = |t: usize| {
-            let own = t.saturating_sub(self.origin()[3]).min(self.local_extents().t);
-            own as u32 * self.slice_sites()
-        };
-        first_index(slices.start)..first_index(slices.end)
-    }
-
-    /// The index within its parity of a site of the whole lattice, if this rank has it.
-    fn own_index(&self, site: [usize; 4]) -> Option<u32> {
-        let geometry = self.geometry();
-        let local = [0, 1, 2, 3].map(|axis| site[axis].wrapping_sub(self.origin()[axis]));
-        let is_own = (0..4).all(|axis| local[axis] < geometry.extents[axis] as usize);
-        is_own.then(|| geometry.site_at(local.map(|coordinate| coordinate as u32)).index())
-    }
-}
-
 impl Space<'_> {
-    /// The threads of a kernel that takes [`OwnSlices`].
+    /// The threads of a kernel that takes `OwnSlices`.
     pub(crate) fn grid_by_slice(self) -> Grid {
         grid(self.lattice.slice_sites(), self.shape.sites.batch(self.lattice.extents().t))
     }

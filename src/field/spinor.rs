@@ -3,18 +3,14 @@
 use std::{fmt, marker::PhantomData};
 
 use num_complex::Complex;
-use twisted_clover_kernels::{
-    layout::caller::{CallerSpinors, Window},
-    transfer::table,
-    variant::Storage,
-};
+use twisted_clover_kernels::{transfer::table, variant::Storage};
 
 use crate::{
     base::{
         convention::site_order::SiteOrder,
         error::{Error, Result},
         precision::{Precision, Real},
-        sites::{Parity, Shape, Sites},
+        sites::{Parity, Shape},
     },
     device::array::{Array, RawArray},
     field::{
@@ -279,21 +275,6 @@ pub(crate) fn host_zeros<T: bytemuck::Zeroable>(lattice: &Lattice, len: usize) -
 
 fn records(space: Space<'_>) -> usize {
     space.lattice.local_sites(space.shape.sites) * space.shape.sources
-}
-
-impl Lattice {
-    /// A window of spinors in this site order, and this lattice's basis.
-    pub(crate) fn caller_spinors(
-        &self,
-        window: Window,
-        order: &SiteOrder,
-        sites: Sites,
-    ) -> CallerSpinors {
-        CallerSpinors {
-            records: self.site_records(window, order, sites),
-            basis: self.convention().basis,
-        }
-    }
 }
 
 /// `order` is the lattice's own unless it is given.

@@ -5,12 +5,12 @@ use std::slice;
 use twisted_clover_kernels::{
     faults::Faults,
     launch::{Grid, Kernel},
-    layout::caller::{SiteRecords, Window},
+    layout::caller::Window,
     transfer::copy::CopyArgs,
 };
 
 use crate::{
-    base::{convention::site_order::SiteOrder, error::Result, pool::lend, sites::Sites},
+    base::{error::Result, pool::lend},
     device::{
         array::{RawArray, check_apart},
         buffer::Buffer,
@@ -189,18 +189,6 @@ impl<'a> Records<'a> {
             }
             Ok(())
         })
-    }
-}
-
-impl Lattice {
-    /// A window of records in this site order.
-    pub(crate) fn site_records(
-        &self,
-        window: Window,
-        order: &SiteOrder,
-        sites: Sites,
-    ) -> SiteRecords {
-        SiteRecords { window, order: self.site_order(order), all_sites: sites == Sites::All }
     }
 }
 

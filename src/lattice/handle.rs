@@ -15,7 +15,7 @@ use twisted_clover_site::Extents;
 use crate::{
     base::{
         convention::{preset::Convention, site_order::SiteOrder},
-        error::{Error, Result, require},
+        error::{Error, Result, finite, require},
         geometry::{extents_of, geometry_of, grid},
         pool::lend,
         sites::{Shape, Sites},
@@ -235,6 +235,12 @@ impl Lattice {
             return Ok(());
         };
         Err(Error::LatticeMismatch(difference))
+    }
+
+    /// Passes on a factor of a force or of momenta, if it is finite and all ranks have the same.
+    pub(crate) fn common_factor(&self, name: &'static str, value: f64) -> Result<f64> {
+        self.ranks().compare_reals(name, [value])?;
+        finite(name, value)
     }
 
     /// The device buffer in `slot`, replaced first if it is missing or too small.

@@ -1,8 +1,10 @@
 //! The sites on a device and over ranks: sums over them, their faults, and their halos.
 
+pub(crate) mod arrays;
 pub(crate) mod faces;
 pub(crate) mod faults;
 #[cfg(feature = "mpi")]
 pub(crate) mod halo;
 pub(crate) mod handle;
 pub(crate) mod reduction;
+pub(crate) mod slices;

@@ -1,111 +1,108 @@
-//! The queue of a GPU's work: cust's stream, unless the caller brings one.
+//! The streams that cust's type cannot stand for: a caller's, and one that does not take turns with
+//! the legacy default stream.
+
+use std::ptr;
 
 use cust::{
     function::Function,
-    launch,
-    memory::{AsyncCopyDestination, DevicePointer, DeviceSlice},
-    stream::StreamFlags,
     sys::{CUdeviceptr, CUstream},
 };
 
-use super::{driver::from_cust, raw_stream::RawStream};
-use crate::{base::error::Result, device::backend::Job};
+use super::{context::Context, driver::call};
+use crate::{
+    base::error::{Error, Result},
+    device::backend::Job,
+};
+
+/// `CU_STREAM_PER_THREAD`, which `cust::sys` lacks.
+const PER_THREAD: usize = 2;
 
 /// Its context must be current while it is made, used or dropped.
-///
-/// The `unsafe` methods only queue their work. Their pointers must be to device memory of the
-/// length that is used, and all memory must stay until the stream has done with it.
-pub(super) enum Stream {
-    Own(cust::stream::Stream),
-    Callers(RawStream),
+pub(super) struct RawStream {
+    handle: CUstream,
+    is_ours: bool,
 }
 
-/// A view that owns nothing. The memory must be the device's, and this long.
-unsafe fn device_slice(start: *const u8, bytes: usize) -> DeviceSlice<u8> {
-    // SAFETY: the caller vouches for the memory.
-    unsafe { DeviceSlice::from_raw_parts(DevicePointer::from_raw(start as CUdeviceptr), bytes) }
-}
+// SAFETY: the driver lets any thread use a stream.
+unsafe impl Send for RawStream {}
+// SAFETY: as above.
+unsafe impl Sync for RawStream {}
 
-impl Stream {
-    /// A new stream that takes turns with the legacy default one, where a caller's work often is.
-    pub(super) fn own() -> Result<Self> {
-        let stream = cust::stream::Stream::new(StreamFlags::DEFAULT, None)
-            .map_err(from_cust("cuStreamCreateWithPriority"))?;
-        Ok(Self::Own(stream))
+impl RawStream {
+    /// A new stream that waits for no other. cust would drop this flag silently.
+    #[cfg(feature = "mpi")]
+    pub(super) fn non_blocking() -> Result<Self> {
+        let flags = cust::sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let mut handle = ptr::null_mut();
+        // SAFETY: the pointer is valid for the call.
+        unsafe { call!(cuStreamCreate(&mut handle, flags)) }?;
+        Ok(Self { handle, is_ours: true })
+    }
+
+    /// `handle` must be a stream, and outlive the result.
+    pub(super) unsafe fn borrowed(context: &Context, handle: CUstream) -> Result<Self> {
+        if handle.addr() == PER_THREAD {
+            return Err(Error::InvalidPointer(
+                "is the per-thread stream, which is no single queue",
+            ));
+        }
+        let mut owner = ptr::null_mut();
+        // SAFETY: the caller vouches for the stream.
+        unsafe { call!(cuStreamGetCtx(handle, &mut owner)) }?;
+        if !context.is(owner) {
+            return Err(Error::InvalidPointer("is no stream of this GPU's primary context"));
+        }
+        Ok(Self { handle, is_ours: false })
     }
 
     pub(super) fn handle(&self) -> CUstream {
-        match self {
-            Self::Own(stream) => stream.as_inner(),
-            Self::Callers(stream) => stream.handle(),
-        }
+        self.handle
     }
 
-    /// Pinned host memory will do too.
+    /// The memory must be this long, and stay so until the stream has passed this point.
     pub(super) unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
-        match self {
-            // SAFETY: the caller vouches for the memory.
-            Self::Own(stream) => unsafe { device_slice(to, bytes).set_8_async(0, stream) }
-                .map_err(from_cust("cuMemsetD8Async")),
-            // SAFETY: as above.
-            Self::Callers(stream) => unsafe { stream.zero(to, bytes) },
-        }
+        // SAFETY: the caller vouches for the memory.
+        unsafe { call!(cuMemsetD8Async(to as CUdeviceptr, 0, bytes, self.handle)) }
     }
 
+    /// As [`Self::zero`] for both sides, each of which may be the host's or the device's.
     pub(super) unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
-        match self {
-            // SAFETY: the caller vouches for the memory.
-            Self::Own(stream) => unsafe {
-                device_slice(to, bytes).async_copy_from(&device_slice(from, bytes), stream)
-            }
-            .map_err(from_cust("cuMemcpyDtoDAsync")),
-            // SAFETY: as above.
-            Self::Callers(stream) => unsafe { stream.copy(from, to, bytes) },
-        }
-    }
-
-    pub(super) unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
-        let bytes = from.len();
-        match self {
-            // SAFETY: the caller vouches for the memory.
-            Self::Own(stream) => unsafe { device_slice(to, bytes).async_copy_from(from, stream) }
-                .map_err(from_cust("cuMemcpyHtoDAsync")),
-            // SAFETY: as above.
-            Self::Callers(stream) => unsafe { stream.copy(from.as_ptr(), to, bytes) },
-        }
-    }
-
-    pub(super) unsafe fn download(&self, from: *const u8, to: &mut [u8]) -> Result<()> {
-        let bytes = to.len();
-        match self {
-            // SAFETY: the caller vouches for the memory.
-            Self::Own(stream) => unsafe { device_slice(from, bytes).async_copy_to(to, stream) }
-                .map_err(from_cust("cuMemcpyDtoHAsync")),
-            // SAFETY: as above.
-            Self::Callers(stream) => unsafe { stream.copy(from, to.as_mut_ptr(), bytes) },
-        }
+        // SAFETY: the caller vouches for the memory.
+        unsafe { call!(cuMemcpyAsync(to as CUdeviceptr, from as CUdeviceptr, bytes, self.handle)) }
     }
 
     /// `function` must be the job's entry, and the launch contract applies.
     pub(super) unsafe fn launch(&self, function: &Function<'_>, job: &Job<'_>) -> Result<()> {
-        match self {
-            Self::Own(stream) => {
-                // `launch!` passes on only the address of its argument, and the driver reads as
-                // much there as the entry takes. So an empty array can stand for any parameter.
-                let parameter = job.parameter.expose_provenance() as *const [u8; 0];
-                // SAFETY: the entry takes exactly this one parameter.
-                unsafe { launch!(function<<<job.blocks, job.threads, 0, stream>>>(*parameter)) }
-                    .map_err(from_cust("cuLaunchKernel"))
-            }
-            // SAFETY: the caller's contract.
-            Self::Callers(stream) => unsafe { stream.launch(function, job) },
+        let mut parameters = [job.parameter.cast_mut()];
+        // SAFETY: the entry takes exactly this one parameter, which the driver only reads.
+        unsafe {
+            call!(cuLaunchKernel(
+                function.to_raw(),
+                job.blocks,
+                1,
+                1,
+                job.threads,
+                1,
+                1,
+                0,
+                self.handle,
+                parameters.as_mut_ptr(),
+                ptr::null_mut()
+            ))
         }
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
-        match self {
-            Self::Own(stream) => stream.synchronize().map_err(from_cust("cuStreamSynchronize")),
-            Self::Callers(stream) => stream.synchronize(),
+        // SAFETY: the stream outlives us.
+        unsafe { call!(cuStreamSynchronize(self.handle)) }
+    }
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        if self.is_ours {
+            // SAFETY: we made the stream.
+            let _ = unsafe { call!(cuStreamDestroy_v2(self.handle)) };
         }
     }
 }

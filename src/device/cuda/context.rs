@@ -2,14 +2,17 @@
 
 use std::{marker::PhantomData, ptr};
 
-use cust::{
-    device::{Device, DeviceAttribute},
-    sys::{CUcontext, CUresult},
+use cust::sys::{
+    CUcontext,
+    CUdevice_attribute::{
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+    },
+    CUresult,
 };
-
-use super::driver::{call, from_cust};
 use twisted_clover_threads::Process;
 
+use super::driver::{call, text_in};
 use crate::base::error::{Error, Result};
 
 /// The oldest driver, as 1000 major + 10 minor, with every call that we make.
@@ -35,10 +38,11 @@ unsafe impl Sync for Context {}
 pub(crate) fn count() -> Result<u32> {
     const NO_DEVICE: i32 = CUresult::CUDA_ERROR_NO_DEVICE as i32;
 
-    // SAFETY: this call has no preconditions.
-    match unsafe { call!(cuInit(0)) } {
+    let mut count = 0;
+    // SAFETY: the pointer is valid for the call.
+    match unsafe { call!(cuInit(0)).and_then(|()| call!(cuDeviceGetCount(&mut count))) } {
         Err(Error::Driver { code: NO_DEVICE, .. }) => Ok(0),
-        other => other.and_then(|()| Device::num_devices().map_err(from_cust("cuDeviceGetCount"))),
+        other => other.map(|()| count as u32),
     }
 }
 
@@ -49,15 +53,17 @@ impl Context {
         if ordinal >= count {
             return Err(Error::NoSuchGpu { ordinal, count });
         }
-        let device = Device::get_device(ordinal).map_err(from_cust("cuDeviceGet"))?;
-        let name = device.name().map_err(from_cust("cuDeviceGetName"))?;
-        let attribute =
-            |which| device.get_attribute(which).map_err(from_cust("cuDeviceGetAttribute"));
-        let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
-        let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
-        let mut driver = 0;
-        // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuDriverGetVersion(&mut driver)) }?;
+        let [mut device, mut major, mut minor, mut driver] = [0; 4];
+        let mut name = [0_u8; 128];
+        // SAFETY: the pointers are valid for the calls, and `name` has the length that is given.
+        unsafe {
+            call!(cuDeviceGet(&mut device, ordinal as i32))?;
+            call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            call!(cuDeviceGetAttribute(&mut major, MAJOR, device))?;
+            call!(cuDeviceGetAttribute(&mut minor, MINOR, device))?;
+            call!(cuDriverGetVersion(&mut driver))?;
+        }
+        let name = text_in(&name);
         let versions = format!(
             "{name} has compute capability {major}.{minor} and a CUDA {}.{} driver",
             driver / 1000,
@@ -69,15 +75,15 @@ impl Context {
         }
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid for the call; `drop` releases the reference.
-        unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device.as_raw())) }?;
-        Ok(Self { raw, owner: Process::default(), ordinal: device.as_raw(), name, versions })
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device)) }?;
+        Ok(Self { raw, owner: Process::default(), ordinal: device, name, versions })
     }
 
     pub(super) fn is(&self, other: CUcontext) -> bool {
         self.raw == other
     }
 
-    /// Whether it came through a fork. The driver must then not be called, even to free something.
+    /// Whether the context came through a fork. The driver must then not be called, even to free something.
     pub(super) fn is_inherited(&self) -> bool {
         self.owner.is_ancestor()
     }

@@ -1,4 +1,5 @@
-//! Calls to `cust::sys`, for what cust's types cannot do, and the errors of both.
+//! Calls to `cust::sys` that keep any error code. Only a launch, and the stream and modules that it
+//! takes, go through cust's types.
 
 use std::{
     ffi::{CStr, c_char},
@@ -72,6 +73,12 @@ pub(super) fn from_cust(operation: &'static str) -> impl Fn(CudaError) -> Error 
         };
         Error::Driver { operation, code, detail }
     }
+}
+
+/// The C string that the driver has written to `buffer`.
+pub(super) fn text_in(buffer: &[u8]) -> String {
+    let text = CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes);
+    String::from_utf8_lossy(text).into_owned()
 }
 
 fn describe(code: i32) -> String {

@@ -1,60 +1,57 @@
 //! Device and pinned memory: ours, and what the driver knows of a caller's. The context must be
 //! current for each function.
 
-use std::{ffi::c_void, mem::ManuallyDrop, ptr::NonNull};
-
-use cust::{
-    error::CudaError,
-    memory::{DeviceBuffer, DevicePointer, LockedBuffer},
-    sys::{CUdeviceptr, CUmemorytype, CUpointer_attribute},
+use std::{
+    ffi::c_void,
+    ptr::{self, NonNull},
 };
 
-use super::{
-    context::Context,
-    driver::{call, from_cust},
-};
+use cust::sys::{CUdeviceptr, CUmemorytype, CUpointer_attribute, CUresult};
+
+use super::{context::Context, driver::call};
 use crate::{
     base::error::{Error, Result},
     device::backend::Place,
 };
 
-/// One of cust's buffers, taken apart until [`free`] puts it together again.
+/// Uninitialised memory.
 pub(super) fn allocate(place: Place, bytes: usize) -> Result<NonNull<u8>> {
-    // An empty buffer would have no address.
+    const OUT_OF_MEMORY: i32 = CUresult::CUDA_ERROR_OUT_OF_MEMORY as i32;
+
+    // An empty allocation would have no address.
     let length = bytes.max(1);
-    let failure = |operation, error| match error {
-        CudaError::OutOfMemory => Error::OutOfMemory { bytes },
-        _ => from_cust(operation)(error),
-    };
-    let start = match place {
-        Place::Device => {
-            // SAFETY: the backend hands it on as uninitialised.
-            let buffer = unsafe { DeviceBuffer::<u8>::uninitialized(length) }
-                .map_err(|error| failure("cuMemAlloc", error))?;
-            ManuallyDrop::new(buffer).as_device_ptr().as_mut_ptr()
-        }
-        Place::Host => {
-            // SAFETY: as above.
-            let buffer = unsafe { LockedBuffer::<u8>::uninitialized(length) }
-                .map_err(|error| failure("cuMemAllocHost", error))?;
-            ManuallyDrop::new(buffer).as_mut_ptr()
+    let (mut on_device, mut on_host) = (0, ptr::null_mut());
+    // SAFETY: the pointer is valid for the call.
+    let start = unsafe {
+        match place {
+            Place::Device => {
+                call!(cuMemAlloc_v2(&mut on_device, length)).map(|()| on_device as *mut u8)
+            }
+            Place::Host => call!(cuMemAllocHost_v2(&mut on_host, length)).map(|()| on_host.cast()),
         }
     };
-    NonNull::new(start).ok_or(Error::OutOfMemory { bytes })
+    match start {
+        Err(Error::Driver { code: OUT_OF_MEMORY, .. }) => Err(Error::OutOfMemory { bytes }),
+        other => NonNull::new(other?).ok_or(Error::OutOfMemory { bytes }),
+    }
 }
 
-/// `start` must be what [`allocate`] gave for this place and size, with no work on it left.
-pub(super) unsafe fn free(place: Place, start: NonNull<u8>, bytes: usize) {
-    let length = bytes.max(1);
-    match place {
-        Place::Device => {
-            let start = DevicePointer::<u8>::from_raw(start.as_ptr() as CUdeviceptr);
-            // SAFETY: these are the parts of a buffer that nothing else owns.
-            drop(unsafe { DeviceBuffer::from_raw_parts(start, length) });
+/// `start` must be what [`allocate`] gave for this place, with no work on it left.
+pub(super) unsafe fn free(place: Place, start: NonNull<u8>) {
+    // SAFETY: the caller gives up the allocation.
+    let _ = unsafe {
+        match place {
+            Place::Device => call!(cuMemFree_v2(start.as_ptr() as CUdeviceptr)),
+            Place::Host => call!(cuMemFreeHost(start.as_ptr().cast())),
         }
-        // SAFETY: as above.
-        Place::Host => drop(unsafe { LockedBuffer::from_raw_parts(start.as_ptr(), length) }),
-    }
+    };
+}
+
+pub(super) fn free_bytes() -> Result<usize> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: the pointers are valid for the call.
+    unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }?;
+    Ok(free)
 }
 
 /// What the driver knows of an address. It leaves the defaults for ordinary host memory.

@@ -5,7 +5,6 @@ mod driver;
 mod event;
 mod memory;
 mod modules;
-mod raw_stream;
 mod staging;
 mod stream;
 
@@ -13,10 +12,8 @@ use std::{ffi::c_void, mem::ManuallyDrop, ptr::NonNull, sync::Mutex, time::Durat
 
 use context::Context;
 pub(crate) use context::count;
-use driver::from_cust;
 use event::Event;
 use modules::Modules;
-use raw_stream::RawStream;
 use staging::Staging;
 use stream::Stream;
 
@@ -28,8 +25,7 @@ use crate::{
     device::backend::{Backend, Job, Place},
 };
 
-/// cust's types use whichever context is current, and keep none alive. So every method enters ours
-/// first, and so does `drop`.
+/// The driver uses whichever context is current. So every method enters ours first, and so does `drop`.
 pub(crate) struct Gpu {
     resources: ManuallyDrop<Resources>,
     context: Context,
@@ -40,7 +36,7 @@ struct Resources {
     stream: Stream,
     /// For halos, which travel while kernels run.
     #[cfg(feature = "mpi")]
-    side_stream: RawStream,
+    side_stream: Stream,
     modules: Mutex<Modules>,
     /// One for each transfer that has run at the same time.
     staging: Mutex<Vec<Staging>>,
@@ -53,13 +49,13 @@ impl Gpu {
         let _current = context.enter()?;
         let stream = match stream {
             // SAFETY: the caller vouches for the stream.
-            Some(raw) => Stream::Callers(unsafe { RawStream::borrowed(&context, raw.cast()) }?),
+            Some(raw) => unsafe { Stream::borrowed(&context, raw.cast()) }?,
             None => Stream::own()?,
         };
         let resources = Resources {
             stream,
             #[cfg(feature = "mpi")]
-            side_stream: RawStream::non_blocking()?,
+            side_stream: Stream::non_blocking()?,
             modules: Mutex::default(),
             staging: Mutex::default(),
         };
@@ -98,7 +94,7 @@ impl Backend for Gpu {
         memory::allocate(place, bytes)
     }
 
-    unsafe fn free(&self, place: Place, start: NonNull<u8>, bytes: usize) {
+    unsafe fn free(&self, place: Place, start: NonNull<u8>, _bytes: usize) {
         if self.context.is_inherited() {
             return;
         }
@@ -106,13 +102,12 @@ impl Backend for Gpu {
         // The driver does not promise that a free waits for queued work.
         let _ = self.stream().synchronize();
         // SAFETY: the trait's contract.
-        unsafe { memory::free(place, start, bytes) }
+        unsafe { memory::free(place, start) }
     }
 
     fn free_bytes(&self) -> Result<Option<usize>> {
         let _current = self.context.enter()?;
-        let (free, _total) = cust::memory::mem_get_info().map_err(from_cust("cuMemGetInfo"))?;
-        Ok(Some(free))
+        memory::free_bytes().map(Some)
     }
 
     fn check_array(&self, start: *const u8, bytes: usize) -> Result<()> {
@@ -161,7 +156,7 @@ impl Backend for Gpu {
             return lend(&self.resources.staging, upload);
         }
         // SAFETY: the trait's contract; the wait leaves no copy reading `from`.
-        unsafe { stream.upload(from, to) }?;
+        unsafe { stream.copy(from.as_ptr(), to, from.len()) }?;
         stream.synchronize()
     }
 
@@ -174,7 +169,7 @@ impl Backend for Gpu {
             return lend(&self.resources.staging, download);
         }
         // SAFETY: the trait's contract; the wait leaves no copy writing `to`.
-        unsafe { stream.download(from, to) }?;
+        unsafe { stream.copy(from, to.as_mut_ptr(), to.len()) }?;
         stream.synchronize()
     }
 

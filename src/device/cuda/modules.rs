@@ -12,7 +12,7 @@ use cust::{function::Function, module::Module, sys::CUjit_option};
 
 use super::{
     context::Context,
-    driver::{call, from_cust},
+    driver::{call, from_cust, text_in},
 };
 use crate::base::error::{Error, Result};
 
@@ -101,8 +101,7 @@ fn explain_failure(context: &Context, ptx: &CStr) -> Option<Error> {
         return None;
     };
     if let Error::Driver { detail, .. } = &mut error {
-        let log = String::from_utf8_lossy(&log);
-        *detail = format!("{detail} ({}) {}", context.versions, log.trim_end_matches('\0'));
+        *detail = format!("{detail} ({}) {}", context.versions, text_in(&log));
     }
     Some(error)
 }

@@ -1,51 +1,49 @@
 //! Copies between pageable host memory and the GPU, through pinned buffers: the host fills or
 //! empties one while the bus moves another.
 
-use cust::memory::LockedBuffer;
+use std::{ptr::NonNull, slice};
 
-use super::{driver::from_cust, event::Event, stream::Stream};
-use crate::{base::error::Result, device::backend::parallel_copy};
+use super::{event::Event, memory, stream::Stream};
+use crate::{
+    base::error::Result,
+    device::backend::{Place, parallel_copy},
+};
 
 /// The size of a pinned buffer. The driver's own staging is as good for less.
 pub(super) const PIECE: usize = 8 << 20;
 const BUFFERS: usize = 3;
 
 struct Pinned {
-    /// The host may touch it only through [`Self::claim`], as a copy may be in flight.
-    memory: LockedBuffer<u8>,
-    /// The end of the last copy to or from it.
+    /// The host may touch these bytes only through [`Self::claim`], as a copy may be in flight.
+    start: NonNull<u8>,
+    /// The end of the last copy to or from them.
     idle: Event,
 }
 
+// SAFETY: the allocation belongs to no thread.
+unsafe impl Send for Pinned {}
+
 impl Pinned {
     fn new() -> Result<Self> {
-        let memory = LockedBuffer::new(&0, PIECE).map_err(from_cust("cuMemAllocHost"))?;
-        Ok(Self { memory, idle: Event::new()? })
+        let idle = Event::new()?;
+        let start = memory::allocate(Place::Host, PIECE)?;
+        // SAFETY: the new allocation is this long.
+        unsafe { start.write_bytes(0, PIECE) };
+        Ok(Self { start, idle })
     }
 
-    /// Its first `bytes` bytes, once the GPU is done with them.
+    /// The buffer's first `bytes` bytes, once the GPU is done with them.
     fn claim(&mut self, bytes: usize) -> Result<&mut [u8]> {
         self.idle.wait()?;
-        Ok(&mut self.memory[..bytes])
+        // SAFETY: `new` initialised this many bytes, and no copy is in flight after the wait.
+        Ok(&mut unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), PIECE) }[..bytes])
     }
+}
 
-    /// `to` must be device memory of this length.
-    unsafe fn queue_upload(&mut self, to: *mut u8, bytes: usize, stream: &Stream) -> Result<()> {
-        // SAFETY: the caller vouches for the device's side, and the event guards ours.
-        unsafe { stream.upload(&self.memory[..bytes], to) }?;
-        self.idle.record(stream)
-    }
-
-    /// `from` must be device memory of this length.
-    unsafe fn queue_download(
-        &mut self,
-        from: *const u8,
-        bytes: usize,
-        stream: &Stream,
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the device's side, and the event guards ours.
-        unsafe { stream.download(from, &mut self.memory[..bytes]) }?;
-        self.idle.record(stream)
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: we own the allocation, and the stream is drained before a `Staging` is dropped.
+        unsafe { memory::free(Place::Host, self.start) }
     }
 }
 
@@ -73,8 +71,9 @@ impl Staging {
         for (k, piece) in from.chunks(PIECE).enumerate() {
             let buffer = &mut buffers[k % BUFFERS];
             parallel_copy(piece, buffer.claim(piece.len())?);
-            // SAFETY: the piece lies within `to`.
-            unsafe { buffer.queue_upload(to.add(k * PIECE), piece.len(), stream) }?;
+            // SAFETY: piece k of `from` is as long as that of `to`, and `idle` guards the buffer.
+            unsafe { stream.copy(buffer.start.as_ptr(), to.add(k * PIECE), piece.len()) }?;
+            buffer.idle.record(stream)?;
         }
         Ok(())
     }
@@ -93,8 +92,9 @@ impl Staging {
             if length == 0 {
                 return Ok(());
             }
-            // SAFETY: the piece lies within `from`.
-            unsafe { buffer.queue_download(from.add(k * PIECE), length, stream) }
+            // SAFETY: `length` ends within `from` and within the buffer, which `idle` guards.
+            unsafe { stream.copy(from.add(k * PIECE), buffer.start.as_ptr(), length) }?;
+            buffer.idle.record(stream)
         };
         for (k, buffer) in buffers.iter_mut().enumerate() {
             request(buffer, k)?;

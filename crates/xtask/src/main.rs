@@ -36,7 +36,7 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         cargo: Vec<OsString>,
     },
-    /// Check that the host library imports only downwards, and without cycles.
+    /// Check that the host library imports only downwards, and that no crate has a cycle of imports.
     CheckLayers,
     /// Assemble every kernel, report its registers, and check it for slow code.
     CheckPtx(check_ptx::Options),
@@ -72,7 +72,9 @@ fn perform(task: Task) -> Result<ExitCode> {
     let workspace = Workspace::load()?;
     match task {
         Task::Gpu { cargo } => return gpu(&workspace, &cargo),
-        Task::CheckLayers => check_layers::check(&workspace.root.join("src"))?,
+        Task::CheckLayers => {
+            check_layers::check(&workspace.root.join("src/lib.rs"), &workspace.crate_roots)?
+        }
         Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
         Task::Ptx { file } => {
             let ptx = tools::device_build(&workspace)?.compile()?;

@@ -15,6 +15,8 @@ pub(crate) struct Workspace {
     pub(crate) cuda_packages: Vec<Package>,
     /// The names of the members that go to the registry.
     pub(crate) published: Vec<String>,
+    /// The root file of every library, program, test, example, benchmark and build script.
+    pub(crate) crate_roots: Vec<PathBuf>,
 }
 
 pub(crate) struct Package {
@@ -43,6 +45,11 @@ impl Workspace {
                 .iter()
                 .filter(|package| package["publish"].is_null())
                 .map(|package| text(&package["name"]).map(String::from))
+                .collect::<Result<_>>()?,
+            crate_roots: packages
+                .iter()
+                .flat_map(|package| package["targets"].as_array().into_iter().flatten())
+                .map(|target| text(&target["src_path"]).map(PathBuf::from))
                 .collect::<Result<_>>()?,
         })
     }

@@ -11,8 +11,7 @@ type Graph<'a> = BTreeMap<&'a Path, BTreeSet<&'a Path>>;
 /// Complaints that between them name every file on a cycle.
 pub(super) fn check(imports: &[Import<'_>]) -> Vec<String> {
     let mut graph = Graph::new();
-    // A path through the root has its own complaint, and would put every file on a cycle.
-    for import in imports.iter().filter(|import| !import.is_through_root()) {
+    for import in imports {
         graph.entry(import.from).or_default().insert(import.to);
     }
     let mut named = BTreeSet::new();

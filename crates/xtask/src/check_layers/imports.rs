@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::paths::{self, WrittenPath};
-use super::sources::{ROOT_FILE, Sources};
+use super::sources::Sources;
 
 /// A path in one file, to something in another.
 pub(super) struct Import<'a> {
@@ -11,12 +11,6 @@ pub(super) struct Import<'a> {
     pub(super) to: &'a Path,
     /// As it is written.
     pub(super) path: String,
-}
-
-impl Import<'_> {
-    pub(super) fn is_through_root(&self) -> bool {
-        self.to == Path::new(ROOT_FILE)
-    }
 }
 
 pub(super) fn between_files(sources: &Sources) -> Vec<Import<'_>> {

@@ -40,10 +40,14 @@ pub(super) fn check_folder(file: &Path) -> Option<String> {
     height(file).is_none().then(|| format!("the folder `{folder}` is no layer that xtask lists"))
 }
 
+pub(super) fn is_through_root(import: &Import<'_>) -> bool {
+    import.to == Path::new("lib.rs")
+}
+
 /// A complaint unless the import goes downwards, or stays in its folder.
 pub(super) fn check_import(import: &Import<'_>) -> Option<String> {
     let Import { from, to, path } = import;
-    let fault = if import.is_through_root() {
+    let fault = if is_through_root(import) {
         "through the crate's root; name the module that defines it"
     } else if height(to)? > height(from)? {
         "from a higher layer"

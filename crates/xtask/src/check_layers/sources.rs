@@ -1,4 +1,4 @@
-//! The library's files and modules, found by following `mod` from `lib.rs` under every `cfg`.
+//! A crate's files and modules, found by following `mod` from its root under every `cfg`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprLit, Item, ItemMod, Lit, Meta, Token};
-
-pub(super) const ROOT_FILE: &str = "lib.rs";
 
 /// The names that lead from the crate's root to a module.
 pub(super) type ModulePath = Vec<String>;
@@ -28,10 +26,11 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    pub(super) fn read(source_dir: &Path) -> Result<Self> {
+    pub(super) fn read(root: &Path) -> Result<Self> {
+        let source_dir = root.parent().context("not a file")?;
         let mut sources =
             Self { source_dir: source_dir.into(), files: Vec::new(), modules: BTreeMap::new() };
-        sources.add_file(Path::new(ROOT_FILE), &[], Path::new(""))?;
+        sources.add_file(root.strip_prefix(source_dir)?, &[], Path::new(""))?;
         Ok(sources)
     }
 

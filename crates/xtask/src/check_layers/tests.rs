@@ -37,7 +37,7 @@ fn library_with(additions: &[(&str, &str)]) -> TempDir {
 }
 
 fn complaints_with(additions: &[(&str, &str)]) -> Vec<String> {
-    Vec::from_iter(super::complaints(library_with(additions).path()).unwrap())
+    Vec::from_iter(super::complaints(&library_with(additions).path().join("lib.rs"), true).unwrap())
 }
 
 #[track_caller]
@@ -46,10 +46,22 @@ fn assert_complains(additions: &[(&str, &str)], expected: &str) {
     assert!(complaints.iter().any(|it| it.contains(expected)), "{additions:?}: {complaints:?}");
 }
 
+/// The verdict on a workspace of the sound library and a second crate.
+fn passes(in_library: &str, in_program: &str) -> bool {
+    let folder = library_with(&[
+        ("gauge/mod.rs", in_library),
+        ("program/main.rs", "mod options; struct Usage; use options::Options;"),
+        ("program/options.rs", in_program),
+    ]);
+    let roots = ["lib.rs", "program/main.rs"].map(|root| folder.path().join(root));
+    super::check(&roots[0], &roots).is_ok()
+}
+
 #[test]
-fn only_a_sound_library_passes() {
-    assert!(super::check(library_with(&[]).path()).is_ok());
-    assert!(super::check(library_with(&[("gauge/mod.rs", "use crate::E;")]).path()).is_err());
+fn only_a_sound_workspace_passes() {
+    assert!(passes("", ""));
+    assert!(!passes("use crate::E;", ""));
+    assert!(!passes("", "use crate::Usage;"));
 }
 
 #[test]
@@ -141,6 +153,6 @@ fn every_file_that_a_cfg_can_choose_is_checked() {
 #[test]
 fn a_missing_or_malformed_file_is_an_error() {
     for addition in [("lib.rs", "mod missing;"), ("gauge/mod.rs", "fn")] {
-        assert!(super::complaints(library_with(&[addition]).path()).is_err());
+        assert!(super::complaints(&library_with(&[addition]).path().join("lib.rs"), true).is_err());
     }
 }

@@ -14,10 +14,8 @@ const ROW: u32 = 16;
 /// Above and below the rows of a case.
 const PADDING: u32 = 4;
 /// Where a bar starts, and the length of the longest.
-const BAR_START: u32 = 216;
+const BAR_START: u32 = 236;
 const LONGEST_BAR: f64 = 360.0;
-/// A bar ends at this ratio, so that one far ahead does not shrink all the others to nothing.
-const LARGEST_RATIO: f64 = 6.0;
 /// The right edges of the two columns of times.
 const OURS: u32 = 704;
 const QUDA: u32 = WIDTH - MARGIN;
@@ -35,7 +33,7 @@ text { fill: #f0f6fc }
 
 pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
     let ratios = cases.iter().flat_map(|(_, rows)| rows).map(Times::ratio);
-    let unit = LONGEST_BAR / ratios.fold(1.0, f64::max).min(LARGEST_RATIO);
+    let unit = LONGEST_BAR / ratios.fold(1.0, f64::max);
     let (mut table, mut bottom) = (Group::new(), HEADER);
     for (title, rows) in cases {
         let height = ROW * rows.len() as u32 + 2 * PADDING;
@@ -48,7 +46,7 @@ pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
         bottom += height;
     }
 
-    let heading = format!("QUDA's time over twisted-clover's, on {device}");
+    let heading = format!("Operators, forces and CG: QUDA's time over ours, on {device}");
     let lattice = format!(
         "Past the line, twisted-clover is faster. The lattice is {USUAL_LATTICE} unless stated."
     );
@@ -74,15 +72,14 @@ pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
 /// `unit` is the length of a bar for equal times.
 fn row(times: &Times, top: u32, unit: f64) -> Group {
     let baseline = top + ROW - 4;
-    let length = (times.ratio().min(LARGEST_RATIO) * unit).round() as u32;
-    let cut = if times.ratio() > LARGEST_RATIO { "▸ " } else { "" };
+    let length = (times.ratio() * unit).round() as u32;
     let bar = Rectangle::new().set("x", BAR_START).set("y", top + 2).set("height", ROW - 4);
     // The ratio of a short bar stands clear of the line at 1.
     let ratio_start = BAR_START + length.max(unit as u32) + 6;
     Group::new()
         .add(text_ending(times.precision, BAR_START - 6, baseline).set("class", "faint"))
         .add(bar.set("width", length).set("class", times.precision))
-        .add(text(format!("{cut}{:.2}", times.ratio()), ratio_start, baseline))
+        .add(text(format!("{:.2}", times.ratio()), ratio_start, baseline))
         .add(text_ending(duration(times.ours), OURS, baseline))
         .add(text_ending(duration(times.quda), QUDA, baseline))
 }
@@ -124,14 +121,6 @@ mod tests {
         assert!(element(r#"class="f32""#).contains(r#"width="360""#));
         assert!(element(r#"class="par""#).contains(&format!(r#"x1="{}""#, BAR_START + 120)));
         assert!(picture.contains("on &lt;a card&gt;"));
-    }
-
-    #[test]
-    fn a_bar_far_ahead_is_cut_and_marked() {
-        let cases = vec![("T", vec![Times { precision: "f64", ours: 1.0, quda: 12.0 }])];
-        let picture = of(&Comparison { device: "a card".into(), cases }).to_string();
-        assert!(picture.contains(r#"width="360""#) && picture.contains("▸ 12.00"));
-        assert!(picture.contains(&format!(r#"x1="{}""#, BAR_START + 60)));
     }
 
     #[test]

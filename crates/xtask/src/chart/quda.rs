@@ -1,11 +1,11 @@
-//! QUDA's times. `docs/performance.md` says how they were taken.
+//! The times of QUDA's operators, forces and CG. `docs/performance.md` says how they were taken.
 
 pub(super) const SOURCE: &str =
     "QUDA develop of October 2024 (9521952), autotuned, measured separately on an H100 80GB HBM3";
 
 /// What QUDA took for one case of `twisted-clover bench`.
 pub(super) struct Case {
-    /// What the picture calls it.
+    /// The picture's name for the case.
     pub(super) title: &'static str,
     pub(super) name: &'static str,
     pub(super) extents: [u32; 4],
@@ -20,13 +20,7 @@ pub(super) const PRECISIONS: [&str; 3] = ["f64", "f32", "fixed16"];
 pub(super) const USUAL_LATTICE: &str = "32³ × 64";
 const USUAL: [u32; 4] = [32, 32, 32, 64];
 
-pub(super) const CASES: [Case; 24] = [
-    multigrid("Multigrid, μ = 0.0007", "multigrid-solve-light", 1, 0.645),
-    multigrid("Multigrid, μ = 0.0038", "multigrid-solve", 1, 0.312),
-    multigrid("μ = 0.0007, 12 sources", "multigrid-solve-light", 12, 4.30),
-    multigrid("Multigrid set-up", "multigrid-setup", 1, 14.9),
-    multigrid("Multigrid, new μ", "multigrid-retwist", 1, 0.49),
-    multigrid("Multigrid refresh", "multigrid-refresh", 1, 1.79),
+pub(super) const CASES: [Case; 18] = [
     case("Doublet, ten shifts", "multishift", USUAL, 1, [Some(27.8e6), None, Some(14.9e6)]),
     case("Doublet T⁻¹ H", "doublet-hop-inverse", USUAL, 1, all(1008.0, 588.0, 389.0)),
     case("Doublet Schur", "doublet-schur", USUAL, 1, all(2122.0, 1070.0, 727.0)),
@@ -55,11 +49,6 @@ pub(super) const fn case(
     microseconds: [Option<f64>; 3],
 ) -> Case {
     Case { title, name, extents, sources, microseconds }
-}
-
-/// Its rows have the precision of the multigrid's cycle.
-const fn multigrid(title: &'static str, name: &'static str, sources: u32, seconds: f64) -> Case {
-    case(title, name, USUAL, sources, [None, None, Some(seconds * 1e6)])
 }
 
 const fn force(title: &'static str, name: &'static str, sources: u32, milliseconds: f64) -> Case {

@@ -5,7 +5,7 @@ use twisted_clover_kernels::geometry::Sense;
 use crate::{
     base::error::Result,
     comm::{communicator::Message, rank_grid::Transport, split::Split},
-    device::{backend::Place, buffer::Buffer, handle::Device},
+    device::{backend::MemoryKind, buffer::Buffer, handle::Device},
 };
 
 /// What is sent and what is received, on the device and in pinned host memory.
@@ -42,7 +42,7 @@ impl<'a> Exchange<'a> {
         buffers: &'a mut FaceBuffers,
         faces: FaceBytes,
     ) -> Result<Self> {
-        let ends = reserve(split, device, Place::Device, &mut buffers.device, total(faces))?;
+        let ends = reserve(split, device, MemoryKind::Device, &mut buffers.device, total(faces))?;
         Ok(Self { split, device, faces, ends, host: &mut buffers.host })
     }
 
@@ -73,7 +73,7 @@ impl<'a> Exchange<'a> {
             if *transport == Transport::Device || backend.is_host() {
                 return self.send_and_receive(ends, meanwhile);
             }
-            let staged = reserve(self.split, self.device, Place::Host, self.host, bytes)?;
+            let staged = reserve(self.split, self.device, MemoryKind::Host, self.host, bytes)?;
             // A new buffer is still being zeroed.
             backend.synchronize()?;
             meanwhile()?;
@@ -122,11 +122,11 @@ fn total(faces: FaceBytes) -> usize {
 fn reserve(
     split: &Split,
     device: &Device,
-    place: Place,
+    kind: MemoryKind,
     [outgoing, incoming]: &mut [Option<Buffer>; 2],
     bytes: usize,
 ) -> Result<Ends> {
-    let allocate = || split.communicator.agree(Buffer::zeroed_in(place, device, bytes));
+    let allocate = || split.communicator.agree(Buffer::zeroed_in(kind, device, bytes));
     Ok(Ends {
         outgoing: Buffer::at_least(outgoing, bytes, allocate)?.start(),
         incoming: Buffer::at_least(incoming, bytes, allocate)?.start(),

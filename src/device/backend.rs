@@ -11,7 +11,7 @@ pub(crate) struct Job<'a> {
     /// The PTX entry.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) name: &'static str,
-    /// Its one parameter.
+    /// The entry's one parameter.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) parameter: *const c_void,
     /// The threads of a block.
@@ -24,7 +24,7 @@ pub(crate) struct Job<'a> {
 
 /// Where an allocation lies. On the CPU the two are the same.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum MemoryKind {
     Device,
     /// Pinned host memory, which kernels can reach too.
     Host,
@@ -40,10 +40,10 @@ pub(crate) trait Backend: Send + Sync {
     fn is_host(&self) -> bool;
 
     /// Uninitialised memory, aligned to 16 bytes at least.
-    fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>>;
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>>;
 
     /// Frees an allocation, once the queued work is done with it.
-    unsafe fn free(&self, place: Place, memory: NonNull<u8>, bytes: usize);
+    unsafe fn free(&self, kind: MemoryKind, memory: NonNull<u8>, bytes: usize);
 
     /// The memory that is still free, if the device knows.
     fn free_bytes(&self) -> Result<Option<usize>>;

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use crate::{
     base::error::{Error, Result},
-    device::{backend::Place, handle::Device, memory::Memory},
+    device::{backend::MemoryKind, handle::Device, memory::Memory},
 };
 
 /// An allocation on a device. Kernels write it through raw pointers, so it is for the types above
@@ -14,7 +14,7 @@ use crate::{
 pub(crate) struct Buffer {
     start: NonNull<u8>,
     bytes: usize,
-    place: Place,
+    kind: MemoryKind,
     memory: Arc<Memory>,
 }
 
@@ -25,23 +25,23 @@ unsafe impl Sync for Buffer {}
 
 impl Buffer {
     pub(crate) fn zeroed(device: &Device, bytes: usize) -> Result<Self> {
-        Self::zeroed_in(Place::Device, device, bytes)
+        Self::zeroed_in(MemoryKind::Device, device, bytes)
     }
 
-    pub(crate) fn zeroed_in(place: Place, device: &Device, bytes: usize) -> Result<Self> {
+    pub(crate) fn zeroed_in(kind: MemoryKind, device: &Device, bytes: usize) -> Result<Self> {
         // SAFETY: it is zeroed at once, to its length.
         unsafe {
-            let buffer = Self::unfilled(place, device, bytes)?;
+            let buffer = Self::unfilled(kind, device, bytes)?;
             device.backend().zero(buffer.start(), bytes)?;
             Ok(buffer)
         }
     }
 
     /// No byte may be read before it is written.
-    pub(crate) unsafe fn unfilled(place: Place, device: &Device, bytes: usize) -> Result<Self> {
-        let start = device.memory.allocate(place, bytes)?;
+    pub(crate) unsafe fn unfilled(kind: MemoryKind, device: &Device, bytes: usize) -> Result<Self> {
+        let start = device.memory.allocate(kind, bytes)?;
         device.memory.note_allocation(bytes);
-        Ok(Self { start, bytes, place, memory: Arc::clone(&device.memory) })
+        Ok(Self { start, bytes, kind, memory: Arc::clone(&device.memory) })
     }
 
     pub(crate) fn holding<T: Pod>(device: &Device, values: &[T]) -> Result<Self> {
@@ -81,7 +81,7 @@ impl Buffer {
     /// Reads the start of the buffer.
     pub(crate) fn read<T: Pod>(&self, values: &mut [T]) -> Result<()> {
         self.check_holds(size_of_val(values))?;
-        if self.place == Place::Host {
+        if self.kind == MemoryKind::Host {
             self.memory.backend().synchronize()?;
             // SAFETY: the buffer is long enough, aligned, and no longer written.
             values
@@ -105,6 +105,6 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         self.memory.note_free(self.bytes);
         // SAFETY: we own the allocation.
-        unsafe { self.memory.backend().free(self.place, self.start, self.bytes) }
+        unsafe { self.memory.backend().free(self.kind, self.start, self.bytes) }
     }
 }

@@ -12,7 +12,7 @@ use twisted_clover_threads::with_threads;
 
 use crate::{
     base::error::{Error, Result},
-    device::backend::{Backend, Job, Place, parallel_copy},
+    device::backend::{Backend, Job, MemoryKind, parallel_copy},
 };
 
 /// Fewer sites than this take less time than waking another thread.
@@ -41,13 +41,13 @@ impl Backend for Cpu {
         true
     }
 
-    fn allocate(&self, _place: Place, bytes: usize) -> Result<NonNull<u8>> {
+    fn allocate(&self, _kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
         // SAFETY: the size is not zero.
         let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) });
         memory.and_then(NonNull::new).ok_or(Error::OutOfMemory { bytes })
     }
 
-    unsafe fn free(&self, _place: Place, memory: NonNull<u8>, bytes: usize) {
+    unsafe fn free(&self, _kind: MemoryKind, memory: NonNull<u8>, bytes: usize) {
         if let Some(layout) = layout(bytes) {
             // SAFETY: `allocate` made this memory with this layout.
             unsafe { alloc::dealloc(memory.as_ptr(), layout) }

@@ -7,7 +7,7 @@ use twisted_clover_threads::watch_for_forks;
 use crate::{
     base::error::{Error, Result},
     device::{
-        backend::{Backend, Place},
+        backend::{Backend, MemoryKind},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
     },
@@ -145,10 +145,10 @@ impl Device {
     }
 
     /// Fails unless this many bytes could be allocated now.
-    pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
-        let memory = self.memory.allocate(Place::Device, bytes)?;
+    pub(crate) fn check_allocatable(&self, bytes: usize) -> Result<()> {
+        let memory = self.memory.allocate(MemoryKind::Device, bytes)?;
         // SAFETY: it has just been allocated, with this size.
-        unsafe { self.backend().free(Place::Device, memory, bytes) };
+        unsafe { self.backend().free(MemoryKind::Device, memory, bytes) };
         Ok(())
     }
 

@@ -25,13 +25,13 @@ pub(crate) struct Call<Args> {
 }
 
 impl<Args> Call<Args> {
-    /// Takes the kernel as the table gives it: the public types keep it from being `None`.
+    /// `kernel` is as its table gives it; the public types keep it from being `None`.
     pub(crate) fn new(kernel: Option<Kernel<Args>>, grid: Grid, args: Args) -> Result<Self> {
         let kernel = kernel.ok_or(Error::Unsupported("this combination of precisions"))?;
         Ok(Self { kernel, launch: Launch { grid, args }, warps_per_block: tuning::WARPS })
     }
 
-    /// The same for a kernel that works in teams.
+    /// A call of a kernel whose threads work in teams.
     pub(crate) fn in_teams(kernel: Option<Kernel<Args>>, teams: u32, args: Args) -> Result<Self> {
         let warps = kernel.as_ref().and_then(|kernel| kernel.warps_per_block).unwrap_or(1);
         let threads = teams.checked_mul(warps * WARP_SIZE);
@@ -49,7 +49,7 @@ impl<Args> Call<Args> {
         let step = self.kernel.warps_per_block.unwrap_or(self.warps_per_block);
         let blocks = ThreadBlocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
         let run_on_host = self.kernel.run_on_host;
-        // SAFETY: the launch contract.
+        // SAFETY: the caller vouches for the arguments, and the last block ends at the grid's last warp.
         unsafe {
             blocks.run(device, self.kernel.name, &self.launch, |launch, block| {
                 run_on_host(launch, block * step..warps.min((block + 1) * step));
@@ -66,10 +66,10 @@ pub(crate) struct ThreadBlocks {
 }
 
 /// Lets the CPU's threads share arguments that hold raw pointers.
-struct Shared<'a, T>(&'a T);
+struct SyncParameter<'a, T>(&'a T);
 
 // SAFETY: the launch contract keeps the threads of one launch from racing.
-unsafe impl<T> Sync for Shared<'_, T> {}
+unsafe impl<T> Sync for SyncParameter<'_, T> {}
 
 impl ThreadBlocks {
     /// Queues the entry `name` on a GPU, or calls `on_host` for each block on the CPU.
@@ -80,7 +80,7 @@ impl ThreadBlocks {
         parameter: &Parameter,
         on_host: impl Fn(&Parameter, u32) + Sync,
     ) -> Result<()> {
-        let shared = &Shared(parameter);
+        let shared = &SyncParameter(parameter);
         let job = Job {
             name,
             parameter: ptr::from_ref(parameter).cast(),
@@ -88,7 +88,7 @@ impl ThreadBlocks {
             blocks: self.count,
             run_block: &move |block| on_host({ shared }.0, block),
         };
-        // SAFETY: the launch contract.
+        // SAFETY: the caller vouches for the parameter, which outlives the job.
         if self.count == 0 { Ok(()) } else { unsafe { device.backend().launch(&job) } }
     }
 }

@@ -4,7 +4,7 @@ use std::{ptr::NonNull, sync::Mutex};
 
 use crate::{
     base::{error::Result, pool::lock},
-    device::backend::{Backend, Place},
+    device::backend::{Backend, MemoryKind},
 };
 
 /// What a [`Device`](crate::Device) has allocated.
@@ -41,8 +41,8 @@ impl Memory {
     }
 
     /// As [`Backend::allocate`], with a note of a refusal.
-    pub(super) fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>> {
-        self.backend.allocate(place, bytes).inspect_err(|_| {
+    pub(super) fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
+        self.backend.allocate(kind, bytes).inspect_err(|_| {
             let mut usage = lock(&self.usage);
             usage.wanted_bytes = usage.bytes.saturating_add(bytes);
         })

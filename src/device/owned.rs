@@ -37,7 +37,7 @@ impl<T: Pod> DeviceBuffer<T> {
         Ok(Self { device: device.clone(), buffer, values: PhantomData })
     }
 
-    /// Its values, to import from or export to.
+    /// The buffer's values, to import from or export to.
     pub fn array(&mut self) -> Result<DeviceArray<'_, T>> {
         let len = self.buffer.bytes() / size_of::<T>().max(1);
         // SAFETY: the buffer is borrowed exclusively, and waits for the device before it is freed.

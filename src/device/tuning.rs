@@ -15,10 +15,10 @@ use crate::device::handle::Device;
 /// The warps of a block, unless stated below. Up to eight can be launched whatever their registers.
 pub(crate) const WARPS: u32 = 4;
 
-/// For site operators. The `f64` inverse takes 2 % longer with four.
+/// The warps of a block of a site operator. The `f64` inverse takes 2 % longer with four.
 pub(crate) const SITE_WARPS: u32 = 2;
 
-/// For building the clover term. In `f64`, six leave a quarter of the registers unused.
+/// The warps of a block of the clover build. In `f64`, six leave a quarter of the registers unused.
 pub(crate) const CLOVER_BUILD_WARPS: u32 = 4;
 
 /// The most spinor bytes in one time slice of a box. At 48³ x 96 in `f64`, walking whole slices takes
@@ -104,8 +104,8 @@ pub(crate) fn heatbath_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 4 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-/// For the first pass of a fermion force: all four directions on both parities of a tile. With four, ten
-/// terms take a third longer.
+/// The warps of a block of the first pass of a fermion force: all four directions on both parities of a
+/// tile. With four, ten terms take a third longer.
 pub(crate) const BILINEAR_WARPS: u32 = 8;
 
 /// The most sources whose fields on the other parity a force holds at once. It is even, for doublets. Ten
@@ -117,12 +117,12 @@ pub(crate) fn gauge_force_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 8 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-/// That of the first pass of a fermion force, with this many terms.
+/// The order of the tiles of the first pass of a fermion force, with this many terms.
 pub(crate) fn bilinear_walk(geometry: &Geometry, terms: usize) -> Walk {
     stencil_walk(geometry, 2 * terms * Storage::F64.spinor_bytes())
 }
 
-/// That of its second pass.
+/// The order of the tiles of the second pass of a fermion force.
 pub(crate) fn clover_force_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }

@@ -12,7 +12,7 @@ use crate::{
         error::Result,
         sites::{Shape, Sites},
     },
-    device::{backend::Place, buffer::Buffer},
+    device::{backend::MemoryKind, buffer::Buffer},
     field::view::{Content, Space, Spinors, View, ViewMut},
     lattice::handle::Lattice,
 };
@@ -43,7 +43,7 @@ impl<Record> Field<Record> {
         let half_bytes = (sites as usize).next_multiple_of(TILE) * record_bytes;
         let bytes = half_bytes * shape.sites.parities().len() * shape.sources;
         // SAFETY: the caller's promise.
-        let buffer = unsafe { Buffer::unfilled(Place::Device, lattice.device(), bytes) };
+        let buffer = unsafe { Buffer::unfilled(MemoryKind::Device, lattice.device(), bytes) };
         let buffer = lattice.ranks().agree(buffer)?;
         let lattice = lattice.clone();
         let content = Content::Sites;

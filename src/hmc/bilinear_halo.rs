@@ -20,7 +20,7 @@ use crate::{
     },
     device::{launch::Call, tuning},
     field::links::LinkField,
-    lattice::{faces::Room, halo::HaloPlan},
+    lattice::{faces::BufferRetention, halo::HaloPlan},
 };
 
 /// The launch contract applies to its methods.
@@ -73,6 +73,6 @@ impl SplitPass<'_> {
             unsafe { call.run(lattice.device()) }
         };
         let read = |base| work(Factor { halo: Halo { base, sources, faces }, ..factor });
-        lattice.exchange_faces(bytes, Room::Kept, pack, read)
+        lattice.exchange_faces(bytes, BufferRetention::Kept, pack, read)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
 
 /// What becomes of the buffers of an exchange.
 #[derive(Clone, Copy)]
-pub(crate) enum Room {
+pub(crate) enum BufferRetention {
     /// The lattice keeps them, for its stencils too.
     Kept,
     Freed,
@@ -22,7 +22,7 @@ impl Lattice {
     pub(crate) fn exchange_faces(
         &self,
         bytes: [[usize; 2]; 4],
-        room: Room,
+        retention: BufferRetention,
         pack: impl FnOnce(*mut u8) -> Result<()>,
         read: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
@@ -35,9 +35,9 @@ impl Lattice {
                 unsafe { exchange.run(|| Ok(())) }?;
                 read(exchange.incoming())
             };
-            return match room {
-                Room::Kept => lend(&self.scratch().faces, through),
-                Room::Freed => through(&mut FaceBuffers::default()),
+            return match retention {
+                BufferRetention::Kept => lend(&self.scratch().faces, through),
+                BufferRetention::Freed => through(&mut FaceBuffers::default()),
             };
         }
         Ok(())

@@ -210,7 +210,7 @@ impl Lattice {
             .map(|coordinate| coordinate as usize)
     }
 
-    /// This order on this lattice. It must be the convention's own, or need no table.
+    /// A site order as kernels take it. `order` must be the convention's own, or need no table.
     pub(crate) fn site_order(&self, order: &SiteOrder) -> caller::SiteOrder {
         caller::SiteOrder {
             geometry: *self.geometry(),
@@ -268,7 +268,7 @@ impl Lattice {
     /// applies.
     pub(crate) unsafe fn reduce<Args>(&self, call: Call<Args>) -> Result<Vec<f64>> {
         lend(&self.scratch().sums, |sums| {
-            // SAFETY: the launch contract.
+            // SAFETY: the caller vouches for the arguments, and `collect` sizes the partial results.
             unsafe { sums.collect(call, self.summing())?.run(self.device()) }?;
             sums.read(self.summing())
         })

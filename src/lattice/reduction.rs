@@ -12,7 +12,7 @@ use crate::{
     base::error::Result,
     comm::ranks::Ranks,
     device::{
-        backend::Place,
+        backend::MemoryKind,
         buffer::Buffer,
         handle::Device,
         launch::{Call, ThreadBlocks},
@@ -31,8 +31,8 @@ pub(crate) struct Summing<'a> {
 }
 
 impl Summing<'_> {
-    fn reserve(self, place: Place, slot: &mut Option<Buffer>, bytes: usize) -> Result<&Buffer> {
-        let allocate = || self.ranks.agree(Buffer::zeroed_in(place, self.device, bytes));
+    fn reserve(self, kind: MemoryKind, slot: &mut Option<Buffer>, bytes: usize) -> Result<&Buffer> {
+        let allocate = || self.ranks.agree(Buffer::zeroed_in(kind, self.device, bytes));
         Buffer::at_least(slot, bytes, allocate)
     }
 }
@@ -61,7 +61,7 @@ impl Sums {
         self.partials_per_value = grid.partials_per_value();
         self.reduction = call.kernel.reduction;
         let bytes = self.bytes(self.partials_per_value);
-        grid.partials = over.reserve(Place::Device, &mut self.partials, bytes)?.start();
+        grid.partials = over.reserve(MemoryKind::Device, &mut self.partials, bytes)?.start();
         Ok(call)
     }
 
@@ -75,7 +75,7 @@ impl Sums {
     pub(crate) fn finish_on_device(&mut self, over: Summing<'_>) -> Result<()> {
         let over_ranks = (over.ranks.count() > 1).then(|| self.read(over)).transpose()?;
         let bytes = self.bytes(1);
-        let results = over.reserve(Place::Device, &mut self.on_device, bytes)?;
+        let results = over.reserve(MemoryKind::Device, &mut self.on_device, bytes)?;
         match over_ranks {
             Some(values) => results.write(&values),
             None => self.finish(over, self.results(), NonZeroU32::MIN),
@@ -92,7 +92,7 @@ impl Sums {
             .unwrap_or(NonZeroU32::MIN);
         let bytes = self.bytes(segments.get());
         let mut on_host = self.on_host.take();
-        let results = over.reserve(Place::Host, &mut on_host, bytes)?;
+        let results = over.reserve(MemoryKind::Host, &mut on_host, bytes)?;
         let mut parts = vec![0.0; bytes / size_of::<f64>()];
         let read =
             self.finish(over, results.start(), segments).and_then(|()| results.read(&mut parts));

@@ -6,7 +6,7 @@ use twisted_clover_kernels::{geometry::Sense, layout::patches::Segments};
 
 use crate::{
     base::error::Result,
-    lattice::{faces::Room, handle::Lattice},
+    lattice::{faces::BufferRetention, handle::Lattice},
     multigrid::{
         aggregation::CHIRALITIES,
         grid::CoarseGrid,
@@ -78,7 +78,9 @@ impl Ghosts {
         let joined =
             |arrived| Segments { runs: [own.runs[0], record.packed(arrived).runs[0]], ..own };
         // SAFETY: the caller's promise.
-        unsafe { self.exchange(record, own, Room::Kept, |arrived| read(joined(arrived))) }
+        unsafe {
+            self.exchange(record, own, BufferRetention::Kept, |arrived| read(joined(arrived)))
+        }
     }
 
     /// Fills the end of `patches`, after the rank's `own`.
@@ -91,7 +93,7 @@ impl Ghosts {
         // A face of the basis holds 32 vectors on a whole slice of blocks, which is too much to keep.
         // SAFETY: only the rank's own patches are sent, and there is room after them for as many.
         unsafe {
-            self.exchange(record, record.packed(base), Room::Freed, |arrived| {
+            self.exchange(record, record.packed(base), BufferRetention::Freed, |arrived| {
                 backend.copy(arrived, appended, bytes)
             })
         }
@@ -102,12 +104,12 @@ impl Ghosts {
         &self,
         record: Record,
         own: Segments,
-        room: Room,
+        retention: BufferRetention,
         read: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<()> {
         let faces = self.faces.map(|pair| pair.map(|count| count * record.bytes()));
         // SAFETY: the caller's promise; the faces have room for all that is sent.
         let pack = |outgoing| unsafe { self.sent.copy(record, own, record.packed(outgoing)) };
-        self.lattice.exchange_faces(faces, room, pack, read)
+        self.lattice.exchange_faces(faces, retention, pack, read)
     }
 }

@@ -77,7 +77,7 @@ impl Hierarchy {
         let Some((&first, further)) = grids.split_first() else { return Ok(None) };
         let aggregation = Aggregation::of_spinors(lattice.geometry(), first)?;
         let bytes = peak_bytes(lattice, &aggregation, further);
-        lattice.ranks().agree(lattice.device().check_room(bytes))?;
+        lattice.ranks().agree(lattice.device().check_allocatable(bytes))?;
         let below = Coarsening::new(lattice, aggregation, further)?;
         Ok(Some(Self {
             below,

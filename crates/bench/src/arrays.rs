@@ -1,6 +1,5 @@
 //! Site operators on a caller's device arrays, which hold one site after another.
 
-use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{
     CloverField, Complex, DeviceBuffer, Lattice, Real, Result, SiteOperator, Sites, SpinorField,
 };
@@ -9,15 +8,7 @@ use twisted_clover_oracle::Map;
 use crate::list::{Case, Operation};
 use crate::random_fields::{CLOVER, MU, SPINOR_SEED, gauge, oracle};
 use crate::sample::{HostBuffer, sampled_error};
-use crate::workload::{NO_SUCH_CASE, Outcome, Workload};
-
-pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Outcome {
-    match case.precision {
-        PrecisionTag::F64 => applied::<f64>(case, lattice),
-        PrecisionTag::F32 => applied::<f32>(case, lattice),
-        _ => Err(NO_SUCH_CASE),
-    }
-}
+use crate::workload::Workload;
 
 struct AppliedToArrays<R: Real> {
     operator: SiteOperator<R>,
@@ -29,7 +20,7 @@ struct AppliedToArrays<R: Real> {
     clover_bytes: usize,
 }
 
-fn applied<R: Real>(case: Case, lattice: &Lattice) -> Outcome {
+pub(crate) fn on_arrays<R: Real>(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>> {
     let clover = CloverField::<f64>::from_gauge(&gauge::<f64>(lattice)?, CLOVER)?.convert::<R>()?;
     let (operator, expected) = match case.operation {
         Operation::TwistArrays => (clover.twist(MU)?, oracle(lattice).site().twist()),

@@ -1,7 +1,7 @@
 //! The workload of each case that needs no thermalised field.
 
 use twisted_clover::dynamic::PrecisionTag;
-use twisted_clover::{Fixed16, InnerPrecision, Lattice, SoftF64, f16};
+use twisted_clover::{Fixed16, InnerPrecision, Lattice, Result, SoftF64, f16};
 
 use crate::coordinates::Coordinates;
 use crate::heatbath::Sweep;
@@ -9,37 +9,51 @@ use crate::list::{Case, Operation};
 use crate::operators::{clover_build, copy, norm, site_operator, stencil};
 use crate::sample::HostBuffer;
 use crate::solve::solve;
-use crate::workload::{NO_SUCH_CASE, Outcome};
-use crate::{arrays, doublet, forces};
+use crate::workload::{NO_SUCH_CASE, Workload};
+use crate::{arrays::on_arrays, doublet::doublet, forces};
 
-pub(crate) fn prepare(case: Case, lattice: &Lattice, host: &mut HostBuffer) -> Outcome {
+type Constructor = fn(Case, &Lattice) -> Result<Box<dyn Workload>>;
+
+pub(crate) fn prepare(
+    case: Case,
+    lattice: &Lattice,
+    host: &mut HostBuffer,
+) -> Result<Box<dyn Workload>> {
     use Operation::*;
+    use PrecisionTag::{F16, F32, F64};
+
+    let in_link_precision = |[in_f64, in_f32, in_fixed16]: [Constructor; 3]| match case.precision {
+        F64 => in_f64(case, lattice),
+        F32 => in_f32(case, lattice),
+        PrecisionTag::Fixed16 => in_fixed16(case, lattice),
+        _ => Err(NO_SUCH_CASE),
+    };
     match (case.operation, case.precision) {
         (CoordinatesMagic, _) => Ok(Box::new(Coordinates::new(lattice, true))),
         (CoordinatesHardware, _) => Ok(Box::new(Coordinates::new(lattice, false))),
-        (HopInverseHaloDevice | HopInverseHaloHost, _) => stencil::<f32>(case, lattice),
         (Copy, _) => copy(case, lattice),
+        (Norm, _) => norm(lattice),
         (Heatbath, _) => Ok(Box::new(Sweep::new(lattice)?)),
-        (DoubletTwistInverse | DoubletHopInverse | DoubletSchur, _) => {
-            doublet::prepare(case, lattice)
-        }
         (ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate, _) => {
             forces::prepare(case, lattice)
         }
-        (TwistArrays | TwistInverseArrays, _) => arrays::prepare(case, lattice),
-        (Norm, _) => norm(lattice),
-        (CloverBuild, PrecisionTag::F64) => clover_build::<f64>(lattice),
-        (CloverBuild, PrecisionTag::F32) => clover_build::<f32>(lattice),
-        (HopInverse | SchurSymmetric, PrecisionTag::F64) => stencil::<f64>(case, lattice),
-        (HopInverse | SchurSymmetric, PrecisionTag::F32) => stencil::<f32>(case, lattice),
-        (HopInverse | SchurSymmetric, PrecisionTag::Fixed16) => stencil::<Fixed16>(case, lattice),
-        (Solve, PrecisionTag::F32) => solve::<f32>(case, lattice, InnerPrecision::F32),
+        (HopInverse | HopInverseHaloDevice | HopInverseHaloHost | SchurSymmetric, _) => {
+            in_link_precision([stencil::<f64>, stencil::<f32>, stencil::<Fixed16>])
+        }
+        (DoubletTwistInverse | DoubletHopInverse | DoubletSchur, _) => {
+            in_link_precision([doublet::<f64>, doublet::<f32>, doublet::<Fixed16>])
+        }
+        (TwistArrays | TwistInverseArrays, F64) => on_arrays::<f64>(case, lattice),
+        (TwistArrays | TwistInverseArrays, F32) => on_arrays::<f32>(case, lattice),
+        (CloverBuild, F64) => clover_build::<f64>(lattice),
+        (CloverBuild, F32) => clover_build::<f32>(lattice),
+        (Solve, F32) => solve::<f32>(case, lattice, InnerPrecision::F32),
         (Solve, PrecisionTag::Fixed16) => solve::<Fixed16>(case, lattice, InnerPrecision::Fixed16),
-        (CloverBuild | HopInverse | SchurSymmetric | Solve, _) => Err(NO_SUCH_CASE),
-        (_, PrecisionTag::F64) => site_operator::<f64>(case, lattice, host),
-        (_, PrecisionTag::F32) => site_operator::<f32>(case, lattice, host),
+        (TwistArrays | TwistInverseArrays | CloverBuild | Solve, _) => Err(NO_SUCH_CASE),
+        (_, F64) => site_operator::<f64>(case, lattice, host),
+        (_, F32) => site_operator::<f32>(case, lattice, host),
         (_, PrecisionTag::Fixed16) => site_operator::<Fixed16>(case, lattice, host),
-        (_, PrecisionTag::F16) => site_operator::<f16>(case, lattice, host),
+        (_, F16) => site_operator::<f16>(case, lattice, host),
         (_, PrecisionTag::SoftF64) => site_operator::<SoftF64>(case, lattice, host),
         _ => Err(NO_SUCH_CASE),
     }

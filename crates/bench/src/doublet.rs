@@ -1,28 +1,18 @@
 //! The operators of a doublet, with the couplings of strange and charm quarks.
 
-use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{
-    Dirac, Fixed16, Lattice, LinkPrecision, Operator, Parameters, Result, Sites, SpinorField,
+    Dirac, Lattice, LinkPrecision, Operator, Parameters, Result, Sites, SpinorField,
 };
 use twisted_clover_oracle::{Doublet, DoubletMap, Parity, source_seed, spinor_formula};
 
 use crate::list::{Case, Operation};
 use crate::operators::{hop_bytes, schur_bytes};
-use crate::random_fields::{SPINOR_SEED, gauge, oracle_with, random_and_zeros};
+use crate::random_fields::{SPINOR_SEED, gauge, oracle_links, oracle_on, random_and_zeros};
 use crate::sample::{HostBuffer, sampled_error_from};
-use crate::workload::{NO_SUCH_CASE, Outcome, Workload};
+use crate::workload::Workload;
 
 const PARAMETERS: Parameters = Parameters { kappa: 0.135196, mu: 0.1408, csw: 1.769 };
 const EPSILON: f64 = 0.1521;
-
-pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Outcome {
-    match case.precision {
-        PrecisionTag::F64 => applied::<f64>(case, lattice),
-        PrecisionTag::F32 => applied::<f32>(case, lattice),
-        PrecisionTag::Fixed16 => applied::<Fixed16>(case, lattice),
-        _ => Err(NO_SUCH_CASE),
-    }
-}
 
 struct AppliedToDoublets<P: LinkPrecision> {
     dirac: Dirac<P>,
@@ -30,18 +20,21 @@ struct AppliedToDoublets<P: LinkPrecision> {
     input: SpinorField<P>,
     output: SpinorField<P>,
     expected: DoubletMap,
-    /// What it moves besides reading its input and writing its output, once each.
+    /// What a call moves besides reading its input and writing its output, once each.
     other_bytes: usize,
 }
 
-fn applied<P: LinkPrecision>(case: Case, lattice: &Lattice) -> Outcome {
+pub(crate) fn doublet<P: LinkPrecision>(
+    case: Case,
+    lattice: &Lattice,
+) -> Result<Box<dyn Workload>> {
     let gauge = gauge::<P>(lattice)?;
     let mut dirac = Dirac::new(&gauge, PARAMETERS)?;
     dirac.set_epsilon(Some(EPSILON))?;
-    let dense = Doublet::new(oracle_with(lattice, PARAMETERS), EPSILON);
+    let dense = Doublet::new(oracle_on(oracle_links(lattice), PARAMETERS), EPSILON);
     let from =
         if case.operation == Operation::DoubletHopInverse { Sites::Even } else { Sites::Odd };
-    let (input, output) = random_and_zeros(lattice, [from, Sites::Odd], 2 * case.sources)?;
+    let (input, output) = random_and_zeros(lattice, from, Sites::Odd, 2 * case.sources)?;
     let hop_bytes = hop_bytes(&gauge, &dirac);
     let (operator, expected, other_bytes) = match case.operation {
         Operation::DoubletTwistInverse => {

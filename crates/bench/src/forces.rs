@@ -5,13 +5,13 @@ use twisted_clover::{
     MomentumFormat, Operator, Parameters, Result, Sites, SpinorField,
 };
 use twisted_clover_oracle::{
-    self as dense, ColourMatrix, Complex64, Links, Site, relative_error, site_index,
+    self as dense, ColourMatrix, Complex64, Site, relative_error, site_index,
 };
 
 use crate::list::{Case, Operation};
-use crate::random_fields::{LINK_SEED, ROUGHNESS, SPINOR_SEED, gauge};
+use crate::random_fields::{SPINOR_SEED, gauge, oracle_links};
 use crate::sample::{HostBuffer, sampled_sites};
-use crate::workload::{Outcome, Workload};
+use crate::workload::Workload;
 
 /// What [`force_error`] stays under on a lattice of any size.
 pub(crate) const DIFFERENCE_TOLERANCE: f64 = 1e-7;
@@ -46,7 +46,7 @@ pub fn force_error(
     Ok((slope - overlap).abs() / (2.0 * force.kinetic_energy()?).sqrt())
 }
 
-pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Outcome {
+pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>> {
     let start = gauge(lattice)?;
     let mut momenta = MomentumField::zeros(lattice)?;
     Ok(match case.operation {
@@ -94,10 +94,6 @@ impl Workload for QuarkForce {
         self.call()
     }
 
-    fn bytes(&self) -> usize {
-        0
-    }
-
     /// The operators have cases of their own, which the oracle checks.
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
         let mut dirac = self.dirac.convert::<f64>()?;
@@ -126,10 +122,6 @@ impl Workload for GaugeForce {
     fn conclude(&mut self) -> Result<()> {
         self.momenta.set_zero()?;
         self.call()
-    }
-
-    fn bytes(&self) -> usize {
-        0
     }
 
     fn error(&self, host: &mut HostBuffer) -> Result<f64> {
@@ -173,16 +165,12 @@ impl Workload for Update {
     }
 }
 
-fn oracle_links(lattice: &Lattice) -> Links {
-    Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS)
-}
-
 fn sampled_links(lattice: &Lattice) -> impl Iterator<Item = (Site, usize)> + use<> {
     let sites = sampled_sites(lattice.extents().to_array(), Sites::All);
     sites.into_iter().flat_map(|site| (0..4).map(move |direction| (site, direction)))
 }
 
-/// Those links' matrices, of a field that `export` writes whole.
+/// The matrices on the sampled links, of a field that `export` writes whole.
 fn sampled(
     lattice: &Lattice,
     host: &mut HostBuffer,

@@ -4,13 +4,11 @@ use twisted_clover::{
     Dirac, Extents, GaugeAction, GaugeField, Heatbath, Lattice, Multigrid, Operator, Parameters,
     Result, Sites, SolveOptions, SolveReport, Solver, SpinorField,
 };
-use twisted_clover_oracle::{
-    self as dense, Basis, Boundary, Links, relative_error, source_seed, spinor_formula,
-    spinor_stored,
-};
+use twisted_clover_oracle::{Links, volume};
 
 use crate::list::{Case, Operation};
-use crate::sample::{HostBuffer, sampled_sites};
+use crate::random_fields::{SPINOR_SEED, oracle_on};
+use crate::sample::{HostBuffer, Samples};
 use crate::workload::Workload;
 
 const BETA: f64 = 6.0;
@@ -20,7 +18,6 @@ pub(crate) const CSW: f64 = 1.769;
 const USUAL_MU: f64 = 0.0038;
 pub(crate) const LIGHT_MU: f64 = 0.0007;
 const CHAIN_SEED: u64 = 1;
-pub(crate) const SOURCE_SEED: u64 = 2;
 pub(crate) const TOLERANCE: f64 = 1e-10;
 /// A whole solve by CG takes too long for a warm-up, and one to this uses the same kernels.
 const WARM_UP_TOLERANCE: f64 = 1e-4;
@@ -55,14 +52,12 @@ pub(crate) struct LightQuarks {
     b: SpinorField<f64>,
     x: SpinorField<f64>,
     report: Option<SolveReport>,
-    peak_bytes: Option<usize>,
 }
 
 impl LightQuarks {
     pub(crate) fn new(case: Case, Thermalised { gauge, links }: &Thermalised) -> Result<Self> {
         let Case { operation, sources, .. } = case;
         let lattice = gauge.lattice();
-        lattice.device().reset_peak_bytes();
         let mu = match operation {
             Operation::MultigridSolve | Operation::CgSolve => USUAL_MU,
             _ => LIGHT_MU,
@@ -71,15 +66,19 @@ impl LightQuarks {
         let mut b = SpinorField::zeros(lattice, Sites::All.batch(sources))?;
         // The solve of a zero source does nothing but give the coarse levels its mu.
         if operation != Operation::MultigridRetwist {
-            b.set_random(SOURCE_SEED)?;
+            b.set_random(SPINOR_SEED)?;
         }
         let x = b.zeros_like()?;
         let multigrid = match operation {
-            Operation::CgSolve => None,
+            Operation::CgSolve | Operation::DefaultSolveLight => None,
             _ => Some(Multigrid::new(&mut dirac)?),
         };
         let links = links.clone();
-        Ok(Self { operation, links, dirac, multigrid, b, x, report: None, peak_bytes: None })
+        Ok(Self { operation, links, dirac, multigrid, b, x, report: None })
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters { kappa: KAPPA, mu: self.dirac.mu(), csw: CSW }
     }
 
     fn solve(&mut self, tolerance: f64) -> Result<()> {
@@ -92,17 +91,10 @@ impl LightQuarks {
         Ok(())
     }
 
-    /// Whether a multigrid left the last solve to CG although it has coarse levels.
-    fn has_given_up(&self) -> bool {
-        let has_levels = self.multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
-        has_levels && self.report.as_ref().is_some_and(|it| it.solver != Solver::Multigrid)
-    }
-
     /// The largest `|M x - b| / |b|` of any source, by an operator that took no part in the solve.
     fn whole_residual(&self) -> Result<f64> {
-        let parameters = Parameters { kappa: KAPPA, mu: self.dirac.mu(), csw: CSW };
         let mut residual = self.b.zeros_like()?;
-        let mut dirac = Dirac::new(&self.dirac.gauge(), parameters)?;
+        let mut dirac = Dirac::new(&self.dirac.gauge(), self.parameters())?;
         dirac.apply(Operator::Dirac, &self.x, &mut residual)?;
         residual.axpy(-1.0, &self.b)?;
         let squares = residual.norms_squared()?.into_iter().zip(self.b.norms_squared()?);
@@ -111,27 +103,21 @@ impl LightQuarks {
 
     /// The residual on a few sites of each source, by the oracle.
     fn sampled_residual(&self, host: &mut HostBuffer) -> Result<f64> {
-        let extents = self.links.extents();
-        let parameters = dense::Parameters {
-            kappa: KAPPA,
-            mu: self.dirac.mu(),
-            csw: CSW,
-            boundary: Boundary::Antiperiodic,
-            basis: Basis::DeGrandRossi,
-        };
-        let dirac = dense::Operator::new(self.links.clone(), parameters).dirac();
-        let solution = host.take(12 * dense::volume(extents))?;
-        let (mut found, mut expected) = (Vec::new(), Vec::new());
+        let dirac = oracle_on(self.links.clone(), self.parameters()).dirac();
+        let solution = host.take(12 * volume(self.links.extents()))?;
+        let mut samples = Samples::default();
         for source in 0..self.x.shape().sources {
             self.x.export_source(source, solution)?;
-            let b = spinor_formula(extents, source_seed(extents, SOURCE_SEED, source));
-            for site in sampled_sites(extents, Sites::All) {
-                found.extend(dirac.at(site, &spinor_stored(extents, solution)));
-                expected.extend(b(site));
-            }
+            samples.add_residual(&dirac, self.links.extents(), source, solution);
         }
-        Ok(relative_error(&found, &expected))
+        Ok(samples.relative_error())
     }
+}
+
+/// Whether a multigrid left a solve to CG although it has coarse levels.
+pub(crate) fn has_given_up(multigrid: Option<&Multigrid>, report: Option<&SolveReport>) -> bool {
+    let has_levels = multigrid.is_some_and(|it| !it.levels().is_empty());
+    has_levels && report.is_some_and(|it| it.solver != Solver::Multigrid)
 }
 
 /// Without its sign, a NaN is the largest of all.
@@ -142,7 +128,7 @@ pub(crate) fn largest(errors: impl IntoIterator<Item = f64>) -> f64 {
 impl Workload for LightQuarks {
     fn warm_up(&mut self) -> Result<()> {
         match self.operation {
-            // `new` has just made one.
+            // `new` has just made a multigrid.
             Operation::MultigridSetup => Ok(()),
             Operation::CgSolve => self.solve(WARM_UP_TOLERANCE),
             _ => self.call(),
@@ -152,14 +138,20 @@ impl Workload for LightQuarks {
     fn call(&mut self) -> Result<()> {
         match (self.operation, &mut self.multigrid) {
             (Operation::MultigridSetup, multigrid) => {
-                // The old one goes first, so that the peak is that of one.
+                // The old multigrid goes first, so that the peak is that of one.
                 *multigrid = None;
                 *multigrid = Some(Multigrid::new(&mut self.dirac)?);
                 Ok(())
             }
+            (Operation::DefaultSolveLight, _) => {
+                // The old workspace goes first, so that the peak is that of one operator.
+                self.dirac.free_workspace();
+                self.dirac = Dirac::new(&self.dirac.gauge(), self.parameters())?;
+                self.solve(TOLERANCE)
+            }
             (Operation::MultigridRefresh, Some(multigrid)) => multigrid.refresh(&mut self.dirac),
             (Operation::MultigridRetwist, _) => {
-                // It is always a new one, since going back to an earlier mu costs less.
+                // The mu is always new, since going back to an earlier mu costs less.
                 self.dirac.set_mu(1.01 * self.dirac.mu())?;
                 self.solve(TOLERANCE)
             }
@@ -173,21 +165,16 @@ impl Workload for LightQuarks {
         if self.operation == MultigridRetwist {
             // However many calls were timed, the solve is at the mu that the set-up did not have.
             self.dirac.set_mu(USUAL_MU)?;
-            self.b.set_random(SOURCE_SEED)?;
+            self.b.set_random(SPINOR_SEED)?;
         }
         if let MultigridSetup | MultigridRetwist | MultigridRefresh = self.operation {
             self.solve(TOLERANCE)?;
         }
-        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
         Ok(())
     }
 
-    fn bytes(&self) -> usize {
-        0
-    }
-
     fn error(&self, host: &mut HostBuffer) -> Result<f64> {
-        if self.has_given_up() {
+        if has_given_up(self.multigrid.as_ref(), self.report.as_ref()) {
             return Ok(f64::INFINITY);
         }
         Ok(largest([self.whole_residual()?, self.sampled_residual(host)? / SAMPLE_SPREAD]))
@@ -195,9 +182,5 @@ impl Workload for LightQuarks {
 
     fn iterations(&self) -> Option<u64> {
         self.report.as_ref().map(|report| report.iterations)
-    }
-
-    fn peak_bytes(&self) -> Option<usize> {
-        self.peak_bytes
     }
 }

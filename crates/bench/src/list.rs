@@ -7,7 +7,8 @@ use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Extents};
 
 /// What a case times. Unless stated, it acts on one parity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Operation {
     /// A copy of spinors on all sites: the ceiling for every other rate.
     Copy,
@@ -33,7 +34,7 @@ pub enum Operation {
     HopInverse,
     /// T^-1 H on one rank that exchanges its z and t halos with itself, on the device.
     HopInverseHaloDevice,
-    /// The same through host memory and MPI.
+    /// T^-1 H with those halos, through host memory and MPI.
     HopInverseHaloHost,
     /// The symmetric Schur operator.
     SchurSymmetric,
@@ -47,16 +48,18 @@ pub enum Operation {
     Solve,
     /// M^-1 by the multigrid on a thermalised field, at mu = 0.0038, with the fields on the device.
     MultigridSolve,
-    /// The same at mu = 0.0007.
+    /// The multigrid's solve at mu = 0.0007.
     MultigridSolveLight,
-    /// The making of that multigrid.
+    /// The multigrid's set-up.
     MultigridSetup,
-    /// Its change to another mu.
+    /// The multigrid's change to another mu.
     MultigridRetwist,
-    /// Its refresh.
+    /// The multigrid's refresh.
     MultigridRefresh,
     /// The system of [`Self::MultigridSolve`], by CG.
     CgSolve,
+    /// M^-1 at mu = 0.0007 by whichever method a new operator picks, with any set-up.
+    DefaultSolveLight,
     /// (S^H S)^-1 on the odd sites of that field by the multigrid, at mu = 0.0007.
     MultigridSolveNormal,
     /// (S^H S + s)^-1 of a doublet on that field, for ten shifts.
@@ -67,7 +70,7 @@ pub enum Operation {
     Heatbath,
     /// The force of a determinant and its trace-log, from the solution on the odd sites.
     ForceDeterminant,
-    /// The same for a doublet, with a source for each shift.
+    /// The force of a doublet and its trace-log, with a source for each shift.
     ForceDoublet,
     /// The force of Iwasaki's action.
     ForceIwasaki,
@@ -75,52 +78,17 @@ pub enum Operation {
     LinkUpdate,
     /// The coordinates of sites from their indices, by magic division.
     CoordinatesMagic,
-    /// The same by the hardware's division.
+    /// The coordinates of sites, by the hardware's division.
     CoordinatesHardware,
 }
 
 impl Operation {
     /// The name in labels and in JSON.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Copy => "copy",
-            Self::Twist => "twist",
-            Self::TwistInverse => "twist-inverse",
-            Self::TwistGeneral => "twist-general",
-            Self::TwistInverseGeneral => "twist-inverse-general",
-            Self::TwistInverseStored => "twist-inverse-stored",
-            Self::TwistArrays => "twist-arrays",
-            Self::TwistInverseArrays => "twist-inverse-arrays",
-            Self::CloverBuild => "clover-build",
-            Self::Norm => "norm",
-            Self::HopInverse => "hop-inverse",
-            Self::HopInverseHaloDevice => "hop-inverse-halo-device",
-            Self::HopInverseHaloHost => "hop-inverse-halo-host",
-            Self::SchurSymmetric => "schur-symmetric",
-            Self::DoubletTwistInverse => "doublet-twist-inverse",
-            Self::DoubletHopInverse => "doublet-hop-inverse",
-            Self::DoubletSchur => "doublet-schur",
-            Self::Solve => "solve",
-            Self::MultigridSolve => "multigrid-solve",
-            Self::MultigridSolveLight => "multigrid-solve-light",
-            Self::MultigridSetup => "multigrid-setup",
-            Self::MultigridRetwist => "multigrid-retwist",
-            Self::MultigridRefresh => "multigrid-refresh",
-            Self::CgSolve => "cg-solve",
-            Self::MultigridSolveNormal => "multigrid-solve-normal",
-            Self::Multishift => "multishift",
-            Self::DoubletSpectrum => "doublet-spectrum",
-            Self::Heatbath => "heatbath",
-            Self::ForceDeterminant => "force-determinant",
-            Self::ForceDoublet => "force-doublet",
-            Self::ForceIwasaki => "force-iwasaki",
-            Self::LinkUpdate => "link-update",
-            Self::CoordinatesMagic => "coordinates-magic",
-            Self::CoordinatesHardware => "coordinates-hardware",
-        }
+        self.into()
     }
 
-    /// Whether it runs on a thermalised field, near the critical kappa.
+    /// Whether the case runs on a thermalised field, near the critical kappa.
     pub fn has_light_quarks(self) -> bool {
         matches!(
             self,
@@ -130,13 +98,14 @@ impl Operation {
                 | Self::MultigridRetwist
                 | Self::MultigridRefresh
                 | Self::CgSolve
+                | Self::DefaultSolveLight
                 | Self::MultigridSolveNormal
                 | Self::Multishift
                 | Self::DoubletSpectrum
         )
     }
 
-    /// Whether it needs the feature `mpi`, and MPI to be running.
+    /// Whether the case needs the feature `mpi`, and MPI to be running.
     pub fn needs_mpi(self) -> bool {
         matches!(self, Self::HopInverseHaloDevice | Self::HopInverseHaloHost)
     }
@@ -243,6 +212,7 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (MultigridRefresh, &[Fixed16], thermalised, 1),
         (MultigridSolveNormal, &[Fixed16], thermalised, 1),
         (CgSolve, &[Fixed16], thermalised, 1),
+        (DefaultSolveLight, &[Fixed16], thermalised, 12),
         (Multishift, &[F64, Fixed16], thermalised, 1),
         (DoubletSpectrum, &[Fixed16], thermalised, 1),
         (Heatbath, &[F64], solved, 1),

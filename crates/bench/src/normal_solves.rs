@@ -2,11 +2,12 @@
 
 use twisted_clover::{
     Dirac, InnerPrecision, Multigrid, Operator, Parameters, Parity, Result, Sites, SolveOptions,
-    SolveReport, Solver, Spectrum, SpinorField, System,
+    SolveReport, Spectrum, SpinorField, System,
 };
 
-use crate::light_quarks::{CSW, KAPPA, LIGHT_MU, SOURCE_SEED, TOLERANCE, Thermalised, largest};
+use crate::light_quarks::{CSW, KAPPA, LIGHT_MU, TOLERANCE, Thermalised, has_given_up, largest};
 use crate::list::{Case, Operation};
+use crate::random_fields::SPINOR_SEED;
 use crate::sample::HostBuffer;
 use crate::workload::{NO_SUCH_CASE, Workload};
 
@@ -39,13 +40,11 @@ pub(crate) struct NormalSolve {
     b: SpinorField<f64>,
     x: SpinorField<f64>,
     report: Option<SolveReport>,
-    peak_bytes: Option<usize>,
 }
 
 impl NormalSolve {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
         let lattice = field.gauge.lattice();
-        lattice.device().reset_peak_bytes();
         let (dirac, multigrid, shifts, spinors) = if case.operation == Operation::Multishift {
             (doublet(field)?, None, &SHIFTS[..], 2 * case.sources)
         } else {
@@ -54,18 +53,9 @@ impl NormalSolve {
             let multigrid = Multigrid::new(&mut dirac)?;
             (dirac, Some(multigrid), &[0.0][..], case.sources)
         };
-        let b = SpinorField::random(lattice, Sites::Odd.batch(spinors), SOURCE_SEED)?;
+        let b = SpinorField::random(lattice, Sites::Odd.batch(spinors), SPINOR_SEED)?;
         let x = SpinorField::zeros(lattice, Sites::Odd.batch(spinors * shifts.len()))?;
-        Ok(Self {
-            dirac,
-            multigrid,
-            shifts,
-            options: options(case)?,
-            b,
-            x,
-            report: None,
-            peak_bytes: None,
-        })
+        Ok(Self { dirac, multigrid, shifts, options: options(case)?, b, x, report: None })
     }
 
     fn solve(&mut self, options: SolveOptions) -> Result<SolveReport> {
@@ -95,19 +85,9 @@ impl Workload for NormalSolve {
         Ok(())
     }
 
-    fn conclude(&mut self) -> Result<()> {
-        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
-        Ok(())
-    }
-
-    fn bytes(&self) -> usize {
-        0
-    }
-
     /// The largest residual, by an operator that took no part in the solve.
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
-        let has_levels = self.multigrid.as_ref().is_some_and(|it| !it.levels().is_empty());
-        if has_levels && self.report.as_ref().is_some_and(|it| it.solver != Solver::Multigrid) {
+        if has_given_up(self.multigrid.as_ref(), self.report.as_ref()) {
             return Ok(f64::INFINITY);
         }
         let mut dirac = self.dirac.convert::<f64>()?;
@@ -133,14 +113,10 @@ impl Workload for NormalSolve {
         Ok(largest(errors))
     }
 
-    /// Those of all shifts together.
+    /// The iterations of all shifts together.
     fn iterations(&self) -> Option<u64> {
         let all = self.report.as_ref()?.sources.iter().map(|source| source.iterations);
         if self.shifts.len() > 1 { Some(all.sum()) } else { all.max() }
-    }
-
-    fn peak_bytes(&self) -> Option<usize> {
-        self.peak_bytes
     }
 }
 
@@ -149,14 +125,12 @@ pub(crate) struct DoubletSpectrum {
     dirac: Dirac<f64>,
     options: SolveOptions,
     ends: Option<Spectrum>,
-    peak_bytes: Option<usize>,
 }
 
 impl DoubletSpectrum {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
-        field.gauge.lattice().device().reset_peak_bytes();
         let options = options(case)?.with_tolerance(SPECTRUM_TOLERANCE);
-        Ok(Self { dirac: doublet(field)?, options, ends: None, peak_bytes: None })
+        Ok(Self { dirac: doublet(field)?, options, ends: None })
     }
 }
 
@@ -167,15 +141,10 @@ impl Workload for DoubletSpectrum {
 
     fn call(&mut self) -> Result<()> {
         self.ends = Some(self.dirac.spectrum(Parity::Odd, 0.0, &self.options)?);
-        self.peak_bytes = Some(self.dirac.lattice().device().memory_use().peak_bytes);
         Ok(())
     }
 
-    fn bytes(&self) -> usize {
-        0
-    }
-
-    /// Against a run in `f32` to a tenth of the tolerance.
+    /// The error against a run in `f32` to a tenth of the tolerance.
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
         let Some(ends) = self.ends else { return Ok(f64::INFINITY) };
         let options =
@@ -186,9 +155,5 @@ impl Workload for DoubletSpectrum {
 
     fn iterations(&self) -> Option<u64> {
         self.ends.map(|ends| ends.iterations)
-    }
-
-    fn peak_bytes(&self) -> Option<usize> {
-        self.peak_bytes
     }
 }

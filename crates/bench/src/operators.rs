@@ -14,7 +14,7 @@ use crate::random_fields::{
     CLOVER, DIRAC, KAPPA, MU, SPINOR_SEED, gauge, oracle, random_and_zeros,
 };
 use crate::sample::{HostBuffer, sampled_error};
-use crate::workload::{Outcome, Workload};
+use crate::workload::Workload;
 
 /// A linear map, applied to random spinors.
 struct Applied<P: Precision, F> {
@@ -22,7 +22,7 @@ struct Applied<P: Precision, F> {
     output: SpinorField<P>,
     apply: F,
     expected: Map,
-    /// What it moves besides reading its input and writing its output, once each.
+    /// What a call moves besides reading its input and writing its output, once each.
     other_bytes: usize,
 }
 
@@ -43,8 +43,8 @@ where
     }
 }
 
-pub(crate) fn copy(case: Case, lattice: &Lattice) -> Outcome {
-    let (input, output) = random_and_zeros::<f64>(lattice, [Sites::All; 2], case.sources)?;
+pub(crate) fn copy(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>> {
+    let (input, output) = random_and_zeros::<f64>(lattice, Sites::All, Sites::All, case.sources)?;
     let expected = Map::per_site(case.extents.to_array(), |_| SiteMatrix::identity());
     let apply = |input: &SpinorField<f64>, output: &mut SpinorField<f64>| output.copy_from(input);
     Ok(Box::new(Applied { input, output, apply, expected, other_bytes: 0 }))
@@ -54,7 +54,7 @@ pub(crate) fn site_operator<P: Precision>(
     case: Case,
     lattice: &Lattice,
     host: &mut HostBuffer,
-) -> Outcome {
+) -> Result<Box<dyn Workload>> {
     use Operation::{Twist, TwistGeneral, TwistInverseGeneral, TwistInverseStored};
     let compact = CloverField::<f64>::from_gauge(&gauge::<f64>(lattice)?, CLOVER)?;
     let clover: CloverField<P> = if let TwistGeneral | TwistInverseGeneral = case.operation {
@@ -77,7 +77,7 @@ pub(crate) fn site_operator<P: Precision>(
         }
         _ => (clover.twist_inverse(MU)?, dense.site().twist_inverse()),
     };
-    let (input, output) = random_and_zeros(lattice, [Sites::Even; 2], case.sources)?;
+    let (input, output) = random_and_zeros(lattice, Sites::Even, Sites::Even, case.sources)?;
     let apply = move |input: &_, output: &mut _| operator.apply(input, output);
     Ok(Box::new(Applied { input, output, apply, expected, other_bytes: term_bytes / 2 }))
 }
@@ -92,13 +92,16 @@ pub(crate) fn schur_bytes(hop_bytes: usize, field_bytes: usize) -> usize {
     2 * hop_bytes + 3 * field_bytes
 }
 
-pub(crate) fn stencil<P: LinkPrecision>(case: Case, lattice: &Lattice) -> Outcome {
+pub(crate) fn stencil<P: LinkPrecision>(
+    case: Case,
+    lattice: &Lattice,
+) -> Result<Box<dyn Workload>> {
     let gauge = gauge::<P>(lattice)?;
     let dense = oracle(lattice);
     let mut dirac = Dirac::new(&gauge, DIRAC)?;
     let is_hop = case.operation != Operation::SchurSymmetric;
     let from = if is_hop { Sites::Odd } else { Sites::Even };
-    let (input, output) = random_and_zeros(lattice, [from, Sites::Even], case.sources)?;
+    let (input, output) = random_and_zeros(lattice, from, Sites::Even, case.sources)?;
     let hop_bytes = hop_bytes(&gauge, &dirac);
     let (operator, expected, other_bytes) = if is_hop {
         (Operator::HopInverse, dense.site().twist_inverse() * dense.hop(), hop_bytes)
@@ -115,8 +118,8 @@ struct CloverBuild<P: LinkPrecision> {
     clover: CloverField<P>,
 }
 
-pub(crate) fn clover_build<P: LinkPrecision>(lattice: &Lattice) -> Outcome {
-    // It starts from the unit field, so that only the timed call can make it right.
+pub(crate) fn clover_build<P: LinkPrecision>(lattice: &Lattice) -> Result<Box<dyn Workload>> {
+    // The term starts from the unit field, so that only the timed call can make it right.
     let clover = CloverField::from_gauge(&GaugeField::<P>::random(lattice, 0, 0.0)?, CLOVER)?;
     Ok(Box::new(CloverBuild::<P> { gauge: gauge(lattice)?, clover }))
 }
@@ -143,7 +146,7 @@ struct Norm {
     squared: f64,
 }
 
-pub(crate) fn norm(lattice: &Lattice) -> Outcome {
+pub(crate) fn norm(lattice: &Lattice) -> Result<Box<dyn Workload>> {
     let psi = SpinorField::random(lattice, Sites::All, SPINOR_SEED)?;
     Ok(Box::new(Norm { psi, squared: 0.0 }))
 }

@@ -11,33 +11,35 @@ pub(crate) const MU: f64 = 0.003;
 const CSW: f64 = 1.69;
 pub(crate) const DIRAC: Parameters = Parameters { kappa: KAPPA, mu: MU, csw: CSW };
 pub(crate) const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
-pub(crate) const ROUGHNESS: f64 = 0.35;
-pub(crate) const LINK_SEED: u64 = 1;
+const ROUGHNESS: f64 = 0.35;
+const LINK_SEED: u64 = 1;
 pub(crate) const SPINOR_SEED: u64 = 2;
 
 pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {
     GaugeField::random(lattice, LINK_SEED, ROUGHNESS)
 }
 
-pub(crate) fn oracle(lattice: &Lattice) -> dense::Operator {
-    oracle_with(lattice, DIRAC)
+pub(crate) fn oracle_links(lattice: &Lattice) -> Links {
+    Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS)
 }
 
-pub(crate) fn oracle_with(
-    lattice: &Lattice,
+pub(crate) fn oracle(lattice: &Lattice) -> dense::Operator {
+    oracle_on(oracle_links(lattice), DIRAC)
+}
+
+/// The oracle's operator in the library's default convention.
+pub(crate) fn oracle_on(
+    links: Links,
     Parameters { kappa, mu, csw }: Parameters,
 ) -> dense::Operator {
-    let boundary = Boundary::Antiperiodic;
-    let basis = Basis::DeGrandRossi;
-    dense::Operator::new(
-        Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS),
-        dense::Parameters { kappa, mu, csw, boundary, basis },
-    )
+    let (boundary, basis) = (Boundary::Antiperiodic, Basis::DeGrandRossi);
+    dense::Operator::new(links, dense::Parameters { kappa, mu, csw, boundary, basis })
 }
 
 pub(crate) fn random_and_zeros<P: Precision>(
     lattice: &Lattice,
-    [from, to]: [Sites; 2],
+    from: Sites,
+    to: Sites,
     sources: usize,
 ) -> Result<(SpinorField<P>, SpinorField<P>)> {
     let input = SpinorField::random(lattice, from.batch(sources), SPINOR_SEED)?;

@@ -3,8 +3,10 @@
 use twisted_clover::{Error, Precision, Result, Sites, SpinorField};
 use twisted_clover_oracle::{
     Complex64, Extents, Map, Parity, Site, Spinor, noise_at, relative_error, site_at, site_index,
-    source_seed, spinor_formula, volume,
+    source_seed, spinor_formula, spinor_stored, volume,
 };
+
+use crate::random_fields::SPINOR_SEED;
 
 const SCATTERED_SITES: usize = 14;
 
@@ -41,6 +43,34 @@ pub(crate) fn sampled_sites(extents: Extents, sites: Sites) -> Vec<Site> {
     [0, last].into_iter().chain(scattered).map(nearest).collect()
 }
 
+/// The values on the sampled sites, beside the oracle's.
+#[derive(Default)]
+pub(crate) struct Samples {
+    found: Vec<Complex64>,
+    expected: Vec<Complex64>,
+}
+
+impl Samples {
+    /// Adds M x beside b, which is this source of the random batch.
+    pub(crate) fn add_residual(
+        &mut self,
+        dirac: &Map,
+        extents: Extents,
+        source: usize,
+        x: &[Complex64],
+    ) {
+        let b = spinor_formula(extents, source_seed(extents, SPINOR_SEED, source));
+        for site in sampled_sites(extents, Sites::All) {
+            self.found.extend(dirac.at(site, &spinor_stored(extents, x)));
+            self.expected.extend(b(site));
+        }
+    }
+
+    pub(crate) fn relative_error(&self) -> f64 {
+        relative_error(&self.found, &self.expected)
+    }
+}
+
 /// The relative error of `output` as `map` of the random field `seed`, over the sampled sites of
 /// every source.
 pub fn sampled_error<P: Precision>(
@@ -55,7 +85,7 @@ pub fn sampled_error<P: Precision>(
     })
 }
 
-/// The same from the value that each source should have at each site.
+/// The relative error of `output` on the sampled sites, given the `value` of each source at each site.
 pub(crate) fn sampled_error_from<P: Precision>(
     output: &SpinorField<P>,
     host: &mut HostBuffer,
@@ -66,13 +96,13 @@ pub(crate) fn sampled_error_from<P: Precision>(
     let extents = lattice.extents().to_array();
     let values = host.take(12 * lattice.local_sites(shape.sites))?;
     let stride = if shape.sites == Sites::All { 1 } else { 2 };
-    let (mut found, mut expected) = (Vec::new(), Vec::new());
+    let mut samples = Samples::default();
     for source in 0..shape.sources {
         output.export_source(source, values)?;
         for site in sampled_sites(extents, shape.sites) {
-            found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
-            expected.extend(value(source, site));
+            samples.found.extend(values.as_chunks::<12>().0[site_index(extents, site) / stride]);
+            samples.expected.extend(value(source, site));
         }
     }
-    Ok(relative_error(&found, &expected))
+    Ok(samples.relative_error())
 }

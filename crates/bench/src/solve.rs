@@ -3,15 +3,13 @@
 use twisted_clover::{
     Dirac, InnerPrecision, Lattice, LinkPrecision, Result, Sites, SolveOptions, SpinorField,
 };
-use twisted_clover_oracle::{
-    Complex64, relative_error, source_seed, spinor_formula, spinor_stored, volume,
-};
+use twisted_clover_oracle::{Complex64, volume};
 
 use crate::list::Case;
 use crate::operators::{hop_bytes, schur_bytes};
-use crate::random_fields::{DIRAC, SPINOR_SEED, gauge, oracle, random_and_zeros};
-use crate::sample::{HostBuffer, host_zeros, sampled_sites};
-use crate::workload::{Outcome, Workload};
+use crate::random_fields::{DIRAC, gauge, oracle, random_and_zeros};
+use crate::sample::{HostBuffer, Samples, host_zeros};
+use crate::workload::Workload;
 
 pub(crate) const SOLVE_TOLERANCE: f64 = 3e-10;
 
@@ -30,9 +28,9 @@ pub(crate) fn solve<Inner: LinkPrecision>(
     case: Case,
     lattice: &Lattice,
     inner: InnerPrecision,
-) -> Outcome {
+) -> Result<Box<dyn Workload>> {
     let bytes_per_iteration = iteration_bytes::<Inner>(lattice, case.sources)?;
-    let (b, x) = random_and_zeros(lattice, [Sites::All; 2], case.sources)?;
+    let (b, x) = random_and_zeros(lattice, Sites::All, Sites::All, case.sources)?;
     let host_b = b.to_vec()?;
     Ok(Box::new(Solve {
         dirac: Dirac::new(&gauge(lattice)?, DIRAC)?,
@@ -69,15 +67,11 @@ impl Workload for Solve {
         let lattice = self.dirac.lattice();
         let extents = lattice.extents().to_array();
         let dirac = oracle(lattice).dirac();
-        let (mut found, mut expected) = (Vec::new(), Vec::new());
+        let mut samples = Samples::default();
         for (source, solution) in self.host_x.chunks(12 * volume(extents)).enumerate() {
-            let seed = source_seed(extents, SPINOR_SEED, source);
-            for site in sampled_sites(extents, Sites::All) {
-                found.extend(dirac.at(site, &spinor_stored(extents, solution)));
-                expected.extend(spinor_formula(extents, seed)(site));
-            }
+            samples.add_residual(&dirac, extents, source, solution);
         }
-        Ok(relative_error(&found, &expected))
+        Ok(samples.relative_error())
     }
 
     fn iterations(&self) -> Option<u64> {

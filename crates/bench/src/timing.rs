@@ -43,7 +43,7 @@ pub struct Measurement {
     pub microseconds: f64,
     /// The bytes that must move, over that time. The light-quark cases count none.
     pub gb_per_s: Option<f64>,
-    /// Those of a solve.
+    /// The iterations of a solve.
     pub iterations: Option<u64>,
     /// The most device memory that a light-quark case held, with its links and spinors.
     pub peak_bytes: Option<usize>,
@@ -64,6 +64,8 @@ pub struct Prepared {
     case: Case,
     device: Device,
     workload: Box<dyn Workload>,
+    /// The peak of device memory before the check, which allocates fields of its own.
+    peak_bytes: usize,
 }
 
 impl Prepared {
@@ -116,6 +118,7 @@ impl Workbench {
             None => Thermalised::new(&lattice)?,
         };
         let field = self.thermalised.insert(field);
+        self.device.reset_peak_bytes();
         Ok(match case.operation {
             Operation::MultigridSolveNormal | Operation::Multishift => {
                 Box::new(NormalSolve::new(case, field)?)
@@ -129,12 +132,13 @@ impl Workbench {
     pub fn prepare(&mut self, case: Case) -> Result<Prepared, Failure> {
         let mut workload = self.workload(case)?;
         workload.warm_up()?;
-        Ok(Prepared { case, device: self.device.clone(), workload })
+        Ok(Prepared { case, device: self.device.clone(), workload, peak_bytes: 0 })
     }
 
     /// Fails unless the last call gave what the oracle gives.
     pub fn check(&mut self, prepared: &mut Prepared) -> Result<(), Failure> {
         prepared.workload.conclude()?;
+        prepared.peak_bytes = self.device.memory_use().peak_bytes;
         let error = prepared.workload.error(&mut self.host)?;
         let tolerance = tolerance(prepared.case);
         if error <= tolerance { Ok(()) } else { Err(Failure::Wrong { error, tolerance }) }
@@ -150,7 +154,7 @@ impl Workbench {
             microseconds: nanoseconds / 1e3,
             gb_per_s: (bytes > 0).then(|| bytes as f64 / nanoseconds),
             iterations: prepared.workload.iterations(),
-            peak_bytes: prepared.workload.peak_bytes(),
+            peak_bytes: case.operation.has_light_quarks().then_some(prepared.peak_bytes),
         })
     }
 }

@@ -21,7 +21,9 @@ pub(crate) trait Workload {
     }
 
     /// What one call must read and write; 0 where that is not counted.
-    fn bytes(&self) -> usize;
+    fn bytes(&self) -> usize {
+        0
+    }
 
     /// The relative error of the last call's result, by the oracle.
     fn error(&self, host: &mut HostBuffer) -> Result<f64>;
@@ -29,10 +31,4 @@ pub(crate) trait Workload {
     fn iterations(&self) -> Option<u64> {
         None
     }
-
-    fn peak_bytes(&self) -> Option<usize> {
-        None
-    }
 }
-
-pub(crate) type Outcome = Result<Box<dyn Workload>>;

@@ -10,11 +10,11 @@ use crate::matrix::{Matrix, SpinMatrix};
 /// A choice of gamma matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
-    /// That of Chroma, Grid and QUDA's host fields.
+    /// The basis of Chroma, Grid and QUDA's host fields.
     DeGrandRossi,
-    /// That of QUDA's device fields, where gamma_t is diagonal.
+    /// The basis of QUDA's device fields, where gamma_t is diagonal.
     Ukqcd,
-    /// That of tmLQCD and openQCD.
+    /// The basis of tmLQCD and openQCD.
     Tmlqcd,
 }
 
@@ -57,7 +57,7 @@ impl Basis {
 
     /// What mu and rho are multiplied by on the way to or from the DeGrand-Rossi basis.
     ///
-    /// It is -1 where the rotation turns gamma5 into its negative.
+    /// The sign is -1 where the rotation turns gamma5 into its negative.
     pub fn mu_sign(self) -> f64 {
         if self == Self::Tmlqcd { -1.0 } else { 1.0 }
     }

@@ -14,7 +14,7 @@ pub struct GaugeAction {
 }
 
 impl GaugeAction {
-    /// Its value.
+    /// The action of these links.
     pub fn of(&self, links: &Links) -> f64 {
         let of_link = |site, direction| {
             // A loop is met once at each of its links.

@@ -92,7 +92,7 @@ impl Links {
         product
     }
 
-    /// That around the square that begins with these two moves.
+    /// The product around the square that begins with these two moves.
     fn square(&self, site: Site, first: Move, second: Move) -> ColourMatrix {
         self.path(site, &[first, second, (first.0, -first.1), (second.0, -second.1)])
     }

@@ -31,7 +31,7 @@ pub const LINKS_BEGIN: [f64; 3] = [0.928494519845566, 0.15263325344636, 0.292498
 pub const PLAQUETTE: f64 = 0.6391979048794684;
 /// The sum of log det(C^2 + a^2) over the even sites, from both programs.
 pub const LOG_DET_EVEN: f64 = -174.614711718599;
-/// The same over the odd sites.
+/// The sum of log det(C^2 + a^2) over the odd sites.
 pub const LOG_DET_ODD: f64 = -175.235527060034;
 
 /// The gauge field.
@@ -71,7 +71,7 @@ impl Fingerprint {
         self.error_against(&chi(), field)
     }
 
-    /// The same for an overlap with another field.
+    /// The error of a fingerprint whose overlap is with another `chi`.
     pub fn error_against(&self, chi: &[Complex64], field: &[Complex64]) -> f64 {
         let overlap_error = (inner_product(chi, field) - self.overlap).norm();
         let norm_error = norm_squared(field) / self.norm_squared - 1.0;
@@ -101,13 +101,13 @@ pub mod quda {
     /// The asymmetric Schur operator on the even sites.
     pub const SCHUR_ASYMMETRIC_EVEN: Fingerprint =
         Fingerprint::new(8398.9171238631, -25.45503186690433, 1.098537923575353);
-    /// Its adjoint.
+    /// The adjoint of the asymmetric Schur operator.
     pub const SCHUR_ASYMMETRIC_EVEN_ADJOINT: Fingerprint =
         Fingerprint::new(8406.865847441499, -14.31011798992691, -17.32086447189244);
     /// The symmetric Schur operator on the even sites.
     pub const SCHUR_SYMMETRIC_EVEN: Fingerprint =
         Fingerprint::new(8277.01978687591, -35.88461806033237, -9.88064780634194);
-    /// Its adjoint.
+    /// The adjoint of the symmetric Schur operator.
     pub const SCHUR_SYMMETRIC_EVEN_ADJOINT: Fingerprint =
         Fingerprint::new(8279.048861732255, -17.95674094993292, -28.01811445997642);
     /// M^-1 psi.
@@ -129,7 +129,7 @@ pub mod quda {
     pub const PACKED_NOISE_SEED: u64 = 4;
     /// The dot product of the packed clover field with that noise.
     pub const PACKED_CLOVER_DOT_NOISE: f64 = 60.33985137761388;
-    /// The same for the packed field of (C^2 + a^2)^-1.
+    /// The dot product of the packed field of (C^2 + a^2)^-1 with that noise.
     pub const PACKED_INVERSE_DOT_NOISE: f64 = 24.38620809205589;
 }
 
@@ -174,7 +174,7 @@ pub mod tmlqcd {
 
     /// The sum of log det C^2 over the even sites.
     pub const UNTWISTED_LOG_DET_EVEN: f64 = -182.16711453556;
-    /// The same over the odd sites.
+    /// The sum of log det C^2 over the odd sites.
     pub const UNTWISTED_LOG_DET_ODD: f64 = -182.789331656973;
 }
 
@@ -215,7 +215,7 @@ pub mod tmlqcd_hmc {
     pub const DOUBLET_TRACE_LOG: f64 = 176.5023172079945;
     /// The action of CLOVERDET: psi^H (S^H S)^-1 psi, at -mu and -rho.
     pub const DETERMINANT_ACTION: f64 = 8830.626853023625;
-    /// That of NDCLOVERRAT on the doublet at -mu, with Zolotarev's three factors for 0.01 to 4.5.
+    /// The action of NDCLOVERRAT on the doublet at -mu, with Zolotarev's three factors for 0.01 to 4.5.
     pub const RATIONAL_ACTION: f64 = 83633.44150874109;
     /// The lowest and the highest eigenvalue of the doublet's S^H S.
     pub const DOUBLET_SPECTRUM: [f64; 2] = [0.026022130251589, 1.995041444171963];
@@ -232,16 +232,16 @@ pub mod tmlqcd_monomials {
     pub const BETA: f64 = 1.726;
     /// The rho of the ratio's heavier operator.
     pub const HEAVY_RHO: f64 = 0.9;
-    /// Those of Zolotarev's approximation of degree 3 on [0.01, 4.5].
+    /// The shifts of Zolotarev's approximation of degree 3 on [0.01, 4.5].
     pub const SHIFTS: [f64; 3] = [1.671429887833594, 0.1089017790008744, 0.004600815176024664];
     /// The residue at each shift.
     pub const RESIDUES: [f64; 3] = [6.442616444915196, 1.480549385550524, 0.5129165388020009];
 
     /// The mu of the second set of parameters.
     pub const SECOND_MU: f64 = -0.1;
-    /// Its epsilon.
+    /// The epsilon of the second set.
     pub const SECOND_EPSILON: f64 = 0.15;
-    /// Its phases.
+    /// The phases of the second set.
     pub const SECOND_THETA: [f64; 4] = [0.3, -0.5, 0.7, 1.0];
 
     /// The [`Monomial::error`] that the library stays under.
@@ -286,7 +286,7 @@ pub mod tmlqcd_monomials {
     /// The doublet's rational function, without its trace-log.
     pub const NDCLOVERRAT: Monomial =
         Monomial::new(83633.44150874109, 463460.2435233267, -50.95391708371832);
-    /// That trace-log alone.
+    /// The doublet's trace-log alone.
     pub const DOUBLET_TRACE_LOG: Monomial =
         Monomial::new(176.5023172079945, 141.8501212645853, -5.430455790283712);
     /// [`CLOVERDET`] with the second set of parameters.

@@ -10,7 +10,7 @@ pub fn open_device() -> Device {
     name.parse().unwrap_or_else(|error| panic!("cannot open the device `{name}`: {error}"))
 }
 
-/// The same device, shared by all tests so that each kernel is compiled once.
+/// One handle to that device, shared by all tests so that each kernel is compiled once.
 pub fn device() -> Device {
     static DEVICE: LazyLock<Device> = LazyLock::new(open_device);
     DEVICE.clone()

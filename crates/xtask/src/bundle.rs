@@ -62,11 +62,11 @@ pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
     empty_folder(&bundle)?;
     let staging = workspace.target_dir.join("bundle");
     empty_folder(&staging)?;
-    for (place, executable) in executables {
-        let stripped = staging.join(&place);
+    for (path, executable) in executables {
+        let stripped = staging.join(&path);
         fs::create_dir_all(stripped.parent().unwrap_or(&staging))?;
         run(Command::new("strip").arg("-o").args([&stripped, &executable]))?;
-        println!("{:5.1} MB  {place}", megabytes(fs::metadata(stripped)?.len()));
+        println!("{:5.1} MB  {path}", megabytes(fs::metadata(stripped)?.len()));
     }
     let archive = bundle.join("programs.tar.xz");
     let mut tar = Command::new("tar");
@@ -78,7 +78,7 @@ pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Builds the executables of `parts`, and lists them by their place in the bundle.
+/// Builds the executables of `parts`, and lists them by their path in the bundle.
 fn build(
     workspace: &Workspace,
     Options { parts, mpi }: &Options,

@@ -59,7 +59,7 @@ impl<'a> Consumer<'a> {
         Ok(self.inside(tools::cuda_cargo(self.workspace, subcommand.as_ref())?))
     }
 
-    /// The same on a machine that has none.
+    /// `cargo SUBCOMMAND --features cuda`, on a machine without `rust-src`.
     pub(crate) fn without_rust_source(&self, subcommand: &str) -> Result<Command> {
         let mut cargo = self.with_cuda(subcommand)?;
         cargo.env(RUST_SOURCE_VARIABLE, self.folder.path().join("nowhere"));

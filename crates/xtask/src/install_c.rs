@@ -114,7 +114,7 @@ fn build(workspace: &Workspace, options: &Options) -> Result<Built> {
         if message["target"]["name"] == PACKAGE.replace('-', "_") {
             files.extend(list("filenames").flatten().map(PathBuf::from));
         }
-        // Those that build scripts link statically are already in the archive.
+        // The libraries that build scripts link statically are already in the archive.
         let dynamic =
             list("linked_libs").flatten().filter(|library| !library.starts_with("static"));
         flags.extend(dynamic.map(|library| format!("-l{}", library.trim_start_matches("dylib="))));

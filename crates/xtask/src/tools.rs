@@ -16,7 +16,7 @@ use crate::workspace::{self, Workspace, stdout_of};
 const CONDA_PREFIX: &str = ".tools/conda";
 const STUB_TOOLKIT: &str = ".tools/driver-stub";
 
-/// It must be of the version in `rust-toolchain.toml`.
+/// The package must be of the version in `rust-toolchain.toml`.
 const RUST_SOURCE_PACKAGE: &str = "rust-src=1.95.0";
 /// The last two are for reading SASS.
 const CONDA_PACKAGES: [&str; 5] = [

@@ -19,7 +19,7 @@ const SUCCESS: i32 = CUresult::CUDA_SUCCESS as i32;
 /// A pointer to a function of `cust::sys`. Their enum of results lacks the codes that came after
 /// CUDA 11.4, and to receive one of those in it would be undefined behaviour.
 pub(super) trait DriverFunction {
-    /// The same arguments, with an integer for a result.
+    /// A function of the same arguments, with an integer for a result.
     type ReturningInteger;
 
     fn returning_integer(self) -> Self::ReturningInteger;

@@ -11,11 +11,11 @@ use cust::sys::{CUdeviceptr, CUmemorytype, CUpointer_attribute, CUresult};
 use super::{context::Context, driver::call};
 use crate::{
     base::error::{Error, Result},
-    device::backend::Place,
+    device::backend::MemoryKind,
 };
 
 /// Uninitialised memory.
-pub(super) fn allocate(place: Place, bytes: usize) -> Result<NonNull<u8>> {
+pub(super) fn allocate(kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
     const OUT_OF_MEMORY: i32 = CUresult::CUDA_ERROR_OUT_OF_MEMORY as i32;
 
     // An empty allocation would have no address.
@@ -23,11 +23,13 @@ pub(super) fn allocate(place: Place, bytes: usize) -> Result<NonNull<u8>> {
     let (mut on_device, mut on_host) = (0, ptr::null_mut());
     // SAFETY: the pointer is valid for the call.
     let start = unsafe {
-        match place {
-            Place::Device => {
+        match kind {
+            MemoryKind::Device => {
                 call!(cuMemAlloc_v2(&mut on_device, length)).map(|()| on_device as *mut u8)
             }
-            Place::Host => call!(cuMemAllocHost_v2(&mut on_host, length)).map(|()| on_host.cast()),
+            MemoryKind::Host => {
+                call!(cuMemAllocHost_v2(&mut on_host, length)).map(|()| on_host.cast())
+            }
         }
     };
     match start {
@@ -36,13 +38,13 @@ pub(super) fn allocate(place: Place, bytes: usize) -> Result<NonNull<u8>> {
     }
 }
 
-/// `start` must be what [`allocate`] gave for this place, with no work on it left.
-pub(super) unsafe fn free(place: Place, start: NonNull<u8>) {
+/// `start` must be what [`allocate`] gave for this kind, with no work on it left.
+pub(super) unsafe fn free(kind: MemoryKind, start: NonNull<u8>) {
     // SAFETY: the caller gives up the allocation.
     let _ = unsafe {
-        match place {
-            Place::Device => call!(cuMemFree_v2(start.as_ptr() as CUdeviceptr)),
-            Place::Host => call!(cuMemFreeHost(start.as_ptr().cast())),
+        match kind {
+            MemoryKind::Device => call!(cuMemFree_v2(start.as_ptr() as CUdeviceptr)),
+            MemoryKind::Host => call!(cuMemFreeHost(start.as_ptr().cast())),
         }
     };
 }

@@ -22,7 +22,7 @@ use crate::{
         error::Result,
         pool::{lend, lock},
     },
-    device::backend::{Backend, Job, Place},
+    device::backend::{Backend, Job, MemoryKind},
 };
 
 /// The driver uses whichever context is current. So every method enters ours first, and so does `drop`.
@@ -89,12 +89,12 @@ impl Backend for Gpu {
         false
     }
 
-    fn allocate(&self, place: Place, bytes: usize) -> Result<NonNull<u8>> {
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
         let _current = self.context.enter()?;
-        memory::allocate(place, bytes)
+        memory::allocate(kind, bytes)
     }
 
-    unsafe fn free(&self, place: Place, start: NonNull<u8>, _bytes: usize) {
+    unsafe fn free(&self, kind: MemoryKind, start: NonNull<u8>, _bytes: usize) {
         if self.context.is_inherited() {
             return;
         }
@@ -102,7 +102,7 @@ impl Backend for Gpu {
         // The driver does not promise that a free waits for queued work.
         let _ = self.stream().synchronize();
         // SAFETY: the trait's contract.
-        unsafe { memory::free(place, start) }
+        unsafe { memory::free(kind, start) }
     }
 
     fn free_bytes(&self) -> Result<Option<usize>> {

@@ -6,7 +6,7 @@ use std::{ptr::NonNull, slice};
 use super::{event::Event, memory, stream::Stream};
 use crate::{
     base::error::Result,
-    device::backend::{Place, parallel_copy},
+    device::backend::{MemoryKind, parallel_copy},
 };
 
 /// The size of a pinned buffer. The driver's own staging is as good for less.
@@ -14,7 +14,7 @@ pub(super) const PIECE: usize = 8 << 20;
 const BUFFERS: usize = 3;
 
 struct Pinned {
-    /// The host may touch these bytes only through [`Self::claim`], as a copy may be in flight.
+    /// The host may touch these bytes only through [`Self::wait_for_bytes`], as a copy may be in flight.
     start: NonNull<u8>,
     /// The end of the last copy to or from them.
     idle: Event,
@@ -26,14 +26,14 @@ unsafe impl Send for Pinned {}
 impl Pinned {
     fn new() -> Result<Self> {
         let idle = Event::new()?;
-        let start = memory::allocate(Place::Host, PIECE)?;
+        let start = memory::allocate(MemoryKind::Host, PIECE)?;
         // SAFETY: the new allocation is this long.
         unsafe { start.write_bytes(0, PIECE) };
         Ok(Self { start, idle })
     }
 
     /// The buffer's first `bytes` bytes, once the GPU is done with them.
-    fn claim(&mut self, bytes: usize) -> Result<&mut [u8]> {
+    fn wait_for_bytes(&mut self, bytes: usize) -> Result<&mut [u8]> {
         self.idle.wait()?;
         // SAFETY: `new` initialised this many bytes, and no copy is in flight after the wait.
         Ok(&mut unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), PIECE) }[..bytes])
@@ -43,7 +43,7 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: we own the allocation, and the stream is drained before a `Staging` is dropped.
-        unsafe { memory::free(Place::Host, self.start) }
+        unsafe { memory::free(MemoryKind::Host, self.start) }
     }
 }
 
@@ -70,7 +70,7 @@ impl Staging {
         let buffers = self.buffers()?;
         for (k, piece) in from.chunks(PIECE).enumerate() {
             let buffer = &mut buffers[k % BUFFERS];
-            parallel_copy(piece, buffer.claim(piece.len())?);
+            parallel_copy(piece, buffer.wait_for_bytes(piece.len())?);
             // SAFETY: piece k of `from` is as long as that of `to`, and `idle` guards the buffer.
             unsafe { stream.copy(buffer.start.as_ptr(), to.add(k * PIECE), piece.len()) }?;
             buffer.idle.record(stream)?;
@@ -101,7 +101,7 @@ impl Staging {
         }
         for (k, piece) in to.chunks_mut(PIECE).enumerate() {
             let buffer = &mut buffers[k % BUFFERS];
-            parallel_copy(buffer.claim(piece.len())?, piece);
+            parallel_copy(buffer.wait_for_bytes(piece.len())?, piece);
             request(buffer, k + BUFFERS)?;
         }
         Ok(())

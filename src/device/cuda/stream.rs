@@ -21,7 +21,7 @@ use crate::{
 /// `CU_STREAM_PER_THREAD`, which `cust::sys` lacks.
 const PER_THREAD: usize = 2;
 
-/// Its context must be current while it is made, used or dropped.
+/// A stream, whose context must be current while it is made, used or dropped.
 pub(super) enum Stream {
     Own(cust::stream::Stream),
     /// cust's type cannot borrow a stream.

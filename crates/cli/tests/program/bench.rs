@@ -16,10 +16,10 @@ fn every_case_is_right_and_gives_a_row() {
     assert_eq!(
         names.join(" "),
         format!(
-            "cg-solve clover-build coordinates-hardware coordinates-magic copy doublet-hop-inverse \
-         doublet-schur doublet-spectrum doublet-twist-inverse force-determinant force-doublet \
-         force-iwasaki heatbath hop-inverse{halos} link-update multigrid-refresh \
-         multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
+            "cg-solve clover-build coordinates-hardware coordinates-magic copy default-solve-light \
+         doublet-hop-inverse doublet-schur doublet-spectrum doublet-twist-inverse \
+         force-determinant force-doublet force-iwasaki heatbath hop-inverse{halos} link-update \
+         multigrid-refresh multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
          multigrid-solve-normal multishift norm schur-symmetric solve twist twist-arrays \
          twist-general twist-inverse twist-inverse-arrays twist-inverse-general twist-inverse-stored"
         )
@@ -28,8 +28,8 @@ fn every_case_is_right_and_gives_a_row() {
         assert!(row["device"].as_str().is_some_and(|name| !name.is_empty()));
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));
         let name = row["name"].as_str().unwrap();
-        let has_light_quarks =
-            name.starts_with("multi") || ["cg-solve", "doublet-spectrum"].contains(&name);
+        let has_light_quarks = name.starts_with("multi")
+            || ["cg-solve", "default-solve-light", "doublet-spectrum"].contains(&name);
         let is_positive = |key: &str| row[key].as_f64().is_some_and(|value| value > 0.0);
         assert!(is_positive("microseconds"), "{row}");
         assert_eq!(is_positive("peak_bytes"), has_light_quarks, "{row}");

@@ -52,7 +52,7 @@ fn absolute(sources: &Sources, path: &WrittenPath) -> Option<Vec<String>> {
     Some(names)
 }
 
-/// The same for a path that starts with a module which the file has imported.
+/// The path from the crate's root, if it starts with a module which the file has imported.
 fn through_use(
     sources: &Sources,
     path: &WrittenPath,

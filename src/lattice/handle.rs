@@ -15,7 +15,7 @@ use twisted_clover_site::Extents;
 use crate::{
     base::{
         convention::{preset::Convention, site_order::SiteOrder},
-        error::{Error, Result, require},
+        error::{Error, Result, finite, require},
         geometry::{extents_of, geometry_of, grid},
         pool::lend,
         sites::{Shape, Sites},
@@ -210,7 +210,7 @@ impl Lattice {
             .map(|coordinate| coordinate as usize)
     }
 
-    /// This order on this lattice. It must be the convention's own, or need no table.
+    /// A site order as kernels take it. `order` must be the convention's own, or need no table.
     pub(crate) fn site_order(&self, order: &SiteOrder) -> caller::SiteOrder {
         caller::SiteOrder {
             geometry: *self.geometry(),
@@ -235,6 +235,12 @@ impl Lattice {
             return Ok(());
         };
         Err(Error::LatticeMismatch(difference))
+    }
+
+    /// Passes on a factor of a force or of momenta, if it is finite and all ranks have the same.
+    pub(crate) fn common_factor(&self, name: &'static str, value: f64) -> Result<f64> {
+        self.ranks().compare_reals(name, [value])?;
+        finite(name, value)
     }
 
     /// The device buffer in `slot`, replaced first if it is missing or too small.
@@ -262,7 +268,7 @@ impl Lattice {
     /// applies.
     pub(crate) unsafe fn reduce<Args>(&self, call: Call<Args>) -> Result<Vec<f64>> {
         lend(&self.scratch().sums, |sums| {
-            // SAFETY: the launch contract.
+            // SAFETY: the caller vouches for the arguments, and `collect` sizes the partial results.
             unsafe { sums.collect(call, self.summing())?.run(self.device()) }?;
             sums.read(self.summing())
         })

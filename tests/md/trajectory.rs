@@ -1,7 +1,7 @@
 //! Whole trajectories with every kind of monomial, for two light flavours and a doublet.
 
 use twisted_clover::{
-    EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Result, Sites, SolveOptions,
+    EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Parity, Result, Sites, SolveOptions,
     SpinorField,
 };
 use twisted_clover_oracle::{
@@ -109,6 +109,8 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
     let b = SpinorField::random(&lattice, Sites::All, 2)?;
     let mut x = b.zeros_like()?;
     let mut x_odd = pseudofermions[0].zeros_like()?;
+    let mut x_doublet = pseudofermions[2].zeros_like()?;
+    let mut x_shifted = SpinorField::zeros(&lattice, Sites::Odd.batch(2 * SHIFTS.len()))?;
     let options = SolveOptions::new(1e-6);
     let mut counts = Vec::new();
     for trajectory in 0..4 {
@@ -124,12 +126,19 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
                 force.add_norm(dirac, 0.0, &[-1.0], phi)?;
                 force.add_log_det(dirac, -1.0, Sites::Even)?;
             }
-            let light = &mut operators[0];
+            let [light, heavy] = &mut operators;
             let normal = twisted_clover::System::Normal { rho: RHO };
             light.solve(&b, &mut x, &options)?;
             light.solve_system(normal, &pseudofermions[0], &mut x_odd, &options)?;
+            heavy.solve_shifted(0.0, &SHIFTS, &pseudofermions[2], &mut x_shifted, &options)?;
             momenta.add_fermion_force(-0.02, &mut force)?;
         }
+        let heavy = &mut operators[1];
+        let exact = SolveOptions::new(1e-12);
+        heavy.solve_shifted(0.0, &SHIFTS, &pseudofermions[2], &mut x_shifted, &exact)?;
+        let schur = twisted_clover::System::Schur { rho: 0.0 };
+        heavy.solve_system(schur, &pseudofermions[2], &mut x_doublet, &exact)?;
+        heavy.spectrum(Parity::Odd, 0.0, &SolveOptions::new(0.01))?;
         momenta.kinetic_energy()?;
         links.action(IWASAKI)?;
         if trajectory % 2 == 1 {

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod batches;
+mod choosing;
 mod converging;
 mod files;
 mod following;

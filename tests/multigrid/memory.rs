@@ -39,6 +39,13 @@ unsafe impl GlobalAlloc for Limited {
     }
 }
 
+pub(crate) fn with_largest_allocation<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    LARGEST.set(bytes);
+    let result = work();
+    LARGEST.set(usize::MAX);
+    result
+}
+
 /// On a device whose account no other test touches.
 fn operator(case: Case, device: &Device) -> Dirac<f64> {
     let gauge = GaugeField::random(&case.lattice(device), 1, case.roughness).unwrap();
@@ -52,9 +59,7 @@ fn bytes_named(case: Case) -> usize {
     let mut dirac = operator(case, &device);
     let before = device.memory_use().bytes;
     // Enough for each of those copies.
-    LARGEST.set(dirac.gauge().bytes());
-    let refused = Multigrid::new(&mut dirac);
-    LARGEST.set(usize::MAX);
+    let refused = with_largest_allocation(dirac.gauge().bytes(), || Multigrid::new(&mut dirac));
     let Err(Error::OutOfMemory { bytes }) = refused else { panic!("{refused:?}") };
     let after = device.memory_use();
     assert!(after.peak_bytes < after.bytes + bytes / 10, "the set-up had begun: {after:?}");

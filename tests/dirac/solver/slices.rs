@@ -164,9 +164,17 @@ fn a_bad_tolerance_leaves_x_as_it_was() {
     let setup = SMALL.setup();
     let b = SpinorField::random(&setup.lattice, Sites::All, 2).unwrap();
     let mut x = b.try_clone().unwrap();
-    for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+    for bad in [0.0, -1.0, f64::NAN, f64::NEG_INFINITY] {
         let outcome = setup.dirac().solve(&b, &mut x, &BY_SLICE.with_slice_tolerance(Some(bad)));
         assert_matches!(outcome, Err(Error::InvalidParameter { .. }));
     }
     assert_eq!(x.to_vec(), b.to_vec());
+}
+
+#[test]
+fn an_infinite_tolerance_is_none() {
+    let setup = SMALL.setup();
+    let options = BY_SLICE.with_slice_tolerance(Some(f64::INFINITY));
+    let solved = solve(&mut setup.dirac(), &setup.spinor(2), options).converged();
+    assert_eq!(solved.report.slice_residual, None);
 }

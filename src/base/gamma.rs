@@ -56,7 +56,7 @@ impl Gamma {
         NAMES[self as usize]
     }
 
-    /// Its rows in `basis`.
+    /// The rows of the matrix in `basis`.
     pub fn matrix(self, basis: Basis) -> [[Complex<f64>; 4]; 4] {
         matrix_of(|spinor| from_internal(basis, &self.times(basis, to_internal(basis, &spinor))))
     }

@@ -32,7 +32,7 @@ pub(crate) fn divisor(count: u32) -> Divisor {
     Divisor::new(NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN))
 }
 
-/// A thread for each of `sites` sites in each parity and source of `shape`.
+/// A thread for each of `sites` sites in each parity and member of `shape`.
 pub(crate) fn grid(sites: u32, shape: Shape) -> Grid {
     Grid {
         sites,
@@ -44,7 +44,7 @@ pub(crate) fn grid(sites: u32, shape: Shape) -> Grid {
     }
 }
 
-/// Place `k` of a box, with x fastest.
+/// The coordinates of site `k` of a box, with x fastest.
 #[cfg(feature = "mpi")]
 pub(crate) fn coordinates_of(mut k: usize, counts: [usize; 4]) -> [usize; 4] {
     counts.map(|count| {

@@ -87,14 +87,8 @@ impl<P: Precision> CloverField<P> {
         diagonal: &A,
         triangle: &A,
     ) -> Result<Self> {
-        CloverTerm::import(
-            lattice,
-            P::STORAGE,
-            kappa,
-            &[diagonal.raw(), triangle.raw()],
-            R::STORAGE,
-        )
-        .map(Self::new)
+        let arrays = [diagonal.raw(), triangle.raw()];
+        CloverTerm::import(lattice, P::STORAGE, kappa, &arrays, R::STORAGE).map(Self::new)
     }
 
     /// Writes C to a caller's array, in the lattice's convention.

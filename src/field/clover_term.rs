@@ -64,7 +64,7 @@ pub(crate) struct CloverTerm {
 pub(crate) enum FlavourEigenvalue {
     /// `λ = i a`. A bare number is one of these.
     Twist(f64),
-    /// That of a doublet whose epsilon is larger than its mu.
+    /// The λ of a doublet whose epsilon is larger than its mu.
     Real(f64),
 }
 
@@ -86,7 +86,7 @@ impl FlavourEigenvalue {
 #[derive(Clone, Copy, Default)]
 struct Known {
     needs_pivoting: Option<bool>,
-    /// The same for `C - λ`, with the last real λ.
+    /// The last real λ, and whether `C - λ` needs pivoting.
     needs_pivoting_at: Option<(f64, bool)>,
     /// For each parity, the last unsigned λ at which every block was found regular.
     regular_at: [Option<FlavourEigenvalue>; 2],
@@ -157,11 +157,8 @@ impl CloverTerm {
             kappa_csw: (parameters.kappa * parameters.csw).into(),
             ..links.args()
         };
-        let call = Call::new(
-            wilson::table::build_clover(links.storage(), links.form()),
-            lattice.grid(AXES),
-            args,
-        )?;
+        let kernel = wilson::table::build_clover(links.storage(), links.form());
+        let call = Call::new(kernel, lattice.grid(AXES), args)?;
         // SAFETY: the term covers the grid and is borrowed exclusively; the links have their frame.
         unsafe { call.in_blocks_of(tuning::CLOVER_BUILD_WARPS).run(lattice.device()) }
     }

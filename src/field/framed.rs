@@ -22,8 +22,8 @@ pub(crate) struct Framed<Record> {
 }
 
 impl<Record> Framed<Record> {
-    /// Room for `members` records on each site of `frame`. None of this rank's may be read before it
-    /// is written.
+    /// A field of `members` records on each site of `frame`. None of this rank's may be read before
+    /// it is written.
     pub(crate) unsafe fn unfilled(
         lattice: &Lattice,
         storage: Storage,
@@ -92,12 +92,12 @@ impl<Record> Framed<Record> {
         self.field.bytes()
     }
 
-    /// For a kernel to read.
+    /// The tiles, for a kernel to read.
     pub(crate) fn tiles(&self) -> Tiles {
         self.field.view().tiles()
     }
 
-    /// For a kernel to write.
+    /// The tiles, for a kernel to write.
     pub(crate) fn tiles_mut(&mut self) -> Tiles {
         self.field.view_mut().tiles()
     }

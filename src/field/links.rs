@@ -42,7 +42,7 @@ use crate::{
 
 /// Kernels take the four directions as the members of a batch.
 pub(crate) const DIRECTIONS: Shape = Sites::All.batch(4);
-/// Those that go round plaquettes take the three spatial axes.
+/// Kernels that go round plaquettes take the three spatial axes.
 pub(super) const AXES: Shape = Sites::All.batch(3);
 
 /// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
@@ -121,12 +121,9 @@ impl LinkField {
             field.transfer(kernel).import(&parts, ends)?;
             Ok::<_, Error>(field)
         };
-        // Most fields are in SU(3), and need one pass. The others are read again and looked at.
-        match read(
-            storage,
-            LinkForm::TwoRows,
-            transfer::table::import_compressed_links(caller, storage),
-        ) {
+        // Most fields are in SU(3), and are read once. The others are read again and looked at.
+        let compress = transfer::table::import_compressed_links(caller, storage);
+        match read(storage, LinkForm::TwoRows, compress) {
             Err(Error::NotFinite { .. }) => {}
             compressed => return compressed?.settle(storage),
         }
@@ -247,11 +244,8 @@ impl LinkField {
 
     /// The worst error of compression, and the worst `|det + 1|` on the last time links.
     fn survey(&self) -> Result<[f64; 2]> {
-        let call = Call::new(
-            wilson::table::survey_links(self.storage(), self.form),
-            self.grid(),
-            self.args(),
-        )?;
+        let kernel = wilson::table::survey_links(self.storage(), self.form);
+        let call = Call::new(kernel, self.grid(), self.args())?;
         // SAFETY: the field covers the grid.
         let by_direction = unsafe { self.lattice().reduce(call) }?;
         Ok([0, 1]
@@ -260,11 +254,8 @@ impl LinkField {
 
     pub(crate) fn plaquette(&self) -> Result<f64> {
         let lattice = self.lattice();
-        let call = Call::new(
-            wilson::table::plaquette(self.storage(), self.form),
-            lattice.grid(AXES),
-            self.args(),
-        )?;
+        let kernel = wilson::table::plaquette(self.storage(), self.form);
+        let call = Call::new(kernel, lattice.grid(AXES), self.args())?;
         // SAFETY: the field covers the grid and its neighbours.
         let traces = unsafe { lattice.reduce(call) }?;
         Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))

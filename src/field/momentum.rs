@@ -190,12 +190,12 @@ impl MomentumField {
         self.field.bytes()
     }
 
-    /// For a kernel to read, whatever the values.
+    /// The tiles for a kernel to read, whatever the values.
     pub(crate) fn tiles(&self) -> Tiles {
         self.field.view().tiles()
     }
 
-    /// For a kernel to read, once the device has confirmed that all values are finite.
+    /// The tiles for a kernel to read, once the device has confirmed that all values are finite.
     pub(crate) fn finite_tiles(&self) -> Result<Tiles> {
         let backend = self.lattice().device().backend();
         self.lattice().checking_faults(|Faults { slot, .. }| {
@@ -205,12 +205,12 @@ impl MomentumField {
         Ok(self.tiles())
     }
 
-    /// For a kernel to write without reporting faults.
+    /// The tiles for a kernel to write without reporting faults.
     pub(crate) fn tiles_mut(&mut self) -> Tiles {
         self.field.view_mut().tiles()
     }
 
-    /// For a kernel to add to.
+    /// The momenta for a kernel to add to.
     pub(crate) fn kicked(&mut self) -> Kicked {
         let faults = Faults { slot: self.fault.start(), ..self.lattice().ignoring_faults() };
         Kicked { tiles: self.tiles_mut(), faults }

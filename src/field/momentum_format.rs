@@ -18,12 +18,12 @@ pub enum MomentumFormat {
     /// 8 reals, tmLQCD's `su3adj` of a momentum: the `c` in `√2 P = i Σ c_a λ_a`, with Gell-Mann's
     /// matrices.
     TmlqcdMomentum,
-    /// The same of `2 F`, which is what tmLQCD adds to its derivative.
+    /// tmLQCD's `su3adj` of `2 F`, which is what tmLQCD adds to its derivative.
     TmlqcdForce,
     /// 8 reals, openQCD's `su3_alg_dble` of `X = P / √2`: Im(X00 - X11) / 3, Im(X00 - X22) / 3; X01,
     /// X02, X12.
     OpenQcdMomentum,
-    /// The same of `X = F / 2`.
+    /// openQCD's `su3_alg_dble` of `X = F / 2`.
     OpenQcdForce,
 }
 

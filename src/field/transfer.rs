@@ -35,14 +35,14 @@ pub(crate) struct Transfer<'a, From, To> {
 impl<From: Copy, To: Copy> Transfer<'_, From, To> {
     /// Queues the copy, and checks no values.
     pub(super) unsafe fn queue(&self, from: From, to: To) -> Result<()> {
-        // SAFETY: the launch contract.
-        unsafe { self.launch((from, to), self.lattice.ignoring_faults()) }
+        // SAFETY: the caller's promise that `from` and `to` cover the grid.
+        unsafe { self.launch(from, to, self.lattice.ignoring_faults()) }
     }
 
     /// Fails with the first site that `to` cannot hold.
     pub(crate) unsafe fn checked(&self, from: From, to: To) -> Result<()> {
-        // SAFETY: the launch contract.
-        self.lattice.checking_faults(|faults| unsafe { self.launch((from, to), faults) })
+        // SAFETY: the caller's promise that `from` and `to` cover the grid.
+        self.lattice.checking_faults(|faults| unsafe { self.launch(from, to, faults) })
     }
 
     /// As [`Self::checked`], from a caller. `ends` gives `from` and `to` for a window on an array.
@@ -52,7 +52,7 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
         ends: impl Fn(usize, Window) -> (From, To),
     ) -> Result<()> {
         self.lattice.checking_faults(|faults| {
-            // SAFETY: the launch contract; the arrays are only read.
+            // SAFETY: `ends` covers the grid by the caller's promise, and the arrays are only read.
             unsafe { self.through_windows(Direction::Import, arrays, ends, faults) }
         })
     }
@@ -66,7 +66,7 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
         let ranks = self.lattice.ranks();
         let faults = self.lattice.ignoring_faults();
         ranks.agree(check_apart(arrays.iter().map(|records| records.array)))?;
-        // SAFETY: the launch contract, and the caller's promise.
+        // SAFETY: the caller's promise that `ends` covers the grid and the arrays are writable.
         ranks.agree(unsafe { self.through_windows(Direction::Export, arrays, ends, faults) })
     }
 
@@ -77,16 +77,19 @@ impl<From: Copy, To: Copy> Transfer<'_, From, To> {
         ends: impl Fn(usize, Window) -> (From, To),
         faults: Faults,
     ) -> Result<()> {
-        // SAFETY: the launch contract; a kernel stays within its window.
+        // SAFETY: the caller vouches for `ends`, and a kernel stays within its window.
         arrays.iter().enumerate().try_for_each(|(array, records)| unsafe {
-            let launch = |window| self.launch(ends(array, window), faults);
+            let launch = |window| {
+                let (from, to) = ends(array, window);
+                self.launch(from, to, faults)
+            };
             records.for_each_window(self.lattice, direction, launch)
         })
     }
 
-    unsafe fn launch(&self, (from, to): (From, To), faults: Faults) -> Result<()> {
+    unsafe fn launch(&self, from: From, to: To, faults: Faults) -> Result<()> {
         let call = Call::new(self.kernel, self.grid, CopyArgs { from, to, faults })?;
-        // SAFETY: the launch contract.
+        // SAFETY: the caller's promise that `from` and `to` cover the grid.
         unsafe { call.run(self.lattice.device()) }
     }
 }
@@ -129,7 +132,7 @@ impl<'a> Records<'a> {
         lattice.ranks().agree(Self::local(lattice, array, count, values))
     }
 
-    /// The same records as part `part` of a longer run.
+    /// These records as part `part` of a longer run.
     pub(crate) fn as_part(self, part: usize) -> Self {
         Self { first: part * self.count, ..self }
     }

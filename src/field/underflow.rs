@@ -15,7 +15,7 @@ const SAFE_NORM_SQUARED: f64 = 1e-40;
 
 impl View<'_> {
     /// Fails if a source of this field, just narrowed from numbers in `from`, is far from the values
-    /// that `original` writes for it. That is called only for the few that are tiny or zero.
+    /// that `original` writes for it. Only a tiny or zero source is compared.
     pub(super) fn check_not_lost(
         self,
         from: Storage,
@@ -27,12 +27,12 @@ impl View<'_> {
             (Storage::F64 | Storage::F32, Storage::Fixed16 | Storage::F16) => 1e-3,
             _ => return Ok(()),
         };
-        let mut room = Workspace::default();
+        let mut memory = Workspace::default();
         for (source, norm_squared) in self.norms_squared(1.0)?.into_iter().enumerate() {
             if norm_squared > SAFE_NORM_SQUARED {
                 continue;
             }
-            let mut exact = room.reserve(space.batch(1).stored_as(Storage::F64))?;
+            let mut exact = memory.reserve(space.batch(1).stored_as(Storage::F64))?;
             original(source, &mut exact)?;
             let scale = exact.view().peaks()?[0].max(f64::MIN_POSITIVE).recip();
             let whole = exact.view().norms_squared(scale)?[0];

@@ -24,17 +24,17 @@ impl GaugeAction {
         Self::with_rectangles(beta, 0.0)
     }
 
-    /// Symanzik's at tree level: `c1 = -1/12`.
+    /// Symanzik's action at tree level: `c1 = -1/12`.
     pub const fn symanzik(beta: f64) -> Self {
         Self::with_rectangles(beta, -1.0 / 12.0)
     }
 
-    /// Iwasaki's: `c1 = -0.331`.
+    /// Iwasaki's action: `c1 = -0.331`.
     pub const fn iwasaki(beta: f64) -> Self {
         Self::with_rectangles(beta, -0.331)
     }
 
-    /// One with any weight of rectangles.
+    /// An action with any weight of rectangles.
     pub const fn with_rectangles(beta: f64, c1: f64) -> Self {
         Self { beta, c1 }
     }

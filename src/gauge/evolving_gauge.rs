@@ -21,9 +21,9 @@ use crate::{
     lattice::handle::Lattice,
 };
 
-/// As far as rectangles reach.
+/// The depth of the links' frame: as far as rectangles reach.
 const FRAME_DEPTH: u32 = 2;
-/// One for the start of a trajectory, and one for the links of the operators.
+/// One spare field for the start of a trajectory, and one for the links of the operators.
 const MOST_SPARES: usize = 2;
 
 /// SU(3) links in `f64` that change in place, for molecular dynamics.
@@ -72,7 +72,7 @@ impl EvolvingGauge {
     pub fn set_gauge(&mut self, gauge: &GaugeField<f64>) -> Result<()> {
         self.lattice().check_same(gauge.lattice())?;
         // SAFETY: all our fields were made to evolve.
-        self.replace(|_, room| unsafe { gauge.links.copy_special_unitary(room) })
+        self.replace(|_, target| unsafe { gauge.links.copy_special_unitary(target) })
     }
 
     /// The links as they are now. Like every gauge field it never changes, so an operator needs
@@ -110,7 +110,7 @@ impl EvolvingGauge {
         self.links.lattice()
     }
 
-    /// In two rows, and in a frame as deep as any action reaches.
+    /// The links, in two rows and in a frame as deep as any action reaches.
     pub(super) fn links(&self) -> Links {
         self.links.links()
     }
@@ -136,19 +136,19 @@ impl EvolvingGauge {
         let lattice = self.lattice().clone();
         let old = self.links();
         for spare in &mut self.spares {
-            if let Some(room) = lattice.sole_use(spare)? {
-                fill(old, room)?;
+            if let Some(target) = lattice.sole_use(spare)? {
+                fill(old, target)?;
                 mem::swap(&mut self.links, spare);
                 return Ok(());
             }
         }
         // SAFETY: it is filled at once.
-        let mut room = unsafe { LinkField::unfilled_to_evolve(&lattice, FRAME_DEPTH) }?;
-        fill(old, &mut room)?;
+        let mut target = unsafe { LinkField::unfilled_to_evolve(&lattice, FRAME_DEPTH) }?;
+        fill(old, &mut target)?;
         if self.spares.len() == MOST_SPARES {
             self.spares.remove(0);
         }
-        self.spares.push(mem::replace(&mut self.links, room.into()));
+        self.spares.push(mem::replace(&mut self.links, target.into()));
         Ok(())
     }
 }

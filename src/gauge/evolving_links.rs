@@ -16,15 +16,15 @@ use crate::{
 };
 
 impl LinkField {
-    /// Room for such links, for kernels that reach `depth` sites from their own: 1 or 2, as a rank
-    /// may be only two sites thick. Every link must be written before one is read.
+    /// Unfilled links that can evolve, for kernels that reach `depth` sites from their own: 1 or 2,
+    /// as a rank may be only two sites thick. Every link must be written before one is read.
     pub(crate) unsafe fn unfilled_to_evolve(lattice: &Lattice, depth: u32) -> Result<Self> {
         let frame = deepened(&lattice.ranks().frame(lattice.geometry()), depth)?;
         // SAFETY: the caller's promise.
         unsafe { Self::in_frame(lattice, Storage::F64, LinkForm::TwoRows, frame) }
     }
 
-    /// Such a copy of these links, which must be in `f64`.
+    /// A copy that can evolve of these links, which must be in `f64`.
     pub(crate) fn copy_to_evolve(&self, depth: u32) -> Result<Self> {
         // SAFETY: it is filled at once.
         unsafe {
@@ -34,8 +34,8 @@ impl LinkField {
         }
     }
 
-    /// The same into `copy`, which must be from [`Self::unfilled_to_evolve`] on this lattice. If a
-    /// link is not in SU(3), that is of no use afterwards.
+    /// Copies these links into `copy`, which must be from [`Self::unfilled_to_evolve`] on this
+    /// lattice. If a link is not in SU(3), `copy` is of no use afterwards.
     pub(crate) unsafe fn copy_special_unitary(&self, copy: &mut Self) -> Result<()> {
         let transfer = self.transfer(md::table::copy_special_unitary(self.form()));
         // SAFETY: both fields cover the grid, in the forms of this kernel.

@@ -2,12 +2,25 @@
 
 use std::{fmt, ops::ControlFlow};
 
-use twisted_clover_kernels::{md::heatbath::LinkMove, variant::Storage};
+use twisted_clover_kernels::{
+    launch::Grid,
+    md::{
+        colouring::Colour,
+        heatbath::{HeatbathArgs, LinkMove},
+        table,
+    },
+    variant::{Loops, Storage},
+};
 
 use crate::{
-    base::error::{Result, require},
+    base::{
+        error::{Error, Result, require},
+        geometry::grid,
+        sites::{Parity, Sites},
+    },
+    device::{launch::Call, tuning},
     field::{gauge::GaugeField, links::LinkField},
-    gauge::{action::GaugeAction, sweep},
+    gauge::action::GaugeAction,
     lattice::handle::Lattice,
 };
 
@@ -48,9 +61,9 @@ impl Heatbath {
     /// A chain that starts from the unit field.
     ///
     /// # Errors
-    /// [`Error::ExtentsUnfitForRectangles`](crate::Error::ExtentsUnfitForRectangles).
+    /// [`Error::ExtentsUnfitForRectangles`].
     pub fn cold(lattice: &Lattice, action: GaugeAction, seed: u64) -> Result<Self> {
-        sweep::check(lattice, action)?;
+        check_action(lattice, action)?;
         Self::new(&GaugeField::random(lattice, 0, 0.0)?, action, seed)
     }
 
@@ -58,9 +71,9 @@ impl Heatbath {
     /// call [`Self::set_sweeps_done`], or its random numbers will be used again.
     ///
     /// # Errors
-    /// As [`Self::cold`], and [`Error::NotSpecialUnitary`](crate::Error::NotSpecialUnitary).
+    /// As [`Self::cold`], and [`Error::NotSpecialUnitary`].
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
-        sweep::check(gauge.lattice(), action)?;
+        check_action(gauge.lattice(), action)?;
         gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
         Ok(Self {
             links: gauge.links.copy_to_evolve(action.reach())?,
@@ -95,9 +108,9 @@ impl Heatbath {
         Ok(())
     }
 
-    /// Overrelaxes every link once more. That keeps the action, and counts as no sweep.
+    /// Overrelaxes every link once more, which keeps the action, and counts as no sweep.
     pub fn overrelax(&mut self) -> Result<()> {
-        self.pass(LinkMove::Overrelaxation)
+        self.update(LinkMove::Overrelaxation)
     }
 
     /// A copy of the links as they are now.
@@ -105,7 +118,7 @@ impl Heatbath {
         self.links.convert(Storage::F64).map(GaugeField::new)
     }
 
-    /// Their mean of `Re tr / 3` over all plaquettes.
+    /// The mean of `Re tr / 3` over all plaquettes.
     pub fn plaquette(&self) -> Result<f64> {
         self.links.plaquette()
     }
@@ -115,7 +128,7 @@ impl Heatbath {
         self.sweeps_done
     }
 
-    /// Sets that place, to go on from links that were saved there.
+    /// Sets the chain's place in its random stream, to go on from links that were saved there.
     pub fn set_sweeps_done(&mut self, sweeps_done: u32) {
         self.sweeps_done = sweeps_done;
     }
@@ -138,7 +151,7 @@ impl Heatbath {
     }
 
     fn sweep(&mut self) -> Result<()> {
-        self.pass(LinkMove::Heatbath)?;
+        self.update(LinkMove::Heatbath)?;
         for _ in 0..Self::OVERRELAXATIONS {
             self.overrelax()?;
         }
@@ -146,14 +159,65 @@ impl Heatbath {
         Ok(())
     }
 
-    fn pass(&mut self, link_move: LinkMove) -> Result<()> {
-        // SAFETY: `new` checked the action on this lattice, and made the frame for it.
-        unsafe { sweep::run(&mut self.links, self.action, link_move, self.seed, self.sweeps_done) }
+    /// Queues one move of every link, a colour of one direction at a time.
+    fn update(&mut self, link_move: LinkMove) -> Result<()> {
+        let Self { action, seed, sweeps_done: sweep, .. } = *self;
+        let lattice = self.lattice().clone();
+        let placement = lattice.placement();
+        let grids = grid_of_each_colour(&lattice, action.loops());
+        for direction in 0..4 {
+            for (colour, &threads) in (0..).zip(&grids) {
+                self.links.change(direction as usize..direction as usize + 1, |links| {
+                    let args = HeatbathArgs {
+                        links,
+                        lattice: *placement,
+                        direction,
+                        colour: Colour::new(placement, direction, colour),
+                        link_move,
+                        beta: action.beta,
+                        weights: action.weights(),
+                        seed,
+                        sweep,
+                    };
+                    let call = Call::new(table::heatbath(action.loops()), threads, args)?;
+                    // SAFETY: `new` made the frame for this action, and checked that its colours
+                    // close round the lattice, so links of one colour share no loop.
+                    unsafe { call.run(lattice.device()) }
+                })?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl fmt::Debug for Heatbath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Heatbath({:?}, {:?}, {} sweeps)", self.lattice(), self.action, self.sweeps_done)
+    }
+}
+
+/// Fails if the action differs between ranks or is out of range, or its colours do not close round
+/// the lattice.
+fn check_action(lattice: &Lattice, action: GaugeAction) -> Result<()> {
+    action.check_on(lattice)?;
+    let extents = lattice.placement().outer.extents;
+    let colours_close = extents.iter().all(|length| length.is_multiple_of(Colour::COUNT));
+    if action.loops() == Loops::Rectangles && !colours_close {
+        return Err(Error::ExtentsUnfitForRectangles(lattice.extents()));
+    }
+    Ok(())
+}
+
+fn grid_of_each_colour(lattice: &Lattice, loops: Loops) -> Vec<Grid> {
+    let geometry = lattice.geometry();
+    match loops {
+        Loops::Plaquettes => {
+            let walk = tuning::heatbath_walk(geometry);
+            Parity::BOTH.map(|parity| Grid { walk, ..lattice.grid(parity) }).to_vec()
+        }
+        Loops::Rectangles => {
+            let cells = 2 * geometry.half_volume() / Colour::COUNT;
+            vec![grid(cells, Sites::Even.into()); Colour::COUNT as usize]
+        }
     }
 }

@@ -5,4 +5,3 @@ pub(crate) mod evolving_gauge;
 mod evolving_links;
 mod force;
 pub(crate) mod heatbath;
-mod sweep;

@@ -54,7 +54,7 @@ impl Rational {
     }
 }
 
-/// Those of `Π (x + zero) / (x + pole)`, as products of ratios, which do not overflow.
+/// The residues of `Π (x + zero) / (x + pole)`, as products of ratios, which do not overflow.
 fn residues(zeros: &[f64], poles: &[f64]) -> Vec<f64> {
     let residue = |k: usize| {
         let below = |i: usize| if i == k { 1.0 } else { poles[i] - poles[k] };
@@ -97,12 +97,8 @@ impl Zolotarev {
         require(is_offered, "the degree", degree as f64, "from 1 to 64")?;
         require(low >= 1e-100, "the low end of the range", low, "at least 1e-100")?;
         let is_above = high > low && high <= 1e100;
-        require(
-            is_above,
-            "the high end of the range",
-            high,
-            "above the low end, and at most 1e100",
-        )?;
+        let expected = "above the low end, and at most 1e100";
+        require(is_above, "the high end of the range", high, expected)?;
 
         let complement = (low / high).sqrt();
         let part = |j: usize| j as f64 / (2 * degree + 1) as f64;

@@ -12,7 +12,7 @@ pub(crate) struct Orthonormal {
 }
 
 impl Orthonormal {
-    /// Takes one more vector v by `v_j† v` for all of them, itself last, and gives the new q. It is
+    /// Takes one more vector v by `v_j† v` for all of them, itself last, and gives the new q. v is
     /// refused if no more than the part `least` of `|v|²` is new.
     pub(crate) fn push(
         &mut self,
@@ -37,13 +37,9 @@ impl Orthonormal {
         self.combinations.push(combination.iter().map(|own| own / new_squared.sqrt()).collect());
         self.combinations.last().map(Vec::as_slice)
     }
-
-    pub(crate) fn combinations(&self) -> &[Vec<Complex<f64>>] {
-        &self.combinations
-    }
 }
 
-/// `v_j† v_k` for each j up to k, where the v are the sources of `vectors`.
+/// `v_j† v_k` for each j up to k, where the v are the members of `vectors`.
 pub(crate) fn gram_column(vectors: View<'_>, k: usize) -> Result<Vec<Complex<f64>>> {
     vectors.sources(0..k + 1)?.inner_products(vectors.source(k)?.repeated(k + 1))
 }

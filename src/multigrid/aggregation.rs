@@ -1,4 +1,4 @@
-//! Which segments of a level's vectors make up each site of the level below.
+//! The aggregates: which segments of a level's vectors make up each site of the level below.
 
 use std::array;
 
@@ -25,7 +25,7 @@ pub(super) struct Aggregation {
     pub(super) size: u32,
     /// By parity, the patch of each segment.
     pub(super) patches: [Vec<u32>; 2],
-    /// Those come in runs of this many consecutive patches.
+    /// The entries of `patches` come in runs of this many consecutive numbers.
     pub(super) run: u32,
     /// By direction, the patches that the rank behind appends to its basis for its forward hops: whole
     /// blocks of spinors, or the two of each coarse site.
@@ -33,7 +33,7 @@ pub(super) struct Aggregation {
 }
 
 impl Aggregation {
-    /// Of spinors in the order of blocks.
+    /// The aggregates of spinors, in the order of blocks.
     pub(super) fn of_spinors(geometry: &Geometry, grid: CoarseGrid) -> Result<Self> {
         let blocks = blocks(geometry.extents, grid)?;
         let size = blocks.spinor_segments();
@@ -51,7 +51,7 @@ impl Aggregation {
         Ok(Self { blocks, grid, size, patches, run: size, faces })
     }
 
-    /// Of the vectors of a coarse level.
+    /// The aggregates of the vectors of a coarse level.
     pub(super) fn of_coarse_sites(above: CoarseGrid, grid: CoarseGrid) -> Result<Self> {
         let blocks = blocks(above.extents, grid)?;
         let mut size = 0;
@@ -86,7 +86,7 @@ impl Aggregation {
         first_basis_patch(self.size, self.grid.volume(), 0, 0)
     }
 
-    /// Those that follow them, from the next ranks.
+    /// The patches from the next ranks, which follow the basis's own.
     pub(super) fn ghost_patches(&self) -> u32 {
         self.faces.iter().map(|face| face.len() as u32).sum()
     }
@@ -94,10 +94,10 @@ impl Aggregation {
     /// For each split direction of spinors, the block at which the next rank's begin; otherwise 0.
     pub(super) fn remote_blocks(&self) -> [u32; 4] {
         let first = |d| self.grid.volume() + self.grid.first_ghost(d);
-        array::from_fn(|d| if self.grid.share.has_halo[d] { first(d) } else { 0 })
+        array::from_fn(|d| if self.grid.rank.has_halo[d] { first(d) } else { 0 })
     }
 
-    /// Those of one block, parity and chirality.
+    /// The patches of one block, parity and chirality.
     pub(super) fn aggregate(
         &self,
         block: u32,

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! `M_c⁻¹` goes through the coarse level's own Schur operator. That is solved roughly by GCR, with
-//! this cycle one level down, or on the last level by its stored inverse.
+//! this cycle one level down, or on the coarsest level by its stored inverse.
 
 use num_complex::Complex;
 use twisted_clover_kernels::vector::gcr::MAX_STEPS;
@@ -23,10 +23,10 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
-        coarse::CoarseOperator,
-        gathered::{GatherMemory, Residence},
+        coarsest::CoarsestInverse,
+        distribution::{GatherMemory, LevelDistribution},
+        galerkin::CoarseOperator,
         grid::CoarseGrid,
-        last::DenseSchur,
         level::Level,
         prolongator::Prolongator,
         smoother::Smoother,
@@ -36,19 +36,19 @@ use crate::{
 
 /// How well a cycle works.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effort {
+pub(super) enum CycleKind {
     /// As the preconditioner of a solve.
     Solve,
     /// As a step of inverse iteration on the test vectors.
-    Pass,
+    InverseIteration,
 }
 
-impl Effort {
+impl CycleKind {
     /// When GCR on a coarse level ends.
     fn goal(self) -> Goal {
         match self {
             Self::Solve => Goal { ratio: 2e-2, steps: MAX_STEPS },
-            Self::Pass => Goal { ratio: 0.0, steps: 3 },
+            Self::InverseIteration => Goal { ratio: 0.0, steps: 3 },
         }
     }
 }
@@ -59,15 +59,15 @@ pub(super) struct Coarsening {
     pub(super) prolongator: Prolongator,
     /// That of the level above.
     pub(super) smoother: Smoother,
-    pub(super) residence: Residence,
+    pub(super) distribution: LevelDistribution,
     pub(super) operator: CoarseOperator,
     pub(super) solver: CoarseSolver,
     pub(super) memory: CycleMemory,
 }
 
 pub(super) enum CoarseSolver {
-    Dense(Box<DenseSchur>),
-    Iterated(Box<Coarsening>),
+    Coarsest(Box<CoarsestInverse>),
+    KCycle(Box<Coarsening>),
 }
 
 #[derive(Default)]
@@ -87,14 +87,14 @@ impl Coarsening {
         aggregation: Aggregation,
         further: &[CoarseGrid],
     ) -> Result<Self> {
-        let residence = Residence::new(lattice, aggregation.grid, further.first())?;
-        let coarse = &residence.lattice;
-        let grid = residence.grid;
+        let distribution = LevelDistribution::new(lattice, aggregation.grid, further.first())?;
+        let coarse = &distribution.lattice;
+        let grid = distribution.grid;
         let solver = match further {
-            [] => CoarseSolver::Dense(Box::new(DenseSchur::new(coarse, grid)?)),
+            [] => CoarseSolver::Coarsest(Box::new(CoarsestInverse::new(coarse, grid)?)),
             [next, further @ ..] => {
                 let aggregation = Aggregation::of_coarse_sites(grid, *next)?;
-                CoarseSolver::Iterated(Box::new(Self::new(coarse, aggregation, further)?))
+                CoarseSolver::KCycle(Box::new(Self::new(coarse, aggregation, further)?))
             }
         };
         Ok(Self {
@@ -102,7 +102,7 @@ impl Coarsening {
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Smoother::default(),
             operator: CoarseOperator::new(coarse, grid)?,
-            residence,
+            distribution,
             solver,
             memory: CycleMemory::default(),
         })
@@ -111,35 +111,35 @@ impl Coarsening {
     pub(super) fn cycle(
         &mut self,
         above: &mut dyn Level,
-        effort: Effort,
+        kind: CycleKind,
         r: View<'_>,
         z: &mut ViewMut<'_>,
     ) -> Result<()> {
-        self.correct(above, effort, r, z)?;
-        let omegas = match effort {
-            Effort::Solve => &self.smoother.in_solves,
-            Effort::Pass => &self.smoother.in_passes,
+        self.coarse_correction(above, kind, r, z)?;
+        let omegas = match kind {
+            CycleKind::Solve => &self.smoother.in_solves,
+            CycleKind::InverseIteration => &self.smoother.in_set_up,
         };
         omegas.iter().try_for_each(|&omega| above.relax(omega, r, z))
     }
 
     /// The cycle without its smoother.
-    pub(super) fn correct(
+    pub(super) fn coarse_correction(
         &mut self,
         above: &mut dyn Level,
-        effort: Effort,
+        kind: CycleKind,
         r: View<'_>,
         z: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let Self { prolongator, residence, operator, solver, memory, .. } = self;
-        let half = residence.space(r.space().shape.sources);
+        let Self { prolongator, distribution, operator, solver, memory, .. } = self;
+        let half = distribution.space(r.space().shape.sources);
         let whole = half.on(Sites::All);
         let mut segments =
             memory.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         let mut c = memory.source.reserve(whole)?;
         let mut y = memory.solution.reserve(whole)?;
         above.multiply_to_segments(r, &mut segments)?;
-        residence.write_vectors(&mut memory.gather, &mut c, |part| {
+        distribution.write_vectors(&mut memory.gather, &mut c, |part| {
             prolongator.restriction.apply(segments.view(), part)
         })?;
         operator.invert_diagonal(c.view(), &mut y)?;
@@ -148,16 +148,16 @@ impl Coarsening {
         let [mut y_even, mut y_odd] = y.parities(Parity::Even)?;
         let prepare = Weights::NEGATIVE.plus(y_even.view());
         match solver {
-            CoarseSolver::Dense(dense) => {
+            CoarseSolver::Coarsest(dense) => {
                 let mut prepared = c.on(Parity::Even)?;
                 operator.hop(prepare, y_odd.view(), &mut prepared)?;
                 dense.inverse.matrix.apply(prepared.view(), &mut y_even)?;
             }
-            CoarseSolver::Iterated(below) => {
-                let goals = vec![effort.goal(); half.shape.sources];
-                let mut gcr = Gcr::new(&mut memory.gcr, half, effort.goal().steps)?;
+            CoarseSolver::KCycle(below) => {
+                let goals = vec![kind.goal(); half.shape.sources];
+                let mut gcr = Gcr::new(&mut memory.gcr, half, kind.goal().steps)?;
                 operator.hop(prepare, y_odd.view(), &mut gcr.residuals()?)?;
-                let runs = gcr.run(&mut CoarseCycle { operator, below, effort }, &goals)?;
+                let runs = gcr.run(&mut CoarseCycle { operator, below, kind }, &goals)?;
                 for (source, run) in runs.iter().enumerate() {
                     gcr.solution(source, run, &mut y_even.source(source)?)?;
                 }
@@ -169,7 +169,7 @@ impl Coarsening {
             &mut y_odd,
         )?;
 
-        let part = residence.part_of(y.view(), &mut memory.gather)?;
+        let part = distribution.part_of(y.view(), &mut memory.gather)?;
         prolongator.prolongation.apply(part, &mut segments)?;
         above.copy_from_segments(segments.view(), z)
     }
@@ -178,15 +178,15 @@ impl Coarsening {
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Dense(dense) => dense.set_twist(&self.operator, a),
-            CoarseSolver::Iterated(below) => below.set_twist(a),
+            CoarseSolver::Coarsest(dense) => dense.set_twist(&self.operator, a),
+            CoarseSolver::KCycle(below) => below.set_twist(a),
         }
     }
 
     pub(super) fn free_scratch(&mut self) {
         self.memory = CycleMemory::default();
         self.operator.free_scratch();
-        if let CoarseSolver::Iterated(below) = &mut self.solver {
+        if let CoarseSolver::KCycle(below) = &mut self.solver {
             below.free_scratch();
         }
     }
@@ -195,12 +195,12 @@ impl Coarsening {
 struct CoarseCycle<'a> {
     operator: &'a mut CoarseOperator,
     below: &'a mut Coarsening,
-    effort: Effort,
+    kind: CycleKind,
 }
 
 impl Preconditioner for CoarseCycle<'_> {
     fn apply(&mut self, r: View<'_>, z: &mut ViewMut<'_>, w: &mut ViewMut<'_>) -> Result<()> {
-        self.below.cycle(self.operator, self.effort, r, z)?;
+        self.below.cycle(self.operator, self.kind, r, z)?;
         self.operator.apply(z.view(), w)
     }
 }

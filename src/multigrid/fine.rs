@@ -144,7 +144,7 @@ impl Level for FineLevel<'_> {
         field.set_random(seed)
     }
 
-    fn project(
+    fn galerkin_product(
         &mut self,
         aggregation: &Aggregation,
         basis: &Patches,

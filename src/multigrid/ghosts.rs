@@ -19,12 +19,12 @@ use crate::{
 pub(super) struct Ghosts {
     lattice: Lattice,
     sent: Selection,
-    /// How many, by direction and then by the edge of the receiver.
+    /// How many are sent, by direction and then by the edge of the receiver.
     faces: [[usize; 2]; 4],
 }
 
 impl Ghosts {
-    /// `sent` lists them for a direction and an edge of the receiver. None if there are none.
+    /// `sent` lists the records for a direction and an edge of the receiver. None if all are empty.
     fn new(lattice: &Lattice, sent: impl Fn(usize, Sense) -> Vec<u32>) -> Result<Option<Self>> {
         let lists: [_; 4] = array::from_fn(|d| Sense::BOTH.map(|edge| sent(d, edge)));
         let all = lists.as_flattened().concat();
@@ -38,7 +38,7 @@ impl Ghosts {
         }))
     }
 
-    /// Of vectors on one parity, beyond both edges.
+    /// The ghosts of vectors on one parity, beyond both edges.
     pub(super) fn of_vectors(
         lattice: &Lattice,
         grid: CoarseGrid,
@@ -53,7 +53,7 @@ impl Ghosts {
         })
     }
 
-    /// Of patches beyond one edge. `sent` lists those for each direction.
+    /// The ghosts of patches beyond one edge. `sent` lists those for each direction.
     pub(super) fn of_patches(
         lattice: &Lattice,
         beyond: Sense,

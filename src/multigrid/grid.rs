@@ -4,18 +4,45 @@ use std::array;
 
 use twisted_clover_kernels::geometry::Sense;
 
-use crate::multigrid::share::Share;
+use crate::lattice::handle::Lattice;
 
 /// A fine block must have this many sites, to hold its test vectors with room to spare.
 const SMALLEST_BLOCK: u32 = 16;
 /// The most that a coarse level shrinks in one step.
 const LARGEST_COARSE_BLOCK: u32 = 81;
-/// The most sites of the last level, at 32³ x 64 and above, and on the smallest lattices. Inverting it
-/// costs the cube of its size, so in between that grows as the cube root of the volume.
-const LAST_LEVEL: [f64; 2] = [144.0, 32.0];
+/// The most sites of the coarsest level, at 32³ x 64 and above, and on the smallest lattices.
+/// Inverting it costs the cube of its size, so in between that grows as the cube root of the
+/// volume.
+const COARSEST_SITES: [f64; 2] = [144.0, 32.0];
 
 /// A level of at most this many sites is quicker to repeat on every rank than to exchange halos for.
 pub(super) const GATHERED_SITES: u32 = 2048;
+
+/// A rank's place among those that hold equal parts of a level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct RankBlock {
+    /// How many ranks there are in each direction.
+    pub(super) ranks: [u32; 4],
+    pub(super) coordinates: [u32; 4],
+    /// The directions in which a step over the edge leads to a ghost site.
+    pub(super) has_halo: [bool; 4],
+}
+
+impl RankBlock {
+    /// A level that is not split.
+    pub(super) const WHOLE: Self =
+        Self { ranks: [1; 4], coordinates: [0; 4], has_halo: [false; 4] };
+
+    pub(super) fn of(lattice: &Lattice) -> Self {
+        let placement = lattice.placement();
+        let in_parts = |sites: [u32; 4]| array::from_fn(|d| sites[d] / placement.inner.extents[d]);
+        Self {
+            ranks: in_parts(placement.outer.extents),
+            coordinates: in_parts(placement.origin),
+            has_halo: lattice.ranks().has_halo(),
+        }
+    }
+}
 
 /// A rank's box of coarse sites, each known by its lexicographic index. Its volume is even, and so are
 /// the extents of the whole level: hence the sites `2 k` and `2 k + 1` differ in parity.
@@ -25,19 +52,19 @@ pub(super) const GATHERED_SITES: u32 = 2048;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CoarseGrid {
     pub(super) extents: [u32; 4],
-    pub(super) share: Share,
+    pub(super) rank: RankBlock,
 }
 
 impl CoarseGrid {
     /// The sites of all ranks.
     pub(super) fn whole(self) -> Self {
-        let extents = array::from_fn(|d| self.extents[d] * self.share.ranks[d]);
-        Self { extents, share: Share::WHOLE }
+        let extents = array::from_fn(|d| self.extents[d] * self.rank.ranks[d]);
+        Self { extents, rank: RankBlock::WHOLE }
     }
 
     /// The sites that a rank works on, above the level `next`: all of them, unless that is split too.
     pub(super) fn as_held(self, next: Option<&Self>) -> Self {
-        if next.is_some_and(|next| next.share == self.share) { self } else { self.whole() }
+        if next.is_some_and(|next| next.rank == self.rank) { self } else { self.whole() }
     }
 
     pub(super) fn volume(self) -> u32 {
@@ -63,7 +90,7 @@ impl CoarseGrid {
 
     fn coordinates_in_whole(self, site: u32) -> [u32; 4] {
         let own = self.coordinates(site);
-        array::from_fn(|d| self.share.coordinates[d] * self.extents[d] + own[d])
+        array::from_fn(|d| self.rank.coordinates[d] * self.extents[d] + own[d])
     }
 
     pub(super) fn site_in_whole(self, site: u32) -> u32 {
@@ -91,12 +118,12 @@ impl CoarseGrid {
         site / 2 * 2 + chirality
     }
 
-    /// The same within a vector on both parities.
+    /// The segment of a site and chirality within a vector on both parities.
     pub(super) fn whole_segment(self, site: u32, chirality: u32) -> u32 {
         self.parity(site) as u32 * self.segments() + self.segment(site, chirality)
     }
 
-    /// It may be a ghost site.
+    /// The site one step away, which may be a ghost site.
     pub(super) fn neighbour(self, site: u32, direction: usize, sense: Sense) -> u32 {
         if let Some(ghost) = self.ghost(site, direction, sense) {
             // The faces of the other edge lie in between.
@@ -113,14 +140,14 @@ impl CoarseGrid {
     pub(super) fn ghost(self, site: u32, direction: usize, sense: Sense) -> Option<u32> {
         let (extent, stride) = (self.extents[direction], self.stride(direction));
         let edge = if sense == Sense::Forward { extent - 1 } else { 0 };
-        let leaves = self.share.has_halo[direction] && site / stride % extent == edge;
+        let leaves = self.rank.has_halo[direction] && site / stride % extent == edge;
         leaves
             .then(|| self.first_ghost(direction) + site / stride / extent * stride + site % stride)
     }
 
     /// The ghost sites of one sense in the directions before this one.
     pub(super) fn first_ghost(self, direction: usize) -> u32 {
-        let split = (0..direction).filter(|&d| self.share.has_halo[d]);
+        let split = (0..direction).filter(|&d| self.rank.has_halo[d]);
         split.map(|d| (self.volume() / self.extents[d]).next_multiple_of(2)).sum()
     }
 
@@ -133,7 +160,7 @@ impl CoarseGrid {
         sites
     }
 
-    /// With about half the sites along its longest direction that can spare any.
+    /// This grid with about half the sites along its longest direction that can spare any.
     fn halved(self) -> Option<Self> {
         let along = |d: usize| {
             let mut halved = self;
@@ -149,32 +176,32 @@ impl CoarseGrid {
 }
 
 /// Blocks of about 4 in each direction, on a rank with these `extents`.
-fn first_level(extents: [u32; 4], share: Share) -> CoarseGrid {
+fn first_level(extents: [u32; 4], rank: RankBlock) -> CoarseGrid {
     let even = |d: usize| 2 * ((extents[d] + 4) / 8).max(1);
     let any = |d: usize| ((extents[d] + 2) / 4).max(1);
     let mut counts =
-        array::from_fn(|d| if share.ranks[d].is_multiple_of(2) { any(d) } else { even(d) });
+        array::from_fn(|d| if rank.ranks[d].is_multiple_of(2) { any(d) } else { even(d) });
     if counts.iter().all(|count| count % 2 == 1) {
         let longest = (0..4).max_by_key(|&d| extents[d]).unwrap_or(0);
         counts[longest] = even(longest);
     }
-    CoarseGrid { extents: counts, share }
+    CoarseGrid { extents: counts, rank }
 }
 
 /// The blocks of each coarse level on a rank with these `extents`; none if it is too small to coarsen.
-/// The last level is gathered on every rank, and so is any of at most `gathered_sites`.
-pub(super) fn levels(extents: [u32; 4], share: Share, gathered_sites: u32) -> Vec<CoarseGrid> {
-    let first = first_level(extents, share);
+/// The coarsest level is gathered on every rank, and so is any of at most `gathered_sites`.
+pub(super) fn levels(extents: [u32; 4], rank: RankBlock, gathered_sites: u32) -> Vec<CoarseGrid> {
+    let first = first_level(extents, rank);
     let smallest_block: [u32; 4] = array::from_fn(|d| extents[d] / first.extents[d]);
     if smallest_block.iter().product::<u32>() < SMALLEST_BLOCK {
         return Vec::new();
     }
-    let volume: f64 = extents.iter().chain(&share.ranks).map(|&n| f64::from(n)).product();
-    let [most, least] = LAST_LEVEL;
-    let last_volume = (most * (volume / f64::from(1 << 21)).cbrt()).clamp(least, most) as u32;
+    let volume: f64 = extents.iter().chain(&rank.ranks).map(|&n| f64::from(n)).product();
+    let [most, least] = COARSEST_SITES;
+    let coarsest_volume = (most * (volume / f64::from(1 << 21)).cbrt()).clamp(least, most) as u32;
 
     let mut levels = vec![first];
-    let is_too_large = |level: &CoarseGrid| level.whole().volume() > last_volume;
+    let is_too_large = |level: &CoarseGrid| level.whole().volume() > coarsest_volume;
     while let Some(&part) = levels.last().filter(|level| is_too_large(level)) {
         let stays_split = part.whole().volume() > gathered_sites && part.halved().is_some();
         let above = if stays_split { part } else { part.whole() };
@@ -206,14 +233,14 @@ mod tests {
             ([2, 4, 4, 4], &[]),
         ];
         for (extents, expected) in cases {
-            let levels = levels(extents, Share::WHOLE, GATHERED_SITES);
+            let levels = levels(extents, RankBlock::WHOLE, GATHERED_SITES);
             let found: Vec<_> = levels.iter().map(|level| level.extents).collect();
             assert_eq!(found, expected, "{extents:?}");
         }
     }
 
-    fn first_of(ranks: [u32; 4]) -> Share {
-        Share { ranks, coordinates: [0; 4], has_halo: ranks.map(|count| count > 1) }
+    fn first_of(ranks: [u32; 4]) -> RankBlock {
+        RankBlock { ranks, coordinates: [0; 4], has_halo: ranks.map(|count| count > 1) }
     }
 
     #[test]
@@ -237,14 +264,14 @@ mod tests {
     fn a_ghost_site_is_the_neighbour_in_the_whole_level() {
         let ranks = [2, 4, 1, 2];
         let at = |coordinates| {
-            let share = Share { coordinates, has_halo: [true; 4], ..first_of(ranks) };
-            CoarseGrid { extents: [3, 1, 2, 3], share }
+            let rank = RankBlock { coordinates, has_halo: [true; 4], ..first_of(ranks) };
+            CoarseGrid { extents: [3, 1, 2, 3], rank }
         };
         let own = at([1, 0, 0, 0]);
         let mut sites: Vec<_> = (0..own.volume()).map(|site| own.site_in_whole(site)).collect();
         let ways = || (0..4).flat_map(|d| Sense::BOTH.map(|sense| (d, sense)));
         for (d, edge) in ways() {
-            let mut coordinates = own.share.coordinates;
+            let mut coordinates = own.rank.coordinates;
             coordinates[d] += if edge == Sense::Forward { 1 } else { ranks[d] - 1 };
             coordinates[d] %= ranks[d];
             let other = at(coordinates);

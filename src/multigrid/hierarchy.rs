@@ -23,13 +23,12 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
-        cycle::{Coarsening, Effort},
+        cycle::{Coarsening, CycleKind},
         fine::{FineLevel, FineMemory, FineOperator},
-        grid::{CoarseGrid, GATHERED_SITES, levels},
+        grid::{CoarseGrid, GATHERED_SITES, RankBlock, levels},
         level::Level,
         prolongator::TEST_VECTORS,
         setup::BATCH,
-        share::Share,
     },
     operator::schur::{SchurMemory, SymmetricSchur},
 };
@@ -130,7 +129,7 @@ impl Hierarchy {
                 return Ok(());
             }
             let (below, mut fine) = self.split(operator);
-            below.pass(&mut fine, a)?;
+            below.inverse_iteration(&mut fine, a)?;
             if pass < least {
                 continue;
             }
@@ -151,7 +150,7 @@ impl Hierarchy {
         self.set_twist(operator)?;
         let a = self.begin(operator);
         let (below, mut fine) = self.split(operator);
-        below.pass(&mut fine, a)?;
+        below.inverse_iteration(&mut fine, a)?;
         below.fit_smoother(&mut fine)?;
         self.finish(a);
         Ok(())
@@ -212,7 +211,7 @@ impl Hierarchy {
 
 fn grids(lattice: &Lattice) -> Vec<CoarseGrid> {
     let gathered_sites = lattice.ranks().gathered_sites().unwrap_or(GATHERED_SITES);
-    levels(lattice.geometry().extents, Share::of(lattice), gathered_sites)
+    levels(lattice.geometry().extents, RankBlock::of(lattice), gathered_sites)
 }
 
 fn regular_twist(operator: FineOperator<'_>) -> f64 {
@@ -276,14 +275,14 @@ impl Preconditioner for FineCycle<'_> {
             let mut even_r = rounded_r.into_opposite()?;
             rounded.outer().hop_inverse(kappa, rounded_z.view(), None, &mut even_r)?;
             let mut even_z = rounded_z.into_opposite()?;
-            self.below.cycle(&mut self.fine, Effort::Solve, even_r.view(), &mut even_z)?;
+            self.below.cycle(&mut self.fine, CycleKind::Solve, even_r.view(), &mut even_z)?;
             let mut widened = w.reborrow().into_opposite()?;
             widened.set(even_z.view())?;
             single.stencil.hop_inverse(kappa, widened.view(), Some(r), z)?;
             return self.fine.apply_on_odd_sites(z.view(), w);
         }
         rounded_r.set(r)?;
-        self.below.cycle(&mut self.fine, Effort::Solve, rounded_r.view(), &mut rounded_z)?;
+        self.below.cycle(&mut self.fine, CycleKind::Solve, rounded_r.view(), &mut rounded_z)?;
         // w must be the image of the very z that joins the solution, to better than 16 bits.
         z.set(rounded_z.view())?;
         Level::apply(&mut self.fine, z.view(), w)

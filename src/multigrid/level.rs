@@ -30,7 +30,7 @@ pub(super) trait Level {
     /// `segments = field`.
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;
 
-    /// The reverse.
+    /// `field = segments`.
     fn copy_from_segments(&self, segments: View<'_>, field: &mut ViewMut<'_>) -> Result<()>;
 
     /// `segments` = the odd sites that go with `even`, such that M gives zero there.
@@ -42,7 +42,7 @@ pub(super) trait Level {
     /// Writes the matrices of `P† M P` without its twist, at [`link_patch`].
     ///
     /// [`link_patch`]: twisted_clover_kernels::coarse::galerkin::link_patch
-    fn project(
+    fn galerkin_product(
         &mut self,
         aggregation: &Aggregation,
         basis: &Patches,

@@ -1,28 +1,30 @@
-//! Adaptive aggregation multigrid for the symmetric Schur operator.
+//! Adaptive aggregation multigrid for the symmetric Schur operator. `docs/multigrid.md` has the
+//! whole method, and says where it departs from the papers.
 //!
-//! Cut into blocks, 32 approximate low modes of M span nearly all the others. P is an orthonormal
-//! basis of the pieces, one for each block and chirality, and `P† M P` is again an operator between
-//! nearest neighbours, on a lattice of blocks. That is coarsened in the same way, until a level is
-//! small enough to invert outright.
+//! Cut into blocks, 32 approximate low modes of M, the *test vectors*, span nearly all the others:
+//! this is Lüscher's local coherence (arXiv:0706.2298). The *prolongator* P is an orthonormal basis
+//! of their pieces on each *aggregate*, a block of one chirality, as in Babich et al.
+//! (arXiv:1005.3043) and DDalphaAMG (Frommer et al., arXiv:1303.1377). The *Galerkin* operator `P†
+//! M P` again joins nearest neighbours, and is coarsened in the same way, down to a *coarsest*
+//! level that is inverted outright.
 
-pub(crate) mod aggregation;
-pub(crate) mod coarse;
-pub(crate) mod cycle;
-pub(crate) mod dense;
+mod aggregation;
+mod coarsest;
+mod cycle;
+mod distribution;
 pub(crate) mod fine;
-pub(crate) mod gathered;
-pub(crate) mod ghosts;
-pub(crate) mod grid;
+mod galerkin;
+mod gauss_jordan;
+mod ghosts;
+mod grid;
 pub(crate) mod hierarchy;
-pub(crate) mod last;
-pub(crate) mod level;
-pub(crate) mod patches;
-pub(crate) mod prolongator;
-pub(crate) mod select;
-pub(crate) mod setup;
-pub(crate) mod share;
-pub(crate) mod smoother;
-pub(crate) mod sparse;
+mod level;
+mod patches;
+mod prolongator;
+mod select;
+mod setup;
+mod smoother;
+mod sparse;
 
 #[cfg(test)]
 mod tests;

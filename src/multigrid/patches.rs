@@ -51,7 +51,7 @@ pub(super) fn alone(left: Operand) -> Term {
 }
 
 impl Plan {
-    /// From each patch of the result, and its terms.
+    /// A plan from each patch of the result, and its terms.
     pub(super) fn new<Sum: IntoIterator<Item = Term>>(
         lattice: &Lattice,
         sums: impl IntoIterator<Item = (u32, Sum)>,
@@ -59,7 +59,7 @@ impl Plan {
         Self::in_runs(lattice, Runs::NONE, sums)
     }
 
-    /// The same from only the first patch and the first product of each run.
+    /// A plan from only the first patch and the first product of each run.
     pub(super) fn in_runs<Sum: IntoIterator<Item = Term>>(
         lattice: &Lattice,
         runs: Runs,
@@ -89,7 +89,7 @@ impl Plan {
         })
     }
 
-    /// For a result whose patches are these, in order.
+    /// A plan for a result whose patches are these sums, in order.
     pub(super) fn in_order<Sum: IntoIterator<Item = Term>>(
         lattice: &Lattice,
         sums: impl IntoIterator<Item = Sum>,
@@ -118,7 +118,7 @@ impl Patches {
         self.format
     }
 
-    /// For a kernel that reads the first `count`.
+    /// The array for a kernel that reads the first `count` patches.
     pub(super) fn array(&self, count: u32) -> Result<PatchArray> {
         if count > self.count {
             return Err(Error::WrongLength {
@@ -129,7 +129,7 @@ impl Patches {
         Ok(PatchArray { base: self.buffer.start(), format: self.format })
     }
 
-    /// For one that writes them.
+    /// The array for a kernel that writes the first `count` patches.
     pub(super) fn array_mut(&mut self, count: u32) -> Result<PatchArray> {
         self.array(count)
     }
@@ -146,7 +146,7 @@ impl Patches {
         self.evaluate(plan, [Some(left), Some(right)], None)
     }
 
-    /// The same with these patches as the right factors, each for its own sum only.
+    /// As [`Self::assign`], with each of these patches as the right factor of its own sum.
     pub(super) fn multiply_from_left(&mut self, plan: &Plan, left: &Self) -> Result<()> {
         self.evaluate(plan, [Some(left), None], None)
     }

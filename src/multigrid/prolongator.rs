@@ -1,4 +1,5 @@
-//! The basis P of the test vectors, and the way between two levels that it gives.
+//! The prolongator P, an orthonormal basis of the test vectors on each aggregate, and the
+//! restriction `P†`.
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -37,9 +38,9 @@ use crate::{
 /// The test vectors of a level: as many as a patch has rows.
 pub(super) const TEST_VECTORS: usize = SEGMENT;
 
-/// What Cholesky's factorisation adds to the diagonal of each pass. The first must exceed the rounding
-/// of a Gram matrix in `f32`; the second then finds one that is near the identity.
-const SHIFTS: [f32; 2] = [1e-5, 1e-6];
+/// What Cholesky's factorisation adds to the diagonal in each round. The first must exceed the
+/// rounding of a Gram matrix in `f32`; the second then finds one that is near the identity.
+const REGULARISATIONS: [f32; 2] = [1e-5, 1e-6];
 
 /// P on the even sites of the level above, which is all that a cycle needs.
 pub(super) struct Prolongator {
@@ -146,21 +147,16 @@ impl Prolongator {
         basis: &mut Patches,
     ) -> Result<()> {
         let space = vectors.space();
-        let sources = space.shape.sources;
-        require(
-            first_row + sources <= TEST_VECTORS,
-            "the row",
-            first_row as f64,
-            "within a patch",
-        )?;
+        let count = space.shape.sources;
+        require(first_row + count <= TEST_VECTORS, "the row", first_row as f64, "within a patch")?;
         let args = RowArgs {
             vectors: segments(space, vectors.tiles(), self.segments())?,
-            count: divisor(sources as u32),
+            count: divisor(count as u32),
             first_row: first_row as u32,
             patches: self.patches[space.parity()? as usize].start(),
             basis: basis.array_mut(self.aggregation.basis_patches())?,
         };
-        let threads = grid(self.segments() * sources as u32, Sites::Even.into());
+        let threads = grid(self.segments() * count as u32, Sites::Even.into());
         // SAFETY: each segment has its patch, and each vector its row.
         unsafe { Call::new(table::coarse_to_rows(), threads, args)?.run(self.lattice.device()) }
     }
@@ -170,12 +166,12 @@ impl Prolongator {
         let count = 2 * self.aggregation.grid.segments();
         let zeros = || Patches::zeros(&self.lattice, PatchFormat::Float32, count);
         let [mut grams, mut inverse_factors, mut overlaps] = [zeros()?, zeros()?, zeros()?];
-        for (pass, shift) in SHIFTS.into_iter().enumerate() {
+        for (round, regularisation) in REGULARISATIONS.into_iter().enumerate() {
             grams.assign(&self.plans.gram, basis, basis)?;
-            if pass == 0 {
+            if round == 0 {
                 overlaps.copy_from(&grams)?;
             }
-            inverse_factors.set_inverse_cholesky(&grams, shift)?;
+            inverse_factors.set_inverse_cholesky(&grams, regularisation)?;
             basis.multiply_from_left(&self.plans.combine, &inverse_factors)?;
             // These stay the inner products of the basis's rows with the test vectors.
             overlaps.multiply_from_left(&self.plans.pairwise, &inverse_factors)?;
@@ -185,8 +181,8 @@ impl Prolongator {
         self.keep_test_vectors(&overlaps)
     }
 
-    /// Takes them from the columns of `overlaps`, orthonormalised over the whole lattice: otherwise the
-    /// passes of a set-up would turn them all into the lowest mode.
+    /// Takes the test vectors from the columns of `overlaps`, orthonormalised over the whole
+    /// lattice: otherwise inverse iteration would turn them all into the lowest mode.
     fn keep_test_vectors(&mut self, overlaps: &Patches) -> Result<()> {
         let lattice = &self.lattice;
         let columns = std::iter::repeat_n(0, overlaps.count() as usize);
@@ -196,10 +192,8 @@ impl Prolongator {
         for (k, combination) in combinations.iter_mut().enumerate() {
             combination[k] = Complex::ONE;
         }
-        vectors.apply(
-            Field::holding(lattice, &combinations)?.view(),
-            &mut self.test_vectors.view_mut(),
-        )?;
+        let weights = Field::holding(lattice, &combinations)?;
+        vectors.apply(weights.view(), &mut self.test_vectors.view_mut())?;
 
         let mut orthonormal = Orthonormal::default();
         for (k, combination) in combinations.iter_mut().enumerate() {
@@ -208,9 +202,7 @@ impl Prolongator {
             let Some(found) = orthonormal.push(&gram, 0.0) else { break };
             combination.iter_mut().zip(found).for_each(|(narrow, &wide)| *narrow = narrowed(wide));
         }
-        vectors.apply(
-            Field::holding(lattice, &combinations)?.view(),
-            &mut self.test_vectors.view_mut(),
-        )
+        let weights = Field::holding(lattice, &combinations)?;
+        vectors.apply(weights.view(), &mut self.test_vectors.view_mut())
     }
 }

@@ -20,31 +20,31 @@ use crate::{
     lattice::handle::Lattice,
 };
 
-/// What is copied as one: a segment of each source of a batch, or some patches.
+/// What is copied as one: a segment of each member of a batch, or some patches.
 #[derive(Clone, Copy)]
 pub(super) struct Record {
-    sources: usize,
-    source_bytes: usize,
+    members: usize,
+    member_bytes: usize,
 }
 
 impl Record {
-    pub(super) fn segment(sources: usize) -> Self {
-        Self { sources, source_bytes: SEGMENT_BYTES }
+    pub(super) fn segment(members: usize) -> Self {
+        Self { members, member_bytes: SEGMENT_BYTES }
     }
 
     /// Patches of this many bytes in all.
     pub(super) fn patches(bytes: usize) -> Self {
-        Self { sources: 1, source_bytes: bytes }
+        Self { members: 1, member_bytes: bytes }
     }
 
     pub(super) fn bytes(self) -> usize {
-        self.sources * self.source_bytes
+        self.members * self.member_bytes
     }
 
     /// Such records one after another, as in a message.
     pub(super) fn packed(self, base: *mut u8) -> Segments {
         let run =
-            SegmentRun { base, source_stride: self.source_bytes, segment_stride: self.bytes() };
+            SegmentRun { base, source_stride: self.member_bytes, segment_stride: self.bytes() };
         Segments { runs: [run; 2], first_length: 0 }
     }
 }
@@ -78,10 +78,10 @@ impl Selection {
         input: Segments,
         output: Segments,
     ) -> Result<()> {
-        let pieces = (record.source_bytes / PIECE_BYTES) as u32;
+        let pieces = (record.member_bytes / PIECE_BYTES) as u32;
         let chosen = self.chosen.as_ref().map_or(ptr::null(), |chosen| chosen.start());
         let args = SelectArgs { input, chosen, pieces: divisor(pieces), output };
-        let threads = grid(self.count * pieces, Sites::Even.batch(record.sources));
+        let threads = grid(self.count * pieces, Sites::Even.batch(record.members));
         // SAFETY: the caller's promise.
         unsafe { Call::new(table::coarse_select(), threads, args)?.run(self.lattice.device()) }
     }

@@ -11,7 +11,7 @@ use crate::{
         view::ViewMut,
     },
     multigrid::{
-        cycle::{CoarseSolver, Coarsening, Effort},
+        cycle::{CoarseSolver, Coarsening, CycleKind},
         level::Level,
         patches::Patches,
         prolongator::TEST_VECTORS,
@@ -41,23 +41,23 @@ impl Coarsening {
         let mut basis = self.collect(above, make)?;
         self.prolongator.orthonormalise(&mut basis)?;
         self.prolongator.fetch_ghosts(&mut basis)?;
-        self.residence.write_links(&mut self.operator.links, |links| {
-            above.project(&self.prolongator.aggregation, &basis, links)
+        self.distribution.write_links(&mut self.operator.links, |links| {
+            above.galerkin_product(&self.prolongator.aggregation, &basis, links)
         })?;
         drop(basis);
         self.operator.fetch_ghosts()?;
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Dense(dense) => dense.rebuild(&self.operator, a)?,
-            CoarseSolver::Iterated(below) => {
+            CoarseSolver::Coarsest(dense) => dense.rebuild(&self.operator, a)?,
+            CoarseSolver::KCycle(below) => {
                 let mut room = Workspace::default();
                 let own = self.prolongator.test_vectors.view();
-                let inherited = self.residence.whole_of(own, &mut room)?.on(Parity::Even)?;
+                let inherited = self.distribution.whole_of(own, &mut room)?.on(Parity::Even)?;
                 below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
                     vectors.set(inherited.sources(range)?)
                 })?;
                 below.fit_smoother(&mut self.operator)?;
-                below.pass(&mut self.operator, a)?;
+                below.inverse_iteration(&mut self.operator, a)?;
                 below.fit_smoother(&mut self.operator)?;
             }
         }
@@ -65,7 +65,7 @@ impl Coarsening {
     }
 
     /// Replaces each test vector by its cycle, and builds again.
-    pub(super) fn pass(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
+    pub(super) fn inverse_iteration(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
         let mut old_vectors = Workspace::default();
         self.build(above, a, &mut |own, above, range, vectors| {
             let prolongator = &own.prolongator;
@@ -77,7 +77,7 @@ impl Coarsening {
                 .prolongation
                 .apply(prolongator.test_vectors.view().sources(range)?, &mut segments)?;
             above.copy_from_segments(segments.view(), &mut old)?;
-            own.cycle(above, Effort::Pass, old.view(), vectors)?;
+            own.cycle(above, CycleKind::InverseIteration, old.view(), vectors)?;
             if is_last {
                 old_vectors = Workspace::default();
             }
@@ -112,7 +112,7 @@ impl Coarsening {
         let mut fields = fields.view_mut();
         let [mut noise, mut z] = fields.split_sources(1)?;
         above.set_noise(FIT_SEED, &mut noise)?;
-        self.correct(above, Effort::Solve, noise.view(), &mut z)?;
+        self.coarse_correction(above, CycleKind::Solve, noise.view(), &mut z)?;
 
         let mut powers =
             Field::zeros(space.stored_as(Storage::F32).batch(Smoother::powers(above)))?;

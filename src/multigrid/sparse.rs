@@ -24,7 +24,7 @@ use crate::{
 
 /// A matrix with the same number of patches for each segment of its output.
 pub(super) struct SparseMatrix {
-    /// Those of each segment in turn.
+    /// The patches of each segment in turn.
     pub(super) patches: Patches,
     /// For each patch, the segment of the input that it multiplies.
     columns: Buffer,
@@ -49,7 +49,7 @@ impl<'a> Weights<'a> {
     /// `output = -W input`.
     pub(super) const NEGATIVE: Self = Self { own: Complex::new(-1.0, 0.0), ..Self::PRODUCT };
 
-    /// The same plus `x`.
+    /// These weights, and `x` added.
     pub(super) fn plus(self, x: View<'a>) -> Self {
         Self { x: Some((Complex::ONE, x)), ..self }
     }
@@ -73,12 +73,12 @@ impl SparseMatrix {
         })
     }
 
-    /// The same for an input with this many `own` segments, and then any `ghosts`.
+    /// This matrix, for an input with this many `own` segments, and then any `ghosts`.
     pub(super) fn with_ghosts(self, own: u32, ghosts: Option<Ghosts>) -> Self {
         Self { inputs: own, ghosts, ..self }
     }
 
-    /// One of square matrices along the diagonal, each with `size` patches to a side.
+    /// Zeros in square matrices along the diagonal, each with `size` patches to a side.
     pub(super) fn block_diagonal(lattice: &Lattice, size: u32, matrices: u32) -> Result<Self> {
         let columns =
             (0..matrices * size).flat_map(|row| row / size * size..(row / size + 1) * size);
@@ -104,12 +104,10 @@ impl SparseMatrix {
             Some((weight, x)) => (weight, segments(space, x.tiles_in("x", space)?, rows)?),
             None => (Complex::ZERO, Segments::NONE),
         };
+        let format = self.patches.format();
         let (kernel, groups) = match sources {
-            1 => (table::coarse_apply(self.patches.format()), 1),
-            _ => (
-                table::coarse_apply_batch(self.patches.format()),
-                sources.div_ceil(apply::GROUP as u32),
-            ),
+            1 => (table::coarse_apply(format), 1),
+            _ => (table::coarse_apply_batch(format), sources.div_ceil(apply::GROUP as u32)),
         };
         let sharing = self.terms.trailing_zeros().min(apply::WARPS.ilog2());
         let args = ApplyArgs {

@@ -64,7 +64,7 @@ impl Boundary {
         Self { open: Some(cf), ..Self::PERIODIC }
     }
 
-    /// The same with these spread phases, as openQCD has beside its sign.
+    /// This boundary with these spread phases, as openQCD has beside its sign.
     #[must_use]
     pub const fn with_theta(self, theta: [f64; 4]) -> Self {
         Self { theta, ..self }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use twisted_clover_kernels::{geometry::Geometry, layout::caller::LinkOrder, variant::Storage};
-use twisted_clover_site::basis::Basis;
-use twisted_clover_site::basis::gamma5_sign;
+use twisted_clover_site::basis::{Basis, gamma5_sign};
 
 use crate::base::{
     convention::{boundary::Boundary, clover_packing::CloverPacking, site_order::SiteOrder},
@@ -19,7 +18,8 @@ pub enum Normalisation {
     /// `M = C + 2 i kappa mu γ5 - kappa H`.
     #[default]
     Kappa,
-    /// The same M, with a mu and a rho that already include the factor 2 kappa, as in tmLQCD.
+    /// The M of [`Self::Kappa`], with a mu and a rho that already include the factor 2 kappa, as in
+    /// tmLQCD.
     KappaWithScaledMu,
     /// `D = M / (2 kappa)`. So are C, T and the asymmetric Schur operator divided by 2 kappa, and
     /// inverses and solutions multiplied by it. H and the symmetric Schur operator do not change.
@@ -130,19 +130,19 @@ impl Convention {
         }
     }
 
-    /// The same with another gamma basis.
+    /// This convention with another gamma basis.
     #[must_use]
     pub fn with_basis(self, basis: Basis) -> Self {
         Self { basis, ..self }
     }
 
-    /// The same with another normalisation.
+    /// This convention with another normalisation.
     #[must_use]
     pub fn with_normalisation(self, normalisation: Normalisation) -> Self {
         Self { normalisation, ..self }
     }
 
-    /// The same with another boundary condition.
+    /// This convention with another boundary condition.
     #[must_use]
     pub fn with_boundary(self, boundary: Boundary) -> Self {
         Self { boundary, ..self }

@@ -11,7 +11,7 @@ use crate::{
     },
     lattice::handle::Lattice,
     multigrid::{
-        cycle::{CoarseSolver, Coarsening, Effort},
+        cycle::{CoarseSolver, Coarsening, CycleKind},
         level::Level,
     },
 };
@@ -41,7 +41,7 @@ fn residual_left(
 fn assert_beats_its_smoother(above: &mut dyn Level, below: &mut Coarsening) -> Result<()> {
     let lattice = below.lattice.clone();
     let cycled =
-        residual_left(&lattice, above, |above, r, z| below.cycle(above, Effort::Solve, r, z))?;
+        residual_left(&lattice, above, |above, r, z| below.cycle(above, CycleKind::Solve, r, z))?;
     let smoothed = residual_left(&lattice, above, |above, r, z| {
         z.set_zero()?;
         below.smoother.in_solves.iter().try_for_each(|&omega| above.relax(omega, r, z))
@@ -57,7 +57,7 @@ fn set_up(above: &mut dyn Level, below: &mut Coarsening, a: f64) -> Result<()> {
     })?;
     for _ in 0..2 {
         below.fit_smoother(above)?;
-        below.pass(above, a)?;
+        below.inverse_iteration(above, a)?;
     }
     below.fit_smoother(above)
 }
@@ -73,7 +73,7 @@ fn each_of_four_levels_gains_from_those_below() -> Result<()> {
 
     assert_beats_its_smoother(&mut level, &mut first)?;
     let mut own = &mut first;
-    while let CoarseSolver::Iterated(below) = &mut own.solver {
+    while let CoarseSolver::KCycle(below) = &mut own.solver {
         assert_beats_its_smoother(&mut own.operator, below)?;
         own = below;
     }
@@ -90,7 +90,7 @@ fn a_set_up_without_rho_serves_one_that_counts_half_on_the_coarse_levels() -> Re
     set_up(&mut level, &mut below, a)?;
     let mut left_at = |level: &mut dyn Level, twist| {
         below.set_twist(twist)?;
-        residual_left(&lattice, level, |above, r, z| below.cycle(above, Effort::Solve, r, z))
+        residual_left(&lattice, level, |above, r, z| below.cycle(above, CycleKind::Solve, r, z))
     };
     let without_rho = left_at(&mut level, a)?;
 

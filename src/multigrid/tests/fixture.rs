@@ -25,10 +25,9 @@ use crate::{
         aggregation::Aggregation,
         cycle::{CoarseSolver, Coarsening},
         fine::{FineLevel, FineMemory, FineOperator},
-        grid::CoarseGrid,
+        grid::{CoarseGrid, RankBlock},
         level::Level,
         prolongator::TEST_VECTORS,
-        share::Share,
     },
     operator::{schur::Schur, terms::DiracTerms},
 };
@@ -71,7 +70,7 @@ impl Fine {
     /// Levels with these extents, and all their matrices zero.
     pub(super) fn coarsening(&self, extents: &[[u32; 4]]) -> Coarsening {
         let grids: Vec<_> =
-            extents.iter().map(|&extents| CoarseGrid { extents, share: Share::WHOLE }).collect();
+            extents.iter().map(|&extents| CoarseGrid { extents, rank: RankBlock::WHOLE }).collect();
         let aggregation = Aggregation::of_spinors(self.lattice.geometry(), grids[0]).unwrap();
         Coarsening::new(&self.lattice, aggregation, &grids[1..]).unwrap()
     }
@@ -154,7 +153,7 @@ impl Fixture {
                 prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
             }
             prolongator.orthonormalise(&mut basis).unwrap();
-            above.project(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
+            above.galerkin_product(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
             let [basis, links] = [&basis, &operator.links].map(|it| download_patches(&lattice, it));
             PlainLevel {
                 test_vectors,
@@ -178,7 +177,7 @@ impl Fixture {
         let mut above: &mut dyn Level = &mut fine;
         let mut own = &mut self.first;
         for _ in 0..depth {
-            let CoarseSolver::Iterated(below) = &mut own.solver else { panic!("no such level") };
+            let CoarseSolver::KCycle(below) = &mut own.solver else { panic!("no such level") };
             above = &mut own.operator;
             own = below;
         }
@@ -187,8 +186,8 @@ impl Fixture {
 
     pub(super) fn level(&mut self, depth: usize) -> &mut Coarsening {
         (0..depth).fold(&mut self.first, |own, _| match &mut own.solver {
-            CoarseSolver::Iterated(below) => below,
-            CoarseSolver::Dense(_) => panic!("no such level"),
+            CoarseSolver::KCycle(below) => below,
+            CoarseSolver::Coarsest(_) => panic!("no such level"),
         })
     }
 

@@ -144,7 +144,7 @@ pub(super) fn upload(
     field
 }
 
-/// The reverse.
+/// The values of vectors on the device.
 pub(super) fn download(vectors: View<'_>) -> Values {
     let (starts, length) = runs(vectors);
     // SAFETY: a run has that length.

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     base::sites::Sites,
     multigrid::{
-        dense::Inverses,
+        gauss_jordan::DenseInverses,
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, Weights},
     },
@@ -97,22 +97,22 @@ fn sums_of_products_with_adjoints_and_the_identity() {
     }
 }
 
-fn inverse_cholesky(gram: Patch, shift: f32) -> Patch {
+fn inverse_cholesky(gram: Patch, regularisation: f32) -> Patch {
     let lattice = lattice([2; 4]);
     let grams = upload_patches(&lattice, PatchFormat::Float32, &[Patch::identity(), gram]);
     let mut inverses = Patches::zeros(&lattice, PatchFormat::Float32, 2).unwrap();
-    inverses.set_inverse_cholesky(&grams, shift).unwrap();
+    inverses.set_inverse_cholesky(&grams, regularisation).unwrap();
     download_patches(&lattice, &inverses)[1]
 }
 
 #[test]
-fn the_inverse_cholesky_factor_is_triangular_and_takes_the_shift() {
+fn the_inverse_cholesky_factor_is_triangular_and_takes_the_regularisation() {
     let gram = gram_matrix(noise_patches(1, 4));
     let diagonal = Patch::from_fn(|row, column| gram.0[row][column] * f64::from(row == column));
-    for shift in [0.0, 0.25] {
-        let inverse = inverse_cholesky(gram, shift);
-        let unit = inverse * (gram + diagonal * f64::from(shift)) * inverse.adjoint();
-        assert_close(unit.entries(), Patch::identity().entries(), FLOAT32, shift);
+    for regularisation in [0.0, 0.25] {
+        let inverse = inverse_cholesky(gram, regularisation);
+        let unit = inverse * (gram + diagonal * f64::from(regularisation)) * inverse.adjoint();
+        assert_close(unit.entries(), Patch::identity().entries(), FLOAT32, regularisation);
         for (row, entries) in inverse.0.iter().enumerate() {
             assert!(entries[row + 1..].iter().all(|&entry| entry == Complex::ZERO));
         }
@@ -130,7 +130,7 @@ fn dependent_vectors_leave_the_others_orthonormal_and_do_not_grow() {
     let inverse = inverse_cholesky(gram_matrix(vectors.iter().copied()), 1e-5);
     let gram = gram_matrix(vectors.iter().map(|&it| inverse * it));
     let kept = |row, column| Complex::from(f64::from(row == column && row != 5 && row != 9));
-    // A twin keeps the square root of the shift.
+    // A twin keeps the square root of the regularisation.
     assert_close(
         gram.entries(),
         Patch::from_fn(kept).entries(),
@@ -154,7 +154,7 @@ fn gauss_jordan_exchanges_rows_within_a_patch() {
             }
         }
     }
-    let mut inverses = Inverses::new(&lattice, SIZE as u32, 2).unwrap();
+    let mut inverses = DenseInverses::new(&lattice, SIZE as u32, 2).unwrap();
     let mut in_place = upload_patches(&lattice, PatchFormat::Float32, &patches);
     inverses.invert(&mut in_place).unwrap();
 

@@ -72,7 +72,7 @@ fn it_spans_the_test_vectors() {
         let level = &fixture.plain[depth];
         for v in &level.test_vectors {
             let projected = level.restriction.apply_adjoint(&level.restriction.apply(v));
-            // The basis is rounded when it is filled, and in each of the two passes.
+            // The basis is rounded when it is filled, and in each of the two rounds.
             assert_close(&projected, v, 3.0 * INT16, depth);
         }
     });

@@ -25,7 +25,7 @@ use crate::{
 
 /// The way between a rank's blocks and the sites of the coarse level that it works on. Unless that
 /// level is gathered they are the same, and nothing is copied. Vectors are on both parities.
-pub(super) struct Residence {
+pub(super) struct LevelDistribution {
     /// What the level's fields belong to.
     pub(super) lattice: Lattice,
     pub(super) grid: CoarseGrid,
@@ -50,8 +50,9 @@ pub(super) struct GatherMemory {
     incoming: Option<Buffer>,
 }
 
-impl Residence {
-    /// Of the level whose sites on this rank of `lattice` are `part`, above the level `next`.
+impl LevelDistribution {
+    /// Distributes the level whose sites on this rank of `lattice` are `part`, above the level
+    /// `next`.
     pub(super) fn new(
         lattice: &Lattice,
         part: CoarseGrid,
@@ -80,14 +81,18 @@ impl Residence {
     }
 
     /// The level's vectors, given those on the blocks of each rank.
-    pub(super) fn whole_of<'a>(&self, part: View<'a>, room: &'a mut Workspace) -> Result<View<'a>> {
+    pub(super) fn whole_of<'a>(
+        &self,
+        part: View<'a>,
+        memory: &'a mut Workspace,
+    ) -> Result<View<'a>> {
         let Some(gathering) = &self.gathering else { return Ok(part) };
-        let mut whole = room.reserve(self.space(part.space().shape.sources).on(Sites::All))?;
+        let mut whole = memory.reserve(self.space(part.space().shape.sources).on(Sites::All))?;
         gathering.gather_vectors(part, [&mut None, &mut None], &mut whole)?;
         Ok(whole.into_view())
     }
 
-    /// The reverse.
+    /// The vectors on this rank's blocks, given the whole level's.
     pub(super) fn part_of<'a>(
         &self,
         whole: View<'a>,
@@ -99,7 +104,7 @@ impl Residence {
         let input = segments(whole.space(), whole.tiles(), gathering.all_segments.count())?;
         let output = segments(space, part.tiles(), gathering.own_segments.count())?;
         let record = Record::segment(space.shape.sources);
-        // SAFETY: each field has every segment of its grid, for as many sources.
+        // SAFETY: each field has every segment of its grid, for as many members.
         unsafe { gathering.own_segments.copy(record, input, output) }?;
         Ok(part.into_view())
     }
@@ -153,7 +158,7 @@ impl Gathering {
         })
     }
 
-    /// That of the part of vectors of `whole`.
+    /// The space of this rank's part of vectors in `whole`.
     fn space(&self, whole: Space<'_>) -> Space<'_> {
         Space::new(&self.lattice, Storage::F32, whole.shape).of_segments(self.part.segments())
     }
@@ -168,7 +173,7 @@ impl Gathering {
         let input = segments(space, part.tiles_in("part", space)?, self.own_segments.count())?;
         let output = segments(whole.space(), whole.tiles(), self.all_segments.count())?;
         let record = Record::segment(space.shape.sources);
-        // SAFETY: each field has every segment of its grid, for as many sources.
+        // SAFETY: each field has every segment of its grid, for as many members.
         unsafe { self.gather(&self.all_segments, record, input, buffers, output) }
     }
 
@@ -193,7 +198,7 @@ impl Gathering {
         let mut words = vec![0_u32; bytes / size_of::<u32>()];
         outgoing.read(&mut words)?;
         incoming.write(&ranks.gather(&words)?)?;
-        // SAFETY: as above.
+        // SAFETY: the caller's promise, and `incoming` has the records of every rank.
         unsafe { order.copy(record, record.packed(incoming.start()), whole) }
     }
 }

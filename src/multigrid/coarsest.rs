@@ -1,4 +1,4 @@
-//! The last level, which is inverted outright.
+//! The coarsest level, which is inverted outright.
 
 use std::mem;
 
@@ -9,8 +9,8 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
-        coarse::{CoarseOperator, first_hop, hops_into},
-        dense::Inverses,
+        galerkin::{CoarseOperator, first_hop, hops_into},
+        gauss_jordan::DenseInverses,
         grid::CoarseGrid,
         patches::{Patches, Plan, alone, product},
     },
@@ -21,17 +21,17 @@ use crate::{
 const KEPT_TWISTS: usize = 7;
 
 /// The inverse of a coarse level's Ŝ, written out.
-pub(super) struct DenseSchur {
+pub(super) struct CoarsestInverse {
     /// `1 - D D`, row by row.
     plan: Plan,
-    pub(super) inverse: Inverses,
-    /// Its twist; none until it is whole.
+    pub(super) inverse: DenseInverses,
+    /// The twist of `inverse`; none while that is not built.
     twist: Option<f64>,
-    /// Those of the same links at other twists, the longest unused first.
+    /// The inverses for the same links at other twists, the longest unused first.
     kept: Vec<(f64, Patches)>,
 }
 
-impl DenseSchur {
+impl CoarsestInverse {
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
         let size = grid.segments();
         let mut sums = vec![Vec::new(); (size * size) as usize];
@@ -49,19 +49,19 @@ impl DenseSchur {
         }
         Ok(Self {
             plan: Plan::in_order(lattice, sums)?,
-            inverse: Inverses::new(lattice, size, 1)?,
+            inverse: DenseInverses::new(lattice, size, 1)?,
             twist: None,
             kept: Vec::new(),
         })
     }
 
-    /// For an operator with new links, and the twist `a`.
+    /// Inverts an operator with new links, at the twist `a`.
     pub(super) fn rebuild(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
         self.kept.clear();
         self.invert(operator, a)
     }
 
-    /// For the same operator, which now has the twist `a`.
+    /// Follows the last operator, which now has the twist `a`.
     pub(super) fn set_twist(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
         if let Some(place) = self.kept.iter().position(|&(twist, _)| twist == a) {
             let (_, known) = self.kept.remove(place);
@@ -69,12 +69,12 @@ impl DenseSchur {
             self.twist = Some(a);
             return Ok(());
         }
-        let room = if self.kept.len() == KEPT_TWISTS {
+        let spare = if self.kept.len() == KEPT_TWISTS {
             self.kept.remove(0).1
         } else {
             self.inverse.matrix.patches.zeros_like()?
         };
-        self.keep_and_take(room);
+        self.keep_and_take(spare);
         self.invert(operator, a)
     }
 

@@ -1,12 +1,13 @@
-//! The operator of a coarse level. With Γ = ±1 on its two chiralities:
+//! The Galerkin coarse operator `P† M P`, Lüscher's little Dirac operator. With Γ = ±1 on its two
+//! chiralities:
 //!
 //! ```text
 //! (M y)(B) = X(B) y(B) + Σ_m Y_m(B) y(B + m) + Γ Y_m(B - m)† Γ y(B - m)
 //! X        = K + Γ K† Γ + i a Γ
 //! ```
 //!
-//! Y and K do not depend on the twist a. A solve reads only `D = X⁻¹ hops`, in 8 bits, for which the
-//! symmetric Schur operator is `Ŝ = 1 - D D`.
+//! Y and K do not depend on the twist a (Alexandrou et al., arXiv:1610.02370). A solve reads only
+//! `D = X⁻¹ hops`, in 8 bits, for which the symmetric Schur operator is `Ŝ = 1 - D D`.
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -27,7 +28,7 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
-        dense::Inverses,
+        gauss_jordan::DenseInverses,
         ghosts::Ghosts,
         grid::CoarseGrid,
         level::Level,
@@ -51,7 +52,7 @@ pub(super) struct CoarseOperator {
     /// X on the even sites.
     diagonal: SparseMatrix,
     /// X⁻¹ on both parities.
-    inverse: Inverses,
+    inverse: DenseInverses,
     /// D, by the parity of its output.
     pub(super) hops: [SparseMatrix; 2],
     plans: CoarsePlans,
@@ -61,7 +62,7 @@ pub(super) struct CoarseOperator {
 struct CoarsePlans {
     /// `K + Γ K† Γ`, on the even sites and then the odd ones.
     untwisted: Plan,
-    /// Γ on the same.
+    /// Γ, in the order of `untwisted`.
     gamma: Plan,
     hops: [Plan; 2],
     /// Made when the level below is first built.
@@ -102,7 +103,7 @@ pub(super) fn hops_into(grid: CoarseGrid, site: u32, to: u32) -> impl Iterator<I
     })
 }
 
-/// The number of the first of them.
+/// The number of the first patch of [`hops_into`].
 pub(super) fn first_hop(grid: CoarseGrid, site: u32, to: u32) -> u32 {
     grid.segment(site, to) * HOP_TERMS
 }
@@ -113,7 +114,7 @@ fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
 }
 
 impl Hop {
-    /// Its part of `X⁻¹ hops` that goes through this chirality.
+    /// This patch's part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
         let Self { site, row, direction, sense, ghost, neighbour, from } = self;
         let inverse = Operand::patch(2 * row + through);
@@ -170,7 +171,7 @@ impl CoarseOperator {
             links: Patches::zeros(lattice, PatchFormat::Int16, links)?,
             ghost_links,
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
-            inverse: Inverses::new(lattice, 2, grid.volume())?,
+            inverse: DenseInverses::new(lattice, 2, grid.volume())?,
             hops: [matrix(0)?, matrix(1)?],
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
@@ -299,7 +300,7 @@ impl Level for CoarseOperator {
         self.diagonal.apply(noise.view(), field)
     }
 
-    fn project(
+    fn galerkin_product(
         &mut self,
         aggregation: &Aggregation,
         basis: &Patches,

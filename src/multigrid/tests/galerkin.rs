@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::sites::{Parity, Sites},
     lattice::handle::Lattice,
-    multigrid::{coarse::CoarseOperator, cycle::CoarseSolver, level::Level, sparse::Weights},
+    multigrid::{cycle::CoarseSolver, galerkin::CoarseOperator, level::Level, sparse::Weights},
 };
 
 /// What a solve reads of a coarse operator, on vectors of the host.
@@ -160,7 +160,7 @@ fn the_last_level_has_the_inverse_of_its_schur_operator() {
         // From the top, as a solve does.
         fixture.level(0).set_twist(TWISTS[1]).unwrap();
         let level = fixture.level(depth);
-        let CoarseSolver::Dense(dense) = &level.solver else { panic!("it is iterated") };
+        let CoarseSolver::Coarsest(dense) = &level.solver else { panic!("it is iterated") };
         let solution = written(lattice, Sites::Even, y.len(), |output| {
             dense.inverse.matrix.apply(upload(lattice, Sites::Even, 1, y).view(), output)
         });

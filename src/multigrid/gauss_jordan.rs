@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The inverses of some matrices of one size.
-pub(super) struct Inverses {
+pub(super) struct DenseInverses {
     lattice: Lattice,
     /// The patches along a side.
     size: u32,
@@ -28,7 +28,7 @@ pub(super) struct Inverses {
     pub(super) matrix: SparseMatrix,
 }
 
-impl Inverses {
+impl DenseInverses {
     pub(super) fn new(lattice: &Lattice, size: u32, matrices: u32) -> Result<Self> {
         let updates = (0..matrices * size).flat_map(|row| {
             let first = row / size * size;

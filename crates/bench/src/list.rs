@@ -1,0 +1,230 @@
+//! What is timed, in which precisions and at which sizes.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::{Device, Extents};
+
+/// What a case times. Unless stated, it acts on one parity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Operation {
+    /// A copy of spinors on all sites: the ceiling for every other rate.
+    Copy,
+    /// T.
+    Twist,
+    /// T^-1, solved on the fly.
+    TwistInverse,
+    /// T, with an imported clover term of 72 reals.
+    TwistGeneral,
+    /// T^-1, with such a term.
+    TwistInverseGeneral,
+    /// T^-1, through a stored (C^2 + a^2)^-1.
+    TwistInverseStored,
+    /// T, straight on a caller's device arrays of all sites.
+    TwistArrays,
+    /// T^-1, on such arrays.
+    TwistInverseArrays,
+    /// C from links, on all sites.
+    CloverBuild,
+    /// The norm of a field on all sites, as a number on the host.
+    Norm,
+    /// T^-1 H.
+    HopInverse,
+    /// T^-1 H on one rank that exchanges its z and t halos with itself, on the device.
+    HopInverseHaloDevice,
+    /// T^-1 H with those halos, through host memory and MPI.
+    HopInverseHaloHost,
+    /// The symmetric Schur operator.
+    SchurSymmetric,
+    /// T^-1 of a doublet.
+    DoubletTwistInverse,
+    /// T^-1 H of a doublet.
+    DoubletHopInverse,
+    /// The asymmetric Schur operator of a doublet.
+    DoubletSchur,
+    /// M^-1 on all sites, from a host source to a host solution.
+    Solve,
+    /// M^-1 by the multigrid on a thermalised field, at mu = 0.0038, with the fields on the device.
+    MultigridSolve,
+    /// The multigrid's solve at mu = 0.0007.
+    MultigridSolveLight,
+    /// The multigrid's set-up.
+    MultigridSetup,
+    /// The multigrid's change to another mu.
+    MultigridRetwist,
+    /// The multigrid's refresh.
+    MultigridRefresh,
+    /// The system of [`Self::MultigridSolve`], by CG.
+    CgSolve,
+    /// M^-1 at mu = 0.0007 by whichever method a new operator picks, with any set-up.
+    DefaultSolveLight,
+    /// (S^H S)^-1 on the odd sites of that field by the multigrid, at mu = 0.0007.
+    MultigridSolveNormal,
+    /// (S^H S + s)^-1 of a doublet on that field, for ten shifts.
+    Multishift,
+    /// The lowest and the highest eigenvalue of that S^H S, to 1 %.
+    DoubletSpectrum,
+    /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
+    Heatbath,
+    /// The force of a determinant and its trace-log, from the solution on the odd sites.
+    ForceDeterminant,
+    /// The force of a doublet and its trace-log, with a source for each shift.
+    ForceDoublet,
+    /// The force of Iwasaki's action.
+    ForceIwasaki,
+    /// exp(h P) U.
+    LinkUpdate,
+    /// The coordinates of sites from their indices, by magic division.
+    CoordinatesMagic,
+    /// The coordinates of sites, by the hardware's division.
+    CoordinatesHardware,
+}
+
+impl Operation {
+    /// The name in labels and in JSON.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether the case runs on a thermalised field, near the critical kappa.
+    pub fn has_light_quarks(self) -> bool {
+        matches!(
+            self,
+            Self::MultigridSolve
+                | Self::MultigridSolveLight
+                | Self::MultigridSetup
+                | Self::MultigridRetwist
+                | Self::MultigridRefresh
+                | Self::CgSolve
+                | Self::DefaultSolveLight
+                | Self::MultigridSolveNormal
+                | Self::Multishift
+                | Self::DoubletSpectrum
+        )
+    }
+
+    /// Whether the case needs the feature `mpi`, and MPI to be running.
+    pub fn needs_mpi(self) -> bool {
+        matches!(self, Self::HopInverseHaloDevice | Self::HopInverseHaloHost)
+    }
+}
+
+/// One row of the benchmark. It prints as its label, such as `hop-inverse/f32/32x32x32x64/12`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Case {
+    /// What is timed.
+    pub operation: Operation,
+    /// The precision of the fields; for a solve, the inner one.
+    pub precision: PrecisionTag,
+    /// The whole lattice.
+    pub extents: Extents,
+    /// The size of the batch; a doublet counts as one.
+    pub sources: usize,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { operation, precision, extents, sources } = self;
+        f.pad(&format!("{}/{}/{extents}/{sources}", operation.name(), precision.name()))
+    }
+}
+
+/// The cases for a device, on `extents` in place of their own if those are given.
+///
+/// A `filter` keeps those whose label contains it. Without one, a GPU gets all and the CPU a few.
+pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) -> Vec<Case> {
+    let mut list = all_cases(device.is_gpu());
+    list.retain(|case| cfg!(feature = "mpi") || !case.operation.needs_mpi());
+    if filter.is_none() && !device.is_gpu() {
+        list.retain(is_in_short_list);
+    }
+    let mut seen = HashSet::new();
+    let resized = |case: Case| Case { extents: extents.unwrap_or(case.extents), ..case };
+    let wanted = |case: &Case| case.to_string().contains(filter.unwrap_or(""));
+    list.into_iter().map(resized).filter(wanted).filter(|&case| seen.insert(case)).collect()
+}
+
+fn is_in_short_list(case: &Case) -> bool {
+    use Operation::*;
+    let is_plain =
+        case.sources == 1 && matches!(case.precision, PrecisionTag::F64 | PrecisionTag::F32);
+    match case.operation {
+        Copy => true,
+        TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
+        TwistArrays | TwistInverseArrays => false,
+        HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
+        DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
+        ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate => false,
+        other => is_plain && !other.has_light_quarks(),
+    }
+}
+
+fn all_cases(on_gpu: bool) -> Vec<Case> {
+    use Operation::*;
+    use PrecisionTag::*;
+
+    // On the CPU, even the 16-bit fields of the usual lattice leave a 32 MB cache. The clover
+    // build, the solves and the heatbath are bound by arithmetic there, and would only take longer.
+    let [usual, large, small, built, solved, thermalised] = if on_gpu {
+        [(32, 64), (48, 96), (16, 16), (32, 64), (32, 64), (32, 64)]
+    } else {
+        [(24, 32), (24, 32), (24, 32), (16, 16), (8, 16), (4, 8)]
+    }
+    .map(|(space, time)| Extents::new(space, space, space, time));
+
+    let every = PrecisionTag::ALL;
+    let of_links = PrecisionTag::OF_LINKS;
+    let of_hardware = &[F64, F32, Fixed16, F16];
+    let rows: [(Operation, &[PrecisionTag], Extents, usize); _] = [
+        (Copy, &[F64], usual, 4),
+        (Twist, every, usual, 1),
+        (TwistInverse, every, usual, 1),
+        (Twist, of_links, usual, 12),
+        (TwistInverse, of_links, usual, 12),
+        (TwistGeneral, of_hardware, usual, 1),
+        (TwistInverseGeneral, of_hardware, usual, 1),
+        (TwistInverseStored, of_links, usual, 1),
+        (TwistArrays, &[F64, F32], usual, 1),
+        (TwistInverseArrays, &[F64, F32], usual, 1),
+        (CloverBuild, &[F64, F32], built, 1),
+        (Norm, &[F64], usual, 1),
+        (Norm, &[F64], large, 1),
+        (HopInverse, of_links, usual, 1),
+        (HopInverse, of_links, large, 1),
+        (HopInverse, of_links, small, 1),
+        (HopInverse, of_links, usual, 12),
+        (HopInverseHaloDevice, &[F32], usual, 1),
+        (HopInverseHaloHost, &[F32], usual, 1),
+        (SchurSymmetric, of_links, usual, 1),
+        (DoubletTwistInverse, of_links, usual, 1),
+        (DoubletHopInverse, of_links, usual, 1),
+        (DoubletSchur, of_links, usual, 1),
+        (Solve, &[F32, Fixed16], solved, 1),
+        (Solve, &[Fixed16], solved, 12),
+        (MultigridSolve, &[Fixed16], thermalised, 1),
+        (MultigridSolveLight, &[Fixed16], thermalised, 1),
+        (MultigridSolveLight, &[Fixed16], thermalised, 12),
+        (MultigridSetup, &[Fixed16], thermalised, 1),
+        (MultigridRetwist, &[Fixed16], thermalised, 1),
+        (MultigridRefresh, &[Fixed16], thermalised, 1),
+        (MultigridSolveNormal, &[Fixed16], thermalised, 1),
+        (CgSolve, &[Fixed16], thermalised, 1),
+        (DefaultSolveLight, &[Fixed16], thermalised, 12),
+        (Multishift, &[F64, Fixed16], thermalised, 1),
+        (DoubletSpectrum, &[Fixed16], thermalised, 1),
+        (Heatbath, &[F64], solved, 1),
+        (ForceDeterminant, &[F64], solved, 1),
+        (ForceDoublet, &[F64], solved, 10),
+        (ForceIwasaki, &[F64], solved, 1),
+        (LinkUpdate, &[F64], solved, 1),
+        (CoordinatesMagic, &[F64], usual, 1),
+        (CoordinatesHardware, &[F64], usual, 1),
+    ];
+    let cases = rows.into_iter().flat_map(|(operation, precisions, extents, sources)| {
+        precisions.iter().map(move |&precision| Case { operation, precision, extents, sources })
+    });
+    cases.collect()
+}

@@ -12,7 +12,7 @@ use crate::{
     },
     device::array::Array,
     field::{
-        clover_term::{CloverParameters, CloverTerm},
+        clover_term::{CloverParameters, CloverTerm, FlavourEigenvalue},
         gauge::GaugeField,
     },
     lattice::handle::Lattice,
@@ -125,7 +125,7 @@ impl<P: Precision> CloverField<P> {
     /// # Errors
     /// [`Error::Singular`](crate::Error::Singular) with the first such site.
     pub fn log_det(&self, mu: f64, sites: impl Into<Sites>) -> Result<f64> {
-        self.term.log_det(self.term.twist("mu", mu)?, sites.into())
+        self.term.log_det(FlavourEigenvalue::Twist(self.term.twist("mu", mu)?), sites.into())
     }
 
     /// The kappa that turns mu into `a`.

@@ -36,7 +36,7 @@ use crate::{
 
 /// The couplings in `C = 1 - kappa csw Σ_{m<n} γ_m γ_n F_mn`.
 ///
-/// It will not gain fields, so write it as a literal.
+/// This struct will not gain fields, so write it as a literal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CloverParameters {
     /// The hopping parameter; see [`kappa_from_mass`](crate::kappa_from_mass).
@@ -62,16 +62,10 @@ pub(crate) struct CloverTerm {
 /// The λ of a site term whose inverse takes those of `C + λ` and `C - λ`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum FlavourEigenvalue {
-    /// `λ = i a`. A bare number is one of these.
+    /// `λ = i a`.
     Twist(f64),
     /// The λ of a doublet whose epsilon is larger than its mu.
     Real(f64),
-}
-
-impl From<f64> for FlavourEigenvalue {
-    fn from(a: f64) -> Self {
-        Self::Twist(a)
-    }
 }
 
 impl FlavourEigenvalue {
@@ -266,9 +260,9 @@ impl CloverTerm {
     }
 
     /// How `C ± λ` are inverted. The first call looks at every block, as does one with a new real λ.
-    pub(crate) fn elimination(&self, lambda: impl Into<FlavourEigenvalue>) -> Result<SiteOp> {
+    pub(crate) fn elimination(&self, lambda: FlavourEigenvalue) -> Result<SiteOp> {
         let known = *lock(&self.known);
-        match lambda.into().unsigned() {
+        match lambda.unsigned() {
             FlavourEigenvalue::Twist(a) => {
                 let needs_pivoting = known.needs_pivoting.map_or_else(|| self.survey(0.0), Ok)?;
                 lock(&self.known).needs_pivoting = Some(needs_pivoting);
@@ -298,12 +292,8 @@ impl CloverTerm {
 
     /// Fails if a block on these sites is singular. Waits for the device only if the term needs
     /// pivoting, and then once for each λ.
-    pub(crate) fn check_regular(
-        &self,
-        lambda: impl Into<FlavourEigenvalue>,
-        sites: Sites,
-    ) -> Result<()> {
-        let lambda = lambda.into().unsigned();
+    pub(crate) fn check_regular(&self, lambda: FlavourEigenvalue, sites: Sites) -> Result<()> {
+        let lambda = lambda.unsigned();
         if self.elimination(lambda)? == SiteOp::Pivoted {
             let known = lock(&self.known).regular_at;
             if sites.parities().iter().any(|&parity| known[parity as usize] != Some(lambda)) {
@@ -317,11 +307,7 @@ impl CloverTerm {
     }
 
     /// The sum of `ln |det(C² - λ²)|`.
-    pub(crate) fn log_det(
-        &self,
-        lambda: impl Into<FlavourEigenvalue>,
-        sites: Sites,
-    ) -> Result<f64> {
+    pub(crate) fn log_det(&self, lambda: FlavourEigenvalue, sites: Sites) -> Result<f64> {
         let lattice = self.lattice();
         lattice.checking_faults(|faults| {
             let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
@@ -331,7 +317,7 @@ impl CloverTerm {
                 // SAFETY: the term covers the grid.
                 Ok(unsafe { lattice.reduce(call) }?[0])
             };
-            match lambda.into() {
+            match lambda {
                 FlavourEigenvalue::Twist(a) => of_square(0.0, a),
                 FlavourEigenvalue::Real(lambda) => {
                     Ok((of_square(lambda, 0.0)? + of_square(-lambda, 0.0)?) / 2.0)
@@ -342,7 +328,7 @@ impl CloverTerm {
 
     /// `(C² + a²)⁻¹`, in the general form.
     pub(crate) fn squared_inverse(&self, a: f64) -> Result<Self> {
-        self.check_regular(a, Sites::All)?;
+        self.check_regular(FlavourEigenvalue::Twist(a), Sites::All)?;
         let lattice = self.lattice();
         // SAFETY: the kernel fills it.
         let inverse = unsafe { Self::unfilled(lattice, self.storage(), self.kappa, None) }?;

@@ -51,7 +51,7 @@ impl FrameExchange {
     /// Fetches the members that `field` covers. Each axis passes on what the earlier ones
     /// received, and so the corners arrive too.
     ///
-    /// Its records must have `bytes` bytes, and lie in the frame that this was made for.
+    /// The field's records must have `bytes` bytes, and lie in the frame that this was made for.
     pub(super) unsafe fn fill<Record>(
         &mut self,
         field: &mut ViewMut<'_, Record>,

@@ -7,7 +7,6 @@ pub(crate) mod clover_term;
 pub(crate) mod frame;
 pub(crate) mod framed;
 pub(crate) mod gauge;
-mod gaussian;
 pub(crate) mod links;
 pub(crate) mod momentum;
 pub(crate) mod momentum_format;

@@ -4,14 +4,13 @@ use std::fmt;
 
 use twisted_clover_kernels::{
     faults::Faults,
-    launch::{Grid, Kernel},
+    launch::Grid,
     layout::tiles::Tiles,
     md::{
         caller_momenta::CallerMomenta,
         momenta::{CombineArgs, Kicked},
         table,
     },
-    transfer::copy::CopyArgs,
     variant::Storage,
 };
 use twisted_clover_site::momentum::Momentum;
@@ -32,7 +31,7 @@ use crate::{
         momentum_format::MomentumFormat,
         spinor::host_zeros,
         tiled::Field,
-        transfer::{Records, Transfer},
+        transfer::{Records, Transfer, TransferKernel},
     },
     lattice::handle::Lattice,
 };
@@ -225,10 +224,7 @@ impl MomentumField {
         self.lattice().grid(DIRECTIONS)
     }
 
-    fn transfer<From, To>(
-        &self,
-        kernel: Option<Kernel<CopyArgs<From, To>>>,
-    ) -> Transfer<'_, From, To> {
+    fn transfer<From, To>(&self, kernel: TransferKernel<From, To>) -> Transfer<'_, From, To> {
         Transfer { lattice: self.lattice(), kernel, grid: self.grid() }
     }
 
@@ -261,10 +257,8 @@ impl MomentumField {
         let lattice = self.lattice();
         let ends = |_, window| {
             let links = caller_links(lattice, lattice.convention(), window);
-            (
-                CallerMomenta { links, packing: format.packing(), factor: format.factor().recip() },
-                to,
-            )
+            let factor = format.factor().recip();
+            (CallerMomenta { links, packing: format.packing(), factor }, to)
         };
         // SAFETY: the field covers the grid, and the arrays hold every link.
         match unsafe { self.transfer(table::import_momenta(caller)).import(&records, ends) } {

@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData};
 
 use num_complex::Complex;
-use twisted_clover_kernels::{transfer::table, variant::Storage};
+use twisted_clover_kernels::{md, transfer::table, variant::Storage};
 
 use crate::{
     base::{
@@ -77,6 +77,21 @@ impl<P: Precision> SpinorField<P> {
     /// on the device, nor on the ranks, nor on the other sites that the field covers.
     pub fn set_random(&mut self, seed: u64) -> Result<()> {
         self.view_mut().set_random(seed)
+    }
+
+    /// Draws values with the weight `exp(-|η|²)`, so that the mean of each `|η_i|²` is 1.
+    ///
+    /// The values of a site and source depend on `seed` and `draw` alone, and not on the device, the
+    /// ranks or the field's shape. Give each pseudofermion of each trajectory a `draw` of its own.
+    /// They share no numbers with momenta or with a heatbath.
+    pub fn set_gaussian(&mut self, seed: u64, draw: u32) -> Result<()> {
+        let mut field = self.view_mut();
+        let space = field.space();
+        let from = space.lattice.gaussian_array(seed, draw)?;
+        let kernel = md::table::gaussian_spinors(space.storage.hardware());
+        let transfer = Transfer { lattice: space.lattice, kernel, grid: space.grid() };
+        // SAFETY: the field covers the grid.
+        unsafe { transfer.queue(from, field.tiles()) }
     }
 
     /// A field with a caller's values.

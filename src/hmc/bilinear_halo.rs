@@ -1,5 +1,5 @@
-//! The first pass of a fermion force on a split lattice: a parity at a time, each with the halos of
-//! both its factors.
+//! The first stage of a fermion force on a split lattice: a parity at a time, each with the halos
+//! of both X and Y.
 
 use twisted_clover_kernels::{
     launch::Grid,
@@ -24,18 +24,18 @@ use crate::{
 };
 
 /// The launch contract applies to its methods.
-pub(super) struct SplitPass<'a> {
+pub(super) struct SplitBilinears<'a> {
     pub(super) links: &'a LinkField,
     pub(super) plan: &'a HaloPlan,
     pub(super) args: BilinearArgs,
 }
 
-impl SplitPass<'_> {
+impl SplitBilinears<'_> {
     /// Queues the part of `whole` that lies on one parity.
     pub(super) unsafe fn run(&self, whole: Grid, parity: Parity) -> Result<()> {
         let own = Grid { first_parity: parity as u32, parities: 1, ..whole };
         let kernel = table::halo_bilinear_force(self.links.form());
-        // SAFETY: the launch contract; both halos have arrived.
+        // SAFETY: the caller vouches for the arguments, and both halos have arrived.
         unsafe {
             self.with_halo(self.args.x, 1.0, parity.opposite(), |x| {
                 self.with_halo(self.args.y, -1.0, parity.opposite(), |y| {
@@ -46,11 +46,11 @@ impl SplitPass<'_> {
         }
     }
 
-    /// Fetches the neighbours' faces of one parity of `factor`, projected as for H if `sign` is 1 and
+    /// Fetches the neighbours' faces of one parity of `side`, projected as for H if `sign` is 1 and
     /// as for its adjoint if it is -1, and lends them to `work`.
     unsafe fn with_halo(
         &self,
-        factor: BilinearSide,
+        side: BilinearSide,
         sign: f64,
         parity: Parity,
         work: impl FnOnce(BilinearSide) -> Result<()>,
@@ -62,17 +62,17 @@ impl SplitPass<'_> {
         let bytes = faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
         let pack = |outgoing| {
             let args = PackArgs {
-                input: [factor.even, factor.odd][parity as usize],
+                input: [side.even, side.odd][parity as usize],
                 sites: sent[parity as usize].start(),
                 halo: Halo { base: outgoing, members, faces },
                 sign: sign.into(),
             };
             let senders = grid(sites, Sites::from(parity).batch(members as usize));
             let call = Call::new(wilson::table::pack_halo(Storage::F64), senders, args)?;
-            // SAFETY: the launch contract; the buffer holds every face of every source.
+            // SAFETY: the list has sites of `side`, and the buffer every face of every term.
             unsafe { call.run(lattice.device()) }
         };
-        let read = |base| work(BilinearSide { halo: Halo { base, members, faces }, ..factor });
+        let read = |base| work(BilinearSide { halo: Halo { base, members, faces }, ..side });
         lattice.exchange_faces(bytes, BufferRetention::Kept, pack, read)
     }
 }

@@ -17,15 +17,15 @@ use crate::{
         tiled::Workspace,
         view::{View, ViewMut},
     },
-    hmc::{bilinears::Whole, force_sum::ForceSum},
+    hmc::force_sum::{BothParities, ForceSum},
     lattice::handle::Lattice,
     operator::{schur::Schur, stencil::Stencil, terms::DiracTerms},
 };
 
 /// A sum of fermion forces on one set of links, with the workspace that they take.
 ///
-/// Each `add` call names a term of the action, at fixed spinors. The costly pass over the links comes
-/// once for all of them, in [`MomentumField::add_fermion_force`]. The operators may differ in
+/// Each `add` call names a term of the action, at fixed spinors. The costly stage over the links
+/// comes once for all of them, in [`MomentumField::add_fermion_force`]. The operators may differ in
 /// everything but their links. Once it has seen the largest batch, it allocates nothing.
 ///
 /// | Monomial | Solve | Force |
@@ -94,7 +94,7 @@ impl FermionForce {
     ) -> Result<()> {
         let terms = &dirac.terms;
         let (y, x) = (y.view(), x.view());
-        let weights = self.weights_of_sources(terms, weights, x, terms.clover.factor)?;
+        let weights = self.weights_of_members(terms, weights, x, terms.clover.factor)?;
         y.space().check_is("y", x.space())?;
         if x.space().shape.sites == Sites::All {
             for group in groups(weights.len(), MOST_TERMS) {
@@ -108,14 +108,19 @@ impl FermionForce {
             let (y, x) = (y.sources(group.clone())?, x.sources(group.clone())?);
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
             let y_between = eliminated(stencil.adjoint(), y, &mut self.y_between)?;
-            let (y, x) = (Whole([y, y_between.view()]), Whole([x, x_between.view()]));
-            self.sum.add_bilinears(terms, &weights[group], y, x)?;
+            let y = BothParities([y, y_between.view()]);
+            self.sum.add_bilinears(
+                terms,
+                &weights[group],
+                y,
+                BothParities([x, x_between.view()]),
+            )?;
         }
         Ok(())
     }
 
     /// Adds the force of `Σ w |S X|²`, for fields on one parity, where S is
-    /// [`Operator::Schur`](crate::Operator::Schur) with this rho. That is [`Self::add_bilinear`] with
+    /// [`Operator::Schur`](crate::Operator::Schur) with this rho: [`Self::add_bilinear`] with
     /// `Y = 2 S X`, for one stencil less.
     ///
     /// # Errors
@@ -130,7 +135,7 @@ impl FermionForce {
         let terms = &dirac.terms;
         let x = x.view();
         let factor = 2.0 * terms.clover.factor.powi(2);
-        let weights = self.weights_of_sources(terms, weights, x, factor)?;
+        let weights = self.weights_of_members(terms, weights, x, factor)?;
         x.space().parity()?;
         let stencil = Stencil::new(terms);
         let schur = Schur { stencil, extra_twist: terms.extra_twist(rho)? };
@@ -138,16 +143,16 @@ impl FermionForce {
             let x = x.sources(group.clone())?;
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
             let mut y = self.product.reserve(x.space())?;
-            schur.outer().hop_plus_twist(
-                [1.0; 2],
-                -stencil.kappa(),
-                x_between.view(),
-                x,
-                &mut y,
-            )?;
+            let outer = schur.outer();
+            outer.hop_plus_twist([1.0; 2], -stencil.kappa(), x_between.view(), x, &mut y)?;
             let y_between = eliminated(stencil.adjoint(), y.view(), &mut self.y_between)?;
-            let (y, x) = (Whole([y.view(), y_between.view()]), Whole([x, x_between.view()]));
-            self.sum.add_bilinears(terms, &weights[group], y, x)?;
+            let y = BothParities([y.view(), y_between.view()]);
+            self.sum.add_bilinears(
+                terms,
+                &weights[group],
+                y,
+                BothParities([x, x_between.view()]),
+            )?;
         }
         Ok(())
     }
@@ -178,9 +183,9 @@ impl FermionForce {
         self.sum.lattice()
     }
 
-    /// Checks the operator, `x` and the caller's weights, and gives each source its weight times
+    /// Checks the operator, `x` and the caller's weights, and gives each member its weight times
     /// `factor`.
-    fn weights_of_sources(
+    fn weights_of_members(
         &self,
         terms: &DiracTerms,
         weights: &[f64],
@@ -196,8 +201,8 @@ impl FermionForce {
         if weights.len() != expected {
             return Err(Error::WrongLength { expected, found: weights.len() });
         }
-        let of_sources = weights.iter().flat_map(|weight| iter::repeat_n(weight, terms.flavours()));
-        of_sources.map(|&weight| Ok(factor * lattice.common_factor("a weight", weight)?)).collect()
+        let of_members = weights.iter().flat_map(|weight| iter::repeat_n(weight, terms.flavours()));
+        of_members.map(|&weight| Ok(factor * lattice.common_factor("a weight", weight)?)).collect()
     }
 }
 
@@ -218,17 +223,17 @@ impl fmt::Debug for FermionForce {
     }
 }
 
-/// The sources of a batch, at most `size` at a time. The first group is the largest, so it alone
+/// The members of a batch, at most `size` at a time. The first group is the largest, so it alone
 /// can allocate.
-fn groups(sources: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..sources).step_by(size).map(move |first| first..sources.min(first + size))
+fn groups(members: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..members).step_by(size).map(move |first| first..members.min(first + size))
 }
 
-fn halves(field: View<'_>) -> Result<Whole<'_>> {
-    Ok(Whole([field.on(Parity::Even)?, field.on(Parity::Odd)?]))
+fn halves(field: View<'_>) -> Result<BothParities<'_>> {
+    Ok(BothParities([field.on(Parity::Even)?, field.on(Parity::Odd)?]))
 }
 
-/// `kappa T⁻¹ H field`: with that on the other parity, `M field` vanishes there.
+/// `kappa T⁻¹ H field`: with this on the other parity, `M field` vanishes there.
 fn eliminated<'a>(
     stencil: Stencil<'_>,
     field: View<'_>,

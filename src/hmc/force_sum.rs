@@ -1,12 +1,13 @@
-//! The sum of fermion forces on one set of links, between its two passes.
+//! The sum of fermion forces on one set of links, between its two stages.
 
 use std::{array, sync::Arc};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Grid,
+    layout::halo::Halo,
     md::{
-        bilinear::{BilinearArgs, MOST_TERMS},
+        bilinear::{BilinearArgs, BilinearSide, MOST_TERMS},
         clover_force::CloverForceArgs,
         insertions::{INSERTION_BYTES, Insertions, PLANES},
         log_det::LogDetArgs,
@@ -15,10 +16,12 @@ use twisted_clover_kernels::{
     variant::{CloverForm, SiteOp, Storage},
 };
 
+#[cfg(feature = "mpi")]
+use crate::hmc::bilinear_halo::SplitBilinears;
 use crate::{
     base::{
         error::{Error, Result},
-        sites::Sites,
+        sites::{Parity, Sites},
     },
     device::{launch::Call, tuning},
     field::{
@@ -26,8 +29,8 @@ use crate::{
         framed::Framed,
         links::{DIRECTIONS, LinkField},
         momentum::MomentumField,
+        view::{Space, View},
     },
-    hmc::bilinears::{self, Whole},
     lattice::handle::Lattice,
     operator::terms::DiracTerms,
 };
@@ -35,12 +38,30 @@ use crate::{
 /// The kind of a field's records: a Hermitian colour matrix, with the planes as members.
 enum InsertionMatrices {}
 
+/// Spinors on all sites, whose parities may lie in two fields.
+#[derive(Clone, Copy)]
+pub(crate) struct BothParities<'a>(pub(crate) [View<'a>; 2]);
+
+impl BothParities<'_> {
+    /// These spinors for the kernel, if the caller's `argument` is of the `expected` space.
+    fn side_in(self, argument: &'static str, expected: Space<'_>) -> Result<BilinearSide> {
+        let [first, second] = self.0;
+        let is_even_first = first.space().parity()? == Parity::Even;
+        let [even, odd] = if is_even_first { [first, second] } else { [second, first] };
+        Ok(BilinearSide {
+            even: even.tiles_in(argument, expected.on(Parity::Even))?,
+            odd: odd.tiles_in(argument, expected.on(Parity::Odd))?,
+            halo: Halo::NONE,
+        })
+    }
+}
+
 /// The hopping part, which is a force already, and the clover part, which is still to meet the links.
 pub(crate) struct ForceSum {
     hopping: MomentumField,
     /// In the frame of the last links.
     insertions: Option<Framed<InsertionMatrices>>,
-    /// Those of the terms so far. Without any, the two fields hold nothing.
+    /// The links of the terms so far. Without any term, the two fields hold nothing.
     links: Option<Arc<LinkField>>,
     has_clover_part: bool,
 }
@@ -96,20 +117,20 @@ impl ForceSum {
         self.has_clover_part |= kappa_csw(terms) != 0.0;
     }
 
-    /// Adds the force of `Σ w Re <Y, M X>`, in our normalisation, with a weight for each source and at
-    /// most [`MOST_TERMS`] of them. The operator must have passed [`Self::check_takes`].
+    /// Adds the force of `Σ w Re <Y, M X>`, in our normalisation, with a weight for each member and
+    /// at most [`MOST_TERMS`] of them. The operator must have passed [`Self::check_takes`].
     pub(crate) fn add_bilinears(
         &mut self,
         terms: &DiracTerms,
         weights: &[f64],
-        y: Whole<'_>,
-        x: Whole<'_>,
+        y: BothParities<'_>,
+        x: BothParities<'_>,
     ) -> Result<()> {
         let space = terms.space(Sites::All.batch(weights.len().min(MOST_TERMS)));
         let args = BilinearArgs {
             links: terms.links.links(),
-            x: x.factor_in("x", space)?,
-            y: y.factor_in("y", space)?,
+            x: x.side_in("x", space)?,
+            y: y.side_in("y", space)?,
             terms: space.shape.sources as u32,
             weights: array::from_fn(|k| weights.get(k).copied().unwrap_or_default()),
             hops: terms.weights(terms.clover.kappa).map(|[_, forward]| forward),
@@ -119,7 +140,7 @@ impl ForceSum {
             is_first: self.links.is_none(),
         };
         // SAFETY: the fields have been checked against the lattice of the links.
-        unsafe { bilinears::run(&terms.links, args) }?;
+        unsafe { first_stage(&terms.links, args) }?;
         self.note_term(terms);
         Ok(())
     }
@@ -180,7 +201,7 @@ impl ForceSum {
         self.lattice().check_same(momenta.lattice())?;
         let weight = self.lattice().common_factor("the weight", weight)?;
         match self.links.clone() {
-            Some(links) if self.has_clover_part => self.second_pass(&links, weight, momenta)?,
+            Some(links) if self.has_clover_part => self.second_stage(&links, weight, momenta)?,
             Some(_) => momenta.axpy(weight, &self.hopping)?,
             None => {}
         }
@@ -188,7 +209,7 @@ impl ForceSum {
         Ok(())
     }
 
-    fn second_pass(
+    fn second_stage(
         &mut self,
         links: &LinkField,
         weight: f64,
@@ -211,6 +232,22 @@ impl ForceSum {
         // SAFETY: all fields cover the grid, and the two in a frame have it filled.
         unsafe { call.run(lattice.device()) }
     }
+}
+
+/// Queues the first stage of bilinears. The launch contract applies.
+unsafe fn first_stage(links: &LinkField, args: BilinearArgs) -> Result<()> {
+    let lattice = links.lattice();
+    let walk = tuning::bilinear_walk(lattice.geometry(), args.terms as usize);
+    let grid = Grid { walk, ..lattice.grid(DIRECTIONS) };
+    #[cfg(feature = "mpi")]
+    if let Some((_, plan)) = lattice.halos() {
+        let split = SplitBilinears { links, plan, args };
+        // SAFETY: the caller's promise that the fields of `args` cover the lattice of `links`.
+        return Parity::BOTH.into_iter().try_for_each(|parity| unsafe { split.run(grid, parity) });
+    }
+    let call = Call::new(table::bilinear_force(links.form()), grid, args)?;
+    // SAFETY: the caller's promise that the fields of `args` cover the lattice of `links`.
+    unsafe { call.in_blocks_of(tuning::BILINEAR_WARPS).run(lattice.device()) }
 }
 
 fn kappa_csw(terms: &DiracTerms) -> f64 {

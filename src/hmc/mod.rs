@@ -2,7 +2,6 @@
 
 #[cfg(feature = "mpi")]
 mod bilinear_halo;
-mod bilinears;
 pub(crate) mod fermion_force;
 mod force_sum;
 pub(crate) mod zolotarev;

@@ -1,6 +1,6 @@
 //! The aggregates: which segments of a level's vectors make up each site of the level below.
 
-use std::array;
+use std::{array, ops::Range};
 
 use twisted_clover_kernels::{
     coarse::blocks::{Blocks, first_basis_patch},
@@ -98,12 +98,7 @@ impl Aggregation {
     }
 
     /// The patches of one block, parity and chirality.
-    pub(super) fn aggregate(
-        &self,
-        block: u32,
-        parity: u32,
-        chirality: u32,
-    ) -> std::ops::Range<u32> {
+    pub(super) fn aggregate(&self, block: u32, parity: u32, chirality: u32) -> Range<u32> {
         let first = first_basis_patch(self.size, block, parity, chirality);
         first..first + self.size
     }

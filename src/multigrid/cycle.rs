@@ -1,14 +1,15 @@
-//! The cycle, `z ≈ Ŝ⁻¹ r` on a level with others below it:
+//! The cycle, `z ≈ Ŝ⁻¹ r` on a level with others below it: a coarse correction, then the smoother.
 //!
 //! ```text
 //! z = P M_c⁻¹ P† T r,      and then for each ω:   z += ω (r - Ŝ z)
 //! ```
 //!
-//! `M_c⁻¹` goes through the coarse level's own Schur operator. That is solved roughly by GCR, with
-//! this cycle one level down, or on the coarsest level by its stored inverse.
+//! `M_c⁻¹` goes through the coarse level's own Schur operator. The coarsest level stores its
+//! inverse. Any other solves it roughly by GCR, preconditioned by the cycle one level down: the
+//! K-cycle of Notay and Vassilevski (Numer. Linear Algebra Appl. 15 (2008) 473).
 
 use num_complex::Complex;
-use twisted_clover_kernels::vector::gcr::MAX_STEPS;
+use twisted_clover_kernels::{variant::Storage, vector::gcr::MAX_STEPS};
 
 use crate::{
     base::{
@@ -25,6 +26,7 @@ use crate::{
         aggregation::Aggregation,
         coarsest::CoarsestInverse,
         distribution::{GatherMemory, LevelDistribution},
+        fine::{FineLevel, FineOperator},
         galerkin::CoarseOperator,
         grid::CoarseGrid,
         level::Level,
@@ -35,12 +37,12 @@ use crate::{
     operator::linear::LinearOperator,
 };
 
-/// How well a cycle works.
+/// What a cycle is run as, which sets how hard it works.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum CycleKind {
-    /// As the preconditioner of a solve.
+    /// The preconditioner of a solve.
     Solve,
-    /// As a step of inverse iteration on the test vectors.
+    /// A step of inverse iteration on the test vectors.
     InverseIteration,
 }
 
@@ -58,7 +60,7 @@ impl CycleKind {
 pub(super) struct Coarsening {
     pub(super) lattice: Lattice,
     pub(super) prolongator: Prolongator,
-    /// That of the level above.
+    /// The smoother of the level above.
     pub(super) smoother: Smoother,
     pub(super) distribution: LevelDistribution,
     pub(super) operator: CoarseOperator,
@@ -82,7 +84,7 @@ pub(super) struct CycleMemory {
 }
 
 impl Coarsening {
-    /// With all its matrices zero. `further` has the grids of the levels below the next.
+    /// A coarsening whose matrices are zero. `further` has the grids of the levels below the next.
     pub(super) fn new(
         lattice: &Lattice,
         aggregation: Aggregation,
@@ -149,10 +151,10 @@ impl Coarsening {
         let [mut y_even, mut y_odd] = y.parities(Parity::Even)?;
         let prepare = Weights::NEGATIVE.plus(y_even.view());
         match solver {
-            CoarseSolver::Coarsest(dense) => {
+            CoarseSolver::Coarsest(coarsest) => {
                 let mut prepared = c.on(Parity::Even)?;
                 operator.hop(prepare, y_odd.view(), &mut prepared)?;
-                dense.inverse.matrix.apply(prepared.view(), &mut y_even)?;
+                coarsest.inverse.matrix.apply(prepared.view(), &mut y_even)?;
             }
             CoarseSolver::KCycle(below) => {
                 let goals = vec![kind.goal(); half.shape.sources];
@@ -164,11 +166,8 @@ impl Coarsening {
                 }
             }
         }
-        operator.hop(
-            Weights { output: Complex::ONE, ..Weights::NEGATIVE },
-            y_even.view(),
-            &mut y_odd,
-        )?;
+        let subtract = Weights { output: Complex::ONE, ..Weights::NEGATIVE };
+        operator.hop(subtract, y_even.view(), &mut y_odd)?;
 
         let part = distribution.part_of(y.view(), &mut memory.gather)?;
         prolongator.prolongation.apply(part, &mut segments)?;
@@ -179,7 +178,7 @@ impl Coarsening {
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Coarsest(dense) => dense.set_twist(&self.operator, a),
+            CoarseSolver::Coarsest(coarsest) => coarsest.set_twist(&self.operator, a),
             CoarseSolver::KCycle(below) => below.set_twist(a),
         }
     }
@@ -208,5 +207,43 @@ impl LinearOperator for CoarseCycle<'_> {
 impl Preconditioned for CoarseCycle<'_> {
     fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
         self.below.cycle(self.operator, self.kind, r, z)
+    }
+}
+
+/// The cycle of the lattice itself, between vectors in `f32` of either parity.
+pub(crate) struct FineCycle<'a> {
+    pub(super) below: &'a mut Coarsening,
+    pub(super) fine: FineLevel<'a>,
+    pub(super) rounded: &'a mut [Workspace; 2],
+}
+
+impl LinearOperator for FineCycle<'_> {
+    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        self.fine.apply(input, output)
+    }
+}
+
+impl Preconditioned for FineCycle<'_> {
+    fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
+        let space = r.space().stored_as(Storage::Fixed16);
+        let [rounded_r, rounded_z] = self.rounded;
+        let mut rounded_r = rounded_r.reserve(space)?;
+        let mut rounded_z = rounded_z.reserve(space)?;
+        if space.parity()? == Parity::Odd {
+            // With D = kappa T⁻¹ H, the inverse of 1 - D_oe D_eo is 1 + D_oe (1 - D_eo D_oe)⁻¹ D_eo.
+            let FineOperator { in_f32, in_fixed16 } = self.fine.operator;
+            let kappa = in_f32.stencil.kappa();
+            rounded_z.set(r)?;
+            let mut even_r = rounded_r.into_opposite()?;
+            in_fixed16.outer().hop_inverse(kappa, rounded_z.view(), None, &mut even_r)?;
+            let mut even_z = rounded_z.into_opposite()?;
+            self.below.cycle(&mut self.fine, CycleKind::Solve, even_r.view(), &mut even_z)?;
+            let mut widened = self.fine.memory.in_f32.reserve(z.space().opposite())?;
+            widened.set(even_z.view())?;
+            return in_f32.stencil.hop_inverse(kappa, widened.view(), Some(r), z);
+        }
+        rounded_r.set(r)?;
+        self.below.cycle(&mut self.fine, CycleKind::Solve, rounded_r.view(), &mut rounded_z)?;
+        z.set(rounded_z.view())
     }
 }

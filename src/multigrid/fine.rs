@@ -10,12 +10,15 @@ use twisted_clover_kernels::{
     },
     geometry::Sense,
     launch::Kernel,
-    layout::{patches::Segments, tiles::Tiles},
+    layout::patches::Segments,
     variant::{PatchFormat, Storage},
 };
 
 use crate::{
-    base::{error::Result, sites::Sites},
+    base::{
+        error::Result,
+        sites::{Parity, Sites},
+    },
     device::launch::Call,
     field::{
         tiled::Workspace,
@@ -28,33 +31,37 @@ use crate::{
 
 /// With 10 or 12 a light solve takes one or two iterations fewer, and 5 or 8 % longer.
 const SMOOTHING_STEPS: usize = 8;
+/// The coarse levels get at least this twist, which keeps them regular at mu = 0.
+const LEAST_TWIST: f64 = 2e-5;
 
-/// That of the even sites, in the two precisions that a multigrid needs it in.
+/// The even-site Schur operator, in `f32` and in 16 bits.
 #[derive(Clone, Copy)]
 pub(crate) struct FineOperator<'a> {
     /// For the images of GCR, and the coarse matrices.
-    pub(crate) single: Schur<'a>,
-    /// In 16 bits, for the cycle.
-    pub(crate) rounded: Schur<'a>,
+    pub(crate) in_f32: Schur<'a>,
+    /// For the cycle.
+    pub(crate) in_fixed16: Schur<'a>,
 }
 
 impl FineOperator<'_> {
     pub(crate) fn without_rho(self) -> Self {
-        let [single, rounded] = [self.single, self.rounded].map(|it| Schur::new(it.stencil.terms));
-        Self { single, rounded }
+        let [in_f32, in_fixed16] =
+            [self.in_f32, self.in_fixed16].map(|it| Schur::new(it.stencil.terms));
+        Self { in_f32, in_fixed16 }
     }
 
-    /// That of the coarse levels. An extra twist on the even sites counts half.
+    /// The twist of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
-        self.single.stencil.a + self.single.extra_twist / 2.0
+        let a = self.in_f32.stencil.a + self.in_f32.extra_twist / 2.0;
+        a.abs().max(LEAST_TWIST).copysign(a)
     }
 }
 
 /// The memory of a [`FineLevel`], kept from one call to the next.
 #[derive(Default)]
 pub(super) struct FineMemory {
-    pub(super) single: Workspace,
-    pub(super) rounded: SchurMemory,
+    pub(super) in_f32: Workspace,
+    pub(super) in_fixed16: SchurMemory,
 }
 
 pub(super) struct FineLevel<'a> {
@@ -63,38 +70,25 @@ pub(super) struct FineLevel<'a> {
     pub(super) memory: &'a mut FineMemory,
 }
 
-impl FineLevel<'_> {
-    /// The symmetric Schur operator of the odd sites, in `f32`.
-    pub(super) fn apply_on_odd_sites(
-        &mut self,
-        input: View<'_>,
-        output: &mut ViewMut<'_>,
-    ) -> Result<()> {
-        let mut between = self.memory.single.reserve(input.space().opposite())?;
-        self.operator.single.of_other_parity().symmetric(input, &mut between, output)
-    }
-}
-
-/// Queues one of the kernels that reorder spinors.
-fn reorder(
+/// The launch of a kernel that copies between `spinors` and `segments`, in either direction.
+fn reordering(
     kernel: Option<Kernel<ReorderArgs>>,
     blocks: Blocks,
-    (space, spinors): (Space<'_>, Tiles),
-    (ordered_space, ordered): (Space<'_>, Tiles),
-) -> Result<()> {
-    let lattice = space.lattice;
+    spinors: View<'_>,
+    segments: View<'_>,
+) -> Result<Call<ReorderArgs>> {
+    let space @ Space { lattice, shape, .. } = spinors.space();
     let count = 2 * blocks.count() * blocks.spinor_segments();
-    space.check_is("spinors", Space::new(lattice, Storage::Fixed16, space.shape))?;
-    ordered_space.check_is("segments", space.of_segments(count))?;
-    let segments = Segments::of(ordered, count);
+    let spinors = spinors.tiles_in("spinors", Space::new(lattice, Storage::Fixed16, shape))?;
+    let segments = Segments::of(segments.tiles_in("segments", space.of_segments(count))?, count);
     let args = ReorderArgs { geometry: *lattice.geometry(), blocks, spinors, segments };
-    // SAFETY: the spinors cover the grid, and the segments every block.
-    unsafe { Call::new(kernel, space.grid(), args)?.run(lattice.device()) }
+    Call::new(kernel, space.grid(), args)
 }
 
 fn to_blocks(blocks: Blocks, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-    let to = (segments.space(), segments.tiles());
-    reorder(table::coarse_to_blocks(), blocks, (field.space(), field.tiles()), to)
+    let call = reordering(table::coarse_to_blocks(), blocks, field, segments.view())?;
+    // SAFETY: the field covers the grid; the segments cover every block, and are ours alone.
+    unsafe { call.run(field.space().lattice.device()) }
 }
 
 impl Level for FineLevel<'_> {
@@ -107,17 +101,20 @@ impl Level for FineLevel<'_> {
     }
 
     fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        let mut between = self.memory.single.reserve(input.space().opposite())?;
-        self.operator.single.symmetric(input, &mut between, output)
+        let mut between = self.memory.in_f32.reserve(input.space().opposite())?;
+        let even = self.operator.in_f32;
+        let schur =
+            if input.space().parity()? == Parity::Odd { even.of_other_parity() } else { even };
+        schur.symmetric(input, &mut between, output)
     }
 
     fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
-        self.operator.rounded.relax(omega, r, z, &mut self.memory.rounded)
+        self.operator.in_fixed16.relax(omega, r, z, &mut self.memory.in_fixed16)
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        let mut product = self.memory.rounded.between.reserve(r.space())?;
-        self.operator.rounded.outer().multiply(r, &mut product)?;
+        let mut product = self.memory.in_fixed16.between.reserve(r.space())?;
+        self.operator.in_fixed16.outer().multiply(r, &mut product)?;
         to_blocks(self.blocks, product.view(), segments)
     }
 
@@ -128,13 +125,14 @@ impl Level for FineLevel<'_> {
     }
 
     fn copy_from_segments(&self, segments: View<'_>, field: &mut ViewMut<'_>) -> Result<()> {
-        let from = (segments.space(), segments.tiles());
-        reorder(table::coarse_from_blocks(), self.blocks, (field.space(), field.tiles()), from)
+        let call = reordering(table::coarse_from_blocks(), self.blocks, field.view(), segments)?;
+        // SAFETY: the segments cover every block; the field covers the grid, and is ours alone.
+        unsafe { call.run(field.space().lattice.device()) }
     }
 
     fn extend_to_segments(&mut self, even: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        let stencil = self.operator.rounded.stencil;
-        let mut odd = self.memory.rounded.between.reserve(even.space().opposite())?;
+        let stencil = self.operator.in_fixed16.stencil;
+        let mut odd = self.memory.in_fixed16.between.reserve(even.space().opposite())?;
         stencil.hop_inverse(stencil.kappa(), even, None, &mut odd)?;
         segments.set_zero()?;
         to_blocks(self.blocks, odd.view(), segments)
@@ -150,7 +148,7 @@ impl Level for FineLevel<'_> {
         basis: &Patches,
         links: &mut Patches,
     ) -> Result<()> {
-        let stencil = self.operator.single.stencil;
+        let stencil = self.operator.in_f32.stencil;
         let terms = stencil.terms;
         let blocks = aggregation.grid.volume();
         let args = GalerkinArgs {

@@ -43,7 +43,7 @@ impl DenseInverses {
         })
     }
 
-    /// Room in `f32` for the matrices to be inverted, each row by row.
+    /// Zeros in `f32` for the matrices to be inverted, each row by row.
     pub(super) fn zeros(&self) -> Result<Patches> {
         Patches::zeros(&self.lattice, PatchFormat::Float32, self.matrix.patches.count())
     }

@@ -13,6 +13,7 @@ mod coarsest;
 mod cycle;
 mod distribution;
 pub(crate) mod fine;
+mod footprint;
 mod galerkin;
 mod gauss_jordan;
 mod ghosts;
@@ -22,7 +23,7 @@ mod level;
 mod patches;
 mod prolongator;
 mod select;
-mod setup;
+pub(crate) mod setup;
 mod smoother;
 mod sparse;
 

@@ -1,33 +1,110 @@
-//! Building the levels from test vectors, and improving those by inverse iteration with the cycle.
+//! The adaptive set-up: test vectors from filtered noise, improved by inverse iteration with the
+//! multigrid's own cycle, as in DDalphaAMG (Frommer et al., arXiv:1303.1377).
 
 use std::ops::Range;
 
 use twisted_clover_kernels::variant::Storage;
 
 use crate::{
-    base::{error::Result, sites::Parity},
+    base::{
+        error::Result,
+        sites::{Parity, Sites},
+    },
     field::{
         tiled::{Field, Workspace},
         view::ViewMut,
     },
+    krylov::{
+        chebyshev::LowPass,
+        gcr::{Gcr, GcrMemory, Goal},
+    },
     multigrid::{
-        cycle::{CoarseSolver, Coarsening, CycleKind},
+        cycle::{CoarseSolver, Coarsening, CycleKind, FineCycle},
         level::Level,
         patches::Patches,
         prolongator::TEST_VECTORS,
         smoother::Smoother,
     },
+    operator::normal::{NormalMatrix, NormalMemory},
 };
 
 /// The test vectors that are worked on together. More would be a little quicker, and take more memory.
 pub(super) const BATCH: usize = 8;
 
-/// The seed of the noise that a smoother is fitted to.
+/// The inverse iterations that every set-up makes, and the most that it does.
+const ITERATIONS: [usize; 2] = [3, 5];
+/// A set-up ends once a step of GCR gains this many factors of ten. A light quark reaches about 0.9.
+const GOOD_RATE: f64 = 0.8;
+/// A set-up also ends once an iteration has not raised the rate by this factor.
+const LEAST_GAIN: f64 = 1.1;
+/// The steps of GCR in which the rate is measured.
+const PROBE_STEPS: usize = 4;
+
+const POWER_SEED: u64 = 0x706F_7700;
+const VECTOR_SEED: u64 = 0x7665_6300;
+const PROBE_SEED: u64 = 0x7072_6F00;
 const FIT_SEED: u64 = 0x6669_7400;
+
+/// Whether a set-up is to stop, once it has made this many iterations.
+pub(crate) type ShouldStop<'a> = &'a mut dyn FnMut(usize) -> Result<bool>;
 
 /// Writes some of the test vectors, on the even sites of a level.
 pub(super) type MakeVectors<'a> =
     dyn FnMut(&mut Coarsening, &mut dyn Level, Range<usize>, &mut ViewMut<'_>) -> Result<()> + 'a;
+
+impl FineCycle<'_> {
+    /// Builds every level from noise, at the twist `a`. Gives false if it was stopped.
+    pub(super) fn set_up(&mut self, a: f64, should_stop: ShouldStop<'_>) -> Result<bool> {
+        self.build_from_noise(a)?;
+        self.below.fit_smoother(&mut self.fine)?;
+        let [least, most] = ITERATIONS;
+        let mut last_rate = 0.0;
+        for iteration in 1..=most {
+            if should_stop(iteration - 1)? {
+                return Ok(false);
+            }
+            self.below.inverse_iteration(&mut self.fine, a)?;
+            if iteration >= least {
+                self.below.fit_smoother(&mut self.fine)?;
+                let rate = self.measure_rate()?;
+                let is_gaining = rate < GOOD_RATE && rate > LEAST_GAIN * last_rate;
+                if !is_gaining {
+                    break;
+                }
+                last_rate = rate;
+            }
+        }
+        Ok(true)
+    }
+
+    fn build_from_noise(&mut self, a: f64) -> Result<()> {
+        let schur = self.fine.operator.in_fixed16;
+        let normal = NormalMatrix::symmetric(schur);
+        let mut memory = NormalMemory::default();
+        let one_vector = schur.stencil.terms.space(Sites::Even.into());
+        let low_pass = LowPass::new(&mut normal.on(one_vector, &mut memory)?, POWER_SEED)?;
+        let mut filter = Some((low_pass, memory));
+        self.below.build(&mut self.fine, a, &mut |_, _, range, vectors| {
+            if let Some((low_pass, memory)) = &mut filter {
+                let mut normal = normal.on(vectors.space(), memory)?;
+                low_pass.fill(&mut normal, VECTOR_SEED + range.start as u64, vectors)?;
+            }
+            // The rest of the build needs the filter's memory.
+            filter.take_if(|_| range.end == TEST_VECTORS);
+            Ok(())
+        })
+    }
+
+    /// The factors of ten that a step of GCR gains on noise.
+    fn measure_rate(&mut self) -> Result<f64> {
+        let mut memory = GcrMemory::default();
+        let space = self.fine.operator.in_f32.stencil.terms.space(Sites::Even.into());
+        let mut gcr = Gcr::new(&mut memory, space, PROBE_STEPS)?;
+        gcr.residuals()?.set_random(PROBE_SEED)?;
+        let runs = gcr.run(self, &[Goal { ratio: 0.0, steps: PROBE_STEPS }])?;
+        Ok(-runs[0].ratio.log10() / 2.0 / runs[0].steps as f64)
+    }
+}
 
 impl Coarsening {
     /// Makes every level from here down, at the twist `a`, from new test vectors. The smoother of the
@@ -48,11 +125,11 @@ impl Coarsening {
         self.operator.fetch_ghosts()?;
         self.operator.set_twist(a)?;
         match &mut self.solver {
-            CoarseSolver::Coarsest(dense) => dense.rebuild(&self.operator, a)?,
+            CoarseSolver::Coarsest(coarsest) => coarsest.rebuild(&self.operator, a)?,
             CoarseSolver::KCycle(below) => {
-                let mut room = Workspace::default();
+                let mut memory = Workspace::default();
                 let own = self.prolongator.test_vectors.view();
-                let inherited = self.distribution.whole_of(own, &mut room)?.on(Parity::Even)?;
+                let inherited = self.distribution.whole_of(own, &mut memory)?.on(Parity::Even)?;
                 below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
                     vectors.set(inherited.sources(range)?)
                 })?;
@@ -104,7 +181,7 @@ impl Coarsening {
         Ok(basis)
     }
 
-    /// To the residual that the coarse correction of noise leaves.
+    /// Fits the smoother to the residual that the coarse correction of noise leaves.
     pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<()> {
         let lattice = self.lattice.clone();
         let space = above.space(&lattice);

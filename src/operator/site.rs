@@ -25,7 +25,7 @@ use crate::{
     },
     field::{
         clover::CloverField,
-        clover_term::CloverTerm,
+        clover_term::{CloverTerm, FlavourEigenvalue::Twist},
         spinor::SpinorField,
         transfer::Records,
         view::{Space, View, ViewMut},
@@ -66,8 +66,8 @@ impl SiteTerm<'_> {
             Action::Product => (SiteOp::Multiply, Tiles::NONE, (factor, factor * a), 0.0),
             Action::Stored(squared) => (SiteOp::Stored, squared.tiles(), (factor.recip(), 0.0), a),
             Action::Inverse => {
-                clover.check_regular(a, shape.sites)?;
-                (clover.elimination(a)?, Tiles::NONE, (factor.recip(), 0.0), a)
+                clover.check_regular(Twist(a), shape.sites)?;
+                (clover.elimination(Twist(a))?, Tiles::NONE, (factor.recip(), 0.0), a)
             }
         };
         let coefficients = Coefficients { factor: Complex::new(re.into(), im.into()), a: a.into() };
@@ -167,7 +167,7 @@ impl<P: Precision> SiteOperator<P> {
     pub(crate) fn new(clover: &Arc<CloverTerm>, action: Action, mu: f64) -> Result<Self> {
         let a = clover.twist("mu", mu)?;
         if let Action::Inverse = action {
-            clover.elimination(a)?;
+            clover.elimination(Twist(a))?;
         }
         Ok(Self { clover: Arc::clone(clover), action, a, precision: PhantomData })
     }

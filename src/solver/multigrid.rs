@@ -7,6 +7,7 @@ use twisted_clover_site::Extents;
 use crate::{
     base::{error::Result, sites::Sites},
     dirac::handle::Dirac,
+    field::clover_term::FlavourEigenvalue,
     lattice::handle::Lattice,
     multigrid::hierarchy::Hierarchy,
     operator::schur::Schur,
@@ -99,7 +100,7 @@ impl Multigrid {
     ) -> Result<()> {
         self.lattice.check_same(dirac.lattice())?;
         let Context { terms, memory, .. } = Context::new(dirac, None);
-        terms.clover.check_regular(terms.a, Sites::All)?;
+        terms.clover.check_regular(FlavourEigenvalue::Twist(terms.a), Sites::All)?;
         let operator = memory.methods.sloppy.fine_operator(Schur::new(terms), Sites::Even)?;
         let Some((state, operator)) = self.state.as_mut().zip(operator) else { return Ok(()) };
         let mut should_stop = |done| self.lattice.ranks().any(progress(done).is_break());

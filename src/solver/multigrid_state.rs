@@ -13,10 +13,7 @@ use crate::{
         restarted::{RestartedGcr, RestartedMemory},
         solution::Outer,
     },
-    multigrid::{
-        fine::FineOperator,
-        hierarchy::{Hierarchy, ShouldStop},
-    },
+    multigrid::{fine::FineOperator, hierarchy::Hierarchy, setup::ShouldStop},
     operator::{schur::Schur, terms::DiracTerms},
     solver::{
         outcome::Rebuilds,

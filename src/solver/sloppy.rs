@@ -43,11 +43,9 @@ impl SloppyCopies {
             let schur = with_terms(exact, sloppy.of(terms, storage)?, sites)?;
             Ok::<_, Error>(if sites == Sites::Odd { schur.of_other_parity() } else { schur })
         };
-        let both = of_even_sites(&mut self.single, Storage::F32).and_then(|single| {
-            Ok(FineOperator {
-                single,
-                rounded: of_even_sites(&mut self.fixed16, Storage::Fixed16)?,
-            })
+        let both = of_even_sites(&mut self.single, Storage::F32).and_then(|in_f32| {
+            let in_fixed16 = of_even_sites(&mut self.fixed16, Storage::Fixed16)?;
+            Ok(FineOperator { in_f32, in_fixed16 })
         });
         match both {
             Err(error) if error.is_lack_of_precision() => Ok(None),

@@ -94,8 +94,8 @@ fn a_set_up_without_rho_serves_one_that_counts_half_on_the_coarse_levels() -> Re
     };
     let without_rho = left_at(&mut level, a)?;
 
-    level.operator.single.extra_twist = 0.1;
-    level.operator.rounded.extra_twist = 0.1;
+    level.operator.in_f32.extra_twist = 0.1;
+    level.operator.in_fixed16.extra_twist = 0.1;
     let twist = level.operator.coarse_twist();
     let [followed, ignored] = [left_at(&mut level, twist)?, left_at(&mut level, a)?];
     assert!(followed < 2.0 * without_rho, "{followed:e} with rho, {without_rho:e} without");

@@ -49,8 +49,8 @@ const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
 /// The operator of a lattice, as the first level.
 pub(super) struct Fine {
     pub(super) lattice: Lattice,
-    single: DiracTerms,
-    rounded: DiracTerms,
+    in_f32: DiracTerms,
+    in_fixed16: DiracTerms,
     memory: FineMemory,
 }
 
@@ -62,9 +62,9 @@ impl Fine {
         let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
         let exact =
             DiracTerms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
-        let [single, rounded] =
+        let [in_f32, in_fixed16] =
             [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
-        Self { lattice, single, rounded, memory: FineMemory::default() }
+        Self { lattice, in_f32, in_fixed16, memory: FineMemory::default() }
     }
 
     /// Levels with these extents, and all their matrices zero.
@@ -76,8 +76,10 @@ impl Fine {
     }
 
     pub(super) fn level(&mut self, below: &Coarsening) -> FineLevel<'_> {
-        let operator =
-            FineOperator { single: Schur::new(&self.single), rounded: Schur::new(&self.rounded) };
+        let operator = FineOperator {
+            in_f32: Schur::new(&self.in_f32),
+            in_fixed16: Schur::new(&self.in_fixed16),
+        };
         FineLevel {
             operator,
             blocks: below.prolongator.aggregation.blocks,

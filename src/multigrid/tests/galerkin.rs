@@ -148,7 +148,7 @@ fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
 }
 
 #[test]
-fn the_last_level_has_the_inverse_of_its_schur_operator() {
+fn the_coarsest_level_has_the_inverse_of_its_schur_operator() {
     on_each_level(|fixture, depth| {
         let lattice = &fixture.lattice();
         let noise = fixture.plain[depth].noise(1);

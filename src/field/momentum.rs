@@ -4,14 +4,13 @@ use std::fmt;
 
 use twisted_clover_kernels::{
     faults::Faults,
-    launch::{Grid, Kernel},
+    launch::Grid,
     layout::tiles::Tiles,
     md::{
         caller_momenta::CallerMomenta,
         momenta::{CombineArgs, Kicked},
         table,
     },
-    transfer::copy::CopyArgs,
     variant::Storage,
 };
 use twisted_clover_site::momentum::Momentum;
@@ -32,7 +31,7 @@ use crate::{
         momentum_format::MomentumFormat,
         spinor::host_zeros,
         tiled::Field,
-        transfer::{Records, Transfer},
+        transfer::{Records, Transfer, TransferKernel},
     },
     lattice::handle::Lattice,
 };
@@ -190,12 +189,12 @@ impl MomentumField {
         self.field.bytes()
     }
 
-    /// For a kernel to read, whatever the values.
+    /// The tiles for a kernel to read, whatever the values.
     pub(crate) fn tiles(&self) -> Tiles {
         self.field.view().tiles()
     }
 
-    /// For a kernel to read, once the device has confirmed that all values are finite.
+    /// The tiles for a kernel to read, once the device has confirmed that all values are finite.
     pub(crate) fn finite_tiles(&self) -> Result<Tiles> {
         let backend = self.lattice().device().backend();
         self.lattice().checking_faults(|Faults { slot, .. }| {
@@ -205,12 +204,12 @@ impl MomentumField {
         Ok(self.tiles())
     }
 
-    /// For a kernel to write without reporting faults.
+    /// The tiles for a kernel to write without reporting faults.
     pub(crate) fn tiles_mut(&mut self) -> Tiles {
         self.field.view_mut().tiles()
     }
 
-    /// For a kernel to add to.
+    /// The momenta for a kernel to add to.
     pub(crate) fn kicked(&mut self) -> Kicked {
         let faults = Faults { slot: self.fault.start(), ..self.lattice().ignoring_faults() };
         Kicked { tiles: self.tiles_mut(), faults }
@@ -225,10 +224,7 @@ impl MomentumField {
         self.lattice().grid(DIRECTIONS)
     }
 
-    fn transfer<From, To>(
-        &self,
-        kernel: Option<Kernel<CopyArgs<From, To>>>,
-    ) -> Transfer<'_, From, To> {
+    fn transfer<From, To>(&self, kernel: TransferKernel<From, To>) -> Transfer<'_, From, To> {
         Transfer { lattice: self.lattice(), kernel, grid: self.grid() }
     }
 
@@ -261,10 +257,8 @@ impl MomentumField {
         let lattice = self.lattice();
         let ends = |_, window| {
             let links = caller_links(lattice, lattice.convention(), window);
-            (
-                CallerMomenta { links, packing: format.packing(), factor: format.factor().recip() },
-                to,
-            )
+            let factor = format.factor().recip();
+            (CallerMomenta { links, packing: format.packing(), factor }, to)
         };
         // SAFETY: the field covers the grid, and the arrays hold every link.
         match unsafe { self.transfer(table::import_momenta(caller)).import(&records, ends) } {

@@ -25,10 +25,9 @@ use crate::{
         aggregation::Aggregation,
         cycle::{CoarseSolver, Coarsening},
         fine::{FineLevel, FineMemory, FineOperator},
-        grid::CoarseGrid,
+        grid::{CoarseGrid, RankBlock},
         level::Level,
         prolongator::TEST_VECTORS,
-        share::Share,
     },
     operator::{schur::Schur, terms::DiracTerms},
 };
@@ -50,8 +49,8 @@ const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
 /// The operator of a lattice, as the first level.
 pub(super) struct Fine {
     pub(super) lattice: Lattice,
-    single: DiracTerms,
-    rounded: DiracTerms,
+    in_f32: DiracTerms,
+    in_fixed16: DiracTerms,
     memory: FineMemory,
 }
 
@@ -63,22 +62,24 @@ impl Fine {
         let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
         let exact =
             DiracTerms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
-        let [single, rounded] =
+        let [in_f32, in_fixed16] =
             [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
-        Self { lattice, single, rounded, memory: FineMemory::default() }
+        Self { lattice, in_f32, in_fixed16, memory: FineMemory::default() }
     }
 
     /// Levels with these extents, and all their matrices zero.
     pub(super) fn coarsening(&self, extents: &[[u32; 4]]) -> Coarsening {
         let grids: Vec<_> =
-            extents.iter().map(|&extents| CoarseGrid { extents, share: Share::WHOLE }).collect();
+            extents.iter().map(|&extents| CoarseGrid { extents, rank: RankBlock::WHOLE }).collect();
         let aggregation = Aggregation::of_spinors(self.lattice.geometry(), grids[0]).unwrap();
         Coarsening::new(&self.lattice, aggregation, &grids[1..]).unwrap()
     }
 
     pub(super) fn level(&mut self, below: &Coarsening) -> FineLevel<'_> {
-        let operator =
-            FineOperator { single: Schur::new(&self.single), rounded: Schur::new(&self.rounded) };
+        let operator = FineOperator {
+            in_f32: Schur::new(&self.in_f32),
+            in_fixed16: Schur::new(&self.in_fixed16),
+        };
         FineLevel {
             operator,
             blocks: below.prolongator.aggregation.blocks,
@@ -154,7 +155,7 @@ impl Fixture {
                 prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
             }
             prolongator.orthonormalise(&mut basis).unwrap();
-            above.project(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
+            above.galerkin_product(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
             let [basis, links] = [&basis, &operator.links].map(|it| download_patches(&lattice, it));
             PlainLevel {
                 test_vectors,
@@ -178,7 +179,7 @@ impl Fixture {
         let mut above: &mut dyn Level = &mut fine;
         let mut own = &mut self.first;
         for _ in 0..depth {
-            let CoarseSolver::Iterated(below) = &mut own.solver else { panic!("no such level") };
+            let CoarseSolver::KCycle(below) = &mut own.solver else { panic!("no such level") };
             above = &mut own.operator;
             own = below;
         }
@@ -187,8 +188,8 @@ impl Fixture {
 
     pub(super) fn level(&mut self, depth: usize) -> &mut Coarsening {
         (0..depth).fold(&mut self.first, |own, _| match &mut own.solver {
-            CoarseSolver::Iterated(below) => below,
-            CoarseSolver::Dense(_) => panic!("no such level"),
+            CoarseSolver::KCycle(below) => below,
+            CoarseSolver::Coarsest(_) => panic!("no such level"),
         })
     }
 

@@ -1,28 +1,16 @@
 //! The operators of a doublet, with the couplings of strange and charm quarks.
 
-use twisted_clover::{
-    Dirac, Lattice, LinkPrecision, Operator, Parameters, Result, Sites, SpinorField,
-};
-use twisted_clover_oracle::{Doublet, DoubletMap, Parity, source_seed, spinor_formula};
+use twisted_clover::{Dirac, Lattice, LinkPrecision, Operator, Parameters, Result, Sites};
+use twisted_clover_oracle::{Doublet, Parity, source_seed, spinor_formula};
 
 use crate::list::{Case, Operation};
-use crate::operators::{hop_bytes, schur_bytes};
+use crate::operators::{Applied, hop_bytes, schur_bytes};
 use crate::random_fields::{SPINOR_SEED, gauge, oracle_links, oracle_on, random_and_zeros};
-use crate::sample::{HostBuffer, sampled_error_from};
+use crate::sample::Expected;
 use crate::workload::Workload;
 
 const PARAMETERS: Parameters = Parameters { kappa: 0.135196, mu: 0.1408, csw: 1.769 };
 const EPSILON: f64 = 0.1521;
-
-struct AppliedToDoublets<P: LinkPrecision> {
-    dirac: Dirac<P>,
-    operator: Operator,
-    input: SpinorField<P>,
-    output: SpinorField<P>,
-    expected: DoubletMap,
-    /// What a call moves besides reading its input and writing its output, once each.
-    other_bytes: usize,
-}
 
 pub(crate) fn doublet<P: LinkPrecision>(
     case: Case,
@@ -36,7 +24,7 @@ pub(crate) fn doublet<P: LinkPrecision>(
         if case.operation == Operation::DoubletHopInverse { Sites::Even } else { Sites::Odd };
     let (input, output) = random_and_zeros(lattice, from, Sites::Odd, 2 * case.sources)?;
     let hop_bytes = hop_bytes(&gauge, &dirac);
-    let (operator, expected, other_bytes) = match case.operation {
+    let (operator, map, other_bytes) = match case.operation {
         Operation::DoubletTwistInverse => {
             (Operator::TwistInverse, dense.twist_inverse(), dirac.clover().bytes() / 2)
         }
@@ -48,24 +36,12 @@ pub(crate) fn doublet<P: LinkPrecision>(
             (Operator::Schur { rho: 0.0 }, dense.schur_asymmetric(Parity::Odd), bytes)
         }
     };
-    Ok(Box::new(AppliedToDoublets { dirac, operator, input, output, expected, other_bytes }))
-}
-
-impl<P: LinkPrecision> Workload for AppliedToDoublets<P> {
-    fn call(&mut self) -> Result<()> {
-        self.dirac.apply(self.operator, &self.input, &mut self.output)
-    }
-
-    fn bytes(&self) -> usize {
-        self.input.bytes() + self.output.bytes() + self.other_bytes
-    }
-
-    fn error(&self, host: &mut HostBuffer) -> Result<f64> {
-        let extents = self.dirac.lattice().extents().to_array();
-        sampled_error_from(&self.output, host, |source, site| {
-            let [up, down] = [source & !1, source | 1]
-                .map(|member| spinor_formula(extents, source_seed(extents, SPINOR_SEED, member)));
-            self.expected.at(source % 2, site, [&up, &down])
-        })
-    }
+    let extents = lattice.extents().to_array();
+    let expected: Expected = Box::new(move |source, site| {
+        let [up, down] = [source & !1, source | 1]
+            .map(|member| spinor_formula(extents, source_seed(extents, SPINOR_SEED, member)));
+        map.at(source % 2, site, [&up, &down])
+    });
+    let apply = move |input: &_, output: &mut _| dirac.apply(operator, input, output);
+    Ok(Box::new(Applied { input, output, apply, expected, other_bytes }))
 }

@@ -151,15 +151,9 @@ fn is_in_short_list(case: &Case) -> bool {
     use Operation::*;
     let is_plain =
         case.sources == 1 && matches!(case.precision, PrecisionTag::F64 | PrecisionTag::F32);
-    match case.operation {
-        Copy => true,
-        TwistGeneral | TwistInverseGeneral | TwistInverseStored => false,
-        TwistArrays | TwistInverseArrays => false,
-        HopInverseHaloDevice | HopInverseHaloHost | CoordinatesMagic | CoordinatesHardware => false,
-        DoubletTwistInverse | DoubletHopInverse | DoubletSchur => false,
-        ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate => false,
-        other => is_plain && !other.has_light_quarks(),
-    }
+    let listed =
+        [Twist, TwistInverse, CloverBuild, Norm, HopInverse, SchurSymmetric, Solve, Heatbath];
+    case.operation == Copy || is_plain && listed.contains(&case.operation)
 }
 
 fn all_cases(on_gpu: bool) -> Vec<Case> {

@@ -13,17 +13,17 @@ use crate::list::{Case, Operation};
 use crate::random_fields::{
     CLOVER, DIRAC, KAPPA, MU, SPINOR_SEED, gauge, oracle, random_and_zeros,
 };
-use crate::sample::{HostBuffer, sampled_error};
+use crate::sample::{Expected, HostBuffer, image_of_random, sampled_error, sampled_error_from};
 use crate::workload::Workload;
 
 /// A linear map, applied to random spinors.
-struct Applied<P: Precision, F> {
-    input: SpinorField<P>,
-    output: SpinorField<P>,
-    apply: F,
-    expected: Map,
+pub(crate) struct Applied<P: Precision, F> {
+    pub(crate) input: SpinorField<P>,
+    pub(crate) output: SpinorField<P>,
+    pub(crate) apply: F,
+    pub(crate) expected: Expected,
     /// What a call moves besides reading its input and writing its output, once each.
-    other_bytes: usize,
+    pub(crate) other_bytes: usize,
 }
 
 impl<P: Precision, F> Workload for Applied<P, F>
@@ -39,13 +39,14 @@ where
     }
 
     fn error(&self, host: &mut HostBuffer) -> Result<f64> {
-        sampled_error(&self.output, &self.expected, SPINOR_SEED, host)
+        sampled_error_from(&self.output, host, &self.expected)
     }
 }
 
 pub(crate) fn copy(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>> {
     let (input, output) = random_and_zeros::<f64>(lattice, Sites::All, Sites::All, case.sources)?;
-    let expected = Map::per_site(case.extents.to_array(), |_| SiteMatrix::identity());
+    let identity = Map::per_site(case.extents.to_array(), |_| SiteMatrix::identity());
+    let expected = image_of_random(lattice, identity, SPINOR_SEED);
     let apply = |input: &SpinorField<f64>, output: &mut SpinorField<f64>| output.copy_from(input);
     Ok(Box::new(Applied { input, output, apply, expected, other_bytes: 0 }))
 }
@@ -78,6 +79,7 @@ pub(crate) fn site_operator<P: Precision>(
         _ => (clover.twist_inverse(MU)?, dense.site().twist_inverse()),
     };
     let (input, output) = random_and_zeros(lattice, Sites::Even, Sites::Even, case.sources)?;
+    let expected = image_of_random(lattice, expected, SPINOR_SEED);
     let apply = move |input: &_, output: &mut _| operator.apply(input, output);
     Ok(Box::new(Applied { input, output, apply, expected, other_bytes: term_bytes / 2 }))
 }
@@ -109,6 +111,7 @@ pub(crate) fn stencil<P: LinkPrecision>(
         let expected = dense.schur_symmetric(Parity::Even, 0.0);
         (Operator::SymmetricSchur { rho: 0.0 }, expected, schur_bytes(hop_bytes, input.bytes()))
     };
+    let expected = image_of_random(lattice, expected, SPINOR_SEED);
     let apply = move |input: &_, output: &mut _| dirac.apply(operator, input, output);
     Ok(Box::new(Applied { input, output, apply, expected, other_bytes }))
 }

@@ -1,6 +1,6 @@
 //! Comparing a few sites of a large field with the oracle.
 
-use twisted_clover::{Error, Precision, Result, Sites, SpinorField};
+use twisted_clover::{Error, Lattice, Precision, Result, Sites, SpinorField};
 use twisted_clover_oracle::{
     Complex64, Extents, Map, Parity, Site, Spinor, noise_at, relative_error, site_at, site_index,
     source_seed, spinor_formula, spinor_stored, volume,
@@ -79,8 +79,16 @@ pub fn sampled_error<P: Precision>(
     seed: u64,
     host: &mut HostBuffer,
 ) -> Result<f64> {
-    let extents = output.lattice().extents().to_array();
-    sampled_error_from(output, host, |source, site| {
+    sampled_error_from(output, host, &image_of_random(output.lattice(), map.clone(), seed))
+}
+
+/// The spinor that a source should have at a site.
+pub(crate) type Expected = Box<dyn Fn(usize, Site) -> Spinor>;
+
+/// `map` of each source of the random field `seed`.
+pub(crate) fn image_of_random(lattice: &Lattice, map: Map, seed: u64) -> Expected {
+    let extents = lattice.extents().to_array();
+    Box::new(move |source, site| {
         map.at(site, &spinor_formula(extents, source_seed(extents, seed, source)))
     })
 }
@@ -89,7 +97,7 @@ pub fn sampled_error<P: Precision>(
 pub(crate) fn sampled_error_from<P: Precision>(
     output: &SpinorField<P>,
     host: &mut HostBuffer,
-    value: impl Fn(usize, Site) -> Spinor,
+    value: &Expected,
 ) -> Result<f64> {
     let lattice = output.lattice();
     let shape = output.shape();

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use cargo_metadata::{Artifact, Message, Package, TargetKind};
 use clap::ValueEnum;
-use serde_json::Value;
 
 use crate::ptx::compile::run;
 use crate::tools;
-use crate::workspace::{Package, Workspace, empty_folder, stdout_of, text};
+use crate::workspace::{Workspace, empty_folder, messages_of};
 
 const MAX_MEGABYTES: f64 = 60.0;
 /// Every program holds the same kernels, which a long dictionary stores once.
@@ -37,15 +37,6 @@ enum Part {
 }
 
 impl Part {
-    fn cargo_flag(self) -> &'static str {
-        match self {
-            Self::Tests => "--tests",
-            Self::Benches => "--benches",
-            Self::Examples => "--examples",
-            Self::Program => "--bins",
-        }
-    }
-
     fn folder(self) -> &'static str {
         match self {
             Self::Tests => "tests",
@@ -83,21 +74,25 @@ fn build(
     workspace: &Workspace,
     Options { parts, mpi }: &Options,
 ) -> Result<BTreeMap<String, PathBuf>> {
-    let packages = &workspace.cuda_packages;
-    let messages = stdout_of(
+    let packages =
+        Vec::from_iter(workspace.members.iter().filter(|it| it.features.contains_key("cuda")));
+    let messages = messages_of(
         tools::cuda_cargo(workspace, "build".as_ref())?
-            .args(["--release", "--message-format=json-render-diagnostics"])
+            .arg("--release")
             .args(mpi.then_some("--features=mpi"))
             .args(packages.iter().flat_map(|package| ["--package", &package.name]))
-            .args(parts.iter().map(|part| part.cargo_flag())),
+            .args(parts.iter().map(|part| match part {
+                Part::Program => "--bins".to_owned(),
+                _ => format!("--{}", part.folder()),
+            })),
     )?;
     let mut executables = BTreeMap::new();
-    for message in messages.lines() {
-        let message: Value = serde_json::from_str(message)?;
-        if let Some(executable) = message["executable"].as_str()
-            && let Some(package) = packages.iter().find(|found| message["package_id"] == *found.id)
+    for message in messages {
+        if let Message::CompilerArtifact(artifact) = message
+            && let Some(executable) = &artifact.executable
+            && let Some(package) = packages.iter().find(|found| found.id == artifact.package_id)
         {
-            let (part, name) = classify(package, &message)?;
+            let (part, name) = classify(package, &artifact);
             // Cargo builds the program for the tests that start it, so it goes along with them.
             if parts.contains(&part) || part == Part::Program {
                 executables.insert(format!("{}/{name}", part.folder()), executable.into());
@@ -108,16 +103,15 @@ fn build(
 }
 
 /// The part that an artifact belongs to, and its name there.
-fn classify(package: &Package, artifact: &Value) -> Result<(Part, String)> {
-    let name = text(&artifact["target"]["name"])?;
-    let is_test = artifact["profile"]["test"] == true;
-    Ok(match text(&artifact["target"]["kind"][0])? {
-        "bench" => (Part::Benches, name.into()),
-        "example" if !is_test => (Part::Examples, name.into()),
-        "bin" if !is_test => (Part::Program, name.into()),
+fn classify(package: &Package, Artifact { target, profile, .. }: &Artifact) -> (Part, String) {
+    let name = target.name.clone();
+    match &target.kind[0] {
+        TargetKind::Bench => (Part::Benches, name),
+        TargetKind::Example if !profile.test => (Part::Examples, name),
+        TargetKind::Bin if !profile.test => (Part::Program, name),
         // Targets of different packages, or of different kinds, may share a name.
         kind => (Part::Tests, format!("{}.{kind}.{name}", package.name)),
-    })
+    }
 }
 
 fn megabytes(bytes: u64) -> f64 {

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use cargo_metadata::Message;
 use tempfile::TempDir;
 
 use crate::tools;
-use crate::workspace::{self, Workspace, stdout_of, text};
+use crate::workspace::{self, Workspace, messages_of, stdout_of};
 
 const PACKAGE: &str = "twisted-clover-capi";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -97,27 +97,23 @@ fn build(workspace: &Workspace, options: &Options) -> Result<Built> {
     } else {
         cargo.arg("build");
     }
-    if options.mpi {
-        cargo.args(["--features", "mpi"]);
-    }
-    let messages = stdout_of(
-        cargo
-            .args(["--package", PACKAGE, "--lib", "--profile", &options.profile])
-            .arg("--message-format=json-render-diagnostics")
-            .args(&options.cargo),
-    )?;
+    cargo.args(options.mpi.then_some("--features=mpi"));
+    cargo.args(["--package", PACKAGE, "--lib", "--profile", &options.profile]).args(&options.cargo);
 
     let (mut files, mut flags) = (Vec::new(), Vec::new());
-    for message in messages.lines() {
-        let message: Value = serde_json::from_str(message)?;
-        let list = |key: &str| message[key].as_array().into_iter().flatten().map(text);
-        if message["target"]["name"] == PACKAGE.replace('-', "_") {
-            files.extend(list("filenames").flatten().map(PathBuf::from));
+    for message in messages_of(&mut cargo)? {
+        match message {
+            Message::CompilerArtifact(it) if it.target.name == PACKAGE.replace('-', "_") => {
+                files.extend(it.filenames.into_iter().map(PathBuf::from));
+            }
+            Message::BuildScriptExecuted(script) => {
+                // The libraries that build scripts link statically are already in the archive.
+                let libraries = script.linked_libs.iter().map(|library| library.as_str());
+                let dynamic = libraries.filter(|library| !library.starts_with("static"));
+                flags.extend(dynamic.map(|it| format!("-l{}", it.trim_start_matches("dylib="))));
+            }
+            _ => {}
         }
-        // The libraries that build scripts link statically are already in the archive.
-        let dynamic =
-            list("linked_libs").flatten().filter(|library| !library.starts_with("static"));
-        flags.extend(dynamic.map(|library| format!("-l{}", library.trim_start_matches("dylib="))));
     }
     flags.push(libraries_of_std()?);
     let file = |extension: &str| {

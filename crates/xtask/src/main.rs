@@ -73,7 +73,7 @@ fn perform(task: Task) -> Result<ExitCode> {
     match task {
         Task::Gpu { cargo } => return gpu(&workspace, &cargo),
         Task::CheckLayers => {
-            check_layers::check(&workspace.root.join("src/lib.rs"), &workspace.crate_roots)?
+            check_layers::check(&workspace.root.join("src/lib.rs"), &workspace.crate_roots())?
         }
         Task::CheckPtx(options) => check_ptx::check(&workspace, &options)?,
         Task::Ptx { file } => {

@@ -24,7 +24,7 @@ pub(crate) fn make(workspace: &Workspace, checks: &check_ptx::Options) -> Result
     // Git ignores the PTX, so cargo finds the checkout dirty. `prove` does more than its own check.
     run(workspace::cargo()
         .args(["package", "--allow-dirty", "--no-verify"])
-        .args(workspace.published.iter().flat_map(|name| ["--package", name])))?;
+        .args(workspace.published().flat_map(|name| ["--package", name])))?;
     prove(workspace)
 }
 
@@ -33,7 +33,7 @@ fn prove(workspace: &Workspace) -> Result<()> {
     let consumer = Consumer::new(workspace, &format!("version = '={VERSION}'"))?;
     let (folder, packages) = (consumer.folder.path(), workspace.target_dir.join("package"));
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in &workspace.published {
+    for name in workspace.published() {
         let archive = packages.join(format!("{name}-{VERSION}.crate"));
         let bytes = fs::metadata(&archive)?.len();
         println!("{:5.2} MB  {}", bytes as f64 / 1e6, archive.display());

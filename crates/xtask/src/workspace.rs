@@ -5,53 +5,34 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use cargo_metadata::{Message, MetadataCommand, Package};
 
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     /// Cargo's target folder, wherever the environment or the configuration puts it.
     pub(crate) target_dir: PathBuf,
-    /// The members that have the feature `cuda`.
-    pub(crate) cuda_packages: Vec<Package>,
-    /// The names of the members that go to the registry.
-    pub(crate) published: Vec<String>,
-    /// The root file of every library, program, test, example, benchmark and build script.
-    pub(crate) crate_roots: Vec<PathBuf>,
-}
-
-pub(crate) struct Package {
-    pub(crate) name: String,
-    /// What cargo's JSON messages call the package.
-    pub(crate) id: String,
+    pub(crate) members: Vec<Package>,
 }
 
 impl Workspace {
     pub(crate) fn load() -> Result<Self> {
-        let metadata = stdout_of(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
-        let metadata: Value = serde_json::from_str(&metadata)?;
-        let packages = metadata["packages"].as_array().context("cargo lists no packages")?;
+        let metadata = MetadataCommand::new().no_deps().exec()?;
         Ok(Self {
-            root: text(&metadata["workspace_root"])?.into(),
-            target_dir: text(&metadata["target_directory"])?.into(),
-            cuda_packages: packages
-                .iter()
-                .filter(|package| package["features"].get("cuda").is_some())
-                .map(|package| {
-                    let (name, id) = (text(&package["name"])?, text(&package["id"])?);
-                    Ok(Package { name: name.into(), id: id.into() })
-                })
-                .collect::<Result<_>>()?,
-            published: packages
-                .iter()
-                .filter(|package| package["publish"].is_null())
-                .map(|package| text(&package["name"]).map(String::from))
-                .collect::<Result<_>>()?,
-            crate_roots: packages
-                .iter()
-                .flat_map(|package| package["targets"].as_array().into_iter().flatten())
-                .map(|target| text(&target["src_path"]).map(PathBuf::from))
-                .collect::<Result<_>>()?,
+            root: metadata.workspace_root.into(),
+            target_dir: metadata.target_directory.into(),
+            members: metadata.packages,
         })
+    }
+
+    /// The root file of every library, program, test, example, benchmark and build script.
+    pub(crate) fn crate_roots(&self) -> Vec<PathBuf> {
+        let targets = self.members.iter().flat_map(|member| &member.targets);
+        targets.map(|target| target.src_path.clone().into()).collect()
+    }
+
+    /// The names of the members that go to the registry.
+    pub(crate) fn published(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().filter(|it| it.publish.is_none()).map(|it| it.name.as_str())
     }
 }
 
@@ -68,9 +49,10 @@ pub(crate) fn stdout_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// A string in cargo's JSON.
-pub(crate) fn text(value: &Value) -> Result<&str> {
-    value.as_str().with_context(|| format!("cargo gave {value} in place of a string"))
+/// What cargo reports of a successful build.
+pub(crate) fn messages_of(build: &mut Command) -> Result<Vec<Message>> {
+    let output = stdout_of(build.arg("--message-format=json-render-diagnostics"))?;
+    Ok(Message::parse_stream(output.as_bytes()).collect::<Result<_, _>>()?)
 }
 
 /// Makes `folder` exist and be empty, so that nothing from an earlier run is taken for new.

@@ -108,6 +108,18 @@ impl Row for Int8 {
     }
 }
 
+impl PatchFormat {
+    /// The bytes of a patch.
+    pub const fn bytes(self) -> usize {
+        SEGMENT
+            * match self {
+                Self::Float32 => size_of::<Float32>(),
+                Self::Int16 => size_of::<Int16>(),
+                Self::Int8 => size_of::<Int8>(),
+            }
+    }
+}
+
 /// Patches, one after another.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -119,9 +131,6 @@ pub struct PatchArray {
 }
 
 impl PatchArray {
-    /// No patches, for an argument that a kernel does not use.
-    pub const NONE: Self = Self { base: core::ptr::null_mut(), format: PatchFormat::Float32 };
-
     /// A row, in an array that is known to be of this format.
     #[inline(always)]
     pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {
@@ -133,7 +142,7 @@ impl PatchArray {
     pub(crate) unsafe fn row(&self, patch: u32, row: u32) -> Segment {
         macro_rules! load {
             ($row:ty) => {
-                // SAFETY: the launch contract.
+                // SAFETY: the caller passes a patch of the array, whose rows have this type.
                 unsafe { self.slot::<$row>(patch, row).load::<$row>(Access::Coherent) }.values()
             };
         }
@@ -148,7 +157,7 @@ impl PatchArray {
     pub(crate) unsafe fn set_row(&self, patch: u32, row: u32, values: &Segment) {
         macro_rules! store {
             ($row:ty) => {
-                // SAFETY: the launch contract.
+                // SAFETY: the caller has this row to itself, and the row has this type.
                 unsafe { self.slot::<$row>(patch, row).store(&<$row>::rounded(values)) }
             };
         }
@@ -224,7 +233,7 @@ impl Segments {
         let bytes = size_of_val(&values).min(16);
         for piece in 0..size_of_val(&values) / bytes {
             let at = piece * bytes;
-            // SAFETY: the launch contract.
+            // SAFETY: the caller passes `N` entries of the vector, and `at` is within them.
             unsafe { load_part(&mut values, at, bytes, address.add(at), Access::Coherent) };
         }
         values
@@ -243,7 +252,7 @@ impl Segments {
         let bytes = size_of_val(values).min(16);
         for piece in 0..size_of_val(values) / bytes {
             let at = piece * bytes;
-            // SAFETY: the launch contract.
+            // SAFETY: the caller has these `N` entries to itself, and `at` is within them.
             unsafe { store_part(values, at, bytes, address.add(at)) };
         }
     }

@@ -157,7 +157,7 @@ fn a_doublets_operators_and_every_system_of_one_parity() {
             let b = upload(&setup.lattice, sites, &setup.batch(2));
             let mut x = b.zeros_like().unwrap();
             let report = dirac.solve_system(system, &b, &mut x, &options).unwrap();
-            check_report(&setup, (system, 0.0), [&b, &x], &report.sources, &options);
+            check_report(&setup, system, 0.0, &b, &x, &report.sources, &options);
         }
     }
 }
@@ -172,8 +172,8 @@ fn shifted_solves() {
     let report = setup.dirac().solve_shifted(0.1, &shifts, &b, &mut x, &options).unwrap();
     for (k, x) in download(&x).chunks(setup.spinor_len()).enumerate() {
         let x = upload(&setup.lattice, Sites::Odd, x);
-        let system = (System::Normal { rho: 0.1 }, shifts[k]);
-        check_report(&setup, system, [&b, &x], &report.sources[k..=k], &options);
+        let system = System::Normal { rho: 0.1 };
+        check_report(&setup, system, shifts[k], &b, &x, &report.sources[k..=k], &options);
     }
 }
 

@@ -27,7 +27,7 @@ fn solve(
     let b = upload(&setup.lattice, sites, &setup.batch(2));
     let mut x = SpinorField::random(&setup.lattice, b.shape(), 99).unwrap();
     let report = multigrid.solve_system(dirac, system, &b, &mut x, &options).unwrap();
-    check_report(setup, (system, 0.0), [&b, &x], &report.sources, &options);
+    check_report(setup, system, 0.0, &b, &x, &report.sources, &options);
     let solution = download(&x);
     let again =
         multigrid.solve_system(dirac, system, &b, &mut x, &options.with_initial_guess(true));
@@ -75,7 +75,7 @@ fn both_halves_of_a_normal_solve_share_its_limit_and_its_end() {
         panic!("{limited:?}")
     };
     assert_eq!(report.iterations, 3);
-    check_report(&setup, (system, 0.0), [&b, &x], &report.sources, &options.with_tolerance(1.0));
+    check_report(&setup, system, 0.0, &b, &x, &report.sources, &options.with_tolerance(1.0));
 
     let mut calls = 0;
     let cancelled =

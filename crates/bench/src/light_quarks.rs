@@ -1,8 +1,8 @@
 //! The cases on a thermalised field, near the critical kappa.
 
 use twisted_clover::{
-    Dirac, Extents, GaugeAction, GaugeField, Heatbath, Lattice, Multigrid, Operator, Parameters,
-    Result, Sites, SolveOptions, SolveReport, Solver, SpinorField,
+    Dirac, Extents, GaugeAction, GaugeField, Heatbath, Inverter, Lattice, Multigrid, Operator,
+    Parameters, Result, Sites, SolveOptions, SolveReport, Solver, SpinorField, System,
 };
 use twisted_clover_oracle::{Links, volume};
 
@@ -82,12 +82,11 @@ impl LightQuarks {
     }
 
     fn solve(&mut self, tolerance: f64) -> Result<()> {
-        let Self { dirac, b, x, .. } = self;
-        let options = SolveOptions::new(tolerance);
-        self.report = Some(match &mut self.multigrid {
-            Some(multigrid) => multigrid.solve(dirac, b, x, &options)?,
-            None => dirac.solve(b, x, &options)?,
-        });
+        let mut options = SolveOptions::new(tolerance);
+        options.solver = (self.operation == Operation::CgSolve).then_some(Solver::Cg);
+        let inverter =
+            Inverter::new(&mut self.dirac, &options).with_multigrid(self.multigrid.as_mut());
+        self.report = Some(inverter.solve(System::Dirac, &self.b, &mut self.x)?);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The solve by CG on random links, from a host source to a host solution.
 
 use twisted_clover::{
-    Dirac, InnerPrecision, Lattice, LinkPrecision, Result, Sites, SolveOptions, SpinorField,
+    Dirac, InnerPrecision, Lattice, LinkPrecision, Result, Sites, SolveOptions, Solver, SpinorField,
 };
 use twisted_clover_oracle::{Complex64, volume};
 
@@ -34,7 +34,9 @@ pub(crate) fn solve<Inner: LinkPrecision>(
     let host_b = b.to_vec()?;
     Ok(Box::new(Solve {
         dirac: Dirac::new(&gauge(lattice)?, DIRAC)?,
-        options: SolveOptions::new(SOLVE_TOLERANCE).with_inner_precision(inner),
+        options: SolveOptions::new(SOLVE_TOLERANCE)
+            .with_solver(Solver::Cg)
+            .with_inner_precision(inner),
         b,
         x,
         host_x: host_zeros(host_b.len())?,

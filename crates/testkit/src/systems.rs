@@ -31,8 +31,10 @@ fn image(setup: &Setup, system: System, sites: Sites, x: &[Complex<f64>]) -> Val
 #[track_caller]
 pub fn check_report(
     setup: &Setup,
-    (system, shift): (System, f64),
-    [b, x]: [&SpinorField<f64>; 2],
+    system: System,
+    shift: f64,
+    b: &SpinorField<f64>,
+    x: &SpinorField<f64>,
     reports: &[SourceReport],
     options: &SolveOptions,
 ) {

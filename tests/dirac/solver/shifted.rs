@@ -62,8 +62,10 @@ impl<'a> Problem<'a> {
         let own = &report.sources[k * sources..][..sources];
         check_report(
             self.setup,
-            (System::Normal { rho: self.rho }, value),
-            [&self.b, &x],
+            System::Normal { rho: self.rho },
+            value,
+            &self.b,
+            &x,
             own,
             &options,
         );

@@ -31,7 +31,7 @@ fn check(setup: &Setup, system: System, sites: Sites, spinors: u64, options: Sol
     let b = upload(&setup.lattice, sites, &setup.batch(spinors));
     let mut x = noise_like(&b);
     let report = setup.dirac().solve_system(system, &b, &mut x, &options).unwrap();
-    check_report(setup, (system, 0.0), [&b, &x], &report.sources, &options);
+    check_report(setup, system, 0.0, &b, &x, &report.sources, &options);
     assert_eq!(report.inner_precision, options.inner_precision);
     report.iterations
 }
@@ -84,7 +84,7 @@ fn an_absolute_tolerance_does_not_depend_on_the_source() {
             let b = upload(&setup.lattice, sites, &scaled(size, &setup.spinor(2)));
             let mut x = noise_like(&b);
             let report = setup.dirac().solve_system(system, &b, &mut x, &options).unwrap();
-            check_report(&setup, (system, 0.0), [&b, &x], &report.sources, &options);
+            check_report(&setup, system, 0.0, &b, &x, &report.sources, &options);
             report.iterations
         });
         assert!(iterations[0] == 0 && 2 * iterations[1] < iterations[2], "{iterations:?}");
@@ -107,8 +107,10 @@ fn a_solve_goes_on_from_its_best_solution() {
             };
             check_report(
                 &setup,
-                (system, 0.0),
-                [&b, &x],
+                system,
+                0.0,
+                &b,
+                &x,
                 &report.sources,
                 &options.with_tolerance(0.5),
             );

@@ -1,11 +1,7 @@
 //! How many sources are solved together.
 
 use crate::{
-    base::{
-        error::Result,
-        report::InnerPrecision,
-        sites::{Shape, Sites},
-    },
+    base::{error::Result, report::InnerPrecision, sites::Sites},
     operator::terms::DiracTerms,
 };
 
@@ -37,11 +33,6 @@ impl BatchSize {
         self.limit = self.last.div_ceil(2);
         self.last > 1 && self.asked.is_none()
     }
-}
-
-/// The sources to try together, of fields that are on the device already.
-pub(super) fn resident(terms: &DiracTerms) -> usize {
-    if terms.lattice().device().is_gpu() { Shape::MAX_SOURCES } else { ON_CPU }
 }
 
 /// The most sources that fit on every rank with this many solutions each, for CG in `precision` or

@@ -49,9 +49,11 @@ pub struct Inverter<'a> {
     monitor: Monitor<'a>,
 }
 
+type Callback<'a> = dyn FnMut(&SourceReport) -> ControlFlow<()> + 'a;
+
 /// The caller's callback, which is not called again once it has stopped a solve.
 struct Monitor<'a> {
-    callback: Box<dyn FnMut(&SourceReport) -> ControlFlow<()> + 'a>,
+    callback: Box<Callback<'a>>,
     latest: Option<SourceReport>,
     answer: ControlFlow<()>,
 }

@@ -9,10 +9,7 @@ use crate::{
     },
     krylov::{equation::Progress, options::SolveOptions},
     solver::{
-        batch_size::{self, BatchSize},
-        context::Context,
-        memory::SolverMemory,
-        outcome::Outcome,
+        batch_size::BatchSize, context::Context, memory::SolverMemory, outcome::Outcome,
         request::Problem,
     },
 };
@@ -70,7 +67,7 @@ impl Context<'_> {
         let mut schedule = Schedule::new(problem.sources().len(), &options);
         while !schedule.left.is_empty() {
             let is_trial = self.needs_trial(system, schur, &options);
-            let batch = schedule.next(if is_trial { 1 } else { batch_size::resident(self.terms) });
+            let batch = schedule.next(if is_trial { 1 } else { usize::MAX });
             self.waiting = later + schedule.left.len() - batch.len();
             let part = problem.part(batch.clone())?;
             match outcome.run_stage(batch.clone(), progress, |it| self.solve_by_slice(part, it)) {

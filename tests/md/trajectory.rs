@@ -1,8 +1,8 @@
 //! Whole trajectories with every kind of monomial, for two light flavours and a doublet.
 
 use twisted_clover::{
-    EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Parity, Result, Sites, SolveOptions,
-    SpinorField,
+    EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Parity, Result, Sites,
+    SolveOptions, SpinorField,
 };
 use twisted_clover_oracle::{
     reference::tmlqcd_monomials::{RESIDUES, SHIFTS},

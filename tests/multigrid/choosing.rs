@@ -1,35 +1,29 @@
 //! Solves that are given no multigrid, and choose their method.
 
-use std::ops::ControlFlow;
+use std::{assert_matches, ops::ControlFlow};
 
 use twisted_clover::{
     Device, Dirac, Error, Fallback, GaugeField, Inverter, Multigrid, Result, Sites, SolveOptions,
     SolveReport, Solver, SpinorField, StopCause, System,
 };
-use twisted_clover_oracle::Boundary;
 use twisted_clover_testkit::{
     device::{device, open_device},
     fields::download,
-    setup::{Case, SMALL},
+    setup::SMALL,
 };
 
-use crate::memory::with_largest_allocation;
-
-/// CG takes some 600 iterations, so that a set-up pays from the third source on.
-const LIGHT: Case = Case {
-    extents: [4; 4],
-    roughness: 0.6,
-    kappa: 0.21,
-    mu: 0.00072,
-    csw: 1.69,
-    boundary: Boundary::Antiperiodic,
-    ..SMALL
+use crate::{
+    light::{PAST_CRITICAL, thermalised},
+    memory::with_largest_allocation,
 };
+
+/// CG takes some 230 iterations for a source, so a set-up pays for about half as many sources as these.
+const MANY: usize = 30;
 const HEAVY_MU: f64 = 1.0;
 const DEFAULT: SolveOptions = SolveOptions::new(1e-10);
 
 fn light(device: &Device) -> Dirac<f64> {
-    LIGHT.setup().on_device(device).dirac()
+    thermalised(PAST_CRITICAL).on_device(device).dirac()
 }
 
 fn solve(dirac: &mut Dirac<f64>, sources: usize, options: SolveOptions) -> Result<SolveReport> {
@@ -37,29 +31,32 @@ fn solve(dirac: &mut Dirac<f64>, sources: usize, options: SolveOptions) -> Resul
     dirac.solve(&b, &mut b.zeros_like()?, &options)
 }
 
-/// The method of each of five solves of one source.
-fn methods(mut solve: impl FnMut() -> Result<SolveReport>) -> Result<Vec<Solver>> {
-    (0..5).map(|_| Ok(solve()?.solver)).collect()
+/// How many of [`MANY`] solves of one source end with CG. None may follow one that does not.
+fn ending_with_cg(mut solve: impl FnMut() -> Result<SolveReport>) -> Result<usize> {
+    let is_cg: Vec<_> =
+        (0..MANY).map(|_| Ok(solve()?.solver == Solver::Cg)).collect::<Result<_>>()?;
+    assert!(is_cg.iter().rev().is_sorted(), "{is_cg:?}");
+    Ok(is_cg.into_iter().filter(|&is_cg| is_cg).count())
 }
-
-const SOON_THE_MULTIGRID: [Solver; 5] =
-    [Solver::Cg, Solver::Cg, Solver::Multigrid, Solver::Multigrid, Solver::Multigrid];
 
 #[test]
 fn a_light_batch_tries_cg_on_one_source_and_then_sets_up() -> Result<()> {
-    let setup = LIGHT.setup();
+    let setup = thermalised(PAST_CRITICAL);
     let mut dirac = setup.dirac();
-    let b = SpinorField::random(&setup.lattice, Sites::All.batch(6), 2)?;
+    let b = SpinorField::random(&setup.lattice, Sites::All.batch(MANY), 2)?;
     let mut x = b.zeros_like()?;
-    let mut iterations = [0; 6];
+    let mut iterations = [0; MANY];
     let report = dirac.solve_with_progress(&b, &mut x, &DEFAULT, |now| {
         assert!(now.iterations >= iterations[now.source], "{now:?}");
         iterations[now.source] = now.iterations;
         ControlFlow::Continue(())
     })?;
-    assert_eq!((report.solver, report.setups, report.batch), (Solver::Multigrid, 1, 5));
+    assert_eq!((report.solver, report.setups, report.batch), (Solver::Multigrid, 1, MANY - 1));
     assert!(report.sources.iter().map(|source| source.iterations).eq(iterations));
-    assert!(iterations[1..].iter().all(|count| count + 32 <= iterations[0]), "{iterations:?}");
+    assert!(
+        iterations[1..].iter().all(|&count| count < 32 && 32 < iterations[0]),
+        "{iterations:?}"
+    );
     let (b, x, length) = (download(&b), download(&x), setup.spinor_len());
     for (b, x) in b.chunks(length).zip(x.chunks(length)) {
         assert!(setup.residual(b, x) < 1.01e-10);
@@ -71,7 +68,7 @@ fn a_light_batch_tries_cg_on_one_source_and_then_sets_up() -> Result<()> {
 #[test]
 fn a_loop_over_single_sources_gets_a_multigrid_too() -> Result<()> {
     let mut dirac = light(&device());
-    assert_eq!(methods(|| solve(&mut dirac, 1, DEFAULT))?, SOON_THE_MULTIGRID);
+    assert_matches!(ending_with_cg(|| solve(&mut dirac, 1, DEFAULT))?, 8..=18);
     Ok(())
 }
 
@@ -79,7 +76,7 @@ fn a_loop_over_single_sources_gets_a_multigrid_too() -> Result<()> {
 fn a_named_method_is_kept() -> Result<()> {
     let mut dirac = light(&device());
     let by_cg = DEFAULT.with_solver(Solver::Cg);
-    assert_eq!(methods(|| solve(&mut dirac, 1, by_cg))?, [Solver::Cg; 5]);
+    assert_eq!(solve(&mut dirac, MANY, by_cg)?.solver, Solver::Cg);
     let report = solve(&mut dirac, 1, DEFAULT.with_solver(Solver::Multigrid))?;
     assert_eq!((report.solver, report.setups), (Solver::Multigrid, 1));
     assert!(report.iterations < 32);
@@ -112,10 +109,10 @@ fn a_heavier_quark_keeps_cg_beside_the_multigrid_of_a_light_one() -> Result<()> 
         dirac.set_mu(mu)?;
         solve(&mut dirac, sources, DEFAULT).map(|report| (report.solver, report.setups))
     };
-    assert_eq!(at(LIGHT.mu, 4)?, (Solver::Multigrid, 1));
+    assert_eq!(at(PAST_CRITICAL.mu, MANY)?, (Solver::Multigrid, 1));
     assert_eq!(at(HEAVY_MU, 1)?, (Solver::Cg, 0));
-    assert_eq!(at(-LIGHT.mu, 1)?, (Solver::Multigrid, 0));
-    assert_eq!(at(2.0 * LIGHT.mu, 1)?, (Solver::Multigrid, 0));
+    assert_eq!(at(-PAST_CRITICAL.mu, 1)?, (Solver::Multigrid, 0));
+    assert_eq!(at(2.0 * PAST_CRITICAL.mu, 1)?, (Solver::Multigrid, 0));
     Ok(())
 }
 
@@ -123,10 +120,10 @@ fn a_heavier_quark_keeps_cg_beside_the_multigrid_of_a_light_one() -> Result<()> 
 fn other_links_and_a_freed_workspace_start_afresh() -> Result<()> {
     let mut dirac = light(&device());
     let first = solve(&mut dirac, 1, DEFAULT)?;
-    solve(&mut dirac, 4, DEFAULT)?;
-    dirac.set_gauge(&LIGHT.setup().gauge())?;
+    assert_eq!(solve(&mut dirac, 1, DEFAULT.with_solver(Solver::Multigrid))?.setups, 1);
+    dirac.set_gauge(&thermalised(PAST_CRITICAL).gauge())?;
     assert_eq!(solve(&mut dirac, 1, DEFAULT)?.sources, first.sources);
-    solve(&mut dirac, 4, DEFAULT)?;
+    assert_eq!(solve(&mut dirac, 1, DEFAULT.with_solver(Solver::Multigrid))?.setups, 1);
     dirac.free_workspace();
     assert_eq!(solve(&mut dirac, 1, DEFAULT)?.sources, first.sources);
     Ok(())
@@ -142,9 +139,9 @@ fn one_parity_chooses_only_when_asked_and_then_follows_the_links() -> Result<()>
         dirac.set_gauge(&GaugeField::import(dirac.lattice(), &links)?)?;
         dirac.solve_system(System::Schur { rho: 0.0 }, &b, &mut x, &options)
     };
-    assert_eq!(methods(|| on_new_links(DEFAULT))?, [Solver::Cg; 5]);
+    assert_eq!(ending_with_cg(|| on_new_links(DEFAULT))?, MANY);
     let asked = DEFAULT.with_solver(Solver::Auto);
-    assert_eq!(methods(|| on_new_links(asked))?, SOON_THE_MULTIGRID);
+    assert_matches!(ending_with_cg(|| on_new_links(asked))?, 8..=18);
     assert_eq!(on_new_links(asked)?.setups, 0);
     assert_eq!(on_new_links(DEFAULT)?.solver, Solver::Cg);
     Ok(())
@@ -153,7 +150,7 @@ fn one_parity_chooses_only_when_asked_and_then_follows_the_links() -> Result<()>
 #[test]
 fn a_set_up_can_be_cancelled() -> Result<()> {
     let mut dirac = light(&device());
-    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(4), 2)?;
+    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(MANY), 2)?;
     let mut x = b.zeros_like()?;
     let mut heard = 0;
     let outcome = dirac.solve_with_progress(&b, &mut x, &DEFAULT, |now| {
@@ -165,22 +162,23 @@ fn a_set_up_can_be_cancelled() -> Result<()> {
     };
     assert_eq!((heard, report.setups), (3, 0));
     assert!(report.sources[0].residual < 1.0 && report.residual.is_finite(), "{report:?}");
-    assert_eq!(dirac.solve(&b, &mut x, &DEFAULT)?.setups, 1);
+    assert_eq!(solve(&mut dirac, 1, DEFAULT)?.setups, 1);
     Ok(())
 }
 
 #[test]
 fn too_little_memory_gives_smaller_batches_and_cg() -> Result<()> {
     let mut dirac = light(&Device::cpu());
-    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(9), 2)?;
+    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(MANY), 2)?;
     let mut x = b.zeros_like()?;
-    let (report, named) = with_largest_allocation(b.bytes() / 4, || {
+    let (report, named) = with_largest_allocation(b.bytes() / 8, || {
         let named = dirac.solve(&b, &mut x, &DEFAULT.with_solver(Solver::Multigrid));
         (dirac.solve(&b, &mut x, &DEFAULT), named)
     });
     assert!(matches!(named, Err(Error::OutOfMemory { .. })), "{named:?}");
     let SolveReport { solver, fallback, batch, .. } = report?;
-    assert_eq!((solver, fallback, batch), (Solver::Cg, Some(Fallback::LackOfMemory), 4));
+    assert_eq!((solver, fallback), (Solver::Cg, Some(Fallback::LackOfMemory)));
+    assert_matches!(batch, 2..=7);
     Ok(())
 }
 

@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover::Boundary;
 
-use crate::Usage;
 use crate::fields::OnOpenLinks;
 use crate::numbers::{finite, four_angles};
 use crate::origin::{Origin, name_of};
+use crate::usage::Usage;
 
 #[derive(clap::Args)]
 pub(crate) struct BoundaryChoice {

@@ -9,7 +9,7 @@ use twisted_clover_io::{
     self as io, Extents, FieldKind, FilePrecision, Format, Provenance, Reservation,
 };
 
-use crate::{Usage, console, precision, ranks};
+use crate::{console, precision, ranks, usage::Usage};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum OutputFormat {

@@ -2,7 +2,7 @@
 
 use twisted_clover::{Device, Error};
 
-use crate::{Usage, memory, ranks};
+use crate::{memory, ranks, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct DeviceChoice {

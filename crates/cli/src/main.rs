@@ -17,12 +17,14 @@ mod ranks;
 #[cfg(unix)]
 mod signals;
 mod solver;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
 use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
+use usage::Usage;
 
 /// The twisted-mass clover operator of lattice QCD and its solver, on NVIDIA GPUs or the CPU.
 #[derive(Parser)]
@@ -45,11 +47,6 @@ enum Command {
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
 }
-
-/// Wrong usage that clap cannot see. Like the rest, it gives the exit status 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
 
 /// Parses the command line, with the names of choices in any case, as in `--basis tmLQCD`.
 fn parse() -> Command {

@@ -6,7 +6,7 @@ use twisted_clover::dynamic::AnySpinorField;
 use twisted_clover::{Parity, Sites};
 
 use crate::origin::{Origin, name_of};
-use crate::{Usage, numbers::finite};
+use crate::{numbers::finite, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct OperatorChoice {

@@ -16,7 +16,7 @@ use crate::fields::{Opened, Reading};
 use crate::numbers::finite;
 use crate::origin::{Origin, name_of};
 use crate::ranks::{self, RankChoice};
-use crate::{Usage, precision};
+use crate::{precision, usage::Usage};
 
 // `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
 #[derive(clap::Args)]

@@ -2,8 +2,10 @@
 
 use std::iter::Sum;
 
+use twisted_clover_site::Extents;
+
 use crate::number::ByteOrder;
-use crate::{Extents, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// One sub-lattice's share of a field's checksum.
 ///

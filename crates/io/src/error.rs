@@ -3,8 +3,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::check::of_spinor;
-use crate::{Extents, FieldKind, FilePrecision, Format, Mismatch, SubLattice};
+use twisted_clover_site::Extents;
+
+use crate::check::{Mismatch, of_spinor};
+use crate::field::FieldKind;
+use crate::format::Format;
+use crate::number::FilePrecision;
+use crate::sub_lattice::SubLattice;
 
 /// A file that could not be read or written. It prints as `path: cause`.
 ///

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use crate::{Check, ChecksumPart, Complex, Extents, Warning};
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
+use crate::check::{Check, Warning};
+use crate::checksum::ChecksumPart;
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

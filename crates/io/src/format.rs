@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::FilePrecision;
+use crate::number::FilePrecision;
 
 /// A file format. It prints in lower case, as `ildg` or `openqcd`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

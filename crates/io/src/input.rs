@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use positioned_io::{Cursor, ReadAt};
 
-use crate::error::Outcome;
-use crate::{Cause, Check, Concern, Mismatch, ReadOptions, Warning};
+use crate::check::{Check, Concern, Mismatch, Warning};
+use crate::error::{Cause, Outcome};
+use crate::options::ReadOptions;
 
 /// A file with the caller's options for it. It has no cursor, so threads can share it.
 #[derive(Debug)]

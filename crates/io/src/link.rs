@@ -2,8 +2,9 @@
 
 use std::array;
 
-use crate::number::{rounded, widened};
-use crate::{Complex, Real};
+use num_complex::Complex;
+
+use crate::number::{Real, rounded, widened};
 
 /// A 3x3 matrix, row by row.
 pub(crate) type Link<R> = [Complex<R>; 9];

@@ -2,15 +2,19 @@
 
 use std::iter::Sum;
 
+use num_complex::Complex;
 use rayon::prelude::*;
+use twisted_clover_site::Extents;
 use twisted_clover_threads::with_threads;
 
 use crate::error::Outcome;
+use crate::field::Part;
 use crate::input::Input;
 use crate::link::{self, Site, sites};
+use crate::number::Real;
 use crate::payload::Payload;
 use crate::progress::Meter;
-use crate::{Complex, Extents, Part, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// Means over the lattice, or some sites' share of them.
 #[derive(Clone, Copy, Debug, Default)]

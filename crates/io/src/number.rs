@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Complex;
+use num_complex::Complex;
 
 /// The width of a file's numbers. It prints as `f32` or `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

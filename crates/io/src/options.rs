@@ -1,8 +1,11 @@
 //! The caller's choices for reading and writing.
 
-use crate::error::Outcome;
-use crate::progress::Listener;
-use crate::{Cause, Extents, FilePrecision, Progress, Provenance};
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Outcome};
+use crate::number::FilePrecision;
+use crate::progress::{Listener, Progress};
+use crate::provenance::Provenance;
 
 /// How to read a file.
 ///

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::Extents;
+use twisted_clover_site::Extents;
 
 /// A box of sites that does not wrap round the lattice's edge.
 ///

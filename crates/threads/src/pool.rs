@@ -9,7 +9,7 @@ use std::{
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::Process;
+use crate::process::Process;
 
 /// The process that owns the threads of rayon's global pool.
 static FIRST_PROCESS: LazyLock<Process> = LazyLock::new(Process::default);

@@ -141,13 +141,13 @@ impl<'a> Iteration<'a> {
         self.states[source].is_running == 0
     }
 
-    /// Keeps p, which must be in `f32`, for [`Self::restore_direction`] of later iterations.
+    /// Keeps p for [`Self::restore_direction`] of later iterations.
     pub(super) fn save_direction(&mut self) -> Result<()> {
         self.saved_direction.reserve(self.direction.space())?.set(self.direction.view())
     }
 
-    pub(super) fn restore_direction(&mut self) -> Result<()> {
-        let saved = self.saved_direction.reserve(self.direction.space().stored_as(Storage::F32))?;
+    pub(super) fn restore_direction(&mut self, saved_as: Storage) -> Result<()> {
+        let saved = self.saved_direction.reserve(self.direction.space().stored_as(saved_as))?;
         self.direction.set(saved.view())
     }
 

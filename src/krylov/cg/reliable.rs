@@ -71,8 +71,8 @@ pub(super) struct CgSource {
     /// Whether it began with larger shifts following it, which rule out a preconditioner. One that
     /// starts after they have converged saves no iterations, and costs a tenth of the time.
     pub(super) leads_shifts: bool,
-    /// Whether its p has been saved in `f32`, for iterations in another precision.
-    has_saved_direction: bool,
+    /// The precision in which its p has been saved for later iterations, if it has.
+    saved_direction: Option<InnerPrecision>,
 }
 
 impl CgSource {
@@ -85,7 +85,7 @@ impl CgSource {
             low_modes: LowModes::default(),
             stagnation: StagnationCheck::default(),
             leads_shifts: false,
-            has_saved_direction: false,
+            saved_direction: None,
         }
     }
 
@@ -104,9 +104,9 @@ impl CgSource {
         self.stagnation = StagnationCheck::default();
         let was_restart = self.is_restart;
         self.restart(outer, inner)?;
-        if std::mem::take(&mut self.has_saved_direction) {
+        if let Some(saved_in) = self.saved_direction.take() {
             // r has been recomputed to the same bits, so p still goes with it.
-            inner.restore_direction()?;
+            inner.restore_direction(saved_in.storage())?;
             self.is_restart = was_restart;
         }
         Ok(())
@@ -115,7 +115,7 @@ impl CgSource {
     /// Waits, just after a reliable update, to be started again with the same search direction.
     pub(super) fn hand_over(&mut self, inner: &mut Iteration<'_>) -> Result<()> {
         inner.save_direction()?;
-        self.has_saved_direction = true;
+        self.saved_direction = Some(self.precision);
         self.solution.status = Status::Waiting;
         Ok(())
     }

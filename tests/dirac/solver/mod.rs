@@ -1,4 +1,4 @@
-//! The solver, with its claims checked by the oracle.
+//! CG, with its claims checked by the oracle.
 
 mod converging;
 pub(crate) mod hard;
@@ -10,7 +10,7 @@ mod systems;
 use std::ops::ControlFlow;
 
 use twisted_clover::{
-    Complex, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, SourceReport,
+    Complex, Dirac, Error, InnerPrecision, Sites, SolveOptions, SolveReport, Solver, SourceReport,
     SpinorField, StopCause,
 };
 use twisted_clover_oracle::norm;
@@ -56,7 +56,7 @@ fn solve_fields(
 ) -> Solved {
     let mut progress = Vec::new();
     let source = download(b);
-    let outcome = dirac.solve_with_progress(b, &mut x, &options, |it| {
+    let outcome = dirac.solve_with_progress(b, &mut x, &options.with_solver(Solver::Cg), |it| {
         progress.push(*it);
         ControlFlow::Continue(())
     });

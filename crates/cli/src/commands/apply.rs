@@ -8,7 +8,7 @@ use twisted_clover::{Operator, Parity};
 use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
-use crate::{Usage, fields, precision};
+use crate::{fields, precision, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use twisted_clover::{Device, Extents, Lattice};
 use twisted_clover_bench::{Case, Measurement, Operation, Workbench, cases};
 
-use crate::{Usage, console, device::DeviceChoice, numbers};
+use crate::{console, device::DeviceChoice, numbers, usage::Usage};
 
 const LABEL_WIDTH: usize = 46;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use twisted_clover_io::FieldKind;
 
 use crate::fields::{AnyFile, Reading};
-use crate::{Usage, destination::FieldOutput};
+use crate::{destination::FieldOutput, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

@@ -10,12 +10,13 @@ use twisted_clover::{Error, GaugeAction, Heatbath, Lattice, dynamic::PrecisionTa
 use twisted_clover_io::{FieldKind, Provenance};
 
 use crate::{
-    Usage, console,
+    console,
     destination::{Destination, FieldOutput},
     device::DeviceChoice,
     fields::{self, Reading},
     numbers::{count, finite},
     origin::name_of,
+    usage::Usage,
 };
 
 const DEFAULT_SEED: u64 = 1;

@@ -10,7 +10,7 @@ use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
 use crate::solver::{Solved, SolverFlags};
-use crate::{Usage, console, destination, plot, problem::Problem};
+use crate::{console, destination, plot, problem::Problem, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

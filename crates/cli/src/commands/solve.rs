@@ -11,7 +11,7 @@ use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
 use crate::solver::{Solved, SolverFlags};
-use crate::{Usage, console, fields::SpinorOutput, numbers::not_negative};
+use crate::{console, fields::SpinorOutput, numbers::not_negative, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

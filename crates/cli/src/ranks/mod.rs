@@ -42,7 +42,7 @@ impl RankChoice {
             }
             _ => {
                 let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";
-                conclude(Err(crate::Usage(refusal.into()).into()))
+                conclude(Err(crate::usage::Usage(refusal.into()).into()))
             }
         }
     }

@@ -1,10 +1,9 @@
 //! Where a file's fields lie, and what a writer puts round them.
 
-use crate::checksum::{Algorithm, Checksum};
-use crate::error::Outcome;
+use crate::checksum::{Algorithm, Checksum, ChecksumPart};
+use crate::error::{Cause, Outcome};
 use crate::output::Output;
 use crate::payload::{Layout, Payload};
-use crate::{Cause, ChecksumPart};
 
 /// The fields of a file: at least one, all on one lattice.
 #[derive(Debug)]

@@ -1,8 +1,10 @@
 //! What a file says of itself, whatever its format.
 
 use super::frame::Fields;
+use crate::check::Concern;
+use crate::format::Format;
 use crate::payload::Payload;
-use crate::{Concern, Format, Provenance};
+use crate::provenance::Provenance;
 
 /// What a gauge file says of itself.
 #[derive(Debug)]

@@ -1,8 +1,7 @@
 //! The LIME container: a run of typed records, each padded to a multiple of eight bytes.
 
 use super::text::{MAX_TEXT, too_long, trimmed};
-use crate::Cause;
-use crate::error::{Outcome, quoted};
+use crate::error::{Cause, Outcome, quoted};
 use crate::input::Input;
 
 pub(super) const MAGIC: [u8; 4] = [0x45, 0x67, 0x89, 0xab];

@@ -1,12 +1,15 @@
 //! MILC's own format: a header of 24 words, then f32 links, all in the writer's byte order.
 
 use super::header::GaugeHeader;
+use twisted_clover_site::Extents;
+
 use crate::checksum::{Algorithm, Checksum};
-use crate::error::Outcome;
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::input::Input;
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::Payload;
-use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 const MAGIC: u32 = 20103;
 const OLDER_MAGICS: [u32; 2] = [59354, 53546];

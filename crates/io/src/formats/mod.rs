@@ -14,9 +14,11 @@ pub(crate) use frame::Frame;
 pub(crate) use header::{GaugeHeader, SpinorHeader};
 pub(crate) use lime::MAX_SPINORS;
 
-use crate::error::Outcome;
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::input::Input;
-use crate::{Cause, FieldKind, Format, Provenance};
+use crate::provenance::Provenance;
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     match recognise(input)? {

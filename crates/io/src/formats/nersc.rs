@@ -6,13 +6,17 @@ use super::frame::{Frame, WORD_GAP, Wrapping};
 use super::header::GaugeHeader;
 use super::scidac::names::{ILDG_LFN, XLF_INFO};
 use super::text::{KeyValues, MAX_TEXT, Named, key_value_line, too_long, trimmed};
+use twisted_clover_site::Extents;
+
 use crate::checksum::{Algorithm, Checksum};
-use crate::error::{Outcome, quoted};
+use crate::error::{Cause, Outcome, quoted};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::input::Input;
 use crate::measure::Means;
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, FilePrecision, Format, Provenance};
+use crate::provenance::Provenance;
 
 /// How the keys begin that describe the stored data, and so do not travel with the field.
 const STRUCTURAL: [&str; 9] = [

@@ -5,13 +5,18 @@ use py_literal::Value;
 
 use super::frame::{Fields, Frame, Wrapping};
 use super::header::GaugeHeader;
-use crate::error::{Outcome, quoted};
+use twisted_clover_site::Extents;
+
+use crate::check::Concern;
+use crate::error::{Cause, Outcome, quoted};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::input::Input;
 use crate::measure::Means;
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
-use crate::{Cause, Concern, Extents, FieldKind, FilePrecision, Format, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 

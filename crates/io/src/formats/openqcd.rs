@@ -1,13 +1,17 @@
 //! openQCD's and DDalphaAMG's formats, which share one header and differ in their order.
 
 use super::header::GaugeHeader;
-use crate::error::Outcome;
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::input::Input;
 use crate::measure::{Means, interior_plaquette};
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
-use crate::{Cause, Extents, FieldKind, FilePrecision, Format, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 const HEADER_BYTES: usize = 24;
 

@@ -2,8 +2,9 @@
 
 use std::str::FromStr;
 
-use crate::error::{Outcome, quoted};
-use crate::{Cause, Extents};
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Outcome, quoted};
 
 /// The longest text header or XML record.
 pub(super) const MAX_TEXT: u64 = 16 << 20;

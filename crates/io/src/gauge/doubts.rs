@@ -2,16 +2,19 @@
 
 use std::array;
 
+use num_complex::Complex;
 use rayon::prelude::*;
+use twisted_clover_site::Extents;
 use twisted_clover_threads::with_threads;
 
+use crate::check::Concern;
 use crate::input::Input;
 use crate::link::{Site, determinant, sites, su3_departure};
 use crate::measure::interior_plaquette;
-use crate::number::widened;
+use crate::number::{Real, widened};
 use crate::payload::Payload;
 use crate::progress::Meter;
-use crate::{Complex, Concern, Extents, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// Links in f32 are off by 1e-6, and those that were once in 16 bits by 1e-4.
 const FAR_FROM_SU3: f64 = 1e-3;

@@ -3,20 +3,25 @@
 use std::path::Path;
 
 use rayon::prelude::*;
+use twisted_clover_site::Extents;
 use twisted_clover_threads::with_threads;
 
 use super::doubts::{self, Survey};
+use crate::check::{Check, Mismatch, Warning};
+use crate::checksum::ChecksumPart;
 #[cfg(doc)]
-use crate::Cause;
-use crate::error::{Outcome, naming};
+use crate::error::Cause;
+use crate::error::{Error, Outcome, naming};
+use crate::field::{Field, Part};
+use crate::format::Format;
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
 use crate::link::su3_departure;
 use crate::measure::{Means, sampled_plaquette};
-use crate::{
-    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Mismatch, Part, Provenance,
-    ReadOptions, Real, SubLattice, Warning,
-};
+use crate::number::{FilePrecision, Real};
+use crate::options::ReadOptions;
+use crate::provenance::Provenance;
+use crate::sub_lattice::SubLattice;
 
 /// Reads and verifies a whole gauge field in any format. [`GaugeFile`] takes options.
 ///

@@ -2,12 +2,18 @@
 
 use std::path::Path;
 
-use crate::error::naming;
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Error, naming};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::formats::{nersc, npy, scidac};
 use crate::measure::Means;
+use crate::number::Real;
+use crate::options::WriteOptions;
 use crate::output::Output;
 use crate::payload::Payload;
-use crate::{Cause, Complex, Error, Extents, FieldKind, Format, Real, WriteOptions};
 
 /// Writes `links`, which are in the [standard order](crate), as [`Format::Ildg`] (with a SciDAC
 /// checksum), [`Format::Nersc`] or [`Format::Npy`].

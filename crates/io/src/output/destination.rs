@@ -4,8 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-use crate::Cause;
-use crate::error::Outcome;
+use crate::error::{Cause, Outcome};
 
 /// The file behind any symbolic links. A rename would replace a link, and not go through it.
 pub(super) struct Destination {

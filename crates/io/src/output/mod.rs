@@ -12,9 +12,8 @@ use positioned_io::WriteAt;
 use tempfile::NamedTempFile;
 
 #[cfg(doc)]
-use crate::Cause;
-use crate::Error;
-use crate::error::{Outcome, naming};
+use crate::error::Cause;
+use crate::error::{Error, Outcome, naming};
 use destination::Destination;
 pub use reservation::Reservation;
 use unfinished::Listing;

@@ -6,9 +6,8 @@ use std::path::Path;
 
 use super::destination::Destination;
 #[cfg(doc)]
-use crate::Cause;
-use crate::Error;
-use crate::error::naming;
+use crate::error::Cause;
+use crate::error::{Error, naming};
 
 /// Room for a file that is to be written later. Drop it just before writing.
 ///

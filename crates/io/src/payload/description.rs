@@ -1,12 +1,15 @@
 //! Where a field's numbers lie in a file, and in which order.
 
-use crate::checksum::Checksum;
-use crate::error::Outcome;
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
+use crate::check::{Check, Mismatch};
+use crate::checksum::{Checksum, ChecksumPart};
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
 use crate::input::Input;
-use crate::number::Encoding;
-use crate::{
-    Cause, Check, ChecksumPart, Complex, Extents, FieldKind, FilePrecision, Mismatch, SubLattice,
-};
+use crate::number::{Encoding, FilePrecision};
+use crate::sub_lattice::SubLattice;
 
 /// The order of a field's numbers in a file.
 #[derive(Clone, Copy, Debug, PartialEq)]

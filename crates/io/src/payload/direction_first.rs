@@ -4,11 +4,14 @@ use rayon::prelude::*;
 
 use super::description::Payload;
 use super::standard::BLOCK_SITES;
+use num_complex::Complex;
+
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::link::Site;
+use crate::number::Real;
 use crate::progress::Meter;
-use crate::{Complex, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 pub(super) fn read<R: Real>(
     payload: &Payload,

@@ -3,10 +3,14 @@
 use rayon::prelude::*;
 
 use super::description::{Layout, Payload, zeroed};
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
 use crate::error::Outcome;
 use crate::input::Input;
+use crate::number::Real;
 use crate::progress::Meter;
-use crate::{Complex, Extents, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// Fills each y plane of `part` on one thread, from the file's contiguous (z, t) planes.
 pub(super) fn read<R: Real>(

@@ -3,10 +3,14 @@
 use rayon::prelude::*;
 
 use super::description::{Payload, zeroed};
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
 use crate::error::Outcome;
 use crate::input::Input;
+use crate::number::Real;
 use crate::progress::Meter;
-use crate::{Complex, Extents, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// The directions t, x, y, z in which a site's pairs of links follow each other.
 const DIRECTIONS: [usize; 4] = [3, 0, 1, 2];

@@ -7,11 +7,15 @@ use positioned_io::WriteAt;
 use rayon::prelude::*;
 
 use super::description::{Layout, Payload};
+use num_complex::Complex;
+
+use crate::checksum::ChecksumPart;
 use crate::error::Outcome;
 use crate::input::Input;
 use crate::link::rebuild_third_row;
+use crate::number::Real;
 use crate::progress::Meter;
-use crate::{ChecksumPart, Complex, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 /// A block stays in the L2 cache between its transfer, its checksum and its conversion.
 pub(super) const BLOCK_SITES: usize = 512;

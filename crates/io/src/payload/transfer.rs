@@ -7,12 +7,16 @@ use twisted_clover_threads::with_threads;
 
 use super::description::{Layout, Payload, zeroed};
 use super::{direction_first, fortran, odd_sites, standard};
-use crate::checksum::Narrowing;
-use crate::error::Outcome;
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
+use crate::checksum::{ChecksumPart, Narrowing};
+use crate::error::{Cause, Outcome};
+use crate::field::Part;
 use crate::input::Input;
-use crate::number::{all_finite, peak};
+use crate::number::{FilePrecision, Real, all_finite, peak};
 use crate::progress::{Listener, Meter};
-use crate::{Cause, ChecksumPart, Complex, Extents, FilePrecision, Part, Real, SubLattice};
+use crate::sub_lattice::SubLattice;
 
 impl Payload {
     /// Reads `part`, as one transfer in the caller's progress reports.

@@ -2,15 +2,21 @@
 
 use std::path::Path;
 
+use twisted_clover_site::Extents;
+
+use crate::check::Check;
+use crate::checksum::ChecksumPart;
 #[cfg(doc)]
-use crate::Cause;
-use crate::error::naming;
+use crate::error::Cause;
+use crate::error::{Error, naming};
+use crate::field::{Field, Part};
+use crate::format::Format;
 use crate::formats::{self, SpinorHeader};
 use crate::input::Input;
-use crate::{
-    Check, ChecksumPart, Error, Extents, Field, FilePrecision, Format, Part, Provenance,
-    ReadOptions, Real, SubLattice,
-};
+use crate::number::{FilePrecision, Real};
+use crate::options::ReadOptions;
+use crate::provenance::Provenance;
+use crate::sub_lattice::SubLattice;
 
 /// Reads and verifies every spinor of a file. [`SpinorFile`] takes options, and reads one at a time.
 ///

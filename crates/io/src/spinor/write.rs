@@ -3,16 +3,22 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Outcome, naming};
+use num_complex::Complex;
+use twisted_clover_site::Extents;
+
+use crate::checksum::ChecksumPart;
+use crate::error::{Cause, Error, Outcome, naming};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::formats::{self, Frame, MAX_SPINORS, npy, scidac};
 use crate::input::Input;
+use crate::number::{FilePrecision, Real};
+use crate::options::{ReadOptions, WriteOptions};
 use crate::output::Output;
 use crate::payload::Layout;
 use crate::progress::Listener;
-use crate::{
-    Cause, ChecksumPart, Complex, Error, Extents, FieldKind, FilePrecision, Format, Provenance,
-    ReadOptions, Real, SubLattice, WriteOptions,
-};
+use crate::provenance::Provenance;
+use crate::sub_lattice::SubLattice;
 
 /// Writes `spinors`, each in the [standard order](crate), as [`Format::Scidac`], [`Format::Qio`]
 /// or [`Format::Npy`].

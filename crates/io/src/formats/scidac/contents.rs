@@ -5,13 +5,17 @@ use super::names::{
     SCIDAC_DATA, XLF_INFO,
 };
 use super::provenance;
+use twisted_clover_site::Extents;
+
 use crate::checksum::{Algorithm, Checksum};
-use crate::error::{Outcome, quoted};
+use crate::error::{Cause, Outcome, quoted};
+use crate::field::FieldKind;
 use crate::formats::lime::{self, Record};
 use crate::formats::text::{Named, Xml, trimmed};
 use crate::input::Input;
+use crate::number::FilePrecision;
 use crate::payload::Layout;
-use crate::{Cause, Extents, FieldKind, FilePrecision, Provenance};
+use crate::provenance::Provenance;
 
 /// Reading one of a record's spinors reads them all, so the time grows with the square of this.
 const MAX_VECTORS: usize = 1024;

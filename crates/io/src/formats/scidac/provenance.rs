@@ -3,12 +3,11 @@
 use super::names::{
     DECLARATION, ILDG_LFN, INVERTER_INFO, PROPAGATOR_TYPE, QIO_FILE_TEXT, QIO_RECORD_TEXT, XLF_INFO,
 };
-use crate::Provenance;
 use crate::error::Outcome;
 use crate::formats::lime::{Record, WHOLE_MESSAGE, text_record};
 use crate::formats::text::{KeyValues, Named, Xml, key_value_line, trimmed};
 use crate::input::Input;
-use crate::provenance::MAX_ENTRY_BYTES;
+use crate::provenance::{MAX_ENTRY_BYTES, Provenance};
 
 /// The entries that tmLQCD keeps in records of their own.
 const OWN_RECORDS: [&str; 4] =

@@ -5,14 +5,17 @@ use super::names::{
 };
 use super::provenance;
 use super::write::{checksum_xml, field_message};
-use crate::error::Outcome;
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
 use crate::formats::frame::{Frame, Wrapping};
 use crate::formats::lime::{
     BEGINS_MESSAGE, ENDS_MESSAGE, MAX_SPINORS, WITHIN_MESSAGE, text_record,
 };
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::Payload;
-use crate::{Cause, Extents, FieldKind, FilePrecision, Provenance};
+use crate::provenance::Provenance;
 
 pub(crate) fn qio_frame(
     extents: Extents,

@@ -2,14 +2,17 @@
 
 use super::contents::{Binary, Content, Contents};
 use super::names::ILDG_DATA;
-use crate::error::Outcome;
+use twisted_clover_site::Extents;
+
+use crate::error::{Cause, Outcome};
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::formats::frame::Fields;
 use crate::formats::header::{GaugeHeader, SpinorHeader};
 use crate::formats::lime::MAX_RECORDS;
 use crate::input::Input;
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
-use crate::{Cause, Extents, FieldKind, FilePrecision, Format};
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     let contents = Contents::scan(input)?;

@@ -6,17 +6,21 @@ use super::names::{
     PROPAGATOR_TYPE, SCIDAC_DATA, XLF_INFO,
 };
 use super::provenance;
+use twisted_clover_site::Extents;
+
 use crate::checksum::Algorithm;
 use crate::error::Outcome;
+use crate::field::FieldKind;
+use crate::format::Format;
 use crate::formats::frame::{Frame, WORD_GAP, Wrapping};
 use crate::formats::lime::{
     self, BEGINS_MESSAGE, ENDS_MESSAGE, WHOLE_MESSAGE, WITHIN_MESSAGE, text_record,
 };
 use crate::formats::text::{MAX_TEXT, too_long};
 use crate::measure::Means;
-use crate::number::{ByteOrder, Encoding};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::Payload;
-use crate::{Extents, FieldKind, FilePrecision, Format, Provenance};
+use crate::provenance::Provenance;
 
 /// Plans a file for the links that `measure` measures, if the provenance states a plaquette.
 pub(crate) fn gauge_frame(

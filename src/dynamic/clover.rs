@@ -4,7 +4,7 @@ use crate::{
     base::{error::Result, precision::Real, sites::Sites},
     device::array::Array,
     dynamic::{
-        dispatch::{any_precision, with_type, with_typed},
+        dispatch::{any_precision, forward, with_type, with_typed},
         error::DynamicError,
         gauge::AnyGaugeField,
         precision::PrecisionTag,
@@ -59,11 +59,6 @@ impl AnyCloverField {
         })
     }
 
-    /// As [`CloverField::export`].
-    pub fn export<R: Real>(&self, packed: &mut (impl Array<R> + ?Sized)) -> Result<()> {
-        with_typed!(Precision Self(clover) = self => clover.export(packed))
-    }
-
     /// As [`CloverField::export_split`].
     pub fn export_split<R: Real, A: Array<R> + ?Sized>(
         &self,
@@ -101,16 +96,6 @@ impl AnyCloverField {
         })
     }
 
-    /// As [`CloverField::twist`].
-    pub fn twist(&self, mu: f64) -> Result<AnySiteOperator> {
-        with_typed!(Precision Self(clover) = self => Ok(clover.twist(mu)?.into()))
-    }
-
-    /// As [`CloverField::twist_inverse`].
-    pub fn twist_inverse(&self, mu: f64) -> Result<AnySiteOperator> {
-        with_typed!(Precision Self(clover) = self => Ok(clover.twist_inverse(mu)?.into()))
-    }
-
     /// The operator of [`CloverField::stored_inverse`].
     pub fn twist_stored_inverse(&self, mu: f64) -> Result<AnySiteOperator> {
         with_typed!(Precision Self(clover) = self => {
@@ -118,18 +103,13 @@ impl AnyCloverField {
         })
     }
 
-    /// As [`CloverField::twist_product`].
-    pub fn twist_product(&self, mu: f64) -> Result<AnySiteOperator> {
-        with_typed!(Precision Self(clover) = self => Ok(clover.twist_product(mu)?.into()))
-    }
-
-    /// As [`CloverField::log_det`].
-    pub fn log_det(&self, mu: f64, sites: Sites) -> Result<f64> {
-        with_typed!(Precision Self(clover) = self => clover.log_det(mu, sites))
-    }
-
-    /// As [`CloverField::lattice`].
-    pub fn lattice(&self) -> &Lattice {
-        with_typed!(Precision Self(clover) = self => clover.lattice())
+    forward! {
+        Precision CloverField:
+        fn lattice(self: &Self) -> &Lattice;
+        fn export<R: Real>(self: &Self, packed: &mut (impl Array<R> + ?Sized)) -> Result<()>;
+        fn twist(self: &Self, mu: f64) -> Result<AnySiteOperator>;
+        fn twist_inverse(self: &Self, mu: f64) -> Result<AnySiteOperator>;
+        fn twist_product(self: &Self, mu: f64) -> Result<AnySiteOperator>;
+        fn log_det(self: &Self, mu: f64, sites: Sites) -> Result<f64>;
     }
 }

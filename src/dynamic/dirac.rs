@@ -8,7 +8,7 @@ use crate::{
     },
     dynamic::{
         clover::AnyCloverField,
-        dispatch::{any_precision, with_type, with_typed},
+        dispatch::{any_precision, forward, with_type, with_typed},
         error::DynamicError,
         gauge::AnyGaugeField,
         precision::PrecisionTag,
@@ -48,96 +48,32 @@ impl AnyDirac {
         })
     }
 
-    /// As [`Dirac::set_mu`].
-    pub fn set_mu(&mut self, mu: f64) -> Result<()> {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.set_mu(mu))
-    }
-
-    /// As [`Dirac::set_epsilon`].
-    pub fn set_epsilon(&mut self, epsilon: Option<f64>) -> Result<()> {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.set_epsilon(epsilon))
-    }
-
-    /// As [`Dirac::epsilon`].
-    pub fn epsilon(&self) -> Option<f64> {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.epsilon())
-    }
-
-    /// As [`Dirac::log_det`].
-    pub fn log_det(&self, sites: Sites) -> Result<f64> {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.log_det(sites))
-    }
-
-    /// As [`Dirac::set_boundary`].
-    pub fn set_boundary(&mut self, boundary: Boundary) -> Result<()> {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.set_boundary(boundary))
-    }
-
-    /// As [`Dirac::set_gauge`].
-    pub fn set_gauge(&mut self, gauge: &AnyGaugeField) -> Result<(), DynamicError> {
-        with_typed!(LinkPrecision Self(dirac) = self => Ok(dirac.set_gauge(gauge.typed()?)?))
-    }
-
-    /// As [`Dirac::free_workspace`].
-    pub fn free_workspace(&mut self) {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.free_workspace());
-    }
-
-    /// As [`Dirac::boundary`].
-    pub fn boundary(&self) -> Boundary {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.boundary())
-    }
-
-    /// As [`Dirac::clover`].
-    pub fn clover(&self) -> AnyCloverField {
-        with_typed!(LinkPrecision Self(dirac) = self => dirac.clover().into())
-    }
-
-    /// As [`Dirac::apply`].
-    pub fn apply(
-        &mut self,
-        operator: Operator,
-        input: &AnySpinorField,
-        output: &mut AnySpinorField,
-    ) -> Result<(), DynamicError> {
-        with_typed!(LinkPrecision Self(dirac) = self => {
-            Ok(dirac.apply(operator, input.typed()?, output.typed_mut()?)?)
-        })
-    }
-
-    /// As [`Dirac::apply_adjoint`].
-    pub fn apply_adjoint(
-        &mut self,
-        operator: Operator,
-        input: &AnySpinorField,
-        output: &mut AnySpinorField,
-    ) -> Result<(), DynamicError> {
-        with_typed!(LinkPrecision Self(dirac) = self => {
-            Ok(dirac.apply_adjoint(operator, input.typed()?, output.typed_mut()?)?)
-        })
-    }
-
-    /// As [`Dirac::prepare_source`].
-    pub fn prepare_source(
-        &mut self,
-        form: SchurForm,
-        b: &AnySpinorField,
-        prepared: &mut AnySpinorField,
-    ) -> Result<(), DynamicError> {
-        with_typed!(LinkPrecision Self(dirac) = self => {
-            Ok(dirac.prepare_source(form, b.typed()?, prepared.typed_mut()?)?)
-        })
-    }
-
-    /// As [`Dirac::reconstruct`].
-    pub fn reconstruct(
-        &mut self,
-        b: &AnySpinorField,
-        solution: &AnySpinorField,
-        x: &mut AnySpinorField,
-    ) -> Result<(), DynamicError> {
-        with_typed!(LinkPrecision Self(dirac) = self => {
-            Ok(dirac.reconstruct(b.typed()?, solution.typed()?, x.typed_mut()?)?)
-        })
+    forward! {
+        LinkPrecision Dirac:
+        fn epsilon(self: &Self) -> Option<f64>;
+        fn boundary(self: &Self) -> Boundary;
+        fn clover(self: &Self) -> AnyCloverField;
+        fn log_det(self: &Self, sites: Sites) -> Result<f64>;
+        fn set_mu(self: &mut Self, mu: f64) -> Result<()>;
+        fn set_epsilon(self: &mut Self, epsilon: Option<f64>) -> Result<()>;
+        fn set_boundary(self: &mut Self, boundary: Boundary) -> Result<()>;
+        fn set_gauge(self: &mut Self, gauge: &AnyGaugeField => typed) -> Result<(), DynamicError>;
+        fn free_workspace(self: &mut Self);
+        fn apply(
+            self: &mut Self, operator: Operator,
+            input: &AnySpinorField => typed, output: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
+        fn apply_adjoint(
+            self: &mut Self, operator: Operator,
+            input: &AnySpinorField => typed, output: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
+        fn prepare_source(
+            self: &mut Self, form: SchurForm,
+            b: &AnySpinorField => typed, prepared: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
+        fn reconstruct(
+            self: &mut Self, b: &AnySpinorField => typed,
+            solution: &AnySpinorField => typed, x: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
     }
 }

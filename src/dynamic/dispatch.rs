@@ -108,3 +108,41 @@ macro_rules! any_precision {
     };
 }
 pub(super) use any_precision;
+
+/// Writes the methods that only call the one of their name on the `$typed` value within `self`.
+///
+/// An argument marked `=> typed` or `=> typed_mut` must have the precision of `self`. A typed result
+/// becomes its enum through `From`.
+macro_rules! forward {
+    ($set:ident $typed:ident:) => {};
+    (
+        $set:ident $typed:ident:
+        fn $name:ident $(<$R:ident: Real>)? (
+            $this:ident: $receiver:ty $(, $argument:ident: $type:ty $(=> $cast:ident)?)* $(,)?
+        ) -> Result<$output:ty $(, $error:ty)?>;
+        $($rest:tt)*
+    ) => {
+        #[doc = concat!("As [`", stringify!($typed), "::", stringify!($name), "`].")]
+        pub fn $name $(<$R: Real>)? (
+            $this: $receiver $(, $argument: $type)*
+        ) -> Result<$output $(, $error)?> {
+            with_typed!($set Self(typed) = $this => {
+                Ok(typed.$name($($argument $(.$cast()?)?),*)?.into())
+            })
+        }
+        forward!($set $typed: $($rest)*);
+    };
+    (
+        $set:ident $typed:ident:
+        $(#[$attribute:meta])* fn $name:ident($this:ident: $receiver:ty) $(-> $output:ty)?;
+        $($rest:tt)*
+    ) => {
+        #[doc = concat!("As [`", stringify!($typed), "::", stringify!($name), "`].")]
+        $(#[$attribute])*
+        pub fn $name($this: $receiver) $(-> $output)? {
+            with_typed!($set Self(typed) = $this => typed.$name().into())
+        }
+        forward!($set $typed: $($rest)*);
+    };
+}
+pub(super) use forward;

@@ -145,7 +145,7 @@ pub fn own_part(lattice: &Lattice) -> SubLattice {
     SubLattice::new(lattice.origin(), lattice.local_extents())
 }
 
-/// The checksum of a field, from that of each rank's [`own_part`]. All ranks must call this.
+/// The checksum of a field, from the checksum of each rank's [`own_part`]. All ranks must call this.
 pub fn whole_checksum(lattice: &Lattice, own: ChecksumPart) -> Result<ChecksumPart, Error> {
     Ok(gather(lattice, &[own.to_bytes()])?.into_iter().map(ChecksumPart::from_bytes).sum())
 }

@@ -6,7 +6,7 @@ use crate::{
     base::{error::Result, precision::Real},
     device::array::Array,
     dynamic::{
-        dispatch::{any_precision, with_type, with_typed},
+        dispatch::{any_precision, forward, with_type, with_typed},
         error::DynamicError,
         precision::PrecisionTag,
     },
@@ -55,19 +55,6 @@ impl AnyGaugeField {
         })
     }
 
-    /// As [`GaugeField::export`].
-    pub fn export<R: Real>(&self, links: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.export(links))
-    }
-
-    /// As [`GaugeField::export_directions`].
-    pub fn export_directions<R: Real>(
-        &self,
-        links: [&mut (impl Array<Complex<R>> + ?Sized); 4],
-    ) -> Result<()> {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.export_directions(links))
-    }
-
     /// As [`GaugeField::convert`].
     pub fn convert(&self, precision: PrecisionTag) -> Result<Self, DynamicError> {
         with_typed!(LinkPrecision Self(gauge) = self => {
@@ -75,23 +62,17 @@ impl AnyGaugeField {
         })
     }
 
-    /// As [`GaugeField::plaquette`].
-    pub fn plaquette(&self) -> Result<f64> {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.plaquette())
-    }
-
-    /// As [`GaugeField::reals_per_link`].
-    pub fn reals_per_link(&self) -> usize {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.reals_per_link())
-    }
-
-    /// As [`GaugeField::had_boundary_sign`].
-    pub fn had_boundary_sign(&self) -> bool {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.had_boundary_sign())
-    }
-
-    /// As [`GaugeField::lattice`].
-    pub fn lattice(&self) -> &Lattice {
-        with_typed!(LinkPrecision Self(gauge) = self => gauge.lattice())
+    forward! {
+        LinkPrecision GaugeField:
+        fn lattice(self: &Self) -> &Lattice;
+        fn reals_per_link(self: &Self) -> usize;
+        fn had_boundary_sign(self: &Self) -> bool;
+        fn plaquette(self: &Self) -> Result<f64>;
+        fn export<R: Real>(
+            self: &Self, links: &mut (impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn export_directions<R: Real>(
+            self: &Self, links: [&mut (impl Array<Complex<R>> + ?Sized); 4],
+        ) -> Result<()>;
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Each type is an enum over the typed ones, and its methods do what theirs of the same name do.
 //! `From` makes one of a typed value, and `typed` gives that back for everything else, such as
-//! the solver, which exists in `f64` only.
+//! the solver, which exists in `f64` only. The fields of one call must have one precision, unless
+//! the method says otherwise.
 //!
 //! ```
 //! use twisted_clover::dynamic::{AnyDirac, AnyGaugeField, AnySpinorField, DynamicError, PrecisionTag};
@@ -31,7 +32,6 @@ mod error;
 #[cfg(feature = "io")]
 mod file;
 mod gauge;
-mod measure;
 mod precision;
 mod ranks;
 mod site_operator;
@@ -41,9 +41,9 @@ mod spinor_file;
 
 pub use clover::AnyCloverField;
 pub use dirac::AnyDirac;
-pub use error::DynamicError;
+pub use error::{DynamicError, ErrorKind};
 #[cfg(feature = "io")]
-pub use file::{FileError, FileError as ReadError, own_part, whole_checksum};
+pub use file::{FileError, own_part, whole_checksum};
 pub use gauge::AnyGaugeField;
 pub use precision::PrecisionTag;
 pub use ranks::agree;

@@ -27,9 +27,9 @@ pub enum PrecisionTag {
 }
 
 impl PrecisionTag {
-    /// Those of spinors, clover fields and site operators.
+    /// The precisions of spinors, clover fields and site operators.
     pub const ALL: &[Self] = &[Self::F64, Self::F32, Self::Fixed16, Self::F16, Self::SoftF64];
-    /// Those of gauge fields, Dirac operators and the solver's iterations.
+    /// The precisions of gauge fields, Dirac operators and the solver's iterations.
     pub const OF_LINKS: &[Self] = &[Self::F64, Self::F32, Self::Fixed16];
 
     /// The type's [`Precision::NAME`].
@@ -50,6 +50,16 @@ impl PrecisionTag {
             Self::F32 => Some(InnerPrecision::F32),
             Self::Fixed16 => Some(InnerPrecision::Fixed16),
             Self::F16 | Self::SoftF64 => None,
+        }
+    }
+}
+
+impl From<InnerPrecision> for PrecisionTag {
+    fn from(precision: InnerPrecision) -> Self {
+        match precision {
+            InnerPrecision::F64 => Self::F64,
+            InnerPrecision::F32 => Self::F32,
+            InnerPrecision::Fixed16 => Self::Fixed16,
         }
     }
 }

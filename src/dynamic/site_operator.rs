@@ -2,7 +2,7 @@
 
 use crate::{
     dynamic::{
-        dispatch::{any_precision, with_typed},
+        dispatch::{any_precision, forward, with_typed},
         error::DynamicError,
         spinor::AnySpinorField,
     },
@@ -16,28 +16,15 @@ any_precision! {
 }
 
 impl AnySiteOperator {
-    /// As [`SiteOperator::adjoint`].
-    #[must_use]
-    pub fn adjoint(&self) -> Self {
-        with_typed!(Precision Self(operator) = self => operator.adjoint().into())
-    }
-
-    /// As [`SiteOperator::apply`].
-    pub fn apply(
-        &self,
-        input: &AnySpinorField,
-        output: &mut AnySpinorField,
-    ) -> Result<(), DynamicError> {
-        with_typed!(Precision Self(operator) = self => {
-            let output = output.typed_mut()?;
-            Ok(operator.apply(input.typed()?, output)?)
-        })
-    }
-
-    /// As [`SiteOperator::apply_in_place`].
-    pub fn apply_in_place(&self, field: &mut AnySpinorField) -> Result<(), DynamicError> {
-        with_typed!(Precision Self(operator) = self => {
-            Ok(operator.apply_in_place(field.typed_mut()?)?)
-        })
+    forward! {
+        Precision SiteOperator:
+        #[must_use]
+        fn adjoint(self: &Self) -> Self;
+        fn apply(
+            self: &Self, input: &AnySpinorField => typed, output: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
+        fn apply_in_place(
+            self: &Self, field: &mut AnySpinorField => typed_mut,
+        ) -> Result<(), DynamicError>;
     }
 }

@@ -8,12 +8,13 @@ use crate::{
     base::{
         convention::boundary::Boundary,
         error::Result,
+        gamma::Gamma,
         precision::Real,
         sites::{Parity, Shape},
     },
     device::array::Array,
     dynamic::{
-        dispatch::{any_precision, with_type, with_typed},
+        dispatch::{any_precision, forward, with_type, with_typed},
         error::DynamicError,
         precision::PrecisionTag,
     },
@@ -35,84 +36,6 @@ impl AnySpinorField {
         shape: Shape,
     ) -> Result<Self, DynamicError> {
         with_type!(Precision P = precision => Ok(SpinorField::<P>::zeros(lattice, shape)?.into()))
-    }
-
-    /// As [`SpinorField::zeros_like`].
-    pub fn zeros_like(&self) -> Result<Self> {
-        with_typed!(Precision Self(field) = self => field.zeros_like().map(Self::from))
-    }
-
-    /// As [`SpinorField::lattice`].
-    pub fn lattice(&self) -> &Lattice {
-        with_typed!(Precision Self(field) = self => field.lattice())
-    }
-
-    /// As [`SpinorField::shape`].
-    pub fn shape(&self) -> Shape {
-        with_typed!(Precision Self(field) = self => field.shape())
-    }
-
-    /// As [`SpinorField::set_zero`].
-    pub fn set_zero(&mut self) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.set_zero())
-    }
-
-    /// As [`SpinorField::set_random`].
-    pub fn set_random(&mut self, seed: u64) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.set_random(seed))
-    }
-
-    /// As [`SpinorField::set_gaussian`].
-    pub fn set_gaussian(&mut self, seed: u64, draw: u32) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.set_gaussian(seed, draw))
-    }
-
-    /// As [`SpinorField::overwrite`].
-    pub fn overwrite<R: Real>(&mut self, values: &(impl Array<Complex<R>> + ?Sized)) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.overwrite(values))
-    }
-
-    /// As [`SpinorField::overwrite_source`].
-    pub fn overwrite_source<R: Real>(
-        &mut self,
-        source: usize,
-        values: &(impl Array<Complex<R>> + ?Sized),
-    ) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.overwrite_source(source, values))
-    }
-
-    /// As [`SpinorField::overwrite_parity`].
-    pub fn overwrite_parity<R: Real>(
-        &mut self,
-        parity: Parity,
-        sources: Range<usize>,
-        values: &(impl Array<Complex<R>> + ?Sized),
-    ) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.overwrite_parity(parity, sources, values))
-    }
-
-    /// As [`SpinorField::export_parity`].
-    pub fn export_parity<R: Real>(
-        &self,
-        parity: Parity,
-        sources: Range<usize>,
-        values: &mut (impl Array<Complex<R>> + ?Sized),
-    ) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.export_parity(parity, sources, values))
-    }
-
-    /// As [`SpinorField::export`].
-    pub fn export<R: Real>(&self, values: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.export(values))
-    }
-
-    /// As [`SpinorField::export_source`].
-    pub fn export_source<R: Real>(
-        &self,
-        source: usize,
-        values: &mut (impl Array<Complex<R>> + ?Sized),
-    ) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.export_source(source, values))
     }
 
     /// As [`SpinorField::copy_from`], between any two precisions.
@@ -141,21 +64,6 @@ impl AnySpinorField {
         })
     }
 
-    /// As [`SpinorField::confine`].
-    pub fn confine(&mut self, boundary: Boundary) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.confine(boundary))
-    }
-
-    /// As [`SpinorField::scale`].
-    pub fn scale(&mut self, alpha: Complex<f64>) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.scale(alpha))
-    }
-
-    /// As [`SpinorField::scale_each`].
-    pub fn scale_each(&mut self, alphas: &[Complex<f64>]) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.scale_each(alphas))
-    }
-
     /// As [`SpinorField::axpby_each`], between any two precisions.
     pub fn axpby_each(
         &mut self,
@@ -168,11 +76,6 @@ impl AnySpinorField {
         })
     }
 
-    /// As [`SpinorField::apply_gamma5`].
-    pub fn apply_gamma5(&mut self) -> Result<()> {
-        with_typed!(Precision Self(field) = self => field.apply_gamma5())
-    }
-
     /// As [`SpinorField::axpby`], between any two precisions.
     pub fn axpby(&mut self, alpha: Complex<f64>, x: &Self, beta: Complex<f64>) -> Result<()> {
         with_typed!(Precision Self(field) = self => {
@@ -180,13 +83,52 @@ impl AnySpinorField {
         })
     }
 
-    /// As [`SpinorField::norms_squared`].
-    pub fn norms_squared(&self) -> Result<Vec<f64>> {
-        with_typed!(Precision Self(field) = self => field.norms_squared())
-    }
-
-    /// As [`SpinorField::inner_products`], for fields of one precision.
-    pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>, DynamicError> {
-        with_typed!(Precision Self(field) = self => Ok(field.inner_products(other.typed()?)?))
+    forward! {
+        Precision SpinorField:
+        fn zeros_like(self: &Self) -> Result<Self>;
+        fn lattice(self: &Self) -> &Lattice;
+        fn shape(self: &Self) -> Shape;
+        fn set_zero(self: &mut Self) -> Result<()>;
+        fn set_random(self: &mut Self, seed: u64) -> Result<()>;
+        fn set_gaussian(self: &mut Self, seed: u64, draw: u32) -> Result<()>;
+        fn set_point_source(
+            self: &mut Self, source: usize, site: [usize; 4], spin: usize, colour: usize,
+        ) -> Result<()>;
+        fn set_wall_source(
+            self: &mut Self, source: usize, time: usize, spin: Option<usize>, seed: u64, draw: u32,
+        ) -> Result<()>;
+        fn overwrite<R: Real>(
+            self: &mut Self, values: &(impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn overwrite_source<R: Real>(
+            self: &mut Self, source: usize, values: &(impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn overwrite_parity<R: Real>(
+            self: &mut Self, parity: Parity, sources: Range<usize>,
+            values: &(impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn export<R: Real>(
+            self: &Self, values: &mut (impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn export_source<R: Real>(
+            self: &Self, source: usize, values: &mut (impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn export_parity<R: Real>(
+            self: &Self, parity: Parity, sources: Range<usize>,
+            values: &mut (impl Array<Complex<R>> + ?Sized),
+        ) -> Result<()>;
+        fn confine(self: &mut Self, boundary: Boundary) -> Result<()>;
+        fn scale(self: &mut Self, alpha: Complex<f64>) -> Result<()>;
+        fn scale_each(self: &mut Self, alphas: &[Complex<f64>]) -> Result<()>;
+        fn apply_gamma(self: &mut Self, gamma: Gamma) -> Result<()>;
+        fn apply_gamma5(self: &mut Self) -> Result<()>;
+        fn norms_squared(self: &Self) -> Result<Vec<f64>>;
+        fn norms_squared_by_slice(self: &Self) -> Result<Vec<Vec<f64>>>;
+        fn inner_products(
+            self: &Self, other: &Self => typed,
+        ) -> Result<Vec<Complex<f64>>, DynamicError>;
+        fn inner_products_by_slice(
+            self: &Self, gamma: Gamma, other: &Self => typed,
+        ) -> Result<Vec<Vec<Complex<f64>>>, DynamicError>;
     }
 }

@@ -59,10 +59,10 @@ impl AnySpinorField {
 #[derive(Debug)]
 pub struct SharedSpinorWriter {
     lattice: Lattice,
-    /// The first rank's.
+    /// Only the first rank has a writer.
     writer: Option<SpinorWriter>,
     unfinished: PathBuf,
-    /// Those of the spinors so far, by their place.
+    /// The checksums of the spinors so far, by their index in the file.
     checksums: BTreeMap<usize, ChecksumPart>,
 }
 

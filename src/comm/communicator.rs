@@ -15,7 +15,7 @@ use crate::{
     base::error::{Error, Result},
     comm::{
         launcher,
-        thread_rule::{ThreadRule, Turn},
+        thread_rule::{MpiPermit, ThreadRule},
     },
     device::handle::Device,
 };
@@ -27,7 +27,7 @@ use crate::{
 /// on that rank alone: one from a thread that did not start MPI, below `MPI_THREAD_SERIALIZED`, or
 /// one that overlaps another thread's.
 pub struct Communicator {
-    /// Used only during a turn from `rule`.
+    /// Used only with a permit from `rule`.
     handle: ManuallyDrop<SimpleCommunicator>,
     rule: ThreadRule,
     rank: usize,
@@ -39,7 +39,7 @@ unsafe impl Send for Communicator {}
 // SAFETY: as above.
 unsafe impl Sync for Communicator {}
 
-/// Bytes for one rank, and room for as many from another.
+/// Bytes for one rank, and a buffer for as many from another.
 pub(crate) struct Message {
     pub(crate) outgoing: *const u8,
     pub(crate) incoming: *mut u8,
@@ -52,12 +52,12 @@ impl Communicator {
     /// Duplicates the intracommunicator that `original` gives, if this thread may call MPI.
     unsafe fn new(original: impl FnOnce() -> ffi::MPI_Comm) -> Result<Self> {
         let rule = ThreadRule::default();
-        let turn = rule.take_turn()?;
+        let permit = rule.permit()?;
         // SAFETY: the caller vouches for the communicator.
         let handle = ManuallyDrop::new(unsafe { duplicate(original()) }?);
         let rank = handle.rank() as usize;
         let size = handle.size() as usize;
-        drop(turn);
+        drop(permit);
         Ok(Self { handle, rule, rank, size })
     }
 
@@ -92,7 +92,7 @@ impl Communicator {
     /// A communicator that is only part of the job takes it from the launcher's environment, and
     /// failing that counts its own ranks on the node.
     pub fn rank_on_node(&self) -> Result<usize> {
-        let _turn = self.rule.take_turn()?;
+        let _permit = self.rule.permit()?;
         let among_own = self.handle.split_shared(self.rank as i32).rank() as usize;
         // The rest of the job does not make this call, so MPI cannot be asked about it.
         let is_part_of_job = self.size < SimpleCommunicator::world().size() as usize;
@@ -110,16 +110,16 @@ impl Communicator {
     /// the others get [`Error::OtherRank`]. All ranks must call this.
     pub fn agree<T, E: From<Error> + fmt::Display>(&self, outcome: Result<T, E>) -> Result<T, E> {
         let own = outcome.as_ref().err().map(|error| format!("{error:#}").into_bytes());
-        // One turn for both steps, so that no other thread's call can come between them.
-        let turn = self.rule.take_turn()?;
-        let lengths = self.gather_in(&turn, &[own.as_ref().map_or(usize::MAX, Vec::len)]);
+        // One permit for both steps, so that no other thread's call can come between them.
+        let permit = self.rule.permit()?;
+        let lengths = self.gather_in(&permit, &[own.as_ref().map_or(usize::MAX, Vec::len)]);
         let Some(rank) = lengths.iter().position(|&length| length != usize::MAX) else {
             return outcome;
         };
         let mut text =
             own.filter(|_| rank == self.rank()).unwrap_or_else(|| vec![0; lengths[rank]]);
         self.handle.process_at_rank(rank as i32).broadcast_into(&mut text[..]);
-        drop(turn);
+        drop(permit);
         let message = String::from_utf8_lossy(&text).into_owned();
         outcome.and(Err(Error::OtherRank { rank, message }.into()))
     }
@@ -129,8 +129,8 @@ impl Communicator {
     /// # Errors
     /// [`Error::Unsupported`] if this thread may not call MPI now.
     pub fn try_gather<T: Equivalence + Default + Clone>(&self, values: &[T]) -> Result<Vec<T>> {
-        let turn = self.rule.take_turn()?;
-        Ok(self.gather_in(&turn, values))
+        let permit = self.rule.permit()?;
+        Ok(self.gather_in(&permit, values))
     }
 
     /// As [`Self::try_gather`], with an empty vector in place of an error.
@@ -138,14 +138,18 @@ impl Communicator {
         self.try_gather(values).unwrap_or_default()
     }
 
-    fn gather_in<T: Equivalence + Default + Clone>(&self, _: &Turn<'_>, values: &[T]) -> Vec<T> {
+    fn gather_in<T: Equivalence + Default + Clone>(
+        &self,
+        _: &MpiPermit<'_>,
+        values: &[T],
+    ) -> Vec<T> {
         let mut all = vec![T::default(); values.len() * self.size()];
         self.handle.all_gather_into(values, &mut all[..]);
         all
     }
 
     /// Sends and receives the messages, and does `meanwhile`. A message meets the one at the same
-    /// place in the other rank's list. Their memory must be valid, and left alone meanwhile.
+    /// index in the other rank's list. Their memory must be valid, and left alone meanwhile.
     pub(crate) unsafe fn exchange(
         &self,
         messages: &[Message],
@@ -154,7 +158,7 @@ impl Communicator {
         if messages.iter().any(|message| i32::try_from(message.bytes).is_err()) {
             return Err(Error::Unsupported("a halo of 2 GiB or more"));
         }
-        let _turn = self.rule.take_turn()?;
+        let _permit = self.rule.permit()?;
         // The `mpi` crate wants slices, which device memory cannot be.
         // SAFETY: the caller vouches for the memory, and every request has finished on return.
         unsafe {
@@ -194,7 +198,7 @@ impl Communicator {
     }
 }
 
-/// `original` must be an intracommunicator or null, and this thread must have a turn.
+/// `original` must be an intracommunicator or null, and this thread must hold a permit.
 unsafe fn duplicate(original: ffi::MPI_Comm) -> Result<SimpleCommunicator> {
     let check = |code| match code as u32 {
         ffi::MPI_SUCCESS => Ok(()),
@@ -220,7 +224,7 @@ unsafe fn duplicate(original: ffi::MPI_Comm) -> Result<SimpleCommunicator> {
 impl Drop for Communicator {
     fn drop(&mut self) {
         // Where MPI may not be called, the handle is left for MPI_Finalize, or has gone with it.
-        if let Ok(_turn) = self.rule.take_turn() {
+        if let Ok(_permit) = self.rule.permit() {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.handle) }
         }

@@ -15,9 +15,9 @@ pub(crate) struct FaceBuffers {
     host: [Option<Buffer>; 2],
 }
 
-/// Two buffers of one size.
+/// A send buffer and a receive buffer of one size.
 #[derive(Clone, Copy)]
-struct Ends {
+struct BufferPair {
     outgoing: *mut u8,
     incoming: *mut u8,
 }
@@ -26,12 +26,12 @@ struct Ends {
 /// Faces follow one another in that order.
 pub(crate) type FaceBytes = [[usize; 2]; 4];
 
-/// Room for the faces that leave and for those that arrive.
+/// The buffers for the faces that leave and for the faces that arrive.
 pub(crate) struct Exchange<'a> {
     split: &'a Split,
     device: &'a Device,
     faces: FaceBytes,
-    ends: Ends,
+    pair: BufferPair,
     host: &'a mut [Option<Buffer>; 2],
 }
 
@@ -42,54 +42,54 @@ impl<'a> Exchange<'a> {
         buffers: &'a mut FaceBuffers,
         faces: FaceBytes,
     ) -> Result<Self> {
-        let ends = reserve(split, device, Place::Device, &mut buffers.device, total(faces))?;
-        Ok(Self { split, device, faces, ends, host: &mut buffers.host })
+        let pair = reserve(split, device, Place::Device, &mut buffers.device, total(faces))?;
+        Ok(Self { split, device, faces, pair, host: &mut buffers.host })
     }
 
     /// Where a kernel packs the faces before [`Self::run`].
     pub(crate) fn outgoing(&self) -> *mut u8 {
-        self.ends.outgoing
+        self.pair.outgoing
     }
 
     /// Where a kernel finds the neighbours' faces after it.
     pub(crate) fn incoming(&self) -> *mut u8 {
-        self.ends.incoming
+        self.pair.incoming
     }
 
-    /// Moves each face to its receiver, and does `meanwhile`, which must touch neither end.
+    /// Moves each face to its receiver, and does `meanwhile`, which must touch neither buffer.
     pub(crate) unsafe fn run(&mut self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let Split { communicator, transport, .. } = self.split;
         let backend = self.device.backend();
         let bytes = total(self.faces);
-        let ends = self.ends;
-        // SAFETY: both ends are `bytes` long. No kernel is queued on what MPI or a copy aside touches:
+        let pair = self.pair;
+        // SAFETY: both buffers are `bytes` long. No kernel is queued on what MPI or a copy aside touches:
         // waiting for the packing also waits for the last reader of the incoming faces.
         unsafe {
             if *transport == Transport::Device && communicator.size() == 1 {
-                backend.copy(ends.outgoing, ends.incoming, bytes)?;
+                backend.copy(pair.outgoing, pair.incoming, bytes)?;
                 return meanwhile();
             }
             backend.synchronize()?;
             if *transport == Transport::Device || backend.is_host() {
-                return self.send_and_receive(ends, meanwhile);
+                return self.send_and_receive(pair, meanwhile);
             }
             let staged = reserve(self.split, self.device, Place::Host, self.host, bytes)?;
             // A new buffer is still being zeroed.
             backend.synchronize()?;
             meanwhile()?;
-            backend.copy_aside(ends.outgoing, staged.outgoing, bytes)?;
+            backend.copy_aside(pair.outgoing, staged.outgoing, bytes)?;
             self.send_and_receive(staged, || Ok(()))?;
-            backend.copy_aside(staged.incoming, ends.incoming, bytes)
+            backend.copy_aside(staged.incoming, pair.incoming, bytes)
         }
     }
 
-    /// Both ends must hold all faces, and be left alone meanwhile.
+    /// Both buffers must hold all faces, and be left alone meanwhile.
     unsafe fn send_and_receive(
         &self,
-        ends: Ends,
+        pair: BufferPair,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let messages = self.messages(ends);
+        let messages = self.messages(pair);
         let mut meanwhile = Some(meanwhile);
         // MPI may ask the driver about pinned memory too, at any time until the last wait.
         self.device.backend().in_context(&mut || {
@@ -99,14 +99,15 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    fn messages(&self, ends: Ends) -> Vec<Message> {
+    fn messages(&self, pair: BufferPair) -> Vec<Message> {
         let mut messages = Vec::new();
         let mut offset = 0;
-        for (direction, pair) in self.faces.into_iter().enumerate() {
-            for (edge, bytes) in Sense::BOTH.into_iter().zip(pair).filter(|&(_, bytes)| bytes > 0) {
+        for (direction, sizes) in self.faces.into_iter().enumerate() {
+            for (edge, bytes) in Sense::BOTH.into_iter().zip(sizes).filter(|&(_, bytes)| bytes > 0)
+            {
                 let (to, from) = self.split.route(direction, edge);
-                let outgoing = ends.outgoing.wrapping_add(offset);
-                let incoming = ends.incoming.wrapping_add(offset);
+                let outgoing = pair.outgoing.wrapping_add(offset);
+                let incoming = pair.incoming.wrapping_add(offset);
                 messages.push(Message { outgoing, incoming, bytes, to, from });
                 offset += bytes;
             }
@@ -125,9 +126,9 @@ fn reserve(
     place: Place,
     [outgoing, incoming]: &mut [Option<Buffer>; 2],
     bytes: usize,
-) -> Result<Ends> {
+) -> Result<BufferPair> {
     let allocate = || split.communicator.agree(Buffer::zeroed_in(place, device, bytes));
-    Ok(Ends {
+    Ok(BufferPair {
         outgoing: Buffer::at_least(outgoing, bytes, allocate)?.start(),
         incoming: Buffer::at_least(incoming, bytes, allocate)?.start(),
     })

@@ -2,8 +2,8 @@
 
 use std::env;
 
-/// Those of Open MPI, MVAPICH, Hydra (MPICH and Intel MPI), Cray's PALS and Slurm. Slurm's is last:
-/// under another launcher, it numbers that launcher's daemons.
+/// The variables of Open MPI, MVAPICH, Hydra (MPICH and Intel MPI), Cray's PALS and Slurm. Slurm's is
+/// last: under another launcher, it numbers that launcher's daemons.
 const RANK_ON_NODE: [&str; 5] = [
     "OMPI_COMM_WORLD_LOCAL_RANK",
     "MV2_COMM_WORLD_LOCAL_RANK",

@@ -19,9 +19,9 @@ pub enum Transport {
 pub struct RankGrid {
     /// The number of ranks in each direction.
     pub ranks: Extents,
-    /// This rank's place as x, y, z, t. By default ranks fill the grid in order, with x fastest.
+    /// This rank's position as x, y, z, t. By default ranks fill the grid in order, with x fastest.
     pub coordinates: Option<[usize; 4]>,
-    /// The way of the halos.
+    /// How the halos travel.
     pub transport: Transport,
     /// The directions in which a rank exchanges halos even if it is its own neighbour, to measure
     /// what they cost.

@@ -13,9 +13,9 @@ use crate::{base::error::Result, comm::split::Split};
 /// One rank alone, by default.
 #[derive(Default)]
 pub(crate) struct Ranks {
-    /// Those among which the sites are divided.
+    /// The ranks among which the sites are divided.
     pub(crate) split: Option<Arc<Split>>,
-    /// Those that fail together: the same, or ranks that each hold all sites.
+    /// The ranks that fail together: those of `split`, or ranks that each hold all sites.
     peers: Option<Arc<Split>>,
 }
 

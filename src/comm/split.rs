@@ -45,8 +45,8 @@ impl Split {
         // Ranks that stage their halos make other collective calls than those that do not.
         let RankGrid { transport, gathered_sites, .. } = *grid;
         let gathered = gathered_sites.map_or(usize::MAX, |sites| sites as usize);
-        let way = [transport as usize, device.is_gpu().into(), gathered, 0];
-        let shared = [extents.to_array(), counts, has_halo.map(usize::from), way];
+        let settings = [transport as usize, device.is_gpu().into(), gathered, 0];
+        let shared = [extents.to_array(), counts, has_halo.map(usize::from), settings];
         let all = communicator.try_gather([&[own][..], &shared].concat().as_flattened())?;
         let rows = || all.as_chunks::<4>().0.chunks(1 + shared.len());
         if rows().any(|row| row[1..] != shared) {

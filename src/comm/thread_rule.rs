@@ -18,12 +18,12 @@ pub(super) struct ThreadRule {
     owner: Process,
 }
 
-/// Leave to call MPI on this thread, until it is dropped.
-pub(super) struct Turn<'a>(&'a AtomicBool);
+/// Permission to call MPI on this thread, until it is dropped.
+pub(super) struct MpiPermit<'a>(&'a AtomicBool);
 
 impl ThreadRule {
     /// Fails rather than waits: threads that queued could go in another order on each rank.
-    pub(super) fn take_turn(&self) -> Result<Turn<'_>> {
+    pub(super) fn permit(&self) -> Result<MpiPermit<'_>> {
         if self.owner.is_ancestor() {
             return Err(Error::Unsupported("using a parent's communicator in a forked child"));
         }
@@ -46,11 +46,11 @@ impl ThreadRule {
         if is_in_call.swap(true, Ordering::Acquire) {
             return Err(Error::Unsupported(overlap));
         }
-        Ok(Turn(is_in_call))
+        Ok(MpiPermit(is_in_call))
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for MpiPermit<'_> {
     fn drop(&mut self) {
         self.0.store(false, Ordering::Release);
     }

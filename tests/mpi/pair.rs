@@ -45,7 +45,10 @@ pub(crate) fn dirac<P: LinkPrecision>(lattice: &Lattice) -> Dirac<P> {
 #[track_caller]
 pub(crate) fn assert_same_on_all_ranks(values: &[f64]) {
     let bits: &[u64] = bytemuck::cast_slice(values);
-    assert!(world().gather(bits).chunks(bits.len()).all(|other| other == bits), "{values:?}");
+    assert!(
+        world().try_gather(bits).unwrap().chunks(bits.len()).all(|other| other == bits),
+        "{values:?}"
+    );
 }
 
 pub(crate) struct Pair {

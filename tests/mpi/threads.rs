@@ -85,13 +85,13 @@ fn serialized_refuses_a_call_while_another_communicator_is_in_one() {
         let both = world();
         let alone = Communicator::duplicate(&SimpleCommunicator::self_comm()).unwrap();
         // The first rank cannot use MPI to say that it has seen the refusal.
-        let first_process = both.gather(&[process::id()])[0];
+        let first_process = both.try_gather(&[process::id()]).unwrap()[0];
         let signal = env::temp_dir().join(format!("twisted-clover-refused-{first_process}"));
         if both.rank() == 1 {
             while fs::remove_file(&signal).is_err() {
                 thread::sleep(Duration::from_millis(10));
             }
-            assert_eq!(both.gather(&[1]), [0, 1]);
+            assert_eq!(both.try_gather(&[1]).unwrap(), [0, 1]);
             return;
         }
         thread::scope(|scope| {
@@ -103,7 +103,7 @@ fn serialized_refuses_a_call_while_another_communicator_is_in_one() {
             assert_refused(alone.try_gather(&[0]), "two threads at once");
             fs::write(&signal, "").unwrap();
         });
-        assert_eq!(alone.gather(&[7]), [7]);
+        assert_eq!(alone.try_gather(&[7]).unwrap(), [7]);
     });
 }
 
@@ -113,8 +113,8 @@ fn multiple_refuses_only_a_second_call_on_the_same_communicator() {
         let contested = world();
         let other = world();
         if other.rank() == 1 {
-            assert_eq!(other.gather(&[1]), [0, 1]);
-            assert_eq!(contested.gather(&[1]), [0, 1]);
+            assert_eq!(other.try_gather(&[1]).unwrap(), [0, 1]);
+            assert_eq!(contested.try_gather(&[1]).unwrap(), [0, 1]);
             return;
         }
         let (sender, outcomes) = mpsc::channel();
@@ -124,7 +124,7 @@ fn multiple_refuses_only_a_second_call_on_the_same_communicator() {
             }
             // The thread that came first stays in its gather until the second rank joins it.
             assert_refused(outcomes.recv().unwrap(), "one communicator on two threads");
-            assert_eq!(other.gather(&[0]), [0, 1]);
+            assert_eq!(other.try_gather(&[0]).unwrap(), [0, 1]);
             assert_eq!(outcomes.recv().unwrap(), Ok(vec![0, 1]));
         });
     });
@@ -138,6 +138,6 @@ fn a_forked_child_is_no_rank() {
         crate::fork::in_child(|| {
             assert!(matches!(communicator.try_gather(&[1]), Err(Error::Unsupported(_))));
         });
-        assert_eq!(communicator.gather(&[1]), [1, 1]);
+        assert_eq!(communicator.try_gather(&[1]).unwrap(), [1, 1]);
     });
 }

@@ -47,10 +47,10 @@
 // The c1 of Wilson's gauge action, which has no rectangles.
 #define TWC_C1_WILSON 0.0
 
-// That of Symanzik's at tree level.
+// The c1 of Symanzik's action at tree level.
 #define TWC_C1_SYMANZIK (-1.0 / 12.0)
 
-// That of Iwasaki's.
+// The c1 of Iwasaki's action.
 #define TWC_C1_IWASAKI -0.331
 
 // How a call ended.
@@ -121,11 +121,11 @@ typedef enum {
 
 // The gamma basis, and so the sign of mu.
 typedef enum {
-  // That of Chroma, Grid and QUDA's host fields.
+  // The basis of Chroma, Grid and QUDA's host fields.
   TWC_BASIS_DEGRAND_ROSSI = 700,
-  // That of tmLQCD and openQCD.
+  // The basis of tmLQCD and openQCD.
   TWC_BASIS_TMLQCD = 701,
-  // That of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
+  // The basis of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
   TWC_BASIS_UKQCD = 702,
 } twc_basis;
 
@@ -172,9 +172,9 @@ typedef enum {
 
 // The sites that a spinor field covers.
 typedef enum {
-  // Those where x + y + z + t is even.
+  // The sites where x + y + z + t is even.
   TWC_EVEN = 300,
-  // The others.
+  // The sites where it is odd.
   TWC_ODD = 301,
   // Both.
   TWC_ALL = 302,
@@ -423,7 +423,7 @@ typedef struct {
   int is_open;
   // Zero. It stands where the struct would have padding.
   int reserved;
-  // Its cF, by default 1.
+  // The cF of an open boundary, by default 1.
   double cf;
 } twc_convention;
 
@@ -1016,7 +1016,7 @@ twc_status twc_dirac_set_gauge(twc_dirac *dirac, const twc_gauge *gauge);
 twc_status twc_dirac_clover(const twc_dirac *dirac, twc_clover **clover);
 
 // `output = which input`, for two different fields of the operator's precision. `rho` is
-// Hasenbusch's shift of a Schur operator, in the units of mu, and must otherwise be 0.
+// Hasenbusch's twisted mass of a Schur operator, in the units of mu, and must otherwise be 0.
 twc_status twc_dirac_apply(twc_dirac *dirac,
                            twc_operator which,
                            double rho,
@@ -1047,6 +1047,9 @@ twc_status twc_dirac_reconstruct(twc_dirac *dirac,
                                  const twc_spinor *b,
                                  const twc_spinor *solution,
                                  twc_spinor *x);
+
+// Frees the memory that it keeps from one call to the next. A later call allocates what it needs.
+twc_status twc_dirac_free_workspace(twc_dirac *dirac);
 
 // Releases the handle.
 void twc_dirac_destroy(twc_dirac *dirac);

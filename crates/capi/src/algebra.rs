@@ -41,11 +41,8 @@ unsafe fn report<T: Sum>(by_source: Vec<T>, results: *mut T, count: usize) -> Ou
 /// `y = alpha y`. `alpha` must be finite, and serves every source.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let y = unsafe { exclusive(y, "y") }?;
-        Ok(y.0.scale(alpha.into())?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.scale(alpha.into())?))
 }
 
 /// `y = alpha x + beta y`, for fields in any two precisions with the same sites and number of
@@ -59,7 +56,7 @@ pub unsafe extern "C" fn twc_spinor_axpby(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (x, y) = unsafe { input_and_output(x, y) }?;
+        let (x, mut y) = unsafe { input_and_output(x, y) }?;
         let (alpha, beta) = (Complex::from(alpha), Complex::from(beta));
         match x {
             Some(x) => y.0.axpby(alpha, &x.0, beta)?,
@@ -103,9 +100,9 @@ pub unsafe extern "C" fn twc_spinor_scale_each(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let y = unsafe { exclusive(y, "y") }?;
+        let mut y = unsafe { exclusive(y, "y") }?;
         // SAFETY: the header's rules.
-        let alphas = unsafe { coefficients(alpha, count, "alpha", y) }?;
+        let alphas = unsafe { coefficients(alpha, count, "alpha", &y) }?;
         Ok(y.0.scale_each(&alphas)?)
     })
 }
@@ -121,11 +118,11 @@ pub unsafe extern "C" fn twc_spinor_axpby_each(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (x, y) = unsafe { input_and_output(x, y) }?;
+        let (x, mut y) = unsafe { input_and_output(x, y) }?;
         // SAFETY: the header's rules.
-        let alphas = unsafe { coefficients(alpha, count, "alpha", y) }?;
+        let alphas = unsafe { coefficients(alpha, count, "alpha", &y) }?;
         // SAFETY: the header's rules.
-        let betas = unsafe { coefficients(beta, count, "beta", y) }?;
+        let betas = unsafe { coefficients(beta, count, "beta", &y) }?;
         match x {
             Some(x) => y.0.axpby_each(&alphas, &x.0, &betas)?,
             None => {
@@ -140,11 +137,8 @@ pub unsafe extern "C" fn twc_spinor_axpby_each(
 /// `y = g5 y`, with the g5 of the lattice's basis.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_apply_gamma5(y: *mut twc_spinor) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let y = unsafe { exclusive(y, "y") }?;
-        Ok(y.0.apply_gamma5()?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma5()?))
 }
 
 /// The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum

@@ -10,7 +10,7 @@ use crate::{
     gauge::twc_gauge,
     handle::{Handle, destroy, shared},
     lattice::{twc_lattice, twc_sites},
-    pointer::place,
+    pointer::out,
     precision::twc_precision,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn twc_clover_from_gauge(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, place(clover, "clover")?) };
+        let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, out(clover, "clover")?) };
         let parameters = CloverParameters { kappa, csw };
         let field = AnyCloverField::from_gauge(gauge, chosen(precision)?, parameters)?;
         clover.put_handle(twc_clover(field))
@@ -70,10 +70,10 @@ pub unsafe extern "C" fn twc_clover_import(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, arrays, clover) = unsafe {
-            let lattice = &shared(lattice, "lattice")?.0;
-            (lattice, clover_arrays(lattice, arrays, count)?, place(clover, "clover")?)
-        };
+        let lattice = &unsafe { shared(lattice, "lattice") }?.0;
+        // SAFETY: the header's rules.
+        let (arrays, clover) =
+            unsafe { (clover_arrays(lattice, arrays, count)?, out(clover, "clover")?) };
         with_views!(read arrays as R, |views| {
             let precision = chosen(precision)?;
             let field = match views[..] {
@@ -144,7 +144,7 @@ pub unsafe extern "C" fn twc_clover_convert(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, place(copy, "copy")?) };
+        let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_clover(clover.convert(chosen(precision)?)?))
     })
 }
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn twc_clover_log_det(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (clover, sum) = unsafe { (&shared(clover, "clover")?.0, place(sum, "sum")?) };
+        let (clover, sum) = unsafe { (&shared(clover, "clover")?.0, out(sum, "sum")?) };
         sum.put(clover.log_det(mu, chosen(sites)?)?)
     })
 }

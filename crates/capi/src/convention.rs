@@ -1,10 +1,6 @@
 //! Conventions and their presets.
 
-use std::{
-    ffi::c_int,
-    mem::{MaybeUninit, offset_of},
-    ptr,
-};
+use std::{ffi::c_int, mem::MaybeUninit, ptr};
 
 use twisted_clover::{
     Basis, Boundary, CloverPacking, Convention, Extents, LinkOrder, Normalisation, SiteOrder,
@@ -13,7 +9,7 @@ use twisted_clover::{
 use crate::{
     choice::{Choice, chosen, meanings},
     pointer::list,
-    sized::{self, Form, Growing},
+    sized::{self, Growing, OutStruct},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -92,11 +88,11 @@ meanings!(twc_link_order as LinkOrder {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum twc_basis {
-    /// That of Chroma, Grid and QUDA's host fields.
+    /// The basis of Chroma, Grid and QUDA's host fields.
     TWC_BASIS_DEGRAND_ROSSI = 700,
-    /// That of tmLQCD and openQCD.
+    /// The basis of tmLQCD and openQCD.
     TWC_BASIS_TMLQCD = 701,
-    /// That of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
+    /// The basis of QUDA's device fields. Clover blocks stay in the DeGrand-Rossi basis.
     TWC_BASIS_UKQCD = 702,
 }
 
@@ -194,14 +190,12 @@ pub struct twc_convention {
     pub is_open: c_int,
     /// Zero. It stands where the struct would have padding.
     pub reserved: c_int,
-    /// Its cF, by default 1.
+    /// The cF of an open boundary, by default 1.
     pub cf: f64,
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
-unsafe impl Growing for twc_convention {
-    const FIRST_SIZE: usize = offset_of!(Self, is_open);
-}
+unsafe impl Growing for twc_convention {}
 
 impl twc_convention {
     fn describing(convention: Convention) -> Outcome<Self> {
@@ -265,7 +259,7 @@ pub unsafe extern "C" fn twc_convention_init(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let form = unsafe { Form::new(convention, size, "convention") }?;
-        twc_convention::describing(chosen(preset)?()).map(|ours| form.fill(ours))
+        let convention = unsafe { OutStruct::new(convention, size, "convention") }?;
+        twc_convention::describing(chosen(preset)?()).map(|ours| convention.fill(ours))
     })
 }

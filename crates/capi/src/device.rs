@@ -6,7 +6,7 @@ use twisted_clover::{Device, Error};
 
 use crate::{
     handle::{Handle, destroy, shared},
-    pointer::{place, text},
+    pointer::{out, text},
     status::{c_text, guard, twc_status},
 };
 
@@ -29,7 +29,7 @@ impl twc_device {
 pub unsafe extern "C" fn twc_gpu_count(count: *mut u32) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let count = unsafe { place(count, "count") }?;
+        let count = unsafe { out(count, "count") }?;
         count.put(match Device::gpu_count() {
             Err(Error::CudaNotBuilt) => 0,
             found => found?,
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn twc_device_open(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (name, device) = unsafe { (text(name, "name")?, place(device, "device")?) };
+        let (name, device) = unsafe { (text(name, "name")?, out(device, "device")?) };
         device.put_handle(twc_device::new(name.to_string_lossy().parse()?))
     })
 }
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn twc_device_open_on_stream(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let device = unsafe { place(device, "device") }?;
+        let device = unsafe { out(device, "device") }?;
         // SAFETY: the caller vouches for the stream.
         let opened = unsafe { Device::cuda_on_stream(ordinal, stream) }?;
         device.put_handle(twc_device::new(opened))
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn twc_device_name(
     name: *mut *const c_char,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { place(name, "name")?.put(shared(device, "device")?.name.as_ptr()) })
+    guard(|| unsafe { out(name, "name")?.put(shared(device, "device")?.name.as_ptr()) })
 }
 
 /// The memory that fields, operators and workspaces now hold on the device.
@@ -87,7 +87,7 @@ pub unsafe extern "C" fn twc_device_bytes_in_use(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (device, bytes) = unsafe { (shared(device, "device")?, place(bytes, "bytes")?) };
+        let (device, bytes) = unsafe { (shared(device, "device")?, out(bytes, "bytes")?) };
         bytes.put(device.device.memory_use().bytes)
     })
 }

@@ -11,7 +11,7 @@ use crate::{
     gauge::twc_gauge,
     handle::{Handle, apart, check_apart, destroy, exclusive, shared},
     lattice::twc_sites,
-    pointer::{place, plain},
+    pointer::{out, plain},
     precision::twc_precision,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -40,7 +40,6 @@ pub enum twc_operator {
     TWC_SCHUR = 1204,
     /// (T + 2 i kappa rho g5)^-1 times TWC_SCHUR.
     TWC_SYMMETRIC_SCHUR = 1205,
-    // Programs of release 0.1 may count on 1206 being refused.
     /// The operator's own T, on one parity or on all sites.
     TWC_DIRAC_TWIST = 1210,
     /// T^-1, on the same sites.
@@ -58,6 +57,7 @@ meanings!(twc_operator as fn(f64) -> Operator {
     TWC_DIRAC_TWIST_INVERSE => |_| Operator::TwistInverse,
 });
 
+#[expect(clippy::wildcard_enum_match_arm, reason = "every other operator is refused")]
 fn schur_form(operator: Operator) -> Outcome<SchurForm> {
     match operator {
         Operator::Schur { .. } => Ok(SchurForm::Asymmetric),
@@ -79,7 +79,7 @@ pub unsafe extern "C" fn twc_dirac_create(
     guard(|| {
         // SAFETY: the header's rules.
         let (gauge, clover, dirac) = unsafe {
-            (&shared(gauge, "gauge")?.0, &shared(clover, "clover")?.0, place(dirac, "dirac")?)
+            (&shared(gauge, "gauge")?.0, &shared(clover, "clover")?.0, out(dirac, "dirac")?)
         };
         dirac.put_handle(twc_dirac(AnyDirac::with_clover(gauge, clover, mu)?))
     })
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn twc_dirac_convert(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, copy) = unsafe { (&shared(dirac, "dirac")?.0, place(copy, "copy")?) };
+        let (dirac, copy) = unsafe { (&shared(dirac, "dirac")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_dirac(dirac.convert(chosen(precision)?)?))
     })
 }
@@ -103,11 +103,8 @@ pub unsafe extern "C" fn twc_dirac_convert(
 /// Changes mu. Nothing is rebuilt.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
-        Ok(dirac.set_mu(mu)?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_mu(mu)?))
 }
 
 /// Makes it the operator of a non-degenerate doublet with `*epsilon`, in the units of mu; or, with
@@ -138,7 +135,7 @@ pub unsafe extern "C" fn twc_dirac_log_det(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, sum) = unsafe { (&shared(dirac, "dirac")?.0, place(sum, "sum")?) };
+        let (dirac, sum) = unsafe { (&shared(dirac, "dirac")?.0, out(sum, "sum")?) };
         sum.put(dirac.log_det(chosen(sites)?)?)
     })
 }
@@ -200,7 +197,7 @@ pub unsafe extern "C" fn twc_dirac_clover(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, clover) = unsafe { (&shared(dirac, "dirac")?.0, place(clover, "clover")?) };
+        let (dirac, clover) = unsafe { (&shared(dirac, "dirac")?.0, out(clover, "clover")?) };
         clover.put_handle(twc_clover(dirac.clover()))
     })
 }
@@ -215,7 +212,7 @@ unsafe fn apply(
     output: *mut twc_spinor,
 ) -> Outcome {
     // SAFETY: the header's rules.
-    let (input, output) = unsafe { apart(input, output) }?;
+    let (input, mut output) = unsafe { apart(input, output) }?;
     let operator = chosen(which)?(rho);
     if rho != 0.0 {
         schur_form(operator)?;
@@ -227,7 +224,7 @@ unsafe fn apply(
 }
 
 /// `output = which input`, for two different fields of the operator's precision. `rho` is
-/// Hasenbusch's shift of a Schur operator, in the units of mu, and must otherwise be 0.
+/// Hasenbusch's twisted mass of a Schur operator, in the units of mu, and must otherwise be 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_apply(
     dirac: *mut twc_dirac,
@@ -267,7 +264,7 @@ pub unsafe extern "C" fn twc_dirac_prepare_source(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (b, prepared) = unsafe { apart(b, prepared) }?;
+        let (b, mut prepared) = unsafe { apart(b, prepared) }?;
         let form = schur_form(chosen(which)?(0.0))?;
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
@@ -288,11 +285,18 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
     guard(|| {
         check_apart(b, x)?;
         // SAFETY: the header's rules.
-        let (b, (solution, x)) = unsafe { (shared(b, "input")?, apart(solution, x)?) };
+        let (b, (solution, mut x)) = unsafe { (shared(b, "input")?, apart(solution, x)?) };
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         Ok(dirac.reconstruct(&b.0, &solution.0, &mut x.0)?)
     })
+}
+
+/// Frees the memory that it keeps from one call to the next. A later call allocates what it needs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_free_workspace(dirac: *mut twc_dirac) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { exclusive(dirac, "dirac") }.map(|mut dirac| dirac.0.free_workspace()))
 }
 
 /// Releases the handle.

@@ -7,7 +7,7 @@ use crate::{
     handle::{Handle, destroy, exclusive, shared},
     heatbath::twc_gauge_action,
     momentum::twc_momentum,
-    pointer::place,
+    pointer::out,
     status::{guard, twc_status},
 };
 
@@ -25,7 +25,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_create(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, links) = unsafe { (shared(gauge, "gauge")?, place(links, "links")?) };
+        let (gauge, links) = unsafe { (shared(gauge, "gauge")?, out(links, "links")?) };
         links.put_handle(twc_evolving_gauge(EvolvingGauge::new(gauge.0.typed()?)?))
     })
 }
@@ -38,7 +38,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_set_gauge(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (links, gauge) = unsafe { (exclusive(links, "links")?, shared(gauge, "gauge")?) };
+        let (mut links, gauge) = unsafe { (exclusive(links, "links")?, shared(gauge, "gauge")?) };
         Ok(links.0.set_gauge(gauge.0.typed()?)?)
     })
 }
@@ -53,7 +53,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_gauge(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (links, gauge) = unsafe { (shared(links, "links")?, place(gauge, "gauge")?) };
+        let (links, gauge) = unsafe { (shared(links, "links")?, out(gauge, "gauge")?) };
         gauge.put_handle(twc_gauge(links.0.gauge().into()))
     })
 }
@@ -68,7 +68,8 @@ pub unsafe extern "C" fn twc_evolving_gauge_update(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (links, momenta) = unsafe { (exclusive(links, "links")?, shared(momenta, "momenta")?) };
+        let (mut links, momenta) =
+            unsafe { (exclusive(links, "links")?, shared(momenta, "momenta")?) };
         Ok(links.0.update(step, &momenta.0)?)
     })
 }
@@ -91,7 +92,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_plaquette(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (links, result) = unsafe { (shared(links, "links")?, place(plaquette, "plaquette")?) };
+        let (links, result) = unsafe { (shared(links, "links")?, out(plaquette, "plaquette")?) };
         result.put(links.0.plaquette()?)
     })
 }
@@ -105,7 +106,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_action(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (links, result) = unsafe { (shared(links, "links")?, place(value, "value")?) };
+        let (links, result) = unsafe { (shared(links, "links")?, out(value, "value")?) };
         result.put(links.0.action(action.into())?)
     })
 }
@@ -120,7 +121,8 @@ pub unsafe extern "C" fn twc_momentum_add_gauge_force(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (momenta, links) = unsafe { (exclusive(momenta, "momenta")?, shared(links, "links")?) };
+        let (mut momenta, links) =
+            unsafe { (exclusive(momenta, "momenta")?, shared(links, "links")?) };
         Ok(momenta.0.add_gauge_force(weight, &links.0, action.into())?)
     })
 }

@@ -10,7 +10,7 @@ use crate::{
     handle::{Handle, destroy, exclusive, shared},
     lattice::{twc_lattice, twc_sites},
     momentum::twc_momentum,
-    pointer::{list, place},
+    pointer::{list, out},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn twc_fermion_force_create(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, force) = unsafe { (shared(lattice, "lattice")?, place(force, "force")?) };
+        let (lattice, force) = unsafe { (shared(lattice, "lattice")?, out(force, "force")?) };
         force.put_handle(twc_fermion_force(FermionForce::new(&lattice.0)?))
     })
 }
@@ -65,11 +65,11 @@ pub unsafe extern "C" fn twc_fermion_force_add_bilinear(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
+        let (mut force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
         // SAFETY: the header's rules.
         let (y, x) = unsafe { (shared(y, "y")?, shared(x, "x")?) };
         // SAFETY: the header's rules.
-        let weights = unsafe { weights_of(x, weights, count) }?;
+        let weights = unsafe { weights_of(&x, weights, count) }?;
         Ok(force.0.add_bilinear(dirac.0.typed()?, weights, y.0.typed()?, x.0.typed()?)?)
     })
 }
@@ -87,10 +87,10 @@ pub unsafe extern "C" fn twc_fermion_force_add_norm(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (force, dirac, x) =
+        let (mut force, dirac, x) =
             unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?, shared(x, "x")?) };
         // SAFETY: the header's rules.
-        let weights = unsafe { weights_of(x, weights, count) }?;
+        let weights = unsafe { weights_of(&x, weights, count) }?;
         Ok(force.0.add_norm(dirac.0.typed()?, rho, weights, x.0.typed()?)?)
     })
 }
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn twc_fermion_force_add_log_det(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
+        let (mut force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
         Ok(force.0.add_log_det(dirac.0.typed()?, weight, chosen(sites)?)?)
     })
 }
@@ -121,7 +121,7 @@ pub unsafe extern "C" fn twc_momentum_add_fermion_force(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (momenta, force) =
+        let (mut momenta, mut force) =
             unsafe { (exclusive(momenta, "momenta")?, exclusive(force, "force")?) };
         Ok(momenta.0.add_fermion_force(weight, &mut force.0)?)
     })

@@ -7,14 +7,14 @@ use std::{
     path::Path,
 };
 
-use twisted_clover::dynamic::{DynamicError, PrecisionTag};
+use twisted_clover::dynamic::{DynamicError, FileError, PrecisionTag};
 use twisted_clover_io::{FilePrecision, Format, Warning, WriteOptions};
 
 use crate::{
     choice::{chosen, meanings},
     pointer::text,
     precision::twc_precision,
-    status::{Outcome, c_text, twc_status::*},
+    status::{Failure, Outcome, c_text, twc_status::*},
 };
 
 /// The format of a file that is written.
@@ -41,6 +41,23 @@ meanings!(twc_file_format as Format {
     TWC_FILE_QIO => Format::Qio,
 });
 
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        match error {
+            FileError::File(error) => error.into(),
+            FileError::Import(error) => error.into(),
+            FileError::Other(error) => error.into(),
+            unknown => TWC_INTERNAL_ERROR.because(unknown),
+        }
+    }
+}
+
+impl From<twisted_clover_io::Error> for Failure {
+    fn from(error: twisted_clover_io::Error) -> Self {
+        TWC_FILE_ERROR.because(error)
+    }
+}
+
 /// The header's rules must hold for `path`.
 pub(crate) unsafe fn path_from<'a>(path: *const c_char) -> Outcome<&'a Path> {
     // SAFETY: the header's rules.
@@ -48,6 +65,7 @@ pub(crate) unsafe fn path_from<'a>(path: *const c_char) -> Outcome<&'a Path> {
     path.map(Path::new).map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))
 }
 
+#[expect(clippy::wildcard_enum_match_arm, reason = "files have only these precisions")]
 pub(crate) fn writing(precision: MaybeUninit<twc_precision>) -> Outcome<WriteOptions> {
     Ok(WriteOptions::new().with_precision(match chosen(precision)? {
         PrecisionTag::F64 => FilePrecision::F64,

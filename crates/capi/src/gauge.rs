@@ -9,7 +9,7 @@ use crate::{
     choice::chosen,
     handle::{Handle, destroy, shared},
     lattice::twc_lattice,
-    pointer::place,
+    pointer::out,
     precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
@@ -44,10 +44,10 @@ pub unsafe extern "C" fn twc_gauge_import(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, arrays, gauge) = unsafe {
-            let lattice = &shared(lattice, "lattice")?.0;
-            (lattice, link_arrays(lattice, arrays, count)?, place(gauge, "gauge")?)
-        };
+        let lattice = &unsafe { shared(lattice, "lattice") }?.0;
+        // SAFETY: the header's rules.
+        let (arrays, gauge) =
+            unsafe { (link_arrays(lattice, arrays, count)?, out(gauge, "gauge")?) };
         with_views!(read arrays as Complex<R>, |views| {
             let precision = chosen(precision)?;
             let field = match views[..] {
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn twc_gauge_random(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, gauge) = unsafe { (shared(lattice, "lattice")?, place(gauge, "gauge")?) };
+        let (lattice, gauge) = unsafe { (shared(lattice, "lattice")?, out(gauge, "gauge")?) };
         let field = AnyGaugeField::random(&lattice.0, chosen(precision)?, seed, roughness)?;
         gauge.put_handle(twc_gauge(field))
     })
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn twc_gauge_convert(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, copy) = unsafe { (&shared(gauge, "gauge")?.0, place(copy, "copy")?) };
+        let (gauge, copy) = unsafe { (&shared(gauge, "gauge")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_gauge(gauge.convert(chosen(precision)?)?))
     })
 }
@@ -118,8 +118,7 @@ pub unsafe extern "C" fn twc_gauge_plaquette(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, result) =
-            unsafe { (&shared(gauge, "gauge")?.0, place(plaquette, "plaquette")?) };
+        let (gauge, result) = unsafe { (&shared(gauge, "gauge")?.0, out(plaquette, "plaquette")?) };
         result.put(gauge.plaquette()?)
     })
 }
@@ -133,7 +132,7 @@ pub unsafe extern "C" fn twc_gauge_reals_per_link(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, reals) = unsafe { (&shared(gauge, "gauge")?.0, place(reals, "reals")?) };
+        let (gauge, reals) = unsafe { (&shared(gauge, "gauge")?.0, out(reals, "reals")?) };
         reals.put(gauge.reals_per_link())
     })
 }
@@ -148,8 +147,7 @@ pub unsafe extern "C" fn twc_gauge_had_boundary_sign(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, had_sign) =
-            unsafe { (&shared(gauge, "gauge")?.0, place(had_sign, "had_sign")?) };
+        let (gauge, had_sign) = unsafe { (&shared(gauge, "gauge")?.0, out(had_sign, "had_sign")?) };
         had_sign.put(gauge.had_boundary_sign().into())
     })
 }

@@ -14,7 +14,7 @@ use crate::{
     gauge::twc_gauge,
     handle::shared,
     lattice::{twc_extents, twc_lattice},
-    pointer::place,
+    pointer::out,
     precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
@@ -34,7 +34,7 @@ pub unsafe extern "C" fn twc_gauge_file_extents(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (extents, file) = unsafe { (place(extents, "extents")?, open(path, None)?) };
+        let (extents, file) = unsafe { (out(extents, "extents")?, open(path, None)?) };
         extents.put(file.extents().into())
     })
 }
@@ -52,10 +52,10 @@ pub unsafe extern "C" fn twc_gauge_read(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, gauge, file) = unsafe {
-            let lattice = &shared(lattice, "lattice")?.0;
-            (lattice, place(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?)
-        };
+        let lattice = &unsafe { shared(lattice, "lattice") }?.0;
+        // SAFETY: the header's rules.
+        let (gauge, file) =
+            unsafe { (out(gauge, "gauge")?, agree(lattice, open(path, Some(lattice.extents())))?) };
         let precision = chosen(precision)?;
         let field = keeping_warnings(|warn| AnyGaugeField::read(lattice, precision, &file, warn))?;
         gauge.put_handle(twc_gauge(field))

@@ -1,62 +1,61 @@
 //! Handles: values that a caller holds by pointer, and that two threads cannot change at once.
 //!
 //! Each unsafe function here refuses a null or misaligned pointer. Any other must have come from
-//! `put_handle`, and the reference that it gives must not outlive the call's `guard`.
+//! `put_handle`, and not have been destroyed.
 
-use std::ptr;
+use std::{
+    ptr,
+    sync::{RwLock, RwLockReadGuard, RwLockWriteGuard, TryLockError, TryLockResult},
+};
 
 use crate::{
-    claim::{Access, Users},
-    pointer::{Place, check},
+    pointer::{Out, check, plain},
     status::{Outcome, guard, twc_status::*},
 };
 
-/// A type that callers get only from `put_handle`.
+/// A type that callers get only from `put_handle`. Their pointer is to an `RwLock` around it.
 pub(crate) trait Handle {}
 
-/// What a handle points to.
-struct Slot<T> {
-    users: Users,
-    value: T,
-}
-
-impl<T: Handle> Place<'_, *mut T> {
+impl<T: Handle> Out<'_, *mut T> {
     pub(crate) fn put_handle(self, value: T) -> Outcome {
-        self.put(Box::into_raw(Box::new(Slot { users: Users::default(), value })).cast())
+        self.put(Box::into_raw(Box::new(RwLock::new(value))).cast())
     }
 }
 
-/// The handle's slot, if `admit` lets this call use it.
-unsafe fn admitted<T: Handle>(
+/// No call waits for a lock, since a callback would wait for its own caller.
+fn granted<G>(attempt: TryLockResult<G>, name: &str) -> Outcome<G> {
+    match attempt {
+        Ok(lock) => Ok(lock),
+        // The call that panicked has returned TWC_INTERNAL_ERROR.
+        Err(TryLockError::Poisoned(lock)) => Ok(lock.into_inner()),
+        Err(TryLockError::WouldBlock) => {
+            Err(TWC_IN_USE.because(format!("`{name}` is in use by another call")))
+        }
+    }
+}
+
+pub(crate) unsafe fn shared<'a, T: Handle>(
     handle: *const T,
     name: &str,
-    admit: impl FnOnce(&Users) -> bool,
-) -> Outcome<*mut Slot<T>> {
-    let slot = handle.cast::<Slot<T>>().cast_mut();
-    check(slot, name)?;
-    // SAFETY: the module's contract. The reference leaves out the value, which may be in use.
-    if admit(unsafe { &(*slot).users }) {
-        return Ok(slot);
-    }
-    Err(TWC_IN_USE.because(format!("`{name}` is in use by another call")))
+) -> Outcome<RwLockReadGuard<'a, T>> {
+    // SAFETY: the module's contract.
+    granted(unsafe { plain(handle.cast::<RwLock<T>>(), name) }?.try_read(), name)
 }
 
-pub(crate) unsafe fn shared<'a, T: Handle>(handle: *const T, name: &str) -> Outcome<&'a T> {
-    // SAFETY: the module's contract; the claim keeps out `destroy` and every call that writes.
-    unsafe { Ok(&(*admitted(handle, name, |users| users.claim(Access::Read))?).value) }
+pub(crate) unsafe fn exclusive<'a, T: Handle>(
+    handle: *mut T,
+    name: &str,
+) -> Outcome<RwLockWriteGuard<'a, T>> {
+    // SAFETY: the module's contract.
+    granted(unsafe { plain(handle.cast::<RwLock<T>>(), name) }?.try_write(), name)
 }
 
-pub(crate) unsafe fn exclusive<'a, T: Handle>(handle: *mut T, name: &str) -> Outcome<&'a mut T> {
-    // SAFETY: the module's contract; the claim keeps out `destroy` and every other use.
-    unsafe { Ok(&mut (*admitted(handle, name, |users| users.claim(Access::Change))?).value) }
-}
-
-/// An output, and an input unless that is the same handle: Rust allows no second reference to it.
+/// An output, and an input unless that is the same handle, which cannot be locked twice.
 pub(crate) unsafe fn input_and_output<'a, T: Handle>(
     input: *const T,
     output: *mut T,
-) -> Outcome<(Option<&'a T>, &'a mut T)> {
-    // SAFETY: the module's contract; different handles do not overlap.
+) -> Outcome<(Option<RwLockReadGuard<'a, T>>, RwLockWriteGuard<'a, T>)> {
+    // SAFETY: the module's contract.
     unsafe {
         let input = (!ptr::eq(input, output)).then(|| shared(input, "input")).transpose()?;
         Ok((input, exclusive(output, "output")?))
@@ -75,7 +74,7 @@ pub(crate) fn check_apart<T>(input: *const T, output: *mut T) -> Outcome {
 pub(crate) unsafe fn apart<'a, T: Handle>(
     input: *const T,
     output: *mut T,
-) -> Outcome<(&'a T, &'a mut T)> {
+) -> Outcome<(RwLockReadGuard<'a, T>, RwLockWriteGuard<'a, T>)> {
     check_apart(input, output)?;
     // SAFETY: the module's contract.
     unsafe { Ok((shared(input, "input")?, exclusive(output, "output")?)) }
@@ -87,10 +86,10 @@ pub(crate) unsafe fn destroy<T: Handle>(handle: *mut T) {
         return;
     }
     guard(|| {
-        // SAFETY: the module's contract, and no call has a claim on it.
+        // SAFETY: the module's contract. The lock shows that no call is using the handle.
         unsafe {
-            let slot = admitted(handle, "handle", |users| users.enter(Access::Change))?;
-            drop(Box::from_raw(slot));
+            drop(exclusive(handle, "handle")?);
+            drop(Box::from_raw(handle.cast::<RwLock<T>>()));
         }
         Ok(())
     });

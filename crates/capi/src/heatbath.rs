@@ -9,15 +9,15 @@ use crate::{
     gauge::twc_gauge,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_lattice,
-    pointer::place,
+    pointer::out,
     status::{guard, twc_status},
 };
 
 /// The c1 of Wilson's gauge action, which has no rectangles.
 pub const TWC_C1_WILSON: f64 = 0.0;
-/// That of Symanzik's at tree level.
+/// The c1 of Symanzik's action at tree level.
 pub const TWC_C1_SYMANZIK: f64 = -1.0 / 12.0;
-/// That of Iwasaki's.
+/// The c1 of Iwasaki's action.
 pub const TWC_C1_IWASAKI: f64 = -0.331;
 
 // The header needs the numbers themselves.
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn twc_heatbath_create_cold(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, chain) = unsafe { (shared(lattice, "lattice")?, place(chain, "chain")?) };
+        let (lattice, chain) = unsafe { (shared(lattice, "lattice")?, out(chain, "chain")?) };
         chain.put_handle(twc_heatbath(Heatbath::cold(&lattice.0, action.into(), seed)?))
     })
 }
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn twc_heatbath_create(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (gauge, chain) = unsafe { (shared(gauge, "gauge")?, place(chain, "chain")?) };
+        let (gauge, chain) = unsafe { (shared(gauge, "gauge")?, out(chain, "chain")?) };
         chain.put_handle(twc_heatbath(Heatbath::new(gauge.0.typed()?, action.into(), seed)?))
     })
 }
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn twc_heatbath_run(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let chain = unsafe { exclusive(chain, "chain") }?;
+        let mut chain = unsafe { exclusive(chain, "chain") }?;
         // Also without a callback, since another rank may have one.
         Ok(chain.0.run_with_progress(sweeps, |chain| {
             // SAFETY: the caller vouches for the callback and its data.
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn twc_heatbath_gauge(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (chain, gauge) = unsafe { (shared(chain, "chain")?, place(gauge, "gauge")?) };
+        let (chain, gauge) = unsafe { (shared(chain, "chain")?, out(gauge, "gauge")?) };
         gauge.put_handle(twc_gauge(chain.0.gauge()?.into()))
     })
 }
@@ -136,7 +136,7 @@ pub unsafe extern "C" fn twc_heatbath_plaquette(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (chain, result) = unsafe { (shared(chain, "chain")?, place(plaquette, "plaquette")?) };
+        let (chain, result) = unsafe { (shared(chain, "chain")?, out(plaquette, "plaquette")?) };
         result.put(chain.0.plaquette()?)
     })
 }
@@ -150,7 +150,7 @@ pub unsafe extern "C" fn twc_heatbath_sweeps_done(
     guard(|| {
         // SAFETY: the header's rules.
         let (chain, result) =
-            unsafe { (shared(chain, "chain")?, place(sweeps_done, "sweeps_done")?) };
+            unsafe { (shared(chain, "chain")?, out(sweeps_done, "sweeps_done")?) };
         result.put(chain.0.sweeps_done())
     })
 }

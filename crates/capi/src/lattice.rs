@@ -9,7 +9,7 @@ use crate::{
     convention::twc_convention,
     device::twc_device,
     handle::{Handle, destroy, shared},
-    pointer::place,
+    pointer::out,
     status::{guard, twc_status},
 };
 
@@ -48,9 +48,9 @@ impl From<Extents> for twc_extents {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum twc_sites {
-    /// Those where x + y + z + t is even.
+    /// The sites where x + y + z + t is even.
     TWC_EVEN = 300,
-    /// The others.
+    /// The sites where it is odd.
     TWC_ODD = 301,
     /// Both.
     TWC_ALL = 302,
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn twc_lattice_create(
         // SAFETY: the header's rules.
         let (device, convention, lattice) = unsafe {
             let convention = twc_convention::read(convention, extents)?;
-            (&shared(device, "device")?.device, convention, place(lattice, "lattice")?)
+            (&shared(device, "device")?.device, convention, out(lattice, "lattice")?)
         };
         lattice.put_handle(twc_lattice(Lattice::with_convention(device, extents, convention)?))
     })
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn twc_lattice_local_sites(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, count) = unsafe { (shared(lattice, "lattice")?, place(count, "count")?) };
+        let (lattice, count) = unsafe { (shared(lattice, "lattice")?, out(count, "count")?) };
         count.put(lattice.0.local_sites(chosen(sites)?))
     })
 }
@@ -107,8 +107,8 @@ pub unsafe extern "C" fn twc_lattice_local_box(
         let (lattice, origin, extents) = unsafe {
             (
                 &shared(lattice, "lattice")?.0,
-                place(origin.cast(), "origin")?,
-                place(extents, "extents")?,
+                out(origin.cast(), "origin")?,
+                out(extents, "extents")?,
             )
         };
         origin.put(lattice.origin())?;

@@ -3,10 +3,11 @@
 
 #![allow(non_camel_case_types, reason = "the types have their C names")]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for all pointers")]
+// The library's enums are `non_exhaustive`, so only this lint finds a variant that a match has left out.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod callback;
 mod choice;
-mod claim;
 mod handle;
 mod pointer;
 mod request;

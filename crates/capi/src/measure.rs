@@ -86,7 +86,8 @@ pub unsafe extern "C" fn twc_spinor_set_point_source(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (spinor, site) = unsafe { (exclusive(spinor, "spinor")?, plain(site.cast(), "site")?) };
+        let (mut spinor, site) =
+            unsafe { (exclusive(spinor, "spinor")?, plain(site.cast(), "site")?) };
         Ok(spinor.0.set_point_source(source, *site, spin, colour)?)
     })
 }
@@ -105,7 +106,7 @@ pub unsafe extern "C" fn twc_spinor_set_wall_source(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let spinor = unsafe { exclusive(spinor, "spinor") }?;
+        let mut spinor = unsafe { exclusive(spinor, "spinor") }?;
         // Any other negative spin becomes too large, and is refused as that on every rank.
         let spin = (spin != TWC_ALL_SPINS).then_some(spin as usize);
         Ok(spinor.0.set_wall_source(source, time, spin, seed, draw)?)

@@ -9,7 +9,7 @@ use crate::{
     choice::{chosen, meanings},
     handle::{Handle, apart, destroy, exclusive, shared},
     lattice::twc_lattice,
-    pointer::place,
+    pointer::out,
     status::{Outcome, guard, twc_status},
 };
 
@@ -75,8 +75,7 @@ pub unsafe extern "C" fn twc_momentum_create(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, momenta) =
-            unsafe { (shared(lattice, "lattice")?, place(momenta, "momenta")?) };
+        let (lattice, momenta) = unsafe { (shared(lattice, "lattice")?, out(momenta, "momenta")?) };
         momenta.put_handle(twc_momentum(MomentumField::zeros(&lattice.0)?))
     })
 }
@@ -150,7 +149,7 @@ pub unsafe extern "C" fn twc_momentum_kinetic_energy(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (momenta, result) = unsafe { (shared(momenta, "momenta")?, place(energy, "energy")?) };
+        let (momenta, result) = unsafe { (shared(momenta, "momenta")?, out(energy, "energy")?) };
         result.put(momenta.0.kinetic_energy()?)
     })
 }
@@ -171,7 +170,7 @@ pub unsafe extern "C" fn twc_momentum_axpy(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (x, y) = unsafe { apart(x, y) }?;
+        let (x, mut y) = unsafe { apart(x, y) }?;
         Ok(y.0.axpy(alpha, &x.0)?)
     })
 }

@@ -14,7 +14,7 @@ use crate::{
     dirac::twc_dirac,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
-    pointer::{check, place},
+    pointer::{check, out},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{guard, twc_status},
@@ -37,7 +37,7 @@ pub type twc_set_up_progress =
     Option<unsafe extern "C" fn(passes_done: usize, user_data: *mut c_void) -> c_int>;
 
 /// The caller must vouch for the callback and its data.
-unsafe fn telling(
+unsafe fn set_up_callback(
     progress: twc_set_up_progress,
     user_data: *mut c_void,
 ) -> impl FnMut(usize) -> ControlFlow<()> {
@@ -66,11 +66,11 @@ pub unsafe extern "C" fn twc_multigrid_create_with_progress(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, result, progress) = unsafe {
+        let (mut dirac, result, progress) = unsafe {
             (
                 exclusive(dirac, "dirac")?,
-                place(multigrid, "multigrid")?,
-                telling(progress, user_data),
+                out(multigrid, "multigrid")?,
+                set_up_callback(progress, user_data),
             )
         };
         result.put_handle(twc_multigrid(Multigrid::new_with_progress(
@@ -87,7 +87,7 @@ unsafe fn rebuild(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (multigrid, dirac) =
+        let (mut multigrid, mut dirac) =
             unsafe { (exclusive(multigrid, "multigrid")?, exclusive(dirac, "dirac")?) };
         Ok(how(&mut multigrid.0, dirac.0.typed_mut()?)?)
     })
@@ -113,7 +113,7 @@ pub unsafe extern "C" fn twc_multigrid_set_up_with_progress(
 ) -> twc_status {
     // SAFETY: the header's rules.
     unsafe {
-        let progress = telling(progress, user_data);
+        let progress = set_up_callback(progress, user_data);
         rebuild(multigrid, dirac, |it, dirac| it.set_up_with_progress(dirac, progress))
     }
 }
@@ -141,8 +141,7 @@ pub unsafe extern "C" fn twc_multigrid_levels(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (multigrid, count) =
-            unsafe { (shared(multigrid, "multigrid")?, place(count, "count")?) };
+        let (multigrid, count) = unsafe { (shared(multigrid, "multigrid")?, out(count, "count")?) };
         let levels = multigrid.0.levels();
         if capacity > 0 {
             check(extents, "extents")?;

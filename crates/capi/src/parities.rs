@@ -14,13 +14,13 @@ use crate::{
 };
 
 /// One parity of a field, in a caller's arrays.
-struct Half<'a> {
+struct ParityArrays<'a> {
     parity: Parity,
     arrays: Arrays<'a>,
     sources_per_array: usize,
 }
 
-impl Half<'_> {
+impl ParityArrays<'_> {
     /// The header's rules must hold for the arrays.
     unsafe fn new(
         field: &AnySpinorField,
@@ -58,11 +58,11 @@ pub unsafe extern "C" fn twc_spinor_import_parity(
         // SAFETY: the header's rules.
         let field = &mut unsafe { exclusive(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
-        let half = unsafe { Half::new(field, parity, arrays, count) }?;
-        let arrays = &half.arrays;
+        let layout = unsafe { ParityArrays::new(field, parity, arrays, count) }?;
+        let arrays = &layout.arrays;
         with_views!(read arrays as Complex<R>, |views| {
             for (array, view) in views.into_iter().enumerate() {
-                field.overwrite_parity(half.parity, half.sources(array), view)?;
+                field.overwrite_parity(layout.parity, layout.sources(array), view)?;
             }
             Ok(())
         })
@@ -81,11 +81,11 @@ pub unsafe extern "C" fn twc_spinor_export_parity(
         // SAFETY: the header's rules.
         let field = &unsafe { shared(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
-        let half = unsafe { Half::new(field, parity, arrays, count) }?;
-        let arrays = &half.arrays;
+        let layout = unsafe { ParityArrays::new(field, parity, arrays, count) }?;
+        let arrays = &layout.arrays;
         with_views!(write arrays as Complex<R>, |views| {
             for (array, view) in views.into_iter().enumerate() {
-                field.export_parity(half.parity, half.sources(array), view)?;
+                field.export_parity(layout.parity, layout.sources(array), view)?;
             }
             Ok(())
         })

@@ -30,15 +30,15 @@ pub(crate) unsafe fn plain<'a, T>(pointer: *const T, name: &str) -> Outcome<&'a 
 }
 
 /// Where a result goes.
-pub(crate) unsafe fn place<'a, T>(pointer: *mut T, name: &str) -> Outcome<Place<'a, T>> {
+pub(crate) unsafe fn out<'a, T>(pointer: *mut T, name: &str) -> Outcome<Out<'a, T>> {
     check(pointer, name)?;
-    // SAFETY: the module's contract; the place need not hold a value yet.
-    Ok(Place(unsafe { &mut *pointer.cast() }))
+    // SAFETY: the module's contract; the memory need not hold a value yet.
+    Ok(Out(unsafe { &mut *pointer.cast() }))
 }
 
-pub(crate) struct Place<'a, T>(&'a mut MaybeUninit<T>);
+pub(crate) struct Out<'a, T>(&'a mut MaybeUninit<T>);
 
-impl<T> Place<'_, T> {
+impl<T> Out<'_, T> {
     pub(crate) fn put(self, value: T) -> Outcome {
         self.0.write(value);
         Ok(())
@@ -53,24 +53,24 @@ pub(crate) unsafe fn list<'a, T>(start: *const T, length: usize, name: &str) -> 
 }
 
 /// Where `length` results go, unless `start` is null. Such arrays may overlap.
-pub(crate) unsafe fn optional_room<'a, T>(
+pub(crate) unsafe fn optional_out<'a, T>(
     start: *mut T,
     length: usize,
     name: &str,
-) -> Outcome<Room<'a, T>> {
+) -> Outcome<OutArray<'a, T>> {
     if start.is_null() {
-        return Ok(Room(&[]));
+        return Ok(OutArray(&[]));
     }
-    // SAFETY: the module's contract; the places need not hold values yet.
-    Ok(Room(unsafe { list(start.cast_const().cast(), length, name) }?))
+    // SAFETY: the module's contract; the memory need not hold values yet.
+    Ok(OutArray(unsafe { list(start.cast_const().cast(), length, name) }?))
 }
 
-pub(crate) struct Room<'a, T>(&'a [Cell<MaybeUninit<T>>]);
+pub(crate) struct OutArray<'a, T>(&'a [Cell<MaybeUninit<T>>]);
 
-impl<T> Room<'_, T> {
+impl<T> OutArray<'_, T> {
     pub(crate) fn fill(self, values: impl Iterator<Item = T>) {
-        for (place, value) in self.0.iter().zip(values) {
-            place.set(MaybeUninit::new(value));
+        for (cell, value) in self.0.iter().zip(values) {
+            cell.set(MaybeUninit::new(value));
         }
     }
 }

@@ -1,8 +1,11 @@
-//! Precisions, under their C names.
+//! Precisions, and errors of precision, under their C names.
 
-use twisted_clover::dynamic::PrecisionTag;
+use twisted_clover::dynamic::{DynamicError, PrecisionTag};
 
-use crate::choice::{Choice, meanings};
+use crate::{
+    choice::{Choice, meanings},
+    status::{Failure, twc_status::*},
+};
 
 /// How numbers are stored. Gauge fields and Dirac operators take the first three.
 #[repr(C)]
@@ -33,5 +36,21 @@ pub(crate) fn c_name(precision: PrecisionTag) -> String {
     match twc_precision::standing_for(&precision) {
         Some(value) => format!("{value:?}"),
         None => precision.to_string(),
+    }
+}
+
+impl From<DynamicError> for Failure {
+    fn from(error: DynamicError) -> Self {
+        match error {
+            DynamicError::PrecisionMismatch(found) => TWC_MISMATCH.because(format!(
+                "an argument is in {}, where another precision is needed",
+                c_name(found)
+            )),
+            DynamicError::UnsupportedPrecision(precision) => {
+                TWC_UNSUPPORTED.because(format!("{} is not supported here", c_name(precision)))
+            }
+            DynamicError::Typed(error) => error.into(),
+            unknown => TWC_INTERNAL_ERROR.because(unknown),
+        }
     }
 }

@@ -46,7 +46,7 @@ const SPINOR: PerSite = PerSite { reals: 24, norms: 1 };
 const CLOVER: PerSite = PerSite { reals: 72, norms: 2 };
 
 struct Call<'a> {
-    device: &'a Device,
+    device: Device,
     clover: &'a twc_quda_field,
     inverse: Option<&'a twc_quda_field>,
     sites: usize,
@@ -58,7 +58,7 @@ struct Call<'a> {
 impl Call<'_> {
     /// The header's rules must hold for the arrays.
     unsafe fn run(&self) -> Outcome {
-        let device = self.device;
+        let device = &self.device;
         let precision = chosen(self.clover.values.precision)?;
         if precision == PrecisionTag::Fixed16 {
             return self.apply(|&twc_quda_field { values, norms, stride }, per_site| {
@@ -144,7 +144,7 @@ unsafe fn call<'a>(
 ) -> Outcome<Call<'a>> {
     // SAFETY: the header's rules.
     unsafe {
-        let device = &shared(device, "device")?.device;
+        let device = shared(device, "device")?.device.clone();
         let clover = plain(clover, "clover")?;
         let (input, output) = (plain(input, "input")?, plain(output, "output")?);
         Ok(Call { device, clover, inverse: None, sites, a, input, output })

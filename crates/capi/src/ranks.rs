@@ -14,7 +14,7 @@ use crate::{
     device::twc_device,
     handle::shared,
     lattice::{twc_extents, twc_lattice},
-    pointer::{place, plain},
+    pointer::{out, plain},
     status::{Outcome, guard, twc_status},
 };
 
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn twc_device_open_by_rank(
                 // SAFETY: the caller vouches for the communicator.
                 let communicator = unsafe { Communicator::from_fortran(communicator) }?;
                 // SAFETY: the header's rules.
-                let device = unsafe { place(device, "device") };
+                let device = unsafe { out(device, "device") };
                 communicator.agree(device)?.put_handle(twc_device::new(communicator.open_gpu()?))
             }
             _ => Err(NOT_BUILT.into()),
@@ -79,13 +79,13 @@ pub unsafe extern "C" fn twc_lattice_create_split(
     // SAFETY: the header's rules.
     let arguments = || unsafe {
         Outcome::Ok((
-            &shared(device, "device")?.device,
+            shared(device, "device")?,
             twc_convention::read(convention, local.into())?,
             (!coordinates.is_null())
                 .then(|| plain(coordinates.cast::<[usize; 4]>(), "coordinates"))
                 .transpose()?,
             chosen(transport)?,
-            place(lattice, "lattice")?,
+            out(lattice, "lattice")?,
         ))
     };
     guard(|| {
@@ -98,7 +98,7 @@ pub unsafe extern "C" fn twc_lattice_create_split(
                 let mut grid = RankGrid::new(ranks);
                 grid.coordinates = coordinates.copied();
                 grid.transport = if is_cuda_aware { Transport::Device } else { Transport::Host };
-                let split = Lattice::split(device, extents, convention, communicator, &grid)?;
+                let split = Lattice::split(&device.device, extents, convention, communicator, &grid)?;
                 lattice.put_handle(twc_lattice(split))
             }
             _ => Err(NOT_BUILT.into()),

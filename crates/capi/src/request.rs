@@ -9,21 +9,21 @@ use twisted_clover::{
 use crate::{
     callback::flow,
     choice::Choice,
-    sized::{self, Form},
-    solver::{name_of, twc_solve_options, twc_solve_report, twc_solver},
+    sized::{self, OutStruct},
+    solver::{twc_solve_options, twc_solve_report, twc_solver},
     status::Outcome,
 };
 
 /// One call of a solver, from its start.
-pub(crate) struct Request<'a> {
+pub(crate) struct SolveCall<'a> {
     pub(crate) settings: SolveOptions,
     options: twc_solve_options,
-    form: Option<Form<'a, twc_solve_report>>,
+    form: Option<OutStruct<'a, twc_solve_report>>,
     first_solver: MaybeUninit<twc_solver>,
     start: Instant,
 }
 
-impl Request<'_> {
+impl SolveCall<'_> {
     /// The pointers, and the callback in `options`, must follow the header's rules.
     pub(crate) unsafe fn new(
         multigrid: Option<&Multigrid>,
@@ -31,9 +31,9 @@ impl Request<'_> {
         report: *mut twc_solve_report,
     ) -> Outcome<Self> {
         // SAFETY: the function's contract.
-        let options = unsafe { sized::read(options, twc_solve_options::defaults(), "options") }?;
+        let options = unsafe { sized::read(options, twc_solve_options::defaults()?, "options") }?;
         // SAFETY: the function's contract.
-        let form = unsafe { Form::optional(report, "report") }?;
+        let form = unsafe { OutStruct::optional(report, "report") }?;
         let has_levels = multigrid.is_some_and(|it| !it.levels().is_empty());
         let first_solver = if has_levels { Solver::Multigrid } else { Solver::Cg };
         Ok(Self {
@@ -53,10 +53,14 @@ impl Request<'_> {
     /// The same for a source with a tolerance of its own.
     pub(crate) fn progress_towards(&self, tolerance: f64, now: &SourceReport) -> ControlFlow<()> {
         let Some(callback) = self.options.progress else { return ControlFlow::Continue(()) };
+        // A precision without a C name stops the solve, and `finish` reports it.
+        let Ok(report) = self.describe(now.iterations, now.residual, now.inner_precision) else {
+            return ControlFlow::Break(());
+        };
         let report = twc_solve_report {
             size: self.options.report_size(),
             converged: (now.residual <= tolerance).into(),
-            ..self.describe(now.iterations, now.residual, now.inner_precision)
+            ..report
         };
         // SAFETY: the contract of `new`.
         flow(unsafe { callback(now.source, &report, self.options.user_data) })
@@ -64,7 +68,7 @@ impl Request<'_> {
 
     /// Fills in the caller's report, if the solve has one, and passes on its error.
     pub(crate) fn finish(mut self, outcome: Result<SolveReport, Error>) -> Outcome {
-        if let Some((form, (last, cause))) = self.form.take().zip(ending(&outcome)) {
+        if let Some((form, (last, cause))) = self.form.take().zip(report_and_cause(&outcome)) {
             form.fill(twc_solve_report {
                 stop_cause: Choice::naming(&cause)?,
                 solver: Choice::naming(&last.solver)?,
@@ -72,27 +76,32 @@ impl Request<'_> {
                 setups: last.setups,
                 converged: cause.is_none().into(),
                 slice_residual: last.slice_residual.unwrap_or(f64::INFINITY),
-                ..self.describe(last.iterations, last.residual, last.inner_precision)
+                ..self.describe(last.iterations, last.residual, last.inner_precision)?
             });
         }
         outcome?;
         Ok(())
     }
 
-    fn describe(&self, iterations: u64, residual: f64, inner: InnerPrecision) -> twc_solve_report {
-        twc_solve_report {
+    fn describe(
+        &self,
+        iterations: u64,
+        residual: f64,
+        inner: InnerPrecision,
+    ) -> Outcome<twc_solve_report> {
+        Ok(twc_solve_report {
             iterations,
             residual,
             seconds: self.start.elapsed().as_secs_f64(),
-            inner_precision: name_of(inner),
+            inner_precision: Choice::naming(&inner.into())?,
             solver: self.first_solver,
             ..twc_solve_report::blank()
-        }
+        })
     }
 }
 
 /// The report of a solve that ran, and why it stopped short if it did.
-pub(crate) fn ending(
+pub(crate) fn report_and_cause(
     outcome: &Result<SolveReport, Error>,
 ) -> Option<(&SolveReport, Option<StopCause>)> {
     match outcome {

@@ -5,8 +5,8 @@ use twisted_clover::{Shift, SourceReport, dynamic::agree};
 use crate::{
     dirac::twc_dirac,
     handle::{apart, exclusive},
-    pointer::{Room, list, optional_room},
-    request::{Request, ending},
+    pointer::{OutArray, list, optional_out},
+    request::{SolveCall, report_and_cause},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -31,14 +31,14 @@ pub struct twc_shifts {
 
 impl twc_shifts {
     /// The pointers must follow the header's rules.
-    unsafe fn read<'a>(self) -> Outcome<(Vec<Shift>, Room<'a, f64>)> {
+    unsafe fn read<'a>(self) -> Outcome<(Vec<Shift>, OutArray<'a, f64>)> {
         let count = self.count;
         if !(1..=MAX_SHIFTS).contains(&count) {
             let text = format!("there are {count} shifts, but there must be 1 to {MAX_SHIFTS}");
             return Err(TWC_INVALID_ARGUMENT.because(text));
         }
         // SAFETY: the function's contract.
-        let residuals = unsafe { optional_room(self.residuals, count, "residuals") }?;
+        let residuals = unsafe { optional_out(self.residuals, count, "residuals") }?;
         // SAFETY: the function's contract.
         let values = unsafe { list(self.values, count, "values") }?.iter().copied();
         if self.tolerances.is_null() {
@@ -68,9 +68,9 @@ pub unsafe extern "C" fn twc_dirac_solve_shifted(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let request = unsafe { Request::new(None, options, report) }?;
+        let request = unsafe { SolveCall::new(None, options, report) }?;
         // SAFETY: the header's rules.
-        let (dirac, (b, x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
+        let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
         let dirac = dirac.0.typed_mut::<f64>()?;
         let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
         // SAFETY: the header's rules.
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn twc_dirac_solve_shifted(
             let tolerance = values[now.source / sources].tolerance.unwrap_or(settings.tolerance);
             request.progress_towards(tolerance, now)
         });
-        if let Some((last, _)) = ending(&outcome) {
+        if let Some((last, _)) = report_and_cause(&outcome) {
             residuals.fill(last.sources.chunks(sources).map(largest_residual));
         }
         request.finish(outcome)

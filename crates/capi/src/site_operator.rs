@@ -13,7 +13,7 @@ use crate::{
     clover::twc_clover,
     handle::{Handle, destroy, input_and_output, shared},
     lattice::twc_sites,
-    pointer::{place, plain},
+    pointer::{out, plain},
     spinor::twc_spinor,
     status::{guard, twc_status},
 };
@@ -59,7 +59,7 @@ pub unsafe extern "C" fn twc_site_operator_create(
     guard(|| {
         // SAFETY: the header's rules.
         let (clover, result) =
-            unsafe { (&shared(clover, "clover")?.0, place(site_operator, "site_operator")?) };
+            unsafe { (&shared(clover, "clover")?.0, out(site_operator, "site_operator")?) };
         let make_operator = chosen(action)?;
         let operator = make_operator(clover, mu)?;
         result.put_handle(twc_site_operator { operator, lattice: clover.lattice().clone() })
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn twc_site_operator_apply(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (operator, (input, output)) = unsafe {
+        let (operator, (input, mut output)) = unsafe {
             (&shared(site_operator, "site_operator")?.operator, input_and_output(input, output)?)
         };
         match input {
@@ -101,7 +101,7 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
     guard(|| {
         // SAFETY: the header's rules.
         let twc_site_operator { operator, lattice } =
-            unsafe { shared(site_operator, "site_operator") }?;
+            &*unsafe { shared(site_operator, "site_operator") }?;
         let precision = operator.precision();
         let shape = chosen(sites)?.batch(sources);
         let count = (12 * lattice.local_sites(shape.sites)).saturating_mul(sources);

@@ -3,7 +3,7 @@
 use std::{marker::PhantomData, ptr, slice};
 
 use crate::{
-    pointer::plain,
+    pointer::{check, plain},
     status::{Outcome, twc_status::*},
 };
 
@@ -13,10 +13,7 @@ const STEP: usize = 8;
 const LARGEST: usize = 1024;
 
 /// A `repr(C)` struct that starts with a `usize`, has no padding, and may hold any bytes.
-pub(crate) unsafe trait Growing: Copy {
-    /// Its sizeof in release 0.1.
-    const FIRST_SIZE: usize;
-}
+pub(crate) unsafe trait Growing: Copy {}
 
 fn check_size(size: usize, name: &str) -> Outcome<usize> {
     if (STEP..=LARGEST).contains(&size) && size.is_multiple_of(STEP) {
@@ -39,8 +36,7 @@ pub(crate) unsafe fn read<T: Growing>(theirs: *const T, mut defaults: T, name: &
     // SAFETY: the caller's struct is as long as it says, and ours may hold any bytes.
     let unknown = unsafe {
         let size = stated_size(theirs, name)?;
-        // No header ends within the members of 0.2, so what such a struct has there is not ours.
-        let known = if size < size_of::<T>() { size.min(T::FIRST_SIZE) } else { size_of::<T>() };
+        let known = size.min(size_of::<T>());
         ptr::copy_nonoverlapping(theirs.cast::<u8>(), (&raw mut defaults).cast(), known);
         slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known)
     };
@@ -57,16 +53,16 @@ pub(crate) fn check_unset(unknown: &[u8], name: &str) -> Outcome {
 }
 
 /// A caller's struct that is to be filled in.
-pub(crate) struct Form<'a, T> {
+pub(crate) struct OutStruct<'a, T> {
     start: *mut T,
     size: usize,
     memory: PhantomData<&'a mut T>,
 }
 
-impl<T: Growing> Form<'_, T> {
+impl<T: Growing> OutStruct<'_, T> {
     /// `size` bytes at `start` must be writable.
     pub(crate) unsafe fn new(start: *mut T, size: usize, name: &str) -> Outcome<Self> {
-        crate::pointer::check(start, name)?;
+        check(start, name)?;
         Ok(Self { start, size: check_size(size, name)?, memory: PhantomData })
     }
 

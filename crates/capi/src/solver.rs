@@ -6,12 +6,12 @@ use std::{
     ptr,
 };
 
-use twisted_clover::{InnerPrecision, SolveOptions, Solver, StopCause};
+use twisted_clover::{SolveOptions, Solver, StopCause};
 
 use crate::{
-    choice::{chosen, meanings},
+    choice::{Choice, chosen, meanings},
     precision::{c_name, twc_precision},
-    sized::{self, Form, Growing},
+    sized::{self, Growing, OutStruct},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -88,9 +88,7 @@ pub struct twc_solve_report {
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
-unsafe impl Growing for twc_solve_report {
-    const FIRST_SIZE: usize = offset_of!(Self, solver);
-}
+unsafe impl Growing for twc_solve_report {}
 
 impl twc_solve_report {
     pub(crate) fn blank() -> Self {
@@ -99,7 +97,7 @@ impl twc_solve_report {
             iterations: 0,
             residual: f64::INFINITY,
             seconds: 0.0,
-            inner_precision: name_of(InnerPrecision::default()),
+            inner_precision: MaybeUninit::new(twc_precision::TWC_FIXED16),
             converged: 0,
             stop_cause: MaybeUninit::new(twc_stop_cause::TWC_STOP_NONE),
             reserved: 0,
@@ -155,43 +153,35 @@ pub struct twc_solve_options {
 }
 
 // SAFETY: as for the report; the function pointer is optional, and called only as the caller asks.
-unsafe impl Growing for twc_solve_options {
-    const FIRST_SIZE: usize = offset_of!(Self, slice_tolerance);
-}
+unsafe impl Growing for twc_solve_options {}
 
-pub(crate) fn name_of(precision: InnerPrecision) -> MaybeUninit<twc_precision> {
-    MaybeUninit::new(match precision {
-        InnerPrecision::F64 => twc_precision::TWC_F64,
-        InnerPrecision::F32 => twc_precision::TWC_F32,
-        _ => twc_precision::TWC_FIXED16,
-    })
-}
+/// For each earlier release, the sizeof of its options and of its report. A release that adds to the
+/// report must add to the options too, which alone tell a solve the header of its caller.
+const EARLIER_SIZES: [(usize, usize); 1] =
+    [(offset_of!(twc_solve_options, slice_tolerance), offset_of!(twc_solve_report, solver))];
 
 impl twc_solve_options {
-    pub(crate) fn defaults() -> Self {
+    pub(crate) fn defaults() -> Outcome<Self> {
         let options = SolveOptions::default();
-        Self {
+        Ok(Self {
             size: size_of::<Self>(),
             tolerance: options.tolerance,
             max_iterations: options.max_iterations,
-            inner_precision: name_of(options.inner_precision),
+            inner_precision: Choice::naming(&options.inner_precision.into())?,
             use_initial_guess: options.use_initial_guess.into(),
             progress: None,
             user_data: ptr::null_mut(),
             slice_tolerance: 0.0,
             is_absolute: options.is_absolute.into(),
             reserved: 0,
-        }
+        })
     }
 
     /// The sizeof of a report in the header that these options came from. A callback may copy the
     /// report that it gets, and a larger `size` would then let a later solve write beyond the copy.
     pub(crate) fn report_size(&self) -> usize {
-        if self.size < size_of::<Self>() {
-            twc_solve_report::FIRST_SIZE
-        } else {
-            size_of::<twc_solve_report>()
-        }
+        let release = EARLIER_SIZES.into_iter().find(|&(options, _)| self.size <= options);
+        release.map_or(size_of::<twc_solve_report>(), |(_, report)| report)
     }
 
     pub(crate) fn settings(&self) -> Outcome<SolveOptions> {
@@ -217,7 +207,7 @@ pub unsafe extern "C" fn twc_solve_options_init(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        unsafe { Form::new(options, size, "options") }?.fill(twc_solve_options::defaults());
+        unsafe { OutStruct::new(options, size, "options") }?.fill(twc_solve_options::defaults()?);
         Ok(())
     })
 }
@@ -231,7 +221,7 @@ pub unsafe extern "C" fn twc_solve_report_init(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        unsafe { Form::new(report, size, "report") }?.fill(twc_solve_report::blank());
+        unsafe { OutStruct::new(report, size, "report") }?.fill(twc_solve_report::blank());
         Ok(())
     })
 }

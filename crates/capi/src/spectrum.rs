@@ -9,8 +9,8 @@ use crate::{
     dirac::twc_dirac,
     handle::exclusive,
     lattice::twc_sites,
-    pointer::place,
-    request::Request,
+    pointer::out,
+    request::SolveCall,
     solver::twc_solve_options,
     status::{guard, twc_status},
 };
@@ -45,12 +45,13 @@ pub unsafe extern "C" fn twc_dirac_spectrum(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let mut request = unsafe { Request::new(None, options, ptr::null_mut()) }?;
+        let mut request = unsafe { SolveCall::new(None, options, ptr::null_mut()) }?;
         if options.is_null() {
             request.settings.tolerance = DEFAULT_TOLERANCE;
         }
         // SAFETY: the header's rules.
-        let (dirac, result) = unsafe { (exclusive(dirac, "dirac")?, place(spectrum, "spectrum")?) };
+        let (mut dirac, result) =
+            unsafe { (exclusive(dirac, "dirac")?, out(spectrum, "spectrum")?) };
         let parity = chosen(parity)?.parity().ok_or(Error::NeedsOneParity)?;
         let dirac = dirac.0.typed_mut::<f64>()?;
         let Spectrum { lowest, highest, error, iterations, .. } =

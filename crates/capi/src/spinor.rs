@@ -9,7 +9,7 @@ use crate::{
     choice::chosen,
     handle::{Handle, apart, destroy, exclusive, input_and_output, shared},
     lattice::{twc_lattice, twc_sites},
-    pointer::place,
+    pointer::out,
     precision::twc_precision,
     status::{Outcome, guard, twc_status},
 };
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn twc_spinor_create(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (lattice, spinor) = unsafe { (shared(lattice, "lattice")?, place(spinor, "spinor")?) };
+        let (lattice, spinor) = unsafe { (shared(lattice, "lattice")?, out(spinor, "spinor")?) };
         let shape = chosen(sites)?.batch(sources);
         let field = AnySpinorField::zeros(&lattice.0, chosen(precision)?, shape)?;
         spinor.put_handle(twc_spinor(field))
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn twc_spinor_create_like(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (model, spinor) = unsafe { (&shared(model, "model")?.0, place(spinor, "spinor")?) };
+        let (model, spinor) = unsafe { (&shared(model, "model")?.0, out(spinor, "spinor")?) };
         spinor.put_handle(twc_spinor(model.zeros_like()?))
     })
 }
@@ -116,22 +116,16 @@ pub unsafe extern "C" fn twc_spinor_export(
 /// Sets every value to zero.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let spinor = unsafe { exclusive(spinor, "spinor") }?;
-        Ok(spinor.0.set_zero()?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_zero()?))
 }
 
 /// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
 /// follow one another in one stream, so the first is the same alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u64) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        let spinor = unsafe { exclusive(spinor, "spinor") }?;
-        Ok(spinor.0.set_random(seed)?)
-    })
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_random(seed)?))
 }
 
 /// Draws spinors with the weight exp(-|eta|^2). Give each pseudofermion of each trajectory a `draw`
@@ -155,7 +149,7 @@ pub unsafe extern "C" fn twc_spinor_copy(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (Some(input), output) = unsafe { input_and_output(input, output) }? else {
+        let (Some(input), mut output) = unsafe { input_and_output(input, output) }? else {
             return Ok(());
         };
         let (from, to) = (&input.0, &mut output.0);
@@ -180,7 +174,7 @@ pub unsafe extern "C" fn twc_spinor_copy_sources(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (input, output) = unsafe { apart(input, output) }?;
+        let (input, mut output) = unsafe { apart(input, output) }?;
         Ok(output.0.copy_sources_from(to, &input.0, from..from.saturating_add(count))?)
     })
 }

@@ -13,7 +13,7 @@ use crate::{
     file::{keeping_warnings, path_from, twc_file_format, writing},
     handle::{exclusive, shared},
     lattice::twc_lattice,
-    pointer::place,
+    pointer::out,
     precision::twc_precision,
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status},
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn twc_spinor_file_count(
     guard(|| {
         // SAFETY: the header's rules.
         let (count, file) =
-            unsafe { (place(count, "count")?, open(&shared(lattice, "lattice")?.0, path)?) };
+            unsafe { (out(count, "count")?, open(&shared(lattice, "lattice")?.0, path)?) };
         count.put(file.count())
     })
 }

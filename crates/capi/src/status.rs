@@ -9,12 +9,7 @@ use std::{
 };
 
 use twc_status::*;
-use twisted_clover::{
-    Error,
-    dynamic::{DynamicError, FileError},
-};
-
-use crate::{claim::as_one_call, precision::c_name};
+use twisted_clover::{Error, dynamic::ErrorKind};
 
 /// How a call ended.
 #[repr(C)]
@@ -80,61 +75,22 @@ impl fmt::Display for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let status = match error {
-            Error::InvalidPointer(_) => TWC_INVALID_POINTER,
-            Error::WrongLength { .. } => TWC_WRONG_LENGTH,
-            Error::Overlap => TWC_OVERLAP,
-            Error::DeviceMismatch
-            | Error::LatticeMismatch(_)
-            | Error::SitesMismatch { .. }
-            | Error::NeedsOneParity
-            | Error::DiffersBetweenRanks(_)
-            | Error::SourcesMismatch { .. } => TWC_MISMATCH,
-            Error::NotFinite { .. } | Error::InverseOutOfRange { .. } | Error::Underflow => {
-                TWC_NOT_FINITE
-            }
-            Error::Singular { .. } => TWC_SINGULAR,
-            Error::NotConverged { .. } | Error::ShiftsNotConverged { .. } => TWC_NOT_CONVERGED,
-            Error::Unsupported(_) => TWC_UNSUPPORTED,
-            Error::CudaNotBuilt | Error::NoSuchGpu { .. } => TWC_NO_DEVICE,
-            Error::OutOfMemory { .. } => TWC_OUT_OF_MEMORY,
-            Error::Driver { .. } => TWC_DRIVER_ERROR,
-            Error::OtherRank { .. } => TWC_OTHER_RANK,
-            _ => TWC_INVALID_ARGUMENT,
+        let status = match ErrorKind::from(&error) {
+            ErrorKind::InvalidArgument => TWC_INVALID_ARGUMENT,
+            ErrorKind::InvalidPointer => TWC_INVALID_POINTER,
+            ErrorKind::WrongLength => TWC_WRONG_LENGTH,
+            ErrorKind::Overlap => TWC_OVERLAP,
+            ErrorKind::Mismatch => TWC_MISMATCH,
+            ErrorKind::NotFinite => TWC_NOT_FINITE,
+            ErrorKind::Singular => TWC_SINGULAR,
+            ErrorKind::NotConverged => TWC_NOT_CONVERGED,
+            ErrorKind::Unsupported => TWC_UNSUPPORTED,
+            ErrorKind::NoDevice => TWC_NO_DEVICE,
+            ErrorKind::OutOfMemory => TWC_OUT_OF_MEMORY,
+            ErrorKind::Driver => TWC_DRIVER_ERROR,
+            ErrorKind::OtherRank => TWC_OTHER_RANK,
         };
         status.because(error)
-    }
-}
-
-impl From<DynamicError> for Failure {
-    fn from(error: DynamicError) -> Self {
-        match error {
-            DynamicError::PrecisionMismatch(found) => TWC_MISMATCH.because(format!(
-                "an argument is in {}, where another precision is needed",
-                c_name(found)
-            )),
-            DynamicError::UnsupportedPrecision(precision) => {
-                TWC_UNSUPPORTED.because(format!("{} is not supported here", c_name(precision)))
-            }
-            DynamicError::Typed(error) => error.into(),
-            other => TWC_INVALID_ARGUMENT.because(other),
-        }
-    }
-}
-
-impl From<FileError> for Failure {
-    fn from(error: FileError) -> Self {
-        match error {
-            FileError::Import(error) => error.into(),
-            FileError::Other(error) => error.into(),
-            in_file => TWC_FILE_ERROR.because(in_file),
-        }
-    }
-}
-
-impl From<twisted_clover_io::Error> for Failure {
-    fn from(error: twisted_clover_io::Error) -> Self {
-        TWC_FILE_ERROR.because(error)
     }
 }
 
@@ -149,8 +105,7 @@ pub(crate) fn guard(body: impl FnOnce() -> Outcome) -> twc_status {
     if !cfg!(test) {
         SILENCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-    let ending = as_one_call(|| panic::catch_unwind(AssertUnwindSafe(body)));
-    let outcome = ending.unwrap_or_else(|payload| {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let text = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("unknown");
         Err(TWC_INTERNAL_ERROR.because(format!("a fault in twisted-clover: {text}")))

@@ -8,7 +8,7 @@ use crate::{
     choice::{chosen, meanings},
     dirac::twc_dirac,
     handle::{apart, exclusive},
-    request::Request,
+    request::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -36,12 +36,11 @@ meanings!(twc_system as fn(f64) -> System {
 });
 
 pub(crate) fn with_rho(system: MaybeUninit<twc_system>, rho: f64) -> Outcome<System> {
-    match chosen(system)?(rho) {
-        System::Dirac if rho != 0.0 => {
-            Err(TWC_INVALID_ARGUMENT.because("TWC_SYSTEM_DIRAC takes no rho"))
-        }
-        system => Ok(system),
+    let system = chosen(system)?(rho);
+    if system == System::Dirac && rho != 0.0 {
+        return Err(TWC_INVALID_ARGUMENT.because("TWC_SYSTEM_DIRAC takes no rho"));
     }
+    Ok(system)
 }
 
 /// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
@@ -89,9 +88,9 @@ pub(crate) unsafe fn solve(
     report: *mut twc_solve_report,
 ) -> Outcome {
     // SAFETY: the function's contract.
-    let request = unsafe { Request::new(multigrid.as_deref(), options, report) }?;
+    let request = unsafe { SolveCall::new(multigrid.as_deref(), options, report) }?;
     // SAFETY: the function's contract.
-    let (dirac, (b, x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
+    let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
     let dirac = dirac.0.typed_mut::<f64>()?;
     let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
     let settings = &request.settings;

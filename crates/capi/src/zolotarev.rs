@@ -3,7 +3,7 @@
 use twisted_clover::Zolotarev;
 
 use crate::{
-    pointer::optional_room,
+    pointer::optional_out,
     status::{guard, twc_status},
 };
 
@@ -45,12 +45,12 @@ pub unsafe extern "C" fn twc_zolotarev(
         // SAFETY: the header's rules.
         let arrays = unsafe {
             [
-                optional_room(rational.zeros, count, "zeros")?,
-                optional_room(rational.shifts, count, "shifts")?,
-                optional_room(rational.residues, count, "residues")?,
-                optional_room(rational.heatbath_residues, count, "heatbath_residues")?,
-                optional_room(normalisation, 1, "normalisation")?,
-                optional_room(error, 1, "error")?,
+                optional_out(rational.zeros, count, "zeros")?,
+                optional_out(rational.shifts, count, "shifts")?,
+                optional_out(rational.residues, count, "residues")?,
+                optional_out(rational.heatbath_residues, count, "heatbath_residues")?,
+                optional_out(normalisation, 1, "normalisation")?,
+                optional_out(error, 1, "error")?,
             ]
         };
         let values: [&[f64]; 6] = [

@@ -30,14 +30,6 @@ cc -std=c11 -pthread "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "
 "${valgrind[@]}" ./interface 2>&1 | tee output
 [[ ! -s output ]]
 
-echo "-- The tests of release 0.1, with its header"
-released=$package/tests/release-0.1
-# They expect the library to report their own version.
-echo 'const char *released_version(void) { return "0.1.0"; }' >version.c
-cc -std=c11 -I"$released/include" -DPACKAGE_VERSION='"0.1.0"' -Dtwc_version=released_version \
-    "$released"/tests/c/*.c version.c "${shared[@]}" -o released
-./released
-
 echo "-- A multigrid with a coarse level"
 cc -std=c11 "${flags[@]}" "$package/tests/coarse_levels.c" "${shared[@]}" -o coarse_levels
 ./coarse_levels

@@ -66,13 +66,7 @@ static void conventions(const struct problem *p) {
             twc_convention_init(&convention, sizeof convention, 99));
     CHECK(convention.basis == 3);
 
-    /* A convention of version 0.1 with one more member, and one that sets what is reserved. */
     twc_convention unknown = preset(TWC_PRESET_GRID);
-    unknown.size = offsetof(twc_convention, cf);
-    unknown.is_open = 1;
-    REFUSED(TWC_UNSUPPORTED, "later version",
-            twc_lattice_create(p->device, EXTENTS, &unknown, &lattice));
-    unknown = preset(TWC_PRESET_GRID);
     unknown.reserved = 1;
     REFUSED(TWC_UNSUPPORTED, "later version",
             twc_lattice_create(p->device, EXTENTS, &unknown, &lattice));

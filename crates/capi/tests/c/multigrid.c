@@ -21,7 +21,7 @@ static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem
     CHECK(distance(p->b, image) <= 1e-10);
     twc_spinor_destroy(image);
 
-    /* A report of version 0.1 ends before `solver`. */
+    /* Nothing is written beyond the size that a report states. */
     REQUIRE(twc_solve_report_init(&report, offsetof(twc_solve_report, solver)));
     report.setups = 7;
     REQUIRE(twc_multigrid_solve(multigrid, p->dirac, NULL, p->b, p->x, &report));

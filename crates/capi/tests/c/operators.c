@@ -204,6 +204,18 @@ static void the_solver(const struct problem *p) {
     CHECK(fabs(report.residual / residual(p) - 1) < 1e-6);
 }
 
+static void the_workspace_can_be_freed(const struct problem *p) {
+    size_t held, left;
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, NULL));
+    REQUIRE(twc_device_bytes_in_use(p->device, &held));
+    REQUIRE(twc_dirac_free_workspace(p->dirac));
+    REQUIRE(twc_device_bytes_in_use(p->device, &left));
+    CHECK(left < held);
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, NULL));
+    CHECK(residual(p) <= 1e-10);
+    REFUSED(TWC_INVALID_POINTER, "`dirac` is null", twc_dirac_free_workspace(NULL));
+}
+
 /* The structs are on the heap, where valgrind sees any access beyond their end. */
 static void older_and_newer_structs(const struct problem *p) {
     struct old_options {
@@ -264,6 +276,7 @@ void test_operators(void) {
     a_callers_own_solver(&p, TWC_SYMMETRIC_SCHUR);
     a_cancelled_solve(&p);
     the_solver(&p);
+    the_workspace_can_be_freed(&p);
     older_and_newer_structs(&p);
     new_links(&p);
     close_problem(&p);

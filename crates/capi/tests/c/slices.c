@@ -19,7 +19,18 @@ static void open_ends(void) {
     REQUIRE(twc_spinor_import(expected, &HOST(values, REALS), 1));
     REQUIRE(twc_dirac_solve(later.dirac, NULL, later.b, later.x, NULL));
     CHECK(distance(expected, later.x) == 0);
+
+    /* A convention that ends before `cf` is open all the same, with the default cF. */
+    convention.size = offsetof(twc_convention, cf);
+    struct problem shorter = open_problem(&convention);
+    REQUIRE(twc_dirac_apply(shorter.dirac, TWC_DIRAC, 0, shorter.b, shorter.x));
+    REQUIRE(twc_spinor_export(shorter.x, &HOST(values, REALS), 1));
+    REQUIRE(twc_spinor_import(expected, &HOST(values, REALS), 1));
+    REQUIRE(twc_dirac_set_open_boundary(later.dirac, 1));
+    REQUIRE(twc_dirac_apply(later.dirac, TWC_DIRAC, 0, later.b, later.x));
+    CHECK(distance(expected, later.x) == 0);
     twc_spinor_destroy(expected);
+    close_problem(&shorter);
     close_problem(&open);
     close_problem(&later);
 }

@@ -32,7 +32,7 @@ class Array(Protocol):
 
 
 def dtype_for(precision: str, dtypes: tuple[str, str] = COMPLEX) -> str:
-    """The narrower of the two, unless it would lose digits."""
+    """The narrower of two dtypes, unless it would lose digits."""
     return dtypes[0] if precision in ("f64", "soft-f64") else dtypes[1]
 
 
@@ -103,7 +103,7 @@ def borrow(
     return tensor
 
 
-class Library:
+class ArrayLibrary:
     """Makes arrays like a given one, where that lies. It does not keep that array alive."""
 
     def __init__(self, like: Any = None) -> None:
@@ -127,7 +127,7 @@ class Library:
         return self._from_dlpack(array)
 
     def _allocate(self, shape: Shape, dtype: str) -> Any:
-        # Their pools are quicker than the driver's allocations.
+        # The memory pools of PyTorch and CuPy are quicker than the driver's allocations.
         if self._is_torch:
             torch = sys.modules["torch"]
             try:

@@ -4,7 +4,7 @@ One that links the CUDA driver cannot be loaded without it. So the wheel of `car
 two: that one in `_cuda`, and beside this file the one that every build has.
 """
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 why_no_gpu = "this build has no GPU support: install the wheel that `cargo xtask wheel` makes"
 
@@ -18,9 +18,15 @@ else:
             why_no_gpu = f"the CUDA driver cannot be loaded: {error}"
         from . import _native as native
 
-__all__ = ["native", "unwrap", "why_no_gpu"]
+__all__ = ["Wrapper", "native", "unwrap", "why_no_gpu"]
 
 Native = TypeVar("Native")
+
+
+class Wrapper(Protocol[Native]):
+    """The package's class of the same name as `Native`, for a module that lies below that class."""
+
+    _native: Native
 
 
 def unwrap(name: str, argument: object, kind: type[Native]) -> Native:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._arrays import CUDA, HOST, Array, Library, Shape, Writer
+from ._arrays import CUDA, HOST, Array, ArrayLibrary, Shape, Writer
 from ._backend import native
 from .device import Device
 from .lattice import Lattice
@@ -50,9 +50,9 @@ class Field(ABC):
 
     def to_array(self, like: Array | None = None) -> Any:
         """Its values in an array of NumPy, or of the library and on the device of `like`."""
-        return self._new_array(Library(like), self.shape, self.dtype.name, self._export)
+        return self._new_array(ArrayLibrary(like), self.shape, self.dtype.name, self._export)
 
-    def _new_array(self, library: Library, shape: Shape, dtype: str, write: Writer) -> Any:
+    def _new_array(self, library: ArrayLibrary, shape: Shape, dtype: str, write: Writer) -> Any:
         with self._lattice._on_all_ranks():
             array, tensor = library.empty(self.device, shape, dtype)
         write(tensor)

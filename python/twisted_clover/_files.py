@@ -12,7 +12,7 @@ _ONLY_READ = ("milc", "openqcd", "cnfg", "ddalphaamg")
 
 
 def format_named(path: FilePath, formats: tuple[str, ...]) -> str:
-    """The one that the name ends in. Names such as conf.0100 are usual, and get the first."""
+    """The format that the name ends in. Names such as conf.0100 are usual, and get the first."""
     extension = Path(path).suffix[1:].lower()
     if extension in _ONLY_READ or (extension == "scidac" and extension not in formats):
         raise ValueError(f"{path}: that format is only read; give another name, or a format")

@@ -23,12 +23,12 @@ class Staging:
         self._kept: deque[list[Spinor]] = deque(maxlen=1)
 
     @contextmanager
-    def call(self) -> Iterator[Call]:
+    def call(self) -> Iterator[StagedCall]:
         try:
             spare = self._kept.pop()
         except IndexError:
             spare = []
-        call = Call(self._lattice, self._precision, spare)
+        call = StagedCall(self._lattice, self._precision, spare)
         yield call
         self._kept.append(call.used + spare)
 
@@ -36,7 +36,7 @@ class Staging:
         self._kept.clear()
 
 
-class Call:
+class StagedCall:
     """The arguments and the result of one call, each a `Spinor` or an array."""
 
     def __init__(self, lattice: Lattice, precision: str, spare: list[Spinor]) -> None:

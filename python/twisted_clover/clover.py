@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._arrays import REAL, Array, Library, Shape, dtype_for
+from ._arrays import REAL, Array, ArrayLibrary, Shape, dtype_for
 from ._backend import native, unwrap
 from ._field import Field
 from ._staging import Staging
@@ -17,7 +17,7 @@ Spinors = TypeVar("Spinors", bound=Array)
 
 
 def _shapes(lattice: Lattice) -> list[Shape]:
-    """One, or Grid's two."""
+    """The shape of a clover array, or those of Grid's two."""
     return [(*lattice.site_shape(), reals) for reals in lattice.convention._native.clover_reals()]
 
 
@@ -69,7 +69,7 @@ class Clover(Field):
         if len(shapes) != 2:
             raise ValueError("only Grid's convention has two arrays: use to_array")
         with self._lattice._on_all_ranks():
-            diagonal, triangle = (Library().empty(self.device, it, "float64") for it in shapes)
+            diagonal, triangle = (ArrayLibrary().empty(self.device, it, "float64") for it in shapes)
         self._native.export_split(diagonal[1], triangle[1])
         return diagonal[0], triangle[0]
 

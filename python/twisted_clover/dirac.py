@@ -59,7 +59,7 @@ class Dirac:
     """
 
     report: SolveReport | None
-    """That of the last solve."""
+    """The report of the last solve."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Dirac:
 
     @property
     def lattice(self) -> Lattice:
-        """That of the links."""
+        """The lattice of the links."""
         return self._gauge.lattice
 
     @property
@@ -253,7 +253,7 @@ class Dirac:
         self._conclude(ending, solution)
         return solution
 
-    def _conclude(self, ending: native.Ending, solution: object) -> None:
+    def _conclude(self, ending: tuple[Any, Any], solution: object) -> None:
         report, failure = ending
         self.report = solve_report(failure["report"] if failure else report or {})
         if failure:

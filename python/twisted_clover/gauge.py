@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import COMPLEX, Array, Library, Shape, check_is_array, device_of, dtype_for
+from ._arrays import COMPLEX, Array, ArrayLibrary, Shape, check_is_array, device_of, dtype_for
 from ._backend import native, unwrap
 from ._field import Field
 from ._files import FilePath, format_named, warn
@@ -50,14 +50,14 @@ class Gauge(Field):
             self._lattice = as_lattice(lattice, device, convention)
         tensor = self._lattice._borrow("links", links, COMPLEX, self._lattice.link_shape())
         self._native = native.Gauge(self._lattice._native, precision, tensor)
-        self._library = Library(None if isinstance(links, Field) else links)
+        self._library = ArrayLibrary(None if isinstance(links, Field) else links)
 
     @classmethod
     def _wrap(cls, lattice: Lattice, gauge: native.Gauge) -> Gauge:
         self = cls.__new__(cls)
         self._lattice = lattice
         self._native = gauge
-        self._library = Library()
+        self._library = ArrayLibrary()
         return self
 
     @classmethod
@@ -209,5 +209,5 @@ class Heatbath:
         return self._native.sweeps_done()
 
     def plaquette(self) -> float:
-        """That of the links as they are now."""
+        """The plaquette of the links as they are now."""
         return self._native.plaquette()

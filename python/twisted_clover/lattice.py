@@ -87,7 +87,7 @@ class Lattice:
 
     @property
     def local_extents(self) -> Four:
-        """Those of this rank's part."""
+        """The extents of this rank's part."""
         return four_numbers("the extents", self._native.local_extents())
 
     @property

@@ -45,8 +45,8 @@ class EvolvingGauge:
 class FermionForce:
     """A sum of fermion forces on one set of links, for `Momentum.add_fermion_force`.
 
-    That call makes the costly pass over the links once for all terms. Spinors and weights are as
-    in `Dirac.force`.
+    `add_fermion_force` goes over the links once for all terms. Spinors and weights are as in
+    `Dirac.force`.
     """
 
     def __init__(self, lattice: Lattice) -> None:

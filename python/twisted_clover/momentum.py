@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ._arrays import COMPLEX, REAL, Array, Library, Shape
-from ._backend import native, unwrap
+from ._arrays import COMPLEX, REAL, Array, ArrayLibrary, Shape
+from ._backend import Wrapper, native, unwrap
 from ._field import Field
 from .lattice import Lattice
-
-if TYPE_CHECKING:
-    from .md import EvolvingGauge, FermionForce
 
 
 class Momentum(Field):
@@ -55,7 +52,7 @@ class Momentum(Field):
         """Its values in an array of NumPy, or of the library and on the device of `like`."""
         shape, dtypes = self._layout(format)
         return self._new_array(
-            Library(like), shape, dtypes[0], lambda tensor: self._native.export(format, tensor)
+            ArrayLibrary(like), shape, dtypes[0], lambda tensor: self._native.export(format, tensor)
         )
 
     def kinetic_energy(self) -> float:
@@ -71,13 +68,13 @@ class Momentum(Field):
         self._native.axpy(alpha, unwrap("x", x, native.Momentum))
 
     def add_gauge_force(
-        self, weight: float, links: EvolvingGauge, *, beta: float, c1: float = 0.0
+        self, weight: float, links: Wrapper[native.EvolvingGauge], *, beta: float, c1: float = 0.0
     ) -> None:
-        """Adds `weight` times the force of a gauge action. A step h has the weight -h."""
+        """Adds `weight` times the gauge force on an `EvolvingGauge`. A step h has the weight -h."""
         self._native.add_gauge_force(weight, unwrap("links", links, native.EvolvingGauge), beta, c1)
 
-    def add_fermion_force(self, weight: float, force: FermionForce) -> None:
-        """Adds `weight` times the sum of the terms in `force`, which is then empty."""
+    def add_fermion_force(self, weight: float, force: Wrapper[native.FermionForce]) -> None:
+        """Adds `weight` times the sum of the terms in a `FermionForce`, which is then empty."""
         self._native.add_fermion_force(weight, unwrap("force", force, native.FermionForce))
 
     def _layout(self, format: str) -> tuple[Shape, tuple[str, str]]:

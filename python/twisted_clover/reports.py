@@ -1,4 +1,4 @@
-"""What a solve has to say."""
+"""The reports of solves, and their exception."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ class SourceReport:
     """How far one source has come."""
 
     source: int
-    """Its place in the flattened batch, where a doublet counts once."""
+    """Its index in the flattened batch, where a doublet counts once."""
     iterations: int
     residual: float
     """The true |M x - b| / |b|; without the division if the tolerance is absolute."""
     inner_precision: str
-    """That of its last iterations: wider than the one asked for, if that stalled."""
+    """The precision of its last iterations: wider than the one asked for, if that stalled."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class NotConvergedError(RuntimeError):
     solution: Any
     """The best that it found, as the solve would have returned it. A spectrum has None."""
     missed_shifts: tuple[int, ...]
-    """The places of the shifts that missed their tolerance."""
+    """The indices of the shifts that missed their tolerance."""
 
 
 def solve_report(fields: dict[str, Any]) -> SolveReport:

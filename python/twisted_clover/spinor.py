@@ -110,7 +110,7 @@ class Spinor(Field):
 
     @property
     def sites(self) -> str:
-        """Those that it covers: "all", "even" or "odd"."""
+        """The sites that it covers: "all", "even" or "odd"."""
         return self._sites
 
     @property
@@ -148,10 +148,10 @@ class Spinor(Field):
         """A copy of one entry of the batch's first axis."""
         if not self._batch:
             raise IndexError("this spinor is no batch: numpy.asarray gives its values")
-        place = range(self._batch[0])[operator.index(index)]
+        entry = range(self._batch[0])[operator.index(index)]
         copy = self._zeros_like(self._batch[1:], self._sites)
         count = math.prod(copy.batch)
-        copy._native.copy_sources_from(self._native, place * count, (place + 1) * count)
+        copy._native.copy_sources_from(self._native, entry * count, (entry + 1) * count)
         return copy
 
     def overwrite(self, values: Array) -> None:

@@ -47,11 +47,17 @@ impl Buffer {
     ) -> PyResult<Py<PyAny>> {
         let request = ExportRequest::parse(stream, max_version, dl_device, copy)?;
         let flags = DlpackFlags::empty();
-        request.export_zero_copy(py, self.device.place, flags, || self.managed(), || self.managed())
+        request.export_zero_copy(
+            py,
+            self.device.dlpack,
+            flags,
+            || self.managed(),
+            || self.managed(),
+        )
     }
 
     fn __dlpack_device__(&self) -> (u32, i32) {
-        self.device.place.into()
+        self.device.dlpack.into()
     }
 }
 
@@ -61,7 +67,7 @@ impl Buffer {
             .initialize_as::<M>(Arc::clone(&self.memory))
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
         tensor.set_data(self.memory.start().cast());
-        tensor.set_device(self.device.place).set_dtype(self.dtype);
+        tensor.set_device(self.device.dlpack).set_dtype(self.dtype);
         // SAFETY: the tensor shares the memory, which has this shape and type.
         Ok(unsafe { tensor.finish() })
     }

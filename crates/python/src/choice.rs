@@ -1,5 +1,7 @@
 //! The names by which Python knows the library's choices. They are those of the program's flags.
 
+use std::fmt::Debug;
+
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{
     Basis, Gamma, InnerPrecision, MomentumFormat, Normalisation, Operator, Parity, SchurForm,
@@ -7,7 +9,7 @@ use twisted_clover::{
 };
 use twisted_clover_io::{FilePrecision, Format};
 
-use crate::error::{Result, value_error};
+use crate::error::{Result, unknown, value_error};
 
 pub(crate) const BASES: [(&str, Basis); 3] =
     [("degrand-rossi", Basis::DeGrandRossi), ("tmlqcd", Basis::Tmlqcd), ("ukqcd", Basis::Ukqcd)];
@@ -32,11 +34,12 @@ pub(crate) fn choose<T>(
     value_error(format!("{what} is '{asked}', but must be one of {}", names.join(", ")))
 }
 
-pub(crate) fn name_of<T: PartialEq>(
+pub(crate) fn name_of<T: PartialEq + Debug>(
     choice: T,
     choices: impl IntoIterator<Item = (&'static str, T)>,
-) -> Option<&'static str> {
-    choices.into_iter().find(|(_, it)| *it == choice).map(|(name, _)| name)
+) -> Result<&'static str> {
+    let found = choices.into_iter().find(|(_, it)| *it == choice);
+    found.map(|(name, _)| name).ok_or_else(|| unknown(choice))
 }
 
 pub(crate) fn precision(name: &str) -> Result<PrecisionTag> {

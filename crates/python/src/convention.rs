@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use twisted_clover::{self as tc, Complex, Gamma, LinkOrder, SiteOrder};
 
 use crate::choice::{self, BASES, NORMALISATIONS, choose, name_of};
-use crate::error::{Result, value_error};
+use crate::error::{Result, unknown, value_error};
 
 /// The fields of the package's class of this name.
 #[derive(FromPyObject, IntoPyObject)]
@@ -66,11 +66,11 @@ impl Convention {
         Ok(Self(convention))
     }
 
-    fn basis(&self) -> Option<&'static str> {
+    fn basis(&self) -> Result<&'static str> {
         name_of(self.0.basis, BASES)
     }
 
-    fn normalisation(&self) -> Option<&'static str> {
+    fn normalisation(&self) -> Result<&'static str> {
         name_of(self.0.normalisation, NORMALISATIONS)
     }
 
@@ -78,20 +78,22 @@ impl Convention {
         self.0.boundary.into()
     }
 
-    fn site_order(&self) -> &'static str {
-        match self.0.site_order {
-            SiteOrder::Lexicographic => "lexicographic",
-            SiteOrder::EvenOdd => "even-odd",
-            SiteOrder::ZFastest => "z-fastest",
-            _ => "table",
+    fn site_order(&self) -> Result<&'static str> {
+        match &self.0.site_order {
+            SiteOrder::Lexicographic => Ok("lexicographic"),
+            SiteOrder::EvenOdd => Ok("even-odd"),
+            SiteOrder::ZFastest => Ok("z-fastest"),
+            SiteOrder::Table(_) => Ok("table"),
+            other => Err(unknown(other)),
         }
     }
 
-    fn link_order(&self) -> &'static str {
+    fn link_order(&self) -> Result<&'static str> {
         match self.0.link_order {
-            LinkOrder::DirectionMajor => "direction-major",
-            LinkOrder::AroundOddSites => "around-odd-sites",
-            _ => "site-major",
+            LinkOrder::TimeLast | LinkOrder::TimeFirst => Ok("site-major"),
+            LinkOrder::DirectionMajor => Ok("direction-major"),
+            LinkOrder::AroundOddSites => Ok("around-odd-sites"),
+            other => Err(unknown(other)),
         }
     }
 

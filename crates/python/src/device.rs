@@ -12,7 +12,7 @@ use crate::error::Result;
 #[derive(Clone)]
 pub(crate) struct Device {
     pub(crate) inner: tc::Device,
-    pub(crate) place: DLDevice,
+    pub(crate) dlpack: DLDevice,
 }
 
 #[pymethods]
@@ -21,12 +21,12 @@ impl Device {
     #[new]
     fn new(py: Python<'_>, gpu: Option<u32>) -> Result<Self> {
         let Some(ordinal) = gpu else {
-            return Ok(Self { inner: tc::Device::cpu(), place: DLDevice::CPU });
+            return Ok(Self { inner: tc::Device::cpu(), dlpack: DLDevice::CPU });
         };
         // SAFETY: the default stream always exists.
         let inner =
             py.detach(|| unsafe { tc::Device::cuda_on_stream(ordinal, ptr::null_mut()) })?;
-        Ok(Self { inner, place: DLDevice::cuda(ordinal as i32) })
+        Ok(Self { inner, dlpack: DLDevice::cuda(ordinal as i32) })
     }
 
     fn model(&self) -> &str {

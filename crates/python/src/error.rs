@@ -1,12 +1,14 @@
 //! The library's errors as Python's exceptions.
 
+use std::fmt::Debug;
+
 use pyo3::exceptions::{
     PyMemoryError, PyNotImplementedError, PyOSError, PyPermissionError, PyRuntimeError,
     PyTypeError, PyValueError,
 };
 use pyo3::prelude::*;
 use twisted_clover::Error;
-use twisted_clover::dynamic::{DynamicError, FileError};
+use twisted_clover::dynamic::{DynamicError, ErrorKind, FileError};
 use twisted_clover_io::{self as io, Cause};
 
 pub(crate) type Result<T> = std::result::Result<T, Exception>;
@@ -16,6 +18,11 @@ pub(crate) struct Exception(PyErr);
 
 pub(crate) fn value_error<T>(message: impl Into<String>) -> Result<T> {
     Err(PyValueError::new_err(message.into()).into())
+}
+
+/// For a variant of one of the library's enums that this module does not know.
+pub(crate) fn unknown(variant: impl Debug) -> Exception {
+    PyRuntimeError::new_err(format!("a fault in twisted-clover: Python lacks {variant:?}")).into()
 }
 
 impl From<Exception> for PyErr {
@@ -33,11 +40,20 @@ impl From<PyErr> for Exception {
 impl From<Error> for Exception {
     fn from(error: Error) -> Self {
         let message = error.to_string();
-        Self(match error {
-            Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
-            Error::Unsupported(_) => PyNotImplementedError::new_err(message),
-            Error::Driver { .. } | Error::OtherRank { .. } => PyRuntimeError::new_err(message),
-            _ => PyValueError::new_err(message),
+        Self(match ErrorKind::from(&error) {
+            ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+            ErrorKind::Unsupported => PyNotImplementedError::new_err(message),
+            ErrorKind::Driver | ErrorKind::OtherRank | ErrorKind::NotConverged => {
+                PyRuntimeError::new_err(message)
+            }
+            ErrorKind::InvalidArgument
+            | ErrorKind::InvalidPointer
+            | ErrorKind::WrongLength
+            | ErrorKind::Overlap
+            | ErrorKind::Mismatch
+            | ErrorKind::NotFinite
+            | ErrorKind::Singular
+            | ErrorKind::NoDevice => PyValueError::new_err(message),
         })
     }
 }
@@ -46,7 +62,10 @@ impl From<DynamicError> for Exception {
     fn from(error: DynamicError) -> Self {
         match error {
             DynamicError::Typed(error) => error.into(),
-            other => Self(PyTypeError::new_err(other.to_string())),
+            DynamicError::PrecisionMismatch(_) | DynamicError::UnsupportedPrecision(_) => {
+                Self(PyTypeError::new_err(error.to_string()))
+            }
+            other => unknown(other),
         }
     }
 }
@@ -66,7 +85,23 @@ impl From<io::Error> for Exception {
             Cause::NotAFile => PyOSError::new_err(message),
             Cause::WriteProtected => PyPermissionError::new_err(message),
             Cause::OutOfMemory { .. } => PyMemoryError::new_err(message),
-            _ => PyValueError::new_err(message),
+            Cause::UnknownFormat
+            | Cause::CutShort { .. }
+            | Cause::Malformed(_)
+            | Cause::Unsupported(_)
+            | Cause::WrongKind { .. }
+            | Cause::NoExtents
+            | Cause::ExtentsDiffer { .. }
+            | Cause::BadExtents(_)
+            | Cause::Mismatch(_)
+            | Cause::NotFinite { .. }
+            | Cause::Underflow { .. }
+            | Cause::BadSubLattice { .. }
+            | Cause::NoSuchSpinor { .. }
+            | Cause::WrongLength { .. }
+            | Cause::IncompleteParts
+            | Cause::NotWritable { .. } => PyValueError::new_err(message),
+            other => return unknown(other),
         })
     }
 }
@@ -77,7 +112,7 @@ impl From<FileError> for Exception {
             FileError::File(error) => error.into(),
             FileError::Import(error) => error.into(),
             FileError::Other(error) => error.into(),
-            other => Self(PyRuntimeError::new_err(other.to_string())),
+            other => unknown(other),
         }
     }
 }

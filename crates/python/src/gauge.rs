@@ -8,7 +8,7 @@ use crate::choice::link_precision;
 use crate::error::Result;
 use crate::exclusive::Exclusive;
 use crate::lattice::Lattice;
-use crate::progress::Watch;
+use crate::progress::ProgressCallback;
 use crate::tensor::{Tensor, with_values};
 
 #[pyclass(frozen, module = "twisted_clover._native")]
@@ -91,10 +91,10 @@ impl Heatbath {
 
     fn run(&self, py: Python<'_>, sweeps: u32, progress: Option<Py<PyAny>>) -> Result<()> {
         let chain = &mut *self.0.write()?;
-        let mut watch = Watch::new(progress);
+        let mut callback = ProgressCallback::new(progress);
         let outcome =
-            py.detach(|| chain.run_with_progress(sweeps, |it| watch.tell(it.sweeps_done())));
-        watch.finish()?;
+            py.detach(|| chain.run_with_progress(sweeps, |it| callback.call(it.sweeps_done())));
+        callback.finish()?;
         Ok(outcome?)
     }
 

@@ -1,7 +1,11 @@
 //! `twisted_clover._native`, which the package in `python/` wraps.
 //!
 //! It follows the Rust library call for call, and takes choices by name. The package adds defaults,
-//! the shapes of arrays and the documentation; `_native.pyi` there has the types.
+//! the shapes of arrays and the documentation. maturin's `--generate-stubs` writes `_native.pyi` from
+//! the signatures here.
+
+// The library's enums are `non_exhaustive`, so only this lint finds a variant that a match has left out.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod buffer;
 mod choice;

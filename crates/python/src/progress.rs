@@ -6,25 +6,29 @@ use pyo3::prelude::*;
 
 use crate::error::Result;
 
-pub(crate) struct Watch {
-    callback: Option<Py<PyAny>>,
-    /// What stopped the call.
+/// A caller's `progress`, if there is one.
+pub(crate) struct ProgressCallback {
+    function: Option<Py<PyAny>>,
+    /// The exception that stopped the call.
     raised: Option<PyErr>,
 }
 
-impl Watch {
-    pub(crate) fn new(callback: Option<Py<PyAny>>) -> Self {
-        Self { callback, raised: None }
+impl ProgressCallback {
+    pub(crate) fn new(function: Option<Py<PyAny>>) -> Self {
+        Self { function, raised: None }
     }
 
     /// Runs the handlers of signals and the callback, and stops the call if either raises.
-    pub(crate) fn tell(&mut self, news: impl for<'py> IntoPyObject<'py>) -> ControlFlow<()> {
+    pub(crate) fn call(&mut self, argument: impl for<'py> IntoPyObject<'py>) -> ControlFlow<()> {
         if self.raised.is_some() {
             return ControlFlow::Break(());
         }
         let outcome = Python::try_attach(|py| {
             py.check_signals()?;
-            self.callback.as_ref().map(|callback| callback.call1(py, (news,)).map(drop)).transpose()
+            self.function
+                .as_ref()
+                .map(|function| function.call1(py, (argument,)).map(drop))
+                .transpose()
         });
         match outcome {
             Some(Ok(_)) => ControlFlow::Continue(()),

@@ -30,7 +30,7 @@ impl Communicator {
         Ok(py.detach(|| self.0.rank_on_node())?)
     }
 
-    /// As that of a lattice, for the steps before there is one.
+    /// As `Lattice::agree`, for the steps before there is one.
     fn agree(&self, py: Python<'_>, failure: Option<String>) -> Result<()> {
         py.detach(|| others_failure(self.0.agree(own_outcome(failure))))
     }

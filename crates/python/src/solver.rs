@@ -5,9 +5,9 @@ use twisted_clover::{self as tc, Error, Shift, SolveOptions, StopCause};
 
 use crate::choice;
 use crate::dirac::Dirac;
-use crate::error::{Exception, Result};
+use crate::error::{Exception, Result, unknown};
 use crate::exclusive::Exclusive;
-use crate::progress::Watch;
+use crate::progress::ProgressCallback;
 use crate::spinor::Spinor;
 
 /// The fields of the package's class `SolveOptions`.
@@ -23,14 +23,14 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    fn into_parts(self) -> Result<(SolveOptions, Watch)> {
+    fn into_parts(self) -> Result<(SolveOptions, ProgressCallback)> {
         let options = SolveOptions::new(self.tolerance)
             .with_absolute(self.is_absolute)
             .with_max_iterations(self.max_iterations)
             .with_inner_precision(choice::inner_precision(&self.inner_precision)?)
             .with_initial_guess(self.use_initial_guess)
             .with_slice_tolerance(self.slice_tolerance);
-        Ok((options, Watch::new(self.progress)))
+        Ok((options, ProgressCallback::new(self.progress)))
     }
 }
 
@@ -109,13 +109,14 @@ impl From<tc::Spectrum> for Spectrum {
 /// One of the two is there.
 type Ending<T> = (Option<T>, Option<NotConverged>);
 
-fn ending<T>(watch: Watch, outcome: tc::Result<impl Into<T>>) -> Result<Ending<T>> {
-    watch.finish()?;
+fn ending<T>(callback: ProgressCallback, outcome: tc::Result<impl Into<T>>) -> Result<Ending<T>> {
+    callback.finish()?;
     let error = match outcome {
         Ok(result) => return Ok((Some(result.into()), None)),
         Err(error) => error,
     };
     let message = error.to_string();
+    #[expect(clippy::wildcard_enum_match_arm, reason = "every other error is raised as it is")]
     let (cause, report, missed) = match error {
         Error::NotConverged { cause, report, .. } => (cause, report, Vec::new()),
         Error::ShiftsNotConverged { cause, report, missed, .. } => (cause, report, missed),
@@ -125,7 +126,8 @@ fn ending<T>(watch: Watch, outcome: tc::Result<impl Into<T>>) -> Result<Ending<T
         StopCause::IterationLimit => "iteration-limit",
         StopCause::Stagnation => "stagnation",
         StopCause::NotFinite => "not-finite",
-        _ => "cancelled",
+        StopCause::Cancelled => "cancelled",
+        other => return Err(unknown(other)),
     };
     let missed_shifts = missed.into_iter().map(|(place, _)| place).collect();
     Ok((None, Some(NotConverged { message, cause, report: (*report).into(), missed_shifts })))
@@ -143,11 +145,11 @@ pub(crate) fn solve(
     options: Options,
 ) -> Result<Ending<SolveReport>> {
     let system = choice::system(&system.0, system.1)?;
-    let (options, mut watch) = options.into_parts()?;
+    let (options, mut callback) = options.into_parts()?;
     let outcome = py.detach(|| {
         let (mut dirac, b, mut x) = (dirac.0.write()?, b.0.read()?, x.0.write()?);
         let (dirac, b, x) = (dirac.typed_mut()?, b.typed()?, x.typed_mut()?);
-        let progress = |now: &tc::SourceReport| watch.tell(SourceReport::from(now));
+        let progress = |now: &tc::SourceReport| callback.call(SourceReport::from(now));
         Ok::<_, Exception>(match multigrid {
             Some(Multigrid(multigrid)) => multigrid
                 .write()?
@@ -155,7 +157,7 @@ pub(crate) fn solve(
             None => dirac.solve_system_with_progress(system, b, x, &options, progress),
         })
     })?;
-    ending(watch, outcome)
+    ending(callback, outcome)
 }
 
 /// Each shift comes with its tolerance.
@@ -171,16 +173,16 @@ pub(crate) fn solve_shifted(
 ) -> Result<Ending<SolveReport>> {
     let shifts: Vec<_> =
         shifts.iter().map(|&(value, tolerance)| Shift::with_tolerance(value, tolerance)).collect();
-    let (options, mut watch) = options.into_parts()?;
+    let (options, mut callback) = options.into_parts()?;
     let outcome = py.detach(|| {
         let (mut dirac, b, mut x) = (dirac.0.write()?, b.0.read()?, x.0.write()?);
         let (dirac, b, x) = (dirac.typed_mut()?, b.typed()?, x.typed_mut()?);
-        let progress = |now: &tc::SourceReport| watch.tell(SourceReport::from(now));
+        let progress = |now: &tc::SourceReport| callback.call(SourceReport::from(now));
         Ok::<_, Exception>(
             dirac.solve_shifted_with_progress(rho, &shifts, b, x, &options, progress),
         )
     })?;
-    ending(watch, outcome)
+    ending(callback, outcome)
 }
 
 #[pyfunction]
@@ -192,15 +194,15 @@ pub(crate) fn spectrum(
     options: Options,
 ) -> Result<Ending<Spectrum>> {
     let parity = choice::parity(parity)?;
-    let (options, mut watch) = options.into_parts()?;
+    let (options, mut callback) = options.into_parts()?;
     let outcome = py.detach(|| {
         let mut dirac = dirac.0.write()?;
-        let progress = |now: &tc::SourceReport| watch.tell(SourceReport::from(now));
+        let progress = |now: &tc::SourceReport| callback.call(SourceReport::from(now));
         Ok::<_, Exception>(
             dirac.typed_mut()?.spectrum_with_progress(parity, rho, &options, progress),
         )
     })?;
-    ending(watch, outcome)
+    ending(callback, outcome)
 }
 
 #[derive(IntoPyObject)]
@@ -234,22 +236,22 @@ pub(crate) struct Multigrid(Exclusive<tc::Multigrid>);
 impl Multigrid {
     #[new]
     fn new(py: Python<'_>, dirac: &Dirac, progress: Option<Py<PyAny>>) -> Result<Self> {
-        let mut watch = Watch::new(progress);
+        let mut callback = ProgressCallback::new(progress);
         let outcome = py.detach(|| -> Result<_> {
-            let progress = |passes| watch.tell(passes);
+            let progress = |passes| callback.call(passes);
             Ok(tc::Multigrid::new_with_progress(dirac.0.write()?.typed_mut()?, progress)?)
         });
-        watch.finish()?;
+        callback.finish()?;
         Ok(Self(Exclusive::new("multigrid", outcome?)))
     }
 
     fn set_up(&self, py: Python<'_>, dirac: &Dirac, progress: Option<Py<PyAny>>) -> Result<()> {
-        let mut watch = Watch::new(progress);
+        let mut callback = ProgressCallback::new(progress);
         let outcome = py.detach(|| {
-            let progress = |passes| watch.tell(passes);
+            let progress = |passes| callback.call(passes);
             Ok(self.0.write()?.set_up_with_progress(dirac.0.write()?.typed_mut()?, progress)?)
         });
-        watch.finish().and(outcome)
+        callback.finish().and(outcome)
     }
 
     fn refresh(&self, py: Python<'_>, dirac: &Dirac) -> Result<()> {

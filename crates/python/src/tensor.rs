@@ -40,7 +40,7 @@ pub(crate) enum Values<'a, Host, T> {
     Gpu(DeviceArray<'a, T>),
 }
 
-/// The one that a [`Device`] works on.
+/// The stream that a [`Device`] works on.
 struct LegacyDefaultStream;
 
 // SAFETY: every CUDA device has that stream, for good.
@@ -55,13 +55,13 @@ impl Tensor {
     #[new]
     fn new(array: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
         let request = ImportRequest::new(array.as_borrowed())?;
-        let place = request.device()?;
-        let is_on_gpu = match place.device_type {
+        let location = request.device()?;
+        let is_on_gpu = match location.device_type {
             DLDeviceType::CPU | DLDeviceType::CUDAHOST => false,
-            DLDeviceType::CUDA if place == device.place => true,
+            DLDeviceType::CUDA if location == device.dlpack => true,
             DLDeviceType::CUDAMANAGED if device.inner.is_gpu() => true,
             _ => {
-                let [found, own] = [place, device.place].map(name_of_place);
+                let [found, own] = [location, device.dlpack].map(device_name);
                 return value_error(format!(
                     "the array is on {found}, but the lattice is on {own}"
                 ));
@@ -145,10 +145,10 @@ impl Drop for Tensor {
     }
 }
 
-fn name_of_place(place: DLDevice) -> String {
-    match place.device_type {
+fn device_name(location: DLDevice) -> String {
+    match location.device_type {
         DLDeviceType::CPU => "cpu".to_owned(),
-        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => format!("cuda:{}", place.device_id),
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => format!("cuda:{}", location.device_id),
         other => format!("a device of DLPack's type {}", other.0),
     }
 }
@@ -164,8 +164,8 @@ macro_rules! with_values {
         };
         $tensor.finish().map(|()| result)
     }};
-    (@in $place:expr, $values:ident => $body:expr) => {
-        match $place {
+    (@in $source:expr, $values:ident => $body:expr) => {
+        match $source {
             $crate::tensor::Values::Host($values) => $body?,
             $crate::tensor::Values::Gpu(mut array) => {
                 let $values = &mut array;

@@ -43,6 +43,8 @@ pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
     let staging = workspace.target_dir.join("wheel");
 
     let mut for_cpu = maturin();
+    // maturin reads the signatures for `_native.pyi` from the symbol table.
+    for_cpu.args(["--generate-stubs", "--strip=false"]);
     if options.mpi {
         for_cpu.args(no_audit);
     }

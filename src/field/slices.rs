@@ -6,7 +6,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Grid,
     slices::{
-        spinors::{FillArgs, OwnSlices, SliceNormArgs},
+        spinors::{FillArgs, SliceNormArgs},
         table,
     },
 };
@@ -25,7 +25,6 @@ use crate::{
         spinor::SpinorField,
         view::{Space, View, ViewMut},
     },
-    lattice::handle::Lattice,
 };
 
 /// Norms under this part of the largest number are taken again, as their squares underflow.
@@ -94,40 +93,8 @@ impl<P: Precision> SpinorField<P> {
     }
 }
 
-impl Lattice {
-    /// This rank's sites of one parity in a time slice.
-    fn slice_sites(&self) -> u32 {
-        self.geometry().half_volume() / self.geometry().extents[3]
-    }
-
-    pub(crate) fn own_slices(&self) -> OwnSlices {
-        OwnSlices {
-            sites: self.slice_sites(),
-            first: self.placement().origin[3],
-            count: self.geometry().extents[3],
-        }
-    }
-
-    /// The indices, within a parity, of this rank's sites in these time slices of the whole lattice.
-    pub(crate) fn own_indices(&self, slices: Range<usize>) -> Range<u32> {
-        let first_index = |t: usize| {
-            let own = t.saturating_sub(self.origin()[3]).min(self.local_extents().t);
-            own as u32 * self.slice_sites()
-        };
-        first_index(slices.start)..first_index(slices.end)
-    }
-
-    /// The index within its parity of a site of the whole lattice, if this rank has it.
-    fn own_index(&self, site: [usize; 4]) -> Option<u32> {
-        let geometry = self.geometry();
-        let local = [0, 1, 2, 3].map(|axis| site[axis].wrapping_sub(self.origin()[axis]));
-        let is_own = (0..4).all(|axis| local[axis] < geometry.extents[axis] as usize);
-        is_own.then(|| geometry.site_at(local.map(|coordinate| coordinate as u32)).index())
-    }
-}
-
 impl Space<'_> {
-    /// The threads of a kernel that takes [`OwnSlices`].
+    /// The threads of a kernel that takes `OwnSlices`.
     pub(crate) fn grid_by_slice(self) -> Grid {
         grid(self.lattice.slice_sites(), self.shape.sites.batch(self.lattice.extents().t))
     }
@@ -150,8 +117,9 @@ impl ViewMut<'_> {
         if indices.is_empty() {
             return Ok(());
         }
-        let space = self.space();
-        let args = FillArgs { field: self.tiles(), first: indices.start, value };
+        let mut spinors = self.spinors();
+        let space = spinors.space();
+        let args = FillArgs { field: spinors.tiles(), first: indices.start, value };
         let threads = grid(indices.len() as u32, space.shape);
         let call = Call::new(table::fill_sites(space.storage.hardware()), threads, args)?;
         // SAFETY: the view has these sites.
@@ -179,8 +147,9 @@ impl View<'_> {
 
     fn scaled_slice_norms(self, scale: f64) -> Result<Vec<f64>> {
         let mut totals = vec![0.0; self.space().lattice.extents().t];
-        for source in 0..self.space().shape.sources {
-            let squares = self.source(source)?.slice_norms_squared(scale)?;
+        let spinors = self.spinors();
+        for spinor in 0..spinors.space().shape.sources {
+            let squares = spinors.source(spinor)?.slice_norms_squared(scale)?;
             totals.iter_mut().zip(squares).for_each(|(total, square)| *total += square);
         }
         Ok(totals.into_iter().map(|total| total.sqrt() / scale).collect())

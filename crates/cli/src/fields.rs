@@ -155,7 +155,7 @@ impl Opened<GaugeFile> {
         self.bar.finish_and_clear();
         let gauge = outcome.map_err(|error| self.named(error))?;
         // Only the ranks with the last slice can tell.
-        if ranks::any(are_open) {
+        if ranks::any(are_open)? {
             let fact = format!("{}: {}", self.name(), Concern::OpenBoundaryInLinks);
             match on_open_links {
                 OnOpenLinks::Accept => {}

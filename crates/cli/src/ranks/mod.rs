@@ -7,7 +7,6 @@
 mod world;
 
 use anyhow::Result;
-use bytemuck::Pod;
 use twisted_clover::{Convention, Device, Extents, Lattice};
 
 use crate::numbers;
@@ -78,18 +77,13 @@ pub(crate) fn agree<T>(outcome: Result<T>) -> Result<T> {
     outcome
 }
 
-/// The values of all ranks in their order, of which each must give as many.
-pub(crate) fn gather<T: Pod>(values: &[T]) -> Vec<T> {
+/// Whether `condition` holds on any rank.
+pub(crate) fn any(condition: bool) -> Result<bool> {
     #[cfg(feature = "mpi")]
     if let Some(world) = world::get() {
-        return bytemuck::pod_collect_to_vec(&world.gather::<u8>(bytemuck::cast_slice(values)));
+        return Ok(world.try_gather(&[u8::from(condition)])?.contains(&1));
     }
-    values.to_vec()
-}
-
-/// Whether `condition` holds on any rank.
-pub(crate) fn any(condition: bool) -> bool {
-    gather(&[u8::from(condition)]).contains(&1)
+    Ok(condition)
 }
 
 /// The GPU with the number of this rank on its node.

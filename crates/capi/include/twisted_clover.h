@@ -12,7 +12,8 @@
  *          which ignores null. A handle keeps alive what it was made from, so they may be
  *          destroyed in any order.
  * Enums    Each has its own hundred of values, so one of another enum is an error. So is 0, which
- *          is TWC_OK alone: set every member of a struct, or start from its twc_*_init.
+ *          is TWC_OK alone, unless a member gives it a meaning: set every member of a struct, or
+ *          start from its twc_*_init.
  * Threads  Calls may run at once on any threads, if they share only handles that they take as
  *          const. Otherwise the later call returns TWC_IN_USE, and a twc_*_destroy leaves the
  *          handle as it is.
@@ -299,9 +300,25 @@ typedef enum {
 typedef enum {
   // Conjugate gradients on the normal equations.
   TWC_SOLVER_CG = 1400,
-  // GCR, preconditioned by a twc_multigrid.
+  // GCR, preconditioned by a multigrid: the caller's, or else one that the operator keeps.
   TWC_SOLVER_MULTIGRID = 1401,
+  // CG, and the multigrid once its set-up costs less than it saves. No report names it.
+  TWC_SOLVER_AUTO = 1402,
 } twc_solver;
+
+// Why CG did the work where a multigrid was asked for, or would have paid.
+typedef enum {
+  // It did not, or this is a report of progress.
+  TWC_FALLBACK_NONE = 2700,
+  // The lattice has no coarse level.
+  TWC_FALLBACK_SMALL_LATTICE = 2701,
+  // The operator is a doublet's, there are shifts, or 16 bits or `float` cannot hold the operator.
+  TWC_FALLBACK_UNSUPPORTED_SYSTEM = 2702,
+  // The device has too little memory for a multigrid.
+  TWC_FALLBACK_LACK_OF_MEMORY = 2703,
+  // The multigrid stopped converging, also after a new set-up.
+  TWC_FALLBACK_STAGNATION = 2704,
+} twc_fallback;
 
 // The matrix of a solve. S is TWC_SCHUR, on the parity of the source.
 typedef enum {
@@ -374,7 +391,8 @@ typedef struct twc_lattice twc_lattice;
 // the whole field is set anew.
 typedef struct twc_momentum twc_momentum;
 
-// A preconditioner for light quarks, with nothing to tune.
+// A preconditioner for light quarks, with nothing to tune. twc_dirac_solve makes its own; this one can
+// be shared among operators, and set up when the caller chooses.
 //
 // One set-up serves every mu, of either sign, and any TWC_F64 operator of its lattice. When the
 // links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
@@ -496,21 +514,30 @@ typedef struct {
   twc_stop_cause stop_cause;
   // Zero. It stands where the struct would have padding.
   int reserved;
-  // The method that finished; in a report of progress, the one that the solve set out with.
+  // The method that finished; in a report of progress, the one that is at work.
   twc_solver solver;
   // How often the multigrid refreshed itself during the call. Zero in a report of progress.
   uint32_t refreshes;
-  // How often it was set up afresh during the call. Zero in a report of progress.
+  // How often a multigrid was set up during the call. Zero in a report of progress.
   uint32_t setups;
   // Zero, as `reserved`.
   int reserved_too;
   // The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
   // `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
   double slice_residual;
+  // The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
+  double setup_seconds;
+  // The most sources that were solved together. Zero in a report of progress.
+  size_t batch;
+  // Why `solver` is CG, if a multigrid was asked for or would have paid.
+  twc_fallback fallback;
+  // Non-zero in a report of progress that comes during a set-up, and repeats the last one.
+  int is_setting_up;
 } twc_solve_report;
 
 // Called on the solving thread whenever the residual of a source is recomputed: about once for
-// each factor of thirty. It must return normally, and not use the solve's operator or fields.
+// each factor of thirty. It is also called a few times while the solve sets up a multigrid. It must
+// return normally, and not use the solve's operator or fields.
 //
 // It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
 // those above the tolerance end with TWC_STOP_CANCELLED.
@@ -541,12 +568,42 @@ typedef struct {
   int is_absolute;
   // Zero. It stands where the struct would have padding.
   int reserved;
+  // How many sources are solved together, up to 1024. By default 0: as many as fit a GPU, and 12 on
+  // the CPU.
+  size_t batch;
+  // The method. By default 0, which means TWC_SOLVER_AUTO for M. On one parity it means CG, unless
+  // the call has a twc_multigrid: CG remembers nothing of earlier solves, which keeps an HMC with
+  // rough forces reversible.
+  twc_solver solver;
+  // Zero, as `reserved`.
+  int reserved_too;
 } twc_solve_options;
 
 // Called before each of the three to five passes of a set-up, with the number of those that are done.
 // It must return normally, and not use the multigrid or the operator. It returns 0 to go on. Anything
 // else, on any rank, stops the set-up with TWC_OK, and the next solve sets up afresh.
 typedef int (*twc_set_up_progress)(size_t passes_done, void *user_data);
+
+// The correlators of the charged pion, for each time slice from 0 and for one site of the source. They
+// are those of x = M^-1 b in kappa normalisation, whatever the lattice's is.
+//
+// The caller sets the first three members and zeroes the others, which a measurement fills in.
+typedef struct {
+  // The length of both arrays: the extent in time of the whole lattice.
+  size_t slices;
+  // C(t) = sum x^H x.
+  double *correlator;
+  // A(t) = sum x^H g_t x.
+  double *axial_correlator;
+  // The time slice of the source.
+  size_t source_time;
+  // The hopping parameter.
+  double kappa;
+  // The twisted mass, without any factor of 2 kappa.
+  double mu;
+  // Non-zero if time has open boundaries.
+  int is_open;
+} twc_pion;
 
 // The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
 typedef struct {
@@ -1048,7 +1105,8 @@ twc_status twc_dirac_reconstruct(twc_dirac *dirac,
                                  const twc_spinor *solution,
                                  twc_spinor *x);
 
-// Frees the memory that it keeps from one call to the next. A later call allocates what it needs.
+// Frees the memory that it keeps from one call to the next, with any multigrid that its solves have
+// set up. A later call allocates what it needs.
 twc_status twc_dirac_free_workspace(twc_dirac *dirac);
 
 // Releases the handle.
@@ -1061,8 +1119,12 @@ twc_status twc_solve_options_init(twc_solve_options *options, size_t size);
 // residual.
 twc_status twc_solve_report_init(twc_solve_report *report, size_t size);
 
-// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
-// the two different fields must be in TWC_F64. Null `options` are the defaults.
+// Solves M x = b on all sites, for each source of a batch. The operator and the two different fields
+// must be in TWC_F64. Null `options` are the defaults.
+//
+// Unless the options name a method, it begins with mixed-precision CG, and sets up a multigrid once that
+// costs less than it saves on these links, in this call and the earlier ones together. Without the memory
+// for one it stays with CG. The operator keeps the multigrid until twc_dirac_free_workspace.
 //
 // `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
 // iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
@@ -1074,7 +1136,8 @@ twc_status twc_dirac_solve(twc_dirac *dirac,
                            twc_solve_report *report);
 
 // As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
-// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual.
+// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual. Its method is
+// CG unless the options name another.
 twc_status twc_dirac_solve_system(twc_dirac *dirac,
                                   twc_system system,
                                   double rho,
@@ -1116,7 +1179,8 @@ twc_status twc_multigrid_levels(const twc_multigrid *multigrid,
 
 // As twc_dirac_solve, by GCR with this preconditioner, which the progress callback must not use.
 // If the solve stops converging it refreshes the multigrid, then sets it up afresh, and then hands
-// over to CG, in the inner precision of `options`. The report says so.
+// over to CG, in the inner precision of `options`. The report says so. TWC_SOLVER_CG in the
+// options leaves the multigrid unused.
 twc_status twc_multigrid_solve(twc_multigrid *multigrid,
                                twc_dirac *dirac,
                                const twc_solve_options *options,
@@ -1137,6 +1201,42 @@ twc_status twc_multigrid_solve_system(twc_multigrid *multigrid,
 
 // Releases the handle.
 void twc_multigrid_destroy(twc_multigrid *multigrid);
+
+// Measures the pion from twelve point sources at `site[4]`, the x, y, z, t in the whole lattice. The
+// sources are solved as by twc_dirac_solve, or by twc_multigrid_solve unless `multigrid` is null, and
+// only a batch of them is in memory at a time.
+//
+// A `slice_tolerance` of 0 here means the tolerance times min(1000 / T, 30), and infinity means none.
+// After TWC_NOT_CONVERGED, `pion` is that of the best solutions found.
+twc_status twc_pion_measure_point(twc_dirac *dirac,
+                                  twc_multigrid *multigrid,
+                                  const twc_solve_options *options,
+                                  const size_t *site,
+                                  twc_pion *pion,
+                                  twc_solve_report *report);
+
+// As twc_pion_measure_point, from the four spins of twc_spinor_set_wall_source. Give each gauge field a
+// `draw` of its own.
+twc_status twc_pion_measure_wall(twc_dirac *dirac,
+                                 twc_multigrid *multigrid,
+                                 const twc_solve_options *options,
+                                 size_t time,
+                                 uint64_t seed,
+                                 uint32_t draw,
+                                 twc_pion *pion,
+                                 twc_solve_report *report);
+
+// What follows from a pion, which may be the mean of an ensemble. Each array is null, or gets a value for
+// each time slice: NaN where there is none.
+//
+// The effective mass m is that of the cosh through C(t) and C(t + 1), or if time is open of the
+// exponential. The PCAC mass is (A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`.
+// The decay constant is 2 |mu| <0|P|pi> / (m sinh m).
+twc_status twc_pion_derive(const twc_pion *pion,
+                           double ca,
+                           double *effective_mass,
+                           double *pcac_mass,
+                           double *decay_constant);
 
 // Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
 // shift, then of the next, and a report of progress counts its sources in that order.

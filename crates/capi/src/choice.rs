@@ -32,11 +32,16 @@ pub(crate) trait Choice: Copy + 'static {
     }
 }
 
-/// What a caller's enum value stands for. It must hold some integer, as all that come from C do.
-pub(crate) fn chosen<C: Choice>(value: MaybeUninit<C>) -> Outcome<C::Meaning> {
+/// The integer in a caller's enum. It must hold one, as all that come from C do.
+pub(crate) fn code_of<C: Choice>(value: MaybeUninit<C>) -> c_int {
     const { assert!(size_of::<C>() == size_of::<c_int>()) };
     // SAFETY: the sizes agree, and this crate makes no uninitialised enum.
-    let code: c_int = unsafe { std::mem::transmute_copy(&value) };
+    unsafe { std::mem::transmute_copy(&value) }
+}
+
+/// What a caller's enum value stands for.
+pub(crate) fn chosen<C: Choice>(value: MaybeUninit<C>) -> Outcome<C::Meaning> {
+    let code = code_of(value);
     let found = C::MEANINGS.iter().find(|(choice, _)| choice.code() == code);
     let unknown = || TWC_INVALID_ARGUMENT.because(format!("{code} is no {}", C::NAME));
     found.map(|(_, meaning)| meaning.clone()).ok_or_else(unknown)

@@ -292,7 +292,8 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
     })
 }
 
-/// Frees the memory that it keeps from one call to the next. A later call allocates what it needs.
+/// Frees the memory that it keeps from one call to the next, with any multigrid that its solves have
+/// set up. A later call allocates what it needs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_free_workspace(dirac: *mut twc_dirac) -> twc_status {
     // SAFETY: the header's rules.

@@ -10,8 +10,8 @@ mod callback;
 mod choice;
 mod handle;
 mod pointer;
-mod request;
 mod sized;
+mod solve_call;
 
 // In the order of the header.
 pub mod status;
@@ -45,6 +45,8 @@ pub mod solver;
 pub mod systems;
 
 pub mod multigrid;
+
+pub mod pion;
 
 pub mod shifts;
 pub mod spectrum;

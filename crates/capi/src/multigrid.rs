@@ -21,12 +21,13 @@ use crate::{
     systems::{solve, twc_system, with_rho},
 };
 
-/// A preconditioner for light quarks, with nothing to tune.
+/// A preconditioner for light quarks, with nothing to tune. twc_dirac_solve makes its own; this one can
+/// be shared among operators, and set up when the caller chooses.
 ///
 /// One set-up serves every mu, of either sign, and any TWC_F64 operator of its lattice. When the
 /// links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
 /// boundary refreshes it at once. The same calls give the same bits on every run.
-pub struct twc_multigrid(Multigrid);
+pub struct twc_multigrid(pub(crate) Multigrid);
 
 impl Handle for twc_multigrid {}
 
@@ -156,7 +157,8 @@ pub unsafe extern "C" fn twc_multigrid_levels(
 
 /// As twc_dirac_solve, by GCR with this preconditioner, which the progress callback must not use.
 /// If the solve stops converging it refreshes the multigrid, then sets it up afresh, and then hands
-/// over to CG, in the inner precision of `options`. The report says so.
+/// over to CG, in the inner precision of `options`. The report says so. TWC_SOLVER_CG in the
+/// options leaves the multigrid unused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_solve(
     multigrid: *mut twc_multigrid,

@@ -1,18 +1,18 @@
 //! Multi-shift CG.
 
-use twisted_clover::{Shift, SourceReport, dynamic::agree};
+use twisted_clover::{Equations, Shift, SourceReport, dynamic::agree};
 
 use crate::{
     dirac::twc_dirac,
     handle::{apart, exclusive},
     pointer::{OutArray, list, optional_out},
-    request::{SolveCall, report_and_cause},
+    solve_call::{SolveCall, report_and_cause},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
-/// The most that a batch has room for.
+/// The most spinors that a field holds.
 const MAX_SHIFTS: usize = 1024;
 
 /// The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
@@ -68,25 +68,25 @@ pub unsafe extern "C" fn twc_dirac_solve_shifted(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let request = unsafe { SolveCall::new(None, options, report) }?;
+        let call = unsafe { SolveCall::new(options, report) }?;
         // SAFETY: the header's rules.
         let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
         let dirac = dirac.0.typed_mut::<f64>()?;
         let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
         // SAFETY: the header's rules.
-        let (values, residuals) = agree(dirac.lattice(), unsafe { shifts.read() })?;
+        let (shifts, residuals) = agree(dirac.lattice(), unsafe { shifts.read() })?;
 
         let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
         let sources = b.shape().sources / flavours;
-        let settings = &request.settings;
-        let outcome = dirac.solve_shifted_with_progress(rho, &values, b, x, settings, |now| {
-            let tolerance = values[now.source / sources].tolerance.unwrap_or(settings.tolerance);
-            request.progress_towards(tolerance, now)
-        });
+        let tolerance = |shift: usize| shifts[shift].tolerance.unwrap_or(call.settings.tolerance);
+        let outcome = call
+            .inverter(dirac)
+            .with_progress(|now| call.progress(tolerance(now.source / sources), now))
+            .solve(Equations::Shifted { rho, shifts: &shifts }, b, x);
         if let Some((last, _)) = report_and_cause(&outcome) {
             residuals.fill(last.sources.chunks(sources).map(largest_residual));
         }
-        request.finish(outcome)
+        call.finish(outcome)
     })
 }
 

@@ -6,10 +6,10 @@ use std::{
     ptr,
 };
 
-use twisted_clover::{SolveOptions, Solver, StopCause};
+use twisted_clover::{Fallback, SolveOptions, Solver, StopCause};
 
 use crate::{
-    choice::{Choice, chosen, meanings},
+    choice::{Choice, chosen, code_of, meanings},
     precision::{c_name, twc_precision},
     sized::{self, Growing, OutStruct},
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -45,13 +45,40 @@ meanings!(twc_stop_cause as Option<StopCause> {
 pub enum twc_solver {
     /// Conjugate gradients on the normal equations.
     TWC_SOLVER_CG = 1400,
-    /// GCR, preconditioned by a twc_multigrid.
+    /// GCR, preconditioned by a multigrid: the caller's, or else one that the operator keeps.
     TWC_SOLVER_MULTIGRID = 1401,
+    /// CG, and the multigrid once its set-up costs less than it saves. No report names it.
+    TWC_SOLVER_AUTO = 1402,
 }
 
 meanings!(twc_solver as Solver {
     TWC_SOLVER_CG => Solver::Cg,
     TWC_SOLVER_MULTIGRID => Solver::Multigrid,
+    TWC_SOLVER_AUTO => Solver::Auto,
+});
+
+/// Why CG did the work where a multigrid was asked for, or would have paid.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum twc_fallback {
+    /// It did not, or this is a report of progress.
+    TWC_FALLBACK_NONE = 2700,
+    /// The lattice has no coarse level.
+    TWC_FALLBACK_SMALL_LATTICE = 2701,
+    /// The operator is a doublet's, there are shifts, or 16 bits or `float` cannot hold the operator.
+    TWC_FALLBACK_UNSUPPORTED_SYSTEM = 2702,
+    /// The device has too little memory for a multigrid.
+    TWC_FALLBACK_LACK_OF_MEMORY = 2703,
+    /// The multigrid stopped converging, also after a new set-up.
+    TWC_FALLBACK_STAGNATION = 2704,
+}
+
+meanings!(twc_fallback as Option<Fallback> {
+    TWC_FALLBACK_NONE => None,
+    TWC_FALLBACK_SMALL_LATTICE => Some(Fallback::SmallLattice),
+    TWC_FALLBACK_UNSUPPORTED_SYSTEM => Some(Fallback::UnsupportedSystem),
+    TWC_FALLBACK_LACK_OF_MEMORY => Some(Fallback::LackOfMemory),
+    TWC_FALLBACK_STAGNATION => Some(Fallback::Stagnation),
 });
 
 /// How far a solve has come. Start from twc_solve_report_init.
@@ -74,17 +101,25 @@ pub struct twc_solve_report {
     pub stop_cause: MaybeUninit<twc_stop_cause>,
     /// Zero. It stands where the struct would have padding.
     pub reserved: c_int,
-    /// The method that finished; in a report of progress, the one that the solve set out with.
+    /// The method that finished; in a report of progress, the one that is at work.
     pub solver: MaybeUninit<twc_solver>,
     /// How often the multigrid refreshed itself during the call. Zero in a report of progress.
     pub refreshes: u32,
-    /// How often it was set up afresh during the call. Zero in a report of progress.
+    /// How often a multigrid was set up during the call. Zero in a report of progress.
     pub setups: u32,
     /// Zero, as `reserved`.
     pub reserved_too: c_int,
     /// The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
     /// `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
     pub slice_residual: f64,
+    /// The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
+    pub setup_seconds: f64,
+    /// The most sources that were solved together. Zero in a report of progress.
+    pub batch: usize,
+    /// Why `solver` is CG, if a multigrid was asked for or would have paid.
+    pub fallback: MaybeUninit<twc_fallback>,
+    /// Non-zero in a report of progress that comes during a set-up, and repeats the last one.
+    pub is_setting_up: c_int,
 }
 
 // SAFETY: it starts with its size, its 4-byte members come in pairs, and its enums are unchecked.
@@ -106,12 +141,17 @@ impl twc_solve_report {
             setups: 0,
             reserved_too: 0,
             slice_residual: f64::INFINITY,
+            setup_seconds: 0.0,
+            batch: 0,
+            fallback: MaybeUninit::new(twc_fallback::TWC_FALLBACK_NONE),
+            is_setting_up: 0,
         }
     }
 }
 
 /// Called on the solving thread whenever the residual of a source is recomputed: about once for
-/// each factor of thirty. It must return normally, and not use the solve's operator or fields.
+/// each factor of thirty. It is also called a few times while the solve sets up a multigrid. It must
+/// return normally, and not use the solve's operator or fields.
 ///
 /// It returns 0 to go on. Anything else, on any rank, stops the sources that are still running:
 /// those above the tolerance end with TWC_STOP_CANCELLED.
@@ -150,6 +190,15 @@ pub struct twc_solve_options {
     pub is_absolute: c_int,
     /// Zero. It stands where the struct would have padding.
     pub reserved: c_int,
+    /// How many sources are solved together, up to 1024. By default 0: as many as fit a GPU, and 12 on
+    /// the CPU.
+    pub batch: usize,
+    /// The method. By default 0, which means TWC_SOLVER_AUTO for M. On one parity it means CG, unless
+    /// the call has a twc_multigrid: CG remembers nothing of earlier solves, which keeps an HMC with
+    /// rough forces reversible.
+    pub solver: MaybeUninit<twc_solver>,
+    /// Zero, as `reserved`.
+    pub reserved_too: c_int,
 }
 
 // SAFETY: as for the report; the function pointer is optional, and called only as the caller asks.
@@ -157,8 +206,10 @@ unsafe impl Growing for twc_solve_options {}
 
 /// For each earlier release, the sizeof of its options and of its report. A release that adds to the
 /// report must add to the options too, which alone tell a solve the header of its caller.
-const EARLIER_SIZES: [(usize, usize); 1] =
-    [(offset_of!(twc_solve_options, slice_tolerance), offset_of!(twc_solve_report, solver))];
+const EARLIER_SIZES: [(usize, usize); 2] = [
+    (offset_of!(twc_solve_options, slice_tolerance), offset_of!(twc_solve_report, solver)),
+    (offset_of!(twc_solve_options, batch), offset_of!(twc_solve_report, setup_seconds)),
+];
 
 impl twc_solve_options {
     pub(crate) fn defaults() -> Outcome<Self> {
@@ -174,6 +225,9 @@ impl twc_solve_options {
             slice_tolerance: 0.0,
             is_absolute: options.is_absolute.into(),
             reserved: 0,
+            batch: 0,
+            solver: MaybeUninit::zeroed(),
+            reserved_too: 0,
         })
     }
 
@@ -185,12 +239,14 @@ impl twc_solve_options {
     }
 
     pub(crate) fn settings(&self) -> Outcome<SolveOptions> {
-        sized::check_unset(&self.reserved.to_ne_bytes(), "options")?;
+        sized::check_unset(&(self.reserved | self.reserved_too).to_ne_bytes(), "options")?;
         let mut options = SolveOptions::new(self.tolerance);
         options.is_absolute = self.is_absolute != 0;
         options.max_iterations = self.max_iterations;
         options.use_initial_guess = self.use_initial_guess != 0;
         options.slice_tolerance = Some(self.slice_tolerance).filter(|&it| it != 0.0);
+        options.batch = Some(self.batch).filter(|&it| it != 0);
+        options.solver = (code_of(self.solver) != 0).then(|| chosen(self.solver)).transpose()?;
         let precision = chosen(self.inner_precision)?;
         let refusal =
             || TWC_UNSUPPORTED.because(format!("no solver iterates in {}", c_name(precision)));

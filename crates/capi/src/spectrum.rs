@@ -10,7 +10,7 @@ use crate::{
     handle::exclusive,
     lattice::twc_sites,
     pointer::out,
-    request::SolveCall,
+    solve_call::SolveCall,
     solver::twc_solve_options,
     status::{guard, twc_status},
 };
@@ -45,17 +45,16 @@ pub unsafe extern "C" fn twc_dirac_spectrum(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let mut request = unsafe { SolveCall::new(None, options, ptr::null_mut()) }?;
+        let mut call = unsafe { SolveCall::new(options, ptr::null_mut()) }?;
         if options.is_null() {
-            request.settings.tolerance = DEFAULT_TOLERANCE;
+            call.settings.tolerance = DEFAULT_TOLERANCE;
         }
         // SAFETY: the header's rules.
         let (mut dirac, result) =
             unsafe { (exclusive(dirac, "dirac")?, out(spectrum, "spectrum")?) };
         let parity = chosen(parity)?.parity().ok_or(Error::NeedsOneParity)?;
-        let dirac = dirac.0.typed_mut::<f64>()?;
         let Spectrum { lowest, highest, error, iterations, .. } =
-            dirac.spectrum_with_progress(parity, rho, &request.settings, request.progress())?;
+            call.inverter(dirac.0.typed_mut()?).spectrum(parity, rho)?;
         result.put(twc_spectrum { lowest, highest, error, iterations })
     })
 }

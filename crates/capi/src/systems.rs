@@ -8,7 +8,7 @@ use crate::{
     choice::{chosen, meanings},
     dirac::twc_dirac,
     handle::{apart, exclusive},
-    request::SolveCall,
+    solve_call::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{Outcome, guard, twc_status, twc_status::*},
@@ -43,8 +43,12 @@ pub(crate) fn with_rho(system: MaybeUninit<twc_system>, rho: f64) -> Outcome<Sys
     Ok(system)
 }
 
-/// Solves M x = b on all sites, for each source of a batch, by mixed-precision CG. The operator and
-/// the two different fields must be in TWC_F64. Null `options` are the defaults.
+/// Solves M x = b on all sites, for each source of a batch. The operator and the two different fields
+/// must be in TWC_F64. Null `options` are the defaults.
+///
+/// Unless the options name a method, it begins with mixed-precision CG, and sets up a multigrid once that
+/// costs less than it saves on these links, in this call and the earlier ones together. Without the memory
+/// for one it stays with CG. The operator keeps the multigrid until twc_dirac_free_workspace.
 ///
 /// `report` may be null, and otherwise comes from twc_solve_report_init. It gets the most
 /// iterations and the largest residual of any source. After TWC_NOT_CONVERGED it is filled in too,
@@ -62,7 +66,8 @@ pub unsafe extern "C" fn twc_dirac_solve(
 }
 
 /// As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
-/// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual.
+/// Hasenbusch's `rho` in the units of mu, and its tolerance is on its own true residual. Its method is
+/// CG unless the options name another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_solve_system(
     dirac: *mut twc_dirac,
@@ -77,7 +82,7 @@ pub unsafe extern "C" fn twc_dirac_solve_system(
     guard(|| unsafe { solve(None, dirac, with_rho(system, rho)?, options, b, x, report) })
 }
 
-/// A solve with `multigrid`, or else by CG. The pointers must follow the header's rules.
+/// A solve with the caller's `multigrid`, if there is one. The pointers must follow the header's rules.
 pub(crate) unsafe fn solve(
     multigrid: Option<&mut Multigrid>,
     dirac: *mut twc_dirac,
@@ -88,17 +93,10 @@ pub(crate) unsafe fn solve(
     report: *mut twc_solve_report,
 ) -> Outcome {
     // SAFETY: the function's contract.
-    let request = unsafe { SolveCall::new(multigrid.as_deref(), options, report) }?;
+    let call = unsafe { SolveCall::new(options, report) }?;
     // SAFETY: the function's contract.
     let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
-    let dirac = dirac.0.typed_mut::<f64>()?;
-    let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
-    let settings = &request.settings;
-    let outcome = match multigrid {
-        Some(multigrid) => {
-            multigrid.solve_system_with_progress(dirac, system, b, x, settings, request.progress())
-        }
-        None => dirac.solve_system_with_progress(system, b, x, settings, request.progress()),
-    };
-    request.finish(outcome)
+    let inverter = call.inverter(dirac.0.typed_mut()?).with_multigrid(multigrid);
+    let outcome = inverter.solve(system, b.0.typed()?, x.0.typed_mut()?);
+    call.finish(outcome)
 }

@@ -13,6 +13,45 @@ static int stop_after_one_pass(size_t passes_done, void *calls) {
     return passes_done == 1;
 }
 
+static int count_during_set_up(size_t source, const twc_solve_report *now, void *calls) {
+    (void)source;
+    *(int *)calls += now->is_setting_up;
+    return 0;
+}
+
+/* CG takes about 500 iterations here, so a set-up pays for a few sources but not for one. */
+static void a_loop_over_light_sources_gets_a_multigrid(const twc_lattice *lattice,
+                                                       const twc_spinor *b, twc_spinor *x) {
+    twc_gauge *gauge;
+    twc_clover *clover;
+    twc_dirac *dirac;
+    REQUIRE(twc_gauge_random(lattice, TWC_F64, 1, 1.0, &gauge));
+    REQUIRE(twc_clover_from_gauge(gauge, TWC_F64, 0.23, 0, &clover));
+    REQUIRE(twc_dirac_create(gauge, clover, 0.001, &dirac));
+
+    twc_solve_options options;
+    twc_solve_report report;
+    int solves = 0, calls = 0;
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    options.progress = count_during_set_up;
+    options.user_data = &calls;
+    for (; solves < 8 && report.solver == TWC_SOLVER_CG; solves++)
+        REQUIRE(twc_dirac_solve(dirac, &options, b, x, &report));
+    CHECK(solves > 1 && report.solver == TWC_SOLVER_MULTIGRID && calls > 0);
+    CHECK(report.setups == 1 && 0 < report.setup_seconds && report.setup_seconds < report.seconds);
+
+    options.solver = TWC_SOLVER_AUTO;
+    REQUIRE(twc_dirac_solve(dirac, &options, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_MULTIGRID && report.setups == 0);
+    REQUIRE(twc_dirac_free_workspace(dirac));
+    REQUIRE(twc_dirac_solve(dirac, &options, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_CG);
+    twc_dirac_destroy(dirac);
+    twc_clover_destroy(clover);
+    twc_gauge_destroy(gauge);
+}
+
 int main(void) {
     twc_device *device;
     twc_lattice *lattice;
@@ -73,8 +112,18 @@ int main(void) {
     CHECK(twc_multigrid_solve(multigrid, dirac, &options, b, x, &report) == TWC_NOT_CONVERGED);
     CHECK(calls == 2 && report.stop_cause == TWC_STOP_CANCELLED);
 
-    REQUIRE(twc_dirac_solve(dirac, NULL, b, x, &report));
+    options.progress = NULL;
+    options.solver = TWC_SOLVER_CG;
+    REQUIRE(twc_multigrid_solve(multigrid, dirac, &options, b, x, &report));
     CHECK(report.solver == TWC_SOLVER_CG && report.iterations > 24);
+
+    /* This quark is too heavy for a multigrid to pay. */
+    REQUIRE(twc_dirac_solve(dirac, NULL, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_CG && report.setups == 0);
+    options.solver = TWC_SOLVER_MULTIGRID;
+    REQUIRE(twc_dirac_solve(dirac, &options, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_MULTIGRID && report.setups == 1);
+    a_loop_over_light_sources_gets_a_multigrid(lattice, b, x);
 
     size_t bytes;
     twc_dirac_destroy(dirac);

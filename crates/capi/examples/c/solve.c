@@ -1,4 +1,4 @@
-/* Solves M x = b for a point source with the multigrid, and checks the residual.
+/* Solves M x = b for a point source, and checks the residual.
  *
  *     solve [DEVICE [GAUGE_FILE]]
  *
@@ -49,15 +49,12 @@ int main(int argc, char **argv) {
     REQUIRE(twc_spinor_create_like(b, &r));
     REQUIRE(twc_spinor_import(b, &array, 1));
 
-    /* One set-up serves every later source and mu. Without one, twc_dirac_solve uses CG. */
-    twc_multigrid *multigrid;
-    REQUIRE(twc_multigrid_create(dirac, &multigrid));
-
     twc_solve_options options;
     REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.progress = show;
     options.user_data = stderr;
-    REQUIRE(twc_multigrid_solve(multigrid, dirac, &options, b, x, NULL));
+    /* It picks CG or a multigrid, which the operator keeps for later sources. */
+    REQUIRE(twc_dirac_solve(dirac, &options, b, x, NULL));
     REQUIRE(twc_spinor_export(x, &array, 1));
 
     double squared;
@@ -70,7 +67,6 @@ int main(int argc, char **argv) {
     twc_spinor_destroy(r);
     twc_spinor_destroy(x);
     twc_spinor_destroy(b);
-    twc_multigrid_destroy(multigrid);
     twc_dirac_destroy(dirac);
     twc_clover_destroy(clover);
     twc_gauge_destroy(gauge);

@@ -57,5 +57,6 @@ void test_slices(void);
 void test_systems(void);
 void test_dynamics(void);
 void test_measurements(void);
+void test_pion(void);
 
 #endif

@@ -75,5 +75,6 @@ int main(void) {
     test_systems();
     test_dynamics();
     test_measurements();
+    test_pion();
     return EXIT_SUCCESS;
 }

@@ -16,6 +16,7 @@ static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem
     REQUIRE(twc_solve_report_init(&report, sizeof report));
     REQUIRE(twc_multigrid_solve(multigrid, p->dirac, NULL, p->b, p->x, &report));
     CHECK(report.solver == TWC_SOLVER_CG && report.refreshes == 0 && report.setups == 0);
+    CHECK(report.fallback == TWC_FALLBACK_SMALL_LATTICE);
     twc_spinor *image = new_spinor(p, TWC_F64, TWC_ALL, 1);
     REQUIRE(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->x, image));
     CHECK(distance(p->b, image) <= 1e-10);
@@ -27,6 +28,36 @@ static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem
     REQUIRE(twc_multigrid_solve(multigrid, p->dirac, NULL, p->b, p->x, &report));
     CHECK(report.size == 48 && report.converged && report.setups == 7);
     twc_multigrid_destroy(multigrid);
+}
+
+static void the_options_name_a_method_and_a_batch(const struct problem *p) {
+    twc_solve_options options;
+    twc_solve_report report;
+    twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 3), *x = new_spinor(p, TWC_F64, TWC_ALL, 3);
+    REQUIRE(twc_spinor_set_random(b, 3));
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    CHECK(options.solver == 0 && options.batch == 0);
+    options.tolerance = 1e-3;
+    REQUIRE(twc_dirac_solve(p->dirac, &options, b, x, &report));
+    CHECK(report.batch == 3 && report.fallback == TWC_FALLBACK_NONE && report.setup_seconds == 0);
+
+    options.batch = 2;
+    options.solver = TWC_SOLVER_MULTIGRID;
+    REQUIRE(twc_dirac_solve(p->dirac, &options, b, x, &report));
+    CHECK(report.batch == 2 && report.solver == TWC_SOLVER_CG);
+    CHECK(report.fallback == TWC_FALLBACK_SMALL_LATTICE);
+
+    options.batch = 1025;
+    REFUSED(TWC_INVALID_ARGUMENT, "batch", twc_dirac_solve(p->dirac, &options, b, x, NULL));
+    options.batch = 0;
+    options.solver = (twc_solver)TWC_F64;
+    REFUSED(TWC_INVALID_ARGUMENT, "twc_solver", twc_dirac_solve(p->dirac, &options, b, x, NULL));
+    options.solver = TWC_SOLVER_AUTO;
+    options.reserved_too = 1;
+    REFUSED(TWC_UNSUPPORTED, "later version", twc_dirac_solve(p->dirac, &options, b, x, NULL));
+    twc_spinor_destroy(b);
+    twc_spinor_destroy(x);
 }
 
 static void bad_arguments_are_refused(const struct problem *p) {
@@ -57,6 +88,7 @@ static void bad_arguments_are_refused(const struct problem *p) {
 void test_multigrid(void) {
     struct problem p = open_problem(NULL);
     a_lattice_without_coarse_levels_is_solved_by_cg(&p);
+    the_options_name_a_method_and_a_batch(&p);
     bad_arguments_are_refused(&p);
     close_problem(&p);
 }

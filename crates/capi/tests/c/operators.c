@@ -188,6 +188,7 @@ static void the_solver(const struct problem *p) {
     options.user_data = &last;
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
     CHECK(report.converged && report.inner_precision == TWC_FIXED16 && residual(p) <= 1e-10);
+    CHECK(last.size == sizeof last && last.solver == TWC_SOLVER_CG && !last.is_setting_up);
     CHECK(last.converged && last.iterations == report.iterations &&
           last.residual == report.residual);
 
@@ -247,6 +248,38 @@ static void older_and_newer_structs(const struct problem *p) {
     CHECK(twc_dirac_solve(p->dirac, (void *)&newer, p->b, p->x, NULL) == TWC_UNSUPPORTED);
 }
 
+/* The sizeof of these structs in the header of release 0.2. */
+enum { RELEASED_OPTIONS = 64, RELEASED_REPORT = 72 };
+
+static int copy_released_report(size_t source, const twc_solve_report *now, void *copy) {
+    (void)source;
+    memcpy(copy, now, RELEASED_REPORT);
+    return 0;
+}
+
+/* A program of that release sets its last option, and solves into its callback's copy of a report. */
+static void structs_of_release_0_2(const struct problem *p) {
+    twc_solve_options options;
+    twc_solve_report report;
+    void *released = malloc(RELEASED_OPTIONS), *copy = malloc(RELEASED_REPORT);
+    CHECK(released && copy);
+    REQUIRE(twc_solve_options_init(&options, RELEASED_OPTIONS));
+    options.tolerance = 1e-3;
+    options.is_absolute = 1;
+    options.progress = copy_released_report;
+    options.user_data = copy;
+    memcpy(released, &options, RELEASED_OPTIONS);
+    REQUIRE(twc_dirac_solve(p->dirac, released, p->b, p->x, NULL));
+    memcpy(&report, copy, RELEASED_REPORT);
+    CHECK(report.size == RELEASED_REPORT && report.residual > 10 * residual(p));
+
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, copy));
+    memcpy(&report, copy, RELEASED_REPORT);
+    CHECK(report.size == RELEASED_REPORT && report.converged && report.residual <= 1e-10);
+    free(released);
+    free(copy);
+}
+
 static void new_links(const struct problem *p) {
     twc_gauge *unit;
     twc_clover *clover;
@@ -278,6 +311,7 @@ void test_operators(void) {
     the_solver(&p);
     the_workspace_can_be_freed(&p);
     older_and_newer_structs(&p);
+    structs_of_release_0_2(&p);
     new_links(&p);
     close_problem(&p);
 }

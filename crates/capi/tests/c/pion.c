@@ -1,0 +1,105 @@
+/* The pion, against sources that are solved and summed here. */
+
+#include "check.h"
+
+enum { SLICES = 4 };
+
+static double correlator[SLICES], axial[SLICES];
+
+/* Checks the two arrays against the solutions for `b`, which covers this many sites. */
+static void compare(const struct problem *p, const twc_spinor *b, size_t sources, double sites) {
+    twc_complex currents[12][SLICES];
+    double norms[12][SLICES];
+    twc_spinor *x = new_spinor(p, TWC_F64, TWC_ALL, sources);
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, b, x, NULL));
+    REQUIRE(twc_spinor_norm_squared_by_slice(x, *norms, sources * SLICES));
+    REQUIRE(twc_spinor_inner_product_by_slice(x, TWC_GAMMA_T, x, *currents, sources * SLICES));
+    for (int t = 0; t < SLICES; t++) {
+        double norm = 0, current = 0;
+        for (size_t k = 0; k < sources; k++) norm += norms[k][t], current += currents[k][t].re;
+        CHECK(fabs(sites * correlator[t] - norm) < 1e-8 * norm);
+        CHECK(fabs(sites * axial[t] - current) < 1e-8 * norm);
+    }
+    twc_spinor_destroy(x);
+}
+
+static void from_a_point(const struct problem *p, twc_pion *pion) {
+    const size_t site[4] = {1, 0, 1, 1};
+    twc_solve_report report;
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    REQUIRE(twc_pion_measure_point(p->dirac, NULL, NULL, site, pion, &report));
+    CHECK(pion->source_time == 1 && pion->kappa == KAPPA && pion->mu == MU && !pion->is_open);
+    CHECK(report.converged && report.batch == 12 && report.slice_residual <= 30e-10);
+
+    twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 12);
+    for (size_t k = 0; k < 12; k++) REQUIRE(twc_spinor_set_point_source(b, k, site, k / 3, k % 3));
+    compare(p, b, 12, 1);
+    twc_spinor_destroy(b);
+}
+
+static void from_a_wall(const struct problem *p, twc_pion *pion) {
+    twc_multigrid *multigrid;
+    twc_solve_options options;
+    twc_solve_report report;
+    REQUIRE(twc_multigrid_create(p->dirac, &multigrid));
+    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    options.batch = 3;
+    options.slice_tolerance = INFINITY;
+    REQUIRE(twc_pion_measure_wall(p->dirac, multigrid, &options, 2, 7, 5, pion, &report));
+    CHECK(pion->source_time == 2 && report.batch == 3 && isinf(report.slice_residual));
+    CHECK(report.fallback == TWC_FALLBACK_SMALL_LATTICE);
+
+    twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 4);
+    for (int spin = 0; spin < 4; spin++) REQUIRE(twc_spinor_set_wall_source(b, spin, 2, spin, 7, 5));
+    compare(p, b, 4, VOLUME / SLICES);
+
+    options.max_iterations = 2;
+    CHECK(twc_pion_measure_wall(p->dirac, NULL, &options, 3, 7, 5, pion, &report) ==
+          TWC_NOT_CONVERGED);
+    CHECK(report.stop_cause == TWC_STOP_ITERATION_LIMIT && pion->source_time == 3);
+    twc_spinor_destroy(b);
+    twc_multigrid_destroy(multigrid);
+}
+
+static void bad_arguments_write_nothing(const struct problem *p, twc_pion pion) {
+    const double before = correlator[0];
+#define WALL(time, pion) twc_pion_measure_wall(p->dirac, NULL, NULL, time, 7, 0, pion, NULL)
+    REFUSED(TWC_INVALID_ARGUMENT, "within", WALL(SLICES, &pion));
+    REFUSED(TWC_INVALID_POINTER, "`pion`", WALL(0, NULL));
+    REFUSED(TWC_INVALID_POINTER, "`site`",
+            twc_pion_measure_point(p->dirac, NULL, NULL, NULL, &pion, NULL));
+    pion.axial_correlator = NULL;
+    REFUSED(TWC_INVALID_POINTER, "axial_correlator", WALL(0, &pion));
+    REFUSED(TWC_INVALID_POINTER, "axial_correlator",
+            twc_pion_derive(&pion, 0, correlator, NULL, NULL));
+    pion.slices = pion.source_time;
+    REFUSED(TWC_WRONG_LENGTH, "slices", WALL(0, &pion));
+    REFUSED(TWC_INVALID_ARGUMENT, "source_time", twc_pion_derive(&pion, 0, correlator, NULL, NULL));
+    CHECK(correlator[0] == before);
+}
+
+/* A single state of mass m, with <0|P|pi> = 1. */
+static void derived_quantities(void) {
+    const double m = 0.4, ca = -0.1;
+    const twc_pion pion = {SLICES, correlator, axial, 0, KAPPA, MU, 0};
+    for (int t = 0; t < SLICES; t++) {
+        correlator[t] = (exp(-m * t) + exp(-m * (SLICES - t))) / (8 * m * KAPPA * KAPPA);
+        axial[t] = -t;
+    }
+    double mass[SLICES], pcac[SLICES], decay[SLICES];
+    REQUIRE(twc_pion_derive(&pion, ca, mass, NULL, decay));
+    REQUIRE(twc_pion_derive(&pion, ca, NULL, pcac, NULL));
+    CHECK(fabs(mass[1] - m) < 1e-12 && fabs(decay[1] - 2 * MU / (m * sinh(m))) < 1e-11);
+    CHECK(isnan(pcac[0]) && fabs(pcac[1] - 0.5 / correlator[1] - ca * (cosh(m) - 1)) < 1e-12);
+}
+
+void test_pion(void) {
+    struct problem p = open_problem(NULL);
+    twc_pion pion = {.slices = SLICES, .correlator = correlator, .axial_correlator = axial};
+    from_a_point(&p, &pion);
+    from_a_wall(&p, &pion);
+    bad_arguments_write_nothing(&p, pion);
+    derived_quantities();
+    close_problem(&p);
+}

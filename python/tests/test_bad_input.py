@@ -37,6 +37,9 @@ SHAPE = r"\(8, 6, 2, 4, 4, 3\)"
         (lambda d: d.solve(PSI, tolerance="small"), TypeError, "tolerance"),
         (lambda d: d.solve(PSI, guess=PSI[:4]), ValueError, SHAPE),
         (lambda d: d.solve(PSI, multigrid=True), TypeError, "must be a Multigrid"),
+        (lambda d: d.solve(PSI, solver="gcr"), ValueError, "'auto', 'cg', 'multigrid'"),
+        (lambda d: d.solve(PSI, batch=-1), ValueError, "positive"),
+        (lambda d: d.solve(PSI, batch=2000), ValueError, "1024"),
         (lambda d: d.solve_shifted(PSI, []), ValueError, "shifts"),
         (lambda d: d.force(PSI, PSI, [1, 2]), ValueError, "one for each source"),
         (lambda d: tc.Dirac(PSI, kappa=0.1), TypeError, "must be a Gauge"),
@@ -52,6 +55,8 @@ SHAPE = r"\(8, 6, 2, 4, 4, 3\)"
         (lambda d: tc.Spinor.zeros(d.lattice, 2000), ValueError, "1024"),
         (lambda d: tc.Spinor.point_sources(d.lattice, (4, 0, 0, 0)), ValueError, "within"),
         (lambda d: tc.Pion.measure(d, wall=8), ValueError, "within"),
+        (lambda d: tc.Pion.measure(d, batch=0), ValueError, "positive"),
+        (lambda d: tc.Pion.measure(d, precision="f32"), TypeError, "precision"),
     ],
 )
 def test_refusals(dirac: tc.Dirac, call: Callable, error: type[Exception], message: str) -> None:

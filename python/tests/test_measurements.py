@@ -100,6 +100,31 @@ def test_the_pion(dirac: tc.Dirac) -> None:
         tc.Pion.mean([pion, tc.Pion.measure(dirac, wall=6)])
 
 
+def test_the_pion_takes_the_options_of_a_solve(device: str) -> None:
+    dirac = tc.Dirac(tc.Gauge.random((4, 4, 4, 4), device), **PARAMETERS)
+    reports: list[tc.SourceReport] = []
+    pion = tc.Pion.measure(dirac, wall=1, batch=3, progress=reports.append)
+    assert {now.source for now in reports} == {0, 1, 2, 3}
+    assert (len(dirac.report.sources), dirac.report.batch) == (4, 3)
+    assert dirac.report.slice_residual <= 30e-10
+
+    other = tc.Pion.measure(dirac, wall=1, multigrid=tc.Multigrid(dirac), slice_tolerance=None)
+    assert (dirac.report.solver, dirac.report.slice_residual) == ("multigrid", None)
+    assert other.correlator == pytest.approx(pion.correlator, rel=1e-7)
+
+    x = tc.Spinor.zeros(dirac.lattice, 4)
+    assert tc.Pion.measure(dirac, wall=1, out=x).correlator == pytest.approx(pion.correlator)
+    assert tc.Pion.measure(dirac, wall=1, guess=x).correlator == pytest.approx(pion.correlator)
+    assert dirac.report.iterations == 0
+
+    with pytest.raises(ZeroDivisionError):
+        tc.Pion.measure(dirac, progress=lambda _: 1 / 0)
+    with pytest.raises(tc.NotConvergedError) as caught:
+        tc.Pion.measure(dirac, wall=1, max_iterations=20)
+    assert (caught.value.cause, caught.value.report) == ("iteration-limit", dirac.report)
+    assert caught.value.solution.correlator == pytest.approx(pion.correlator, rel=0.5)
+
+
 def test_the_example_gives_a_mass_and_a_plot(tmp_path: Path) -> None:
     example = Path(__file__).resolve().parents[1] / "examples" / "pion.py"
     command = [sys.executable, example, "4", "4"]

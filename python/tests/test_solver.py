@@ -10,6 +10,7 @@ from reference import PARAMETERS, SITES, assert_close, noise, on_odd_sites
 
 B = noise(1)
 ODD = on_odd_sites(B)
+LIGHT, HEAVY = 0.001, 1.0
 
 
 def normal(dirac: tc.Dirac, x: np.ndarray) -> np.ndarray:
@@ -20,7 +21,7 @@ def normal(dirac: tc.Dirac, x: np.ndarray) -> np.ndarray:
 def test_a_solve_meets_its_tolerance(
     dirac: tc.Dirac, links: np.ndarray, inner_precision: str
 ) -> None:
-    x = dirac.solve(B, tolerance=1e-11, inner_precision=inner_precision)
+    x = dirac.solve(B, tolerance=1e-11, solver="cg", inner_precision=inner_precision)
     residual = np.linalg.norm(reference.dirac(links, x) - B) / np.linalg.norm(B)
     assert residual <= 1e-11
     assert dirac.report.residual == pytest.approx(residual, rel=1e-3)
@@ -77,6 +78,64 @@ def test_the_multigrid_serves_every_mu(device: str) -> None:
     x = dirac.solve(b, multigrid=multigrid)
     assert dirac.report.solver == "multigrid"
     assert_close(reference.dirac(np.asarray(gauge), x, mu=-0.3), b, 1e-10)
+
+
+def quark(device: str, mu: float) -> tc.Dirac:
+    """On the smallest lattice with a coarse level. At the light mass CG takes 500 iterations."""
+    return tc.Dirac(tc.Gauge.random((4, 4, 4, 4), device, roughness=1.0), kappa=0.23, mu=mu)
+
+
+def test_a_light_quark_gets_a_multigrid_unless_cg_is_named(device: str) -> None:
+    dirac = quark(device, LIGHT)
+    b = tc.Spinor.point_sources(dirac.lattice)
+    dirac.solve(b, solver="cg", batch=5)
+    by_cg = dirac.report
+    assert (by_cg.solver, by_cg.setups, by_cg.setup_seconds, by_cg.batch) == ("cg", 0, 0, 5)
+
+    reports: list[tc.SourceReport] = []
+    x = dirac.solve(b, progress=reports.append)
+    report = dirac.report
+    assert (report.solver, report.setups, report.fallback) == ("multigrid", 1, None)
+    assert 0 < report.setup_seconds < report.seconds
+    assert report.iterations < by_cg.iterations / 2
+    assert (reports[0].solver, reports[-1].solver) == ("cg", "multigrid")
+    assert any(now.is_setting_up for now in reports)
+    assert_close(dirac.apply(x), np.asarray(b), 1e-10)
+
+
+def test_a_loop_over_single_sources_gets_a_multigrid(device: str) -> None:
+    dirac = quark(device, LIGHT)
+    reports = []
+    for b in tc.Spinor.point_sources(dirac.lattice):
+        dirac.solve(b)
+        reports.append(dirac.report)
+    assert (reports[0].solver, reports[-1].solver) == ("cg", "multigrid")
+    assert sum(report.setups for report in reports) == 1
+
+
+def test_a_heavy_quark_gets_no_multigrid_unless_that_is_named(device: str) -> None:
+    dirac = quark(device, HEAVY)
+    b = tc.Spinor.point_sources(dirac.lattice)
+    for _ in range(3):
+        dirac.solve(b)
+        assert (dirac.report.solver, dirac.report.setups, dirac.report.fallback) == ("cg", 0, None)
+    dirac.solve(b[0], solver="multigrid")
+    assert (dirac.report.solver, dirac.report.setups) == ("multigrid", 1)
+
+
+def test_one_parity_is_solved_by_cg_unless_the_choice_is_asked_for(device: str) -> None:
+    dirac = quark(device, LIGHT)
+    b = tc.Spinor.zeros(dirac.lattice, 12, sites="odd")
+    b.set_gaussian(1)
+    for solver, expected in [(None, "cg"), ("auto", "multigrid")]:
+        dirac.solve(b, "schur", solver=solver)
+        assert dirac.report.solver == expected
+
+
+def test_the_report_says_why_there_is_no_multigrid(device: str) -> None:
+    dirac = tc.Dirac(tc.Gauge.random((2, 2, 2, 2), device), **PARAMETERS)
+    dirac.solve(noise(1, dirac.lattice.spinor_shape()), solver="multigrid")
+    assert (dirac.report.solver, dirac.report.fallback) == ("cg", "small-lattice")
 
 
 def test_no_convergence_carries_the_report_and_the_best_solution(

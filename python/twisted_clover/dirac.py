@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,36 +11,17 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Array
 from ._backend import native, unwrap
+from ._options import Progress, SolveOptions
 from ._staging import Staging
 from .clover import Clover, Spinors
 from .convention import Boundary, as_boundary
 from .gauge import Gauge
 from .lattice import Four, Lattice, four_numbers
 from .momentum import Momentum
-from .reports import SolveReport, SourceReport, Spectrum, not_converged, solve_report
+from .reports import SolveReport, Spectrum, not_converged, solve_report
 from .spinor import Spinor
 
-Progress = Callable[[SourceReport], object]
-
 _OPPOSITE = {"all": "all", "even": "odd", "odd": "even"}
-
-
-@dataclass
-class _SolveOptions:
-    """The extension module reads these by name."""
-
-    tolerance: float
-    max_iterations: int
-    inner_precision: str
-    on_progress: Progress | None
-    is_absolute: bool = False
-    use_initial_guess: bool = False
-    slice_tolerance: float | None = None
-
-    @property
-    def progress(self) -> Callable[[dict[str, Any]], object] | None:
-        callback = self.on_progress
-        return None if callback is None else lambda fields: callback(SourceReport(**fields))
 
 
 class Dirac:
@@ -55,7 +35,7 @@ class Dirac:
     `Spinor` describes, and returns the same kind of thing. An array on one parity needs `sites`.
     `out` takes the result in place of a new array or field.
 
-    It keeps a workspace from call to call, and so serves one thread at a time.
+    It keeps a workspace and any multigrid from call to call, and so serves one thread at a time.
     """
 
     report: SolveReport | None
@@ -178,7 +158,9 @@ class Dirac:
         system: str = "dirac",
         *,
         tolerance: float = 1e-10,
+        solver: str | None = None,
         multigrid: Multigrid | None = None,
+        batch: int | None = None,
         rho: float = 0.0,
         sites: str | None = None,
         guess: Array | None = None,
@@ -189,31 +171,44 @@ class Dirac:
         progress: Progress | None = None,
         out: Spinors | None = None,
     ) -> Spinors:
-        """The x with M x = b for each source, by CG or with a `multigrid`; see also `report`.
+        """The x with M x = b for each source; see also `report`.
+
+        `solver` is "cg", "multigrid" or "auto", which begins with CG, and sets up a multigrid once
+        that costs less than it saves on these links, in this call and the earlier ones together.
+        By default it is "auto" for M and "cg" on one parity. A `multigrid` that is given is used
+        unless `solver` is "cg". `batch` sources are solved together, by default as many as fit.
 
         `system` is "dirac", or on one parity "schur", "schur-adjoint" or "normal", which is S^H S.
         `tolerance` bounds the true residual over |b|, or by itself if `is_absolute`, and
         `slice_tolerance` that of each time slice over |x| there. CG iterates in `inner_precision`:
         "fixed16", "f32" or "f64".
 
-        `progress` is called whenever a residual is recomputed; if it raises, the solve stops.
-        `NotConvergedError` carries the report and the best solution.
+        `progress` is called whenever a residual is recomputed, and a few times during a set-up; if
+        it raises, the solve stops. `NotConvergedError` carries the report and the best solution.
         """
-        options = _SolveOptions(tolerance, max_iterations, inner_precision, progress, is_absolute)
-        options.slice_tolerance = slice_tolerance
-        options.use_initial_guess = guess is not None
-        levels = None if multigrid is None else unwrap("multigrid", multigrid, native.Multigrid)
+        options = SolveOptions(
+            tolerance=tolerance,
+            is_absolute=is_absolute,
+            slice_tolerance=slice_tolerance,
+            max_iterations=max_iterations,
+            solver=solver,
+            batch=batch,
+            inner_precision=inner_precision,
+            use_initial_guess=guess is not None,
+            multigrid=multigrid,
+            progress=progress,
+        )
         with self._staging.call() as call:
             source = call.input("b", b, sites)
             x = call.output(b, out, source.batch, source.sites)
             if guess is not None:
                 x.overwrite(guess)
             with self.lattice._on_all_ranks():
-                ending = native.solve(
-                    self._native, levels, (system, rho), source._native, x._native, options
+                outcome = native.solve(
+                    self._native, system, rho, source._native, x._native, options
                 )
             solution: Spinors = call.result(b, out, x)
-        self._conclude(ending, solution)
+        self._keep_report(outcome, solution)
         return solution
 
     def solve_shifted(
@@ -232,29 +227,35 @@ class Dirac:
     ) -> Spinors:
         """The x with (S^H S + shift) x = b on one parity, with a first axis for the shifts.
 
-        `tolerance` is one number, or one for each shift. The rest is as in `solve`.
+        `tolerance` is one number, or one for each shift. The method is multi-shift CG, and the
+        rest is as in `solve`.
         """
         values = np.asarray(shifts, float)
         if values.ndim != 1 or values.size == 0:
             raise ValueError(f"shifts must be a list of numbers, not of the shape {values.shape}")
         tolerances = _one_for_each("tolerance", tolerance, values.size, "shift")
         pairs = list(zip(values.tolist(), tolerances, strict=True))
-        options = _SolveOptions(
-            min(tolerances), max_iterations, inner_precision, progress, is_absolute
+        options = SolveOptions(
+            tolerance=min(tolerances),
+            is_absolute=is_absolute,
+            max_iterations=max_iterations,
+            inner_precision=inner_precision,
+            progress=progress,
         )
         with self._staging.call() as call:
             source = call.input("b", b, sites)
             x = call.output(b, out, (values.size, *source.batch), source.sites)
             with self.lattice._on_all_ranks():
-                ending = native.solve_shifted(
+                outcome = native.solve_shifted(
                     self._native, rho, pairs, source._native, x._native, options
                 )
             solution: Spinors = call.result(b, out, x)
-        self._conclude(ending, solution)
+        self._keep_report(outcome, solution)
         return solution
 
-    def _conclude(self, ending: tuple[Any, Any], solution: object) -> None:
-        report, failure = ending
+    def _keep_report(self, outcome: tuple[Any, Any], solution: object) -> None:
+        """Raises if the solve has not converged."""
+        report, failure = outcome
         self.report = solve_report(failure["report"] if failure else report or {})
         if failure:
             raise not_converged(failure, solution)
@@ -270,7 +271,12 @@ class Dirac:
         progress: Progress | None = None,
     ) -> Spectrum:
         """The lowest and the highest eigenvalue of S^H S, to this relative error."""
-        options = _SolveOptions(tolerance, max_iterations, inner_precision, progress)
+        options = SolveOptions(
+            tolerance=tolerance,
+            max_iterations=max_iterations,
+            inner_precision=inner_precision,
+            progress=progress,
+        )
         with self.lattice._on_all_ranks():
             ends, failure = native.spectrum(self._native, parity, rho, options)
         if failure:
@@ -336,7 +342,7 @@ class Dirac:
         )
 
     def free_workspace(self) -> None:
-        """Frees the memory that it keeps from one call to the next."""
+        """Frees the memory that it keeps between calls, with any multigrid that it has set up."""
         self._native.free_workspace()
         self._staging.free()
 
@@ -356,8 +362,9 @@ def _one_for_each(name: str, numbers: ArrayLike, count: int, what: str) -> list[
 class Multigrid:
     """A preconditioner for light quarks, with nothing to tune: `dirac.solve(b, multigrid=it)`.
 
-    Set it up at the smallest mu that it will serve. It then serves every mu and any `Dirac` of
-    its lattice, and follows links that change by itself. `progress` is as in `set_up`.
+    A solve makes its own where that pays. Make one to share it among operators, or to choose when
+    it is set up. Set it up at the smallest mu that it will serve. It then serves every mu and any
+    `Dirac` of its lattice, and follows links that change by itself. `progress` is as in `set_up`.
     """
 
     def __init__(self, dirac: Dirac, progress: Callable[[int], object] | None = None) -> None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._backend import native, unwrap
+from ._options import SolveOptions
 from .dirac import Dirac
 from .lattice import four_numbers
 from .spinor import Spinor
@@ -48,36 +50,42 @@ class Pion:
         wall: int | None = None,
         seed: int = 1,
         draw: int = 0,
-        batch: int = 12,
+        batch: int | None = None,
         **options: Any,
     ) -> Pion:
         """From twelve point sources at the site `source`, or four of noise on the slice `wall`.
 
         The default is the point (0, 0, 0, 0), or (0, 0, 0, 1) if time is open. Give each gauge
-        field a `draw` of its own. Up to `batch` sources are solved together, with the `options` of
-        `Dirac.solve`; the slice tolerance is by default the tolerance times min(1000 / T, 30).
+        field a `draw` of its own. `batch` and `options` are those of `Dirac.solve`, but the slice
+        tolerance is by default the tolerance times min(1000 / T, 30). `dirac.report` then covers
+        all sources.
+
+        Only a batch is in memory at a time, and the `solution` of a `NotConvergedError` is a
+        `Pion`. With `guess` or `out`, which hold all sources, it is their `Spinor`.
         """
         operator = unwrap("dirac", dirac, native.Dirac)
         if wall is None:
             site = (0, 0, 0, int(dirac.boundary.cf is not None)) if source is None else source
-            place = native.PionSource.point(four_numbers("source", site))
+            sources = native.PionSource.point(four_numbers("source", site))
         elif source is None:
-            place = native.PionSource.wall(wall, seed, draw)
+            sources = native.PionSource.wall(wall, seed, draw)
         else:
             raise TypeError("give either a source or a wall")
-        if batch < 1:
-            raise ValueError(f"batch is {batch}, but must be positive")
 
         lattice = dirac.lattice
         allowance = native.slice_allowance(lattice.extents[3])
         options.setdefault("slice_tolerance", allowance * options.get("tolerance", 1e-10))
-        pion = cls(**place.empty_pion(operator))
-        for start in range(0, place.count(), batch):
-            end = min(start + batch, place.count())
-            b = Spinor._wrap(
-                lattice, (end - start,), "all", place.spinors(lattice._native, start, end)
-            )
-            pion = cls(**place.add(pion, dirac.solve(b, **options)._native))
+        if options["slice_tolerance"] is None:
+            # The library's pion would take None for its default.
+            options["slice_tolerance"] = math.inf
+        options["batch"] = batch and min(batch, sources.count())
+        if not options.keys() <= {field.name for field in fields(SolveOptions)}:
+            x = dirac.solve(Spinor._of_pion(lattice, sources), **options)
+            return cls(**sources.contract(operator, x._native))
+        with lattice._on_all_ranks():
+            correlators, outcome = sources.measure(operator, SolveOptions(**options))
+        pion = cls(**correlators)
+        dirac._keep_report(outcome, pion)
         return pion
 
     @staticmethod

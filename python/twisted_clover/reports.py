@@ -17,6 +17,10 @@ class SourceReport:
     """The true |M x - b| / |b|; without the division if the tolerance is absolute."""
     inner_precision: str
     """The precision of its last iterations: wider than the one asked for, if that stalled."""
+    solver: str = "cg"
+    """The method of its last iterations: "cg" or "multigrid"."""
+    is_setting_up: bool = False
+    """Whether this is progress of a multigrid's set-up, during which the source stands still."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,15 @@ class SolveReport:
     refreshes: int
     """How often the multigrid refreshed itself during the solve."""
     setups: int
-    """How often it was set up afresh."""
+    """How often a multigrid was set up during the solve."""
     sources: tuple[SourceReport, ...]
+    setup_seconds: float = 0.0
+    """The part of `seconds` that went into setting up a multigrid."""
+    batch: int = 1
+    """The most sources that were solved together."""
+    fallback: str | None = None
+    """Why `solver` is "cg", if a multigrid was asked for or would have paid: "small-lattice",
+    "unsupported-system", "lack-of-memory" or "stagnation"."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ class NotConvergedError(RuntimeError):
     report: SolveReport
     """How far it came."""
     solution: Any
-    """The best that it found, as the solve would have returned it. A spectrum has None."""
+    """The best that it found, as the call would have returned it. A spectrum has None."""
     missed_shifts: tuple[int, ...]
     """The indices of the shifts that missed their tolerance."""
 

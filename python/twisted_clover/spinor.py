@@ -81,7 +81,7 @@ class Spinor(Field):
 
     @classmethod
     def _of_pion(cls, lattice: Lattice, source: native.PionSource) -> Spinor:
-        field = source.spinors(unwrap("lattice", lattice, native.Lattice), 0, source.count())
+        field = source.spinors(unwrap("lattice", lattice, native.Lattice))
         return cls._wrap(lattice, (source.count(),), "all", field)
 
     @classmethod

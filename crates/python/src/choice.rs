@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{
     Basis, Gamma, InnerPrecision, MomentumFormat, Normalisation, Operator, Parity, SchurForm,
-    Sites, System,
+    Sites, Solver, System,
 };
 use twisted_clover_io::{FilePrecision, Format};
 
@@ -53,6 +53,11 @@ pub(crate) fn link_precision(name: &str) -> Result<PrecisionTag> {
 pub(crate) fn inner_precision(name: &str) -> Result<InnerPrecision> {
     let choices = PrecisionTag::ALL.iter().filter_map(|tag| Some((tag.name(), tag.to_inner()?)));
     choose("the inner precision", name, choices)
+}
+
+pub(crate) fn solver(name: &str) -> Result<Solver> {
+    let choices = [("auto", Solver::Auto), ("cg", Solver::Cg), ("multigrid", Solver::Multigrid)];
+    choose("the solver", name, choices)
 }
 
 pub(crate) fn file_precision(name: &str) -> Result<FilePrecision> {

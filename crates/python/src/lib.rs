@@ -17,12 +17,13 @@ mod error;
 mod exclusive;
 mod files;
 mod gauge;
+mod hmc;
 mod lattice;
-mod md;
 mod pion;
 mod progress;
 #[cfg(feature = "mpi")]
 mod ranks;
+mod report;
 mod solver;
 mod spinor;
 mod tensor;
@@ -41,8 +42,8 @@ mod _native {
         dirac::Dirac,
         files::{GaugeFile, SpinorFile, write_gauge, write_spinors},
         gauge::{Gauge, Heatbath},
+        hmc::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         lattice::Lattice,
-        md::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         pion::{PionSource, decay_constant, effective_mass, pcac_mass, slice_allowance},
         solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
         spinor::Spinor,

@@ -7,6 +7,8 @@ use twisted_clover::dynamic::AnySpinorField;
 use crate::dirac::Dirac;
 use crate::error::Result;
 use crate::lattice::Lattice;
+use crate::report::{self, Outcome, SolveReport};
+use crate::solver::Options;
 use crate::spinor::Spinor;
 
 /// The fields of the package's class of this name.
@@ -52,22 +54,25 @@ impl PionSource {
         self.0.count()
     }
 
-    fn spinors(
+    fn spinors(&self, py: Python<'_>, lattice: &Lattice) -> Result<Spinor> {
+        let all = 0..self.0.count();
+        Ok(AnySpinorField::from(py.detach(|| self.0.spinors(&lattice.0, all))?).into())
+    }
+
+    fn measure(
         &self,
         py: Python<'_>,
-        lattice: &Lattice,
-        start: usize,
-        end: usize,
-    ) -> Result<Spinor> {
-        Ok(AnySpinorField::from(py.detach(|| self.0.spinors(&lattice.0, start..end))?).into())
+        dirac: &Dirac,
+        options: Options,
+    ) -> Result<(Pion, Outcome<SolveReport>)> {
+        let mut pion = tc::Pion::new(dirac.0.read()?.typed()?, self.0)?;
+        let outcome = options.run(py, dirac, |it| report::of_solve(pion.measure(self.0, it)))?;
+        Ok((pion.into(), outcome))
     }
 
-    fn empty_pion(&self, dirac: &Dirac) -> Result<Pion> {
-        Ok(tc::Pion::new(dirac.0.read()?.typed()?, self.0)?.into())
-    }
-
-    fn add(&self, py: Python<'_>, pion: Pion, solutions: &Spinor) -> Result<Pion> {
-        let mut pion = tc::Pion::from(pion);
+    /// The pion of solutions for all its spinors.
+    fn contract(&self, py: Python<'_>, dirac: &Dirac, solutions: &Spinor) -> Result<Pion> {
+        let mut pion = tc::Pion::new(dirac.0.read()?.typed()?, self.0)?;
         py.detach(|| {
             pion.add(self.0, solutions.0.read()?.typed()?)?;
             Ok(pion.into())

@@ -14,19 +14,20 @@ use crate::{
     dirac::twc_dirac,
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
-    pointer::{check, place},
+    pointer::{check, out},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     status::{guard, twc_status},
     systems::{solve, twc_system, with_rho},
 };
 
-/// A preconditioner for light quarks, with nothing to tune.
+/// A preconditioner for light quarks, with nothing to tune. twc_dirac_solve makes its own; this one can
+/// be shared among operators, and set up when the caller chooses.
 ///
 /// One set-up serves every mu, of either sign, and any TWC_F64 operator of its lattice. When the
 /// links move it goes on with what it has, and refreshes itself once that pays; a new kappa, csw or
 /// boundary refreshes it at once. The same calls give the same bits on every run.
-pub struct twc_multigrid(Multigrid);
+pub struct twc_multigrid(pub(crate) Multigrid);
 
 impl Handle for twc_multigrid {}
 
@@ -37,7 +38,7 @@ pub type twc_set_up_progress =
     Option<unsafe extern "C" fn(passes_done: usize, user_data: *mut c_void) -> c_int>;
 
 /// The caller must vouch for the callback and its data.
-unsafe fn telling(
+unsafe fn set_up_callback(
     progress: twc_set_up_progress,
     user_data: *mut c_void,
 ) -> impl FnMut(usize) -> ControlFlow<()> {
@@ -66,11 +67,11 @@ pub unsafe extern "C" fn twc_multigrid_create_with_progress(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (dirac, result, progress) = unsafe {
+        let (mut dirac, result, progress) = unsafe {
             (
                 exclusive(dirac, "dirac")?,
-                place(multigrid, "multigrid")?,
-                telling(progress, user_data),
+                out(multigrid, "multigrid")?,
+                set_up_callback(progress, user_data),
             )
         };
         result.put_handle(twc_multigrid(Multigrid::new_with_progress(
@@ -87,7 +88,7 @@ unsafe fn rebuild(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (multigrid, dirac) =
+        let (mut multigrid, mut dirac) =
             unsafe { (exclusive(multigrid, "multigrid")?, exclusive(dirac, "dirac")?) };
         Ok(how(&mut multigrid.0, dirac.0.typed_mut()?)?)
     })
@@ -113,7 +114,7 @@ pub unsafe extern "C" fn twc_multigrid_set_up_with_progress(
 ) -> twc_status {
     // SAFETY: the header's rules.
     unsafe {
-        let progress = telling(progress, user_data);
+        let progress = set_up_callback(progress, user_data);
         rebuild(multigrid, dirac, |it, dirac| it.set_up_with_progress(dirac, progress))
     }
 }
@@ -141,8 +142,7 @@ pub unsafe extern "C" fn twc_multigrid_levels(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (multigrid, count) =
-            unsafe { (shared(multigrid, "multigrid")?, place(count, "count")?) };
+        let (multigrid, count) = unsafe { (shared(multigrid, "multigrid")?, out(count, "count")?) };
         let levels = multigrid.0.levels();
         if capacity > 0 {
             check(extents, "extents")?;
@@ -157,7 +157,8 @@ pub unsafe extern "C" fn twc_multigrid_levels(
 
 /// As twc_dirac_solve, by GCR with this preconditioner, which the progress callback must not use.
 /// If the solve stops converging it refreshes the multigrid, then sets it up afresh, and then hands
-/// over to CG, in the inner precision of `options`. The report says so.
+/// over to CG, in the inner precision of `options`. The report says so. TWC_SOLVER_CG in the
+/// options leaves the multigrid unused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_solve(
     multigrid: *mut twc_multigrid,

@@ -1,7 +1,11 @@
 //! `twisted_clover._native`, which the package in `python/` wraps.
 //!
 //! It follows the Rust library call for call, and takes choices by name. The package adds defaults,
-//! the shapes of arrays and the documentation; `_native.pyi` there has the types.
+//! the shapes of arrays and the documentation. maturin's `--generate-stubs` writes `_native.pyi` from
+//! the signatures here.
+
+// The library's enums are `non_exhaustive`, so only this lint finds a variant that a match has left out.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod buffer;
 mod choice;
@@ -13,12 +17,13 @@ mod error;
 mod exclusive;
 mod files;
 mod gauge;
+mod hmc;
 mod lattice;
-mod md;
 mod pion;
 mod progress;
 #[cfg(feature = "mpi")]
 mod ranks;
+mod report;
 mod solver;
 mod spinor;
 mod tensor;
@@ -37,8 +42,8 @@ mod _native {
         dirac::Dirac,
         files::{GaugeFile, SpinorFile, write_gauge, write_spinors},
         gauge::{Gauge, Heatbath},
+        hmc::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         lattice::Lattice,
-        md::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         pion::{PionSource, decay_constant, effective_mass, pcac_mass, slice_allowance},
         solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
         spinor::Spinor,

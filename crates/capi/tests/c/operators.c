@@ -188,6 +188,7 @@ static void the_solver(const struct problem *p) {
     options.user_data = &last;
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
     CHECK(report.converged && report.inner_precision == TWC_FIXED16 && residual(p) <= 1e-10);
+    CHECK(last.size == sizeof last && last.solver == TWC_SOLVER_CG && !last.is_setting_up);
     CHECK(last.converged && last.iterations == report.iterations &&
           last.residual == report.residual);
 
@@ -202,6 +203,18 @@ static void the_solver(const struct problem *p) {
     CHECK(!report.converged && report.iterations == 2 && report.inner_precision == TWC_F32);
     CHECK(report.stop_cause == TWC_STOP_ITERATION_LIMIT);
     CHECK(fabs(report.residual / residual(p) - 1) < 1e-6);
+}
+
+static void the_workspace_can_be_freed(const struct problem *p) {
+    size_t held, left;
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, NULL));
+    REQUIRE(twc_device_bytes_in_use(p->device, &held));
+    REQUIRE(twc_dirac_free_workspace(p->dirac));
+    REQUIRE(twc_device_bytes_in_use(p->device, &left));
+    CHECK(left < held);
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, NULL));
+    CHECK(residual(p) <= 1e-10);
+    REFUSED(TWC_INVALID_POINTER, "`dirac` is null", twc_dirac_free_workspace(NULL));
 }
 
 /* The structs are on the heap, where valgrind sees any access beyond their end. */
@@ -235,6 +248,38 @@ static void older_and_newer_structs(const struct problem *p) {
     CHECK(twc_dirac_solve(p->dirac, (void *)&newer, p->b, p->x, NULL) == TWC_UNSUPPORTED);
 }
 
+/* The sizeof of these structs in the header of release 0.2. */
+enum { RELEASED_OPTIONS = 64, RELEASED_REPORT = 72 };
+
+static int copy_released_report(size_t source, const twc_solve_report *now, void *copy) {
+    (void)source;
+    memcpy(copy, now, RELEASED_REPORT);
+    return 0;
+}
+
+/* A program of that release sets its last option, and solves into its callback's copy of a report. */
+static void structs_of_release_0_2(const struct problem *p) {
+    twc_solve_options options;
+    twc_solve_report report;
+    void *released = malloc(RELEASED_OPTIONS), *copy = malloc(RELEASED_REPORT);
+    CHECK(released && copy);
+    REQUIRE(twc_solve_options_init(&options, RELEASED_OPTIONS));
+    options.tolerance = 1e-3;
+    options.is_absolute = 1;
+    options.progress = copy_released_report;
+    options.user_data = copy;
+    memcpy(released, &options, RELEASED_OPTIONS);
+    REQUIRE(twc_dirac_solve(p->dirac, released, p->b, p->x, NULL));
+    memcpy(&report, copy, RELEASED_REPORT);
+    CHECK(report.size == RELEASED_REPORT && report.residual > 10 * residual(p));
+
+    REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, copy));
+    memcpy(&report, copy, RELEASED_REPORT);
+    CHECK(report.size == RELEASED_REPORT && report.converged && report.residual <= 1e-10);
+    free(released);
+    free(copy);
+}
+
 static void new_links(const struct problem *p) {
     twc_gauge *unit;
     twc_clover *clover;
@@ -264,7 +309,9 @@ void test_operators(void) {
     a_callers_own_solver(&p, TWC_SYMMETRIC_SCHUR);
     a_cancelled_solve(&p);
     the_solver(&p);
+    the_workspace_can_be_freed(&p);
     older_and_newer_structs(&p);
+    structs_of_release_0_2(&p);
     new_links(&p);
     close_problem(&p);
 }

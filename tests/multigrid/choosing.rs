@@ -1,6 +1,6 @@
 //! Solves that are given no multigrid, and choose their method.
 
-use std::{assert_matches, ops::ControlFlow};
+use std::ops::ControlFlow;
 
 use twisted_clover::{
     Device, Dirac, Error, Fallback, GaugeField, Inverter, Multigrid, Result, Sites, SolveOptions,
@@ -68,7 +68,8 @@ fn a_light_batch_tries_cg_on_one_source_and_then_sets_up() -> Result<()> {
 #[test]
 fn a_loop_over_single_sources_gets_a_multigrid_too() -> Result<()> {
     let mut dirac = light(&device());
-    assert_matches!(ending_with_cg(|| solve(&mut dirac, 1, DEFAULT))?, 8..=18);
+    let by_cg = ending_with_cg(|| solve(&mut dirac, 1, DEFAULT))?;
+    assert!((8..=18).contains(&by_cg), "{by_cg}");
     Ok(())
 }
 
@@ -141,7 +142,8 @@ fn one_parity_chooses_only_when_asked_and_then_follows_the_links() -> Result<()>
     };
     assert_eq!(ending_with_cg(|| on_new_links(DEFAULT))?, MANY);
     let asked = DEFAULT.with_solver(Solver::Auto);
-    assert_matches!(ending_with_cg(|| on_new_links(asked))?, 8..=18);
+    let by_cg = ending_with_cg(|| on_new_links(asked))?;
+    assert!((8..=18).contains(&by_cg), "{by_cg}");
     assert_eq!(on_new_links(asked)?.setups, 0);
     assert_eq!(on_new_links(DEFAULT)?.solver, Solver::Cg);
     Ok(())
@@ -178,7 +180,7 @@ fn too_little_memory_gives_smaller_batches_and_cg() -> Result<()> {
     assert!(matches!(named, Err(Error::OutOfMemory { .. })), "{named:?}");
     let SolveReport { solver, fallback, batch, .. } = report?;
     assert_eq!((solver, fallback), (Solver::Cg, Some(Fallback::LackOfMemory)));
-    assert_matches!(batch, 2..=7);
+    assert!((2..=7).contains(&batch), "{batch}");
     Ok(())
 }
 

@@ -168,7 +168,8 @@ pub struct SolveReport {
     pub refreshes: u32,
     /// How often a multigrid was set up during the call.
     pub setups: u32,
-    /// The largest true `|(M x - b)(t)| / |x(t)|` of any source and time slice. It is measured only for
-    /// a [slice tolerance](crate::SolveOptions::slice_tolerance), once the whole residual meets its own.
+    /// The largest true `|(M x - b)(t)| / |x(t)|` of any source and time slice. It is measured once the
+    /// whole residual meets its tolerance, unless the [slice tolerance](crate::SolveOptions::slice_tolerance)
+    /// is off, or is the default and a source fills every slice.
     pub slice_residual: Option<f64>,
 }

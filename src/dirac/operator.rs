@@ -40,7 +40,7 @@ pub enum Operator {
     TwistInverse,
 }
 
-pub(crate) fn apply(
+pub(super) fn apply(
     stencil: Stencil<'_>,
     scratch: &mut Workspace,
     operator: Operator,

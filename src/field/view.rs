@@ -63,6 +63,12 @@ impl<'a> Space<'a> {
         }
     }
 
+    /// The complex numbers in one source of spinors, on all ranks together.
+    pub(crate) fn dimension(self) -> f64 {
+        let sites = self.lattice.local_sites(self.shape.sites) * self.lattice.ranks().count();
+        (12 * self.flavours * sites) as f64
+    }
+
     pub(crate) fn on(self, sites: impl Into<Sites>) -> Self {
         Self { shape: sites.into().batch(self.shape.sources), ..self }
     }

@@ -39,10 +39,12 @@ pub struct SolveOptions {
     pub inner_precision: InnerPrecision,
     /// Whether to start from the even sites of the solution field. By default it starts from zero.
     pub use_initial_guess: bool,
-    /// If it is set, the largest true `|(M x - b)(t)| / |x(t)|` that counts as converged on any time
-    /// slice, as a heavy quark's correlator needs. A residual that is no more than the rounding or the
-    /// underflow of `f64` counts too. Only a solve of M takes one. By default there is none, except in
-    /// [`Pion::measure`](crate::Pion::measure); infinity always means none.
+    /// The largest true `|(M x - b)(t)| / |x(t)|` that counts as converged on any time slice, without
+    /// which a heavy quark's tail is wrong. A residual that is no more than the rounding or the underflow
+    /// of `f64` counts too. Infinity turns it off.
+    ///
+    /// By default it is the relative tolerance times `min(1000 / T, 30)` in kappa normalisation. On one
+    /// parity that default applies only to a source that leaves a time slice empty, or nearly so.
     pub slice_tolerance: Option<f64>,
 }
 
@@ -109,7 +111,7 @@ impl SolveOptions {
         Self { use_initial_guess, ..self }
     }
 
-    /// These options with this tolerance on every time slice, or with none.
+    /// These options with this tolerance on every time slice, or with the default.
     #[must_use]
     pub const fn with_slice_tolerance(self, slice_tolerance: Option<f64>) -> Self {
         Self { slice_tolerance, ..self }

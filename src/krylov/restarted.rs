@@ -135,7 +135,7 @@ impl RestartedGcr {
     }
 
     pub(crate) fn endings(&self) -> Vec<Ending> {
-        self.sources.iter().map(|source| source.solution.status.ending(source.report())).collect()
+        self.sources.iter().map(|source| source.solution.ending(source.report())).collect()
     }
 
     /// The solutions so far, for another method to go on with.

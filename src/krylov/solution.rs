@@ -67,18 +67,15 @@ pub(crate) struct Ending {
     pub(crate) report: SourceReport,
     /// Why it stopped, unless it converged.
     pub(crate) cause: Option<StopCause>,
+    /// `|b|`.
+    pub(crate) source_norm: f64,
     /// The largest `|r(t)| / |x(t)|`, once that has been measured.
     pub(crate) slice_residual: Option<f64>,
 }
 
-impl Status {
-    pub(super) fn ending(self, report: SourceReport) -> Ending {
-        let cause = match self {
-            Self::Converged => None,
-            Self::Stopped(cause) => Some(cause),
-            Self::Waiting | Self::Running => Some(StopCause::Stagnation),
-        };
-        Ending { report, cause, slice_residual: None }
+impl Ending {
+    pub(crate) fn cancelled(report: SourceReport) -> Self {
+        Self { report, cause: Some(StopCause::Cancelled), source_norm: 0.0, slice_residual: None }
     }
 }
 
@@ -147,6 +144,17 @@ impl Solution {
             inner_precision,
             ..SourceReport::blank(source, solver)
         }
+    }
+
+    /// How it has ended, where `report` is its own.
+    pub(super) fn ending(&self, report: SourceReport) -> Ending {
+        let cause = match self.status {
+            Status::Converged => None,
+            Status::Stopped(cause) => Some(cause),
+            Status::Waiting | Status::Running => Some(StopCause::Stagnation),
+        };
+        let source_norm = self.size.norm_squared.sqrt() / self.size.scale;
+        Ending { cause, source_norm, ..Ending::cancelled(report) }
     }
 
     /// The squared norm of one of this source's fields, in its scale.

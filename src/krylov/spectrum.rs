@@ -1,4 +1,9 @@
 //! The ends of the spectrum of `S† S`, from the steps of CG on noise. No basis is stored.
+//!
+//! A Ritz value can rest on the second eigenvalue for long, with a small residual, while the noise has
+//! little of the first. So the error is a bound that excludes any mode beyond it, unless the noise holds
+//! almost none of that: see van Dorsselaer, Hochstenbach and van der Vorst, SIAM J. Matrix Anal. Appl.
+//! 22, 837 (2001). It shrinks with the residual of the Ritz pair.
 
 use std::ops::ControlFlow;
 
@@ -21,9 +26,11 @@ use crate::{
 /// The ends are first looked at after this many steps, and then each time that those have grown by a
 /// part in this many.
 const FIRST_LOOK: usize = 32;
-/// At the edge of a dense spectrum the error falls as 1 / steps², and elsewhere faster. So it is at most
-/// the change since this part of the steps.
-const EARLIER: f64 = 0.7;
+/// The chance that the noise holds too little of a given mode to show it.
+const MISS_PROBABILITY: f64 = 1e-4;
+/// The operator must have this shift. At a zero mode CG's directions would otherwise grow without bound,
+/// and their rounding would spoil the highest eigenvalue.
+pub(crate) const REGULARISATION: f64 = 1e-10;
 /// The tridiagonal matrix tells no eigenvalue from zero that is below this part of the highest.
 const RESOLUTION: f64 = 1e-14;
 
@@ -35,7 +42,7 @@ pub struct Spectrum {
     pub lowest: f64,
     /// The highest, approached from below.
     pub highest: f64,
-    /// An estimate of the larger of their relative errors.
+    /// A bound on the relative errors of both, which fails for about one operator in ten thousand.
     pub error: f64,
     /// The applications of `S† S`.
     pub iterations: u64,
@@ -50,16 +57,15 @@ impl Spectrum {
         SourceReport { iterations, residual, inner_precision, ..SourceReport::blank(0, Solver::Cg) }
     }
 
-    /// Whether rounding may move the lowest eigenvalue by as much as the tolerance.
-    fn needs_wider(&self, tolerance: f64) -> bool {
+    /// The part by which the inner precision may move either end.
+    fn rounding(&self) -> f64 {
         let rounding = match self.inner_precision {
-            InnerPrecision::F64 => return false,
+            InnerPrecision::F64 => return 0.0,
             InnerPrecision::F32 => 2.4e-7,
             InnerPrecision::Fixed16 => 6e-5,
         };
         // It moves a singular value of S by at most half that part of the largest.
-        let is_resolved = rounding * (self.highest / self.lowest).sqrt() <= tolerance;
-        !is_resolved
+        rounding * (self.highest / self.lowest).sqrt()
     }
 }
 
@@ -105,6 +111,7 @@ fn settle(
     options: &SolveOptions,
     progress: Progress<'_>,
 ) -> Result<End> {
+    let weight = MISS_PROBABILITY / iteration.space().dimension();
     let mut matrix = Tridiagonal::default();
     let mut next_look = FIRST_LOOK;
     loop {
@@ -122,11 +129,11 @@ fn settle(
         let is_exact = last.r_squared == 0.0;
         if is_exact || matrix.len() >= next_look || spectrum.iterations >= options.max_iterations {
             next_look = matrix.len() + (matrix.len() / FIRST_LOOK).max(FIRST_LOOK / 4);
-            measure(&matrix, is_exact, spectrum);
+            measure(&matrix, weight, spectrum);
             let is_cancelled = progress(&spectrum.report()) == ControlFlow::Break(());
             if iteration.lattice().ranks().any(is_cancelled)? {
                 return Ok(End::Stopped(StopCause::Cancelled));
-            } else if spectrum.needs_wider(options.tolerance) {
+            } else if spectrum.rounding() > options.tolerance / 2.0 {
                 return Ok(End::NeedsWider);
             } else if spectrum.error <= options.tolerance {
                 return Ok(End::Settled);
@@ -138,17 +145,18 @@ fn settle(
     }
 }
 
-fn measure(matrix: &Tridiagonal, is_exact: bool, spectrum: &mut Spectrum) {
-    let rows = matrix.len();
-    let [lowest, highest] = matrix.ends(rows);
-    let earlier_rows = if is_exact { rows } else { (EARLIER * rows as f64).ceil() as usize };
-    let [earlier_lowest, earlier_highest] = matrix.ends(earlier_rows);
-    let change = |from: f64, to: f64| ((to - from).abs() - RESOLUTION * highest).max(0.0) / to;
+/// A mode that has less than the part `weight` of the noise may be missed.
+fn measure(matrix: &Tridiagonal, weight: f64, spectrum: &mut Spectrum) {
+    let [lowest, highest] = matrix.ends();
+    let floor = matrix.bound(lowest, lowest.min(REGULARISATION), weight);
+    let ceiling = matrix.bound(highest, 1e3 * highest, weight);
+    let [lowest, highest, floor, ceiling] =
+        [lowest, highest, floor, ceiling].map(|it| (it - REGULARISATION).max(0.0));
+    let error = |low: f64, high: f64| {
+        let gap = high - low - RESOLUTION * highest;
+        if gap > 0.0 { gap / low } else { 0.0 }
+    };
     spectrum.lowest = lowest;
     spectrum.highest = highest;
-    spectrum.error = if is_exact || rows >= FIRST_LOOK {
-        change(earlier_lowest, lowest).max(change(earlier_highest, highest))
-    } else {
-        f64::INFINITY
-    };
+    spectrum.error = error(floor, lowest).max(error(highest, ceiling)) + spectrum.rounding();
 }

@@ -14,7 +14,7 @@ use crate::{
     field::spinor::SpinorField,
     lattice::handle::Lattice,
     measure::effective_mass,
-    solver::{inverter::Inverter, request::System},
+    solver::{inverter::Inverter, request::System, slice_bounds},
 };
 
 /// Where a [`Pion`] is made.
@@ -140,10 +140,9 @@ impl Pion {
     }
 
     /// A [slice tolerance](crate::SolveOptions::slice_tolerance) that suits a lattice of this many
-    /// slices, over the tolerance. The errors of the slices add up along time, and a light quark should
-    /// all but meet it without trying.
+    /// slices, over the tolerance.
     pub fn slice_allowance(slices: usize) -> f64 {
-        (1000.0 / slices as f64).min(30.0)
+        slice_bounds::allowance(slices)
     }
 
     /// Solves for all spinors of `source`, as many at a time as fit, and adds them. Unless the options

@@ -51,4 +51,11 @@ impl<'a> Context<'a> {
         let SolverState { memory, history } = state.downcast_mut().expect("only this fills it");
         Self { terms: &dirac.terms, memory, history, given, waiting: 0 }
     }
+
+    /// Frees all but the levels of the multigrid.
+    pub(super) fn free_workspace(&mut self) {
+        *self.memory = SolverMemory::default();
+        let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
+        multigrid.iter_mut().for_each(MultigridState::free_workspace);
+    }
 }

@@ -15,7 +15,7 @@ pub(super) struct SolverMemory {
     pub(super) equation: EquationMemory,
     pub(super) methods: MethodMemory,
     pub(super) shifts: ShiftMemory,
-    /// A residual and its correction on all sites, for the time slices of one source.
+    /// A residual and its correction, for the time slices of one source.
     pub(super) slices: [Workspace; 2],
     /// The most sources that this memory has served together.
     pub(super) largest_batch: usize,

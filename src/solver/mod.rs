@@ -28,6 +28,7 @@ pub(crate) mod request;
 mod schedule;
 mod shifts;
 mod shorthands;
+pub(crate) mod slice_bounds;
 mod slice_corrections;
 mod slices;
 mod sloppy;

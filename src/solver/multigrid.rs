@@ -107,6 +107,11 @@ impl Multigrid {
         state.rebuild(rebuild, terms, operator, &mut should_stop).map(drop)
     }
 
+    /// Frees the workspace that it keeps from one solve to the next. The levels stay.
+    pub fn free_workspace(&mut self) {
+        self.state.iter_mut().for_each(MultigridState::free_workspace);
+    }
+
     /// The extents of its coarse levels. There are none on a lattice that is too small to coarsen,
     /// whose solves use CG.
     pub fn levels(&self) -> Vec<Extents> {

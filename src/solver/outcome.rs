@@ -47,11 +47,7 @@ impl Outcome {
 
     /// Sources count as cancelled until a stage has solved them.
     pub(super) fn unsolved(sources: usize) -> Self {
-        let ending = |source| Ending {
-            report: SourceReport::blank(source, Solver::Cg),
-            cause: Some(StopCause::Cancelled),
-            slice_residual: None,
-        };
+        let ending = |source| Ending::cancelled(SourceReport::blank(source, Solver::Cg));
         Self { batch: 0, ..Self::new(Solver::Cg, (0..sources).map(ending).collect()) }
     }
 
@@ -117,7 +113,7 @@ impl Outcome {
         // Without its sign, a NaN is the largest of all.
         let residuals = sources.iter().map(|source| source.residual.abs());
         let precisions = sources.iter().map(|source| source.inner_precision);
-        let mut slice_residuals = self.endings.iter().map(|ending| ending.slice_residual);
+        let slice_residuals = self.endings.iter().filter_map(|ending| ending.slice_residual);
         SolveReport {
             iterations: sources.iter().map(|source| source.iterations).max().unwrap_or(0),
             residual: residuals.max_by(f64::total_cmp).unwrap_or(0.0),
@@ -129,7 +125,7 @@ impl Outcome {
             fallback: self.fallback,
             refreshes: self.rebuilds.refreshes,
             setups: self.rebuilds.setups,
-            slice_residual: slice_residuals.try_fold(0.0, |worst, own| Some(own?.max(worst))),
+            slice_residual: slice_residuals.reduce(f64::max),
             sources,
         }
     }

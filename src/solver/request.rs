@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use crate::{
     base::{
-        error::{Error, Result, require},
+        error::{Result, require},
         sites::{Shape, Sites},
     },
-    field::view::{Space, View, ViewMut},
+    field::{
+        tiled::Workspace,
+        view::{Space, View, ViewMut},
+    },
     krylov::options::SolveOptions,
     operator::{schur::Schur, terms::DiracTerms},
 };
@@ -130,9 +133,6 @@ impl Equations<'_> {
         check_tolerance(options.tolerance)?;
         if let Some(bound) = options.slice_tolerance {
             require(bound > 0.0, "the slice tolerance", bound, "positive")?;
-            if bound.is_finite() && self.system() != System::Dirac {
-                return Err(Error::Unsupported("a slice tolerance for anything but M x = b"));
-            }
         }
         let batch = options.batch.unwrap_or(1);
         let is_valid = (1..=Shape::MAX_SOURCES).contains(&batch);
@@ -191,6 +191,31 @@ impl Problem<'_> {
     /// The problem of some of its sources.
     pub(super) fn part(&mut self, sources: Range<usize>) -> Result<Problem<'_>> {
         Ok(Problem { b: self.b.sources(sources.clone())?, x: self.x.sources(sources)?, ..*self })
+    }
+
+    /// `image = A x`, with A the matrix of the system and its shift. `scratch` is for one parity.
+    pub(super) fn apply(
+        &self,
+        x: View<'_>,
+        image: &mut ViewMut<'_>,
+        [between, half]: &mut [Workspace; 2],
+    ) -> Result<()> {
+        let Self { schur, shift, .. } = *self;
+        let factor = schur.stencil.terms.clover.factor;
+        if self.system == System::Dirac {
+            return schur.stencil.hop_plus_twist([factor; 2], -schur.stencil.kappa(), x, x, image);
+        }
+        let between = &mut between.reserve(x.space().opposite())?;
+        match self.system {
+            System::SchurAdjoint { .. } => schur.adjoint().asymmetric(factor, x, between, image),
+            System::Normal { .. } => {
+                let mut half = half.reserve(x.space())?;
+                schur.asymmetric(factor, x, between, &mut half)?;
+                schur.adjoint().asymmetric(factor, half.view(), between, image)?;
+                image.axpby(shift, x, 1.0)
+            }
+            _ => schur.asymmetric(factor, x, between, image),
+        }
     }
 
     pub(super) fn reborrow(&mut self) -> Problem<'_> {

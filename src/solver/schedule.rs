@@ -8,10 +8,7 @@ use crate::{
         report::Fallback,
     },
     krylov::{equation::Progress, options::SolveOptions},
-    solver::{
-        batch_size::BatchSize, context::Context, memory::SolverMemory, outcome::Outcome,
-        request::Problem,
-    },
+    solver::{batch_size::BatchSize, context::Context, outcome::Outcome, request::Problem},
 };
 
 /// The sources that have no solution yet, and how many of them to try next.
@@ -43,9 +40,7 @@ impl Schedule {
         if !context.terms.lattice().ranks().any(matches!(error, Error::OutOfMemory { .. }))? {
             return Err(error);
         }
-        *context.memory = SolverMemory::default();
-        let multigrid = context.given.as_deref_mut().unwrap_or(&mut context.history.multigrid);
-        multigrid.iter_mut().for_each(|multigrid| multigrid.free_workspace());
+        context.free_workspace();
         if !std::mem::replace(&mut self.has_freed_workspace, true) || self.size.halve() {
             return Ok(());
         }

@@ -20,6 +20,7 @@ use crate::{
         memory::MethodMemory,
         outcome::Outcome,
         request::{Problem, Shift},
+        slice_bounds::has_empty_slice,
         sloppy::CgOperators,
     },
 };
@@ -38,24 +39,30 @@ impl Context<'_> {
         let smallest =
             (0..shifts.len()).min_by(|&i, &j| shifts[i].value.total_cmp(&shifts[j].value));
         let leader = smallest.filter(|_| shifts.len() > 1 && !options.use_initial_guess);
+        let mut is_leader_done = true;
         if let Some(leader) = leader {
             for source in 0..sources {
-                outcome.run_stage([leader * sources + source], progress, |progress| {
+                let place = leader * sources + source;
+                outcome.run_stage([place], progress, |progress| {
                     self.lead(problem.reborrow(), source, shifts, leader, progress)
                 })?;
+                let has_slices_to_check = options.slice_tolerance.is_some()
+                    || has_empty_slice(self.terms, problem.b.source(source)?)?;
+                is_leader_done &= outcome.endings[place].cause.is_some() || !has_slices_to_check;
             }
         }
 
         let has_guess = options.use_initial_guess || leader.is_some();
-        for (k, shift) in shifts.iter().enumerate().filter(|&(k, _)| leader != Some(k)) {
+        for (k, shift) in shifts.iter().enumerate() {
+            if leader == Some(k) && is_leader_done {
+                continue;
+            }
             let places = k * sources..(k + 1) * sources;
+            let options = outcome.remaining(places.clone(), shift.options(&options));
             let own = Problem {
                 shift: shift.value,
                 x: problem.x.sources(places.clone())?,
-                options: shift
-                    .options(&options)
-                    .with_initial_guess(has_guess)
-                    .with_solver(Solver::Cg),
+                options: options.with_initial_guess(has_guess).with_solver(Solver::Cg),
                 ..problem
             };
             outcome.run_stage(places, progress, |progress| self.solve_all(own, progress))?;

@@ -158,13 +158,13 @@ impl Dirac<f64> {
     /// The lowest and the highest eigenvalue of `S† S` on one parity, with S as in
     /// [`System::Normal`], by Lanczos's method from fixed noise.
     ///
-    /// The tolerance of `options` is on their estimated relative error; 0.01 is enough to choose the range of
+    /// The tolerance of `options` is on [`Spectrum::error`]; 0.01 is enough to choose the range of
     /// a [`Zolotarev`](crate::Zolotarev) approximation. The iterations begin in the inner precision, and
     /// again in a wider one if that cannot resolve the lowest. An eigenvalue under 1e-14 times the highest
     /// cannot be told from zero.
     ///
     /// # Errors
-    /// [`Error::NotConverged`](crate::Error::NotConverged), whose residual is the estimated error, and all
+    /// [`Error::NotConverged`](crate::Error::NotConverged), whose residual is that error, and all
     /// that [`Self::solve_system`] refuses.
     pub fn spectrum(
         &mut self,

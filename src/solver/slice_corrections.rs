@@ -17,6 +17,7 @@ const IDLE_CORRECTIONS: u32 = 3;
 pub(super) struct SliceCheck {
     /// The whole residual that it must keep to.
     tolerance: f64,
+    pub(super) slice_tolerance: f64,
     /// The least that its bad residual has been.
     record: f64,
     idle_corrections: u32,
@@ -51,8 +52,8 @@ impl Correction {
 }
 
 impl SliceCheck {
-    pub(super) fn new(tolerance: f64) -> Self {
-        Self { tolerance, record: f64::INFINITY, idle_corrections: 0 }
+    pub(super) fn new(tolerance: f64, slice_tolerance: f64) -> Self {
+        Self { tolerance, slice_tolerance, record: f64::INFINITY, idle_corrections: 0 }
     }
 
     /// What follows from the whole residual, that of each slice, and the bound on each.
@@ -96,7 +97,7 @@ mod tests {
     const BOUNDS: [f64; 3] = [1e-10, 1e-20, 1e-30];
 
     fn included(whole: f64, residuals: [f64; 3]) -> Option<Vec<bool>> {
-        match SliceCheck::new(1e-10).judge(whole, &residuals, &BOUNDS) {
+        match SliceCheck::new(1e-10, 1e-10).judge(whole, &residuals, &BOUNDS) {
             Verdict::Needs(correction) => Some(correction.includes),
             _ => None,
         }

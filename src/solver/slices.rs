@@ -4,7 +4,7 @@
 //! residual says nothing of its tail. So the true residual is taken slice by slice, and then
 //!
 //! ```text
-//! r = b - M x      r(t) = 0 on the slices that are good      M d = r      x += d
+//! r = b - A x      r(t) = 0 on the slices that are good      A d = r      x += d
 //! ```
 //!
 //! until all are good. Each correction d has a source that is as small as the first bad slice, and so
@@ -17,107 +17,131 @@ use crate::{
         error::Result,
         report::{SourceReport, StopCause},
     },
-    dirac::operator::{Operator, apply},
     field::{tiled::Workspace, view::ViewMut},
     krylov::equation::Progress,
-    operator::terms::DiracTerms,
     solver::{
         context::Context,
         outcome::Outcome,
-        request::Problem,
+        request::{Problem, System},
+        slice_bounds::{UNDERFLOW, has_empty_slice, inner_slices},
         slice_corrections::{Correction, SliceCheck, Verdict},
     },
 };
 
-/// The rounding error of a residual, over the size of its terms.
-const ROUNDING: f64 = 4.0 * f64::EPSILON;
-/// Under this, the terms of a residual lose digits to underflow.
-const UNDERFLOW: f64 = f64::MIN_POSITIVE / f64::EPSILON;
-
 impl Context<'_> {
-    /// Solves to the tolerance on the whole residual, and then to that on the slices if there is one.
+    /// Solves to the tolerance on the whole residual, and then to that on the slices.
     pub(super) fn solve_by_slice(
         &mut self,
         mut problem: Problem<'_>,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
-        let Some(slice_tolerance) = problem.options.slice_tolerance.filter(|it| it.is_finite())
-        else {
-            return self.solve_whole(problem, progress);
-        };
-        // This much is allocated before x changes, and before a workspace can take all that is free.
-        let mut for_one = mem::take(&mut self.memory.slices);
-        for field in &mut for_one {
-            field.reserve(problem.b.space().batch(1))?;
+        let outcome = self.solve_whole(problem.reborrow(), progress)?;
+        if outcome.cause().is_some() || problem.options.slice_tolerance == Some(f64::INFINITY) {
+            return Ok(outcome);
         }
-        let mut outcome = self.solve_whole(problem.reborrow(), progress)?;
-        if outcome.cause().is_none() {
-            problem.x.confine(self.terms.boundary)?;
-            let tolerance = problem.options.tolerance;
-            let checks = problem.sources().map(|_| SliceCheck::new(tolerance)).collect();
-            let mut refinement = Refinement { problem, slice_tolerance, checks, outcome };
-            refinement.run(self, &mut for_one, progress)?;
-            outcome = refinement.outcome;
+        problem.x.confine(self.terms.boundary)?;
+        let mut refinement = Refinement { problem, checks: Vec::new(), outcome };
+        let doubtful = refinement.make_checks()?;
+        if !doubtful.is_empty() {
+            let mut for_one = mem::take(&mut self.memory.slices);
+            let space = refinement.problem.b.space().batch(1);
+            if for_one.iter_mut().any(|field| field.reserve(space).is_err()) {
+                self.free_workspace();
+            }
+            refinement.run(doubtful, self, &mut for_one, progress)?;
+            self.memory.slices = for_one;
         }
-        self.memory.slices = for_one;
-        Ok(outcome)
+        Ok(refinement.outcome)
     }
 }
 
 /// A batch that meets its tolerance as a whole, and is to meet that of the slices.
 struct Refinement<'a> {
     problem: Problem<'a>,
-    slice_tolerance: f64,
     checks: Vec<SliceCheck>,
     outcome: Outcome,
 }
 
 impl Refinement<'_> {
-    /// Corrects the sources until none needs it. `for_one` holds two fields of one source.
+    /// Gives each source its slice tolerance, and lists those whose slices must be measured.
+    ///
+    /// By default that spares a source that fills every slice: on one parity always, and for M where the
+    /// whole residual is within the bound of each slice.
+    fn make_checks(&mut self) -> Result<Vec<usize>> {
+        let problem = &self.problem;
+        let Problem { system, schur, b, options, .. } = *problem;
+        let terms = schur.stencil.terms;
+        let mut doubtful = Vec::new();
+        for source in problem.sources() {
+            if let Some(named) = options.slice_tolerance {
+                self.checks.push(SliceCheck::new(options.tolerance, named));
+                doubtful.push(source);
+                continue;
+            }
+            let b = b.source(source)?;
+            let size = self.outcome.endings[source].source_norm;
+            let unit = if options.is_absolute { 1.0 } else { size };
+            let tolerance = problem.default_slice_tolerance(options.tolerance * (unit / size));
+            self.checks.push(SliceCheck::new(options.tolerance, tolerance));
+            // A source under its absolute tolerance needs no solution at all.
+            let is_doubtful = options.tolerance * unit < size
+                && if system == System::Dirac {
+                    let residual = unit * self.outcome.endings[source].report.residual;
+                    let solution = problem.x.view().source(source)?.slice_norms()?;
+                    inner_slices(terms, &solution).iter().any(|norm| residual > tolerance * norm)
+                } else {
+                    has_empty_slice(terms, b)?
+                };
+            doubtful.extend(is_doubtful.then_some(source));
+        }
+        Ok(doubtful)
+    }
+
+    /// Corrects these sources until none needs it. `for_one` holds two fields of one source.
     fn run(
         &mut self,
+        mut doubtful: Vec<usize>,
         context: &mut Context<'_>,
         for_one: &mut [Workspace; 2],
         progress: Progress<'_>,
     ) -> Result<()> {
-        let mut changed: Vec<_> = self.problem.sources().collect();
         let mut is_corrected = false;
-        while !changed.is_empty() {
+        while !doubtful.is_empty() {
             let mut due = Vec::new();
-            for source in changed {
-                let residual = for_one[0].reserve(self.problem.b.space().batch(1))?;
-                due.extend(self.judge(source, residual, is_corrected)?.map(|it| (source, it)));
+            for source in doubtful {
+                let mut residual = for_one[0].reserve(self.problem.b.space().batch(1))?;
+                self.take_residual(source, &mut residual, context)?;
+                let residuals = residual.view().slice_norms()?;
+                due.extend(self.judge(source, &residuals, is_corrected)?.map(|it| (source, it)));
             }
             self.correct(&due, context, for_one, progress)?;
-            changed = due.into_iter().map(|(source, _)| source).collect();
+            doubtful = due.into_iter().map(|(source, _)| source).collect();
             is_corrected = true;
         }
         Ok(())
     }
 
-    /// Measures a source's residual, and gives the correction that it needs unless it has ended.
+    /// The correction that a source with these residuals needs, unless it has ended.
     fn judge(
         &mut self,
         source: usize,
-        mut residual: ViewMut<'_>,
+        residuals: &[f64],
         is_corrected: bool,
     ) -> Result<Option<Correction>> {
-        self.take_residual(source, &mut residual)?;
-        let Problem { schur, b, ref x, options, .. } = self.problem;
-        let residuals = residual.view().slice_norms()?;
+        let Problem { b, ref x, options, .. } = self.problem;
+        let check = &mut self.checks[source];
         let solution = x.view().source(source)?.slice_norms()?;
-        let bounds = bounds(schur.stencil.terms, self.slice_tolerance, &solution);
+        let bounds = self.problem.slice_bounds(check.slice_tolerance, &solution);
 
         let ending = &mut self.outcome.endings[source];
         if is_corrected {
             let unit =
                 if options.is_absolute { 1.0 } else { norm(&b.source(source)?.slice_norms()?) };
-            ending.report.residual = norm(&residuals) / unit;
+            ending.report.residual = norm(residuals) / unit;
         }
         let ratios = residuals.iter().zip(&solution).filter(|(r, _)| **r > UNDERFLOW);
         ending.slice_residual = Some(ratios.map(|(r, x)| r / x).fold(0.0, f64::max));
-        ending.cause = match self.checks[source].judge(ending.report.residual, &residuals, &bounds)
-        {
+        ending.cause = match check.judge(ending.report.residual, residuals, &bounds) {
             Verdict::Good => None,
             Verdict::Stopped(cause) => Some(cause),
             Verdict::Needs(_) if ending.cause == Some(StopCause::Cancelled) => ending.cause,
@@ -158,7 +182,7 @@ impl Refinement<'_> {
             (residuals.reserve(space)?, corrections.reserve(space)?);
         for (place, (source, correction)) in due.iter().enumerate() {
             let mut residual = residuals.source(place)?;
-            self.take_residual(*source, &mut residual)?;
+            self.take_residual(*source, &mut residual, context)?;
             correction.make_source(&mut residual)?;
         }
 
@@ -185,33 +209,21 @@ impl Refinement<'_> {
         Ok(())
     }
 
-    /// `residual = b - M x` of one source.
-    fn take_residual(&self, source: usize, residual: &mut ViewMut<'_>) -> Result<()> {
-        let Problem { schur, b, ref x, .. } = self.problem;
-        let x = x.view().source(source)?.spinors();
-        apply(
-            schur.stencil,
-            &mut Workspace::default(),
-            Operator::Dirac,
-            x,
-            &mut residual.spinors(),
+    /// `residual = b - A x` of one source.
+    fn take_residual(
+        &self,
+        source: usize,
+        residual: &mut ViewMut<'_>,
+        context: &mut Context<'_>,
+    ) -> Result<()> {
+        let Problem { b, ref x, .. } = self.problem;
+        self.problem.apply(
+            x.view().source(source)?,
+            residual,
+            &mut context.memory.equation.prepared,
         )?;
         residual.axpby(1.0, b.source(source)?, -1.0)
     }
-}
-
-/// The largest good residual of each slice: the one asked for, unless `f64` cannot resolve that.
-fn bounds(terms: &DiracTerms, slice_tolerance: f64, solution: &[f64]) -> Vec<f64> {
-    let hop = 2.0 * terms.clover.kappa.abs();
-    let within = 1.0 + terms.a.abs() + terms.e.unwrap_or(0.0).abs() + 6.0 * hop;
-    let slices = solution.len();
-    let bound = |t: usize| {
-        let beside = solution[(t + 1) % slices] + solution[(t + slices - 1) % slices];
-        let rounding = ROUNDING * terms.clover.factor.abs();
-        let floor = rounding * within * solution[t] + rounding * hop * beside + UNDERFLOW;
-        floor.max(slice_tolerance * solution[t])
-    };
-    (0..slices).map(bound).collect()
 }
 
 fn norm(slices: &[f64]) -> f64 {

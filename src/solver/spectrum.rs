@@ -9,7 +9,7 @@ use crate::{
     krylov::{
         cg::driver::Cg,
         solution::Ending,
-        spectrum::{Spectrum, find_ends},
+        spectrum::{REGULARISATION, Spectrum, find_ends},
     },
     operator::{normal::NormalMatrix, schur::SchurForm},
     solver::{
@@ -37,15 +37,16 @@ impl Inverter<'_> {
             noise.confine(terms.boundary)?;
 
             let MethodMemory { sloppy, normal, cg, .. } = &mut context.memory.methods;
-            let exact = NormalMatrix { schur, form: SchurForm::Asymmetric, shift: 0.0 };
+            let normalisation = terms.clover.factor.powi(2);
+            let shift = normalisation * REGULARISATION;
+            let exact = NormalMatrix { schur, form: SchurForm::Asymmetric, shift };
             let mut operators = CgOperators { exact, space, sloppy, memory: normal };
             let cg = Cg::new(&mut operators, cg, options.inner_precision)?;
             let (ends, cause) = find_ends(cg, noise.view(), &options, progress)?;
-            let ending = Ending { report: ends.report(), cause, slice_residual: None };
+            let ending = Ending { cause, ..Ending::cancelled(ends.report()) };
             let outcome = Outcome::new(Solver::Cg, vec![ending]);
             Outcome { elapsed: stopwatch.elapsed(), ..outcome }.into_result(system.into())?;
-            let [lowest, highest] =
-                [ends.lowest, ends.highest].map(|it| terms.clover.factor.powi(2) * it);
+            let [lowest, highest] = [ends.lowest, ends.highest].map(|it| normalisation * it);
             Ok(Spectrum { lowest, highest, ..ends })
         })
     }

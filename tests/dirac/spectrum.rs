@@ -2,11 +2,13 @@
 
 use std::ops::ControlFlow;
 
+use nalgebra::DMatrix;
 use twisted_clover::{
-    Complex, Error, InnerPrecision, Normalisation, Parity, SolveOptions, StopCause, Zolotarev,
+    Complex, Error, InnerPrecision, Normalisation, Operator, Parity, Sites, SolveOptions,
+    SpinorField, StopCause, Zolotarev,
 };
 use twisted_clover_oracle::{Boundary, reference::tmlqcd_hmc};
-use twisted_clover_testkit::setup::{Case, SMALL};
+use twisted_clover_testkit::setup::{Case, SMALL, Setup};
 
 use crate::{reference::TMLQCD, solver::each_precision};
 
@@ -55,6 +57,44 @@ fn free_quarks_have_their_lowest_eigenvalue_at_rest() {
         &SolveOptions::new(1e-2),
     );
     assert_matches!(&singular, Ok(ends) if ends.lowest < 1e-13);
+    let [_, highest] = dense_ends(&Case { mu: 0.0, ..free }.setup(), Parity::Odd);
+    assert_near(singular.unwrap().highest, highest, 1e-2);
+}
+
+/// The ends of the spectrum of the whole matrix, whose columns the library gives in `f64`.
+fn dense_ends(setup: &Setup, parity: Parity) -> [f64; 2] {
+    let size = 12 * setup.lattice.local_sites(parity);
+    let unit = DMatrix::<Complex<f64>>::identity(size, size);
+    let shape = Sites::from(parity).batch(size);
+    let unit = SpinorField::<f64>::import(&setup.lattice, shape, unit.as_slice()).unwrap();
+    let mut columns = unit.zeros_like().unwrap();
+    setup.dirac().apply(Operator::Schur { rho: 0.0 }, &unit, &mut columns).unwrap();
+    let values = DMatrix::from_vec(size, size, columns.to_vec().unwrap()).singular_values();
+    [values.min(), values.max()].map(|value| value * value)
+}
+
+/// A small field has few modes, so the noise often has little of the lowest.
+#[test]
+fn the_error_bounds_the_distance_from_the_dense_eigenvalues() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100 {
+        let case = Case {
+            extents: [2; 4],
+            roughness: 0.2 + 0.6 * random.f64(),
+            kappa: 0.11 + 0.05 * random.f64(),
+            mu: 0.05 * random.f64(),
+            ..SMALL
+        };
+        let (setup, parity) = (case.setup(), Parity::BOTH[random.usize(0..2)]);
+        let tolerance = [0.1, 0.01, 1e-4][random.usize(0..3)];
+        let ends = setup.dirac().spectrum(parity, 0.0, &SolveOptions::new(tolerance)).unwrap();
+        assert!(ends.error <= tolerance);
+        for (found, expected) in
+            [ends.lowest, ends.highest].into_iter().zip(dense_ends(&setup, parity))
+        {
+            assert_near(found, expected, ends.error + 1e-12);
+        }
+    }
 }
 
 #[test]

@@ -90,6 +90,23 @@ fn assert_bytes_named_suffice(case: Case, device: &Device) {
     assert!(named < 3 * kept, "it named {named} bytes, and keeps {kept}");
 }
 
+#[test]
+fn a_workspace_can_be_freed_without_the_levels() {
+    let device = Device::cpu();
+    let mut dirac = operator(HEAVY, &device);
+    let b = SpinorField::random(dirac.lattice(), Sites::All.batch(3), 2).unwrap();
+    let mut x = b.zeros_like().unwrap();
+    let mut multigrid = Multigrid::new(&mut dirac).unwrap();
+    let before = device.memory_use().bytes;
+    for _ in 0..2 {
+        let report = multigrid.solve(&mut dirac, &b, &mut x, &SolveOptions::new(1e-3)).unwrap();
+        assert!(report.setups == 0 && device.memory_use().bytes > before + 4 * b.bytes());
+        multigrid.free_workspace();
+        dirac.free_workspace();
+        assert!(device.memory_use().bytes <= before);
+    }
+}
+
 /// Memory does not depend on the mass, and these converge at once.
 const HEAVY: Case = Case { extents: [4; 4], boundary: oracle::Boundary::Antiperiodic, ..SMALL };
 

@@ -27,6 +27,19 @@ fn image(setup: &Setup, system: System, sites: Sites, x: &[Complex<f64>]) -> Val
     }
 }
 
+/// `b - (A + shift) x`, with A the matrix of the system on these sites.
+pub fn residual(
+    setup: &Setup,
+    system: System,
+    shift: f64,
+    sites: Sites,
+    b: &[Complex<f64>],
+    x: &[Complex<f64>],
+) -> Values {
+    let image = image(setup, system, sites, x);
+    (0..b.len()).map(|i| b[i] - image[i] - shift * x[i]).collect()
+}
+
 /// Fails unless each source has the residual that is reported, and that meets the tolerance.
 #[track_caller]
 pub fn check_report(
@@ -43,8 +56,7 @@ pub fn check_report(
     let [b, x] = [setup.confined(&download(b)), download(x)];
     assert_eq!(reports.len() * length, b.len());
     for ((b, x), report) in b.chunks(length).zip(x.chunks(length)).zip(reports) {
-        let image = image(setup, system, sites, x);
-        let residual: Values = (0..length).map(|i| b[i] - image[i] - shift * x[i]).collect();
+        let residual = residual(setup, system, shift, sites, b, x);
         let unit = if options.is_absolute { 1.0 } else { norm(b) };
         let actual = norm(&residual) / unit;
         // Two ways to compute the image differ by this much.

@@ -152,7 +152,7 @@ impl<'a> Cg<'a> {
                 reserved => reserved?,
             };
         }
-        Ok(sources.iter().map(|source| source.solution.status.ending(source.report())).collect())
+        Ok(sources.iter().map(|source| source.solution.ending(source.report())).collect())
     }
 }
 

@@ -114,7 +114,7 @@ impl<'a> Iteration<'a> {
         })
     }
 
-    pub(super) fn space(&self) -> Space<'a> {
+    pub(crate) fn space(&self) -> Space<'a> {
         self.residual.space()
     }
 

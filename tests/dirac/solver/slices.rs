@@ -2,11 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use twisted_clover::{Error, Normalisation, Sites, SolveOptions, SpinorField, StopCause, System};
+use twisted_clover::{
+    Complex, Error, Normalisation, Sites, SolveOptions, SpinorField, StopCause, System,
+};
 use twisted_clover_oracle::Boundary;
 use twisted_clover_testkit::{
-    fields::{assert_same_bits, scaled, upload},
-    setup::{Case, SMALL},
+    device::open_device,
+    fields::{assert_same_bits, download, scaled, upload},
+    setup::{Case, SMALL, Setup},
+    systems::{on_one_parity, residual},
 };
 
 use crate::solver::{each_precision, solve};
@@ -14,6 +18,7 @@ use crate::solver::{each_precision, solve};
 /// Its solution falls by a factor of 8 from slice to slice.
 const HEAVY: Case = Case { extents: [2, 2, 2, 48], mu: 4.0, ..SMALL };
 const TOLERANCE: f64 = 1e-9;
+const OFF: Option<f64> = Some(f64::INFINITY);
 const BY_SLICE: SolveOptions = SolveOptions::new(1e-10).with_slice_tolerance(Some(TOLERANCE));
 
 /// C(t) on unit links at every `step`th slice, from the closed sum over momenta in 120 digits.
@@ -46,10 +51,12 @@ fn a_free_correlator_is_right_over_64_orders() {
         let boundary = Boundary::Antiperiodic;
         let setup = Case { extents, roughness: 0.0, kappa: 0.125, mu, boundary, ..SMALL }.setup();
         // On unit links all twelve sources have the same norms.
-        let x = solve(&mut setup.dirac(), &setup.point_source(0), BY_SLICE).converged().x;
-        for (k, expected) in expected.into_iter().enumerate() {
-            let found = 12.0 * setup.slice_norms(&x)[k * step].powi(2);
-            assert!((found / expected - 1.0).abs() < 1e-8, "{found:e} for {expected:e}");
+        for options in [BY_SLICE, SolveOptions::default()] {
+            let x = solve(&mut setup.dirac(), &setup.point_source(0), options).converged().x;
+            for (k, expected) in expected.into_iter().enumerate() {
+                let found = 12.0 * setup.slice_norms(&x)[k * step].powi(2);
+                assert!((found / expected - 1.0).abs() < 1e-8, "{found:e} for {expected:e}");
+            }
         }
     }
 }
@@ -60,7 +67,7 @@ fn every_slice_meets_it_in_each_precision() {
     for setup in [HEAVY.setup(), open.setup()] {
         let b = setup.point_source(3);
         for options in each_precision(1e-10) {
-            let plain = solve(&mut setup.dirac(), &b, options);
+            let plain = solve(&mut setup.dirac(), &b, options.with_slice_tolerance(OFF));
             assert!(
                 plain.report.slice_residual.is_none() && setup.slice_residual(&b, &plain.x) > 1e-3
             );
@@ -108,19 +115,68 @@ fn a_doublet_is_judged_by_both_flavours_and_an_absolute_tolerance_stays_absolute
     assert!((solved.report.residual - 1e3 * setup.residual(&pair, x)).abs() < 1e-12);
 }
 
+/// Fails unless the oracle finds every slice of `A x = b` within the default tolerance.
+#[track_caller]
+fn assert_right_on_every_slice(
+    setup: &Setup,
+    system: System,
+    shift: f64,
+    b: &SpinorField<f64>,
+    x: &[Complex<f64>],
+) {
+    let residual = residual(setup, system, shift, b.shape().sites, &download(b), x);
+    let length = setup.spinor_len();
+    let by_slice = |values: &[Complex<f64>]| {
+        let flavours = values.chunks(length).map(|flavour| setup.slice_norms(flavour));
+        flavours.reduce(|a, b| a.iter().zip(b).map(|(a, b)| a.hypot(b)).collect()).unwrap()
+    };
+    let (residual, solution) = (by_slice(&residual), by_slice(x));
+    assert!(solution[24] < 1e-15 * solution[0], "{solution:?}");
+    assert!(residual.iter().zip(solution).all(|(r, x)| *r <= 1e-8 * x), "{system:?} + {shift}");
+}
+
 #[test]
-fn a_system_of_one_parity_takes_none() {
-    let setup = SMALL.setup();
-    let b = SpinorField::random(&setup.lattice, Sites::Odd, 2).unwrap();
-    let system = System::Schur { rho: 0.0 };
-    let outcome = setup.dirac().solve_system(system, &b, &mut b.zeros_like().unwrap(), &BY_SLICE);
-    assert_matches!(outcome, Err(Error::Unsupported(_)));
+fn by_default_every_system_is_right_far_from_a_point_source() {
+    for (setup, rho) in [(HEAVY.setup(), 0.2), (HEAVY.setup().with_epsilon(1.0), 0.0)] {
+        let flavours = 1 + usize::from(setup.case.epsilon.is_some());
+        let mut b = SpinorField::zeros(&setup.lattice, Sites::Even.batch(flavours)).unwrap();
+        b.set_point_source(0, [0; 4], 1, 2).unwrap();
+        let mut x = b.zeros_like().unwrap();
+        let (dirac, options) = (&mut setup.dirac(), &SolveOptions::default());
+        for (system, _) in on_one_parity(rho).filter(|&(_, sites)| sites == Sites::Even) {
+            dirac.solve_system(system, &b, &mut x, options).unwrap();
+            assert_right_on_every_slice(&setup, system, 0.0, &b, &download(&x));
+        }
+        let shifts = [0.5, 0.01];
+        let mut x = SpinorField::zeros(&setup.lattice, Sites::Even.batch(2 * flavours)).unwrap();
+        dirac.solve_shifted(rho, &shifts, &b, &mut x, options).unwrap();
+        for (shift, x) in shifts.into_iter().zip(download(&x).chunks(flavours * setup.spinor_len()))
+        {
+            assert_right_on_every_slice(&setup, System::Normal { rho }, shift, &b, x);
+        }
+    }
+}
+
+#[test]
+fn by_default_a_source_on_all_slices_takes_no_more_memory_or_iterations() {
+    for (system, sites) in [(System::Dirac, Sites::All), (System::Normal { rho: 0.0 }, Sites::Odd)]
+    {
+        let [off, by_default] = [OFF, None].map(|slice_tolerance| {
+            let setup = SMALL.setup().on_device(&open_device());
+            let b = SpinorField::random(&setup.lattice, sites, 2).unwrap();
+            let options = SolveOptions::default().with_slice_tolerance(slice_tolerance);
+            let report =
+                setup.dirac().solve_system(system, &b, &mut b.zeros_like().unwrap(), &options);
+            (report.unwrap().sources, setup.lattice.device().memory_use().peak_bytes / b.bytes())
+        });
+        assert_eq!(by_default, off);
+    }
 }
 
 #[test]
 fn a_solution_that_meets_it_already_is_left_alone() {
     let setup = SMALL.setup();
-    let [plain, by_slice] = [SolveOptions::new(1e-10), BY_SLICE]
+    let [plain, by_slice] = [BY_SLICE.with_slice_tolerance(OFF), BY_SLICE]
         .map(|options| solve(&mut setup.dirac(), &setup.spinor(2), options));
     assert_same_bits(&by_slice.x, &plain.x);
     assert_eq!(by_slice.report.sources, plain.report.sources);
@@ -169,12 +225,4 @@ fn a_bad_tolerance_leaves_x_as_it_was() {
         assert_matches!(outcome, Err(Error::InvalidParameter { .. }));
     }
     assert_eq!(x.to_vec(), b.to_vec());
-}
-
-#[test]
-fn an_infinite_tolerance_is_none() {
-    let setup = SMALL.setup();
-    let options = BY_SLICE.with_slice_tolerance(Some(f64::INFINITY));
-    let solved = solve(&mut setup.dirac(), &setup.spinor(2), options).converged();
-    assert_eq!(solved.report.slice_residual, None);
 }

@@ -129,7 +129,7 @@ impl Arguments {
             dirac.set_mu(mu)?;
             let mut pion = Pion::new(dirac, source)?;
             let outcome = pion.measure(source, self.solver.inverter(dirac, source.count()));
-            let solved = Solved::new(outcome, self.solver.inner_precision)?;
+            let solved = Solved::new(outcome, self.solver.first_precision(1))?;
             results.push((place, Measured { pion, solved }));
         }
         results.sort_by_key(|&(place, _)| place);

@@ -68,10 +68,6 @@ impl Arguments {
             self.shifts.is_empty() || self.system == SystemName::Normal,
             Usage("--shifts is for --system normal only".into())
         );
-        ensure!(
-            !is_schur || !self.solver.has_slice_tolerance(),
-            Usage("--slice-tolerance is for --system dirac only".into())
-        );
         let rho = self.choice.rho();
         let equations = match self.system {
             SystemName::Dirac => Equations::Single(System::Dirac),
@@ -145,7 +141,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         written = arguments.finished(solution.into()).and_then(|it| file.write(&it, place));
         done += batch;
     }
-    let solved = Solved::new(batches.finish(), solver.inner_precision)?;
+    let solved = Solved::new(batches.finish(), solver.first_precision(results))?;
 
     // Neither the file nor the report is lost to a failure of the other.
     let written = written.and_then(|()| file.finish(Some(with_verdict(solved.converged()))));

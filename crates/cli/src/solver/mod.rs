@@ -26,12 +26,12 @@ pub(crate) struct SolverFlags {
     #[arg(long, default_value = "1e-10", value_parser = positive, allow_hyphen_values = true)]
     tolerance: f64,
     /// The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, or none
-    /// [default: for pion --tolerance times 1000 / T, or times 30 if that is less; for solve none]
+    /// [default: --tolerance times 1000 / T, or times 30 if that is less]
     #[arg(long, value_name = "R|none", value_parser = positive_or_none, allow_hyphen_values = true)]
     slice_tolerance: Option<f64>,
     /// The precision of CG's iterations. The solution and its residual are always f64.
     #[arg(long, default_value = "fixed16", value_parser = precision::of_iterations())]
-    pub(crate) inner_precision: InnerPrecision,
+    inner_precision: InnerPrecision,
     /// The most iterations for each source, of all methods together.
     #[arg(long, value_name = "N", value_parser = count::<u64>, default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
@@ -62,8 +62,12 @@ fn batch_size(text: &str) -> Result<usize, &'static str> {
 }
 
 impl SolverFlags {
-    pub(crate) fn has_slice_tolerance(&self) -> bool {
-        self.slice_tolerance.is_some_and(f64::is_finite)
+    /// The precision that CG begins in, for this many solutions of a source. Shifts begin in f32.
+    pub(crate) fn first_precision(&self, solutions: usize) -> InnerPrecision {
+        match self.inner_precision {
+            InnerPrecision::Fixed16 if solutions > 1 => InnerPrecision::F32,
+            asked => asked,
+        }
     }
 
     fn options(&self) -> SolveOptions {

@@ -14,7 +14,7 @@ pub(crate) struct Solved {
 
 impl Solved {
     /// Notes what has not gone as asked. Any error but a lack of convergence ends the command.
-    pub(crate) fn new(outcome: Result<SolveReport, Error>, asked: InnerPrecision) -> Result<Self> {
+    pub(crate) fn new(outcome: Result<SolveReport, Error>, first: InnerPrecision) -> Result<Self> {
         let (report, failure) = match outcome {
             Ok(report) => (report, None),
             Err(error) => match error.unconverged() {
@@ -26,8 +26,8 @@ impl Solved {
             console::note(format_args!("{fallback}, so the solver is CG"));
         }
         let used = report.inner_precision;
-        if report.solver == Solver::Cg && used != asked {
-            console::note(format_args!("{asked} was not enough, so the solve went on in {used}"));
+        if report.solver == Solver::Cg && used != first && used != InnerPrecision::Fixed16 {
+            console::note(format_args!("{first} was not enough, so the solve went on in {used}"));
         }
         Ok(Self { report, failure })
     }

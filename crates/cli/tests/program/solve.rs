@@ -61,6 +61,24 @@ fn a_change_of_inner_precision_is_reported() {
 }
 
 #[test]
+fn a_zero_source_draws_no_note() {
+    let folder = Folder::new();
+    folder.run(0, &format!("apply twist-inverse {} {FILES}", PROBLEM.replace("-0.1", "1e300")));
+    folder.run(
+        0,
+        &format!(
+            "apply twist-inverse {} --input out.npy --output psi.npy",
+            PROBLEM.replace("-0.1", "1e300")
+        ),
+    );
+    assert!(folder.spinors("psi.npy")[0].iter().all(|value| value.norm() == 0.0));
+    for flags in ["", "--system normal --shifts 0.1,0.2", "--solver multigrid"] {
+        let printed = folder.run(0, &format!("solve {PROBLEM} {FILES} {flags}"));
+        assert!(!printed.stderr.contains("not enough"), "{}", printed.stderr);
+    }
+}
+
+#[test]
 fn a_lattice_too_small_to_coarsen_uses_cg_and_says_so() {
     let printed =
         Folder::new().run(0, &format!("solve {PROBLEM} {FILES} --solver multigrid --json"));

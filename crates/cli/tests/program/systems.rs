@@ -108,7 +108,6 @@ fn flags_that_do_not_go_together_write_nothing() {
         (2, "--system normal --shifts 1,-2", "0 or more"),
         (2, "--system normal --shifts nan", "0 or more"),
         (2, "--system normal --shifts=", "0 or more"),
-        (2, "--system normal --slice-tolerance 1e-9", "--system dirac"),
         (2, "--system normal --normalisation mass", "--system dirac"),
     ] {
         folder.run(status, &format!("solve {PROBLEM} {FILES} {flags}")).says(message);

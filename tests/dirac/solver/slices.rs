@@ -194,20 +194,21 @@ fn what_f64_cannot_resolve_is_no_failure() {
 }
 
 #[test]
-fn the_iteration_limit_and_a_cancellation_hold_for_all_passes() {
+fn the_iteration_limit_and_a_cancellation_hold_for_all_corrections() {
     let setup = HEAVY.setup();
     let b = upload(&setup.lattice, Sites::All, &setup.point_source(0));
     let mut x = b.zeros_like().unwrap();
     let mut dirac = setup.dirac();
-    let first_pass = dirac.solve(&b, &mut x, &SolveOptions::default()).unwrap().iterations;
+    let uncorrected =
+        dirac.solve(&b, &mut x, &BY_SLICE.with_slice_tolerance(OFF)).unwrap().iterations;
 
-    let limited = dirac.solve(&b, &mut x, &BY_SLICE.with_max_iterations(first_pass + 2));
+    let limited = dirac.solve(&b, &mut x, &BY_SLICE.with_max_iterations(uncorrected + 2));
     let error = limited.unwrap_err();
     assert!(error.to_string().contains("on one time slice"), "{error}");
     assert_matches!(&error, Error::NotConverged { cause: StopCause::IterationLimit, report, .. }
-        if report.iterations == first_pass + 2 && report.residual <= 1e-10);
+        if report.iterations == uncorrected + 2 && report.residual <= 1e-10);
 
-    for last in [first_pass, first_pass + 1] {
+    for last in [uncorrected, uncorrected + 1] {
         let stop = |is_due| if is_due { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         let outcome =
             dirac.solve_with_progress(&b, &mut x, &BY_SLICE, |now| stop(now.iterations >= last));

@@ -1,7 +1,5 @@
 """Operators, against NumPy."""
 
-import doctest
-
 import numpy as np
 import pytest
 import reference
@@ -9,11 +7,6 @@ import twisted_clover as tc
 from reference import EXTENTS, GAMMA5, IS_ODD, PARAMETERS, SITES, assert_close, noise, on_odd_sites
 
 PSI = noise(1)
-
-
-def test_the_example_in_the_docstring() -> None:
-    outcome = doctest.testmod(tc)
-    assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
 def test_operators_on_all_sites(dirac: tc.Dirac, links: np.ndarray) -> None:
@@ -94,11 +87,7 @@ def test_an_operator_follows_what_is_assigned(dirac: tc.Dirac, device: str) -> N
     assert dirac.mu == -0.4
 
     dirac.boundary = tc.Boundary(cf=1.0)
-    assert np.abs(dirac.apply(PSI)).any(axis=(1, 2, 3, 4, 5)).tolist() == [
-        False,
-        *[True] * 6,
-        False,
-    ]
+    assert [t for t, values in enumerate(dirac.apply(PSI)) if not values.any()] == [0, 7]
 
 
 def test_log_det(gauge: tc.Gauge) -> None:

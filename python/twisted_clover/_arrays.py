@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from ._backend import native
 from .device import Device
 
 Shape = tuple[int, ...]
-Writer = Callable[[native.Tensor], None]
 
 COMPLEX = ("complex128", "complex64")
 REAL = ("float64", "float32")
@@ -29,6 +27,9 @@ class Array(Protocol):
     def __dlpack__(self) -> Any: ...
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
+
+
+Spinors = TypeVar("Spinors", bound=Array)
 
 
 def dtype_for(precision: str, dtypes: tuple[str, str] = COMPLEX) -> str:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._arrays import CUDA, HOST, Array, ArrayLibrary, Shape, Writer
+from ._arrays import CUDA, HOST, Array, ArrayLibrary, Shape
 from ._backend import native
 from .device import Device
 from .lattice import Lattice
 
 _NO_VIEW = "a field is stored in tiles, so an array of its values is always a copy"
+
+Kind = TypeVar("Kind", bound="Field")
 
 
 class Field(ABC):
@@ -24,6 +26,14 @@ class Field(ABC):
     """
 
     _lattice: Lattice
+    _native: Any
+
+    @classmethod
+    def _wrap(cls: type[Kind], lattice: Lattice, field: object) -> Kind:
+        self = cls.__new__(cls)
+        self._lattice = lattice
+        self._native = field
+        return self
 
     @property
     def lattice(self) -> Lattice:
@@ -45,17 +55,14 @@ class Field(ABC):
     def dtype(self) -> np.dtype[Any]:
         """The dtype of its array."""
 
-    @abstractmethod
-    def _export(self, tensor: native.Tensor) -> None: ...
-
     def to_array(self, like: Array | None = None) -> Any:
         """Its values in an array of NumPy, or of the library and on the device of `like`."""
-        return self._new_array(ArrayLibrary(like), self.shape, self.dtype.name, self._export)
+        return self._export(ArrayLibrary(like), self.shape, self.dtype.name)
 
-    def _new_array(self, library: ArrayLibrary, shape: Shape, dtype: str, write: Writer) -> Any:
+    def _export(self, library: ArrayLibrary, shape: Shape, dtype: str, **format: str) -> Any:
         with self._lattice._on_all_ranks():
             array, tensor = library.empty(self.device, shape, dtype)
-        write(tensor)
+        self._native.export(tensor, **format)
         return library.adopt(array)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -68,7 +75,7 @@ class Field(ABC):
             raise BufferError(_NO_VIEW)
         with self._lattice._on_all_ranks():
             buffer = native.Buffer(self.device._native, self.shape, self.dtype.name)
-        self._export(native.Tensor(buffer, self.device._native))
+        self._native.export(native.Tensor(buffer, self.device._native))
         return buffer.__dlpack__(**request)
 
     def __dlpack_device__(self) -> tuple[int, int]:

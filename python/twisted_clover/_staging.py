@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import cast
 
-from ._arrays import COMPLEX, Array, Shape
+from ._arrays import COMPLEX, Array, Shape, Spinors
 from ._backend import native
 from .lattice import Lattice
 from .spinor import Spinor, borrow_batch
@@ -69,13 +69,13 @@ class StagedCall:
             return Spinor.zeros(self._lattice, batch, sites=sites, precision=self._precision)
         return self._take(batch, sites)
 
-    def result(self, like: Array, out: Array | None, field: Spinor) -> Any:
+    def result(self, like: Spinors, out: Spinors | None, field: Spinor) -> Spinors:
         """`out` if that was given, and otherwise `field` as the kind of thing that `like` is."""
         if self._out is not None:
-            field._export(self._out)
+            field._native.export(self._out)
         if out is not None:
             return out
-        return field if isinstance(like, Spinor) else field.to_array(like)
+        return cast(Spinors, field if isinstance(like, Spinor) else field.to_array(like))
 
     def _take(self, batch: Shape, sites: str) -> Spinor:
         field = next((it for it in self._spare if (it.batch, it.sites) == (batch, sites)), None)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ._arrays import REAL, Array, ArrayLibrary, Shape, dtype_for
+from ._arrays import REAL, Array, ArrayLibrary, Shape, Spinors, dtype_for
 from ._backend import native, unwrap
 from ._field import Field
 from ._staging import Staging
 from .gauge import Gauge
 from .lattice import Lattice
-
-Spinors = TypeVar("Spinors", bound=Array)
 
 
 def _shapes(lattice: Lattice) -> list[Shape]:
@@ -28,19 +26,14 @@ class Clover(Field):
     of the lattice's convention in the last axis. Its site operators have a = 2 kappa mu.
     """
 
+    _native: native.Clover
+
     def __init__(
         self, gauge: Gauge, *, kappa: float, csw: float, precision: str | None = None
     ) -> None:
         links = unwrap("gauge", gauge, native.Gauge)
         self._lattice = gauge.lattice
         self._native = native.Clover(links, precision or gauge.precision, kappa, csw)
-
-    @classmethod
-    def _wrap(cls, lattice: Lattice, clover: native.Clover) -> Clover:
-        self = cls.__new__(cls)
-        self._lattice = lattice
-        self._native = clover
-        return self
 
     @classmethod
     def from_packed(
@@ -88,29 +81,27 @@ class Clover(Field):
 
     def twist(self, mu: float) -> SiteOperator:
         """T = C + i a gamma5."""
-        return self._operator(self._native.twist(mu))
+        return self._operator("twist", mu)
 
     def twist_inverse(self, mu: float) -> SiteOperator:
         """The inverse of T, solved at each site as it is applied."""
-        return self._operator(self._native.twist_inverse(mu))
+        return self._operator("twist-inverse", mu)
 
     def stored_inverse(self, mu: float) -> SiteOperator:
         """The inverse of T, through a stored inverse of C^2 + a^2."""
-        return self._operator(self._native.stored_inverse(mu))
+        return self._operator("stored-inverse", mu)
 
     def twist_product(self, mu: float) -> SiteOperator:
         """(1 + i a gamma5) C."""
-        return self._operator(self._native.twist_product(mu))
+        return self._operator("twist-product", mu)
 
     def log_det(self, mu: float, sites: str = "all") -> float:
         """The sum of ln det(C^2 + a^2) over these sites, which counts two flavours."""
         return self._native.log_det(mu, sites)
 
-    def _operator(self, operator: native.SiteOperator) -> SiteOperator:
+    def _operator(self, name: str, mu: float) -> SiteOperator:
+        operator = self._native.site_operator(name, mu)
         return SiteOperator(operator, Staging(self._lattice, self.precision))
-
-    def _export(self, tensor: native.Tensor) -> None:
-        self._native.export(tensor)
 
 
 class SiteOperator:
@@ -132,5 +123,4 @@ class SiteOperator:
             field = call.input("psi", psi, sites)
             image = call.output(psi, out, field.batch, field.sites)
             self._native.apply(field._native, image._native)
-            result: Spinors = call.result(psi, out, image)
-        return result
+            return call.result(psi, out, image)

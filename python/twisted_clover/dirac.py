@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array
+from ._arrays import Array, Spinors
 from ._backend import native, unwrap
 from ._options import Progress, SolveOptions
 from ._staging import Staging
-from .clover import Clover, Spinors
+from .clover import Clover
 from .convention import Boundary, as_boundary
 from .gauge import Gauge
 from .lattice import Four, Lattice, four_numbers
@@ -149,8 +149,7 @@ class Dirac:
                 psi, out, field.batch, _OPPOSITE[field.sites] if hops else field.sites
             )
             self._native.apply(operator, rho, adjoint, field._native, image._native)
-            result: Spinors = call.result(psi, out, image)
-        return result
+            return call.result(psi, out, image)
 
     def solve(
         self,
@@ -207,7 +206,7 @@ class Dirac:
                 outcome = native.solve(
                     self._native, system, rho, source._native, x._native, options
                 )
-            solution: Spinors = call.result(b, out, x)
+            solution = call.result(b, out, x)
         self._keep_report(outcome, solution)
         return solution
 
@@ -249,7 +248,7 @@ class Dirac:
                 outcome = native.solve_shifted(
                     self._native, rho, pairs, source._native, x._native, options
                 )
-            solution: Spinors = call.result(b, out, x)
+            solution = call.result(b, out, x)
         self._keep_report(outcome, solution)
         return solution
 
@@ -289,8 +288,7 @@ class Dirac:
             source = call.input("b", b, None)
             prepared = call.output(b, None, source.batch, parity)
             self._native.prepare_source(form, source._native, prepared._native)
-            result: Spinors = call.result(b, None, prepared)
-        return result
+            return call.result(b, None, prepared)
 
     def reconstruct(self, b: Spinors, solution: Array, *, sites: str | None = None) -> Spinors:
         """The x of M x = b on all sites, from the `solution` of a Schur system on `sites`."""
@@ -299,8 +297,7 @@ class Dirac:
             half = call.input("solution", solution, sites)
             x = call.output(b, None, source.batch, "all")
             self._native.reconstruct(source._native, half._native, x._native)
-            result: Spinors = call.result(b, None, x)
-        return result
+            return call.result(b, None, x)
 
     def log_det(self, sites: str = "all") -> float:
         """The sum over sites of ln |det T| for a doublet, and otherwise of ln det T^H T."""

@@ -30,6 +30,9 @@ class Gauge(Field):
     `precision` is "f64", which solves and forces need, "f32" or "fixed16".
     """
 
+    _native: native.Gauge
+    _library = ArrayLibrary()
+
     def __init__(
         self,
         links: Array,
@@ -51,14 +54,6 @@ class Gauge(Field):
         tensor = self._lattice._borrow("links", links, COMPLEX, self._lattice.link_shape())
         self._native = native.Gauge(self._lattice._native, precision, tensor)
         self._library = ArrayLibrary(None if isinstance(links, Field) else links)
-
-    @classmethod
-    def _wrap(cls, lattice: Lattice, gauge: native.Gauge) -> Gauge:
-        self = cls.__new__(cls)
-        self._lattice = lattice
-        self._native = gauge
-        self._library = ArrayLibrary()
-        return self
 
     @classmethod
     def read(
@@ -164,10 +159,7 @@ class Gauge(Field):
         """
         force = Momentum.zeros(self._lattice)
         force._native.add_gauge_force(1.0, native.EvolvingGauge(self._native), beta, c1)
-        return force._new_array(self._library, force.shape, force.dtype.name, force._export)
-
-    def _export(self, tensor: native.Tensor) -> None:
-        self._native.export(tensor)
+        return force._export(self._library, force.shape, force.dtype.name)
 
 
 class Heatbath:

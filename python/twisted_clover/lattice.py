@@ -28,14 +28,14 @@ def four_numbers(name: str, numbers: Sequence[int]) -> Four:
 
 
 @contextmanager
-def _agreeing(agree: Callable[[str | None], None]) -> Iterator[None]:
+def _agreeing(agree: Callable[[BaseException | None], None]) -> Iterator[None]:
     """An exception on one rank raises on all, so that none is left waiting."""
     try:
         yield
     except BaseException as error:
-        agree(str(error) or type(error).__name__)
-        raise
-    agree(None)
+        agree(error)
+    else:
+        agree(None)
 
 
 class Lattice:

@@ -20,21 +20,18 @@ class Momentum(Field):
     "openqcd-momentum" and "openqcd-force" it is real, with one axis in place of the 3 x 3.
     """
 
-    def __init__(self, values: Array, lattice: Lattice, format: str = "matrix") -> None:
-        self._allocate(lattice)
-        shape, dtypes = self._layout(format)
-        self._native.overwrite(format, lattice._borrow("values", values, dtypes, shape))
+    _native: native.Momentum
 
-    def _allocate(self, lattice: Lattice) -> None:
+    def __init__(self, values: Array, lattice: Lattice, format: str = "matrix") -> None:
         self._lattice = lattice
         self._native = native.Momentum(unwrap("lattice", lattice, native.Lattice))
+        shape, dtypes = self._layout(format)
+        self._native.overwrite(format, lattice._borrow("values", values, dtypes, shape))
 
     @classmethod
     def zeros(cls, lattice: Lattice) -> Momentum:
         """A field of zeros."""
-        self = cls.__new__(cls)
-        self._allocate(lattice)
-        return self
+        return cls._wrap(lattice, native.Momentum(unwrap("lattice", lattice, native.Lattice)))
 
     def set_gaussian(self, seed: int, draw: int = 0) -> None:
         """Draws momenta with the weight exp(-kinetic_energy). Give each trajectory its own draw."""
@@ -51,9 +48,7 @@ class Momentum(Field):
     def to_array(self, like: Array | None = None, format: str = "matrix") -> Any:
         """Its values in an array of NumPy, or of the library and on the device of `like`."""
         shape, dtypes = self._layout(format)
-        return self._new_array(
-            ArrayLibrary(like), shape, dtypes[0], lambda tensor: self._native.export(format, tensor)
-        )
+        return self._export(ArrayLibrary(like), shape, dtypes[0], format=format)
 
     def kinetic_energy(self) -> float:
         """-sum tr P^2 / 2."""
@@ -80,6 +75,3 @@ class Momentum(Field):
     def _layout(self, format: str) -> tuple[Shape, tuple[str, str]]:
         reals = native.reals_per_link(format)
         return (self.shape, COMPLEX) if reals == 18 else ((*self.shape[:-2], reals), REAL)
-
-    def _export(self, tensor: native.Tensor) -> None:
-        self._native.export("matrix", tensor)

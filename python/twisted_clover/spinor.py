@@ -35,6 +35,8 @@ class Spinor(Field):
     "fixed16", "f16" or "soft-f64".
     """
 
+    _native: native.Spinor
+
     def __init__(
         self, values: Array, lattice: Lattice, *, sites: str = "all", precision: str = "f64"
     ) -> None:
@@ -43,17 +45,12 @@ class Spinor(Field):
         self._hold(lattice, batch, sites, _zeros(lattice, batch, sites, precision))
         self._native.overwrite(tensor)
 
-    def _hold(self, lattice: Lattice, batch: Shape, sites: str, field: native.Spinor) -> None:
+    def _hold(self, lattice: Lattice, batch: Shape, sites: str, field: native.Spinor) -> Spinor:
         self._lattice = lattice
         self._batch = batch
         self._sites = sites
         self._native = field
         self._precision = field.precision()
-
-    @classmethod
-    def _wrap(cls, lattice: Lattice, batch: Shape, sites: str, field: native.Spinor) -> Spinor:
-        self = cls.__new__(cls)
-        self._hold(lattice, batch, sites, field)
         return self
 
     @classmethod
@@ -67,7 +64,7 @@ class Spinor(Field):
     ) -> Spinor:
         """A field of zeros, with the axes of `batch` before those of one spinor."""
         axes = tuple(map(operator.index, np.atleast_1d(np.array(batch, object))))
-        return cls._wrap(lattice, axes, sites, _zeros(lattice, axes, sites, precision))
+        return cls.__new__(cls)._hold(lattice, axes, sites, _zeros(lattice, axes, sites, precision))
 
     @classmethod
     def point_sources(cls, lattice: Lattice, site: Sequence[int] = (0, 0, 0, 0)) -> Spinor:
@@ -82,7 +79,7 @@ class Spinor(Field):
     @classmethod
     def _of_pion(cls, lattice: Lattice, source: native.PionSource) -> Spinor:
         field = source.spinors(unwrap("lattice", lattice, native.Lattice))
-        return cls._wrap(lattice, (source.count(),), "all", field)
+        return cls.__new__(cls)._hold(lattice, (source.count(),), "all", field)
 
     @classmethod
     def read(cls, path: FilePath, lattice: Lattice, *, ignore_mismatch: bool = False) -> Spinor:
@@ -218,9 +215,6 @@ class Spinor(Field):
         """The sum of conj(self) gamma other over each time slice, in the shape (*batch, T)."""
         sums = self._native.inner_products_by_slice(gamma, unwrap("other", other, native.Spinor))
         return np.array(sums).reshape(*self._batch, -1)
-
-    def _export(self, tensor: native.Tensor) -> None:
-        self._native.export(tensor)
 
 
 def _zeros(lattice: Lattice, batch: Shape, sites: str, precision: str) -> native.Spinor:

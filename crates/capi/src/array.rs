@@ -90,11 +90,6 @@ pub(crate) fn check_count(count: usize, parts: usize) -> Outcome {
     Err(TWC_WRONG_LENGTH.because(format!("`count` is {count}, but must be {allowed}")))
 }
 
-fn equal_lengths(reals: usize, count: usize, parts: usize) -> Outcome<Vec<usize>> {
-    check_count(count, parts)?;
-    Ok(vec![reals / count; count])
-}
-
 /// The arrays of one field, which agree with each other and have the right lengths. A fault in them
 /// is one on every rank.
 pub(crate) struct Arrays<'a> {
@@ -111,26 +106,20 @@ impl<'a> Arrays<'a> {
         arrays: *const twc_array,
         lengths: Outcome<Vec<usize>>,
     ) -> Outcome<Self> {
-        // SAFETY: the function's contract.
-        agree(lattice, lengths.and_then(|it| unsafe { Self::local(lattice, arrays, &it) }))
-    }
-
-    unsafe fn local(
-        lattice: &Lattice,
-        arrays: *const twc_array,
-        lengths: &[usize],
-    ) -> Outcome<Self> {
-        // SAFETY: the function's contract.
-        let arrays = unsafe { list(arrays, lengths.len(), "arrays") }?;
-        let precision = chosen(arrays[0].precision)?;
-        let on_device = chosen(arrays[0].memory)?;
-        for (array, &length) in arrays.iter().zip(lengths) {
-            array.expect(precision, length)?;
-            if chosen(array.memory)? != on_device {
-                return Err(TWC_MISMATCH.because("the arrays are in different kinds of memory"));
+        let on_this_rank = |lengths: Vec<usize>| {
+            // SAFETY: the function's contract.
+            let arrays = unsafe { list(arrays, lengths.len(), "arrays") }?;
+            let precision = chosen(arrays[0].precision)?;
+            let on_device = chosen(arrays[0].memory)?;
+            for (array, length) in arrays.iter().zip(lengths) {
+                array.expect(precision, length)?;
+                if chosen(array.memory)? != on_device {
+                    return Err(TWC_MISMATCH.because("the arrays are in different kinds of memory"));
+                }
             }
-        }
-        Ok(Self { arrays, lattice: lattice.clone(), precision, on_device })
+            Ok(Self { arrays, lattice: lattice.clone(), precision, on_device })
+        };
+        agree(lattice, lengths.and_then(on_this_rank))
     }
 
     /// As [`Self::new`], for `reals` numbers in one array or in `parts` equal ones.
@@ -141,7 +130,7 @@ impl<'a> Arrays<'a> {
         reals: usize,
         parts: usize,
     ) -> Outcome<Self> {
-        let lengths = equal_lengths(reals, count, parts);
+        let lengths = check_count(count, parts).map(|()| vec![reals / count; count]);
         // SAFETY: the function's contract.
         unsafe { Self::new(lattice, arrays, lengths) }
     }

@@ -130,11 +130,8 @@ pub unsafe extern "C" fn twc_momentum_add_fermion_force(
 /// Drops the terms so far.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_fermion_force_clear(force: *mut twc_fermion_force) -> twc_status {
-    guard(|| {
-        // SAFETY: the header's rules.
-        unsafe { exclusive(force, "force") }?.0.clear();
-        Ok(())
-    })
+    // SAFETY: the header's rules.
+    guard(|| unsafe { exclusive(force, "force") }.map(|mut force| force.0.clear()))
 }
 
 /// Releases the handle.

@@ -67,17 +67,12 @@ pub unsafe extern "C" fn twc_multigrid_create_with_progress(
 ) -> twc_status {
     guard(|| {
         // SAFETY: the header's rules.
-        let (mut dirac, result, progress) = unsafe {
-            (
-                exclusive(dirac, "dirac")?,
-                out(multigrid, "multigrid")?,
-                set_up_callback(progress, user_data),
-            )
-        };
-        result.put_handle(twc_multigrid(Multigrid::new_with_progress(
-            dirac.0.typed_mut()?,
-            progress,
-        )?))
+        let (mut dirac, result) =
+            unsafe { (exclusive(dirac, "dirac")?, out(multigrid, "multigrid")?) };
+        // SAFETY: the caller vouches for the callback and its data.
+        let progress = unsafe { set_up_callback(progress, user_data) };
+        let made = Multigrid::new_with_progress(dirac.0.typed_mut()?, progress)?;
+        result.put_handle(twc_multigrid(made))
     })
 }
 

@@ -29,11 +29,9 @@ static void a_loop_over_light_sources_gets_a_multigrid(const twc_lattice *lattic
     REQUIRE(twc_clover_from_gauge(gauge, TWC_F64, 0.23, 0, &clover));
     REQUIRE(twc_dirac_create(gauge, clover, 0.001, &dirac));
 
-    twc_solve_options options;
-    twc_solve_report report;
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     int solves = 0, calls = 0;
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
     options.progress = count_during_set_up;
     options.user_data = &calls;
     for (; solves < 8 && report.solver == TWC_SOLVER_CG; solves++)
@@ -55,18 +53,12 @@ static void a_loop_over_light_sources_gets_a_multigrid(const twc_lattice *lattic
 int main(void) {
     twc_device *device;
     twc_lattice *lattice;
-    twc_gauge *gauge;
-    twc_clover *clover;
-    twc_dirac *dirac;
-    twc_spinor *b, *x;
     REQUIRE(twc_device_open("cpu", &device));
     REQUIRE(twc_lattice_create(device, (twc_extents){4, 4, 4, 4}, NULL, &lattice));
-    REQUIRE(twc_gauge_random(lattice, TWC_F64, 1, 0.35, &gauge));
-    REQUIRE(twc_clover_from_gauge(gauge, TWC_F64, KAPPA, CSW, &clover));
-    REQUIRE(twc_dirac_create(gauge, clover, 0.01, &dirac));
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &b));
-    REQUIRE(twc_spinor_create_like(b, &x));
-    REQUIRE(twc_spinor_set_random(b, 2));
+    struct problem p = problem_on(device, lattice);
+    twc_dirac *dirac = p.dirac;
+    twc_spinor *b = p.b, *x = p.x;
+    REQUIRE(twc_dirac_set_mu(dirac, 0.01));
 
     twc_multigrid *multigrid;
     twc_extents levels[2] = {{0}, {0}};
@@ -75,15 +67,13 @@ int main(void) {
     REQUIRE(twc_multigrid_levels(multigrid, levels, 2, &count));
     CHECK(count == 1 && levels[0].x == 2 && levels[0].t == 2 && levels[1].x == 0);
 
-    twc_solve_report report;
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_report report = blank_report();
     REQUIRE(twc_multigrid_solve(multigrid, dirac, NULL, b, x, &report));
     CHECK(report.converged && report.solver == TWC_SOLVER_MULTIGRID && report.iterations <= 12);
     CHECK(report.refreshes == 0 && report.setups == 0);
 
     /* A new boundary makes the next solve refresh, unless the caller has seen to it. */
-    twc_convention convention;
-    REQUIRE(twc_convention_init(&convention, sizeof convention, TWC_PRESET_DEFAULT));
+    twc_convention convention = preset(TWC_PRESET_DEFAULT);
     twc_status (*const remedies[])(twc_multigrid *, twc_dirac *) = {NULL, twc_multigrid_refresh,
                                                                     twc_multigrid_set_up};
     for (int i = 0; i < 3; i++) {
@@ -105,8 +95,7 @@ int main(void) {
     CHECK(calls == 2 && report.converged && report.setups == 1);
 
     calls = 0;
-    twc_solve_options options;
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    twc_solve_options options = default_options();
     options.progress = stop_once_started;
     options.user_data = &calls;
     CHECK(twc_multigrid_solve(multigrid, dirac, &options, b, x, &report) == TWC_NOT_CONVERGED);
@@ -125,16 +114,7 @@ int main(void) {
     CHECK(report.solver == TWC_SOLVER_MULTIGRID && report.setups == 1);
     a_loop_over_light_sources_gets_a_multigrid(lattice, b, x);
 
-    size_t bytes;
-    twc_dirac_destroy(dirac);
     twc_multigrid_destroy(multigrid);
-    twc_spinor_destroy(x);
-    twc_spinor_destroy(b);
-    twc_clover_destroy(clover);
-    twc_gauge_destroy(gauge);
-    twc_lattice_destroy(lattice);
-    REQUIRE(twc_device_bytes_in_use(device, &bytes));
-    CHECK(bytes == 0);
-    twc_device_destroy(device);
+    close_problem(&p);
     return EXIT_SUCCESS;
 }

@@ -31,7 +31,7 @@ cc -std=c11 -pthread "${flags[@]}" -DPACKAGE_VERSION="\"$(ask --modversion)\"" "
 [[ ! -s output ]]
 
 echo "-- A multigrid with a coarse level"
-cc -std=c11 "${flags[@]}" "$package/tests/coarse_levels.c" "${shared[@]}" -o coarse_levels
+cc -std=c11 "${flags[@]}" "$package"/tests/{coarse_levels,c/check}.c "${shared[@]}" -o coarse_levels
 ./coarse_levels
 
 echo "-- tmLQCD's numbers, under valgrind"

@@ -36,10 +36,10 @@ int main(int argc, char **argv) {
 
     enum { SITES = 4 * 4 * 4 * 4 };
     static double values[72 * SITES];
-    twc_spinor *psi;
+    struct problem p = problem_on(device, lattice);
+    twc_spinor *psi = p.x;
     twc_gauge *gauge;
     twc_clover *clover;
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ALL, 1, &psi));
     const twc_array spinor = HOST(values, 24 * SITES), large = HOST(values, 72 * SITES);
     ON_SECOND(TWC_WRONG_LENGTH, twc_spinor_import(psi, rank ? &large : &spinor, 1));
     ON_SECOND(TWC_INVALID_POINTER,
@@ -68,34 +68,21 @@ int main(int argc, char **argv) {
 
     /* The lists of an HMC's calls. */
     twc_gauge_destroy(gauge);
-    twc_dirac *dirac;
     twc_momentum *momenta;
     twc_fermion_force *force;
-    twc_spinor *b, *x;
+    twc_spinor *b = new_spinor(&p, TWC_F64, TWC_ODD, 1), *x = new_spinor(&p, TWC_F64, TWC_ODD, 1);
     const double one = 1, *list = rank ? NULL : &one;
-    REQUIRE(twc_gauge_read(lattice, TWC_F64, argv[1], &gauge));
-    REQUIRE(twc_clover_from_gauge(gauge, TWC_F64, KAPPA, CSW, &clover));
-    REQUIRE(twc_dirac_create(gauge, clover, MU, &dirac));
     REQUIRE(twc_momentum_create(lattice, &momenta));
     REQUIRE(twc_fermion_force_create(lattice, &force));
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ODD, 1, &b));
-    REQUIRE(twc_spinor_create(lattice, TWC_F64, TWC_ODD, 1, &x));
     const twc_shifts shifts = {.count = 1, .values = list};
-    ON_SECOND(TWC_INVALID_POINTER, twc_dirac_solve_shifted(dirac, 0, shifts, NULL, b, x, NULL));
-    ON_SECOND(TWC_INVALID_POINTER, twc_fermion_force_add_norm(force, dirac, 0, list, 1, x));
+    ON_SECOND(TWC_INVALID_POINTER, twc_dirac_solve_shifted(p.dirac, 0, shifts, NULL, b, x, NULL));
+    ON_SECOND(TWC_INVALID_POINTER, twc_fermion_force_add_norm(force, p.dirac, 0, list, 1, x));
     ON_SECOND(TWC_WRONG_LENGTH,
               twc_momentum_export(momenta, TWC_FORMAT_MATRIX, rank ? &spinor : &large, 1));
 
     MPI_Finalize();
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(x);
     twc_fermion_force_destroy(force);
     twc_momentum_destroy(momenta);
-    twc_dirac_destroy(dirac);
-    twc_clover_destroy(clover);
-    twc_gauge_destroy(gauge);
-    twc_spinor_destroy(psi);
-    twc_lattice_destroy(lattice);
-    twc_device_destroy(device);
+    close_problem(&p);
     return EXIT_SUCCESS;
 }

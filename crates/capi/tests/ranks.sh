@@ -11,7 +11,7 @@ trap 'rm -rf "$out"' EXIT
 read -ra flags <<<"-std=c11 -Wall -Wextra -Werror $(pkg-config --cflags twisted_clover)"
 read -ra static <<<"$(pkg-config --variable=static_libs twisted_clover)"
 mpicc "${flags[@]}" "$package/examples/c/split.c" "${static[@]}" -o "$out/split"
-mpicc "${flags[@]}" "$package/tests/ranks.c" "${static[@]}" -o "$out/ranks"
+mpicc "${flags[@]}" "$package"/tests/{ranks,c/check}.c "${static[@]}" -lm -o "$out/ranks"
 "$2" random "$out/links.nersc" --extents 4x4x4x8 --device cpu
 
 on_ranks() {

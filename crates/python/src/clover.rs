@@ -81,20 +81,15 @@ impl Clover {
         self.0.precision().name()
     }
 
-    fn twist(&self, py: Python<'_>, mu: f64) -> Result<SiteOperator> {
-        Ok(SiteOperator(py.detach(|| self.0.twist(mu))?))
-    }
-
-    fn twist_inverse(&self, py: Python<'_>, mu: f64) -> Result<SiteOperator> {
-        Ok(SiteOperator(py.detach(|| self.0.twist_inverse(mu))?))
-    }
-
-    fn twist_product(&self, py: Python<'_>, mu: f64) -> Result<SiteOperator> {
-        Ok(SiteOperator(py.detach(|| self.0.twist_product(mu))?))
-    }
-
-    fn stored_inverse(&self, py: Python<'_>, mu: f64) -> Result<SiteOperator> {
-        Ok(SiteOperator(py.detach(|| self.0.twist_stored_inverse(mu))?))
+    fn site_operator(&self, py: Python<'_>, name: &str, mu: f64) -> Result<SiteOperator> {
+        let choices: [(_, fn(&_, _) -> _); _] = [
+            ("twist", AnyCloverField::twist),
+            ("twist-inverse", AnyCloverField::twist_inverse),
+            ("twist-product", AnyCloverField::twist_product),
+            ("stored-inverse", AnyCloverField::twist_stored_inverse),
+        ];
+        let make = choice::choose("the site operator", name, choices)?;
+        Ok(SiteOperator(py.detach(|| make(&self.0, mu))?))
     }
 
     fn log_det(&self, py: Python<'_>, mu: f64, sites: &str) -> Result<f64> {

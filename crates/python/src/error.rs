@@ -14,10 +14,17 @@ use twisted_clover_io::{self as io, Cause};
 pub(crate) type Result<T> = std::result::Result<T, Exception>;
 
 /// A `PyErr` that `?` can make of the library's errors too.
-pub(crate) struct Exception(PyErr);
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(crate) struct Exception(#[from] PyErr);
 
 pub(crate) fn value_error<T>(message: impl Into<String>) -> Result<T> {
     Err(PyValueError::new_err(message.into()).into())
+}
+
+/// The outcome of a step that Python took, from its exception.
+pub(crate) fn raising(exception: Option<Bound<'_, PyAny>>) -> Result<()> {
+    exception.map_or(Ok(()), |it| Err(PyErr::from_value(it).into()))
 }
 
 /// For a variant of one of the library's enums that this module does not know.
@@ -28,12 +35,6 @@ pub(crate) fn unknown(variant: impl Debug) -> Exception {
 impl From<Exception> for PyErr {
     fn from(exception: Exception) -> Self {
         exception.0
-    }
-}
-
-impl From<PyErr> for Exception {
-    fn from(error: PyErr) -> Self {
-        Self(error)
     }
 }
 
@@ -71,6 +72,7 @@ impl From<DynamicError> for Exception {
 }
 
 impl From<io::Error> for Exception {
+    #[expect(clippy::wildcard_enum_match_arm, reason = "every other cause is a bad file or value")]
     fn from(error: io::Error) -> Self {
         let message = error.to_string();
         Self(match error.cause() {
@@ -85,23 +87,7 @@ impl From<io::Error> for Exception {
             Cause::NotAFile => PyOSError::new_err(message),
             Cause::WriteProtected => PyPermissionError::new_err(message),
             Cause::OutOfMemory { .. } => PyMemoryError::new_err(message),
-            Cause::UnknownFormat
-            | Cause::CutShort { .. }
-            | Cause::Malformed(_)
-            | Cause::Unsupported(_)
-            | Cause::WrongKind { .. }
-            | Cause::NoExtents
-            | Cause::ExtentsDiffer { .. }
-            | Cause::BadExtents(_)
-            | Cause::Mismatch(_)
-            | Cause::NotFinite { .. }
-            | Cause::Underflow { .. }
-            | Cause::BadSubLattice { .. }
-            | Cause::NoSuchSpinor { .. }
-            | Cause::WrongLength { .. }
-            | Cause::IncompleteParts
-            | Cause::NotWritable { .. } => PyValueError::new_err(message),
-            other => return unknown(other),
+            _ => PyValueError::new_err(message),
         })
     }
 }

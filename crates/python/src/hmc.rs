@@ -35,7 +35,8 @@ impl Momentum {
         )
     }
 
-    fn export(&self, py: Python<'_>, format: &str, array: &mut Tensor) -> Result<()> {
+    #[pyo3(signature = (array, format="matrix"))]
+    fn export(&self, py: Python<'_>, array: &mut Tensor, format: &str) -> Result<()> {
         let format = momentum_format(format)?;
         let field = &*self.0.read()?;
         py.detach(

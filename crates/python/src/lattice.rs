@@ -5,7 +5,7 @@ use twisted_clover::{self as tc, dynamic::agree};
 
 use crate::convention::Convention;
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Result, raising};
 
 #[pyclass(frozen, module = "twisted_clover._native")]
 pub(crate) struct Lattice(pub(crate) tc::Lattice);
@@ -32,28 +32,9 @@ impl Lattice {
         self.0.origin()
     }
 
-    /// Raises on the ranks that give no `failure`, if another gives one.
-    fn agree(&self, py: Python<'_>, failure: Option<String>) -> Result<()> {
-        py.detach(|| others_failure(agree(&self.0, own_outcome(failure))))
-    }
-}
-
-/// A failure on this rank, which Python raises itself, or the library's error.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
-    #[error("{0}")]
-    Own(String),
-    #[error(transparent)]
-    Library(#[from] tc::Error),
-}
-
-pub(crate) fn own_outcome(failure: Option<String>) -> std::result::Result<(), Failure> {
-    failure.map_or(Ok(()), |message| Err(Failure::Own(message)))
-}
-
-pub(crate) fn others_failure(outcome: std::result::Result<(), Failure>) -> Result<()> {
-    match outcome {
-        Err(Failure::Library(error)) => Err(error.into()),
-        _ => Ok(()),
+    /// Raises this rank's `failure`, or else says that another rank has one.
+    fn agree(&self, py: Python<'_>, failure: Option<Bound<'_, PyAny>>) -> Result<()> {
+        let outcome = raising(failure);
+        py.detach(|| agree(&self.0, outcome))
     }
 }

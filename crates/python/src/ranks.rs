@@ -7,8 +7,8 @@ use twisted_clover::{self as tc, mpi::RankGrid, mpi::Transport};
 use crate::choice::choose;
 use crate::convention::Convention;
 use crate::device::Device;
-use crate::error::Result;
-use crate::lattice::{Lattice, others_failure, own_outcome};
+use crate::error::{Result, raising};
+use crate::lattice::Lattice;
 
 /// The library's duplicate of a caller's communicator.
 #[pyclass(frozen, module = "twisted_clover._native")]
@@ -31,8 +31,9 @@ impl Communicator {
     }
 
     /// As `Lattice::agree`, for the steps before there is one.
-    fn agree(&self, py: Python<'_>, failure: Option<String>) -> Result<()> {
-        py.detach(|| others_failure(self.0.agree(own_outcome(failure))))
+    fn agree(&self, py: Python<'_>, failure: Option<Bound<'_, PyAny>>) -> Result<()> {
+        let outcome = raising(failure);
+        py.detach(|| self.0.agree(outcome))
     }
 }
 

@@ -100,51 +100,25 @@ module twisted_clover
       type(c_ptr), value :: dirac, options, b, x
       type(twc_solve_report), intent(inout) :: report
     end function
+  end interface
 
-    integer(c_int) function twc_spinor_import(spinor, arrays, count) bind(c)
+  abstract interface
+    integer(c_int) function spinor_transfer(spinor, arrays, count) bind(c)
       import
       type(c_ptr), value :: spinor
       type(twc_array), intent(in) :: arrays(*)
       integer(c_size_t), value :: count
     end function
 
-    integer(c_int) function twc_spinor_export(spinor, arrays, count) bind(c)
+    subroutine destroy(handle) bind(c)
       import
-      type(c_ptr), value :: spinor
-      type(twc_array), intent(in) :: arrays(*)
-      integer(c_size_t), value :: count
-    end function
-
-    subroutine twc_spinor_destroy(spinor) bind(c)
-      import
-      type(c_ptr), value :: spinor
-    end subroutine
-
-    subroutine twc_dirac_destroy(dirac) bind(c)
-      import
-      type(c_ptr), value :: dirac
-    end subroutine
-
-    subroutine twc_clover_destroy(clover) bind(c)
-      import
-      type(c_ptr), value :: clover
-    end subroutine
-
-    subroutine twc_gauge_destroy(gauge) bind(c)
-      import
-      type(c_ptr), value :: gauge
-    end subroutine
-
-    subroutine twc_lattice_destroy(lattice) bind(c)
-      import
-      type(c_ptr), value :: lattice
-    end subroutine
-
-    subroutine twc_device_destroy(device) bind(c)
-      import
-      type(c_ptr), value :: device
+      type(c_ptr), value :: handle
     end subroutine
   end interface
+
+  procedure(spinor_transfer), bind(c) :: twc_spinor_import, twc_spinor_export
+  procedure(destroy), bind(c) :: twc_spinor_destroy, twc_dirac_destroy, twc_clover_destroy, &
+    twc_gauge_destroy, twc_lattice_destroy, twc_device_destroy
 
 contains
 

@@ -139,8 +139,6 @@ static void operators(const struct problem *p) {
     REFUSED(TWC_SINGULAR, "[0, 0, 0, 0]", twc_site_operator_apply(inverse, p->b, p->x));
     twc_site_operator_destroy(inverse);
     twc_clover_destroy(singular);
-    twc_spinor_destroy(even);
-    twc_spinor_destroy(single);
 }
 
 void test_bad_input(void) {

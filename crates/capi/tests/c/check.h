@@ -21,7 +21,7 @@
 
 #define HOST(data, reals) ((twc_array){data, reals, TWC_F64, TWC_HOST})
 
-enum { VOLUME = 2 * 2 * 2 * 4, REALS = 24 * VOLUME };
+enum { VOLUME = 2 * 2 * 2 * 4, REALS = 24 * VOLUME, MOST_SPINORS = 64 };
 static const twc_extents EXTENTS = {2, 2, 2, 4};
 static const double KAPPA = 0.125, MU = 0.1, CSW = 1.5;
 
@@ -34,13 +34,21 @@ struct problem {
     twc_site_operator *twist;
     twc_dirac *dirac;
     twc_spinor *b, *x;
+    /* All that new_spinor has made, for close_problem to destroy. It ends with NULL. */
+    twc_spinor **spinors;
 };
 
 struct problem open_problem(const twc_convention *convention);
+/* The same on a lattice that the problem takes over, with its device. */
+struct problem problem_on(twc_device *device, twc_lattice *lattice);
 void close_problem(struct problem *p);
 twc_convention preset(twc_preset code);
 twc_spinor *new_spinor(const struct problem *p, twc_precision precision, twc_sites sites,
                        size_t sources);
+twc_solve_options default_options(void);
+twc_solve_report blank_report(void);
+double norm_squared(const twc_spinor *x);
+twc_complex inner_product(const twc_spinor *x, const twc_spinor *y);
 double tolerance_of(twc_precision precision);
 /* |found - expected| / |expected|. It overwrites `found`. */
 double distance(const twc_spinor *expected, twc_spinor *found);

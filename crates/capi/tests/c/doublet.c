@@ -24,9 +24,6 @@ static void its_site_term(const struct problem *p) {
     REQUIRE(twc_spinor_export(back, &HOST(alone, 2 * REALS), 1));
     for (size_t k = 0; k < REALS; k++)
         CHECK(fabs(alone[0][k] - 2 * KAPPA * EPSILON * flavours[1][k] - found[0][k]) < 1e-14);
-    twc_spinor_destroy(psi);
-    twc_spinor_destroy(image);
-    twc_spinor_destroy(back);
 }
 
 /* It depends on mu^2 - epsilon^2 alone. */
@@ -44,13 +41,10 @@ static void what_it_refuses(const struct problem *p) {
     const double bad = NAN;
     REQUIRE(twc_dirac_set_epsilon(p->dirac, &EPSILON));
     CHECK(twc_dirac_set_epsilon(p->dirac, &bad) == TWC_INVALID_ARGUMENT);
-    CHECK(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->b, p->x) == TWC_INVALID_ARGUMENT);
-    CHECK(strstr(twc_last_error(), "even for a doublet"));
+    REFUSED(TWC_INVALID_ARGUMENT, "even for a doublet", twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->b, p->x));
     CHECK(twc_dirac_apply(p->dirac, TWC_SCHUR, 0.1, in, out) == TWC_INVALID_ARGUMENT);
     CHECK(twc_dirac_log_det(p->dirac, TWC_ALL, NULL) == TWC_INVALID_POINTER);
     REQUIRE(twc_dirac_apply(p->dirac, TWC_SCHUR, 0, in, out));
-    twc_spinor_destroy(in);
-    twc_spinor_destroy(out);
 }
 
 static void separate_parities(const struct problem *p) {
@@ -71,14 +65,11 @@ static void separate_parities(const struct problem *p) {
             REQUIRE(twc_spinor_import_parity(copy, parity, &HOST(both, 2 * HALF), 1));
         const twc_sites other = parity == TWC_EVEN ? TWC_ODD : TWC_EVEN;
         CHECK(twc_spinor_import_parity(half, other, apart, 2) == TWC_MISMATCH);
-        twc_spinor_destroy(half);
     }
     CHECK(twc_spinor_import_parity(copy, TWC_ALL, apart, 2) == TWC_INVALID_ARGUMENT);
     CHECK(twc_spinor_import_parity(copy, TWC_ODD, apart, 1) == TWC_WRONG_LENGTH);
     CHECK(twc_spinor_import_parity(copy, TWC_ODD, apart, 0) == TWC_WRONG_LENGTH);
     CHECK(distance(psi, copy) == 0);
-    twc_spinor_destroy(psi);
-    twc_spinor_destroy(copy);
 }
 
 static void a_coefficient_for_each_source(const struct problem *p) {
@@ -99,8 +90,6 @@ static void a_coefficient_for_each_source(const struct problem *p) {
     REQUIRE(twc_spinor_inner_product(x, y, products, 2));
     CHECK(hypot(products[0].re / norms[0] + 10, products[0].im / norms[0]) < 1e-13);
     CHECK(hypot(products[1].re / norms[1] - 9, products[1].im / norms[1]) < 1e-13);
-    twc_spinor_destroy(x);
-    twc_spinor_destroy(y);
 }
 
 static void gamma5(const struct problem *p) {

@@ -30,8 +30,6 @@ static void close_dynamics(struct dynamics *d) {
     twc_evolving_gauge_destroy(d->links);
     twc_momentum_destroy(d->momenta);
     twc_fermion_force_destroy(d->force);
-    twc_spinor_destroy(d->eta);
-    twc_spinor_destroy(d->image);
     close_problem(&d->p);
 }
 
@@ -49,9 +47,7 @@ static double plaquette(const struct dynamics *d) {
 
 static void draws_and_formats(const struct dynamics *d) {
     const double energy = kinetic_energy(d->momenta);
-    double norm_squared;
-    REQUIRE(twc_spinor_norm_squared(d->eta, &norm_squared, 1));
-    CHECK(fabs(energy / LINKS - 4) < 1 && fabs(norm_squared / (6 * VOLUME) - 1) < 0.3);
+    CHECK(fabs(energy / LINKS - 4) < 1 && fabs(norm_squared(d->eta) / (6 * VOLUME) - 1) < 0.3);
 
     static double values[18 * LINKS];
     const size_t reals[] = {18, 10, 8, 8, 8, 8};
@@ -96,15 +92,13 @@ static double kick(const struct dynamics *d, double step) {
     REQUIRE(twc_dirac_set_gauge(dirac, now));
     twc_gauge_destroy(now);
 
-    double energy = kinetic_energy(d->momenta), gauge, norm_squared, log_det;
-    twc_complex bilinear;
+    double energy = kinetic_energy(d->momenta), gauge, log_det;
     REQUIRE(twc_evolving_gauge_action(d->links, IWASAKI, &gauge));
     REQUIRE(twc_dirac_apply(dirac, TWC_SCHUR, rho, d->eta, d->image));
-    REQUIRE(twc_spinor_norm_squared(d->image, &norm_squared, 1));
     REQUIRE(twc_dirac_apply(dirac, TWC_DIRAC, 0, d->p.b, d->p.x));
-    REQUIRE(twc_spinor_inner_product(d->p.b, d->p.x, &bilinear, 1));
     REQUIRE(twc_dirac_log_det(dirac, TWC_EVEN, &log_det));
-    energy += gauge + of_norm * norm_squared + of_bilinear * bilinear.re - log_det;
+    energy += gauge + of_norm * norm_squared(d->image) - log_det;
+    energy += of_bilinear * inner_product(d->p.b, d->p.x).re;
 
     REQUIRE(twc_fermion_force_add_log_det(d->force, dirac, 100, TWC_ALL));
     REQUIRE(twc_fermion_force_clear(d->force));
@@ -165,7 +159,6 @@ static void what_a_force_refuses(const struct dynamics *d) {
     CHECK(kinetic_energy(d->momenta) == energy);
     twc_dirac_destroy(dirac);
     twc_clover_destroy(imported);
-    twc_spinor_destroy(single);
 }
 
 static void what_momenta_and_links_refuse(const struct dynamics *d) {

@@ -24,11 +24,9 @@ static void spinors(const struct problem *p) {
         CHECK(distance(p->b, p->x) > 1);
     }
 
-    double before, after;
-    REQUIRE(twc_spinor_norm_squared(batch, &before, 1));
+    const double before = norm_squared(batch);
     CHECK(twc_spinor_read(batch, path, 1) == TWC_FILE_ERROR);
-    REQUIRE(twc_spinor_norm_squared(batch, &after, 1));
-    CHECK(after == before);
+    CHECK(norm_squared(batch) == before);
 
     twc_spinor *even = new_spinor(p, TWC_F64, TWC_EVEN, 1);
     CHECK(twc_spinor_read(even, path, 0) == TWC_MISMATCH);
@@ -38,8 +36,6 @@ static void spinors(const struct problem *p) {
     CHECK(twc_spinor_write(batch, NULL, TWC_FILE_NPY, TWC_F64) == TWC_INVALID_POINTER);
     REQUIRE(twc_spinor_read(batch, path, 0));
     CHECK(remove(path) == 0);
-    twc_spinor_destroy(even);
-    twc_spinor_destroy(batch);
     close_problem(&reordered);
 }
 

@@ -40,10 +40,8 @@ static void bad_starts_are_refused(const struct problem *p) {
     const twc_gauge_action negative = {-1, TWC_C1_WILSON}, iwasaki = {2.6, TWC_C1_IWASAKI};
     twc_heatbath *chain = NULL;
     twc_gauge *single;
-    CHECK(twc_heatbath_create_cold(p->lattice, negative, 1, &chain) == TWC_INVALID_ARGUMENT);
-    CHECK(strstr(twc_last_error(), "beta") != NULL);
-    CHECK(twc_heatbath_create(p->gauge, iwasaki, 1, &chain) == TWC_INVALID_ARGUMENT);
-    CHECK(strstr(twc_last_error(), "multiples of 4") != NULL);
+    REFUSED(TWC_INVALID_ARGUMENT, "beta", twc_heatbath_create_cold(p->lattice, negative, 1, &chain));
+    REFUSED(TWC_INVALID_ARGUMENT, "multiples of 4", twc_heatbath_create(p->gauge, iwasaki, 1, &chain));
     REQUIRE(twc_gauge_convert(p->gauge, TWC_F32, &single));
     CHECK(twc_heatbath_create(single, WILSON, 1, &chain) == TWC_MISMATCH);
     CHECK(chain == NULL && twc_heatbath_run(chain, 1, NULL, NULL) == TWC_INVALID_POINTER);

@@ -31,7 +31,6 @@ static void sources(const struct problem *p) {
         CHECK(norms[0][t] == (t == 2));
         CHECK(fabs(norms[1][t] - 12 * SLICE_SITES * (t == 1)) < 1e-12);
     }
-    twc_spinor_destroy(pair);
 }
 
 /* Each of the sixteen is the product that its name says. */
@@ -48,14 +47,12 @@ static void gamma_matrices(const struct problem *p) {
             REQUIRE(factor == '5' ? twc_spinor_apply_gamma5(p->x)
                                   : twc_spinor_apply_gamma(along, p->x));
         }
-        twc_complex whole, parts[SLICES];
-        REQUIRE(twc_spinor_inner_product(p->b, p->x, &whole, 1));
+        twc_complex whole = inner_product(p->b, p->x), parts[SLICES];
         REQUIRE(twc_spinor_inner_product_by_slice(p->b, TWC_GAMMA_IDENTITY + k, other, parts, SLICES));
         for (int t = 0; t < SLICES; t++) whole.re -= parts[t].re, whole.im -= parts[t].im;
         CHECK(hypot(whole.re, whole.im) < 1e-12);
     }
     REFUSED(TWC_INVALID_ARGUMENT, "twc_gamma", twc_spinor_apply_gamma((twc_gamma)5, p->x));
-    twc_spinor_destroy(other);
 }
 
 void test_measurements(void) {

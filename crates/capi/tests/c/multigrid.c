@@ -5,7 +5,7 @@
 
 static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem *p) {
     twc_multigrid *multigrid;
-    twc_solve_report report;
+    twc_solve_report report = blank_report();
     size_t count = 1;
     REQUIRE(twc_multigrid_create(p->dirac, &multigrid));
     REQUIRE(twc_multigrid_levels(multigrid, NULL, 0, &count));
@@ -13,14 +13,12 @@ static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem
     REQUIRE(twc_multigrid_refresh(multigrid, p->dirac));
     REQUIRE(twc_multigrid_set_up(multigrid, p->dirac));
 
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
     REQUIRE(twc_multigrid_solve(multigrid, p->dirac, NULL, p->b, p->x, &report));
     CHECK(report.solver == TWC_SOLVER_CG && report.refreshes == 0 && report.setups == 0);
     CHECK(report.fallback == TWC_FALLBACK_SMALL_LATTICE);
     twc_spinor *image = new_spinor(p, TWC_F64, TWC_ALL, 1);
     REQUIRE(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->x, image));
     CHECK(distance(p->b, image) <= 1e-10);
-    twc_spinor_destroy(image);
 
     /* Nothing is written beyond the size that a report states. */
     REQUIRE(twc_solve_report_init(&report, offsetof(twc_solve_report, solver)));
@@ -31,12 +29,10 @@ static void a_lattice_without_coarse_levels_is_solved_by_cg(const struct problem
 }
 
 static void the_options_name_a_method_and_a_batch(const struct problem *p) {
-    twc_solve_options options;
-    twc_solve_report report;
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 3), *x = new_spinor(p, TWC_F64, TWC_ALL, 3);
     REQUIRE(twc_spinor_set_random(b, 3));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
     CHECK(options.solver == 0 && options.batch == 0);
     options.tolerance = 1e-3;
     REQUIRE(twc_dirac_solve(p->dirac, &options, b, x, &report));
@@ -56,8 +52,6 @@ static void the_options_name_a_method_and_a_batch(const struct problem *p) {
     options.solver = TWC_SOLVER_AUTO;
     options.reserved_too = 1;
     REFUSED(TWC_UNSUPPORTED, "later version", twc_dirac_solve(p->dirac, &options, b, x, NULL));
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(x);
 }
 
 static void bad_arguments_are_refused(const struct problem *p) {

@@ -2,22 +2,10 @@
 
 #include "check.h"
 
-static double real_product(const twc_spinor *x, const twc_spinor *y) {
-    twc_complex product;
-    REQUIRE(twc_spinor_inner_product(x, y, &product, 1));
-    return product.re;
-}
-
-static void axpby(double alpha, const twc_spinor *x, double beta, twc_spinor *y) {
-    REQUIRE(twc_spinor_axpby((twc_complex){alpha, 0}, x, (twc_complex){beta, 0}, y));
-}
-
 static double residual(const struct problem *p) {
     twc_spinor *found = new_spinor(p, TWC_F64, TWC_ALL, 1);
     REQUIRE(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->x, found));
-    const double relative = distance(p->b, found);
-    twc_spinor_destroy(found);
-    return relative;
+    return distance(p->b, found);
 }
 
 static void one_handle_as_input_and_output(const struct problem *p) {
@@ -33,7 +21,6 @@ static void one_handle_as_input_and_output(const struct problem *p) {
             REQUIRE(twc_spinor_copy(p->x, field));
             REQUIRE(twc_site_operator_apply(inverse, field, field));
             CHECK(distance(p->b, field) < tolerance_of(precision));
-            twc_spinor_destroy(field);
             twc_site_operator_destroy(inverse);
             twc_clover_destroy(clover);
         }
@@ -41,20 +28,18 @@ static void one_handle_as_input_and_output(const struct problem *p) {
     REQUIRE(twc_spinor_copy(p->b, p->x));
     REQUIRE(twc_spinor_copy(p->x, p->x));
     REQUIRE(twc_spinor_axpby((twc_complex){-2, 3}, p->x, (twc_complex){2, -2}, p->x));
-    twc_complex product;
-    REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
-    CHECK(fabs(product.re) < 1e-12 && fabs(product.im / real_product(p->b, p->b) - 1) < 1e-14);
+    const twc_complex product = inner_product(p->b, p->x);
+    CHECK(fabs(product.re) < 1e-12 && fabs(product.im / norm_squared(p->b) - 1) < 1e-14);
 }
 
 static void complex_coefficients(const struct problem *p) {
-    twc_complex product;
     REQUIRE(twc_spinor_copy(p->b, p->x));
     REQUIRE(twc_spinor_axpby((twc_complex){1, 2}, p->b, (twc_complex){3, -7}, p->x));
-    REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
-    const double squared = real_product(p->b, p->b);
+    twc_complex product = inner_product(p->b, p->x);
+    const double squared = norm_squared(p->b);
     CHECK(fabs(product.re / squared - 4) < 1e-13 && fabs(product.im / squared + 5) < 1e-13);
     REQUIRE(twc_spinor_axpy((twc_complex){-3, 7}, p->b, p->x));
-    REQUIRE(twc_spinor_inner_product(p->b, p->x, &product, 1));
+    product = inner_product(p->b, p->x);
     CHECK(fabs(product.re / squared - 1) < 1e-13 && fabs(product.im / squared - 2) < 1e-13);
 }
 
@@ -67,7 +52,6 @@ static void a_field_like_another(const struct problem *p) {
     REQUIRE(twc_spinor_inner_product(model, like, products, 2));
     CHECK(products[0].re == 0 && products[1].re == 0);
     twc_spinor_destroy(like);
-    twc_spinor_destroy(model);
 }
 
 static void in_another_precision(const struct problem *p) {
@@ -75,15 +59,13 @@ static void in_another_precision(const struct problem *p) {
     CHECK(twc_dirac_convert(p->dirac, TWC_F16, &copy) == TWC_UNSUPPORTED && !copy);
     REQUIRE(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->b, p->x));
     for (twc_precision precision = TWC_F64; precision <= TWC_FIXED16; precision++) {
-        twc_spinor *b = new_spinor(p, precision, TWC_ALL, 1), *found;
-        REQUIRE(twc_spinor_create_like(b, &found));
+        twc_spinor *b = new_spinor(p, precision, TWC_ALL, 1);
+        twc_spinor *found = new_spinor(p, precision, TWC_ALL, 1);
         REQUIRE(twc_spinor_copy(p->b, b));
         REQUIRE(twc_dirac_convert(p->dirac, precision, &copy));
         REQUIRE(twc_dirac_apply(copy, TWC_DIRAC, 0, b, found));
         CHECK(distance(p->x, found) < tolerance_of(precision));
         twc_dirac_destroy(copy);
-        twc_spinor_destroy(found);
-        twc_spinor_destroy(b);
     }
 }
 
@@ -127,31 +109,25 @@ static void in_quda_layout(const struct problem *p) {
     CHECK(twc_quda_twist_inverse(p->device, &c, NULL, 1, 0.5, &psi, &psi) == TWC_INVALID_POINTER);
 }
 
-/* CG on the normal equations of a Schur system, from the vector algebra alone. */
-static void a_callers_own_solver(const struct problem *p, twc_operator schur) {
-    twc_spinor *fields[5];
-    for (int i = 0; i < 5; i++) fields[i] = new_spinor(p, TWC_F64, TWC_ODD, 1);
-    twc_spinor *x = fields[0], *r = fields[1], *search = fields[2], *half = fields[3],
-               *whole = fields[4];
-    REQUIRE(twc_dirac_prepare_source(p->dirac, schur, p->b, half));
-    REQUIRE(twc_dirac_apply_adjoint(p->dirac, schur, 0, half, r));
-    REQUIRE(twc_spinor_copy(r, search));
-    double squared = real_product(r, r);
-    for (int i = 0; i < 200 && squared > 1e-22; i++) {
-        REQUIRE(twc_dirac_apply(p->dirac, schur, 0, search, half));
-        REQUIRE(twc_dirac_apply_adjoint(p->dirac, schur, 0, half, whole));
-        const double step = squared / real_product(search, whole), previous = squared;
-        axpby(step, search, 1, x);
-        axpby(-step, whole, 1, r);
-        squared = real_product(r, r);
-        axpby(1, r, squared / previous, search);
-    }
+/* The odd sites of a solution solve the prepared system, and give the whole solution back.
+ * examples/c/own_solver.c solves that system itself. */
+static void a_schur_system(const struct problem *p, twc_operator schur) {
+    twc_spinor *half = new_spinor(p, TWC_F64, TWC_ODD, 1), *image = new_spinor(p, TWC_F64, TWC_ODD, 1);
+    twc_spinor *prepared = new_spinor(p, TWC_F64, TWC_ODD, 1);
+    twc_solve_options options = default_options();
+    options.tolerance = 1e-12;
+    REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, NULL));
+    REQUIRE(twc_spinor_copy(p->x, half));
+    REQUIRE(twc_dirac_prepare_source(p->dirac, schur, p->b, prepared));
+    REQUIRE(twc_dirac_apply(p->dirac, schur, 0, half, image));
+    CHECK(distance(prepared, image) < 1e-11);
+    REQUIRE(twc_dirac_apply_adjoint(p->dirac, schur, 0, prepared, image));
+    CHECK(fabs(inner_product(half, image).re / norm_squared(prepared) - 1) < 1e-11);
+
     REQUIRE(twc_spinor_set_zero(p->x));
-    REQUIRE(twc_dirac_reconstruct(p->dirac, p->b, x, p->x));
-    CHECK(residual(p) < 1e-10);
-    REQUIRE(twc_spinor_copy(p->x, r));
-    CHECK(distance(x, r) == 0);
-    for (int i = 0; i < 5; i++) twc_spinor_destroy(fields[i]);
+    REQUIRE(twc_dirac_reconstruct(p->dirac, p->b, half, p->x));
+    REQUIRE(twc_spinor_copy(p->x, image));
+    CHECK(residual(p) < 1e-10 && distance(half, image) == 0);
 }
 
 static int keep_last(size_t source, const twc_solve_report *now, void *last) {
@@ -167,10 +143,8 @@ static int cancel_below(size_t source, const twc_solve_report *now, void *thresh
 
 static void a_cancelled_solve(const struct problem *p) {
     double threshold = 1e-2;
-    twc_solve_options options;
-    twc_solve_report report;
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     options.progress = cancel_below;
     options.user_data = &threshold;
     CHECK(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report) == TWC_NOT_CONVERGED);
@@ -179,11 +153,9 @@ static void a_cancelled_solve(const struct problem *p) {
 }
 
 static void the_solver(const struct problem *p) {
-    twc_solve_options options;
-    twc_solve_report report, last = {0};
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report(), last = {0};
     CHECK(report.size == sizeof report && !report.converged && isinf(report.residual));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.progress = keep_last;
     options.user_data = &last;
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
@@ -305,8 +277,8 @@ void test_operators(void) {
     in_another_precision(&p);
     directly_on_arrays(&p);
     in_quda_layout(&p);
-    a_callers_own_solver(&p, TWC_SCHUR);
-    a_callers_own_solver(&p, TWC_SYMMETRIC_SCHUR);
+    a_schur_system(&p, TWC_SCHUR);
+    a_schur_system(&p, TWC_SYMMETRIC_SCHUR);
     a_cancelled_solve(&p);
     the_solver(&p);
     the_workspace_can_be_freed(&p);

@@ -20,13 +20,11 @@ static void compare(const struct problem *p, const twc_spinor *b, size_t sources
         CHECK(fabs(sites * correlator[t] - norm) < 1e-8 * norm);
         CHECK(fabs(sites * axial[t] - current) < 1e-8 * norm);
     }
-    twc_spinor_destroy(x);
 }
 
 static void from_a_point(const struct problem *p, twc_pion *pion) {
     const size_t site[4] = {1, 0, 1, 1};
-    twc_solve_report report;
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_report report = blank_report();
     REQUIRE(twc_pion_measure_point(p->dirac, NULL, NULL, site, pion, &report));
     CHECK(pion->source_time == 1 && pion->kappa == KAPPA && pion->mu == MU && !pion->is_open);
     CHECK(report.converged && report.batch == 12 && report.slice_residual <= 30e-10);
@@ -34,16 +32,13 @@ static void from_a_point(const struct problem *p, twc_pion *pion) {
     twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 12);
     for (size_t k = 0; k < 12; k++) REQUIRE(twc_spinor_set_point_source(b, k, site, k / 3, k % 3));
     compare(p, b, 12, 1);
-    twc_spinor_destroy(b);
 }
 
 static void from_a_wall(const struct problem *p, twc_pion *pion) {
     twc_multigrid *multigrid;
-    twc_solve_options options;
-    twc_solve_report report;
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     REQUIRE(twc_multigrid_create(p->dirac, &multigrid));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
     options.batch = 3;
     options.slice_tolerance = INFINITY;
     REQUIRE(twc_pion_measure_wall(p->dirac, multigrid, &options, 2, 7, 5, pion, &report));
@@ -58,7 +53,6 @@ static void from_a_wall(const struct problem *p, twc_pion *pion) {
     CHECK(twc_pion_measure_wall(p->dirac, NULL, &options, 3, 7, 5, pion, &report) ==
           TWC_NOT_CONVERGED);
     CHECK(report.stop_cause == TWC_STOP_ITERATION_LIMIT && pion->source_time == 3);
-    twc_spinor_destroy(b);
     twc_multigrid_destroy(multigrid);
 }
 

@@ -29,17 +29,14 @@ static void open_ends(void) {
     REQUIRE(twc_dirac_set_open_boundary(later.dirac, 1));
     REQUIRE(twc_dirac_apply(later.dirac, TWC_DIRAC, 0, later.b, later.x));
     CHECK(distance(expected, later.x) == 0);
-    twc_spinor_destroy(expected);
     close_problem(&shorter);
     close_problem(&open);
     close_problem(&later);
 }
 
 static void every_slice(const struct problem *p) {
-    twc_solve_options options;
-    twc_solve_report report;
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     options.tolerance = 1e-2;
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
     CHECK(report.residual > 1e-4 && isinf(report.slice_residual));
@@ -61,7 +58,6 @@ static void underflow(const struct problem *p) {
     CHECK(twc_spinor_import(narrow, &HOST(values, REALS), 1) == TWC_NOT_FINITE);
     values[0] = 1;
     REQUIRE(twc_spinor_import(narrow, &HOST(values, REALS), 1));
-    twc_spinor_destroy(narrow);
 }
 
 void test_slices(void) {

@@ -11,38 +11,28 @@ static double normal_residual(const struct problem *p, double rho, double shift,
                               const twc_spinor *x, size_t spinors) {
     twc_spinor *between = new_spinor(p, TWC_F64, TWC_ODD, spinors);
     twc_spinor *image = new_spinor(p, TWC_F64, TWC_ODD, spinors);
-    double difference, whole;
     REQUIRE(twc_dirac_apply(p->dirac, TWC_SCHUR, rho, x, between));
     REQUIRE(twc_dirac_apply_adjoint(p->dirac, TWC_SCHUR, rho, between, image));
     REQUIRE(twc_spinor_axpby((twc_complex){shift, 0}, x, (twc_complex){1, 0}, image));
-    REQUIRE(twc_spinor_axpby((twc_complex){1, 0}, b, (twc_complex){-1, 0}, image));
-    REQUIRE(twc_spinor_norm_squared(image, &difference, 1));
-    REQUIRE(twc_spinor_norm_squared(b, &whole, 1));
-    twc_spinor_destroy(between);
-    twc_spinor_destroy(image);
-    return sqrt(difference / whole);
+    return distance(b, image);
 }
 
 static void each_system_is_solved(const struct problem *p) {
     twc_spinor *b = new_spinor(p, TWC_F64, TWC_ODD, 1), *y = new_spinor(p, TWC_F64, TWC_ODD, 1);
     twc_spinor *x = new_spinor(p, TWC_F64, TWC_ODD, 1);
     twc_multigrid *multigrid;
-    twc_solve_options options;
-    twc_solve_report report;
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
     REQUIRE(twc_spinor_set_random(b, 2));
     REQUIRE(twc_multigrid_create(p->dirac, &multigrid));
     REQUIRE(twc_dirac_solve_system(p->dirac, TWC_SYSTEM_SCHUR_ADJOINT, RHO, NULL, b, y, NULL));
     REQUIRE(twc_multigrid_solve_system(multigrid, p->dirac, TWC_SYSTEM_SCHUR, RHO, NULL, y, x, NULL));
     CHECK(normal_residual(p, RHO, 0, b, x, 1) < 1e-9);
 
-    double norm_squared;
-    REQUIRE(twc_spinor_norm_squared(b, &norm_squared, 1));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
     options.tolerance = 1e-6;
     options.is_absolute = 1;
     REQUIRE(twc_dirac_solve_system(p->dirac, TWC_SYSTEM_NORMAL, RHO, &options, b, x, &report));
-    const double absolute = normal_residual(p, RHO, 0, b, x, 1) * sqrt(norm_squared);
+    const double absolute = normal_residual(p, RHO, 0, b, x, 1) * sqrt(norm_squared(b));
     CHECK(report.converged && absolute <= 1e-6 && fabs(report.residual - absolute) < 1e-12);
 
     /* The options of an older header end before that member. */
@@ -54,11 +44,7 @@ static void each_system_is_solved(const struct problem *p) {
     REQUIRE(twc_dirac_solve(p->dirac, NULL, p->b, p->x, NULL));
     REQUIRE(twc_dirac_solve_system(p->dirac, TWC_SYSTEM_DIRAC, 0, NULL, p->b, whole, NULL));
     CHECK(distance(p->x, whole) == 0);
-    twc_spinor_destroy(whole);
     twc_multigrid_destroy(multigrid);
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(y);
-    twc_spinor_destroy(x);
 }
 
 static int judge_by_own_tolerance(size_t shift, const twc_solve_report *now, void *tolerances) {
@@ -68,10 +54,9 @@ static int judge_by_own_tolerance(size_t shift, const twc_solve_report *now, voi
 
 static void a_doublet_is_solved_for_the_shifts_of_its_spectrum(const struct problem *p) {
     enum { DEGREE = 3 };
-    twc_solve_options options;
+    twc_solve_options options = default_options();
     twc_spectrum ends;
     REQUIRE(twc_dirac_set_epsilon(p->dirac, &(double){0.15}));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
     options.tolerance = 0.01;
     REQUIRE(twc_dirac_spectrum(p->dirac, TWC_ODD, 0, &options, &ends));
     CHECK(0 < ends.lowest && ends.lowest < ends.highest && ends.error <= 0.01);
@@ -93,8 +78,7 @@ static void a_doublet_is_solved_for_the_shifts_of_its_spectrum(const struct prob
     double residuals[DEGREE];
     twc_shifts shifts = {DEGREE, values, tolerances, residuals};
     REQUIRE(twc_spinor_set_random(b, 2));
-    twc_solve_report report;
-    REQUIRE(twc_solve_report_init(&report, sizeof report));
+    twc_solve_report report = blank_report();
     options.progress = judge_by_own_tolerance;
     options.user_data = tolerances;
     CHECK(twc_dirac_solve_shifted(p->dirac, 0, shifts, &options, b, x, &report) == TWC_NOT_CONVERGED);
@@ -109,9 +93,6 @@ static void a_doublet_is_solved_for_the_shifts_of_its_spectrum(const struct prob
     REQUIRE(twc_dirac_solve_shifted(p->dirac, 0, shifts, NULL, b, x, NULL));
     REFUSED(TWC_INVALID_ARGUMENT, "rho",
             twc_dirac_solve_shifted(p->dirac, RHO, shifts, NULL, b, x, NULL));
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(one);
-    twc_spinor_destroy(x);
 }
 
 /* A run of one factor is (x + z) / (x + s). */
@@ -134,10 +115,9 @@ static void what_is_refused(const struct problem *p) {
     twc_spinor *b = new_spinor(p, TWC_F64, TWC_ODD, 1), *x = new_spinor(p, TWC_F64, TWC_ODD, 2);
     twc_spinor *single = new_spinor(p, TWC_F32, TWC_ODD, 2);
     twc_spinor *before = new_spinor(p, TWC_F64, TWC_ODD, 2);
-    twc_solve_options options;
+    twc_solve_options options = default_options();
     REQUIRE(twc_spinor_set_random(x, 2));
     REQUIRE(twc_spinor_copy(x, before));
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
 
 #define SOLVE(system, rho, b, x) twc_dirac_solve_system(p->dirac, system, rho, &options, b, x, NULL)
     REFUSED(TWC_INVALID_ARGUMENT, "no rho", SOLVE(TWC_SYSTEM_DIRAC, RHO, p->b, p->x));
@@ -179,10 +159,6 @@ static void what_is_refused(const struct problem *p) {
     CHECK(twc_spinor_copy_sources(p->b, 0, 1, x, 0) == TWC_MISMATCH);
     CHECK(twc_spinor_copy_sources(x, 0, 1, x, 1) == TWC_OVERLAP);
     CHECK(distance(before, x) == 0);
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(x);
-    twc_spinor_destroy(single);
-    twc_spinor_destroy(before);
 }
 
 void test_systems(void) {

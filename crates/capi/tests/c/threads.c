@@ -16,8 +16,7 @@ static void *visit(void *argument) {
     struct meeting *m = argument;
     struct problem *p = m->p;
     double squared;
-    CHECK(twc_dirac_set_mu(p->dirac, 2 * MU) == TWC_IN_USE);
-    CHECK(strstr(twc_last_error(), "`dirac` is in use"));
+    REFUSED(TWC_IN_USE, "`dirac` is in use", twc_dirac_set_mu(p->dirac, 2 * MU));
     CHECK(twc_dirac_apply(p->dirac, TWC_DIRAC, 0, p->b, m->own_field) == TWC_IN_USE);
     CHECK(twc_spinor_norm_squared(p->x, &squared, 1) == TWC_IN_USE);
     CHECK(twc_spinor_set_random(p->b, 3) == TWC_IN_USE);
@@ -43,8 +42,7 @@ void test_threads(void) {
     struct meeting m = {&p, NULL, new_spinor(&p, TWC_F64, TWC_ALL, 1), 0};
     REQUIRE(twc_dirac_create(p.gauge, p.clover, MU, &m.own_dirac));
 
-    twc_solve_options options;
-    REQUIRE(twc_solve_options_init(&options, sizeof options));
+    twc_solve_options options = default_options();
     options.progress = visit_from_both_threads;
     options.user_data = &m;
     REQUIRE(twc_dirac_solve(p.dirac, &options, p.b, p.x, NULL));
@@ -53,6 +51,5 @@ void test_threads(void) {
     REQUIRE(twc_dirac_apply(p.dirac, TWC_DIRAC, 0, p.x, m.own_field));
     CHECK(distance(p.b, m.own_field) < 1e-10);
     twc_dirac_destroy(m.own_dirac);
-    twc_spinor_destroy(m.own_field);
     close_problem(&p);
 }

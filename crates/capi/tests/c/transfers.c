@@ -9,7 +9,8 @@ static double operator_error(const struct problem *p, twc_gauge *gauge, twc_clov
     twc_gauge *links;
     twc_clover *term;
     twc_dirac *dirac;
-    twc_spinor *found = new_spinor(p, TWC_F64, TWC_ALL, 1);
+    twc_spinor *found;
+    REQUIRE(twc_spinor_create_like(p->b, &found));
     REQUIRE(twc_gauge_convert(gauge ? gauge : p->gauge, TWC_F64, &links));
     REQUIRE(twc_clover_convert(clover ? clover : p->clover, TWC_F64, &term));
     REQUIRE(twc_dirac_create(links, term, MU, &dirac));
@@ -37,7 +38,6 @@ static void round_trip(const struct problem *p, twc_precision stored, twc_array 
     REQUIRE(twc_spinor_export(spinor, &back, 1));
     REQUIRE(twc_spinor_import(p->x, &back, 1));
     CHECK(distance(p->b, p->x) < tolerance);
-    twc_spinor_destroy(spinor);
 
     twc_clover *clover;
     array.length = back.length = 72 * VOLUME;
@@ -62,7 +62,7 @@ static void round_trip(const struct problem *p, twc_precision stored, twc_array 
 static void a_source_in_each_array(const struct problem *p) {
     twc_spinor *batch = new_spinor(p, TWC_F64, TWC_ALL, 2);
     const twc_array swapped[] = {HOST(values + REALS, REALS), HOST(values, REALS)};
-    double exchanged[2], each[2], sum, first;
+    double exchanged[2], each[2];
     REQUIRE(twc_spinor_set_random(batch, 2));
     REQUIRE(twc_spinor_export(batch, swapped, 2));
     REQUIRE(twc_spinor_export(p->b, &HOST(other, REALS), 1));
@@ -74,18 +74,15 @@ static void a_source_in_each_array(const struct problem *p) {
     REQUIRE(twc_spinor_norm_squared(batch, exchanged, 2));
     REQUIRE(twc_spinor_import(batch, swapped, 2));
     REQUIRE(twc_spinor_norm_squared(batch, each, 2));
-    REQUIRE(twc_spinor_norm_squared(batch, &sum, 1));
-    REQUIRE(twc_spinor_norm_squared(p->b, &first, 1));
-    CHECK(each[0] == first && each[1] != first && sum == each[0] + each[1]);
+    CHECK(each[0] == norm_squared(p->b) && each[1] != each[0]);
+    CHECK(norm_squared(batch) == each[0] + each[1]);
     CHECK(exchanged[0] == each[1] && exchanged[1] == each[0]);
 
     CHECK(twc_spinor_export(batch, (twc_array[]){swapped[1], HOST(values + 2, REALS)}, 2) ==
           TWC_OVERLAP);
     values[0] = NAN;
     CHECK(twc_spinor_import(batch, swapped, 2) == TWC_NOT_FINITE);
-    REQUIRE(twc_spinor_norm_squared(batch, &sum, 1));
-    CHECK(sum == 0);
-    twc_spinor_destroy(batch);
+    CHECK(norm_squared(batch) == 0);
 }
 
 /* Writes `values` as links. */
@@ -115,8 +112,7 @@ static void a_sign_in_a_file(const struct problem *p) {
 
 static void a_file(const struct problem *p) {
     const char *path = "links.npy";
-    REQUIRE(twc_gauge_export(p->gauge, &HOST(values, 72 * VOLUME), 1));
-    write_npy(path);
+    REQUIRE(twc_gauge_write(p->gauge, path, TWC_FILE_NPY, TWC_F64));
 
     twc_extents extents;
     REQUIRE(twc_gauge_file_extents(path, &extents));

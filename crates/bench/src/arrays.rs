@@ -6,7 +6,7 @@ use twisted_clover::{
 use twisted_clover_oracle::Map;
 
 use crate::list::{Case, Operation};
-use crate::random_fields::{CLOVER, MU, SPINOR_SEED, gauge, oracle};
+use crate::random_fields::{CLOVER, DIRAC, SPINOR_SEED, gauge, oracle};
 use crate::sample::{HostBuffer, sampled_error};
 use crate::workload::Workload;
 
@@ -23,8 +23,8 @@ struct AppliedToArrays<R: Real> {
 pub(crate) fn on_arrays<R: Real>(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>> {
     let clover = CloverField::<f64>::from_gauge(&gauge::<f64>(lattice)?, CLOVER)?.convert::<R>()?;
     let (operator, expected) = match case.operation {
-        Operation::TwistArrays => (clover.twist(MU)?, oracle(lattice).site().twist()),
-        _ => (clover.twist_inverse(MU)?, oracle(lattice).site().twist_inverse()),
+        Operation::TwistArrays => (clover.twist(DIRAC.mu)?, oracle(lattice).site().twist()),
+        _ => (clover.twist_inverse(DIRAC.mu)?, oracle(lattice).site().twist_inverse()),
     };
     let field = SpinorField::random(lattice, Sites::All, SPINOR_SEED)?;
     let zeros = || DeviceBuffer::zeros(lattice.device(), 12 * lattice.local_sites(Sites::All));

@@ -2,12 +2,14 @@
 
 use twisted_clover::{
     Dirac, EvolvingGauge, FermionForce, GaugeAction, GaugeField, Lattice, MomentumField,
-    MomentumFormat, Operator, Parameters, Result, Sites, SpinorField,
+    MomentumFormat, Operator, Result, Sites, SpinorField,
 };
 use twisted_clover_oracle::{
     self as dense, ColourMatrix, Complex64, Site, relative_error, site_index,
 };
 
+use crate::doublet::heavy_doublet;
+use crate::light_quarks::USUAL;
 use crate::list::{Case, Operation};
 use crate::random_fields::{SPINOR_SEED, gauge, oracle_links};
 use crate::sample::{HostBuffer, sampled_sites};
@@ -16,9 +18,6 @@ use crate::workload::Workload;
 /// What [`force_error`] stays under on a lattice of any size.
 pub(crate) const DIFFERENCE_TOLERANCE: f64 = 1e-7;
 
-const LIGHT: Parameters = Parameters { kappa: 0.135196, mu: 0.0038, csw: 1.769 };
-const HEAVY: Parameters = Parameters { mu: 0.1408, ..LIGHT };
-const EPSILON: f64 = 0.1521;
 const IWASAKI: GaugeAction = GaugeAction::iwasaki(1.726);
 const STEP: f64 = 0.05;
 const MOMENTUM_SEED: u64 = 3;
@@ -59,8 +58,7 @@ pub(crate) fn prepare(case: Case, lattice: &Lattice) -> Result<Box<dyn Workload>
         }
         operation => {
             let is_doublet = operation == Operation::ForceDoublet;
-            let mut dirac = Dirac::new(&start, if is_doublet { HEAVY } else { LIGHT })?;
-            dirac.set_epsilon(is_doublet.then_some(EPSILON))?;
+            let dirac = if is_doublet { heavy_doublet(&start) } else { Dirac::new(&start, USUAL) }?;
             let members = if is_doublet { 2 * case.sources } else { case.sources };
             Box::new(QuarkForce {
                 dirac,

@@ -13,10 +13,8 @@ use crate::workload::Workload;
 
 const BETA: f64 = 6.0;
 const SWEEPS: u32 = 300;
-pub(crate) const KAPPA: f64 = 0.135196;
-pub(crate) const CSW: f64 = 1.769;
-const USUAL_MU: f64 = 0.0038;
-pub(crate) const LIGHT_MU: f64 = 0.0007;
+pub(crate) const USUAL: Parameters = Parameters { kappa: 0.135196, mu: 0.0038, csw: 1.769 };
+pub(crate) const LIGHT: Parameters = Parameters { mu: 0.0007, ..USUAL };
 const CHAIN_SEED: u64 = 1;
 pub(crate) const TOLERANCE: f64 = 1e-10;
 /// A whole solve by CG takes too long for a warm-up, and one to this uses the same kernels.
@@ -58,11 +56,8 @@ impl LightQuarks {
     pub(crate) fn new(case: Case, Thermalised { gauge, links }: &Thermalised) -> Result<Self> {
         let Case { operation, sources, .. } = case;
         let lattice = gauge.lattice();
-        let mu = match operation {
-            Operation::MultigridSolve | Operation::CgSolve => USUAL_MU,
-            _ => LIGHT_MU,
-        };
-        let mut dirac = Dirac::new(gauge, Parameters { kappa: KAPPA, mu, csw: CSW })?;
+        let is_usual = matches!(operation, Operation::MultigridSolve | Operation::CgSolve);
+        let mut dirac = Dirac::new(gauge, if is_usual { USUAL } else { LIGHT })?;
         let mut b = SpinorField::zeros(lattice, Sites::All.batch(sources))?;
         // The solve of a zero source does nothing but give the coarse levels its mu.
         if operation != Operation::MultigridRetwist {
@@ -78,7 +73,7 @@ impl LightQuarks {
     }
 
     fn parameters(&self) -> Parameters {
-        Parameters { kappa: KAPPA, mu: self.dirac.mu(), csw: CSW }
+        Parameters { mu: self.dirac.mu(), ..USUAL }
     }
 
     fn solve(&mut self, tolerance: f64) -> Result<()> {
@@ -95,9 +90,7 @@ impl LightQuarks {
         let mut residual = self.b.zeros_like()?;
         let mut dirac = Dirac::new(&self.dirac.gauge(), self.parameters())?;
         dirac.apply(Operator::Dirac, &self.x, &mut residual)?;
-        residual.axpy(-1.0, &self.b)?;
-        let squares = residual.norms_squared()?.into_iter().zip(self.b.norms_squared()?);
-        Ok(largest(squares.map(|(residual, source)| (residual / source).sqrt())))
+        largest_residual(&mut residual, &self.b, 1)
     }
 
     /// The residual on a few sites of each source, by the oracle.
@@ -117,6 +110,19 @@ impl LightQuarks {
 pub(crate) fn has_given_up(multigrid: Option<&Multigrid>, report: Option<&SolveReport>) -> bool {
     let has_levels = multigrid.is_some_and(|it| !it.levels().is_empty());
     has_levels && report.is_some_and(|it| it.solver != Solver::Multigrid)
+}
+
+/// The largest `|image - b| / |b|` of any source of so many `flavours`. It overwrites `image`.
+pub(crate) fn largest_residual(
+    image: &mut SpinorField<f64>,
+    b: &SpinorField<f64>,
+    flavours: usize,
+) -> Result<f64> {
+    image.axpy(-1.0, b)?;
+    let (residuals, sources) = (image.norms_squared()?, b.norms_squared()?);
+    let norm = |squares: &[f64]| squares.iter().sum::<f64>().sqrt();
+    let pairs = residuals.chunks(flavours).zip(sources.chunks(flavours));
+    Ok(largest(pairs.map(|(residual, source)| norm(residual) / norm(source))))
 }
 
 /// Without its sign, a NaN is the largest of all.
@@ -163,7 +169,7 @@ impl Workload for LightQuarks {
         use Operation::{MultigridRefresh, MultigridRetwist, MultigridSetup};
         if self.operation == MultigridRetwist {
             // However many calls were timed, the solve is at the mu that the set-up did not have.
-            self.dirac.set_mu(USUAL_MU)?;
+            self.dirac.set_mu(USUAL.mu)?;
             self.b.set_random(SPINOR_SEED)?;
         }
         if let MultigridSetup | MultigridRetwist | MultigridRefresh = self.operation {

@@ -1,18 +1,17 @@
 //! The cases on `S† S` of the odd sites of a thermalised field, as an HMC has them.
 
 use twisted_clover::{
-    Dirac, InnerPrecision, Multigrid, Operator, Parameters, Parity, Result, Sites, SolveOptions,
-    SolveReport, Spectrum, SpinorField, System,
+    Dirac, InnerPrecision, Multigrid, Operator, Parity, Result, Sites, SolveOptions, SolveReport,
+    Spectrum, SpinorField, System,
 };
 
-use crate::light_quarks::{CSW, KAPPA, LIGHT_MU, TOLERANCE, Thermalised, has_given_up, largest};
+use crate::doublet::heavy_doublet;
+use crate::light_quarks::{LIGHT, TOLERANCE, Thermalised, has_given_up, largest, largest_residual};
 use crate::list::{Case, Operation};
 use crate::random_fields::SPINOR_SEED;
 use crate::sample::HostBuffer;
 use crate::workload::{NO_SUCH_CASE, Workload};
 
-const DOUBLET_MU: f64 = 0.1408;
-const EPSILON: f64 = 0.1521;
 const SHIFTS: [f64; 10] =
     [4.67e-6, 5.71e-5, 2.79e-4, 1.17e-3, 4.7e-3, 0.0188, 0.0754, 0.307, 1.35, 8.42];
 pub(crate) const SPECTRUM_TOLERANCE: f64 = 1e-2;
@@ -22,13 +21,6 @@ const WARM_UP_ITERATIONS: u64 = 70;
 fn options(case: Case) -> Result<SolveOptions> {
     let precision = case.precision.to_inner().ok_or(NO_SUCH_CASE)?;
     Ok(SolveOptions::new(TOLERANCE).with_inner_precision(precision))
-}
-
-fn doublet(field: &Thermalised) -> Result<Dirac<f64>> {
-    let mut dirac =
-        Dirac::new(&field.gauge, Parameters { kappa: KAPPA, mu: DOUBLET_MU, csw: CSW })?;
-    dirac.set_epsilon(Some(EPSILON))?;
-    Ok(dirac)
 }
 
 /// Many shifts of the doublet by CG, or one light flavour by the multigrid.
@@ -46,10 +38,9 @@ impl NormalSolve {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
         let lattice = field.gauge.lattice();
         let (dirac, multigrid, shifts, spinors) = if case.operation == Operation::Multishift {
-            (doublet(field)?, None, &SHIFTS[..], 2 * case.sources)
+            (heavy_doublet(&field.gauge)?, None, &SHIFTS[..], 2 * case.sources)
         } else {
-            let mut dirac =
-                Dirac::new(&field.gauge, Parameters { kappa: KAPPA, mu: LIGHT_MU, csw: CSW })?;
+            let mut dirac = Dirac::new(&field.gauge, LIGHT)?;
             let multigrid = Multigrid::new(&mut dirac)?;
             (dirac, Some(multigrid), &[0.0][..], case.sources)
         };
@@ -93,9 +84,6 @@ impl Workload for NormalSolve {
         let mut dirac = self.dirac.convert::<f64>()?;
         let schur = Operator::Schur { rho: 0.0 };
         let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
-        let of_sources = |field: &SpinorField<f64>| -> Result<Vec<f64>> {
-            Ok(field.norms_squared()?.chunks(flavours).map(|parts| parts.iter().sum()).collect())
-        };
         let spinors = self.b.shape().sources;
         let mut x = self.b.zeros_like()?;
         let mut image = self.b.zeros_like()?;
@@ -106,9 +94,7 @@ impl Workload for NormalSolve {
             dirac.apply(schur, &x, &mut image)?;
             dirac.apply_adjoint(schur, &image, &mut residual)?;
             residual.axpy(shift, &x)?;
-            residual.axpy(-1.0, &self.b)?;
-            let squares = of_sources(&residual)?.into_iter().zip(of_sources(&self.b)?);
-            errors.extend(squares.map(|(residual, source)| (residual / source).sqrt()));
+            errors.push(largest_residual(&mut residual, &self.b, flavours)?);
         }
         Ok(largest(errors))
     }
@@ -130,7 +116,7 @@ pub(crate) struct DoubletSpectrum {
 impl DoubletSpectrum {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
         let options = options(case)?.with_tolerance(SPECTRUM_TOLERANCE);
-        Ok(Self { dirac: doublet(field)?, options, ends: None })
+        Ok(Self { dirac: heavy_doublet(&field.gauge)?, options, ends: None })
     }
 }
 

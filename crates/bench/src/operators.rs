@@ -10,9 +10,7 @@ use twisted_clover_oracle::{
 };
 
 use crate::list::{Case, Operation};
-use crate::random_fields::{
-    CLOVER, DIRAC, KAPPA, MU, SPINOR_SEED, gauge, oracle, random_and_zeros,
-};
+use crate::random_fields::{CLOVER, DIRAC, SPINOR_SEED, gauge, oracle, random_and_zeros};
 use crate::sample::{Expected, HostBuffer, image_of_random, sampled_error, sampled_error_from};
 use crate::workload::Workload;
 
@@ -62,21 +60,21 @@ pub(crate) fn site_operator<P: Precision>(
         let packed: &mut [f64] =
             bytemuck::cast_slice_mut(host.take(36 * lattice.local_sites(Sites::All))?);
         compact.export(packed)?;
-        CloverField::import(lattice, KAPPA, packed)?
+        CloverField::import(lattice, DIRAC.kappa, packed)?
     } else {
         compact.convert()?
     };
     let dense = oracle(lattice);
     let mut term_bytes = clover.bytes();
     let (operator, expected) = match case.operation {
-        Twist | TwistGeneral => (clover.twist(MU)?, dense.site().twist()),
+        Twist | TwistGeneral => (clover.twist(DIRAC.mu)?, dense.site().twist()),
         TwistInverseStored => {
             let before = lattice.device().memory_use().bytes;
-            let operator = clover.stored_inverse(MU)?.operator().clone();
+            let operator = clover.stored_inverse(DIRAC.mu)?.operator().clone();
             term_bytes += lattice.device().memory_use().bytes - before;
             (operator, dense.site().twist_inverse())
         }
-        _ => (clover.twist_inverse(MU)?, dense.site().twist_inverse()),
+        _ => (clover.twist_inverse(DIRAC.mu)?, dense.site().twist_inverse()),
     };
     let (input, output) = random_and_zeros(lattice, Sites::Even, Sites::Even, case.sources)?;
     let expected = image_of_random(lattice, expected, SPINOR_SEED);
@@ -139,7 +137,7 @@ impl<P: LinkPrecision> Workload for CloverBuild<P> {
     fn error(&self, host: &mut HostBuffer) -> Result<f64> {
         let lattice = self.gauge.lattice();
         let mut psi = SpinorField::random(lattice, Sites::All, SPINOR_SEED)?;
-        self.clover.twist(MU)?.apply_in_place(&mut psi)?;
+        self.clover.twist(DIRAC.mu)?.apply_in_place(&mut psi)?;
         sampled_error(&psi, &oracle(lattice).site().twist(), SPINOR_SEED, host)
     }
 }

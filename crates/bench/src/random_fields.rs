@@ -6,11 +6,8 @@ use twisted_clover::{
 };
 use twisted_clover_oracle::{self as dense, Basis, Boundary, Links};
 
-pub(crate) const KAPPA: f64 = 0.134;
-pub(crate) const MU: f64 = 0.003;
-const CSW: f64 = 1.69;
-pub(crate) const DIRAC: Parameters = Parameters { kappa: KAPPA, mu: MU, csw: CSW };
-pub(crate) const CLOVER: CloverParameters = CloverParameters { kappa: KAPPA, csw: CSW };
+pub(crate) const DIRAC: Parameters = Parameters { kappa: 0.134, mu: 0.003, csw: 1.69 };
+pub(crate) const CLOVER: CloverParameters = CloverParameters { kappa: DIRAC.kappa, csw: DIRAC.csw };
 const ROUGHNESS: f64 = 0.35;
 const LINK_SEED: u64 = 1;
 pub(crate) const SPINOR_SEED: u64 = 2;

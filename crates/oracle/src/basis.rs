@@ -64,7 +64,7 @@ impl Basis {
 
     /// Spinors given in this basis, written in `other`.
     pub fn convert(self, spinors: &[Complex64], other: Self) -> Vec<Complex64> {
-        let (spinors, rest) = spinors.as_chunks();
+        let (spinors, rest) = spinors.as_chunks::<12>();
         assert!(rest.is_empty(), "not a whole number of spinors");
         let rotation = other.rotation() * self.rotation().adjoint();
         spinors.iter().flat_map(|psi| rotate_spin(&rotation, psi)).collect()

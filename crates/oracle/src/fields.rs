@@ -11,8 +11,6 @@ use crate::measure::{inner_product, norm};
 /// One site of a spinor field, with the index 3 spin + colour.
 pub type Spinor = [Complex64; 12];
 
-pub(crate) const ZERO_SPINOR: Spinor = [Complex64::ZERO; 12];
-
 /// What SplitMix64 adds to its state for each output.
 const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 
@@ -62,8 +60,8 @@ pub fn spinor_field(extents: Extents, source: impl Fn(Site) -> Spinor) -> Vec<Co
 
 /// A spinor field with its other parity set to zero.
 pub fn on_parity(extents: Extents, field: &[Complex64], parity: Parity) -> Vec<Complex64> {
-    let psi = spinor_stored(extents, field);
-    spinor_field(extents, |site| if Parity::of(site) == parity { psi(site) } else { ZERO_SPINOR })
+    let (psi, zero) = (spinor_stored(extents, field), Spinor::default());
+    spinor_field(extents, |site| if Parity::of(site) == parity { psi(site) } else { zero })
 }
 
 /// An SU(3) gauge field that is the unit one at `roughness` 0, and gets rougher from there.
@@ -75,7 +73,7 @@ pub fn gauge(extents: Extents, seed: u64, roughness: f64) -> Vec<Complex64> {
 ///
 /// Its first two rows are those of 1 + `roughness` [`noise`], made orthonormal in that order. The
 /// third is the one that gives determinant 1.
-pub fn link_at(
+pub(crate) fn link_at(
     extents: Extents,
     seed: u64,
     roughness: f64,
@@ -108,12 +106,20 @@ pub(crate) fn link_field(
     links.flat_map(|link| link.0).flatten().collect()
 }
 
-/// `matrix` on the spin index of `psi`.
-pub(crate) fn rotate_spin(matrix: &SpinMatrix, psi: &Spinor) -> Spinor {
-    from_fn(|i| (0..4).map(|spin| matrix.0[i / 3][spin] * psi[3 * spin + i % 3]).sum())
+/// `matrix` on the spin index of each flavour of `psi`.
+pub(crate) fn rotate_spin<const N: usize>(
+    matrix: &SpinMatrix,
+    psi: &[Complex64; N],
+) -> [Complex64; N] {
+    let term =
+        |i: usize, spin: usize| matrix.0[i / 3 % 4][spin] * psi[i / 12 * 12 + 3 * spin + i % 3];
+    from_fn(|i| (0..4).map(|spin| term(i, spin)).sum())
 }
 
 /// `matrix` on the colour index of `psi`.
-pub(crate) fn rotate_colour(matrix: &ColourMatrix, psi: &Spinor) -> Spinor {
+pub(crate) fn rotate_colour<const N: usize>(
+    matrix: &ColourMatrix,
+    psi: &[Complex64; N],
+) -> [Complex64; N] {
     from_fn(|i| (0..3).map(|colour| matrix.0[i % 3][colour] * psi[i / 3 * 3 + colour]).sum())
 }

@@ -41,15 +41,15 @@ mod transformation;
 pub use num_complex::Complex64;
 
 pub use basis::Basis;
-pub use doublet::{Doublet, DoubletMap};
+pub use doublet::Doublet;
 pub use fields::{
-    Spinor, gauge, link_at, noise, noise_at, on_parity, source_seed, spinor, spinor_field,
-    spinor_formula, spinor_stored,
+    Spinor, gauge, noise, noise_at, on_parity, source_seed, spinor, spinor_field, spinor_formula,
+    spinor_stored,
 };
 pub use gauge_action::GaugeAction;
 pub use lattice::{Extents, Parity, Site, site_at, site_index, sites, step, volume};
 pub use links::Links;
-pub use map::Map;
+pub use map::{DoubletMap, Map};
 pub use matrix::{Block, ColourMatrix, Matrix, SiteMatrix, SpinMatrix};
 pub use measure::{inner_product, norm, norm_squared, pairwise_sum, relative_error};
 pub use operator::{Boundary, Operator, Parameters};

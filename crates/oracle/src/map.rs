@@ -6,44 +6,39 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use crate::fields::{Spinor, ZERO_SPINOR, rotate_colour, rotate_spin, spinor_field, spinor_stored};
-use crate::lattice::{Extents, Parity, Site};
+use crate::fields::{rotate_colour, rotate_spin};
+use crate::lattice::{Extents, Parity, Site, site_at, site_index, volume};
 use crate::links::Links;
-use crate::matrix::{SiteMatrix, SpinMatrix};
+use crate::matrix::{Matrix, SiteMatrix, SpinMatrix};
 use crate::measure::add_multiple;
 
 /// A matrix for each site.
-pub(crate) type SiteMatrices = Arc<dyn Fn(Site) -> SiteMatrix + Send + Sync>;
+pub(crate) type SiteMatrices<const N: usize> = Arc<dyn Fn(Site) -> Matrix<N> + Send + Sync>;
 
-/// A linear map of spinor fields.
+/// A linear map of spinor fields with `N` numbers a site, at the index 12 flavour + 3 spin + colour.
 ///
 /// Maps combine as matrices do: `a * b` applies `b` first, and `a + b`, `a - b` and `0.5 * a` work.
 #[derive(Clone)]
-pub struct Map {
+pub struct Map<const N: usize = 12> {
     extents: Extents,
-    formula: Arc<Formula>,
+    formula: Arc<Formula<N>>,
 }
 
-enum Formula {
-    PerSite(SiteMatrices),
+/// A linear map of doublets, whose field is the up flavour's followed by the down flavour's.
+pub type DoubletMap = Map<24>;
+
+enum Formula<const N: usize> {
+    PerSite(SiteMatrices<N>),
     /// Keeps one parity.
     Projector(Parity),
     /// The sum over moves of (1 - sign gamma) link psi(end of the move).
     Hop(Links, Box<[SpinMatrix; 4]>),
-    Multiple(f64, Map),
-    Sum(Map, Map),
-    Product(Map, Map),
+    Multiple(f64, Map<N>),
+    Sum(Map<N>, Map<N>),
+    Product(Map<N>, Map<N>),
 }
 
 impl Map {
-    /// Multiplies each site's spinor by `matrix(site)`.
-    pub fn per_site(
-        extents: Extents,
-        matrix: impl Fn(Site) -> SiteMatrix + Send + Sync + 'static,
-    ) -> Self {
-        Self::new(extents, Formula::PerSite(Arc::new(matrix)))
-    }
-
     /// Keeps the sites of `parity`, and gives zeros on the others.
     pub fn projector(extents: Extents, parity: Parity) -> Self {
         Self::new(extents, Formula::Projector(parity))
@@ -54,12 +49,41 @@ impl Map {
         let is_inside = move |t| t != 0 && t != extents[3] - 1;
         Self::per_site(extents, move |[.., t]| SiteMatrix::identity() * f64::from(is_inside(t)))
     }
+}
+
+impl DoubletMap {
+    /// `map` on each flavour.
+    pub fn on_each(map: Map) -> Self {
+        match &*map.formula {
+            Formula::PerSite(matrix) => {
+                let (matrix, zero) = (matrix.clone(), SiteMatrix::ZERO);
+                Self::per_site(map.extents, move |site| Matrix::doublet([matrix(site); 2], zero))
+            }
+            Formula::Projector(parity) => Self::new(map.extents, Formula::Projector(*parity)),
+            Formula::Hop(links, gammas) => Self::hop(links.clone(), **gammas),
+            Formula::Multiple(factor, map) => *factor * Self::on_each(map.clone()),
+            Formula::Sum(left, right) => Self::on_each(left.clone()) + Self::on_each(right.clone()),
+            Formula::Product(left, right) => {
+                Self::on_each(left.clone()) * Self::on_each(right.clone())
+            }
+        }
+    }
+}
+
+impl<const N: usize> Map<N> {
+    /// Multiplies each site's spinor by `matrix(site)`.
+    pub fn per_site(
+        extents: Extents,
+        matrix: impl Fn(Site) -> Matrix<N> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(extents, Formula::PerSite(Arc::new(matrix)))
+    }
 
     pub(crate) fn hop(links: Links, gammas: [SpinMatrix; 4]) -> Self {
         Self::new(links.extents(), Formula::Hop(links, Box::new(gammas)))
     }
 
-    fn new(extents: Extents, formula: Formula) -> Self {
+    fn new(extents: Extents, formula: Formula<N>) -> Self {
         Self { extents, formula: Arc::new(formula) }
     }
 
@@ -80,11 +104,11 @@ impl Map {
     }
 
     /// One site of the result. It asks `psi` only for the sites that contribute.
-    pub fn at(&self, site: Site, psi: &dyn Fn(Site) -> Spinor) -> Spinor {
+    pub fn at(&self, site: Site, psi: &dyn Fn(Site) -> [Complex64; N]) -> [Complex64; N] {
         match &*self.formula {
             Formula::PerSite(matrix) => matrix(site).apply(&psi(site)),
             Formula::Projector(parity) if Parity::of(site) == *parity => psi(site),
-            Formula::Projector(_) => ZERO_SPINOR,
+            Formula::Projector(_) => [Complex64::ZERO; N],
             Formula::Hop(links, gammas) => hop_at(links, gammas, site, psi),
             Formula::Multiple(factor, map) => map.at(site, psi).map(|value| factor * value),
             Formula::Sum(left, right) => add(left.at(site, psi), right.at(site, psi)),
@@ -100,25 +124,36 @@ impl Map {
             Formula::Sum(left, right) => add_multiple(&left.apply(psi), 1.0, &right.apply(psi)),
             Formula::Multiple(factor, map) => map.apply(psi).iter().map(|v| factor * v).collect(),
             Formula::PerSite(_) | Formula::Projector(_) | Formula::Hop(..) => {
-                let psi = spinor_stored(self.extents, psi);
-                spinor_field(self.extents, |site| self.at(site, &psi))
+                let volume = volume(self.extents);
+                assert_eq!(psi.len(), N * volume, "not a field of this lattice");
+                let place = |index: usize, i: usize| 12 * (i / 12 * volume + index) + i % 12;
+                let stored = |site| {
+                    let index = site_index(self.extents, site);
+                    from_fn(|i| psi[place(index, i)])
+                };
+                let mut image = psi.to_vec();
+                for index in 0..volume {
+                    let values = self.at(site_at(self.extents, index), &stored);
+                    (0..N).for_each(|i| image[place(index, i)] = values[i]);
+                }
+                image
             }
         }
     }
 
-    fn join(self, other: Self, formula: fn(Self, Self) -> Formula) -> Self {
+    fn join(self, other: Self, formula: fn(Self, Self) -> Formula<N>) -> Self {
         assert_eq!(self.extents, other.extents, "the maps are of different lattices");
         Self::new(self.extents, formula(self, other))
     }
 }
 
-fn hop_at(
+fn hop_at<const N: usize>(
     links: &Links,
     gammas: &[SpinMatrix; 4],
     site: Site,
-    psi: &dyn Fn(Site) -> Spinor,
-) -> Spinor {
-    let mut total = ZERO_SPINOR;
+    psi: &dyn Fn(Site) -> [Complex64; N],
+) -> [Complex64; N] {
+    let mut total = [Complex64::ZERO; N];
     for (direction, &gamma) in gammas.iter().enumerate() {
         for sign in [1, -1] {
             let (link, neighbour) = links.cross(site, (direction, sign));
@@ -129,11 +164,11 @@ fn hop_at(
     total
 }
 
-fn add(left: Spinor, right: Spinor) -> Spinor {
+fn add<const N: usize>(left: [Complex64; N], right: [Complex64; N]) -> [Complex64; N] {
     from_fn(|i| left[i] + right[i])
 }
 
-impl Add for Map {
+impl<const N: usize> Add for Map<N> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -141,7 +176,7 @@ impl Add for Map {
     }
 }
 
-impl Sub for Map {
+impl<const N: usize> Sub for Map<N> {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
@@ -149,7 +184,7 @@ impl Sub for Map {
     }
 }
 
-impl Mul for Map {
+impl<const N: usize> Mul for Map<N> {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
@@ -157,10 +192,10 @@ impl Mul for Map {
     }
 }
 
-impl Mul<Map> for f64 {
-    type Output = Map;
+impl<const N: usize> Mul<Map<N>> for f64 {
+    type Output = Map<N>;
 
-    fn mul(self, map: Map) -> Map {
+    fn mul(self, map: Map<N>) -> Map<N> {
         Map::new(map.extents, Formula::Multiple(self, map))
     }
 }

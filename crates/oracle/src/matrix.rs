@@ -112,6 +112,14 @@ impl SiteMatrix {
     }
 }
 
+impl Matrix<24> {
+    /// The matrix of a doublet that has these for its `flavours`, and `mixing` between them.
+    pub(crate) fn doublet([up, down]: [SiteMatrix; 2], mixing: SiteMatrix) -> Self {
+        let blocks = [[up, mixing], [mixing, down]];
+        Self::from_fn(|row, column| blocks[row / 12][column / 12].0[row % 12][column % 12])
+    }
+}
+
 impl<const N: usize> Add for Matrix<N> {
     type Output = Self;
 

@@ -20,8 +20,8 @@ pub struct SiteOperator {
     extents: Extents,
     basis: Basis,
     a: f64,
-    clover: SiteMatrices,
-    twist_inverse: SiteMatrices,
+    clover: SiteMatrices<12>,
+    twist_inverse: SiteMatrices<12>,
 }
 
 impl SiteOperator {
@@ -58,7 +58,7 @@ impl SiteOperator {
         Self::new(self.extents, self.basis, self.a, Arc::new(sum))
     }
 
-    fn new(extents: Extents, basis: Basis, a: f64, clover: SiteMatrices) -> Self {
+    fn new(extents: Extents, basis: Basis, a: f64, clover: SiteMatrices<12>) -> Self {
         let shared_clover = clover.clone();
         let twist = twist_term(basis, a);
         let twist_inverse = remembered(move |site| (shared_clover(site) + twist).inverse());
@@ -136,7 +136,7 @@ fn twist_term(basis: Basis, a: f64) -> SiteMatrix {
 /// `matrix`, computed once for each site. A table of all sites would not fit a large lattice.
 pub(crate) fn remembered<const N: usize>(
     matrix: impl Fn(Site) -> Matrix<N> + Send + Sync + 'static,
-) -> Arc<dyn Fn(Site) -> Matrix<N> + Send + Sync> {
+) -> SiteMatrices<N> {
     let known = Mutex::new(HashMap::new());
     Arc::new(move |site| {
         let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);

@@ -2,7 +2,6 @@
 
 use num_complex::Complex64;
 
-use crate::lattice::volume;
 use crate::measure::{add_multiple, norm, norm_squared};
 use crate::operator::Operator;
 
@@ -45,23 +44,5 @@ impl Operator {
             last_z_squared = z_squared;
         }
         panic!("no convergence in {MAX_ITERATIONS} iterations");
-    }
-
-    /// For each time slice, the sum of |M^-1 b|^2 over the twelve point sources b at the origin.
-    ///
-    /// Each is solved to `tolerance`, as by [`solve`](Self::solve).
-    pub fn pion_correlator(&self, tolerance: f64) -> Vec<f64> {
-        let [.., slices] = self.extents();
-        let length = 12 * volume(self.extents());
-        let mut correlator = vec![0.0; slices];
-        for component in 0..12 {
-            let mut point = vec![Complex64::ZERO; length];
-            point[component] = Complex64::ONE;
-            let propagator = self.solve(&point, tolerance);
-            for (sum, slice) in correlator.iter_mut().zip(propagator.chunks(length / slices)) {
-                *sum += norm_squared(slice);
-            }
-        }
-        correlator
     }
 }

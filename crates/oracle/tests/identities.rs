@@ -143,26 +143,6 @@ fn packing_undoes_unpacking() {
 }
 
 #[test]
-fn the_free_pion_correlator_is_a_sum_over_momenta() {
-    let extents = [1, 1, 1, 6];
-    let Parameters { kappa, mu, .. } = reference::PARAMETERS;
-    let free = Operator::new(Links::formula(extents, 0, 0.0), reference::PARAMETERS);
-    let one = SpinMatrix::identity();
-    let basis = Basis::DeGrandRossi;
-    let i = Complex64::I;
-    for (t, actual) in free.pion_correlator(1e-14).into_iter().enumerate() {
-        let modes = (0..6).map(|n| {
-            let p = PI * f64::from(2 * n + 1) / 6.0;
-            let derivative = basis.gammas()[3] * p.sin() + basis.gamma5() * mu;
-            let m = one * (1.0 - 2.0 * kappa * (3.0 + p.cos())) + derivative * (2.0 * kappa * i);
-            m.inverse() * (Complex64::cis(p * t as f64) / 6.0)
-        });
-        let expected = 3.0 * norm_squared(modes.sum::<SpinMatrix>().entries());
-        assert!((actual / expected - 1.0).abs() < 1e-12, "{actual} is not {expected} at {t}");
-    }
-}
-
-#[test]
 fn relative_error_hides_nothing() {
     let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|value| [Complex64::from(value)]);
     assert_eq!(relative_error(&zero, &zero), 0.0);

@@ -11,8 +11,8 @@ Runs the bundled programs on the GPU, and fails if any of them does.
 
   PART      tests, examples, benches or program; by default all that were bundled
   TEXT      selects the programs of that part whose name contains it
-  ARGUMENT  goes to each selected program; by default `program` gets `bench`, and an example
-            other than `hmc` a small random gauge file
+  ARGUMENT  goes to each selected program; by default `program` gets `bench`, and the example
+            `own_solver` a small random gauge file
 
 TWISTED_CLOVER_DEVICE picks the device (default: cuda). TWISTED_CLOVER_RUNNER is a command to run
 each program under, such as `compute-sanitizer --error-exitcode 1`.
@@ -56,8 +56,8 @@ for program in "${programs[@]}"; do
         tests/*) arguments=(--include-ignored "$@") ;;
         benches/*) arguments=(--bench "$@") ;;
         program/*) arguments=("${@:-bench}") ;;
-        examples/hmc) arguments=("$@") ;;
-        *) arguments=("${@:-$bundle/links.ildg}") ;;
+        examples/own_solver) arguments=("${@:-$bundle/links.ildg}") ;;
+        *) arguments=("$@") ;;
     esac
     echo "== $name" >&2
     # Tests find the program through this variable, as they do under cargo.

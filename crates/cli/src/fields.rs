@@ -81,7 +81,7 @@ impl Reading {
         let bar = console::progress(format_args!("reading {}", path.display()), 1);
         let options =
             ReadOptions::new().with_extents(extents).with_ignore_mismatch(self.ignore_mismatch);
-        let file = on_all_ranks(open(&options.with_progress(moving(&bar))))?;
+        let file = ranks::agree(open(&options.with_progress(moving(&bar))).map_err(with_remedy))?;
         Ok(Opened { file, path: path.to_owned(), bar })
     }
 }
@@ -204,7 +204,9 @@ impl Opened<SpinorFile> {
         let count = self.file.count();
         carry_over(self.file.provenance(), &mut destination);
         destination.reserve(extents, count)?;
-        let writer = spinor_writer(&destination, extents, count)?;
+        let Destination { path, format, .. } = destination;
+        let writer =
+            SpinorWriter::create::<f64>(path, format, extents, count, &writing(&destination))?;
         let copy = |index| {
             Ok(writer.write_part(index, extents.into(), &self.read_whole(index)?.values)?)
         };
@@ -263,14 +265,8 @@ pub(crate) fn write_gauge(destination: &Destination, gauge: &GaugeField<f64>) ->
 }
 
 fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64>]) -> Result<()> {
-    destination.release();
-    Ok(io::write_gauge(
-        destination.path,
-        destination.format,
-        extents,
-        links,
-        &writing(destination),
-    )?)
+    let Destination { path, format, .. } = *destination;
+    Ok(io::write_gauge(path, format, extents, links, &writing(destination))?)
 }
 
 pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
@@ -301,7 +297,6 @@ impl<'a> SpinorOutput<'a> {
         let writer = match &mut self.writer {
             Some(writer) => writer,
             empty => {
-                destination.release();
                 let Destination { path, format, .. } = *destination;
                 let options = writing(destination);
                 let created =
@@ -322,21 +317,9 @@ impl<'a> SpinorOutput<'a> {
     }
 }
 
-fn spinor_writer(
-    destination: &Destination,
-    extents: Extents,
-    count: usize,
-) -> Result<SpinorWriter, io::Error> {
-    destination.release();
-    let options = writing(destination);
-    SpinorWriter::create::<f64>(destination.path, destination.format, extents, count, &options)
-}
-
-fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
-    ranks::agree(outcome.map_err(with_remedy))
-}
-
+/// The options of a write that begins now, and so takes the space that was reserved.
 fn writing(destination: &Destination) -> WriteOptions {
+    destination.release();
     let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
     WriteOptions::new()
         .with_precision(destination.precision)

@@ -19,17 +19,15 @@ pub(crate) fn not_negative(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(crate) fn four_angles(text: &str) -> Result<[f64; 4], &'static str> {
-    let angles = text.split(',').map(finite).collect::<Result<Vec<_>, _>>().ok();
-    angles
-        .and_then(|angles| angles.try_into().ok())
-        .ok_or("expected four finite numbers as X,Y,Z,T")
+    four(text.split(',').map(finite)).ok_or("expected four finite numbers as X,Y,Z,T")
 }
 
 pub(crate) fn site(text: &str) -> Result<[usize; 4], &'static str> {
-    let coordinates = text.split(',').map(count).collect::<Result<Vec<_>, _>>().ok();
-    coordinates
-        .and_then(|coordinates| coordinates.try_into().ok())
-        .ok_or("expected four whole numbers as X,Y,Z,T")
+    four(text.split(',').map(count)).ok_or("expected four whole numbers as X,Y,Z,T")
+}
+
+fn four<T, E>(numbers: impl Iterator<Item = Result<T, E>>) -> Option<[T; 4]> {
+    numbers.collect::<Result<Vec<_>, _>>().ok()?.try_into().ok()
 }
 
 /// A whole number, which may be written as `1e5`.

@@ -1,19 +1,21 @@
 //! The results of comparing a file's data with what the file says of them.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// How a stored checksum or plaquette compared. It prints as `absent`, `ok` or `mismatch`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::Display)]
 #[non_exhaustive]
 pub enum Check {
     /// The file stores none.
+    #[strum(to_string = "absent")]
     Absent,
     /// The data agree with it.
+    #[strum(to_string = "ok")]
     Passed,
     /// The data disagree. Without
     /// [`ReadOptions::with_ignore_mismatch`](crate::ReadOptions::with_ignore_mismatch) this is an
     /// error instead.
+    #[strum(to_string = "mismatch")]
     Failed(Warning),
 }
 
@@ -24,16 +26,6 @@ impl Check {
             Self::Failed(warning) => Some(warning),
             Self::Absent | Self::Passed => None,
         }
-    }
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Absent => "absent",
-            Self::Passed => "ok",
-            Self::Failed(_) => "mismatch",
-        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! Fields in memory.
 
-use std::fmt;
-
 use num_complex::Complex;
 use twisted_clover_site::Extents;
 
@@ -9,12 +7,14 @@ use crate::check::{Check, Warning};
 use crate::checksum::ChecksumPart;
 
 /// What a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[non_exhaustive]
 pub enum FieldKind {
     /// A gauge field: four 3x3 matrices a site.
+    #[strum(to_string = "gauge links")]
     Links,
     /// Spinors: four spins of three colours a site.
+    #[strum(to_string = "spinors")]
     Spinors,
 }
 
@@ -30,15 +30,6 @@ impl FieldKind {
     /// Complex numbers a site.
     pub(crate) fn site_len(self) -> usize {
         self.site_shape().iter().product()
-    }
-}
-
-impl fmt::Display for FieldKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Links => "gauge links",
-            Self::Spinors => "spinors",
-        })
     }
 }
 

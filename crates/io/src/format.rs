@@ -1,11 +1,10 @@
 //! The names of the formats.
 
-use std::fmt;
-
 use crate::number::FilePrecision;
 
 /// A file format. It prints in lower case, as `ildg` or `openqcd`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
     /// LIME with links in an `ildg-binary-data` record.
@@ -32,20 +31,5 @@ impl Format {
     pub(crate) fn header_tolerance(self, precision: FilePrecision) -> f64 {
         // Text headers may have six digits. openQCD's is binary, and is the file's only check.
         if (self, precision) == (Self::OpenQcd, FilePrecision::F64) { 1e-11 } else { 1e-6 }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ildg => "ildg",
-            Self::Scidac => "scidac",
-            Self::Nersc => "nersc",
-            Self::Milc => "milc",
-            Self::OpenQcd => "openqcd",
-            Self::DdAlphaAmg => "ddalphaamg",
-            Self::Npy => "npy",
-            Self::Qio => "qio",
-        })
     }
 }

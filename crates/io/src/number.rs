@@ -1,11 +1,10 @@
 //! Floating-point numbers in memory and in files.
 
-use std::fmt;
-
 use num_complex::Complex;
 
 /// The width of a file's numbers. It prints as `f32` or `f64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum FilePrecision {
     /// IEEE binary32.
@@ -26,12 +25,6 @@ impl FilePrecision {
 
     pub(crate) fn complex_bytes(self) -> usize {
         self.bits() / 4
-    }
-}
-
-impl fmt::Display for FilePrecision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("f{}", self.bits()))
     }
 }
 

@@ -28,23 +28,13 @@ pub(crate) struct Options {
     mpi: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 enum Part {
     Tests,
     Benches,
     Examples,
     Program,
-}
-
-impl Part {
-    fn folder(self) -> &'static str {
-        match self {
-            Self::Tests => "tests",
-            Self::Benches => "benches",
-            Self::Examples => "examples",
-            Self::Program => "program",
-        }
-    }
 }
 
 pub(crate) fn make(workspace: &Workspace, options: &Options) -> Result<()> {
@@ -83,7 +73,7 @@ fn build(
             .args(packages.iter().flat_map(|package| ["--package", &package.name]))
             .args(parts.iter().map(|part| match part {
                 Part::Program => "--bins".to_owned(),
-                _ => format!("--{}", part.folder()),
+                _ => format!("--{part}"),
             })),
     )?;
     let mut executables = BTreeMap::new();
@@ -95,7 +85,7 @@ fn build(
             let (part, name) = classify(package, &artifact);
             // Cargo builds the program for the tests that start it, so it goes along with them.
             if parts.contains(&part) || part == Part::Program {
-                executables.insert(format!("{}/{name}", part.folder()), executable.into());
+                executables.insert(format!("{part}/{name}"), executable.into());
             }
         }
     }

@@ -1,7 +1,6 @@
 //! An empty project outside the checkout, which uses the crates as a stranger's would.
 
 use std::fs;
-use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -73,11 +72,7 @@ impl<'a> Consumer<'a> {
             .args(["--config", "profile.dev.opt-level=0", "--config", "profile.dev.debug=false"])
             .args(["--config", "profile.dev.package.twisted-clover-kernels.opt-level=0"])
             .env("CARGO_INCREMENTAL", "0")
-            .env("CARGO_TARGET_DIR", self.target_dir());
+            .env("CARGO_TARGET_DIR", self.workspace.target_dir.join("consumers"));
         cargo
-    }
-
-    fn target_dir(&self) -> PathBuf {
-        self.workspace.target_dir.join("consumers")
     }
 }

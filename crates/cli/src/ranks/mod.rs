@@ -33,12 +33,7 @@ impl RankChoice {
             return conclude(command());
         }
         cfg_select! {
-            feature = "mpi" => {
-                world::running(|started| match started {
-                    Ok(()) => conclude(agree(command())),
-                    Err(error) => conclude(Err(error)),
-                })
-            }
+            feature = "mpi" => world::running(|started| conclude(started.and_then(|()| agree(command())))),
             _ => {
                 let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";
                 conclude(Err(crate::usage::Usage(refusal.into()).into()))

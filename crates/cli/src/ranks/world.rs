@@ -22,15 +22,9 @@ pub(super) fn running<T>(body: impl FnOnce(Result<()>) -> T) -> T {
     };
     // Finalising waits for the other ranks. One that panics must exit, so that mpirun ends them.
     let universe = ManuallyDrop::new(universe);
-    let outcome = body(set_world());
+    let outcome = body(duplicate().map(|world| drop(WORLD.set(world))));
     drop(ManuallyDrop::into_inner(universe));
     outcome
-}
-
-fn set_world() -> Result<()> {
-    let world = duplicate()?;
-    WORLD.get_or_init(|| world);
-    Ok(())
 }
 
 fn duplicate() -> Result<Communicator> {

@@ -36,8 +36,7 @@ fn every_operator_and_its_adjoint() {
 #[test]
 fn doublets_come_in_pairs() {
     let folder = Folder::new();
-    let batch = [3, 4, 5, 6].map(|seed| spinor(EXTENTS, seed));
-    folder.put_spinors("psi.npy", Format::Npy, &batch);
+    let batch = folder.put_batch([3, 4, 5, 6]);
     let dense = Doublet::new(oracle(), -0.3);
     for (name, map) in [
         ("twist", dense.twist()),
@@ -61,9 +60,11 @@ fn what_a_doublet_refuses() {
         (2, "twist-product", "no --epsilon"),
         (2, "twist --precision f16", "f64, f32 or fixed16"),
     ] {
-        let command = format!("apply {arguments} --epsilon 0.3 {PROBLEM} {FILES}");
-        folder.run(status, &command).says(message);
-        assert_eq!(folder.file_count(), 2);
+        folder.refuses(
+            status,
+            &format!("apply {arguments} --epsilon 0.3 {PROBLEM} {FILES}"),
+            message,
+        );
     }
 }
 
@@ -121,12 +122,7 @@ fn bases_and_boundaries() {
 #[test]
 fn a_sign_in_the_links_is_not_applied_twice() {
     let folder = Folder::new();
-    let mut signed = links();
-    let last_slice = signed.len() - signed.len() / EXTENTS[3];
-    for site in signed[last_slice..].chunks_mut(36) {
-        site[27..].iter_mut().for_each(|entry| *entry = -*entry);
-    }
-    folder.put_links("links.ildg", Format::Ildg, &signed);
+    folder.put_links("links.ildg", Format::Ildg, &with_last_time_links(-1.0));
     check(&folder, "dirac", &oracle().dirac(), 1e-14).says("links.ildg").says("taken off");
 }
 

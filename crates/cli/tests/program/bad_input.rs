@@ -7,18 +7,6 @@ use twisted_clover_oracle::{Complex64, gauge};
 
 use crate::folder::*;
 
-/// Each row is the command's arguments and what its message must hold.
-#[track_caller]
-fn check_refused(folder: &Folder, status: i32, rows: &[(String, &str)]) {
-    fs::write(folder.path("out.npy"), "old").unwrap();
-    let files = folder.file_count();
-    for (arguments, cause) in rows {
-        assert_eq!(folder.run(status, arguments).says(cause).stdout, "");
-        assert_eq!(fs::read(folder.path("out.npy")).unwrap(), b"old");
-        assert_eq!(folder.file_count(), files);
-    }
-}
-
 #[test]
 fn wrong_usage_exits_with_2() {
     let both = format!("{PROBLEM} {FILES}");
@@ -45,7 +33,8 @@ fn wrong_usage_exits_with_2() {
         ("convert psi.npy out.npy --remove-boundary-sign".into(), "links only"),
         ("bench --filter nothing".into(), "nothing"),
     ];
-    check_refused(&Folder::new(), 2, &rows);
+    let folder = Folder::new();
+    rows.iter().for_each(|(arguments, cause)| folder.refuses(2, arguments, cause));
 }
 
 #[test]
@@ -74,7 +63,7 @@ fn bad_files_and_failures_exit_with_1() {
         ("random out.npy --extents 4x4x4x0".into(), "4x4x4x0"),
         ("bench --extents 4x4x4x5".into(), "4x4x4x5"),
     ];
-    check_refused(&folder, 1, &rows);
+    rows.iter().for_each(|(arguments, cause)| folder.refuses(1, arguments, cause));
 }
 
 #[test]
@@ -90,7 +79,8 @@ fn an_unwritable_output_is_refused_before_any_input_is_read() {
         ("convert absent.ildg results/".into(), "results/: cannot be written"),
         ("convert absent.ildg no/links.npy".into(), "no/links.npy: cannot be written"),
     ];
-    check_refused(&Folder::new(), 1, &rows);
+    let folder = Folder::new();
+    rows.iter().for_each(|(arguments, cause)| folder.refuses(1, arguments, cause));
 }
 
 #[test]

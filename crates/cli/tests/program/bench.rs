@@ -6,7 +6,7 @@ use crate::folder::Folder;
 
 #[test]
 fn every_case_is_right_and_gives_a_row() {
-    let rows = Folder::new().run(0, "bench --json --filter / --extents 2x2x2x4").json();
+    let rows = Folder::new().report("bench --filter / --extents 2x2x2x4");
     let rows = rows.as_array().unwrap();
     let mut names: Vec<_> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
     names.sort();

@@ -15,7 +15,7 @@ fn info_describes_a_file_with_no_device() {
     let text = command.env("TWISTED_CLOVER_DEVICE", "cuda:99").output().unwrap().stdout;
     assert!(String::from_utf8(text).unwrap().contains("4x2x6x4"));
 
-    let info = folder.run(0, "info links.ildg --json").json();
+    let info = folder.report("info links.ildg");
     let stated = ["format", "extents", "precision", "checksum"].map(|key| info[key].clone());
     assert_eq!(stated, [json!("ildg"), json!(EXTENTS), json!("f64"), json!("ok")]);
     let plaquette = Links::stored(EXTENTS, links()).plaquette();
@@ -46,8 +46,7 @@ fn convert_follows_the_name_unless_told() {
 fn random_fields_follow_their_formulas() {
     let folder = Folder::new();
     folder.run(0, "random u.nersc --extents 4x2x6x4 --seed 7 --roughness 0.5");
-    let found = twisted_clover_io::read_gauge(folder.path("u.nersc")).unwrap();
-    assert_close(&found.values, &gauge(EXTENTS, 7, 0.5), 1e-14);
+    assert_close(&folder.links("u.nersc"), &gauge(EXTENTS, 7, 0.5), 1e-14);
 
     folder.run(0, "random b.npy --extents 4x2x6x4 --seed 7 --spinors 2");
     // The second source follows the first in one stream, as more time slices would.
@@ -67,7 +66,7 @@ fn a_changed_file_is_read_only_on_request() {
         folder.run(1, command).says("error: links.ildg: checksum").says("--ignore-mismatch");
         folder.run(0, &format!("{command} --ignore-mismatch")).says("warning: links.ildg");
     }
-    let info = folder.run(0, "info links.ildg --ignore-mismatch --json").json();
+    let info = folder.report("info links.ildg --ignore-mismatch");
     assert_eq!(info["checksum"], "mismatch");
 }
 
@@ -97,7 +96,7 @@ fn info_and_convert_take_spinors() {
     folder.run(0, "convert psi.qio psi.lime --precision single");
     assert_eq!(folder.spinors("psi.qio"), [psi()]);
     assert_close(&folder.spinors("psi.lime")[0], &psi(), 1e-7);
-    let info = folder.run(0, "info psi.lime --json").json();
+    let info = folder.report("info psi.lime");
     let stated = ["spinors", "precision", "checksum"].map(|key| info[key].clone());
     assert_eq!(stated, [json!(1), json!("f32"), json!("ok")]);
 }
@@ -105,10 +104,7 @@ fn info_and_convert_take_spinors() {
 #[test]
 fn convert_removes_a_boundary_sign_on_request() {
     let folder = Folder::new();
-    let mut signed = links();
-    for site in signed.rchunks_mut(36).take(4 * 2 * 6) {
-        site[27..].iter_mut().for_each(|entry| *entry = -*entry);
-    }
+    let signed = with_last_time_links(-1.0);
     folder.put_links("signed.ildg", Format::Ildg, &signed);
     for (arguments, expected) in [
         ("signed.ildg out.npy", signed),
@@ -116,8 +112,7 @@ fn convert_removes_a_boundary_sign_on_request() {
         ("links.ildg out.npy --remove-boundary-sign", links()),
     ] {
         folder.run(0, &format!("convert {arguments}"));
-        let found = twisted_clover_io::read_gauge::<f64>(folder.path("out.npy")).unwrap();
-        assert_eq!(found.values, expected);
+        assert_eq!(folder.links("out.npy"), expected);
     }
 }
 
@@ -131,6 +126,6 @@ fn a_solution_takes_tmlqcds_factor_and_other_spellings() {
                  --inner-precision half --extents 4,2,6,4 --max-iterations 1e5 --json";
     assert_eq!(folder.run(0, &format!("{solve} {flags}")).json()["inner_precision"], "fixed16");
     assert_close(&folder.spinors("out.npy")[0], &scaled, 1e-7);
-    assert_eq!(folder.run(0, "info out.npy --json").json()["precision"], "f32");
+    assert_eq!(folder.report("info out.npy")["precision"], "f32");
     folder.run(1, &format!("{solve} --device GPU:99")).says("GPU");
 }

@@ -7,7 +7,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
-use twisted_clover_io::{Format, WriteOptions, read_spinors, write_gauge, write_spinors};
+use twisted_clover_io::{
+    Format, WriteOptions, read_gauge, read_spinors, write_gauge, write_spinors,
+};
 use twisted_clover_oracle::{Basis, Boundary, Complex64, Extents, Links, Operator, Parameters};
 use twisted_clover_oracle::{gauge, relative_error, spinor};
 
@@ -18,6 +20,15 @@ pub(crate) const FILES: &str = "--input psi.npy --output out.npy";
 
 pub(crate) fn links() -> Vec<Complex64> {
     gauge(EXTENTS, 1, 0.35)
+}
+
+/// [`links`] with those in time on the last slice multiplied by `factor`.
+pub(crate) fn with_last_time_links(factor: f64) -> Vec<Complex64> {
+    let mut links = links();
+    for site in links.rchunks_mut(36).take(EXTENTS[..3].iter().product()) {
+        site[27..].iter_mut().for_each(|entry| *entry *= factor);
+    }
+    links
 }
 
 pub(crate) fn psi() -> Vec<Complex64> {
@@ -41,6 +52,11 @@ pub(crate) fn oracle() -> Operator {
 pub(crate) fn assert_close(found: &[Complex64], expected: &[Complex64], tolerance: f64) {
     let error = relative_error(found, expected);
     assert!(error <= tolerance, "the error is {error:e}");
+}
+
+/// A list in a report, with NaN for `null`.
+pub(crate) fn numbers(report: &Value, key: &str) -> Vec<f64> {
+    report[key].as_array().unwrap().iter().map(|it| it.as_f64().unwrap_or(f64::NAN)).collect()
 }
 
 pub(crate) struct Folder(TempDir);
@@ -71,6 +87,17 @@ impl Folder {
             .unwrap();
     }
 
+    /// Replaces the input with a spinor from each seed, and gives them.
+    pub(crate) fn put_batch<const N: usize>(&self, seeds: [u64; N]) -> [Vec<Complex64>; N] {
+        let batch = seeds.map(|seed| spinor(EXTENTS, seed));
+        self.put_spinors("psi.npy", Format::Npy, &batch);
+        batch
+    }
+
+    pub(crate) fn links(&self, name: &str) -> Vec<Complex64> {
+        read_gauge(self.path(name)).unwrap().values
+    }
+
     pub(crate) fn spinors(&self, name: &str) -> Vec<Vec<Complex64>> {
         read_spinors(self.path(name)).unwrap().into_iter().map(|field| field.values).collect()
     }
@@ -91,6 +118,24 @@ impl Folder {
     #[track_caller]
     pub(crate) fn run(&self, status: i32, arguments: &str) -> Printed {
         Printed::by(self.command(arguments), status)
+    }
+
+    /// The report of a successful run with `--json`.
+    #[track_caller]
+    pub(crate) fn report(&self, arguments: &str) -> Value {
+        self.run(0, &format!("{arguments} --json")).json()
+    }
+
+    /// Checks that the program exits with `status`, names the `cause`, and leaves the files alone.
+    #[track_caller]
+    pub(crate) fn refuses(&self, status: i32, arguments: &str, cause: &str) {
+        fs::write(self.path("out.npy"), "old").unwrap();
+        let files = self.file_count();
+        assert_eq!(self.run(status, arguments).says(cause).stdout, "");
+        assert_eq!(
+            (fs::read(self.path("out.npy")).unwrap(), self.file_count()),
+            (b"old".into(), files)
+        );
     }
 }
 

@@ -39,7 +39,7 @@ fn provenance_reaches_the_solution_and_its_report() {
     assert_eq!((&report["mu"], &report["gauge_checksum"]), (&json!(-0.1), &json!(checksum)));
 
     folder.run(0, "convert x.lime x.qio");
-    let info = folder.run(0, "info x.qio --json").json();
+    let info = folder.report("info x.qio");
     for (name, text) in [
         ("kappa", "0.125"),
         ("basis", "degrand-rossi"),

@@ -8,10 +8,6 @@ use twisted_clover_oracle::{Basis, Complex64, site_index};
 
 use crate::folder::*;
 
-fn numbers(report: &Value, key: &str) -> Vec<f64> {
-    report[key].as_array().unwrap().iter().map(|it| it.as_f64().unwrap_or(f64::NAN)).collect()
-}
-
 /// Compares both correlators with those that the oracle finds for these sources on so many sites.
 fn check(report: &Value, sources: &[Vec<Complex64>], sites: usize) {
     let gamma_t = Basis::DeGrandRossi.gammas()[3];
@@ -29,23 +25,28 @@ fn check(report: &Value, sources: &[Vec<Complex64>], sites: usize) {
             }
         }
     }
-    for (key, expected) in [("correlator", norms), ("axial_correlator", currents)] {
-        let found: Vec<_> = numbers(report, key).into_iter().map(Complex64::from).collect();
-        assert_close(&found, &expected, 1e-8);
+    for (found, expected) in numbers(report, "correlator").into_iter().zip(norms) {
+        assert!((found / expected.re - 1.0).abs() < 1e-9);
     }
+    let found: Vec<_> = numbers(report, "axial_correlator").iter().map(Complex64::from).collect();
+    assert_close(&found, &currents, 1e-8);
 }
 
 #[test]
 fn a_point_may_lie_anywhere() {
-    let site = [3, 1, 4, 2];
-    let unit = |component| {
-        let mut source = vec![Complex64::ZERO; psi().len()];
-        source[12 * site_index(EXTENTS, site) + component] = Complex64::ONE;
-        source
-    };
-    let report = Folder::new().run(0, &format!("pion {PROBLEM} --source 3,1,4,2 --json")).json();
-    check(&report, &(0..12).map(unit).collect::<Vec<_>>(), 1);
-    assert_eq!((&report["source"], &report["source_time"]), (&site.to_vec().into(), &2.into()));
+    for (site, flag) in [([0; 4], ""), ([3, 1, 4, 2], "--source 3,1,4,2")] {
+        let unit = |component| {
+            let mut source = vec![Complex64::ZERO; psi().len()];
+            source[12 * site_index(EXTENTS, site) + component] = Complex64::ONE;
+            source
+        };
+        let report = Folder::new().report(&format!("pion {PROBLEM} {flag}"));
+        check(&report, &(0..12).map(unit).collect::<Vec<_>>(), 1);
+        assert_eq!(
+            (&report["source"], &report["source_time"]),
+            (&site.to_vec().into(), &site[3].into())
+        );
+    }
 }
 
 #[test]
@@ -53,16 +54,16 @@ fn a_wall_has_the_noise_of_its_seed() {
     let lattice = Lattice::new(&Device::cpu(), EXTENTS.into()).unwrap();
     let wall = PionSource::Wall { time: 1, seed: 9, draw: 0 };
     let of_spin = |spin| wall.spinors(&lattice, spin..spin + 1).unwrap().to_vec().unwrap();
-    let report = Folder::new().run(0, &format!("pion {PROBLEM} --wall 1 --seed 9 --json")).json();
+    let report = Folder::new().report(&format!("pion {PROBLEM} --wall 1 --seed 9"));
     check(&report, &[0, 1, 2, 3].map(of_spin), 4 * 2 * 6);
     assert_eq!((&report["seed"], &report["source"]), (&9.into(), &Value::Null));
 }
 
 #[test]
-fn the_table_and_the_json_have_the_librarys_masses() {
+fn the_json_the_table_and_the_plot_have_the_librarys_masses() {
     let folder = Folder::new();
     let command = format!("pion {PROBLEM} --wall 3 --ca -0.08");
-    let report = folder.run(0, &format!("{command} --json")).json();
+    let report = folder.report(&format!("{command} --plot pion.svg"));
     let pion = Pion {
         correlator: numbers(&report, "correlator"),
         axial_correlator: numbers(&report, "axial_correlator"),
@@ -74,14 +75,24 @@ fn the_table_and_the_json_have_the_librarys_masses() {
     assert_eq!(report["pcac_mass"], Value::from(pion.pcac_mass(-0.08)));
     assert_eq!(report["decay_constant"], Value::from(pion.decay_constant()));
 
+    // Two slices from the source is the middle of the lattice, next to which the ratio is cosh m.
+    let ratio = pion.correlator[0] / pion.correlator[1];
+    assert!((numbers(&report, "effective_mass")[0] - ratio.acosh()).abs() < 1e-6);
+
     let table = folder.run(0, &command).stdout;
-    let row = table.lines().find(|line| !line.starts_with('#')).unwrap();
+    let rows: Vec<_> = table.lines().filter(|line| !line.starts_with('#')).collect();
+    assert_eq!(rows.len(), EXTENTS[3]);
     let keys = ["correlator", "effective_mass", "axial_correlator", "pcac_mass", "decay_constant"];
-    let words: Vec<_> = row.split_whitespace().skip(1).collect();
-    assert_eq!(words.len(), keys.len());
-    for (word, key) in words.into_iter().zip(keys) {
-        assert!((word.parse::<f64>().unwrap() - numbers(&report, key)[0]).abs() < 1e-6, "{key}");
+    for (t, row) in rows.into_iter().enumerate() {
+        let row: Vec<f64> = row.split_whitespace().map(|word| word.parse().unwrap()).collect();
+        assert_eq!((row[0], row.len()), (t as f64, 1 + keys.len()));
+        assert!((row[1] / pion.correlator[t] - 1.0).abs() < 1e-9);
+        for (found, expected) in row[1..].iter().zip(keys.map(|key| numbers(&report, key)[t])) {
+            assert!((found - expected).abs() < 1e-6 || found.is_nan() && expected.is_nan());
+        }
     }
+    let plot = fs::read_to_string(folder.path("pion.svg")).unwrap();
+    assert_eq!(plot.matches("<circle").count(), 2 * EXTENTS[3]);
 }
 
 #[test]
@@ -116,7 +127,7 @@ fn sources_and_masses_that_make_no_sense_are_refused() {
         ("--seed 2", "--wall"),
         ("--seed 2 --source 0,0,0,0", "cannot be used with"),
     ] {
-        folder.run(2, &format!("pion {PROBLEM} {flags}")).says(refusal);
+        folder.refuses(2, &format!("pion {PROBLEM} {flags}"), refusal);
     }
     let several = "--gauge links.ildg --kappa 0.125 --mu 0.1,0.2 --csw 1.5";
     folder.run(2, &format!("solve {several} {FILES}")).says("only pion");

@@ -90,7 +90,7 @@ fn the_pion_is_summed_over_ranks() {
 
 #[test]
 fn open_links_on_the_last_rank_are_refused_on_all() {
-    let (folder, _) = crate::slices::with_open_links();
+    let folder = crate::slices::with_open_links();
     let printed = folder.run_on("1x1x1x2", 1, &format!("pion {PROBLEM}"));
     printed.says_once("error:", "--time-boundary open");
 }

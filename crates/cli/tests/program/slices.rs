@@ -1,14 +1,9 @@
 //! Heavy quarks, open boundaries and batches.
 
-use serde_json::Value;
 use twisted_clover_io::{Format, SpinorFile};
-use twisted_clover_oracle::{Basis, Boundary, Complex64, Map, spinor};
+use twisted_clover_oracle::{Basis, Boundary, Complex64, Map};
 
 use crate::folder::*;
-
-fn correlator(report: &Value) -> Vec<f64> {
-    serde_json::from_value(report["correlator"].clone()).unwrap()
-}
 
 #[test]
 fn a_heavy_pion_is_right_on_its_last_slice_unless_told_not_to_care() {
@@ -17,26 +12,24 @@ fn a_heavy_pion_is_right_on_its_last_slice_unless_told_not_to_care() {
     let folder = Folder::new();
     folder.run(0, "random unit.ildg --extents 2x2x2x64 --roughness 0");
     let error = |flags: &str| {
-        let command = "pion --gauge unit.ildg --kappa 0.125 --mu 5 --csw 0 --json";
-        (correlator(&folder.run(0, &format!("{command} {flags}")).json())[32] / MIDDLE - 1.0).abs()
+        let report =
+            folder.report(&format!("pion --gauge unit.ildg --kappa 0.125 --mu 5 --csw 0 {flags}"));
+        (numbers(&report, "correlator")[32] / MIDDLE - 1.0).abs()
     };
     assert!(error("") < 1e-8);
     assert!(error("--slice-tolerance none") > 0.5);
     folder.run(2, &format!("pion {PROBLEM} --slice-tolerance 0")).says("or none");
 }
 
-/// A folder whose links have no last time links, and those links.
-pub(crate) fn with_open_links() -> (Folder, Vec<Complex64>) {
-    let mut links = links();
-    links.rchunks_mut(36).take(48).for_each(|site| site[27..].fill(Complex64::ZERO));
+pub(crate) fn with_open_links() -> Folder {
     let folder = Folder::new();
-    folder.put_links("links.ildg", Format::Ildg, &links);
-    (folder, links)
+    folder.put_links("links.ildg", Format::Ildg, &with_last_time_links(0.0));
+    folder
 }
 
 #[test]
 fn open_links_need_a_boundary_flag() {
-    let (folder, _) = with_open_links();
+    let folder = with_open_links();
     for command in ["pion", &format!("solve {FILES}"), &format!("apply twist {FILES}")] {
         folder.run(1, &format!("{command} {PROBLEM}")).says("--time-boundary open");
     }
@@ -48,9 +41,9 @@ fn open_links_need_a_boundary_flag() {
 
 #[test]
 fn operators_and_solves_between_open_ends() {
-    let (folder, links) = with_open_links();
+    let folder = with_open_links();
     let theta = Boundary::Theta([0.5, 0.0, -0.25, 0.0]);
-    let oracle = oracle_on(links, theta, Basis::DeGrandRossi).opened(1.3);
+    let oracle = oracle_on(folder.links("links.ildg"), theta, Basis::DeGrandRossi).opened(1.3);
     let inside = || Map::interior(EXTENTS);
     let flags = format!("{PROBLEM} {FILES} --time-boundary open --cf 1.3 --theta 0.5,0,-0.25,0");
     for (name, map) in [("dirac", oracle.dirac()), ("twist-inverse", oracle.site().twist_inverse())]
@@ -58,7 +51,7 @@ fn operators_and_solves_between_open_ends() {
         folder.run(0, &format!("apply {name} {flags}"));
         assert_close(&folder.spinors("out.npy")[0], &(inside() * map).apply(&psi()), 1e-14);
     }
-    let report = folder.run(0, &format!("solve {flags} --json")).json();
+    let report = folder.report(&format!("solve {flags}"));
     assert_eq!((&report["boundary"], &report["cf"]), (&"open".into(), &1.3.into()));
     let image = oracle.dirac().apply(&folder.spinors("out.npy")[0]);
     assert_close(&image, &inside().apply(&psi()), 1e-10);
@@ -66,11 +59,11 @@ fn operators_and_solves_between_open_ends() {
 
 #[test]
 fn a_pion_starts_next_to_an_open_end_or_where_it_is_told() {
-    let (folder, _) = with_open_links();
+    let folder = with_open_links();
     let command = format!("pion {PROBLEM} --time-boundary open --json");
     for (flags, time, other) in [("--plot pion.svg", 1, 2), ("--source-time 2", 2, 1)] {
         let report = folder.run(0, &format!("{command} {flags}")).json();
-        let found = correlator(&report);
+        let found = numbers(&report, "correlator");
         assert_eq!((found[0], found[3], &report["source_time"]), (0.0, 0.0, &time.into()));
         let mass = report["effective_mass"][1].as_f64().unwrap();
         assert!((mass - (found[time] / found[other]).ln()).abs() < 1e-12 && mass > 1.0);
@@ -81,15 +74,14 @@ fn a_pion_starts_next_to_an_open_end_or_where_it_is_told() {
 #[test]
 fn the_size_of_a_batch_changes_no_bit() {
     let folder = Folder::new();
-    let sources: Vec<_> = (0..5).map(|seed| spinor(EXTENTS, seed)).collect();
-    folder.put_spinors("psi.npy", Format::Npy, &sources);
+    folder.put_batch([0, 1, 2, 3, 4]);
     let [whole, in_twos] = ["", "--batch 2"].map(|flag| {
         let solve = format!("solve {PROBLEM} --input psi.npy --output out.lime --json {flag}");
         let report = folder.run(0, &solve).json();
-        let pion = folder.run(0, &format!("pion {PROBLEM} --json {flag}")).json();
+        let pion = folder.report(&format!("pion {PROBLEM} {flag}"));
         (
             report["batch"].clone(),
-            (folder.spinors("out.lime"), report["sources"].clone(), correlator(&pion)),
+            (folder.spinors("out.lime"), report["sources"].clone(), pion["correlator"].clone()),
         )
     });
     assert_eq!((whole.0, in_twos.0), (5.into(), 2.into()));

@@ -81,7 +81,7 @@ const LIGHT: &str = "--gauge links.ildg --kappa 0.19 --mu 0.001 --csw 1.69";
 #[test]
 fn auto_changes_over_where_cg_is_slow() {
     let folder = coarsenable();
-    let report = folder.run(0, &format!("solve {LIGHT} {FILES} --json")).json();
+    let report = folder.report(&format!("solve {LIGHT} {FILES}"));
     assert_eq!(report["solver"], "multigrid");
     assert!(report["setup_seconds"].as_f64().unwrap() > 0.0);
     // Those of CG count too.
@@ -94,19 +94,10 @@ fn auto_changes_over_where_cg_is_slow() {
 }
 
 #[test]
-fn auto_tries_cg_on_the_first_source_alone() {
-    let folder = coarsenable();
-    let report = folder.run(0, &format!("pion {LIGHT} --json")).json();
-    let iterations = |source: usize| report["sources"][source]["iterations"].as_u64().unwrap();
-    assert_eq!(report["solver"], "multigrid");
-    assert!((1..12).all(|source| iterations(source) + 32 <= iterations(0)), "{report}");
-}
-
-#[test]
 fn auto_is_cg_where_that_is_fast_and_the_multigrid_can_be_asked_for() {
     let folder = coarsenable();
     let [auto, cg, multigrid] = ["auto", "cg", "multigrid"]
-        .map(|solver| folder.run(0, &format!("pion {PROBLEM} --solver {solver} --json")).json());
+        .map(|solver| folder.report(&format!("pion {PROBLEM} --solver {solver}")));
     assert_eq!((&auto["solver"], &auto["correlator"]), (&cg["solver"], &cg["correlator"]));
     assert_eq!((&cg["solver"], &multigrid["solver"]), (&"cg".into(), &"multigrid".into()));
     assert!(multigrid["iterations"].as_u64().unwrap() <= 8, "{multigrid}");
@@ -114,32 +105,6 @@ fn auto_is_cg_where_that_is_fast_and_the_multigrid_can_be_asked_for() {
         let [cg, multigrid] = [&cg, &multigrid].map(|it| it["correlator"][t].as_f64().unwrap());
         assert!((multigrid / cg - 1.0).abs() < 1e-8);
     }
-}
-
-#[test]
-fn the_pion_correlator_as_json_as_a_table_and_as_a_plot() {
-    let folder = Folder::new();
-    let expected = oracle().pion_correlator(1e-12);
-    let report = folder.run(0, &format!("pion {PROBLEM} --json --plot pion.svg")).json();
-    let table = folder.run(0, &format!("pion {PROBLEM}")).stdout;
-    let numbers = |line: &str| line.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    let rows: Vec<Vec<f64>> =
-        table.lines().filter(|line| !line.starts_with('#')).map(numbers).collect();
-
-    assert_eq!(report["converged"], true);
-    assert_eq!(rows.len(), expected.len());
-    for (t, (row, expected)) in rows.iter().zip(&expected).enumerate() {
-        assert_eq!(row[0], t as f64);
-        for found in [row[1], report["correlator"][t].as_f64().unwrap()] {
-            assert!((found / expected - 1.0).abs() < 1e-9);
-        }
-        assert!((row[2] - report["effective_mass"][t].as_f64().unwrap()).abs() < 1e-6);
-    }
-    // Next to the middle of the lattice, the ratio is cosh m.
-    assert!((rows[1][2] - (expected[1] / expected[2]).acosh()).abs() < 1e-6);
-
-    let plot = fs::read_to_string(folder.path("pion.svg")).unwrap();
-    assert_eq!(plot.matches("<circle").count(), 2 * expected.len());
 }
 
 #[test]

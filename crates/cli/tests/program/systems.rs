@@ -1,19 +1,10 @@
 //! `solve` for Schur systems, the doublet and many shifts, against the oracle.
 
-use twisted_clover_io::Format;
-use twisted_clover_oracle::{Complex64, Doublet, Map, Parity, relative_error, spinor};
+use twisted_clover_oracle::{Complex64, Doublet, Map, Parity, relative_error};
 
 use crate::folder::*;
 
 const SHIFTS: [f64; 3] = [0.5, 0.0, 0.02];
-
-/// A folder whose input has four spinors, and those.
-fn with_batch() -> (Folder, [Vec<Complex64>; 4]) {
-    let folder = Folder::new();
-    let batch = [3, 4, 5, 6].map(|seed| spinor(EXTENTS, seed));
-    folder.put_spinors("psi.npy", Format::Npy, &batch);
-    (folder, batch)
-}
 
 fn on(parity: Parity, spinors: &[Vec<Complex64>]) -> Vec<Complex64> {
     spinors.iter().flat_map(|spinor| Map::projector(EXTENTS, parity).apply(spinor)).collect()
@@ -41,7 +32,8 @@ fn each_schur_system_on_each_parity() {
 
 #[test]
 fn doublets_stay_in_pairs_through_the_batches() {
-    let (folder, batch) = with_batch();
+    let folder = Folder::new();
+    let batch = folder.put_batch([3, 4, 5, 6]);
     let flags = "--epsilon 0.15 --batch 1 --solver multigrid --json";
     let printed = folder.run(0, &format!("solve {PROBLEM} {FILES} {flags}"));
     assert_eq!(printed.says("no doublet").json()["sources"].as_array().unwrap().len(), 2);
@@ -55,7 +47,8 @@ fn doublets_stay_in_pairs_through_the_batches() {
 
 #[test]
 fn all_spinors_of_a_shift_come_together_whatever_the_batch() {
-    let (folder, batch) = with_batch();
+    let folder = Folder::new();
+    let batch = folder.put_batch([3, 4, 5, 6]);
     let doublet = Doublet::new(oracle(), 0.15).schur_asymmetric(Parity::Odd);
     let single = oracle().schur_asymmetric(Parity::Odd, 0.2);
     let normal = |x: &[Complex64]| {
@@ -111,7 +104,6 @@ fn flags_that_do_not_go_together_write_nothing() {
         (2, "--system normal --slice-tolerance 1e-9", "--system dirac"),
         (2, "--system normal --normalisation mass", "--system dirac"),
     ] {
-        folder.run(status, &format!("solve {PROBLEM} {FILES} {flags}")).says(message);
-        assert_eq!(folder.file_count(), 2);
+        folder.refuses(status, &format!("solve {PROBLEM} {FILES} {flags}"), message);
     }
 }

@@ -16,9 +16,7 @@ pub(crate) use lime::MAX_SPINORS;
 
 use crate::error::{Cause, Outcome};
 use crate::field::FieldKind;
-use crate::format::Format;
 use crate::input::Input;
-use crate::provenance::Provenance;
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     match recognise(input)? {
@@ -31,20 +29,11 @@ pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
 }
 
 pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
-    let wanted = FieldKind::Spinors;
     match recognise(input)? {
         Family::Lime => scidac::spinor_header(input),
-        Family::Npy => {
-            let fields = npy::spinors(input)?;
-            Ok(SpinorHeader {
-                format: Format::Npy,
-                fields,
-                declared_type: None,
-                provenance: Provenance::new(),
-            })
-        }
+        Family::Npy => npy::spinor_header(input),
         Family::Nersc | Family::Milc | Family::OpenQcd => {
-            Err(Cause::WrongKind { found: FieldKind::Links, expected: wanted })
+            Err(Cause::WrongKind { found: FieldKind::Links, expected: FieldKind::Spinors })
         }
     }
 }

@@ -162,17 +162,11 @@ fn in_unitary_byte_order(input: &Input, payload: Payload) -> Outcome<Payload> {
     })
 }
 
-/// Plans a file for the links that `measure` measures. MILC compares the spelling literally.
-pub(crate) fn frame(
-    extents: Extents,
-    precision: FilePrecision,
-    provenance: &Provenance,
-    measure: impl FnOnce(&Payload) -> Outcome<Means>,
-) -> Outcome<Frame> {
-    let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
-    let Means { plaquette, link_trace } = measure(&payload)?;
-    let Extents { x, y, z, t } = extents;
-    let bits = precision.bits();
+/// Plans a file for links with these `means`. MILC compares the spelling literally.
+pub(crate) fn frame(payload: Payload, provenance: &Provenance, means: Means) -> Outcome<Frame> {
+    let Means { plaquette, link_trace } = means;
+    let Extents { x, y, z, t } = payload.extents;
+    let bits = payload.precision().bits();
     let descriptive = descriptive_lines(provenance);
     let preamble = format!(
         "BEGIN_HEADER\n\

@@ -4,7 +4,7 @@ use ndarray_npy::npy::header::{self, Header};
 use py_literal::Value;
 
 use super::frame::{Fields, Frame, Wrapping};
-use super::header::GaugeHeader;
+use super::header::{GaugeHeader, SpinorHeader};
 use twisted_clover_site::Extents;
 
 use crate::check::Concern;
@@ -23,12 +23,18 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
 const MAX_HEADER: u64 = 10_000;
 
-pub(super) fn spinors(input: &Input) -> Outcome<Fields> {
+pub(super) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
     let (header, offset) = read_header(input)?;
     let (first, count) = first_field(&header, offset, FieldKind::Spinors)?;
     input.options.settle_extents(Some(first.extents))?;
     first.require_rest(input, count)?;
-    Ok(Fields::Regular { first, count, stride: first.bytes() })
+    let fields = Fields::Regular { first, count, stride: first.bytes() };
+    Ok(SpinorHeader {
+        format: Format::Npy,
+        fields,
+        declared_type: None,
+        provenance: Default::default(),
+    })
 }
 
 pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
@@ -140,21 +146,15 @@ fn wrong_type(found: &str) -> Cause {
     Cause::Unsupported(format!("the array has {found}, not complex64 or complex128"))
 }
 
-pub(crate) fn frame(
-    kind: FieldKind,
-    extents: Extents,
-    precision: FilePrecision,
-    count: usize,
-) -> Outcome<Frame> {
-    let encoding = Encoding(precision, ByteOrder::Little);
+pub(crate) fn frame(payload: Payload, count: usize) -> Outcome<Frame> {
+    let encoding = Encoding(payload.precision(), ByteOrder::Little);
     let leading_axis: &[usize] = if count > 1 { &[count] } else { &[] };
-    let Extents { x, y, z, t } = extents;
+    let Extents { x, y, z, t } = payload.extents;
     let header = Header {
         type_descriptor: descriptor(encoding),
         layout: header::Layout::Standard,
-        shape: [leading_axis, &[t, z, y, x], kind.site_shape()].concat(),
+        shape: [leading_axis, &[t, z, y, x], payload.kind().site_shape()].concat(),
     };
     let preamble = header.to_bytes().map_err(std::io::Error::other)?;
-    let payload = Payload::new(kind, 0, extents, encoding)?;
-    Frame::new(payload, count, Wrapping { preamble, ..Wrapping::default() })
+    Frame::new(Payload { encoding, ..payload }, count, Wrapping { preamble, ..Wrapping::default() })
 }

@@ -34,14 +34,13 @@ pub fn write_gauge<R: Real>(
     naming(path.as_ref(), || {
         let kind = FieldKind::Links;
         let precision = options.precision.unwrap_or(R::PRECISION);
-        let measure = |payload: &Payload| {
-            payload.check_length(extents.into(), links.len())?;
-            Ok(Means::of(extents, links))
-        };
+        let payload = Payload::big_endian(kind, extents, precision)?;
+        payload.check_length(extents.into(), links.len())?;
+        let measure = || Means::of(extents, links);
         let frame = match format {
-            Format::Ildg => scidac::gauge_frame(extents, precision, &options.provenance, measure)?,
-            Format::Nersc => nersc::frame(extents, precision, &options.provenance, measure)?,
-            Format::Npy => npy::frame(kind, extents, precision, 1)?,
+            Format::Ildg => scidac::gauge_frame(payload, &options.provenance, measure)?,
+            Format::Nersc => nersc::frame(payload, &options.provenance, measure())?,
+            Format::Npy => npy::frame(payload, 1)?,
             _ => return Err(Cause::NotWritable { kind, format }),
         };
         let mut output = Output::create(path.as_ref())?;

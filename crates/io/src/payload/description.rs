@@ -8,7 +8,7 @@ use crate::checksum::{Checksum, ChecksumPart};
 use crate::error::{Cause, Outcome};
 use crate::field::FieldKind;
 use crate::input::Input;
-use crate::number::{Encoding, FilePrecision};
+use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::sub_lattice::SubLattice;
 
 /// The order of a field's numbers in a file.
@@ -84,6 +84,15 @@ impl Payload {
         }
         let spinor = (kind == FieldKind::Spinors).then_some(0);
         Ok(Self { offset, extents, encoding, layout: Layout::Standard, spinor, checksum: None })
+    }
+
+    /// A field that is to be written. Only `.npy` changes its byte order.
+    pub(crate) fn big_endian(
+        kind: FieldKind,
+        extents: Extents,
+        precision: FilePrecision,
+    ) -> Outcome<Self> {
+        Self::new(kind, 0, extents, Encoding(precision, ByteOrder::Big))
     }
 
     pub(crate) fn kind(&self) -> FieldKind {

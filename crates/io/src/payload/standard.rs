@@ -31,7 +31,7 @@ pub(super) fn read<R: Real>(
     let block_len = BLOCK_SITES.div_ceil(payload.layout.fields_per_site());
     let blocks = values.par_chunks_mut(block_len * site_len).enumerate();
     let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
-        let sites = block_sites(index * block_len, block.len() / site_len);
+        let sites = index * block_len..index * block_len + block.len() / site_len;
         bytes.resize(sites.len() * payload.site_bytes(), 0);
         let sum = transfer(payload, part, sites, bytes, |at, run| input.fill(at, run))?;
         decode(payload, bytes, block);
@@ -51,7 +51,7 @@ pub(super) fn write<R: Real>(
     let site_len = payload.kind().site_len();
     let blocks = values.par_chunks(BLOCK_SITES * site_len).enumerate();
     let sums = blocks.map_init(Vec::new, |bytes, (index, block)| {
-        let sites = block_sites(index * BLOCK_SITES, block.len() / site_len);
+        let sites = index * BLOCK_SITES..index * BLOCK_SITES + block.len() / site_len;
         bytes.resize(sites.len() * payload.site_bytes(), 0);
         payload.encoding.encode(block, bytes);
         // `write_all_at` takes `&mut File`, so each thread needs its own handle.
@@ -62,10 +62,6 @@ pub(super) fn write<R: Real>(
         Ok(sum)
     });
     sums.sum()
-}
-
-fn block_sites(first: usize, count: usize) -> Range<usize> {
-    first..first + count
 }
 
 /// Moves the `bytes` of some of `part`'s `sites`, one contiguous run at a time, and sums them.

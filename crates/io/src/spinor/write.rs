@@ -12,10 +12,10 @@ use crate::field::FieldKind;
 use crate::format::Format;
 use crate::formats::{self, Frame, MAX_SPINORS, npy, scidac};
 use crate::input::Input;
-use crate::number::{FilePrecision, Real};
+use crate::number::Real;
 use crate::options::{ReadOptions, WriteOptions};
 use crate::output::Output;
-use crate::payload::Layout;
+use crate::payload::{Layout, Payload};
 use crate::progress::Listener;
 use crate::provenance::Provenance;
 use crate::sub_lattice::SubLattice;
@@ -98,7 +98,8 @@ impl SpinorWriter {
                 let limit = format!("a file takes 1 to {MAX_SPINORS} spinors, not {count}");
                 return Err(Cause::Unsupported(limit));
             }
-            let frame = frame(format, extents, precision, count, options)?;
+            let payload = Payload::big_endian(FieldKind::Spinors, extents, precision)?;
+            let frame = frame(format, payload, count, options)?;
             let mut output = Output::create(path)?;
             frame.write_headers(&mut output)?;
             // Processes on other nodes of a shared file system must find the headers.
@@ -149,8 +150,7 @@ impl SpinorWriter {
             let options = self.options.clone().with_provenance(provenance);
             let fields = &self.frame.fields;
             let first = fields.first();
-            let amended =
-                frame(self.format, first.extents, first.precision(), fields.count(), &options)?;
+            let amended = frame(self.format, *first, fields.count(), &options)?;
             if amended.fields.first().offset != first.offset {
                 return Err(Cause::Unsupported("an amended provenance of another length".into()));
             }
@@ -174,22 +174,12 @@ impl SpinorWriter {
     }
 }
 
-fn frame(
-    format: Format,
-    extents: Extents,
-    precision: FilePrecision,
-    count: usize,
-    options: &WriteOptions,
-) -> Outcome<Frame> {
-    let kind = FieldKind::Spinors;
+fn frame(format: Format, payload: Payload, count: usize, options: &WriteOptions) -> Outcome<Frame> {
     match format {
-        Format::Scidac => {
-            let info = options.inverter_info.as_deref();
-            scidac::spinor_frame(extents, precision, count, info, &options.provenance)
-        }
-        Format::Qio => scidac::qio_frame(extents, precision, count, &options.provenance),
-        Format::Npy => npy::frame(kind, extents, precision, count),
-        _ => Err(Cause::NotWritable { kind, format }),
+        Format::Scidac => scidac::spinor_frame(payload, count, options),
+        Format::Qio => scidac::qio_frame(payload, count, &options.provenance),
+        Format::Npy => npy::frame(payload, count),
+        _ => Err(Cause::NotWritable { kind: FieldKind::Spinors, format }),
     }
 }
 

@@ -10,9 +10,7 @@ use twisted_clover_testkit::files::{
     samples::{BIG_64, nersc_pieces},
 };
 
-use crate::scratch::{Scratch, assert_refused, spinors};
-
-const SMALL: Extents = Extents::new(2, 3, 4, 5);
+use crate::scratch::{SMALL, Scratch, assert_refused, spinors};
 
 fn write(scratch: &Scratch, format: Format, links: &Links) {
     write_gauge(scratch, format, links.extents, &links.values, &WriteOptions::new()).unwrap();
@@ -118,20 +116,13 @@ fn output_has_the_permissions_of_a_plainly_created_file() {
 
 #[cfg(unix)]
 #[test]
-fn output_goes_through_a_symbolic_link() {
-    let (target, link) = (Scratch::holding(b"old"), Scratch::new());
-    std::os::unix::fs::symlink(&target, &link).unwrap();
-    write(&link, Format::Npy, &Links::thermal(SMALL));
-    assert!(link.as_ref().is_symlink() && target.bytes().starts_with(b"\x93NUMPY"));
-}
-
-#[cfg(unix)]
-#[test]
-fn a_dangling_link_is_followed() {
-    let (target, link) = (Scratch::new(), Scratch::new());
-    std::os::unix::fs::symlink(&target, &link).unwrap();
-    write(&link, Format::Npy, &Links::thermal(SMALL));
-    assert!(link.as_ref().is_symlink() && target.bytes().starts_with(b"\x93NUMPY"));
+fn output_goes_through_a_symbolic_link_even_if_it_dangles() {
+    for target in [Scratch::holding(b"old"), Scratch::new()] {
+        let link = Scratch::new();
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        write(&link, Format::Npy, &Links::thermal(SMALL));
+        assert!(link.as_ref().is_symlink() && target.bytes().starts_with(b"\x93NUMPY"));
+    }
 }
 
 #[cfg(unix)]

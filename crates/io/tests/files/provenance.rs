@@ -1,13 +1,11 @@
 //! What a file says of its field's origin survives a change of format.
 
 use twisted_clover_io::{
-    Extents, Format, GaugeFile, Provenance, SpinorFile, WriteOptions, write_gauge, write_spinors,
+    Format, GaugeFile, Provenance, SpinorFile, WriteOptions, write_gauge, write_spinors,
 };
 use twisted_clover_testkit::files::fields::{Links, spinor};
 
-use crate::scratch::Scratch;
-
-const SMALL: Extents = Extents::new(2, 3, 4, 5);
+use crate::scratch::{SMALL, Scratch};
 
 /// Writes links with `provenance`, verifies the file, and gives what it says.
 fn through(format: Format, provenance: Provenance) -> Provenance {

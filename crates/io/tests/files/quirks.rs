@@ -6,9 +6,7 @@ use twisted_clover_testkit::files::{
     samples::*,
 };
 
-use crate::scratch::{Scratch, gauge, gauge_with, given, spinors};
-
-const SMALL: Extents = Extents::new(2, 3, 4, 5);
+use crate::scratch::{SMALL, Scratch, gauge, gauge_with, given, spinors};
 
 #[test]
 fn every_format_gives_the_same_links_and_plaquette() {

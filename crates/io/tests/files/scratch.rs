@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use twisted_clover_io::{Error, Extents, Field, GaugeFile, ReadOptions, read_gauge, read_spinors};
 
+pub(crate) const SMALL: Extents = Extents::new(2, 3, 4, 5);
+
 pub(crate) struct Scratch {
     folder: TempDir,
     path: PathBuf,

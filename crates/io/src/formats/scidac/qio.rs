@@ -8,28 +8,20 @@ use super::write::{checksum_xml, field_message};
 use twisted_clover_site::Extents;
 
 use crate::error::{Cause, Outcome};
-use crate::field::FieldKind;
 use crate::formats::frame::{Frame, Wrapping};
 use crate::formats::lime::{
     BEGINS_MESSAGE, ENDS_MESSAGE, MAX_SPINORS, WITHIN_MESSAGE, text_record,
 };
-use crate::number::{ByteOrder, Encoding, FilePrecision};
+use crate::number::FilePrecision;
 use crate::payload::Payload;
 use crate::provenance::Provenance;
 
-pub(crate) fn qio_frame(
-    extents: Extents,
-    precision: FilePrecision,
-    count: usize,
-    provenance: &Provenance,
-) -> Outcome<Frame> {
+pub(crate) fn qio_frame(payload: Payload, count: usize, provenance: &Provenance) -> Outcome<Frame> {
     // With four records for each spinor, the file's own two would pass the reader's limit.
     if count == MAX_SPINORS {
         return Err(Cause::Unsupported(format!("a QIO file takes fewer than {count} spinors")));
     }
-    let payload =
-        Payload::new(FieldKind::Spinors, 0, extents, Encoding(precision, ByteOrder::Big))?;
-    let Extents { x, y, z, t } = extents;
+    let Extents { x, y, z, t } = payload.extents;
     let file = format!(
         "{DECLARATION}<scidacFile><version>1.1</version><spacetime>4</spacetime>\
          <dims>{x} {y} {z} {t} </dims><volfmt>0</volfmt></scidacFile>\0"
@@ -41,7 +33,7 @@ pub(crate) fn qio_frame(
         &(provenance::xml(provenance) + "\0"),
     ));
 
-    let letter = if precision == FilePrecision::F32 { 'F' } else { 'D' };
+    let letter = if payload.precision() == FilePrecision::F32 { 'F' } else { 'D' };
     let record = format!(
         "{DECLARATION}<scidacRecord><version>1.1</version><date>unknown</date>\
          <recordtype>0</recordtype><datatype>USQCD_{letter}3_DiracFermion</datatype>\

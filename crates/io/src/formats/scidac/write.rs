@@ -10,7 +10,6 @@ use twisted_clover_site::Extents;
 
 use crate::checksum::Algorithm;
 use crate::error::Outcome;
-use crate::field::FieldKind;
 use crate::format::Format;
 use crate::formats::frame::{Frame, WORD_GAP, Wrapping};
 use crate::formats::lime::{
@@ -18,30 +17,29 @@ use crate::formats::lime::{
 };
 use crate::formats::text::{MAX_TEXT, too_long};
 use crate::measure::Means;
-use crate::number::{ByteOrder, Encoding, FilePrecision};
+use crate::options::WriteOptions;
 use crate::payload::Payload;
 use crate::provenance::Provenance;
 
 /// Plans a file for the links that `measure` measures, if the provenance states a plaquette.
 pub(crate) fn gauge_frame(
-    extents: Extents,
-    precision: FilePrecision,
+    payload: Payload,
     provenance: &Provenance,
-    measure: impl FnOnce(&Payload) -> Outcome<Means>,
+    measure: impl FnOnce() -> Means,
 ) -> Outcome<Frame> {
-    let payload = Payload::new(FieldKind::Links, 0, extents, Encoding(precision, ByteOrder::Big))?;
+    let precision = payload.precision();
     let format = format!(
         "{DECLARATION}\n<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" \
          xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" \
          xsi:schemaLocation=\"http://www.lqcd.org/ildg http://www.lqcd.org/ildg/filefmt.xsd\">\n\
          <version>1.0</version>\n<field>su3gauge</field>\n<precision>{}</precision>\n{}</ildgFormat>",
         precision.bits(),
-        extents_tags(extents)
+        extents_tags(payload.extents)
     );
     let mut provenance = provenance.clone();
     if let Some(text) = provenance.get(XLF_INFO)
         && let Some(stated) = xlf_plaquette(text)
-        && (stated - measure(&payload)?.plaquette).abs() > Format::Ildg.header_tolerance(precision)
+        && (stated - measure().plaquette).abs() > Format::Ildg.header_tolerance(precision)
     {
         // As it stands, it would have the new file refused.
         provenance.set(XLF_INFO, &text.replace("plaquette", "plaquette of the original"));
@@ -56,14 +54,11 @@ pub(crate) fn gauge_frame(
 }
 
 pub(crate) fn spinor_frame(
-    extents: Extents,
-    precision: FilePrecision,
+    payload: Payload,
     count: usize,
-    inverter_info: Option<&str>,
-    provenance: &Provenance,
+    options: &WriteOptions,
 ) -> Outcome<Frame> {
-    let payload =
-        Payload::new(FieldKind::Spinors, 0, extents, Encoding(precision, ByteOrder::Big))?;
+    let WriteOptions { inverter_info, provenance, .. } = options;
     let declared_type = provenance.get(PROPAGATOR_TYPE).unwrap_or("DiracFermion_Sink");
     let mut preamble = text_record(PROPAGATOR_TYPE, WHOLE_MESSAGE, declared_type);
     if let Some(text) = inverter_info {
@@ -73,13 +68,13 @@ pub(crate) fn spinor_frame(
         preamble.extend(text_record(INVERTER_INFO, WHOLE_MESSAGE, text));
     }
     let placed: Vec<_> =
-        inverter_info.map(|_| INVERTER_INFO).into_iter().chain([PROPAGATOR_TYPE]).collect();
+        inverter_info.iter().map(|_| INVERTER_INFO).chain([PROPAGATOR_TYPE]).collect();
     preamble.extend(provenance::records(provenance, &placed));
     let format = format!(
         "{DECLARATION}\n<etmcFormat>\n<field>diracFermion</field>\n<precision>{}</precision>\n\
          <flavours>1</flavours>\n{}</etmcFormat>",
-        precision.bits(),
-        extents_tags(extents)
+        payload.precision().bits(),
+        extents_tags(payload.extents)
     );
     let before = text_record(PROPAGATOR_FORMAT, BEGINS_MESSAGE, &format);
     let message = field_message(&payload, before, SCIDAC_DATA, &checksum_xml());

@@ -1,23 +1,13 @@
-//! Forked children, and processes that cannot start threads.
+//! Forked children, and processes that cannot start threads. The tests take turns, since a child would
+//! inherit the locks that another holds.
 
 #![cfg(target_os = "linux")]
 
-use std::{
-    env,
-    process::Command,
-    sync::{Mutex, MutexGuard, PoisonError},
-    thread,
-};
+use std::{env, process::Command, thread};
 
 use twisted_clover::{Complex, Device, Error, Extents, GaugeField, Lattice, Sites, SpinorField};
 use twisted_clover_io::{Format, GaugeFile, write_gauge};
-use twisted_clover_testkit::fork::in_child;
-
-/// A child would inherit the locks that another test holds.
-fn alone() -> MutexGuard<'static, ()> {
-    static ONE_TEST: Mutex<()> = Mutex::new(());
-    ONE_TEST.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use twisted_clover_testkit::{fork::in_child, take_turn};
 
 /// Large enough for kernels and copies to be shared among threads.
 fn lattice(device: &Device) -> Lattice {
@@ -32,7 +22,7 @@ fn results(lattice: &Lattice) -> (f64, Vec<Complex<f64>>) {
 
 #[test]
 fn a_child_and_its_child_work_on_the_cpu() {
-    let _turn = alone();
+    let _turn = take_turn();
     let inherited = lattice(&Device::cpu());
     let expected = results(&inherited);
     let check = || {
@@ -49,7 +39,7 @@ fn a_child_and_its_child_work_on_the_cpu() {
 
 #[test]
 fn a_child_reads_and_writes_files() {
-    let _turn = alone();
+    let _turn = take_turn();
     let lattice = lattice(&Device::cpu());
     let links = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap().to_vec().unwrap();
     let path = env::temp_dir().join(format!("twisted-clover-{}.nersc", std::process::id()));
@@ -66,7 +56,7 @@ fn a_child_reads_and_writes_files() {
 #[test]
 fn the_calling_thread_works_if_no_other_can_start() {
     const HUGE_STACK: &str = "1152921504606846976";
-    let _turn = alone();
+    let _turn = take_turn();
     if env::var("RUST_MIN_STACK").as_deref() != Ok(HUGE_STACK) {
         // No system has room for such a stack. The harness then runs the test on its main thread.
         let output = Command::new(env::current_exe().unwrap())
@@ -90,7 +80,7 @@ fn the_calling_thread_works_if_no_other_can_start() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_child_is_refused_an_inherited_gpu_and_leaves_it_whole() {
-    let _turn = alone();
+    let _turn = take_turn();
     let mut held = Some(lattice(&Device::cuda(0).unwrap()));
     let expected = results(held.as_ref().unwrap());
     in_child(|| {

@@ -29,6 +29,7 @@ use crate::{
     base::{
         convention::{boundary::Boundary, preset::Convention},
         error::{Error, Result},
+        geometry::geometry_of,
         sites::{Shape, Sites},
     },
     device::{array::RawArray, launch::Call},
@@ -67,19 +68,18 @@ pub(crate) struct LinkField {
 }
 
 impl LinkField {
-    /// Every link must be written before the field is settled.
-    unsafe fn unfilled(lattice: &Lattice, storage: Storage, form: LinkForm) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Self::in_frame(lattice, storage, form, lattice.ranks().frame(lattice.geometry())) }
-    }
-
-    /// As [`Self::unfilled`], in a frame that may be deeper than the one that stencils need.
-    pub(crate) unsafe fn in_frame(
+    /// Links for kernels that reach `depth` sites from their own: 1, or at most 2, as a rank may be
+    /// only two sites thick. Every link must be written before one is read.
+    pub(crate) unsafe fn unfilled(
         lattice: &Lattice,
         storage: Storage,
         form: LinkForm,
-        frame: Placement,
+        depth: u32,
     ) -> Result<Self> {
+        let Placement { inner, origin, .. } = lattice.ranks().frame(lattice.geometry());
+        let origin = origin.map(|layers| layers * depth);
+        let extents = array::from_fn(|axis| (inner.extents[axis] + 2 * origin[axis]) as usize);
+        let frame = Placement { inner, outer: geometry_of(extents.into())?, origin };
         let bytes = storage.link_bytes(form);
         // SAFETY: the caller's promise.
         let field = unsafe { Framed::unfilled(lattice, storage, frame, 4, bytes) }?;
@@ -97,7 +97,7 @@ impl LinkField {
         let from = RandomArray { placement, seed, roughness, basis: Basis::default() };
         // SAFETY: the kernel fills the new field.
         unsafe {
-            let mut raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows)?;
+            let mut raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows, 1)?;
             let to = raw.links_mut();
             raw.transfer(transfer::table::random_links(wide)).checked(from, to)?;
             raw.settle(storage)
@@ -115,7 +115,7 @@ impl LinkField {
         let parts = link_records(lattice, convention, arrays, 9)?;
         // SAFETY: the kernel is for this storage and form, and the parts hold every link.
         let read = |storage, form, kernel| unsafe {
-            let mut field = Self::unfilled(lattice, storage, form)?;
+            let mut field = Self::unfilled(lattice, storage, form, 1)?;
             let to = field.links_mut();
             let ends = |_, window| (caller_links(lattice, convention, window), to);
             field.transfer(kernel).import(&parts, ends)?;
@@ -179,7 +179,7 @@ impl LinkField {
 
     pub(super) fn recode(&self, storage: Storage, form: LinkForm) -> Result<Self> {
         // SAFETY: it is filled at once.
-        let mut copy = unsafe { Self::unfilled(self.lattice(), storage, form) }?;
+        let mut copy = unsafe { Self::unfilled(self.lattice(), storage, form, 1) }?;
         self.recode_into(&mut copy)?;
         copy.field.free_exchange();
         Ok(copy)

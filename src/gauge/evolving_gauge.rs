@@ -8,6 +8,7 @@ use twisted_clover_kernels::{
         table,
         update::{LARGEST_STEP, UpdateArgs},
     },
+    variant::{LinkForm, Storage},
 };
 
 use crate::{
@@ -143,7 +144,8 @@ impl EvolvingGauge {
             }
         }
         // SAFETY: it is filled at once.
-        let mut target = unsafe { LinkField::unfilled_to_evolve(&lattice, FRAME_DEPTH) }?;
+        let mut target =
+            unsafe { LinkField::unfilled(&lattice, Storage::F64, LinkForm::TwoRows, FRAME_DEPTH) }?;
         fill(old, &mut target)?;
         if self.spares.len() == MOST_SPARES {
             self.spares.remove(0);

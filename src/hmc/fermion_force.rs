@@ -109,12 +109,8 @@ impl FermionForce {
             let x_between = eliminated(stencil, x, &mut self.x_between)?;
             let y_between = eliminated(stencil.adjoint(), y, &mut self.y_between)?;
             let y = BothParities([y, y_between.view()]);
-            self.sum.add_bilinears(
-                terms,
-                &weights[group],
-                y,
-                BothParities([x, x_between.view()]),
-            )?;
+            let x = BothParities([x, x_between.view()]);
+            self.sum.add_bilinears(terms, &weights[group], y, x)?;
         }
         Ok(())
     }
@@ -147,12 +143,8 @@ impl FermionForce {
             outer.hop_plus_twist([1.0; 2], -stencil.kappa(), x_between.view(), x, &mut y)?;
             let y_between = eliminated(stencil.adjoint(), y.view(), &mut self.y_between)?;
             let y = BothParities([y.view(), y_between.view()]);
-            self.sum.add_bilinears(
-                terms,
-                &weights[group],
-                y,
-                BothParities([x, x_between.view()]),
-            )?;
+            let x = BothParities([x, x_between.view()]);
+            self.sum.add_bilinears(terms, &weights[group], y, x)?;
         }
         Ok(())
     }

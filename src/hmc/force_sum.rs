@@ -154,25 +154,6 @@ impl ForceSum {
         sites: Sites,
     ) -> Result<()> {
         terms.check_regular(sites)?;
-        match terms.eigenvalue() {
-            FlavourEigenvalue::Twist(a) => {
-                self.add_log_det_at(terms, 2.0 * weight, sites, Complex::new(0.0, a))
-            }
-            FlavourEigenvalue::Real(eigenvalue) => {
-                self.add_log_det_at(terms, weight, sites, eigenvalue.into())?;
-                self.add_log_det_at(terms, weight, sites, (-eigenvalue).into())
-            }
-        }
-    }
-
-    /// Adds the force of `ln |det(C + eigenvalue)|`, for λ or -λ.
-    fn add_log_det_at(
-        &mut self,
-        terms: &DiracTerms,
-        weight: f64,
-        sites: Sites,
-        eigenvalue: Complex<f64>,
-    ) -> Result<()> {
         let elimination = match terms.clover.elimination(terms.eigenvalue())? {
             SiteOp::Pivoted => SiteOp::Pivoted,
             _ => SiteOp::Solve,
@@ -182,16 +163,26 @@ impl ForceSum {
             self.hopping.set_zero()?;
             self.reserve(&terms.links)?.set_zero()?;
         }
-        let args = LogDetArgs {
-            clover: terms.clover.tiles(),
-            eigenvalue,
-            weighted_kappa_csw: weight * kappa_csw(terms),
-            frame: terms.links.links().frame,
-            insertions: Insertions(self.reserve(&terms.links)?.tiles_mut()),
+        let insertions = Insertions(self.reserve(&terms.links)?.tiles_mut());
+        let add = |weight: f64, eigenvalue: Complex<f64>| {
+            let args = LogDetArgs {
+                clover: terms.clover.tiles(),
+                eigenvalue,
+                weighted_kappa_csw: weight * kappa_csw(terms),
+                frame: terms.links.links().frame,
+                insertions,
+            };
+            let call = Call::new(table::log_det_force(elimination), lattice.grid(sites), args)?;
+            // SAFETY: C is compact, and the insertions lie in this frame.
+            unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }
         };
-        let call = Call::new(table::log_det_force(elimination), lattice.grid(sites), args)?;
-        // SAFETY: C is compact, and the insertions lie in this frame.
-        unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }?;
+        match terms.eigenvalue() {
+            FlavourEigenvalue::Twist(a) => add(2.0 * weight, Complex::new(0.0, a))?,
+            FlavourEigenvalue::Real(lambda) => {
+                add(weight, lambda.into())?;
+                add(weight, (-lambda).into())?;
+            }
+        }
         self.note_term(terms);
         Ok(())
     }

@@ -1,13 +1,12 @@
 //! Calls that are refused by name, and leave their outputs and the operator as they were.
 
 use twisted_clover::{
-    Boundary, Dirac, Error, Lattice, Normalisation, Operator, Parameters, SchurForm, Shape, Sites,
-    SolveOptions, SpinorField,
+    Boundary, Dirac, Error, Operator, Parameters, SchurForm, Sites, SolveOptions, SpinorField,
 };
 use twisted_clover_oracle::{self as oracle, Basis};
 use twisted_clover_testkit::{
     device::device,
-    fields::{Tested, assert_same_bits},
+    fields::{Tested, assert_same_bits, random},
     in_each_precision,
     setup::{Action, Case, SMALL, all_results},
 };
@@ -21,10 +20,6 @@ in_each_precision!(a_singular_block_is_named);
 
 const NOT_FINITE: [f64; 3] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
 
-fn random<P: Tested>(lattice: &Lattice, shape: impl Into<Shape>) -> SpinorField<P> {
-    SpinorField::random(lattice, shape, 2).unwrap()
-}
-
 /// The error of a call that must not touch `output`.
 #[track_caller]
 pub(crate) fn refusal<P: Tested, T>(
@@ -37,18 +32,12 @@ pub(crate) fn refusal<P: Tested, T>(
     error
 }
 
-#[test]
-fn extents_without_two_equal_parities_or_with_too_many_sites() {
-    for direction in 0..4 {
-        for length in [0, 1, 3] {
-            let mut extents = [4; 4];
-            extents[direction] = length;
-            assert_matches!(Lattice::new(&device(), extents.into()), Err(Error::InvalidExtents(_)));
-        }
-    }
-    for extents in [[256; 4], [usize::MAX - 1; 4]] {
-        assert_matches!(Lattice::new(&device(), extents.into()), Err(Error::TooManySites(_)));
-    }
+/// The error of an action on this many sources.
+#[track_caller]
+pub(crate) fn refusal_of<P: Tested>(dirac: &mut Dirac<P>, action: Action, sources: usize) -> Error {
+    let [input, output] =
+        [action.from, action.to()].map(|sites| random(dirac.lattice(), sites.batch(sources), 2));
+    refusal(output, |output| action.apply(dirac, &input, output))
 }
 
 #[test]
@@ -57,7 +46,6 @@ fn parameters_that_are_not_finite() {
     let gauge = setup.gauge::<f32>();
     let good = SMALL.parameters();
     let mut dirac = setup.dirac::<f32>();
-    let half = || random(&setup.lattice, Sites::Odd);
     // 1e300 is finite in f64, but not in f32.
     for bad in NOT_FINITE.into_iter().chain([1e300]) {
         for parameters in [
@@ -69,7 +57,7 @@ fn parameters_that_are_not_finite() {
         }
         assert_matches!(dirac.set_mu(bad), Err(Error::InvalidParameter { name: "mu", .. }));
         for operator in [Operator::Schur { rho: bad }, Operator::SymmetricSchur { rho: bad }] {
-            let error = refusal(half(), |output| dirac.apply(operator, &half(), output));
+            let error = refusal_of(&mut dirac, Action::new(operator, Sites::Odd), 1);
             assert_matches!(error, Error::InvalidParameter { name: "rho", .. });
         }
     }
@@ -83,17 +71,10 @@ fn parameters_that_are_not_finite() {
 }
 
 #[test]
-fn mass_normalisation_without_a_kappa() {
-    let setup = Case { kappa: 0.0, normalisation: Normalisation::Mass, ..SMALL }.setup();
-    let outcome = Dirac::new(&setup.gauge::<f64>(), setup.case.parameters());
-    assert_matches!(outcome, Err(Error::InvalidParameter { name: "kappa", .. }));
-}
-
-#[test]
 fn tolerances_that_are_not_positive_and_finite() {
     let setup = SMALL.setup();
     let mut dirac = setup.dirac();
-    let whole = || random(&setup.lattice, Sites::All);
+    let whole = || random(&setup.lattice, Sites::All, 2);
     for options in NOT_FINITE.into_iter().chain([0.0, -1e-10]).map(SolveOptions::new) {
         let error = refusal(whole(), |x| dirac.solve(&whole(), x, &options));
         assert_matches!(error, Error::InvalidParameter { name: "the tolerance", .. });
@@ -115,7 +96,9 @@ fn calls() -> Vec<(Call, [Sites; 2])> {
             [Sites::All, Sites::Odd],
         ),
         (
-            Box::new(|dirac, b, x| dirac.reconstruct(b, &random(dirac.lattice(), Sites::Odd), x)),
+            Box::new(|dirac, b, x| {
+                dirac.reconstruct(b, &random(dirac.lattice(), Sites::Odd, 2), x)
+            }),
             [Sites::All; 2],
         ),
     ];
@@ -136,18 +119,25 @@ fn fields_of_the_wrong_shape_or_lattice() {
     for (call, sites) in calls() {
         for wrong in 0..2 {
             let mut error_with = |field| {
-                let mut fields = sites.map(|sites| random(own, sites));
+                let mut fields = sites.map(|sites| random(own, sites, 2));
                 fields[wrong] = field;
                 let [input, output] = fields;
                 refusal(output, |output| call(&mut dirac, &input, output))
             };
             let sites = sites[wrong];
-            assert_matches!(error_with(random(own, sites.batch(2))), Error::SourcesMismatch { .. });
+            assert_matches!(
+                error_with(random(own, sites.batch(2), 2)),
+                Error::SourcesMismatch { .. }
+            );
             for lattice in &foreign {
-                assert_matches!(error_with(random(lattice, sites)), Error::LatticeMismatch(_));
+                assert_matches!(error_with(random(lattice, sites, 2)), Error::LatticeMismatch(_));
             }
             assert_matches!(
-                error_with(random(own, if sites == Sites::All { Sites::Even } else { Sites::All })),
+                error_with(random(
+                    own,
+                    if sites == Sites::All { Sites::Even } else { Sites::All },
+                    2
+                )),
                 Error::SitesMismatch { .. } | Error::NeedsOneParity
             );
         }
@@ -160,7 +150,7 @@ fn an_output_on_the_wrong_parity() {
     let mut dirac = setup.dirac::<f64>();
     for action in Action::all().into_iter().filter(|action| action.from != Sites::All) {
         let [input, output] =
-            [action.from, action.to().opposite()].map(|sites| random(&setup.lattice, sites));
+            [action.from, action.to().opposite()].map(|sites| random(&setup.lattice, sites, 2));
         let error = refusal(output, |output| action.apply(&mut dirac, &input, output));
         assert_matches!(error, Error::SitesMismatch { expected, .. } if expected == action.to());
     }
@@ -196,8 +186,7 @@ fn a_singular_block_is_named<P: Tested>() {
             _ => false,
         };
         if inverts_odd_sites {
-            let [input, output] = [action.from, action.to()].map(|it| random(&setup.lattice, it));
-            let error = refusal(output, |output| action.apply(&mut dirac, &input, output));
+            let error = refusal_of(&mut dirac, action, 1);
             assert_matches!(error, Error::Singular { site: ODD_SITE, .. });
         } else {
             let values = action.on(&mut dirac, &setup.spinor(2));
@@ -210,7 +199,7 @@ fn a_singular_block_is_named<P: Tested>() {
 fn a_singular_block_stops_a_solve_until_there_is_a_twist() {
     let setup = with_one_eigenvalue(ODD_SITE, 0.0);
     let mut dirac = setup.dirac();
-    let whole = || random(&setup.lattice, Sites::All);
+    let whole = || random(&setup.lattice, Sites::All, 2);
     for options in each_precision(1e-10) {
         dirac.set_mu(0.5).unwrap();
         dirac.solve(&whole(), &mut whole(), &options).unwrap();

@@ -2,21 +2,21 @@
 
 use twisted_clover::{
     Basis, Complex, Dirac, Error, Fixed16, Normalisation, Operator, Parity, SchurForm, Sites,
-    SpinorField,
 };
 use twisted_clover_oracle::{
     self as oracle,
     reference::{self, Fingerprint, tmlqcd_hmc},
 };
 use twisted_clover_testkit::{
-    fields::{Tested, Values, assert_close, assert_same_bits, oracle_parity},
+    fields::{Tested, Values, assert_close, oracle_parity, random},
     in_each_precision,
     setup::{Action, Case, SMALL, Setup},
 };
 
 use crate::{
-    bad_input::refusal,
+    bad_input::{refusal, refusal_of},
     clovers::{ODD_SITE, with_general_clover, with_indefinite_clover, with_one_eigenvalue},
+    operators::check_batches,
     reference::TMLQCD,
 };
 
@@ -99,15 +99,7 @@ fn a_batch_is_its_doublets_alone<P: Tested>() {
     // One tile and a half, with and without phases.
     for boundary in [SMALL.boundary, oracle::Boundary::Antiperiodic] {
         for case in of_both_kinds(Case { extents: [6, 2, 2, 4], boundary, ..SMALL }) {
-            let setup = case.setup();
-            let mut dirac = setup.dirac::<P>();
-            setup.check(&mut dirac, &Action::without_rho(), 2);
-            let batch = setup.batch(6);
-            for action in Action::without_rho() {
-                let doublets = batch.chunks(2 * setup.spinor_len());
-                let alone: Vec<_> = doublets.flat_map(|it| action.on(&mut dirac, it)).collect();
-                assert_same_bits(&action.on(&mut dirac, &batch), &alone);
-            }
+            check_batches::<P>(&case.setup(), 2, &[6]);
         }
     }
 }
@@ -221,27 +213,14 @@ fn huge_couplings() {
     }
 }
 
-fn random<P: Tested>(setup: &Setup, sites: Sites, sources: usize) -> SpinorField<P> {
-    SpinorField::random(&setup.lattice, sites.batch(sources), 2).unwrap()
-}
-
-fn refusal_of<P: Tested>(
-    setup: &Setup,
-    dirac: &mut Dirac<P>,
-    action: Action,
-    sources: usize,
-) -> Error {
-    let [input, output] = [action.from, action.to()].map(|sites| random(setup, sites, sources));
-    refusal(output, |output| action.apply(dirac, &input, output))
-}
-
 /// The errors of preparing a source on the even sites, and of reconstructing from them.
 fn refusals_around_a_solve<P: Tested>(
     setup: &Setup,
     dirac: &mut Dirac<P>,
     sources: usize,
 ) -> [Error; 3] {
-    let [whole, half] = [Sites::All, Sites::Even].map(|it| move || random(setup, it, sources));
+    let [whole, half] =
+        [Sites::All, Sites::Even].map(|it| move || random(&setup.lattice, it.batch(sources), 2));
     [
         refusal(half(), |half| dirac.prepare_source(SchurForm::Asymmetric, &whole(), half)),
         refusal(half(), |half| dirac.prepare_source(SchurForm::Symmetric, &whole(), half)),
@@ -261,8 +240,7 @@ fn a_singular_block_is_named<P: Tested>() {
             Action::new(Operator::Schur { rho: 0.0 }, Sites::Even),
             Action::new(Operator::SymmetricSchur { rho: 0.0 }, Sites::Odd),
         ] {
-            errors
-                .extend([action, action.adjoint()].map(|it| refusal_of(&setup, &mut dirac, it, 2)));
+            errors.extend([action, action.adjoint()].map(|it| refusal_of(&mut dirac, it, 2)));
         }
         errors.push(dirac.log_det(Sites::All).unwrap_err());
         for error in errors {
@@ -280,7 +258,7 @@ fn an_odd_number_of_spinors() {
     for sources in [1, 3] {
         let mut errors = refusals_around_a_solve(&setup, &mut dirac, sources).to_vec();
         let actions = Action::without_rho().into_iter();
-        errors.extend(actions.map(|action| refusal_of(&setup, &mut dirac, action, sources)));
+        errors.extend(actions.map(|action| refusal_of(&mut dirac, action, sources)));
         for error in errors {
             assert_matches!(error, Error::InvalidParameter { name: "the number of spinors", .. });
         }
@@ -292,7 +270,7 @@ fn a_rho() {
     let setup = TINY.setup();
     let mut dirac = setup.dirac::<f64>();
     for operator in [Operator::Schur { rho: 0.1 }, Operator::SymmetricSchur { rho: -0.1 }] {
-        let error = refusal_of(&setup, &mut dirac, Action::new(operator, Sites::Odd), 2);
+        let error = refusal_of(&mut dirac, Action::new(operator, Sites::Odd), 2);
         assert_matches!(error, Error::InvalidParameter { name: "rho", .. });
     }
 }

@@ -3,7 +3,7 @@
 use twisted_clover::{Device, Dirac, Error, Operator, Sites, SpinorField};
 use twisted_clover_oracle::Basis;
 use twisted_clover_testkit::{
-    device::open_device,
+    device::open_gpu,
     fields::{Tested, assert_same_bits},
     setup::{Case, SMALL, Setup, all_results},
 };
@@ -14,14 +14,7 @@ use crate::{
     reference::QUDA,
 };
 
-/// A new handle to the suite's device, which must be a GPU.
-pub(crate) fn open_gpu() -> Device {
-    let device = open_device();
-    assert!(device.is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");
-    device
-}
-
-fn operators_give_the_bits_of_the_cpu<P: Tested>() {
+fn check_bits<P: Tested>() {
     let results = |setup: &Setup| {
         let gauges = [setup.gauge::<P>(), setup.gauge().uncompressed().unwrap()];
         let of = |sources| {
@@ -48,14 +41,9 @@ fn operators_give_the_bits_of_the_cpu<P: Tested>() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn f64_operators_give_the_bits_of_the_cpu() {
-    operators_give_the_bits_of_the_cpu::<f64>();
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn f32_operators_give_the_bits_of_the_cpu() {
-    operators_give_the_bits_of_the_cpu::<f32>();
+fn operators_give_the_bits_of_the_cpu() {
+    check_bits::<f64>();
+    check_bits::<f32>();
 }
 
 #[test]

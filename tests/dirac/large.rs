@@ -1,25 +1,19 @@
-//! Lattices of production size, for a GPU with 80 GB.
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! Lattices of production size, for a GPU with 80 GB, which does not hold both tests at once.
 
 use twisted_clover::{
     Dirac, GaugeField, InnerPrecision, Operator, Sites, SolveOptions, SpinorField,
 };
 use twisted_clover_oracle::{self as oracle, Links};
 use twisted_clover_testkit::{
+    device::open_gpu,
     fields::assert_close,
     setup::{Case, THETA},
+    take_turn,
 };
 
-use crate::{gpu::open_gpu, reference::QUDA};
+use crate::reference::QUDA;
 
 const LIGHT: Case = Case { kappa: 0.134, mu: 0.003, csw: 1.69, ..QUDA };
-
-/// The card does not hold both tests at once.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[test]
 #[ignore = "needs a GPU"]

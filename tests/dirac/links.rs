@@ -141,6 +141,7 @@ fn the_boundary_sign_is_applied_once<P: Tested>() {
     assert!(!setup.gauge::<P>().had_boundary_sign());
     let gauge = GaugeField::<P>::import(&setup.lattice, &signed(&setup.links, SLICE)).unwrap();
     assert!(gauge.had_boundary_sign());
+    assert_close::<P>(&gauge.to_vec().unwrap(), &setup.links, "the links");
     assert_eq!(gauge.reals_per_link(), 12);
     setup.check(&mut setup.dirac_on(&gauge), &Action::all(), 1);
 }

@@ -5,12 +5,11 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use twisted_clover::{Complex, Device, Error, Gamma, Lattice, Sites, SpinorField};
 use twisted_clover_oracle::{Basis, SpinMatrix};
 use twisted_clover_testkit::{
+    device::open_gpu,
     fields::{Tested, Values, assert_close, assert_same_bits, download},
     in_each_precision,
     setup::{Case, SMALL},
 };
-
-use crate::gpu::open_gpu;
 
 in_each_precision!(gamma_matrices_are_the_oracles, a_wall_is_noise_on_one_slice);
 

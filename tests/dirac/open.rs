@@ -1,12 +1,11 @@
 //! Open boundaries in time.
 
 use twisted_clover::{
-    Boundary, Dirac, Error, Normalisation, Operator, Parity, SchurForm, Sites, SolveOptions,
-    SpinorField, System,
+    Boundary, Dirac, Error, Normalisation, Parity, Sites, SolveOptions, SpinorField, System,
 };
 use twisted_clover_oracle::{self as oracle, noise_blocks};
 use twisted_clover_testkit::{
-    fields::{Tested, assert_close, assert_same_bits, download, upload},
+    fields::{Tested, assert_same_bits, download, upload},
     in_each_precision,
     setup::{Action, Case, SMALL, all_results},
     systems::{check_report, on_one_parity},
@@ -129,21 +128,7 @@ fn a_source_on_the_ends_alone_is_zero() {
 
 #[test]
 fn a_schur_system_is_prepared_and_completed() {
-    let setup = IMPROVED.setup();
-    let mut dirac = setup.dirac::<f64>();
-    let x = setup.spinor(2);
-    let inside = setup.expected(Action::DIRAC, &x);
-    let noisy: Vec<_> =
-        inside.iter().map(|&it| if it.re == 0.0 { 1.0.into() } else { it }).collect();
-    let b = upload(&setup.lattice, Sites::All, &noisy);
-
-    let mut prepared = SpinorField::zeros(&setup.lattice, Sites::Odd).unwrap();
-    dirac.prepare_source(SchurForm::Asymmetric, &b, &mut prepared).unwrap();
-    let schur = Action::new(Operator::Schur { rho: 0.0 }, Sites::Odd);
-    assert_close::<f64>(&download(&prepared), &setup.expected(schur, &x), "the source");
-    let mut whole = b.zeros_like().unwrap();
-    dirac.reconstruct(&b, &upload(&setup.lattice, Sites::Odd, &x), &mut whole).unwrap();
-    assert_close::<f64>(&download(&whole), &setup.confined(&x), "the solution");
+    crate::operators::check_preparation_and_reconstruction::<f64>(&IMPROVED.setup());
 }
 
 #[test]

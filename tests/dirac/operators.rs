@@ -20,7 +20,6 @@ in_each_precision!(
     a_batch_is_its_sources_alone,
     an_imported_clover_term,
     an_indefinite_clover_term,
-    the_site_term_times_its_inverse_is_one,
     preparation_and_reconstruction,
 );
 
@@ -85,19 +84,23 @@ fn awkward_extents<P: Tested>() {
 fn a_batch_is_its_sources_alone<P: Tested>() {
     // With and without phases, which have kernels of their own.
     for boundary in [SMALL.boundary, oracle::Boundary::Antiperiodic] {
-        check_batches::<P>(&Case { extents: [6, 2, 2, 4], boundary, ..SMALL }.setup());
+        // The workspace grows for 12 sources, and is then larger than 9 and 5 need. A thread takes
+        // two sources of the batches of 12 and 9, which leaves one of the 9 over.
+        let setup = Case { extents: [6, 2, 2, 4], boundary, ..SMALL }.setup();
+        check_batches::<P>(&setup, 3, &[12, 9, 5]);
     }
 }
 
-fn check_batches<P: Tested>(setup: &Setup) {
+/// Compares a batch of `first` spinors with the oracle, and the `later` ones with their sources alone.
+pub(crate) fn check_batches<P: Tested>(setup: &Setup, first: u64, later: &[u64]) {
     let mut dirac = setup.dirac::<P>();
-    setup.check(&mut dirac, &Action::all(), 3);
-    // The workspace grows for 12 sources, and is then larger than 9 and 5 need. A thread takes two
-    // sources of the batches of 12 and 9, which leaves one of the 9 over.
-    for batch in [12, 9, 5].map(|sources| setup.batch(sources)) {
-        for action in Action::all() {
+    let actions = Action::of(&dirac);
+    setup.check(&mut dirac, &actions, first);
+    let source_len = setup.spinor_len() * if dirac.epsilon().is_some() { 2 } else { 1 };
+    for batch in later.iter().map(|&spinors| setup.batch(spinors)) {
+        for action in &actions {
             let alone: Vec<_> =
-                batch.chunks(setup.spinor_len()).flat_map(|it| action.on(&mut dirac, it)).collect();
+                batch.chunks(source_len).flat_map(|it| action.on(&mut dirac, it)).collect();
             assert_same_bits(&action.on(&mut dirac, &batch), &alone);
         }
     }
@@ -115,16 +118,6 @@ fn an_indefinite_clover_term<P: Tested>() {
     Case { roughness: 0.6, csw: 6.0, mu: 4.0, ..TINY }.setup().check_all::<P>();
 }
 
-fn the_site_term_times_its_inverse_is_one<P: Tested>() {
-    let setup = Case { mu: 0.00072, ..SMALL }.setup();
-    let clover = setup.dirac::<P>().clover();
-    let psi = setup.spinor(2);
-    let mut field = upload::<P>(&setup.lattice, Sites::All, &psi);
-    clover.twist_inverse(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
-    clover.twist(setup.case.mu).unwrap().apply_in_place(&mut field).unwrap();
-    assert_close::<P>(&download(&field), &psi, "T T⁻¹");
-}
-
 fn preparation_and_reconstruction<P: Tested>() {
     let mass = Case { normalisation: Normalisation::Mass, basis: Basis::Tmlqcd, ..TINY };
     for setup in [TINY.setup(), mass.setup(), with_indefinite_clover(TINY)] {
@@ -136,7 +129,10 @@ pub(crate) fn check_preparation_and_reconstruction<P: Tested>(setup: &Setup) {
     let lattice = &setup.lattice;
     let mut dirac = setup.dirac::<P>();
     let x = setup.batch(2);
-    let b = upload(lattice, Sites::All, &setup.expected(Action::DIRAC, &x));
+    let mut b = setup.expected(Action::DIRAC, &x);
+    // What a source has on the ends of an open lattice must not matter.
+    b.iter_mut().filter(|value| value.re == 0.0).for_each(|value| *value = 1.0.into());
+    let b = upload(lattice, Sites::All, &b);
     for sites in Parity::BOTH.map(Sites::from) {
         for (form, operator) in [
             (SchurForm::Asymmetric, Operator::Schur { rho: 0.0 }),
@@ -149,6 +145,6 @@ pub(crate) fn check_preparation_and_reconstruction<P: Tested>(setup: &Setup) {
         }
         let mut whole = SpinorField::random(lattice, Sites::All.batch(2), 9).unwrap();
         dirac.reconstruct(&b, &upload(lattice, sites, &x), &mut whole).unwrap();
-        assert_close::<P>(&download(&whole), &x, ("the reconstruction", sites));
+        assert_close::<P>(&download(&whole), &setup.confined(&x), ("the reconstruction", sites));
     }
 }

@@ -40,11 +40,7 @@ fn a_link_outside_su3_is_refused_with_its_site() {
             links[start + entry] *= row_factors[entry / 3];
         }
         let field = GaugeField::import(&lattice(extents), &links).unwrap();
-        let error = Heatbath::new(&field, WILSON, 1).unwrap_err();
-        assert!(
-            matches!(error, Error::NotSpecialUnitary { site, .. } if site == faulty),
-            "{error}"
-        );
+        assert_error!(Heatbath::new(&field, WILSON, 1), Error::NotSpecialUnitary { site, .. } if site == faulty);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use twisted_clover::{Convention, GaugeField, Heatbath, Lattice};
 use twisted_clover_oracle::{ColourMatrix, sites};
-use twisted_clover_testkit::device::{device, open_device};
+use twisted_clover_testkit::device::{lattice_with, open_device};
 
 use crate::setup::*;
 
@@ -56,7 +56,7 @@ fn a_chain_that_is_stopped_saved_and_continued_gives_the_bits_of_one_run() {
 #[test]
 fn the_convention_changes_no_link() {
     let extents = [4, 2, 6, 4];
-    let other = Lattice::with_convention(&device(), extents.into(), Convention::tmlqcd()).unwrap();
+    let other = lattice_with(extents, Convention::tmlqcd());
     let expected = after(2, &lattice(extents), WILSON).gauge().unwrap().to_vec().unwrap();
     let mut found = vec![0.0.into(); expected.len()];
     after(2, &other, WILSON).gauge().unwrap().export_file_order::<f64>(&mut found).unwrap();

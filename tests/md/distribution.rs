@@ -53,18 +53,8 @@ fn check_schwinger_dyson(action: GaugeAction) {
 }
 
 #[test]
-fn the_wilson_action_meets_the_schwinger_dyson_identity() {
-    check_schwinger_dyson(WILSON);
-}
-
-#[test]
-fn the_symanzik_action_meets_the_schwinger_dyson_identity() {
-    check_schwinger_dyson(SYMANZIK);
-}
-
-#[test]
-fn the_iwasaki_action_meets_the_schwinger_dyson_identity() {
-    check_schwinger_dyson(IWASAKI);
+fn each_action_meets_the_schwinger_dyson_identity() {
+    [WILSON, SYMANZIK, IWASAKI].into_iter().for_each(check_schwinger_dyson);
 }
 
 /// The series is `β/18 + β²/216 + O(β⁴)`, and the standard error here 4e-4.

@@ -1,12 +1,12 @@
 //! Each part of each force alone, against a finite difference of its action.
 
 use twisted_clover::{
-    Convention, Dirac, EvolvingGauge, GaugeField, Lattice, MomentumField, Normalisation, Operator,
+    Convention, Dirac, EvolvingGauge, GaugeField, MomentumField, Normalisation, Operator,
     Parameters, Sites, SpinorField,
 };
 use twisted_clover_bench::force_error;
 use twisted_clover_oracle::{Links, relative_error, sites};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::device::lattice_with;
 
 use crate::setup::*;
 
@@ -179,7 +179,7 @@ fn batches_of_more_terms_than_a_launch_takes() {
 fn links_in_18_reals_and_other_conventions() {
     let in_mass = Convention::default().with_normalisation(Normalisation::Mass);
     for convention in [in_mass, Convention::tmlqcd()] {
-        let lattice = Lattice::with_convention(&device(), [4, 2, 2, 4].into(), convention).unwrap();
+        let lattice = lattice_with([4, 2, 2, 4], convention);
         let dirac = phased(&rough(&lattice).uncompressed().unwrap(), PARAMETERS);
         check_bilinear(&dirac, Sites::All, 1);
         check_bilinear(&dirac, Sites::Odd, 1);

@@ -1,13 +1,12 @@
 //! A GPU against the CPU, and against the literature.
 
 use twisted_clover::{Device, GaugeAction, Lattice};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::device::open_gpu;
 
 use crate::setup::*;
 
 fn on_gpu(extents: [usize; 4]) -> Lattice {
-    assert!(device().is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");
-    lattice(extents)
+    Lattice::new(&open_gpu(), extents.into()).unwrap()
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! What moves the links, on the device that `TWISTED_CLOVER_DEVICE` names.
 
+#[macro_use(assert_error)]
+extern crate twisted_clover_testkit;
+
 mod bad_input;
 mod chain;
 mod distribution;

@@ -3,12 +3,12 @@
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use twisted_clover::{
-    Convention, Fixed16, Lattice, MomentumField, MomentumFormat, Parity, Sites, SpinorField,
+    Convention, Fixed16, MomentumField, MomentumFormat, Parity, Sites, SpinorField,
 };
 use twisted_clover_oracle::{
     ColourMatrix, Complex64, noise, norm_squared, relative_error, site_index, sites,
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::device::lattice_with;
 
 use crate::setup::*;
 
@@ -87,9 +87,7 @@ fn any_matrices_give_their_traceless_anti_hermitian_part() {
 #[test]
 fn records_lie_in_the_order_of_the_links() {
     let format = MomentumFormat::Milc;
-    let in_convention = |convention| {
-        gaussian(&Lattice::with_convention(&device(), EXTENTS.into(), convention).unwrap(), 0)
-    };
+    let in_convention = |convention| gaussian(&lattice_with(EXTENTS, convention), 0);
     let ours = in_convention(Convention::default()).to_vec(format).unwrap();
     let tmlqcd = in_convention(Convention::tmlqcd()).to_vec(format).unwrap();
     let mut in_quda = in_convention(Convention::quda());

@@ -2,22 +2,21 @@
 
 use twisted_clover::{
     Basis, Boundary, Convention, Dirac, EvolvingGauge, FermionForce, GaugeAction, Lattice,
-    MomentumField, MomentumFormat, Parameters, Parity, Result, Sites, SpinorField,
+    MomentumField, MomentumFormat, Parameters, Result, Sites, SpinorField,
 };
 use twisted_clover_oracle::reference::{
     EXTENTS,
     tmlqcd_hmc::{EPSILON, RHO, doublet},
     tmlqcd_monomials::*,
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{device::lattice_with, fields::upload};
 
 use crate::{monomials::Quarks, setup::*};
 
 const THETA: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
 fn in_its_basis() -> Lattice {
-    let convention = Convention::default().with_basis(Basis::Tmlqcd);
-    Lattice::with_convention(&device(), EXTENTS.into(), convention).unwrap()
+    lattice_with(EXTENTS, Convention::default().with_basis(Basis::Tmlqcd))
 }
 
 /// The operator of its monomials, for its mu.
@@ -35,10 +34,7 @@ fn pseudofermion(flavours: usize, lower: f64) -> SpinorField<f64> {
     let mut values = doublet();
     values.truncate(12 * flavours * lattice.local_sites(Sites::All));
     values.chunks_mut(12).flat_map(|site| &mut site[6..]).for_each(|it| *it *= lower);
-    let whole = SpinorField::<f64>::import(&lattice, Sites::All.batch(flavours), &values).unwrap();
-    let mut odd = SpinorField::zeros(&lattice, Sites::Odd.batch(flavours)).unwrap();
-    odd.copy_parity_from(Parity::Odd, &whole).unwrap();
-    odd
+    upload(&lattice, Sites::Odd, &values)
 }
 
 #[track_caller]

@@ -5,6 +5,7 @@ use twisted_clover::{
     MomentumField, MomentumFormat, Parameters, Result, Sites, SpinorField,
 };
 use twisted_clover_oracle::{Complex64, site_index};
+use twisted_clover_testkit::fields::packed_clover;
 
 use crate::setup::*;
 
@@ -17,16 +18,7 @@ fn assert_not_finite<T: std::fmt::Debug>(outcome: Result<T>, at: [usize; 4]) {
 }
 
 fn imported_clover(dirac: &Dirac<f64>) -> CloverField<f64> {
-    let mut packed = vec![0.0; 72 * dirac.lattice().local_sites(Sites::All)];
-    dirac.clover().export(&mut packed).unwrap();
-    CloverField::import(dirac.lattice(), dirac.kappa(), &packed).unwrap()
-}
-
-macro_rules! assert_fails {
-    ($outcome:expr, $error:pat) => {
-        let outcome = $outcome;
-        assert!(matches!(outcome, Err($error)), "{outcome:?}");
-    };
+    CloverField::import(dirac.lattice(), dirac.kappa(), &packed_clover(&dirac.clover())).unwrap()
 }
 
 #[test]
@@ -37,12 +29,12 @@ fn momenta_and_links_refuse_other_lattices_and_numbers_that_are_not_finite() {
     let mut force = FermionForce::new(&lattice).unwrap();
     let before = (links.gauge().to_vec().unwrap(), entries(&momenta));
 
-    assert_fails!(links.update(0.1, &foreign), Error::LatticeMismatch(_));
-    assert_fails!(links.set_gauge(&rough(&other)), Error::LatticeMismatch(_));
-    assert_fails!(momenta.axpy(1.0, &foreign), Error::LatticeMismatch(_));
-    assert_fails!(foreign.add_gauge_force(1.0, &links, WILSON), Error::LatticeMismatch(_));
-    assert_fails!(foreign.add_fermion_force(1.0, &mut force), Error::LatticeMismatch(_));
-    assert_fails!(links.update(2e9, &momenta), Error::InvalidParameter { .. });
+    assert_error!(links.update(0.1, &foreign), Error::LatticeMismatch(_));
+    assert_error!(links.set_gauge(&rough(&other)), Error::LatticeMismatch(_));
+    assert_error!(momenta.axpy(1.0, &foreign), Error::LatticeMismatch(_));
+    assert_error!(foreign.add_gauge_force(1.0, &links, WILSON), Error::LatticeMismatch(_));
+    assert_error!(foreign.add_fermion_force(1.0, &mut force), Error::LatticeMismatch(_));
+    assert_error!(links.update(2e9, &momenta), Error::InvalidParameter { .. });
     for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
         let action = GaugeAction::wilson(bad);
         for outcome in [
@@ -54,14 +46,14 @@ fn momenta_and_links_refuse_other_lattices_and_numbers_that_are_not_finite() {
             momenta.add_gauge_force(1.0, &links, action),
             momenta.add_fermion_force(bad, &mut force),
         ] {
-            assert_fails!(outcome, Error::InvalidParameter { .. });
+            assert_error!(outcome, Error::InvalidParameter { .. });
         }
     }
-    assert_fails!(
+    assert_error!(
         momenta.overwrite(MomentumFormat::Milc, &[0.0; 10][..]),
         Error::WrongLength { .. }
     );
-    assert_fails!(
+    assert_error!(
         momenta.export(MomentumFormat::Milc, &mut [0.0; 10][..]),
         Error::WrongLength { .. }
     );
@@ -69,8 +61,8 @@ fn momenta_and_links_refuse_other_lattices_and_numbers_that_are_not_finite() {
     let mut stretched = before.0.clone();
     stretched[36 * site_index(EXTENTS, FAULTY)] *= 2.0;
     let stretched = GaugeField::import(&lattice, &stretched).unwrap();
-    assert_fails!(EvolvingGauge::new(&stretched), Error::NotSpecialUnitary { site: FAULTY, .. });
-    assert_fails!(links.set_gauge(&stretched), Error::NotSpecialUnitary { site: FAULTY, .. });
+    assert_error!(EvolvingGauge::new(&stretched), Error::NotSpecialUnitary { site: FAULTY, .. });
+    assert_error!(links.set_gauge(&stretched), Error::NotSpecialUnitary { site: FAULTY, .. });
     assert!((links.gauge().to_vec().unwrap(), entries(&momenta)) == before);
 }
 
@@ -95,16 +87,16 @@ fn a_sum_of_forces_keeps_its_terms_through_every_refusal() {
 
     let found = force_of(&lattice, |sum| {
         sum.add_norm(&dirac, 0.0, &[1.0], &odd)?;
-        assert_fails!(sum.add_norm(&dirac, 0.0, &[1.0], &foreign), Error::LatticeMismatch(_));
-        assert_fails!(sum.add_bilinear(&dirac, &[1.0], &foreign, &odd), Error::LatticeMismatch(_));
-        assert_fails!(sum.add_bilinear(&dirac, &[1.0], &even, &odd), Error::SitesMismatch { .. });
-        assert_fails!(
+        assert_error!(sum.add_norm(&dirac, 0.0, &[1.0], &foreign), Error::LatticeMismatch(_));
+        assert_error!(sum.add_bilinear(&dirac, &[1.0], &foreign, &odd), Error::LatticeMismatch(_));
+        assert_error!(sum.add_bilinear(&dirac, &[1.0], &even, &odd), Error::SitesMismatch { .. });
+        assert_error!(
             sum.add_bilinear(&dirac, &[1.0], &three, &odd),
             Error::SourcesMismatch { .. }
         );
-        assert_fails!(sum.add_norm(&dirac, 0.0, &[1.0], &whole), Error::NeedsOneParity);
-        assert_fails!(sum.add_norm(&dirac, 0.0, &[1.0; 2], &three), Error::WrongLength { .. });
-        assert_fails!(sum.add_norm(&dirac, 0.0, &[], &odd), Error::WrongLength { .. });
+        assert_error!(sum.add_norm(&dirac, 0.0, &[1.0], &whole), Error::NeedsOneParity);
+        assert_error!(sum.add_norm(&dirac, 0.0, &[1.0; 2], &three), Error::WrongLength { .. });
+        assert_error!(sum.add_norm(&dirac, 0.0, &[], &odd), Error::WrongLength { .. });
         let pair = field(Sites::Odd.batch(2));
         for outcome in [
             sum.add_norm(&dirac, 0.0, &[1.0, 1.0, f64::NAN], &three),
@@ -114,14 +106,14 @@ fn a_sum_of_forces_keeps_its_terms_through_every_refusal() {
             sum.add_norm(&doublet, 0.0, &[1.0], &three),
             sum.add_norm(&doublet, 0.1, &[1.0], &pair),
         ] {
-            assert_fails!(outcome, Error::InvalidParameter { .. });
+            assert_error!(outcome, Error::InvalidParameter { .. });
         }
-        assert_fails!(sum.add_norm(&singular, 0.0, &[1.0], &pair), Error::Singular { .. });
-        assert_fails!(sum.add_log_det(&singular, 1.0, Sites::Even), Error::Singular { .. });
+        assert_error!(sum.add_norm(&singular, 0.0, &[1.0], &pair), Error::Singular { .. });
+        assert_error!(sum.add_log_det(&singular, 1.0, Sites::Even), Error::Singular { .. });
         for dirac in unsupported.iter().chain([&elsewhere]) {
-            assert_fails!(sum.add_norm(dirac, 0.0, &[1.0], &odd), Error::Unsupported(_));
-            assert_fails!(sum.add_bilinear(dirac, &[1.0], &odd, &odd), Error::Unsupported(_));
-            assert_fails!(sum.add_log_det(dirac, 1.0, Sites::Even), Error::Unsupported(_));
+            assert_error!(sum.add_norm(dirac, 0.0, &[1.0], &odd), Error::Unsupported(_));
+            assert_error!(sum.add_bilinear(dirac, &[1.0], &odd, &odd), Error::Unsupported(_));
+            assert_error!(sum.add_log_det(dirac, 1.0, Sites::Even), Error::Unsupported(_));
         }
         Ok(())
     });
@@ -141,8 +133,7 @@ fn open_boundaries_and_an_imported_clover_term_are_named() {
             sum.add_bilinear(dirac, &[1.0], &x, &x),
             sum.add_log_det(dirac, 1.0, Sites::Even),
         ] {
-            let is_named = matches!(outcome, Err(Error::Unsupported(it)) if it.contains(cause));
-            assert!(is_named, "{outcome:?}");
+            assert_error!(outcome, Error::Unsupported(text) if text.contains(cause));
         }
     };
     let mut dirac = Dirac::new(&gauge, PARAMETERS).unwrap();

@@ -23,7 +23,7 @@ fn distance_from_unitary(links: &EvolvingGauge) -> f64 {
 #[test]
 fn an_update_is_the_exponential() {
     let lattice = lattice(EXTENTS);
-    let (start, momenta) = (rough(&lattice), gaussian(&lattice, 0));
+    let (start, momenta) = (rough::<f64>(&lattice), gaussian(&lattice, 0));
     for (step, parts) in [(0.0, 1), (1e-9, 1), (0.1, 1), (-0.5, 2), (7.0, 32)] {
         let mut links = EvolvingGauge::new(&start).unwrap();
         links.update(step, &momenta).unwrap();
@@ -56,7 +56,7 @@ fn links_stay_in_su3_however_far_they_go() {
 #[test]
 fn links_from_f32_can_be_reunitarised() {
     let lattice = lattice(EXTENTS);
-    let exact = rough(&lattice).to_vec().unwrap();
+    let exact = rough::<f64>(&lattice).to_vec().unwrap();
     let single: Vec<_> = exact.iter().map(|it| Complex::new(it.re as f32, it.im as f32)).collect();
     let mut links = EvolvingGauge::new(&GaugeField::import(&lattice, &single).unwrap()).unwrap();
     assert!(distance_from_unitary(&links) > 1e-8);

@@ -5,11 +5,11 @@ use twisted_clover::{
     Operator, Result, Sites, SolveOptions, SpinorField,
     mpi::{Communicator, Transport, rsmpi},
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{device::device, fields::rough};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, assert_same_on_all_ranks, gauge, grid, split},
+    pair::{PARAMETERS, assert_same_on_all_ranks, grid, slabs, split},
 };
 
 #[track_caller]
@@ -33,13 +33,8 @@ pub(crate) fn assert_fails_on<T>(rank: usize, outcome: Result<T>, text: &str) {
     assert!(message.contains(text), "no {text:?} in {message:?}");
 }
 
-/// Three ranks in time, with 16 sites each.
-fn three_slabs() -> Lattice {
-    split(&device(), [2, 2, 2, 6], grid([1, 1, 1, 3])).unwrap()
-}
-
 fn assert_in_step(lattice: &Lattice) {
-    assert_same_on_all_ranks(&[gauge::<f64>(lattice).plaquette().unwrap()]);
+    assert_same_on_all_ranks(&[rough::<f64>(lattice).plaquette().unwrap()]);
 }
 
 #[test]
@@ -86,7 +81,7 @@ fn a_bad_communicator_or_convention() {
         let mut convention = Convention::default();
         convention.link_order = LinkOrder::AroundOddSites;
         let lattice = make(convention, fortran.unwrap()).unwrap();
-        assert_says(gauge::<f64>(&lattice).to_vec(), "openQCD's link order");
+        assert_says(rough::<f64>(&lattice).to_vec(), "openQCD's link order");
 
         let elsewhere = make(lattice.convention().clone(), world()).unwrap();
         let [mut x, y] = [&lattice, &elsewhere].map(|it| SpinorField::<f64>::zeros(it, Sites::All));
@@ -97,7 +92,7 @@ fn a_bad_communicator_or_convention() {
 #[test]
 fn a_value_that_is_not_finite_on_one_rank() {
     on_ranks(3, || {
-        let lattice = three_slabs();
+        let lattice = slabs();
         let ending_in = |value: f64, per_site: usize| {
             let mut values = vec![Complex::ONE; 16 * per_site];
             if world().rank() == 1 {
@@ -120,14 +115,14 @@ fn a_value_that_is_not_finite_on_one_rank() {
 #[test]
 fn a_singular_block_on_one_rank() {
     on_ranks(3, || {
-        let lattice = three_slabs();
+        let lattice = slabs();
         let mut blocks = [std::array::from_fn::<_, 36, _>(|k| f64::from(k < 6)); 2 * 16];
         if world().rank() == 2 {
             blocks[0] = [0.0; 36];
         }
         let clover =
             CloverField::import(&lattice, PARAMETERS.kappa, blocks.as_flattened()).unwrap();
-        let mut dirac = Dirac::with_clover(&gauge(&lattice), &clover, 0.0).unwrap();
+        let mut dirac = Dirac::with_clover(&rough(&lattice), &clover, 0.0).unwrap();
         let b = SpinorField::<f64>::random(&lattice, Sites::All, 2).unwrap();
         let mut x = SpinorField::zeros(&lattice, Sites::All).unwrap();
 
@@ -144,7 +139,7 @@ fn a_singular_block_on_one_rank() {
 #[test]
 fn a_wrong_length_on_one_rank() {
     on_ranks(3, || {
-        let lattice = three_slabs();
+        let lattice = slabs();
         let missing = usize::from(world().rank() == 2);
         let short = |needed: usize| format!("holds {} values, where {needed} are", needed - 1);
 
@@ -155,7 +150,7 @@ fn a_wrong_length_on_one_rank() {
 
         let mut links = vec![Complex::<f64>::ONE; 16 * 36 - missing];
         assert_fails_on(2, GaugeField::<f64>::import(&lattice, &links), &short(16 * 36));
-        assert_fails_on(2, gauge::<f64>(&lattice).export(&mut links), &short(16 * 36));
+        assert_fails_on(2, rough::<f64>(&lattice).export(&mut links), &short(16 * 36));
 
         let packed = vec![1.0; 16 * 72 - missing];
         assert_fails_on(2, CloverField::<f64>::import(&lattice, 0.1, &packed), &short(16 * 72));

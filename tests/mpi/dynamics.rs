@@ -4,22 +4,18 @@ use twisted_clover::{
     Convention, Dirac, Error, EvolvingGauge, FermionForce, GaugeAction, Lattice, MomentumField,
     MomentumFormat, Result, Sites, SolveOptions, SpinorField, mpi::Transport,
 };
+use twisted_clover_testkit::{
+    dynamics::{IWASAKI, PHASES, WILSON, force_of, gaussian},
+    fields::rough,
+};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, Pair, dirac, gauge, grid, phases},
+    pair::{PARAMETERS, Pair, dirac, grid, slabs},
 };
 
-const IWASAKI: GaugeAction = GaugeAction::iwasaki(2.6);
-
 fn pair(local: [usize; 4], ranks: [usize; 4]) -> Pair {
-    Pair::new(local, grid(ranks), Convention::default().with_boundary(phases()))
-}
-
-fn gaussian(lattice: &Lattice) -> Result<MomentumField> {
-    let mut momenta = MomentumField::zeros(lattice)?;
-    momenta.set_gaussian(1, 0)?;
-    Ok(momenta)
+    Pair::new(local, grid(ranks), Convention::default().with_boundary(PHASES))
 }
 
 fn gaussian_spinors(lattice: &Lattice, sites: Sites, draw: u32) -> Result<SpinorField<f64>> {
@@ -54,9 +50,9 @@ impl Pair {
 fn check_gauge_dynamics(pair: &Pair) {
     let spinors = pair.each(|lattice| gaussian_spinors(lattice, Sites::Odd, 0).unwrap());
     pair.assert_fields_match(&spinors, 0.0, "Gaussian spinors");
-    let mut momenta = pair.each(|lattice| gaussian(lattice).unwrap());
-    let mut links = pair.each(|lattice| EvolvingGauge::new(&gauge(lattice)).unwrap());
-    for action in [GaugeAction::wilson(6.0), IWASAKI] {
+    let mut momenta = pair.each(|lattice| gaussian(lattice, 0));
+    let mut links = pair.each(|lattice| EvolvingGauge::new(&rough(lattice)).unwrap());
+    for action in [WILSON, IWASAKI] {
         for (links, momenta) in links.iter_mut().zip(&mut momenta) {
             links.update(0.1, momenta).unwrap();
             momenta.add_gauge_force(-0.1, links, action).unwrap();
@@ -71,35 +67,30 @@ fn check_gauge_dynamics(pair: &Pair) {
 fn check_fermion_forces(pair: &Pair) {
     let flavours = pair.each(dirac::<f64>);
     let doublets = pair.each(|lattice| {
-        let links = EvolvingGauge::new(&gauge(lattice)).unwrap();
+        let links = EvolvingGauge::new(&rough(lattice)).unwrap();
         let mut doublet = Dirac::new(&links.gauge(), PARAMETERS).unwrap();
         doublet.set_epsilon(Some(0.29)).unwrap();
         doublet
     });
-    let uncompressed = pair
-        .each(|lattice| Dirac::new(&gauge(lattice).uncompressed().unwrap(), PARAMETERS).unwrap());
+    let uncompressed = pair.each(|lattice| {
+        Dirac::new(&rough::<f64>(lattice).uncompressed().unwrap(), PARAMETERS).unwrap()
+    });
     for (both, weights, rho) in [
         (flavours, &[0.7, -1.1][..], 0.43),
         (uncompressed, &[0.7, -1.1], 0.0),
         (doublets, &[0.7], 0.0),
     ] {
         for term in ["whole", "bilinear", "norm", "log det"] {
-            let force_of = |dirac: &Dirac<f64>| -> Result<MomentumField> {
+            let sites = if term == "whole" { Sites::All } else { Sites::Odd };
+            let forces = both.each_ref().map(|dirac| {
                 let lattice = dirac.lattice();
-                let sites = if term == "whole" { Sites::All } else { Sites::Odd };
-                let y = gaussian_spinors(lattice, sites, 0)?;
-                let x = gaussian_spinors(lattice, sites, 1)?;
-                let mut sum = FermionForce::new(lattice)?;
-                match term {
-                    "norm" => sum.add_norm(dirac, rho, weights, &x)?,
-                    "log det" => sum.add_log_det(dirac, -1.0, Sites::Even)?,
-                    _ => sum.add_bilinear(dirac, weights, &y, &x)?,
-                }
-                let mut force = MomentumField::zeros(lattice)?;
-                force.add_fermion_force(1.0, &mut sum)?;
-                Ok(force)
-            };
-            let forces = both.each_ref().map(|dirac| force_of(dirac).unwrap());
+                let [y, x] = [0, 1].map(|draw| gaussian_spinors(lattice, sites, draw).unwrap());
+                force_of(lattice, |sum| match term {
+                    "norm" => sum.add_norm(dirac, rho, weights, &x),
+                    "log det" => sum.add_log_det(dirac, -1.0, Sites::Even),
+                    _ => sum.add_bilinear(dirac, weights, &y, &x),
+                })
+            });
             pair.assert_momenta_match(forces.each_ref(), 1e-14, term);
         }
     }
@@ -115,11 +106,7 @@ fn a_rank_that_is_its_own_neighbour() {
     on_ranks(1, || {
         for transport in [Transport::Host, Transport::Device] {
             let grid = grid([1; 4]).with_halo_with_self([true; 4]).with_transport(transport);
-            check_all(&Pair::new(
-                [4, 2, 4, 6],
-                grid,
-                Convention::default().with_boundary(phases()),
-            ));
+            check_all(&Pair::new([4, 2, 4, 6], grid, Convention::default().with_boundary(PHASES)));
         }
     });
 }
@@ -146,8 +133,8 @@ fn four_ranks_two_sites_thick() {
 /// Three leapfrog steps with a rational function of the doublet, and the same back.
 fn there_and_back(lattice: &Lattice) -> Result<[(EvolvingGauge, MomentumField); 2]> {
     const STEP: f64 = 0.05;
-    let mut links = EvolvingGauge::new(&gauge(lattice))?;
-    let mut momenta = gaussian(lattice)?;
+    let mut links = EvolvingGauge::new(&rough(lattice))?;
+    let mut momenta = gaussian(lattice, 0);
     let mut doublet = Dirac::new(&links.gauge(), PARAMETERS)?;
     doublet.set_epsilon(Some(0.1))?;
     let mut force = FermionForce::new(lattice)?;
@@ -180,17 +167,17 @@ fn a_trajectory_is_that_of_one_rank_and_reverses() {
         let [[there, back], [whole, _]] = pair.each(|lattice| there_and_back(lattice).unwrap());
         pair.assert_links_match([&there.0, &whole.0], 1e-12);
         pair.assert_momenta_match([&there.1, &whole.1], 1e-12, "the last momenta");
-        let start = EvolvingGauge::new(&gauge(&pair.whole)).unwrap();
+        let start = EvolvingGauge::new(&rough(&pair.whole)).unwrap();
         pair.assert_links_match([&back.0, &start], 1e-12);
-        pair.assert_momenta_match([&back.1, &gaussian(&pair.whole).unwrap()], 1e-12, "reversed");
+        pair.assert_momenta_match([&back.1, &gaussian(&pair.whole, 0)], 1e-12, "reversed");
     });
 }
 
 #[test]
 fn a_fault_in_the_momenta_of_one_rank_stops_all() {
     on_ranks(2, || {
-        let lattice = pair([2; 4], [1, 1, 1, 2]).part;
-        let mut links = EvolvingGauge::new(&gauge(&lattice)).unwrap();
+        let lattice = slabs();
+        let mut links = EvolvingGauge::new(&rough(&lattice)).unwrap();
         let before = links.gauge().to_vec().unwrap();
         let mut momenta = MomentumField::zeros(&lattice).unwrap();
         let mut values = momenta.to_vec(MomentumFormat::Milc).unwrap();
@@ -202,8 +189,7 @@ fn a_fault_in_the_momenta_of_one_rank_stops_all() {
         overwrite(1e90).unwrap();
         momenta.scale(1e90).unwrap();
         for outcome in [refused, momenta.kinetic_energy().map(drop), links.update(0.1, &momenta)] {
-            let is_named = matches!(outcome, Err(Error::NotFinite { site: [1, 0, 0, 2], .. }));
-            assert!(is_named, "{outcome:?}");
+            assert_error!(outcome, Error::NotFinite { site: [1, 0, 0, 2], .. });
         }
         assert!(links.gauge().to_vec().unwrap() == before);
     });
@@ -212,9 +198,9 @@ fn a_fault_in_the_momenta_of_one_rank_stops_all() {
 #[test]
 fn weights_steps_and_draws_must_be_alike() {
     on_ranks(2, || {
-        let lattice = pair([2; 4], [1, 1, 1, 2]).part;
-        let mut links = EvolvingGauge::new(&gauge(&lattice)).unwrap();
-        let mut momenta = gaussian(&lattice).unwrap();
+        let lattice = slabs();
+        let mut links = EvolvingGauge::new(&rough(&lattice)).unwrap();
+        let mut momenta = gaussian(&lattice, 0);
         let mut force = FermionForce::new(&lattice).unwrap();
         let dirac = dirac::<f64>(&lattice);
         let mut x = gaussian_spinors(&lattice, Sites::Odd, 0).unwrap();

@@ -2,30 +2,32 @@
 
 use std::ops::ControlFlow;
 
-use twisted_clover::{Convention, Error, GaugeAction, GaugeField, Heatbath, Sites, mpi::Transport};
-use twisted_clover_testkit::device::device;
+use twisted_clover::{Convention, Error, GaugeField, Heatbath, Sites, mpi::Transport};
+use twisted_clover_testkit::{
+    dynamics::{IWASAKI, WILSON},
+    fields::rough,
+};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{Pair, gauge, grid, split},
+    pair::{Pair, grid, slabs},
 };
 
-const WILSON: GaugeAction = GaugeAction::wilson(5.7);
-const IWASAKI: GaugeAction = GaugeAction::iwasaki(2.6);
+fn check_same_bits(pair: &Pair) {
+    for action in [WILSON, IWASAKI] {
+        let chains = pair.each(|lattice| {
+            let mut chain = Heatbath::new(&rough(lattice), action, 3).unwrap();
+            chain.run(2).unwrap();
+            chain
+        });
+        let gauges = chains.each_ref().map(|chain| chain.gauge().unwrap());
+        let [part, whole] = gauges.each_ref().map(|gauge| gauge.to_vec().unwrap());
+        assert!(part == pair.cut(&whole, Sites::All, 36), "{action:?} on {:?}", pair.part);
 
-fn check_same_bits(pair: &Pair, action: GaugeAction) {
-    let chains = pair.each(|lattice| {
-        let mut chain = Heatbath::new(&gauge(lattice), action, 3).unwrap();
-        chain.run(2).unwrap();
-        chain
-    });
-    let gauges = chains.each_ref().map(|chain| chain.gauge().unwrap());
-    let [part, whole] = gauges.each_ref().map(|gauge| gauge.to_vec().unwrap());
-    assert!(part == pair.cut(&whole, Sites::All, 36), "{action:?} on {:?}", pair.part);
-
-    // Both read the neighbours' links: the chain from its own frame, and its copy from another.
-    pair.assert_sums_match(chains.map(|chain| chain.plaquette().unwrap()), 1e-14, "chain");
-    pair.assert_sums_match(gauges.map(|gauge| gauge.plaquette().unwrap()), 1e-14, "copy");
+        // Both read the neighbours' links: the chain from its own frame, and its copy from another.
+        pair.assert_sums_match(chains.map(|chain| chain.plaquette().unwrap()), 1e-14, "chain");
+        pair.assert_sums_match(gauges.map(|gauge| gauge.plaquette().unwrap()), 1e-14, "copy");
+    }
 }
 
 #[test]
@@ -33,9 +35,7 @@ fn a_rank_that_is_its_own_neighbour_gives_the_bits_of_one() {
     on_ranks(1, || {
         for transport in [Transport::Host, Transport::Device] {
             let grid = grid([1; 4]).with_halo_with_self([true; 4]).with_transport(transport);
-            let pair = Pair::new([4; 4], grid, Convention::default());
-            check_same_bits(&pair, WILSON);
-            check_same_bits(&pair, IWASAKI);
+            check_same_bits(&Pair::new([4; 4], grid, Convention::default()));
         }
     });
 }
@@ -48,9 +48,7 @@ fn two_ranks_in_any_direction_give_the_bits_of_one() {
             ranks[direction] = 2;
             // 4 divides the whole extent, but not a rank's.
             local[direction] = 6;
-            let pair = Pair::new(local, grid(ranks), Convention::default());
-            check_same_bits(&pair, WILSON);
-            check_same_bits(&pair, IWASAKI);
+            check_same_bits(&Pair::new(local, grid(ranks), Convention::default()));
         }
     });
 }
@@ -59,9 +57,7 @@ fn two_ranks_in_any_direction_give_the_bits_of_one() {
 fn four_ranks_two_sites_thick_give_the_bits_of_one() {
     on_ranks(4, || {
         for (ranks, local) in [([2, 1, 1, 2], [2, 4, 4, 2]), ([1, 1, 4, 1], [4, 4, 2, 4])] {
-            let pair = Pair::new(local, grid(ranks), Convention::default());
-            check_same_bits(&pair, WILSON);
-            check_same_bits(&pair, IWASAKI);
+            check_same_bits(&Pair::new(local, grid(ranks), Convention::default()));
         }
     });
 }
@@ -69,7 +65,7 @@ fn four_ranks_two_sites_thick_give_the_bits_of_one() {
 #[test]
 fn one_rank_stops_all_and_its_faulty_link_is_an_error_on_all() {
     on_ranks(2, || {
-        let lattice = split(&device(), [2, 2, 2, 4], grid([1, 1, 1, 2])).unwrap();
+        let lattice = slabs();
         let is_second = world().rank() == 1;
         let mut chain = Heatbath::cold(&lattice, WILSON, 1).unwrap();
         let stop = if is_second { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };

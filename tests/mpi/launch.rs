@@ -1,13 +1,9 @@
 //! Running the body of a test on several ranks.
 
-use std::{
-    env, panic, process,
-    sync::{Mutex, PoisonError},
-    thread,
-};
+use std::{env, panic, process, thread};
 
 use twisted_clover::mpi::{Communicator, rsmpi};
-use twisted_clover_testkit::mpirun::mpirun;
+use twisted_clover_testkit::{mpirun::mpirun, take_turn};
 
 const IS_RANK: &str = "TWISTED_CLOVER_TEST_IS_RANK";
 const PASSED: &str = "this rank has passed";
@@ -37,8 +33,7 @@ pub(crate) fn on_ranks_with<T>(level: rsmpi::Threading, ranks: usize, body: impl
 
 fn start(ranks: usize) {
     // Ranks spin while they wait, so jobs side by side would only slow each other.
-    static ONE_JOB: Mutex<()> = Mutex::new(());
-    let _turn = ONE_JOB.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = take_turn();
     let output = mpirun(ranks, env::current_exe().unwrap())
         .args(["--exact", "--nocapture", thread::current().name().unwrap()])
         .env(IS_RANK, "1")

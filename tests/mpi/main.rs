@@ -1,6 +1,9 @@
 //! Lattices split over ranks, on the device that `TWISTED_CLOVER_DEVICE` names. Each test starts this
 //! same executable again under `mpirun`; on a GPU all ranks share it.
 
+#[macro_use(assert_error)]
+extern crate twisted_clover_testkit;
+
 mod bad_input;
 mod communicator;
 mod doublet;

@@ -4,12 +4,12 @@ use twisted_clover::{
     Device, Error, Lattice, Multigrid, Operator, Sites, SolveOptions, SpinorField,
     mpi::Communicator, mpi::rsmpi::topology::SimpleCommunicator,
 };
-use twisted_clover_testkit::device::{device, open_device};
+use twisted_clover_testkit::{device::open_device, fields::rough};
 
 use crate::{
     bad_input::assert_fails_on,
     launch::{on_ranks, world},
-    pair::{dirac, gauge, grid, split},
+    pair::{dirac, grid, slabs, split},
 };
 
 #[test]
@@ -30,7 +30,7 @@ fn a_rank_holds_its_share_and_halos() {
 
         let (frame_sites, face_sites) = (4 * 4 * (10 * 10 - 8 * 8), 4 * (4 * 4 * 8) / 2);
         let links = frame_sites * 4 * 12 * size_of::<f64>();
-        assert_eq!(gauge::<f64>(&part).bytes(), gauge::<f64>(&share).bytes() + links);
+        assert_eq!(rough::<f64>(&part).bytes(), rough::<f64>(&share).bytes() + links);
         // Outgoing and incoming; from a GPU, once more in pinned memory.
         let copies = if part.device().is_gpu() { 4 } else { 2 };
         let spinors = copies * face_sites * 12 * size_of::<f64>();
@@ -57,7 +57,7 @@ fn no_memory_on_one_rank_is_an_error_on_all() {
         }
         let large = SpinorField::<f64>::zeros(&lattice, Sites::All.batch(1024));
         assert_fails_on(1, large, &Error::OutOfMemory { bytes: 192 << 20 }.to_string());
-        assert!(gauge::<f64>(&lattice).plaquette().unwrap() > 0.5);
+        assert!(rough::<f64>(&lattice).plaquette().unwrap() > 0.5);
 
         // A set-up needs 200 MB here, and asks for them before it starts.
         let lattice = split(&Device::cpu(), [8, 16, 16, 16], grid([1, 1, 1, 2])).unwrap();
@@ -77,7 +77,7 @@ fn handles_may_outlive_mpi() {
     }
 
     on_ranks(2, || {
-        let lattice = split(&device(), [2, 2, 2, 4], grid([1, 1, 1, 2])).unwrap();
+        let lattice = slabs();
         let (mut dirac, b) =
             (dirac(&lattice), SpinorField::random(&lattice, Sites::All, 2).unwrap());
         let mut x = SpinorField::zeros(&lattice, Sites::All).unwrap();

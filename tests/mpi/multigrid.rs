@@ -6,11 +6,11 @@ use twisted_clover::{
     Solver, SourceReport, SpinorField,
     mpi::{Communicator, RankGrid, Transport, rsmpi::topology::SimpleCommunicator},
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{device::device, dynamics::PHASES};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{Pair, assert_same_on_all_ranks, grid, phases},
+    pair::{Pair, assert_same_on_all_ranks, grid},
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -58,7 +58,7 @@ fn halos_of_a_coarse_level_change_no_bit() {
 }
 
 fn convention() -> Convention {
-    Convention::default().with_boundary(phases())
+    Convention::default().with_boundary(PHASES)
 }
 
 /// A batch, and then another at the opposite twist, for which the coarse levels are made again.

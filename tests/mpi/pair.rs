@@ -3,22 +3,15 @@
 use std::{array, fmt::Debug};
 
 use twisted_clover::{
-    Boundary, Complex, Convention, Device, Dirac, Extents, GaugeField, Lattice, LinkPrecision,
-    Parameters, Result, Sites, SpinorField, mpi::RankGrid,
+    Complex, Convention, Device, Dirac, Extents, GaugeField, Lattice, LinkPrecision, Parameters,
+    Result, Sites, SpinorField, mpi::RankGrid,
 };
 use twisted_clover_oracle::{relative_error, site_index, sites};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{device::device, fields::rough};
 
 use crate::launch::world;
 
 pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.131, mu: 0.17, csw: 1.69 };
-
-/// Both kinds of phase in every direction, and no two alike.
-pub(crate) fn phases() -> Boundary {
-    let mut boundary = Boundary::theta([0.3, -0.7, 1.9, 1.0]);
-    boundary.last_slice = [0.25, 1.0, -0.6, 0.5];
-    boundary
-}
 
 pub(crate) fn grid(ranks: [usize; 4]) -> RankGrid {
     RankGrid::new(ranks.into())
@@ -28,19 +21,21 @@ pub(crate) fn split(device: &Device, extents: [usize; 4], grid: RankGrid) -> Res
     Lattice::split(device, extents.into(), Convention::default(), world(), &grid)
 }
 
-pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> GaugeField<P> {
-    GaugeField::random(lattice, 1, 0.35).unwrap()
+/// A lattice that is split in time over all ranks, with `2⁴` sites on each.
+pub(crate) fn slabs() -> Lattice {
+    let ranks = world().size();
+    split(&device(), [2, 2, 2, 2 * ranks], grid([1, 1, 1, ranks])).unwrap()
 }
 
 /// Links that keep their 18 reals in every precision.
 pub(crate) fn gauge_outside_su3(lattice: &Lattice) -> GaugeField<f64> {
-    let mut links = gauge::<f64>(lattice).to_vec().unwrap();
+    let mut links = rough::<f64>(lattice).to_vec().unwrap();
     links.iter_mut().for_each(|value| *value *= 0.99);
     GaugeField::import(lattice, &links).unwrap()
 }
 
 pub(crate) fn dirac<P: LinkPrecision>(lattice: &Lattice) -> Dirac<P> {
-    Dirac::new(&gauge(lattice), PARAMETERS).unwrap()
+    Dirac::new(&rough(lattice), PARAMETERS).unwrap()
 }
 
 #[track_caller]

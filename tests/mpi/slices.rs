@@ -1,17 +1,18 @@
 //! Open boundaries, sums by time slice and the slice tolerance, against one rank.
 
 use twisted_clover::{
-    Convention, Dirac, Error, Gamma, Lattice, Multigrid, Operator, Parameters, Sites, SolveOptions,
+    Convention, Dirac, Gamma, Lattice, Multigrid, Operator, Parameters, Sites, SolveOptions,
     SpinorField,
 };
+use twisted_clover_testkit::{dynamics::PHASES, fields::rough};
 
 use crate::{
-    launch::{on_ranks, world},
-    pair::{PARAMETERS, Pair, dirac, gauge, grid, phases},
+    launch::on_ranks,
+    pair::{PARAMETERS, Pair, dirac, grid},
 };
 
 fn open(cf: f64) -> Convention {
-    let mut boundary = phases();
+    let mut boundary = PHASES;
     boundary.open = Some(cf);
     Convention::default().with_boundary(boundary)
 }
@@ -35,7 +36,7 @@ fn open_ends_on_thin_ranks() {
 
 /// The norms of the slices of a heavy quark's solution, over the whole lattice.
 fn correlator(lattice: &Lattice, has_multigrid: bool) -> Vec<f64> {
-    let mut dirac = Dirac::new(&gauge(lattice), Parameters { mu: 300.0, ..PARAMETERS }).unwrap();
+    let mut dirac = Dirac::new(&rough(lattice), Parameters { mu: 300.0, ..PARAMETERS }).unwrap();
     let mut b = SpinorField::zeros(lattice, Sites::All).unwrap();
     b.set_point_source(0, [1, 2, 3, 6], 1, 2).unwrap();
     let mut x = b.zeros_like().unwrap();
@@ -79,22 +80,5 @@ fn walls_and_inner_products_by_slice() {
             x.unwrap().inner_products_by_slice(Gamma::XT, &y.unwrap()).unwrap().concat()
         });
         pair.assert_close(&part, &whole, 1e-14, "inner products");
-    });
-}
-
-#[test]
-fn settings_that_differ_are_refused() {
-    on_ranks(2, || {
-        let lattice = Pair::new([2; 4], grid([1, 1, 1, 2]), Convention::default()).part;
-        let own = Some(1.0).filter(|_| world().rank() == 0);
-        let mut dirac = dirac(&lattice);
-        let mut boundary = dirac.boundary();
-        boundary.open = own;
-        assert!(matches!(dirac.set_boundary(boundary), Err(Error::DiffersBetweenRanks(_))));
-
-        let b = SpinorField::random(&lattice, Sites::All, 2).unwrap();
-        let options = SolveOptions::default().with_slice_tolerance(own);
-        let outcome = dirac.solve(&b, &mut b.zeros_like().unwrap(), &options);
-        assert!(matches!(outcome, Err(Error::DiffersBetweenRanks(_))));
     });
 }

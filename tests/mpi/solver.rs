@@ -7,13 +7,11 @@ use twisted_clover::{
     SolveOptions, SolveReport, Solver, SpinorField, StopCause,
     mpi::{RankGrid, Transport},
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{device::device, dynamics::PHASES};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{
-        PARAMETERS, Pair, assert_same_on_all_ranks, dirac, gauge_outside_su3, grid, phases, split,
-    },
+    pair::{PARAMETERS, Pair, assert_same_on_all_ranks, dirac, gauge_outside_su3, grid, split},
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -124,7 +122,7 @@ fn solve(
 }
 
 fn check(local: [usize; 4], grid: RankGrid, precisions: &[InnerPrecision], sources: usize) {
-    let pair = Pair::new(local, grid, Convention::default().with_boundary(phases()));
+    let pair = Pair::new(local, grid, Convention::default().with_boundary(PHASES));
     check_solves(&pair, &mut pair.each(dirac), precisions, sources);
 }
 

@@ -1,22 +1,20 @@
 //! The solves of an HMC on a split lattice against those on one rank.
 
-use twisted_clover::{Convention, Error, Parity, Sites, SolveOptions, SpinorField, System};
+use twisted_clover::{Convention, Parity, Sites, SolveOptions, SpinorField, System};
+use twisted_clover_testkit::dynamics::PHASES;
 
 use crate::{
-    launch::{on_ranks, world},
-    pair::{Pair, dirac, grid, phases},
+    launch::on_ranks,
+    pair::{Pair, dirac, grid},
 };
 
 const OPTIONS: SolveOptions = SolveOptions::new(1e-12);
 
-fn pair() -> Pair {
-    Pair::new([4, 2, 2, 4], grid([1, 1, 2, 1]), Convention::default().with_boundary(phases()))
-}
-
 #[test]
 fn systems_shifts_and_the_spectrum() {
     on_ranks(2, || {
-        let pair = pair();
+        let convention = Convention::default().with_boundary(PHASES);
+        let pair = Pair::new([4, 2, 2, 4], grid([1, 1, 2, 1]), convention);
         for (epsilon, rho) in [(None, 0.43), (Some(0.29), 0.0)] {
             let problem = |lattice: &_, shifts: usize| {
                 let mut dirac = dirac::<f64>(lattice);
@@ -51,27 +49,5 @@ fn systems_shifts_and_the_spectrum() {
             });
             pair.assert_sums_match(ends.map(|it| it.lowest), 1e-11, "the lowest eigenvalue");
         }
-    });
-}
-
-#[test]
-fn the_system_and_the_shifts_must_be_alike() {
-    on_ranks(2, || {
-        let lattice = pair().part;
-        let mut dirac = dirac::<f64>(&lattice);
-        let b = SpinorField::random(&lattice, Sites::Odd, 2).unwrap();
-        let mut x = b.zeros_like().unwrap();
-        let own = world().rank();
-        let system = [System::Schur { rho: 0.0 }, System::Normal { rho: 0.0 }][own];
-        let outcomes = [
-            dirac.solve_system(system, &b, &mut x, &OPTIONS),
-            dirac.solve_system(System::Schur { rho: own as f64 }, &b, &mut x, &OPTIONS),
-            dirac.solve_shifted(0.0, &[-(own as f64)], &b, &mut x, &OPTIONS),
-            dirac.solve_shifted(0.0, &[0.1][..own], &b, &mut x, &OPTIONS),
-        ];
-        assert!(
-            outcomes.iter().all(|it| matches!(it, Err(Error::DiffersBetweenRanks(_)))),
-            "{outcomes:?}"
-        );
     });
 }

@@ -9,11 +9,11 @@ use twisted_clover::{
         rsmpi::{Threading, topology::SimpleCommunicator},
     },
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::fields::rough;
 
 use crate::{
     launch::{on_ranks_with, world},
-    pair::{dirac, gauge, grid, split},
+    pair::{dirac, slabs},
 };
 
 fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -22,13 +22,12 @@ fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 #[track_caller]
 fn assert_refused<T: Debug>(outcome: Result<T>, reason: &str) {
-    let is_refused = matches!(outcome, Err(Error::Unsupported(text)) if text.contains(reason));
-    assert!(is_refused, "{outcome:?}");
+    assert_error!(outcome, Error::Unsupported(text) if text.contains(reason));
 }
 
 fn only_the_main_thread_may_call() {
     const REASON: &str = "a thread that did not start MPI";
-    let lattice = split(&device(), [2, 2, 2, 4], grid([1, 1, 1, 2])).unwrap();
+    let lattice = slabs();
     let mut dirac = dirac::<f64>(&lattice);
     let b = SpinorField::random(&lattice, Sites::All, 2).unwrap();
     let mut x = b.zeros_like().unwrap();
@@ -71,8 +70,8 @@ fn funneled_refuses_other_threads_and_goes_on_afterwards() {
 fn serialized_allows_any_thread() {
     on_ranks_with(Threading::Serialized, 2, || {
         let plaquette = || {
-            let lattice = split(&device(), [2, 2, 2, 4], grid([1, 1, 1, 2])).unwrap();
-            gauge::<f64>(&lattice).plaquette().unwrap()
+            let lattice = slabs();
+            rough::<f64>(&lattice).plaquette().unwrap()
         };
         assert_eq!(on_another_thread(plaquette), plaquette());
     });

@@ -2,11 +2,14 @@
 
 use twisted_clover::{Complex, Error, Gamma, Lattice, Parity, Shape, Sites, SpinorField};
 use twisted_clover_oracle::{self as dense, Complex64};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice},
+    fields::{random, scaled},
+};
 
 use crate::support::{
-    AWKWARD, BASES, SITES, SMALL, Tested, assert_close, axpy, batch, covers, dense_basis, lattice,
-    lattice_in, random, random_batch, scaled,
+    AWKWARD, BASES, SITES, SMALL, Tested, assert_close, axpy, batch, covers, dense_basis,
+    lattice_in, random_batch,
 };
 
 const BETA: Complex64 = Complex64::new(-0.6, 0.2);

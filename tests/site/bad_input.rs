@@ -5,11 +5,14 @@ use twisted_clover::{
     Lattice, Parity, Result, Sites, SoftF64, SpinorField,
 };
 use twisted_clover_oracle::{self as dense, Complex64, Site};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice, lattice_with},
+    fields::{random, rough},
+};
 
 use crate::{
     problem::{COUPLINGS, Kind, MU, Problem, Term, exported},
-    support::{SMALL, Tested, lattice, lattice_in, random},
+    support::{SMALL, Tested, lattice_in},
 };
 
 const NOT_FINITE: [f64; 3] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
@@ -57,7 +60,7 @@ fn fields_of_other_lattices_are_refused() {
             clover.twist(MU).unwrap().apply_in_place(&mut field),
             Error::LatticeMismatch(_)
         );
-        let gauge = GaugeField::<f64>::random(&other, 1, 0.35).unwrap();
+        let gauge = rough::<f64>(&other);
         assert_error!(clover.rebuild(&gauge), Error::LatticeMismatch(_));
         assert!(exported(&clover) == before);
     }
@@ -90,7 +93,7 @@ fn fields_of_other_shapes_are_refused() {
 /// Gives `bad` to every parameter of a clover term in the precision `P`.
 fn assert_parameter_refused<P: Tested>(bad: f64) {
     let lattice = lattice(SMALL);
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     let build = |couplings| CloverField::<P>::from_gauge(&gauge, couplings);
     let clover = build(COUPLINGS).unwrap();
     let packed = vec![1.0; 72 * dense::volume(SMALL)];
@@ -145,8 +148,8 @@ fn parameters_that_are_not_finite_are_refused_by_name() {
 
 #[test]
 fn mass_normalisation_refuses_a_kappa_of_zero() {
-    let lattice = Lattice::with_convention(&device(), SMALL.into(), Convention::grid()).unwrap();
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let lattice = lattice_with(SMALL, Convention::grid());
+    let gauge = rough::<f64>(&lattice);
     let clover = CloverField::<f64>::from_gauge(&gauge, CloverParameters { kappa: 0.0, csw: 1.0 });
     assert_error!(clover, Error::InvalidParameter { name: "kappa", .. });
 }
@@ -216,7 +219,7 @@ fn a_value_too_large_for_its_new_precision_is_named_by_its_site() {
 fn arrays_of_the_wrong_length_are_refused() {
     let lattice = lattice(SMALL);
     let volume = dense::volume(SMALL);
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     let clover = CloverField::<f64>::from_gauge(&gauge, COUPLINGS).unwrap();
     let mut field = random::<f64>(&lattice, Sites::All, 2);
     let lengths: [fn(usize) -> usize; 3] = [|_| 0, |right| right - 1, |right| right + 12];
@@ -250,7 +253,7 @@ fn calls_that_do_not_fit_the_convention_or_the_term_are_refused() {
     let [diagonal, triangle] = [24, 60].map(|reals| vec![1.0; reals * volume]);
     let clover = CloverField::<f64>::import_split(&lattice, 0.1, &diagonal, &triangle);
     assert_error!(clover, Error::Unsupported(_));
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     let mut imported = Problem::new(&lattice, Term::General, 1).clover::<f64>();
     assert_error!(imported.rebuild(&gauge), Error::Unsupported(_));
 }

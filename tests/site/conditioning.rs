@@ -2,11 +2,12 @@
 
 use twisted_clover::{Error, Shape, Sites};
 use twisted_clover_oracle::{self as dense, Block, ColourMatrix, Complex64, Site, SiteMatrix};
+use twisted_clover_testkit::{device::lattice, fields::random};
 
 use crate::{
     operators::assert_matches_dense,
     problem::{COUPLINGS, Kind, MU, Problem},
-    support::{SMALL, Tested, assert_close, lattice, random, random_batch},
+    support::{SMALL, Tested, assert_close, random_batch},
 };
 
 const WHOLE: Shape = Sites::All.batch(1);

@@ -4,7 +4,10 @@ use std::ptr;
 
 use twisted_clover::{CloverField, Complex, DeviceArray, Error, GaugeField, Sites, SpinorField};
 use twisted_clover_oracle::{self as dense, Complex64, reference};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice},
+    fields::{random, rough},
+};
 
 use crate::{
     caller_memory::{CallerMemory, unwritten},
@@ -12,8 +15,8 @@ use crate::{
     presets::COUPLINGS,
     problem::{Case, Clover, Kind, MU, Problem, Term},
     support::{
-        BASES, Number, SMALL, assert_close, assert_same_bits, lattice, lattice_in, narrowed,
-        random, random_batch, widened,
+        BASES, Number, SMALL, assert_close, assert_same_bits, lattice_in, narrowed, random_batch,
+        widened,
     },
 };
 
@@ -77,9 +80,9 @@ fn fields_go_to_and_from_device_arrays() {
 
 #[test]
 fn operators_work_directly_on_device_arrays() {
-    fn check<R: Number>(problem: &Problem) {
+    fn check<R: Number>(problem: &Problem, cases: &[Case]) {
         let clover = problem.clover::<R>();
-        for case in Case::all().filter(|case| case.mu > 0.0) {
+        for &case in cases {
             let operator = case.operator(&clover).unwrap();
             for shape in [Sites::Even.batch(1), Sites::Odd.batch(3), Sites::All.batch(2)] {
                 let expected = problem.expected(case, shape, 2);
@@ -97,30 +100,18 @@ fn operators_work_directly_on_device_arrays() {
             }
         }
     }
+    let cases: Vec<_> = Case::all().filter(|case| case.mu > 0.0).collect();
     for (extents, terms) in [(SMALL, Term::ALL), ([2; 4], [1, 2, 0].map(|k| Term::ALL[k]))] {
         for (basis, term) in BASES.into_iter().zip(terms) {
             let problem = Problem::new(&lattice_in(&device(), extents, basis), term, 1);
-            check::<f64>(&problem);
-            check::<f32>(&problem);
+            check::<f64>(&problem, &cases);
+            check::<f32>(&problem, &cases);
         }
     }
-}
-
-/// Such a coupling makes the blocks indefinite.
-#[test]
-fn a_term_from_links_that_needs_pivoting_works_on_device_arrays() {
-    fn check<R: Number>(problem: &Problem) {
-        let (clover, case) = (problem.clover::<R>(), Kind::Inverse.at(10.0 * MU));
-        let input = uploaded::<R>(&random_batch(SMALL, Sites::All, 2));
-        let expected = problem.expected(case, Sites::All.into(), 2);
-        let output = written::<R, _>(expected.len(), |output| {
-            case.operator(&clover)?.apply_to_arrays(Sites::All, &input.array(), output)
-        });
-        assert_close(&output, &expected, R::TOLERANCE, R::NAME);
-    }
-    let problem = Problem::from_links(&lattice(SMALL), &dense::gauge(SMALL, 1, 1.0), 12.0);
-    check::<f64>(&problem);
-    check::<f32>(&problem);
+    // Such a coupling makes the blocks indefinite.
+    let pivoted = Problem::from_links(&lattice(SMALL), &dense::gauge(SMALL, 1, 1.0), 12.0);
+    check::<f64>(&pivoted, &[Kind::Inverse.at(10.0 * MU)]);
+    check::<f32>(&pivoted, &[Kind::Inverse.at(10.0 * MU)]);
 }
 
 #[test]
@@ -156,8 +147,7 @@ fn wrong_lengths_and_overlaps_are_refused_with_nothing_written() {
 #[test]
 fn outputs_that_overlap_each_other_are_refused_with_nothing_written() {
     let volume = dense::volume(reference::EXTENTS);
-    let [quda, grid] = [Code::Quda, Code::Grid]
-        .map(|code| GaugeField::<f64>::random(&code.lattice(), 1, 0.35).unwrap());
+    let [quda, grid] = [Code::Quda, Code::Grid].map(|code| rough::<f64>(&code.lattice()));
     let links = CallerMemory::<Complex64>::unwritten(&device(), 36 * volume);
     let mut directions = [0, 1, 2, 1].map(|m| links.part(9 * volume * m..9 * volume * (m + 1)));
     assert_error!(quda.export_directions(directions.each_mut()), Error::Overlap);

@@ -2,10 +2,14 @@
 
 use twisted_clover::{CloverField, Error, Fixed16, GaugeField, LinkPrecision, Sites};
 use twisted_clover_oracle::{self as dense, ColourMatrix, Complex64, Links};
+use twisted_clover_testkit::{
+    device::lattice,
+    fields::{random, rough, scaled},
+};
 
 use crate::{
     problem::{COUPLINGS, Clover, Kind, MU, Problem, exported},
-    support::{AWKWARD, SMALL, Tested, assert_close, lattice, random, random_batch, scaled},
+    support::{AWKWARD, SMALL, Tested, assert_close, random_batch},
 };
 
 /// Checks the worst link, the plaquette and the clover term, in the field's own precision.
@@ -100,23 +104,9 @@ fn huge_and_tiny_links_survive_sixteen_bits() {
 }
 
 #[test]
-fn an_undeclared_sign_on_the_last_time_links_is_taken_off_and_reported() {
-    let links = dense::gauge(SMALL, 1, 0.35);
-    let signed = links.chunks(9).enumerate().flat_map(|(k, link)| {
-        scaled(
-            dense::Boundary::Antiperiodic.phase(SMALL, dense::site_at(SMALL, k / 4), k % 4),
-            link,
-        )
-    });
-    let gauge = GaugeField::<f64>::import(&lattice(SMALL), &signed.collect::<Vec<_>>()).unwrap();
-    assert!(gauge.had_boundary_sign());
-    assert_holds(&gauge, &links, 12);
-}
-
-#[test]
 fn a_rebuild_that_overflows_leaves_the_old_term() {
     let lattice = lattice(SMALL);
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     let huge =
         GaugeField::<f64>::import(&lattice, &scaled(1e15, &gauge.to_vec().unwrap())).unwrap();
     let mut clover = CloverField::<Fixed16>::from_gauge(&gauge, COUPLINGS).unwrap();

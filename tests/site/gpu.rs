@@ -1,35 +1,27 @@
-//! What only a GPU can show. Each test fails without one.
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! What only a GPU can show. Each test fails without one. Those that take gigabytes take turns with the
+//! one that watches free memory.
 
 use twisted_clover::{
     Basis, CloverField, Convention, Device, DeviceArray, Error, GaugeField, Lattice, Sites,
     SpinorField,
 };
 use twisted_clover_oracle::{self as dense, Complex64, Links};
-use twisted_clover_testkit::device::{device, open_device};
+use twisted_clover_testkit::{
+    device::open_gpu,
+    fields::{random, rough},
+    take_turn,
+};
 
 use crate::{
     bad_input::meetings,
     caller_memory::CallerMemory,
     problem::{COUPLINGS, Kind, MU},
     repeatability::{assert_same_results, results},
-    support::{SMALL, Tested, assert_close, assert_same_bits, lattice_in, random},
+    support::{SMALL, Tested, assert_close, assert_same_bits, lattice_in},
 };
-
-/// A new handle, with its own stream and account, to the suite's GPU or else the first.
-fn open_gpu() -> Device {
-    if device().is_gpu() { open_device() } else { Device::cuda(0).unwrap() }
-}
 
 fn lattice_on(device: &Device, extents: dense::Extents) -> Lattice {
     lattice_in(device, extents, Basis::DeGrandRossi)
-}
-
-/// Keeps the tests that take gigabytes away from the one that watches free memory.
-fn much_memory() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[test]
@@ -67,7 +59,7 @@ fn a_gpu_beyond_the_last_is_refused() {
 #[test]
 #[ignore = "needs a GPU"]
 fn too_little_memory_is_an_error_that_the_device_survives() {
-    let (_turn, gpu) = (much_memory(), open_gpu());
+    let (_turn, gpu) = (take_turn(), open_gpu());
     let field = SpinorField::<f64>::zeros(&lattice_on(&gpu, [128; 4]), Sites::All.batch(32));
     assert_error!(field, Error::OutOfMemory { bytes } if bytes == 128_usize.pow(4) * 32 * 192);
     assert_eq!(gpu.memory_use().bytes, 0);
@@ -95,7 +87,7 @@ fn host_memory_and_ill_fitting_gpu_memory_are_no_device_arrays() {
 #[test]
 #[ignore = "needs a GPU"]
 fn host_arrays_longer_than_a_staging_window_make_the_round_trip() {
-    let (_turn, gpu) = (much_memory(), open_gpu());
+    let (_turn, gpu) = (take_turn(), open_gpu());
     let is_long = |values: &[Complex64]| size_of_val(values) > 256 << 20;
     for convention in [Convention::quda(), Convention::tmlqcd()] {
         let [on_cpu, on_gpu] = [&Device::cpu(), &gpu].map(|device| {
@@ -108,7 +100,7 @@ fn host_arrays_longer_than_a_staging_window_make_the_round_trip() {
         field.axpy(-1.0, &random::<f64>(&on_gpu, shape, 2)).unwrap();
         assert_eq!(field.norm_squared().unwrap(), 0.0);
 
-        let original = GaugeField::<f64>::random(&on_cpu, 1, 0.35).unwrap();
+        let original = rough::<f64>(&on_cpu);
         let links = original.to_vec().unwrap();
         let gauge = GaugeField::<f64>::import(&on_gpu, &links).unwrap();
         assert!(is_long(&links));
@@ -121,9 +113,9 @@ fn host_arrays_longer_than_a_staging_window_make_the_round_trip() {
 #[test]
 #[ignore = "needs a GPU"]
 fn fields_beyond_four_gigabytes_are_right_at_their_last_sites() {
-    let (_turn, extents) = (much_memory(), [64, 64, 64, 96]);
+    let (_turn, extents) = (take_turn(), [64, 64, 64, 96]);
     let lattice = lattice_on(&open_gpu(), extents);
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     let clover = CloverField::<f64>::from_gauge(&gauge, COUPLINGS).unwrap();
     drop(gauge);
     let mut field = random::<f64>(&lattice, Sites::All, 2);
@@ -151,7 +143,7 @@ fn fields_beyond_four_gigabytes_are_right_at_their_last_sites() {
 fn ten_thousand_cycles_leak_nothing() {
     // A leaked field would cost 15 GB in all; the tests that run meanwhile take far less than this.
     const SLACK: usize = 4 << 30;
-    let (_turn, gpu, extents) = (much_memory(), open_gpu(), [8, 8, 8, 16]);
+    let (_turn, gpu, extents) = (take_turn(), open_gpu(), [8, 8, 8, 16]);
     let gauge = GaugeField::<f64>::random(&lattice_on(&gpu, extents), 1, 0.35).unwrap();
     let cycle = || {
         let clover = CloverField::<f64>::from_gauge(&gauge, COUPLINGS).unwrap();
@@ -225,7 +217,7 @@ mod beside_the_caller {
             let before = driver::current_context();
             work_on(open_gpu(), &|| assert_eq!(driver::current_context(), before));
         };
-        let _turn = much_memory();
+        let _turn = take_turn();
         check();
         driver::in_own_context(check);
     }
@@ -246,7 +238,7 @@ mod beside_the_caller {
     #[ignore = "needs a GPU"]
     fn work_runs_on_the_callers_stream() {
         // The test that frees memory without end would wait for the pause, and hold up our calls.
-        let _turn = much_memory();
+        let _turn = take_turn();
         let stream = Stream::non_blocking();
         // SAFETY: the stream is dropped after the device and its fields.
         let gpu = unsafe { Device::cuda_on_stream(driver::ordinal() as u32, stream.raw.cast()) };

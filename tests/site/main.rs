@@ -1,6 +1,9 @@
 //! Fields, site operators and conventions through the public API, on the device that
 //! `TWISTED_CLOVER_DEVICE` names. The tests that need a GPU run with `--include-ignored`.
 
+#[macro_use(assert_error)]
+extern crate twisted_clover_testkit;
+
 #[macro_use]
 mod support;
 

@@ -1,11 +1,14 @@
 //! What the library allocates. Each test opens its own device, whose account no other test touches.
 
 use twisted_clover::{Basis, CloverField, Fixed16, GaugeField, Lattice, Sites, f16};
-use twisted_clover_testkit::device::open_device;
+use twisted_clover_testkit::{
+    device::open_device,
+    fields::{random, rough},
+};
 
 use crate::{
     problem::{COUPLINGS, Kind, MU, Problem, Term},
-    support::{SMALL, Tested, lattice_in, random},
+    support::{SMALL, Tested, lattice_in},
 };
 
 fn own_lattice(extents: [usize; 4]) -> Lattice {
@@ -18,7 +21,7 @@ fn the_device_holds_little_more_than_the_numbers_of_its_fields() {
         let lattice = own_lattice([8, 8, 8, 16]);
         let device = lattice.device().clone();
         let volume = lattice.local_sites(Sites::All);
-        let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+        let gauge = rough::<f64>(&lattice);
         assert_eq!(gauge.bytes(), volume * 4 * 12 * 8);
         let clover = CloverField::<P>::from_gauge(&gauge, COUPLINGS).unwrap();
         drop(gauge);

@@ -2,11 +2,11 @@
 
 use twisted_clover::{Shape, Sites};
 use twisted_clover_oracle::{self as dense, Parity};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::device::{device, lattice};
 
 use crate::{
     problem::{COUPLINGS, Case, Kind, MU, Problem, Term},
-    support::{AWKWARD, BASES, SITES, SMALL, assert_close, lattice, lattice_in, random_batch},
+    support::{AWKWARD, BASES, SITES, SMALL, assert_close, lattice_in, random_batch},
 };
 
 /// Compares whole vectors, since a norm can hide the sign of mu.

@@ -1,10 +1,13 @@
 //! Spinors from and to separate even and odd arrays.
 
-use twisted_clover::{Convention, Error, Lattice, Parity, Sites, SpinorField};
+use twisted_clover::{Convention, Error, Parity, Sites, SpinorField};
 use twisted_clover_oracle::Complex64;
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{lattice, lattice_with},
+    fields::random,
+};
 
-use crate::support::{SMALL, lattice, random};
+use crate::support::SMALL;
 
 /// One parity of `field`, by way of a field on that parity.
 fn half_of(field: &SpinorField<f64>, parity: Parity) -> Vec<Complex64> {
@@ -17,7 +20,7 @@ fn half_of(field: &SpinorField<f64>, parity: Parity) -> Vec<Complex64> {
 #[test]
 fn an_array_is_that_of_a_field_on_its_parity() {
     for convention in [Convention::default(), Convention::quda(), Convention::tmlqcd()] {
-        let lattice = Lattice::with_convention(&device(), SMALL.into(), convention).unwrap();
+        let lattice = lattice_with(SMALL, convention);
         let [psi, mut copy] =
             [2, 20].map(|seed| random::<f64>(&lattice, Sites::All.batch(3), seed));
         for parity in Parity::BOTH {

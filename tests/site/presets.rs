@@ -8,12 +8,15 @@ use twisted_clover_oracle::{
     self as dense, Complex64,
     reference::{self, EXTENTS, PARAMETERS},
 };
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice_with},
+    fields::{random, scaled},
+};
 
 use crate::{
     host_code::{Code, openqcd_table},
     problem::{Clover, Kind},
-    support::{Number, SITES, assert_close, narrowed, random, random_batch, scaled, widened},
+    support::{Number, SITES, assert_close, narrowed, random_batch, widened},
 };
 
 pub(crate) const COUPLINGS: CloverParameters =
@@ -178,33 +181,13 @@ fn check(code: Code) {
         Code::Quda | Code::Chroma | Code::Grid => twisted.last_slice = [0.3, -0.5, 0.7, 0.2],
     }
     let convention = code.convention().with_boundary(twisted);
-    let lattice = Lattice::with_convention(&device(), EXTENTS.into(), convention).unwrap();
+    let lattice = lattice_with(EXTENTS, convention);
     Run::check(code, lattice, twisted, -0.4);
 }
 
 #[test]
-fn quda() {
-    check(Code::Quda);
-}
-
-#[test]
-fn chroma() {
-    check(Code::Chroma);
-}
-
-#[test]
-fn tmlqcd() {
-    check(Code::Tmlqcd);
-}
-
-#[test]
-fn grid() {
-    check(Code::Grid);
-}
-
-#[test]
-fn openqcd() {
-    check(Code::OpenQcd);
+fn every_preset() {
+    [Code::Quda, Code::Chroma, Code::Tmlqcd, Code::Grid, Code::OpenQcd].into_iter().for_each(check);
 }
 
 #[test]

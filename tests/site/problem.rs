@@ -5,6 +5,7 @@ use twisted_clover::{
     SiteOperator, Sites, SpinorField,
 };
 use twisted_clover_oracle::{self as dense, Block, Complex64, Extents, Links, Map};
+use twisted_clover_testkit::fields::packed_clover;
 
 use crate::support::{Tested, batch, dense_basis};
 
@@ -215,7 +216,5 @@ impl Problem {
 
 /// C in the lattice's order and packing, as pairs of reals.
 pub(crate) fn exported<P: Precision>(clover: &CloverField<P>) -> Vec<Complex64> {
-    let mut pairs = vec![Complex64::ZERO; 36 * clover.lattice().local_sites(Sites::All)];
-    clover.export(bytemuck::cast_slice_mut::<_, f64>(&mut pairs)).unwrap();
-    pairs
+    bytemuck::pod_collect_to_vec(&packed_clover(clover))
 }

@@ -25,33 +25,27 @@ trait Element: Pod {
     ) -> quda::Field<'a, Self>;
 }
 
-macro_rules! float_elements {
-    ($($real:ty)*) => {$(
-        impl Element for $real {
-            const WIDTH: usize = 16 / size_of::<Self>();
-            const HAS_NORMS: bool = false;
-            const ERROR: f64 = Self::TOLERANCE;
+impl<R: Number> Element for R {
+    const WIDTH: usize = 16 / size_of::<Self>();
+    const HAS_NORMS: bool = false;
+    const ERROR: f64 = Self::TOLERANCE;
 
-            fn encode(value: f64, _: f64) -> Self {
-                Self::nearest(value)
-            }
+    fn encode(value: f64, _: f64) -> Self {
+        Self::nearest(value)
+    }
 
-            fn decode(self, _: f64) -> f64 {
-                self.into()
-            }
+    fn decode(self, _: f64) -> f64 {
+        self.into()
+    }
 
-            fn field<'a>(
-                values: DeviceArray<'a, Self>,
-                _: DeviceArray<'a, f32>,
-                stride: usize,
-            ) -> quda::Field<'a, Self> {
-                quda::Field::new(values, stride)
-            }
-        }
-    )*};
+    fn field<'a>(
+        values: DeviceArray<'a, Self>,
+        _: DeviceArray<'a, f32>,
+        stride: usize,
+    ) -> quda::Field<'a, Self> {
+        quda::Field::new(values, stride)
+    }
 }
-
-float_elements!(f64 f32);
 
 impl Element for i16 {
     const WIDTH: usize = 4;

@@ -1,6 +1,6 @@
 //! The numbers that QUDA and tmLQCD computed, through their presets and from their arrays.
 
-use twisted_clover::{CloverField, GaugeField, Sites};
+use twisted_clover::{CloverField, Fixed16, GaugeField, LinkPrecision, Sites};
 use twisted_clover_oracle::{
     self as dense,
     reference::{self, Fingerprint, PARAMETERS, TOLERANCE, quda, tmlqcd},
@@ -10,7 +10,7 @@ use crate::{
     host_code::Code,
     presets::COUPLINGS,
     problem::{Case, Clover, Kind, exported},
-    support::{assert_close, widened},
+    support::{Tested, assert_close, widened},
 };
 
 /// The clover term of the reference links, whose plaquette and log det both programs gave.
@@ -30,13 +30,20 @@ fn assert_log_dets(clover: &CloverField<f64>, mu: f64, expected: [f64; 2]) {
     }
 }
 
-fn assert_fingerprints(code: Code, clover: &CloverField<f64>, rows: &[(Case, Fingerprint)]) {
-    let psi = code.spinors(&reference::psi(), Sites::All);
-    for &(case, fingerprint) in rows {
-        let output = clover.apply(case, Sites::All.into(), &psi).unwrap();
-        let error = fingerprint.error(&code.unordered(&output));
-        assert!(error < TOLERANCE, "{case:?}: {error:e}");
+fn assert_fingerprints(code: Code, rows: &[(Case, Fingerprint)]) {
+    fn check<P: LinkPrecision + Tested>(code: Code, rows: &[(Case, Fingerprint)]) {
+        let gauge = GaugeField::<P>::import(&code.lattice(), &code.links(code.boundary())).unwrap();
+        let clover = CloverField::<P>::from_gauge(&gauge, COUPLINGS).unwrap();
+        let psi = code.spinors(&reference::psi(), Sites::All);
+        for &(case, fingerprint) in rows {
+            let output = clover.apply(case, Sites::All.into(), &psi).unwrap();
+            let error = fingerprint.error(&code.unordered(&output));
+            assert!(error < TOLERANCE.max(P::TOLERANCE), "{case:?} in {}: {error:e}", P::NAME);
+        }
     }
+    check::<f64>(code, rows);
+    check::<f32>(code, rows);
+    check::<Fixed16>(code, rows);
 }
 
 #[test]
@@ -46,7 +53,7 @@ fn site_operators_give_qudas_numbers() {
         (Kind::Inverse.at(PARAMETERS.mu), quda::TWIST_INVERSE),
         (Kind::StoredInverse.at(PARAMETERS.mu), quda::TWIST_INVERSE),
     ];
-    assert_fingerprints(Code::Quda, &checked_clover(Code::Quda), &rows);
+    assert_fingerprints(Code::Quda, &rows);
 }
 
 #[test]
@@ -73,10 +80,11 @@ fn site_operators_give_tmlqcds_numbers() {
     let rows = [
         (Kind::Twist.at(mu), tmlqcd::TWIST),
         (Kind::Twist.at(mu).adjoint(), tmlqcd::TWIST_ADJOINT),
+        (Kind::Twist.at(-mu), tmlqcd::TWIST_ADJOINT),
         (Kind::Inverse.at(mu), tmlqcd::TWIST_INVERSE),
         (Kind::StoredInverse.at(mu), tmlqcd::TWIST_INVERSE),
         (Kind::Inverse.at(0.0), tmlqcd::CLOVER_INVERSE),
     ];
-    assert_fingerprints(Code::Tmlqcd, &clover, &rows);
+    assert_fingerprints(Code::Tmlqcd, &rows);
     assert_log_dets(&clover, 0.0, [tmlqcd::UNTWISTED_LOG_DET_EVEN, tmlqcd::UNTWISTED_LOG_DET_ODD]);
 }

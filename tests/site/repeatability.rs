@@ -2,13 +2,16 @@
 
 use std::thread;
 
-use twisted_clover::{Basis, Device, Fixed16, GaugeField, Sites, SoftF64};
+use twisted_clover::{Basis, Device, Fixed16, Sites, SoftF64};
 use twisted_clover_oracle::{Complex64, Extents};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice},
+    fields::{random, rough},
+};
 
 use crate::{
     problem::{COUPLINGS, Case, Clover, Kind, MU, Problem, Term, exported},
-    support::{BASES, SMALL, Tested, assert_same_bits, lattice, lattice_in, random, random_batch},
+    support::{BASES, SMALL, Tested, assert_same_bits, lattice_in, random_batch},
 };
 
 /// Large enough for a reduction to take several blocks and tasks.
@@ -34,11 +37,11 @@ pub(crate) fn results<P: Tested>(device: &Device) -> Results {
             }
         }
     }
-    let gauge = GaugeField::<f32>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f32>(&lattice);
     let clover = twisted_clover::CloverField::<P>::from_gauge(&gauge, COUPLINGS).unwrap();
     keep("clover from f32 links", exported(&clover));
     keep("f32 plaquette", vec![gauge.plaquette().unwrap().into()]);
-    let gauge = GaugeField::<f64>::random(&lattice, 1, 0.35).unwrap();
+    let gauge = rough::<f64>(&lattice);
     keep("f64 plaquette", vec![gauge.plaquette().unwrap().into()]);
     let [x, mut y] = [2, 20].map(|seed| random::<P>(&lattice, Sites::All.batch(3), seed));
     y.axpby(Complex64::new(0.3, -1.7), &x, 0.9).unwrap();

@@ -2,13 +2,16 @@
 
 use twisted_clover::{CloverField, Complex, Fixed16, Lattice, Shape, Sites, SpinorField};
 use twisted_clover_oracle::{self as dense, Complex64};
-use twisted_clover_testkit::device::device;
+use twisted_clover_testkit::{
+    device::{device, lattice},
+    fields::{random, scaled},
+};
 
 use crate::{
     problem::{COUPLINGS, Kind, MU, Problem, Term, exported},
     support::{
-        BASES, SITES, SMALL, Tested, assert_close, assert_same_bits, lattice, lattice_in, narrowed,
-        random, random_batch, scaled, widened,
+        BASES, SITES, SMALL, Tested, assert_close, assert_same_bits, lattice_in, narrowed,
+        random_batch, widened,
     },
 };
 
@@ -82,13 +85,7 @@ fn fields_convert_between_all_precisions() {
             assert_eq!(copy.reals_per_site(), clover.reals_per_site());
             (Q::NAME, Q::TOLERANCE, [spinors.to_vec().unwrap(), exported(&copy)])
         }
-        let copies = [
-            to::<f64>(&spinors, &clover),
-            to::<f32>(&spinors, &clover),
-            to::<Fixed16>(&spinors, &clover),
-            to::<twisted_clover::f16>(&spinors, &clover),
-            to::<twisted_clover::SoftF64>(&spinors, &clover),
-        ];
+        let copies = each_precision!(to(&spinors, &clover));
         for (name, tolerance, [spinors, clover]) in copies {
             let tolerance = tolerance.max(P::TOLERANCE);
             let names = (P::NAME, name);

@@ -4,11 +4,9 @@ use std::fmt::Debug;
 
 use bytemuck::{Pod, cast_slice};
 use twisted_clover::{
-    Basis, Convention, Device, Fixed16, Lattice, Precision, Real, Shape, Sites, SoftF64,
-    SpinorField, f16,
+    Basis, Convention, Device, Fixed16, Lattice, Precision, Real, Shape, Sites, SoftF64, f16,
 };
 use twisted_clover_oracle::{self as dense, Complex64, Extents, Site};
-use twisted_clover_testkit::device::device;
 
 /// A parity is one and a half tiles.
 pub(crate) const SMALL: Extents = [4, 2, 6, 2];
@@ -44,15 +42,6 @@ macro_rules! each_precision {
             $function::<twisted_clover::f16> $arguments,
             $function::<twisted_clover::SoftF64> $arguments,
         ]
-    };
-}
-
-macro_rules! assert_error {
-    ($result:expr, $error:pat $(if $guard:expr)?) => {
-        match $result.map(drop) {
-            Err($error) $(if $guard)? => {}
-            other => panic!("expected {}, but got {other:?}", stringify!($error $(if $guard)?)),
-        }
     };
 }
 
@@ -101,10 +90,6 @@ pub(crate) fn assert_same_bits<T: Pod>(left: &[T], right: &[T], case: impl Debug
     assert!(cast_slice::<T, u8>(left) == cast_slice::<T, u8>(right), "{case:?}: the bits differ");
 }
 
-pub(crate) fn lattice(extents: Extents) -> Lattice {
-    lattice_in(&device(), extents, Basis::DeGrandRossi)
-}
-
 pub(crate) fn lattice_in(device: &Device, extents: Extents, basis: Basis) -> Lattice {
     let convention = Convention::default().with_basis(basis);
     Lattice::with_convention(device, extents.into(), convention).unwrap()
@@ -138,19 +123,6 @@ pub(crate) fn random_batch(extents: Extents, shape: impl Into<Shape>, seed: u64)
     batch(extents, shape, |source| {
         dense::spinor(extents, dense::source_seed(extents, seed, source as usize))
     })
-}
-
-pub(crate) fn random<P: Precision>(
-    lattice: &Lattice,
-    shape: impl Into<Shape>,
-    seed: u64,
-) -> SpinorField<P> {
-    SpinorField::random(lattice, shape, seed).unwrap()
-}
-
-pub(crate) fn scaled(factor: impl Into<Complex64>, values: &[Complex64]) -> Vec<Complex64> {
-    let factor = factor.into();
-    values.iter().map(|value| factor * value).collect()
 }
 
 /// `alpha x + y`.

@@ -1,6 +1,9 @@
 //! Spinors between the device and the oracle, whose arrays always cover all sites.
 
-use twisted_clover::{Complex, Fixed16, Lattice, LinkPrecision, Parity, Sites, SpinorField};
+use twisted_clover::{
+    CloverField, Complex, Fixed16, GaugeField, Lattice, LinkPrecision, Parity, Precision, Shape,
+    Sites, SpinorField,
+};
 use twisted_clover_oracle as oracle;
 
 pub type Values = Vec<Complex<f64>>;
@@ -72,8 +75,28 @@ pub fn download<P: Tested>(field: &SpinorField<P>) -> Values {
     whole.to_vec().unwrap()
 }
 
-pub fn scaled(factor: f64, values: &[Complex<f64>]) -> Values {
-    values.iter().map(|value| factor * value).collect()
+pub fn random<P: Precision>(
+    lattice: &Lattice,
+    shape: impl Into<Shape>,
+    seed: u64,
+) -> SpinorField<P> {
+    SpinorField::random(lattice, shape, seed).unwrap()
+}
+
+/// Links with a plaquette near 0.64.
+pub fn rough<P: LinkPrecision>(lattice: &Lattice) -> GaugeField<P> {
+    GaugeField::random(lattice, 1, 0.35).unwrap()
+}
+
+/// C in the lattice's order and packing.
+pub fn packed_clover<P: Precision>(clover: &CloverField<P>) -> Vec<f64> {
+    let mut packed = vec![0.0; 72 * clover.lattice().local_sites(Sites::All)];
+    clover.export(&mut packed).unwrap();
+    packed
+}
+
+pub fn scaled(factor: impl Into<Complex<f64>> + Copy, values: &[Complex<f64>]) -> Values {
+    values.iter().map(|value| factor.into() * value).collect()
 }
 
 #[track_caller]

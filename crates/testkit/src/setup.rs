@@ -162,6 +162,10 @@ impl Action {
         Self::all().into_iter().filter(|action| !has_rho(action)).collect()
     }
 
+    pub fn of<P: Tested>(dirac: &Dirac<P>) -> Vec<Self> {
+        if dirac.epsilon().is_some() { Self::without_rho() } else { Self::all() }
+    }
+
     pub fn to(self) -> Sites {
         let hops_once = matches!(self.operator, Operator::Hop | Operator::HopInverse);
         if hops_once { self.from.opposite() } else { self.from }
@@ -189,8 +193,7 @@ impl Action {
 
 /// The results of every action that `dirac` has, one after the other.
 pub fn all_results<P: Tested>(dirac: &mut Dirac<P>, values: &[Complex<f64>]) -> Values {
-    let actions = if dirac.epsilon().is_some() { Action::without_rho() } else { Action::all() };
-    actions.into_iter().flat_map(|action| action.on(dirac, values)).collect()
+    Action::of(dirac).into_iter().flat_map(|action| action.on(dirac, values)).collect()
 }
 
 pub struct Setup {

@@ -1,11 +1,11 @@
-//! Seeded fields, and plain arithmetic on them that shares nothing with the library.
+//! Seeded fields for files, measured by the oracle.
 
 use std::array;
 
 use twisted_clover_io::{Complex, Extents};
+use twisted_clover_oracle::{self as oracle, step};
 
 pub type C = Complex<f64>;
-type Matrix = [C; 9];
 
 /// Numbers that f32 holds exactly.
 pub fn noise(count: usize, seed: u64) -> Vec<C> {
@@ -23,12 +23,8 @@ pub fn narrowed(values: &[C]) -> Vec<Complex<f32>> {
 }
 
 /// Every site as x, y, z, t, in the standard order.
-pub fn sites(Extents { x, y, z, t }: Extents) -> impl Iterator<Item = [usize; 4]> {
-    (0..x * y * z * t).map(move |r| [r % x, r / x % y, r / (x * y) % z, r / (x * y * z)])
-}
-
-pub fn lexicographic(extents: Extents, [x, y, z, t]: [usize; 4]) -> usize {
-    x + extents.x * (y + extents.y * (z + extents.z * t))
+pub fn sites(extents: Extents) -> impl Iterator<Item = [usize; 4]> {
+    oracle::sites(extents.to_array())
 }
 
 #[derive(Clone)]
@@ -45,13 +41,14 @@ impl Links {
 
     /// The gauge transform by each site's first link in `rotations`.
     pub fn rotated_by(&self, rotations: &Self) -> Self {
-        let extents = self.extents;
-        let links = sites(extents).flat_map(|site| (0..4).map(move |mu| (site, mu)));
-        let rotated = links.flat_map(|(site, mu)| {
-            let [start, end] = [site, self.step(site, mu, 1)].map(|at| rotations.at(at, 0));
-            product(product(start, self.at(site, mu)), adjoint(end))
-        });
-        Self { extents, values: rotated.collect() }
+        let [links, rotations] = [self, rotations].map(Self::dense);
+        let rotated = |site, mu| {
+            let end = step(links.extents(), site, mu, 1);
+            rotations.at(site, 0) * links.at(site, mu) * rotations.at(end, 0).adjoint()
+        };
+        let matrices =
+            sites(self.extents).flat_map(|site| [0, 1, 2, 3].map(|mu| rotated(site, mu).0));
+        Self { extents: self.extents, values: matrices.flatten().flatten().collect() }
     }
 
     /// SU(3) links, from the unit field at a `spread` of 0 to a hot one at 100.
@@ -72,47 +69,22 @@ impl Links {
         Self { extents, values: noise.chunks(6).flat_map(special_unitary).collect() }
     }
 
-    pub fn at(&self, site: [usize; 4], mu: usize) -> Matrix {
-        self.values.as_chunks().0[4 * lexicographic(self.extents, site) + mu]
-    }
-
-    pub fn step(&self, mut site: [usize; 4], mu: usize, by: isize) -> [usize; 4] {
-        let period = self.extents.to_array()[mu] as isize;
-        site[mu] = (site[mu] as isize + by).rem_euclid(period) as usize;
-        site
+    pub fn at(&self, site: [usize; 4], mu: usize) -> [C; 9] {
+        self.values.as_chunks().0[4 * oracle::site_index(self.extents.to_array(), site) + mu]
     }
 
     pub fn plaquette(&self) -> f64 {
-        let mut traces = Vec::new();
-        for site in sites(self.extents) {
-            for (mu, nu) in [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)] {
-                let sides = [
-                    self.at(site, mu),
-                    self.at(self.step(site, mu, 1), nu),
-                    adjoint(self.at(self.step(site, nu, 1), mu)),
-                    adjoint(self.at(site, nu)),
-                ];
-                traces.push(trace(&sides.into_iter().reduce(product).unwrap()));
-            }
-        }
-        traces.iter().sum::<f64>() / traces.len() as f64
+        self.dense().plaquette()
     }
 
     pub fn link_trace(&self) -> f64 {
-        self.values.chunks(9).map(trace).sum::<f64>() / (self.values.len() / 9) as f64
+        let traces = self.values.chunks(9).map(|link| (link[0] + link[4] + link[8]).re / 3.0);
+        traces.sum::<f64>() / (self.values.len() / 9) as f64
     }
-}
 
-fn product(a: Matrix, b: Matrix) -> Matrix {
-    array::from_fn(|i| (0..3).map(|k| a[i / 3 * 3 + k] * b[3 * k + i % 3]).sum())
-}
-
-fn adjoint(a: Matrix) -> Matrix {
-    array::from_fn(|i| a[i % 3 * 3 + i / 3].conj())
-}
-
-fn trace(a: &[C]) -> f64 {
-    (a[0] + a[4] + a[8]).re / 3.0
+    fn dense(&self) -> oracle::Links {
+        oracle::Links::stored(self.extents.to_array(), self.values.clone())
+    }
 }
 
 #[track_caller]

@@ -1,8 +1,9 @@
 //! Files as other programs write them, made without the library.
 
 use twisted_clover_io::Extents;
+use twisted_clover_oracle::{site_index, step};
 
-use super::fields::{C, Links, lexicographic, sites, spinor};
+use super::fields::{C, Links, sites, spinor};
 
 /// How numbers are stored.
 #[derive(Clone, Copy, Debug)]
@@ -162,7 +163,7 @@ pub fn openqcd(links: &Links) -> Vec<u8> {
     for site in z_fastest.filter(|site| site.iter().sum::<usize>() % 2 == 1) {
         for mu in [3, 0, 1, 2] {
             bytes.extend(LITTLE_64.encode(&links.at(site, mu)));
-            bytes.extend(LITTLE_64.encode(&links.at(links.step(site, mu, -1), mu)));
+            bytes.extend(LITTLE_64.encode(&links.at(step([x, y, z, t], site, mu, -1), mu)));
         }
     }
     bytes
@@ -309,6 +310,6 @@ pub fn of_every_parser() -> Vec<(&'static str, Vec<u8>)> {
 pub fn cut_out(values: &[C], lattice: Extents, origin: [usize; 4], size: Extents) -> Vec<C> {
     let site_len = values.len() / lattice.volume().unwrap();
     let indices = sites(size)
-        .map(|site| lexicographic(lattice, [0, 1, 2, 3].map(|mu| origin[mu] + site[mu])));
+        .map(|site| site_index(lattice.to_array(), [0, 1, 2, 3].map(|mu| origin[mu] + site[mu])));
     indices.flat_map(|index| &values[index * site_len..][..site_len]).copied().collect()
 }

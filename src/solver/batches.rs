@@ -5,14 +5,16 @@ use std::ops::Range;
 use crate::{
     base::{
         error::{Error, Result, require},
-        report::{SolveReport, Solver},
+        report::{InnerPrecision, SolveReport, Solver},
         sites::{Shape, Sites},
     },
     field::spinor::SpinorField,
-    solver::{
-        batch_size, inverter::Inverter, outcome::Outcome, request::Equations, schedule::Schedule,
-    },
+    operator::terms::DiracTerms,
+    solver::{inverter::Inverter, outcome::Outcome, request::Equations, schedule::Schedule},
 };
+
+/// The CPU cannot tell its free memory, and gains nothing from a larger batch.
+const ON_CPU: u32 = 12;
 
 /// The solutions of many sources, a batch at a time, from [`Inverter::batches`].
 ///
@@ -56,7 +58,7 @@ impl<'a> Inverter<'a> {
         let sources = terms.sources(terms.space(spinors))?.shape.sources;
         require(sources > 0, "the number of sources", 0.0, "at least 1")?;
         Ok(Batches {
-            schedule: Schedule::new(sources, &self.options),
+            schedule: Schedule::new(sources, self.options.batch),
             outcome: Outcome::unsolved(sources * equations.count()),
             inverter: self,
             equations,
@@ -120,7 +122,7 @@ impl Batches<'_> {
             let precision = is_cg.then_some(options.inner_precision);
             // The estimate takes a workspace that is held already for used memory.
             let served = context.memory.largest_batch;
-            batch_size::estimate(context.terms, precision, solutions)?.max(served)
+            estimate(context.terms, precision, solutions)?.max(served)
         };
         let in_a_field = (Shape::MAX_SOURCES / (context.terms.flavours() * solutions)).max(1);
         let batch = self.schedule.next(likely.min(in_a_field));
@@ -153,6 +155,32 @@ impl Batches<'_> {
         schedule.left.start = batch.end;
         Ok(x)
     }
+}
+
+/// The most sources that fit on every rank with this many solutions each, for CG in `precision` or
+/// without one for the multigrid.
+///
+/// Memory is counted in spinor fields of `f64` on all sites. The counts need not be exact: a batch that
+/// turns out too large is tried again at half the size.
+fn estimate(
+    terms: &DiracTerms,
+    precision: Option<InnerPrecision>,
+    solutions: usize,
+) -> Result<usize> {
+    let lattice = terms.lattice();
+    let free = lattice.ranks().agree(lattice.device().free_bytes())?;
+    let field = (terms.links.storage().spinor_bytes() * lattice.local_sites(Sites::All)) as f64;
+    // Beside b and x there are the solver's vectors, and for all sources together its residuals and
+    // the operator in the inner precision.
+    let (shared, each) = match precision {
+        None => (4.0, 8.5),
+        Some(InnerPrecision::Fixed16) => (5.0, 4.5),
+        Some(InnerPrecision::F32 | InnerPrecision::F64) => (6.0, 6.0),
+    };
+    // A solution on one parity is half a field, and is written from a whole one.
+    let each = terms.flavours() as f64 * (each + 1.5 * (solutions - 1) as f64);
+    let own = free.map_or(ON_CPU, |free| ((free as f64 / field - shared) / each) as u32);
+    Ok(lattice.ranks().gather(&[own])?.into_iter().min().unwrap_or(1) as usize)
 }
 
 impl std::fmt::Debug for Batches<'_> {

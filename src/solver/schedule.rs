@@ -8,27 +8,38 @@ use crate::{
         report::Fallback,
     },
     krylov::{equation::Progress, options::SolveOptions},
-    solver::{
-        batch_size::BatchSize, context::Context, memory::SolverMemory, outcome::Outcome,
-        request::Problem,
-    },
+    solver::{context::Context, memory::SolverMemory, outcome::Outcome, request::Problem},
 };
 
 /// The sources that have no solution yet, and how many of them to try next.
 pub(super) struct Schedule {
     pub(super) left: Range<usize>,
-    size: BatchSize,
+    /// The size that the caller has fixed.
+    asked: Option<usize>,
+    /// The largest that has not failed.
+    limit: usize,
+    last: usize,
     has_freed_workspace: bool,
 }
 
 impl Schedule {
-    pub(super) fn new(sources: usize, options: &SolveOptions) -> Self {
-        Self { left: 0..sources, size: BatchSize::new(options.batch), has_freed_workspace: false }
+    pub(super) fn new(sources: usize, asked: Option<usize>) -> Self {
+        Self { left: 0..sources, asked, limit: usize::MAX, last: 1, has_freed_workspace: false }
     }
 
-    /// The next batch, if `likely` sources are thought to fit.
+    /// The next batch, if `likely` sources are thought to fit. Batches are as few and as equal as they
+    /// can be.
     pub(super) fn next(&mut self, likely: usize) -> Range<usize> {
-        self.left.start..self.left.start + self.size.next(self.left.len(), likely)
+        let left = self.left.len();
+        let evenly = left.div_ceil(left.div_ceil(likely.clamp(1, self.limit)));
+        self.last = self.asked.map_or(evenly, |asked| asked.min(left));
+        self.left.start..self.left.start + self.last
+    }
+
+    /// Makes the next batch smaller than the last, if it can be.
+    fn halve(&mut self) -> bool {
+        self.limit = self.last.div_ceil(2);
+        self.last > 1 && self.asked.is_none()
     }
 
     /// Finds a way to try again after a lack of memory, or else gives `error` back: without what earlier
@@ -46,10 +57,10 @@ impl Schedule {
         *context.memory = SolverMemory::default();
         let multigrid = context.given.as_deref_mut().unwrap_or(&mut context.history.multigrid);
         multigrid.iter_mut().for_each(|multigrid| multigrid.free_workspace());
-        if !std::mem::replace(&mut self.has_freed_workspace, true) || self.size.halve() {
+        if !std::mem::replace(&mut self.has_freed_workspace, true) || self.halve() {
             return Ok(());
         }
-        self.size = BatchSize::new(options.batch);
+        self.limit = usize::MAX;
         if context.give_up_multigrid(options, Fallback::LackOfMemory) { Ok(()) } else { Err(error) }
     }
 }
@@ -64,7 +75,7 @@ impl Context<'_> {
         let Problem { system, schur, options, .. } = problem;
         let later = self.waiting;
         let mut outcome = Outcome::unsolved(problem.sources().len());
-        let mut schedule = Schedule::new(problem.sources().len(), &options);
+        let mut schedule = Schedule::new(problem.sources().len(), options.batch);
         while !schedule.left.is_empty() {
             let is_trial = self.needs_trial(system, schur, &options);
             let batch = schedule.next(if is_trial { 1 } else { usize::MAX });
@@ -77,5 +88,27 @@ impl Context<'_> {
         }
         self.memory.largest_batch = self.memory.largest_batch.max(outcome.batch);
         Ok(outcome)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The sizes that are tried for this many sources, if twelve are thought to fit and none does.
+    fn tries(asked: Option<usize>, sources: usize) -> Vec<usize> {
+        let mut schedule = Schedule::new(sources, asked);
+        let mut tried = Vec::new();
+        while tried.is_empty() || schedule.halve() {
+            tried.push(schedule.next(12).len());
+        }
+        tried
+    }
+
+    #[test]
+    fn batches_are_even_and_shrink_unless_their_size_was_given() {
+        assert_eq!(tries(None, 12), [12, 6, 3, 2, 1]);
+        assert_eq!(tries(None, 14), [7, 4, 2, 1]);
+        assert_eq!(tries(Some(5), 12), [5]);
     }
 }

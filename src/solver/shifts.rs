@@ -16,7 +16,10 @@ use crate::{
     operator::{normal::NormalMatrix, schur::SchurForm},
     solver::{
         context::Context,
-        equations::{EquationMemory, normal::NormalEquation},
+        equations::{
+            EquationMemory,
+            parity::{Form, ParityEquation},
+        },
         memory::MethodMemory,
         outcome::Outcome,
         request::{Problem, Shift},
@@ -87,7 +90,8 @@ impl Context<'_> {
         let mut operators = CgOperators { exact, space: b.space(), sloppy, memory: normal };
         let cg = Cg::new(&mut operators, cg, precision)?;
         let mut own = own.reserve(b.space())?;
-        let mut equation = NormalEquation::new(schur, smallest.value, b, scratch)?;
+        let mut equation =
+            ParityEquation::new(schur, Form::Normal { shift: smallest.value }, b, scratch)?;
         let mut outer = Outer::new(&mut equation, own.reborrow(), outer)?;
 
         let larger = |k: usize| LargerShift {

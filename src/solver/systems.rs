@@ -11,8 +11,9 @@ use crate::{
     },
     solver::{
         equations::{
-            EquationMemory, Scratch, dirac::DiracEquation, normal::NormalEquation,
-            schur::SchurEquation,
+            EquationMemory, Scratch,
+            dirac::DiracEquation,
+            parity::{Form, ParityEquation},
         },
         memory::SolverMemory,
         methods::Methods,
@@ -45,7 +46,7 @@ pub(super) fn solve(
             methods.solve(equation, NormalMatrix::symmetric(schur), x_even, &options, progress)
         }
         System::Schur { .. } => {
-            let equation = &mut SchurEquation::new(schur, b, scratch)?;
+            let equation = &mut ParityEquation::new(schur, Form::Schur, b, scratch)?;
             methods.solve(equation, NormalMatrix::symmetric(schur), problem.x, &options, progress)
         }
         System::SchurAdjoint { .. } => {
@@ -56,7 +57,7 @@ pub(super) fn solve(
             solve_in_factors(problem, prepared, &mut methods, scratch, progress)
         }
         System::Normal { .. } => {
-            let equation = &mut NormalEquation::new(schur, shift, b, scratch)?;
+            let equation = &mut ParityEquation::new(schur, Form::Normal { shift }, b, scratch)?;
             let matrix = NormalMatrix { schur, form: SchurForm::Asymmetric, shift };
             methods.solve(equation, matrix, problem.x, &options, progress)
         }
@@ -75,7 +76,7 @@ fn solve_adjoint(
     let mirrored = DiracTerms { a: -terms.a, ..terms.clone() };
     let schur = Schur { extra_twist: -schur.extra_twist, ..Schur::new(&mirrored) };
     copy.set_gamma5(1.0, Some(b))?;
-    let equation = &mut SchurEquation::new(schur, copy.view(), scratch)?;
+    let equation = &mut ParityEquation::new(schur, Form::Schur, copy.view(), scratch)?;
     x.set_gamma5(1.0, None)?;
     let matrix = NormalMatrix::symmetric(schur);
     let outcome = methods.solve(equation, matrix, x.reborrow(), &options, progress);
@@ -109,7 +110,7 @@ fn solve_in_factors(
 
     // If the first fell short, the second still finds the best x that there is.
     let options = outcome.remaining(problem.sources(), options);
-    let equation = &mut SchurEquation::after_adjoint(schur, b, y.view(), scratch)?;
+    let equation = &mut ParityEquation::new(schur, Form::SecondFactor { c: y.view() }, b, scratch)?;
     outcome.run_stage(problem.sources(), progress, |progress| {
         methods.solve(equation, NormalMatrix::symmetric(schur), problem.x, &options, progress)
     })?;

@@ -8,12 +8,13 @@ use crate::{
     },
     krylov::equation::{Equation, ResidualNorms, SourceSize},
     operator::schur::Schur,
-    solver::equations::{Scratch, schur::Asymmetric, sources::Sources},
+    solver::equations::{Scratch, sources::Sources},
 };
 
 /// The equation's unknown is the even half of x.
 pub(in crate::solver) struct DiracEquation<'a> {
-    operator: Asymmetric<'a>,
+    schur: Schur<'a>,
+    between: ViewMut<'a>,
     sources: Sources<'a>,
     /// The sources of the asymmetric Schur system.
     prepared: ViewMut<'a>,
@@ -30,16 +31,14 @@ impl<'a> DiracEquation<'a> {
     ) -> Result<Self> {
         let prepared = prepared.reserve(b.space().on(Parity::Even))?;
         let between = scratch.between.reserve(x_odd.space().batch(1))?;
-        let operator = Asymmetric::new(schur, between);
-        Ok(Self { operator, sources: Sources::new(b)?, prepared, x_odd })
+        Ok(Self { schur, between, sources: Sources::new(b)?, prepared, x_odd })
     }
 }
 
 impl Equation for DiracEquation<'_> {
     fn prepare(&mut self, source: usize) -> Result<SourceSize> {
         let mut prepared = self.prepared.source(source)?;
-        let Asymmetric { schur, between, .. } = &mut self.operator;
-        schur.prepare(self.sources.get(source)?, between, &mut prepared)?;
+        self.schur.prepare(self.sources.get(source)?, &mut self.between, &mut prepared)?;
         self.sources.size(source)
     }
 
@@ -50,15 +49,19 @@ impl Equation for DiracEquation<'_> {
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms> {
         let prepared = self.prepared.view().source(source)?;
-        self.operator.residual(prepared, x, residual)?;
+        let factor = self.schur.stencil.terms.clover.factor;
+        if let Some(x) = x {
+            self.schur.asymmetric(factor, x, &mut self.between, residual)?;
+        }
+        residual.axpby(1.0, prepared, if x.is_some() { -1.0 } else { 0.0 })?;
         // The residual of S is that of M, once the odd sites are reconstructed.
         let asked = self.sources.norm_squared(source, residual.view())?;
-        self.operator.make_symmetric(residual)?;
+        self.schur.outer().invert_in_place(factor, residual)?;
         Ok(ResidualNorms { asked, iterated: self.sources.norm_squared(source, residual.view())? })
     }
 
     fn normal_residual(&mut self, residual: View<'_>, r: &mut ViewMut<'_>) -> Result<()> {
-        self.operator.normal_residual(residual, r)
+        self.schur.adjoint().symmetric(residual, &mut self.between, r)
     }
 
     fn is_hermitian(&self) -> bool {
@@ -71,7 +74,8 @@ impl Equation for DiracEquation<'_> {
     }
 
     fn complete(&mut self, source: usize, x_even: View<'_>) -> Result<f64> {
-        let Asymmetric { schur, factor, ref mut between, .. } = self.operator;
+        let Self { schur, ref mut between, .. } = *self;
+        let factor = schur.stencil.terms.clover.factor;
         let b = self.sources.get(source)?;
         let mut x_odd = self.x_odd.source(source)?;
         schur.reconstruct(factor, b, x_even, &mut x_odd)?;

@@ -1,9 +1,8 @@
 //! A caller's systems in the forms that the solvers iterate, with their residuals in `f64`.
 
 pub(super) mod dirac;
-pub(super) mod normal;
-pub(super) mod schur;
-pub(super) mod sources;
+pub(super) mod parity;
+mod sources;
 
 use crate::field::tiled::Workspace;
 

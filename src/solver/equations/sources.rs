@@ -5,7 +5,7 @@ use crate::{base::error::Result, field::view::View, krylov::equation::SourceSize
 /// The error that rounding among subnormal numbers leaves in one real of a residual.
 const UNDERFLOW: f64 = 4.0 * f64::from_bits(1);
 
-pub(in crate::solver) struct Sources<'a> {
+pub(super) struct Sources<'a> {
     b: View<'a>,
     /// The largest number in each source.
     peaks: Vec<f64>,

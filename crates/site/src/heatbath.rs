@@ -56,8 +56,7 @@ pub fn update_link(
     move_in_subgroup::<0, 1>(&mut link, &mut loops, &mut moves);
     move_in_subgroup::<1, 2>(&mut link, &mut loops, &mut moves);
     move_in_subgroup::<0, 2>(&mut link, &mut loops, &mut moves);
-    let [first, second, _] = link.rows();
-    ColorMatrix::from_gram_schmidt(&first, &second)
+    link.reunitarised()
 }
 
 #[inline(always)]

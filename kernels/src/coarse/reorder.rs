@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     geometry::Geometry,
-    launch::{Body, Thread},
+    launch::Thread,
     layout::{
         Load, Store,
         patches::{Int16, PatchArray, Row, SEGMENT, Segments},
@@ -43,53 +43,34 @@ impl ReorderArgs {
     }
 }
 
-pub(crate) struct ToBlocks;
-
-impl Body for ToBlocks {
-    type Args = ReorderArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &ReorderArgs, thread: Thread) {
-        let (aggregates, slot) = args.place(thread);
-        // SAFETY: no two sites share a slot, and each slot lies within its aggregate.
-        unsafe {
-            let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
-            for side in 0..2 {
-                for pair in 0..3 {
-                    let values = [halves[side][2 * pair], halves[side][2 * pair + 1]];
-                    args.segments.store(
-                        thread.member,
-                        aggregates[side],
-                        entry_of(slot, pair),
-                        &values,
-                    );
-                }
+#[inline(always)]
+pub(crate) unsafe fn to_blocks(args: &ReorderArgs, thread: Thread) {
+    let (aggregates, slot) = args.place(thread);
+    // SAFETY: no two sites share a slot, and each slot lies within its aggregate.
+    unsafe {
+        let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
+        for side in 0..2 {
+            for pair in 0..3 {
+                let values = [halves[side][2 * pair], halves[side][2 * pair + 1]];
+                args.segments.store(thread.member, aggregates[side], entry_of(slot, pair), &values);
             }
         }
     }
 }
 
-pub(crate) struct FromBlocks;
-
-impl Body for FromBlocks {
-    type Args = ReorderArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &ReorderArgs, thread: Thread) {
-        let (aggregates, slot) = args.place(thread);
-        let mut halves = [zeros(); 2];
-        // SAFETY: the slot lies within its aggregate, and only this thread writes this spinor.
-        unsafe {
-            for side in 0..2 {
-                for pair in 0..3 {
-                    [halves[side][2 * pair], halves[side][2 * pair + 1]] =
-                        args.segments.load(thread.member, aggregates[side], entry_of(slot, pair));
-                }
+#[inline(always)]
+pub(crate) unsafe fn from_blocks(args: &ReorderArgs, thread: Thread) {
+    let (aggregates, slot) = args.place(thread);
+    let mut halves = [zeros(); 2];
+    // SAFETY: the slot lies within its aggregate, and only this thread writes this spinor.
+    unsafe {
+        for side in 0..2 {
+            for pair in 0..3 {
+                [halves[side][2 * pair], halves[side][2 * pair + 1]] =
+                    args.segments.load(thread.member, aggregates[side], entry_of(slot, pair));
             }
-            Tiled::<Fixed16>::store(&args.spinors, thread, &spinor::join(halves));
         }
+        Tiled::<Fixed16>::store(&args.spinors, thread, &spinor::join(halves));
     }
 }
 
@@ -110,21 +91,13 @@ pub struct RowArgs {
 }
 
 /// A thread for each segment of each vector, with the vectors of a segment side by side.
-pub(crate) struct ToRows;
-
-impl Body for ToRows {
-    type Args = RowArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &RowArgs, thread: Thread) {
-        let (segment, vector) = args.count.div_rem(thread.index);
-        // SAFETY: `patches` has an entry for each segment, and each thread writes a row of its own.
-        unsafe {
-            let patch = *args.patches.add(segment as usize);
-            let row =
-                Int16::rounded(&conjugated(&args.vectors.load::<SEGMENT>(vector, segment, 0)));
-            args.basis.slot::<Int16>(patch, args.first_row + vector).store(&row);
-        }
+#[inline(always)]
+pub(crate) unsafe fn to_rows(args: &RowArgs, thread: Thread) {
+    let (segment, vector) = args.count.div_rem(thread.index);
+    // SAFETY: `patches` has an entry for each segment, and each thread writes a row of its own.
+    unsafe {
+        let patch = *args.patches.add(segment as usize);
+        let row = Int16::rounded(&conjugated(&args.vectors.load::<SEGMENT>(vector, segment, 0)));
+        args.basis.slot::<Int16>(patch, args.first_row + vector).store(&row);
     }
 }

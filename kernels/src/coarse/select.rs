@@ -2,10 +2,7 @@
 
 use twisted_clover_primitives::magic::Divisor;
 
-use crate::{
-    launch::{Body, Thread},
-    layout::patches::Segments,
-};
+use crate::{launch::Thread, layout::patches::Segments};
 
 /// The bytes that a thread copies: two numbers of a segment.
 pub const PIECE_BYTES: usize = 16;
@@ -26,21 +23,13 @@ pub struct SelectArgs {
 }
 
 /// A thread for each piece of each record.
-pub(crate) struct Select;
-
-impl Body for Select {
-    type Args = SelectArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &SelectArgs, thread: Thread) {
-        let (record, piece) = args.pieces.div_rem(thread.index);
-        // SAFETY: `chosen` lists records of the input, and each thread writes a piece of its own.
-        unsafe {
-            let chosen =
-                if args.chosen.is_null() { record } else { *args.chosen.add(record as usize) };
-            let values = args.input.load::<2>(thread.member, chosen, 2 * piece);
-            args.output.store(thread.member, record, 2 * piece, &values);
-        }
+#[inline(always)]
+pub(crate) unsafe fn select(args: &SelectArgs, thread: Thread) {
+    let (record, piece) = args.pieces.div_rem(thread.index);
+    // SAFETY: `chosen` lists records of the input, and each thread writes a piece of its own.
+    unsafe {
+        let chosen = if args.chosen.is_null() { record } else { *args.chosen.add(record as usize) };
+        let values = args.input.load::<2>(thread.member, chosen, 2 * piece);
+        args.output.store(thread.member, record, 2 * piece, &values);
     }
 }

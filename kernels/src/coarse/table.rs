@@ -5,8 +5,8 @@ use super::{
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
     products::{ProductArgs, Products},
-    reorder::{FromBlocks, ReorderArgs, RowArgs, ToBlocks, ToRows},
-    select::{Select, SelectArgs},
+    reorder::{ReorderArgs, RowArgs},
+    select::SelectArgs,
 };
 use crate::{
     launch::{InTeams, table::table},
@@ -51,21 +51,21 @@ table! {
 
     /// Spinors into the order of blocks.
     fn coarse_to_blocks() -> ReorderArgs {
-        () => <> ToBlocks;
+        () => fn reorder::to_blocks;
     }
 
     /// Spinors out of the order of blocks.
     fn coarse_from_blocks() -> ReorderArgs {
-        () => <> FromBlocks;
+        () => fn reorder::from_blocks;
     }
 
     /// Vectors into the rows of a basis.
     fn coarse_to_rows() -> RowArgs {
-        () => <> ToRows;
+        () => fn reorder::to_rows;
     }
 
     /// Chosen segments or patches.
     fn coarse_select() -> SelectArgs {
-        () => <> Select;
+        () => fn select::select;
     }
 }

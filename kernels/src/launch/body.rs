@@ -5,7 +5,7 @@ use super::{
     reduction::Partial,
 };
 
-/// The work of one thread.
+/// The work of one thread. A table also takes a plain function, if the defaults here suit it.
 pub(crate) trait Body {
     type Args: Copy;
     /// `()`, or the thread's part of a reduction.

@@ -8,64 +8,98 @@
 macro_rules! table {
     ($(
         $(#[$attribute:meta])*
-        fn $function:ident $parameters:tt -> $args:ty {
-            $($listed:tt => <$($parameter:ident),*> $body:ty;)+
-        }
+        fn $function:ident $parameters:tt -> $args:ty { $($rows:tt)+ }
     )*) => {$(
         $(#[$attribute])*
         // Inlined into the host crate, it would have its kernels compiled there, at each edit.
         #[inline(never)]
         pub fn $function $parameters -> Option<$crate::launch::Kernel<$args>> {
-            None$(.or({
-                type Variant<$($parameter),*> = $body;
-                $crate::launch::table::variants!($function [] $parameters $listed)
-            }))+
+            $crate::launch::table::rows!($function $parameters $args { $($rows)+ })
         }
     )*};
 }
 
-/// Matches each parameter in turn against its listed values.
-macro_rules! variants {
-    ($function:ident [$($chosen:ident)*] () ()) => {
-        Some($crate::launch::table::kernel!(
-            concat!(stringify!($function) $(, "_", stringify!($chosen))*),
-            Variant<$($chosen),*>
-        ))
+/// A body is a function of the family, given with what it reduces, or a type that is an
+/// [`Entry`](super::Entry). A function takes the chosen values as its type parameters, in order.
+macro_rules! rows {
+    (
+        $function:ident $parameters:tt $args:ty
+        { $listed:tt => fn $module:ident::$body:ident $(-> $output:ty)?; }
+    ) => {
+        $crate::launch::table::variants!(
+            [$function = $module::$body($args) -> ($($output)?)] [] $parameters $listed
+        )
     };
     (
-        $function:ident $chosen:tt
+        $function:ident $parameters:tt $args:ty
+        { $($($listed:tt)|+ => <$($parameter:ident),*> $body:ty;)+ }
+    ) => {
+        None$(.or({
+            type Variant<$($parameter),*> = $body;
+            None$(.or($crate::launch::table::variants!([$function] [] $parameters $listed)))+
+        }))+
+    };
+}
+
+/// Matches each parameter in turn against its listed values.
+macro_rules! variants {
+    ([$function:ident] [$($chosen:ident)*] () ()) => {
+        Some($crate::launch::table::kernel!($function $($chosen)*: Variant<$($chosen),*>))
+    };
+    (
+        [$function:ident = $module:ident::$body:ident($args:ty) -> $output:ty]
+        [$($chosen:ident)*] () ()
+    ) => {{
+        struct Variant;
+
+        impl $crate::launch::Body for Variant {
+            type Args = $args;
+            #[allow(unused_parens, reason = "they give `()` for a row that names no output")]
+            type Output = $output;
+
+            #[inline(always)]
+            unsafe fn run(args: &$args, thread: $crate::launch::Thread) -> Self::Output {
+                // SAFETY: the function asks no more of its caller than any body does.
+                unsafe { super::$module::$body::<$($chosen),*>(args, thread) }
+            }
+        }
+
+        Some($crate::launch::table::kernel!($function $($chosen)*: Variant))
+    }};
+    (
+        $row:tt $chosen:tt
         ($value:ident: $kind:ident $(, $($parameters:tt)*)?)
         ($($variant:ident)|+ $(, $($listed:tt)*)?)
     ) => {
         $crate::launch::table::variants!(
-            @match $function $chosen $value $kind [$($variant)+]
+            @match $row $chosen $value $kind [$($variant)+]
             ($($($parameters)*)?) ($($($listed)*)?)
         )
     };
     (
-        @match $function:ident $chosen:tt $value:ident $kind:ident [$($variant:ident)+]
+        @match $row:tt $chosen:tt $value:ident $kind:ident [$($variant:ident)+]
         $parameters:tt $listed:tt
     ) => {
         match $value {
             $($kind::$variant => {
-                $crate::launch::table::variants!(@choose $function $chosen $variant $parameters $listed)
+                $crate::launch::table::variants!(@choose $row $chosen $variant $parameters $listed)
             })+
             #[allow(unreachable_patterns)]
             _ => None,
         }
     };
-    (@choose $function:ident [$($chosen:ident)*] $variant:ident $parameters:tt $listed:tt) => {
-        $crate::launch::table::variants!($function [$($chosen)* $variant] $parameters $listed)
+    (@choose $row:tt [$($chosen:ident)*] $variant:ident $parameters:tt $listed:tt) => {
+        $crate::launch::table::variants!($row [$($chosen)* $variant] $parameters $listed)
     };
 }
 
 /// Defines the PTX entry of a body, and evaluates to its [`Kernel`](super::Kernel).
 macro_rules! kernel {
-    ($name:expr, $body:ty) => {{
+    ($function:ident $($chosen:ident)*: $body:ty) => {{
         use $crate::launch::{Entry, Kernel, Partial};
 
         #[cfg(target_arch = "nvptx64")]
-        #[unsafe(export_name = $name)]
+        #[unsafe(export_name = concat!(stringify!($function) $(, "_", stringify!($chosen))*))]
         unsafe extern "ptx-kernel" fn entry(
             launch: $crate::launch::Launch<<$body as Entry>::Args>,
         ) {
@@ -74,7 +108,7 @@ macro_rules! kernel {
         }
 
         Kernel {
-            name: $name,
+            name: concat!(stringify!($function) $(, "_", stringify!($chosen))*),
             values: <$body as Entry>::Output::VALUES,
             reduction: <$body as Entry>::Output::REDUCTION,
             warps_per_block: <$body as Entry>::WARPS_PER_BLOCK,
@@ -87,5 +121,6 @@ macro_rules! kernel {
 }
 
 pub(crate) use kernel;
+pub(crate) use rows;
 pub(crate) use table;
 pub(crate) use variants;

@@ -10,7 +10,7 @@ use twisted_clover_site::{
     format::{Format, Packed, Unscaled},
 };
 
-use super::{Layout, Load, Store, tiles::Tiles};
+use super::{Check, Layout, Load, Store, tiles::Tiles};
 use crate::{
     geometry::{Placement, Site},
     gpu::memory::Access,
@@ -160,24 +160,13 @@ pub(crate) fn compression_error(link: &ColorMatrix<f64>) -> f64 {
     third_row_error.max(largest - 1.0).max(shortfall)
 }
 
-/// Links in two rows that accept only what is within the tolerance.
-pub(crate) struct Compressing<F>(PhantomData<F>);
+/// Links that two rows hold to within the tolerance.
+pub(crate) struct Compressible;
 
-impl<F: Format> Layout for Compressing<F> {
-    type Real = F::Real;
-    type Array = Links;
-}
-
-impl<F: Format> Store<9> for Compressing<F> {
+impl<R: Real> Check<R, 9> for Compressible {
     #[inline(always)]
-    unsafe fn store(links: &Links, thread: Thread, values: &Vector<F::Real, 9>) {
-        // SAFETY: the caller's thread has this link to itself.
-        unsafe { TiledLinks::<F, TwoRows>::store(links, thread, values) }
-    }
-
-    #[inline(always)]
-    fn accepts(values: &Vector<F::Real, 9>) -> bool {
-        let tolerance = COMPRESSION_TOLERANCE * F::Real::EPSILON.to_f64();
+    fn accepts(values: &Vector<R, 9>) -> bool {
+        let tolerance = COMPRESSION_TOLERANCE * R::EPSILON.to_f64();
         values.is_finite() & (compression_error(&ColorMatrix(values.cast())) <= tolerance)
     }
 }

@@ -47,10 +47,18 @@ pub(crate) trait Store<const N: usize>: Layout {
     const NEEDS_OWN_BLOCK: bool = false;
 
     unsafe fn store(array: &Self::Array, thread: Thread, values: &Vector<Self::Real, N>);
+}
 
-    /// Whether the layout can hold these values.
+/// What a copy asks of the values that it stores.
+pub(crate) trait Check<R, const N: usize> {
+    fn accepts(values: &Vector<R, N>) -> bool;
+}
+
+pub(crate) struct Finite;
+
+impl<R: Real, const N: usize> Check<R, N> for Finite {
     #[inline(always)]
-    fn accepts(values: &Vector<Self::Real, N>) -> bool {
+    fn accepts(values: &Vector<R, N>) -> bool {
         values.is_finite()
     }
 }

@@ -30,34 +30,26 @@ pub struct QudaArray {
     pub stride: usize,
 }
 
-/// A format that QUDA also has.
+/// A format that QUDA also has. The defaults are for one without a scale.
 pub(crate) trait QudaFormat: Format {
     /// The bytes of a short vector.
-    const VECTOR: usize;
+    const VECTOR: usize = 16;
 
     /// Turns QUDA's pairs into ours, or back.
     #[inline(always)]
     fn recode<const N: usize>(_pairs: &mut [Self::Pair; N]) {}
 
-    unsafe fn load_scale(norm: *const f32) -> Self::Scale;
-    unsafe fn store_scale(norm: *mut f32, scale: Self::Scale);
+    #[inline(always)]
+    unsafe fn load_scale(_norm: *const f32) -> Self::Scale {
+        bytemuck::Zeroable::zeroed()
+    }
+
+    #[inline(always)]
+    unsafe fn store_scale(_norm: *mut f32, _scale: Self::Scale) {}
 }
 
-macro_rules! unscaled_formats {
-    ($($real:ty)*) => {$(
-        impl QudaFormat for $real {
-            const VECTOR: usize = 16;
-
-            #[inline(always)]
-            unsafe fn load_scale(_norm: *const f32) {}
-
-            #[inline(always)]
-            unsafe fn store_scale(_norm: *mut f32, (): ()) {}
-        }
-    )*};
-}
-
-unscaled_formats!(f64 f32);
+impl QudaFormat for f64 {}
+impl QudaFormat for f32 {}
 
 impl QudaFormat for Scaled<OffsetBinary> {
     const VECTOR: usize = 8;

@@ -14,7 +14,7 @@ use twisted_clover_site::{
     spinor::{self, HalfSpinor, Projector, Spinor},
 };
 
-use super::{insertions::Insertions, momenta::TiledMomenta};
+use super::{insertions::Insertions, momenta::momentum};
 use crate::{
     geometry::{Geometry, Sense, Site},
     gpu::memory::Access,
@@ -23,7 +23,7 @@ use crate::{
         Load, Store,
         halo::Halo,
         links::{LinkForm, Links, TiledLinks},
-        tiles::Tiles,
+        tiles::{Tiled, Tiles},
     },
     wilson::hop::{Reach, Weight},
 };
@@ -158,9 +158,9 @@ impl<In: Reach, Form: LinkForm> AddBilinears<In, Form> {
             let link = ColorMatrix(TiledLinks::<f64, Form>::load(&args.links, thread));
             let mut force = Momentum::projected(&ColorMatrix(link.product(&outer).0.times(hop))).0;
             if !args.is_first {
-                force = force.plus_scaled(1.0, &TiledMomenta::get(&args.hopping, thread).0);
+                force = force.plus_scaled(1.0, &momentum(&args.hopping, thread).0);
             }
-            TiledMomenta::store(&args.hopping, thread, &force);
+            Tiled::<f64>::store(&args.hopping, thread, &force);
             if M < 3 {
                 let terms = insertions(M as u32, args.kappa_csw, &gradients);
                 let framed = frame.outer.embed(site, frame.origin);

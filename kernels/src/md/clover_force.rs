@@ -11,7 +11,7 @@ use twisted_clover_site::{
 
 use super::{
     insertions::{Insertions, Plane},
-    momenta::{Kicked, TiledMomenta},
+    momenta::{Kicked, momentum},
 };
 use crate::{
     geometry::Sense,
@@ -91,7 +91,7 @@ impl<Form: LinkForm> Body for AddFermionForce<Form> {
             // A loop Q enters the field strength as `-i (Q - Q†)`, and the force is minus the gradient.
             let loops = around.along(forward, None).product(&sum);
             let clover = Momentum::projected(&ColorMatrix(zero.0.plus_imaginary(2.0, &loops.0)));
-            let force = TiledMomenta::get(&args.hopping, thread).0.plus_scaled(1.0, &clover.0);
+            let force = momentum(&args.hopping, thread).0.plus_scaled(1.0, &clover.0);
             args.momenta.combine(thread, 1.0, args.weight, &Momentum(force));
         }
     }

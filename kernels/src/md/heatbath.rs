@@ -9,10 +9,10 @@ use twisted_clover_site::{
 
 use super::{
     colouring::Colour,
-    staples::{Around, LoopWeights, Loops, Plaquettes, Rectangles},
+    staples::{Around, LoopWeights, Loops},
 };
 use crate::{
-    geometry::{Placement, Site},
+    geometry::Placement,
     gpu::memory::Access,
     launch::{Body, Thread},
     layout::links::{Links, TiledLinks, TwoRows},
@@ -52,29 +52,9 @@ pub struct HeatbathArgs {
     pub sweep: u32,
 }
 
-/// Loops, with the colouring that keeps a launch's links apart in them.
-pub(crate) trait Coloured: Loops {
-    /// The site, in this rank's part, whose link a thread moves.
-    fn site(args: &HeatbathArgs, thread: Thread) -> Site;
-}
-
-impl Coloured for Plaquettes {
-    #[inline(always)]
-    fn site(args: &HeatbathArgs, thread: Thread) -> Site {
-        args.lattice.inner.site(thread.index, thread.parity)
-    }
-}
-
-impl Coloured for Rectangles {
-    #[inline(always)]
-    fn site(args: &HeatbathArgs, thread: Thread) -> Site {
-        args.colour.site(&args.lattice, thread.index)
-    }
-}
-
 pub(crate) struct UpdateLinks<L>(PhantomData<L>);
 
-impl<L: Coloured> Body for UpdateLinks<L> {
+impl<L: Loops> Body for UpdateLinks<L> {
     type Args = HeatbathArgs;
     type Output = ();
 
@@ -84,7 +64,11 @@ impl<L: Coloured> Body for UpdateLinks<L> {
     unsafe fn run(args: &HeatbathArgs, thread: Thread) {
         type Stored = TiledLinks<f64, TwoRows>;
         let &HeatbathArgs { ref links, ref lattice, direction, beta, .. } = args;
-        let own = L::site(args, thread);
+        let own = if L::HAS_RECTANGLES {
+            args.colour.site(lattice, thread.index)
+        } else {
+            lattice.inner.site(thread.index, thread.parity)
+        };
         let site = links.frame.outer.embed(own, links.frame.origin);
 
         // SAFETY: the frame is as deep as the loops reach, and the colouring keeps what this launch

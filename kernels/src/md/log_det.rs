@@ -74,11 +74,8 @@ pub(crate) struct AddLogDet<Elimination>(PhantomData<Elimination>);
 impl<Elimination: Factors> AddLogDet<Elimination> {
     /// The gradients of the three Pauli components, for `Λ = (block + eigenvalue)⁻¹`.
     #[inline(always)]
-    fn gradients(mut block: CloverBlock<f64>, eigenvalue: Complex<f64>) -> [PauliGradient<f64>; 3] {
-        for k in 0..6 {
-            block.0[k] += eigenvalue.re;
-        }
-        let factors = Elimination::new(&block, eigenvalue.im);
+    fn gradients(block: CloverBlock<f64>, eigenvalue: Complex<f64>) -> [PauliGradient<f64>; 3] {
+        let factors = Elimination::new(&block.plus_diagonal(eigenvalue.re), eigenvalue.im);
         let mut gradients = [PauliGradient::ZERO; 3];
         for column in 0..6 {
             let mut unit = zeros();

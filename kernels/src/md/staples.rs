@@ -40,6 +40,7 @@ impl LoopWeights {
 /// Each goes through the other directions in a loop whose length the compiler does not see, and so
 /// leaves rolled. Unrolled, the kernels spill.
 pub(crate) trait Loops {
+    const HAS_RECTANGLES: bool = false;
     /// A cap on registers that fills a multiprocessor evenly, and with which nothing spills.
     const REGISTERS: u32;
     /// The cap on registers for the force.
@@ -76,6 +77,7 @@ impl Loops for Plaquettes {
 pub(crate) struct Rectangles;
 
 impl Loops for Rectangles {
+    const HAS_RECTANGLES: bool = true;
     const REGISTERS: u32 = 253;
     const FORCE_REGISTERS: u32 = 254;
 

@@ -8,15 +8,15 @@ use super::{
     gaussian::{Gaussian, GaussianArray},
     heatbath::{HeatbathArgs, UpdateLinks},
     log_det::{AddLogDet, LogDetArgs, Pivoted, Solve},
-    momenta::{Combine, CombineArgs, KineticEnergy, TiledMomenta},
+    momenta::{Bounded, CombineArgs},
     special_unitary::SpecialUnitary,
     staples::{Plaquettes, Rectangles},
-    update::{MoveLinks, UpdateArgs},
+    update::UpdateArgs,
 };
 #[cfg(feature = "halo")]
 use crate::wilson::hop::Remote;
 use crate::{
-    launch::table::table,
+    launch::{Sum, table::table},
     layout::{
         links::{Links, ThreeRows, TiledLinks, TwoRows},
         tiles::{Tiled, Tiles},
@@ -34,17 +34,18 @@ table! {
 
     /// `f64` links into two rows, with a fault if one is not in SU(3).
     fn copy_special_unitary(form: LinkForm) -> CopyArgs<Links, Links> {
-        (TwoRows | ThreeRows) => <Form> CopyRecords<TiledLinks<f64, Form>, SpecialUnitary, 9>;
+        (TwoRows | ThreeRows)
+            => <Form> CopyRecords<TiledLinks<f64, Form>, TiledLinks<f64, TwoRows>, 9, SpecialUnitary>;
     }
 
     /// `exp(step P) U`.
     fn move_links() -> UpdateArgs {
-        () => <> MoveLinks;
+        () => fn update::move_links;
     }
 
     /// Momenta from a caller.
     fn import_momenta(caller: Storage) -> CopyArgs<CallerMomenta, Tiles> {
-        (F64 | F32) => <R> CopyRecords<PackedMomenta<R>, TiledMomenta, 4>;
+        (F64 | F32) => <R> CopyRecords<PackedMomenta<R>, Tiled<f64>, 4, Bounded>;
     }
 
     /// Momenta to a caller.
@@ -54,7 +55,7 @@ table! {
 
     /// Gaussian momenta.
     fn gaussian_momenta() -> CopyArgs<GaussianArray, Tiles> {
-        () => <> CopyRecords<Gaussian, TiledMomenta, 4>;
+        () => <> CopyRecords<Gaussian, Tiled<f64>, 4, Bounded>;
     }
 
     /// Gaussian spinors.
@@ -64,12 +65,12 @@ table! {
 
     /// A linear combination of momenta.
     fn combine_momenta() -> CombineArgs {
-        () => <> Combine;
+        () => fn momenta::combine;
     }
 
     /// The kinetic energy of momenta.
     fn kinetic_energy() -> Tiles {
-        () => <> KineticEnergy;
+        () => fn momenta::kinetic_energy -> Sum<1>;
     }
 
     /// The gauge action.

@@ -2,9 +2,9 @@
 
 use twisted_clover_site::{color::ColorMatrix, complex::VectorOps, momentum::Momentum};
 
-use super::momenta::TiledMomenta;
+use super::momenta::momentum;
 use crate::{
-    launch::{Body, Thread},
+    launch::Thread,
     layout::{
         Load, Store,
         links::{Links, TiledLinks, TwoRows},
@@ -31,23 +31,16 @@ pub struct UpdateArgs {
 
 /// The update, which always reunitarises. A third row that is rebuilt takes on the errors of both
 /// others, and the next rotation spreads them back, so they would grow exponentially.
-pub(crate) struct MoveLinks;
-
-impl Body for MoveLinks {
-    type Args = UpdateArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &UpdateArgs, thread: Thread) {
-        type Stored = TiledLinks<f64, TwoRows>;
-        // SAFETY: each thread has its own link, which it reads before it writes.
-        unsafe {
-            let mut link = ColorMatrix(Stored::load(&args.from, thread));
-            if !args.momenta.base.is_null() {
-                let momentum = TiledMomenta::get(&args.momenta, thread);
-                link = Momentum(momentum.0.scaled(args.step)).exp().special_product(&link);
-            }
-            Stored::store(&args.to, thread, &link.reunitarised().0);
+#[inline(always)]
+pub(crate) unsafe fn move_links(args: &UpdateArgs, thread: Thread) {
+    type Stored = TiledLinks<f64, TwoRows>;
+    // SAFETY: each thread has its own link, which it reads before it writes.
+    unsafe {
+        let mut link = ColorMatrix(Stored::load(&args.from, thread));
+        if !args.momenta.base.is_null() {
+            let momentum = momentum(&args.momenta, thread);
+            link = Momentum(momentum.0.scaled(args.step)).exp().special_product(&link);
         }
+        Stored::store(&args.to, thread, &link.reunitarised().0);
     }
 }

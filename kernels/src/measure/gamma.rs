@@ -1,8 +1,6 @@
 //! A gamma matrix on a spinor field, and between two. It comes whole, as an argument: one kernel then
 //! serves all sixteen, and memory still limits it.
 
-use core::marker::PhantomData;
-
 use twisted_clover_site::{
     complex::VectorOps,
     format::Format,
@@ -10,7 +8,7 @@ use twisted_clover_site::{
 };
 
 use crate::{
-    launch::{Body, Sum, Thread},
+    launch::{Sum, Thread},
     layout::{
         Store,
         tiles::{Tiled, Tiles},
@@ -29,19 +27,12 @@ pub struct GammaArgs {
     pub gamma: SpinMatrix<f64>,
 }
 
-pub(crate) struct ApplyGamma<F>(PhantomData<F>);
-
-impl<F: Format> Body for ApplyGamma<F> {
-    type Args = GammaArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &GammaArgs, thread: Thread) {
-        // SAFETY: each thread has its own site, which it reads whole before it writes.
-        unsafe {
-            let product = mix_spins(&args.gamma, &widened::<F>(&args.field, thread));
-            Tiled::<F>::store(&args.field, thread, &product.cast());
-        }
+#[inline(always)]
+pub(crate) unsafe fn apply_gamma<F: Format>(args: &GammaArgs, thread: Thread) {
+    // SAFETY: each thread has its own site, which it reads whole before it writes.
+    unsafe {
+        let product = mix_spins(&args.gamma, &widened::<F>(&args.field, thread));
+        Tiled::<F>::store(&args.field, thread, &product.cast());
     }
 }
 
@@ -60,18 +51,11 @@ pub struct SliceInnerArgs {
 }
 
 /// Gives the real and the imaginary part.
-pub(crate) struct SliceInner<F>(PhantomData<F>);
-
-impl<F: Format> Body for SliceInner<F> {
-    type Args = SliceInnerArgs;
-    type Output = Sum<2>;
-
-    #[inline(always)]
-    unsafe fn run(args: &SliceInnerArgs, thread: Thread) -> Sum<2> {
-        let Some(site) = args.slices.site(thread) else { return Sum([0.0; 2]) };
-        // SAFETY: `site` lies on one of this rank's slices.
-        let (x, y) = unsafe { (widened::<F>(&args.x, site), widened::<F>(&args.y, site)) };
-        let inner = x.inner(&mix_spins(&args.gamma, &y));
-        Sum([inner.re, inner.im])
-    }
+#[inline(always)]
+pub(crate) unsafe fn slice_inner<F: Format>(args: &SliceInnerArgs, thread: Thread) -> Sum<2> {
+    let Some(site) = args.slices.site(thread) else { return Sum([0.0; 2]) };
+    // SAFETY: `site` lies on one of this rank's slices.
+    let (x, y) = unsafe { (widened::<F>(&args.x, site), widened::<F>(&args.y, site)) };
+    let inner = x.inner(&mix_spins(&args.gamma, &y));
+    Sum([inner.re, inner.im])
 }

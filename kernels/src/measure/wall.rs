@@ -1,6 +1,6 @@
 //! Z2 x Z2 noise, which is a function of a seed, a draw and the global site alone.
 
-use core::{f64::consts::FRAC_1_SQRT_2, marker::PhantomData};
+use core::f64::consts::FRAC_1_SQRT_2;
 
 use twisted_clover_site::{
     Complex,
@@ -13,7 +13,7 @@ use twisted_clover_site::{
 
 use crate::{
     geometry::Placement,
-    launch::{Body, Thread},
+    launch::Thread,
     layout::{
         Store,
         tiles::{Tiled, Tiles},
@@ -46,31 +46,24 @@ impl WallArgs {
     pub const ALL_SPINS: u32 = 4;
 }
 
-pub(crate) struct Wall<F>(PhantomData<F>);
+#[inline(always)]
+pub(crate) unsafe fn wall<F: Format>(args: &WallArgs, thread: Thread) {
+    let site = Thread { index: args.first + thread.index, ..thread };
+    let global = args.placement.site(site.index, site.parity).lexicographic;
+    let noise = z2_z2(&mut Stream::new(args.seed, Purpose::Walls, args.draw, global, 0));
 
-impl<F: Format> Body for Wall<F> {
-    type Args = WallArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &WallArgs, thread: Thread) {
-        let site = Thread { index: args.first + thread.index, ..thread };
-        let global = args.placement.site(site.index, site.parity).lexicographic;
-        let noise = z2_z2(&mut Stream::new(args.seed, Purpose::Walls, args.draw, global, 0));
-
-        let mut value: Spinor<f64> = zeros();
-        for spin in 0..4 {
-            for color in 0..3 {
-                if args.spin == WallArgs::ALL_SPINS {
-                    value[3 * spin + color] = noise[3 * spin + color];
-                } else if args.spin == spin as u32 {
-                    value[3 * spin + color] = noise[color];
-                }
+    let mut value: Spinor<f64> = zeros();
+    for spin in 0..4 {
+        for color in 0..3 {
+            if args.spin == WallArgs::ALL_SPINS {
+                value[3 * spin + color] = noise[3 * spin + color];
+            } else if args.spin == spin as u32 {
+                value[3 * spin + color] = noise[color];
             }
         }
-        // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
-        unsafe { Tiled::<F>::store(&args.field, site, &to_internal(args.basis, &value).cast()) }
     }
+    // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
+    unsafe { Tiled::<F>::store(&args.field, site, &to_internal(args.basis, &value).cast()) }
 }
 
 /// Each is `(±1 ± i) / √2`.

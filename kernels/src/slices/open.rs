@@ -1,7 +1,5 @@
 //! The links and the clover term of an operator whose time is open.
 
-use core::marker::PhantomData;
-
 use bytemuck::must_cast;
 use twisted_clover_site::{
     Real, Scalar,
@@ -11,7 +9,7 @@ use twisted_clover_site::{
 
 use crate::{
     geometry::Placement,
-    launch::{Body, Thread},
+    launch::Thread,
     layout::{
         Store,
         clover::{CloverForm, CloverLayout, TiledClover},
@@ -39,20 +37,13 @@ pub struct CutArgs {
     pub placement: Placement,
 }
 
-pub(crate) struct Cut<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: LinkForm> Body for Cut<F, Form> {
-    type Args = CutArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CutArgs, thread: Thread) {
-        let [before, after] = slices_around(&args.placement, thread);
-        let reach = u32::from(thread.member == TIME as u32);
-        if before == 0 || after <= reach {
-            // SAFETY: each thread has its own link.
-            unsafe { TiledLinks::<F, Form>::store(&args.links, thread, &zeros()) }
-        }
+#[inline(always)]
+pub(crate) unsafe fn cut<F: Format, Form: LinkForm>(args: &CutArgs, thread: Thread) {
+    let [before, after] = slices_around(&args.placement, thread);
+    let reach = u32::from(thread.member == TIME as u32);
+    if before == 0 || after <= reach {
+        // SAFETY: each thread has its own link.
+        unsafe { TiledLinks::<F, Form>::store(&args.links, thread, &zeros()) }
     }
 }
 
@@ -70,28 +61,21 @@ pub struct CountertermArgs {
     pub counterterm: Scalar,
 }
 
-pub(crate) struct AddCounterterm<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: CloverForm> Body for AddCounterterm<F, Form> {
-    type Args = CountertermArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CountertermArgs, thread: Thread) {
-        let [before, after] = slices_around(&args.placement, thread);
-        let is_next_to_end = before == 1 || after == 1;
-        let added =
-            if is_next_to_end { Real::from_scalar(args.counterterm) } else { F::Real::ZERO };
-        // SAFETY: both fields have every site of the grid, and each thread writes its own.
-        unsafe {
-            let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
-            for block in &mut blocks {
-                for k in 0..6 {
-                    block.0[k] = block.0[k] + added;
-                }
-            }
-            let sum: Vector<F::Real, 36> = must_cast(blocks);
-            Tiled::<F>::store(&args.output, thread, &sum);
+#[inline(always)]
+pub(crate) unsafe fn add_counterterm<F: Format, Form: CloverForm>(
+    args: &CountertermArgs,
+    thread: Thread,
+) {
+    let [before, after] = slices_around(&args.placement, thread);
+    let is_next_to_end = before == 1 || after == 1;
+    let added = if is_next_to_end { Real::from_scalar(args.counterterm) } else { F::Real::ZERO };
+    // SAFETY: both fields have every site of the grid, and each thread writes its own.
+    unsafe {
+        let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
+        for block in &mut blocks {
+            *block = block.plus_diagonal(added);
         }
+        let sum: Vector<F::Real, 36> = must_cast(blocks);
+        Tiled::<F>::store(&args.output, thread, &sum);
     }
 }

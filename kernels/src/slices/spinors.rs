@@ -1,15 +1,14 @@
 //! Filling some sites of a spinor field, and its norm on each time slice.
 
-use core::marker::PhantomData;
-
 use twisted_clover_site::{complex::VectorOps, format::Format, spinor::Spinor};
 
 use crate::{
-    launch::{Body, Sum, Thread},
+    launch::{Sum, Thread},
     layout::{
-        Load, Store,
+        Store,
         tiles::{Tiled, Tiles},
     },
+    vector::algebra::widened,
 };
 
 /// One value for consecutive sites, as many as the grid has.
@@ -24,18 +23,11 @@ pub struct FillArgs {
     pub value: Spinor<f64>,
 }
 
-pub(crate) struct Fill<F>(PhantomData<F>);
-
-impl<F: Format> Body for Fill<F> {
-    type Args = FillArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &FillArgs, thread: Thread) {
-        let site = Thread { index: args.first + thread.index, ..thread };
-        // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
-        unsafe { Tiled::<F>::store(&args.field, site, &args.value.cast()) }
-    }
+#[inline(always)]
+pub(crate) unsafe fn fill<F: Format>(args: &FillArgs, thread: Thread) {
+    let site = Thread { index: args.first + thread.index, ..thread };
+    // SAFETY: the grid's sites from `first` on lie in the field, one for each thread.
+    unsafe { Tiled::<F>::store(&args.field, site, &args.value.cast()) }
 }
 
 /// This rank's time slices, for a grid that has the sites of one slice, and a member for each slice
@@ -76,18 +68,10 @@ pub struct SliceNormArgs {
 }
 
 /// `|scale x(t)|²`.
-pub(crate) struct SliceNorm<F>(PhantomData<F>);
-
-impl<F: Format> Body for SliceNorm<F> {
-    type Args = SliceNormArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &SliceNormArgs, thread: Thread) -> Sum<1> {
-        let Some(site) = args.slices.site(thread) else { return Sum([0.0]) };
-        // SAFETY: `site` lies on one of this rank's slices.
-        let x = unsafe { <Tiled<F> as Load<12>>::load(&args.x, site) };
-        let x = x.cast::<f64>().scaled(args.scale);
-        Sum([x.inner(&x).re])
-    }
+#[inline(always)]
+pub(crate) unsafe fn slice_norm<F: Format>(args: &SliceNormArgs, thread: Thread) -> Sum<1> {
+    let Some(site) = args.slices.site(thread) else { return Sum([0.0]) };
+    // SAFETY: `site` lies on one of this rank's slices.
+    let x = unsafe { widened::<F>(&args.x, site) }.scaled(args.scale);
+    Sum([x.inner(&x).re])
 }

@@ -1,11 +1,11 @@
 //! The variants of the kernels that work by time slice.
 
 use super::{
-    open::{AddCounterterm, CountertermArgs, Cut, CutArgs},
-    spinors::{Fill, FillArgs, SliceNorm, SliceNormArgs},
+    open::{CountertermArgs, CutArgs},
+    spinors::{FillArgs, SliceNormArgs},
 };
 use crate::{
-    launch::table::table,
+    launch::{Sum, table::table},
     layout::{
         clover::{Compact, General},
         links::{ThreeRows, TwoRows},
@@ -16,21 +16,21 @@ use crate::{
 table! {
     /// Gives consecutive sites of a spinor field one value.
     fn fill_sites(storage: Storage) -> FillArgs {
-        (F64 | F32 | Fixed16 | F16) => <F> Fill<F>;
+        (F64 | F32 | Fixed16 | F16) => fn spinors::fill;
     }
 
     /// The squared norm of each time slice.
     fn slice_norm(storage: Storage) -> SliceNormArgs {
-        (F64 | F32 | Fixed16 | F16) => <F> SliceNorm<F>;
+        (F64 | F32 | Fixed16 | F16) => fn spinors::slice_norm -> Sum<1>;
     }
 
     /// Cuts the first and the last slice off from all their neighbours.
     fn cut_links(storage: Storage, form: LinkForm) -> CutArgs {
-        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> Cut<F, Form>;
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => fn open::cut;
     }
 
     /// A clover term with the counterterm of an open boundary.
     fn add_counterterm(storage: Storage, form: CloverForm) -> CountertermArgs {
-        (F64 | F32 | Fixed16, Compact | General) => <F, Form> AddCounterterm<F, Form>;
+        (F64 | F32 | Fixed16, Compact | General) => fn open::add_counterterm;
     }
 }

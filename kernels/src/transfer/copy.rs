@@ -8,7 +8,7 @@ use crate::{
     faults::{Fault, Faults},
     gpu::warp,
     launch::{Body, Thread},
-    layout::{Load, Store},
+    layout::{Check, Finite, Load, Store},
 };
 
 /// The arguments of a copy.
@@ -19,13 +19,15 @@ pub struct CopyArgs<From, To> {
     pub from: From,
     /// What is written.
     pub to: To,
-    /// Takes [`Fault::NotFinite`] for values that the layout cannot hold.
+    /// Takes [`Fault::NotFinite`] for values that fail the copy's check.
     pub faults: Faults,
 }
 
-pub(crate) struct CopyRecords<From, To, const N: usize>(PhantomData<(From, To)>);
+pub(crate) struct CopyRecords<From, To, const N: usize, C = Finite>(PhantomData<(From, To, C)>);
 
-impl<From: Load<N>, To: Store<N>, const N: usize> Body for CopyRecords<From, To, N> {
+impl<From: Load<N>, To: Store<N>, const N: usize, C: Check<To::Real, N>> Body
+    for CopyRecords<From, To, N, C>
+{
     type Args = CopyArgs<From::Array, To::Array>;
     type Output = ();
 
@@ -43,7 +45,7 @@ impl<From: Load<N>, To: Store<N>, const N: usize> Body for CopyRecords<From, To,
             let values = From::load(&args.from, thread).cast::<To::Real>();
             if readable {
                 To::store(&args.to, thread, &values);
-                if !To::accepts(&values) {
+                if !C::accepts(&values) {
                     args.faults.report(Fault::NotFinite, thread);
                 }
             }

@@ -7,16 +7,12 @@ use crate::{
         caller::{CallerLinks, CallerSpinors, LinkMajor, SiteMajor},
         caller_clover::{CallerClover, PackedClover},
         clover::{Compact, General, TiledClover},
-        links::{Compressing, Links, ThreeRows, TiledLinks, TwoRows},
+        links::{Compressible, Links, ThreeRows, TiledLinks, TwoRows},
         random::{Random, RandomArray},
         tiles::{Layered, Layers, Tiled, Tiles},
     },
     variant::{CloverForm, F16, F32, F64, Fixed16, LinkForm, Storage},
 };
-
-/// Links from one storage and form to another.
-type ConvertLinks<F, FromForm, G, ToForm> =
-    CopyRecords<TiledLinks<F, FromForm>, TiledLinks<G, ToForm>, 9>;
 
 table! {
     /// Spinors from a caller.
@@ -41,7 +37,8 @@ table! {
 
     /// Links from a caller straight into two rows, with a fault if a link needs three.
     fn import_compressed_links(caller: Storage, to: Storage) -> CopyArgs<CallerLinks, Links> {
-        (F64 | F32, F64 | F32 | Fixed16) => <R, F> CopyRecords<LinkMajor<R>, Compressing<F>, 9>;
+        (F64 | F32, F64 | F32 | Fixed16)
+            => <R, F> CopyRecords<LinkMajor<R>, TiledLinks<F, TwoRows>, 9, Compressible>;
     }
 
     /// Links to a caller.
@@ -60,17 +57,17 @@ table! {
         -> CopyArgs<Links, Links>
     {
         (F64 | F32 | Fixed16, ThreeRows, F64 | F32 | Fixed16, TwoRows | ThreeRows)
-            => <F, A, G, B> ConvertLinks<F, A, G, B>;
-        (F64 | F32 | Fixed16, TwoRows, F64 | F32 | Fixed16, TwoRows)
-            => <F, A, G, B> ConvertLinks<F, A, G, B>;
-        (F64, TwoRows, F64, ThreeRows) => <F, A, G, B> ConvertLinks<F, A, G, B>;
-        (F32, TwoRows, F32, ThreeRows) => <F, A, G, B> ConvertLinks<F, A, G, B>;
-        (Fixed16, TwoRows, Fixed16, ThreeRows) => <F, A, G, B> ConvertLinks<F, A, G, B>;
+        | (F64 | F32 | Fixed16, TwoRows, F64 | F32 | Fixed16, TwoRows)
+        | (F64, TwoRows, F64, ThreeRows)
+        | (F32, TwoRows, F32, ThreeRows)
+        | (Fixed16, TwoRows, Fixed16, ThreeRows)
+            => <F, A, G, B> CopyRecords<TiledLinks<F, A>, TiledLinks<G, B>, 9>;
     }
 
     /// A clover term, or a part of one, from a caller.
     fn import_clover(caller: Storage, to: Storage) -> CopyArgs<CallerClover, Layers> {
-        (F64 | F32, F64 | F32 | Fixed16 | F16) => <R, F> CopyRecords<PackedClover<R>, Layered<F>, 36>;
+        (F64 | F32, F64 | F32 | Fixed16 | F16)
+            => <R, F> CopyRecords<PackedClover<R>, Layered<F>, 36>;
     }
 
     /// A clover term to a caller.

@@ -1,7 +1,5 @@
 //! Linear combinations, norms and inner products of spinor fields, all computed in `f64`.
 
-use core::marker::PhantomData;
-
 use twisted_clover_site::{
     Complex, Real,
     complex::VectorOps,
@@ -10,7 +8,7 @@ use twisted_clover_site::{
 };
 
 use crate::{
-    launch::{Body, Largest, Sum, Thread},
+    launch::{Largest, Sum, Thread},
     layout::{
         Load, Store,
         tiles::{Tiled, Tiles},
@@ -39,24 +37,17 @@ pub struct CombineArgs {
     pub output: Tiles,
 }
 
-pub(crate) struct Combine<X, Y>(PhantomData<(X, Y)>);
-
-impl<X: Format, Y: Format> Body for Combine<X, Y> {
-    type Args = CombineArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CombineArgs, thread: Thread) {
-        // SAFETY: a thread reads its own site of `x` and `y` before it writes it.
-        unsafe {
-            let sum = if args.y.base.is_null() {
-                widened::<X>(&args.x, thread).times(args.alpha)
-            } else {
-                let (x, y) = (widened::<X>(&args.x, thread), widened::<Y>(&args.y, thread));
-                y.times(args.beta).plus_times(args.alpha, &x)
-            };
-            Tiled::<Y>::store(&args.output, thread, &sum.cast());
-        }
+#[inline(always)]
+pub(crate) unsafe fn combine<X: Format, Y: Format>(args: &CombineArgs, thread: Thread) {
+    // SAFETY: a thread reads its own site of `x` and `y` before it writes it.
+    unsafe {
+        let sum = if args.y.base.is_null() {
+            widened::<X>(&args.x, thread).times(args.alpha)
+        } else {
+            let (x, y) = (widened::<X>(&args.x, thread), widened::<Y>(&args.y, thread));
+            y.times(args.beta).plus_times(args.alpha, &x)
+        };
+        Tiled::<Y>::store(&args.output, thread, &sum.cast());
     }
 }
 
@@ -72,24 +63,13 @@ pub struct Gamma5Args {
     pub output: Tiles,
 }
 
-pub(crate) struct Gamma5<F>(PhantomData<F>);
-
-impl<F: Format> Body for Gamma5<F> {
-    type Args = Gamma5Args;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &Gamma5Args, thread: Thread) {
-        let sign = F::Real::from_f64(args.sign);
-        // SAFETY: a thread reads its own site before it writes it.
-        unsafe {
-            let [upper, lower] = split(&Tiled::<F>::load(&args.x, thread));
-            Tiled::<F>::store(
-                &args.output,
-                thread,
-                &join([upper.scaled(sign), lower.scaled(-sign)]),
-            );
-        }
+#[inline(always)]
+pub(crate) unsafe fn gamma5<F: Format>(args: &Gamma5Args, thread: Thread) {
+    let sign = F::Real::from_f64(args.sign);
+    // SAFETY: a thread reads its own site before it writes it.
+    unsafe {
+        let [upper, lower] = split(&Tiled::<F>::load(&args.x, thread));
+        Tiled::<F>::store(&args.output, thread, &join([upper.scaled(sign), lower.scaled(-sign)]));
     }
 }
 
@@ -106,46 +86,25 @@ pub struct MeasureArgs {
 }
 
 /// `|scale x|²`.
-pub(crate) struct Norm<F>(PhantomData<F>);
-
-impl<F: Format> Body for Norm<F> {
-    type Args = MeasureArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the grid has the shape of `x`.
-        let x = unsafe { widened::<F>(&args.x, thread) }.scaled(args.scale);
-        Sum([x.inner(&x).re])
-    }
+#[inline(always)]
+pub(crate) unsafe fn norm<F: Format>(args: &MeasureArgs, thread: Thread) -> Sum<1> {
+    // SAFETY: the grid has the shape of `x`.
+    let x = unsafe { widened::<F>(&args.x, thread) }.scaled(args.scale);
+    Sum([x.inner(&x).re])
 }
 
 /// The real and imaginary part of `x† y`.
-pub(crate) struct Inner<F>(PhantomData<F>);
-
-impl<F: Format> Body for Inner<F> {
-    type Args = MeasureArgs;
-    type Output = Sum<2>;
-
-    #[inline(always)]
-    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Sum<2> {
-        // SAFETY: the grid has the shape of both fields.
-        let inner = unsafe { widened::<F>(&args.x, thread).inner(&widened::<F>(&args.y, thread)) };
-        Sum([inner.re, inner.im])
-    }
+#[inline(always)]
+pub(crate) unsafe fn inner<F: Format>(args: &MeasureArgs, thread: Thread) -> Sum<2> {
+    // SAFETY: the grid has the shape of both fields.
+    let inner = unsafe { widened::<F>(&args.x, thread).inner(&widened::<F>(&args.y, thread)) };
+    Sum([inner.re, inner.im])
 }
 
 /// The largest real or imaginary part of `x`; infinity if any is not finite.
-pub(crate) struct Peak<F>(PhantomData<F>);
-
-impl<F: Format> Body for Peak<F> {
-    type Args = MeasureArgs;
-    type Output = Largest<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &MeasureArgs, thread: Thread) -> Largest<1> {
-        // SAFETY: the grid has the shape of `x`.
-        let x = unsafe { widened::<F>(&args.x, thread) };
-        Largest([if x.is_finite() { x.largest() } else { f64::INFINITY }])
-    }
+#[inline(always)]
+pub(crate) unsafe fn peak<F: Format>(args: &MeasureArgs, thread: Thread) -> Largest<1> {
+    // SAFETY: the grid has the shape of `x`.
+    let x = unsafe { widened::<F>(&args.x, thread) };
+    Largest([if x.is_finite() { x.largest() } else { f64::INFINITY }])
 }

@@ -1,13 +1,13 @@
 //! The scalars of conjugate gradients on `S† S`, kept on the device so that the host can queue many
 //! iterations without waiting. Each source of a batch runs and pauses on its own.
 
-use core::{marker::PhantomData, ops::Range};
+use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use twisted_clover_site::{Complex, Real, complex::VectorOps, format::Format, spinor::Spinor};
 
 use crate::{
-    launch::{Body, Sum, Thread},
+    launch::{Sum, Thread},
     layout::{
         Load, Store,
         tiles::{Tiled, Tiles},
@@ -110,122 +110,94 @@ fn modes_of(source: u32, state: &CgState) -> Range<u32> {
 }
 
 /// `w† r`, with a thread for each site of each w.
-pub(crate) struct Overlaps<F>(PhantomData<F>);
-
-impl<F: Format> Body for Overlaps<F> {
-    type Args = CgArgs;
-    type Output = Sum<2>;
-
-    #[inline(always)]
-    unsafe fn run(args: &CgArgs, thread: Thread) -> Sum<2> {
-        let source = thread.member / MAX_MODES as u32;
-        // SAFETY: the grid has `MAX_MODES` members for each state, and nothing is written.
-        unsafe {
-            let state = &*args.state(source);
-            if state.is_running == 0 || !modes_of(source, state).contains(&thread.member) {
-                return Sum([0.0; 2]);
-            }
-            let mode: Spinor<F::Real> = Tiled::<F>::load(&args.modes, thread);
-            let overlap =
-                mode.inner(&Tiled::<F>::load(&args.residual, Thread { member: source, ..thread }));
-            Sum([overlap.re.to_f64(), overlap.im.to_f64()])
+#[inline(always)]
+pub(crate) unsafe fn overlaps<F: Format>(args: &CgArgs, thread: Thread) -> Sum<2> {
+    let source = thread.member / MAX_MODES as u32;
+    // SAFETY: the grid has `MAX_MODES` members for each state, and nothing is written.
+    unsafe {
+        let state = &*args.state(source);
+        if state.is_running == 0 || !modes_of(source, state).contains(&thread.member) {
+            return Sum([0.0; 2]);
         }
+        let mode: Spinor<F::Real> = Tiled::<F>::load(&args.modes, thread);
+        let overlap =
+            mode.inner(&Tiled::<F>::load(&args.residual, Thread { member: source, ..thread }));
+        Sum([overlap.re.to_f64(), overlap.im.to_f64()])
     }
 }
 
 /// Finds alpha, with one thread for each source.
-pub(crate) struct StepLength;
-
-impl Body for StepLength {
-    type Args = CgArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
-        // SAFETY: there is one thread for each source, which has that state to itself.
-        unsafe {
-            let state = &mut *args.state(source);
-            state.takes_step = state.is_running;
-            if state.is_running != 0 {
-                state.alpha = state.r_dot_z / *args.p_ap.add(source as usize);
-            }
+#[inline(always)]
+pub(crate) unsafe fn step_length(args: &CgArgs, Thread { member: source, .. }: Thread) {
+    // SAFETY: there is one thread for each source, which has that state to itself.
+    unsafe {
+        let state = &mut *args.state(source);
+        state.takes_step = state.is_running;
+        if state.is_running != 0 {
+            state.alpha = state.r_dot_z / *args.p_ap.add(source as usize);
         }
     }
 }
 
 /// Finds beta, and whether to pause, with one thread for each source.
-pub(crate) struct Advance;
-
-impl Body for Advance {
-    type Args = CgArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CgArgs, Thread { member: source, .. }: Thread) {
-        // SAFETY: there is one thread for each source, which has that state to itself.
-        let state = unsafe { &mut *args.state(source) };
-        if state.is_running == 0 {
-            return;
-        }
-        // SAFETY: there is a norm for each source.
-        let r_squared = unsafe { *args.r_squared.add(source as usize) };
-        let mut r_dot_z = r_squared;
-        for mode in modes_of(source, state) {
-            // SAFETY: a source has at most `MAX_MODES` modes, and room for as many overlaps.
-            r_dot_z += unsafe { *args.overlaps.add(mode as usize) }.norm_sqr();
-        }
-        state.beta = r_dot_z / state.r_dot_z;
-        state.decrease += state.alpha * state.r_dot_z;
-        state.r_dot_z = r_dot_z;
-        state.peak = state.peak.max(r_squared);
-        state.iterations += 1;
-        if !args.log.is_null() {
-            // SAFETY: only a batch of one source has a log, so no other thread writes it.
-            unsafe { *args.log = CgStep { alpha: state.alpha, beta: state.beta, r_squared } };
-        }
-        // A NaN fails these tests, and so pauses too.
-        let goes_on = r_squared > state.delta_squared * state.peak
-            && r_squared > state.wanted_r_squared
-            && state.decrease < state.wanted_decrease
-            && state.iterations < state.iteration_limit;
-        state.is_running = goes_on.into();
+#[inline(always)]
+pub(crate) unsafe fn advance(args: &CgArgs, Thread { member: source, .. }: Thread) {
+    // SAFETY: there is one thread for each source, which has that state to itself.
+    let state = unsafe { &mut *args.state(source) };
+    if state.is_running == 0 {
+        return;
     }
+    // SAFETY: there is a norm for each source.
+    let r_squared = unsafe { *args.r_squared.add(source as usize) };
+    let mut r_dot_z = r_squared;
+    for mode in modes_of(source, state) {
+        // SAFETY: a source has at most `MAX_MODES` modes, and room for as many overlaps.
+        r_dot_z += unsafe { *args.overlaps.add(mode as usize) }.norm_sqr();
+    }
+    state.beta = r_dot_z / state.r_dot_z;
+    state.decrease += state.alpha * state.r_dot_z;
+    state.r_dot_z = r_dot_z;
+    state.peak = state.peak.max(r_squared);
+    state.iterations += 1;
+    if !args.log.is_null() {
+        // SAFETY: only a batch of one source has a log, so no other thread writes it.
+        unsafe { *args.log = CgStep { alpha: state.alpha, beta: state.beta, r_squared } };
+    }
+    // A NaN fails these tests, and so pauses too.
+    let goes_on = r_squared > state.delta_squared * state.peak
+        && r_squared > state.wanted_r_squared
+        && state.decrease < state.wanted_decrease
+        && state.iterations < state.iteration_limit;
+    state.is_running = goes_on.into();
 }
 
 /// `solution += alpha p`, then `p = z + beta p`.
-pub(crate) struct Update<F>(PhantomData<F>);
-
-impl<F: Format> Body for Update<F> {
-    type Args = CgArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CgArgs, thread: Thread) {
-        // SAFETY: a thread writes only its own site of its own source, and only reads the state.
-        unsafe {
-            let state = *args.state(thread.member);
-            if state.takes_step == 0 {
-                return;
+#[inline(always)]
+pub(crate) unsafe fn update<F: Format>(args: &CgArgs, thread: Thread) {
+    // SAFETY: a thread writes only its own site of its own source, and only reads the state.
+    unsafe {
+        let state = *args.state(thread.member);
+        if state.takes_step == 0 {
+            return;
+        }
+        let direction: Spinor<F::Real> = Tiled::<F>::load(&args.direction, thread);
+        let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
+        if !args.solution.base.is_null() {
+            let solution: Spinor<F::Real> = Tiled::<F::Real>::load(&args.solution, thread);
+            let solution = solution.plus_scaled(Real::from_f64(state.alpha), &direction);
+            Tiled::<F::Real>::store(&args.solution, thread, &solution);
+        }
+        if !args.kept.base.is_null() {
+            Tiled::<F>::store(&args.kept, thread, &direction);
+        }
+        if state.is_running != 0 {
+            let mut direction = residual.plus_scaled(Real::from_f64(state.beta), &direction);
+            for member in modes_of(thread.member, &state) {
+                let [overlap] = [*args.overlaps.add(member as usize)].cast();
+                let mode = Tiled::<F>::load(&args.modes, Thread { member, ..thread });
+                direction = direction.plus_times(overlap, &mode);
             }
-            let direction: Spinor<F::Real> = Tiled::<F>::load(&args.direction, thread);
-            let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
-            if !args.solution.base.is_null() {
-                let solution: Spinor<F::Real> = Tiled::<F::Real>::load(&args.solution, thread);
-                let solution = solution.plus_scaled(Real::from_f64(state.alpha), &direction);
-                Tiled::<F::Real>::store(&args.solution, thread, &solution);
-            }
-            if !args.kept.base.is_null() {
-                Tiled::<F>::store(&args.kept, thread, &direction);
-            }
-            if state.is_running != 0 {
-                let mut direction = residual.plus_scaled(Real::from_f64(state.beta), &direction);
-                for member in modes_of(thread.member, &state) {
-                    let [overlap] = [*args.overlaps.add(member as usize)].cast();
-                    let mode = Tiled::<F>::load(&args.modes, Thread { member, ..thread });
-                    direction = direction.plus_times(overlap, &mode);
-                }
-                Tiled::<F>::store(&args.direction, thread, &direction);
-            }
+            Tiled::<F>::store(&args.direction, thread, &direction);
         }
     }
 }

@@ -8,7 +8,7 @@ use twisted_clover_site::{
 };
 
 use crate::{
-    launch::{Body, Sum, Thread},
+    launch::{Sum, Thread},
     layout::{
         Load, Store,
         tiles::{Tiled, Tiles},
@@ -31,25 +31,18 @@ pub struct OverlapArgs {
 }
 
 /// `v† w` for each vector v and the newest w of its source, and then `r† r` for each source.
-pub(crate) struct StepOverlaps;
-
-impl Body for StepOverlaps {
-    type Args = OverlapArgs;
-    type Output = Sum<2>;
-
-    #[inline(always)]
-    unsafe fn run(args: &OverlapArgs, thread: Thread) -> Sum<2> {
-        let (vector, source) = args.sources.div_rem(thread.member);
-        let newest = args.steps * args.sources.get() + source;
-        let [left, right] = if vector > args.steps { [source; 2] } else { [thread.member, newest] };
-        // SAFETY: both members are at most `newest` of the last source, the last of `vectors`.
-        let overlap = unsafe {
-            let left: Spinor<f32> =
-                Tiled::<f32>::load(&args.vectors, Thread { member: left, ..thread });
-            left.inner(&Tiled::<f32>::load(&args.vectors, Thread { member: right, ..thread }))
-        };
-        Sum([overlap.re.into(), overlap.im.into()])
-    }
+#[inline(always)]
+pub(crate) unsafe fn step_overlaps(args: &OverlapArgs, thread: Thread) -> Sum<2> {
+    let (vector, source) = args.sources.div_rem(thread.member);
+    let newest = args.steps * args.sources.get() + source;
+    let [left, right] = if vector > args.steps { [source; 2] } else { [thread.member, newest] };
+    // SAFETY: both members are at most `newest` of the last source, the last of `vectors`.
+    let overlap = unsafe {
+        let left: Spinor<f32> =
+            Tiled::<f32>::load(&args.vectors, Thread { member: left, ..thread });
+        left.inner(&Tiled::<f32>::load(&args.vectors, Thread { member: right, ..thread }))
+    };
+    Sum([overlap.re.into(), overlap.im.into()])
 }
 
 /// `output = Σ coefficient vector`, or `output += Σ coefficient vector`, for one source.
@@ -68,26 +61,19 @@ pub struct SpanArgs {
     pub adds: bool,
 }
 
-pub(crate) struct Span;
-
-impl Body for Span {
-    type Args = SpanArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &SpanArgs, thread: Thread) {
-        // SAFETY: `k` is below `count`, and each thread writes its own site.
-        unsafe {
-            let mut sum: Spinor<f32> =
-                if args.adds { Tiled::<f32>::load(&args.output, thread) } else { zeros() };
-            for k in 0..MAX_STEPS {
-                if (k as u32) < args.count {
-                    let vector =
-                        Tiled::<f32>::load(&args.vectors, Thread { member: k as u32, ..thread });
-                    sum = sum.plus_times(args.coefficients[k], &vector);
-                }
+#[inline(always)]
+pub(crate) unsafe fn span(args: &SpanArgs, thread: Thread) {
+    // SAFETY: `k` is below `count`, and each thread writes its own site.
+    unsafe {
+        let mut sum: Spinor<f32> =
+            if args.adds { Tiled::<f32>::load(&args.output, thread) } else { zeros() };
+        for k in 0..MAX_STEPS {
+            if (k as u32) < args.count {
+                let vector =
+                    Tiled::<f32>::load(&args.vectors, Thread { member: k as u32, ..thread });
+                sum = sum.plus_times(args.coefficients[k], &vector);
             }
-            Tiled::<f32>::store(&args.output, thread, &sum);
         }
+        Tiled::<f32>::store(&args.output, thread, &sum);
     }
 }

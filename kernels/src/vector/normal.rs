@@ -1,11 +1,9 @@
 //! The vector work of a step of CG on `S† S + shift`, for an S whose stencils do not do it themselves.
 
-use core::marker::PhantomData;
-
 use twisted_clover_site::{Real, complex::VectorOps, format::Format, spinor::Spinor};
 
 use crate::{
-    launch::{Body, Sum, Thread},
+    launch::{Sum, Thread},
     layout::{
         Load, Store,
         per_source::{ActiveMask, PerSource},
@@ -37,54 +35,40 @@ pub(crate) fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
 }
 
 /// `|S p|² + shift |p|²`.
-pub(crate) struct Curvature<F>(PhantomData<F>);
-
-impl<F: Format> Body for Curvature<F> {
-    type Args = NormalArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &NormalArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: the grid has the shape of the fields, and a member for each flag.
-        unsafe {
-            if !args.active.includes(thread.member) {
-                return Sum([0.0]);
-            }
-            let of_image = norm_squared(&Tiled::<F>::load(&args.image, thread));
-            if args.shift == 0.0 {
-                return Sum([of_image]);
-            }
-            let of_direction = norm_squared(&Tiled::<F>::load(&args.direction, thread));
-            Sum([of_image + args.shift * of_direction])
+#[inline(always)]
+pub(crate) unsafe fn curvature<F: Format>(args: &NormalArgs, thread: Thread) -> Sum<1> {
+    // SAFETY: the grid has the shape of the fields, and a member for each flag.
+    unsafe {
+        if !args.active.includes(thread.member) {
+            return Sum([0.0]);
         }
+        let of_image = norm_squared(&Tiled::<F>::load(&args.image, thread));
+        if args.shift == 0.0 {
+            return Sum([of_image]);
+        }
+        let of_direction = norm_squared(&Tiled::<F>::load(&args.direction, thread));
+        Sum([of_image + args.shift * of_direction])
     }
 }
 
 /// `r -= α (S† S p + shift p)`, and its squared norm.
-pub(crate) struct Descend<F>(PhantomData<F>);
-
-impl<F: Format> Body for Descend<F> {
-    type Args = NormalArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &NormalArgs, thread: Thread) -> Sum<1> {
-        // SAFETY: each member has a flag and a step, and each thread writes its own site.
-        unsafe {
-            if !args.active.includes(thread.member) {
-                return Sum([0.0]);
-            }
-            let step = args.steps.get(thread.member);
-            let image: Spinor<F::Real> = Tiled::<F>::load(&args.image, thread);
-            let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
-            let mut residual = residual.plus_scaled(Real::from_f64(-step), &image);
-            if args.shift != 0.0 {
-                let direction = Tiled::<F>::load(&args.direction, thread);
-                residual = residual.plus_scaled(Real::from_f64(-step * args.shift), &direction);
-            }
-            Tiled::<F>::store(&args.residual, thread, &residual);
-            Sum([norm_squared(&residual)])
+#[inline(always)]
+pub(crate) unsafe fn descend<F: Format>(args: &NormalArgs, thread: Thread) -> Sum<1> {
+    // SAFETY: each member has a flag and a step, and each thread writes its own site.
+    unsafe {
+        if !args.active.includes(thread.member) {
+            return Sum([0.0]);
         }
+        let step = args.steps.get(thread.member);
+        let image: Spinor<F::Real> = Tiled::<F>::load(&args.image, thread);
+        let residual: Spinor<F::Real> = Tiled::<F>::load(&args.residual, thread);
+        let mut residual = residual.plus_scaled(Real::from_f64(-step), &image);
+        if args.shift != 0.0 {
+            let direction = Tiled::<F>::load(&args.direction, thread);
+            residual = residual.plus_scaled(Real::from_f64(-step * args.shift), &direction);
+        }
+        Tiled::<F>::store(&args.residual, thread, &residual);
+        Sum([norm_squared(&residual)])
     }
 }
 
@@ -99,15 +83,8 @@ pub struct SpreadArgs {
 }
 
 /// Gives both flavours the flag of their doublet, with one thread for each spinor.
-pub(crate) struct SpreadMask;
-
-impl Body for SpreadMask {
-    type Args = SpreadArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &SpreadArgs, Thread { member, .. }: Thread) {
-        // SAFETY: there is one thread for each flag, and a doublet for each two.
-        unsafe { *args.flags.add(member as usize) = args.pairs.includes(member / 2).into() };
-    }
+#[inline(always)]
+pub(crate) unsafe fn spread_mask(args: &SpreadArgs, Thread { member, .. }: Thread) {
+    // SAFETY: there is one thread for each flag, and a doublet for each two.
+    unsafe { *args.flags.add(member as usize) = args.pairs.includes(member / 2).into() };
 }

@@ -1,7 +1,5 @@
 //! What is learnt or derived from a clover term once: its definiteness, determinant and inverse.
 
-use core::marker::PhantomData;
-
 use bytemuck::must_cast;
 use twisted_clover_site::{
     Real, Scalar,
@@ -12,7 +10,7 @@ use twisted_clover_site::{
 
 use crate::{
     faults::{Fault, Faults},
-    launch::{Body, Largest, Sum, Thread},
+    launch::{Largest, Sum, Thread},
     layout::{
         Store,
         clover::{CloverForm, CloverLayout, TiledClover},
@@ -37,71 +35,56 @@ pub struct CloverArgs {
 }
 
 /// 1 if some block needs pivoting, and otherwise 0.
-pub(crate) struct NeedsPivoting<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: CloverForm> Body for NeedsPivoting<F, Form> {
-    type Args = CloverArgs;
-    type Output = Largest<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &CloverArgs, thread: Thread) -> Largest<1> {
-        let mut safe = true;
-        // SAFETY: the clover term has every site of the grid.
-        for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
-            safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
-        }
-        Largest([if safe { 0.0 } else { 1.0 }])
+#[inline(always)]
+pub(crate) unsafe fn needs_pivoting<F: Format, Form: CloverForm>(
+    args: &CloverArgs,
+    thread: Thread,
+) -> Largest<1> {
+    let mut safe = true;
+    // SAFETY: the clover term has every site of the grid.
+    for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
+        safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
     }
+    Largest([if safe { 0.0 } else { 1.0 }])
 }
 
 /// The sum of `ln det(C² + a²)`.
-pub(crate) struct LogDet<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: CloverForm> Body for LogDet<F, Form> {
-    type Args = CloverArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &CloverArgs, thread: Thread) -> Sum<1> {
-        let mut sum = 0.0;
-        // SAFETY: the clover term has every site of the grid.
-        unsafe {
-            for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
-                let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
-                let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
-                if !lu.is_regular() {
-                    args.faults.report(Fault::Singular, thread);
-                }
-                sum += lu.log_det();
+#[inline(always)]
+pub(crate) unsafe fn log_det<F: Format, Form: CloverForm>(
+    args: &CloverArgs,
+    thread: Thread,
+) -> Sum<1> {
+    let mut sum = 0.0;
+    // SAFETY: the clover term has every site of the grid.
+    unsafe {
+        for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
+            let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
+            let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
+            if !lu.is_regular() {
+                args.faults.report(Fault::Singular, thread);
             }
+            sum += lu.log_det();
         }
-        Sum([sum])
     }
+    Sum([sum])
 }
 
 /// Writes `(C² + a²)⁻¹` for a term that is known to be regular.
-pub(crate) struct Invert<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: CloverForm> Body for Invert<F, Form> {
-    type Args = CloverArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &CloverArgs, thread: Thread) {
-        let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
-        // SAFETY: both fields have every site of the grid, and each thread writes its own.
-        unsafe {
-            let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
-            let mut in_range = true;
-            for block in &mut blocks {
-                *block = squared_inverse(block, Real::from_scalar(args.a));
-                in_range &= block.largest() >= Real::from_f64(smallest);
-            }
-            let inverse: Vector<F::Real, 36> = must_cast(blocks);
-            if !(in_range && inverse.is_finite()) {
-                args.faults.report(Fault::InverseOutOfRange, thread);
-            }
-            Tiled::<F>::store(&args.inverse, thread, &inverse);
+#[inline(always)]
+pub(crate) unsafe fn invert<F: Format, Form: CloverForm>(args: &CloverArgs, thread: Thread) {
+    let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
+    // SAFETY: both fields have every site of the grid, and each thread writes its own.
+    unsafe {
+        let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
+        let mut in_range = true;
+        for block in &mut blocks {
+            *block = squared_inverse(block, Real::from_scalar(args.a));
+            in_range &= block.largest() >= Real::from_f64(smallest);
         }
+        let inverse: Vector<F::Real, 36> = must_cast(blocks);
+        if !(in_range && inverse.is_finite()) {
+            args.faults.report(Fault::InverseOutOfRange, thread);
+        }
+        Tiled::<F>::store(&args.inverse, thread, &inverse);
     }
 }

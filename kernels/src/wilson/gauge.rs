@@ -123,22 +123,18 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
 }
 
 /// The sum of the real traces of the plaquettes, two planes for each of three members.
-pub(crate) struct Plaquette<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: LinkForm> Body for Plaquette<F, Form> {
-    type Args = GaugeArgs;
-    type Output = Sum<1>;
-
-    #[inline(always)]
-    unsafe fn run(args: &GaugeArgs, thread: Thread) -> Sum<1> {
-        let around = Neighbourhood::<F, Form>::new(&args.links, thread);
-        let mut sum = 0.0;
-        for plane in 0..2 {
-            // SAFETY: the frame is one site deep wherever the lattice is split.
-            sum += unsafe { around.plaquette(directions(thread.member, plane)) };
-        }
-        Sum([sum])
+#[inline(always)]
+pub(crate) unsafe fn plaquette<F: Format, Form: LinkForm>(
+    args: &GaugeArgs,
+    thread: Thread,
+) -> Sum<1> {
+    let around = Neighbourhood::<F, Form>::new(&args.links, thread);
+    let mut sum = 0.0;
+    for plane in 0..2 {
+        // SAFETY: the frame is one site deep wherever the lattice is split.
+        sum += unsafe { around.plaquette(directions(thread.member, plane)) };
     }
+    Sum([sum])
 }
 
 impl GaugeArgs {
@@ -152,41 +148,30 @@ impl GaugeArgs {
 
 /// The worst error that storing two rows would make, and the worst `|det + 1|` on the last time
 /// links.
-pub(crate) struct SurveyLinks<F, Form>(PhantomData<(F, Form)>);
-
-impl<F: Format, Form: LinkForm> Body for SurveyLinks<F, Form> {
-    type Args = GaugeArgs;
-    type Output = Largest<2>;
-
-    #[inline(always)]
-    unsafe fn run(args: &GaugeArgs, thread: Thread) -> Largest<2> {
-        // SAFETY: the grid has a thread for each link.
-        let link =
-            ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
-        let determinant = link.determinant();
-        let from_minus_one = (determinant.re + 1.0).abs() + determinant.im.abs();
-        // A determinant that overflowed is far from -1 too.
-        let from_minus_one = if from_minus_one < 1.0 { from_minus_one } else { 1.0 };
-        let on_last_slice = if args.is_last_time_link(thread) { from_minus_one } else { 0.0 };
-        Largest([compression_error(&link), on_last_slice])
-    }
+#[inline(always)]
+pub(crate) unsafe fn survey_links<F: Format, Form: LinkForm>(
+    args: &GaugeArgs,
+    thread: Thread,
+) -> Largest<2> {
+    // SAFETY: the grid has a thread for each link.
+    let link =
+        ColorMatrix(unsafe { TiledLinks::<F, Form>::load(&args.links, thread) }.cast::<f64>());
+    let determinant = link.determinant();
+    let from_minus_one = (determinant.re + 1.0).abs() + determinant.im.abs();
+    // A determinant that overflowed is far from -1 too.
+    let from_minus_one = if from_minus_one < 1.0 { from_minus_one } else { 1.0 };
+    let on_last_slice = if args.is_last_time_link(thread) { from_minus_one } else { 0.0 };
+    Largest([compression_error(&link), on_last_slice])
 }
 
 /// Negates the last time links, in place.
-pub(crate) struct NegateLastLinks<R>(PhantomData<R>);
-
-impl<R: Real> Body for NegateLastLinks<R> {
-    type Args = GaugeArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &GaugeArgs, thread: Thread) {
-        if args.is_last_time_link(thread) {
-            // SAFETY: each thread has its own link.
-            unsafe {
-                let link = TiledLinks::<R, ThreeRows>::load(&args.links, thread);
-                TiledLinks::<R, ThreeRows>::store(&args.links, thread, &link.scaled(-R::ONE));
-            }
+#[inline(always)]
+pub(crate) unsafe fn negate_last_links<R: Real>(args: &GaugeArgs, thread: Thread) {
+    if args.is_last_time_link(thread) {
+        // SAFETY: each thread has its own link.
+        unsafe {
+            let link = TiledLinks::<R, ThreeRows>::load(&args.links, thread);
+            TiledLinks::<R, ThreeRows>::store(&args.links, thread, &link.scaled(-R::ONE));
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Gathering what other ranks need: projected spinors for the stencil, and whole links.
 
-use core::marker::PhantomData;
-
 use twisted_clover_site::{
     Scalar,
     complex::zeros,
@@ -12,7 +10,7 @@ use twisted_clover_site::{
 use super::hop::projector;
 use crate::{
     geometry::Sense,
-    launch::{Body, Thread},
+    launch::Thread,
     layout::{
         Load,
         halo::{Face, Halo},
@@ -37,38 +35,30 @@ pub struct PackArgs {
     pub sign: Scalar,
 }
 
-pub(crate) struct Pack<F>(PhantomData<F>);
-
-impl<F: Format> Body for Pack<F> {
-    type Args = PackArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &PackArgs, thread: Thread) {
-        // SAFETY: the list has an entry for each thread.
-        let index = unsafe { *args.sites.add(thread.index as usize) };
-        if index == NO_SITE {
-            return;
-        }
-        // SAFETY: every entry but `NO_SITE` is a site of the input.
-        let spinor: Spinor<F::Real> =
-            unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
-        let mut own_face = Face::default();
-        let mut half = zeros();
-        for direction in 0..4 {
-            for side in 0..2 {
-                let sense = Sense::BOTH[side];
-                let face = args.halo.face(direction, sense);
-                if thread.index.wrapping_sub(face.start) < face.length {
-                    (own_face, half) =
-                        (face, projector(args.sign, direction, sense).project(&spinor));
-                }
+#[inline(always)]
+pub(crate) unsafe fn pack<F: Format>(args: &PackArgs, thread: Thread) {
+    // SAFETY: the list has an entry for each thread.
+    let index = unsafe { *args.sites.add(thread.index as usize) };
+    if index == NO_SITE {
+        return;
+    }
+    // SAFETY: every entry but `NO_SITE` is a site of the input.
+    let spinor: Spinor<F::Real> =
+        unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
+    let mut own_face = Face::default();
+    let mut half = zeros();
+    for direction in 0..4 {
+        for side in 0..2 {
+            let sense = Sense::BOTH[side];
+            let face = args.halo.face(direction, sense);
+            if thread.index.wrapping_sub(face.start) < face.length {
+                (own_face, half) = (face, projector(args.sign, direction, sense).project(&spinor));
             }
         }
-        let slot = args.halo.slot::<F>(own_face, thread.member, thread.index - own_face.start);
-        // SAFETY: a listed site lies in exactly one face, where it has a record of its own.
-        unsafe { slot.store(&Packed::<F, 6>::pack(&half)) }
     }
+    let slot = args.halo.slot::<F>(own_face, thread.member, thread.index - own_face.start);
+    // SAFETY: a listed site lies in exactly one face, where it has a record of its own.
+    unsafe { slot.store(&Packed::<F, 6>::pack(&half)) }
 }
 
 /// The arguments for moving listed records between tiles and a message, whatever their format.
@@ -87,23 +77,16 @@ pub struct ListedArgs {
     pub outgoing: bool,
 }
 
-pub(crate) struct MoveListed;
-
-impl Body for MoveListed {
-    type Args = ListedArgs;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &ListedArgs, thread: Thread) {
-        // SAFETY: the list has an entry for each thread.
-        let site = unsafe { *args.sites.add(thread.index as usize) };
-        let field = args.field.slot(args.bytes, thread.member, site >> 31, (site << 1) >> 2);
-        let message = args.message.slot(args.bytes, thread.member, 0, thread.index);
-        for word in 0..args.bytes / 4 {
-            let (field, message) = (field.address(4 * word), message.address(4 * word));
-            let (from, to) = if args.outgoing { (field, message) } else { (message, field) };
-            // SAFETY: `word` is within both records, and no two threads write the same one.
-            unsafe { to.cast::<u32>().write(from.cast::<u32>().read()) };
-        }
+#[inline(always)]
+pub(crate) unsafe fn move_listed(args: &ListedArgs, thread: Thread) {
+    // SAFETY: the list has an entry for each thread.
+    let site = unsafe { *args.sites.add(thread.index as usize) };
+    let field = args.field.slot(args.bytes, thread.member, site >> 31, (site << 1) >> 2);
+    let message = args.message.slot(args.bytes, thread.member, 0, thread.index);
+    for word in 0..args.bytes / 4 {
+        let (field, message) = (field.address(4 * word), message.address(4 * word));
+        let (from, to) = if args.outgoing { (field, message) } else { (message, field) };
+        // SAFETY: `word` is within both records, and no two threads write the same one.
+        unsafe { to.cast::<u32>().write(from.cast::<u32>().read()) };
     }
 }

@@ -296,67 +296,59 @@ fn for_each_source<S, C>(
 }
 
 /// A thread for each site, which prepares both blocks once and loops over the sources.
-pub(crate) struct AllSources<F, Form, Op>(PhantomData<(F, Form, Op)>);
-
-impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for AllSources<F, Form, Op> {
-    type Args = SiteArgs<Tiles, Tiles>;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &Self::Args, thread: Thread) {
-        let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
-        prefetch(thread);
-        // SAFETY: a thread has its site in every source, and reads each whole before it writes it.
-        unsafe {
-            let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
-            let prepared = [Op::prepare(upper), Op::prepare(lower)];
-            for_each_source(
-                args,
-                thread,
-                prefetch,
-                #[inline(always)]
-                |thread| {
-                    let halves = spinor::split(&Tiled::<F>::load(&args.input, thread));
-                    let halves = [
-                        Op::apply(upper, &prepared[0], &halves[0]),
-                        Op::apply(lower, &prepared[1], &halves[1]),
-                    ];
-                    Tiled::<F>::store(&args.output, thread, &spinor::join(halves));
-                },
-            );
-        }
+#[inline(always)]
+pub(crate) unsafe fn all_sources<F: Format, Form: CloverForm, Op: BlockOperator>(
+    args: &SiteArgs<Tiles, Tiles>,
+    thread: Thread,
+) {
+    let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
+    prefetch(thread);
+    // SAFETY: a thread has its site in every source, and reads each whole before it writes it.
+    unsafe {
+        let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
+        let prepared = [Op::prepare(upper), Op::prepare(lower)];
+        for_each_source(
+            args,
+            thread,
+            prefetch,
+            #[inline(always)]
+            |thread| {
+                let halves = spinor::split(&Tiled::<F>::load(&args.input, thread));
+                let halves = [
+                    Op::apply(upper, &prepared[0], &halves[0]),
+                    Op::apply(lower, &prepared[1], &halves[1]),
+                ];
+                Tiled::<F>::store(&args.output, thread, &spinor::join(halves));
+            },
+        );
     }
 }
 
-/// As [`AllSources`] with a thread for each chirality, which the grid counts as its two members.
+/// As [`all_sources`] with a thread for each chirality, which the grid counts as its two members.
 /// It needs half the registers, and a format whose chiralities share no scale.
-pub(crate) struct AllSourcesByChirality<R, Form, Op>(PhantomData<(R, Form, Op)>);
-
-impl<R: Real, Form: CloverForm, Op: BlockOperator> Body for AllSourcesByChirality<R, Form, Op> {
-    type Args = SiteArgs<Tiles, Tiles>;
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run(args: &Self::Args, thread: Thread) {
-        let side = thread.member;
-        let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
-        let prefetch = |thread| half(&args.input, thread).prefetch();
-        prefetch(Thread { member: 0, ..thread });
-        // SAFETY: a thread has one half of its site, and reads it whole before it writes it.
-        unsafe {
-            let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
-            let with = &Ingredients::choose(side == 0, upper, lower);
-            let prepared = Op::prepare(with);
-            for_each_source(
-                args,
-                thread,
-                prefetch,
-                #[inline(always)]
-                |thread| {
-                    let input = half(&args.input, thread).load(Access::Coherent);
-                    half(&args.output, thread).store(&Op::apply(with, &prepared, &input));
-                },
-            );
-        }
+#[inline(always)]
+pub(crate) unsafe fn all_sources_by_chirality<R: Real, Form: CloverForm, Op: BlockOperator>(
+    args: &SiteArgs<Tiles, Tiles>,
+    thread: Thread,
+) {
+    let side = thread.member;
+    let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
+    let prefetch = |thread| half(&args.input, thread).prefetch();
+    prefetch(Thread { member: 0, ..thread });
+    // SAFETY: a thread has one half of its site, and reads it whole before it writes it.
+    unsafe {
+        let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
+        let with = &Ingredients::choose(side == 0, upper, lower);
+        let prepared = Op::prepare(with);
+        for_each_source(
+            args,
+            thread,
+            prefetch,
+            #[inline(always)]
+            |thread| {
+                let input = half(&args.input, thread).load(Access::Coherent);
+                half(&args.output, thread).store(&Op::apply(with, &prepared, &input));
+            },
+        );
     }
 }

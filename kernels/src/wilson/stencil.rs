@@ -240,35 +240,16 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     }
 }
 
-/// `output = T⁻¹ hop`.
-pub(crate) struct Inverse;
+/// `output = T⁻¹ hop`, or `output = x + T⁻¹ hop`.
+pub(crate) struct Solving<const ADDS_X: bool>;
 
-impl<const N: usize> Epilogue<N> for Inverse {
+pub(crate) type Inverse = Solving<false>;
+pub(crate) type InversePlus = Solving<true>;
+
+impl<const ADDS_X: bool, const N: usize> Epilogue<N> for Solving<ADDS_X> {
     type Output = ();
     // One to a thread, twelve sources on an H100 take 1.61 ms; 1.73 ms with the assembler's 128.
-    const TUNED_REGISTERS: Option<u32> = if N == 1 { Some(120) } else { None };
-
-    #[inline(always)]
-    unsafe fn finish<F: Format>(
-        args: &StencilArgs,
-        threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
-    ) {
-        // SAFETY: the caller's threads have these sites of the output to themselves.
-        unsafe {
-            let solved = args.solve::<F, N>(threads[0], hops);
-            for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &solved[k]);
-            }
-        }
-    }
-}
-
-/// `output = x + T⁻¹ hop`.
-pub(crate) struct InversePlus;
-
-impl<const N: usize> Epilogue<N> for InversePlus {
-    type Output = ();
+    const TUNED_REGISTERS: Option<u32> = if N == 1 && !ADDS_X { Some(120) } else { None };
 
     #[inline(always)]
     unsafe fn finish<F: Format>(
@@ -279,8 +260,10 @@ impl<const N: usize> Epilogue<N> for InversePlus {
         // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
             let mut sums = args.solve::<F, N>(threads[0], hops);
-            for k in 0..N {
-                sums[k] = sums[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+            if ADDS_X {
+                for k in 0..N {
+                    sums[k] = sums[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+                }
             }
             for k in 0..N {
                 Tiled::<F>::store(&args.output, threads[k], &sums[k]);

@@ -1,15 +1,14 @@
 //! The variants of the site operators, the stencils and the kernels that read links.
 
 use super::{
-    clover::{CloverArgs, Invert, LogDet, NeedsPivoting},
+    clover::CloverArgs,
     doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
     doublet_stencil::{DoubletInverse, DoubletInverseHermitian, DoubletTwisted},
-    gauge::{BuildClover, GaugeArgs, NegateLastLinks, Plaquette, SurveyLinks},
+    gauge::{BuildClover, GaugeArgs},
     hop::{Local, Unphased},
     normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},
     site_operator::{
-        AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
-        SiteArgs, Solve, Stored,
+        EachSource, EachSourceLoadingFirst, Multiply, Pivoted, SiteArgs, Solve, Stored,
     },
     stencil::{
         CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, Relax, StencilArgs, Twisted,
@@ -17,11 +16,11 @@ use super::{
 };
 #[cfg(feature = "halo")]
 use super::{
-    halo::{ListedArgs, MoveListed, Pack, PackArgs},
+    halo::{ListedArgs, PackArgs},
     hop::Remote,
 };
 use crate::{
-    launch::table::table,
+    launch::{Largest, Sum, table::table},
     layout::{
         caller::{CallerSpinors, SiteMajor},
         clover::{Compact, General, TiledClover},
@@ -31,9 +30,6 @@ use crate::{
     },
     variant::{CloverForm, Epilogue, F16, F32, F64, Fixed16, LinkForm, SiteOp, Soft, Storage},
 };
-
-/// A site operator with spinors and clover term in tiles.
-type OnTiles<F, Form, Op> = EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
 
 /// A stencil of a doublet whose flavours lie in neighbouring lanes.
 type HopInLanes<In, F, Form, Then> =
@@ -47,16 +43,16 @@ table! {
     /// A site operator on our fields.
     fn site(storage: Storage, form: CloverForm, op: SiteOp) -> SiteArgs<Tiles, Tiles> {
         (F64 | F32 | Fixed16 | F16 | Soft, Compact | General, Multiply | Pivoted | Stored)
-            => <F, Form, Op> OnTiles<F, Form, Op>;
-        (F64 | F32 | Soft, Compact | General, Solve) => <F, Form, Op> OnTiles<F, Form, Op>;
-        (Fixed16 | F16, Compact, Solve) => <F, Form, Op> OnTiles<F, Form, Op>;
+        | (F64 | F32 | Soft, Compact | General, Solve)
+        | (Fixed16 | F16, Compact, Solve)
+            => <F, Form, Op> EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
         (Fixed16 | F16, General, Solve) => <F, Form, Op> EachSourceLoadingFirst<F, Form, Op>;
     }
 
     /// [`site`] with a loop over the batch, in 16 bits.
     fn site_batch(storage: Storage, form: CloverForm, op: SiteOp) -> SiteArgs<Tiles, Tiles> {
         (Fixed16 | F16, Compact | General, Multiply | Solve | Stored)
-            => <F, Form, Op> AllSources<F, Form, Op>;
+            => fn site_operator::all_sources;
     }
 
     /// [`site`] with a loop over the batch and a thread for each chirality.
@@ -64,7 +60,7 @@ table! {
         -> SiteArgs<Tiles, Tiles>
     {
         (F64 | F32, Compact | General, Multiply | Solve | Stored)
-            => <R, Form, Op> AllSourcesByChirality<R, Form, Op>;
+            => fn site_operator::all_sources_by_chirality;
     }
 
     /// A site operator on a caller's site-major spinors.
@@ -89,17 +85,13 @@ table! {
     /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
     fn stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
+        | (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
+        | (Fixed16, TwoRows | ThreeRows, Relax)
+        | (F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then>;
         (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
-        (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
-        (F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+        | (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+        | (F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
     }
 
@@ -108,8 +100,7 @@ table! {
     /// ones are no quicker, but give a single source the bits that it has in a pair.
     fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-            => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
-        (Fixed16, TwoRows, Relax | CgForward | CgBackward)
+        | (Fixed16, TwoRows, Relax | CgForward | CgBackward)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
     }
 
@@ -117,22 +108,18 @@ table! {
     /// doublet's Schur operator in `f32` loses 6 %.
     fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-        (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+        | (Fixed16, TwoRows, Relax)
+        | (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+        | (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
     }
 
     /// [`stencil_pairs`] for boundary phases that are all signs.
     fn stencil_pairs_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
-        (Fixed16, TwoRows, Relax) => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
-        (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
-        (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+        | (Fixed16, TwoRows, Relax)
+        | (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+        | (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
             => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
     }
 
@@ -140,41 +127,39 @@ table! {
     #[cfg(feature = "halo")]
     fn halo_stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
         (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
+        | (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
+        | (Fixed16, TwoRows | ThreeRows, Relax)
             => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
-        (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
-            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
-        (Fixed16, TwoRows | ThreeRows, Relax) => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
         (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
-        (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+        | (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
     }
 
     /// Projects the spinors that other ranks need.
     #[cfg(feature = "halo")]
     fn pack_halo(storage: Storage) -> PackArgs {
-        (F64 | F32 | Fixed16) => <F> Pack<F>;
+        (F64 | F32 | Fixed16) => fn halo::pack;
     }
 
     /// Moves links to or from a message.
     #[cfg(feature = "halo")]
     fn move_listed() -> ListedArgs {
-        () => <> MoveListed;
+        () => fn halo::move_listed;
     }
 
     /// Whether a clover term needs the inverse with pivoting.
     fn survey_clover(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> NeedsPivoting<F, Form>;
+        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::needs_pivoting -> Largest<1>;
     }
 
     /// A clover term's log-determinant, or its first singular site.
     fn pivoted_log_det(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> LogDet<F, Form>;
+        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::log_det -> Sum<1>;
     }
 
     /// A clover term's stored inverse.
     fn pivoted_invert(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => <F, Form> Invert<F, Form>;
+        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::invert;
     }
 
     /// The clover term of a gauge field.
@@ -184,16 +169,16 @@ table! {
 
     /// The plaquette of a gauge field.
     fn plaquette(storage: Storage, form: LinkForm) -> GaugeArgs {
-        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => <F, Form> Plaquette<F, Form>;
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows) => fn gauge::plaquette -> Sum<1>;
     }
 
     /// Whether links can be compressed, and whether they carry a boundary sign.
     fn survey_links(storage: Storage, form: LinkForm) -> GaugeArgs {
-        (F64 | F32 | Fixed16, ThreeRows) => <F, Form> SurveyLinks<F, Form>;
+        (F64 | F32 | Fixed16, ThreeRows) => fn gauge::survey_links -> Largest<2>;
     }
 
     /// Takes the boundary sign off the last time links.
     fn negate_last_links(storage: Storage) -> GaugeArgs {
-        (F64 | F32) => <R> NegateLastLinks<R>;
+        (F64 | F32) => fn gauge::negate_last_links;
     }
 }

@@ -149,32 +149,6 @@ impl Fixture {
         let seeds = 100..100 + TEST_VECTORS as u64;
         let test_vectors: Vec<_> = seeds.map(|seed| self.noise_above(depth, seed)).collect();
         let vectors = upload(&lattice, Sites::All, TEST_VECTORS, &test_vectors.concat());
-        self.with_levels(depth, |above, Coarsening { prolongator, operator, .. }| {
-            let mut basis = prolongator.empty_basis().unwrap();
-            for parity in Parity::BOTH {
-                prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
-            }
-            prolongator.orthonormalise(&mut basis).unwrap();
-            above.galerkin_product(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
-            let [basis, links] = [&basis, &operator.links].map(|it| download_patches(&lattice, it));
-            PlainLevel {
-                test_vectors,
-                restriction: PlainMatrix::restriction(&prolongator.aggregation, &basis),
-                forward: PlainMatrix::forward_part(operator.grid, &links),
-            }
-        })
-    }
-
-    pub(super) fn lattice(&self) -> Lattice {
-        self.fine.lattice.clone()
-    }
-
-    /// Calls `work` with the level above this depth, and all that lies below that.
-    pub(super) fn with_levels<T>(
-        &mut self,
-        depth: usize,
-        work: impl FnOnce(&mut dyn Level, &mut Coarsening) -> T,
-    ) -> T {
         let mut fine = self.fine.level(&self.first);
         let mut above: &mut dyn Level = &mut fine;
         let mut own = &mut self.first;
@@ -183,7 +157,23 @@ impl Fixture {
             above = &mut own.operator;
             own = below;
         }
-        work(above, own)
+        let Coarsening { prolongator, operator, .. } = own;
+        let mut basis = prolongator.empty_basis().unwrap();
+        for parity in Parity::BOTH {
+            prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
+        }
+        prolongator.orthonormalise(&mut basis).unwrap();
+        above.galerkin_product(&prolongator.aggregation, &basis, &mut operator.links).unwrap();
+        let [basis, links] = [&basis, &operator.links].map(|it| download_patches(&lattice, it));
+        PlainLevel {
+            test_vectors,
+            restriction: PlainMatrix::restriction(&prolongator.aggregation, &basis),
+            forward: PlainMatrix::forward_part(operator.grid, &links),
+        }
+    }
+
+    pub(super) fn lattice(&self) -> Lattice {
+        self.fine.lattice.clone()
     }
 
     pub(super) fn level(&mut self, depth: usize) -> &mut Coarsening {

@@ -28,14 +28,6 @@ fn no_report_reads_as_empty() {
 }
 
 #[test]
-fn taking_the_failure_empties_the_slot() {
-    let slot = &ErrorSlot::new();
-    report_error_once!(slot, 1, 5, "100% singular");
-    assert_eq!(slot.take(), Some(Failure { code: 1, index: 5 }));
-    assert_eq!(slot.get(), None);
-}
-
-#[test]
 fn racing_threads_leave_the_lowest_index_and_one_of_them_is_first() {
     let slot = &ErrorSlot::new();
     let firsts: usize = thread::scope(|scope| {

@@ -31,14 +31,18 @@ SHAPE = r"\(8, 6, 2, 4, 4, 3\)"
         (lambda d: d.apply(PSI, out=PSI[:4].copy()), ValueError, f"out has .* {SHAPE}"),
         (lambda d: d.apply(PSI, out=np.asfortranarray(PSI)), ValueError, "C order"),
         (lambda d: d.apply(PSI, out=np.broadcast_to(PSI, PSI.shape)), ValueError, "writable"),
-        (lambda d: d.apply(tc.Spinor.zeros(d.lattice, precision="f32")), TypeError, "f32"),
+        (
+            lambda d: d.apply(tc.Spinor.zeros(d.lattice, precision="f32")),
+            TypeError,
+            "psi is in f32, where f64",
+        ),
         (lambda d: d.apply(tc.Spinor.zeros(tc.Lattice((2, 2, 2, 2)))), ValueError, "different"),
         (lambda d: d.solve(PSI, tolerance=-1), ValueError, "tolerance"),
         (lambda d: d.solve(PSI, tolerance="small"), TypeError, "tolerance"),
         (lambda d: d.solve(PSI, guess=PSI[:4]), ValueError, SHAPE),
         (lambda d: d.solve(PSI, multigrid=True), TypeError, "must be a Multigrid"),
         (lambda d: d.solve(PSI, solver="gcr"), ValueError, "'auto', 'cg', 'multigrid'"),
-        (lambda d: d.solve(PSI, batch=-1), ValueError, "positive"),
+        (lambda d: d.solve(PSI, batch=-1), ValueError, "batch is -1, but must not be negative"),
         (lambda d: d.solve(PSI, batch=2000), ValueError, "1024"),
         (lambda d: d.solve_shifted(PSI, []), ValueError, "shifts"),
         (lambda d: d.force(PSI, PSI, [1, 2]), ValueError, "one for each source"),
@@ -55,8 +59,21 @@ SHAPE = r"\(8, 6, 2, 4, 4, 3\)"
         (lambda d: tc.Spinor.zeros(d.lattice, 2000), ValueError, "1024"),
         (lambda d: tc.Spinor.point_sources(d.lattice, (4, 0, 0, 0)), ValueError, "within"),
         (lambda d: tc.Pion.measure(d, wall=8), ValueError, "within"),
-        (lambda d: tc.Pion.measure(d, batch=0), ValueError, "positive"),
+        (lambda d: tc.Pion.measure(d, batch=0), ValueError, "batch is 0, but must be from 1"),
         (lambda d: tc.Pion.measure(d, precision="f32"), TypeError, "precision"),
+        (lambda d: tc.Pion.measure(d, tolerance="small"), TypeError, "tolerance must be a real"),
+        (lambda d: tc.Spinor.wall_sources(d.lattice, -1), ValueError, "time is -1"),
+        (lambda d: tc.Gauge.random(d.lattice, seed=2**64), ValueError, "seed is"),
+        (lambda d: d.solve(PSI, max_iterations=1e5), TypeError, "max_iterations must be an int"),
+        (lambda d: d.solve(PSI, progress=True), TypeError, "progress must be a function"),
+        (lambda d: d.apply(PSI, adjoint="no"), TypeError, "adjoint must be True or False"),
+        (lambda d: d.solve_shifted(PSI, [1j]), TypeError, "shifts must be real"),
+        (lambda d: setattr(d, "mu", np.complex128(1j)), TypeError, "mu must be a real"),
+        (lambda d: d.gauge.write(None), TypeError, "path must be"),
+        (lambda d: tc.Spinor(PSI, d.lattice).apply_gamma(np.eye(4)), TypeError, "gamma must be a"),
+        (lambda d: tc.Spinor.zeros(d.lattice, 2.0), TypeError, "batch must be an integer"),
+        (lambda d: tc.Spinor.zeros(d.lattice, 2)[..., 0], IndexError, "batch"),
+        (lambda d: tc.Boundary(theta=0.5), ValueError, "theta must be four"),
     ],
 )
 def test_refusals(dirac: tc.Dirac, call: Callable, error: type[Exception], message: str) -> None:
@@ -72,6 +89,11 @@ def test_a_refused_call_leaves_its_output_alone(dirac: tc.Dirac) -> None:
         dirac.solve(PSI, tolerance=0, out=out)
     with pytest.raises(RuntimeError, match="both the input and the output"):
         dirac.apply(field, out=field)
+    for wrong in [{"tolerance": 0}, {"system": "schur"}, {"guess": np.nan * PSI}, {"rho": 1}]:
+        with pytest.raises(ValueError, match="tolerance|parity|not finite|rho"):
+            dirac.solve(PSI, out=field, **{"guess": 2 * PSI} | wrong)
+    with pytest.raises(RuntimeError, match="both the input and the output"):
+        dirac.solve(field, guess=2 * PSI, out=field)
     assert np.array_equal(out, PSI)
     assert np.array_equal(field, PSI)
 

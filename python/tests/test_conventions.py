@@ -60,4 +60,8 @@ def test_a_clover_term_goes_out_and_in(device: str, preset: str) -> None:
     packed = built.clover.to_split() if preset == "grid" else np.asarray(built.clover)
     clover = tc.Clover.from_packed(packed, gauge.lattice, kappa=KAPPA)
     psi = noise(1, gauge.lattice.spinor_shape())
-    assert_close(tc.Dirac.with_clover(gauge, clover, mu=MU).apply(psi), built.apply(psi))
+    imported = tc.Dirac.with_clover(gauge, clover, mu=MU)
+    with pytest.raises(NotImplementedError, match="imported"):
+        imported.kappa = 0.1
+    assert (imported.kappa, imported.csw) == (KAPPA, None)
+    assert_close(imported.apply(psi), built.apply(psi))

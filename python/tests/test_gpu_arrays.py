@@ -111,6 +111,7 @@ def test_their_host_arrays_stay_on_the_host(dirac: tc.Dirac) -> None:
 
     arrays: list[Any] = [
         torch.asarray(PSI.conj()).conj(),
+        torch.asarray(PSI).pin_memory(),
         jax.device_put(PSI, jax.devices("cpu")[0]),
     ]
     for psi in arrays:

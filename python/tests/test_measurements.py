@@ -108,7 +108,7 @@ def test_the_pion_takes_the_options_of_a_solve(device: str) -> None:
     assert (len(dirac.report.sources), dirac.report.batch) == (4, 3)
     assert dirac.report.slice_residual <= 30e-10
 
-    other = tc.Pion.measure(dirac, wall=1, multigrid=tc.Multigrid(dirac), slice_tolerance=None)
+    other = tc.Pion.measure(dirac, wall=1, multigrid=tc.Multigrid(dirac), slice_tolerance=np.inf)
     assert (dirac.report.solver, dirac.report.slice_residual) == ("multigrid", None)
     assert other.correlator == pytest.approx(pion.correlator, rel=1e-7)
 

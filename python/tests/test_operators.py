@@ -77,14 +77,15 @@ def test_the_doublet(gauge: tc.Gauge, links: np.ndarray) -> None:
 def test_an_operator_follows_what_is_assigned(dirac: tc.Dirac, device: str) -> None:
     dirac.gauge = tc.Gauge.random(EXTENTS, device, seed=5)
     dirac.mu = -0.4
+    dirac.kappa, dirac.csw = 0.11, 0.9
     dirac.boundary = "periodic"
     links = np.asarray(dirac.gauge)
     flipped = links.copy()
     flipped[-1, ..., 3, :, :] *= -1
-    assert_close(dirac.apply(PSI), reference.dirac(flipped, PSI, mu=-0.4))
+    assert_close(dirac.apply(PSI), reference.dirac(flipped, PSI, kappa=0.11, mu=-0.4, csw=0.9))
     with pytest.raises(ValueError, match="mu"):
         dirac.mu = np.nan
-    assert dirac.mu == -0.4
+    assert (dirac.kappa, dirac.mu, dirac.csw) == (0.11, -0.4, 0.9)
 
     dirac.boundary = tc.Boundary(cf=1.0)
     assert [t for t, values in enumerate(dirac.apply(PSI)) if not values.any()] == [0, 7]

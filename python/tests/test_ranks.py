@@ -35,8 +35,8 @@ def test_a_build_without_mpi_says_so() -> None:
 def on_each_rank(folder: Path) -> None:
     from mpi4py import MPI
 
-    world, device = MPI.COMM_WORLD, os.environ.get("TWISTED_CLOVER_DEVICE", "cpu")
-    lattice = tc.Lattice(EXTENTS, device, communicator=world, ranks=(2, 1, 1, 2))
+    world = MPI.COMM_WORLD
+    lattice = tc.Lattice(EXTENTS, communicator=world, ranks=(2, 1, 1, 2))
     ends = zip(lattice.origin, lattice.local_extents, strict=True)
     own = tuple(slice(start, start + length) for start, length in ends)[::-1]
     whole = tc.Gauge.random(EXTENTS)

@@ -1,5 +1,6 @@
 """Solves: their results, their reports and their ways to stop."""
 
+import gc
 import pickle
 
 import numpy as np
@@ -79,6 +80,26 @@ def test_the_multigrid_serves_every_mu(device: str) -> None:
     assert dirac.report.solver == "multigrid"
     assert_close(reference.dirac(np.asarray(gauge), x, mu=-0.3), b, 1e-10)
 
+    dirac.kappa = 0.12
+    x = dirac.solve(b, multigrid=multigrid)
+    assert (dirac.report.solver, dirac.report.refreshes) == ("multigrid", 1)
+    assert_close(reference.dirac(np.asarray(gauge), x, kappa=0.12, mu=-0.3), b, 1e-10)
+
+
+def test_an_operator_frees_the_workspace_of_a_multigrid_that_it_was_given(device: str) -> None:
+    dirac = quark(device, 0.1)
+    multigrid, b = tc.Multigrid(dirac), tc.Spinor.point_sources(dirac.lattice)[:2]
+    dirac.solve(b, multigrid=multigrid)
+    gc.collect()
+    before = b.device.bytes
+    multigrid.free_workspace()
+    assert b.device.bytes < before
+    dirac.free_workspace()
+    least = b.device.bytes
+    dirac.solve(b, multigrid=multigrid)
+    dirac.free_workspace()
+    assert (b.device.bytes, dirac.report.setups) == (least, 0)
+
 
 def quark(device: str, mu: float) -> tc.Dirac:
     """On the smallest lattice with a coarse level. At the light mass CG takes 500 iterations."""
@@ -152,6 +173,24 @@ def test_no_convergence_carries_the_report_and_the_best_solution(
     x = dirac.solve(B, guess=error.solution)
     assert dirac.solve(B, guess=x, out=x) is x
     assert dirac.report.iterations == 0
+
+
+def test_a_solve_that_fails_does_not_replace_its_source(dirac: tc.Dirac) -> None:
+    b = B.copy()
+    with pytest.raises(tc.NotConvergedError) as caught:
+        dirac.solve(b, out=b[:], max_iterations=9)
+    assert np.array_equal(b, B)
+    x = dirac.solve(B, guess=caught.value.solution, out=tc.Spinor.zeros(dirac.lattice))
+    assert_close(dirac.solve(b, out=b), np.asarray(x), 1e-8)
+
+
+def test_a_heavy_quarks_tail_is_right_by_default(device: str) -> None:
+    dirac = tc.Dirac(tc.Gauge.random((2, 2, 2, 32), device), kappa=0.05, mu=0.1)
+    b = tc.Spinor.point_sources(dirac.lattice)[0]
+    found, rough, exact = (
+        dirac.solve(b, slice_tolerance=it).norms_squared_by_slice() for it in (None, np.inf, 1e-13)
+    )
+    assert np.abs(found / exact - 1).max() < 1e-7 < np.abs(rough / exact - 1).max()
 
 
 def test_progress_is_reported_and_can_stop_a_solve(dirac: tc.Dirac) -> None:

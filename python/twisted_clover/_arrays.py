@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from ._arguments import wrong_type
 from ._backend import native
 from .device import Device
 
@@ -19,6 +21,8 @@ REAL = ("float64", "float32")
 HOST = 1
 CUDA = 2
 CUDA_MANAGED = 13
+# Its number for the stream that a GPU works on.
+LEGACY_DEFAULT_STREAM = 1
 
 
 class Array(Protocol):
@@ -39,13 +43,12 @@ def dtype_for(precision: str, dtypes: tuple[str, str] = COMPLEX) -> str:
 
 def check_is_array(name: str, array: object) -> None:
     if not hasattr(array, "__dlpack_device__"):
-        found = type(array).__name__
-        raise TypeError(f"{name} must be an array of NumPy, CuPy, PyTorch or JAX, not {found}")
+        raise wrong_type(name, "an array of NumPy, CuPy, PyTorch or JAX", array)
 
 
-def device_of(array: Array) -> str:
+def gpu_of(array: Array) -> str | None:
     kind, number = array.__dlpack_device__()
-    return f"cuda:{number}" if kind in (CUDA, CUDA_MANAGED) else "cpu"
+    return f"cuda:{number}" if kind in (CUDA, CUDA_MANAGED) else None
 
 
 def _is_of(module: str, class_name: str, array: object) -> bool:
@@ -62,9 +65,33 @@ def _in_c_order(array: Any) -> Any:
         # PyTorch keeps a conjugation or a sign as a flag, which DLPack lacks.
         return array.detach().resolve_conj().resolve_neg().contiguous()
     if _is_of("cupy", "ndarray", array):
-        with array.device:
-            return sys.modules["cupy"].ascontiguousarray(array)
+        return sys.modules["cupy"].ascontiguousarray(array)
     return array
+
+
+def _making_its_gpu_current(array: Any) -> AbstractContextManager[object]:
+    """PyTorch and CuPy hand over an array, and order its stream, only on their current GPU."""
+    context: AbstractContextManager[object] = nullcontext()
+    if _is_of("torch", "Tensor", array) and array.is_cuda:
+        context = sys.modules["torch"].cuda.device(array.device)
+    elif _is_of("cupy", "ndarray", array):
+        context = array.device
+    return context
+
+
+def _capsule(array: Any) -> object:
+    request = {"stream": LEGACY_DEFAULT_STREAM} if gpu_of(array) else {}
+    try:
+        return array.__dlpack__(**request, max_version=(1, 0))
+    except TypeError:
+        # DLPack has no versions in NumPy before 2.1, or PyTorch before 2.9.
+        return array.__dlpack__(**request)
+
+
+def mark_as_changed(array: Any) -> None:
+    """Autograd counts writes in place, to refuse a gradient from a tensor that it has saved."""
+    if _is_of("torch", "Tensor", array) and not array.is_inference():
+        array[:0].zero_()
 
 
 def _check_output(name: str, array: Any) -> None:
@@ -74,7 +101,9 @@ def _check_output(name: str, array: Any) -> None:
     if isinstance(array, np.ndarray):
         is_plain = array.flags.carray and array.dtype.isnative
     elif _is_of("torch", "Tensor", array):
-        is_plain = not (array.is_conj() or array.is_neg() or array.requires_grad)
+        if array.requires_grad:
+            raise ValueError(f"{name} requires a gradient, but autograd cannot follow this call")
+        is_plain = not (array.is_conj() or array.is_neg())
     else:
         return
     if not is_plain:
@@ -97,7 +126,9 @@ def borrow(
     if is_output:
         _check_output(name, array)
     try:
-        tensor = native.Tensor(array if is_output else _in_c_order(array), device._native)
+        with _making_its_gpu_current(array):
+            capsule = _capsule(array if is_output else _in_c_order(array))
+        tensor = native.Tensor(capsule, device._native)
     except (ValueError, BufferError) as error:
         raise ValueError(f"{name}: {error}") from None
     check_dtype(tensor.dtype)
@@ -112,7 +143,7 @@ class ArrayLibrary:
             check_is_array("like", like)
         self._is_torch = _is_of("torch", "Tensor", like)
         self._is_cupy = _is_of("cupy", "ndarray", like)
-        self._device = "cpu" if like is None else device_of(like)
+        self._device = (like is not None and gpu_of(like)) or "cpu"
         self._from_dlpack = None
         if hasattr(like, "__array_namespace__") and not isinstance(like, np.ndarray):
             self._from_dlpack = like.__array_namespace__().from_dlpack

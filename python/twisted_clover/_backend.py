@@ -4,7 +4,9 @@ One that links the CUDA driver cannot be loaded without it. So the wheel of `car
 two: that one in `_cuda`, and beside this file the one that every build has.
 """
 
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+
+from ._arguments import wrong_type
 
 why_no_gpu = "this build has no GPU support: install the wheel that `cargo xtask wheel` makes"
 
@@ -29,9 +31,11 @@ class Wrapper(Protocol[Native]):
     _native: Native
 
 
-def unwrap(name: str, argument: object, kind: type[Native]) -> Native:
+def unwrap(name: str, argument: object, kind: type[Native], precision: str | None = None) -> Native:
     """What an argument holds of the extension module, whose class has the name of its wrapper."""
     held = getattr(argument, "_native", None)
     if not isinstance(held, kind):
-        raise TypeError(f"{name} must be a {kind.__name__}, not {type(argument).__name__}")
+        raise wrong_type(name, f"a {kind.__name__}", argument)
+    if precision and (found := cast(Any, held).precision()) != precision:
+        raise TypeError(f"{name} is in {found}, where {precision} is needed")
     return held

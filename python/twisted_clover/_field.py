@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ._arrays import CUDA, HOST, Array, ArrayLibrary, Shape
 from ._backend import native
+from ._objects import Handle
 from .device import Device
 from .lattice import Lattice
 
@@ -18,7 +19,7 @@ _NO_VIEW = "a field is stored in tiles, so an array of its values is always a co
 Kind = TypeVar("Kind", bound="Field")
 
 
-class Field(ABC):
+class Field(Handle, ABC):
     """A field on a device.
 
     `numpy.asarray(field)` copies it to the host, and the `from_dlpack` of CuPy, PyTorch or JAX to
@@ -75,7 +76,7 @@ class Field(ABC):
             raise BufferError(_NO_VIEW)
         with self._lattice._on_all_ranks():
             buffer = native.Buffer(self.device._native, self.shape, self.dtype.name)
-        self._native.export(native.Tensor(buffer, self.device._native))
+        self._native.export(native.Tensor(buffer.__dlpack__(), self.device._native))
         return buffer.__dlpack__(**request)
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ._arguments import checked
 from ._backend import Wrapper, native, unwrap
 from .reports import SourceReport
 
 Progress = Callable[[SourceReport], object]
 
 
+@checked
 @dataclass(kw_only=True)
 class SolveOptions:
     """Arguments of `Dirac.solve`, with its defaults. The extension module reads them by name."""
@@ -26,10 +28,6 @@ class SolveOptions:
     use_initial_guess: bool = False
     multigrid: Wrapper[native.Multigrid] | None = None
     progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        if self.batch is not None and self.batch < 1:
-            raise ValueError(f"batch is {self.batch}, but must be positive")
 
     @property
     def native_multigrid(self) -> native.Multigrid | None:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import checked
 from ._arrays import REAL, Array, ArrayLibrary, Shape, Spinors, dtype_for
 from ._backend import native, unwrap
 from ._field import Field
+from ._objects import Immutable
 from ._staging import Staging
 from .gauge import Gauge
 from .lattice import Lattice
@@ -19,7 +21,8 @@ def _shapes(lattice: Lattice) -> list[Shape]:
     return [(*lattice.site_shape(), reals) for reals in lattice.convention._native.clover_reals()]
 
 
-class Clover(Field):
+@checked
+class Clover(Field, Immutable):
     """The Hermitian clover matrix C of each site, identity included, from links.
 
     Its `precision` is by default theirs, or any of a `Spinor`. Its array is real, with the packing
@@ -51,7 +54,9 @@ class Clover(Field):
             tensor = lattice._borrow("packed", packed, REAL, shapes[0])
             return cls._wrap(lattice, native.Clover.from_packed(*settings, tensor))
         if not isinstance(packed, tuple) or len(packed) != 2:
-            raise TypeError(f"Grid's clover term is a pair of arrays, of the shapes {shapes}")
+            raise TypeError(
+                f"in Grid's convention, packed is a pair of arrays, of the shapes {shapes}"
+            )
         diagonal = lattice._borrow("the diagonal", packed[0], ("float64",), shapes[0])
         triangle = lattice._borrow("the triangle", packed[1], ("float64",), shapes[1])
         return cls._wrap(lattice, native.Clover.from_split(*settings, diagonal, triangle))
@@ -104,7 +109,8 @@ class Clover(Field):
         return SiteOperator(operator, Staging(self._lattice, self.precision))
 
 
-class SiteOperator:
+@checked
+class SiteOperator(Immutable):
     """An operator that acts on each site alone, from the methods of a `Clover`."""
 
     def __init__(self, operator: native.SiteOperator, staging: Staging) -> None:

@@ -8,25 +8,34 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._arguments import checked, integer, reals, wrong_type
 from ._backend import native
+from ._objects import Immutable
 
 GAMMA_NAMES: tuple[str, ...] = tuple(native.gamma_names())
 """The sixteen gamma matrices: "1", or the factors from the left, such as "xy" or "t5"."""
 
 
+@checked
 def gamma(name: str, basis: str = "degrand-rossi") -> NDArray[np.complex128]:
     """The 4 x 4 matrix of one of `GAMMA_NAMES`."""
     return np.array(native.gamma_matrix(name, basis))
 
 
+@checked
 def kappa_from_mass(mass: float) -> float:
     """The hopping parameter for a bare mass: 1 / (8 + 2 mass)."""
     return native.kappa_from_mass(mass)
 
 
+@checked
 @dataclass(frozen=True)
 class Boundary:
     """A boundary condition of the quarks, with angles for x, y, z, t in units of pi.
+
+    It is the whole condition, and its angles take the place of the antiperiodic sign. So
+    `Boundary(theta=(0.5, 0, 0, 0))` is periodic in time: add `last_slice=(0, 0, 0, 1)` to keep the
+    sign, or give a theta of 1 in time, as tmLQCD does.
 
     The names "periodic", "antiperiodic" and "open" serve wherever a boundary is asked for.
     """
@@ -40,10 +49,10 @@ class Boundary:
 
     def __post_init__(self) -> None:
         for name in ("theta", "last_slice"):
-            angles = tuple(map(float, getattr(self, name)))
-            if len(angles) != 4:
+            angles = reals(name, getattr(self, name))
+            if angles.shape != (4,):
                 raise ValueError(f"{name} must be four angles, for x, y, z and t")
-            object.__setattr__(self, name, angles)
+            object.__setattr__(self, name, tuple(angles.tolist()))
 
 
 _BOUNDARIES = {
@@ -56,12 +65,15 @@ _BOUNDARIES = {
 def as_boundary(boundary: Boundary | str) -> Boundary:
     if isinstance(boundary, Boundary):
         return boundary
+    if not isinstance(boundary, str):
+        raise wrong_type("the boundary", "a Boundary or its name", boundary)
     if boundary not in _BOUNDARIES:
         raise ValueError(f"the boundary {boundary!r} is not a Boundary or in {list(_BOUNDARIES)}")
     return _BOUNDARIES[boundary]
 
 
-class Convention:
+@checked
+class Convention(Immutable):
     """The order of arrays, the gamma basis, the normalisation and the boundary of a code.
 
     `preset` is "default", which is that of .npy files, or "quda", "chroma", "tmlqcd", "grid" or
@@ -83,7 +95,7 @@ class Convention:
         ipt: ArrayLike | None = None,
     ) -> None:
         chosen = None if boundary is None else as_boundary(boundary)
-        table = None if ipt is None else np.ravel(ipt).tolist()
+        table = None if ipt is None else [integer("ipt", it) for it in np.ravel(ipt).tolist()]
         self._native = native.Convention(preset, basis, normalisation, chosen, table)
         self._preset = preset
 
@@ -113,4 +125,6 @@ class Convention:
 def as_convention(convention: Convention | str | None) -> Convention:
     if isinstance(convention, Convention):
         return convention
+    if not isinstance(convention, str | None):
+        raise wrong_type("the convention", "a Convention or its name", convention)
     return Convention("default" if convention is None else convention)

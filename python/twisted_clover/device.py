@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import ClassVar
 
+from ._arguments import wrong_type
 from ._backend import native, why_no_gpu
+from ._objects import Sealed
+
+_VARIABLE = "TWISTED_CLOVER_DEVICE"
 
 
 def gpu_count() -> int:
@@ -13,32 +18,41 @@ def gpu_count() -> int:
     return native.gpu_count()
 
 
-class Device:
+def default_device() -> str:
+    return os.environ.get(_VARIABLE) or "cpu"
+
+
+class Device(Sealed):
     """Where fields live and kernels run: "cpu", "cuda" or "cuda:N".
 
-    Its name serves wherever a device is asked for. There is one object for each device.
+    Its name serves wherever a device is asked for. There is one object for each device. The
+    default is the one that the variable TWISTED_CLOVER_DEVICE names, or else the CPU.
     """
 
-    name: str
-    """Either "cpu" or "cuda:N"."""
     _gpu: int | None
     _native: native.Device
     _opened: ClassVar[dict[int | None, Device]] = {}
 
-    def __new__(cls, name: str | Device = "cpu") -> Device:
+    def __new__(cls, name: str | Device | None = None) -> Device:
         if isinstance(name, Device):
             return name
-        gpu = _gpu_named(name)
+        what = f"the device of {_VARIABLE}" if name is None else "the device"
+        name = default_device() if name is None else name
+        gpu = _gpu_named(what, name)
         if gpu not in cls._opened:
             if gpu is not None and not native.HAS_CUDA:
-                raise ValueError(f"the device '{name}' cannot be used: {why_no_gpu}")
+                raise ValueError(f"{what}, '{name}', cannot be used: {why_no_gpu}")
             device = super().__new__(cls)
-            device.name = "cpu" if gpu is None else f"cuda:{gpu}"
             device._gpu = gpu
             device._native = native.Device(gpu)
             # If two threads come here, both get the device of the first.
             cls._opened.setdefault(gpu, device)
         return cls._opened[gpu]
+
+    @property
+    def name(self) -> str:
+        """Either "cpu" or "cuda:N"."""
+        return "cpu" if self._gpu is None else f"cuda:{self._gpu}"
 
     @property
     def is_gpu(self) -> bool:
@@ -71,12 +85,12 @@ class Device:
         return f"Device({self.name!r})"
 
 
-def _gpu_named(name: str) -> int | None:
+def _gpu_named(what: str, name: str) -> int | None:
     if not isinstance(name, str):
-        raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {type(name).__name__}")
+        raise wrong_type(what, "a name such as 'cpu' or 'cuda:0'", name)
     if name == "cpu":
         return None
     match = re.fullmatch(r"cuda(?::([0-9]{1,9}))?", name)
     if match is None:
-        raise ValueError(f"'{name}' is not a device: use cpu, cuda or cuda:N")
+        raise ValueError(f"{what} is '{name}', but must be cpu, cuda or cuda:N")
     return int(match[1] or 0)

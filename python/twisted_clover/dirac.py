@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Spinors
+from ._arguments import checked, reals
+from ._arrays import Array, Shape, Spinors
 from ._backend import native, unwrap
+from ._batches import check_batch, doublets_in
+from ._objects import Handle
 from ._options import Progress, SolveOptions
-from ._staging import Staging
+from ._staging import StagedCall, Staging
 from .clover import Clover
 from .convention import Boundary, as_boundary
 from .gauge import Gauge
@@ -24,16 +29,18 @@ from .spinor import Spinor
 _OPPOSITE = {"all": "all", "even": "odd", "odd": "even"}
 
 
-class Dirac:
+@checked
+class Dirac(Handle):
     """M = T - kappa H, with T = C + 2 i kappa mu gamma5, in the precision of the links.
 
     C is built from the links with `csw`. With `epsilon` it is the operator of a doublet, whose T is
     C + 2 i kappa mu gamma5 tau3 - 2 kappa epsilon tau1. The `boundary` is by default that of the
-    lattice's convention. `mu`, `epsilon`, `boundary` and `gauge` can be assigned to.
+    lattice's convention. `kappa`, `csw`, `mu`, `epsilon`, `boundary` and `gauge` can be assigned
+    to, and `copy.copy` gives an operator that changes on its own.
 
     Each call takes a `Spinor`, or an array of NumPy, CuPy, PyTorch or JAX in the shape that
     `Spinor` describes, and returns the same kind of thing. An array on one parity needs `sites`.
-    `out` takes the result in place of a new array or field.
+    `out` takes the result in place of a new array or field, and a refused call leaves it alone.
 
     It keeps a workspace and any multigrid from call to call, and so serves one thread at a time.
     """
@@ -59,9 +66,10 @@ class Dirac:
     @classmethod
     def with_clover(cls, gauge: Gauge, clover: Clover, *, mu: float = 0.0) -> Dirac:
         """An operator with a given C, and that field's kappa."""
-        fields = unwrap("gauge", gauge, native.Gauge), unwrap("clover", clover, native.Clover)
+        links = unwrap("gauge", gauge, native.Gauge)
+        term = unwrap("clover", clover, native.Clover, gauge.precision)
         self = cls.__new__(cls)
-        self._hold(gauge, mu, native.Dirac.with_clover(*fields, mu))
+        self._hold(gauge, mu, native.Dirac.with_clover(links, term, mu))
         return self
 
     def _hold(self, gauge: Gauge, mu: float, dirac: native.Dirac) -> None:
@@ -71,7 +79,14 @@ class Dirac:
         self._epsilon: float | None = None
         self._boundary = gauge.lattice.convention.boundary
         self._staging = Staging(gauge.lattice, gauge.precision)
+        self._multigrids: WeakSet[Any] = WeakSet()
         self.report = None
+
+    def __copy__(self) -> Dirac:
+        copy = Dirac.__new__(Dirac)
+        copy._hold(self._gauge, self._mu, self._native.copy())
+        copy._epsilon, copy._boundary, copy.report = self._epsilon, self._boundary, self.report
+        return copy
 
     @property
     def lattice(self) -> Lattice:
@@ -85,8 +100,26 @@ class Dirac:
 
     @gauge.setter
     def gauge(self, gauge: Gauge) -> None:
-        self._native.set_gauge(unwrap("gauge", gauge, native.Gauge))
+        self._native.set_gauge(unwrap("gauge", gauge, native.Gauge, self._gauge.precision))
         self._gauge = gauge
+
+    @property
+    def kappa(self) -> float:
+        """The hopping parameter. A new one rebuilds C, and frees the operator's own multigrid."""
+        return self._native.kappa_and_csw()[0]
+
+    @kappa.setter
+    def kappa(self, kappa: float) -> None:
+        self._native.set_kappa(kappa)
+
+    @property
+    def csw(self) -> float | None:
+        """The clover coefficient, or None if C was imported. A new one acts as a new kappa does."""
+        return self._native.kappa_and_csw()[1]
+
+    @csw.setter
+    def csw(self, csw: float) -> None:
+        self._native.set_csw(csw)
 
     @property
     def mu(self) -> float:
@@ -143,7 +176,7 @@ class Dirac:
         - "schur-symmetric": the inverse of its outer block times S
         """
         with self._staging.call() as call:
-            field = call.input("psi", psi, sites)
+            field = self._input(call, "psi", psi, sites)
             hops = operator.lower().startswith("hop")
             image = call.output(
                 psi, out, field.batch, _OPPOSITE[field.sites] if hops else field.sites
@@ -178,12 +211,16 @@ class Dirac:
         unless `solver` is "cg". `batch` sources are solved together, by default as many as fit.
 
         `system` is "dirac", or on one parity "schur", "schur-adjoint" or "normal", which is S^H S.
-        `tolerance` bounds the true residual over |b|, or by itself if `is_absolute`, and
-        `slice_tolerance` that of each time slice over |x| there. CG iterates in `inner_precision`:
-        "fixed16", "f32" or "f64".
+        `tolerance` bounds the true residual over |b|, or by itself if `is_absolute`. CG iterates in
+        `inner_precision`: "fixed16", "f32" or "f64".
+
+        `slice_tolerance` bounds the residual of each time slice over |x| there, without which a
+        heavy quark's tail is wrong; `math.inf` turns it off. By default it is the tolerance times
+        min(1000 / T, 30), for M and for any source that leaves time slices empty.
 
         `progress` is called whenever a residual is recomputed, and a few times during a set-up; if
-        it raises, the solve stops. `NotConvergedError` carries the report and the best solution.
+        it raises, the solve stops. `NotConvergedError` carries the report and the best solution,
+        which is in `out` too unless it would replace `b`.
         """
         options = SolveOptions(
             tolerance=tolerance,
@@ -198,15 +235,13 @@ class Dirac:
             progress=progress,
         )
         with self._staging.call() as call:
-            source = call.input("b", b, sites)
-            x = call.output(b, out, source.batch, source.sites)
-            if guess is not None:
-                x.overwrite(guess)
-            with self.lattice._on_all_ranks():
+            source = self._input(call, "b", b, sites)
+            x = call.output(b, out, source.batch, source.sites, guess)
+            with self._solving(options):
                 outcome = native.solve(
                     self._native, system, rho, source._native, x._native, options
                 )
-            solution = call.result(b, out, x)
+            solution = _solution(call, outcome, b, out, x)
         self._keep_report(outcome, solution)
         return solution
 
@@ -229,10 +264,10 @@ class Dirac:
         `tolerance` is one number, or one for each shift. The method is multi-shift CG, and the
         rest is as in `solve`.
         """
-        values = np.asarray(shifts, float)
+        values = reals("shifts", shifts)
         if values.ndim != 1 or values.size == 0:
             raise ValueError(f"shifts must be a list of numbers, not of the shape {values.shape}")
-        tolerances = _one_for_each("tolerance", tolerance, values.size, "shift")
+        tolerances = _one_for_each("tolerance", tolerance, values.shape, "shift")
         pairs = list(zip(values.tolist(), tolerances, strict=True))
         options = SolveOptions(
             tolerance=min(tolerances),
@@ -242,15 +277,30 @@ class Dirac:
             progress=progress,
         )
         with self._staging.call() as call:
-            source = call.input("b", b, sites)
+            source = self._input(call, "b", b, sites)
             x = call.output(b, out, (values.size, *source.batch), source.sites)
-            with self.lattice._on_all_ranks():
+            with self._solving(options):
                 outcome = native.solve_shifted(
                     self._native, rho, pairs, source._native, x._native, options
                 )
-            solution = call.result(b, out, x)
+            solution = _solution(call, outcome, b, out, x)
         self._keep_report(outcome, solution)
         return solution
+
+    def _input(self, call: StagedCall, name: str, values: Array, sites: str | None) -> Spinor:
+        field = call.input(name, values, sites)
+        if self._epsilon is not None:
+            with self.lattice._on_all_ranks():
+                doublets_in(name, field.batch)
+        return field
+
+    @contextmanager
+    def _solving(self, options: SolveOptions) -> Iterator[None]:
+        unwrap("the operator", self, native.Dirac, "f64")
+        if options.native_multigrid is not None:
+            self._multigrids.add(options.multigrid)
+        with self.lattice._on_all_ranks():
+            yield
 
     def _keep_report(self, outcome: tuple[Any, Any], solution: object) -> None:
         """Raises if the solve has not converged."""
@@ -269,14 +319,14 @@ class Dirac:
         inner_precision: str = "fixed16",
         progress: Progress | None = None,
     ) -> Spectrum:
-        """The lowest and the highest eigenvalue of S^H S, to this relative error."""
+        """The lowest and the highest eigenvalue of S^H S, to a relative `tolerance`."""
         options = SolveOptions(
             tolerance=tolerance,
             max_iterations=max_iterations,
             inner_precision=inner_precision,
             progress=progress,
         )
-        with self.lattice._on_all_ranks():
+        with self._solving(options):
             ends, failure = native.spectrum(self._native, parity, rho, options)
         if failure:
             raise not_converged(failure, None)
@@ -284,8 +334,10 @@ class Dirac:
 
     def prepare_source(self, b: Spinors, parity: str, form: str = "asymmetric") -> Spinors:
         """The source on `parity` of the Schur system for M x = b, "asymmetric" or "symmetric"."""
+        if parity not in ("even", "odd"):
+            raise ValueError(f"the parity is {parity!r}, but must be 'even' or 'odd'")
         with self._staging.call() as call:
-            source = call.input("b", b, None)
+            source = self._input(call, "b", b, None)
             prepared = call.output(b, None, source.batch, parity)
             self._native.prepare_source(form, source._native, prepared._native)
             return call.result(b, None, prepared)
@@ -293,8 +345,9 @@ class Dirac:
     def reconstruct(self, b: Spinors, solution: Array, *, sites: str | None = None) -> Spinors:
         """The x of M x = b on all sites, from the `solution` of a Schur system on `sites`."""
         with self._staging.call() as call:
-            source = call.input("b", b, None)
-            half = call.input("solution", solution, sites)
+            source = self._input(call, "b", b, None)
+            half = self._input(call, "solution", solution, sites)
+            half._check_is("solution", batch=source.batch)
             x = call.output(b, None, source.batch, "all")
             self._native.reconstruct(source._native, half._native, x._native)
             return call.result(b, None, x)
@@ -325,38 +378,52 @@ class Dirac:
     def _add_bilinear(
         self, terms: native.FermionForce, y: Array, x: Array, weights: ArrayLike, sites: str | None
     ) -> None:
+        unwrap("the operator", self, native.Dirac, "f64")
         with self._staging.call() as call:
-            left = call.input("y", y, sites)
-            right = call.input("x", x, sites)
+            left = self._input(call, "y", y, sites)
+            right = self._input(call, "x", x, sites)
+            left._check_is("y", batch=right.batch, sites=right.sites)
             terms.add_bilinear(
                 self._native, self._weights(weights, right), left._native, right._native
             )
 
     def _weights(self, weights: ArrayLike, x: Spinor) -> list[float]:
-        flavours = 1 if self._epsilon is None else 2
-        return _one_for_each(
-            "weights", weights, math.prod(x.batch) // flavours, "source or doublet"
-        )
+        axes = x.batch if self._epsilon is None else doublets_in("x", x.batch)
+        return _one_for_each("weights", weights, axes, "source or doublet")
 
     def free_workspace(self) -> None:
-        """Frees the memory that it keeps between calls, with any multigrid that it has set up."""
+        """Frees the memory that it keeps between calls, with any multigrid that it has set up.
+
+        A `Multigrid` that its solves were given loses its workspace too, and keeps its levels.
+        """
         self._native.free_workspace()
         self._staging.free()
+        while self._multigrids:
+            self._multigrids.pop().free_workspace()
 
     def __repr__(self) -> str:
         return f"<Dirac at mu = {self._mu} on {self.lattice}>"
 
 
-def _one_for_each(name: str, numbers: ArrayLike, count: int, what: str) -> list[float]:
-    flat = np.ravel(numbers)
-    if flat.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must be real, not {flat.dtype}")
-    if flat.size not in (1, count):
+def _solution(
+    call: StagedCall, outcome: tuple[Any, Any], b: Spinors, out: Spinors | None, x: Spinor
+) -> Spinors:
+    """The result of a solve, which takes the place of its source only if it has converged."""
+    _, failure = outcome
+    return call.result(b, None if failure and call.writes_over_input() else out, x)
+
+
+def _one_for_each(name: str, numbers: ArrayLike, axes: Shape, what: str) -> list[float]:
+    values, count = reals(name, numbers), math.prod(axes)
+    if values.size not in (1, count):
         raise ValueError(f"{name} must be one number, or one for each {what}: {count}")
-    return [float(number) for number in np.broadcast_to(flat, count)]
+    if values.size > 1:
+        check_batch(name, values.shape, axes)
+    return [float(number) for number in np.broadcast_to(values.ravel(), count)]
 
 
-class Multigrid:
+@checked
+class Multigrid(Handle):
     """A preconditioner for light quarks, with nothing to tune: `dirac.solve(b, multigrid=it)`.
 
     A solve makes its own where that pays. Make one to share it among operators, or to choose when
@@ -365,7 +432,7 @@ class Multigrid:
     """
 
     def __init__(self, dirac: Dirac, progress: Callable[[int], object] | None = None) -> None:
-        self._native = native.Multigrid(unwrap("dirac", dirac, native.Dirac), progress)
+        self._native = native.Multigrid(unwrap("dirac", dirac, native.Dirac, "f64"), progress)
 
     @property
     def levels(self) -> list[Four]:
@@ -378,8 +445,12 @@ class Multigrid:
         Before each of three to five passes, `progress` gets the number of those that are done. If
         it raises, or on Ctrl-C, the set-up stops there and the next solve sets up afresh.
         """
-        self._native.set_up(unwrap("dirac", dirac, native.Dirac), progress)
+        self._native.set_up(unwrap("dirac", dirac, native.Dirac, "f64"), progress)
 
     def refresh(self, dirac: Dirac) -> None:
         """Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up."""
-        self._native.refresh(unwrap("dirac", dirac, native.Dirac))
+        self._native.refresh(unwrap("dirac", dirac, native.Dirac, "f64"))
+
+    def free_workspace(self) -> None:
+        """Frees the workspace of its solves, which for a batch is most of its memory."""
+        self._native.free_workspace()

@@ -7,27 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import COMPLEX, Array, ArrayLibrary, Shape, check_is_array, device_of, dtype_for
+from ._arguments import checked
+from ._arrays import COMPLEX, Array, ArrayLibrary, Shape, check_is_array, dtype_for, gpu_of
 from ._backend import native, unwrap
 from ._field import Field
 from ._files import FilePath, format_named, warn
+from ._objects import Handle, Immutable
 from .convention import Convention, as_convention
 from .device import Device
 from .lattice import Four, Lattice, as_lattice, extents_of_links, four_numbers
 from .momentum import Momentum
 
 
+@checked
 def read_extents(path: FilePath) -> Four:
     """The (X, Y, Z, T) of a file of links, from its header."""
     return four_numbers("the extents", native.GaugeFile(path, None, False).extents())
 
 
-class Gauge(Field):
+def _own_device(links: Array) -> Device | str | None:
+    """An array of the host has none."""
+    return links.device if isinstance(links, Field) else gpu_of(links)
+
+
+@checked
+class Gauge(Field, Immutable):
     """A 3 x 3 matrix on each link, which never changes.
 
     `links` is complex, by default of the shape (T, Z, Y, X, 4, 3, 3) with the directions x, y, z,
-    t. It goes to `device`, by default its own; or else to a `lattice` that is given. The
-    `precision` is "f64", which solves and forces need, "f32" or "fixed16".
+    t. It goes to a `lattice` that is given, or to `device`: by default its own GPU, and from the
+    host the default `Device`. The `precision` is "f64", which solves and forces need, "f32" or
+    "fixed16".
     """
 
     _native: native.Gauge
@@ -47,7 +57,8 @@ class Gauge(Field):
             extents = extents_of_links(
                 tuple(getattr(links, "shape", ())), as_convention(convention)
             )
-            self._lattice = as_lattice(extents, device or device_of(links), convention)
+            device = _own_device(links) if device is None else device
+            self._lattice = as_lattice(extents, device, convention)
         else:
             unwrap("lattice", lattice, native.Lattice)
             self._lattice = as_lattice(lattice, device, convention)
@@ -149,7 +160,7 @@ class Gauge(Field):
 
     def action(self, beta: float, c1: float = 0.0) -> float:
         """The gauge action, whose rectangles have the weight c1: -0.331 for Iwasaki's."""
-        return native.EvolvingGauge(self._native).action(beta, c1)
+        return self._evolving().action(beta, c1)
 
     def force(self, beta: float, c1: float = 0.0) -> Any:
         """The force F of `action`, with dS/dt = -sum tr(W F) for the links exp(t W) U.
@@ -158,11 +169,15 @@ class Gauge(Field):
         device, use `Momentum.add_gauge_force`.
         """
         force = Momentum.zeros(self._lattice)
-        force._native.add_gauge_force(1.0, native.EvolvingGauge(self._native), beta, c1)
+        force._native.add_gauge_force(1.0, self._evolving(), beta, c1)
         return force._export(self._library, force.shape, force.dtype.name)
 
+    def _evolving(self) -> native.EvolvingGauge:
+        return native.EvolvingGauge(unwrap("the gauge", self, native.Gauge, "f64"))
 
-class Heatbath:
+
+@checked
+class Heatbath(Handle):
     """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.
 
     c1 is the weight of rectangles. The links depend on the start, the action, the seed and the
@@ -179,7 +194,7 @@ class Heatbath:
         seed: int = 1,
         sweeps_done: int = 0,
     ) -> None:
-        links = start._native if isinstance(start, Gauge) else None
+        links = unwrap("start", start, native.Gauge, "f64") if isinstance(start, Gauge) else None
         self._lattice = as_lattice(
             start.lattice if isinstance(start, Gauge) else start, device, None
         )

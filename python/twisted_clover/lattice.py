@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from ._arguments import checked
 from ._arrays import Shape, borrow
 from ._backend import native
+from ._objects import Immutable
 from .convention import Convention, as_convention
-from .device import Device, gpu_count
+from .device import Device, default_device, gpu_count
 
 Four = tuple[int, int, int, int]
 
@@ -38,7 +40,8 @@ def _agreeing(agree: Callable[[BaseException | None], None]) -> Iterator[None]:
         agree(None)
 
 
-class Lattice:
+@checked
+class Lattice(Immutable):
     """A lattice of `extents` (X, Y, Z, T), all even, on a device and in a convention.
 
     With an mpi4py `communicator`, in a build with MPI, it is split over a grid of `ranks`
@@ -51,7 +54,7 @@ class Lattice:
     def __init__(
         self,
         extents: Sequence[int],
-        device: Device | str = "cpu",
+        device: Device | str | None = None,
         convention: Convention | str = "default",
         *,
         communicator: Any = None,
@@ -75,7 +78,7 @@ class Lattice:
         rank_on_node = job.rank_on_node()
         with _agreeing(job.agree):
             grid = four_numbers("ranks", (1, 1, 1, communicator.size) if ranks is None else ranks)
-            if device == "cuda":
+            if (device or default_device()) == "cuda":
                 device = f"cuda:{rank_on_node % max(gpu_count(), 1)}"
             self._device = Device(device)
         self._native = native.split(communicator, self._device._native, *settings, grid, transport)
@@ -164,7 +167,7 @@ def as_lattice(
 ) -> Lattice:
     """The lattice that is given, or a new one of these extents."""
     if not isinstance(where, Lattice):
-        return Lattice(where, "cpu" if device is None else device, as_convention(convention))
+        return Lattice(where, device, as_convention(convention))
     if device is not None or convention is not None:
         raise TypeError("a lattice has its device and its convention: give either it or those")
     return where

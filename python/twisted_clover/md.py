@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from ._arguments import checked
 from ._arrays import Array
 from ._backend import native, unwrap
+from ._objects import Handle, Sealed
 from .dirac import Dirac
 from .gauge import Gauge
 from .lattice import Lattice
 from .momentum import Momentum
 
 
-class EvolvingGauge:
+@checked
+class EvolvingGauge(Handle):
     """SU(3) links that change in place, from a copy of `gauge`."""
 
     def __init__(self, gauge: Gauge) -> None:
-        self._native = native.EvolvingGauge(unwrap("gauge", gauge, native.Gauge))
+        self._native = native.EvolvingGauge(unwrap("gauge", gauge, native.Gauge, "f64"))
         self._lattice = gauge.lattice
 
     @property
@@ -27,7 +30,7 @@ class EvolvingGauge:
 
     @gauge.setter
     def gauge(self, gauge: Gauge) -> None:
-        self._native.set_gauge(unwrap("gauge", gauge, native.Gauge))
+        self._native.set_gauge(unwrap("gauge", gauge, native.Gauge, "f64"))
 
     def update(self, step: float, momentum: Momentum) -> None:
         """U = exp(step P) U."""
@@ -41,8 +44,12 @@ class EvolvingGauge:
         """The gauge action, whose rectangles have the weight c1."""
         return self._native.action(beta, c1)
 
+    def __copy__(self) -> EvolvingGauge:
+        return EvolvingGauge(self.gauge)
 
-class FermionForce:
+
+@checked
+class FermionForce(Handle):
     """A sum of fermion forces on one set of links, for `Momentum.add_fermion_force`.
 
     `add_fermion_force` goes over the links once for all terms. Spinors and weights are as in
@@ -62,7 +69,7 @@ class FermionForce:
         sites: str | None = None,
     ) -> None:
         """Adds the force of sum w Re <y, M x>, or on one parity of sum w Re <y, S x>."""
-        unwrap("dirac", dirac, native.Dirac)
+        unwrap("dirac", dirac, native.Dirac, "f64")
         dirac._add_bilinear(self._native, y, x, weights, sites)
 
     def add_norm(
@@ -75,21 +82,22 @@ class FermionForce:
         sites: str | None = None,
     ) -> None:
         """Adds the force of sum w |S x|^2, on one parity."""
-        operator = unwrap("dirac", dirac, native.Dirac)
+        operator = unwrap("dirac", dirac, native.Dirac, "f64")
         with dirac._staging.call() as call:
-            field = call.input("x", x, sites)
+            field = dirac._input(call, "x", x, sites)
             self._native.add_norm(operator, rho, dirac._weights(weights, field), field._native)
 
     def add_log_det(self, dirac: Dirac, weight: float = 1.0, *, sites: str = "all") -> None:
         """Adds the force of `weight` times `Dirac.log_det`."""
-        self._native.add_log_det(unwrap("dirac", dirac, native.Dirac), weight, sites)
+        self._native.add_log_det(unwrap("dirac", dirac, native.Dirac, "f64"), weight, sites)
 
     def clear(self) -> None:
         """Drops the terms so far."""
         self._native.clear()
 
 
-class Zolotarev:
+@checked
+class Zolotarev(Sealed):
     """The best approximation of this degree to x^(-1/2), from `lowest` to `highest`.
 
     It is `normalisation` times R(x) = prod (x + zeros) / (x + shifts), which is also
@@ -97,11 +105,13 @@ class Zolotarev:
     phi = eta + sum t (i Q + sqrt(z)) (Q^2 + z)^-1 eta, over the zeros z, are `heatbath_residues`.
     """
 
+    normalisation: float
+    error: float
+    zeros: NDArray[np.float64]
+    shifts: NDArray[np.float64]
+    residues: NDArray[np.float64]
+    heatbath_residues: NDArray[np.float64]
+
     def __init__(self, degree: int, lowest: float, highest: float) -> None:
-        fields = native.zolotarev(degree, lowest, highest)
-        self.normalisation: float = fields["normalisation"]
-        self.error: float = fields["error"]
-        self.zeros = np.array(fields["zeros"], np.float64)
-        self.shifts = np.array(fields["shifts"], np.float64)
-        self.residues = np.array(fields["residues"], np.float64)
-        self.heatbath_residues = np.array(fields["heatbath_residues"], np.float64)
+        for name, value in native.zolotarev(degree, lowest, highest).items():
+            setattr(self, name, np.array(value) if isinstance(value, list) else value)

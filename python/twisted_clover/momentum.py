@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import checked
 from ._arrays import COMPLEX, REAL, Array, ArrayLibrary, Shape
 from ._backend import Wrapper, native, unwrap
 from ._field import Field
 from .lattice import Lattice
 
 
+@checked
 class Momentum(Field):
     """A traceless anti-Hermitian matrix on each link: the momenta P of an HMC, or a force F.
 
@@ -71,6 +73,11 @@ class Momentum(Field):
     def add_fermion_force(self, weight: float, force: Wrapper[native.FermionForce]) -> None:
         """Adds `weight` times the sum of the terms in a `FermionForce`, which is then empty."""
         self._native.add_fermion_force(weight, unwrap("force", force, native.FermionForce))
+
+    def __copy__(self) -> Momentum:
+        copy = Momentum.zeros(self._lattice)
+        copy.axpy(1.0, self)
+        return copy
 
     def _layout(self, format: str) -> tuple[Shape, tuple[str, str]]:
         reals = native.reals_per_link(format)

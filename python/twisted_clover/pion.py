@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arguments import checked, reals
 from ._backend import native, unwrap
 from ._options import SolveOptions
 from .dirac import Dirac
@@ -17,6 +17,7 @@ from .lattice import four_numbers
 from .spinor import Spinor
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class Pion:
     """The correlators of the charged pion, for each time slice from 0 and one site of the source.
@@ -37,9 +38,9 @@ class Pion:
 
     def __post_init__(self) -> None:
         for name in ("correlator", "axial_correlator"):
-            object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
+            object.__setattr__(self, name, reals(name, getattr(self, name)))
         if self.correlator.ndim != 1 or self.axial_correlator.shape != self.correlator.shape:
-            raise ValueError("both correlators must have the shape (T,)")
+            raise ValueError("correlator and axial_correlator must both have the shape (T,)")
 
     @classmethod
     def measure(
@@ -56,14 +57,13 @@ class Pion:
         """From twelve point sources at the site `source`, or four of noise on the slice `wall`.
 
         The default is the point (0, 0, 0, 0), or (0, 0, 0, 1) if time is open. Give each gauge
-        field a `draw` of its own. `batch` and `options` are those of `Dirac.solve`, but the slice
-        tolerance is by default the tolerance times min(1000 / T, 30). `dirac.report` then covers
-        all sources.
+        field a `draw` of its own. `batch` and `options` are those of `Dirac.solve`, and
+        `dirac.report` then covers all sources.
 
         Only a batch is in memory at a time, and the `solution` of a `NotConvergedError` is a
         `Pion`. With `guess` or `out`, which hold all sources, it is their `Spinor`.
         """
-        operator = unwrap("dirac", dirac, native.Dirac)
+        operator = unwrap("dirac", dirac, native.Dirac, "f64")
         if wall is None:
             site = (0, 0, 0, int(dirac.boundary.cf is not None)) if source is None else source
             sources = native.PionSource.point(four_numbers("source", site))
@@ -73,17 +73,13 @@ class Pion:
             raise TypeError("give either a source or a wall")
 
         lattice = dirac.lattice
-        allowance = native.slice_allowance(lattice.extents[3])
-        options.setdefault("slice_tolerance", allowance * options.get("tolerance", 1e-10))
-        if options["slice_tolerance"] is None:
-            # The library's pion would take None for its default.
-            options["slice_tolerance"] = math.inf
         options["batch"] = batch and min(batch, sources.count())
         if not options.keys() <= {field.name for field in fields(SolveOptions)}:
             x = dirac.solve(Spinor._of_pion(lattice, sources), **options)
             return cls(**sources.contract(operator, x._native))
-        with lattice._on_all_ranks():
-            correlators, outcome = sources.measure(operator, SolveOptions(**options))
+        settings = SolveOptions(**options)
+        with dirac._solving(settings):
+            correlators, outcome = sources.measure(operator, settings)
         pion = cls(**correlators)
         dirac._keep_report(outcome, pion)
         return pion
@@ -91,6 +87,8 @@ class Pion:
     @staticmethod
     def mean(pions: Sequence[Pion]) -> Pion:
         """The mean of an ensemble, with each source moved to the slice 0 unless time is open."""
+        if not (hasattr(pions, "__len__") and all(isinstance(it, Pion) for it in pions)):
+            raise TypeError("pions must be a list in which each is a Pion")
         if len(pions) == 0:
             raise ValueError("there are no pions")
         first = pions[0]

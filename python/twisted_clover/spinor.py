@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-import operator
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arguments import checked, integer
 from ._arrays import COMPLEX, Array, Shape, dtype_for
 from ._backend import native, unwrap
+from ._batches import Index, check_batch, sources_at
 from ._field import Field
 from ._files import FilePath, format_named, warn
 from .lattice import Lattice, four_numbers
@@ -26,6 +28,7 @@ def borrow_batch(
     return tensor, tuple(tensor.shape[: -len(shape)])
 
 
+@checked
 class Spinor(Field):
     """A spinor on each site, for one source or a batch of up to 1024.
 
@@ -33,9 +36,12 @@ class Spinor(Field):
     `batch`, in which a doublet's up and down flavour are neighbours. `sites` is "all", or "even" or
     "odd", for which X is halved. The `precision` is "f64", which solves and forces need, "f32",
     "fixed16", "f16" or "soft-f64".
+
+    Integers and slices select from the batch: `x[i]` is a copy, and `x[i] = values` writes to x.
     """
 
     _native: native.Spinor
+    _selected_from: tuple[weakref.ref[Spinor], ...] = ()
 
     def __init__(
         self, values: Array, lattice: Lattice, *, sites: str = "all", precision: str = "f64"
@@ -63,7 +69,7 @@ class Spinor(Field):
         precision: str = "f64",
     ) -> Spinor:
         """A field of zeros, with the axes of `batch` before those of one spinor."""
-        axes = tuple(map(operator.index, np.atleast_1d(np.array(batch, object))))
+        axes = tuple(integer("batch", it) for it in np.atleast_1d(np.array(batch, object)))
         return cls.__new__(cls)._hold(lattice, axes, sites, _zeros(lattice, axes, sites, precision))
 
     @classmethod
@@ -128,10 +134,11 @@ class Spinor(Field):
 
     def copy(self, precision: str | None = None) -> Spinor:
         """A copy on the device, in this precision or another."""
-        precision = precision or self._precision
-        copy = Spinor.zeros(self._lattice, self._batch, sites=self._sites, precision=precision)
-        copy._native.copy_from(self._native)
-        return copy
+        field = self._native.convert(precision or self._precision)
+        return Spinor.__new__(Spinor)._hold(self._lattice, self._batch, self._sites, field)
+
+    def __copy__(self) -> Spinor:
+        return self.copy()
 
     def on(self, sites: str) -> Spinor:
         """A copy on the "even" or the "odd" sites, or on "all" with zeros where it has none."""
@@ -141,23 +148,68 @@ class Spinor(Field):
         copy._native.copy_parity_from(self._sites if sites == "all" else sites, self._native)
         return copy
 
-    def __getitem__(self, index: int) -> Spinor:
-        """A copy of one entry of the batch's first axis."""
-        if not self._batch:
-            raise IndexError("this spinor is no batch: numpy.asarray gives its values")
-        entry = range(self._batch[0])[operator.index(index)]
-        copy = self._zeros_like(self._batch[1:], self._sites)
-        count = math.prod(copy.batch)
-        copy._native.copy_sources_from(self._native, entry * count, (entry + 1) * count)
+    def __getitem__(self, index: Index) -> Spinor:
+        """A copy of these entries of the batch."""
+        sources = sources_at(self._batch, index)
+        copy = self._zeros_like(sources.shape, self._sites)
+        for place, source in enumerate(sources.flat):
+            copy._native.copy_source_from(place, self._native, int(source))
+        copy._selected_from = (*self._selected_from, weakref.ref(self))
         return copy
+
+    def __setitem__(self, index: Index, values: Array) -> None:
+        """These entries of the batch take the values of an array or a field of their shape."""
+        self._check_is_no_selection("the spinor that is assigned to")
+        sources = sources_at(self._batch, index)
+        # A field between them lets the values overlap the entries, or be refused.
+        between = self._zeros_like(sources.shape, self._sites)
+        between.overwrite(values)
+        for place, source in enumerate(sources.flat):
+            self._native.copy_source_from(int(source), between._native, place)
 
     def overwrite(self, values: Array) -> None:
         """Takes the values of an array or a field of its shape. After a NaN it is zero."""
-        if isinstance(values, Spinor):
-            if values is not self:
-                self._native.copy_from(values._native)
-        else:
-            self._native.overwrite(self._lattice._borrow("values", values, COMPLEX, self.shape))
+        self._overwrite("values", values)
+
+    def _overwrite(self, name: str, values: Array) -> None:
+        if not isinstance(values, Spinor):
+            tensor, batch = borrow_batch(name, values, self._lattice, self._sites)
+            with self._lattice._on_all_ranks():
+                check_batch(name, batch, self._batch)
+            self._native.overwrite(tensor)
+        elif values is not self:
+            values._check_is(name, batch=self._batch, sites=self._sites)
+            # A conversion checks that the values fit, which a plain copy does not.
+            is_alike = values.precision == self._precision
+            self._native.copy_from((values if is_alike else values.copy(self._precision))._native)
+
+    def _check_is(
+        self,
+        name: str,
+        *,
+        batch: Shape | None = None,
+        sites: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        unwrap(name, self, native.Spinor, precision)
+        if sites not in (None, self._sites):
+            raise ValueError(f"{name} is on {self._sites} sites, not on {sites} ones")
+        if batch is not None:
+            check_batch(name, self._batch, batch)
+
+    def _check_is_no_selection(self, name: str) -> None:
+        """Whoever writes to `x[i]` as to a view of NumPy's expects x to change."""
+        if any(batch() for batch in self._selected_from):
+            raise ValueError(
+                f"{name} is a copy of entries x[i] of a batch, so x would not change: write "
+                "x[i] = result, or take x[i].copy() for a field of its own"
+            )
+
+    def _partner(self, name: str, other: Spinor, precision: str | None) -> native.Spinor:
+        """A field whose sources go with this one's."""
+        field = unwrap(name, other, native.Spinor, precision)
+        other._check_is(name, batch=self._batch, sites=self._sites)
+        return field
 
     def set_random(self, seed: int) -> None:
         """Makes real and imaginary parts uniform in [-1, 1)."""
@@ -192,10 +244,10 @@ class Spinor(Field):
         if x is self:
             self.scale(alpha + beta)
         else:
-            self._native.axpby(alpha, unwrap("x", x, native.Spinor), beta)
+            self._native.axpby(alpha, self._partner("x", x, None), beta)
 
     def apply_gamma(self, gamma: str) -> None:
-        """self = gamma self, for one of `GAMMA_NAMES` in the lattice's basis."""
+        """self = gamma self, for the name of a matrix in the lattice's basis: see `GAMMA_NAMES`."""
         self._native.apply_gamma(gamma)
 
     def norms_squared(self) -> NDArray[np.float64]:
@@ -204,7 +256,7 @@ class Spinor(Field):
 
     def inner_products(self, other: Spinor) -> NDArray[np.complex128]:
         """The sum of conj(self) other for each source, in the shape of the batch."""
-        sums = self._native.inner_products(unwrap("other", other, native.Spinor))
+        sums = self._native.inner_products(self._partner("other", other, self._precision))
         return np.array(sums).reshape(self._batch)
 
     def norms_squared_by_slice(self) -> NDArray[np.float64]:
@@ -213,7 +265,9 @@ class Spinor(Field):
 
     def inner_products_by_slice(self, gamma: str, other: Spinor) -> NDArray[np.complex128]:
         """The sum of conj(self) gamma other over each time slice, in the shape (*batch, T)."""
-        sums = self._native.inner_products_by_slice(gamma, unwrap("other", other, native.Spinor))
+        sums = self._native.inner_products_by_slice(
+            gamma, self._partner("other", other, self._precision)
+        )
         return np.array(sums).reshape(*self._batch, -1)
 
 

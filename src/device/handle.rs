@@ -76,7 +76,7 @@ impl Device {
         }
     }
 
-    /// The number of GPUs.
+    /// The number of GPUs: 0 where the CUDA toolkit's stub stands in for the driver.
     ///
     /// # Errors
     /// [`Error::CudaNotBuilt`] or [`Error::Driver`].

@@ -3,7 +3,12 @@
 use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
+    base::{
+        convention::boundary::Boundary,
+        error::{Error, Result},
+        precision::LinkPrecision,
+        sites::Sites,
+    },
     dirac::operator::{Operator, apply},
     field::{
         clover::CloverField,
@@ -127,14 +132,53 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The same operator in the precision `Q`, for the inner iterations of a caller's own solver.
     ///
     /// # Errors
-    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
+    /// [`Error::NotFinite`] with the first site that is too large for `Q`.
     pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
         let gauge = self.gauge().convert()?;
         let clover = CloverField::<P>::new(self.given().clover).convert()?;
-        let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
-        copy.set_boundary(self.boundary())?;
-        copy.set_epsilon(self.epsilon)?;
-        Ok(copy)
+        self.on_fields(&gauge, &clover)
+    }
+
+    /// An operator with this one's mu, epsilon and boundary.
+    fn on_fields<Q: LinkPrecision>(
+        &self,
+        gauge: &GaugeField<Q>,
+        clover: &CloverField<Q>,
+    ) -> Result<Dirac<Q>> {
+        let mut dirac = Dirac::with_clover(gauge, clover, self.mu)?;
+        dirac.set_boundary(self.boundary())?;
+        dirac.set_epsilon(self.epsilon)?;
+        Ok(dirac)
+    }
+
+    /// Changes kappa, and builds C again. It is then as a new operator with the same mu, epsilon and
+    /// boundary, and has no workspace. A caller's own multigrid refreshes itself at the next solve.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if C was imported, or built from other links.
+    pub fn set_kappa(&mut self, kappa: f64) -> Result<()> {
+        self.rebuild_clover(CloverParameters { kappa, ..self.clover_parameters()? })
+    }
+
+    /// Changes csw, as [`Self::set_kappa`] does kappa.
+    pub fn set_csw(&mut self, csw: f64) -> Result<()> {
+        self.rebuild_clover(CloverParameters { csw, ..self.clover_parameters()? })
+    }
+
+    /// What gives C from the operator's links.
+    fn clover_parameters(&self) -> Result<CloverParameters> {
+        let Given { links, clover } = self.given();
+        let is_of_links = clover.origin().is_none_or(|origin| origin == links.version());
+        let csw = clover.csw().filter(|_| is_of_links).ok_or(Error::Unsupported(
+            "changing kappa or csw of a clover term that was imported, or built from other links,",
+        ))?;
+        Ok(CloverParameters { kappa: clover.kappa, csw })
+    }
+
+    fn rebuild_clover(&mut self, parameters: CloverParameters) -> Result<()> {
+        let gauge = self.gauge();
+        *self = self.on_fields(&gauge, &CloverField::from_gauge(&gauge, parameters)?)?;
+        Ok(())
     }
 
     /// Changes mu. Nothing is rebuilt.
@@ -193,7 +237,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// shares that. The next solve rebuilds its copies in lower precisions, in their own memory too.
     ///
     /// # Errors
-    /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
+    /// A mismatch of device or lattice, or [`Error::Unsupported`] if C
     /// was imported.
     pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
         if let Some(Given { mut clover, .. }) = self.replaced.clone() {
@@ -217,6 +261,11 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The hopping parameter.
     pub fn kappa(&self) -> f64 {
         self.terms.clover.kappa
+    }
+
+    /// The Sheikholeslami-Wohlert coefficient; `None` if C was imported.
+    pub fn csw(&self) -> Option<f64> {
+        self.given().clover.csw()
     }
 
     /// The twisted mass, as it was given.
@@ -257,8 +306,8 @@ impl<P: LinkPrecision> Dirac<P> {
     /// `ln det T† T`, as [`CloverField::log_det`] is.
     ///
     /// # Errors
-    /// [`Error::Singular`](crate::Error::Singular) with the first such site, and
-    /// [`Error::Unsupported`](crate::Error::Unsupported) if time is open.
+    /// [`Error::Singular`] with the first such site, and
+    /// [`Error::Unsupported`] if time is open.
     pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
         self.check_closed("the log-determinant with open boundaries")?;
         self.terms.clover.log_det(self.terms.eigenvalue(), sites.into())
@@ -268,8 +317,8 @@ impl<P: LinkPrecision> Dirac<P> {
     ///
     /// # Errors
     /// A mismatch of device, lattice or shape; where T is inverted,
-    /// [`Error::Singular`](crate::Error::Singular) with the first such site; for a doublet,
-    /// [`Error::InvalidParameter`](crate::Error::InvalidParameter) with an odd number of spinors or
+    /// [`Error::Singular`] with the first such site; for a doublet,
+    /// [`Error::InvalidParameter`] with an odd number of spinors or
     /// a rho other than 0.
     pub fn apply(
         &mut self,
@@ -311,7 +360,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The residual of the asymmetric system is that of `M x = b`; the symmetric one's is `T⁻¹` times it.
     ///
     /// # Errors
-    /// As [`Self::apply`], and [`Error::NeedsOneParity`](crate::Error::NeedsOneParity).
+    /// As [`Self::apply`], and [`Error::NeedsOneParity`].
     pub fn prepare_source(
         &mut self,
         form: SchurForm,
@@ -361,6 +410,20 @@ impl<P: LinkPrecision> Dirac<P> {
         self.lattice().check_same(half.lattice)?;
         half.parity()?;
         self.terms.sources(half).map(drop)
+    }
+}
+
+/// A clone shares the links and C, and has a workspace of its own. Later changes to one do not reach
+/// the other.
+impl<P: LinkPrecision> Clone for Dirac<P> {
+    fn clone(&self) -> Self {
+        Self {
+            terms: self.terms.clone(),
+            replaced: self.replaced.clone(),
+            scratch: Workspace::default(),
+            solver_state: None,
+            ..*self
+        }
     }
 }
 

@@ -20,6 +20,7 @@ use crate::{
 any_precision! {
     LinkPrecision
     /// A [`Dirac`] in one of [`PrecisionTag::OF_LINKS`], for fields of that precision.
+    #[derive(Clone)]
     AnyDirac = Dirac
 }
 
@@ -51,10 +52,14 @@ impl AnyDirac {
 
     forward! {
         LinkPrecision Dirac:
+        fn kappa(self: &Self) -> f64;
+        fn csw(self: &Self) -> Option<f64>;
         fn epsilon(self: &Self) -> Option<f64>;
         fn boundary(self: &Self) -> Boundary;
         fn clover(self: &Self) -> AnyCloverField;
         fn log_det(self: &Self, sites: Sites) -> Result<f64>;
+        fn set_kappa(self: &mut Self, kappa: f64) -> Result<()>;
+        fn set_csw(self: &mut Self, csw: f64) -> Result<()>;
         fn set_mu(self: &mut Self, mu: f64) -> Result<()>;
         fn set_epsilon(self: &mut Self, epsilon: Option<f64>) -> Result<()>;
         fn set_boundary(self: &mut Self, boundary: Boundary) -> Result<()>;

@@ -38,6 +38,13 @@ impl AnySpinorField {
         with_type!(Precision P = precision => Ok(SpinorField::<P>::zeros(lattice, shape)?.into()))
     }
 
+    /// As [`SpinorField::convert`].
+    pub fn convert(&self, precision: PrecisionTag) -> Result<Self, DynamicError> {
+        with_typed!(Precision Self(field) = self => {
+            with_type!(Precision P = precision => Ok(field.convert::<P>()?.into()))
+        })
+    }
+
     /// As [`SpinorField::copy_from`], between any two precisions.
     pub fn copy_from(&mut self, other: &Self) -> Result<()> {
         with_typed!(Precision Self(field) = self => {

@@ -12,7 +12,7 @@ use crate::{
         precision::{Precision, Real},
         sites::{Parity, Shape},
     },
-    device::array::{Array, RawArray},
+    device::array::{Array, RawArray, sealed::Array as _},
     field::{
         tiled::Field,
         transfer::{Records, Transfer},
@@ -140,7 +140,8 @@ impl<P: Precision> SpinorField<P> {
     /// Writes the field to a caller's array.
     ///
     /// # Errors
-    /// [`Error::WrongLength`].
+    /// [`Error::WrongLength`]. From `f64` to `f32`, [`Error::NotFinite`] with the first site that is
+    /// too large, or [`Error::Underflow`].
     pub fn export<R: Real>(&self, values: &mut (impl Array<Complex<R>> + ?Sized)) -> Result<()> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { export(self.view(), None, values.raw_mut(), R::STORAGE) }
@@ -330,7 +331,29 @@ pub(super) unsafe fn export(
     let order = order.unwrap_or(&lattice.convention().site_order);
     let kernel = table::export_spinors(storage.hardware(), caller);
     let records = Records::new(lattice, array, records(space), 12)?;
+    if storage.hardware() == Storage::F64 && caller == Storage::F32 {
+        check_fits_f32(field)?;
+    }
     let ends = |_, window| (field.tiles(), lattice.caller_spinors(window, order, shape.sites));
     // SAFETY: the field covers the grid, and the caller vouches for the array.
     unsafe { Transfer { lattice, kernel, grid: space.grid() }.export(&[records], ends) }
+}
+
+/// Fails if rounding to `f32` would turn a finite source into infinities, or lose all of it.
+fn check_fits_f32(field: View<'_>) -> Result<()> {
+    for (source, peak) in field.peaks()?.into_iter().enumerate() {
+        if peak > 0.0 && peak < f32::MIN_POSITIVE.into() {
+            return Err(Error::Underflow);
+        }
+        if peak.is_finite() && peak > f32::MAX.into() {
+            // An import finds the site.
+            let field = field.source(source)?;
+            let Space { lattice, shape, .. } = field.space();
+            let mut values = host_zeros::<Complex<f64>>(lattice, 12 * records(field.space()))?;
+            // SAFETY: the array is borrowed exclusively.
+            unsafe { export(field, None, values.raw_mut(), Storage::F64) }?;
+            SpinorField::<f32>::import(lattice, shape, &values)?;
+        }
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ macro_rules! assert_matches {
 
 mod bad_input;
 mod clovers;
+mod couplings;
 mod doublet;
 mod files;
 mod gpu;

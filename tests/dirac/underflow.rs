@@ -1,6 +1,6 @@
 //! Spinors that are too small for their precision.
 
-use twisted_clover::{Error, Fixed16, Precision, Sites, SpinorField, f16};
+use twisted_clover::{Complex, Error, Fixed16, Precision, Sites, SpinorField, f16};
 use twisted_clover_testkit::{fields::scaled, setup::SMALL};
 
 /// How an import and a conversion end, which must be alike, for two sources of these sizes.
@@ -31,4 +31,21 @@ fn zeros_tails_and_small_values_that_fit_are_kept() {
         assert_eq!(narrowed::<Fixed16>(sizes, tail), Ok(()));
     }
     assert_eq!(narrowed::<f32>([1e-37, 1.0], 1.0), Ok(()));
+}
+
+#[test]
+fn an_export_to_f32_is_refused_before_it_overflows_or_loses_a_source() {
+    let setup = SMALL.setup();
+    let export = |size: f64| {
+        let values = [1.0, size].map(|it| scaled(it, &setup.spinor(2))).concat();
+        let wide =
+            SpinorField::<f64>::import(&setup.lattice, Sites::All.batch(2), &values).unwrap();
+        let mut narrow = vec![Complex::<f32>::ZERO; values.len()];
+        let outcome = wide.export(&mut narrow);
+        assert_eq!(narrow[0] == Complex::ZERO, outcome.is_err());
+        outcome
+    };
+    assert_matches!(export(1e60), Err(Error::NotFinite { .. }));
+    assert_eq!(export(1e-60), Err(Error::Underflow));
+    assert_eq!([0.0, 1e-37, 1e38].map(export), [Ok(()), Ok(()), Ok(())]);
 }

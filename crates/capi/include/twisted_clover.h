@@ -508,7 +508,7 @@ typedef struct {
   double seconds;
   // The precision of the last iterations: wider than the one asked for if that stalled.
   twc_precision inner_precision;
-  // Non-zero if the residual meets the tolerance, and at the end any `slice_tolerance` too.
+  // Non-zero if the residual meets the tolerance, and at the end every time slice its own.
   int converged;
   // Why the solve gave TWC_NOT_CONVERGED.
   twc_stop_cause stop_cause;
@@ -522,8 +522,9 @@ typedef struct {
   uint32_t setups;
   // Zero, as `reserved`.
   int reserved_too;
-  // The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
-  // `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
+  // The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured once `residual`
+  // meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and a source
+  // fills every slice.
   double slice_residual;
   // The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
   double setup_seconds;
@@ -559,9 +560,12 @@ typedef struct {
   twc_progress progress;
   // Passed on to `progress`.
   void *user_data;
-  // Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
-  // on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
-  // rounding or the underflow of `double` counts too. Only a solve of M takes one.
+  // The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, without
+  // which a heavy quark's tail is wrong. A residual that is no more than the rounding or the
+  // underflow of `double` counts too. Infinity turns it off.
+  //
+  // By default 0: the relative tolerance times min(1000 / T, 30) in kappa normalisation. On one
+  // parity that applies only to a source that leaves a time slice empty, or nearly so.
   double slice_tolerance;
   // Non-zero if `tolerance`, and every residual that is reported, is |M x - b| itself. By default
   // they are relative to |b|.
@@ -623,7 +627,7 @@ typedef struct {
   double lowest;
   // It is approached from below.
   double highest;
-  // An estimate of the larger of their relative errors.
+  // A bound on the relative errors of both, which fails for about one operator in ten thousand.
   double error;
   // The applications of the matrix.
   uint64_t iterations;
@@ -672,7 +676,8 @@ const char *twc_version(void);
 // thread's next failure.
 const char *twc_last_error(void);
 
-// The number of GPUs: 0 if the library was built without GPU support.
+// The number of GPUs: 0 if the library was built without GPU support, or the CUDA toolkit's stub stands
+// in for the driver.
 twc_status twc_gpu_count(uint32_t *count);
 
 // Opens "cpu", "cuda" or "cuda:N". A GPU gets a stream of its own, which is ordered with the
@@ -814,7 +819,8 @@ twc_status twc_spinor_create_like(const twc_spinor *model, twc_spinor **spinor);
 // is zero.
 twc_status twc_spinor_import(twc_spinor *spinor, const twc_array *arrays, size_t count);
 
-// Writes the field to arrays like those of twc_spinor_import.
+// Writes the field to arrays like those of twc_spinor_import. From `double` to `float` it waits for
+// the device, and gives TWC_NOT_FINITE for a source that would overflow, or underflow throughout.
 twc_status twc_spinor_export(const twc_spinor *spinor, const twc_array *arrays, size_t count);
 
 // Sets every value to zero.
@@ -1038,6 +1044,20 @@ twc_status twc_dirac_create(const twc_gauge *gauge,
 // caller's own solver. Later changes to one do not reach the other.
 twc_status twc_dirac_convert(const twc_dirac *dirac, twc_precision precision, twc_dirac **copy);
 
+// Changes kappa, and builds C again. It is then as a new operator with the same mu, epsilon and
+// boundary, and has no workspace. A C that was imported, or built from other links, gives
+// TWC_UNSUPPORTED.
+twc_status twc_dirac_set_kappa(twc_dirac *dirac, double kappa);
+
+// Changes csw, as twc_dirac_set_kappa does kappa.
+twc_status twc_dirac_set_csw(twc_dirac *dirac, double csw);
+
+// The hopping parameter.
+twc_status twc_dirac_kappa(const twc_dirac *dirac, double *kappa);
+
+// The Sheikholeslami-Wohlert coefficient. An imported C gives TWC_UNSUPPORTED.
+twc_status twc_dirac_csw(const twc_dirac *dirac, double *csw);
+
 // Changes mu. Nothing is rebuilt.
 twc_status twc_dirac_set_mu(twc_dirac *dirac, double mu);
 
@@ -1106,7 +1126,7 @@ twc_status twc_dirac_reconstruct(twc_dirac *dirac,
                                  twc_spinor *x);
 
 // Frees the memory that it keeps from one call to the next, with any multigrid that its solves have
-// set up. A later call allocates what it needs.
+// set up. A later call allocates what it needs. A twc_multigrid has twc_multigrid_free_workspace.
 twc_status twc_dirac_free_workspace(twc_dirac *dirac);
 
 // Releases the handle.
@@ -1199,6 +1219,10 @@ twc_status twc_multigrid_solve_system(twc_multigrid *multigrid,
                                       twc_spinor *x,
                                       twc_solve_report *report);
 
+// Frees the workspace that it keeps from one solve to the next, which for a batch is most of its
+// memory. The coarse levels stay.
+twc_status twc_multigrid_free_workspace(twc_multigrid *multigrid);
+
 // Releases the handle.
 void twc_multigrid_destroy(twc_multigrid *multigrid);
 
@@ -1206,7 +1230,6 @@ void twc_multigrid_destroy(twc_multigrid *multigrid);
 // sources are solved as by twc_dirac_solve, or by twc_multigrid_solve unless `multigrid` is null, and
 // only a batch of them is in memory at a time.
 //
-// A `slice_tolerance` of 0 here means the tolerance times min(1000 / T, 30), and infinity means none.
 // After TWC_NOT_CONVERGED, `pion` is that of the best solutions found.
 twc_status twc_pion_measure_point(twc_dirac *dirac,
                                   twc_multigrid *multigrid,
@@ -1253,8 +1276,8 @@ twc_status twc_dirac_solve_shifted(twc_dirac *dirac,
 
 // The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
 // method. The tolerance of `options` is on their relative error. With null options it is 0.01, which is
-// enough to choose the range of twc_zolotarev. A report of progress has the estimated error for its
-// residual.
+// enough to choose the range of twc_zolotarev. A report of progress has the bound on that error
+// for its residual.
 twc_status twc_dirac_spectrum(twc_dirac *dirac,
                               twc_sites parity,
                               double rho,

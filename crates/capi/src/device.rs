@@ -24,7 +24,8 @@ impl twc_device {
     }
 }
 
-/// The number of GPUs: 0 if the library was built without GPU support.
+/// The number of GPUs: 0 if the library was built without GPU support, or the CUDA toolkit's stub stands
+/// in for the driver.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gpu_count(count: *mut u32) -> twc_status {
     guard(|| {

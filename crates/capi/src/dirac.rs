@@ -100,6 +100,39 @@ pub unsafe extern "C" fn twc_dirac_convert(
     })
 }
 
+/// Changes kappa, and builds C again. It is then as a new operator with the same mu, epsilon and
+/// boundary, and has no workspace. A C that was imported, or built from other links, gives
+/// TWC_UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_kappa(dirac: *mut twc_dirac, kappa: f64) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_kappa(kappa)?))
+}
+
+/// Changes csw, as twc_dirac_set_kappa does kappa.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_set_csw(dirac: *mut twc_dirac, csw: f64) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_csw(csw)?))
+}
+
+/// The hopping parameter.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_kappa(dirac: *const twc_dirac, kappa: *mut f64) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { out(kappa, "kappa")?.put(shared(dirac, "dirac")?.0.kappa()) })
+}
+
+/// The Sheikholeslami-Wohlert coefficient. An imported C gives TWC_UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_dirac_csw(dirac: *const twc_dirac, csw: *mut f64) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (dirac, csw) = unsafe { (&shared(dirac, "dirac")?.0, out(csw, "csw")?) };
+        csw.put(dirac.csw().ok_or_else(|| TWC_UNSUPPORTED.because("an imported C has no csw"))?)
+    })
+}
+
 /// Changes mu. Nothing is rebuilt.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc_status {
@@ -293,7 +326,7 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
 }
 
 /// Frees the memory that it keeps from one call to the next, with any multigrid that its solves have
-/// set up. A later call allocates what it needs.
+/// set up. A later call allocates what it needs. A twc_multigrid has twc_multigrid_free_workspace.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_free_workspace(dirac: *mut twc_dirac) -> twc_status {
     // SAFETY: the header's rules.

@@ -190,6 +190,14 @@ pub unsafe extern "C" fn twc_multigrid_solve_system(
     })
 }
 
+/// Frees the workspace that it keeps from one solve to the next, which for a batch is most of its
+/// memory. The coarse levels stay.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_free_workspace(multigrid: *mut twc_multigrid) -> twc_status {
+    // SAFETY: the header's rules.
+    guard(|| unsafe { exclusive(multigrid, "multigrid") }.map(|mut it| it.0.free_workspace()))
+}
+
 /// Releases the handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_destroy(multigrid: *mut twc_multigrid) {

@@ -90,7 +90,6 @@ unsafe fn measure(
 /// sources are solved as by twc_dirac_solve, or by twc_multigrid_solve unless `multigrid` is null, and
 /// only a batch of them is in memory at a time.
 ///
-/// A `slice_tolerance` of 0 here means the tolerance times min(1000 / T, 30), and infinity means none.
 /// After TWC_NOT_CONVERGED, `pion` is that of the best solutions found.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_pion_measure_point(

@@ -95,7 +95,7 @@ pub struct twc_solve_report {
     pub seconds: f64,
     /// The precision of the last iterations: wider than the one asked for if that stalled.
     pub inner_precision: MaybeUninit<twc_precision>,
-    /// Non-zero if the residual meets the tolerance, and at the end any `slice_tolerance` too.
+    /// Non-zero if the residual meets the tolerance, and at the end every time slice its own.
     pub converged: c_int,
     /// Why the solve gave TWC_NOT_CONVERGED.
     pub stop_cause: MaybeUninit<twc_stop_cause>,
@@ -109,8 +109,9 @@ pub struct twc_solve_report {
     pub setups: u32,
     /// Zero, as `reserved`.
     pub reserved_too: c_int,
-    /// The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured only for a
-    /// `slice_tolerance`, once `residual` meets its own, and is otherwise infinite.
+    /// The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured once `residual`
+    /// meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and a source
+    /// fills every slice.
     pub slice_residual: f64,
     /// The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
     pub setup_seconds: f64,
@@ -181,9 +182,12 @@ pub struct twc_solve_options {
     pub progress: twc_progress,
     /// Passed on to `progress`.
     pub user_data: *mut c_void,
-    /// Unless it is 0, the default, the largest true |(M x - b)(t)| / |x(t)| that counts as converged
-    /// on any time slice, as a heavy quark's correlator needs. A residual that is no more than the
-    /// rounding or the underflow of `double` counts too. Only a solve of M takes one.
+    /// The largest true |(M x - b)(t)| / |x(t)| that counts as converged on any time slice, without
+    /// which a heavy quark's tail is wrong. A residual that is no more than the rounding or the
+    /// underflow of `double` counts too. Infinity turns it off.
+    ///
+    /// By default 0: the relative tolerance times min(1000 / T, 30) in kappa normalisation. On one
+    /// parity that applies only to a source that leaves a time slice empty, or nearly so.
     pub slice_tolerance: f64,
     /// Non-zero if `tolerance`, and every residual that is reported, is |M x - b| itself. By default
     /// they are relative to |b|.

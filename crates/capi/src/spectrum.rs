@@ -25,7 +25,7 @@ pub struct twc_spectrum {
     pub lowest: f64,
     /// It is approached from below.
     pub highest: f64,
-    /// An estimate of the larger of their relative errors.
+    /// A bound on the relative errors of both, which fails for about one operator in ten thousand.
     pub error: f64,
     /// The applications of the matrix.
     pub iterations: u64,
@@ -33,8 +33,8 @@ pub struct twc_spectrum {
 
 /// The lowest and the highest eigenvalue of TWC_SYSTEM_NORMAL on TWC_EVEN or TWC_ODD, by Lanczos's
 /// method. The tolerance of `options` is on their relative error. With null options it is 0.01, which is
-/// enough to choose the range of twc_zolotarev. A report of progress has the estimated error for its
-/// residual.
+/// enough to choose the range of twc_zolotarev. A report of progress has the bound on that error
+/// for its residual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_spectrum(
     dirac: *mut twc_dirac,

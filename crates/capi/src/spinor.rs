@@ -91,7 +91,8 @@ pub unsafe extern "C" fn twc_spinor_import(
     })
 }
 
-/// Writes the field to arrays like those of twc_spinor_import.
+/// Writes the field to arrays like those of twc_spinor_import. From `double` to `float` it waits for
+/// the device, and gives TWC_NOT_FINITE for a source that would overflow, or underflow throughout.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_export(
     spinor: *const twc_spinor,

@@ -72,6 +72,12 @@ int main(void) {
     CHECK(report.converged && report.solver == TWC_SOLVER_MULTIGRID && report.iterations <= 12);
     CHECK(report.refreshes == 0 && report.setups == 0);
 
+    size_t held, left;
+    REQUIRE(twc_device_bytes_in_use(device, &held));
+    REQUIRE(twc_multigrid_free_workspace(multigrid));
+    REQUIRE(twc_device_bytes_in_use(device, &left));
+    CHECK(left < held);
+
     /* A new boundary makes the next solve refresh, unless the caller has seen to it. */
     twc_convention convention = preset(TWC_PRESET_DEFAULT);
     twc_status (*const remedies[])(twc_multigrid *, twc_dirac *) = {NULL, twc_multigrid_refresh,

@@ -52,7 +52,7 @@ pub(crate) fn link_precision(name: &str) -> Result<PrecisionTag> {
 
 pub(crate) fn inner_precision(name: &str) -> Result<InnerPrecision> {
     let choices = PrecisionTag::ALL.iter().filter_map(|tag| Some((tag.name(), tag.to_inner()?)));
-    choose("the inner precision", name, choices)
+    choose("inner_precision", name, choices)
 }
 
 pub(crate) fn solver(name: &str) -> Result<Solver> {

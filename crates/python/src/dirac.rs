@@ -33,6 +33,27 @@ impl Dirac {
         Ok(py.detach(|| AnyDirac::with_clover(&gauge.0, &clover.0, mu))?.into())
     }
 
+    fn copy(&self) -> Result<Self> {
+        Ok(self.0.read()?.clone().into())
+    }
+
+    fn precision(&self) -> Result<&'static str> {
+        Ok(self.0.read()?.precision().name())
+    }
+
+    fn kappa_and_csw(&self) -> Result<(f64, Option<f64>)> {
+        let dirac = self.0.read()?;
+        Ok((dirac.kappa(), dirac.csw()))
+    }
+
+    fn set_kappa(&self, py: Python<'_>, kappa: f64) -> Result<()> {
+        py.detach(|| Ok(self.0.write()?.set_kappa(kappa)?))
+    }
+
+    fn set_csw(&self, py: Python<'_>, csw: f64) -> Result<()> {
+        py.detach(|| Ok(self.0.write()?.set_csw(csw)?))
+    }
+
     fn set_mu(&self, py: Python<'_>, mu: f64) -> Result<()> {
         py.detach(|| Ok(self.0.write()?.set_mu(mu)?))
     }

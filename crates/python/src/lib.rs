@@ -44,7 +44,7 @@ mod _native {
         gauge::{Gauge, Heatbath},
         hmc::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         lattice::Lattice,
-        pion::{PionSource, decay_constant, effective_mass, pcac_mass, slice_allowance},
+        pion::{PionSource, decay_constant, effective_mass, pcac_mass},
         solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
         spinor::Spinor,
         tensor::Tensor,

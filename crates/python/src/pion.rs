@@ -81,11 +81,6 @@ impl PionSource {
 }
 
 #[pyfunction]
-pub(crate) fn slice_allowance(slices: usize) -> f64 {
-    tc::Pion::slice_allowance(slices)
-}
-
-#[pyfunction]
 pub(crate) fn effective_mass(pion: Pion) -> Vec<Option<f64>> {
     tc::Pion::from(pion).effective_mass()
 }

@@ -164,6 +164,10 @@ impl Multigrid {
         py.detach(|| Ok(self.0.write()?.refresh(dirac.0.write()?.typed_mut()?)?))
     }
 
+    fn free_workspace(&self, py: Python<'_>) -> Result<()> {
+        py.detach(|| self.0.write().map(|mut it| it.free_workspace()))
+    }
+
     fn levels(&self) -> Result<Vec<[usize; 4]>> {
         Ok(self.0.read()?.levels().into_iter().map(tc::Extents::to_array).collect())
     }

@@ -52,6 +52,11 @@ impl Spinor {
         })
     }
 
+    fn convert(&self, py: Python<'_>, precision: &str) -> Result<Self> {
+        let precision = choice::precision(precision)?;
+        py.detach(|| Ok(self.0.read()?.convert(precision)?.into()))
+    }
+
     fn copy_from(&self, py: Python<'_>, other: &Self) -> Result<()> {
         py.detach(|| Ok(self.0.write()?.copy_from(&*other.0.read()?)?))
     }
@@ -61,14 +66,16 @@ impl Spinor {
         py.detach(|| Ok(self.0.write()?.copy_parity_from(parity, &*other.0.read()?)?))
     }
 
-    fn copy_sources_from(
+    fn copy_source_from(
         &self,
         py: Python<'_>,
+        to: usize,
         other: &Self,
         start: usize,
-        end: usize,
     ) -> Result<()> {
-        py.detach(|| Ok(self.0.write()?.copy_sources_from(0, &*other.0.read()?, start..end)?))
+        py.detach(|| {
+            Ok(self.0.write()?.copy_sources_from(to, &*other.0.read()?, start..start + 1)?)
+        })
     }
 
     fn set_random(&self, py: Python<'_>, seed: u64) -> Result<()> {

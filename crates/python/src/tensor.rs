@@ -4,7 +4,7 @@ use std::{ptr, slice};
 
 use bytemuck::Pod;
 use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType};
-use dlpark::python::{DlpackStream, ImportRequest, StreamArg, consumer::stream};
+use dlpark::python::from_dlpack;
 use dlpark::{AllocationDeleter, DlpackFlags};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -27,7 +27,9 @@ pub(crate) struct Tensor {
     shape: Vec<i64>,
     #[pyo3(get)]
     dtype: &'static str,
+    #[pyo3(get)]
     address: usize,
+    #[pyo3(get)]
     bytes: usize,
     is_writable: bool,
     /// None for host memory.
@@ -40,22 +42,15 @@ pub(crate) enum Values<'a, Host, T> {
     Gpu(DeviceArray<'a, T>),
 }
 
-/// The stream that a [`Device`] works on.
-struct LegacyDefaultStream;
-
-// SAFETY: every CUDA device has that stream, for good.
-unsafe impl DlpackStream for LegacyDefaultStream {
-    fn as_python_arg(&self, _: Python<'_>, _: DLDevice) -> PyResult<StreamArg> {
-        Ok(stream::cuda(ptr::null_mut()))
-    }
-}
-
 #[pymethods]
 impl Tensor {
+    /// The producer of the capsule must have ordered its work before the legacy default stream.
     #[new]
-    fn new(array: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
-        let request = ImportRequest::new(array.as_borrowed())?;
-        let location = request.device()?;
+    fn new(capsule: &Bound<'_, PyAny>, device: &Device) -> Result<Self> {
+        let imported = from_dlpack(capsule.as_borrowed(), None, None)?;
+        let invalid = |error: dlpark::tensor::Error| PyValueError::new_err(error.to_string());
+        let tensor = imported.validate().map_err(invalid)?;
+        let location = tensor.device();
         let is_on_gpu = match location.device_type {
             DLDeviceType::CPU | DLDeviceType::CUDAHOST => false,
             DLDeviceType::CUDA if location == device.dlpack => true,
@@ -67,16 +62,11 @@ impl Tensor {
                 ));
             }
         };
-        let stream = is_on_gpu.then_some(&LegacyDefaultStream as &dyn DlpackStream);
-        let imported = request.import(stream, None)?;
-
-        let invalid = |error: dlpark::tensor::Error| PyValueError::new_err(error.to_string());
-        let tensor = imported.validate().map_err(invalid)?;
         let known = DTYPES.into_iter().find(|(_, dtype)| dtype.matches(tensor.dtype()));
         let (dtype, _) = known.ok_or_else(|| {
             PyTypeError::new_err("the dtype must be complex128, complex64, float64 or float32")
         })?;
-        if !tensor.is_compact().map_err(invalid)? {
+        if tensor.strides().is_some_and(|strides| !is_in_c_order(tensor.shape(), strides)) {
             return value_error("the array must be contiguous, in C order");
         }
         let start = tensor.data_ptr().wrapping_byte_add(tensor.byte_offset() as usize);
@@ -143,6 +133,14 @@ impl Drop for Tensor {
     fn drop(&mut self) {
         let _ = self.finish();
     }
+}
+
+/// An axis of length 1 may have any stride, as may every axis of an empty array.
+fn is_in_c_order(shape: &[i64], strides: &[i64]) -> bool {
+    let fits = |axis: usize| {
+        shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product::<i64>()
+    };
+    shape.contains(&0) || (0..shape.len()).all(fits)
 }
 
 fn device_name(location: DLDevice) -> String {

@@ -34,8 +34,18 @@ unsafe impl Send for Context {}
 // SAFETY: as above.
 unsafe impl Sync for Context {}
 
-/// The number of GPUs.
+/// The number of GPUs, of which the toolkit's stub for the driver has none.
 pub(crate) fn count() -> Result<u32> {
+    const STUB: i32 = CUresult::CUDA_ERROR_STUB_LIBRARY as i32;
+
+    match count_by_driver() {
+        Err(Error::Driver { code: STUB, .. }) => Ok(0),
+        other => other,
+    }
+}
+
+/// Fails under the stub, so that whoever opens a GPU learns why there is none.
+fn count_by_driver() -> Result<u32> {
     const NO_DEVICE: i32 = CUresult::CUDA_ERROR_NO_DEVICE as i32;
 
     let mut count = 0;
@@ -49,7 +59,7 @@ pub(crate) fn count() -> Result<u32> {
 impl Context {
     /// Unlike cust's `Context::new`, this leaves the thread's current context alone.
     pub(super) fn retain(ordinal: u32) -> Result<Self> {
-        let count = count()?;
+        let count = count_by_driver()?;
         if ordinal >= count {
             return Err(Error::NoSuchGpu { ordinal, count });
         }

@@ -252,6 +252,33 @@ static void structs_of_release_0_2(const struct problem *p) {
     free(copy);
 }
 
+static void new_couplings(const struct problem *p) {
+    static double packed[72 * VOLUME];
+    const twc_array array = HOST(packed, 72 * VOLUME);
+    twc_clover *clover;
+    twc_dirac *dirac;
+    double kappa, csw;
+    REQUIRE(twc_clover_from_gauge(p->gauge, TWC_F64, 0.1, 0.7, &clover));
+    REQUIRE(twc_dirac_create(p->gauge, clover, MU, &dirac));
+    REQUIRE(twc_dirac_set_kappa(dirac, KAPPA));
+    REQUIRE(twc_dirac_set_csw(dirac, CSW));
+    REFUSED(TWC_INVALID_ARGUMENT, "csw", twc_dirac_set_csw(dirac, NAN));
+    REQUIRE(twc_dirac_kappa(dirac, &kappa));
+    REQUIRE(twc_dirac_csw(dirac, &csw));
+    REQUIRE(twc_dirac_solve(dirac, NULL, p->b, p->x, NULL));
+    CHECK(kappa == KAPPA && csw == CSW && residual(p) <= 1e-10);
+    twc_dirac_destroy(dirac);
+
+    REQUIRE(twc_clover_export(clover, &array, 1));
+    twc_clover_destroy(clover);
+    REQUIRE(twc_clover_import(p->lattice, TWC_F64, KAPPA, &array, 1, &clover));
+    REQUIRE(twc_dirac_create(p->gauge, clover, MU, &dirac));
+    REFUSED(TWC_UNSUPPORTED, "imported", twc_dirac_set_kappa(dirac, 0.1));
+    REFUSED(TWC_UNSUPPORTED, "imported", twc_dirac_csw(dirac, &csw));
+    twc_dirac_destroy(dirac);
+    twc_clover_destroy(clover);
+}
+
 static void new_links(const struct problem *p) {
     twc_gauge *unit;
     twc_clover *clover;
@@ -279,6 +306,7 @@ void test_operators(void) {
     in_quda_layout(&p);
     a_schur_system(&p, TWC_SCHUR);
     a_schur_system(&p, TWC_SYMMETRIC_SCHUR);
+    new_couplings(&p);
     a_cancelled_solve(&p);
     the_solver(&p);
     the_workspace_can_be_freed(&p);

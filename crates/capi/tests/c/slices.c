@@ -38,6 +38,14 @@ static void every_slice(const struct problem *p) {
     twc_solve_options options = default_options();
     twc_solve_report report = blank_report();
     options.tolerance = 1e-2;
+    REQUIRE(twc_dirac_set_kappa(p->dirac, 0.01));
+    REQUIRE(twc_spinor_set_wall_source(p->b, 0, 1, TWC_ALL_SPINS, 7, 0));
+    REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
+    CHECK(report.slice_residual <= 30 * options.tolerance);
+
+    options.slice_tolerance = INFINITY;
+    REQUIRE(twc_dirac_set_kappa(p->dirac, KAPPA));
+    REQUIRE(twc_spinor_set_random(p->b, 2));
     REQUIRE(twc_dirac_solve(p->dirac, &options, p->b, p->x, &report));
     CHECK(report.residual > 1e-4 && isinf(report.slice_residual));
 
@@ -56,6 +64,10 @@ static void underflow(const struct problem *p) {
     twc_spinor *narrow = new_spinor(p, TWC_F32, TWC_ALL, 1);
     for (int i = 0; i < REALS; i++) values[i] = 1e-50;
     CHECK(twc_spinor_import(narrow, &HOST(values, REALS), 1) == TWC_NOT_FINITE);
+    static float singles[REALS];
+    REQUIRE(twc_spinor_import(p->x, &HOST(values, REALS), 1));
+    CHECK(twc_spinor_export(p->x, &(twc_array){singles, REALS, TWC_F32, TWC_HOST}, 1) ==
+          TWC_NOT_FINITE);
     values[0] = 1;
     REQUIRE(twc_spinor_import(narrow, &HOST(values, REALS), 1));
 }

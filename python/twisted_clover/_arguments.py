@@ -1,0 +1,110 @@
+"""Checks of plain arguments by their annotations, so that each refusal names its argument."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Checked = TypeVar("Checked", bound=Callable[..., Any])
+
+
+def wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    return TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def integer(name: str, value: Any) -> int:
+    """Every integer argument counts something, or is a seed."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise wrong_type(name, "an integer", value) from None
+    if number < 0:
+        raise ValueError(f"{name} is {number}, but must not be negative")
+    bits = 64 if name in ("seed", "max_iterations") else 32
+    if number >= 2**bits:
+        raise ValueError(f"{name} is {number}, but must be less than 2**{bits}")
+    return number
+
+
+def reals(name: str, values: Any) -> NDArray[np.float64]:
+    """A copy of an array or a list of real numbers."""
+    try:
+        if np.asarray(values).dtype.kind in "biufO" and values is not None:
+            return np.array(values, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise TypeError(f"{name} must be real numbers, not {values!r}")
+
+
+def _number(kind: type[complex], wanted: str, name: str, value: Any) -> complex:
+    # Python would parse a text, and NumPy would drop an imaginary part.
+    if isinstance(value, str | bytes) or (kind is float and isinstance(value, np.complexfloating)):
+        raise wrong_type(name, wanted, value)
+    try:
+        return kind(value)
+    except (TypeError, ValueError):
+        raise wrong_type(name, wanted, value) from None
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def _instance(kinds: Any, wanted: str, name: str, value: object) -> object:
+    if not isinstance(value, kinds):
+        raise wrong_type(name, wanted, value)
+    return value
+
+
+_function = functools.partial(_instance, Callable, "a function")
+_BY_ANNOTATION: dict[str, Callable[[str, Any], object]] = {
+    "int": integer,
+    "float": functools.partial(_number, float, "a real number"),
+    "complex": functools.partial(_number, complex, "a number"),
+    "bool": functools.partial(_instance, bool | np.bool_, "True or False"),
+    "str": functools.partial(_instance, str, "a name, given as a str"),
+    "FilePath": functools.partial(_instance, str | os.PathLike, "a str or a path"),
+    "Progress": _function,
+    "Callable[[int], object]": _function,
+}
+
+
+def checked(target: Checked) -> Checked:
+    """Makes a function, or the public methods and setters of a class, check their arguments."""
+    if not isinstance(target, type):
+        return cast(Checked, _checking(target))
+    for name, member in list(vars(target).items()):
+        if name.startswith("_") and name != "__init__":
+            continue
+        if isinstance(member, classmethod | staticmethod):
+            setattr(target, name, type(member)(_checking(member.__func__)))
+        elif isinstance(member, property) and member.fset:
+            setattr(target, name, member.setter(_checking(member.fset)))
+        elif inspect.isfunction(member):
+            setattr(target, name, _checking(member))
+    return cast(Checked, target)
+
+
+def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
+    parameters = inspect.signature(function).parameters.values()
+    annotations = {it.name: str(it.annotation) for it in parameters}
+    positional = [it.name for it in parameters if it.kind is it.POSITIONAL_OR_KEYWORD]
+
+    def check(name: str, value: object) -> object:
+        annotation = annotations.get(name, "")
+        rule = _BY_ANNOTATION.get(annotation.removesuffix(" | None"))
+        if rule is None or (value is None and annotation.endswith(" | None")):
+            return value
+        return rule(name, value)
+
+    @functools.wraps(function)
+    def call(*args: object, **keywords: object) -> Any:
+        named = {name: check(name, value) for name, value in keywords.items()}
+        return function(*map(check, positional, args), *args[len(positional) :], **named)
+
+    return call

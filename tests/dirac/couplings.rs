@@ -42,7 +42,8 @@ fn a_doublet_follows_in_low_precision() {
 
 #[test]
 fn a_clover_term_that_is_not_of_its_links_is_refused() {
-    let imported = SMALL.setup().with_blocks(noise_blocks(SMALL.extents, 5, 1.0, 0.1)).dirac::<f64>();
+    let imported =
+        SMALL.setup().with_blocks(noise_blocks(SMALL.extents, 5, 1.0, 0.1)).dirac::<f64>();
     assert_eq!(imported.csw(), None);
     let smeared = SMALL.with_links(oracle::gauge(SMALL.extents, 7, 0.1)).dirac::<f64>().clover();
     let mixed = Dirac::with_clover(&SMALL.setup().gauge(), &smeared, SMALL.mu).unwrap();

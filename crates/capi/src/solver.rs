@@ -110,8 +110,8 @@ pub struct twc_solve_report {
     /// Zero, as `reserved`.
     pub reserved_too: c_int,
     /// The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured once `residual`
-    /// meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and a source
-    /// fills every slice.
+    /// meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and no slice
+    /// is in doubt.
     pub slice_residual: f64,
     /// The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
     pub setup_seconds: f64,

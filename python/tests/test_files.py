@@ -15,6 +15,16 @@ def test_links_go_out_and_in(gauge: tc.Gauge, links: np.ndarray, tmp_path: Path,
     assert_close(tc.Gauge.read(str(tmp_path / name), gauge.device), links)
 
 
+def test_provenance_travels_with_the_links(device: str, tmp_path: Path) -> None:
+    gauge = tc.Gauge.heatbath((2, 2, 2, 2), device, beta=5.5, sweeps=3, seed=7)
+    expected = {"SEQUENCE_NUMBER": "3", "ACTION": "wilson", "BETA": "5.5", "SEED": "7"}
+    for name in ["links.ildg", "links.nersc"]:
+        gauge.convert("f32").write(tmp_path / name)
+        gauge = tc.Gauge.read(tmp_path / name, device)
+        assert expected.items() <= gauge.provenance.items()
+    assert tc.Gauge(np.asarray(gauge)).provenance == {}
+
+
 def test_arrays_have_the_shapes_of_npy_files(
     gauge: tc.Gauge, links: np.ndarray, tmp_path: Path
 ) -> None:

@@ -96,3 +96,20 @@ def test_a_heatbath_goes_on_from_where_it_was(device: str) -> None:
     assert 0.55 < whole.plaquette() < 0.65
     start = tc.Heatbath((4, 4, 4, 4), device, beta=6.0).run(5)
     assert np.array_equal(tc.Heatbath(start, beta=6.0, sweeps_done=5).run(7), whole)
+    assert np.array_equal(tc.Heatbath(start, beta=6.0).run(7), whole)
+
+
+def test_arrays_that_are_not_what_they_are_taken_for_are_refused(device: str) -> None:
+    gauge = tc.Gauge.heatbath((4, 4, 4, 6), device, beta=6.0, sweeps=10)
+    links = np.array(gauge)
+    for reordered in [np.moveaxis(links, 4, 0), links.swapaxes(-1, -2)]:
+        with pytest.raises(ValueError, match="another order"):
+            tc.Gauge(reordered, device)
+
+    with pytest.raises(ValueError, match="anti-Hermitian"):
+        tc.Momentum(1j * gauge.force(6.0), gauge.lattice)
+
+    links[-1, ..., 3, :, :] = 0
+    with pytest.raises(ValueError, match="open boundaries"):
+        tc.Dirac(tc.Gauge(links, device), kappa=0.1)
+    tc.Dirac(tc.Gauge(links, device), kappa=0.1, boundary="open")

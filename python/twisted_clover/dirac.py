@@ -29,7 +29,8 @@ class Dirac:
 
     C is built from the links with `csw`. With `epsilon` it is the operator of a doublet, whose T is
     C + 2 i kappa mu gamma5 tau3 - 2 kappa epsilon tau1. The `boundary` is by default that of the
-    lattice's convention. `mu`, `epsilon`, `boundary` and `gauge` can be assigned to.
+    lattice's convention, but links with open boundaries need it to be named.
+    `mu`, `epsilon`, `boundary` and `gauge` can be assigned to.
 
     Each call takes a `Spinor`, or an array of NumPy, CuPy, PyTorch or JAX in the shape that
     `Spinor` describes, and returns the same kind of thing. An array on one parity needs `sites`.
@@ -55,6 +56,7 @@ class Dirac:
         self.epsilon = epsilon
         if boundary is not None:
             self.boundary = boundary
+        self._native.check_boundary()
 
     @classmethod
     def with_clover(cls, gauge: Gauge, clover: Clover, *, mu: float = 0.0) -> Dirac:

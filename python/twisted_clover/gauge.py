@@ -27,7 +27,8 @@ class Gauge(Field):
 
     `links` is complex, by default of the shape (T, Z, Y, X, 4, 3, 3) with the directions x, y, z,
     t. It goes to `device`, by default its own; or else to a `lattice` that is given. The
-    `precision` is "f64", which solves and forces need, "f32" or "fixed16".
+    `precision` is "f64", which solves and forces need, "f32" or "fixed16". Links that have a
+    plaquette only in another order of axes or directions, or when transposed, are refused.
     """
 
     _native: native.Gauge
@@ -139,6 +140,14 @@ class Gauge(Field):
         """Whether the last time links came with an antiperiodic sign, which was taken off."""
         return self._native.had_boundary_sign()
 
+    @property
+    def provenance(self) -> dict[str, str]:
+        """What the links' file or heatbath says of them, which `write` passes on.
+
+        Links from an array, or that an update has moved, have none.
+        """
+        return dict(self._native.provenance())
+
     def convert(self, precision: str) -> Gauge:
         """A copy in another precision."""
         return Gauge._wrap(self._lattice, self._native.convert(precision))
@@ -166,7 +175,8 @@ class Heatbath:
     """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.
 
     c1 is the weight of rectangles. The links depend on the start, the action, the seed and the
-    count of sweeps alone. To go on from a saved field, give its `sweeps_done` or a new seed.
+    count of sweeps alone. Unless it is given `sweeps_done`, a chain goes on from the count in the
+    links' provenance. If they carry none, its random numbers depend on the links too.
     """
 
     def __init__(
@@ -177,7 +187,7 @@ class Heatbath:
         beta: float,
         c1: float = 0.0,
         seed: int = 1,
-        sweeps_done: int = 0,
+        sweeps_done: int | None = None,
     ) -> None:
         links = start._native if isinstance(start, Gauge) else None
         self._lattice = as_lattice(

@@ -14,7 +14,7 @@ from .momentum import Momentum
 
 
 class EvolvingGauge:
-    """SU(3) links that change in place, from a copy of `gauge`."""
+    """SU(3) links that change in place, from a copy of `gauge`, reunitarised if it needs to be."""
 
     def __init__(self, gauge: Gauge) -> None:
         self._native = native.EvolvingGauge(unwrap("gauge", gauge, native.Gauge))
@@ -34,7 +34,7 @@ class EvolvingGauge:
         self._native.update(step, unwrap("momentum", momentum, native.Momentum))
 
     def reunitarise(self) -> None:
-        """Puts every link in SU(3) to rounding, as links from a file in f32 need."""
+        """Puts every link in SU(3) to rounding, as each update does."""
         self._native.reunitarise()
 
     def action(self, beta: float, c1: float = 0.0) -> float:

@@ -115,6 +115,29 @@ pub enum Error {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
+    /// Links have next to no plaquette in the order that was declared, and a clear one in another.
+    #[error(
+        "the links are in another order of axes or directions, or transposed: their plaquette is \
+         about {declared:.2}, but {found:.2} if they are read as {order}"
+    )]
+    #[non_exhaustive]
+    LinksInAnotherOrder {
+        /// The plaquette of a sample, in the declared order.
+        declared: f64,
+        /// The same in the best order.
+        found: f64,
+        /// That order, from the slowest index to the fastest.
+        order: String,
+    },
+    /// An operator with the default boundary condition was used on links with open boundaries.
+    #[error(
+        "the time links of the last slice are zero: the field has open boundaries, so the operator \
+         needs its boundary to be named"
+    )]
+    BoundaryNotNamed,
+    /// The Hermitian part of a caller's momenta is over a tenth of their norm.
+    #[error("the momenta are far from anti-Hermitian: if they are Hermitian, multiply them by i")]
+    NotAntiHermitian,
     /// A heatbath with rectangles updates links in four colours, which must close round the lattice.
     #[error("a heatbath with rectangles needs extents that are multiples of 4, not {0}")]
     ExtentsUnfitForRectangles(Extents),

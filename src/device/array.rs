@@ -117,6 +117,25 @@ impl<'a> RawArray<'a> {
         Self { start, len: self.len / count, ..*self }
     }
 
+    /// A copy on the host of these values, with the array taken as one of `T`.
+    pub(crate) fn read<T: Pod>(&self, range: Range<usize>) -> Result<Vec<T>> {
+        let (expected, found) = (range.end, self.bytes() / size_of::<T>());
+        if found < expected {
+            return Err(Error::WrongLength { expected, found });
+        }
+        let mut values: Vec<T> = bytemuck::zeroed_vec(range.len());
+        let from = self.start.wrapping_add(range.start * size_of::<T>());
+        let to: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
+        // SAFETY: the range lies within the borrowed array, which is in that memory.
+        unsafe {
+            match self.device {
+                Some(device) => device.backend().download(from, to)?,
+                None => from.copy_to_nonoverlapping(to.as_mut_ptr(), to.len()),
+            }
+        }
+        Ok(values)
+    }
+
     fn addresses(&self) -> Range<usize> {
         self.start.addr()..self.start.addr() + self.bytes()
     }

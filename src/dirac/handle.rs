@@ -3,7 +3,12 @@
 use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
+    base::{
+        convention::boundary::Boundary,
+        error::{Error, Result},
+        precision::LinkPrecision,
+        sites::Sites,
+    },
     dirac::operator::{Operator, apply},
     field::{
         clover::CloverField,
@@ -74,6 +79,8 @@ pub struct Dirac<P: LinkPrecision> {
     /// mu and epsilon as the caller gave them.
     mu: f64,
     epsilon: Option<f64>,
+    /// Whether the boundary is the caller's choice, and not a default.
+    is_boundary_named: bool,
     scratch: Workspace,
     /// What its solves keep from one call to the next. The solver lies above it, and knows the type.
     pub(crate) solver_state: Option<Box<dyn Any + Send + Sync>>,
@@ -116,6 +123,7 @@ impl<P: LinkPrecision> Dirac<P> {
             replaced: None,
             mu,
             epsilon: None,
+            is_boundary_named: !gauge.lattice().convention().has_preset_boundary(),
             scratch: Workspace::default(),
             solver_state: None,
             precision: PhantomData,
@@ -127,12 +135,13 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The same operator in the precision `Q`, for the inner iterations of a caller's own solver.
     ///
     /// # Errors
-    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first site that is too large for `Q`.
+    /// [`Error::NotFinite`] with the first site that is too large for `Q`.
     pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
         let gauge = self.gauge().convert()?;
         let clover = CloverField::<P>::new(self.given().clover).convert()?;
         let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
         copy.set_boundary(self.boundary())?;
+        copy.is_boundary_named = self.is_boundary_named;
         copy.set_epsilon(self.epsilon)?;
         Ok(copy)
     }
@@ -183,17 +192,28 @@ impl<P: LinkPrecision> Dirac<P> {
         self.lattice().ranks().compare_boundary(&boundary)?;
         boundary.check()?;
         if boundary.open != self.terms.boundary.open {
-            return self.assemble(self.given(), boundary);
+            self.assemble(self.given(), boundary)?;
         }
         self.terms.boundary = boundary;
+        self.is_boundary_named = true;
         Ok(())
+    }
+
+    /// Fails if the links [have open boundaries](GaugeField::has_open_boundary), and the operator still
+    /// has the antiperiodic boundary of a preset. Every application, solve and force checks this.
+    ///
+    /// # Errors
+    /// [`Error::BoundaryNotNamed`], until [`Self::set_boundary`] has been called with any boundary.
+    pub fn check_boundary(&self) -> Result<()> {
+        let is_missing = self.terms.links.history.has_open_boundary && !self.is_boundary_named;
+        if is_missing { Err(Error::BoundaryNotNamed) } else { Ok(()) }
     }
 
     /// Replaces the links, and builds C from them once: in its own memory, unless another handle
     /// shares that. The next solve rebuilds its copies in lower precisions, in their own memory too.
     ///
     /// # Errors
-    /// A mismatch of device or lattice, or [`Error::Unsupported`](crate::Error::Unsupported) if C
+    /// A mismatch of device or lattice, or [`Error::Unsupported`] if C
     /// was imported.
     pub fn set_gauge(&mut self, gauge: &GaugeField<P>) -> Result<()> {
         if let Some(Given { mut clover, .. }) = self.replaced.clone() {
@@ -257,8 +277,8 @@ impl<P: LinkPrecision> Dirac<P> {
     /// `ln det T† T`, as [`CloverField::log_det`] is.
     ///
     /// # Errors
-    /// [`Error::Singular`](crate::Error::Singular) with the first such site, and
-    /// [`Error::Unsupported`](crate::Error::Unsupported) if time is open.
+    /// [`Error::Singular`] with the first such site, and
+    /// [`Error::Unsupported`] if time is open.
     pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
         self.check_closed("the log-determinant with open boundaries")?;
         self.terms.clover.log_det(self.terms.eigenvalue(), sites.into())
@@ -268,8 +288,8 @@ impl<P: LinkPrecision> Dirac<P> {
     ///
     /// # Errors
     /// A mismatch of device, lattice or shape; where T is inverted,
-    /// [`Error::Singular`](crate::Error::Singular) with the first such site; for a doublet,
-    /// [`Error::InvalidParameter`](crate::Error::InvalidParameter) with an odd number of spinors or
+    /// [`Error::Singular`] with the first such site; for a doublet,
+    /// [`Error::InvalidParameter`] with an odd number of spinors or
     /// a rho other than 0.
     pub fn apply(
         &mut self,
@@ -277,6 +297,7 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.check_boundary()?;
         apply(
             Stencil::new(&self.terms),
             &mut self.scratch,
@@ -294,6 +315,7 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.check_boundary()?;
         apply(
             Stencil::new(&self.terms).adjoint(),
             &mut self.scratch,
@@ -311,7 +333,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The residual of the asymmetric system is that of `M x = b`; the symmetric one's is `T⁻¹` times it.
     ///
     /// # Errors
-    /// As [`Self::apply`], and [`Error::NeedsOneParity`](crate::Error::NeedsOneParity).
+    /// As [`Self::apply`], and [`Error::NeedsOneParity`].
     pub fn prepare_source(
         &mut self,
         form: SchurForm,
@@ -357,6 +379,7 @@ impl<P: LinkPrecision> Dirac<P> {
     }
 
     fn check_whole_and_half(&self, whole: Space<'_>, half: Space<'_>) -> Result<()> {
+        self.check_boundary()?;
         whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
         self.lattice().check_same(half.lattice)?;
         half.parity()?;

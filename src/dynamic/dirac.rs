@@ -53,6 +53,7 @@ impl AnyDirac {
         LinkPrecision Dirac:
         fn epsilon(self: &Self) -> Option<f64>;
         fn boundary(self: &Self) -> Boundary;
+        fn check_boundary(self: &Self) -> Result<()>;
         fn clover(self: &Self) -> AnyCloverField;
         fn log_det(self: &Self, sites: Sites) -> Result<f64>;
         fn set_mu(self: &mut Self, mu: f64) -> Result<()>;

@@ -46,6 +46,9 @@ impl From<&Error> for ErrorKind {
             | Error::InvalidParameter { .. }
             | Error::InvalidSiteTable(_)
             | Error::NotSpecialUnitary { .. }
+            | Error::LinksInAnotherOrder { .. }
+            | Error::BoundaryNotNamed
+            | Error::NotAntiHermitian
             | Error::ExtentsUnfitForRectangles(_)
             | Error::UnknownDevice(_)
             | Error::InvalidRanks(_) => Self::InvalidArgument,

@@ -56,12 +56,13 @@ impl AnyGaugeField {
     ) -> Result<Self, FileError> {
         with_type!(LinkPrecision P = precision => {
             let links = read_own_links(lattice, file, warn)?;
-            let gauge = GaugeField::<P>::import_file_order(lattice, &links);
+            let gauge = GaugeField::<P>::import_from_file(lattice, &links, file.provenance());
             Ok(gauge.map_err(FileError::Import)?.into())
         })
     }
 
-    /// Writes the links, without any boundary phases, as [`io::write_gauge`] does. On a split lattice
+    /// Writes the links, without any boundary phases, as [`io::write_gauge`] does, and with their own
+    /// provenance unless the options give one. On a split lattice
     /// the first rank collects them all in its host memory, and writes. It needs the feature `io`.
     pub fn write(
         &self,
@@ -75,7 +76,9 @@ impl AnyGaugeField {
         if lattice.local_extents() != lattice.extents() {
             links = collect_links(lattice, &links)?;
         }
-        let write = || io::write_gauge(path, format, lattice.extents(), &links, options);
+        let carried = self.provenance().iter().cloned();
+        let options = options.clone().with_default_provenance(carried.collect());
+        let write = || io::write_gauge(path, format, lattice.extents(), &links, &options);
         on_all_ranks(lattice, if is_first_rank(lattice) { write() } else { Ok(()) })
     }
 }

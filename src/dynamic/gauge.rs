@@ -67,6 +67,8 @@ impl AnyGaugeField {
         fn lattice(self: &Self) -> &Lattice;
         fn reals_per_link(self: &Self) -> usize;
         fn had_boundary_sign(self: &Self) -> bool;
+        fn has_open_boundary(self: &Self) -> bool;
+        fn provenance(self: &Self) -> &[(String, String)];
         fn plaquette(self: &Self) -> Result<f64>;
         fn export<R: Real>(
             self: &Self, links: &mut (impl Array<Complex<R>> + ?Sized),

@@ -54,8 +54,9 @@ impl<P: LinkPrecision> GaugeField<P> {
     /// A caller's links, in the lattice's convention. See also [`Self::had_boundary_sign`].
     ///
     /// # Errors
-    /// [`Error::WrongLength`](crate::Error::WrongLength), or
-    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first such site.
+    /// [`Error::WrongLength`](crate::Error::WrongLength);
+    /// [`Error::NotFinite`](crate::Error::NotFinite) with the first such site; or
+    /// [`Error::LinksInAnotherOrder`](crate::Error::LinksInAnotherOrder).
     pub fn import<R: Real>(
         lattice: &Lattice,
         links: &(impl Array<Complex<R>> + ?Sized),
@@ -86,6 +87,21 @@ impl<P: LinkPrecision> GaugeField<P> {
     ) -> Result<Self> {
         LinkField::import(lattice, P::STORAGE, &Convention::default(), &[links.raw()], R::STORAGE)
             .map(Self::new)
+    }
+
+    /// As [`Self::import_file_order`], with what the file says of its links.
+    #[cfg(feature = "io")]
+    pub(crate) fn import_from_file(
+        lattice: &Lattice,
+        links: &(impl Array<Complex<f64>> + ?Sized),
+        provenance: &twisted_clover_io::Provenance,
+    ) -> Result<Self> {
+        let (order, caller) =
+            (Convention::default(), twisted_clover_kernels::variant::Storage::F64);
+        let mut field = LinkField::import(lattice, P::STORAGE, &order, &[links.raw()], caller)?;
+        field.history.provenance =
+            provenance.entries().map(|(name, text)| (name.into(), text.into())).collect();
+        Ok(Self::new(field))
     }
 
     /// Writes the links to a caller's array, in the lattice's convention.
@@ -151,7 +167,20 @@ impl<P: LinkPrecision> GaugeField<P> {
     /// declares. That sign has been taken off for good, so that only the operator's
     /// [`Boundary`](crate::Boundary) applies one.
     pub fn had_boundary_sign(&self) -> bool {
-        self.links.had_boundary_sign()
+        self.links.history.had_boundary_sign
+    }
+
+    /// Whether the last time links were zero on import, as in openQCD's files with open boundaries. An
+    /// operator on such links [needs its boundary to be named](crate::Dirac::check_boundary).
+    pub fn has_open_boundary(&self) -> bool {
+        self.links.history.has_open_boundary
+    }
+
+    /// Named texts that say where the links came from: those of their file, of the heatbath that made
+    /// them, or their roughness. Copies in any precision keep them, and `dynamic` writes them to files.
+    /// Links from an array, or that molecular dynamics has moved, have none.
+    pub fn provenance(&self) -> &[(String, String)] {
+        &self.links.history.provenance
     }
 
     /// The lattice.

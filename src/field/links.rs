@@ -9,6 +9,7 @@ use std::{
     },
 };
 
+use num_complex::Complex;
 use twisted_clover_kernels::{
     geometry::Placement,
     launch::Grid,
@@ -16,25 +17,30 @@ use twisted_clover_kernels::{
         caller::{CallerLinks, LinkOrder, Window},
         links::{COMPRESSION_TOLERANCE, Links},
         random::RandomArray,
-        tiles::Tiles,
+        tiles::{TILE, Tiles},
     },
     slices::{self, open::CutArgs},
     transfer,
     variant::{LinkForm, Storage},
     wilson::{self, gauge::GaugeArgs},
 };
-use twisted_clover_site::basis::Basis;
+use twisted_clover_site::{basis::Basis, color::ColorMatrix};
 
 use crate::{
     base::{
         convention::{boundary::Boundary, preset::Convention},
         error::{Error, Result},
-        geometry::geometry_of,
+        geometry::{geometry_of, grid},
         sites::{Shape, Sites},
     },
-    device::{array::RawArray, launch::Call},
+    device::{
+        array::{RawArray, sealed::Array},
+        launch::Call,
+    },
     field::{
+        caller_matrices::CallerMatrices,
         framed::Framed,
+        link_order::{LEAST_PLAQUETTE, check_order, has_open_boundary},
         transfer::{Records, Transfer, TransferKernel},
         view::LinkMatrices,
     },
@@ -49,6 +55,12 @@ pub(super) const AXES: Shape = Sites::All.batch(3);
 /// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
 const SIGN_TOLERANCE: f64 = 1e-3;
 
+/// The sites of each parity that give an import its plaquette, to about 0.01 in each pair of planes.
+const PLAQUETTE_SAMPLE: u32 = 128;
+
+/// The entry in the provenance of seeded links.
+pub(crate) const ROUGHNESS: &str = "ROUGHNESS";
+
 /// Tells links from what they were before a change, and from all others but their exact copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Version(u64);
@@ -60,11 +72,19 @@ impl Version {
     }
 }
 
+/// What is known of where links came from. Copies keep it, and a change of the links ends it.
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    pub(crate) had_boundary_sign: bool,
+    pub(crate) has_open_boundary: bool,
+    pub(crate) provenance: Vec<(String, String)>,
+}
+
 pub(crate) struct LinkField {
     field: Framed<LinkMatrices>,
     form: LinkForm,
     version: Version,
-    had_boundary_sign: bool,
+    pub(crate) history: History,
 }
 
 impl LinkField {
@@ -83,7 +103,7 @@ impl LinkField {
         let bytes = storage.link_bytes(form);
         // SAFETY: the caller's promise.
         let field = unsafe { Framed::unfilled(lattice, storage, frame, 4, bytes) }?;
-        Ok(Self { field, form, version: Version::fresh(), had_boundary_sign: false })
+        Ok(Self { field, form, version: Version::fresh(), history: History::default() })
     }
 
     pub(super) fn random(
@@ -100,12 +120,30 @@ impl LinkField {
             let mut raw = Self::unfilled(lattice, wide, LinkForm::ThreeRows, 1)?;
             let to = raw.links_mut();
             raw.transfer(transfer::table::random_links(wide)).checked(from, to)?;
+            raw.history.provenance = vec![(ROUGHNESS.into(), roughness.to_string())];
             raw.settle(storage)
         }
     }
 
     /// The links of `arrays`, which are equal parts of one array in `convention`.
     pub(super) fn import(
+        lattice: &Lattice,
+        storage: Storage,
+        convention: &Convention,
+        arrays: &[RawArray<'_>],
+        caller: Storage,
+    ) -> Result<Self> {
+        let mut field = Self::copy_of_arrays(lattice, storage, convention, arrays, caller)?;
+        let mut matrices = CallerMatrices::new(arrays, caller);
+        // Trying other orders takes many times as long as an import, so most fields skip it.
+        if field.plaquettes(PLAQUETTE_SAMPLE)?.iter().any(|&it| it < LEAST_PLAQUETTE) {
+            lattice.ranks().agree(check_order(lattice, convention, &mut matrices))?;
+        }
+        field.history.has_open_boundary = has_open_boundary(lattice, convention, &mut matrices)?;
+        Ok(field)
+    }
+
+    fn copy_of_arrays(
         lattice: &Lattice,
         storage: Storage,
         convention: &Convention,
@@ -135,7 +173,7 @@ impl LinkField {
                 Call::new(wilson::table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
             // SAFETY: the field covers the grid, and is still ours alone.
             unsafe { call.run(lattice.device()) }?;
-            raw.had_boundary_sign = true;
+            raw.history.had_boundary_sign = true;
         }
         raw.settle(storage)
     }
@@ -152,6 +190,22 @@ impl LinkField {
         let kernel = transfer::table::export_links(self.storage(), self.form, caller);
         // SAFETY: the field covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(kernel).export(&parts, ends) }
+    }
+
+    /// The links of this rank's first 64 sites, or of all if it has fewer, in the order of files.
+    pub(crate) fn first_links(&self) -> Result<Vec<ColorMatrix<f64>>> {
+        let lattice = self.lattice();
+        let sites = lattice.geometry().half_volume().min(TILE as u32);
+        let count = 8 * sites as usize;
+        let mut values = vec![Complex::<f64>::ZERO; 9 * count];
+        let records = Records::local(lattice, values.raw_mut(), count, 9)?;
+        let ends =
+            |_, window| (self.links(), caller_links(lattice, &Convention::default(), window));
+        let kernel = transfer::table::export_links(self.storage(), self.form, Storage::F64);
+        let transfer = Transfer { lattice, kernel, grid: grid(sites, DIRECTIONS) };
+        // SAFETY: the field covers the grid, and the array is ours alone.
+        unsafe { transfer.export(&[records], ends) }?;
+        Ok(values.as_chunks().0.iter().copied().map(ColorMatrix).collect())
     }
 
     pub(crate) fn transfer<From, To>(
@@ -215,9 +269,9 @@ impl LinkField {
     fn recode_into(&self, copy: &mut Self) -> Result<()> {
         let kernel =
             transfer::table::convert_links(self.storage(), self.form, copy.storage(), copy.form);
-        copy.had_boundary_sign = self.had_boundary_sign;
         // SAFETY: both fields cover the grid, in the forms of this kernel.
         copy.change(0..4, |to| unsafe { self.transfer(kernel).checked(self.links(), to) })?;
+        copy.history.clone_from(&self.history);
         if copy.storage() == self.storage() {
             copy.version = self.version;
         }
@@ -243,7 +297,7 @@ impl LinkField {
     }
 
     /// The worst error of compression, and the worst `|det + 1|` on the last time links.
-    fn survey(&self) -> Result<[f64; 2]> {
+    pub(crate) fn survey(&self) -> Result<[f64; 2]> {
         let kernel = wilson::table::survey_links(self.storage(), self.form);
         let call = Call::new(kernel, self.grid(), self.args())?;
         // SAFETY: the field covers the grid.
@@ -254,11 +308,23 @@ impl LinkField {
 
     pub(crate) fn plaquette(&self) -> Result<f64> {
         let lattice = self.lattice();
-        let kernel = wilson::table::plaquette(self.storage(), self.form);
-        let call = Call::new(kernel, lattice.grid(AXES), self.args())?;
-        // SAFETY: the field covers the grid and its neighbours.
-        let traces = unsafe { lattice.reduce(call) }?;
+        let traces = self.plaquette_traces(lattice.geometry().half_volume())?;
         Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))
+    }
+
+    /// The plaquette of each pair of orthogonal planes, on at most this many sites of each parity and rank.
+    fn plaquettes(&self, sites: u32) -> Result<Vec<f64>> {
+        let sites = sites.min(self.lattice().geometry().half_volume());
+        let diagonal_entries = 12.0 * f64::from(sites) * self.lattice().ranks().count() as f64;
+        Ok(self.plaquette_traces(sites)?.iter().map(|sum| sum / diagonal_entries).collect())
+    }
+
+    /// The sums of the real traces in each pair of planes, on the first `sites` sites of each parity.
+    fn plaquette_traces(&self, sites: u32) -> Result<Vec<f64>> {
+        let kernel = wilson::table::plaquette(self.storage(), self.form);
+        let call = Call::new(kernel, grid(sites, AXES), self.args())?;
+        // SAFETY: the field covers the grid and its neighbours.
+        unsafe { self.lattice().reduce(call) }
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
@@ -271,10 +337,6 @@ impl LinkField {
 
     pub(crate) fn form(&self) -> LinkForm {
         self.form
-    }
-
-    pub(super) fn had_boundary_sign(&self) -> bool {
-        self.had_boundary_sign
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -291,6 +353,7 @@ impl LinkField {
 
     fn links_mut(&mut self) -> Links {
         self.version = Version::fresh();
+        self.history = History::default();
         Links { tiles: self.field.tiles_mut(), ..self.links() }
     }
 

@@ -1,12 +1,14 @@
 //! Spinor, gauge, clover and momentum fields.
 
 pub(crate) mod algebra;
+mod caller_matrices;
 pub(crate) mod clover;
 pub(crate) mod clover_term;
 #[cfg(feature = "mpi")]
 pub(crate) mod frame;
 pub(crate) mod framed;
 pub(crate) mod gauge;
+mod link_order;
 pub(crate) mod links;
 pub(crate) mod momentum;
 pub(crate) mod momentum_format;

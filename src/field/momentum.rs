@@ -13,7 +13,7 @@ use twisted_clover_kernels::{
     },
     variant::Storage,
 };
-use twisted_clover_site::momentum::Momentum;
+use twisted_clover_site::{complex::VectorOps, momentum::Momentum};
 
 use crate::{
     base::{
@@ -27,6 +27,7 @@ use crate::{
         launch::Call,
     },
     field::{
+        caller_matrices::read_matrices,
         links::{DIRECTIONS, caller_links, link_records},
         momentum_format::MomentumFormat,
         spinor::host_zeros,
@@ -99,8 +100,8 @@ impl MomentumField {
     /// and links. Of a record with more than eight reals it keeps the traceless anti-Hermitian part.
     ///
     /// # Errors
-    /// [`Error::WrongLength`], and the field is untouched; or [`Error::NotFinite`] with the first
-    /// such site, and the field is zero.
+    /// [`Error::WrongLength`] or [`Error::NotAntiHermitian`], and the field is untouched; or
+    /// [`Error::NotFinite`] with the first such site, and the field is zero.
     pub fn overwrite<R: Real>(
         &mut self,
         format: MomentumFormat,
@@ -253,6 +254,9 @@ impl MomentumField {
         caller: Storage,
     ) -> Result<()> {
         let records = self.records(format, arrays)?;
+        if format == MomentumFormat::Matrix {
+            self.lattice().ranks().agree(check_anti_hermitian(arrays, caller))?;
+        }
         let to = self.tiles_mut();
         let lattice = self.lattice();
         let ends = |_, window| {
@@ -285,6 +289,32 @@ impl MomentumField {
         // SAFETY: the field covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(table::export_momenta(caller)).export(&records, ends) }
     }
+}
+
+/// Fails if the first matrices that are not zero have a Hermitian part of over a tenth of their norm.
+fn check_anti_hermitian(arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
+    for &array in arrays {
+        let (mut first, count) = (0, array.len / 18);
+        while first < count {
+            // A run of zeros is crossed in growing steps.
+            let end = count.min(first + first.clamp(64, 1 << 16));
+            let (mut whole, mut hermitian) = (0.0, 0.0);
+            for matrix in read_matrices(array, caller, first..end)? {
+                let part = matrix.0.plus_scaled(1.0, &matrix.adjoint().0).scaled(0.5);
+                whole += matrix.0.inner(&matrix.0).re;
+                hermitian += part.inner(&part).re;
+            }
+            if whole != 0.0 {
+                return if hermitian > 0.01 * whole {
+                    Err(Error::NotAntiHermitian)
+                } else {
+                    Ok(())
+                };
+            }
+            first = end;
+        }
+    }
+    Ok(())
 }
 
 impl fmt::Debug for MomentumField {

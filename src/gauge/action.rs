@@ -52,6 +52,17 @@ impl GaugeAction {
         self.check()
     }
 
+    /// Its name in a provenance.
+    pub(crate) fn name(&self) -> String {
+        let named = [
+            ("wilson", Self::wilson(0.0)),
+            ("symanzik", Self::symanzik(0.0)),
+            ("iwasaki", Self::iwasaki(0.0)),
+        ];
+        let known = named.into_iter().find(|(_, action)| action.c1 == self.c1);
+        known.map_or_else(|| format!("c1 {}", self.c1), |(name, _)| name.to_owned())
+    }
+
     pub(crate) fn loops(&self) -> Loops {
         if self.c1 == 0.0 { Loops::Plaquettes } else { Loops::Rectangles }
     }

@@ -4,21 +4,13 @@ use std::{fmt, mem, sync::Arc};
 
 use twisted_clover_kernels::{
     layout::{links::Links, tiles::Tiles},
-    md::{
-        table,
-        update::{LARGEST_STEP, UpdateArgs},
-    },
+    md::update::LARGEST_STEP,
     variant::{LinkForm, Storage},
 };
 
 use crate::{
     base::error::{Result, require},
-    device::launch::Call,
-    field::{
-        gauge::GaugeField,
-        links::{DIRECTIONS, LinkField},
-        momentum::MomentumField,
-    },
+    field::{gauge::GaugeField, links::LinkField, momentum::MomentumField},
     lattice::handle::Lattice,
 };
 
@@ -58,7 +50,8 @@ pub struct EvolvingGauge {
 }
 
 impl EvolvingGauge {
-    /// Links that start from a copy of `gauge`.
+    /// Links that start from a copy of `gauge`. If that is in SU(3) to rounding it keeps its bits, and
+    /// otherwise, as from a file in `f32`, the copy is reunitarised.
     ///
     /// # Errors
     /// [`Error::NotSpecialUnitary`](crate::Error::NotSpecialUnitary) with the first such site.
@@ -66,7 +59,7 @@ impl EvolvingGauge {
         Ok(Self { links: gauge.links.copy_to_evolve(FRAME_DEPTH)?.into(), spares: Vec::new() })
     }
 
-    /// Replaces the links with a copy of `gauge`, as after a rejection.
+    /// Replaces the links with a copy of `gauge` like that of [`Self::new`], as after a rejection.
     ///
     /// # Errors
     /// As [`Self::new`], and a mismatch of device or lattice.
@@ -95,8 +88,7 @@ impl EvolvingGauge {
         self.move_links(step, momenta.finite_tiles()?)
     }
 
-    /// Puts every link in SU(3) to rounding, by Gram-Schmidt, as each update does. Links from a file
-    /// in `f32` need it before their first trajectory, for that to be reversible.
+    /// Puts every link in SU(3) to rounding, by Gram-Schmidt, as each update does.
     pub fn reunitarise(&mut self) -> Result<()> {
         self.move_links(0.0, Tiles::NONE)
     }
@@ -118,14 +110,7 @@ impl EvolvingGauge {
 
     fn move_links(&mut self, step: f64, momenta: Tiles) -> Result<()> {
         let lattice = self.lattice().clone();
-        let write = |from: Links, moved: &mut LinkField| {
-            moved.change(0..4, |to| {
-                let args = UpdateArgs { from, to, momenta, step };
-                let call = Call::new(table::move_links(), lattice.grid(DIRECTIONS), args)?;
-                // SAFETY: all three fields cover the grid.
-                unsafe { call.run(lattice.device()) }
-            })
-        };
+        let write = |from: Links, moved: &mut LinkField| moved.set_moved(from, step, momenta);
         match lattice.sole_use(&mut self.links)? {
             Some(own) => write(own.links(), own),
             None => self.replace(write),

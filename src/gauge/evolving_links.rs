@@ -1,14 +1,20 @@
 //! Links that can evolve: in SU(3), in two rows of `f64`, and in a frame as deep as their loops reach.
 
 use twisted_clover_kernels::{
-    md,
+    layout::{links::Links, tiles::Tiles},
+    md::{self, update::UpdateArgs},
     variant::{LinkForm, Storage},
 };
 
 use crate::{
     base::error::{Error, Result},
-    field::links::LinkField,
+    device::launch::Call,
+    field::links::{DIRECTIONS, LinkField},
 };
+
+/// Links within this of SU(3) are there to rounding. Gram-Schmidt itself can leave 1e-14, on rows
+/// that are nearly parallel.
+const ROUNDING: f64 = 1e-13;
 
 impl LinkField {
     /// A copy that can evolve of these links, which must be in `f64`.
@@ -22,7 +28,8 @@ impl LinkField {
     }
 
     /// Copies these links into `copy`, which must be in two rows of `f64` on this
-    /// lattice. If a link is not in SU(3), `copy` is of no use afterwards.
+    /// lattice. Unless they are in SU(3) to rounding they are reunitarised, so that the first update
+    /// changes the action by its step alone. If a link is far from SU(3), `copy` is of no use afterwards.
     pub(crate) unsafe fn copy_special_unitary(&self, copy: &mut Self) -> Result<()> {
         let transfer = self.transfer(md::table::copy_special_unitary(self.form()));
         // SAFETY: both fields cover the grid, in the forms of this kernel.
@@ -30,6 +37,32 @@ impl LinkField {
         copied.map_err(|error| match error {
             Error::NotFinite { site } => Error::NotSpecialUnitary { site },
             other => other,
+        })?;
+        if !self.is_special_unitary_to_rounding()? {
+            copy.set_moved(copy.links(), 0.0, Tiles::NONE)?;
+        }
+        copy.history.provenance.clone_from(&self.history.provenance);
+        Ok(())
+    }
+
+    /// Sets these links to `exp(step P) from`, reunitarised. Both must be able to evolve, on one lattice.
+    pub(super) fn set_moved(&mut self, from: Links, step: f64, momenta: Tiles) -> Result<()> {
+        let lattice = self.lattice().clone();
+        self.change(0..4, |to| {
+            let args = UpdateArgs { from, to, momenta, step };
+            let call = Call::new(md::table::move_links(), lattice.grid(DIRECTIONS), args)?;
+            // SAFETY: all three fields cover the grid.
+            unsafe { call.run(lattice.device()) }
         })
+    }
+
+    /// An error in any one link shows in its third row. Where that row was rebuilt from the others, as
+    /// from a file of two rows in `f32`, all links have lost their digits, and a sample shows it.
+    fn is_special_unitary_to_rounding(&self) -> Result<bool> {
+        if self.form() == LinkForm::ThreeRows && self.survey()?[0] > ROUNDING {
+            return Ok(false);
+        }
+        let is_off = self.first_links()?.iter().any(|link| !link.is_special_unitary(ROUNDING));
+        Ok(!self.lattice().ranks().any(is_off)?)
     }
 }

@@ -20,7 +20,10 @@ use crate::{
     },
     device::{launch::Call, tuning},
     field::{gauge::GaugeField, links::LinkField},
-    gauge::action::GaugeAction,
+    gauge::{
+        action::GaugeAction,
+        stream::{Place, SEED, STREAM, SWEEPS_DONE},
+    },
     lattice::handle::Lattice,
 };
 
@@ -39,9 +42,8 @@ use crate::{
 /// let gauge = chain.gauge()?;
 /// assert!((gauge.plaquette()? - 0.6).abs() < 0.02);
 ///
-/// // Links, seed and count are all that is needed to go on later.
+/// // The links carry the count, so a new chain goes on as the old one does.
 /// let mut later = Heatbath::new(&gauge, chain.action(), 1)?;
-/// later.set_sweeps_done(20);
 /// later.run(1)?;
 /// chain.run(1)?;
 /// assert_eq!(later.plaquette()?, chain.plaquette()?);
@@ -51,7 +53,9 @@ pub struct Heatbath {
     links: LinkField,
     action: GaugeAction,
     seed: u64,
-    sweeps_done: u32,
+    place: Place,
+    /// The stream for a count that the caller gives: the one that the links carry, or 0.
+    carried_stream: u64,
 }
 
 impl Heatbath {
@@ -67,20 +71,21 @@ impl Heatbath {
         Self::new(&GaugeField::random(lattice, 0, 0.0)?, action, seed)
     }
 
-    /// A chain that starts from a copy of `gauge`. If an earlier chain made that with this seed,
-    /// call [`Self::set_sweeps_done`], or its random numbers will be used again.
+    /// A chain that starts from a copy of `gauge`, reunitarised unless it is in SU(3) to rounding.
+    ///
+    /// It goes on from the count in the links' [provenance](GaugeField::provenance), which is 0 for
+    /// [`GaugeField::random`]. If they carry none, its random numbers depend on the links as well as on
+    /// the seed. So no loop of short chains uses the same numbers twice.
     ///
     /// # Errors
     /// As [`Self::cold`], and [`Error::NotSpecialUnitary`].
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
         check_action(gauge.lattice(), action)?;
         gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
-        Ok(Self {
-            links: gauge.links.copy_to_evolve(action.reach())?,
-            action,
-            seed,
-            sweeps_done: 0,
-        })
+        let links = gauge.links.copy_to_evolve(action.reach())?;
+        let carried = Place::carried_by(&links);
+        let place = carried.map_or_else(|| Place::derived_from(&links), Ok)?;
+        Ok(Self { links, action, seed, place, carried_stream: carried.unwrap_or_default().stream })
     }
 
     /// Makes this many sweeps. A chain can make fewer than 2³² in all.
@@ -113,9 +118,20 @@ impl Heatbath {
         self.update(LinkMove::Overrelaxation)
     }
 
-    /// A copy of the links as they are now.
+    /// A copy of the links as they are now, with the action, the seed and the count as its provenance.
     pub fn gauge(&self) -> Result<GaugeField<f64>> {
-        self.links.convert(Storage::F64).map(GaugeField::new)
+        let Place { stream, sweeps_done } = self.place;
+        let entries = [
+            (SWEEPS_DONE, sweeps_done.to_string()),
+            ("ACTION", self.action.name()),
+            ("BETA", self.action.beta.to_string()),
+            (SEED, self.seed.to_string()),
+        ];
+        let entries =
+            entries.into_iter().chain((stream != 0).then(|| (STREAM, stream.to_string())));
+        let mut links = self.links.convert(Storage::F64)?;
+        links.history.provenance = entries.map(|(name, text)| (name.to_owned(), text)).collect();
+        Ok(GaugeField::new(links))
     }
 
     /// The mean of `Re tr / 3` over all plaquettes.
@@ -125,12 +141,13 @@ impl Heatbath {
 
     /// The sweeps made so far, which is the chain's place in its random stream.
     pub fn sweeps_done(&self) -> u32 {
-        self.sweeps_done
+        self.place.sweeps_done
     }
 
-    /// Sets the chain's place in its random stream, to go on from links that were saved there.
+    /// Sets the chain's place in its random stream, to go on from links that were saved without
+    /// their provenance. The random numbers then do not depend on those links.
     pub fn set_sweeps_done(&mut self, sweeps_done: u32) {
-        self.sweeps_done = sweeps_done;
+        self.place = Place { stream: self.carried_stream, sweeps_done };
     }
 
     /// The action.
@@ -144,9 +161,9 @@ impl Heatbath {
     }
 
     fn check_sweeps(&self, sweeps: u32) -> Result<()> {
-        let counts = [self.sweeps_done, sweeps].map(u64::from);
+        let counts = [self.place.sweeps_done, sweeps].map(u64::from);
         self.lattice().ranks().compare("the count of a chain's sweeps", counts)?;
-        let total = f64::from(self.sweeps_done) + f64::from(sweeps);
+        let total = f64::from(self.place.sweeps_done) + f64::from(sweeps);
         require(total <= u32::MAX.into(), "the count of a chain's sweeps", total, "under 2^32")
     }
 
@@ -155,13 +172,14 @@ impl Heatbath {
         for _ in 0..Self::OVERRELAXATIONS {
             self.overrelax()?;
         }
-        self.sweeps_done += 1;
+        self.place.sweeps_done += 1;
+        self.carried_stream = self.place.stream;
         Ok(())
     }
 
     /// Queues one move of every link, a colour of one direction at a time.
     fn update(&mut self, link_move: LinkMove) -> Result<()> {
-        let Self { action, seed, sweeps_done: sweep, .. } = *self;
+        let Self { action, seed, place: Place { stream, sweeps_done: sweep }, .. } = *self;
         let lattice = self.lattice().clone();
         let placement = lattice.placement();
         let grids = grid_of_each_colour(&lattice, action.loops());
@@ -176,7 +194,7 @@ impl Heatbath {
                         link_move,
                         beta: action.beta,
                         weights: action.weights(),
-                        seed,
+                        seed: seed ^ stream,
                         sweep,
                     };
                     let call = Call::new(table::heatbath(action.loops()), threads, args)?;
@@ -192,7 +210,13 @@ impl Heatbath {
 
 impl fmt::Debug for Heatbath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Heatbath({:?}, {:?}, {} sweeps)", self.lattice(), self.action, self.sweeps_done)
+        write!(
+            f,
+            "Heatbath({:?}, {:?}, {} sweeps)",
+            self.lattice(),
+            self.action,
+            self.place.sweeps_done
+        )
     }
 }
 

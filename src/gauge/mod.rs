@@ -5,3 +5,4 @@ pub(crate) mod evolving_gauge;
 mod evolving_links;
 mod force;
 pub(crate) mod heatbath;
+mod stream;

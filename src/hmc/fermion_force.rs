@@ -92,6 +92,7 @@ impl FermionForce {
         y: &SpinorField<f64>,
         x: &SpinorField<f64>,
     ) -> Result<()> {
+        dirac.check_boundary()?;
         let terms = &dirac.terms;
         let (y, x) = (y.view(), x.view());
         let weights = self.weights_of_members(terms, weights, x, terms.clover.factor)?;
@@ -128,6 +129,7 @@ impl FermionForce {
         weights: &[f64],
         x: &SpinorField<f64>,
     ) -> Result<()> {
+        dirac.check_boundary()?;
         let terms = &dirac.terms;
         let x = x.view();
         let factor = 2.0 * terms.clover.factor.powi(2);
@@ -159,6 +161,7 @@ impl FermionForce {
         weight: f64,
         sites: impl Into<Sites>,
     ) -> Result<()> {
+        dirac.check_boundary()?;
         let terms = &dirac.terms;
         self.sum.check_takes(terms)?;
         let weight = self.lattice().common_factor("the weight", weight)?;

@@ -108,6 +108,7 @@ impl<'a> Inverter<'a> {
         let lattice = self.dirac.lattice();
         self.multigrid.as_ref().map_or(Ok(()), |it| it.lattice().check_same(lattice))?;
         lattice.ranks().compare("the choice of solver", [self.multigrid.is_some().into()])?;
+        self.dirac.check_boundary()?;
         equations.check(&self.dirac.terms, &self.options)?;
         let options = self.options;
         self.context().note_links(equations.system(), &options);

@@ -1,11 +1,12 @@
 //! Open boundaries in time.
 
 use twisted_clover::{
-    Boundary, Dirac, Error, Normalisation, Parity, Sites, SolveOptions, SpinorField, System,
+    Boundary, Dirac, Error, FermionForce, Normalisation, Operator, Parity, SchurForm, Sites,
+    SolveOptions, SpinorField, System,
 };
 use twisted_clover_oracle::{self as oracle, noise_blocks};
 use twisted_clover_testkit::{
-    fields::{Tested, assert_same_bits, download, upload},
+    fields::{Tested, Values, assert_same_bits, download, random, upload},
     in_each_precision,
     setup::{Action, Case, SMALL, all_results},
     systems::{check_report, on_one_parity},
@@ -31,10 +32,38 @@ fn every_operator<P: Tested>() {
 }
 
 /// As in openQCD's files, the last time links are zero.
-fn links_that_end_stay_compressed<P: Tested>() {
+fn links_that_end() -> Values {
     let mut links = OPEN.links();
     links.rchunks_mut(36).take(16).for_each(|site| site[27..].fill(0.0.into()));
-    let setup = OPEN.with_links(links);
+    links
+}
+
+#[test]
+fn links_that_end_are_refused_until_a_boundary_is_named() {
+    let unnamed = Case { open: None, boundary: oracle::Boundary::Antiperiodic, ..OPEN };
+    let setup = unnamed.with_links(links_that_end());
+    let mut followed = unnamed.setup().dirac::<f64>();
+    followed.set_gauge(&setup.gauge()).unwrap();
+    let [b, mut x] = [2, 3].map(|seed| random(&setup.lattice, Sites::All, seed));
+    let mut half = random(&setup.lattice, Sites::Odd, 2);
+    for mut dirac in [setup.dirac(), followed.convert().unwrap(), followed] {
+        for outcome in [
+            dirac.apply(Operator::Dirac, &b, &mut x),
+            dirac.apply_adjoint(Operator::Dirac, &b, &mut x),
+            dirac.prepare_source(SchurForm::Symmetric, &b, &mut half),
+            dirac.solve(&b, &mut x, &SolveOptions::default()).map(drop),
+            dirac.spectrum(Parity::Odd, 0.0, &SolveOptions::new(0.1)).map(drop),
+            FermionForce::new(&setup.lattice).unwrap().add_norm(&dirac, 0.0, &[1.0], &half),
+        ] {
+            assert_eq!(outcome, Err(Error::BoundaryNotNamed));
+        }
+        dirac.set_boundary(Boundary::ANTIPERIODIC).unwrap();
+        setup.check(&mut dirac.convert::<f64>().unwrap(), &[Action::DIRAC], 1);
+    }
+}
+
+fn links_that_end_stay_compressed<P: Tested>() {
+    let setup = OPEN.with_links(links_that_end());
     assert_eq!(setup.gauge::<P>().reals_per_link(), 12);
     setup.check_all::<P>();
     let uncompressed = setup.gauge::<P>().uncompressed().unwrap();

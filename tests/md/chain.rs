@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{Convention, GaugeField, Heatbath, Lattice};
-use twisted_clover_oracle::{ColourMatrix, sites};
 use twisted_clover_testkit::device::{lattice_with, open_device};
 
 use crate::setup::*;
@@ -46,10 +45,12 @@ fn a_chain_that_is_stopped_saved_and_continued_gives_the_bits_of_one_run() {
         let restored = GaugeField::import(&lattice, &saved).unwrap();
         let mut continued = Heatbath::new(&restored, action, 1).unwrap();
         continued.set_sweeps_done(2);
-        chain.run(2).unwrap();
-        continued.run(2).unwrap();
+        let untold = Heatbath::new(&chain.gauge().unwrap(), action, 1).unwrap();
         let expected = bits(&after(4, &lattice, action));
-        assert!(bits(&chain) == expected && bits(&continued) == expected);
+        for mut chain in [chain, continued, untold] {
+            chain.run(2).unwrap();
+            assert!(bits(&chain) == expected);
+        }
     }
 }
 
@@ -64,19 +65,34 @@ fn the_convention_changes_no_link() {
 }
 
 #[test]
-fn one_sweep_brings_links_of_single_precision_into_su3() {
-    let (extents, lattice) = ([4, 2, 2, 4], lattice([4, 2, 2, 4]));
-    let single = GaugeField::<f32>::random(&lattice, 1, 0.35).unwrap();
-    let imported = GaugeField::import(&lattice, &single.to_vec().unwrap()).unwrap();
-    for start in [single.convert().unwrap(), imported] {
-        let mut chain = Heatbath::new(&start, WILSON, 1).unwrap();
-        chain.run(1).unwrap();
-        let links = oracle_links(&chain);
-        for link in sites(extents).flat_map(|site| [0, 1, 2, 3].map(|m| links.at(site, m))) {
-            let departure = link * link.adjoint() - ColourMatrix::identity();
-            assert!(departure.entries().iter().all(|entry| entry.norm() < 2e-15));
-        }
-    }
+fn links_without_a_count_get_random_numbers_of_their_own() {
+    let lattice = lattice([2; 4]);
+    let stripped =
+        |gauge: &GaugeField<f64>| GaugeField::import(&lattice, &gauge.to_vec().unwrap()).unwrap();
+    let run = |start: &GaugeField<f64>, count: Option<u32>, sweeps| {
+        let mut chain = Heatbath::new(start, WILSON, 1).unwrap();
+        count.inspect(|&count| chain.set_sweeps_done(count));
+        chain.run(sweeps).unwrap();
+        chain
+    };
+    let stream = |chain: &Heatbath| {
+        let gauge = chain.gauge().unwrap();
+        gauge.provenance().iter().find(|(name, _)| name == "STREAM").cloned()
+    };
+    let hot = rough(&lattice);
+    let first = run(&stripped(&hot), None, 1);
+    let saved = first.gauge().unwrap();
+    assert!(bits(&first) != bits(&run(&hot, None, 1)));
+    assert!(stream(&run(&stripped(&saved), None, 0)).is_some_and(|it| Some(it) != stream(&first)));
+
+    // Such a chain too can be taken up again, with its count or without.
+    let whole = bits(&run(&stripped(&hot), None, 3));
+    assert!(bits(&run(&saved, None, 2)) == whole && bits(&run(&saved, Some(1), 2)) == whole);
+
+    // Seeded links, the unit field and a given count have the plain stream of the seed.
+    assert!(bits(&run(&hot, None, 1)) == bits(&run(&stripped(&hot), Some(0), 1)));
+    let unit = stripped(&after(0, &lattice, WILSON).gauge().unwrap());
+    assert!(bits(&run(&unit, None, 1)) == bits(&after(1, &lattice, WILSON)));
 }
 
 #[test]

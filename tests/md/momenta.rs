@@ -2,13 +2,11 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use twisted_clover::{
-    Convention, Fixed16, MomentumField, MomentumFormat, Parity, Sites, SpinorField,
-};
+use twisted_clover::{Convention, Error, Fixed16, MomentumFormat, Parity, Sites, SpinorField};
 use twisted_clover_oracle::{
     ColourMatrix, Complex64, noise, norm_squared, relative_error, site_index, sites,
 };
-use twisted_clover_testkit::device::lattice_with;
+use twisted_clover_testkit::{device::lattice_with, fields::scaled};
 
 use crate::setup::*;
 
@@ -71,10 +69,12 @@ fn each_format_is_its_definition_both_ways() {
 }
 
 #[test]
-fn any_matrices_give_their_traceless_anti_hermitian_part() {
+fn matrices_near_the_algebra_give_their_traceless_anti_hermitian_part() {
     let lattice = lattice(EXTENTS);
-    let given = noise(4, 72 * lattice.local_sites(Sites::All));
-    let mut momenta = MomentumField::zeros(&lattice).unwrap();
+    let mut momenta = gaussian(&lattice, 0);
+    let exact = momenta.to_vec(MomentumFormat::Matrix).unwrap();
+    let given: Vec<_> =
+        exact.iter().zip(noise(4, exact.len())).map(|(p, e)| p + 0.05 * e).collect();
     momenta.overwrite(MomentumFormat::Matrix, &given).unwrap();
     // At beta = 3, the oracle's force is that projection.
     let projection = oracle_action(twisted_clover::GaugeAction::wilson(3.0));
@@ -82,6 +82,22 @@ fn any_matrices_give_their_traceless_anti_hermitian_part() {
         .flat_map(|it| record(MomentumFormat::Matrix, projection.force(it)))
         .collect();
     assert_close(&momenta.to_vec(MomentumFormat::Matrix).unwrap(), &expected, 1e-15);
+}
+
+#[test]
+fn matrices_far_from_anti_hermitian_are_refused() {
+    let mut momenta = gaussian(&lattice(EXTENTS), 0);
+    let before = entries(&momenta);
+    let hermitian = scaled(Complex64::I, &before);
+    let mut on_one_link = scaled(0.0, &before);
+    on_one_link[9 * 500..9 * 501].copy_from_slice(&hermitian[..9]);
+    for matrices in [hermitian, on_one_link, scaled(Complex64::cis(0.2), &before)] {
+        let outcome =
+            momenta.overwrite::<f64>(MomentumFormat::Matrix, bytemuck::cast_slice(&matrices));
+        assert_eq!(outcome, Err(Error::NotAntiHermitian));
+    }
+    assert!(entries(&momenta) == before);
+    momenta.overwrite(MomentumFormat::Matrix, &vec![0_f32; 2 * before.len()]).unwrap();
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The link update, and what it does to those who hold the old links.
 
 use twisted_clover::{
-    Complex, Dirac, EvolvingGauge, GaugeField, InnerPrecision, Parameters, Sites, SolveOptions,
-    SpinorField,
+    Complex, Dirac, EvolvingGauge, GaugeField, Heatbath, InnerPrecision, Parameters, Sites,
+    SolveOptions, SpinorField,
 };
 use twisted_clover_oracle::{ColourMatrix, Complex64, relative_error};
 
@@ -54,15 +54,41 @@ fn links_stay_in_su3_however_far_they_go() {
 }
 
 #[test]
-fn links_from_f32_can_be_reunitarised() {
+fn links_are_in_su3_from_the_start_and_keep_their_bits_if_they_were() {
     let lattice = lattice(EXTENTS);
     let exact = rough::<f64>(&lattice).to_vec().unwrap();
     let single: Vec<_> = exact.iter().map(|it| Complex::new(it.re as f32, it.im as f32)).collect();
-    let mut links = EvolvingGauge::new(&GaugeField::import(&lattice, &single).unwrap()).unwrap();
-    assert!(distance_from_unitary(&links) > 1e-8);
-    links.reunitarise().unwrap();
-    assert!(distance_from_unitary(&links) < 2e-15);
-    assert!(relative_error(&values(&links), &exact) < 1e-7);
+    let mut one_off = exact.clone();
+    one_off[exact.len() - 9] += 1e-9;
+    let mut links = EvolvingGauge::new(&GaugeField::import(&lattice, &exact).unwrap()).unwrap();
+    assert!(values(&links) == exact);
+    for start in [
+        GaugeField::import(&lattice, &single).unwrap(),
+        // Its third rows fit the others to rounding.
+        rough::<f32>(&lattice).convert().unwrap(),
+        GaugeField::import(&lattice, &one_off).unwrap(),
+    ] {
+        links.set_gauge(&start).unwrap();
+        assert!(distance_from_unitary(&links) < 2e-15);
+        assert!(relative_error(&values(&links), &exact) < 1e-7);
+
+        let chain = Heatbath::new(&start, WILSON, 1).unwrap().gauge().unwrap();
+        assert!(chain.to_vec().unwrap() == values(&links));
+        assert!(values(&EvolvingGauge::new(&start).unwrap()) == values(&links));
+    }
+}
+
+#[test]
+fn a_provenance_ends_with_an_update_and_comes_back_with_its_links() {
+    let lattice = lattice([2; 4]);
+    let start = after(1, &lattice, WILSON).gauge().unwrap();
+    let mut links =
+        EvolvingGauge::new(&start.convert::<f32>().unwrap().convert().unwrap()).unwrap();
+    assert_eq!(links.gauge().provenance(), start.provenance());
+    links.update(0.1, &gaussian(&lattice, 0)).unwrap();
+    assert_eq!(links.gauge().provenance(), []);
+    links.set_gauge(&start).unwrap();
+    assert!(links.gauge().provenance().contains(&("ACTION".into(), "wilson".into())));
 }
 
 #[test]

@@ -5,11 +5,11 @@ use twisted_clover::{
     Operator, Result, Sites, SolveOptions, SpinorField,
     mpi::{Communicator, Transport, rsmpi},
 };
-use twisted_clover_testkit::{device::device, fields::rough};
+use twisted_clover_testkit::{device::device, fields::rough, files::fields::Links};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, assert_same_on_all_ranks, grid, slabs, split},
+    pair::{PARAMETERS, Pair, assert_same_on_all_ranks, grid, slabs, split},
 };
 
 #[track_caller]
@@ -155,6 +155,23 @@ fn a_wrong_length_on_one_rank() {
         let packed = vec![1.0; 16 * 72 - missing];
         assert_fails_on(2, CloverField::<f64>::import(&lattice, 0.1, &packed), &short(16 * 72));
         assert_in_step(&lattice);
+    });
+}
+
+#[test]
+fn links_that_are_transposed_or_end_on_the_last_rank() {
+    on_ranks(2, || {
+        let pair = Pair::new([4; 4], grid([1, 1, 1, 2]), Convention::default());
+        let mut links = Links::thermal(pair.whole.extents()).values;
+        links.rchunks_mut(36).take(64).for_each(|site| site[27..].fill(Complex::ZERO));
+        let mut own = pair.cut(&links, Sites::All, 36);
+        assert!(GaugeField::<f64>::import(&pair.part, &own).unwrap().has_open_boundary());
+
+        for link in own.chunks_mut(9) {
+            [(1, 3), (2, 6), (5, 7)].into_iter().for_each(|(a, b)| link.swap(a, b));
+        }
+        assert_says(GaugeField::<f64>::import(&pair.part, &own), "column, row");
+        assert_in_step(&pair.part);
     });
 }
 

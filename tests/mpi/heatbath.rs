@@ -16,7 +16,9 @@ use crate::{
 fn check_same_bits(pair: &Pair) {
     for action in [WILSON, IWASAKI] {
         let chains = pair.each(|lattice| {
-            let mut chain = Heatbath::new(&rough(lattice), action, 3).unwrap();
+            // Links from an array carry no count, so the random numbers depend on them.
+            let start = GaugeField::import(lattice, &rough::<f64>(lattice).to_vec().unwrap());
+            let mut chain = Heatbath::new(&start.unwrap(), action, 3).unwrap();
             chain.run(2).unwrap();
             chain
         });

@@ -19,6 +19,7 @@ mod conditioning;
 mod device_arrays;
 mod gauge;
 mod gpu;
+mod link_order;
 mod memory;
 mod operators;
 mod parities;

@@ -794,6 +794,7 @@ twc_status twc_gauge_read(const twc_lattice *lattice,
 
 // Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
 // the first rank collects them all in its host memory. The file takes its name only when it is whole.
+// Links that were read from a file or made by a heatbath keep their provenance.
 twc_status twc_gauge_write(const twc_gauge *gauge,
                            const char *path,
                            twc_file_format format,
@@ -1029,6 +1030,9 @@ twc_status twc_quda_twist_inverse(const twc_device *device,
 // An operator on fields of one precision, whose memory it shares. kappa is that of `clover`, and
 // the boundary condition that of the lattice's convention. A clover term from
 // twc_clover_from_gauge is faster than an imported one.
+//
+// On links with open boundaries, an operator with the antiperiodic boundary of a preset refuses all
+// work until twc_dirac_set_open_boundary or twc_dirac_set_boundary has been called.
 twc_status twc_dirac_create(const twc_gauge *gauge,
                             const twc_clover *clover,
                             double mu,
@@ -1277,9 +1281,9 @@ twc_status twc_heatbath_create_cold(const twc_lattice *lattice,
                                     uint64_t seed,
                                     twc_heatbath **chain);
 
-// The same from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5. If an earlier
-// chain made it with this seed, call twc_heatbath_set_sweeps_done, or its random numbers will be
-// used again.
+// The same from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5. The chain goes on
+// from the count that links of an earlier chain carry, also through an ILDG or NERSC file. If they
+// carry none, its random numbers depend on the links too, so that no loop repeats them.
 twc_status twc_heatbath_create(const twc_gauge *gauge,
                                twc_gauge_action action,
                                uint64_t seed,
@@ -1304,7 +1308,7 @@ twc_status twc_heatbath_plaquette(const twc_heatbath *chain, double *plaquette);
 // The sweeps made so far, which is the chain's place in its random stream.
 twc_status twc_heatbath_sweeps_done(const twc_heatbath *chain, uint32_t *sweeps_done);
 
-// Sets that place, to go on from links that were saved there.
+// Sets that place, to go on from links that were saved without their count.
 twc_status twc_heatbath_set_sweeps_done(twc_heatbath *chain, uint32_t sweeps_done);
 
 // Releases the handle.
@@ -1322,7 +1326,7 @@ twc_status twc_momentum_set_gaussian(twc_momentum *momenta, uint64_t seed, uint3
 
 // Takes a caller's values: a record in `format` for each link, in the lattice's order of sites and
 // links. `count` is 1, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array for each of x, y, z, t.
-// After TWC_NOT_FINITE the field is zero.
+// After TWC_NOT_FINITE the field is zero. Whole matrices that are far from anti-Hermitian are refused.
 twc_status twc_momentum_import(twc_momentum *momenta,
                                twc_momentum_format format,
                                const twc_array *arrays,
@@ -1347,6 +1351,7 @@ twc_status twc_momentum_axpy(double alpha, const twc_momentum *x, twc_momentum *
 void twc_momentum_destroy(twc_momentum *momenta);
 
 // Links that start from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5.
+// Unless it is in SU(3) to rounding, the copy is reunitarised.
 twc_status twc_evolving_gauge_create(const twc_gauge *gauge, twc_evolving_gauge **links);
 
 // Replaces the links with a copy of such a field, as after a rejection.
@@ -1363,8 +1368,7 @@ twc_status twc_evolving_gauge_update(twc_evolving_gauge *links,
                                      double step,
                                      const twc_momentum *momenta);
 
-// Puts every link in SU(3) to rounding, as each update does. Links from a file in single precision
-// need it before their first trajectory, for that to be reversible.
+// Puts every link in SU(3) to rounding, as each update does.
 twc_status twc_evolving_gauge_reunitarise(twc_evolving_gauge *links);
 
 // The mean of Re tr / 3 over all plaquettes.

@@ -69,6 +69,9 @@ fn schur_form(operator: Operator) -> Outcome<SchurForm> {
 /// An operator on fields of one precision, whose memory it shares. kappa is that of `clover`, and
 /// the boundary condition that of the lattice's convention. A clover term from
 /// twc_clover_from_gauge is faster than an imported one.
+///
+/// On links with open boundaries, an operator with the antiperiodic boundary of a preset refuses all
+/// work until twc_dirac_set_open_boundary or twc_dirac_set_boundary has been called.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_create(
     gauge: *const twc_gauge,

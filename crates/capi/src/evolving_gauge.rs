@@ -18,6 +18,7 @@ pub struct twc_evolving_gauge(EvolvingGauge);
 impl Handle for twc_evolving_gauge {}
 
 /// Links that start from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5.
+/// Unless it is in SU(3) to rounding, the copy is reunitarised.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_evolving_gauge_create(
     gauge: *const twc_gauge,
@@ -74,8 +75,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_update(
     })
 }
 
-/// Puts every link in SU(3) to rounding, as each update does. Links from a file in single precision
-/// need it before their first trajectory, for that to be reversible.
+/// Puts every link in SU(3) to rounding, as each update does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_evolving_gauge_reunitarise(
     links: *mut twc_evolving_gauge,

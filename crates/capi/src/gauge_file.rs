@@ -64,6 +64,7 @@ pub unsafe extern "C" fn twc_gauge_read(
 
 /// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
 /// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+/// Links that were read from a file or made by a heatbath keep their provenance.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_write(
     gauge: *const twc_gauge,

@@ -71,9 +71,9 @@ pub unsafe extern "C" fn twc_heatbath_create_cold(
     })
 }
 
-/// The same from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5. If an earlier
-/// chain made it with this seed, call twc_heatbath_set_sweeps_done, or its random numbers will be
-/// used again.
+/// The same from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5. The chain goes on
+/// from the count that links of an earlier chain carry, also through an ILDG or NERSC file. If they
+/// carry none, its random numbers depend on the links too, so that no loop repeats them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_heatbath_create(
     gauge: *const twc_gauge,
@@ -155,7 +155,7 @@ pub unsafe extern "C" fn twc_heatbath_sweeps_done(
     })
 }
 
-/// Sets that place, to go on from links that were saved there.
+/// Sets that place, to go on from links that were saved without their count.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_heatbath_set_sweeps_done(
     chain: *mut twc_heatbath,

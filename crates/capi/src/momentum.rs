@@ -101,7 +101,7 @@ pub unsafe extern "C" fn twc_momentum_set_gaussian(
 
 /// Takes a caller's values: a record in `format` for each link, in the lattice's order of sites and
 /// links. `count` is 1, or with TWC_LINKS_DIRECTION_MAJOR also 4, for an array for each of x, y, z, t.
-/// After TWC_NOT_FINITE the field is zero.
+/// After TWC_NOT_FINITE the field is zero. Whole matrices that are far from anti-Hermitian are refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_momentum_import(
     momenta: *mut twc_momentum,

@@ -89,7 +89,10 @@ impl Problem {
         precision: PrecisionTag,
     ) -> Result<AnyDirac> {
         let links = gauge.load(lattice, precision, self.boundary.on_open_links())?;
-        Ok(AnyDirac::new(&links, self.parameters())?)
+        let mut dirac = AnyDirac::new(&links, self.parameters())?;
+        // Open links have come this far only if a flag names the boundary.
+        dirac.set_boundary(lattice.convention().boundary)?;
+        Ok(dirac)
     }
 
     /// Refuses an output that is the gauge file under any name.

@@ -102,6 +102,12 @@ impl WriteOptions {
         Self { provenance, ..self }
     }
 
+    /// As [`Self::with_provenance`], unless that has given entries already.
+    #[must_use]
+    pub fn with_default_provenance(self, provenance: Provenance) -> Self {
+        if self.provenance == Provenance::new() { Self { provenance, ..self } } else { self }
+    }
+
     /// Calls `report` as a write advances, from any thread but from one at a time.
     #[must_use]
     pub fn with_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {

@@ -58,3 +58,10 @@ impl Provenance {
         }
     }
 }
+
+impl FromIterator<(String, String)> for Provenance {
+    /// Adds each name and text as [`Self::with`] does.
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(entries: I) -> Self {
+        entries.into_iter().fold(Self::new(), |all, (name, text)| all.with(&name, text))
+    }
+}

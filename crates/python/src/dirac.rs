@@ -45,6 +45,10 @@ impl Dirac {
         py.detach(|| Ok(self.0.write()?.set_boundary(boundary.into())?))
     }
 
+    fn check_boundary(&self) -> Result<()> {
+        Ok(self.0.read()?.check_boundary()?)
+    }
+
     fn set_gauge(&self, py: Python<'_>, gauge: &Gauge) -> Result<()> {
         py.detach(|| Ok(self.0.write()?.set_gauge(&gauge.0)?))
     }

@@ -60,6 +60,10 @@ impl Gauge {
     fn had_boundary_sign(&self) -> bool {
         self.0.had_boundary_sign()
     }
+
+    fn provenance(&self) -> Vec<(String, String)> {
+        self.0.provenance().to_vec()
+    }
 }
 
 #[pyclass(frozen, module = "twisted_clover._native")]
@@ -76,7 +80,7 @@ impl Heatbath {
         beta: f64,
         c1: f64,
         seed: u64,
-        sweeps_done: u32,
+        sweeps_done: Option<u32>,
     ) -> Result<Self> {
         let action = GaugeAction::with_rectangles(beta, c1);
         py.detach(|| {
@@ -84,7 +88,9 @@ impl Heatbath {
                 Some(gauge) => tc::Heatbath::new(gauge.0.typed()?, action, seed)?,
                 None => tc::Heatbath::cold(&lattice.0, action, seed)?,
             };
-            chain.set_sweeps_done(sweeps_done);
+            if let Some(sweeps_done) = sweeps_done {
+                chain.set_sweeps_done(sweeps_done);
+            }
             Ok(Self(Exclusive::new("heatbath", chain)))
         })
     }

@@ -153,6 +153,11 @@ impl Convention {
         self.site_order.check(geometry)
     }
 
+    /// Whether the boundary is one that a preset has, and so may not be the caller's choice.
+    pub(crate) fn has_preset_boundary(&self) -> bool {
+        [Self::default().boundary, Self::tmlqcd().boundary].contains(&self.boundary)
+    }
+
     /// What our γ5 is multiplied by to give the caller's.
     pub(crate) fn gamma5_sign(&self) -> f64 {
         gamma5_sign(self.basis)

@@ -22,8 +22,15 @@ static void a_stopped_chain_goes_on_from_its_links(const struct problem *p) {
     REQUIRE(twc_heatbath_sweeps_done(chain, &sweeps_done));
     CHECK(sweeps_done == last);
 
+    /* The count travels with the links, through a file too. */
     REQUIRE(twc_heatbath_gauge(chain, &saved));
+    REQUIRE(twc_gauge_write(saved, "chain", TWC_FILE_NERSC, TWC_F64));
+    twc_gauge_destroy(saved);
+    REQUIRE(twc_gauge_read(p->lattice, TWC_F64, "chain", &saved));
+    CHECK(remove("chain") == 0);
     REQUIRE(twc_heatbath_create(saved, WILSON, 7, &later));
+    REQUIRE(twc_heatbath_sweeps_done(later, &sweeps_done));
+    CHECK(sweeps_done == last);
     REQUIRE(twc_heatbath_set_sweeps_done(later, sweeps_done));
     REQUIRE(twc_heatbath_run(chain, 1, NULL, NULL));
     REQUIRE(twc_heatbath_run(later, 1, NULL, NULL));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 use twisted_clover::{Error, GaugeAction, Heatbath, Lattice, dynamic::PrecisionTag};
-use twisted_clover_io::{FieldKind, Provenance};
+use twisted_clover_io::FieldKind;
 
 use crate::{
     console,
@@ -15,11 +15,8 @@ use crate::{
     device::DeviceChoice,
     fields::{self, Reading},
     numbers::{count, finite},
-    origin::name_of,
     usage::Usage,
 };
-
-const DEFAULT_SEED: u64 = 1;
 
 #[derive(clap::Args)]
 #[command(mut_arg("extents", |extents| {
@@ -40,13 +37,13 @@ pub(crate) struct Arguments {
     /// The gauge action. Those with rectangles need extents that 4 divides.
     #[arg(long, default_value = "wilson")]
     action: ActionName,
-    /// The same seed gives the same field on every device [default: 1]
-    #[arg(long)]
-    seed: Option<u64>,
+    /// The same seed gives the same field on every device.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
     /// Start from the links of this file, in place of the unit field.
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
-    /// The sweeps that --from has already had under this seed, to go on as one longer run would.
+    /// The sweeps that --from has already had under this seed [default: the count that it states]
     #[arg(long, value_name = "N", value_parser = count::<u32>, requires = "from")]
     sweeps_done: Option<u32>,
     #[command(flatten)]
@@ -70,9 +67,8 @@ enum ActionName {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let action = arguments.action()?;
-    let sweeps_done = arguments.sweeps_done.unwrap_or(0);
     ensure!(
-        sweeps_done.checked_add(arguments.sweeps).is_some(),
+        arguments.sweeps_done.unwrap_or(0).checked_add(arguments.sweeps).is_some(),
         Usage("--sweeps-done and --sweeps must add up to less than 2^32".into())
     );
     let mut destination = arguments.output.destination(FieldKind::Links)?;
@@ -80,7 +76,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         Some(path) => arguments.start_from(path, action, &destination)?,
         None => arguments.start_cold(action, &destination)?,
     };
-    chain.set_sweeps_done(sweeps_done);
+    if let Some(sweeps_done) = arguments.sweeps_done {
+        chain.set_sweeps_done(sweeps_done);
+    }
 
     let bar = console::progress("thermalising", arguments.sweeps.into());
     chain.run_with_progress(arguments.sweeps, |chain| {
@@ -95,12 +93,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     })?;
     drop(bar);
 
-    destination.provenance = Provenance::new()
-        .with("SEQUENCE_NUMBER", chain.sweeps_done())
-        .with("ACTION", name_of(&arguments.action))
-        .with("BETA", arguments.beta)
-        .with("SEED", arguments.seed.unwrap_or(DEFAULT_SEED));
-    let written = fields::write_gauge(&destination, &chain.gauge()?);
+    let gauge = chain.gauge()?;
+    destination.provenance = gauge.provenance().iter().cloned().collect();
+    let written = fields::write_gauge(&destination, &gauge);
     let (plaquette, sweeps_done) = (chain.plaquette()?, chain.sweeps_done());
     let printed = if arguments.json {
         console::json(&json!({"plaquette": plaquette, "sweeps_done": sweeps_done}))
@@ -125,7 +120,7 @@ impl Arguments {
         let extents = self.reading.extents.context("a cold start needs --extents")?;
         let lattice = Lattice::new(&self.device.open()?, extents)?;
         destination.reserve(extents, 1)?;
-        Ok(Heatbath::cold(&lattice, action, self.seed.unwrap_or(DEFAULT_SEED))?)
+        Ok(Heatbath::cold(&lattice, action, self.seed)?)
     }
 
     fn start_from(
@@ -139,15 +134,7 @@ impl Arguments {
         let file = self.reading.open_gauge(path)?;
         let lattice = Lattice::new(&device, file.extents()).map_err(naming)?;
         destination.reserve(file.extents(), 1)?;
-        let seed = self.seed.unwrap_or(DEFAULT_SEED);
         let gauge = file.load(&lattice, PrecisionTag::F64, fields::OnOpenLinks::Warn)?;
-        let chain = Heatbath::new(gauge.typed()?, action, seed).map_err(naming)?;
-        if self.seed.is_none() && self.sweeps_done.is_none() {
-            console::note(
-                "if this command made that file, its random numbers will repeat: give \
-                 --sweeps-done, or a new --seed",
-            );
-        }
-        Ok(chain)
+        Heatbath::new(gauge.typed()?, action, self.seed).map_err(naming)
     }
 }

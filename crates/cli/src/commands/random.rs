@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let &Arguments { extents, seed, roughness, spinors, .. } = arguments;
     let kind = if spinors.is_some() { FieldKind::Spinors } else { FieldKind::Links };
-    let destination = arguments.output.destination(kind)?;
+    let mut destination = arguments.output.destination(kind)?;
     let lattice = Lattice::new(&arguments.device.open()?, extents)?;
     destination.reserve(extents, spinors.unwrap_or(1))?;
     match spinors {
@@ -42,6 +42,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             let batch = SpinorField::<f64>::random(&lattice, Sites::All.batch(count), seed)?;
             fields::write_spinors(&destination, &batch.into())
         }
-        None => fields::write_gauge(&destination, &GaugeField::random(&lattice, seed, roughness)?),
+        None => {
+            let gauge = GaugeField::random(&lattice, seed, roughness)?;
+            destination.provenance = gauge.provenance().iter().cloned().collect();
+            fields::write_gauge(&destination, &gauge)
+        }
     }
 }

@@ -30,21 +30,36 @@ fn each_action_gives_its_plaquette_and_reports_that_of_the_file() {
 fn a_chain_taken_up_from_its_file_ends_as_one_long_run_does() {
     let folder = Folder::new();
     folder.run(0, "heatbath long.ildg --extents 4x2x6x4 --beta 5.7 --seed 7 --sweeps 5");
-    folder.run(0, "heatbath part.ildg --extents 4x2x6x4 --beta 5.7 --seed 7 --sweeps 2");
-    let rest = "heatbath part.ildg --from part.ildg --beta 5.7 --seed 7 --sweeps-done 2 --sweeps 3";
-    let printed = folder.run(0, rest);
-    assert!(printed.stdout.ends_with("after sweep 5\n") && printed.stderr.is_empty());
-    assert_eq!(links_in(&folder, "part.ildg"), links_in(&folder, "long.ildg"));
+    for (part, count) in [("part.ildg", ""), ("part.nersc", ""), ("part.npy", "--sweeps-done 2")] {
+        folder.run(0, &format!("heatbath {part} --extents 4x2x6x4 --beta 5.7 --seed 7 --sweeps 2"));
+        let rest = format!("heatbath {part} --from {part} --beta 5.7 --seed 7 --sweeps 3 {count}");
+        let printed = folder.run(0, rest.trim_end());
+        assert!(printed.stdout.ends_with("after sweep 5\n") && printed.stderr.is_empty());
+        assert_eq!(links_in(&folder, part), links_in(&folder, "long.ildg"));
+    }
 
     folder.run(0, "heatbath other.ildg --extents 4x2x6x4 --beta 5.7 --seed 8 --sweeps 5");
     assert_ne!(links_in(&folder, "other.ildg"), links_in(&folder, "long.ildg"));
 }
 
 #[test]
+fn a_file_of_seeded_links_starts_the_plain_stream_and_one_without_a_count_its_own() {
+    let folder = Folder::new();
+    folder.run(0, "random hot.nersc --extents 2x2x2x2");
+    folder.run(0, "convert hot.nersc hot.npy");
+    let [seeded, counted, uncounted] =
+        ["hot.nersc", "hot.npy --sweeps-done 0", "hot.npy"].map(|start| {
+            folder.run(0, &format!("heatbath out.npy --beta 6 --sweeps 1 --from {start}"));
+            links_in(&folder, "out.npy")
+        });
+    assert!(seeded == counted && seeded != uncounted);
+}
+
+#[test]
 fn a_start_in_single_precision_ends_in_su3() {
     let folder = Folder::new();
     folder.run(0, "convert links.ildg single.nersc --precision f32");
-    folder.run(0, "heatbath out.npy --from single.nersc --beta 6 --sweeps 1").says("--sweeps-done");
+    folder.run(0, "heatbath out.npy --from single.nersc --beta 6 --sweeps 1");
     assert!(folder.run(0, "info out.npy --json").json()["su3_departure"].as_f64().unwrap() < 1e-14);
 }
 

@@ -27,8 +27,8 @@ class Gauge(Field):
 
     `links` is complex, by default of the shape (T, Z, Y, X, 4, 3, 3) with the directions x, y, z,
     t. It goes to `device`, by default its own; or else to a `lattice` that is given. The
-    `precision` is "f64", which solves and forces need, "f32" or "fixed16". Links that have a
-    plaquette only in another order of axes or directions, or when transposed, are refused.
+    `precision` is "f64", which solves and forces need, "f32" or "fixed16". Links that are
+    evidently in another order of axes or directions, or transposed, are refused.
     """
 
     _native: native.Gauge

@@ -115,16 +115,16 @@ pub enum Error {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
-    /// Links have next to no plaquette in the order that was declared, and a clear one in another.
+    /// Links have a low plaquette in the order that was declared, and a clearly larger one in another.
     #[error(
         "the links are in another order of axes or directions, or transposed: their plaquette is \
          about {declared:.2}, but {found:.2} if they are read as {order}"
     )]
     #[non_exhaustive]
     LinksInAnotherOrder {
-        /// The plaquette of a sample, in the declared order.
+        /// The plaquette in the declared order.
         declared: f64,
-        /// The same in the best order.
+        /// That of a sample, in the best order.
         found: f64,
         /// That order, from the slowest index to the fastest.
         order: String,

@@ -1,6 +1,6 @@
 //! What a caller's array of links shows: open boundaries, or an order other than the declared one.
 //!
-//! Single links look the same in every order, but only in the right one do they close plaquettes.
+//! Single links look the same in every order, but only in the right one do they close their plaquettes.
 
 use std::{array, collections::BTreeSet, fmt};
 
@@ -17,8 +17,12 @@ use crate::{
     lattice::handle::Lattice,
 };
 
-/// Unrelated links stay under this plaquette, and simulations at any usual coupling give over 0.4.
-pub(super) const LEAST_PLAQUETTE: f64 = 0.2;
+/// Simulations at any usual coupling give a larger plaquette. Links in a wrong order give none, or in a
+/// fixed gauge about the fourth power of their trace.
+pub(super) const DOUBTFUL_PLAQUETTE: f64 = 0.45;
+
+/// Unrelated links stay under this plaquette in every order.
+const LEAST_PLAQUETTE: f64 = 0.2;
 
 /// Fewer different links than this in a sample repeat a pattern, whose loops can close by that alone.
 const LEAST_DIFFERENT_LINKS: usize = 64;
@@ -45,22 +49,25 @@ pub(super) fn has_open_boundary(
     Ok(!lattice.ranks().any(lattice.ranks().agree(own)?)?)
 }
 
-/// Fails if this rank's links have a plaquette in some order, and under a third of it in the declared
-/// one. Exchanging two directions leaves a sixth.
+/// Fails if this rank's links have a clearly larger plaquette in some order than in the declared one,
+/// in which that of the whole field is `plaquette`.
 pub(super) fn check_order(
     lattice: &Lattice,
     convention: &Convention,
     links: &mut CallerMatrices<'_>,
+    plaquette: f64,
 ) -> Result<()> {
     let extents = lattice.local_extents().to_array();
     let sample = Sample::new(links, extents, |site, direction| {
         declared_record(convention, extents, site, direction)
     })?;
-    let declared = mean_plaquette(&sample.planes(false), [0, 1, 2, 3]);
-
+    // Another order samples other links, which may lie in a smoother region.
+    let declared = mean_plaquette(&sample.planes(false), [0, 1, 2, 3]).max(plaquette);
+    // Ten times what chance gives. Links larger than those of SU(3) scale that up.
+    let scale = sample.plaquette_scale();
+    let margin = scale / (sample.0.len() as f64).sqrt();
+    let mut to_beat = (declared + margin).max(scale * LEAST_PLAQUETTE);
     let mut best = None;
-    // Links larger than those of SU(3) scale the noise up.
-    let mut to_beat = (LEAST_PLAQUETTE * sample.plaquette_scale()).max(3.0 * declared);
     for layout in Layout::all(extents) {
         let sample = Sample::new(links, layout.lengths, |site, slot| layout.record(site, slot))?;
         if sample.different_links() < LEAST_DIFFERENT_LINKS {
@@ -169,8 +176,7 @@ impl fmt::Display for Order {
 /// The mean `Re tr / 3` of the loops along the axes `[m][n]`, with the links `[a][b]` along them.
 type Planes = [[[[f64; 4]; 4]; 4]; 4];
 
-/// For 4 x 2 x 2 x 2 sites at the origin, the four links one step along each axis, and last their own.
-/// Unrelated links give a plaquette of 0 ± 0.017 there.
+/// For up to 4⁴ sites at the origin, the four links one step along each axis, and last their own.
 struct Sample(Vec<[[ColorMatrix<f64>; 4]; 5]>);
 
 impl Sample {
@@ -179,7 +185,7 @@ impl Sample {
         lengths: Axes,
         record: impl Fn(Axes, usize) -> usize,
     ) -> Result<Self> {
-        let corner = quadruples().filter(|&[x, y, z, t]| x < lengths[0] && y.max(z).max(t) < 2);
+        let corner = quadruples().filter(|site| (0..4).all(|axis| site[axis] < lengths[axis]));
         let mut sample = Vec::new();
         for site in corner {
             let mut around = [[ColorMatrix([Complex::ZERO; 9]); 4]; 5];

@@ -40,7 +40,7 @@ use crate::{
     field::{
         caller_matrices::CallerMatrices,
         framed::Framed,
-        link_order::{LEAST_PLAQUETTE, check_order, has_open_boundary},
+        link_order::{DOUBTFUL_PLAQUETTE, check_order, has_open_boundary},
         transfer::{Records, Transfer, TransferKernel},
         view::LinkMatrices,
     },
@@ -136,8 +136,9 @@ impl LinkField {
         let mut field = Self::copy_of_arrays(lattice, storage, convention, arrays, caller)?;
         let mut matrices = CallerMatrices::new(arrays, caller);
         // Trying other orders takes many times as long as an import, so most fields skip it.
-        if field.plaquettes(PLAQUETTE_SAMPLE)?.iter().any(|&it| it < LEAST_PLAQUETTE) {
-            lattice.ranks().agree(check_order(lattice, convention, &mut matrices))?;
+        if field.plaquettes(PLAQUETTE_SAMPLE)?.iter().any(|&it| it < DOUBTFUL_PLAQUETTE) {
+            let plaquette = field.plaquette()?;
+            lattice.ranks().agree(check_order(lattice, convention, &mut matrices, plaquette))?;
         }
         field.history.has_open_boundary = has_open_boundary(lattice, convention, &mut matrices)?;
         Ok(field)

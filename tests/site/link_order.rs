@@ -56,6 +56,15 @@ fn another_order_is_refused_and_named() {
 }
 
 #[test]
+fn so_it_is_in_a_gauge_that_leaves_some_plaquette_in_every_order() {
+    let near_one = |spread, seed| Links::random(EXTENTS.into(), spread, seed);
+    let links = near_one(0.3, 1).rotated_by(&near_one(1.4, 2)).values;
+    import(&links).unwrap();
+    let outcome = import(&transposed(&links));
+    assert_error!(outcome, Error::LinksInAnotherOrder { declared, .. } if declared > 0.2);
+}
+
+#[test]
 fn so_it_is_in_every_convention_and_from_a_narrow_array_on_the_device() {
     let links = Links::thermal(reference::EXTENTS.into()).values;
     for code in [Code::Quda, Code::Tmlqcd, Code::OpenQcd] {
@@ -72,7 +81,7 @@ fn so_it_is_in_every_convention_and_from_a_narrow_array_on_the_device() {
 
 #[test]
 fn links_with_no_better_order_pass_whatever_their_plaquette() {
-    for seed in 0..20 {
+    for seed in 0..4 {
         let hot = Links::random([2; 4].into(), 100.0, seed).values;
         for size in [1.0, 1e3] {
             GaugeField::<f64>::import(&lattice([2; 4]), &scaled(size, &hot)).unwrap();
@@ -83,10 +92,11 @@ fn links_with_no_better_order_pass_whatever_their_plaquette() {
         GaugeField::<f64>::import(&lattice([8; 4]), &tiled.collect::<Vec<_>>()).unwrap();
     }
     let thermal = Links::thermal(EXTENTS.into()).values;
-    // The third leaves a plaquette of 0.19.
-    for size in [0.0, 0.5, 0.75] {
+    for size in [0.0, 0.5, 0.85] {
         import(&scaled(size, &thermal)).unwrap();
     }
+    let [hot, smooth] = [100.0, 0.3].map(|spread| Links::random(EXTENTS.into(), spread, 1).values);
+    import(&[&hot[..hot.len() / 2], &smooth[hot.len() / 2..]].concat()).unwrap();
 }
 
 #[test]

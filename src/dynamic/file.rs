@@ -46,8 +46,7 @@ impl AnyGaugeField {
     /// Reads and verifies a file with the extents of `lattice`, in any convention of the lattice.
     /// `warn` gets each warning as it arises. It needs the feature `io`.
     ///
-    /// Each rank reads its own part. The link trace in a NERSC header is verified only if one rank
-    /// reads the whole file.
+    /// Each rank reads its own part, and gets the errors and warnings of the whole file.
     pub fn read(
         lattice: &Lattice,
         precision: PrecisionTag,
@@ -111,25 +110,20 @@ fn read_own_links(
         return Ok(whole.values);
     }
 
-    let sites = own_part(lattice);
-    let part = on_all_ranks(lattice, file.read_part(sites))?;
-    part.warnings.iter().for_each(&mut *warn);
-
+    let (part, survey) = on_all_ranks(lattice, file.survey_part(own_part(lattice)))?;
     let check = file.verify_checksum(whole_checksum(lattice, part.checksum)?);
-    if let Some(warning) = on_all_ranks(lattice, check)?.warning() {
-        warn(warning);
-    }
+    on_all_ranks(lattice, check)?.warning().into_iter().for_each(&mut *warn);
 
-    if file.header_plaquette().is_some() {
+    let mut plaquette = None;
+    if file.needs_plaquette() {
         // Plaquettes cross the edges of parts, so the device measures them. It does so in f64,
         // since the precision that was asked for may be too low to match the header.
-        let gauge = GaugeField::<f64>::import_file_order(lattice, &part.values)
-            .map_err(FileError::Import)?;
-        let check = file.verify_plaquette(gauge.plaquette()?, FilePrecision::F64);
-        if let Some(warning) = on_all_ranks(lattice, check)?.warning() {
-            warn(warning);
-        }
+        let gauge = GaugeField::<f64>::import_file_order(lattice, &part.values);
+        plaquette = Some(gauge.map_err(FileError::Import)?.plaquette()?);
     }
+    let survey = gather(lattice, &[survey])?.into_iter().sum();
+    let warnings = file.verify_links(survey, plaquette, FilePrecision::F64);
+    on_all_ranks(lattice, warnings)?.iter().for_each(warn);
     Ok(part.values)
 }
 

@@ -126,6 +126,14 @@ impl SharedSpinorWriter {
         let finished = self.writer.map_or(Ok(()), |writer| writer.finish(&checksums));
         on_all_ranks(&self.lattice, finished)
     }
+
+    /// As [`SpinorWriter::finish_without_replacing`]. Every rank gets the path.
+    pub fn finish_without_replacing(self, label: &str) -> Result<PathBuf, FileError> {
+        let checksums: Vec<_> = self.checksums.into_values().collect();
+        let finished = self.writer.map(|writer| writer.finish_without_replacing(&checksums, label));
+        let path = on_all_ranks(&self.lattice, finished.transpose())?;
+        Ok(path_of_first_rank(&self.lattice, &path.unwrap_or_default())?)
+    }
 }
 
 fn path_of_first_rank(lattice: &Lattice, own: &Path) -> Result<PathBuf> {

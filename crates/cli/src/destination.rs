@@ -11,6 +11,9 @@ use twisted_clover_io::{
 
 use crate::{console, precision, ranks, usage::Usage};
 
+/// What goes into the name of an unconverged result, if a file has the name that was asked for.
+pub(crate) const UNCONVERGED: &str = "unconverged";
+
 #[derive(Clone, Copy, ValueEnum)]
 enum OutputFormat {
     /// ILDG with a SciDAC checksum, for links
@@ -171,13 +174,29 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     ranks::agree(Reservation::new(path, 0).map(drop).map_err(not_writable))
 }
 
-/// Has the first rank write a small file, which takes its name only when it is whole.
-pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
-    if ranks::is_first() {
-        io::write_bytes(path, text.as_bytes()).map_err(not_writable)
-    } else {
-        Ok(())
+/// Has the first rank write a plot, which replaces a file only if its results have converged.
+pub(crate) fn write_plot(path: &Path, svg: &str, converged: bool) -> Result<()> {
+    match (ranks::is_first(), converged) {
+        (false, _) => {}
+        (true, true) => io::write_bytes(path, svg.as_bytes()).map_err(not_writable)?,
+        (true, false) => {
+            let taken = io::write_bytes_without_replacing(path, UNCONVERGED, svg.as_bytes());
+            note_if_beside(path, taken.map_err(not_writable)?);
+        }
     }
+    Ok(())
+}
+
+/// The path by which the user finds an unconverged result, with a note unless it is the one `asked` for.
+pub(crate) fn note_if_beside(asked: &Path, taken: PathBuf) -> PathBuf {
+    if same_file::is_same_file(asked, &taken).unwrap_or(false) {
+        return asked.to_owned();
+    }
+    let [asked_name, taken_name] = [asked, &taken].map(Path::display);
+    console::note(format_args!(
+        "{asked_name} is left as it was: the unconverged result is in {taken_name}"
+    ));
+    taken
 }
 
 fn not_writable(error: io::Error) -> anyhow::Error {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use twisted_clover::dynamic::{
-    AnyGaugeField, AnySpinorField, FileError, PrecisionTag, SharedSpinorWriter,
+    AnyGaugeField, AnySpinorField, FileError, PrecisionTag, SharedSpinorWriter, own_part,
+    whole_checksum,
 };
 use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
 use twisted_clover_io::{
@@ -14,7 +15,8 @@ use twisted_clover_io::{
     ReadOptions, SpinorFile, SpinorWriter, Warning, WriteOptions,
 };
 
-use crate::{console, destination::Destination, numbers, ranks};
+use crate::destination::{Destination, UNCONVERGED, note_if_beside};
+use crate::{console, numbers, ranks};
 
 #[derive(clap::Args)]
 pub(crate) struct Reading {
@@ -81,7 +83,7 @@ impl Reading {
         let bar = console::progress(format_args!("reading {}", path.display()), 1);
         let options =
             ReadOptions::new().with_extents(extents).with_ignore_mismatch(self.ignore_mismatch);
-        let file = ranks::agree(open(&options.with_progress(moving(&bar))).map_err(with_remedy))?;
+        let file = on_all_ranks(open(&options.with_progress(moving(&bar))))?;
         Ok(Opened { file, path: path.to_owned(), bar })
     }
 }
@@ -154,8 +156,7 @@ impl Opened<GaugeFile> {
         let outcome = AnyGaugeField::read(lattice, precision, &self.file, &mut warn);
         self.bar.finish_and_clear();
         let gauge = outcome.map_err(|error| self.named(error))?;
-        // Only the ranks with the last slice can tell.
-        if ranks::any(are_open)? {
+        if are_open {
             let fact = format!("{}: {}", self.name(), Concern::OpenBoundaryInLinks);
             match on_open_links {
                 OnOpenLinks::Accept => {}
@@ -220,6 +221,15 @@ impl Opened<SpinorFile> {
         Ok(field)
     }
 
+    /// Fails if any spinor from `first` on would be refused. Warnings wait until it is loaded.
+    pub(crate) fn check_from(&self, first: usize, lattice: &Lattice) -> Result<()> {
+        for index in first..self.file.count() {
+            let own = on_all_ranks(self.file.scan_part(index, own_part(lattice)))?;
+            on_all_ranks(self.file.verify_checksum(index, whole_checksum(lattice, own)?))?;
+        }
+        Ok(())
+    }
+
     /// All spinors as one batch, with one at a time in host memory.
     pub(crate) fn load(self, lattice: &Lattice, precision: PrecisionTag) -> Result<AnySpinorField> {
         self.load_some(0..self.file.count(), lattice, precision)
@@ -272,7 +282,7 @@ fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64
 pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
     let mut output = SpinorOutput::new(destination, batch.shape().sources);
     output.write(batch, |source| source)?;
-    output.finish(None)
+    output.into_writer()?.finish().map_err(explained)
 }
 
 /// A file of spinors that arrive in batches. It is created with the first.
@@ -307,14 +317,26 @@ impl<'a> SpinorOutput<'a> {
         writer.write(batch, place).map_err(explained)
     }
 
-    /// An `amended` provenance must be as long as that of the destination.
-    pub(crate) fn finish(self, amended: Option<Provenance>) -> Result<()> {
-        let Some(mut writer) = self.writer else { return Ok(()) };
-        if let Some(provenance) = amended {
-            writer.amend(provenance).map_err(explained)?;
+    /// Ends a file of solutions, with a `provenance` that is as long as the destination's, and gives
+    /// its path. Solutions that have not converged replace no file.
+    pub(crate) fn finish(self, provenance: Provenance, converged: bool) -> Result<PathBuf> {
+        let path = self.destination.path;
+        let mut writer = self.into_writer()?;
+        writer.amend(provenance).map_err(explained)?;
+        if converged {
+            return writer.finish().map(|()| path.to_owned()).map_err(explained);
         }
-        writer.finish().map_err(explained)
+        let taken = writer.finish_without_replacing(UNCONVERGED).map_err(explained)?;
+        Ok(note_if_beside(path, taken))
     }
+
+    fn into_writer(self) -> Result<SharedSpinorWriter> {
+        self.writer.context("there are no spinors to write")
+    }
+}
+
+fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
+    ranks::agree(outcome.map_err(with_remedy))
 }
 
 /// The options of a write that begins now, and so takes the space that was reserved.

@@ -68,12 +68,17 @@ fn main() -> ExitCode {
         Command::Apply(it) => it.problem.ranks.run(|| apply::run(&it), conclude),
         Command::Solve(it) => it.problem.ranks.run(|| solve::run(&it), conclude),
         Command::Pion(it) => it.problem.ranks.run(|| pion::run(&it), conclude),
-        Command::Info(it) => conclude(info::run(&it)),
-        Command::Convert(it) => conclude(convert::run(&it)),
-        Command::Random(it) => conclude(random::run(&it)),
-        Command::Heatbath(it) => conclude(heatbath::run(&it)),
-        Command::Bench(it) => conclude(bench::run(&it)),
+        Command::Info(it) => run_alone(|| info::run(&it)),
+        Command::Convert(it) => run_alone(|| convert::run(&it)),
+        Command::Random(it) => run_alone(|| random::run(&it)),
+        Command::Heatbath(it) => run_alone(|| heatbath::run(&it)),
+        Command::Bench(it) => run_alone(|| bench::run(&it)),
     }
+}
+
+fn run_alone(command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    ranks::launcher::note_if_one_of_several("only apply, solve and pion take --ranks");
+    conclude(command())
 }
 
 fn conclude(outcome: anyhow::Result<()>) -> ExitCode {

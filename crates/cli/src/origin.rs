@@ -32,8 +32,8 @@ impl Origin {
         report
     }
 
-    pub(crate) fn provenance(&self) -> Provenance {
-        let mut provenance = Provenance::new();
+    /// `provenance`, followed by these facts and then the gauge file's, for as long as there is room.
+    pub(crate) fn appended_to(&self, mut provenance: Provenance) -> Provenance {
         for (name, fact) in self.facts() {
             provenance = match fact {
                 Value::Null => provenance,

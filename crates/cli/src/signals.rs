@@ -3,10 +3,13 @@
 use std::ffi::c_int;
 use std::{io, mem, ptr, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use twisted_clover_io::remove_unfinished_files;
+
+/// Batch systems send the last three as a warning, and at a limit of time.
+const STOPS: [c_int; 6] = [SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU];
 
 /// The process still dies of the signal, so that a shell's loop stops too.
 pub(crate) fn clean_up_on_stop() -> io::Result<()> {
@@ -18,7 +21,7 @@ pub(crate) fn clean_up_on_stop() -> io::Result<()> {
             remove_unfinished_files(|| drop(emulate_default_handler(signal)));
         }
     })?;
-    let mut stops = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let mut stops = STOPS.into_iter().filter(|&signal| !is_ignored(signal));
     stops.try_for_each(|signal| handle.add_signal(signal))
 }
 

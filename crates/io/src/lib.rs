@@ -61,10 +61,12 @@ pub use checksum::ChecksumPart;
 pub use error::{Cause, Error};
 pub use field::{Field, FieldKind, Part};
 pub use format::Format;
-pub use gauge::{GaugeFile, GaugeInfo, read_gauge, write_gauge};
+pub use gauge::{GaugeFile, GaugeInfo, LinkSurvey, read_gauge, write_gauge};
 pub use number::{FilePrecision, Real};
 pub use options::{ReadOptions, WriteOptions};
-pub use output::{Reservation, remove_unfinished_files, write_bytes};
+pub use output::{
+    Reservation, remove_unfinished_files, write_bytes, write_bytes_without_replacing,
+};
 pub use progress::Progress;
 pub use provenance::Provenance;
 pub use spinor::{SpinorFile, SpinorWriter, read_spinors, write_spinor_part, write_spinors};

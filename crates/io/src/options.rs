@@ -37,7 +37,8 @@ impl ReadOptions {
         Self { extents: extents.into(), ..self }
     }
 
-    /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error.
+    /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error, and
+    /// so too links that are evidently in another order.
     #[must_use]
     pub fn with_ignore_mismatch(self, ignore_mismatch: bool) -> Self {
         Self { ignore_mismatch, ..self }

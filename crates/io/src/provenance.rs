@@ -4,7 +4,9 @@ use std::fmt::Display;
 
 /// The most entries, and the longest name or text in bytes.
 const MAX_ENTRIES: usize = 256;
-pub(crate) const MAX_ENTRY_BYTES: usize = 1 << 16;
+const MAX_ENTRY_BYTES: usize = 1 << 16;
+/// Escaped for XML, which can take five times as much, all entries still fit a record.
+const MAX_BYTES: usize = 3 << 20;
 
 /// Named texts that travel with a field: the descriptive keys of a NERSC header, such as
 /// `SEQUENCE_NUMBER`, and LIME records such as `xlf-info` and `ildg-data-lfn`.
@@ -28,7 +30,7 @@ impl Provenance {
     /// Adds an entry, or replaces that of the same name in any case.
     ///
     /// An entry is left out if its name is not of ASCII letters, digits and `_-.`, if its text is
-    /// empty or either is over 64 KiB, or if there are 256 already.
+    /// empty or either is over 64 KiB, or if there would be over 256 entries or 3 MiB in all.
     #[must_use]
     pub fn with(mut self, name: &str, text: impl Display) -> Self {
         self.set(name, &text.to_string());
@@ -48,7 +50,10 @@ impl Provenance {
     pub(crate) fn set(&mut self, name: &str, text: &str) {
         let fits = |text: &str| (1..=MAX_ENTRY_BYTES).contains(&text.len());
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-        if !(is_plain && fits(name) && fits(text)) {
+        let others = self.entries().filter(|(known, _)| !known.eq_ignore_ascii_case(name));
+        let bytes: usize =
+            others.chain([(name, text)]).map(|(name, text)| name.len() + text.len()).sum();
+        if !(is_plain && fits(name) && fits(text) && bytes <= MAX_BYTES) {
             return;
         }
         match self.0.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)) {

@@ -40,6 +40,12 @@ impl SubLattice {
         self.extents.to_array().iter().product()
     }
 
+    pub(crate) fn time_slices(self) -> impl Iterator<Item = Self> {
+        let [x, y, z, first] = self.origin;
+        let extents = Extents { t: 1, ..self.extents };
+        (first..first + self.extents.t).map(move |t| Self::new([x, y, z, t], extents))
+    }
+
     /// The lattice coordinates of the box's site number `site`.
     pub(crate) fn coordinates(self, mut site: usize) -> [usize; 4] {
         let mut coordinates = self.origin;

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use twisted_clover::dynamic::{AnyDirac, AnySpinorField, PrecisionTag};
 use twisted_clover::{Operator, Parity};
+use twisted_clover_io::Provenance;
 
 use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
@@ -56,7 +57,7 @@ impl Arguments {
             .origin(&job.gauge)
             .with("operator", name_of(&self.operator))
             .with("adjoint", self.dagger);
-        job.output.provenance = self.choice.added_to(origin).provenance();
+        job.output.provenance = self.choice.added_to(origin).appended_to(Provenance::new());
         Ok(job)
     }
 }

@@ -87,8 +87,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     if let Some(path) = plot {
         let pions: Vec<_> = results.iter().map(|it| &it.pion).collect();
-        let title = title(problem, &lattice, &results);
-        destination::write_whole(path, &plot::pion(&title, &pions)?)?;
+        let converged = results.iter().all(|it| it.solved.converged());
+        let svg = plot::pion(&title(problem, &lattice, converged), &pions)?;
+        destination::write_plot(path, &svg, converged)?;
     }
     results.into_iter().try_for_each(|it| it.solved.into_status())
 }
@@ -146,10 +147,10 @@ fn with_source(origin: Origin, source: PionSource) -> Origin {
     origin.with("source_time", source.time()).with("source", site).with("seed", seed)
 }
 
-fn title(problem: &Problem, lattice: &Lattice, results: &[Measured]) -> String {
+fn title(problem: &Problem, lattice: &Lattice, converged: bool) -> String {
     let Parameters { kappa, mu, csw } = problem.parameters();
-    let mu = if results.len() == 1 { format!(" mu = {mu},") } else { String::new() };
-    let flaw = if results.iter().all(|it| it.solved.converged()) { "" } else { " (not converged)" };
+    let mu = if problem.mu.len() == 1 { format!(" mu = {mu},") } else { String::new() };
+    let flaw = if converged { "" } else { " (not converged)" };
     format!("Pion on {}, kappa = {kappa},{mu} csw = {csw}{flaw}", lattice.extents())
 }
 

@@ -1,11 +1,13 @@
 //! `solve`: M x = b, or a Schur system, for the sources of a file.
 
+use std::mem;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use twisted_clover::dynamic::{AnySpinorField, PrecisionTag};
 use twisted_clover::{Equations, Parity, Shift, Sites, SpinorField, System};
+use twisted_clover_io::Provenance;
 
 use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
@@ -117,17 +119,23 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
     dirac.set_epsilon(choice.epsilon)?;
     // The headers are written with the first batch, so the verdict is amended, in as many letters.
-    let with_verdict =
-        |verdict: bool| origin.provenance().with("converged", format!("{verdict:5}"));
+    let with_verdict = |verdict: bool| {
+        origin.appended_to(Provenance::new().with("converged", format!("{verdict:5}")))
+    };
     output.provenance = with_verdict(false);
 
-    let fill = |places: Range<usize>, b: &mut SpinorField<f64>| -> Result<()> {
-        for (place, index) in places.enumerate() {
+    let mut is_checked = false;
+    let mut fill = |places: Range<usize>, b: &mut SpinorField<f64>| -> Result<()> {
+        for (place, index) in places.clone().enumerate() {
             let mut spinor = input.load_some(index..index + 1, &lattice, PrecisionTag::F64)?;
             if let Some(parity) = parity {
                 spinor = moved_to(parity, parity, &spinor)?;
             }
             b.copy_sources_from(place, spinor.typed::<f64>()?, 0..1)?;
+        }
+        // A bad source in a later batch would throw away the solutions of this one.
+        if !mem::replace(&mut is_checked, true) {
+            input.check_from(places.end, &lattice)?;
         }
         Ok(())
     };
@@ -138,7 +146,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let mut done = 0;
     let mut written = Ok(());
     while written.is_ok()
-        && let Some(solution) = batches.solve_next(fill)?
+        && let Some(solution) = batches.solve_next(&mut fill)?
     {
         let batch = solution.shape().sources / results;
         let place = |source| source / batch * spinors + done + source % batch;
@@ -148,9 +156,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let solved = Solved::new(batches.finish(), solver.inner_precision)?;
 
     // Neither the file nor the report is lost to a failure of the other.
-    let written = written.and_then(|()| file.finish(Some(with_verdict(solved.converged()))));
+    let converged = solved.converged();
+    let written = written.and_then(|()| file.finish(with_verdict(converged), converged));
     let printed = if *json {
-        console::json(&origin.added_to(solved.json()))
+        let output = written.as_ref().ok().map(|path| path.display().to_string());
+        console::json(&origin.with("output", output).added_to(solved.json()))
     } else {
         console::result(solved.summary())
     };

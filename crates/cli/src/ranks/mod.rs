@@ -3,6 +3,7 @@
 //! The library's errors reach all ranks by themselves. Any other step that can fail on some ranks
 //! only goes through [`agree`], so that all leave a command at the same point.
 
+pub(crate) mod launcher;
 #[cfg(feature = "mpi")]
 mod world;
 
@@ -30,6 +31,7 @@ impl RankChoice {
         conclude: impl FnOnce(Result<()>) -> T,
     ) -> T {
         if self.ranks.is_none() {
+            launcher::note_if_one_of_several("give --ranks to share it");
             return conclude(command());
         }
         cfg_select! {
@@ -70,15 +72,6 @@ pub(crate) fn agree<T>(outcome: Result<T>) -> Result<T> {
         return world.agree(outcome);
     }
     outcome
-}
-
-/// Whether `condition` holds on any rank.
-pub(crate) fn any(condition: bool) -> Result<bool> {
-    #[cfg(feature = "mpi")]
-    if let Some(world) = world::get() {
-        return Ok(world.try_gather(&[u8::from(condition)])?.contains(&1));
-    }
-    Ok(condition)
 }
 
 /// The GPU with the number of this rank on its node.

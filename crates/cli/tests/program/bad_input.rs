@@ -102,3 +102,15 @@ fn ranks_need_a_build_with_mpi() {
         folder.run(2, &format!("{command} --ranks 1x1x1x2")).says("the feature `mpi`");
     }
 }
+
+#[test]
+fn a_process_among_several_names_the_flag_for_ranks() {
+    let folder = Folder::new();
+    for arguments in [&format!("apply hop {PROBLEM} {FILES}"), "info links.ildg"] {
+        for size in [1, 2] {
+            let mut command = folder.command(arguments);
+            command.env("OMPI_COMM_WORLD_SIZE", size.to_string());
+            assert_eq!(Printed::by(command, 0).stderr.contains("--ranks"), size > 1);
+        }
+    }
+}

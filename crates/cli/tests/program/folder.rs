@@ -94,6 +94,14 @@ impl Folder {
         batch
     }
 
+    /// Replaces the first occurrence of `old` in a file.
+    pub(crate) fn damage(&self, name: &str, old: &[u8], new: &[u8]) {
+        let mut bytes = fs::read(self.path(name)).unwrap();
+        let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+        bytes[at..][..new.len()].copy_from_slice(new);
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
     pub(crate) fn links(&self, name: &str) -> Vec<Complex64> {
         read_gauge(self.path(name)).unwrap().values
     }

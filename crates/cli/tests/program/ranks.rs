@@ -20,14 +20,6 @@ impl Folder {
     fn run_with(&self, ranks: usize, status: i32, arguments: &str) -> Printed {
         Printed::by(self.completed(mpirun(ranks, program()), arguments), status)
     }
-
-    /// Replaces the first occurrence of `old` in a file.
-    fn damage(&self, name: &str, old: &[u8], new: &[u8]) {
-        let mut bytes = fs::read(self.path(name)).unwrap();
-        let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
-        bytes[at..][..new.len()].copy_from_slice(new);
-        fs::write(self.path(name), bytes).unwrap();
-    }
 }
 
 impl Printed {
@@ -72,7 +64,10 @@ fn solve_reports_once_whether_it_converges_or_not() {
 
     let printed = folder.run_on("1x1x1x2", 1, &format!("{command} --max-iterations 3"));
     printed.says_once("error:", "iteration limit");
+    printed.says_once("note:", "out.unconverged.npy");
     assert_eq!(printed.json()["converged"], false);
+    assert_close(&oracle().dirac().apply(&folder.spinors("out.npy")[0]), &psi(), 1e-10);
+    assert_close(&oracle().dirac().apply(&folder.spinors("out.unconverged.npy")[0]), &psi(), 0.5);
 }
 
 #[test]
@@ -96,6 +91,20 @@ fn open_links_on_the_last_rank_are_refused_on_all() {
 }
 
 #[test]
+fn zero_links_on_one_rank_are_judged_with_all_others() {
+    let folder = Folder::new();
+    let command = format!("apply hop {PROBLEM} {FILES}");
+    // The last rank in z has all of these, which to it alone would look like an open boundary.
+    let mut damaged = links();
+    damaged.rchunks_mut(36).take(4 * 2 * 2).for_each(|site| site[27..].fill(0.0.into()));
+    folder.put_links("links.ildg", Format::Ildg, &damaged);
+    for grid in ["1x1x1x2", "1x1x3x1"] {
+        folder.run_on(grid, 0, &command).says_once("warning:", "from SU(3)");
+    }
+    folder.run_with(2, 0, &command).says("give --ranks");
+}
+
+#[test]
 fn a_bad_grid_or_flag_is_refused_once() {
     let folder = Folder::new();
     let command = format!("apply hop {PROBLEM} {FILES}");
@@ -113,7 +122,8 @@ fn a_bad_grid_or_flag_is_refused_once() {
 #[test]
 fn a_nan_in_the_part_of_one_rank_ends_all() {
     let folder = Folder::new();
-    let command = format!("solve {PROBLEM} {FILES}");
+    let command = format!("solve {PROBLEM} {FILES} --batch 1");
+    folder.put_batch([3, 4, 2]);
     folder.damage("psi.npy", &psi().last().unwrap().re.to_le_bytes(), &f64::NAN.to_le_bytes());
     folder.run_on("1x1x3x1", 1, &command).says_once("error:", "on rank 2: psi.npy");
     folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &f64::NAN.to_be_bytes());
@@ -122,11 +132,13 @@ fn a_nan_in_the_part_of_one_rank_ends_all() {
 }
 
 #[test]
-fn checksums_and_the_plaquette_are_verified_over_all_parts() {
+fn checksums_and_header_values_are_verified_over_all_parts() {
     let folder = Folder::new();
     folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &0.5_f64.to_be_bytes());
     folder.put_links("links.nersc", Format::Nersc, &links());
     folder.damage("links.nersc", b"PLAQUETTE = 0.", b"PLAQUETTE = 1.");
+    folder.put_links("trace.nersc", Format::Nersc, &links());
+    folder.damage("trace.nersc", b"TRACE = 0.", b"TRACE = 1.");
     folder.put_links("sound.ildg", Format::Ildg, &links());
     folder.put_spinors("psi.lime", Format::Scidac, &[psi()]);
     folder.damage("psi.lime", &psi().last().unwrap().re.to_be_bytes(), &0.5_f64.to_be_bytes());
@@ -134,6 +146,7 @@ fn checksums_and_the_plaquette_are_verified_over_all_parts() {
     for (old, new, text) in [
         ("", "", "links.ildg: checksum mismatch"),
         ("links.ildg", "links.nersc", "links.nersc: plaquette mismatch"),
+        ("links.ildg", "trace.nersc", "trace.nersc: link trace mismatch"),
         (
             "psi.npy --gauge links.ildg",
             "psi.lime --gauge sound.ildg",

@@ -99,7 +99,7 @@ fn a_file_is_converged_only_if_every_batch_is() {
             let flags = format!("--output {output} --batch 1 --max-iterations {limit} --json");
             let report =
                 folder.run(status, &format!("solve {PROBLEM} --input psi.npy {flags}")).json();
-            let file = SpinorFile::open(folder.path(output)).unwrap();
+            let file = SpinorFile::open(folder.path(report["output"].as_str().unwrap())).unwrap();
             assert_eq!((file.count(), file.provenance().get("converged")), (3, Some(verdict)));
             assert_eq!(report["converged"].to_string(), verdict);
             assert_eq!(report["residual"], report["sources"][1]["residual"]);

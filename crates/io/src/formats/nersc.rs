@@ -53,9 +53,17 @@ pub(super) fn header(input: &Input) -> Outcome<GaugeHeader> {
     let encoding = Encoding(precision, stated_order.unwrap_or(ByteOrder::Big));
     let payload = Payload::new(FieldKind::Links, bytes.len() as u64, extents, encoding)?;
     let mut payload = Payload { layout, checksum, ..payload };
+    let blanks = blanks_before(input, &payload)?;
+    payload.offset += blanks;
     payload.require_rest(input, 1)?;
     if stated_order.is_none() {
         payload = in_unitary_byte_order(input, payload)?;
+    }
+    // Data may begin with the byte of a blank, and the surplus be at their end.
+    if blanks > 0 && checksum.is_none() && !payload.begins_with_unit_rows(input) {
+        let doubt =
+            "the file is too long, and is not unitary after the blanks that follow its header";
+        return Err(Cause::Malformed(doubt.into()));
     }
     let (plaquette, link_trace) = (keys.number("PLAQUETTE")?, keys.number("LINK_TRACE")?);
     let provenance = provenance(&keys);
@@ -105,7 +113,7 @@ fn descriptive_lines(provenance: &Provenance) -> String {
     keys.entries().map(|(key, text)| key_value_line(key, text)).collect()
 }
 
-/// The header up to the newline after `END_HEADER`. The next byte is data, however it looks.
+/// The header up to the newline after `END_HEADER`.
 fn header_bytes(input: &Input) -> Outcome<Vec<u8>> {
     let mut lines = BufReader::new(input.stream().take(MAX_TEXT));
     let mut bytes = Vec::new();
@@ -126,6 +134,14 @@ fn header_bytes(input: &Input) -> Outcome<Vec<u8>> {
             }
         }
     }
+}
+
+/// The bytes of white space after the header, if they are exactly what the file has too many.
+fn blanks_before(input: &Input, payload: &Payload) -> Outcome<u64> {
+    let surplus = input.length - input.require(payload.offset, payload.bytes())?;
+    let is_blank =
+        surplus <= MAX_TEXT && input.bytes(payload.offset, surplus)?.trim_ascii().is_empty();
+    Ok(if is_blank { surplus } else { 0 })
 }
 
 fn layout(keys: &KeyValues) -> Outcome<Layout> {

@@ -1,23 +1,17 @@
-//! Signs that links are not what they are taken for.
+//! Signs that links are in another order than they are taken for, in a file that nothing verifies.
 
 use std::array;
 
 use num_complex::Complex;
-use rayon::prelude::*;
 use twisted_clover_site::Extents;
-use twisted_clover_threads::with_threads;
 
 use crate::check::Concern;
+use crate::error::{Cause, Outcome};
 use crate::input::Input;
-use crate::link::{Site, determinant, sites, su3_departure};
+use crate::link::sites;
 use crate::measure::interior_plaquette;
-use crate::number::{Real, widened};
 use crate::payload::Payload;
 use crate::progress::Meter;
-use crate::sub_lattice::SubLattice;
-
-/// Links in f32 are off by 1e-6, and those that were once in 16 bits by 1e-4.
-const FAR_FROM_SU3: f64 = 1e-3;
 
 /// Scrambled links give about zero, and simulations at any usual coupling more than 0.4.
 const NEAR_ZERO: f64 = 0.15;
@@ -25,62 +19,35 @@ const NEAR_ZERO: f64 = 0.15;
 /// The side of the box in which other orders are tried. It gives a plaquette to about 0.004.
 const SAMPLE_SIDE: usize = 6;
 
-/// What the links of a part show without their neighbours.
-#[derive(Default)]
-pub(super) struct Survey {
-    boundary: Option<Concern>,
-    /// The largest departure from SU(3) that the boundary does not explain.
-    departure: f64,
+/// Another order of the directions, with a clearly larger plaquette than the file's own.
+struct SmootherOrder {
+    /// The place in the file of the link in x, y, z and t.
+    directions: [usize; 4],
+    is_transposed: bool,
+    plaquette: f64,
 }
 
-impl Survey {
-    pub(super) fn add<R: Real>(
-        &mut self,
-        lattice: Extents,
-        part: SubLattice,
-        links: &[Complex<R>],
-    ) {
-        let sites = sites(links);
-        let has_last_slice = part.origin[3] + part.extents.t == lattice.t;
-        let last_sites = if has_last_slice { part.volume() / part.extents.t } else { 0 };
-        let (earlier, last_slice) = sites.split_at(sites.len() - last_sites);
-        if has_last_slice {
-            self.boundary = boundary(last_slice);
+/// The doubt about links with this `plaquette`. If `is_strict`, they are refused where another order
+/// is evidently the right one. A gauge-fixed field keeps much of its plaquette in any order.
+pub(super) fn of_order(
+    input: &Input,
+    payload: &Payload,
+    plaquette: f64,
+    is_strict: bool,
+) -> Outcome<Option<Concern>> {
+    let smoother = smoother_order(input, payload);
+    match &smoother {
+        Some(other) if is_strict && plaquette < other.plaquette / 2.0 => {
+            Err(other.refusal(plaquette))
         }
-        let last_directions = if self.boundary.is_some() { 3 } else { 4 };
-        for (sites, directions) in [(earlier, 4), (last_slice, last_directions)] {
-            let links = sites.par_iter().flat_map_iter(|site| &site[..directions]);
-            self.departure =
-                with_threads(|| links.map(su3_departure).reduce(|| self.departure, f64::max));
-        }
+        _ if plaquette.abs() < NEAR_ZERO => Ok(Some(Concern::PlaquetteNearZero { plaquette })),
+        _ => Ok(smoother.map(|_| Concern::SmootherInAnotherOrder)),
     }
-
-    pub(super) fn concerns(self) -> impl Iterator<Item = Concern> {
-        let departure = self.departure;
-        let far = (departure > FAR_FROM_SU3).then_some(Concern::FarFromSu3 { departure });
-        self.boundary.into_iter().chain(far)
-    }
-}
-
-fn boundary<R: Real>(last_slice: &[Site<R>]) -> Option<Concern> {
-    let time_links = || last_slice.iter().map(|site| &site[3]);
-    if time_links().all(|link| (determinant(link) + 1.0).norm_sqr() < 1e-6) {
-        Some(Concern::BoundarySignInLinks)
-    } else if time_links().flatten().all(|&entry| widened(entry) == Complex::ZERO) {
-        Some(Concern::OpenBoundaryInLinks)
-    } else {
-        None
-    }
-}
-
-pub(super) fn of_plaquette(plaquette: f64) -> Option<Concern> {
-    (plaquette.abs() < NEAR_ZERO).then_some(Concern::PlaquetteNearZero { plaquette })
 }
 
 /// Tries every order of the directions, with and without transposing, in a corner of the lattice.
-/// A gauge-fixed field needs this, as its plaquette stays far from zero in any order. Exchanged
-/// axes show too: they are undone by exchanging the directions alike.
-pub(super) fn of_order(input: &Input, payload: &Payload) -> Option<Concern> {
+/// Exchanged axes show too: they are undone by exchanging the directions alike.
+fn smoother_order(input: &Input, payload: &Payload) -> Option<SmootherOrder> {
     let lengths = payload.extents.to_array().map(|length| length.min(SAMPLE_SIDE));
     let interior_sites: usize = lengths.iter().map(|length| length - 1).product();
     if interior_sites == 0 {
@@ -90,12 +57,33 @@ pub(super) fn of_order(input: &Input, payload: &Payload) -> Option<Concern> {
     let sample = payload.read_metered::<f64>(input, corner.into(), &Meter::default()).ok()?.values;
     // Ten times what chance would give.
     let to_beat = interior_plaquette(corner, &sample) + (interior_sites as f64).sqrt().recip();
-    let is_smoother = |directions, transposed| {
-        interior_plaquette(corner, &reordered(&sample, directions, transposed)) > to_beat
+    let tried = |directions, is_transposed| {
+        let plaquette = interior_plaquette(corner, &reordered(&sample, directions, is_transposed));
+        SmootherOrder { directions, is_transposed, plaquette }
     };
-    permutations()
-        .any(|directions| is_smoother(directions, false) || is_smoother(directions, true))
-        .then_some(Concern::SmootherInAnotherOrder)
+    let orders =
+        permutations().flat_map(|directions| [tried(directions, false), tried(directions, true)]);
+    orders
+        .max_by(|a, b| a.plaquette.total_cmp(&b.plaquette))
+        .filter(|best| best.plaquette > to_beat)
+}
+
+impl SmootherOrder {
+    fn refusal(&self, own: f64) -> Cause {
+        let mut faults = Vec::new();
+        if !self.directions.is_sorted() {
+            let [x, y, z, t] = self.directions;
+            faults.push(format!(
+                "the axes or the directions are exchanged (x, y, z and t fit the directions {x}, {y}, {z} and {t})"
+            ));
+        }
+        faults.extend(self.is_transposed.then(|| "the matrices are transposed".to_owned()));
+        Cause::Malformed(format!(
+            "the links have a plaquette of {own:.3}, but {:.2} in another order: {}",
+            self.plaquette,
+            faults.join(", and ")
+        ))
+    }
 }
 
 fn permutations() -> impl Iterator<Item = [usize; 4]> {

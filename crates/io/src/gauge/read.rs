@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
 use twisted_clover_site::Extents;
-use twisted_clover_threads::with_threads;
 
-use super::doubts::{self, Survey};
-use crate::check::{Check, Mismatch, Warning};
+use super::doubts;
+use super::survey::LinkSurvey;
+use crate::check::{Check, Concern, Mismatch, Warning};
 use crate::checksum::ChecksumPart;
 #[cfg(doc)]
 use crate::error::Cause;
@@ -16,7 +15,6 @@ use crate::field::{Field, Part};
 use crate::format::Format;
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
-use crate::link::su3_departure;
 use crate::measure::{Means, sampled_plaquette};
 use crate::number::{FilePrecision, Real};
 use crate::options::ReadOptions;
@@ -137,18 +135,17 @@ impl GaugeFile {
     ///
     /// # Errors
     ///
-    /// [`Cause::Mismatch`] if one of them is wrong and the options do not allow that;
+    /// [`Cause::Mismatch`] if one of them is wrong, and [`Cause::Malformed`] if a file without them has
+    /// its links evidently in another order, unless the options allow mismatches;
     /// [`Cause::NotFinite`] for a value that is NaN or infinite in `R`; [`Cause::OutOfMemory`];
     /// [`Cause::Io`].
     pub fn read<R: Real>(&self) -> Result<Field<R>, Error> {
-        let whole = self.read_part(self.extents().into())?;
+        let (whole, survey) = self.survey_part(self.extents().into())?;
         let checksum = self.verify_checksum(whole.checksum)?;
         let mut field = whole.into_field(self.extents(), checksum);
-        if self.header.plaquette.or(self.header.link_trace).is_some() || self.is_unverified() {
-            let means = Means::of(field.extents, &field.values);
-            let check = || self.verify_means(means, R::PRECISION);
-            field.warnings.extend(naming(&self.input.path, check)?);
-        }
+        let plaquette =
+            self.needs_plaquette().then(|| Means::of(field.extents, &field.values).plaquette);
+        field.warnings.extend(self.verify_links(survey, plaquette, R::PRECISION)?);
         Ok(field)
     }
 
@@ -162,15 +159,49 @@ impl GaugeFile {
     /// [`Cause::BadSubLattice`] unless `part` lies within the lattice; [`Cause::NotFinite`] for a
     /// value that is NaN or infinite in `R`; [`Cause::OutOfMemory`]; [`Cause::Io`].
     pub fn read_part<R: Real>(&self, part: SubLattice) -> Result<Part<R>, Error> {
-        let mut links = naming(&self.input.path, || self.header.payload.read(&self.input, part))?;
-        let mut survey = Survey::default();
-        survey.add(self.extents(), part, &links.values);
-        links.warnings.extend(self.warnings_of(survey));
-        if part.extents != self.extents() && self.is_unverified() {
-            let sample = sampled_plaquette(part.extents, &links.values);
-            links.warnings.extend(sample.and_then(|plaquette| self.doubt_of(plaquette)));
+        let (mut links, survey) = self.survey_part(part)?;
+        let mut concerns = self.concerns(survey);
+        if part.extents != self.extents()
+            && self.is_unverified()
+            && let Some(plaquette) = sampled_plaquette(part.extents, &links.values)
+        {
+            let doubt = || doubts::of_order(&self.input, &self.header.payload, plaquette, false);
+            concerns.extend(naming(&self.input.path, doubt)?);
         }
+        links.warnings.extend(concerns.into_iter().map(|concern| self.input.warning(concern)));
         Ok(links)
+    }
+
+    /// As [`read_part`](Self::read_part), for processes that judge their parts together. In place of
+    /// warnings it gives a survey, for [`verify_links`](Self::verify_links).
+    ///
+    /// # Errors
+    ///
+    /// The errors of [`read_part`](Self::read_part).
+    pub fn survey_part<R: Real>(&self, part: SubLattice) -> Result<(Part<R>, LinkSurvey), Error> {
+        let links = naming(&self.input.path, || self.header.payload.read(&self.input, part))?;
+        let survey = LinkSurvey::of(self.extents(), part, &links.values);
+        Ok((links, survey))
+    }
+
+    /// Whether [`verify_links`](Self::verify_links) has a use for the plaquette.
+    pub fn needs_plaquette(&self) -> bool {
+        self.header.plaquette.is_some() || self.is_unverified()
+    }
+
+    /// Makes every check of [`read`](Self::read) but the checksum, from the sum of all parts' surveys
+    /// and the `plaquette` of links held in `precision`.
+    ///
+    /// # Errors
+    ///
+    /// [`Cause::Mismatch`] and [`Cause::Malformed`], as from [`read`](Self::read).
+    pub fn verify_links(
+        &self,
+        whole: LinkSurvey,
+        plaquette: Option<f64>,
+        precision: FilePrecision,
+    ) -> Result<Vec<Warning>, Error> {
+        naming(&self.input.path, || self.judge_links(whole, plaquette, precision))
     }
 
     /// Compares the stored checksum with the combination of parts that tile the lattice.
@@ -219,25 +250,23 @@ impl GaugeFile {
         let payload = &self.header.payload;
         naming(&input.path, || {
             let mut whole = ChecksumPart::default();
-            let mut worst = 0.0;
-            let mut survey = Survey::default();
+            let mut surveys = Vec::new();
             let meter = input.options.listener.meter(payload.bytes());
-            let means = Means::of_file(input, payload, &meter, |place, slice| {
-                let links = slice.values.as_chunks().0.par_iter();
-                worst = with_threads(|| links.map(su3_departure).reduce(|| worst, f64::max));
-                whole = whole.combine(slice.checksum);
-                survey.add(self.extents(), place, &slice.values);
-            })?;
-            let mut warnings = self.warnings_of(survey);
+            let Means { plaquette, .. } =
+                Means::of_file(input, payload, &meter, |place, slice| {
+                    whole = whole.combine(slice.checksum);
+                    surveys.push(LinkSurvey::of(self.extents(), place, &slice.values));
+                })?;
+            let survey = surveys.into_iter().sum();
             let checksum = payload.verify_checksum(input, whole)?;
-            warnings.extend(checksum.warning().cloned());
-            warnings.extend(self.verify_means(means, FilePrecision::F64)?);
+            let mut warnings = Vec::from_iter(checksum.warning().cloned());
+            warnings.extend(self.judge_links(survey, Some(plaquette), FilePrecision::F64)?);
             Ok(GaugeInfo {
                 format: self.format(),
                 extents: self.extents(),
                 precision: self.precision(),
-                plaquette: means.plaquette,
-                su3_departure: worst,
+                plaquette,
+                su3_departure: survey.su3_departure(),
                 checksum,
                 warnings,
             })
@@ -250,37 +279,42 @@ impl GaugeFile {
         self.input.judge((!agrees).then_some(Mismatch::Plaquette { stored, measured }))
     }
 
-    fn verify_means(&self, means: Means, precision: FilePrecision) -> Outcome<Vec<Warning>> {
-        let mut checks = vec![self.judge_plaquette(means.plaquette, precision)?];
-        if let Some(stored) = self.header.link_trace {
-            let measured = means.link_trace;
-            let agrees = (stored - measured).abs() <= self.format().header_tolerance(precision);
-            let mismatch = (!agrees).then_some(Mismatch::LinkTrace { stored, measured });
-            checks.push(self.input.judge(mismatch)?);
+    fn judge_links(
+        &self,
+        survey: LinkSurvey,
+        plaquette: Option<f64>,
+        precision: FilePrecision,
+    ) -> Outcome<Vec<Warning>> {
+        let mut concerns = self.concerns(survey);
+        let mut checks = Vec::new();
+        if let Some(plaquette) = plaquette {
+            checks.push(self.judge_plaquette(plaquette, precision)?);
+            if self.is_unverified() {
+                let is_strict = !self.input.options.ignore_mismatch;
+                concerns.extend(doubts::of_order(
+                    &self.input,
+                    &self.header.payload,
+                    plaquette,
+                    is_strict,
+                )?);
+            }
         }
-        Ok(checks
-            .iter()
-            .filter_map(Check::warning)
-            .cloned()
-            .chain(self.doubt_of(means.plaquette))
-            .collect())
+        if let Some(stored) = self.header.link_trace {
+            let measured = survey.link_trace();
+            let agrees = (stored - measured).abs() <= self.format().header_tolerance(precision);
+            checks.push(
+                self.input.judge((!agrees).then_some(Mismatch::LinkTrace { stored, measured }))?,
+            );
+        }
+        let warnings = concerns.into_iter().map(|concern| self.input.warning(concern));
+        Ok(warnings.chain(checks.iter().filter_map(Check::warning).cloned()).collect())
     }
 
     fn is_unverified(&self) -> bool {
         self.header.plaquette.is_none() && self.header.payload.checksum.is_none()
     }
 
-    fn doubt_of(&self, plaquette: f64) -> Option<Warning> {
-        if !self.is_unverified() {
-            return None;
-        }
-        let concern = doubts::of_plaquette(plaquette)
-            .or_else(|| doubts::of_order(&self.input, &self.header.payload))?;
-        Some(self.input.warning(concern))
-    }
-
-    fn warnings_of(&self, survey: Survey) -> Vec<Warning> {
-        let concerns = self.header.concern.clone().into_iter().chain(survey.concerns());
-        concerns.map(|concern| self.input.warning(concern)).collect()
+    fn concerns(&self, survey: LinkSurvey) -> Vec<Concern> {
+        self.header.concern.clone().into_iter().chain(survey.concerns()).collect()
     }
 }

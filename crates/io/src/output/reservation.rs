@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::destination::Destination;
+use super::temporary;
 #[cfg(doc)]
 use crate::error::Cause;
 use crate::error::{Error, naming};
@@ -19,7 +20,8 @@ pub struct Reservation {
 
 impl Reservation {
     /// Tries `path` as the writers would, and takes `bytes` in its folder. On a file system that
-    /// cannot allocate ahead, only the path is tried.
+    /// cannot allocate ahead, only the path is tried. What killed writers left in the folder is
+    /// removed first.
     ///
     /// # Errors
     ///
@@ -27,7 +29,12 @@ impl Reservation {
     /// full disk.
     pub fn new(path: impl AsRef<Path>, bytes: u64) -> Result<Self, Error> {
         naming(path.as_ref(), || {
-            let room = tempfile::tempfile_in(Destination::of(path.as_ref())?.folder)?;
+            let destination = Destination::of(path.as_ref())?;
+            // Every rank of a job tries the path alone, and need not list the folder for that.
+            if bytes > 0 {
+                temporary::remove_abandoned(&destination);
+            }
+            let room = tempfile::tempfile_in(destination.folder)?;
             allocate(&room, bytes)?;
             Ok(Self { _room: room })
         })

@@ -28,9 +28,7 @@ impl Payload {
             let mut narrowing = narrowing_of(&read.values);
             if narrowing == Narrowing::Exact {
                 // Only the file can tell zeros from values that have become zero.
-                let [x, y, z, first] = part.origin;
-                for t in first..first + part.extents.t {
-                    let slice = SubLattice::new([x, y, z, t], Extents { t: 1, ..part.extents });
+                for slice in part.time_slices() {
                     let exact = self.read_metered::<f64>(input, slice, &Meter::default())?;
                     narrowing = narrowing.max(narrowing_of(&exact.values));
                 }
@@ -38,6 +36,19 @@ impl Payload {
             read.checksum = read.checksum.with_narrowing(narrowing);
         }
         Ok(read)
+    }
+
+    /// Reads `part` for its faults and its checksum alone.
+    pub(crate) fn scan(&self, input: &Input, part: SubLattice) -> Outcome<ChecksumPart> {
+        self.check_within(part)?;
+        let meter = input.options.listener.meter(self.bytes_of(part.volume()));
+        let scan = |part| Ok(self.read_metered::<f64>(input, part, &meter)?.checksum);
+        match self.layout {
+            // Time runs fastest, so that each slice would read all of them.
+            Layout::Fortran { .. } => scan(part),
+            // A slice's memory serves the next, where the pages of a whole field would all be new.
+            _ => part.time_slices().map(scan).sum(),
+        }
     }
 
     /// Reads a `part` that is known to lie within the lattice.

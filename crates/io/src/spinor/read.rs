@@ -130,6 +130,16 @@ impl SpinorFile {
         naming(&self.input.path, || self.header.fields.get(index)?.read(&self.input, part))
     }
 
+    /// As [`read_part`](Self::read_part) in `f64`, but it keeps no values. It serves to find a bad
+    /// spinor before work on the others begins.
+    ///
+    /// # Errors
+    ///
+    /// The errors of [`read_part`](Self::read_part).
+    pub fn scan_part(&self, index: usize, part: SubLattice) -> Result<ChecksumPart, Error> {
+        naming(&self.input.path, || self.header.fields.get(index)?.scan(&self.input, part))
+    }
+
     /// Compares a spinor's stored checksum with the combination of parts that tile the lattice.
     ///
     /// # Errors

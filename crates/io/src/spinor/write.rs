@@ -172,6 +172,24 @@ impl SpinorWriter {
             self.output.finish()
         })
     }
+
+    /// As [`finish`](Self::finish), for a result that must not take the place of a file, such as an
+    /// unconverged solution. If `x.npy` exists, the name is `x.LABEL.npy`, or if that does too
+    /// `x.LABEL-2.npy` and so on. It gives the absolute path that it took.
+    ///
+    /// # Errors
+    ///
+    /// The errors of [`finish`](Self::finish).
+    pub fn finish_without_replacing(
+        mut self,
+        checksums: &[ChecksumPart],
+        label: &str,
+    ) -> Result<PathBuf, Error> {
+        naming(&self.path, || {
+            self.frame.write_checksums(&mut self.output, checksums)?;
+            self.output.finish_without_replacing(label)
+        })
+    }
 }
 
 fn frame(format: Format, payload: Payload, count: usize, options: &WriteOptions) -> Outcome<Frame> {

@@ -34,6 +34,8 @@ fn a_cut_file_is_refused_on_opening() {
     }
     let next_format = record("etmc-propagator-format", format_xml("diracFermion", EVEN, 64));
     assert_refused(spinors(&[two_spinors(), next_format].concat()), "cut short");
+    let unchecked = record("scidac-binary-data", BIG_64.encode(&spinor(EVEN, 3)));
+    assert_refused(spinors(&[two_spinors(), unchecked].concat()), "cut short");
 }
 
 #[test]

@@ -1,12 +1,12 @@
-//! Links that are not what they are taken for are read rightly, or draw a warning.
+//! Links that are not what they are taken for are read rightly, are refused, or draw a warning.
 
-use twisted_clover_io::{Concern, Extents, GaugeFile, SubLattice, Warning};
+use twisted_clover_io::{Concern, Extents, GaugeFile, ReadOptions, SubLattice, Warning};
 use twisted_clover_testkit::files::{
     fields::{C, Links},
     samples::{BIG_64, direction_first, ildg, npy_links},
 };
 
-use crate::scratch::{Scratch, gauge, gauge_with, given};
+use crate::scratch::{Scratch, assert_refused, gauge, gauge_with, given};
 
 const EXTENTS: Extents = Extents::new(4, 4, 6, 4);
 
@@ -67,4 +67,30 @@ fn exchanged_directions_show_in_a_smooth_gauge() {
     assert_eq!(concerns(&npy_links(&links, BIG_64, false)), []);
     links.values.chunks_mut(36).for_each(|site| site.rotate_right(9));
     assert_eq!(concerns(&npy_links(&links, BIG_64, false)), [Concern::SmootherInAnotherOrder]);
+}
+
+#[test]
+fn links_that_are_evidently_in_another_order_are_refused() {
+    let transpose = |site: &mut [C]| {
+        for link in site.chunks_mut(9) {
+            [(1, 3), (2, 6), (5, 7)].into_iter().for_each(|(above, below)| link.swap(above, below));
+        }
+    };
+    let time_first = |site: &mut [C]| site.rotate_right(9);
+    let x_for_y = |site: &mut [C]| site[..18].rotate_right(9);
+    for (reorder, cause) in [
+        (transpose as fn(&mut [C]), "order: the matrices are transposed"),
+        (time_first, "the directions 1, 2, 3 and 0"),
+        (x_for_y, "the directions 1, 0, 2 and 3"),
+    ] {
+        // Pure gauge and far from 1, so that only the right order has a plaquette.
+        let mut links =
+            Links::random(EXTENTS, 0.0, 1).rotated_by(&Links::random(EXTENTS, 100.0, 2));
+        links.values.chunks_mut(36).for_each(reorder);
+        let bytes = npy_links(&links, BIG_64, false);
+        assert_refused(gauge(&bytes), cause);
+        assert_refused(GaugeFile::open(Scratch::holding(&bytes)).unwrap().info(), cause);
+        let field = gauge_with(&bytes, ReadOptions::new().with_ignore_mismatch(true)).unwrap();
+        assert_eq!((field.values, field.warnings.len()), (links.values, 1));
+    }
 }

@@ -3,7 +3,8 @@
 use std::fs;
 
 use twisted_clover_io::{
-    Extents, FilePrecision, Format, Reservation, WriteOptions, write_gauge, write_spinors,
+    Extents, FilePrecision, Format, Reservation, SpinorWriter, WriteOptions, write_gauge,
+    write_spinors,
 };
 use twisted_clover_testkit::files::{
     fields::{C, Links, spinor},
@@ -147,6 +148,31 @@ fn a_reservation_tries_the_path_and_shows_no_file() {
     assert!(Reservation::new(scratch.as_ref().join("below"), 1).is_err());
     let _room = Reservation::new(&scratch, 1 << 16).unwrap();
     assert_eq!(scratch.files_in_folder(), usize::from(cfg!(windows)));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_removes_only_temporary_files_that_are_known_to_be_abandoned() {
+    let scratch = Scratch::new();
+    let options = WriteOptions::new();
+    let writer = SpinorWriter::create::<f64>(&scratch, Format::Npy, SMALL, 1, &options).unwrap();
+    let live = writer.temporary_path().to_owned();
+    let here = &live.to_str().unwrap().rsplit('.').nth(1).unwrap()[..8];
+    let files = [
+        (format!(".field.0100.{here}killed.partial"), false),
+        (format!(".other.{here}killed.partial"), false),
+        (".field.0100.0123abcdkilled.partial".into(), false),
+        (".other.0123abcdremote.partial".into(), true),
+        (".field.0100.backup.partial".into(), true),
+        (format!("field.0100.{here}killed.partial"), true),
+    ];
+    files.iter().for_each(|(name, _)| fs::write(live.with_file_name(name), "").unwrap());
+    write(&scratch, Format::Npy, &Links::thermal(SMALL));
+    for (name, stays) in files {
+        assert_eq!(live.with_file_name(&name).exists(), stays, "{name}");
+    }
+    let checksum = writer.write_part(0, SMALL.into(), &spinor(SMALL, 1)).unwrap();
+    writer.finish(&[checksum]).unwrap();
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use twisted_clover_io::{
-    ChecksumPart, Extents, Format, GaugeFile, ReadOptions, SpinorFile, SpinorWriter, SubLattice,
-    WriteOptions, write_spinor_part, write_spinors,
+    ChecksumPart, Extents, FilePrecision, Format, GaugeFile, ReadOptions, SpinorFile, SpinorWriter,
+    SubLattice, WriteOptions, write_spinor_part, write_spinors,
 };
 use twisted_clover_testkit::files::{
     fields::{Links, sites, spinor},
-    samples::{BIG_64, cut_out, gauge_files, ildg, scidac_sums, spinor_files},
+    samples::{BIG_64, cut_out, gauge_files, ildg, nersc, replaced, scidac_sums, spinor_files},
 };
 
 use crate::scratch::{Scratch, assert_refused};
@@ -71,6 +71,7 @@ fn parts_of_spinors_make_up_the_whole_in_every_form() {
             let sums = tiles(grid).map(|tile| {
                 let part = file.read_part(1, tile).unwrap();
                 assert!(part.values == cut_out(&spinors[1], LATTICE, tile.origin, tile.extents));
+                assert_eq!(file.scan_part(1, tile).unwrap(), part.checksum);
                 sent(part.checksum)
             });
             file.verify_checksum(1, sums.sum()).unwrap();
@@ -97,6 +98,30 @@ fn damage_shows_in_the_part_that_has_it_or_in_the_combined_checksum() {
     let mut parts = tiles(GRIDS[0]).map(|tile| file.read_part::<f64>(tile));
     assert!(parts.next().unwrap().is_ok());
     assert_refused(parts.next().unwrap(), "(3, 5, 7, 5)");
+}
+
+#[test]
+fn the_surveys_of_parts_give_the_warnings_of_the_whole() {
+    let sound = Links::thermal(LATTICE);
+    let mut half_open = Links::thermal(LATTICE);
+    // To some parts these zeros look like an open boundary.
+    half_open.values.rchunks_mut(36).take(4 * 6 * 4).for_each(|site| site[27..].fill(0.0.into()));
+    let wrong_trace =
+        replaced(&nersc(&sound, 3, BIG_64), "END_HEADER", "LINK_TRACE = 0.9\nEND_HEADER");
+    for (bytes, concern) in [(ildg(&half_open, BIG_64), "from SU(3)"), (wrong_trace, "link trace")]
+    {
+        let scratch = Scratch::holding(&bytes);
+        let file =
+            GaugeFile::open_with(&scratch, &ReadOptions::new().with_ignore_mismatch(true)).unwrap();
+        for grid in GRIDS {
+            let whole = tiles(grid).map(|tile| file.survey_part::<f64>(tile).unwrap().1).sum();
+            let warnings = file.verify_links(whole, None, FilePrecision::F64).unwrap();
+            assert!(
+                matches!(&warnings[..], [only] if only.to_string().contains(concern)),
+                "{warnings:?}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -17,6 +17,13 @@ fn through(format: Format, provenance: Provenance) -> Provenance {
     file.provenance().clone()
 }
 
+fn through_spinors(format: Format, provenance: &Provenance) -> Provenance {
+    let scratch = Scratch::new();
+    let options = WriteOptions::new().with_provenance(provenance.clone());
+    write_spinors(&scratch, format, SMALL, &[spinor(SMALL, 1)], &options).unwrap();
+    SpinorFile::open(&scratch).unwrap().provenance().clone()
+}
+
 #[test]
 fn links_keep_it_between_ildg_and_nersc() {
     let xlf = format!("plaquette = {:.8} beta = 6", Links::thermal(SMALL).plaquette());
@@ -57,13 +64,27 @@ fn spinors_keep_it_in_both_lime_forms() {
     ];
     let provenance =
         entries.iter().fold(Provenance::new(), |all, (name, text)| all.with(name, text));
-    let options = WriteOptions::new().with_provenance(provenance);
     for format in [Format::Scidac, Format::Qio] {
-        let scratch = Scratch::new();
-        write_spinors(&scratch, format, SMALL, &[spinor(SMALL, 1)], &options).unwrap();
-        let file = SpinorFile::open(&scratch).unwrap();
+        let found = through_spinors(format, &provenance);
         for (name, text) in entries {
-            assert_eq!(file.provenance().get(name), Some(text), "{format}");
+            assert_eq!(found.get(name), Some(text), "{format}");
         }
+    }
+}
+
+#[test]
+fn characters_that_xml_forbids_are_replaced() {
+    let provenance =
+        Provenance::new().with("name", "a\0b\u{1}c\u{b}d\u{1f}e\u{fffe}f\u{ffff}g\u{10ffff}");
+    let found = through_spinors(Format::Qio, &provenance);
+    assert_eq!(found.get("name"), Some("a b c d e\u{fffd}f\u{fffd}g\u{10ffff}"));
+}
+
+#[test]
+fn too_much_of_it_costs_only_the_last_entries() {
+    let text = "&".repeat(1 << 16);
+    let provenance = (0..300).fold(Provenance::new(), |all, k| all.with(&format!("k{k}"), &text));
+    for format in [Format::Scidac, Format::Qio] {
+        assert!(through_spinors(format, &provenance).get("k46") == Some(&text));
     }
 }

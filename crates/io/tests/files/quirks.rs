@@ -6,7 +6,7 @@ use twisted_clover_testkit::files::{
     samples::*,
 };
 
-use crate::scratch::{SMALL, Scratch, gauge, gauge_with, given, spinors};
+use crate::scratch::{SMALL, Scratch, assert_refused, gauge, gauge_with, given, spinors};
 
 #[test]
 fn every_format_gives_the_same_links_and_plaquette() {
@@ -130,6 +130,8 @@ fn a_nersc_header_reads_however_it_is_typed() {
         clean.to_lowercase(),
         clean.to_uppercase(),
         format!("\u{feff}\n{clean}"),
+        format!("{clean}\n"),
+        format!("{clean}\r\n \t\r\n\n"),
         clean.replace("CHECKSUM = ", "CHECKSUM = 0x"),
         clean.replace(
             "END_",
@@ -148,7 +150,13 @@ fn a_nersc_header_reads_however_it_is_typed() {
 fn nersc_data_may_begin_with_a_newline() {
     let mut links = Links::thermal(SMALL);
     links.values[0].re = f64::from_bits(links.values[0].re.to_bits() & !0xff | u64::from(b'\n'));
-    assert_eq!(gauge(&nersc(&links, 3, LITTLE_64)).unwrap().values, links.values);
+    let (header, data) = nersc_pieces(&links, 3, LITTLE_64);
+    for blank in ["", "\n"] {
+        let bytes = [header.as_bytes(), blank.as_bytes(), &data].concat();
+        assert_eq!(gauge(&bytes).unwrap().values, links.values);
+    }
+    let unverified = header.replace("CHECKSUM", "UNUSED");
+    assert_refused(gauge(&[unverified.as_bytes(), &data, b"\n"].concat()), "too long");
 }
 
 #[test]
@@ -218,5 +226,5 @@ fn a_matrix_at_each_site_is_twelve_spinors() {
 #[test]
 fn a_record_of_too_many_vectors_is_refused() {
     let bytes = [qio_record(192, 1025), record("scidac-binary-data", [0; 192])].concat();
-    crate::scratch::assert_refused(spinors(&bytes), "limit of 1024 spinors");
+    assert_refused(spinors(&bytes), "limit of 1024 spinors");
 }

@@ -5,9 +5,9 @@ use super::names::{
 };
 use crate::error::Outcome;
 use crate::formats::lime::{Record, WHOLE_MESSAGE, text_record};
-use crate::formats::text::{KeyValues, Named, Xml, key_value_line, trimmed};
+use crate::formats::text::{KeyValues, MAX_TEXT, Named, Xml, key_value_line, trimmed};
 use crate::input::Input;
-use crate::provenance::{MAX_ENTRY_BYTES, Provenance};
+use crate::provenance::Provenance;
 
 /// The entries that tmLQCD keeps in records of their own.
 const OWN_RECORDS: [&str; 4] =
@@ -27,10 +27,7 @@ pub(super) fn read(input: &Input, records: &[Record]) -> Outcome<Provenance> {
     let mut provenance = Provenance::new();
     for name in OWN_RECORDS.into_iter().chain(others) {
         let record = records.iter().find(|record| record.name == name);
-        let Some(record) = record.filter(|record| record.length <= 16 * MAX_ENTRY_BYTES as u64)
-        else {
-            continue;
-        };
+        let Some(record) = record.filter(|record| record.length <= MAX_TEXT) else { continue };
         let text = record.text(input)?;
         if let Some(lines) = lines_in(name, &text) {
             KeyValues(&lines).pairs().for_each(|(key, value)| provenance.set(key, value));
@@ -82,5 +79,7 @@ pub(super) fn xml(provenance: &Provenance) -> String {
     }
     let escaped =
         XML_ESCAPES.iter().fold(lines, |text, (plain, escape)| text.replace(plain, escape));
-    format!("{}<{LINES}>\n{escaped}</{LINES}>", DECLARATION)
+    // XML has no escape for these two. The control characters that it forbids are spaces by now.
+    let allowed = escaped.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    format!("{DECLARATION}<{LINES}>\n{allowed}</{LINES}>")
 }

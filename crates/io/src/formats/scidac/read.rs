@@ -41,6 +41,14 @@ pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
 
 pub(crate) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
     let contents = Contents::scan(input)?;
+    if let [earlier @ .., last] = &contents.binaries[..]
+        && last.record.offset + last.record.length == input.length
+        && !earlier.is_empty()
+        && earlier.iter().all(|binary| binary.checksum.is_some())
+    {
+        let cut = "the file is cut short: every record but the last is followed by its checksum";
+        return Err(Cause::Malformed(cut.into()));
+    }
     let payloads = holding(&contents, FieldKind::Spinors)?.into_iter().map(|binary| {
         let extents = input.options.settle_extents(spinor_extents(binary))?;
         let payload = payload(binary, FieldKind::Spinors, extents)?;

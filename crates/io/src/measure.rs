@@ -96,15 +96,27 @@ impl Means {
 
 /// The mean of the plaquettes that start in a box and do not leave it in any direction.
 pub(crate) fn interior_plaquette<R: Real>(extents: Extents, links: &[Complex<R>]) -> f64 {
-    let sites = sites(links);
-    let interior = SubLattice::from(Extents::from(extents.to_array().map(|length| length - 1)));
-    let strides = [1, extents.x, extents.x * extents.y, extents.x * extents.y * extents.z];
-    let plaquette_at = |site| {
-        let lexicographic = interior.lexicographic_in(extents, site);
-        link::plaquette(&sites[lexicographic], strides.map(|by| &sites[lexicographic + by]))
+    plaquette_from(extents.to_array().map(|length| length - 1).into(), extents, links)
+}
+
+/// The mean of the plaquettes that start in the corner `starts` of a periodic box.
+pub(crate) fn plaquette_from<R: Real>(
+    starts: Extents,
+    extents: Extents,
+    links: &[Complex<R>],
+) -> f64 {
+    let (starts, sites) = (SubLattice::from(starts), sites(links));
+    let Extents { x: lx, y: ly, z: lz, t: lt } = extents;
+    let at = |x: usize, y: usize, z: usize, t: usize| {
+        &sites[x % lx + lx * (y % ly + ly * (z % lz + lz * (t % lt)))]
     };
-    let sum: f64 = (0..interior.volume()).map(plaquette_at).sum();
-    sum / interior.volume() as f64
+    let plaquette_at = |site| {
+        let [x, y, z, t] = starts.coordinates(site);
+        let ahead =
+            [at(x + 1, y, z, t), at(x, y + 1, z, t), at(x, y, z + 1, t), at(x, y, z, t + 1)];
+        link::plaquette(at(x, y, z, t), ahead)
+    };
+    (0..starts.volume()).map(plaquette_at).sum::<f64>() / starts.volume() as f64
 }
 
 /// The interior plaquette of a box's first time slices, if they have enough sites to give it to

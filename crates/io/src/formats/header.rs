@@ -11,6 +11,8 @@ use crate::provenance::Provenance;
 pub(crate) struct GaugeHeader {
     pub(crate) format: Format,
     pub(crate) payload: Payload,
+    /// Another way to lay out the same bytes, which only the plaquette can rule out.
+    pub(crate) other_reading: Option<Payload>,
     pub(crate) plaquette: Option<f64>,
     pub(crate) link_trace: Option<f64>,
     pub(crate) provenance: Provenance,
@@ -23,6 +25,7 @@ impl GaugeHeader {
         Self {
             format,
             payload,
+            other_reading: None,
             plaquette: None,
             link_trace: None,
             provenance: Provenance::new(),

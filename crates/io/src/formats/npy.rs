@@ -55,6 +55,8 @@ pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
         } else if given.is_none() && is_clearly_smoother(input, &direction_first, &site_first) {
             found.payload = direction_first;
             found.concern = Some(Concern::DirectionFirst);
+        } else {
+            found.other_reading = Some(direction_first);
         }
     }
     input.options.settle_extents(Some(found.payload.extents))?;

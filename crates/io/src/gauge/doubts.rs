@@ -7,9 +7,10 @@ use twisted_clover_site::Extents;
 
 use crate::check::Concern;
 use crate::error::{Cause, Outcome};
+use crate::formats::GaugeHeader;
 use crate::input::Input;
 use crate::link::sites;
-use crate::measure::interior_plaquette;
+use crate::measure::plaquette_from;
 use crate::payload::Payload;
 use crate::progress::Meter;
 
@@ -17,10 +18,13 @@ use crate::progress::Meter;
 const NEAR_ZERO: f64 = 0.15;
 
 /// The side of the box in which other orders are tried. It gives a plaquette to about 0.004.
-const SAMPLE_SIDE: usize = 6;
+const SAMPLE_SIDE: usize = 5;
 
-/// Another order of the directions, with a clearly larger plaquette than the file's own.
-struct SmootherOrder {
+/// No simulation is as smooth. A classical field, such as a constant flux, can be so in a wrong order.
+const NEARLY_FLAT: f64 = 0.9;
+
+/// A way to read a file's links, with the plaquette that it gives in a corner of the lattice.
+struct Order {
     /// The place in the file of the link in x, y, z and t.
     directions: [usize; 4],
     is_transposed: bool,
@@ -28,66 +32,79 @@ struct SmootherOrder {
 }
 
 /// The doubt about links with this `plaquette`. If `is_strict`, they are refused where another order
-/// is evidently the right one. A gauge-fixed field keeps much of its plaquette in any order.
+/// is evidently the right one.
 pub(super) fn of_order(
     input: &Input,
-    payload: &Payload,
+    header: &GaugeHeader,
     plaquette: f64,
     is_strict: bool,
 ) -> Outcome<Option<Concern>> {
-    let smoother = smoother_order(input, payload);
+    // A fault in the sample is for the part that has it to report.
+    let smoother = smoother_order(input, header).unwrap_or(None);
+    // A gauge-fixed field keeps much of its plaquette in any order.
+    let is_evident =
+        |other: &Order| other.plaquette < NEARLY_FLAT || plaquette < other.plaquette / 2.0;
     match &smoother {
-        Some(other) if is_strict && plaquette < other.plaquette / 2.0 => {
-            Err(other.refusal(plaquette))
-        }
+        Some(other) if is_strict && is_evident(other) => Err(other.refusal(plaquette)),
         _ if plaquette.abs() < NEAR_ZERO => Ok(Some(Concern::PlaquetteNearZero { plaquette })),
         _ => Ok(smoother.map(|_| Concern::SmootherInAnotherOrder)),
     }
 }
 
-/// Tries every order of the directions, with and without transposing, in a corner of the lattice.
-/// Exchanged axes show too: they are undone by exchanging the directions alike.
-fn smoother_order(input: &Input, payload: &Payload) -> Option<SmootherOrder> {
-    let lengths = payload.extents.to_array().map(|length| length.min(SAMPLE_SIDE));
-    let interior_sites: usize = lengths.iter().map(|length| length - 1).product();
-    if interior_sites == 0 {
-        return None;
+/// The best order, if it beats the file's own by ten times what chance would give.
+fn smoother_order(input: &Input, header: &GaugeHeader) -> Outcome<Option<Order>> {
+    let (mut orders, sites) = every_order(input, &header.payload)?;
+    let to_beat = orders[0].plaquette + (sites as f64).sqrt().recip();
+    if let Some(payload) = &header.other_reading {
+        orders.extend(every_order(input, payload)?.0);
     }
-    let corner = Extents::from(lengths);
-    let sample = payload.read_metered::<f64>(input, corner.into(), &Meter::default()).ok()?.values;
-    // Ten times what chance would give.
-    let to_beat = interior_plaquette(corner, &sample) + (interior_sites as f64).sqrt().recip();
+    let best = orders.into_iter().max_by(|a, b| a.plaquette.total_cmp(&b.plaquette));
+    Ok(best.filter(|best| best.plaquette > to_beat))
+}
+
+/// Every order of the directions, with and without transposing, after the file's own; and the number
+/// of sites that they were tried on. Exchanged axes are undone by exchanging the directions alike.
+fn every_order(input: &Input, payload: &Payload) -> Outcome<(Vec<Order>, usize)> {
+    let lengths = payload.extents.to_array();
+    let corner = Extents::from(lengths.map(|length| length.min(SAMPLE_SIDE + 1)));
+    let starts = lengths.map(|length| length.min(SAMPLE_SIDE));
+    let sample = payload.read_metered::<f64>(input, corner.into(), &Meter::default())?.values;
     let tried = |directions, is_transposed| {
-        let plaquette = interior_plaquette(corner, &reordered(&sample, directions, is_transposed));
-        SmootherOrder { directions, is_transposed, plaquette }
+        let links = reordered(&sample, directions, is_transposed);
+        Order {
+            directions,
+            is_transposed,
+            plaquette: plaquette_from(starts.into(), corner, &links),
+        }
     };
     let orders =
         permutations().flat_map(|directions| [tried(directions, false), tried(directions, true)]);
-    orders
-        .max_by(|a, b| a.plaquette.total_cmp(&b.plaquette))
-        .filter(|best| best.plaquette > to_beat)
+    Ok((orders.collect(), starts.iter().product()))
 }
 
-impl SmootherOrder {
+impl Order {
     fn refusal(&self, own: f64) -> Cause {
-        let mut faults = Vec::new();
-        if !self.directions.is_sorted() {
-            let [x, y, z, t] = self.directions;
-            faults.push(format!(
-                "the axes or the directions are exchanged (x, y, z and t fit the directions {x}, {y}, {z} and {t})"
-            ));
-        }
-        faults.extend(self.is_transposed.then(|| "the matrices are transposed".to_owned()));
+        let [x, y, z, t] = self.directions;
+        let exchanged = format!(
+            "the axes or the directions are exchanged (x, y, z and t fit the directions {x}, {y}, {z} and {t})"
+        );
+        let fault = match (self.directions.is_sorted(), self.is_transposed) {
+            (true, true) => "the matrices are transposed".into(),
+            (true, false) => "the direction is on another axis of the array".into(),
+            (false, false) => exchanged,
+            (false, true) => exchanged + ", and the matrices are transposed",
+        };
+        let other = self.plaquette;
         Cause::Malformed(format!(
-            "the links have a plaquette of {own:.3}, but {:.2} in another order: {}",
-            self.plaquette,
-            faults.join(", and ")
+            "the links have a plaquette of {own:.3}, but {other:.2} in another order: {fault}"
         ))
     }
 }
 
+/// The first leaves the directions as they are.
 fn permutations() -> impl Iterator<Item = [usize; 4]> {
-    let tuples = (0..256).map(|digits: usize| array::from_fn(|place| (digits >> (2 * place)) % 4));
+    let tuples =
+        (0..256).map(|digits: usize| array::from_fn(|place| (digits >> (6 - 2 * place)) % 4));
     tuples.filter(|tuple: &[usize; 4]| (0..4).all(|mu| tuple.contains(&mu)))
 }
 

@@ -165,7 +165,7 @@ impl GaugeFile {
             && self.is_unverified()
             && let Some(plaquette) = sampled_plaquette(part.extents, &links.values)
         {
-            let doubt = || doubts::of_order(&self.input, &self.header.payload, plaquette, false);
+            let doubt = || doubts::of_order(&self.input, &self.header, plaquette, false);
             concerns.extend(naming(&self.input.path, doubt)?);
         }
         links.warnings.extend(concerns.into_iter().map(|concern| self.input.warning(concern)));
@@ -291,12 +291,7 @@ impl GaugeFile {
             checks.push(self.judge_plaquette(plaquette, precision)?);
             if self.is_unverified() {
                 let is_strict = !self.input.options.ignore_mismatch;
-                concerns.extend(doubts::of_order(
-                    &self.input,
-                    &self.header.payload,
-                    plaquette,
-                    is_strict,
-                )?);
+                concerns.extend(doubts::of_order(&self.input, &self.header, plaquette, is_strict)?);
             }
         }
         if let Some(stored) = self.header.link_trace {

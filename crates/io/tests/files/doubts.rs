@@ -87,10 +87,22 @@ fn links_that_are_evidently_in_another_order_are_refused() {
         let mut links =
             Links::random(EXTENTS, 0.0, 1).rotated_by(&Links::random(EXTENTS, 100.0, 2));
         links.values.chunks_mut(36).for_each(reorder);
+        assert_refused(gauge(&direction_first(&links, false)), cause);
         let bytes = npy_links(&links, BIG_64, false);
         assert_refused(gauge(&bytes), cause);
         assert_refused(GaugeFile::open(Scratch::holding(&bytes)).unwrap().info(), cause);
         let field = gauge_with(&bytes, ReadOptions::new().with_ignore_mismatch(true)).unwrap();
         assert_eq!((field.values, field.warnings.len()), (links.values, 1));
+    }
+}
+
+#[test]
+fn a_rough_field_in_another_order_is_refused_in_a_smooth_gauge_and_on_a_tiny_lattice() {
+    for (extents, spread) in [(Extents::new(6, 6, 6, 6), 0.8), (Extents::new(2, 2, 2, 4), 100.0)] {
+        let mut links =
+            Links::random(extents, 0.4, 1).rotated_by(&Links::random(extents, spread, 2));
+        assert_eq!(concerns(&npy_links(&links, BIG_64, false)), []);
+        links.values.chunks_mut(36).for_each(|site| site.rotate_right(9));
+        assert_refused(gauge(&npy_links(&links, BIG_64, false)), "the directions 1, 2, 3 and 0");
     }
 }

@@ -134,7 +134,8 @@ fn a_nan_in_the_part_of_one_rank_ends_all() {
 #[test]
 fn checksums_and_header_values_are_verified_over_all_parts() {
     let folder = Folder::new();
-    folder.damage("links.ildg", &links().last().unwrap().re.to_be_bytes(), &0.5_f64.to_be_bytes());
+    let last = links().last().unwrap().re;
+    folder.damage("links.ildg", &last.to_be_bytes(), &last.next_up().to_be_bytes());
     folder.put_links("links.nersc", Format::Nersc, &links());
     folder.damage("links.nersc", b"PLAQUETTE = 0.", b"PLAQUETTE = 1.");
     folder.put_links("trace.nersc", Format::Nersc, &links());

@@ -139,11 +139,50 @@ impl<P: LinkPrecision> Dirac<P> {
     pub fn convert<Q: LinkPrecision>(&self) -> Result<Dirac<Q>> {
         let gauge = self.gauge().convert()?;
         let clover = CloverField::<P>::new(self.given().clover).convert()?;
-        let mut copy = Dirac::with_clover(&gauge, &clover, self.mu)?;
-        copy.set_boundary(self.boundary())?;
-        copy.is_boundary_named = self.is_boundary_named;
-        copy.set_epsilon(self.epsilon)?;
-        Ok(copy)
+        self.on_fields(&gauge, &clover)
+    }
+
+    /// An operator with this one's mu, epsilon and boundary.
+    fn on_fields<Q: LinkPrecision>(
+        &self,
+        gauge: &GaugeField<Q>,
+        clover: &CloverField<Q>,
+    ) -> Result<Dirac<Q>> {
+        let mut dirac = Dirac::with_clover(gauge, clover, self.mu)?;
+        dirac.set_boundary(self.boundary())?;
+        dirac.is_boundary_named = self.is_boundary_named;
+        dirac.set_epsilon(self.epsilon)?;
+        Ok(dirac)
+    }
+
+    /// Changes kappa, and builds C again. It is then as a new operator with the same mu, epsilon and
+    /// boundary, and has no workspace. A caller's own multigrid refreshes itself at the next solve.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if C was imported, or built from other links.
+    pub fn set_kappa(&mut self, kappa: f64) -> Result<()> {
+        self.rebuild_clover(CloverParameters { kappa, ..self.clover_parameters()? })
+    }
+
+    /// Changes csw, as [`Self::set_kappa`] does kappa.
+    pub fn set_csw(&mut self, csw: f64) -> Result<()> {
+        self.rebuild_clover(CloverParameters { csw, ..self.clover_parameters()? })
+    }
+
+    /// What gives C from the operator's links.
+    fn clover_parameters(&self) -> Result<CloverParameters> {
+        let Given { links, clover } = self.given();
+        let is_of_links = clover.origin().is_none_or(|origin| origin == links.version());
+        let csw = clover.csw().filter(|_| is_of_links).ok_or(Error::Unsupported(
+            "changing kappa or csw of a clover term that was imported, or built from other links,",
+        ))?;
+        Ok(CloverParameters { kappa: clover.kappa, csw })
+    }
+
+    fn rebuild_clover(&mut self, parameters: CloverParameters) -> Result<()> {
+        let gauge = self.gauge();
+        *self = self.on_fields(&gauge, &CloverField::from_gauge(&gauge, parameters)?)?;
+        Ok(())
     }
 
     /// Changes mu. Nothing is rebuilt.
@@ -237,6 +276,11 @@ impl<P: LinkPrecision> Dirac<P> {
     /// The hopping parameter.
     pub fn kappa(&self) -> f64 {
         self.terms.clover.kappa
+    }
+
+    /// The Sheikholeslami-Wohlert coefficient; `None` if C was imported.
+    pub fn csw(&self) -> Option<f64> {
+        self.given().clover.csw()
     }
 
     /// The twisted mass, as it was given.
@@ -384,6 +428,20 @@ impl<P: LinkPrecision> Dirac<P> {
         self.lattice().check_same(half.lattice)?;
         half.parity()?;
         self.terms.sources(half).map(drop)
+    }
+}
+
+/// A clone shares the links and C, and has a workspace of its own. Later changes to one do not reach
+/// the other.
+impl<P: LinkPrecision> Clone for Dirac<P> {
+    fn clone(&self) -> Self {
+        Self {
+            terms: self.terms.clone(),
+            replaced: self.replaced.clone(),
+            scratch: Workspace::default(),
+            solver_state: None,
+            ..*self
+        }
     }
 }
 

@@ -35,8 +35,9 @@ class Dirac(Handle):
 
     C is built from the links with `csw`. With `epsilon` it is the operator of a doublet, whose T is
     C + 2 i kappa mu gamma5 tau3 - 2 kappa epsilon tau1. The `boundary` is by default that of the
-    lattice's convention. `kappa`, `csw`, `mu`, `epsilon`, `boundary` and `gauge` can be assigned
-    to, and `copy.copy` gives an operator that changes on its own.
+    lattice's convention, but links with open boundaries need it to be named. `kappa`, `csw`, `mu`,
+    `epsilon`, `boundary` and `gauge` can be assigned to, and `copy.copy` gives an operator that
+    changes on its own.
 
     Each call takes a `Spinor`, or an array of NumPy, CuPy, PyTorch or JAX in the shape that
     `Spinor` describes, and returns the same kind of thing. An array on one parity needs `sites`.
@@ -62,6 +63,7 @@ class Dirac(Handle):
         self.epsilon = epsilon
         if boundary is not None:
             self.boundary = boundary
+        self._native.check_boundary()
 
     @classmethod
     def with_clover(cls, gauge: Gauge, clover: Clover, *, mu: float = 0.0) -> Dirac:

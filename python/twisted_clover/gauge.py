@@ -37,7 +37,8 @@ class Gauge(Field, Immutable):
     `links` is complex, by default of the shape (T, Z, Y, X, 4, 3, 3) with the directions x, y, z,
     t. It goes to a `lattice` that is given, or to `device`: by default its own GPU, and from the
     host the default `Device`. The `precision` is "f64", which solves and forces need, "f32" or
-    "fixed16".
+    "fixed16". Links that are evidently in another order of axes or directions, or transposed, are
+    refused.
     """
 
     _native: native.Gauge
@@ -150,6 +151,14 @@ class Gauge(Field, Immutable):
         """Whether the last time links came with an antiperiodic sign, which was taken off."""
         return self._native.had_boundary_sign()
 
+    @property
+    def provenance(self) -> dict[str, str]:
+        """What the links' file or heatbath says of them, which `write` passes on.
+
+        Links from an array, or that an update has moved, have none.
+        """
+        return dict(self._native.provenance())
+
     def convert(self, precision: str) -> Gauge:
         """A copy in another precision."""
         return Gauge._wrap(self._lattice, self._native.convert(precision))
@@ -181,7 +190,8 @@ class Heatbath(Handle):
     """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.
 
     c1 is the weight of rectangles. The links depend on the start, the action, the seed and the
-    count of sweeps alone. To go on from a saved field, give its `sweeps_done` or a new seed.
+    count of sweeps alone. Unless it is given `sweeps_done`, a chain goes on from the count in the
+    links' provenance. If they carry none, its random numbers depend on the links too.
     """
 
     def __init__(
@@ -192,7 +202,7 @@ class Heatbath(Handle):
         beta: float,
         c1: float = 0.0,
         seed: int = 1,
-        sweeps_done: int = 0,
+        sweeps_done: int | None = None,
     ) -> None:
         links = unwrap("start", start, native.Gauge, "f64") if isinstance(start, Gauge) else None
         self._lattice = as_lattice(

@@ -79,6 +79,8 @@ pub struct Dirac<P: LinkPrecision> {
     /// mu and epsilon as the caller gave them.
     mu: f64,
     epsilon: Option<f64>,
+    /// Whether the boundary is the caller's choice, and not a default.
+    is_boundary_named: bool,
     scratch: Workspace,
     /// What its solves keep from one call to the next. The solver lies above it, and knows the type.
     pub(crate) solver_state: Option<Box<dyn Any + Send + Sync>>,
@@ -121,6 +123,7 @@ impl<P: LinkPrecision> Dirac<P> {
             replaced: None,
             mu,
             epsilon: None,
+            is_boundary_named: !gauge.lattice().convention().has_preset_boundary(),
             scratch: Workspace::default(),
             solver_state: None,
             precision: PhantomData,
@@ -147,6 +150,7 @@ impl<P: LinkPrecision> Dirac<P> {
     ) -> Result<Dirac<Q>> {
         let mut dirac = Dirac::with_clover(gauge, clover, self.mu)?;
         dirac.set_boundary(self.boundary())?;
+        dirac.is_boundary_named = self.is_boundary_named;
         dirac.set_epsilon(self.epsilon)?;
         Ok(dirac)
     }
@@ -227,10 +231,21 @@ impl<P: LinkPrecision> Dirac<P> {
         self.lattice().ranks().compare_boundary(&boundary)?;
         boundary.check()?;
         if boundary.open != self.terms.boundary.open {
-            return self.assemble(self.given(), boundary);
+            self.assemble(self.given(), boundary)?;
         }
         self.terms.boundary = boundary;
+        self.is_boundary_named = true;
         Ok(())
+    }
+
+    /// Fails if the links [have open boundaries](GaugeField::has_open_boundary), and the operator still
+    /// has the antiperiodic boundary of a preset. Every application, solve and force checks this.
+    ///
+    /// # Errors
+    /// [`Error::BoundaryNotNamed`], until [`Self::set_boundary`] has been called with any boundary.
+    pub fn check_boundary(&self) -> Result<()> {
+        let is_missing = self.terms.links.history.has_open_boundary && !self.is_boundary_named;
+        if is_missing { Err(Error::BoundaryNotNamed) } else { Ok(()) }
     }
 
     /// Replaces the links, and builds C from them once: in its own memory, unless another handle
@@ -326,6 +341,7 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.check_boundary()?;
         apply(
             Stencil::new(&self.terms),
             &mut self.scratch,
@@ -343,6 +359,7 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.check_boundary()?;
         apply(
             Stencil::new(&self.terms).adjoint(),
             &mut self.scratch,
@@ -406,6 +423,7 @@ impl<P: LinkPrecision> Dirac<P> {
     }
 
     fn check_whole_and_half(&self, whole: Space<'_>, half: Space<'_>) -> Result<()> {
+        self.check_boundary()?;
         whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
         self.lattice().check_same(half.lattice)?;
         half.parity()?;

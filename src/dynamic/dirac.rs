@@ -56,6 +56,7 @@ impl AnyDirac {
         fn csw(self: &Self) -> Option<f64>;
         fn epsilon(self: &Self) -> Option<f64>;
         fn boundary(self: &Self) -> Boundary;
+        fn check_boundary(self: &Self) -> Result<()>;
         fn clover(self: &Self) -> AnyCloverField;
         fn log_det(self: &Self, sites: Sites) -> Result<f64>;
         fn set_kappa(self: &mut Self, kappa: f64) -> Result<()>;

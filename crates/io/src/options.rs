@@ -37,7 +37,8 @@ impl ReadOptions {
         Self { extents: extents.into(), ..self }
     }
 
-    /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error.
+    /// Makes a wrong checksum, plaquette or link trace a [`Warning`](crate::Warning), not an error, and
+    /// so too links that are evidently in another order.
     #[must_use]
     pub fn with_ignore_mismatch(self, ignore_mismatch: bool) -> Self {
         Self { ignore_mismatch, ..self }
@@ -100,6 +101,12 @@ impl WriteOptions {
     #[must_use]
     pub fn with_provenance(self, provenance: Provenance) -> Self {
         Self { provenance, ..self }
+    }
+
+    /// As [`Self::with_provenance`], unless that has given entries already.
+    #[must_use]
+    pub fn with_default_provenance(self, provenance: Provenance) -> Self {
+        if self.provenance == Provenance::new() { Self { provenance, ..self } } else { self }
     }
 
     /// Calls `report` as a write advances, from any thread but from one at a time.

@@ -1,105 +1,110 @@
-//! Signs that links are not what they are taken for.
+//! Signs that links are in another order than they are taken for, in a file that nothing verifies.
 
 use std::array;
 
 use num_complex::Complex;
-use rayon::prelude::*;
 use twisted_clover_site::Extents;
-use twisted_clover_threads::with_threads;
 
 use crate::check::Concern;
+use crate::error::{Cause, Outcome};
+use crate::formats::GaugeHeader;
 use crate::input::Input;
-use crate::link::{Site, determinant, sites, su3_departure};
-use crate::measure::interior_plaquette;
-use crate::number::{Real, widened};
+use crate::link::sites;
+use crate::measure::plaquette_from;
 use crate::payload::Payload;
 use crate::progress::Meter;
-use crate::sub_lattice::SubLattice;
-
-/// Links in f32 are off by 1e-6, and those that were once in 16 bits by 1e-4.
-const FAR_FROM_SU3: f64 = 1e-3;
 
 /// Scrambled links give about zero, and simulations at any usual coupling more than 0.4.
 const NEAR_ZERO: f64 = 0.15;
 
 /// The side of the box in which other orders are tried. It gives a plaquette to about 0.004.
-const SAMPLE_SIDE: usize = 6;
+const SAMPLE_SIDE: usize = 5;
 
-/// What the links of a part show without their neighbours.
-#[derive(Default)]
-pub(super) struct Survey {
-    boundary: Option<Concern>,
-    /// The largest departure from SU(3) that the boundary does not explain.
-    departure: f64,
+/// No simulation is as smooth. A classical field, such as a constant flux, can be so in a wrong order.
+const NEARLY_FLAT: f64 = 0.9;
+
+/// A way to read a file's links, with the plaquette that it gives in a corner of the lattice.
+struct Order {
+    /// The place in the file of the link in x, y, z and t.
+    directions: [usize; 4],
+    is_transposed: bool,
+    plaquette: f64,
 }
 
-impl Survey {
-    pub(super) fn add<R: Real>(
-        &mut self,
-        lattice: Extents,
-        part: SubLattice,
-        links: &[Complex<R>],
-    ) {
-        let sites = sites(links);
-        let has_last_slice = part.origin[3] + part.extents.t == lattice.t;
-        let last_sites = if has_last_slice { part.volume() / part.extents.t } else { 0 };
-        let (earlier, last_slice) = sites.split_at(sites.len() - last_sites);
-        if has_last_slice {
-            self.boundary = boundary(last_slice);
+/// The doubt about links with this `plaquette`. If `is_strict`, they are refused where another order
+/// is evidently the right one.
+pub(super) fn of_order(
+    input: &Input,
+    header: &GaugeHeader,
+    plaquette: f64,
+    is_strict: bool,
+) -> Outcome<Option<Concern>> {
+    // A fault in the sample is for the part that has it to report.
+    let smoother = smoother_order(input, header).unwrap_or(None);
+    // A gauge-fixed field keeps much of its plaquette in any order.
+    let is_evident =
+        |other: &Order| other.plaquette < NEARLY_FLAT || plaquette < other.plaquette / 2.0;
+    match &smoother {
+        Some(other) if is_strict && is_evident(other) => Err(other.refusal(plaquette)),
+        _ if plaquette.abs() < NEAR_ZERO => Ok(Some(Concern::PlaquetteNearZero { plaquette })),
+        _ => Ok(smoother.map(|_| Concern::SmootherInAnotherOrder)),
+    }
+}
+
+/// The best order, if it beats the file's own by ten times what chance would give.
+fn smoother_order(input: &Input, header: &GaugeHeader) -> Outcome<Option<Order>> {
+    let (mut orders, sites) = every_order(input, &header.payload)?;
+    let to_beat = orders[0].plaquette + (sites as f64).sqrt().recip();
+    if let Some(payload) = &header.other_reading {
+        orders.extend(every_order(input, payload)?.0);
+    }
+    let best = orders.into_iter().max_by(|a, b| a.plaquette.total_cmp(&b.plaquette));
+    Ok(best.filter(|best| best.plaquette > to_beat))
+}
+
+/// Every order of the directions, with and without transposing, after the file's own; and the number
+/// of sites that they were tried on. Exchanged axes are undone by exchanging the directions alike.
+fn every_order(input: &Input, payload: &Payload) -> Outcome<(Vec<Order>, usize)> {
+    let lengths = payload.extents.to_array();
+    let corner = Extents::from(lengths.map(|length| length.min(SAMPLE_SIDE + 1)));
+    let starts = lengths.map(|length| length.min(SAMPLE_SIDE));
+    let sample = payload.read_metered::<f64>(input, corner.into(), &Meter::default())?.values;
+    let tried = |directions, is_transposed| {
+        let links = reordered(&sample, directions, is_transposed);
+        Order {
+            directions,
+            is_transposed,
+            plaquette: plaquette_from(starts.into(), corner, &links),
         }
-        let last_directions = if self.boundary.is_some() { 3 } else { 4 };
-        for (sites, directions) in [(earlier, 4), (last_slice, last_directions)] {
-            let links = sites.par_iter().flat_map_iter(|site| &site[..directions]);
-            self.departure =
-                with_threads(|| links.map(su3_departure).reduce(|| self.departure, f64::max));
-        }
-    }
-
-    pub(super) fn concerns(self) -> impl Iterator<Item = Concern> {
-        let departure = self.departure;
-        let far = (departure > FAR_FROM_SU3).then_some(Concern::FarFromSu3 { departure });
-        self.boundary.into_iter().chain(far)
-    }
-}
-
-fn boundary<R: Real>(last_slice: &[Site<R>]) -> Option<Concern> {
-    let time_links = || last_slice.iter().map(|site| &site[3]);
-    if time_links().all(|link| (determinant(link) + 1.0).norm_sqr() < 1e-6) {
-        Some(Concern::BoundarySignInLinks)
-    } else if time_links().flatten().all(|&entry| widened(entry) == Complex::ZERO) {
-        Some(Concern::OpenBoundaryInLinks)
-    } else {
-        None
-    }
-}
-
-pub(super) fn of_plaquette(plaquette: f64) -> Option<Concern> {
-    (plaquette.abs() < NEAR_ZERO).then_some(Concern::PlaquetteNearZero { plaquette })
-}
-
-/// Tries every order of the directions, with and without transposing, in a corner of the lattice.
-/// A gauge-fixed field needs this, as its plaquette stays far from zero in any order. Exchanged
-/// axes show too: they are undone by exchanging the directions alike.
-pub(super) fn of_order(input: &Input, payload: &Payload) -> Option<Concern> {
-    let lengths = payload.extents.to_array().map(|length| length.min(SAMPLE_SIDE));
-    let interior_sites: usize = lengths.iter().map(|length| length - 1).product();
-    if interior_sites == 0 {
-        return None;
-    }
-    let corner = Extents::from(lengths);
-    let sample = payload.read_metered::<f64>(input, corner.into(), &Meter::default()).ok()?.values;
-    // Ten times what chance would give.
-    let to_beat = interior_plaquette(corner, &sample) + (interior_sites as f64).sqrt().recip();
-    let is_smoother = |directions, transposed| {
-        interior_plaquette(corner, &reordered(&sample, directions, transposed)) > to_beat
     };
-    permutations()
-        .any(|directions| is_smoother(directions, false) || is_smoother(directions, true))
-        .then_some(Concern::SmootherInAnotherOrder)
+    let orders =
+        permutations().flat_map(|directions| [tried(directions, false), tried(directions, true)]);
+    Ok((orders.collect(), starts.iter().product()))
 }
 
+impl Order {
+    fn refusal(&self, own: f64) -> Cause {
+        let [x, y, z, t] = self.directions;
+        let exchanged = format!(
+            "the axes or the directions are exchanged (x, y, z and t fit the directions {x}, {y}, {z} and {t})"
+        );
+        let fault = match (self.directions.is_sorted(), self.is_transposed) {
+            (true, true) => "the matrices are transposed".into(),
+            (true, false) => "the direction is on another axis of the array".into(),
+            (false, false) => exchanged,
+            (false, true) => exchanged + ", and the matrices are transposed",
+        };
+        let other = self.plaquette;
+        Cause::Malformed(format!(
+            "the links have a plaquette of {own:.3}, but {other:.2} in another order: {fault}"
+        ))
+    }
+}
+
+/// The first leaves the directions as they are.
 fn permutations() -> impl Iterator<Item = [usize; 4]> {
-    let tuples = (0..256).map(|digits: usize| array::from_fn(|place| (digits >> (2 * place)) % 4));
+    let tuples =
+        (0..256).map(|digits: usize| array::from_fn(|place| (digits >> (6 - 2 * place)) % 4));
     tuples.filter(|tuple: &[usize; 4]| (0..4).all(|mu| tuple.contains(&mu)))
 }
 

@@ -523,8 +523,8 @@ typedef struct {
   // Zero, as `reserved`.
   int reserved_too;
   // The largest true |(M x - b)(t)| / |x(t)| of any time slice. It is measured once `residual`
-  // meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and a source
-  // fills every slice.
+  // meets its tolerance. It stays infinite if `slice_tolerance` is, or if that is 0 and no slice
+  // is in doubt.
   double slice_residual;
   // The part of `seconds` that went into setting up a multigrid. Zero in a report of progress.
   double setup_seconds;

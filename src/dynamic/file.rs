@@ -46,8 +46,7 @@ impl AnyGaugeField {
     /// Reads and verifies a file with the extents of `lattice`, in any convention of the lattice.
     /// `warn` gets each warning as it arises. It needs the feature `io`.
     ///
-    /// Each rank reads its own part. The link trace in a NERSC header is verified only if one rank
-    /// reads the whole file.
+    /// Each rank reads its own part, and gets the errors and warnings of the whole file.
     pub fn read(
         lattice: &Lattice,
         precision: PrecisionTag,
@@ -56,12 +55,13 @@ impl AnyGaugeField {
     ) -> Result<Self, FileError> {
         with_type!(LinkPrecision P = precision => {
             let links = read_own_links(lattice, file, warn)?;
-            let gauge = GaugeField::<P>::import_file_order(lattice, &links);
+            let gauge = GaugeField::<P>::import_from_file(lattice, &links, file.provenance());
             Ok(gauge.map_err(FileError::Import)?.into())
         })
     }
 
-    /// Writes the links, without any boundary phases, as [`io::write_gauge`] does. On a split lattice
+    /// Writes the links, without any boundary phases, as [`io::write_gauge`] does, and with their own
+    /// provenance unless the options give one. On a split lattice
     /// the first rank collects them all in its host memory, and writes. It needs the feature `io`.
     pub fn write(
         &self,
@@ -75,7 +75,9 @@ impl AnyGaugeField {
         if lattice.local_extents() != lattice.extents() {
             links = collect_links(lattice, &links)?;
         }
-        let write = || io::write_gauge(path, format, lattice.extents(), &links, options);
+        let carried = self.provenance().iter().cloned();
+        let options = options.clone().with_default_provenance(carried.collect());
+        let write = || io::write_gauge(path, format, lattice.extents(), &links, &options);
         on_all_ranks(lattice, if is_first_rank(lattice) { write() } else { Ok(()) })
     }
 }
@@ -111,25 +113,20 @@ fn read_own_links(
         return Ok(whole.values);
     }
 
-    let sites = own_part(lattice);
-    let part = on_all_ranks(lattice, file.read_part(sites))?;
-    part.warnings.iter().for_each(&mut *warn);
-
+    let (part, survey) = on_all_ranks(lattice, file.survey_part(own_part(lattice)))?;
     let check = file.verify_checksum(whole_checksum(lattice, part.checksum)?);
-    if let Some(warning) = on_all_ranks(lattice, check)?.warning() {
-        warn(warning);
-    }
+    on_all_ranks(lattice, check)?.warning().into_iter().for_each(&mut *warn);
 
-    if file.header_plaquette().is_some() {
+    let mut plaquette = None;
+    if file.needs_plaquette() {
         // Plaquettes cross the edges of parts, so the device measures them. It does so in f64,
         // since the precision that was asked for may be too low to match the header.
-        let gauge = GaugeField::<f64>::import_file_order(lattice, &part.values)
-            .map_err(FileError::Import)?;
-        let check = file.verify_plaquette(gauge.plaquette()?, FilePrecision::F64);
-        if let Some(warning) = on_all_ranks(lattice, check)?.warning() {
-            warn(warning);
-        }
+        let gauge = GaugeField::<f64>::import_file_order(lattice, &part.values);
+        plaquette = Some(gauge.map_err(FileError::Import)?.plaquette()?);
     }
+    let survey = gather(lattice, &[survey])?.into_iter().sum();
+    let warnings = file.verify_links(survey, plaquette, FilePrecision::F64);
+    on_all_ranks(lattice, warnings)?.iter().for_each(warn);
     Ok(part.values)
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{ArgAction, ValueEnum};
 use serde_json::json;
 use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
@@ -35,9 +35,9 @@ pub(crate) struct Problem {
     /// The clover coefficient.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     csw: f64,
-    /// The gamma basis of the spinors.
-    #[arg(long, default_value = "degrand-rossi")]
-    basis: BasisName,
+    /// The gamma basis of the spinors [default: degrand-rossi]
+    #[arg(long)]
+    basis: Option<BasisName>,
     #[command(flatten)]
     boundary: BoundaryChoice,
     #[command(flatten)]
@@ -48,8 +48,9 @@ pub(crate) struct Problem {
     pub(crate) ranks: RankChoice,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum BasisName {
+    #[default]
     #[value(aliases = ["degrandrossi", "degrand_rossi"])]
     DegrandRossi,
     Tmlqcd,
@@ -76,7 +77,7 @@ impl Problem {
             "kappa": self.kappa,
             "mu": self.parameters().mu,
             "csw": self.csw,
-            "basis": name_of(&self.basis),
+            "basis": name_of(&self.basis.unwrap_or_default()),
         });
         self.boundary.added_to(Origin::new(settings, &self.gauge, gauge.file()))
     }
@@ -106,7 +107,7 @@ impl Problem {
     }
 
     fn convention(&self) -> Result<Convention> {
-        let basis = match self.basis {
+        let basis = match self.basis.unwrap_or_default() {
             BasisName::DegrandRossi => Basis::DeGrandRossi,
             BasisName::Tmlqcd => Basis::Tmlqcd,
             BasisName::Ukqcd => Basis::Ukqcd,
@@ -148,6 +149,12 @@ impl SpinorFiles {
         output.precision = self.output_precision;
         let (lattice, gauge) = problem.open()?;
         let input = problem.reading.open_spinors(&self.input, &lattice)?;
+        if problem.basis.is_none()
+            && let Some(stated) = input.file().provenance().get("basis")
+            && BasisName::from_str(stated, true).is_ok_and(|basis| basis != BasisName::default())
+        {
+            bail!("{}: the file states the basis {stated}, so give --basis", self.input.display());
+        }
         output.reserve(lattice.extents(), results * input.file().count())?;
         Ok(Job { lattice, gauge, input, output })
     }

@@ -114,3 +114,25 @@ fn a_process_among_several_names_the_flag_for_ranks() {
         }
     }
 }
+
+#[test]
+fn spinors_that_state_another_basis_need_the_flag() {
+    let folder = Folder::new();
+    let apply = format!("apply twist {PROBLEM} --output x.lime --input");
+    folder.run(0, &format!("{apply} psi.npy"));
+    folder.run(0, &format!("{apply} x.lime"));
+    folder.run(0, &format!("{apply} x.lime --basis tmlqcd"));
+    folder.refuses(1, &format!("{apply} x.lime"), "basis tmlqcd, so give --basis");
+}
+
+#[test]
+fn transposed_links_are_refused_whatever_their_file_stores() {
+    let folder = Folder::new();
+    folder.run(0, "heatbath links.ildg --extents 4x2x6x4 --beta 6 --sweeps 3");
+    let transpose = |link: &[Complex64]| [0, 3, 6, 1, 4, 7, 2, 5, 8].map(|entry| link[entry]);
+    let transposed: Vec<_> = folder.links("links.ildg").chunks(9).flat_map(transpose).collect();
+    folder.put_links("links.ildg", Format::Ildg, &transposed);
+    folder.refuses(1, &format!("solve {PROBLEM} {FILES}"), "column, row");
+    folder.put_links("links.npy", Format::Npy, &transposed);
+    folder.refuses(1, "convert links.npy out.npy", "transposed");
+}

@@ -6,6 +6,7 @@ mod console;
 mod destination;
 mod device;
 mod fields;
+mod launcher;
 mod memory;
 mod numbers;
 mod operator_choice;
@@ -24,6 +25,7 @@ use std::process::ExitCode;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
 use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
+use ranks::RankChoice;
 use usage::Usage;
 
 /// The twisted-mass clover operator of lattice QCD and its solver, on NVIDIA GPUs or the CPU.
@@ -65,9 +67,9 @@ fn main() -> ExitCode {
         console::warning(format_args!("an interrupt may leave a partial file: {error}"));
     }
     match command {
-        Command::Apply(it) => it.problem.ranks.run(|| apply::run(&it), conclude),
-        Command::Solve(it) => it.problem.ranks.run(|| solve::run(&it), conclude),
-        Command::Pion(it) => it.problem.ranks.run(|| pion::run(&it), conclude),
+        Command::Apply(it) => run_on_ranks(&it.problem.ranks, || apply::run(&it)),
+        Command::Solve(it) => run_on_ranks(&it.problem.ranks, || solve::run(&it)),
+        Command::Pion(it) => run_on_ranks(&it.problem.ranks, || pion::run(&it)),
         Command::Info(it) => run_alone(|| info::run(&it)),
         Command::Convert(it) => run_alone(|| convert::run(&it)),
         Command::Random(it) => run_alone(|| random::run(&it)),
@@ -76,8 +78,15 @@ fn main() -> ExitCode {
     }
 }
 
+fn run_on_ranks(choice: &RankChoice, command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    if choice.ranks.is_none() {
+        launcher::note_if_one_of_several("give --ranks to share it");
+    }
+    choice.run(command, conclude)
+}
+
 fn run_alone(command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
-    ranks::launcher::note_if_one_of_several("only apply, solve and pion take --ranks");
+    launcher::note_if_one_of_several("only apply, solve and pion take --ranks");
     conclude(command())
 }
 

@@ -3,7 +3,6 @@
 //! The library's errors reach all ranks by themselves. Any other step that can fail on some ranks
 //! only goes through [`agree`], so that all leave a command at the same point.
 
-pub(crate) mod launcher;
 #[cfg(feature = "mpi")]
 mod world;
 
@@ -16,7 +15,7 @@ use crate::numbers;
 pub(crate) struct RankChoice {
     /// Under mpirun: split the lattice over this grid of ranks.
     #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
-    ranks: Option<Extents>,
+    pub(crate) ranks: Option<Extents>,
     /// Send halos straight from GPU memory, which needs a CUDA-aware MPI.
     #[arg(long, requires = "ranks")]
     cuda_aware: bool,
@@ -31,7 +30,6 @@ impl RankChoice {
         conclude: impl FnOnce(Result<()>) -> T,
     ) -> T {
         if self.ranks.is_none() {
-            launcher::note_if_one_of_several("give --ranks to share it");
             return conclude(command());
         }
         cfg_select! {

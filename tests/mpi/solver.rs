@@ -72,7 +72,8 @@ fn low_modes_span_the_ranks() {
         let gauge = GaugeField::random(&lattice, 1, 0.6).unwrap();
         let parameters = Parameters { kappa: 0.21, mu: 0.00072, csw: 1.69 };
         let mut dirac = Dirac::new(&gauge, parameters).unwrap();
-        let (report, _) = solve(&mut dirac, 1, &SolveOptions::new(TOLERANCE)).unwrap();
+        let options = SolveOptions::new(TOLERANCE).with_solver(Solver::Cg);
+        let (report, _) = solve(&mut dirac, 1, &options).unwrap();
         assert!(report.iterations < 750, "{report:?}");
         assert_same_on_all_ranks(&[report.residual, report.iterations as f64]);
     });

@@ -114,16 +114,22 @@ impl Batches<'_> {
         let context = self.inverter.context();
         let system = self.equations.system();
         let schur = system.schur(context.terms)?;
-        let is_single = matches!(self.equations, Equations::Single(_));
-        let likely = if is_single && context.needs_trial(system, schur, &options) {
-            1
-        } else {
-            let is_cg = !is_single || context.plan(system, schur, &options) != Solver::Multigrid;
-            let precision = is_cg.then_some(options.inner_precision);
-            // The estimate takes a workspace that is held already for used memory.
-            let served = context.memory.largest_batch;
-            estimate(context.terms, precision, solutions)?.max(served)
+        let takes_multigrid = matches!(self.equations, Equations::Single(_))
+            && (context.plan(system, schur, &options) == Solver::Multigrid
+                || context.needs_trial(system, schur, &options));
+        let has_multigrid = context.given.is_some() || context.history.multigrid.is_some();
+        // Beside b and x there are the solver's vectors, and for all sources together its residuals, the
+        // operator in the inner precision, and a multigrid that is yet to be set up.
+        let (shared, each) = match options.inner_precision {
+            _ if takes_multigrid => (if has_multigrid { 4.0 } else { 36.0 }, 8.5),
+            InnerPrecision::Fixed16 => (5.0, 4.5),
+            InnerPrecision::F32 | InnerPrecision::F64 => (6.0, 6.0),
         };
+        // A solution on one parity is half a field, and is written from a whole one.
+        let each = context.terms.flavours() as f64 * (each + 1.5 * (solutions - 1) as f64);
+        // The estimate takes a workspace that is held already for used memory.
+        let likely =
+            sources_that_fit(context.terms, shared, each)?.max(context.memory.largest_batch);
         let in_a_field = (Shape::MAX_SOURCES / (context.terms.flavours() * solutions)).max(1);
         let batch = self.schedule.next(likely.min(in_a_field));
         Ok(batch.start..batch.end.min(batch.start + in_a_field))
@@ -150,35 +156,22 @@ impl Batches<'_> {
             context.waiting = sources - batch.end;
             outcome.run_stage(places, progress, |progress| {
                 context.solve(*equations, b, &mut x, options, progress)
-            })
+            })?;
+            context.memory.largest_batch = context.memory.largest_batch.max(batch.len());
+            Ok::<_, Error>(())
         })?;
         schedule.left.start = batch.end;
         Ok(x)
     }
 }
 
-/// The most sources that fit on every rank with this many solutions each, for CG in `precision` or
-/// without one for the multigrid.
-///
-/// Memory is counted in spinor fields of `f64` on all sites. The counts need not be exact: a batch that
-/// turns out too large is tried again at half the size.
-fn estimate(
-    terms: &DiracTerms,
-    precision: Option<InnerPrecision>,
-    solutions: usize,
-) -> Result<usize> {
+/// The most sources that fit on every rank, if all together take `shared` spinor fields on all sites, and
+/// each takes `each` more. The counts need not be exact: a batch that turns out too large is tried again at
+/// half the size.
+fn sources_that_fit(terms: &DiracTerms, shared: f64, each: f64) -> Result<usize> {
     let lattice = terms.lattice();
     let free = lattice.ranks().agree(lattice.device().free_bytes())?;
     let field = (terms.links.storage().spinor_bytes() * lattice.local_sites(Sites::All)) as f64;
-    // Beside b and x there are the solver's vectors, and for all sources together its residuals and
-    // the operator in the inner precision.
-    let (shared, each) = match precision {
-        None => (4.0, 8.5),
-        Some(InnerPrecision::Fixed16) => (5.0, 4.5),
-        Some(InnerPrecision::F32 | InnerPrecision::F64) => (6.0, 6.0),
-    };
-    // A solution on one parity is half a field, and is written from a whole one.
-    let each = terms.flavours() as f64 * (each + 1.5 * (solutions - 1) as f64);
     let own = free.map_or(ON_CPU, |free| ((free as f64 / field - shared) / each) as u32);
     Ok(lattice.ranks().gather(&[own])?.into_iter().min().unwrap_or(1) as usize)
 }

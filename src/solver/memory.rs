@@ -17,7 +17,7 @@ pub(super) struct SolverMemory {
     pub(super) shifts: ShiftMemory,
     /// A residual and its correction, for the time slices of one source.
     pub(super) slices: [Workspace; 2],
-    /// The most sources that this memory has served together.
+    /// The largest of the `Batches` that this memory has served.
     pub(super) largest_batch: usize,
 }
 

@@ -84,7 +84,6 @@ impl Context<'_> {
                 Err(error) => schedule.make_room(error, self, &options)?,
             }
         }
-        self.memory.largest_batch = self.memory.largest_batch.max(outcome.batch);
         Ok(outcome)
     }
 }

@@ -4,7 +4,7 @@
 //! CG's rate in those that are in hand or waiting. Once the sum exceeds a set-up, the multigrid goes on
 //! from CG's solution. So no sequence of calls loses much more than one set-up to the best choice.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, time::Duration};
 
 use crate::{
     base::{
@@ -22,6 +22,7 @@ use crate::{
         multigrid_state::MultigridState,
         outcome::Outcome,
         request::{Problem, System},
+        stopwatch::Stopwatch,
         systems,
     },
 };
@@ -116,13 +117,17 @@ impl Context<'_> {
             });
         }
         let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
+        let mut allocation_time = Duration::ZERO;
         if multigrid.is_none() {
+            let stopwatch = Stopwatch::start(self.terms.lattice().device());
             // A set-up needs more memory than a solve, and none of CG's.
             *self.memory = SolverMemory::default();
             *multigrid = MultigridState::new(self.terms, &mut self.memory.methods.sloppy)?;
+            allocation_time = stopwatch.elapsed();
         }
         let options = problem.options;
-        let outcome = systems::solve(problem, self.memory, multigrid.as_mut(), progress)?;
+        let mut outcome = systems::solve(problem, self.memory, multigrid.as_mut(), progress)?;
+        outcome.rebuilds.setup_time += allocation_time;
         // Otherwise each later solve would pay for the same remedies.
         if outcome.fallback == Some(Fallback::Stagnation) && outcome.rebuilds.refreshes > 0 {
             self.give_up_multigrid(&options, Fallback::Stagnation);

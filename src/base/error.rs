@@ -124,9 +124,9 @@ pub enum Error {
     LinksInAnotherOrder {
         /// The plaquette in the declared order.
         declared: f64,
-        /// That of a sample, in the best order.
+        /// The plaquette of a sample, in the best order.
         found: f64,
-        /// That order, from the slowest index to the fastest.
+        /// The best order, from the slowest index to the fastest.
         order: String,
     },
     /// An operator with the default boundary condition was used on links with open boundaries.

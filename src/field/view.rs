@@ -89,8 +89,8 @@ impl<'a> Space<'a> {
     /// The same spinors, with this many in each source.
     pub(crate) fn with_flavours(self, flavours: usize) -> Result<Self> {
         let spinors = self.spinors().shape.sources;
-        let is_whole = spinors.is_multiple_of(flavours);
-        require(is_whole, "the number of spinors", spinors as f64, "even for a doublet")?;
+        let divides = spinors.is_multiple_of(flavours);
+        require(divides, "the number of spinors", spinors as f64, "even for a doublet")?;
         Ok(Self { flavours, ..self.batch(spinors / flavours) })
     }
 

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct SloppyTerms(Option<(DiracTerms, Versions)>);
 
-/// Those of an operator's links, and of the links that its clover term was built from.
+/// The versions of an operator's links, and of the links that its clover term was built from.
 type Versions = (Version, Option<Version>);
 
 impl SloppyTerms {

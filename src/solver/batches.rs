@@ -74,7 +74,7 @@ impl Batches<'_> {
     /// again for fewer, if they turn out not to fit.
     ///
     /// # Errors
-    /// Those of `fill`, and all that [`Inverter::solve`] refuses.
+    /// The errors of `fill`, and all that [`Inverter::solve`] refuses.
     pub fn solve_next<E: From<Error>>(
         &mut self,
         mut fill: impl FnMut(Range<usize>, &mut SpinorField<f64>) -> Result<(), E>,

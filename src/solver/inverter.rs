@@ -90,7 +90,7 @@ impl<'a> Inverter<'a> {
     /// Solves for each source of `b`, as [`Dirac::solve_system`] and [`Dirac::solve_shifted`] describe.
     ///
     /// # Errors
-    /// Those of these two, and a multigrid of another device or lattice.
+    /// The errors of those two calls, and a multigrid of another device or lattice.
     pub fn solve<'e>(
         mut self,
         equations: impl Into<Equations<'e>>,

@@ -48,7 +48,7 @@ impl Solving {
         self.dirac.set_gauge(&self.setup.gauge()).unwrap();
     }
 
-    /// That of the lattice's convention stays.
+    /// The boundary of the lattice's convention stays.
     pub(crate) fn set_boundary(&mut self, new: Boundary) {
         self.dirac.set_boundary(boundary(new)).unwrap();
         let links = Links::stored(self.setup.case.extents, self.setup.links.clone());

@@ -5,7 +5,7 @@
 //! on a plateau consist mostly of those modes, so a few are kept, each scaled to `|S w|² = WEIGHT`.
 //! Once they show in the residual, CG is preconditioned by `1 + Σ w w†`.
 //!
-//! That is positive definite whatever the w. Projecting them out of the residual now and then would
+//! The preconditioner is positive definite whatever the w. Projecting them out of the residual now and then would
 //! be cheaper, but breaks the recurrence, and can double the iterations.
 
 use num_complex::Complex;

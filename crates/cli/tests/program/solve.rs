@@ -102,7 +102,7 @@ fn auto_changes_over_where_cg_is_slow() {
     let report = folder.report(&format!("solve {LIGHT} {FILES}"));
     assert_eq!(report["solver"], "multigrid");
     assert!(report["setup_seconds"].as_f64().unwrap() > 0.0);
-    // Those of CG count too.
+    // The iterations of CG count too.
     assert!((33..200).contains(&report["iterations"].as_u64().unwrap()), "{report}");
 
     folder.run(0, &format!("apply dirac {LIGHT} --input out.npy --output image.npy"));

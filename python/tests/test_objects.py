@@ -81,3 +81,14 @@ def test_the_environment_names_the_default_device(
         with pytest.raises(ValueError, match="TWISTED_CLOVER_DEVICE is 'abacus'"):
             make(EXTENTS)
     assert not tc.Gauge(links, "cpu").device.is_gpu
+
+
+def test_a_copy_keeps_a_subclass_and_its_attributes(gauge: tc.Gauge) -> None:
+    class Named(tc.Dirac):
+        name = ""
+
+    strange = Named(gauge, kappa=0.12, mu=0.1)
+    strange.name = "strange"
+    other = copy.copy(strange)
+    other.mu = 0.2
+    assert (type(other), other.name, strange.mu) == (Named, "strange", 0.1)

@@ -201,3 +201,13 @@ def test_progress_is_reported_and_can_stop_a_solve(dirac: tc.Dirac) -> None:
     with pytest.raises(ZeroDivisionError):
         dirac.solve(B, progress=lambda _: 1 / 0)
     assert np.array_equal(dirac.solve(B), x)
+
+
+def test_shifts_take_a_slice_tolerance(dirac: tc.Dirac) -> None:
+    b = tc.Spinor.point_sources(dirac.lattice)[0].on("even")
+    measured = []
+    for bound in (None, float("inf")):
+        dirac.solve_shifted(b, [0.1, 1.0], slice_tolerance=bound)
+        assert dirac.report is not None
+        measured.append(dirac.report.slice_residual is not None)
+    assert measured == [True, False]

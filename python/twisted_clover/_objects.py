@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import NoReturn, TypeVar
 
-Self = TypeVar("Self")
+Self = TypeVar("Self", bound="Handle")
 
 
 class Sealed:
@@ -26,8 +26,14 @@ class Sealed:
 class Handle(Sealed):
     """It holds an object of the extension module, which Python's own copy would share."""
 
-    def __copy__(self: Self) -> Self:
+    def _duplicate(self) -> Handle:
         raise TypeError(f"a {type(self).__name__} cannot be copied: make a new one")
+
+    def __copy__(self: Self) -> Self:
+        """It keeps a user's subclass, and the attributes of that."""
+        duplicate = object.__new__(type(self))
+        vars(duplicate).update(vars(self) | vars(self._duplicate()))
+        return duplicate
 
     def __deepcopy__(self: Self, memo: object) -> Self:
         return copy.copy(self)

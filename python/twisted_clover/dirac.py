@@ -84,7 +84,7 @@ class Dirac(Handle):
         self._multigrids: WeakSet[Any] = WeakSet()
         self.report = None
 
-    def __copy__(self) -> Dirac:
+    def _duplicate(self) -> Dirac:
         copy = Dirac.__new__(Dirac)
         copy._hold(self._gauge, self._mu, self._native.copy())
         copy._epsilon, copy._boundary, copy.report = self._epsilon, self._boundary, self.report
@@ -256,6 +256,7 @@ class Dirac(Handle):
         rho: float = 0.0,
         sites: str | None = None,
         is_absolute: bool = False,
+        slice_tolerance: float | None = None,
         max_iterations: int = 100_000,
         inner_precision: str = "fixed16",
         progress: Progress | None = None,
@@ -274,6 +275,7 @@ class Dirac(Handle):
         options = SolveOptions(
             tolerance=min(tolerances),
             is_absolute=is_absolute,
+            slice_tolerance=slice_tolerance,
             max_iterations=max_iterations,
             inner_precision=inner_precision,
             progress=progress,

@@ -44,7 +44,7 @@ class EvolvingGauge(Handle):
         """The gauge action, whose rectangles have the weight c1."""
         return self._native.action(beta, c1)
 
-    def __copy__(self) -> EvolvingGauge:
+    def _duplicate(self) -> EvolvingGauge:
         return EvolvingGauge(self.gauge)
 
 

@@ -74,7 +74,7 @@ class Momentum(Field):
         """Adds `weight` times the sum of the terms in a `FermionForce`, which is then empty."""
         self._native.add_fermion_force(weight, unwrap("force", force, native.FermionForce))
 
-    def __copy__(self) -> Momentum:
+    def _duplicate(self) -> Momentum:
         copy = Momentum.zeros(self._lattice)
         copy.axpy(1.0, self)
         return copy

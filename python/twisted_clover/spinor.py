@@ -137,8 +137,10 @@ class Spinor(Field):
         field = self._native.convert(precision or self._precision)
         return Spinor.__new__(Spinor)._hold(self._lattice, self._batch, self._sites, field)
 
-    def __copy__(self) -> Spinor:
-        return self.copy()
+    def _duplicate(self) -> Spinor:
+        copy = self.copy()
+        copy._selected_from = ()
+        return copy
 
     def on(self, sites: str) -> Spinor:
         """A copy on the "even" or the "odd" sites, or on "all" with zeros where it has none."""

@@ -66,7 +66,9 @@ pub(super) fn check_order(
     // Ten times what chance gives. Links larger than those of SU(3) scale that up.
     let scale = sample.plaquette_scale();
     let margin = scale / (sample.0.len() as f64).sqrt();
-    let mut to_beat = (declared + margin).max(scale * LEAST_PLAQUETTE);
+    // A field in Landau's gauge, or a classical one, can be a little smoother in a wrong order.
+    let factor = if declared < DOUBTFUL_PLAQUETTE { 1.2 } else { 2.0 };
+    let mut to_beat = (declared + margin).max(factor * declared).max(scale * LEAST_PLAQUETTE);
     let mut best = None;
     for layout in Layout::all(extents) {
         let sample = Sample::new(links, layout.lengths, |site, slot| layout.record(site, slot))?;

@@ -34,6 +34,9 @@ pub(crate) const REGULARISATION: f64 = 1e-10;
 /// The tridiagonal matrix tells no eigenvalue from zero that is below this part of the highest.
 const RESOLUTION: f64 = 1e-14;
 
+/// An error under this part of the highest that has stopped falling is the rounding of `f64`.
+const NEAR_ROUNDING: f64 = 1e-11;
+
 /// The lowest and the highest eigenvalue of `S† S`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -64,8 +67,9 @@ impl Spectrum {
             InnerPrecision::F32 => 2.4e-7,
             InnerPrecision::Fixed16 => 6e-5,
         };
-        // It moves a singular value of S by at most half that part of the largest.
-        rounding * (self.highest / self.lowest).sqrt()
+        // It moves a singular value of S by at most half that part of the largest. The rounding of CG's
+        // vectors adds a few times that part, however narrow the spectrum.
+        rounding * (self.highest / self.lowest).sqrt().max(8.0)
     }
 }
 
@@ -114,6 +118,7 @@ fn settle(
     let weight = MISS_PROBABILITY / iteration.space().dimension();
     let mut matrix = Tridiagonal::default();
     let mut next_look = FIRST_LOOK;
+    let (mut least_error, mut steps_at_least) = (f64::INFINITY, 0);
     loop {
         let left = options.max_iterations.saturating_sub(spectrum.iterations);
         let mut steps = iteration.run_logged(None)?;
@@ -137,6 +142,12 @@ fn settle(
                 return Ok(End::NeedsWider);
             } else if spectrum.error <= options.tolerance {
                 return Ok(End::Settled);
+            } else if spectrum.error < least_error / 2.0 {
+                (least_error, steps_at_least) = (spectrum.error, matrix.len());
+            } else if least_error * spectrum.lowest < NEAR_ROUNDING * spectrum.highest
+                && matrix.len() > 2 * steps_at_least
+            {
+                return Ok(End::Stopped(StopCause::Stagnation));
             }
         }
         if iteration.has_paused(0) {

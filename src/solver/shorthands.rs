@@ -37,7 +37,8 @@ impl Dirac<f64> {
     /// # Errors
     /// [`Error::NotConverged`](crate::Error::NotConverged) unless the true residual of every source
     /// meets the tolerance; `x` then holds the best solution found. Also a mismatch of device, lattice
-    /// or shape, and [`Error::Singular`](crate::Error::Singular) if T has no inverse.
+    /// or shape, and [`Error::Singular`](crate::Error::Singular) if T has no inverse. If memory runs out
+    /// only for the corrections of the time slices, `x` has changed.
     pub fn solve(
         &mut self,
         b: &SpinorField<f64>,

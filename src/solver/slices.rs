@@ -36,7 +36,8 @@ impl Context<'_> {
         progress: Progress<'_>,
     ) -> Result<Outcome> {
         let outcome = self.solve_whole(problem.reborrow(), progress)?;
-        if outcome.cause().is_some() || problem.options.slice_tolerance == Some(f64::INFINITY) {
+        let is_cancelled = outcome.cause() == Some(StopCause::Cancelled);
+        if is_cancelled || problem.options.slice_tolerance == Some(f64::INFINITY) {
             return Ok(outcome);
         }
         problem.x.confine(self.terms.boundary)?;
@@ -55,7 +56,7 @@ impl Context<'_> {
     }
 }
 
-/// A batch that meets its tolerance as a whole, and is to meet that of the slices.
+/// A batch whose sources are to meet the tolerance of the slices, if they meet that of the whole.
 struct Refinement<'a> {
     problem: Problem<'a>,
     checks: Vec<SliceCheck>,
@@ -94,6 +95,7 @@ impl Refinement<'_> {
                 };
             doubtful.extend(is_doubtful.then_some(source));
         }
+        doubtful.retain(|&source| self.outcome.endings[source].cause.is_none());
         Ok(doubtful)
     }
 

@@ -108,7 +108,7 @@ fn solve_in_factors(
     let first = Problem { x: y.reborrow(), options: tighter, ..problem };
     let mut outcome = solve_adjoint(first, copy, methods, scratch, progress)?;
 
-    // If the first fell short, the second still finds the best x that there is.
+    // If the first fell short, the second does what it can with the iterations that are left.
     let options = outcome.remaining(problem.sources(), options);
     let equation = &mut ParityEquation::new(schur, Form::SecondFactor { c: y.view() }, b, scratch)?;
     outcome.run_stage(problem.sources(), progress, |progress| {

@@ -98,6 +98,26 @@ fn the_error_bounds_the_distance_from_the_dense_eigenvalues() {
 }
 
 #[test]
+fn a_narrow_spectrum_keeps_its_bound_and_rounding_ends_the_search() {
+    for mu in [0.5, 300.0, 3000.0] {
+        let setup = Case { extents: [2, 2, 2, 4], kappa: 0.1, mu, ..SMALL }.setup();
+        let [lowest, highest] = dense_ends(&setup, Parity::Odd);
+        let ends = setup.dirac().spectrum(Parity::Odd, 0.0, &SolveOptions::new(1e-2)).unwrap();
+        assert_near(ends.lowest, lowest, ends.error);
+        assert_near(ends.highest, highest, ends.error);
+
+        let iterations = match setup.dirac().spectrum(Parity::Odd, 0.0, &SolveOptions::new(1e-16)) {
+            Ok(ends) => ends.iterations,
+            Err(Error::NotConverged { cause: StopCause::Stagnation, report, .. }) => {
+                report.iterations
+            }
+            Err(error) => panic!("{error}"),
+        };
+        assert!(iterations < 2000, "{iterations}");
+    }
+}
+
+#[test]
 fn mass_normalisation_scales_both_ends() {
     let [by_kappa, by_mass] = [Normalisation::Kappa, Normalisation::Mass].map(|normalisation| {
         let dirac = &mut Case { normalisation, ..SMALL }.setup().dirac();

@@ -104,6 +104,15 @@ fn a_source_takes_the_same_steps_in_a_batch() {
 }
 
 #[test]
+fn a_source_that_fails_does_not_cost_the_others_their_tails() {
+    let setup = HEAVY.setup();
+    let point = setup.point_source(0);
+    let b = [&point[..], &scaled(1e-320, &point)].concat();
+    let solved = solve(&mut setup.dirac(), &b, BY_SLICE).stopped_by(StopCause::Stagnation);
+    assert!(setup.slice_residual(&point, &solved.x[..point.len()]) <= TOLERANCE);
+}
+
+#[test]
 fn a_doublet_is_judged_by_both_flavours_and_an_absolute_tolerance_stays_absolute() {
     let setup = HEAVY.setup().with_epsilon(1.0);
     let pair = [scaled(1e3, &setup.point_source(0)), scaled(0.0, &setup.point_source(0))].concat();

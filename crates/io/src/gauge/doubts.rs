@@ -20,8 +20,8 @@ const NEAR_ZERO: f64 = 0.15;
 /// The side of the box in which other orders are tried. It gives a plaquette to about 0.004.
 const SAMPLE_SIDE: usize = 5;
 
-/// No simulation is as smooth. A classical field, such as a constant flux, can be so in a wrong order.
-const NEARLY_FLAT: f64 = 0.9;
+/// Simulations at any usual coupling give a larger plaquette.
+const DOUBTFUL: f64 = 0.45;
 
 /// A way to read a file's links, with the plaquette that it gives in a corner of the lattice.
 struct Order {
@@ -41,9 +41,9 @@ pub(super) fn of_order(
 ) -> Outcome<Option<Concern>> {
     // A fault in the sample is for the part that has it to report.
     let smoother = smoother_order(input, header).unwrap_or(None);
-    // A gauge-fixed field keeps much of its plaquette in any order.
-    let is_evident =
-        |other: &Order| other.plaquette < NEARLY_FLAT || plaquette < other.plaquette / 2.0;
+    // A field in Landau's gauge, or a classical one, can be a little smoother in a wrong order.
+    let factor = if plaquette < DOUBTFUL { 1.2 } else { 2.0 };
+    let is_evident = |other: &Order| factor * plaquette < other.plaquette;
     match &smoother {
         Some(other) if is_strict && is_evident(other) => Err(other.refusal(plaquette)),
         _ if plaquette.abs() < NEAR_ZERO => Ok(Some(Concern::PlaquetteNearZero { plaquette })),

@@ -23,6 +23,8 @@ CUDA = 2
 CUDA_MANAGED = 13
 # Its number for the stream that a GPU works on.
 LEGACY_DEFAULT_STREAM = 1
+# What DLPack needs of an array of NumPy, which before 2.1 passes no read-only one.
+NUMPY_FLAGS: Any = "CAW" if np.lib.NumpyVersion(np.__version__) < "2.1.0" else "CA"
 
 
 class Array(Protocol):
@@ -58,9 +60,7 @@ def _is_of(module: str, class_name: str, array: object) -> bool:
 
 def _in_c_order(array: Any) -> Any:
     if isinstance(array, np.ndarray):
-        # Older NumPy passes no read-only array through DLPack.
-        is_old = np.lib.NumpyVersion(np.__version__) < "2.1.0"
-        return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W" if is_old else "A"])
+        return np.require(array, array.dtype.newbyteorder("="), NUMPY_FLAGS)
     if _is_of("torch", "Tensor", array):
         # PyTorch keeps a conjugation or a sign as a flag, which DLPack lacks.
         return array.detach().resolve_conj().resolve_neg().contiguous()

@@ -100,6 +100,18 @@ fn links_with_no_better_order_pass_whatever_their_plaquette() {
 }
 
 #[test]
+fn a_constant_flux_passes_though_it_is_flat_in_another_order() {
+    let near_one = |spread, seed| Links::random(EXTENTS.into(), spread, seed);
+    let mut flux = near_one(0.0, 1);
+    for ([x, ..], site) in dense::sites(EXTENTS).zip(flux.values.chunks_mut(36)) {
+        // Two colours of the link along y change sign with x.
+        site[9..15].iter_mut().for_each(|entry| *entry *= [1.0, -1.0][x % 2]);
+    }
+    let gauge = import(&flux.rotated_by(&near_one(0.05, 2)).values).unwrap();
+    assert!((gauge.plaquette().unwrap() - 7.0 / 9.0).abs() < 1e-12);
+}
+
+#[test]
 fn open_boundaries_are_seen_in_every_convention() {
     let [x, y, z, _] = reference::EXTENTS;
     for (zeroed_sites, is_open) in [(x * y * z, true), (1, false)] {

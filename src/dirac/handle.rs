@@ -1,4 +1,4 @@
-//! The twisted-clover Dirac operator.
+//! The twisted-clover Dirac operator: its fields and parameters, and their changes.
 
 use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
 
@@ -9,22 +9,15 @@ use crate::{
         precision::LinkPrecision,
         sites::Sites,
     },
-    dirac::operator::{Operator, apply},
     field::{
         clover::CloverField,
         clover_term::{CloverParameters, CloverTerm},
         gauge::GaugeField,
         links::LinkField,
-        spinor::SpinorField,
         tiled::Workspace,
-        view::Space,
     },
     lattice::handle::Lattice,
-    operator::{
-        schur::{Schur, SchurForm},
-        stencil::Stencil,
-        terms::DiracTerms,
-    },
+    operator::terms::DiracTerms,
 };
 
 /// The couplings of `M = C + 2 i kappa mu γ5 - kappa H`.
@@ -81,7 +74,7 @@ pub struct Dirac<P: LinkPrecision> {
     epsilon: Option<f64>,
     /// Whether the boundary is the caller's choice, and not a default.
     is_boundary_named: bool,
-    scratch: Workspace,
+    pub(super) scratch: Workspace,
     /// What its solves keep from one call to the next. The solver lies above it, and knows the type.
     pub(crate) solver_state: Option<Box<dyn Any + Send + Sync>>,
     precision: PhantomData<P>,
@@ -326,108 +319,6 @@ impl<P: LinkPrecision> Dirac<P> {
     pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
         self.check_closed("the log-determinant with open boundaries")?;
         self.terms.clover.log_det(self.terms.eigenvalue(), sites.into())
-    }
-
-    /// `output = operator input`, for each source of a batch.
-    ///
-    /// # Errors
-    /// A mismatch of device, lattice or shape; where T is inverted,
-    /// [`Error::Singular`] with the first such site; for a doublet,
-    /// [`Error::InvalidParameter`] with an odd number of spinors or
-    /// a rho other than 0.
-    pub fn apply(
-        &mut self,
-        operator: Operator,
-        input: &SpinorField<P>,
-        output: &mut SpinorField<P>,
-    ) -> Result<()> {
-        self.check_boundary()?;
-        apply(
-            Stencil::new(&self.terms),
-            &mut self.scratch,
-            operator,
-            input.view(),
-            &mut output.view_mut(),
-        )?;
-        output.confine(self.boundary())
-    }
-
-    /// `output = operator† input`, otherwise as [`Self::apply`].
-    pub fn apply_adjoint(
-        &mut self,
-        operator: Operator,
-        input: &SpinorField<P>,
-        output: &mut SpinorField<P>,
-    ) -> Result<()> {
-        self.check_boundary()?;
-        apply(
-            Stencil::new(&self.terms).adjoint(),
-            &mut self.scratch,
-            operator,
-            input.view(),
-            &mut output.view_mut(),
-        )?;
-        output.confine(self.boundary())
-    }
-
-    /// Turns the source `b` of `M x = b`, on all sites, into the source of a Schur system (with
-    /// rho = 0) on the parity p of `prepared`.
-    ///
-    /// With q the other parity, `prepared = b_p + kappa H T⁻¹ b_q`, times `T⁻¹` for the symmetric form.
-    /// The residual of the asymmetric system is that of `M x = b`; the symmetric one's is `T⁻¹` times it.
-    ///
-    /// # Errors
-    /// As [`Self::apply`], and [`Error::NeedsOneParity`].
-    pub fn prepare_source(
-        &mut self,
-        form: SchurForm,
-        b: &SpinorField<P>,
-        prepared: &mut SpinorField<P>,
-    ) -> Result<()> {
-        let mut prepared = prepared.view_mut();
-        let half = prepared.space();
-        self.check_whole_and_half(b.view().space(), half)?;
-        let schur = Schur::new(&self.terms);
-        let clover = &self.terms.clover;
-        if form == SchurForm::Symmetric {
-            self.terms.check_regular(Sites::All)?;
-        }
-        schur.prepare(b.view(), &mut self.scratch.reserve(half.opposite())?, &mut prepared)?;
-        prepared.confine(self.boundary())?;
-        match form {
-            SchurForm::Asymmetric => Ok(()),
-            SchurForm::Symmetric => schur.stencil.invert_in_place(clover.factor, &mut prepared),
-        }
-    }
-
-    /// Completes `solution`, of either Schur system, to the solution `x` of `M x = b` on all sites:
-    /// `x_p = solution`, and in kappa normalisation `x_q = T⁻¹ (b_q + kappa H x_p)`.
-    ///
-    /// # Errors
-    /// As [`Self::prepare_source`].
-    pub fn reconstruct(
-        &mut self,
-        b: &SpinorField<P>,
-        solution: &SpinorField<P>,
-        x: &mut SpinorField<P>,
-    ) -> Result<()> {
-        let half = solution.view().space();
-        self.check_whole_and_half(b.view().space(), half)?;
-        x.view().space().check_is("x", b.view().space())?;
-        let clover = &self.terms.clover;
-        self.terms.check_regular(half.opposite().shape.sites)?;
-        let [mut x_p, mut x_q] = x.view_mut().into_parities(half.parity()?)?;
-        x_p.set(solution.view())?;
-        Schur::new(&self.terms).reconstruct(clover.factor, b.view(), x_p.view(), &mut x_q)?;
-        x.confine(self.boundary())
-    }
-
-    fn check_whole_and_half(&self, whole: Space<'_>, half: Space<'_>) -> Result<()> {
-        self.check_boundary()?;
-        whole.check_is("b", self.terms.space(Sites::All.batch(half.shape.sources)))?;
-        self.lattice().check_same(half.lattice)?;
-        half.parity()?;
-        self.terms.sources(half).map(drop)
     }
 }
 

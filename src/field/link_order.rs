@@ -6,7 +6,11 @@ use std::{array, collections::BTreeSet, fmt};
 
 use num_complex::Complex;
 use twisted_clover_kernels::layout::caller::LinkOrder;
-use twisted_clover_site::{color::ColorMatrix, complex::VectorOps};
+use twisted_clover_site::{
+    color::ColorMatrix,
+    complex::VectorOps,
+    link_order::{evident_plaquette, permutations, quadruples},
+};
 
 use crate::{
     base::{
@@ -16,10 +20,6 @@ use crate::{
     field::caller_matrices::CallerMatrices,
     lattice::handle::Lattice,
 };
-
-/// Simulations at any usual coupling give a larger plaquette. Links in a wrong order give none, or in a
-/// fixed gauge about the fourth power of their trace.
-pub(super) const DOUBTFUL_PLAQUETTE: f64 = 0.45;
 
 /// Unrelated links stay under this plaquette in every order.
 const LEAST_PLAQUETTE: f64 = 0.2;
@@ -66,9 +66,8 @@ pub(super) fn check_order(
     // Ten times what chance gives. Links larger than those of SU(3) scale that up.
     let scale = sample.plaquette_scale();
     let margin = scale / (sample.0.len() as f64).sqrt();
-    // A field in Landau's gauge, or a classical one, can be a little smoother in a wrong order.
-    let factor = if declared < DOUBTFUL_PLAQUETTE { 1.2 } else { 2.0 };
-    let mut to_beat = (declared + margin).max(factor * declared).max(scale * LEAST_PLAQUETTE);
+    let mut to_beat =
+        (declared + margin).max(evident_plaquette(declared)).max(scale * LEAST_PLAQUETTE);
     let mut best = None;
     for layout in Layout::all(extents) {
         let sample = Sample::new(links, layout.lengths, |site, slot| layout.record(site, slot))?;
@@ -239,14 +238,6 @@ impl Sample {
 fn mean_plaquette(planes: &Planes, directions: [usize; 4]) -> f64 {
     let pairs = (0..4).flat_map(|n| (0..n).map(move |m| (m, n)));
     pairs.map(|(m, n)| planes[m][n][directions[m]][directions[n]]).sum::<f64>() / 6.0
-}
-
-fn quadruples() -> impl Iterator<Item = [usize; 4]> {
-    (0..256).map(|digits: usize| [6, 4, 2, 0].map(|shift| (digits >> shift) % 4))
-}
-
-fn permutations() -> impl Iterator<Item = [usize; 4]> {
-    quadruples().filter(|tuple| (0..4).all(|value| tuple.contains(&value)))
 }
 
 fn step(lengths: Axes, mut site: Axes, axis: usize) -> Axes {

@@ -24,7 +24,7 @@ use twisted_clover_kernels::{
     variant::{LinkForm, Storage},
     wilson::{self, gauge::GaugeArgs},
 };
-use twisted_clover_site::{basis::Basis, color::ColorMatrix};
+use twisted_clover_site::{basis::Basis, color::ColorMatrix, link_order::DOUBTFUL_PLAQUETTE};
 
 use crate::{
     base::{
@@ -40,7 +40,7 @@ use crate::{
     field::{
         caller_matrices::CallerMatrices,
         framed::Framed,
-        link_order::{DOUBTFUL_PLAQUETTE, check_order, has_open_boundary},
+        link_order::{check_order, has_open_boundary},
         transfer::{Records, Transfer, TransferKernel},
         view::LinkMatrices,
     },

@@ -26,6 +26,7 @@ pub mod format;
 pub mod gaussian;
 pub mod gradient;
 pub mod heatbath;
+pub mod link_order;
 pub mod momentum;
 pub mod noise;
 pub mod philox;

@@ -3,7 +3,10 @@
 use std::array;
 
 use num_complex::Complex;
-use twisted_clover_site::Extents;
+use twisted_clover_site::{
+    Extents,
+    link_order::{evident_plaquette, permutations},
+};
 
 use crate::check::Concern;
 use crate::error::{Cause, Outcome};
@@ -19,9 +22,6 @@ const NEAR_ZERO: f64 = 0.15;
 
 /// The side of the box in which other orders are tried. It gives a plaquette to about 0.004.
 const SAMPLE_SIDE: usize = 5;
-
-/// Simulations at any usual coupling give a larger plaquette.
-const DOUBTFUL: f64 = 0.45;
 
 /// A way to read a file's links, with the plaquette that it gives in a corner of the lattice.
 struct Order {
@@ -41,9 +41,7 @@ pub(super) fn of_order(
 ) -> Outcome<Option<Concern>> {
     // A fault in the sample is for the part that has it to report.
     let smoother = smoother_order(input, header).unwrap_or(None);
-    // A field in Landau's gauge, or a classical one, can be a little smoother in a wrong order.
-    let factor = if plaquette < DOUBTFUL { 1.2 } else { 2.0 };
-    let is_evident = |other: &Order| factor * plaquette < other.plaquette;
+    let is_evident = |other: &Order| evident_plaquette(plaquette) < other.plaquette;
     match &smoother {
         Some(other) if is_strict && is_evident(other) => Err(other.refusal(plaquette)),
         _ if plaquette.abs() < NEAR_ZERO => Ok(Some(Concern::PlaquetteNearZero { plaquette })),
@@ -99,13 +97,6 @@ impl Order {
             "the links have a plaquette of {own:.3}, but {other:.2} in another order: {fault}"
         ))
     }
-}
-
-/// The first leaves the directions as they are.
-fn permutations() -> impl Iterator<Item = [usize; 4]> {
-    let tuples =
-        (0..256).map(|digits: usize| array::from_fn(|place| (digits >> (6 - 2 * place)) % 4));
-    tuples.filter(|tuple: &[usize; 4]| (0..4).all(|mu| tuple.contains(&mu)))
 }
 
 fn reordered(

@@ -27,7 +27,7 @@ pub(crate) fn doublet<P: LinkPrecision>(
 ) -> Result<Box<dyn Workload>> {
     let gauge = gauge::<P>(lattice)?;
     let mut dirac = heavy_doublet(&gauge)?;
-    let dense = Doublet::new(oracle_on(oracle_links(lattice), HEAVY), EPSILON);
+    let dense = Doublet::new(oracle_on(lattice, oracle_links(lattice), HEAVY), EPSILON);
     let from =
         if case.operation == Operation::DoubletHopInverse { Sites::Even } else { Sites::Odd };
     let (input, output) = random_and_zeros(lattice, from, Sites::Odd, 2 * case.sources)?;

@@ -20,16 +20,19 @@ mod coordinates;
 mod dispatch;
 mod doublet;
 mod forces;
-#[cfg(feature = "mpi")]
-mod halo;
 mod heatbath;
 mod light_quarks;
 mod list;
+#[cfg(feature = "mpi")]
+mod mirror;
 mod normal_solves;
 mod operators;
 mod random_fields;
+mod repeated;
 mod sample;
 mod solve;
+#[cfg(feature = "mpi")]
+mod splitting;
 mod timing;
 mod workload;
 
@@ -37,3 +40,5 @@ pub use forces::force_error;
 pub use list::{Case, Operation, cases};
 pub use sample::{HostBuffer, sampled_error};
 pub use timing::{Failure, Measurement, Prepared, Workbench};
+#[cfg(feature = "mpi")]
+pub use {mirror::MirrorOptions, splitting::Splitting};

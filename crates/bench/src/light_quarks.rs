@@ -8,6 +8,7 @@ use twisted_clover_oracle::{Links, volume};
 
 use crate::list::{Case, Operation};
 use crate::random_fields::{SPINOR_SEED, oracle_on};
+use crate::repeated::{agree, of_each_process, random_spinors};
 use crate::sample::{HostBuffer, Samples};
 use crate::workload::Workload;
 
@@ -15,6 +16,8 @@ const BETA: f64 = 6.0;
 const SWEEPS: u32 = 300;
 pub(crate) const USUAL: Parameters = Parameters { kappa: 0.135196, mu: 0.0038, csw: 1.769 };
 pub(crate) const LIGHT: Parameters = Parameters { mu: 0.0007, ..USUAL };
+/// The quark of [`Operation::SplitCgIteration`].
+const MIDDLING: Parameters = Parameters { mu: 0.05, ..USUAL };
 const CHAIN_SEED: u64 = 1;
 pub(crate) const TOLERANCE: f64 = 1e-10;
 /// A whole solve by CG takes too long for a warm-up, and one to this uses the same kernels.
@@ -40,6 +43,12 @@ impl Thermalised {
     pub(crate) fn extents(&self) -> Extents {
         self.gauge.lattice().extents()
     }
+
+    /// The same links on a lattice with these local extents, and so on each of its ranks.
+    pub(crate) fn copied_to(&self, lattice: &Lattice) -> Result<Self> {
+        let gauge = GaugeField::import(lattice, &agree(lattice, || self.gauge.to_vec())?)?;
+        Ok(Self { gauge, links: self.links.clone() })
+    }
 }
 
 pub(crate) struct LightQuarks {
@@ -54,14 +63,18 @@ pub(crate) struct LightQuarks {
 
 impl LightQuarks {
     pub(crate) fn new(case: Case, Thermalised { gauge, links }: &Thermalised) -> Result<Self> {
-        let Case { operation, sources, .. } = case;
-        let lattice = gauge.lattice();
-        let is_usual = matches!(operation, Operation::MultigridSolve | Operation::CgSolve);
-        let mut dirac = Dirac::new(gauge, if is_usual { USUAL } else { LIGHT })?;
-        let mut b = SpinorField::zeros(lattice, Sites::All.batch(sources))?;
+        let (operation, parameters) = match case.operation {
+            operation @ (Operation::MultigridSolve | Operation::CgSolve) => (operation, USUAL),
+            Operation::SplitCgIteration => (Operation::CgSolve, MIDDLING),
+            Operation::SplitMultigridIteration => (Operation::MultigridSolveLight, LIGHT),
+            Operation::SplitMultigridSetup => (Operation::MultigridSetup, LIGHT),
+            operation => (operation, LIGHT),
+        };
+        let mut dirac = Dirac::new(gauge, parameters)?;
+        let mut b = random_spinors(gauge.lattice(), Sites::All.batch(case.sources))?;
         // The solve of a zero source does nothing but give the coarse levels its mu.
-        if operation != Operation::MultigridRetwist {
-            b.set_random(SPINOR_SEED)?;
+        if operation == Operation::MultigridRetwist {
+            b.set_zero()?;
         }
         let x = b.zeros_like()?;
         let multigrid = match operation {
@@ -95,7 +108,7 @@ impl LightQuarks {
 
     /// The residual on a few sites of each source, by the oracle.
     fn sampled_residual(&self, host: &mut HostBuffer) -> Result<f64> {
-        let dirac = oracle_on(self.links.clone(), self.parameters()).dirac();
+        let dirac = oracle_on(self.dirac.lattice(), self.links.clone(), self.parameters()).dirac();
         let solution = host.take(12 * volume(self.links.extents()))?;
         let mut samples = Samples::default();
         for source in 0..self.x.shape().sources {
@@ -182,7 +195,13 @@ impl Workload for LightQuarks {
         if has_given_up(self.multigrid.as_ref(), self.report.as_ref()) {
             return Ok(f64::INFINITY);
         }
-        Ok(largest([self.whole_residual()?, self.sampled_residual(host)? / SAMPLE_SPREAD]))
+        let whole = self.whole_residual()?;
+        // Real ranks draw different test vectors, so their solution repeats only to within its error,
+        // which the oracle would take for a residual at the edges of a rank.
+        if of_each_process(self.dirac.lattice(), whole)?.len() > 1 {
+            return Ok(whole);
+        }
+        Ok(largest([whole, self.sampled_residual(host)? / SAMPLE_SPREAD]))
     }
 
     fn iterations(&self) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! What is timed, in which precisions and at which sizes.
 
 use std::collections::HashSet;
-use std::fmt;
+use std::{array, fmt};
 
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Device, Extents};
@@ -32,7 +32,7 @@ pub enum Operation {
     Norm,
     /// T^-1 H.
     HopInverse,
-    /// T^-1 H on one rank that exchanges its z and t halos with itself, on the device.
+    /// T^-1 H under the mirror, with halos in z and t, on the device where a transport allows that.
     HopInverseHaloDevice,
     /// T^-1 H with those halos, through host memory and MPI.
     HopInverseHaloHost,
@@ -66,6 +66,14 @@ pub enum Operation {
     Multishift,
     /// The lowest and the highest eigenvalue of that S^H S, to 1 %.
     DoubletSpectrum,
+    /// An iteration of CG under the mirror: the time of a whole solve on the thermalised field over its
+    /// iterations, so with its reliable updates, its start and its end. The quark takes some hundreds of
+    /// iterations, and is too heavy for CG to keep low modes.
+    SplitCgIteration,
+    /// An iteration of [`Self::MultigridSolveLight`] under the mirror, likewise.
+    SplitMultigridIteration,
+    /// [`Self::MultigridSetup`] under the mirror.
+    SplitMultigridSetup,
     /// A sweep of the Wilson action: one heatbath and four overrelaxations of all links.
     Heatbath,
     /// The force of a determinant and its trace-log, from the solution on the odd sites.
@@ -102,12 +110,26 @@ impl Operation {
                 | Self::MultigridSolveNormal
                 | Self::Multishift
                 | Self::DoubletSpectrum
+                | Self::SplitCgIteration
+                | Self::SplitMultigridIteration
+                | Self::SplitMultigridSetup
         )
     }
 
-    /// Whether the case needs the feature `mpi`, and MPI to be running.
-    pub fn needs_mpi(self) -> bool {
-        matches!(self, Self::HopInverseHaloDevice | Self::HopInverseHaloHost)
+    /// The grid of which a split case is rank 0. Such a case needs the feature `mpi`.
+    pub fn ranks(self) -> Option<Extents> {
+        match self {
+            Self::HopInverseHaloDevice | Self::HopInverseHaloHost => Some(Extents::new(1, 1, 2, 2)),
+            Self::SplitCgIteration | Self::SplitMultigridIteration | Self::SplitMultigridSetup => {
+                Some(Extents::new(1, 6, 6, 6))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the time is that of one iteration of the call.
+    pub(crate) fn is_per_iteration(self) -> bool {
+        matches!(self, Self::SplitCgIteration | Self::SplitMultigridIteration)
     }
 }
 
@@ -119,10 +141,24 @@ pub struct Case {
     pub operation: Operation,
     /// The precision of the fields; for a solve, the inner one.
     pub precision: PrecisionTag,
-    /// The whole lattice.
+    /// The sites that the device holds: for a split case, the local ones.
     pub extents: Extents,
     /// The size of the batch; a doublet counts as one.
     pub sources: usize,
+}
+
+impl Case {
+    /// The lattice of which each of these `ranks` holds the case's sites.
+    pub(crate) fn whole_extents(self, ranks: Extents) -> Extents {
+        let (local, ranks) = (self.extents.to_array(), ranks.to_array());
+        array::from_fn(|direction| local[direction].saturating_mul(ranks[direction])).into()
+    }
+
+    /// Whether its own grid would give more sites than a lattice can have.
+    fn is_too_large_to_split(self) -> bool {
+        let volume = self.operation.ranks().map(|ranks| self.whole_extents(ranks).volume());
+        volume.is_some_and(|volume| volume.is_none_or(|sites| sites > 1 << 31))
+    }
 }
 
 impl fmt::Display for Case {
@@ -134,16 +170,21 @@ impl fmt::Display for Case {
 
 /// The cases for a device, on `extents` in place of their own if those are given.
 ///
-/// A `filter` keeps those whose label contains it. Without one, a GPU gets all and the CPU a few.
+/// A `filter` keeps those whose label contains it. Without one, a GPU gets all and the CPU a few. A
+/// case that is too large to split on those extents is left out, unless the filter asks for `split`.
 pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) -> Vec<Case> {
     let mut list = all_cases(device.is_gpu());
-    list.retain(|case| cfg!(feature = "mpi") || !case.operation.needs_mpi());
+    list.retain(|case| cfg!(feature = "mpi") || case.operation.ranks().is_none());
     if filter.is_none() && !device.is_gpu() {
         list.retain(is_in_short_list);
     }
     let mut seen = HashSet::new();
     let resized = |case: Case| Case { extents: extents.unwrap_or(case.extents), ..case };
-    let wanted = |case: &Case| case.to_string().contains(filter.unwrap_or(""));
+    let filter = filter.unwrap_or("");
+    let wanted = |case: &Case| {
+        case.to_string().contains(filter)
+            && (filter.contains("split") || !case.is_too_large_to_split())
+    };
     list.into_iter().map(resized).filter(wanted).filter(|&case| seen.insert(case)).collect()
 }
 
@@ -154,6 +195,11 @@ fn is_in_short_list(case: &Case) -> bool {
     let listed =
         [Twist, TwistInverse, CloverBuild, Norm, HopInverse, SchurSymmetric, Solve, Heatbath];
     case.operation == Copy || is_plain && listed.contains(&case.operation)
+}
+
+/// One rank's part of 96³ x 192 on 216 GPUs, or a small lattice for the CPU.
+pub(crate) fn local_extents(on_gpu: bool) -> Extents {
+    if on_gpu { Extents::new(96, 16, 16, 32) } else { Extents::new(4, 4, 4, 4) }
 }
 
 fn all_cases(on_gpu: bool) -> Vec<Case> {
@@ -168,6 +214,7 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         [(24, 32), (24, 32), (24, 32), (16, 16), (8, 16), (4, 8)]
     }
     .map(|(space, time)| Extents::new(space, space, space, time));
+    let local = local_extents(on_gpu);
 
     let every = PrecisionTag::ALL;
     let of_links = PrecisionTag::OF_LINKS;
@@ -209,6 +256,9 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (DefaultSolveLight, &[Fixed16], thermalised, 12),
         (Multishift, &[F64, Fixed16], thermalised, 1),
         (DoubletSpectrum, &[Fixed16], thermalised, 1),
+        (SplitCgIteration, &[Fixed16], local, 1),
+        (SplitMultigridIteration, &[Fixed16], local, 1),
+        (SplitMultigridSetup, &[Fixed16], local, 1),
         (Heatbath, &[F64], solved, 1),
         (ForceDeterminant, &[F64], solved, 1),
         (ForceDoublet, &[F64], solved, 10),

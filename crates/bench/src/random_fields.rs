@@ -6,6 +6,8 @@ use twisted_clover::{
 };
 use twisted_clover_oracle::{self as dense, Basis, Boundary, Links};
 
+use crate::repeated::{random_spinors, repeated_links};
+
 pub(crate) const DIRAC: Parameters = Parameters { kappa: 0.134, mu: 0.003, csw: 1.69 };
 pub(crate) const CLOVER: CloverParameters = CloverParameters { kappa: DIRAC.kappa, csw: DIRAC.csw };
 const ROUGHNESS: f64 = 0.35;
@@ -13,23 +15,26 @@ const LINK_SEED: u64 = 1;
 pub(crate) const SPINOR_SEED: u64 = 2;
 
 pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {
-    GaugeField::random(lattice, LINK_SEED, ROUGHNESS)
+    repeated_links(lattice, |lattice| GaugeField::random(lattice, LINK_SEED, ROUGHNESS))
 }
 
 pub(crate) fn oracle_links(lattice: &Lattice) -> Links {
-    Links::formula(lattice.extents().to_array(), LINK_SEED, ROUGHNESS)
+    Links::formula(lattice.local_extents().to_array(), LINK_SEED, ROUGHNESS)
 }
 
 pub(crate) fn oracle(lattice: &Lattice) -> dense::Operator {
-    oracle_on(oracle_links(lattice), DIRAC)
+    oracle_on(lattice, oracle_links(lattice), DIRAC)
 }
 
-/// The oracle's operator in the library's default convention.
+/// The oracle's operator in the default convention, with the boundary of `lattice`.
 pub(crate) fn oracle_on(
+    lattice: &Lattice,
     links: Links,
     Parameters { kappa, mu, csw }: Parameters,
 ) -> dense::Operator {
-    let (boundary, basis) = (Boundary::Antiperiodic, Basis::DeGrandRossi);
+    let is_periodic = lattice.convention().boundary == twisted_clover::Boundary::PERIODIC;
+    let boundary = if is_periodic { Boundary::Periodic } else { Boundary::Antiperiodic };
+    let basis = Basis::DeGrandRossi;
     dense::Operator::new(links, dense::Parameters { kappa, mu, csw, boundary, basis })
 }
 
@@ -39,6 +44,6 @@ pub(crate) fn random_and_zeros<P: Precision>(
     to: Sites,
     sources: usize,
 ) -> Result<(SpinorField<P>, SpinorField<P>)> {
-    let input = SpinorField::random(lattice, from.batch(sources), SPINOR_SEED)?;
+    let input = random_spinors(lattice, from.batch(sources))?;
     Ok((input, SpinorField::zeros(lattice, to.batch(sources))?))
 }

@@ -87,7 +87,7 @@ pub(crate) type Expected = Box<dyn Fn(usize, Site) -> Spinor>;
 
 /// `map` of each source of the random field `seed`.
 pub(crate) fn image_of_random(lattice: &Lattice, map: Map, seed: u64) -> Expected {
-    let extents = lattice.extents().to_array();
+    let extents = lattice.local_extents().to_array();
     Box::new(move |source, site| {
         map.at(site, &spinor_formula(extents, source_seed(extents, seed, source)))
     })
@@ -101,7 +101,7 @@ pub(crate) fn sampled_error_from<P: Precision>(
 ) -> Result<f64> {
     let lattice = output.lattice();
     let shape = output.shape();
-    let extents = lattice.extents().to_array();
+    let extents = lattice.local_extents().to_array();
     let values = host.take(12 * lattice.local_sites(shape.sites))?;
     let stride = if shape.sites == Sites::All { 1 } else { 2 };
     let mut samples = Samples::default();

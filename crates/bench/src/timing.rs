@@ -7,9 +7,10 @@ use twisted_clover::{Device, Lattice};
 
 use crate::dispatch;
 use crate::forces::DIFFERENCE_TOLERANCE;
-use crate::light_quarks::{self, LightQuarks, Thermalised};
+use crate::light_quarks::{self, LightQuarks, Thermalised, largest};
 use crate::list::{Case, Operation};
 use crate::normal_solves::{DoubletSpectrum, NormalSolve, SPECTRUM_TOLERANCE};
+use crate::repeated::{agree, of_each_process};
 use crate::sample::HostBuffer;
 use crate::solve::SOLVE_TOLERANCE;
 use crate::workload::Workload;
@@ -39,14 +40,17 @@ pub enum Failure {
 /// What a case achieved.
 #[derive(Clone, Copy, Debug)]
 pub struct Measurement {
-    /// The median time of one call.
+    /// The median time of one call, or of one iteration where the case's name says so.
     pub microseconds: f64,
     /// The bytes that must move, over that time. The light-quark cases count none.
     pub gb_per_s: Option<f64>,
     /// The iterations of a solve.
     pub iterations: Option<u64>,
-    /// The most device memory that a light-quark case held, with its links and spinors.
+    /// The most device memory that an unsplit light-quark case held, with its links and spinors.
     pub peak_bytes: Option<usize>,
+    /// What a split case measures besides.
+    #[cfg(feature = "mpi")]
+    pub splitting: Option<crate::splitting::Splitting>,
 }
 
 /// Runs cases on one device.
@@ -56,34 +60,50 @@ pub struct Workbench {
     /// Kept from one light-quark case to the next, as it takes longer to make than they do.
     thermalised: Option<Thermalised>,
     #[cfg(feature = "mpi")]
-    mpi: crate::halo::Mpi,
+    mirror: crate::mirror::Mirror,
 }
 
 /// A case whose fields exist, and which has been warmed up.
 pub struct Prepared {
     case: Case,
-    device: Device,
-    workload: Box<dyn Workload>,
+    pub(crate) lattice: Lattice,
+    pub(crate) workload: Box<dyn Workload>,
     /// The peak of device memory before the check, which allocates fields of its own.
     peak_bytes: usize,
 }
 
 impl Prepared {
-    /// The device's time for `calls` calls in a row.
+    /// The device's time for `calls` calls in a row, or for one iteration of each.
     pub fn time(&mut self, calls: u64) -> Result<Duration, Failure> {
-        Ok(self.device.time(|| (0..calls).try_for_each(|_| self.workload.call()))?)
+        Ok(self.time_whole_calls(calls)? / self.steps())
+    }
+
+    /// All ranks get the time of the slowest, so that they take the same number of samples.
+    fn time_whole_calls(&mut self, calls: u64) -> Result<Duration, Failure> {
+        let own =
+            self.lattice.device().time(|| (0..calls).try_for_each(|_| self.workload.call()))?;
+        Ok(Duration::from_secs_f64(largest(of_each_process(&self.lattice, own.as_secs_f64())?)))
+    }
+
+    /// What the time of the last call is divided by.
+    pub(crate) fn steps(&self) -> u32 {
+        let iterations =
+            self.workload.iterations().filter(|_| self.case.operation.is_per_iteration());
+        iterations.map_or(1, |count| count.max(1) as u32)
     }
 
     fn median_nanoseconds(&mut self) -> Result<f64, Failure> {
-        let first = self.time(1)?;
+        let first = self.time_whole_calls(1)?;
         let calls = SAMPLE_TIME.as_nanos().div_ceil(first.as_nanos().max(1)) as u32;
         let mut samples = if calls == 1 { vec![first] } else { Vec::new() };
         while samples.len() < MAX_SAMPLES && samples.iter().sum::<Duration>() < CASE_TIME {
-            samples.push(self.time(calls.into())?);
+            samples.push(self.time_whole_calls(calls.into())?);
         }
         samples.sort();
         // A call that launches nothing can take the device less than the 1 ns that a `Duration` holds.
-        Ok(samples[samples.len() / 2].as_nanos() as f64 / f64::from(calls))
+        Ok(samples[samples.len() / 2].as_nanos() as f64
+            / f64::from(calls)
+            / f64::from(self.steps()))
     }
 }
 
@@ -95,28 +115,38 @@ impl Workbench {
             host: HostBuffer::default(),
             thermalised: None,
             #[cfg(feature = "mpi")]
-            mpi: Default::default(),
+            mirror: Default::default(),
         }
+    }
+
+    /// The same with these options for the split cases.
+    #[cfg(feature = "mpi")]
+    #[must_use]
+    pub fn with_mirror(mut self, options: crate::mirror::MirrorOptions) -> Self {
+        self.mirror.options = options;
+        self
     }
 
     fn lattice(&mut self, case: Case) -> twisted_clover::Result<Lattice> {
         #[cfg(feature = "mpi")]
-        if case.operation.needs_mpi() {
-            return self.mpi.lattice_with_halos(&self.device, case);
+        if let Some(ranks) = case.operation.ranks() {
+            return self.mirror.lattice(&self.device, case, ranks);
         }
         Lattice::new(&self.device, case.extents)
     }
 
-    fn workload(&mut self, case: Case) -> twisted_clover::Result<Box<dyn Workload>> {
-        let lattice = self.lattice(case)?;
+    fn workload(
+        &mut self,
+        case: Case,
+        lattice: &Lattice,
+    ) -> twisted_clover::Result<Box<dyn Workload>> {
         if !case.operation.has_light_quarks() {
             self.thermalised = None;
-            return dispatch::prepare(case, &lattice, &mut self.host);
+            return dispatch::prepare(case, lattice, &mut self.host);
         }
-        let field = match self.thermalised.take().filter(|field| field.extents() == case.extents) {
-            Some(field) => field,
-            None => Thermalised::new(&lattice)?,
-        };
+        let kept = self.thermalised.take().filter(|field| field.extents() == case.extents);
+        let thermalise = || Thermalised::new(&Lattice::new(&self.device, case.extents)?);
+        let field = agree(lattice, || kept.map_or_else(thermalise, Ok))?;
         let field = self.thermalised.insert(field);
         self.device.reset_peak_bytes();
         Ok(match case.operation {
@@ -124,15 +154,27 @@ impl Workbench {
                 Box::new(NormalSolve::new(case, field)?)
             }
             Operation::DoubletSpectrum => Box::new(DoubletSpectrum::new(case, field)?),
+            operation if operation.ranks().is_some() => {
+                Box::new(LightQuarks::new(case, &field.copied_to(lattice)?)?)
+            }
             _ => Box::new(LightQuarks::new(case, field)?),
         })
     }
 
     /// Makes the case's fields. A first call loads its kernels and allocates its workspace.
     pub fn prepare(&mut self, case: Case) -> Result<Prepared, Failure> {
-        let mut workload = self.workload(case)?;
+        let lattice = self.lattice(case)?;
+        self.prepare_on(case, &lattice)
+    }
+
+    pub(crate) fn prepare_on(
+        &mut self,
+        case: Case,
+        lattice: &Lattice,
+    ) -> Result<Prepared, Failure> {
+        let mut workload = self.workload(case, lattice)?;
         workload.warm_up()?;
-        Ok(Prepared { case, device: self.device.clone(), workload, peak_bytes: 0 })
+        Ok(Prepared { case, lattice: lattice.clone(), workload, peak_bytes: 0 })
     }
 
     /// Fails unless the last call gave what the oracle gives.
@@ -146,15 +188,33 @@ impl Workbench {
 
     /// Prepares, times and checks a case.
     pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
-        let mut prepared = self.prepare(case)?;
+        let lattice = self.lattice(case)?;
+        #[cfg(feature = "mpi")]
+        if case.operation.ranks().is_some() {
+            let unsplit_microseconds = self.unsplit_microseconds(case, &lattice)?;
+            return self.measure_split(case, &lattice, unsplit_microseconds);
+        }
+        let mut prepared = self.prepare_on(case, &lattice)?;
+        self.time_and_check(&mut prepared)
+    }
+
+    pub(crate) fn time_and_check(
+        &mut self,
+        prepared: &mut Prepared,
+    ) -> Result<Measurement, Failure> {
         let nanoseconds = prepared.median_nanoseconds()?;
-        self.check(&mut prepared)?;
+        self.check(prepared)?;
+        let operation = prepared.case.operation;
+        // The peak of a split case would count the unsplit links too.
+        let has_peak = operation.has_light_quarks() && operation.ranks().is_none();
         let bytes = prepared.workload.bytes();
         Ok(Measurement {
             microseconds: nanoseconds / 1e3,
             gb_per_s: (bytes > 0).then(|| bytes as f64 / nanoseconds),
             iterations: prepared.workload.iterations(),
-            peak_bytes: case.operation.has_light_quarks().then_some(prepared.peak_bytes),
+            peak_bytes: has_peak.then_some(prepared.peak_bytes),
+            #[cfg(feature = "mpi")]
+            splitting: None,
         })
     }
 }

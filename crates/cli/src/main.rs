@@ -18,6 +18,8 @@ mod ranks;
 #[cfg(unix)]
 mod signals;
 mod solver;
+#[cfg(feature = "mpi")]
+mod splitting;
 mod usage;
 
 use std::process::ExitCode;

@@ -7,19 +7,22 @@ use twisted_clover_bench::{Case, Measurement, Operation, Workbench, cases};
 
 use crate::{console, device::DeviceChoice, numbers, usage::Usage};
 
-const LABEL_WIDTH: usize = 46;
+const LABEL_WIDTH: usize = 50;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// Run only `copy` and the cases whose label contains this, such as hop-inverse/f32.
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// Run every case on this lattice.
+    /// Run every case on this lattice, which for a split case is the part of one rank.
     #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
     extents: Option<Extents>,
     /// Run only `copy` and the cases with this many sources.
     #[arg(long, value_name = "N")]
     sources: Option<usize>,
+    #[cfg(feature = "mpi")]
+    #[command(flatten)]
+    mirror: crate::splitting::MirrorChoice,
     #[command(flatten)]
     device: DeviceChoice,
     /// Print a JSON list of rows.
@@ -53,7 +56,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         ))?;
     }
     let bar = console::progress("timing", list.len() as u64);
-    let mut workbench = Workbench::new(&device);
+    let mut workbench = cfg_select! {
+        feature = "mpi" => Workbench::new(&device).with_mirror(arguments.mirror.options()),
+        _ => Workbench::new(&device),
+    };
     let mut rows = Vec::new();
     for &case in &list {
         bar.set_message(case.to_string());
@@ -80,12 +86,17 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn text_row(case: Case, measured: Measurement) -> String {
-    let Measurement { microseconds, gb_per_s, iterations, peak_bytes } = measured;
+    let Measurement { microseconds, gb_per_s, iterations, peak_bytes, .. } = measured;
     let rate = gb_per_s.map(|rate| format!("{rate:.1}")).unwrap_or_default();
     let iterations = iterations.map(|count| format!("  {count} iterations")).unwrap_or_default();
     let peak =
         peak_bytes.map(|bytes| format!(", {:.2} GB", bytes as f64 / 1e9)).unwrap_or_default();
-    format!("{case:LABEL_WIDTH$} {microseconds:12.1} {rate:>8}{iterations}{peak}")
+    let row = format!("{case:LABEL_WIDTH$} {microseconds:12.1} {rate:>8}{iterations}{peak}");
+    #[cfg(feature = "mpi")]
+    if let Some(splitting) = measured.splitting {
+        return format!("{row}  {}", crate::splitting::text(splitting));
+    }
+    row
 }
 
 fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
@@ -103,6 +114,10 @@ fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
     }
     if let Some(bytes) = measured.peak_bytes {
         row["peak_bytes"] = bytes.into();
+    }
+    #[cfg(feature = "mpi")]
+    if let Some(splitting) = measured.splitting {
+        crate::splitting::add_to_json(&mut row, splitting);
     }
     row
 }

@@ -13,6 +13,11 @@ fn every_case_is_right_and_gives_a_row() {
     names.dedup();
     let halos =
         if cfg!(feature = "mpi") { " hop-inverse-halo-device hop-inverse-halo-host" } else { "" };
+    let splits = if cfg!(feature = "mpi") {
+        " split-cg-iteration split-multigrid-iteration split-multigrid-setup"
+    } else {
+        ""
+    };
     assert_eq!(
         names.join(" "),
         format!(
@@ -20,7 +25,7 @@ fn every_case_is_right_and_gives_a_row() {
          doublet-hop-inverse doublet-schur doublet-spectrum doublet-twist-inverse \
          force-determinant force-doublet force-iwasaki heatbath hop-inverse{halos} link-update \
          multigrid-refresh multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
-         multigrid-solve-normal multishift norm schur-symmetric solve twist twist-arrays \
+         multigrid-solve-normal multishift norm schur-symmetric solve{splits} twist twist-arrays \
          twist-general twist-inverse twist-inverse-arrays twist-inverse-general twist-inverse-stored"
         )
     );
@@ -28,11 +33,14 @@ fn every_case_is_right_and_gives_a_row() {
         assert!(row["device"].as_str().is_some_and(|name| !name.is_empty()));
         assert_eq!(row["extents"], json!([2, 2, 2, 4]));
         let name = row["name"].as_str().unwrap();
+        let is_split = name.starts_with("split") || name.contains("halo");
         let has_light_quarks = name.starts_with("multi")
+            || name.starts_with("split")
             || ["cg-solve", "default-solve-light", "doublet-spectrum"].contains(&name);
         let is_positive = |key: &str| row[key].as_f64().is_some_and(|value| value > 0.0);
         assert!(is_positive("microseconds"), "{row}");
-        assert_eq!(is_positive("peak_bytes"), has_light_quarks, "{row}");
+        assert_eq!(is_positive("peak_bytes"), has_light_quarks && !is_split, "{row}");
+        assert_eq!(is_positive("efficiency"), is_split, "{row}");
         assert_eq!(
             is_positive("gb_per_s"),
             !has_light_quarks && !name.starts_with("force"),
@@ -48,6 +56,31 @@ fn a_multigrid_with_a_coarse_level_takes_few_iterations() {
     let rows = Folder::new().run(0, arguments).json();
     let [_copy, solve] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
     assert!((1..=20).contains(&solve["iterations"].as_u64().unwrap()), "{solve}");
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_split_row_has_its_efficiency_and_its_traffic_for_an_iteration() {
+    let arguments =
+        "bench --json --filter split-cg --extents 4x4x4x4 --mirror 1x1x2x4 --network 25";
+    let rows = Folder::new().run(0, arguments).json();
+    let [_copy, cg] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
+    let number = |key: &str| cg[key].as_f64().unwrap();
+    assert_eq!((&cg["extents"], &cg["ranks"]), (&json!([4, 4, 4, 4]), &json!([1, 1, 2, 4])));
+    assert_eq!(number("efficiency"), number("unsplit_microseconds") / number("microseconds"));
+    // Reliable updates add to the four stencils and two sums of an iteration.
+    assert!((4.0..6.0).contains(&number("exchanges")), "{cg}");
+    assert!((2.0..4.0).contains(&number("sums")), "{cg}");
+    // Each exchange sends four faces of 32 sites, with 28 bytes for a site at least.
+    assert!(number("bytes") >= number("exchanges") * f64::from(4 * 32 * 28), "{cg}");
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_mirror_without_ranks_or_a_network_without_a_rate_is_refused() {
+    for flag in ["--mirror 1x0x2x2", "--network 0", "--transport pigeon"] {
+        Folder::new().run(2, &format!("bench --filter split-cg {flag}"));
+    }
 }
 
 #[test]

@@ -12,7 +12,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-Checked = TypeVar("Checked", bound=Callable[..., Any])
+Function = Callable[..., Any]
+Checked = TypeVar("Checked", bound=Function)
 
 
 def wrong_type(name: str, wanted: str, value: object) -> TypeError:
@@ -78,27 +79,32 @@ def checked(target: Checked) -> Checked:
     """Makes a function, or the public methods and setters of a class, check their arguments."""
     if not isinstance(target, type):
         return cast(Checked, _checking(target))
-    for name, member in list(vars(target).items()):
-        if name.startswith("_") and name != "__init__":
-            continue
-        if isinstance(member, classmethod | staticmethod):
-            setattr(target, name, type(member)(_checking(member.__func__)))
-        elif isinstance(member, property) and member.fset:
-            setattr(target, name, member.setter(_checking(member.fset)))
-        elif inspect.isfunction(member):
-            setattr(target, name, _checking(member))
+    wrap_public_calls(target, _checking)
     return cast(Checked, target)
 
 
-def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
+def wrap_public_calls(kind: type, wrap: Callable[[Function], Function]) -> None:
+    """Replaces the public methods and setters that a class defines."""
+    for name, member in list(vars(kind).items()):
+        if name.startswith("_") and name not in ("__init__", "__getitem__", "__setitem__"):
+            continue
+        if isinstance(member, classmethod | staticmethod):
+            setattr(kind, name, type(member)(wrap(member.__func__)))
+        elif isinstance(member, property) and member.fset:
+            setattr(kind, name, member.setter(wrap(member.fset)))
+        elif inspect.isfunction(member):
+            setattr(kind, name, wrap(member))
+
+
+def _checking(function: Function) -> Function:
     parameters = inspect.signature(function).parameters.values()
     annotations = {it.name: str(it.annotation) for it in parameters}
+    rules = {name: _BY_ANNOTATION.get(it.removesuffix(" | None")) for name, it in annotations.items()}
     positional = [it.name for it in parameters if it.kind is it.POSITIONAL_OR_KEYWORD]
 
     def check(name: str, value: object) -> object:
-        annotation = annotations.get(name, "")
-        rule = _BY_ANNOTATION.get(annotation.removesuffix(" | None"))
-        if rule is None or (value is None and annotation.endswith(" | None")):
+        rule = rules.get(name)
+        if rule is None or (value is None and annotations[name].endswith(" | None")):
             return value
         return rule(name, value)
 

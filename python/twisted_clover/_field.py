@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from ._arrays import CUDA, HOST, Array, ArrayLibrary, Shape
 from ._backend import native
 from ._objects import Handle
+from ._ranks import on_all_ranks
 from .device import Device
 from .lattice import Lattice
 
@@ -19,6 +20,7 @@ _NO_VIEW = "a field is stored in tiles, so an array of its values is always a co
 Kind = TypeVar("Kind", bound="Field")
 
 
+@on_all_ranks
 class Field(Handle, ABC):
     """A field on a device.
 

@@ -20,6 +20,6 @@ def format_named(path: FilePath, formats: tuple[str, ...]) -> str:
 
 
 def warn(messages: list[str]) -> None:
-    """In the name of whoever called the function that read the file, through `checked`."""
+    """In the name of whoever called the function that read the file, through two wrappers."""
     for message in messages:
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=5)

@@ -17,7 +17,7 @@ class Staging:
     """Keeps the fields of one call for the next: a GPU's allocations cost more than a stencil."""
 
     def __init__(self, lattice: Lattice, precision: str) -> None:
-        self._lattice = lattice
+        self.lattice = lattice
         self._precision = precision
         # Each pop is atomic, so no two threads get the same fields.
         self._kept: deque[list[Spinor]] = deque(maxlen=1)
@@ -28,7 +28,7 @@ class Staging:
             spare = self._kept.pop()
         except IndexError:
             spare = []
-        call = StagedCall(self._lattice, self._precision, spare)
+        call = StagedCall(self.lattice, self._precision, spare)
         yield call
         self._kept.append(call.used + spare)
 

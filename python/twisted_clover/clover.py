@@ -11,6 +11,7 @@ from ._arrays import REAL, Array, ArrayLibrary, Shape, Spinors, dtype_for
 from ._backend import native, unwrap
 from ._field import Field
 from ._objects import Immutable
+from ._ranks import on_all_ranks, without_messages
 from ._staging import Staging
 from .gauge import Gauge
 from .lattice import Lattice
@@ -21,6 +22,7 @@ def _shapes(lattice: Lattice) -> list[Shape]:
     return [(*lattice.site_shape(), reals) for reals in lattice.convention._native.clover_reals()]
 
 
+@on_all_ranks
 @checked
 class Clover(Field, Immutable):
     """The Hermitian clover matrix C of each site, identity included, from links.
@@ -109,14 +111,18 @@ class Clover(Field, Immutable):
         return SiteOperator(operator, Staging(self._lattice, self.precision))
 
 
+@on_all_ranks
 @checked
 class SiteOperator(Immutable):
     """An operator that acts on each site alone, from the methods of a `Clover`."""
 
+    @without_messages
     def __init__(self, operator: native.SiteOperator, staging: Staging) -> None:
         self._native = operator
         self._staging = staging
+        self._lattice = staging.lattice
 
+    @without_messages
     def adjoint(self) -> SiteOperator:
         """The adjoint, which is the same operator at -mu."""
         return SiteOperator(self._native.adjoint(), self._staging)

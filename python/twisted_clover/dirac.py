@@ -17,6 +17,7 @@ from ._backend import native, unwrap
 from ._batches import check_batch, doublets_in
 from ._objects import Handle
 from ._options import Progress, SolveOptions
+from ._ranks import on_all_ranks, without_messages
 from ._staging import StagedCall, Staging
 from .clover import Clover
 from .convention import Boundary, as_boundary
@@ -29,6 +30,7 @@ from .spinor import Spinor
 _OPPOSITE = {"all": "all", "even": "odd", "odd": "even"}
 
 
+@on_all_ranks
 @checked
 class Dirac(Handle):
     """M = T - kappa H, with T = C + 2 i kappa mu gamma5, in the precision of the links.
@@ -76,6 +78,7 @@ class Dirac(Handle):
 
     def _hold(self, gauge: Gauge, mu: float, dirac: native.Dirac) -> None:
         self._native = dirac
+        self._lattice = gauge.lattice
         self._gauge = gauge
         self._mu = mu
         self._epsilon: float | None = None
@@ -395,6 +398,7 @@ class Dirac(Handle):
         axes = x.batch if self._epsilon is None else doublets_in("x", x.batch)
         return _one_for_each("weights", weights, axes, "source or doublet")
 
+    @without_messages
     def free_workspace(self) -> None:
         """Frees the memory that it keeps between calls, with any multigrid that it has set up.
 
@@ -426,6 +430,7 @@ def _one_for_each(name: str, numbers: ArrayLike, axes: Shape, what: str) -> list
     return [float(number) for number in np.broadcast_to(values.ravel(), count)]
 
 
+@on_all_ranks
 @checked
 class Multigrid(Handle):
     """A preconditioner for light quarks, with nothing to tune: `dirac.solve(b, multigrid=it)`.
@@ -437,6 +442,7 @@ class Multigrid(Handle):
 
     def __init__(self, dirac: Dirac, progress: Callable[[int], object] | None = None) -> None:
         self._native = native.Multigrid(unwrap("dirac", dirac, native.Dirac, "f64"), progress)
+        self._lattice = dirac.lattice
 
     @property
     def levels(self) -> list[Four]:
@@ -455,6 +461,7 @@ class Multigrid(Handle):
         """Adapts it to `dirac` from what it has, at a fraction of the cost of a set-up."""
         self._native.refresh(unwrap("dirac", dirac, native.Dirac, "f64"))
 
+    @without_messages
     def free_workspace(self) -> None:
         """Frees the workspace of its solves, which for a batch is most of its memory."""
         self._native.free_workspace()

@@ -13,6 +13,7 @@ from ._backend import native, unwrap
 from ._field import Field
 from ._files import FilePath, format_named, warn
 from ._objects import Handle, Immutable
+from ._ranks import on_all_ranks
 from .convention import Convention, as_convention
 from .device import Device
 from .lattice import Four, Lattice, as_lattice, extents_of_links, four_numbers
@@ -30,6 +31,7 @@ def _own_device(links: Array) -> Device | str | None:
     return links.device if isinstance(links, Field) else gpu_of(links)
 
 
+@on_all_ranks
 @checked
 class Gauge(Field, Immutable):
     """A 3 x 3 matrix on each link, which never changes.
@@ -185,6 +187,7 @@ class Gauge(Field, Immutable):
         return native.EvolvingGauge(unwrap("the gauge", self, native.Gauge, "f64"))
 
 
+@on_all_ranks
 @checked
 class Heatbath(Handle):
     """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from ._arguments import checked
@@ -138,6 +139,9 @@ class Lattice(Immutable):
 
     def _on_all_ranks(self) -> AbstractContextManager[None]:
         return _agreeing(self._native.agree) if self._is_split else nullcontext()
+
+    def _call_on_all_ranks(self, name: str) -> AbstractContextManager[None]:
+        return _agreeing(partial(self._native.end_call, name))
 
     def _borrow(
         self,

@@ -9,12 +9,14 @@ from ._arguments import checked
 from ._arrays import Array
 from ._backend import native, unwrap
 from ._objects import Handle, Sealed
+from ._ranks import on_all_ranks, without_messages
 from .dirac import Dirac
 from .gauge import Gauge
 from .lattice import Lattice
 from .momentum import Momentum
 
 
+@on_all_ranks
 @checked
 class EvolvingGauge(Handle):
     """SU(3) links that change in place, from a copy of `gauge`, reunitarised if it needs to be."""
@@ -48,6 +50,7 @@ class EvolvingGauge(Handle):
         return EvolvingGauge(self.gauge)
 
 
+@on_all_ranks
 @checked
 class FermionForce(Handle):
     """A sum of fermion forces on one set of links, for `Momentum.add_fermion_force`.
@@ -58,6 +61,7 @@ class FermionForce(Handle):
 
     def __init__(self, lattice: Lattice) -> None:
         self._native = native.FermionForce(unwrap("lattice", lattice, native.Lattice))
+        self._lattice = lattice
 
     def add_bilinear(
         self,
@@ -91,6 +95,7 @@ class FermionForce(Handle):
         """Adds the force of `weight` times `Dirac.log_det`."""
         self._native.add_log_det(unwrap("dirac", dirac, native.Dirac, "f64"), weight, sites)
 
+    @without_messages
     def clear(self) -> None:
         """Drops the terms so far."""
         self._native.clear()

@@ -10,9 +10,11 @@ from ._arguments import checked
 from ._arrays import COMPLEX, REAL, Array, ArrayLibrary, Shape
 from ._backend import Wrapper, native, unwrap
 from ._field import Field
+from ._ranks import on_all_ranks
 from .lattice import Lattice
 
 
+@on_all_ranks
 @checked
 class Momentum(Field):
     """A traceless anti-Hermitian matrix on each link: the momenta P of an HMC, or a force F.

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from ._arguments import checked, reals
 from ._backend import native, unwrap
 from ._options import SolveOptions
+from ._ranks import on_all_ranks
 from .dirac import Dirac
 from .lattice import four_numbers
 from .spinor import Spinor
 
 
+@on_all_ranks
 @checked
 @dataclass(frozen=True, eq=False)
 class Pion:

@@ -16,6 +16,7 @@ from ._backend import native, unwrap
 from ._batches import Index, check_batch, sources_at
 from ._field import Field
 from ._files import FilePath, format_named, warn
+from ._ranks import on_all_ranks, without_messages
 from .lattice import Lattice, four_numbers
 
 
@@ -28,6 +29,7 @@ def borrow_batch(
     return tensor, tuple(tensor.shape[: -len(shape)])
 
 
+@on_all_ranks
 @checked
 class Spinor(Field):
     """A spinor on each site, for one source or a batch of up to 1024.
@@ -169,6 +171,7 @@ class Spinor(Field):
         for place, source in enumerate(sources.flat):
             self._native.copy_source_from(int(source), between._native, place)
 
+    @without_messages
     def overwrite(self, values: Array) -> None:
         """Takes the values of an array or a field of its shape. After a NaN it is zero."""
         self._overwrite("values", values)
@@ -213,6 +216,7 @@ class Spinor(Field):
         other._check_is(name, batch=self._batch, sites=self._sites)
         return field
 
+    @without_messages
     def set_random(self, seed: int) -> None:
         """Makes real and imaginary parts uniform in [-1, 1)."""
         self._native.set_random(seed)
@@ -233,14 +237,17 @@ class Spinor(Field):
         """Makes one source (+-1 +- i) / sqrt(2) on a slice, in one spin or all, and 0 elsewhere."""
         self._native.set_wall_source(source, time, spin, seed, draw)
 
+    @without_messages
     def scale(self, alpha: complex) -> None:
         """self = alpha self."""
         self._native.scale(alpha)
 
+    @without_messages
     def axpy(self, alpha: complex, x: Spinor) -> None:
         """self = alpha x + self."""
         self.axpby(alpha, x, 1.0)
 
+    @without_messages
     def axpby(self, alpha: complex, x: Spinor, beta: complex) -> None:
         """self = alpha x + beta self, where x may have any precision."""
         if x is self:
@@ -248,6 +255,7 @@ class Spinor(Field):
         else:
             self._native.axpby(alpha, self._partner("x", x, None), beta)
 
+    @without_messages
     def apply_gamma(self, gamma: str) -> None:
         """self = gamma self, for the name of a matrix in the lattice's basis: see `GAMMA_NAMES`."""
         self._native.apply_gamma(gamma)

@@ -1,5 +1,7 @@
 //! Applying the operator to a caller's fields, and the steps around a caller's own Schur solver.
 
+use std::mem;
+
 use crate::{
     base::{error::Result, precision::LinkPrecision, sites::Sites},
     dirac::{
@@ -27,15 +29,7 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
-        self.check_boundary()?;
-        apply(
-            Stencil::new(&self.terms),
-            &mut self.scratch,
-            operator,
-            input.view(),
-            &mut output.view_mut(),
-        )?;
-        output.confine(self.boundary())
+        self.apply_or_adjoint(operator, false, input, output)
     }
 
     /// `output = operator† input`, otherwise as [`Self::apply`].
@@ -45,14 +39,25 @@ impl<P: LinkPrecision> Dirac<P> {
         input: &SpinorField<P>,
         output: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.apply_or_adjoint(operator, true, input, output)
+    }
+
+    fn apply_or_adjoint(
+        &mut self,
+        operator: Operator,
+        is_adjoint: bool,
+        input: &SpinorField<P>,
+        output: &mut SpinorField<P>,
+    ) -> Result<()> {
+        self.arguments_of("Dirac::apply")
+            .value("the operator that is applied", (mem::discriminant(&operator), is_adjoint))
+            .reals("rho", operator.rho())
+            .fields("the input and the output", [input.identity(), output.identity()])
+            .compare()?;
         self.check_boundary()?;
-        apply(
-            Stencil::new(&self.terms).adjoint(),
-            &mut self.scratch,
-            operator,
-            input.view(),
-            &mut output.view_mut(),
-        )?;
+        let stencil = Stencil::new(&self.terms);
+        let stencil = if is_adjoint { stencil.adjoint() } else { stencil };
+        apply(stencil, &mut self.scratch, operator, input.view(), &mut output.view_mut())?;
         output.confine(self.boundary())
     }
 
@@ -70,6 +75,10 @@ impl<P: LinkPrecision> Dirac<P> {
         b: &SpinorField<P>,
         prepared: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.arguments_of("Dirac::prepare_source")
+            .value("the form of a Schur system", form)
+            .fields("the input and the output", [b.identity(), prepared.identity()])
+            .compare()?;
         let mut prepared = prepared.view_mut();
         let half = prepared.space();
         self.check_whole_and_half(b.view().space(), half)?;
@@ -97,6 +106,9 @@ impl<P: LinkPrecision> Dirac<P> {
         solution: &SpinorField<P>,
         x: &mut SpinorField<P>,
     ) -> Result<()> {
+        self.arguments_of("Dirac::reconstruct")
+            .fields("the input and the output", [b.identity(), solution.identity(), x.identity()])
+            .compare()?;
         let half = solution.view().space();
         self.check_whole_and_half(b.view().space(), half)?;
         x.view().space().check_is("x", b.view().space())?;

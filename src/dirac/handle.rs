@@ -16,7 +16,7 @@ use crate::{
         links::LinkField,
         tiled::Workspace,
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Arguments, handle::Lattice},
     operator::terms::DiracTerms,
 };
 
@@ -103,6 +103,11 @@ impl<P: LinkPrecision> Dirac<P> {
     /// # Errors
     /// A mismatch of device or lattice.
     pub fn with_clover(gauge: &GaugeField<P>, clover: &CloverField<P>, mu: f64) -> Result<Self> {
+        gauge
+            .lattice()
+            .arguments_of("Dirac::with_clover")
+            .fields("the links and the clover term", [gauge.links.identity(), clover.term.identity()])
+            .compare()?;
         gauge.lattice().check_same(clover.lattice())?;
         let terms = DiracTerms {
             links: Arc::clone(&gauge.links),
@@ -262,6 +267,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// Frees all that it keeps from one call to the next: the workspace, the copies in lower precision,
     /// and a multigrid that its solves have set up by themselves.
     pub fn free_workspace(&mut self) {
+        self.lattice().ranks().note("Dirac::free_workspace");
         self.scratch = Workspace::default();
         self.solver_state = None;
     }
@@ -317,8 +323,27 @@ impl<P: LinkPrecision> Dirac<P> {
     /// [`Error::Singular`] with the first such site, and
     /// [`Error::Unsupported`] if time is open.
     pub fn log_det(&self, sites: impl Into<Sites>) -> Result<f64> {
+        let sites = sites.into();
+        self.arguments_of("Dirac::log_det").value("the sites", sites).compare()?;
         self.check_closed("the log-determinant with open boundaries")?;
-        self.terms.clover.log_det(self.terms.eigenvalue(), sites.into())
+        self.terms.clover.log_det(self.terms.eigenvalue(), sites)
+    }
+
+    /// The start of the comparison of a `call` on this operator.
+    pub(crate) fn arguments_of(&self, call: &'static str) -> Arguments<'_> {
+        self.add_to(self.lattice().arguments_of(call))
+    }
+
+    /// Adds it to the arguments of a call.
+    pub(crate) fn add_to<'a>(&self, arguments: Arguments<'a>) -> Arguments<'a> {
+        let DiracTerms { links, clover, a, e, boundary } = &self.terms;
+        let Boundary { theta, last_slice, open } = *boundary;
+        arguments
+            .fields("the Dirac operator", [links.identity(), clover.identity()])
+            .reals("mu", [*a])
+            .reals("epsilon", *e)
+            .reals("the boundary", theta.into_iter().chain(last_slice).chain(open))
+            .value("whether the boundary was named", self.check_boundary().is_ok())
     }
 }
 

@@ -40,6 +40,15 @@ pub enum Operator {
     TwistInverse,
 }
 
+impl Operator {
+    pub(super) fn rho(self) -> Option<f64> {
+        match self {
+            Self::Schur { rho } | Self::SymmetricSchur { rho } => Some(rho),
+            _ => None,
+        }
+    }
+}
+
 pub(super) fn apply(
     stencil: Stencil<'_>,
     scratch: &mut Workspace,

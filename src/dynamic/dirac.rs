@@ -14,6 +14,7 @@ use crate::{
         precision::PrecisionTag,
         spinor::AnySpinorField,
     },
+    lattice::handle::Lattice,
     operator::schur::SchurForm,
 };
 
@@ -52,6 +53,7 @@ impl AnyDirac {
 
     forward! {
         LinkPrecision Dirac:
+        fn lattice(self: &Self) -> &Lattice;
         fn kappa(self: &Self) -> f64;
         fn csw(self: &Self) -> Option<f64>;
         fn epsilon(self: &Self) -> Option<f64>;

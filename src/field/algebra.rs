@@ -23,12 +23,13 @@ use crate::{
 impl<P: Precision> SpinorField<P> {
     /// Sets every value to zero.
     pub fn set_zero(&mut self) -> Result<()> {
-        self.view_mut().set_zero()
+        self.view_mut_in("set_zero").set_zero()
     }
 
     /// `self = alpha self`.
     pub fn scale(&mut self, alpha: impl Into<Complex<f64>>) -> Result<()> {
-        self.view_mut().scale(coefficient("alpha", alpha.into())?)
+        let alpha = self.coefficient("alpha", alpha.into())?;
+        self.view_mut().scale(alpha)
     }
 
     /// `self = alpha x + self`, where `x` may have any precision.
@@ -48,8 +49,8 @@ impl<P: Precision> SpinorField<P> {
         x: &SpinorField<Q>,
         beta: impl Into<Complex<f64>>,
     ) -> Result<()> {
-        let alpha = coefficient("alpha", alpha.into())?;
-        let beta = coefficient("beta", beta.into())?;
+        let alpha = self.coefficient("alpha", alpha.into())?;
+        let beta = self.coefficient("beta", beta.into())?;
         self.view_mut().axpby(alpha, x.view(), beta)
     }
 
@@ -81,7 +82,7 @@ impl<P: Precision> SpinorField<P> {
     /// `self = γ5 self`, with the γ5 of the lattice's basis.
     pub fn apply_gamma5(&mut self) -> Result<()> {
         let sign = self.lattice().convention().gamma5_sign();
-        self.view_mut().set_gamma5(sign, None)
+        self.view_mut_in("apply_gamma5").set_gamma5(sign, None)
     }
 
     /// The sum of `|value|²` over all sites and sources.
@@ -101,6 +102,10 @@ impl<P: Precision> SpinorField<P> {
 
     /// The inner product of each source with the same source of `other`.
     pub fn inner_products(&self, other: &Self) -> Result<Vec<Complex<f64>>> {
+        self.lattice()
+            .arguments_of("inner_products")
+            .fields("the fields of an inner product", [self.identity(), other.identity()])
+            .compare()?;
         self.view().inner_products(other.view())
     }
 
@@ -109,14 +114,16 @@ impl<P: Precision> SpinorField<P> {
         name: &'static str,
         values: &[impl Into<Complex<f64>> + Copy],
     ) -> Result<Vec<Complex<f64>>> {
+        self.lattice().ranks().note(values.len());
         let expected = self.shape().sources;
         if values.len() != expected {
             return Err(Error::WrongLength { expected, found: values.len() });
         }
-        values.iter().map(|&value| coefficient(name, value.into())).collect()
+        values.iter().map(|&value| self.coefficient(name, value.into())).collect()
     }
-}
 
-fn coefficient(name: &'static str, value: Complex<f64>) -> Result<Complex<f64>> {
-    Ok(Complex::new(finite(name, value.re)?, finite(name, value.im)?))
+    fn coefficient(&self, name: &'static str, value: Complex<f64>) -> Result<Complex<f64>> {
+        self.lattice().ranks().note_reals([value.re, value.im]);
+        Ok(Complex::new(finite(name, value.re)?, finite(name, value.im)?))
+    }
 }

@@ -31,7 +31,7 @@ use crate::{
         transfer::{Records, Transfer, TransferKernel},
         view::CloverBlocks,
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// The couplings in `C = 1 - kappa csw Σ_{m<n} γ_m γ_n F_mn`.
@@ -94,8 +94,12 @@ impl CloverTerm {
         kappa: f64,
         csw: Option<f64>,
     ) -> Result<Self> {
-        lattice.ranks().compare_reals("kappa", [kappa])?;
-        lattice.ranks().compare_reals("csw", [csw.unwrap_or(0.0)])?;
+        lattice
+            .arguments_of("a new clover term")
+            .reals("kappa", [kappa])
+            .reals("csw", csw)
+            .value("the precision of a field", storage)
+            .compare()?;
         let factor = lattice.convention().factor(storage, kappa)?;
         if let Some(csw) = csw {
             representable(storage, "csw", csw)?;
@@ -114,6 +118,7 @@ impl CloverTerm {
         storage: Storage,
         parameters: CloverParameters,
     ) -> Result<Self> {
+        links.identity().note();
         // A thread has a third of a site, and so cannot find its 16-bit scale: C is built in the
         // arithmetic of the links, and converted afterwards.
         if !builds_directly(links, storage) {
@@ -129,6 +134,10 @@ impl CloverTerm {
 
     /// Builds the term again from other links: in its own memory, unless somebody shares it.
     pub(crate) fn rebuild(term: &mut Arc<Self>, links: &LinkField) -> Result<()> {
+        term.lattice()
+            .arguments_of("CloverField::rebuild")
+            .fields("the links and the clover term", [links.identity(), term.identity()])
+            .compare()?;
         term.lattice().check_same(links.lattice())?;
         let csw =
             term.csw.ok_or(Error::Unsupported("rebuilding a clover term that was imported"))?;
@@ -181,6 +190,7 @@ impl CloverTerm {
 
     /// The arrays must be writable.
     pub(crate) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
+        self.identity().note();
         let parts = parts(self.lattice(), arrays)?;
         let ends = |array, window| (self.tiles(), self.caller_clover(array, caller, window));
         let kernel = transfer::table::export_clover(self.storage().hardware(), self.form(), caller);
@@ -205,6 +215,7 @@ impl CloverTerm {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
+        self.identity().note();
         // SAFETY: it is filled at once.
         let mut copy = unsafe { Self::unfilled(self.lattice(), storage, self.kappa, self.csw) }?;
         self.recode_into(&mut copy)?;
@@ -309,6 +320,7 @@ impl CloverTerm {
     /// The sum of `ln |det(C² - λ²)|`.
     pub(crate) fn log_det(&self, lambda: FlavourEigenvalue, sites: Sites) -> Result<f64> {
         let lattice = self.lattice();
+        lattice.ranks().note(sites);
         lattice.checking_faults(|faults| {
             let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
             let of_square = |diagonal: f64, a: f64| -> Result<f64> {
@@ -348,14 +360,22 @@ impl CloverTerm {
         CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), diagonal, faults }
     }
 
-    /// Our `a` for the caller's mu or rho.
+    /// Our `a` for the caller's mu or epsilon, if all ranks have the same.
     pub(crate) fn twist(&self, name: &'static str, mu: f64) -> Result<f64> {
-        self.lattice().ranks().compare_reals(name, [mu])?;
+        self.lattice()
+            .arguments_of("a new twist")
+            .fields("the clover term", [self.identity()])
+            .reals(name, [mu])
+            .compare()?;
         self.lattice().convention().twist(self.storage(), name, self.kappa, mu)
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
         self.field.lattice()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
     }
 
     pub(crate) fn storage(&self) -> Storage {
@@ -394,15 +414,13 @@ fn form_for(csw: Option<f64>) -> CloverForm {
 
 fn parts<'a>(lattice: &Lattice, arrays: &[RawArray<'a>]) -> Result<Vec<Records<'a>>> {
     let reals = lattice.convention().clover_packing.reals_per_site();
-    if reals.len() != arrays.len() {
-        return Err(Error::Unsupported(
-            "this number of arrays in this clover packing (Grid's has two, others one)",
-        ));
-    }
     let sites = lattice.local_sites(Sites::All);
-    arrays
-        .iter()
-        .zip(reals)
-        .map(|(&array, &reals)| Records::new(lattice, array, sites, reals))
-        .collect()
+    let part = |(&array, &reals)| Records::local(lattice, array, sites, reals);
+    lattice.ranks().agree(if reals.len() == arrays.len() {
+        arrays.iter().zip(reals).map(part).collect()
+    } else {
+        Err(Error::Unsupported(
+            "this number of arrays in this clover packing (Grid's has two, others one)",
+        ))
+    })
 }

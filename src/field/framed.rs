@@ -9,7 +9,7 @@ use crate::field::frame::FrameExchange;
 use crate::{
     base::{error::Result, sites::Sites},
     field::tiled::Field,
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 pub(crate) struct Framed<Record> {
@@ -82,6 +82,10 @@ impl<Record> Framed<Record> {
 
     pub(crate) fn lattice(&self) -> &Lattice {
         self.field.lattice()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
     }
 
     pub(crate) fn storage(&self) -> Storage {

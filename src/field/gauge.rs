@@ -46,6 +46,11 @@ impl<P: LinkPrecision> GaugeField<P> {
     /// the unit field, and 0.35 a plaquette near 0.64. They are not thermalised, as those of a
     /// [`Heatbath`](crate::Heatbath) are. A roughness beyond ±1e153 is refused.
     pub fn random(lattice: &Lattice, seed: u64, roughness: f64) -> Result<Self> {
+        lattice
+            .arguments_of("GaugeField::random")
+            .value("the seed of random links", seed)
+            .reals("the roughness", [roughness])
+            .compare()?;
         // Beyond that, the squared norm of a row overflows.
         require(roughness.abs() <= 1e153, "the roughness", roughness, "from -1e153 to 1e153")?;
         LinkField::random(lattice, P::STORAGE, seed, roughness).map(Self::new)

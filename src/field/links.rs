@@ -44,7 +44,7 @@ use crate::{
         transfer::{Records, Transfer, TransferKernel},
         view::LinkMatrices,
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// Kernels take the four directions as the members of a batch.
@@ -186,6 +186,7 @@ impl LinkField {
         arrays: &[RawArray<'_>],
         caller: Storage,
     ) -> Result<()> {
+        self.identity().note();
         let parts = link_records(self.lattice(), convention, arrays, 9)?;
         let ends = |_, window| (self.links(), caller_links(self.lattice(), convention, window));
         let kernel = transfer::table::export_links(self.storage(), self.form, caller);
@@ -229,6 +230,7 @@ impl LinkField {
     }
 
     pub(crate) fn convert(&self, storage: Storage) -> Result<Self> {
+        self.identity().note();
         self.recode(storage, self.best_form(storage)?)
     }
 
@@ -308,6 +310,7 @@ impl LinkField {
     }
 
     pub(crate) fn plaquette(&self) -> Result<f64> {
+        self.identity().note();
         let lattice = self.lattice();
         let traces = self.plaquette_traces(lattice.geometry().half_volume())?;
         Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))
@@ -330,6 +333,10 @@ impl LinkField {
 
     pub(crate) fn lattice(&self) -> &Lattice {
         self.field.lattice()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
     }
 
     pub(crate) fn storage(&self) -> Storage {
@@ -380,15 +387,16 @@ pub(super) fn link_records<'a>(
     arrays: &[RawArray<'a>],
     values: usize,
 ) -> Result<Vec<Records<'a>>> {
-    if arrays.len() > 1 && convention.link_order != LinkOrder::DirectionMajor {
-        return Err(Error::Unsupported("an array for each direction in this link order"));
-    }
-    if lattice.ranks().is_split() && convention.link_order == LinkOrder::AroundOddSites {
-        return Err(Error::Unsupported("openQCD's link order on a lattice split over ranks"));
-    }
     let links = 4 * lattice.local_sites(Sites::All) / arrays.len();
-    let part = |(part, &array)| Ok(Records::new(lattice, array, links, values)?.as_part(part));
-    arrays.iter().enumerate().map(part).collect()
+    let part = |(part, &array)| Ok(Records::local(lattice, array, links, values)?.as_part(part));
+    let parts = if arrays.len() > 1 && convention.link_order != LinkOrder::DirectionMajor {
+        Err(Error::Unsupported("an array for each direction in this link order"))
+    } else if lattice.ranks().is_split() && convention.link_order == LinkOrder::AroundOddSites {
+        Err(Error::Unsupported("openQCD's link order on a lattice split over ranks"))
+    } else {
+        arrays.iter().enumerate().map(part).collect()
+    };
+    lattice.ranks().agree(parts)
 }
 
 pub(super) fn caller_links(

@@ -17,7 +17,7 @@ use twisted_clover_site::{complex::VectorOps, momentum::Momentum};
 
 use crate::{
     base::{
-        error::{Error, Result},
+        error::{Error, Result, finite},
         precision::Real,
         sites::Sites,
     },
@@ -34,7 +34,7 @@ use crate::{
         tiled::Field,
         transfer::{Records, Transfer, TransferKernel},
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// The kind of a field's records: a traceless anti-Hermitian matrix, with the directions as members.
@@ -80,6 +80,7 @@ impl MomentumField {
 
     /// Sets every value to zero.
     pub fn set_zero(&mut self) -> Result<()> {
+        self.lattice().ranks().note(("MomentumField::set_zero", self.identity().serial));
         self.forget_fault()?;
         self.field.view_mut().set_zero()
     }
@@ -90,6 +91,7 @@ impl MomentumField {
     /// trajectory a `draw` of its own. They share no numbers with spinors or with a heatbath.
     pub fn set_gaussian(&mut self, seed: u64, draw: u32) -> Result<()> {
         let from = self.lattice().gaussian_array(seed, draw)?;
+        self.identity().note();
         self.forget_fault()?;
         let to = self.tiles_mut();
         // SAFETY: the field covers the grid.
@@ -159,6 +161,7 @@ impl MomentumField {
     /// # Errors
     /// [`Error::NotFinite`].
     pub fn kinetic_energy(&self) -> Result<f64> {
+        self.identity().note();
         let call = Call::new(table::kinetic_energy(), self.grid(), self.finite_tiles()?)?;
         // SAFETY: the field covers the grid.
         Ok(unsafe { self.lattice().reduce(call) }?.iter().sum())
@@ -166,8 +169,12 @@ impl MomentumField {
 
     /// `self = alpha self`. With -1 it reverses a trajectory.
     pub fn scale(&mut self, alpha: f64) -> Result<()> {
-        let alpha = self.lattice().common_factor("alpha", alpha)?;
-        self.combine(0.0, self.tiles(), alpha)
+        self.lattice()
+            .arguments_of("MomentumField::scale")
+            .fields("the momenta", [self.identity()])
+            .reals("alpha", [alpha])
+            .compare()?;
+        self.combine(0.0, self.tiles(), finite("alpha", alpha)?)
     }
 
     /// `self = alpha x + self`.
@@ -175,9 +182,13 @@ impl MomentumField {
     /// # Errors
     /// A mismatch of device or lattice.
     pub fn axpy(&mut self, alpha: f64, x: &Self) -> Result<()> {
+        self.lattice()
+            .arguments_of("MomentumField::axpy")
+            .fields("the momenta", [self.identity(), x.identity()])
+            .reals("alpha", [alpha])
+            .compare()?;
         self.lattice().check_same(x.lattice())?;
-        let alpha = self.lattice().common_factor("alpha", alpha)?;
-        self.combine(alpha, x.tiles(), 1.0)
+        self.combine(finite("alpha", alpha)?, x.tiles(), 1.0)
     }
 
     /// The lattice.
@@ -188,6 +199,10 @@ impl MomentumField {
     /// The device memory that it takes.
     pub fn bytes(&self) -> usize {
         self.field.bytes()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
     }
 
     /// The tiles for a kernel to read, whatever the values.
@@ -243,7 +258,11 @@ impl MomentumField {
         arrays: &[RawArray<'a>],
     ) -> Result<Vec<Records<'a>>> {
         let lattice = self.lattice();
-        lattice.ranks().compare("the format of momenta", [format as u64])?;
+        lattice
+            .arguments_of("a transfer of momenta")
+            .fields("the momenta", [self.identity()])
+            .value("the format of momenta", format)
+            .compare()?;
         link_records(lattice, lattice.convention(), arrays, format.reals_per_link())
     }
 

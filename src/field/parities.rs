@@ -41,6 +41,7 @@ impl<P: Precision> SpinorField<P> {
         sources: Range<usize>,
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("overwrite_parity", (parity, &sources))?;
         let mut sources = self.view_mut().into_sources(sources)?;
         import(&mut sources.on(parity)?, None, values.raw(), R::STORAGE)
     }
@@ -55,6 +56,7 @@ impl<P: Precision> SpinorField<P> {
         sources: Range<usize>,
         values: &mut (impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("export_parity", (parity, &sources))?;
         let part = self.view().sources(sources)?.on(parity)?;
         // SAFETY: the array is borrowed exclusively.
         unsafe { export(part, None, values.raw_mut(), R::STORAGE) }

@@ -67,8 +67,11 @@ impl<P: Precision> SpinorField<P> {
     ) -> Result<()> {
         let lattice = self.lattice().clone();
         let [x, y, z, t] = site;
-        let words = [source, x, y, z, t, spin, colour].map(|word| word as u64);
-        lattice.ranks().compare("a point source", words)?;
+        lattice
+            .arguments_of("set_point_source")
+            .fields("the field", [self.identity()])
+            .value("a point source", (source, site, spin, colour))
+            .compare()?;
         require(spin < 4, "the spin", spin as f64, "from 0 to 3")?;
         require(colour < 3, "the colour", colour as f64, "from 0 to 2")?;
         for (coordinate, extent) in site.into_iter().zip(lattice.extents().to_array()) {
@@ -89,7 +92,7 @@ impl<P: Precision> SpinorField<P> {
     /// Zeroes the slices 0 and T - 1 if `boundary` is [open](Boundary::open), and otherwise does
     /// nothing. A [`Dirac`](crate::Dirac) does so itself; a site operator knows no boundary.
     pub fn confine(&mut self, boundary: Boundary) -> Result<()> {
-        self.view_mut().confine(boundary)
+        self.view_mut_in(("confine", boundary.open.is_some())).confine(boundary)
     }
 }
 

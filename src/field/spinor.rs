@@ -1,6 +1,6 @@
 //! Spinor fields.
 
-use std::{fmt, marker::PhantomData};
+use std::{fmt, hash::Hash, marker::PhantomData};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{md, transfer::table, variant::Storage};
@@ -18,7 +18,7 @@ use crate::{
         transfer::{Records, Transfer},
         view::{Space, View, ViewMut},
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
@@ -48,6 +48,11 @@ impl<P: Precision> SpinorField<P> {
     /// [`Error::InvalidParameter`] unless there are from 1 to 1024 sources.
     pub fn zeros(lattice: &Lattice, shape: impl Into<Shape>) -> Result<Self> {
         let shape = shape.into();
+        lattice
+            .arguments_of("SpinorField::zeros")
+            .value("the shape of a field", shape)
+            .value("the precision of a field", P::STORAGE)
+            .compare()?;
         lattice.check_shape(shape)?;
         let field = Field::zeros(Space::new(lattice, P::STORAGE, shape))?;
         Ok(Self { field, precision: PhantomData })
@@ -76,7 +81,7 @@ impl<P: Precision> SpinorField<P> {
     /// source, each in lexicographic order over the whole lattice. So a site's values depend neither
     /// on the device, nor on the ranks, nor on the other sites that the field covers.
     pub fn set_random(&mut self, seed: u64) -> Result<()> {
-        self.view_mut().set_random(seed)
+        self.view_mut_in(("set_random", seed)).set_random(seed)
     }
 
     /// Draws values with the weight `exp(-|η|²)`, so that the mean of each `|η_i|²` is 1.
@@ -134,6 +139,7 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &(impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("overwrite_source", source)?;
         import(&mut self.view_mut().source(source)?, None, values.raw(), R::STORAGE)
     }
 
@@ -164,6 +170,7 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &mut (impl Array<Complex<R>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("export_source", source)?;
         // SAFETY: the array is borrowed exclusively.
         unsafe { export(self.view().source(source)?, None, values.raw_mut(), R::STORAGE) }
     }
@@ -196,8 +203,9 @@ impl<P: Precision> SpinorField<P> {
     /// Takes the values of a field of the same shape, in any precision. Unlike [`Self::convert`],
     /// it does not wait for the device, and so does not check that they fit.
     pub fn copy_from<Q: Precision>(&mut self, other: &SpinorField<Q>) -> Result<()> {
-        other.view().space().check_is("other", self.view().space().stored_as(Q::STORAGE))?;
-        self.view_mut().set(other.view())
+        let (mut to, from) = (self.view_mut_in("copy_from"), other.view());
+        from.space().check_is("other", to.space().stored_as(Q::STORAGE))?;
+        to.set(from)
     }
 
     /// Takes the values of one parity, which both fields must cover. The rest stays.
@@ -206,14 +214,16 @@ impl<P: Precision> SpinorField<P> {
         parity: Parity,
         other: &SpinorField<Q>,
     ) -> Result<()> {
-        for (argument, found) in [("self", self.shape().sites), ("other", other.shape().sites)] {
+        let (mut to, from) = (self.view_mut_in(("copy_parity_from", parity)), other.view());
+        for (argument, space) in [("self", to.space()), ("other", from.space())] {
+            let found = space.shape.sites;
             if found.parity() == Some(parity.opposite()) {
                 return Err(Error::SitesMismatch { argument, expected: parity.into(), found });
             }
         }
-        let from = other.view().on(parity)?;
-        from.space().check_is("other", self.view().space().on(parity).stored_as(Q::STORAGE))?;
-        self.view_mut().on(parity)?.set(from)
+        let from = from.on(parity)?;
+        from.space().check_is("other", to.space().on(parity).stored_as(Q::STORAGE))?;
+        to.on(parity)?.set(from)
     }
 
     /// Copies these sources of `other`, in any precision, to its own from the place `first` on: one
@@ -228,7 +238,8 @@ impl<P: Precision> SpinorField<P> {
         sources: std::ops::Range<usize>,
     ) -> Result<()> {
         let own = first..first.saturating_add(sources.len());
-        self.view_mut().into_sources(own)?.set(other.view().sources(sources)?)
+        let (to, from) = (self.view_mut_in(("copy_sources_from", first, &sources)), other.view());
+        to.into_sources(own)?.set(from.sources(sources)?)
     }
 
     /// The lattice.
@@ -238,7 +249,7 @@ impl<P: Precision> SpinorField<P> {
 
     /// The sites and the number of sources.
     pub fn shape(&self) -> Shape {
-        self.view().space().shape
+        self.field.view().space().shape
     }
 
     /// The device memory that it takes.
@@ -252,6 +263,7 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &(impl Array<Complex<f64>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("overwrite_source", source)?;
         let order = Some(&SiteOrder::Lexicographic);
         import(&mut self.view_mut().source(source)?, order, values.raw(), Storage::F64)
     }
@@ -262,17 +274,41 @@ impl<P: Precision> SpinorField<P> {
         source: usize,
         values: &mut (impl Array<Complex<f64>> + ?Sized),
     ) -> Result<()> {
+        self.compare_part("export_source", source)?;
         let order = Some(&SiteOrder::Lexicographic);
         // SAFETY: the array is borrowed exclusively.
         unsafe { export(self.view().source(source)?, order, values.raw_mut(), Storage::F64) }
     }
 
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
+    }
+
+    /// Every call reaches the values through here or [`Self::view_mut`], so the ranks learn which fields
+    /// each of them takes, and in what order.
     pub(crate) fn view(&self) -> View<'_> {
+        self.identity().note();
         self.field.view()
     }
 
     pub(crate) fn view_mut(&mut self) -> ViewMut<'_> {
+        self.identity().note();
         self.field.view_mut()
+    }
+
+    /// As [`Self::view_mut`], in a `call` that does not communicate: its name, with any arguments.
+    pub(crate) fn view_mut_in(&mut self, call: impl Hash) -> ViewMut<'_> {
+        self.lattice().ranks().note(call);
+        self.view_mut()
+    }
+
+    /// Fails unless all ranks make the `call` on the same `part` of this field.
+    pub(super) fn compare_part(&self, call: &'static str, part: impl Hash) -> Result<()> {
+        self.lattice()
+            .arguments_of(call)
+            .fields("the field", [self.identity()])
+            .value("the part of a field", part)
+            .compare()
     }
 }
 

@@ -14,13 +14,14 @@ use crate::{
     },
     device::{backend::MemoryKind, buffer::Buffer},
     field::view::{Content, Space, Spinors, View, ViewMut},
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// The memory of any field, whose records are of the kind `Record`. Its precision is a value here,
 /// and a type in the public wrappers.
 pub(crate) struct Field<Record = Spinors> {
     lattice: Lattice,
+    serial: u64,
     storage: Storage,
     /// It counts every spinor.
     shape: Shape,
@@ -45,14 +46,20 @@ impl<Record> Field<Record> {
         let bytes = half_bytes * shape.sites.parities().len() * shape.sources;
         // SAFETY: the caller's promise.
         let buffer = unsafe { Buffer::unfilled(MemoryKind::Device, lattice.device(), bytes) };
+        lattice.ranks().note((storage, shape));
         let buffer = lattice.ranks().agree(buffer)?;
+        let serial = lattice.next_serial();
         let lattice = lattice.clone();
         let content = Content::Sites;
-        Ok(Self { lattice, storage, shape, content, half_bytes, buffer, record: PhantomData })
+        Ok(Self { lattice, serial, storage, shape, content, half_bytes, buffer, record: PhantomData })
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {
         &self.lattice
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        Identity { lattice: &self.lattice, serial: self.serial }
     }
 
     pub(crate) fn storage(&self) -> Storage {

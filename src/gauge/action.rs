@@ -4,7 +4,7 @@ use twisted_clover_kernels::{md::staples::LoopWeights, variant::Loops};
 
 use crate::{
     base::error::{Result, require},
-    lattice::handle::Lattice,
+    lattice::arguments::Arguments,
 };
 
 /// `S = β Σ c (1 - Re tr(loop) / 3)`, over the 6 plaquettes of each site with `c = 1 - 8 c1`, and its
@@ -46,9 +46,9 @@ impl GaugeAction {
         require(c1.abs() <= 1e3, "c1", c1, "from -1000 to 1000")
     }
 
-    /// As [`Self::check`], and fails if it differs between the lattice's ranks.
-    pub(crate) fn check_on(&self, lattice: &Lattice) -> Result<()> {
-        lattice.ranks().compare_reals("the gauge action", [self.beta, self.c1])?;
+    /// As [`Self::check`], and fails first if it or the call's `other` arguments differ between ranks.
+    pub(crate) fn check_with(&self, other: Arguments<'_>) -> Result<()> {
+        other.reals("the gauge action", [self.beta, self.c1]).compare()?;
         self.check()
     }
 

@@ -11,7 +11,7 @@ use twisted_clover_kernels::{
 use crate::{
     base::error::{Result, require},
     field::{gauge::GaugeField, links::LinkField, momentum::MomentumField},
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 /// The depth of the links' frame: as far as rectangles reach.
@@ -64,6 +64,10 @@ impl EvolvingGauge {
     /// # Errors
     /// As [`Self::new`], and a mismatch of device or lattice.
     pub fn set_gauge(&mut self, gauge: &GaugeField<f64>) -> Result<()> {
+        self.lattice()
+            .arguments_of("EvolvingGauge::set_gauge")
+            .fields("the links", [self.identity(), gauge.links.identity()])
+            .compare()?;
         self.lattice().check_same(gauge.lattice())?;
         // SAFETY: all our fields were made to evolve.
         self.replace(|_, target| unsafe { gauge.links.copy_special_unitary(target) })
@@ -82,14 +86,19 @@ impl EvolvingGauge {
     /// A mismatch of device or lattice, or [`Error::NotFinite`](crate::Error::NotFinite) with the
     /// first such site of the momenta.
     pub fn update(&mut self, step: f64, momenta: &MomentumField) -> Result<()> {
+        self.lattice()
+            .arguments_of("EvolvingGauge::update")
+            .fields("the links and the momenta", [self.identity(), momenta.identity()])
+            .reals("the step", [step])
+            .compare()?;
         self.lattice().check_same(momenta.lattice())?;
-        self.lattice().ranks().compare_reals("the step", [step])?;
         require(step.abs() <= LARGEST_STEP, "the step", step, "from -1e9 to 1e9")?;
         self.move_links(step, momenta.finite_tiles()?)
     }
 
     /// Puts every link in SU(3) to rounding, by Gram-Schmidt, as each update does.
     pub fn reunitarise(&mut self) -> Result<()> {
+        self.identity().note();
         self.move_links(0.0, Tiles::NONE)
     }
 
@@ -101,6 +110,10 @@ impl EvolvingGauge {
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         self.links.lattice()
+    }
+
+    pub(super) fn identity(&self) -> Identity<'_> {
+        self.links.identity()
     }
 
     /// The links, in two rows and in a frame as deep as any action reaches.

@@ -31,6 +31,7 @@ impl LinkField {
     /// lattice. Unless they are in SU(3) to rounding they are reunitarised, so that the first update
     /// changes the action by its step alone. If a link is far from SU(3), `copy` is of no use afterwards.
     pub(crate) unsafe fn copy_special_unitary(&self, copy: &mut Self) -> Result<()> {
+        self.identity().note();
         let transfer = self.transfer(md::table::copy_special_unitary(self.form()));
         // SAFETY: both fields cover the grid, in the forms of this kernel.
         let copied = copy.change(0..4, |to| unsafe { transfer.checked(self.links(), to) });

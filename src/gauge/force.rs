@@ -10,7 +10,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::error::Result,
+    base::error::{Result, finite},
     device::{launch::Call, tuning},
     field::{links::DIRECTIONS, momentum::MomentumField},
     gauge::{action::GaugeAction, evolving_gauge::EvolvingGauge},
@@ -21,7 +21,7 @@ impl EvolvingGauge {
     /// The value of a gauge action, on a lattice of any extents.
     pub fn action(&self, action: GaugeAction) -> Result<f64> {
         let lattice = self.lattice();
-        action.check_on(lattice)?;
+        action.check_with(lattice.arguments_of("action").fields("the links", [self.identity()]))?;
         // A plaquette is met at each of its four links, and a rectangle at six.
         let weights = LoopWeights { rectangle: action.c1 * (4.0 / 6.0), ..action.weights() };
         let loops = LoopArgs { links: self.links(), weights };
@@ -43,12 +43,17 @@ impl MomentumField {
         links: &EvolvingGauge,
         action: GaugeAction,
     ) -> Result<()> {
-        let lattice = links.lattice();
-        lattice.check_same(self.lattice())?;
-        action.check_on(lattice)?;
+        let lattice = &self.lattice().clone();
+        action.check_with(
+            lattice
+                .arguments_of("add_gauge_force")
+                .fields("the links and the momenta", [links.identity(), self.identity()])
+                .reals("the weight", [weight]),
+        )?;
+        links.lattice().check_same(lattice)?;
         let args = GaugeForceArgs {
             loops: LoopArgs { links: links.links(), weights: action.weights() },
-            weight: lattice.common_factor("the weight", weight)? * action.beta / 3.0,
+            weight: finite("the weight", weight)? * action.beta / 3.0,
             momenta: self.kicked(),
         };
         let call = Call::new(table::gauge_force(action.loops()), grid(lattice), args)?;

@@ -67,7 +67,7 @@ impl Heatbath {
     /// # Errors
     /// [`Error::ExtentsUnfitForRectangles`].
     pub fn cold(lattice: &Lattice, action: GaugeAction, seed: u64) -> Result<Self> {
-        check_action(lattice, action)?;
+        check_start(lattice, action, seed)?;
         Self::new(&GaugeField::random(lattice, 0, 0.0)?, action, seed)
     }
 
@@ -80,8 +80,7 @@ impl Heatbath {
     /// # Errors
     /// As [`Self::cold`], and [`Error::NotSpecialUnitary`].
     pub fn new(gauge: &GaugeField<f64>, action: GaugeAction, seed: u64) -> Result<Self> {
-        check_action(gauge.lattice(), action)?;
-        gauge.lattice().ranks().compare("the seed of a heatbath", [seed])?;
+        check_start(gauge.lattice(), action, seed)?;
         let links = gauge.links.copy_to_evolve(action.reach())?;
         let carried = Place::carried_by(&links);
         let place = carried.map_or_else(|| Place::derived_from(&links), Ok)?;
@@ -115,6 +114,7 @@ impl Heatbath {
 
     /// Overrelaxes every link once more, which keeps the action, and counts as no sweep.
     pub fn overrelax(&mut self) -> Result<()> {
+        self.links.identity().note();
         self.update(LinkMove::Overrelaxation)
     }
 
@@ -161,8 +161,12 @@ impl Heatbath {
     }
 
     fn check_sweeps(&self, sweeps: u32) -> Result<()> {
-        let counts = [self.place.sweeps_done, sweeps].map(u64::from);
-        self.lattice().ranks().compare("the count of a chain's sweeps", counts)?;
+        let Place { stream, sweeps_done } = self.place;
+        self.lattice()
+            .arguments_of("Heatbath::run")
+            .fields("the chain", [self.links.identity()])
+            .value("the count of a chain's sweeps", (stream, sweeps_done, sweeps))
+            .compare()?;
         let total = f64::from(self.place.sweeps_done) + f64::from(sweeps);
         require(total <= u32::MAX.into(), "the count of a chain's sweeps", total, "under 2^32")
     }
@@ -220,10 +224,10 @@ impl fmt::Debug for Heatbath {
     }
 }
 
-/// Fails if the action differs between ranks or is out of range, or its colours do not close round
-/// the lattice.
-fn check_action(lattice: &Lattice, action: GaugeAction) -> Result<()> {
-    action.check_on(lattice)?;
+/// Fails if the action or the seed differs between ranks, the action is out of range, or its colours do
+/// not close round the lattice.
+fn check_start(lattice: &Lattice, action: GaugeAction, seed: u64) -> Result<()> {
+    action.check_with(lattice.arguments_of("Heatbath::new").value("the seed of a heatbath", seed))?;
     let extents = lattice.placement().outer.extents;
     let colours_close = extents.iter().all(|length| length.is_multiple_of(Colour::COUNT));
     if action.loops() == Loops::Rectangles && !colours_close {

@@ -6,7 +6,7 @@ use twisted_clover_kernels::md::bilinear::MOST_TERMS;
 
 use crate::{
     base::{
-        error::{Error, Result},
+        error::{Error, Result, finite},
         sites::{Parity, Sites},
     },
     device::tuning,
@@ -18,7 +18,7 @@ use crate::{
         view::{View, ViewMut},
     },
     hmc::force_sum::{BothParities, ForceSum},
-    lattice::handle::Lattice,
+    lattice::{arguments::Arguments, handle::Lattice},
     operator::{schur::Schur, stencil::Stencil, terms::DiracTerms},
 };
 
@@ -92,6 +92,9 @@ impl FermionForce {
         y: &SpinorField<f64>,
         x: &SpinorField<f64>,
     ) -> Result<()> {
+        self.arguments_of("add_bilinear", dirac, weights)
+            .fields("the spinors of a force", [y.identity(), x.identity()])
+            .compare()?;
         dirac.check_boundary()?;
         let terms = &dirac.terms;
         let (y, x) = (y.view(), x.view());
@@ -129,6 +132,10 @@ impl FermionForce {
         weights: &[f64],
         x: &SpinorField<f64>,
     ) -> Result<()> {
+        self.arguments_of("add_norm", dirac, weights)
+            .reals("rho", [rho])
+            .fields("the spinors of a force", [x.identity()])
+            .compare()?;
         dirac.check_boundary()?;
         let terms = &dirac.terms;
         let x = x.view();
@@ -161,21 +168,32 @@ impl FermionForce {
         weight: f64,
         sites: impl Into<Sites>,
     ) -> Result<()> {
+        let sites = sites.into();
+        self.arguments_of("add_log_det", dirac, &[weight]).value("the sites", sites).compare()?;
         dirac.check_boundary()?;
         let terms = &dirac.terms;
         self.sum.check_takes(terms)?;
-        let weight = self.lattice().common_factor("the weight", weight)?;
-        self.sum.add_log_det(terms, weight, sites.into())
+        self.sum.add_log_det(terms, finite("the weight", weight)?, sites)
     }
 
     /// Drops the terms so far, and with them its handle to their links.
     pub fn clear(&mut self) {
+        self.lattice().ranks().note(("FermionForce::clear", self.sum.identity().serial));
         self.sum.clear();
     }
 
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         self.sum.lattice()
+    }
+
+    /// The start of the comparison of a `call` that adds a term.
+    fn arguments_of(&self, call: &'static str, dirac: &Dirac<f64>, weights: &[f64]) -> Arguments<'_> {
+        dirac
+            .add_to(self.lattice().arguments_of(call))
+            .fields("the force", [self.sum.identity()])
+            .value("the number of weights", weights.len())
+            .reals("a weight", weights.iter().copied())
     }
 
     /// Checks the operator, `x` and the caller's weights, and gives each member its weight times
@@ -188,16 +206,14 @@ impl FermionForce {
         factor: f64,
     ) -> Result<Vec<f64>> {
         self.sum.check_takes(terms)?;
-        let lattice = self.lattice();
         let shape = x.space().shape;
         x.space().check_is("x", terms.space(shape))?;
-        lattice.ranks().compare("the number of weights", [weights.len() as u64])?;
         let expected = terms.sources(x.space())?.shape.sources;
         if weights.len() != expected {
             return Err(Error::WrongLength { expected, found: weights.len() });
         }
         let of_members = weights.iter().flat_map(|weight| iter::repeat_n(weight, terms.flavours()));
-        of_members.map(|&weight| Ok(factor * lattice.common_factor("a weight", weight)?)).collect()
+        of_members.map(|&weight| Ok(factor * finite("a weight", weight)?)).collect()
     }
 }
 

@@ -20,7 +20,7 @@ use twisted_clover_kernels::{
 use crate::hmc::bilinear_halo::SplitBilinears;
 use crate::{
     base::{
-        error::{Error, Result},
+        error::{Error, Result, finite},
         sites::{Parity, Sites},
     },
     device::{launch::Call, tuning},
@@ -31,7 +31,7 @@ use crate::{
         momentum::MomentumField,
         view::{Space, View},
     },
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
     operator::terms::DiracTerms,
 };
 
@@ -74,6 +74,10 @@ impl ForceSum {
 
     pub(crate) fn lattice(&self) -> &Lattice {
         self.hopping.lattice()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.hopping.identity()
     }
 
     pub(crate) fn clear(&mut self) {
@@ -189,8 +193,14 @@ impl ForceSum {
 
     /// Adds `weight` times the force to momenta, and clears the sum.
     pub(crate) fn empty_into(&mut self, weight: f64, momenta: &mut MomentumField) -> Result<()> {
+        momenta
+            .lattice()
+            .arguments_of("add_fermion_force")
+            .fields("the force and the momenta", [self.identity(), momenta.identity()])
+            .reals("the weight", [weight])
+            .compare()?;
         self.lattice().check_same(momenta.lattice())?;
-        let weight = self.lattice().common_factor("the weight", weight)?;
+        finite("the weight", weight)?;
         match self.links.clone() {
             Some(links) if self.has_clover_part => self.second_stage(&links, weight, momenta)?,
             Some(_) => momenta.axpy(weight, &self.hopping)?,

@@ -2,7 +2,7 @@
 
 use std::{
     fmt, ptr,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::{AtomicU64, Ordering}},
 };
 
 use twisted_clover_kernels::{
@@ -15,7 +15,7 @@ use twisted_clover_site::Extents;
 use crate::{
     base::{
         convention::{preset::Convention, site_order::SiteOrder},
-        error::{Error, Result, finite, require},
+        error::{Error, Result, require},
         geometry::{extents_of, geometry_of, grid},
         pool::lend,
         sites::{Shape, Sites},
@@ -51,6 +51,7 @@ struct Shared {
     /// This rank's sites within the whole lattice.
     placement: Placement,
     site_table: Option<Buffer>,
+    serials: AtomicU64,
     scratch: Scratch,
     ranks: Ranks,
     #[cfg(feature = "mpi")]
@@ -120,6 +121,7 @@ impl Lattice {
             convention,
             placement,
             site_table,
+            serials: AtomicU64::new(0),
             scratch: Scratch::default(),
             ranks,
             #[cfg(feature = "mpi")]
@@ -237,10 +239,9 @@ impl Lattice {
         Err(Error::LatticeMismatch(difference))
     }
 
-    /// Passes on a factor of a force or of momenta, if it is finite and all ranks have the same.
-    pub(crate) fn common_factor(&self, name: &'static str, value: f64) -> Result<f64> {
-        self.ranks().compare_reals(name, [value])?;
-        finite(name, value)
+    /// A number for something that all ranks have just made together.
+    pub(crate) fn next_serial(&self) -> u64 {
+        self.0.serials.fetch_add(1, Ordering::Relaxed)
     }
 
     /// The device buffer in `slot`, replaced first if it is missing or too small.

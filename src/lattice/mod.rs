@@ -1,5 +1,6 @@
 //! The sites on a device and over ranks: sums over them, their faults, and their halos.
 
+pub(crate) mod arguments;
 pub(crate) mod arrays;
 pub(crate) mod faces;
 pub(crate) mod faults;

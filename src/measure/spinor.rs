@@ -37,10 +37,13 @@ impl<P: Precision> SpinorField<P> {
         draw: u32,
     ) -> Result<()> {
         let lattice = &self.lattice().clone();
-        let [is_diluted, asked_spin] = [spin.is_some().into(), spin.unwrap_or(0)];
-        let place = [source, time, is_diluted, asked_spin].map(|word| word as u64);
-        lattice.ranks().compare("the place of a wall source", place)?;
-        lattice.ranks().compare("the seed and draw of a wall source", [seed, draw.into()])?;
+        lattice
+            .arguments_of("set_wall_source")
+            .fields("the field", [self.identity()])
+            .value("the place of a wall source", (source, time, spin))
+            .value("the seed and draw of a wall source", (seed, draw))
+            .compare()?;
+        let asked_spin = spin.unwrap_or(0);
         require(asked_spin < 4, "the spin", asked_spin as f64, "from 0 to 3")?;
         require(time < lattice.extents().t, "the time", time as f64, "within the lattice")?;
         let mut batch = self.view_mut();
@@ -68,7 +71,7 @@ impl<P: Precision> SpinorField<P> {
 
     /// `self = gamma self`, with the matrix of the lattice's basis.
     pub fn apply_gamma(&mut self, gamma: Gamma) -> Result<()> {
-        let mut field = self.view_mut();
+        let mut field = self.view_mut_in(("apply_gamma", gamma));
         let space = field.space();
         let gamma = gamma.internal(space.lattice.convention().basis);
         let args = GammaArgs { field: field.tiles(), gamma };
@@ -98,9 +101,13 @@ impl<P: Precision> SpinorField<P> {
         gamma: Gamma,
         other: &Self,
     ) -> Result<Vec<Vec<Complex<f64>>>> {
+        self.lattice()
+            .arguments_of("inner_products_by_slice")
+            .fields("the fields of an inner product", [self.identity(), other.identity()])
+            .value("the gamma matrix", gamma)
+            .compare()?;
         let (x, y) = (self.view(), other.view());
         y.space().check_is("other", x.space())?;
-        self.lattice().ranks().compare("the gamma matrix", [gamma as u64])?;
         let of_source = |source| x.source(source)?.slice_inner_products(gamma, y.source(source)?);
         (0..self.shape().sources).map(of_source).collect()
     }

@@ -1,6 +1,6 @@
 //! The operators that act within each site.
 
-use std::{fmt, marker::PhantomData, sync::Arc};
+use std::{fmt, marker::PhantomData, mem, sync::Arc};
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -192,7 +192,11 @@ impl<P: Precision> SiteOperator<P> {
         self.term().apply(None, &mut field.view_mut())
     }
 
+    /// Every application takes this once, and first.
     fn term(&self) -> SiteTerm<'_> {
+        let ranks = self.clover.lattice().ranks();
+        ranks.note((self.clover.identity().serial, mem::discriminant(&self.action)));
+        ranks.note_reals([self.a]);
         SiteTerm {
             clover: &self.clover,
             action: &self.action,
@@ -227,7 +231,8 @@ impl<R: Real> SiteOperator<R> {
     }
 
     fn apply_to_raw(&self, shape: Shape, input: RawArray<'_>, output: RawArray<'_>) -> Result<()> {
-        let lattice = self.clover.lattice();
+        let (term, lattice) = (self.term(), self.clover.lattice());
+        lattice.ranks().note(shape);
         lattice.check_shape(shape)?;
         let spinors = |array: RawArray<'_>, sites: Sites| -> Result<_> {
             let records =
@@ -238,7 +243,7 @@ impl<R: Real> SiteOperator<R> {
         if input.start != output.start {
             input.check_apart_from(&output)?;
         }
-        let (op, args) = self.term().prepare(shape, from, to)?;
+        let (op, args) = term.prepare(shape, from, to)?;
         let call = Call::new(
             table::site_on_caller(R::STORAGE, self.clover.form(), op),
             lattice.grid(shape),

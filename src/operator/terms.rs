@@ -69,9 +69,11 @@ impl DiracTerms {
         self.e.map(|e| DoubletTerm { clover: &self.clover, matrix: FlavourMatrix::new(a, e) })
     }
 
-    /// What the caller's rho adds to the twist of a Schur operator's outer block.
+    /// What the caller's rho adds to the twist of a Schur operator's outer block. Each call that takes a
+    /// rho has compared it.
     pub(crate) fn extra_twist(&self, rho: f64) -> Result<f64> {
-        let extra_twist = self.clover.twist("rho", rho)?;
+        let convention = self.lattice().convention();
+        let extra_twist = convention.twist(self.clover.storage(), "rho", self.clover.kappa, rho)?;
         require(self.e.is_none() || rho == 0.0, "rho", rho, "0 for a doublet")?;
         representable(self.links.storage(), "2 kappa (mu + rho)", self.a + extra_twist)?;
         Ok(extra_twist)

@@ -52,9 +52,12 @@ impl<'a> Inverter<'a> {
         spinors: Shape,
     ) -> Result<Batches<'a>> {
         let equations = equations.into();
+        self.arguments_of("batches", equations)
+            .value("the number of sources", spinors.sources)
+            .value("the sites", spinors.sites)
+            .compare()?;
         self.begin(equations)?;
         let terms = &self.dirac.terms;
-        terms.lattice().ranks().compare("the number of sources", [spinors.sources as u64])?;
         let sources = terms.sources(terms.space(spinors))?.shape.sources;
         require(sources > 0, "the number of sources", 0.0, "at least 1")?;
         Ok(Batches {
@@ -84,7 +87,8 @@ impl Batches<'_> {
             let batch = self.next_batch()?;
             let attempt = match self.allocate(flavours * batch.len()) {
                 Ok([mut b, x]) => {
-                    fill(flavours * batch.start..flavours * batch.end, &mut b)?;
+                    let filled = fill(flavours * batch.start..flavours * batch.end, &mut b);
+                    self.agree_on_sources(filled)?;
                     self.solve(batch, &b, x)
                 }
                 Err(error) => Err(error),
@@ -107,6 +111,14 @@ impl Batches<'_> {
     /// were not reached count as cancelled.
     pub fn finish(self) -> Result<SolveReport> {
         self.outcome.into_result(self.equations)
+    }
+
+    /// `filled`, or an error if another rank has one. A caller's error need have no text to send.
+    fn agree_on_sources<E: From<Error>>(&self, filled: Result<(), E>) -> Result<(), E> {
+        let ranks = self.inverter.dirac.lattice().ranks();
+        let failure = filled.is_err().then_some("its sources could not be made");
+        let of_all = ranks.handshake("the sources of a batch", failure);
+        filled.and(of_all.map_err(E::from))
     }
 
     fn next_batch(&mut self) -> Result<Range<usize>> {

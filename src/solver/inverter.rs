@@ -10,6 +10,7 @@ use crate::{
     dirac::handle::Dirac,
     field::{spinor::SpinorField, tiled::Workspace},
     krylov::{equation::Progress, options::SolveOptions},
+    lattice::arguments::Arguments,
     solver::{
         context::Context,
         multigrid::Multigrid,
@@ -98,18 +99,27 @@ impl<'a> Inverter<'a> {
         x: &mut SpinorField<f64>,
     ) -> Result<SolveReport> {
         let equations = equations.into();
+        self.arguments_of("solve", equations)
+            .fields("the source and the solution", [b.identity(), x.identity()])
+            .compare()?;
         self.begin(equations)?;
         self.run(|context, options, progress| context.solve(equations, b, x, options, progress))?
             .into_result(equations)
+    }
+
+    /// The start of the comparison of a `call`, which comes before [`Self::begin`].
+    pub(super) fn arguments_of(&self, call: &'static str, equations: Equations<'_>) -> Arguments<'_> {
+        equations
+            .add_to(self.dirac.arguments_of(call), &self.options)
+            .fields("the choice of solver", self.multigrid.as_ref().map(|it| it.identity()))
     }
 
     /// Checks all that does not depend on the fields.
     pub(super) fn begin(&mut self, equations: Equations<'_>) -> Result<()> {
         let lattice = self.dirac.lattice();
         self.multigrid.as_ref().map_or(Ok(()), |it| it.lattice().check_same(lattice))?;
-        lattice.ranks().compare("the choice of solver", [self.multigrid.is_some().into()])?;
         self.dirac.check_boundary()?;
-        equations.check(&self.dirac.terms, &self.options)?;
+        equations.check(&self.options)?;
         let options = self.options;
         self.context().note_links(equations.system(), &options);
         Ok(())

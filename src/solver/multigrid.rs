@@ -1,6 +1,6 @@
 //! The multigrid preconditioner, as a caller sees it.
 
-use std::{fmt, ops::ControlFlow};
+use std::{fmt, mem, ops::ControlFlow};
 
 use twisted_clover_site::Extents;
 
@@ -8,7 +8,7 @@ use crate::{
     base::{error::Result, sites::Sites},
     dirac::handle::Dirac,
     field::clover_term::FlavourEigenvalue,
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
     multigrid::hierarchy::Hierarchy,
     operator::schur::Schur,
     solver::{context::Context, multigrid_state::MultigridState, refresh::Rebuild},
@@ -39,6 +39,7 @@ use crate::{
 /// ```
 pub struct Multigrid {
     lattice: Lattice,
+    serial: u64,
     /// None on a lattice that is too small.
     pub(super) state: Option<MultigridState>,
 }
@@ -58,9 +59,11 @@ impl Multigrid {
         dirac: &mut Dirac<f64>,
         progress: impl FnMut(usize) -> ControlFlow<()>,
     ) -> Result<Self> {
+        dirac.arguments_of("Multigrid::new").compare()?;
         let Context { terms, memory, .. } = Context::new(dirac, None);
         let state = MultigridState::new(terms, &mut memory.methods.sloppy)?;
-        let mut multigrid = Self { lattice: terms.lattice().clone(), state };
+        let lattice = terms.lattice().clone();
+        let mut multigrid = Self { serial: lattice.next_serial(), lattice, state };
         multigrid.set_up_with_progress(dirac, progress)?;
         Ok(multigrid)
     }
@@ -98,6 +101,11 @@ impl Multigrid {
         rebuild: Rebuild,
         progress: &mut dyn FnMut(usize) -> ControlFlow<()>,
     ) -> Result<()> {
+        dirac
+            .add_to(self.lattice.arguments_of("Multigrid::set_up"))
+            .fields("the multigrid", [self.identity()])
+            .value("the choice of a set-up or a refresh", mem::discriminant(&rebuild))
+            .compare()?;
         self.lattice.check_same(dirac.lattice())?;
         let Context { terms, memory, .. } = Context::new(dirac, None);
         terms.clover.check_regular(FlavourEigenvalue::Twist(terms.a), Sites::All)?;
@@ -109,6 +117,7 @@ impl Multigrid {
 
     /// Frees the workspace that it keeps from one solve to the next. The levels stay.
     pub fn free_workspace(&mut self) {
+        self.lattice.ranks().note("Multigrid::free_workspace");
         self.state.iter_mut().for_each(MultigridState::free_workspace);
     }
 
@@ -126,6 +135,10 @@ impl Multigrid {
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         &self.lattice
+    }
+
+    pub(super) fn identity(&self) -> Identity<'_> {
+        Identity { lattice: &self.lattice, serial: self.serial }
     }
 }
 

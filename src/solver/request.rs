@@ -1,6 +1,6 @@
 //! What a caller can ask to be solved, and the checks of that.
 
-use std::ops::Range;
+use std::{mem, ops::Range};
 
 use crate::{
     base::{
@@ -12,6 +12,7 @@ use crate::{
         view::{Space, View, ViewMut},
     },
     krylov::options::SolveOptions,
+    lattice::arguments::Arguments,
     operator::{schur::Schur, terms::DiracTerms},
 };
 
@@ -118,18 +119,24 @@ impl Equations<'_> {
         }
     }
 
-    /// Fails unless they and the options are sound, and every rank has the same.
-    pub(super) fn check(self, terms: &DiracTerms, options: &SolveOptions) -> Result<()> {
-        let ranks = terms.lattice().ranks();
-        let kind = match self {
-            Self::Single(System::Dirac) => 0,
-            Self::Single(System::Schur { .. }) => 1,
-            Self::Single(System::SchurAdjoint { .. }) => 2,
-            Self::Single(System::Normal { .. }) => 3,
-            Self::Shifted { .. } => 4,
+    /// Adds them and the options to the arguments of a call.
+    pub(super) fn add_to<'a>(self, arguments: Arguments<'a>, options: &SolveOptions) -> Arguments<'a> {
+        let system = self.system();
+        let shifts = match self {
+            Self::Single(_) => &[],
+            Self::Shifted { shifts, .. } => shifts,
         };
-        ranks.compare("the system of a solve", [kind])?;
-        ranks.compare("the options of a solve", options.to_words())?;
+        let numbers = |shift: &Shift| [shift.value, shift.options(options).tolerance];
+        arguments
+            .value("the system of a solve", (mem::discriminant(&self), mem::discriminant(&system)))
+            .reals("rho", [system.rho()])
+            .value("the options of a solve", options.to_words())
+            .value("the number of shifts", shifts.len())
+            .reals("the shifts", shifts.iter().flat_map(numbers))
+    }
+
+    /// Fails unless they and the options are sound.
+    pub(super) fn check(self, options: &SolveOptions) -> Result<()> {
         check_tolerance(options.tolerance)?;
         if let Some(bound) = options.slice_tolerance {
             require(bound > 0.0, "the slice tolerance", bound, "positive")?;
@@ -139,11 +146,9 @@ impl Equations<'_> {
         require(is_valid, "the batch", batch as f64, "from 1 to 1024")?;
 
         let Self::Shifted { shifts, .. } = self else { return Ok(()) };
-        ranks.compare("the number of shifts", [shifts.len() as u64])?;
         require(!shifts.is_empty(), "the number of shifts", 0.0, "at least 1")?;
         for &shift in shifts {
             let (value, tolerance) = (shift.value, shift.options(options).tolerance);
-            ranks.compare_reals("the shifts", [value, tolerance])?;
             let is_valid = value >= 0.0 && value.is_finite();
             require(is_valid, "a shift", value, "finite and not negative")?;
             check_tolerance(tolerance)?;

@@ -24,11 +24,11 @@ impl Inverter<'_> {
     /// The ends of the spectrum, as [`Dirac::spectrum`](crate::Dirac::spectrum) describes.
     pub fn spectrum(mut self, parity: Parity, rho: f64) -> Result<Spectrum> {
         let system = System::Normal { rho };
+        self.arguments_of("spectrum", system.into()).value("the parity", parity).compare()?;
         self.begin(system.into())?;
         self.run(|context, options, progress| {
             let terms = context.terms;
             let stopwatch = Stopwatch::start(terms.lattice().device());
-            terms.lattice().ranks().compare("the parity", [parity as u64])?;
             let schur = system.schur(terms)?;
             terms.check_regular(Sites::All)?;
             let space = terms.sources(terms.space(Sites::from(parity).batch(terms.flavours())))?;

@@ -9,7 +9,8 @@ use crate::{
     handle::{exclusive, input_and_output, shared},
     pointer::{check, list},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status},
+    split_call::{guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status},
 };
 
 /// A complex number.
@@ -42,7 +43,7 @@ unsafe fn report<T: Sum>(by_source: Vec<T>, results: *mut T, count: usize) -> Ou
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_scale(alpha: twc_complex, y: *mut twc_spinor) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.scale(alpha.into())?))
+    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?.0.scale(alpha.into())?))
 }
 
 /// `y = alpha x + beta y`, for fields in any two precisions with the same sites and number of
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn twc_spinor_axpby(
     beta: twc_complex,
     y: *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([y, x], || {
         // SAFETY: the header's rules.
         let (x, mut y) = unsafe { input_and_output(x, y) }?;
         let (alpha, beta) = (Complex::from(alpha), Complex::from(beta));
@@ -98,7 +99,7 @@ pub unsafe extern "C" fn twc_spinor_scale_each(
     y: *mut twc_spinor,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([y], || {
         // SAFETY: the header's rules.
         let mut y = unsafe { exclusive(y, "y") }?;
         // SAFETY: the header's rules.
@@ -116,7 +117,7 @@ pub unsafe extern "C" fn twc_spinor_axpby_each(
     y: *mut twc_spinor,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([y, x], || {
         // SAFETY: the header's rules.
         let (x, mut y) = unsafe { input_and_output(x, y) }?;
         // SAFETY: the header's rules.
@@ -138,7 +139,7 @@ pub unsafe extern "C" fn twc_spinor_axpby_each(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_apply_gamma5(y: *mut twc_spinor) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma5()?))
+    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma5()?))
 }
 
 /// The sum of `|x|^2`, in `double` and with the same bits on every run. `count` is 1 for the sum
@@ -149,7 +150,7 @@ pub unsafe extern "C" fn twc_spinor_norm_squared(
     results: *mut f64,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x], || {
         // SAFETY: the header's rules.
         let x = unsafe { shared(x, "x") }?;
         let norms = x.0.norms_squared()?;
@@ -166,7 +167,7 @@ pub unsafe extern "C" fn twc_spinor_inner_product(
     results: *mut twc_complex,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x, y], || {
         // SAFETY: the header's rules.
         let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
         let products = x.0.inner_products(&y.0)?;

@@ -12,13 +12,20 @@ use crate::{
     lattice::{twc_lattice, twc_sites},
     pointer::out,
     precision::twc_precision,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{OnLattice, guard_on_all_ranks},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// The Hermitian clover matrix C of each site, identity included, with its kappa. It never changes.
 pub struct twc_clover(pub(crate) AnyCloverField);
 
 impl Handle for twc_clover {}
+
+impl OnLattice for twc_clover {
+    fn lattice(&self) -> &Lattice {
+        self.0.lattice()
+    }
+}
 
 /// The header's rules must hold for the arrays.
 unsafe fn clover_arrays<'a>(
@@ -48,7 +55,7 @@ pub unsafe extern "C" fn twc_clover_from_gauge(
     csw: f64,
     clover: *mut *mut twc_clover,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let (gauge, clover) = unsafe { (&shared(gauge, "gauge")?.0, out(clover, "clover")?) };
         let parameters = CloverParameters { kappa, csw };
@@ -68,7 +75,7 @@ pub unsafe extern "C" fn twc_clover_import(
     count: usize,
     clover: *mut *mut twc_clover,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let lattice = &unsafe { shared(lattice, "lattice") }?.0;
         // SAFETY: the header's rules.
@@ -119,7 +126,7 @@ pub unsafe extern "C" fn twc_clover_export(
     count: usize,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { export(clover, None, arrays, count) })
+    guard_on_all_ranks!([clover], || unsafe { export(clover, None, arrays, count) })
 }
 
 /// Computes `(C^2 + a^2)^-1` with a = 2 kappa mu, which is QUDA's second clover field, and writes
@@ -132,7 +139,7 @@ pub unsafe extern "C" fn twc_clover_export_squared_inverse(
     count: usize,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { export(clover, Some(mu), arrays, count) })
+    guard_on_all_ranks!([clover], || unsafe { export(clover, Some(mu), arrays, count) })
 }
 
 /// A copy in another precision, converted on the device.
@@ -142,7 +149,7 @@ pub unsafe extern "C" fn twc_clover_convert(
     precision: MaybeUninit<twc_precision>,
     copy: *mut *mut twc_clover,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([clover], || {
         // SAFETY: the header's rules.
         let (clover, copy) = unsafe { (&shared(clover, "clover")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_clover(clover.convert(chosen(precision)?)?))
@@ -158,7 +165,7 @@ pub unsafe extern "C" fn twc_clover_log_det(
     sites: MaybeUninit<twc_sites>,
     sum: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([clover], || {
         // SAFETY: the header's rules.
         let (clover, sum) = unsafe { (&shared(clover, "clover")?.0, out(sum, "sum")?) };
         sum.put(clover.log_det(mu, chosen(sites)?)?)

@@ -14,6 +14,7 @@ use crate::{
     pointer::{out, plain},
     precision::twc_precision,
     spinor::twc_spinor,
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -21,6 +22,12 @@ use crate::{
 pub struct twc_dirac(pub(crate) AnyDirac);
 
 impl Handle for twc_dirac {}
+
+impl OnLattice for twc_dirac {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
 
 /// What a Dirac operator can apply, with T = C + 2 i kappa mu g5, or for a doublet
 /// T = C + 2 i kappa mu g5 tau3 - 2 kappa epsilon tau1.
@@ -79,7 +86,7 @@ pub unsafe extern "C" fn twc_dirac_create(
     mu: f64,
     dirac: *mut *mut twc_dirac,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge, clover], || {
         // SAFETY: the header's rules.
         let (gauge, clover, dirac) = unsafe {
             (&shared(gauge, "gauge")?.0, &shared(clover, "clover")?.0, out(dirac, "dirac")?)
@@ -96,7 +103,7 @@ pub unsafe extern "C" fn twc_dirac_convert(
     precision: MaybeUninit<twc_precision>,
     copy: *mut *mut twc_dirac,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let (dirac, copy) = unsafe { (&shared(dirac, "dirac")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_dirac(dirac.convert(chosen(precision)?)?))
@@ -109,14 +116,14 @@ pub unsafe extern "C" fn twc_dirac_convert(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_kappa(dirac: *mut twc_dirac, kappa: f64) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_kappa(kappa)?))
+    guard_on_all_ranks!([dirac], || Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_kappa(kappa)?))
 }
 
 /// Changes csw, as twc_dirac_set_kappa does kappa.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_csw(dirac: *mut twc_dirac, csw: f64) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_csw(csw)?))
+    guard_on_all_ranks!([dirac], || Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_csw(csw)?))
 }
 
 /// The hopping parameter.
@@ -140,7 +147,7 @@ pub unsafe extern "C" fn twc_dirac_csw(dirac: *const twc_dirac, csw: *mut f64) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_mu(dirac: *mut twc_dirac, mu: f64) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_mu(mu)?))
+    guard_on_all_ranks!([dirac], || Ok(unsafe { exclusive(dirac, "dirac") }?.0.set_mu(mu)?))
 }
 
 /// Makes it the operator of a non-degenerate doublet with `*epsilon`, in the units of mu; or, with
@@ -151,7 +158,7 @@ pub unsafe extern "C" fn twc_dirac_set_epsilon(
     dirac: *mut twc_dirac,
     epsilon: *const f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let epsilon = (!epsilon.is_null()).then(|| unsafe { plain(epsilon, "epsilon") });
         // SAFETY: the header's rules.
@@ -169,7 +176,7 @@ pub unsafe extern "C" fn twc_dirac_log_det(
     sites: MaybeUninit<twc_sites>,
     sum: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let (dirac, sum) = unsafe { (&shared(dirac, "dirac")?.0, out(sum, "sum")?) };
         sum.put(dirac.log_det(chosen(sites)?)?)
@@ -182,7 +189,7 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
     dirac: *mut twc_dirac,
     boundary: *const twc_boundary,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let boundary = *unsafe { plain(boundary, "boundary") }?;
         // SAFETY: the header's rules.
@@ -199,7 +206,7 @@ pub unsafe extern "C" fn twc_dirac_set_boundary(
 /// which is as slow as an imported one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_set_open_boundary(dirac: *mut twc_dirac, cf: f64) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let dirac = &mut unsafe { exclusive(dirac, "dirac") }?.0;
         let mut boundary = dirac.boundary();
@@ -216,7 +223,7 @@ pub unsafe extern "C" fn twc_dirac_set_gauge(
     dirac: *mut twc_dirac,
     gauge: *const twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac, gauge], || {
         // SAFETY: the header's rules.
         let gauge = &unsafe { shared(gauge, "gauge") }?.0;
         // SAFETY: the header's rules.
@@ -270,7 +277,7 @@ pub unsafe extern "C" fn twc_dirac_apply(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { apply(dirac, which, rho, false, input, output) })
+    guard_on_all_ranks!([dirac, input, output], || unsafe { apply(dirac, which, rho, false, input, output) })
 }
 
 /// As twc_dirac_apply, with the adjoint of `which`.
@@ -283,7 +290,7 @@ pub unsafe extern "C" fn twc_dirac_apply_adjoint(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { apply(dirac, which, rho, true, input, output) })
+    guard_on_all_ranks!([dirac, input, output], || unsafe { apply(dirac, which, rho, true, input, output) })
 }
 
 /// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
@@ -298,7 +305,7 @@ pub unsafe extern "C" fn twc_dirac_prepare_source(
     b: *const twc_spinor,
     prepared: *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac, b, prepared], || {
         // SAFETY: the header's rules.
         let (b, mut prepared) = unsafe { apart(b, prepared) }?;
         let form = schur_form(chosen(which)?(0.0))?;
@@ -318,7 +325,7 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
     solution: *const twc_spinor,
     x: *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac, b, solution, x], || {
         check_apart(b, x)?;
         // SAFETY: the header's rules.
         let (b, (solution, mut x)) = unsafe { (shared(b, "input")?, apart(solution, x)?) };
@@ -333,7 +340,7 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_free_workspace(dirac: *mut twc_dirac) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { exclusive(dirac, "dirac") }.map(|mut dirac| dirac.0.free_workspace()))
+    guard_without_messages!([dirac], || unsafe { exclusive(dirac, "dirac") }.map(|mut dirac| dirac.0.free_workspace()))
 }
 
 /// Releases the handle.

@@ -8,6 +8,7 @@ use crate::{
     heatbath::twc_gauge_action,
     momentum::twc_momentum,
     pointer::out,
+    split_call::{OnLattice, guard_on_all_ranks},
     status::{guard, twc_status},
 };
 
@@ -17,6 +18,12 @@ pub struct twc_evolving_gauge(EvolvingGauge);
 
 impl Handle for twc_evolving_gauge {}
 
+impl OnLattice for twc_evolving_gauge {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
+
 /// Links that start from a copy of `gauge`, which must be in TWC_F64, and in SU(3) to 1e-5.
 /// Unless it is in SU(3) to rounding, the copy is reunitarised.
 #[unsafe(no_mangle)]
@@ -24,7 +31,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_create(
     gauge: *const twc_gauge,
     links: *mut *mut twc_evolving_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let (gauge, links) = unsafe { (shared(gauge, "gauge")?, out(links, "links")?) };
         links.put_handle(twc_evolving_gauge(EvolvingGauge::new(gauge.0.typed()?)?))
@@ -37,7 +44,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_set_gauge(
     links: *mut twc_evolving_gauge,
     gauge: *const twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([links, gauge], || {
         // SAFETY: the header's rules.
         let (mut links, gauge) = unsafe { (exclusive(links, "links")?, shared(gauge, "gauge")?) };
         Ok(links.0.set_gauge(gauge.0.typed()?)?)
@@ -67,7 +74,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_update(
     step: f64,
     momenta: *const twc_momentum,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([links, momenta], || {
         // SAFETY: the header's rules.
         let (mut links, momenta) =
             unsafe { (exclusive(links, "links")?, shared(momenta, "momenta")?) };
@@ -81,7 +88,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_reunitarise(
     links: *mut twc_evolving_gauge,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(links, "links") }?.0.reunitarise()?))
+    guard_on_all_ranks!([links], || Ok(unsafe { exclusive(links, "links") }?.0.reunitarise()?))
 }
 
 /// The mean of Re tr / 3 over all plaquettes.
@@ -90,7 +97,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_plaquette(
     links: *const twc_evolving_gauge,
     plaquette: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([links], || {
         // SAFETY: the header's rules.
         let (links, result) = unsafe { (shared(links, "links")?, out(plaquette, "plaquette")?) };
         result.put(links.0.plaquette()?)
@@ -104,7 +111,7 @@ pub unsafe extern "C" fn twc_evolving_gauge_action(
     action: twc_gauge_action,
     value: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([links], || {
         // SAFETY: the header's rules.
         let (links, result) = unsafe { (shared(links, "links")?, out(value, "value")?) };
         result.put(links.0.action(action.into())?)
@@ -119,7 +126,7 @@ pub unsafe extern "C" fn twc_momentum_add_gauge_force(
     links: *const twc_evolving_gauge,
     action: twc_gauge_action,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([momenta, links], || {
         // SAFETY: the header's rules.
         let (mut momenta, links) =
             unsafe { (exclusive(momenta, "momenta")?, shared(links, "links")?) };

@@ -12,7 +12,8 @@ use crate::{
     momentum::twc_momentum,
     pointer::{list, out},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// A sum of fermion forces on one set of links, with the workspace that they take.
@@ -25,6 +26,12 @@ use crate::{
 pub struct twc_fermion_force(FermionForce);
 
 impl Handle for twc_fermion_force {}
+
+impl OnLattice for twc_fermion_force {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
 
 /// The header's rules must hold for the list.
 unsafe fn weights_of<'a>(x: &twc_spinor, weights: *const f64, count: usize) -> Outcome<&'a [f64]> {
@@ -44,7 +51,7 @@ pub unsafe extern "C" fn twc_fermion_force_create(
     lattice: *const twc_lattice,
     force: *mut *mut twc_fermion_force,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (lattice, force) = unsafe { (shared(lattice, "lattice")?, out(force, "force")?) };
         force.put_handle(twc_fermion_force(FermionForce::new(&lattice.0)?))
@@ -63,7 +70,7 @@ pub unsafe extern "C" fn twc_fermion_force_add_bilinear(
     y: *const twc_spinor,
     x: *const twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([force, dirac, y, x], || {
         // SAFETY: the header's rules.
         let (mut force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
         // SAFETY: the header's rules.
@@ -85,7 +92,7 @@ pub unsafe extern "C" fn twc_fermion_force_add_norm(
     count: usize,
     x: *const twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([force, dirac, x], || {
         // SAFETY: the header's rules.
         let (mut force, dirac, x) =
             unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?, shared(x, "x")?) };
@@ -104,7 +111,7 @@ pub unsafe extern "C" fn twc_fermion_force_add_log_det(
     weight: f64,
     sites: MaybeUninit<twc_sites>,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([force, dirac], || {
         // SAFETY: the header's rules.
         let (mut force, dirac) = unsafe { (exclusive(force, "force")?, shared(dirac, "dirac")?) };
         Ok(force.0.add_log_det(dirac.0.typed()?, weight, chosen(sites)?)?)
@@ -119,7 +126,7 @@ pub unsafe extern "C" fn twc_momentum_add_fermion_force(
     weight: f64,
     force: *mut twc_fermion_force,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([momenta, force], || {
         // SAFETY: the header's rules.
         let (mut momenta, mut force) =
             unsafe { (exclusive(momenta, "momenta")?, exclusive(force, "force")?) };
@@ -131,7 +138,7 @@ pub unsafe extern "C" fn twc_momentum_add_fermion_force(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_fermion_force_clear(force: *mut twc_fermion_force) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { exclusive(force, "force") }.map(|mut force| force.0.clear()))
+    guard_without_messages!([force], || unsafe { exclusive(force, "force") }.map(|mut force| force.0.clear()))
 }
 
 /// Releases the handle.

@@ -11,6 +11,7 @@ use crate::{
     lattice::twc_lattice,
     pointer::out,
     precision::twc_precision,
+    split_call::{OnLattice, guard_on_all_ranks},
     status::{Outcome, guard, twc_status},
 };
 
@@ -18,6 +19,12 @@ use crate::{
 pub struct twc_gauge(pub(crate) AnyGaugeField);
 
 impl Handle for twc_gauge {}
+
+impl OnLattice for twc_gauge {
+    fn lattice(&self) -> &Lattice {
+        self.0.lattice()
+    }
+}
 
 /// The header's rules must hold for the arrays.
 unsafe fn link_arrays<'a>(
@@ -42,7 +49,7 @@ pub unsafe extern "C" fn twc_gauge_import(
     count: usize,
     gauge: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let lattice = &unsafe { shared(lattice, "lattice") }?.0;
         // SAFETY: the header's rules.
@@ -66,7 +73,7 @@ pub unsafe extern "C" fn twc_gauge_export(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let gauge = &unsafe { shared(gauge, "gauge") }?.0;
         // SAFETY: the header's rules.
@@ -88,7 +95,7 @@ pub unsafe extern "C" fn twc_gauge_random(
     roughness: f64,
     gauge: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (lattice, gauge) = unsafe { (shared(lattice, "lattice")?, out(gauge, "gauge")?) };
         let field = AnyGaugeField::random(&lattice.0, chosen(precision)?, seed, roughness)?;
@@ -103,7 +110,7 @@ pub unsafe extern "C" fn twc_gauge_convert(
     precision: MaybeUninit<twc_precision>,
     copy: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let (gauge, copy) = unsafe { (&shared(gauge, "gauge")?.0, out(copy, "copy")?) };
         copy.put_handle(twc_gauge(gauge.convert(chosen(precision)?)?))
@@ -116,7 +123,7 @@ pub unsafe extern "C" fn twc_gauge_plaquette(
     gauge: *const twc_gauge,
     plaquette: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let (gauge, result) = unsafe { (&shared(gauge, "gauge")?.0, out(plaquette, "plaquette")?) };
         result.put(gauge.plaquette()?)

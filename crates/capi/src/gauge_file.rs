@@ -16,6 +16,7 @@ use crate::{
     lattice::{twc_extents, twc_lattice},
     pointer::out,
     precision::twc_precision,
+    split_call::{guard_on_all_ranks},
     status::{Outcome, guard, twc_status},
 };
 
@@ -50,7 +51,7 @@ pub unsafe extern "C" fn twc_gauge_read(
     path: *const c_char,
     gauge: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let lattice = &unsafe { shared(lattice, "lattice") }?.0;
         // SAFETY: the header's rules.
@@ -72,7 +73,7 @@ pub unsafe extern "C" fn twc_gauge_write(
     format: MaybeUninit<twc_file_format>,
     precision: MaybeUninit<twc_precision>,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(gauge, "gauge") }?.0;
         // SAFETY: the header's rules.

@@ -10,6 +10,7 @@ use crate::{
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_lattice,
     pointer::out,
+    split_call::{OnLattice, guard_on_all_ranks},
     status::{guard, twc_status},
 };
 
@@ -49,6 +50,12 @@ pub struct twc_heatbath(Heatbath);
 
 impl Handle for twc_heatbath {}
 
+impl OnLattice for twc_heatbath {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
+
 /// Called on the running thread after each sweep, with the chain's count of them. It must return
 /// normally, and not use the chain.
 ///
@@ -64,7 +71,7 @@ pub unsafe extern "C" fn twc_heatbath_create_cold(
     seed: u64,
     chain: *mut *mut twc_heatbath,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (lattice, chain) = unsafe { (shared(lattice, "lattice")?, out(chain, "chain")?) };
         chain.put_handle(twc_heatbath(Heatbath::cold(&lattice.0, action.into(), seed)?))
@@ -81,7 +88,7 @@ pub unsafe extern "C" fn twc_heatbath_create(
     seed: u64,
     chain: *mut *mut twc_heatbath,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let (gauge, chain) = unsafe { (shared(gauge, "gauge")?, out(chain, "chain")?) };
         chain.put_handle(twc_heatbath(Heatbath::new(gauge.0.typed()?, action.into(), seed)?))
@@ -97,7 +104,7 @@ pub unsafe extern "C" fn twc_heatbath_run(
     progress: twc_heatbath_progress,
     user_data: *mut c_void,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([chain], || {
         // SAFETY: the header's rules.
         let mut chain = unsafe { exclusive(chain, "chain") }?;
         // Also without a callback, since another rank may have one.
@@ -112,7 +119,7 @@ pub unsafe extern "C" fn twc_heatbath_run(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_heatbath_overrelax(chain: *mut twc_heatbath) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(chain, "chain") }?.0.overrelax()?))
+    guard_on_all_ranks!([chain], || Ok(unsafe { exclusive(chain, "chain") }?.0.overrelax()?))
 }
 
 /// A copy of the links as they are now, in TWC_F64.
@@ -121,7 +128,7 @@ pub unsafe extern "C" fn twc_heatbath_gauge(
     chain: *const twc_heatbath,
     gauge: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([chain], || {
         // SAFETY: the header's rules.
         let (chain, gauge) = unsafe { (shared(chain, "chain")?, out(gauge, "gauge")?) };
         gauge.put_handle(twc_gauge(chain.0.gauge()?.into()))
@@ -134,7 +141,7 @@ pub unsafe extern "C" fn twc_heatbath_plaquette(
     chain: *const twc_heatbath,
     plaquette: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([chain], || {
         // SAFETY: the header's rules.
         let (chain, result) = unsafe { (shared(chain, "chain")?, out(plaquette, "plaquette")?) };
         result.put(chain.0.plaquette()?)

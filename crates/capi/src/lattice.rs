@@ -10,6 +10,7 @@ use crate::{
     device::twc_device,
     handle::{Handle, destroy, shared},
     pointer::out,
+    split_call::{OnLattice},
     status::{guard, twc_status},
 };
 
@@ -17,6 +18,12 @@ use crate::{
 pub struct twc_lattice(pub(crate) Lattice);
 
 impl Handle for twc_lattice {}
+
+impl OnLattice for twc_lattice {
+    fn lattice(&self) -> &Lattice {
+        &self.0
+    }
+}
 
 /// The lengths of a lattice.
 #[repr(C)]

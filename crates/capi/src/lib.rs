@@ -12,6 +12,7 @@ mod handle;
 mod pointer;
 mod sized;
 mod solve_call;
+mod split_call;
 
 // In the order of the header.
 pub mod status;

@@ -10,7 +10,8 @@ use crate::{
     handle::{exclusive, shared},
     pointer::{check, plain},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// A product of gamma matrices of the lattice's basis, in the order of its name: TWC_GAMMA_T5 is
@@ -84,7 +85,7 @@ pub unsafe extern "C" fn twc_spinor_set_point_source(
     spin: usize,
     colour: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let (mut spinor, site) =
             unsafe { (exclusive(spinor, "spinor")?, plain(site.cast(), "site")?) };
@@ -104,7 +105,7 @@ pub unsafe extern "C" fn twc_spinor_set_wall_source(
     seed: u64,
     draw: u32,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let mut spinor = unsafe { exclusive(spinor, "spinor") }?;
         // Any other negative spin becomes too large, and is refused as that on every rank.
@@ -120,7 +121,7 @@ pub unsafe extern "C" fn twc_spinor_apply_gamma(
     y: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma(chosen(gamma)?)?))
+    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma(chosen(gamma)?)?))
 }
 
 /// The sum of `|x|^2` over each time slice of the whole lattice, into `results[source][t]`. `length`
@@ -131,7 +132,7 @@ pub unsafe extern "C" fn twc_spinor_norm_squared_by_slice(
     results: *mut f64,
     length: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x], || {
         // SAFETY: the header's rules.
         let norms = unsafe { shared(x, "x") }?.0.norms_squared_by_slice()?;
         // SAFETY: the header's rules.
@@ -148,7 +149,7 @@ pub unsafe extern "C" fn twc_spinor_inner_product_by_slice(
     results: *mut twc_complex,
     length: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x, y], || {
         // SAFETY: the header's rules.
         let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
         let products = x.0.inner_products_by_slice(chosen(gamma)?, &y.0)?;

@@ -10,7 +10,8 @@ use crate::{
     handle::{Handle, apart, destroy, exclusive, shared},
     lattice::twc_lattice,
     pointer::out,
-    status::{Outcome, guard, twc_status},
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status},
 };
 
 /// A traceless anti-Hermitian matrix on each link, in TWC_F64: momenta P, or a force F. The energy is
@@ -22,6 +23,12 @@ use crate::{
 pub struct twc_momentum(pub(crate) MomentumField);
 
 impl Handle for twc_momentum {}
+
+impl OnLattice for twc_momentum {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
 
 /// The reals that a caller keeps for the matrix X of each link. A trajectory of length 1 has the
 /// length sqrt(2) here if it is tmLQCD's, and 1 / sqrt(2) if it is openQCD's.
@@ -73,7 +80,7 @@ pub unsafe extern "C" fn twc_momentum_create(
     lattice: *const twc_lattice,
     momenta: *mut *mut twc_momentum,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (lattice, momenta) = unsafe { (shared(lattice, "lattice")?, out(momenta, "momenta")?) };
         momenta.put_handle(twc_momentum(MomentumField::zeros(&lattice.0)?))
@@ -84,7 +91,7 @@ pub unsafe extern "C" fn twc_momentum_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_momentum_set_zero(momenta: *mut twc_momentum) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_zero()?))
+    guard_without_messages!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_zero()?))
 }
 
 /// Draws momenta with the weight exp(-kinetic energy), whose mean is 4 a link. They depend on `seed`
@@ -96,7 +103,7 @@ pub unsafe extern "C" fn twc_momentum_set_gaussian(
     draw: u32,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_gaussian(seed, draw)?))
+    guard_on_all_ranks!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_gaussian(seed, draw)?))
 }
 
 /// Takes a caller's values: a record in `format` for each link, in the lattice's order of sites and
@@ -109,7 +116,7 @@ pub unsafe extern "C" fn twc_momentum_import(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([momenta], || {
         // SAFETY: the header's rules.
         let field = &mut unsafe { exclusive(momenta, "momenta") }?.0;
         // SAFETY: the header's rules.
@@ -129,7 +136,7 @@ pub unsafe extern "C" fn twc_momentum_export(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([momenta], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(momenta, "momenta") }?.0;
         // SAFETY: the header's rules.
@@ -147,7 +154,7 @@ pub unsafe extern "C" fn twc_momentum_kinetic_energy(
     momenta: *const twc_momentum,
     energy: *mut f64,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([momenta], || {
         // SAFETY: the header's rules.
         let (momenta, result) = unsafe { (shared(momenta, "momenta")?, out(energy, "energy")?) };
         result.put(momenta.0.kinetic_energy()?)
@@ -158,7 +165,7 @@ pub unsafe extern "C" fn twc_momentum_kinetic_energy(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_momentum_scale(alpha: f64, y: *mut twc_momentum) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.scale(alpha)?))
+    guard_on_all_ranks!([y], || Ok(unsafe { exclusive(y, "y") }?.0.scale(alpha)?))
 }
 
 /// `y = alpha x + y`, for two different fields.
@@ -168,7 +175,7 @@ pub unsafe extern "C" fn twc_momentum_axpy(
     x: *const twc_momentum,
     y: *mut twc_momentum,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([y, x], || {
         // SAFETY: the header's rules.
         let (x, mut y) = unsafe { apart(x, y) }?;
         Ok(y.0.axpy(alpha, &x.0)?)

@@ -17,6 +17,7 @@ use crate::{
     pointer::{check, out},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
     status::{guard, twc_status},
     systems::{solve, twc_system, with_rho},
 };
@@ -30,6 +31,12 @@ use crate::{
 pub struct twc_multigrid(pub(crate) Multigrid);
 
 impl Handle for twc_multigrid {}
+
+impl OnLattice for twc_multigrid {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
 
 /// Called before each of the three to five passes of a set-up, with the number of those that are done.
 /// It must return normally, and not use the multigrid or the operator. It returns 0 to go on. Anything
@@ -65,7 +72,7 @@ pub unsafe extern "C" fn twc_multigrid_create_with_progress(
     user_data: *mut c_void,
     multigrid: *mut *mut twc_multigrid,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let (mut dirac, result) =
             unsafe { (exclusive(dirac, "dirac")?, out(multigrid, "multigrid")?) };
@@ -81,7 +88,7 @@ unsafe fn rebuild(
     dirac: *mut twc_dirac,
     how: impl FnOnce(&mut Multigrid, &mut Dirac<f64>) -> twisted_clover::Result<()>,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([multigrid, dirac], || {
         // SAFETY: the header's rules.
         let (mut multigrid, mut dirac) =
             unsafe { (exclusive(multigrid, "multigrid")?, exclusive(dirac, "dirac")?) };
@@ -164,7 +171,7 @@ pub unsafe extern "C" fn twc_multigrid_solve(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe {
+    guard_on_all_ranks!([multigrid, dirac, b, x], || unsafe {
         let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
         solve(Some(multigrid), dirac, System::Dirac, options, b, x, report)
     })
@@ -184,7 +191,7 @@ pub unsafe extern "C" fn twc_multigrid_solve_system(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe {
+    guard_on_all_ranks!([multigrid, dirac, b, x], || unsafe {
         let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
         solve(Some(multigrid), dirac, with_rho(system, rho)?, options, b, x, report)
     })
@@ -195,7 +202,7 @@ pub unsafe extern "C" fn twc_multigrid_solve_system(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_free_workspace(multigrid: *mut twc_multigrid) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { exclusive(multigrid, "multigrid") }.map(|mut it| it.0.free_workspace()))
+    guard_without_messages!([multigrid], || unsafe { exclusive(multigrid, "multigrid") }.map(|mut it| it.0.free_workspace()))
 }
 
 /// Releases the handle.

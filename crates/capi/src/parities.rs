@@ -10,7 +10,8 @@ use crate::{
     handle::{exclusive, shared},
     lattice::twc_sites,
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{guard_on_all_ranks},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// One parity of a field, in a caller's arrays.
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn twc_spinor_import_parity(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &mut unsafe { exclusive(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
@@ -77,7 +78,7 @@ pub unsafe extern "C" fn twc_spinor_export_parity(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.

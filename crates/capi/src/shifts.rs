@@ -9,7 +9,8 @@ use crate::{
     solve_call::{SolveCall, report_and_cause},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{guard_on_all_ranks},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// The most spinors that a field holds.
@@ -66,7 +67,7 @@ pub unsafe extern "C" fn twc_dirac_solve_shifted(
     x: *mut twc_spinor,
     report: *mut twc_solve_report,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac, b, x], || {
         // SAFETY: the header's rules.
         let call = unsafe { SolveCall::new(options, report) }?;
         // SAFETY: the header's rules.

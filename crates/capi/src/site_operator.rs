@@ -15,7 +15,8 @@ use crate::{
     lattice::twc_sites,
     pointer::{out, plain},
     spinor::twc_spinor,
-    status::{guard, twc_status},
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
+    status::{twc_status},
 };
 
 /// A function of C that acts within each site. Applying it allocates no device memory.
@@ -25,6 +26,12 @@ pub struct twc_site_operator {
 }
 
 impl Handle for twc_site_operator {}
+
+impl OnLattice for twc_site_operator {
+    fn lattice(&self) -> &Lattice {
+        &self.lattice
+    }
+}
 
 /// Which function of C a site operator is, with a = 2 kappa mu. The adjoint of each is the same at
 /// -mu.
@@ -56,7 +63,7 @@ pub unsafe extern "C" fn twc_site_operator_create(
     mu: f64,
     site_operator: *mut *mut twc_site_operator,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([clover], || {
         // SAFETY: the header's rules.
         let (clover, result) =
             unsafe { (&shared(clover, "clover")?.0, out(site_operator, "site_operator")?) };
@@ -74,7 +81,7 @@ pub unsafe extern "C" fn twc_site_operator_apply(
     input: *const twc_spinor,
     output: *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([site_operator, input, output], || {
         // SAFETY: the header's rules.
         let (operator, (input, mut output)) = unsafe {
             (&shared(site_operator, "site_operator")?.operator, input_and_output(input, output)?)
@@ -98,7 +105,7 @@ pub unsafe extern "C" fn twc_site_operator_apply_to_arrays(
     input: *const twc_array,
     output: *const twc_array,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([site_operator], || {
         // SAFETY: the header's rules.
         let twc_site_operator { operator, lattice } =
             &*unsafe { shared(site_operator, "site_operator") }?;

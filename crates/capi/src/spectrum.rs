@@ -12,7 +12,8 @@ use crate::{
     pointer::out,
     solve_call::SolveCall,
     solver::twc_solve_options,
-    status::{guard, twc_status},
+    split_call::{guard_on_all_ranks},
+    status::{twc_status},
 };
 
 const DEFAULT_TOLERANCE: f64 = 0.01;
@@ -43,7 +44,7 @@ pub unsafe extern "C" fn twc_dirac_spectrum(
     options: *const twc_solve_options,
     spectrum: *mut twc_spectrum,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let mut call = unsafe { SolveCall::new(options, ptr::null_mut()) }?;
         if options.is_null() {

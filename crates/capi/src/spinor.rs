@@ -11,13 +11,20 @@ use crate::{
     lattice::{twc_lattice, twc_sites},
     pointer::out,
     precision::twc_precision,
-    status::{Outcome, guard, twc_status},
+    split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status},
 };
 
 /// A spinor on each site of one parity or both, for one source or a batch of them.
 pub struct twc_spinor(pub(crate) AnySpinorField);
 
 impl Handle for twc_spinor {}
+
+impl OnLattice for twc_spinor {
+    fn lattice(&self) -> &twisted_clover::Lattice {
+        self.0.lattice()
+    }
+}
 
 /// The header's rules must hold for the arrays.
 unsafe fn spinor_arrays<'a>(
@@ -41,7 +48,7 @@ pub unsafe extern "C" fn twc_spinor_create(
     sources: usize,
     spinor: *mut *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (lattice, spinor) = unsafe { (shared(lattice, "lattice")?, out(spinor, "spinor")?) };
         let shape = chosen(sites)?.batch(sources);
@@ -56,7 +63,7 @@ pub unsafe extern "C" fn twc_spinor_create_like(
     model: *const twc_spinor,
     spinor: *mut *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([model], || {
         // SAFETY: the header's rules.
         let (model, spinor) = unsafe { (&shared(model, "model")?.0, out(spinor, "spinor")?) };
         spinor.put_handle(twc_spinor(model.zeros_like()?))
@@ -72,7 +79,7 @@ pub unsafe extern "C" fn twc_spinor_import(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &mut unsafe { exclusive(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
@@ -99,7 +106,7 @@ pub unsafe extern "C" fn twc_spinor_export(
     arrays: *const twc_array,
     count: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
@@ -118,7 +125,7 @@ pub unsafe extern "C" fn twc_spinor_export(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_zero()?))
+    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_zero()?))
 }
 
 /// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
@@ -126,7 +133,7 @@ pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_sta
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u64) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_random(seed)?))
+    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_random(seed)?))
 }
 
 /// Draws spinors with the weight exp(-|eta|^2). Give each pseudofermion of each trajectory a `draw`
@@ -138,7 +145,7 @@ pub unsafe extern "C" fn twc_spinor_set_gaussian(
     draw: u32,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_gaussian(seed, draw)?))
+    guard_on_all_ranks!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_gaussian(seed, draw)?))
 }
 
 /// `output = input`, in any two precisions. If one field covers all sites and the other one
@@ -148,7 +155,7 @@ pub unsafe extern "C" fn twc_spinor_copy(
     input: *const twc_spinor,
     output: *mut twc_spinor,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([output, input], || {
         // SAFETY: the header's rules.
         let (Some(input), mut output) = unsafe { input_and_output(input, output) }? else {
             return Ok(());
@@ -173,7 +180,7 @@ pub unsafe extern "C" fn twc_spinor_copy_sources(
     output: *mut twc_spinor,
     to: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_without_messages!([output, input], || {
         // SAFETY: the header's rules.
         let (input, mut output) = unsafe { apart(input, output) }?;
         Ok(output.0.copy_sources_from(to, &input.0, from..from.saturating_add(count))?)

@@ -16,7 +16,8 @@ use crate::{
     pointer::out,
     precision::twc_precision,
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status},
+    split_call::{guard_on_all_ranks},
+    status::{Outcome, twc_status},
 };
 
 /// The header's rules must hold for `path`.
@@ -34,7 +35,7 @@ pub unsafe extern "C" fn twc_spinor_file_count(
     path: *const c_char,
     count: *mut usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let (count, file) =
             unsafe { (out(count, "count")?, open(&shared(lattice, "lattice")?.0, path)?) };
@@ -51,7 +52,7 @@ pub unsafe extern "C" fn twc_spinor_read(
     path: *const c_char,
     first: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &mut unsafe { exclusive(spinor, "spinor") }?.0;
         // SAFETY: the header's rules.
@@ -76,7 +77,7 @@ pub unsafe extern "C" fn twc_spinor_write(
     format: MaybeUninit<twc_file_format>,
     precision: MaybeUninit<twc_precision>,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(spinor, "spinor") }?.0;
         let lattice = field.lattice();

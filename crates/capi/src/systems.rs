@@ -11,7 +11,8 @@ use crate::{
     solve_call::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{guard_on_all_ranks},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// The matrix of a solve. S is TWC_SCHUR, on the parity of the source.
@@ -62,7 +63,7 @@ pub unsafe extern "C" fn twc_dirac_solve(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { solve(None, dirac, System::Dirac, options, b, x, report) })
+    guard_on_all_ranks!([dirac, b, x], || unsafe { solve(None, dirac, System::Dirac, options, b, x, report) })
 }
 
 /// As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
@@ -79,7 +80,7 @@ pub unsafe extern "C" fn twc_dirac_solve_system(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| unsafe { solve(None, dirac, with_rho(system, rho)?, options, b, x, report) })
+    guard_on_all_ranks!([dirac, b, x], || unsafe { solve(None, dirac, with_rho(system, rho)?, options, b, x, report) })
 }
 
 /// A solve with the caller's `multigrid`, if there is one. The pointers must follow the header's rules.

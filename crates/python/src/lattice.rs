@@ -37,4 +37,14 @@ impl Lattice {
         let outcome = raising(failure);
         py.detach(|| agree(&self.0, outcome))
     }
+
+    /// As `agree`, at the end of the call `name`.
+    fn end_call(&self, py: Python<'_>, name: &str, failure: Option<Bound<'_, PyAny>>) -> Result<()> {
+        let outcome = raising(failure);
+        py.detach(|| self.0.end_call(name, outcome))
+    }
+
+    fn note_call(&self, name: &str) {
+        self.0.note_call(name);
+    }
 }

@@ -1,0 +1,64 @@
+"""Making an exception on one rank of a split lattice one on all."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from ._arguments import Function, wrap_public_calls
+from .lattice import Lattice
+
+Class = TypeVar("Class", bound=type)
+Method = TypeVar("Method", bound=Function)
+
+_WITHOUT_MESSAGES = "_is_without_messages"
+
+
+def on_all_ranks(kind: Class) -> Class:
+    """Makes each public call of a class raise on all ranks, if it does on one."""
+    wrap_public_calls(kind, _wrapped)
+    return kind
+
+
+def without_messages(method: Method) -> Method:
+    """Marks a method that waits for no other rank. They learn of its exception at the next sum."""
+    setattr(method, _WITHOUT_MESSAGES, True)
+    return method
+
+
+def _wrapped(function: Function) -> Function:
+    wrap = _noted_if_refused if hasattr(function, _WITHOUT_MESSAGES) else _ended_together
+    return functools.wraps(function)(wrap(function))
+
+
+def _ended_together(function: Function) -> Function:
+    def call(*args: object, **keywords: object) -> Any:
+        lattice = _split_lattice((*args, *keywords.values()))
+        if lattice is None:
+            return function(*args, **keywords)
+        with lattice._call_on_all_ranks(function.__qualname__):
+            return function(*args, **keywords)
+
+    return call
+
+
+def _noted_if_refused(function: Function) -> Function:
+    def call(*args: object, **keywords: object) -> Any:
+        try:
+            return function(*args, **keywords)
+        except BaseException:
+            if lattice := _split_lattice(args):
+                lattice._native.note_call(function.__qualname__)
+            raise
+
+    return call
+
+
+def _split_lattice(arguments: Iterable[object]) -> Lattice | None:
+    """The first split lattice that an argument is, or belongs to."""
+    for argument in arguments:
+        lattice = getattr(argument, "_lattice", argument)
+        if isinstance(lattice, Lattice) and lattice._is_split:
+            return lattice
+    return None

@@ -33,6 +33,7 @@ mod base;
 
 mod device;
 
+#[cfg_attr(not(feature = "mpi"), expect(unused, unreachable_pub, reason = "nothing is split"))]
 mod comm;
 
 mod lattice;

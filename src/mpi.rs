@@ -16,23 +16,26 @@
 //! let (universe, _) = rsmpi::initialize_with_threading(level).expect("MPI starts once");
 //! let communicator = Communicator::duplicate(&universe.world())?;
 //! let device = communicator.open_gpu()?;
-//! let grid = RankGrid::new(Extents::new(1, 1, 2, 4));
+//! let grid = RankGrid::auto();
 //! let extents = Extents::new(64, 64, 64, 128);
 //! let lattice = Lattice::split(&device, extents, Convention::default(), communicator, &grid)?;
 //! println!("{}", GaugeField::<f64>::random(&lattice, 1, 0.35)?.plaquette()?);
 //! # Ok::<(), Error>(())
 //! ```
 
+use std::any::Any;
+
 pub use ::mpi as rsmpi;
 use twisted_clover_site::Extents;
 
 pub use crate::comm::{
-    communicator::Communicator,
-    rank_grid::{RankGrid, Transport},
+    mpi::communicator::Communicator,
+    rank_grid::{Disturbance, Network, RankGrid, Transport},
+    traffic::Traffic,
 };
 use crate::{
     base::{convention::preset::Convention, error::Result},
-    comm::{ranks::Ranks, split::Split},
+    comm::{mpi::division::divide, ranks::Ranks, split::Split},
     device::handle::Device,
     lattice::handle::Lattice,
 };
@@ -42,7 +45,8 @@ impl Lattice {
     ///
     /// # Errors
     /// On every rank: [`Error::InvalidRanks`](crate::Error::InvalidRanks) if the grid does not match
-    /// the communicator, leaves an odd extent or has a place without a rank; and those of
+    /// the communicator, leaves an odd extent or has a place without a rank;
+    /// [`Error::MissingTransport`](crate::Error::MissingTransport); and those of
     /// [`Self::with_convention`].
     pub fn split(
         device: &Device,
@@ -51,12 +55,28 @@ impl Lattice {
         communicator: Communicator,
         grid: &RankGrid,
     ) -> Result<Self> {
-        let (split, placement) = Split::new(device, extents, communicator, grid)?;
+        let (split, placement) = divide(device, extents, communicator, grid)?;
         Self::assemble(device, placement, convention, Ranks::new(split))
     }
 
     /// The communicator of a split lattice, for a caller's own steps that all ranks must agree on.
     pub fn communicator(&self) -> Option<&Communicator> {
-        self.ranks().split.as_ref().map(|split| &split.communicator)
+        self.ranks().split.as_ref().and_then(|split| <dyn Any>::downcast_ref(&*split.peers))
+    }
+
+    /// The transport that a split lattice uses, which is never [`Transport::Auto`].
+    pub fn transport(&self) -> Option<Transport> {
+        self.ranks().split.as_ref().map(|split| split.grid.transport)
+    }
+
+    /// The number of ranks in each direction.
+    pub fn rank_counts(&self) -> Extents {
+        self.ranks().split.as_ref().map_or([1; 4].into(), |split| split.grid.ranks)
+    }
+
+    /// What this rank has sent so far. No stable interface.
+    #[doc(hidden)]
+    pub fn traffic(&self) -> Traffic {
+        self.ranks().split.as_ref().map(Split::traffic).unwrap_or_default()
     }
 }

@@ -55,7 +55,7 @@ pub fn primitives(
     let blocks = ThreadBlocks { count: inputs.len() as u32 / threads, threads };
     // SAFETY: there is an input and a result for each thread.
     unsafe {
-        blocks.run(device, self_test::NAME, &args, |args, block| {
+        blocks.run(device.into(), self_test::NAME, &args, |args, block| {
             (0..threads).for_each(|thread| args.run(block, thread))
         })
     }?;

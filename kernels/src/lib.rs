@@ -34,6 +34,7 @@ pub mod layout;
 pub mod md;
 pub mod measure;
 pub mod probe;
+pub mod ranks;
 pub mod slices;
 pub mod transfer;
 pub mod variant;

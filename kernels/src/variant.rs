@@ -102,6 +102,15 @@ pub enum LinkForm {
     ThreeRows,
 }
 
+/// What the boundary phases of a stencil may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phases {
+    /// Any complex numbers.
+    Phased,
+    /// Signs alone, which saves a sixteenth of the instructions.
+    Unphased,
+}
+
 /// The kinds of loop in a gauge action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loops {

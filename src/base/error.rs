@@ -191,7 +191,7 @@ pub enum Error {
         /// The size of the allocation that failed.
         bytes: usize,
     },
-    /// The CUDA driver is too old, or a call to it failed.
+    /// The CUDA driver is too old, or a call to it or to NCCL failed.
     #[error("the CUDA driver failed in {operation} with code {code}: {detail}")]
     #[non_exhaustive]
     Driver {
@@ -205,6 +205,15 @@ pub enum Error {
     /// A grid of ranks does not fit the lattice or the communicator.
     #[error("the grid of ranks {0}")]
     InvalidRanks(String),
+    /// The transport that was named for a split lattice cannot be used. All ranks get this error.
+    #[error("the transport `{transport}` is not available: {cause}")]
+    #[non_exhaustive]
+    MissingTransport {
+        /// Its name.
+        transport: &'static str,
+        /// What it lacks.
+        cause: String,
+    },
     /// The ranks of a split lattice were given different values of this setting. All get this error.
     #[error("{0} must be the same on every rank")]
     DiffersBetweenRanks(&'static str),

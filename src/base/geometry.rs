@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, ptr};
 
 use twisted_clover_kernels::{
-    geometry::Geometry,
+    geometry::{Geometry, Site},
     launch::{Grid, Walk},
 };
 use twisted_clover_primitives::magic::Divisor;
@@ -45,7 +45,6 @@ pub(crate) fn grid(sites: u32, shape: Shape) -> Grid {
 }
 
 /// The coordinates of site `k` of a box, with x fastest.
-#[cfg(feature = "mpi")]
 pub(crate) fn coordinates_of(mut k: usize, counts: [usize; 4]) -> [usize; 4] {
     counts.map(|count| {
         let coordinate = k % count;
@@ -55,12 +54,7 @@ pub(crate) fn coordinates_of(mut k: usize, counts: [usize; 4]) -> [usize; 4] {
 }
 
 /// The sites with one coordinate fixed, in lexicographic order.
-#[cfg(feature = "mpi")]
-pub(crate) fn slice(
-    geometry: &Geometry,
-    direction: usize,
-    at: u32,
-) -> impl Iterator<Item = twisted_clover_kernels::geometry::Site> {
+pub(crate) fn slice(geometry: &Geometry, direction: usize, at: u32) -> impl Iterator<Item = Site> {
     let mut counts = geometry.extents.map(|length| length as usize);
     counts[direction] = 1;
     (0..counts.iter().product()).map(move |k| {

@@ -1,135 +1,113 @@
 //! Sending the faces of a rank's sites to its neighbours, as bytes, while the device works on.
 
-use twisted_clover_kernels::geometry::Sense;
+use std::time::Duration;
+
+use twisted_clover_kernels::ranks::table;
 
 use crate::{
-    base::error::Result,
-    comm::{communicator::Message, rank_grid::Transport, split::Split},
-    device::{backend::MemoryKind, buffer::Buffer, handle::Device},
+    base::{error::Result, geometry::grid, sites::Sites},
+    comm::{
+        rank_grid::Disturbance,
+        split::{FaceBytes, Split},
+    },
+    device::{buffer::Buffer, handle::Device, launch::Call, queue::Queue},
 };
 
-/// What is sent and what is received, on the device and in pinned host memory.
+/// How long a [`Disturbance`] holds a queue up: longer than any kernel of a test takes.
+const DISTURBANCE: Duration = Duration::from_micros(300);
+
+/// What is sent and what is received.
 #[derive(Default)]
-pub(crate) struct FaceBuffers {
-    device: [Option<Buffer>; 2],
-    host: [Option<Buffer>; 2],
-}
+pub(crate) struct FaceBuffers([Option<Buffer>; 2]);
 
-/// A send buffer and a receive buffer of one size.
-#[derive(Clone, Copy)]
-struct BufferPair {
-    outgoing: *mut u8,
-    incoming: *mut u8,
-}
-
-/// The bytes of each face, by direction and then by the edge of the *receiving* rank that it is for.
-/// Faces follow one another in that order.
-pub(crate) type FaceBytes = [[usize; 2]; 4];
-
-/// The buffers for the faces that leave and for the faces that arrive.
+/// One exchange. From its start to its finish, the queue of the halos runs beside the main one.
+///
+/// Queue the packing on [`Self::queue`] and any work that needs no halo on the main queue, then
+/// [`Self::transfer`]. What reads the halo goes on [`Self::queue`] too, or after [`Self::finish`].
 pub(crate) struct Exchange<'a> {
     split: &'a Split,
     device: &'a Device,
     faces: FaceBytes,
-    pair: BufferPair,
-    host: &'a mut [Option<Buffer>; 2],
+    outgoing: &'a Buffer,
+    incoming: &'a Buffer,
+    is_finished: bool,
 }
 
 impl<'a> Exchange<'a> {
-    pub(crate) fn new(
+    pub(crate) fn start(
         split: &'a Split,
         device: &'a Device,
-        buffers: &'a mut FaceBuffers,
+        FaceBuffers([outgoing, incoming]): &'a mut FaceBuffers,
         faces: FaceBytes,
     ) -> Result<Self> {
-        let pair = reserve(split, device, MemoryKind::Device, &mut buffers.device, total(faces))?;
-        Ok(Self { split, device, faces, pair, host: &mut buffers.host })
+        let bytes = faces.as_flattened().iter().sum();
+        let allocate = || split.peers.agree(Buffer::zeroed(device, bytes));
+        let outgoing = Buffer::at_least(outgoing, bytes, allocate)?;
+        let incoming = Buffer::at_least(incoming, bytes, allocate)?;
+        let exchange = Self { split, device, faces, outgoing, incoming, is_finished: false };
+        if split.grid.disturbance.is_some() {
+            // SAFETY: the buffer is this long. With all bits set, any float is a NaN.
+            unsafe { Queue::main(device).fill(incoming.start(), bytes, 0xFF) }?;
+        }
+        exchange.queue().wait_for_other()?;
+        exchange.disturb()?;
+        Ok(exchange)
     }
 
-    /// Where a kernel packs the faces before [`Self::run`].
+    /// The queue of the halos, which has waited for all that was queued before the start.
+    pub(crate) fn queue(&self) -> Queue<'a> {
+        Queue::for_halos(self.device)
+    }
+
+    /// Where a kernel packs the faces.
     pub(crate) fn outgoing(&self) -> *mut u8 {
-        self.pair.outgoing
+        self.outgoing.start()
     }
 
-    /// Where a kernel finds the neighbours' faces after it.
+    /// Where a kernel finds the neighbours' faces, until the next exchange with these buffers.
     pub(crate) fn incoming(&self) -> *mut u8 {
-        self.pair.incoming
+        self.incoming.start()
     }
 
-    /// Moves each face to its receiver, and does `meanwhile`, which must touch neither buffer.
-    pub(crate) unsafe fn run(&mut self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
-        let Split { communicator, transport, .. } = self.split;
-        let backend = self.device.backend();
-        let bytes = total(self.faces);
-        let pair = self.pair;
-        // SAFETY: both buffers are `bytes` long. No kernel is queued on what MPI or a copy aside touches:
-        // waiting for the packing also waits for the last reader of the incoming faces.
-        unsafe {
-            if *transport == Transport::Device && communicator.size() == 1 {
-                backend.copy(pair.outgoing, pair.incoming, bytes)?;
-                return meanwhile();
+    /// Queues the move of each face to its receiver.
+    pub(crate) fn transfer(&self) -> Result<()> {
+        let messages = self.split.neighbours.messages(self.faces, self.outgoing(), self.incoming());
+        // SAFETY: the buffers hold all faces. The halos' queue has waited for their earlier readers.
+        unsafe { self.split.exchange(self.queue(), &messages) }?;
+        self.disturb()
+    }
+
+    /// Has the main queue wait for that of the halos, and gives [`Self::incoming`].
+    pub(crate) fn finish(mut self) -> Result<*mut u8> {
+        self.is_finished = true;
+        Queue::main(self.device).wait_for_other()?;
+        self.disturb()?;
+        Ok(self.incoming())
+    }
+
+    fn disturb(&self) -> Result<()> {
+        match self.split.grid.disturbance {
+            Some(Disturbance::DelayedWork) => delay(Queue::main(self.device), DISTURBANCE),
+            Some(Disturbance::DelayedHalos) if !self.is_finished => {
+                delay(self.queue(), DISTURBANCE)
             }
-            backend.synchronize()?;
-            if *transport == Transport::Device || backend.is_host() {
-                return self.send_and_receive(pair, meanwhile);
-            }
-            let staged = reserve(self.split, self.device, MemoryKind::Host, self.host, bytes)?;
-            // A new buffer is still being zeroed.
-            backend.synchronize()?;
-            meanwhile()?;
-            backend.copy_aside(pair.outgoing, staged.outgoing, bytes)?;
-            self.send_and_receive(staged, || Ok(()))?;
-            backend.copy_aside(staged.incoming, pair.incoming, bytes)
+            _ => Ok(()),
         }
-    }
-
-    /// Both buffers must hold all faces, and be left alone meanwhile.
-    unsafe fn send_and_receive(
-        &self,
-        pair: BufferPair,
-        meanwhile: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let messages = self.messages(pair);
-        let mut meanwhile = Some(meanwhile);
-        // MPI may ask the driver about pinned memory too, at any time until the last wait.
-        self.device.backend().in_context(&mut || {
-            let meanwhile = || meanwhile.take().map_or(Ok(()), |work| work());
-            // SAFETY: the caller's promise.
-            unsafe { self.split.communicator.exchange(&messages, meanwhile) }
-        })
-    }
-
-    fn messages(&self, pair: BufferPair) -> Vec<Message> {
-        let mut messages = Vec::new();
-        let mut offset = 0;
-        for (direction, sizes) in self.faces.into_iter().enumerate() {
-            for (edge, bytes) in Sense::BOTH.into_iter().zip(sizes).filter(|&(_, bytes)| bytes > 0)
-            {
-                let (to, from) = self.split.route(direction, edge);
-                let outgoing = pair.outgoing.wrapping_add(offset);
-                let incoming = pair.incoming.wrapping_add(offset);
-                messages.push(Message { outgoing, incoming, bytes, to, from });
-                offset += bytes;
-            }
-        }
-        messages
     }
 }
 
-fn total(faces: FaceBytes) -> usize {
-    faces.as_flattened().iter().sum()
+impl Drop for Exchange<'_> {
+    /// After an error, the memory that the halos' queue still uses must not be freed or written.
+    fn drop(&mut self) {
+        if !self.is_finished {
+            let _ = Queue::main(self.device).wait_for_other();
+        }
+    }
 }
 
-fn reserve(
-    split: &Split,
-    device: &Device,
-    kind: MemoryKind,
-    [outgoing, incoming]: &mut [Option<Buffer>; 2],
-    bytes: usize,
-) -> Result<BufferPair> {
-    let allocate = || split.communicator.agree(Buffer::zeroed_in(kind, device, bytes));
-    Ok(BufferPair {
-        outgoing: Buffer::at_least(outgoing, bytes, allocate)?.start(),
-        incoming: Buffer::at_least(incoming, bytes, allocate)?.start(),
-    })
+/// Keeps a queue busy for this long.
+pub(super) fn delay(queue: Queue<'_>, time: Duration) -> Result<()> {
+    let call = Call::new(table::delay(), grid(1, Sites::Even.into()), time.as_nanos() as u64)?;
+    // SAFETY: the kernel touches no memory.
+    unsafe { call.in_blocks_of(1).run(queue) }
 }

@@ -1,17 +1,13 @@
-//! What passes between ranks: collectives, and faces as bytes.
+//! What passes between ranks: handshakes on the host, and faces, sums and gathers in a device's queue.
 
-#[cfg(feature = "mpi")]
-pub(crate) mod communicator;
-#[cfg(feature = "mpi")]
+pub(crate) mod channel;
 pub(crate) mod exchange;
+mod grid_choice;
 #[cfg(feature = "mpi")]
-mod launcher;
-#[cfg(feature = "mpi")]
+pub(crate) mod mpi;
+pub(crate) mod peers;
 pub(crate) mod rank_grid;
-#[cfg_attr(not(feature = "mpi"), path = "alone.rs")]
 pub(crate) mod ranks;
 mod settings;
-#[cfg(feature = "mpi")]
 pub(crate) mod split;
-#[cfg(feature = "mpi")]
-mod thread_rule;
+pub(crate) mod traffic;

@@ -1,103 +1,152 @@
-//! Where a rank lies in the grid, and who its neighbours are.
+//! One rank of a split lattice: its neighbours, and what it queues for them.
 
-use std::array;
-
-use twisted_clover_kernels::geometry::{Geometry, Placement, Sense};
-use twisted_clover_site::Extents;
-
-use crate::{
-    base::{
-        error::{Error, Result},
-        geometry::{coordinates_of, geometry_of},
-    },
-    comm::{
-        communicator::Communicator,
-        rank_grid::{RankGrid, Transport},
-    },
-    device::handle::Device,
+use std::{
+    sync::{Arc, Mutex},
+    thread::{self, ThreadId},
 };
 
+use twisted_clover_kernels::geometry::{Placement, Sense};
+
+use crate::{
+    base::{error::Result, pool::lock},
+    comm::{
+        channel::{Channel, Message},
+        peers::{Fingerprint, Peers},
+        rank_grid::RankGrid,
+        traffic::Traffic,
+    },
+    device::queue::Queue,
+};
+
+/// The ranks next to one, by direction and then by [`Sense`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Neighbours(pub(crate) [[usize; 2]; 4]);
+
+/// The bytes of each face, by direction and then by the edge of the *receiving* rank that it is for.
+/// Faces follow one another in that order.
+pub(crate) type FaceBytes = [[usize; 2]; 4];
+
+impl Neighbours {
+    /// A message for each face that is not empty.
+    pub(crate) fn messages(
+        &self,
+        faces: FaceBytes,
+        outgoing: *const u8,
+        incoming: *mut u8,
+    ) -> Vec<Message> {
+        let mut messages = Vec::new();
+        let mut offset = 0;
+        for (direction, sizes) in faces.into_iter().enumerate() {
+            for (edge, bytes) in Sense::BOTH.into_iter().zip(sizes).filter(|&(_, bytes)| bytes > 0)
+            {
+                let pair = self.0[direction];
+                messages.push(Message {
+                    outgoing: outgoing.wrapping_add(offset),
+                    incoming: incoming.wrapping_add(offset),
+                    bytes,
+                    direction,
+                    to: pair[1 - edge as usize],
+                    from: pair[edge as usize],
+                });
+                offset += bytes;
+            }
+        }
+        messages
+    }
+}
+
 pub(crate) struct Split {
-    pub(crate) communicator: Communicator,
-    /// By direction, then by [`Sense`].
-    neighbours: [[usize; 2]; 4],
-    pub(crate) has_halo: [bool; 4],
-    pub(crate) transport: Transport,
-    pub(crate) gathered_sites: Option<u32>,
+    channel: Box<dyn Channel>,
+    pub(crate) peers: Arc<dyn Peers>,
+    /// With all that the library has chosen filled in.
+    pub(crate) grid: RankGrid,
+    pub(crate) neighbours: Neighbours,
     /// This rank's sites, within those whose links it stores.
     pub(crate) frame: Placement,
+    /// The thread that is within [`Self::in_lockstep`].
+    in_lockstep: Mutex<Option<ThreadId>>,
+    traffic: Mutex<Traffic>,
 }
 
 impl Split {
-    /// This rank's part, and its place in the whole lattice. A fault is an error on every rank.
     pub(crate) fn new(
-        device: &Device,
-        extents: Extents,
-        communicator: Communicator,
-        grid: &RankGrid,
-    ) -> Result<(Self, Placement)> {
-        let (outer, inner) =
-            communicator.agree(divide(extents, grid.ranks, communicator.size()))?;
-        let counts = grid.ranks.to_array();
-        let own = grid.coordinates.unwrap_or_else(|| coordinates_of(communicator.rank(), counts));
-        let has_halo = array::from_fn(|d| counts[d] > 1 || grid.halo_with_self[d]);
+        channel: Box<dyn Channel>,
+        peers: Arc<dyn Peers>,
+        grid: RankGrid,
+        neighbours: Neighbours,
+        frame: Placement,
+    ) -> Self {
+        let (in_lockstep, traffic) = Default::default();
+        Self { channel, peers, grid, neighbours, frame, in_lockstep, traffic }
+    }
 
-        // Ranks that stage their halos make other collective calls than those that do not.
-        let RankGrid { transport, gathered_sites, .. } = *grid;
-        let gathered = gathered_sites.map_or(usize::MAX, |sites| sites as usize);
-        let settings = [transport as usize, device.is_gpu().into(), gathered, 0];
-        let shared = [extents.to_array(), counts, has_halo.map(usize::from), settings];
-        let all = communicator.try_gather([&[own][..], &shared].concat().as_flattened())?;
-        let rows = || all.as_chunks::<4>().0.chunks(1 + shared.len());
-        if rows().any(|row| row[1..] != shared) {
-            return Err(Error::InvalidRanks(
-                "differs from rank to rank, or the extents or the kind of device do".to_owned(),
-            ));
+    pub(crate) fn count(&self) -> usize {
+        self.grid.ranks.to_array().iter().product()
+    }
+
+    pub(crate) fn waits_for_device(&self) -> bool {
+        self.channel.waits_for_device()
+    }
+
+    pub(crate) fn traffic(&self) -> Traffic {
+        Traffic { handshakes: self.peers.handshakes(), ..*lock(&self.traffic) }
+    }
+
+    /// Runs `work` after one handshake, in place of one for each thing that it queues. All ranks must
+    /// be sure to queue the same, as a message that no rank answers cannot be taken back.
+    pub(crate) fn in_lockstep<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.announce(Fingerprint::of(name))?;
+        let outer = lock(&self.in_lockstep).replace(thread::current().id());
+        let outcome = work();
+        *lock(&self.in_lockstep) = outer;
+        outcome
+    }
+
+    fn announce(&self, step: Fingerprint) -> Result<()> {
+        if *lock(&self.in_lockstep) == Some(thread::current().id()) {
+            return Ok(());
         }
-        // With as many ranks as places, finding one at each place shows that no two share one.
-        let rank_at = |place: [usize; 4]| {
-            let missing =
-                || Error::InvalidRanks(format!("has no rank at the coordinates {place:?}"));
-            rows().position(|row| row[0] == place).ok_or_else(missing)
-        };
-        (0..communicator.size()).try_for_each(|k| rank_at(coordinates_of(k, counts)).map(drop))?;
-        let mut neighbours = [[0; 2]; 4];
-        for (d, pair) in neighbours.iter_mut().enumerate() {
-            for (neighbour, step) in pair.iter_mut().zip([counts[d] - 1, 1]) {
-                let mut place = own;
-                place[d] = (own[d] + step) % counts[d];
-                *neighbour = rank_at(place)?;
-            }
-        }
-
-        let margin = has_halo.map(u32::from);
-        let framed = array::from_fn(|d| (inner.extents[d] + 2 * margin[d]) as usize);
-        let frame = Placement { inner, outer: geometry_of(framed.into())?, origin: margin };
-        let origin = array::from_fn(|d| own[d] as u32 * inner.extents[d]);
-        let split = Self { communicator, neighbours, has_halo, transport, gathered_sites, frame };
-        Ok((split, Placement { inner, outer, origin }))
+        self.peers.handshake(step, None)
     }
 
-    /// The ranks that a message for the `edge` of its receiver goes to, and comes from.
-    pub(crate) fn route(&self, direction: usize, edge: Sense) -> (usize, usize) {
-        let pair = self.neighbours[direction];
-        (pair[1 - edge as usize], pair[edge as usize])
+    /// As [`Channel::exchange`].
+    pub(crate) unsafe fn exchange(&self, queue: Queue<'_>, messages: &[Message]) -> Result<()> {
+        let faces: Vec<_> = messages.iter().map(|it| (it.direction, it.bytes)).collect();
+        self.announce(Fingerprint::of(("exchange", faces)))?;
+        let mut traffic = lock(&self.traffic);
+        traffic.exchanges += 1;
+        traffic.messages += messages.len() as u64;
+        traffic.bytes += messages.iter().map(|message| message.bytes as u64).sum::<u64>();
+        drop(traffic);
+        // SAFETY: the caller's promise.
+        unsafe { self.channel.exchange(queue, messages) }
     }
-}
 
-/// The whole lattice, and one rank's part.
-fn divide(extents: Extents, ranks: Extents, size: usize) -> Result<(Geometry, Geometry)> {
-    let whole = geometry_of(extents)?;
-    if ranks.volume() != Some(size) {
-        return Err(Error::InvalidRanks(format!(
-            "{ranks} does not match the {size} ranks of the communicator"
-        )));
+    /// As [`Channel::sum`]. `name` says what is summed.
+    pub(crate) unsafe fn sum(
+        &self,
+        name: &str,
+        queue: Queue<'_>,
+        words: *mut i64,
+        count: usize,
+    ) -> Result<()> {
+        self.announce(Fingerprint::of(("sum", name, count)))?;
+        lock(&self.traffic).sums += 1;
+        // SAFETY: the caller's promise.
+        unsafe { self.channel.sum(queue, words, count) }
     }
-    let (lengths, counts) = (extents.to_array(), ranks.to_array());
-    if (0..4).any(|d| !lengths[d].is_multiple_of(2 * counts[d])) {
-        return Err(Error::InvalidRanks(format!(
-            "{ranks} does not divide {extents} into even extents"
-        )));
+
+    /// As [`Channel::gather`].
+    pub(crate) unsafe fn gather(
+        &self,
+        queue: Queue<'_>,
+        own: *const i64,
+        count: usize,
+        all: *mut i64,
+    ) -> Result<()> {
+        self.announce(Fingerprint::of(("gather on the device", count)))?;
+        lock(&self.traffic).gathers += 1;
+        // SAFETY: the caller's promise.
+        unsafe { self.channel.gather(queue, own, count, all) }
     }
-    Ok((whole, geometry_of(array::from_fn(|d| lengths[d] / counts[d]).into())?))
 }

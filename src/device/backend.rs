@@ -30,14 +30,34 @@ pub(crate) enum MemoryKind {
     Host,
 }
 
+/// Which of a device's two queues.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum QueueKind {
+    /// For all work but that on halos. It may be a caller's stream.
+    Main,
+    /// For halos and what reads them. Its kernels go first.
+    Halos,
+}
+
+/// Which GPU a device is.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "mpi"), expect(dead_code))]
+pub(crate) struct GpuIdentity {
+    /// Its number in this process.
+    pub(crate) ordinal: u32,
+    /// The same in every process.
+    pub(crate) uuid: [u8; 16],
+}
+
 /// Work is queued: a call may return before the device has done it, but calls take effect in order.
+/// A method that names no queue uses the main one.
 ///
 /// The `unsafe` methods need each pointer to be this device's memory, of the length that is used.
 pub(crate) trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
-    /// Whether device memory is ordinary host memory.
-    fn is_host(&self) -> bool;
+    /// `None` if device memory is ordinary host memory.
+    fn gpu(&self) -> Option<GpuIdentity>;
 
     /// Uninitialised memory, aligned to 16 bytes at least.
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>>;
@@ -54,17 +74,29 @@ pub(crate) trait Backend: Send + Sync {
     /// Fails if the device can tell that the host cannot reach this address.
     fn check_host_address(&self, address: *const u8) -> Result<()>;
 
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()>;
+    unsafe fn fill(&self, queue: QueueKind, to: *mut u8, bytes: usize, value: u8) -> Result<()>;
 
-    unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()>;
+    unsafe fn copy(
+        &self,
+        queue: QueueKind,
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()>;
 
-    /// Copies now, beside the queued work and without waiting for it.
-    #[cfg(feature = "mpi")]
-    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()>;
+    /// Holds later work in `queue` until all that the other has so far is done.
+    fn wait_for_other(&self, queue: QueueKind) -> Result<()>;
 
-    /// Runs `work` with this device's context current, as a CUDA-aware MPI needs for its memory.
-    #[cfg(feature = "mpi")]
-    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+    /// Gives `work` the queue's `CUstream`, with this device's context current.
+    fn with_stream(
+        &self,
+        queue: QueueKind,
+        work: &mut dyn FnMut(*mut c_void) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Makes this device's context current on this thread for good.
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
+    fn leave_context_current(&self);
 
     /// Returns once `from` is no longer needed.
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()>;
@@ -73,9 +105,9 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn download(&self, from: *const u8, to: &mut [u8]) -> Result<()>;
 
     /// The kernel crate's launch contract applies.
-    unsafe fn launch(&self, job: &Job<'_>) -> Result<()>;
+    unsafe fn launch(&self, queue: QueueKind, job: &Job<'_>) -> Result<()>;
 
-    fn synchronize(&self) -> Result<()>;
+    fn synchronize(&self, queue: QueueKind) -> Result<()>;
 
     /// How long the device takes over what `work` queues.
     fn time(&self, work: &mut dyn FnMut()) -> Result<Duration>;

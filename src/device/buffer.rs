@@ -6,7 +6,11 @@ use bytemuck::Pod;
 
 use crate::{
     base::error::{Error, Result},
-    device::{backend::MemoryKind, handle::Device, memory::Memory},
+    device::{
+        backend::{MemoryKind, QueueKind},
+        handle::Device,
+        memory::Memory,
+    },
 };
 
 /// An allocation on a device. Kernels write it through raw pointers, so it is for the types above
@@ -29,12 +33,10 @@ impl Buffer {
     }
 
     pub(crate) fn zeroed_in(kind: MemoryKind, device: &Device, bytes: usize) -> Result<Self> {
-        // SAFETY: it is zeroed at once, to its length.
-        unsafe {
-            let buffer = Self::unfilled(kind, device, bytes)?;
-            device.backend().zero(buffer.start(), bytes)?;
-            Ok(buffer)
-        }
+        // SAFETY: it is zeroed at once.
+        let buffer = unsafe { Self::unfilled(kind, device, bytes) }?;
+        buffer.set_zero()?;
+        Ok(buffer)
     }
 
     /// No byte may be read before it is written.
@@ -71,9 +73,15 @@ impl Buffer {
         self.bytes
     }
 
+    pub(crate) fn set_zero(&self) -> Result<()> {
+        // SAFETY: the buffer is this long.
+        unsafe { self.memory.backend().fill(QueueKind::Main, self.start(), self.bytes, 0) }
+    }
+
     /// Overwrites the start of the buffer.
     pub(crate) fn write<T: Pod>(&self, values: &[T]) -> Result<()> {
         self.check_holds(size_of_val(values))?;
+        self.memory.note_wait();
         // SAFETY: the buffer is long enough.
         unsafe { self.memory.backend().upload(bytemuck::cast_slice(values), self.start()) }
     }
@@ -82,12 +90,13 @@ impl Buffer {
     pub(crate) fn read<T: Pod>(&self, values: &mut [T]) -> Result<()> {
         self.check_holds(size_of_val(values))?;
         if self.kind == MemoryKind::Host {
-            self.memory.backend().synchronize()?;
+            self.memory.synchronize(QueueKind::Main)?;
             // SAFETY: the buffer is long enough, aligned, and no longer written.
             values
                 .copy_from_slice(unsafe { std::slice::from_raw_parts(self.start(), values.len()) });
             return Ok(());
         }
+        self.memory.note_wait();
         // SAFETY: the buffer is long enough.
         unsafe { self.memory.backend().download(self.start(), bytemuck::cast_slice_mut(values)) }
     }
@@ -104,6 +113,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         self.memory.note_free(self.bytes);
+        self.memory.note_wait();
         // SAFETY: we own the allocation.
         unsafe { self.memory.backend().free(self.kind, self.start, self.bytes) }
     }

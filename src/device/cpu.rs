@@ -2,7 +2,8 @@
 
 use std::{
     alloc::{self, Layout},
-    ptr::NonNull,
+    ffi::c_void,
+    ptr::{self, NonNull},
     slice,
     time::{Duration, Instant},
 };
@@ -12,7 +13,7 @@ use twisted_clover_threads::with_threads;
 
 use crate::{
     base::error::{Error, Result},
-    device::backend::{Backend, Job, MemoryKind, parallel_copy},
+    device::backend::{Backend, GpuIdentity, Job, MemoryKind, QueueKind, parallel_copy},
 };
 
 /// Fewer sites than this take less time than waking another thread.
@@ -37,8 +38,8 @@ impl Backend for Cpu {
         &self.name
     }
 
-    fn is_host(&self) -> bool {
-        true
+    fn gpu(&self) -> Option<GpuIdentity> {
+        None
     }
 
     fn allocate(&self, _kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
@@ -66,27 +67,30 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn fill(&self, _: QueueKind, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
         // SAFETY: the trait's contract.
-        unsafe { to.write_bytes(0, bytes) };
+        unsafe { to.write_bytes(value, bytes) };
         Ok(())
     }
 
-    unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn copy(&self, _: QueueKind, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
         // SAFETY: the trait's contract.
         unsafe { self.upload(slice::from_raw_parts(from, bytes), to) }
     }
 
-    #[cfg(feature = "mpi")]
-    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the trait's contract.
-        unsafe { self.copy(from, to, bytes) }
+    fn wait_for_other(&self, _: QueueKind) -> Result<()> {
+        Ok(())
     }
 
-    #[cfg(feature = "mpi")]
-    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        work()
+    fn with_stream(
+        &self,
+        _: QueueKind,
+        work: &mut dyn FnMut(*mut c_void) -> Result<()>,
+    ) -> Result<()> {
+        work(ptr::null_mut())
     }
+
+    fn leave_context_current(&self) {}
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
         // SAFETY: the trait's contract.
@@ -100,7 +104,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
+    unsafe fn launch(&self, _: QueueKind, job: &Job<'_>) -> Result<()> {
         let blocks_per_task = SITES_PER_TASK.div_ceil(job.threads);
         let blocks = (0..job.blocks).into_par_iter().with_min_len(blocks_per_task as usize);
         let run_block = job.run_block;
@@ -108,7 +112,7 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn synchronize(&self) -> Result<()> {
+    fn synchronize(&self, _: QueueKind) -> Result<()> {
         Ok(())
     }
 

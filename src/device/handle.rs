@@ -7,7 +7,7 @@ use twisted_clover_threads::watch_for_forks;
 use crate::{
     base::error::{Error, Result},
     device::{
-        backend::{Backend, MemoryKind},
+        backend::{Backend, MemoryKind, QueueKind},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
     },
@@ -94,12 +94,18 @@ impl Device {
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        !self.backend().is_host()
+        self.backend().gpu().is_some()
     }
 
     /// Waits for all queued work, and reports any fault in it.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().synchronize()
+        self.memory.synchronize(QueueKind::Main)
+    }
+
+    /// How often the host has had to wait, counted on the CPU as on a GPU. No stable interface.
+    #[doc(hidden)]
+    pub fn waits(&self) -> u64 {
+        self.memory.waits()
     }
 
     /// How long the device takes over `work`, by CUDA events on a GPU. Waits for it to finish.

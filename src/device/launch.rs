@@ -14,7 +14,7 @@ use crate::{
         geometry::grid,
         sites::Sites,
     },
-    device::{backend::Job, handle::Device, tuning},
+    device::{backend::Job, queue::Queue, tuning},
 };
 
 /// A kernel with its grid and arguments.
@@ -43,15 +43,15 @@ impl<Args> Call<Args> {
         Self { warps_per_block, ..self }
     }
 
-    /// Queues the kernel.
-    pub(crate) unsafe fn run(&self, device: &Device) -> Result<()> {
+    /// Queues the kernel. A device stands for its main queue.
+    pub(crate) unsafe fn run<'a>(&self, queue: impl Into<Queue<'a>>) -> Result<()> {
         let warps = self.launch.grid.warps();
         let step = self.kernel.warps_per_block.unwrap_or(self.warps_per_block);
         let blocks = ThreadBlocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
         let run_on_host = self.kernel.run_on_host;
         // SAFETY: the caller vouches for the arguments, and the last block ends at the grid's last warp.
         unsafe {
-            blocks.run(device, self.kernel.name, &self.launch, |launch, block| {
+            blocks.run(queue.into(), self.kernel.name, &self.launch, |launch, block| {
                 run_on_host(launch, block * step..warps.min((block + 1) * step));
             })
         }
@@ -75,7 +75,7 @@ impl ThreadBlocks {
     /// Queues the entry `name` on a GPU, or calls `on_host` for each block on the CPU.
     pub(crate) unsafe fn run<Parameter>(
         self,
-        device: &Device,
+        queue: Queue<'_>,
         name: &'static str,
         parameter: &Parameter,
         on_host: impl Fn(&Parameter, u32) + Sync,
@@ -89,6 +89,10 @@ impl ThreadBlocks {
             run_block: &move |block| on_host({ shared }.0, block),
         };
         // SAFETY: the caller vouches for the parameter, which outlives the job.
-        if self.count == 0 { Ok(()) } else { unsafe { device.backend().launch(&job) } }
+        if self.count == 0 {
+            Ok(())
+        } else {
+            unsafe { queue.device.backend().launch(queue.kind, &job) }
+        }
     }
 }

@@ -1,10 +1,16 @@
-//! A backend, and the account of its memory.
+//! A backend, and the account of its memory and of the waits for it.
 
-use std::{ptr::NonNull, sync::Mutex};
+use std::{
+    ptr::NonNull,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use crate::{
     base::{error::Result, pool::lock},
-    device::backend::{Backend, MemoryKind},
+    device::backend::{Backend, MemoryKind, QueueKind},
 };
 
 /// What a [`Device`](crate::Device) has allocated.
@@ -25,11 +31,12 @@ pub struct MemoryUse {
 pub(crate) struct Memory {
     backend: Box<dyn Backend>,
     usage: Mutex<MemoryUse>,
+    waits: AtomicU64,
 }
 
 impl Memory {
     pub(crate) fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Box::new(backend), usage: Mutex::default() }
+        Self { backend: Box::new(backend), usage: Mutex::default(), waits: AtomicU64::new(0) }
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
@@ -46,6 +53,19 @@ impl Memory {
             let mut usage = lock(&self.usage);
             usage.wanted_bytes = usage.bytes.saturating_add(bytes);
         })
+    }
+
+    pub(super) fn synchronize(&self, queue: QueueKind) -> Result<()> {
+        self.note_wait();
+        self.backend.synchronize(queue)
+    }
+
+    pub(super) fn note_wait(&self) {
+        self.waits.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn waits(&self) -> u64 {
+        self.waits.load(Ordering::Relaxed)
     }
 
     pub(super) fn reset_peak(&self) {

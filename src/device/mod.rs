@@ -10,4 +10,5 @@ pub(crate) mod handle;
 pub(crate) mod launch;
 pub(crate) mod memory;
 pub(crate) mod owned;
+pub(crate) mod queue;
 pub(crate) mod tuning;

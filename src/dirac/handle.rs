@@ -210,7 +210,7 @@ impl<P: LinkPrecision> Dirac<P> {
     /// ```
     pub fn set_epsilon(&mut self, epsilon: Option<f64>) -> Result<()> {
         let lattice = self.lattice();
-        lattice.ranks().compare("epsilon", [epsilon.is_some().into()])?;
+        lattice.ranks().compare("epsilon", epsilon.is_some())?;
         // It has the units of mu, but no γ5 whose sign depends on the basis.
         let sign = lattice.convention().gamma5_sign();
         let e = epsilon.map(|epsilon| self.terms.clover.twist("epsilon", epsilon)).transpose()?;

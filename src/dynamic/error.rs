@@ -66,7 +66,7 @@ impl From<&Error> for ErrorKind {
             }
             Error::Singular { .. } => Self::Singular,
             Error::NotConverged { .. } | Error::ShiftsNotConverged { .. } => Self::NotConverged,
-            Error::Unsupported(_) => Self::Unsupported,
+            Error::Unsupported(_) | Error::MissingTransport { .. } => Self::Unsupported,
             Error::CudaNotBuilt | Error::NoSuchGpu { .. } => Self::NoDevice,
             Error::OutOfMemory { .. } => Self::OutOfMemory,
             Error::Driver { .. } => Self::Driver,

@@ -14,7 +14,10 @@ use crate::{
         geometry::{grid, slice},
         sites::Sites,
     },
-    comm::exchange::{Exchange, FaceBuffers, FaceBytes},
+    comm::{
+        exchange::{Exchange, FaceBuffers},
+        split::FaceBytes,
+    },
     device::{buffer::Buffer, handle::Device, launch::Call},
     field::view::{Space, ViewMut},
     lattice::handle::Lattice,
@@ -66,7 +69,7 @@ impl FrameExchange {
             let face_bytes = shape.sources * member_stride;
             let mut faces = FaceBytes::default();
             faces[*axis] = [face_bytes; 2];
-            let mut exchange = Exchange::new(split, device, &mut self.buffers, faces)?;
+            let exchange = Exchange::start(split, device, &mut self.buffers, faces)?;
 
             let move_layers = |layers: &[Layer; 2], messages: *mut u8, outgoing| {
                 layers.iter().enumerate().try_for_each(|(edge, layer)| {
@@ -76,13 +79,13 @@ impl FrameExchange {
                     let args = ListedArgs { field, sites, message, bytes, outgoing };
                     let threads = grid(layer.count as u32, Sites::Even.batch(shape.sources));
                     // SAFETY: the layer lies in the frame, and each end of the exchange holds two.
-                    unsafe { Call::new(table::move_listed(), threads, args)?.run(device) }
+                    unsafe { Call::new(table::move_listed(), threads, args)?.run(exchange.queue()) }
                 })
             };
             move_layers(sent, exchange.outgoing(), true)?;
-            // SAFETY: nothing is done meanwhile.
-            unsafe { exchange.run(|| Ok(())) }?;
+            exchange.transfer()?;
             move_layers(received, exchange.incoming(), false)?;
+            exchange.finish()?;
         }
         Ok(())
     }

@@ -4,20 +4,16 @@ use std::ops::Range;
 
 use twisted_clover_kernels::{geometry::Placement, layout::tiles::Tiles, variant::Storage};
 
-#[cfg(feature = "mpi")]
-use crate::field::frame::FrameExchange;
 use crate::{
     base::{error::Result, sites::Sites},
-    field::tiled::Field,
+    field::{frame::FrameExchange, tiled::Field},
     lattice::handle::Lattice,
 };
 
 pub(crate) struct Framed<Record> {
     field: Field<Record>,
     frame: Placement,
-    #[cfg(feature = "mpi")]
     record_bytes: usize,
-    #[cfg(feature = "mpi")]
     exchange: Option<FrameExchange>,
 }
 
@@ -35,14 +31,7 @@ impl<Record> Framed<Record> {
         let sites = frame.outer.half_volume();
         // SAFETY: the caller writes this rank's records, and those around them are zeroed.
         let field = unsafe { Field::unfilled(lattice, storage, shape, sites, record_bytes) }?;
-        let mut framed = Self {
-            field,
-            frame,
-            #[cfg(feature = "mpi")]
-            record_bytes,
-            #[cfg(feature = "mpi")]
-            exchange: None,
-        };
+        let mut framed = Self { field, frame, record_bytes, exchange: None };
         if lattice.ranks().is_split() {
             // The first layers to travel take the corners of the frame along.
             lattice.ranks().agree(framed.set_zero())?;
@@ -51,9 +40,7 @@ impl<Record> Framed<Record> {
     }
 
     /// Fetches the neighbours' layers of these members. The first call allocates what that takes.
-    #[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
     pub(crate) fn fill_frame(&mut self, members: Range<usize>) -> Result<()> {
-        #[cfg(feature = "mpi")]
         if self.lattice().ranks().with_halos().is_some() {
             let exchange = match self.exchange.take() {
                 Some(exchange) => exchange,
@@ -68,8 +55,7 @@ impl<Record> Framed<Record> {
 
     /// Frees what [`Self::fill_frame`] keeps, for a field that is not expected to change.
     pub(crate) fn free_exchange(&mut self) {
-        #[cfg(feature = "mpi")]
-        drop(self.exchange.take());
+        self.exchange = None;
     }
 
     pub(crate) fn set_zero(&mut self) -> Result<()> {

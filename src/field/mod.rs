@@ -4,7 +4,6 @@ pub(crate) mod algebra;
 mod caller_matrices;
 pub(crate) mod clover;
 pub(crate) mod clover_term;
-#[cfg(feature = "mpi")]
 pub(crate) mod frame;
 pub(crate) mod framed;
 pub(crate) mod gauge;

@@ -25,6 +25,7 @@ use crate::{
         array::{Array, RawArray},
         buffer::Buffer,
         launch::Call,
+        queue::Queue,
     },
     field::{
         caller_matrices::read_matrices,
@@ -197,10 +198,10 @@ impl MomentumField {
 
     /// The tiles for a kernel to read, once the device has confirmed that all values are finite.
     pub(crate) fn finite_tiles(&self) -> Result<Tiles> {
-        let backend = self.lattice().device().backend();
+        let queue = Queue::main(self.lattice().device());
         self.lattice().checking_faults(|Faults { slot, .. }| {
             // SAFETY: both hold one fault.
-            unsafe { backend.copy(self.fault.start(), slot.cast_mut().cast(), self.fault.bytes()) }
+            unsafe { queue.copy(self.fault.start(), slot.cast_mut().cast(), self.fault.bytes()) }
         })?;
         Ok(self.tiles())
     }
@@ -217,8 +218,7 @@ impl MomentumField {
     }
 
     fn forget_fault(&mut self) -> Result<()> {
-        // SAFETY: the buffer is this long.
-        unsafe { self.lattice().device().backend().zero(self.fault.start(), self.fault.bytes()) }
+        self.fault.set_zero()
     }
 
     fn grid(&self) -> Grid {

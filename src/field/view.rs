@@ -15,6 +15,7 @@ use crate::{
         geometry::grid,
         sites::{Parity, Shape, Sites},
     },
+    device::queue::Queue,
     lattice::handle::Lattice,
 };
 
@@ -338,10 +339,10 @@ impl<'a, Record> ViewMut<'a, Record> {
     }
 
     pub(crate) fn set_zero(&mut self) -> Result<()> {
-        let backend = self.0.space.lattice.device().backend();
+        let queue = Queue::main(self.0.space.lattice.device());
         let own = self.0;
         // SAFETY: the runs lie within the field.
-        own.runs(own).try_for_each(|(start, bytes)| unsafe { backend.zero(start, bytes) })
+        own.runs(own).try_for_each(|(start, bytes)| unsafe { queue.fill(start, bytes, 0) })
     }
 }
 
@@ -351,9 +352,9 @@ impl ViewMut<'_> {
         let as_stored = |space: Space<'_>| space.storage.hardware();
         let expected = self.space().stored_as(as_stored(self.space()));
         from.space.stored_as(as_stored(from.space)).check_is("other", expected)?;
-        let backend = expected.lattice.device().backend();
+        let queue = Queue::main(expected.lattice.device());
         let mut pairs = from.runs(self.0).zip(self.0.runs(from));
         // SAFETY: the runs lie within the two fields, which have one shape.
-        pairs.try_for_each(|((from, bytes), (to, _))| unsafe { backend.copy(from, to, bytes) })
+        pairs.try_for_each(|((from, bytes), (to, _))| unsafe { queue.copy(from, to, bytes) })
     }
 }

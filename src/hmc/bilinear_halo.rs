@@ -3,24 +3,19 @@
 
 use twisted_clover_kernels::{
     launch::Grid,
-    layout::halo::Halo,
     md::{
         bilinear::{BilinearArgs, BilinearSide},
         table,
     },
     variant::Storage,
-    wilson::{self, halo::PackArgs},
 };
 
 use crate::{
-    base::{
-        error::Result,
-        geometry::grid,
-        sites::{Parity, Sites},
-    },
+    base::{error::Result, sites::Parity},
     device::{launch::Call, tuning},
     field::links::LinkField,
-    lattice::{faces::BufferRetention, halo::HaloPlan},
+    lattice::halo::HaloPlan,
+    operator::halo::SpinorFaces,
 };
 
 /// The launch contract applies to its methods.
@@ -55,24 +50,20 @@ impl SplitBilinears<'_> {
         parity: Parity,
         work: impl FnOnce(BilinearSide) -> Result<()>,
     ) -> Result<()> {
-        let lattice = self.links.lattice();
-        let HaloPlan { faces, sites, ref sent, .. } = *self.plan;
-        let members = self.args.terms;
-        let site_bytes = Storage::F64.half_spinor_bytes() * members as usize;
-        let bytes = faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
-        let pack = |outgoing| {
-            let args = PackArgs {
-                input: [side.even, side.odd][parity as usize],
-                sites: sent[parity as usize].start(),
-                halo: Halo { base: outgoing, members, faces },
-                sign: sign.into(),
-            };
-            let senders = grid(sites, Sites::from(parity).batch(members as usize));
-            let call = Call::new(wilson::table::pack_halo(Storage::F64), senders, args)?;
-            // SAFETY: the list has sites of `side`, and the buffer every face of every term.
-            unsafe { call.run(lattice.device()) }
+        let faces = SpinorFaces {
+            spinors: [side.even, side.odd][parity as usize],
+            storage: Storage::F64,
+            parity,
+            members: self.args.terms,
+            sign: sign.into(),
         };
-        let read = |base| work(BilinearSide { halo: Halo { base, members, faces }, ..side });
-        lattice.exchange_faces(bytes, BufferRetention::Kept, pack, read)
+        // SAFETY: the caller vouches for `side`.
+        unsafe {
+            faces.exchange(self.links.lattice(), self.plan, |exchange, halo| {
+                exchange.transfer()?;
+                exchange.finish()?;
+                work(BilinearSide { halo, ..side })
+            })
+        }
     }
 }

@@ -16,7 +16,6 @@ use twisted_clover_kernels::{
     variant::{CloverForm, SiteOp, Storage},
 };
 
-#[cfg(feature = "mpi")]
 use crate::hmc::bilinear_halo::SplitBilinears;
 use crate::{
     base::{
@@ -230,8 +229,7 @@ unsafe fn first_stage(links: &LinkField, args: BilinearArgs) -> Result<()> {
     let lattice = links.lattice();
     let walk = tuning::bilinear_walk(lattice.geometry(), args.terms as usize);
     let grid = Grid { walk, ..lattice.grid(DIRECTIONS) };
-    #[cfg(feature = "mpi")]
-    if let Some((_, plan)) = lattice.halos() {
+    if let Some(plan) = lattice.halo_plan() {
         let split = SplitBilinears { links, plan, args };
         // SAFETY: the caller's promise that the fields of `args` cover the lattice of `links`.
         return Parity::BOTH.into_iter().try_for_each(|parity| unsafe { split.run(grid, parity) });

@@ -1,6 +1,5 @@
 //! The quarks' part of hybrid Monte Carlo: fermion forces and rational approximations.
 
-#[cfg(feature = "mpi")]
 mod bilinear_halo;
 pub(crate) mod fermion_force;
 mod force_sum;

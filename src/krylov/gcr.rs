@@ -122,6 +122,11 @@ impl<'a> Gcr<'a> {
         operator: &mut dyn Preconditioned,
         goals: &[Goal],
     ) -> Result<Vec<Run>> {
+        let ranks = self.images.space().lattice.ranks();
+        ranks.in_lockstep("GCR", || self.iterate(operator, goals))
+    }
+
+    fn iterate(&mut self, operator: &mut dyn Preconditioned, goals: &[Goal]) -> Result<Vec<Run>> {
         let sources = self.sources;
         let start = |goal: &Goal| Run { ratio: 1.0, is_running: goal.steps > 0, ..Run::default() };
         let mut runs: Vec<_> = goals.iter().map(start).collect();

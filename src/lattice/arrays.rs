@@ -35,7 +35,7 @@ impl Lattice {
     }
 
     pub(crate) fn gaussian_array(&self, seed: u64, draw: u32) -> Result<GaussianArray> {
-        self.ranks().compare("the seed and draw of a Gaussian field", [seed, draw.into()])?;
+        self.ranks().compare("the seed and draw of a Gaussian field", (seed, draw))?;
         Ok(GaussianArray { lattice: *self.placement(), seed, draw })
     }
 }

@@ -24,8 +24,7 @@ impl Lattice {
         let mut bits = [0_u64];
         let outcome = lend(&self.scratch().error_slots, |slot| {
             let slot = self.reserve(slot, size_of::<u64>())?;
-            // SAFETY: the buffer is this long.
-            unsafe { self.device().backend().zero(slot.start(), slot.bytes()) }?;
+            slot.set_zero()?;
             let outcome = work(Faults { slot: slot.start(), ..self.ignoring_faults() })?;
             slot.read(&mut bits)?;
             Ok(outcome)

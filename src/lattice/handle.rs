@@ -20,14 +20,12 @@ use crate::{
         pool::lend,
         sites::{Shape, Sites},
     },
-    comm::ranks::Ranks,
+    comm::{exchange::FaceBuffers, ranks::Ranks},
     device::{buffer::Buffer, handle::Device, launch::Call},
-    lattice::reduction::{Summing, Sums},
-};
-#[cfg(feature = "mpi")]
-use crate::{
-    comm::{exchange::FaceBuffers, split::Split},
-    lattice::halo::HaloPlan,
+    lattice::{
+        halo::HaloPlan,
+        reduction::{Summing, Sums},
+    },
 };
 
 /// A four-dimensional lattice on a device. Clones are handles to the same one.
@@ -53,7 +51,6 @@ struct Shared {
     site_table: Option<Buffer>,
     scratch: Scratch,
     ranks: Ranks,
-    #[cfg(feature = "mpi")]
     halo_plan: Option<HaloPlan>,
 }
 
@@ -64,7 +61,6 @@ pub(crate) struct Scratch {
     pub(crate) error_slots: Mutex<Vec<Option<Buffer>>>,
     /// Through which a host array reaches a GPU.
     pub(crate) windows: Mutex<Vec<Option<Buffer>>>,
-    #[cfg(feature = "mpi")]
     pub(crate) faces: Mutex<Vec<FaceBuffers>>,
 }
 
@@ -103,17 +99,13 @@ impl Lattice {
         });
         let site_table = ranks.agree(site_table)?;
         // The order of a rank's arrays is its own affair, but these change the operator.
-        ranks.compare("the gamma basis", [convention.basis as u64])?;
-        ranks.compare("the normalisation", [convention.normalisation as u64])?;
-        ranks.compare(
-            "whether links carry the boundary",
-            [convention.links_carry_boundary.into()],
-        )?;
+        ranks.compare("the gamma basis", convention.basis as u64)?;
+        ranks.compare("the normalisation", convention.normalisation as u64)?;
+        ranks.compare("whether links carry the boundary", convention.links_carry_boundary)?;
         ranks.compare_boundary(&convention.boundary)?;
-        #[cfg(feature = "mpi")]
         let halo_plan = ranks
             .with_halos()
-            .map(|split| ranks.agree(HaloPlan::new(device, &placement.inner, split.has_halo)))
+            .map(|_| ranks.agree(HaloPlan::new(device, &placement.inner, ranks.has_halo())))
             .transpose()?;
         Ok(Self(Arc::new(Shared {
             device: device.clone(),
@@ -122,7 +114,6 @@ impl Lattice {
             site_table,
             scratch: Scratch::default(),
             ranks,
-            #[cfg(feature = "mpi")]
             halo_plan,
         })))
     }
@@ -181,10 +172,16 @@ impl Lattice {
         &self.0.scratch
     }
 
-    /// The split and its edges, if stencils need halos.
-    #[cfg(feature = "mpi")]
-    pub(crate) fn halos(&self) -> Option<(&Split, &HaloPlan)> {
-        self.ranks().with_halos().zip(self.0.halo_plan.as_ref())
+    /// The edges of this rank, if stencils need halos.
+    pub(crate) fn halo_plan(&self) -> Option<&HaloPlan> {
+        self.0.halo_plan.as_ref()
+    }
+
+    /// Has ranks that do not all make this call fail at their next handshake. It is for the bindings
+    /// to other languages. No stable interface.
+    #[doc(hidden)]
+    pub fn note_call(&self, name: &str) {
+        self.ranks().note(name);
     }
 
     /// Whether this rank has the first and the last slice of a direction.

@@ -3,7 +3,6 @@
 pub(crate) mod arrays;
 pub(crate) mod faces;
 pub(crate) mod faults;
-#[cfg(feature = "mpi")]
 pub(crate) mod halo;
 pub(crate) mod handle;
 pub(crate) mod reduction;

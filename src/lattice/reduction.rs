@@ -2,15 +2,21 @@
 
 use std::{num::NonZeroU32, ptr};
 
-use twisted_clover_kernels::launch::{
-    Reduction,
-    finish::{self, FinishArgs},
+use twisted_clover_kernels::{
+    launch::{
+        Reduction,
+        finish::{self, FinishArgs},
+    },
+    ranks::{
+        exact_sum::{ExactSum, RoundArgs},
+        table,
+    },
 };
 use twisted_clover_primitives::{functor::BinaryOp, magic::Divisor};
 
 use crate::{
-    base::error::Result,
-    comm::ranks::Ranks,
+    base::{error::Result, geometry::grid, sites::Sites},
+    comm::{ranks::Ranks, split::Split},
     device::{
         backend::MemoryKind,
         buffer::Buffer,
@@ -44,6 +50,10 @@ pub(crate) struct Sums {
     on_device: Option<Buffer>,
     /// Written by the kernel itself, which is quicker than a copy afterwards.
     on_host: Option<Buffer>,
+    /// Each value as a term of its sum over the ranks.
+    terms: Option<Buffer>,
+    /// The kernel that was collected, by which the ranks know that they take the same sum.
+    kernel: &'static str,
     values: u32,
     partials_per_value: u32,
     reduction: Reduction,
@@ -60,6 +70,7 @@ impl Sums {
         self.values = call.kernel.values as u32 * grid.members.get();
         self.partials_per_value = grid.partials_per_value();
         self.reduction = call.kernel.reduction;
+        self.kernel = call.kernel.name;
         let bytes = self.bytes(self.partials_per_value);
         grid.partials = over.reserve(MemoryKind::Device, &mut self.partials, bytes)?.start();
         Ok(call)
@@ -71,57 +82,85 @@ impl Sums {
         self.partials_per_value *= 2;
     }
 
-    /// Leaves the values at [`Self::results`]. On one rank the host does not wait.
+    /// Leaves the values of a sum at [`Self::results`]. The host does not wait, unless the transport does.
     pub(crate) fn finish_on_device(&mut self, over: Summing<'_>) -> Result<()> {
-        let over_ranks = (over.ranks.count() > 1).then(|| self.read(over)).transpose()?;
         let bytes = self.bytes(1);
-        let results = over.reserve(MemoryKind::Device, &mut self.on_device, bytes)?;
-        match over_ranks {
-            Some(values) => results.write(&values),
-            None => self.finish(over, self.results(), NonZeroU32::MIN),
-        }
+        let results = over.reserve(MemoryKind::Device, &mut self.on_device, bytes)?.start();
+        self.finish(over, results, NonZeroU32::MIN)
     }
 
     pub(crate) fn results<T>(&self) -> *mut T {
         self.on_device.as_ref().map_or(ptr::null_mut(), Buffer::start)
     }
 
-    /// The one place where values are combined over ranks.
     pub(crate) fn read(&mut self, over: Summing<'_>) -> Result<Vec<f64>> {
         let segments = NonZeroU32::new(self.partials_per_value / PARTIALS_PER_BLOCK)
+            .filter(|_| self.adding_ranks(over).is_none())
             .unwrap_or(NonZeroU32::MIN);
         let bytes = self.bytes(segments.get());
-        let mut on_host = self.on_host.take();
-        let results = over.reserve(MemoryKind::Host, &mut on_host, bytes)?;
+        let results = over.reserve(MemoryKind::Host, &mut self.on_host, bytes)?.start();
+        self.finish(over, results, segments)?;
         let mut parts = vec![0.0; bytes / size_of::<f64>()];
-        let read =
-            self.finish(over, results.start(), segments).and_then(|()| results.read(&mut parts));
-        self.on_host = on_host;
+        self.on_host.as_ref().map_or(Ok(()), |results| results.read(&mut parts))?;
 
         let total = |parts: &[f64]| {
             parts.iter().fold(0.0, |total, &part| self.reduction.apply(total, part))
         };
-        let mut values: Vec<_> = parts.chunks(segments.get() as usize).map(total).collect();
-        over.ranks.combine(&mut values, self.reduction, read)?;
+        let mut values: Vec<f64> = parts.chunks(segments.get() as usize).map(total).collect();
+        if self.reduction == Reduction::Largest {
+            // Numbers that are not negative have the order of their bits.
+            over.ranks.maximise(self.kernel, bytemuck::cast_slice_mut(&mut values))?;
+        }
         Ok(values)
+    }
+
+    fn adding_ranks<'a>(&self, over: Summing<'a>) -> Option<&'a Split> {
+        over.ranks.with_halos().filter(|_| self.reduction == Reduction::Sum)
     }
 
     fn bytes(&self, per_value: u32) -> usize {
         self.values as usize * per_value as usize * size_of::<f64>()
     }
 
-    fn finish(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
+    /// `results` must have room for `segments` numbers for each value, and for one on several ranks.
+    fn finish(&mut self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
+        let Some(split) = self.adding_ranks(over) else {
+            return self.combine_warps(over, results, ptr::null_mut(), segments);
+        };
+        let count = self.values as usize;
+        let bytes = count * size_of::<ExactSum>();
+        let sums = over.reserve(MemoryKind::Device, &mut self.terms, bytes)?.start();
+        self.combine_warps(over, ptr::null_mut(), sums, NonZeroU32::MIN)?;
+        let threads = grid(self.values, Sites::Even.into());
+        let round = Call::new(table::round_sums(), threads, RoundArgs { sums, results })?;
+        // SAFETY: there is a term and a result for each value.
+        unsafe {
+            split.sum(self.kernel, over.device.into(), sums.cast(), count * ExactSum::WORDS)?;
+            round.run(over.device)
+        }
+    }
+
+    fn combine_warps(
+        &self,
+        over: Summing<'_>,
+        results: *mut f64,
+        terms: *mut ExactSum,
+        segments: NonZeroU32,
+    ) -> Result<()> {
         let args = FinishArgs {
             partials: self.partials.as_ref().map_or(ptr::null(), |partials| partials.start()),
             results,
+            terms,
             count: self.partials_per_value,
             segments: Divisor::new(segments),
             reduction: self.reduction,
         };
         let blocks = ThreadBlocks { count: self.values * segments.get(), threads: finish::THREADS };
-        // SAFETY: both buffers were sized for these values.
-        unsafe {
-            blocks.run(over.device, finish::NAME, &args, |args, block| args.run_on_host(block))
-        }
+        let on_host = |args: &FinishArgs, block| {
+            // SAFETY: the buffers were sized for these values.
+            unsafe { args.run_on_host(block) }
+        };
+        // SAFETY: as above.
+        unsafe { blocks.run(over.device.into(), finish::NAME, &args, on_host) }
     }
 }

@@ -8,7 +8,7 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::{error::Result, sites::Sites},
-    device::buffer::Buffer,
+    device::{buffer::Buffer, queue::Queue},
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
@@ -18,7 +18,7 @@ use crate::{
         aggregation::CHIRALITIES,
         grid::CoarseGrid,
         patches::Patches,
-        select::{Record, Selection},
+        select::{Chosen, Record, Selection},
         sparse::segments,
     },
 };
@@ -104,8 +104,9 @@ impl LevelDistribution {
         let input = segments(whole.space(), whole.tiles(), gathering.all_segments.count())?;
         let output = segments(space, part.tiles(), gathering.own_segments.count())?;
         let record = Record::segment(space.shape.sources);
+        let queue = Queue::main(self.lattice.device());
         // SAFETY: each field has every segment of its grid, for as many members.
-        unsafe { gathering.own_segments.copy(record, input, output) }?;
+        unsafe { gathering.own_segments.all().copy(queue, record, input, output) }?;
         Ok(part.into_view())
     }
 
@@ -177,8 +178,7 @@ impl Gathering {
         unsafe { self.gather(&self.all_segments, record, input, buffers, output) }
     }
 
-    /// `whole` must have room for the records of `order`, and `part` hold a rank's share of them. They
-    /// go through the host whatever the transport, as a gathered level is small.
+    /// `whole` must have room for the records of `order`, and `part` hold a rank's share of them.
     unsafe fn gather(
         &self,
         order: &Selection,
@@ -188,17 +188,17 @@ impl Gathering {
         whole: Segments,
     ) -> Result<()> {
         let lattice = &self.lattice;
-        let ranks = self.lattice.ranks();
-        let own = Selection::first(lattice, order.count() / ranks.count() as u32);
-        let bytes = own.count() as usize * record.bytes();
+        let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
+        let own = order.count() / split.count() as u32;
+        let bytes = own as usize * record.bytes();
         let outgoing = lattice.reserve(outgoing, bytes)?;
-        let incoming = lattice.reserve(incoming, bytes * ranks.count())?;
-        // SAFETY: the caller's promise, and the buffer is this long.
-        unsafe { own.copy(record, part, record.packed(outgoing.start())) }?;
-        let mut words = vec![0_u32; bytes / size_of::<u32>()];
-        outgoing.read(&mut words)?;
-        incoming.write(&ranks.gather(&words)?)?;
-        // SAFETY: the caller's promise, and `incoming` has the records of every rank.
-        unsafe { order.copy(record, record.packed(incoming.start()), whole) }
+        let incoming = lattice.reserve(incoming, bytes * split.count())?;
+        let queue = Queue::main(lattice.device());
+        // SAFETY: the caller's promise; the buffers hold the records of one rank, and of all.
+        unsafe {
+            Chosen::first(own).copy(queue, record, part, record.packed(outgoing.start()))?;
+            split.gather(queue, outgoing.start(), bytes / size_of::<i64>(), incoming.start())?;
+            order.all().copy(queue, record, record.packed(incoming.start()), whole)
+        }
     }
 }

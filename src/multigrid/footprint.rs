@@ -8,7 +8,7 @@ use twisted_clover_kernels::{
 
 use crate::{
     lattice::handle::Lattice,
-    multigrid::{aggregation::Aggregation, grid::CoarseGrid, setup::BATCH},
+    multigrid::{aggregation::Aggregation, ghosts::PIECE_BYTES, grid::CoarseGrid, setup::BATCH},
 };
 
 /// An upper bound on the memory that a set-up takes, which is more than a solve of one source does.
@@ -30,8 +30,7 @@ pub(super) fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[Coar
 
 /// What a split lattice adds to [`peak_bytes`], where a coarse site takes `site` bytes.
 fn bytes_for_ranks(first: &Aggregation, further: &[CoarseGrid], site: usize) -> usize {
-    // A ghost patch is in its array, and in the buffers at both ends of an exchange.
-    let ghost = 3 * PatchFormat::Int16.bytes();
+    let ghost = PatchFormat::Int16.bytes();
     let links = link_patch(1, 0, 0, 0) as usize * PatchFormat::Int16.bytes();
     let parts = std::iter::once(&first.grid).chain(further);
     let of_level = |(k, part): (usize, &CoarseGrid)| {
@@ -43,5 +42,8 @@ fn bytes_for_ranks(first: &Aggregation, further: &[CoarseGrid], site: usize) -> 
             (site + 3 * links) * held.volume() as usize
         }
     };
-    ghost * first.ghost_patches() as usize + parts.enumerate().map(of_level).sum::<usize>()
+    let ghosts = ghost * first.ghost_patches() as usize;
+    // Ghost patches pass through a buffer at each end of an exchange.
+    let buffers = 2 * PIECE_BYTES.min(ghosts);
+    ghosts + buffers + parts.enumerate().map(of_level).sum::<usize>()
 }

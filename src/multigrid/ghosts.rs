@@ -1,12 +1,13 @@
 //! Fetching what the neighbouring ranks hold at the ghost sites of a level.
 
-use std::array;
+use std::{array, ops::Range};
 
 use twisted_clover_kernels::{geometry::Sense, layout::patches::Segments};
 
 use crate::{
     base::error::Result,
-    lattice::{faces::BufferRetention, handle::Lattice},
+    comm::split::FaceBytes,
+    lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
         grid::CoarseGrid,
@@ -14,6 +15,10 @@ use crate::{
         select::{Record, Selection},
     },
 };
+
+/// The most bytes of patches that travel at once. A face of a basis has 32 vectors on a whole slice
+/// of blocks, which would take gigabytes of buffers.
+pub(super) const PIECE_BYTES: usize = 16 << 20;
 
 /// The segments or patches that a rank sends. It gets as many back, in the same order.
 pub(super) struct Ghosts {
@@ -66,50 +71,61 @@ impl Ghosts {
         self.sent.count()
     }
 
-    /// Has `read` queue its work on the vectors `own`, with the ghost segments as their second run.
-    /// `own` must be of the grid and parity that these ghosts were made for, with that many sources.
+    /// Has `meanwhile` queue work that needs no ghosts, and then `read` its work on the vectors `own`,
+    /// with the ghost segments as their second run. `own` must be of the grid and parity that these
+    /// ghosts were made for, with that many sources, and `meanwhile` must not write it.
     pub(super) unsafe fn with_vectors(
         &self,
         own: Segments,
         sources: usize,
+        meanwhile: impl FnOnce() -> Result<()>,
         read: impl FnOnce(Segments) -> Result<()>,
     ) -> Result<()> {
         let record = Record::segment(sources);
-        let joined =
-            |arrived| Segments { runs: [own.runs[0], record.packed(arrived).runs[0]], ..own };
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.exchange(record, own, BufferRetention::Kept, |arrived| read(joined(arrived)))
-        }
+        let faces = self.faces.map(|pair| pair.map(|count| count * record.bytes()));
+        self.lattice.exchange_faces(faces, |exchange| {
+            let message = record.packed(exchange.outgoing());
+            // SAFETY: the caller's promise; the faces have room for all that is sent.
+            unsafe { self.sent.all().copy(exchange.queue(), record, own, message) }?;
+            meanwhile()?;
+            exchange.transfer()?;
+            let arrived = record.packed(exchange.finish()?);
+            read(Segments { runs: [own.runs[0], arrived.runs[0]], ..own })
+        })
     }
 
     /// Fills the end of `patches`, after the rank's `own`.
     pub(super) fn append_to(&self, patches: &mut Patches, own: u32) -> Result<()> {
         let record = Record::patches(patches.format().bytes());
         let base = patches.array_mut(own + self.count())?.base;
-        let appended = base.wrapping_add(own as usize * record.bytes());
-        let bytes = self.count() as usize * record.bytes();
-        let backend = self.lattice.device().backend();
-        // A face of the basis holds 32 vectors on a whole slice of blocks, which is too much to keep.
-        // SAFETY: only the rank's own patches are sent, and there is room after them for as many.
-        unsafe {
-            self.exchange(record, record.packed(base), BufferRetention::Freed, |arrived| {
-                backend.copy(arrived, appended, bytes)
-            })
+        for (faces, places) in self.pieces(record.bytes()) {
+            self.lattice.exchange_faces(faces, |exchange| {
+                let (queue, message) = (exchange.queue(), record.packed(exchange.outgoing()));
+                let appended = base.wrapping_add((own + places.start) as usize * record.bytes());
+                let bytes = places.len() * record.bytes();
+                // SAFETY: only the rank's own patches are sent, and there is room after them for as many.
+                unsafe {
+                    self.sent.part(places).copy(queue, record, record.packed(base), message)?;
+                    exchange.transfer()?;
+                    queue.copy(exchange.incoming(), appended, bytes)?;
+                }
+                exchange.finish().map(drop)
+            })?;
         }
+        Ok(())
     }
 
-    /// Sends the records of `own`, which must have them, and gives `read` those that arrive.
-    unsafe fn exchange(
-        &self,
-        record: Record,
-        own: Segments,
-        retention: BufferRetention,
-        read: impl FnOnce(*mut u8) -> Result<()>,
-    ) -> Result<()> {
-        let faces = self.faces.map(|pair| pair.map(|count| count * record.bytes()));
-        // SAFETY: the caller's promise; the faces have room for all that is sent.
-        let pack = |outgoing| unsafe { self.sent.copy(record, own, record.packed(outgoing)) };
-        self.lattice.exchange_faces(faces, retention, pack, read)
+    /// Cuts what is sent into stretches of [`PIECE_BYTES`], each with its share of every face.
+    fn pieces(&self, record_bytes: usize) -> impl Iterator<Item = (FaceBytes, Range<u32>)> {
+        let length = PIECE_BYTES / record_bytes;
+        (0..self.count() as usize).step_by(length).map(move |start| {
+            let end = (start + length).min(self.count() as usize);
+            let mut face_end = 0;
+            let mut share = |count: usize| {
+                face_end += count;
+                end.min(face_end).saturating_sub(start.max(face_end - count)) * record_bytes
+            };
+            (self.faces.map(|pair| pair.map(&mut share)), start as u32..end as u32)
+        })
     }
 }

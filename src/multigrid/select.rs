@@ -1,6 +1,6 @@
 //! Copying chosen segments or patches from one array to another.
 
-use std::ptr;
+use std::ops::Range;
 
 use twisted_clover_kernels::{
     coarse::{
@@ -16,7 +16,7 @@ use crate::{
         geometry::{divisor, grid},
         sites::Sites,
     },
-    device::{buffer::Buffer, launch::Call},
+    device::{buffer::Buffer, launch::Call, queue::Queue},
     lattice::handle::Lattice,
 };
 
@@ -51,38 +51,55 @@ impl Record {
 
 /// Which records are copied, in the order in which they arrive.
 pub(super) struct Selection {
-    lattice: Lattice,
-    /// None for the first ones, in their own order.
-    chosen: Option<Buffer>,
+    chosen: Buffer,
     count: u32,
 }
 
 impl Selection {
     pub(super) fn new(lattice: &Lattice, chosen: &[u32]) -> Result<Self> {
-        let first = Self::first(lattice, chosen.len() as u32);
-        Ok(Self { chosen: Some(lattice.upload(chosen)?), ..first })
-    }
-
-    pub(super) fn first(lattice: &Lattice, count: u32) -> Self {
-        Self { lattice: lattice.clone(), chosen: None, count }
+        Ok(Self { chosen: lattice.upload(chosen)?, count: chosen.len() as u32 })
     }
 
     pub(super) fn count(&self) -> u32 {
         self.count
     }
 
+    pub(super) fn all(&self) -> Chosen {
+        self.part(0..self.count)
+    }
+
+    /// These places of the selection, as far as it has them.
+    pub(super) fn part(&self, places: Range<u32>) -> Chosen {
+        let list = self.chosen.start::<u32>().wrapping_add(places.start as usize);
+        Chosen { list, count: places.end.min(self.count).saturating_sub(places.start) }
+    }
+}
+
+/// A stretch of a [`Selection`], which must outlive it.
+#[derive(Clone, Copy)]
+pub(super) struct Chosen {
+    list: *const u32,
+    count: u32,
+}
+
+impl Chosen {
+    /// The first records, in their own order.
+    pub(super) fn first(count: u32) -> Self {
+        Self { list: std::ptr::null(), count }
+    }
+
     /// `input` must have the chosen records, and `output` room for them elsewhere.
     pub(super) unsafe fn copy(
-        &self,
+        self,
+        queue: Queue<'_>,
         record: Record,
         input: Segments,
         output: Segments,
     ) -> Result<()> {
         let pieces = (record.member_bytes / PIECE_BYTES) as u32;
-        let chosen = self.chosen.as_ref().map_or(ptr::null(), |chosen| chosen.start());
-        let args = SelectArgs { input, chosen, pieces: divisor(pieces), output };
+        let args = SelectArgs { input, chosen: self.list, pieces: divisor(pieces), output };
         let threads = grid(self.count * pieces, Sites::Even.batch(record.members));
         // SAFETY: the caller's promise.
-        unsafe { Call::new(table::coarse_select(), threads, args)?.run(self.lattice.device()) }
+        unsafe { Call::new(table::coarse_select(), threads, args)?.run(queue) }
     }
 }

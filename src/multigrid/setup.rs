@@ -115,7 +115,9 @@ impl Coarsening {
         a: f64,
         make: &mut MakeVectors<'_>,
     ) -> Result<()> {
-        let mut basis = self.collect(above, make)?;
+        let lattice = self.lattice.clone();
+        let mut basis =
+            lattice.ranks().in_lockstep("test vectors", || self.collect(above, make))?;
         self.prolongator.orthonormalise(&mut basis)?;
         self.prolongator.fetch_ghosts(&mut basis)?;
         self.distribution.write_links(&mut self.operator.links, |links| {

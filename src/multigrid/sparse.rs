@@ -105,14 +105,18 @@ impl SparseMatrix {
             None => (Complex::ZERO, Segments::NONE),
         };
         let format = self.patches.format();
-        let (kernel, groups) = match sources {
-            1 => (table::coarse_apply(format), 1),
-            _ => (table::coarse_apply_batch(format), sources.div_ceil(apply::GROUP as u32)),
+        let groups = sources.div_ceil(apply::GROUP as u32);
+        let kernel = match (sources, &self.ghosts) {
+            (1, None) => table::coarse_apply(format),
+            (_, None) => table::coarse_apply_batch(format),
+            (1, Some(_)) => table::coarse_apply_terms(format),
+            (_, Some(_)) => table::coarse_apply_terms_batch(format),
         };
         let sharing = self.terms.trailing_zeros().min(apply::WARPS.ilog2());
         let args = ApplyArgs {
             patches: self.patches.array(self.patches.count())?,
             columns: self.columns.start(),
+            taken_columns: [0, self.inputs],
             rows,
             terms: self.terms,
             sharing,
@@ -127,14 +131,22 @@ impl SparseMatrix {
         };
         let teams = (rows << sharing).div_ceil(apply::WARPS) * groups;
         // SAFETY: the vectors have every segment that the matrix names, and the input is not written.
-        let run = |input| unsafe {
-            Call::in_teams(kernel, teams, ApplyArgs { input, ..args })?.run(space.lattice.device())
+        let run =
+            |args| unsafe { Call::in_teams(kernel, teams, args)?.run(space.lattice.device()) };
+        let Some(ghosts) = &self.ghosts else { return run(args) };
+        // Few sites of a coarse level are interior, so the work is divided by term and not by site.
+        let add_ghost_terms = |input| {
+            let taken_columns = [self.inputs, ghosts.count()];
+            run(ApplyArgs {
+                input,
+                taken_columns,
+                x: Segments::NONE,
+                output_weight: Complex::ONE,
+                ..args
+            })
         };
-        match &self.ghosts {
-            // SAFETY: the input has the segments that are sent.
-            Some(ghosts) => unsafe { ghosts.with_vectors(args.input, sources as usize, run) },
-            None => run(args.input),
-        }
+        // SAFETY: the input has the segments that are sent, and is not the output.
+        unsafe { ghosts.with_vectors(args.input, sources as usize, || run(args), add_ghost_terms) }
     }
 }
 

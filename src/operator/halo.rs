@@ -1,21 +1,21 @@
-//! A stencil on a split lattice: send projected spinors, compute the interior while they travel, and
-//! then the tiles that touch an edge.
+//! Stencils on a split lattice: projected spinors travel, and the tiles that touch an edge follow
+//! them, in the queue of the halos. Meanwhile the main queue computes the interior.
 
 use twisted_clover_kernels::{
     launch::{Grid, Kernel},
-    layout::halo::Halo,
+    layout::{halo::Halo, tiles::Tiles},
     variant::Storage,
     wilson::{halo::PackArgs, stencil::StencilArgs, table},
 };
+use twisted_clover_site::Scalar;
 
 use crate::{
     base::{
         error::Result,
         geometry::grid,
-        pool::lend,
         sites::{Parity, Sites},
     },
-    comm::{exchange::Exchange, split::Split},
+    comm::exchange::Exchange,
     device::launch::Call,
     lattice::{
         halo::{HaloPlan, TileList},
@@ -23,49 +23,76 @@ use crate::{
     },
 };
 
+/// One parity of a batch of spinors, whose faces the neighbouring ranks need.
+pub(crate) struct SpinorFaces {
+    pub(crate) spinors: Tiles,
+    pub(crate) storage: Storage,
+    pub(crate) parity: Parity,
+    pub(crate) members: u32,
+    /// 1 to project them as for H, -1 as for its adjoint.
+    pub(crate) sign: Scalar,
+}
+
+impl SpinorFaces {
+    /// Starts an exchange, queues the packing, and gives `work` the halo that is to arrive. The
+    /// launch contract applies to the spinors.
+    pub(crate) unsafe fn exchange(
+        &self,
+        lattice: &Lattice,
+        plan: &HaloPlan,
+        work: impl FnOnce(Exchange<'_>, Halo) -> Result<()>,
+    ) -> Result<()> {
+        let Self { spinors, storage, parity, members, sign } = *self;
+        let site_bytes = storage.half_spinor_bytes() * members as usize;
+        let bytes = plan.faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
+        let halo = |base| Halo { base, members, faces: plan.faces };
+        lattice.exchange_faces(bytes, |exchange| {
+            let sites = plan.sent[parity as usize].start();
+            let args = PackArgs { input: spinors, sites, halo: halo(exchange.outgoing()), sign };
+            let senders = grid(plan.sites, Sites::from(parity).batch(members as usize));
+            // SAFETY: the list has sites of the spinors, and the buffer every face of every member.
+            unsafe { Call::new(table::pack_halo(storage), senders, args)?.run(exchange.queue()) }?;
+            let arriving = halo(exchange.incoming());
+            work(exchange, arriving)
+        })
+    }
+}
+
 /// Runs `whole` with `near_edges` in its place on the tiles that need a halo. The launch contract
 /// applies, and a reduction must be on one parity.
 pub(super) unsafe fn run_with_halos(
     lattice: &Lattice,
-    (split, plan): (&Split, &HaloPlan),
+    plan: &HaloPlan,
     storage: Storage,
     whole: &Call<StencilArgs>,
     near_edges: Option<Kernel<StencilArgs>>,
 ) -> Result<()> {
-    let device = lattice.device();
     let all = whole.launch.grid;
-    let members = whole.launch.args.members;
-    let site_bytes = storage.half_spinor_bytes() * members as usize;
-    let face_bytes = plan.faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
-    lend(&lattice.scratch().faces, |buffers| {
-        let mut exchange = Exchange::new(split, device, buffers, face_bytes)?;
-        let halo = |base| Halo { base, members, faces: plan.faces };
-        let mut args = whole.launch.args;
-        args.hop.halo = halo(exchange.incoming());
-        for parity in all.first_parity..all.first_parity + all.parities {
-            let own = parity as usize;
-            let other = 1 - own;
-            let part = |kernel, tiles: &TileList| -> Result<_> {
-                let grid = Grid { first_parity: parity, parities: 1, walk: tiles.walk(), ..all };
-                Ok(Call::new(kernel, grid, args)?.in_blocks_of(whole.warps_per_block))
-            };
-            let interior = part(Some(whole.kernel), &plan.interior[own])?;
-            let boundary = part(near_edges, &plan.boundary[own])?;
-            let pack = PackArgs {
-                input: args.hop.input,
-                sites: plan.sent[other].start(),
-                halo: halo(exchange.outgoing()),
-                sign: args.hop.sign,
-            };
-            let senders =
-                grid(plan.sites, Sites::from(Parity::BOTH[other]).batch(members as usize));
-            // SAFETY: the launch contract; the buffers hold every face of every source.
-            unsafe {
-                Call::new(table::pack_halo(storage), senders, pack)?.run(device)?;
-                exchange.run(|| interior.run(device))?;
-                boundary.run(device)?;
-            }
-        }
-        Ok(())
-    })
+    let mut args = whole.launch.args;
+    for parity in all.first_parity..all.first_parity + all.parities {
+        let own = parity as usize;
+        let faces = SpinorFaces {
+            spinors: args.hop.input,
+            storage,
+            parity: Parity::BOTH[own].opposite(),
+            members: args.members,
+            sign: args.hop.sign,
+        };
+        // SAFETY: the launch contract. The two launches write different tiles, and neither the input.
+        unsafe {
+            faces.exchange(lattice, plan, |exchange, halo| {
+                args.hop.halo = halo;
+                let part = |kernel, tiles: &TileList| -> Result<_> {
+                    let grid =
+                        Grid { first_parity: parity, parities: 1, walk: tiles.walk(), ..all };
+                    Ok(Call::new(kernel, grid, args)?.in_blocks_of(whole.warps_per_block))
+                };
+                part(Some(whole.kernel), &plan.interior[own])?.run(lattice.device())?;
+                exchange.transfer()?;
+                part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
+                exchange.finish().map(drop)
+            })
+        }?;
+    }
+    Ok(())
 }

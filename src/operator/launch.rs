@@ -2,14 +2,13 @@
 
 use twisted_clover_kernels::{
     launch::Kernel,
-    variant::Epilogue,
+    variant::{CloverForm, Epilogue, LinkForm, Phases, Storage},
     wilson::{stencil::StencilArgs, table},
 };
 
-#[cfg(feature = "mpi")]
 use super::halo::run_with_halos;
 use crate::{
-    base::error::Result,
+    base::error::{Error, Result},
     device::{launch::Call, tuning},
     field::view::Space,
     lattice::reduction::Sums,
@@ -24,52 +23,72 @@ pub(super) struct PendingStencil<'a> {
     pub(super) args: StencilArgs,
 }
 
-impl PendingStencil<'_> {
-    /// The quickest variant that serves, and how many sources a thread of it takes.
-    fn kernel(&self, epilogue: Epilogue) -> (Option<Kernel<StencilArgs>>, usize) {
-        let Space { lattice, storage, shape, .. } = self.space;
-        let form = self.terms.links.form();
-        let is_unphased = self.terms.boundary.is_real();
-        let pairs = table::stencil_pairs_unphased(storage, form, epilogue)
-            .filter(|_| is_unphased)
-            .or(table::stencil_pairs(storage, form, epilogue));
-        // The kernels for the edges of a split lattice share the grid, and take single sources.
-        if pairs.is_some() && tuning::pairs_pay(shape.sources) && !lattice.ranks().is_split() {
-            return (pairs, 2);
-        }
-        let single = table::stencil_unphased(storage, form, epilogue)
-            .filter(|_| is_unphased)
-            .or(table::stencil(storage, form, epilogue));
-        (single, 1)
-    }
+/// The variants of a stencil for the interior of a rank and for its edges, which share a grid.
+#[derive(Clone, Copy)]
+struct Variant {
+    interior: Kernel<StencilArgs>,
+    near_edges: Option<Kernel<StencilArgs>>,
+    /// How many sources a thread takes.
+    group: usize,
+}
 
+impl Variant {
+    /// The quickest that serves these terms and this many spinors.
+    fn of(terms: &DiracTerms, epilogue: Epilogue, spinors: usize) -> Option<Self> {
+        type Table = fn(Phases, Storage, LinkForm, Epilogue) -> Option<Kernel<StencilArgs>>;
+
+        let (storage, form) = (terms.links.storage(), terms.links.form());
+        let in_tables = |interior: Table, near_edges: Table, group| {
+            let with = |phases| {
+                let near_edges = near_edges(phases, storage, form, epilogue);
+                Some(Self {
+                    interior: interior(phases, storage, form, epilogue)?,
+                    near_edges,
+                    group,
+                })
+            };
+            with(Phases::Unphased).filter(|_| terms.boundary.is_real()).or(with(Phases::Phased))
+        };
+        in_tables(table::stencil_pairs, table::halo_stencil_pairs, 2)
+            .filter(|_| tuning::pairs_pay(spinors))
+            .or_else(|| in_tables(table::stencil, table::halo_stencil, 1))
+    }
+}
+
+/// Whether a kernel does this after the hop of these terms.
+pub(super) fn has_stencil(terms: &DiracTerms, epilogue: Epilogue) -> bool {
+    terms.clover.form() == CloverForm::Compact
+        && Variant::of(terms, epilogue, terms.flavours()).is_some()
+}
+
+impl PendingStencil<'_> {
     /// Queues it. An epilogue that reduces leaves its values in `sums`.
     pub(super) fn launch(self, epilogue: Epilogue, sums: Option<&mut Sums>) -> Result<()> {
         let Space { lattice, storage, shape, .. } = self.space;
-        let (kernel, group) = self.kernel(epilogue);
+        let Variant { interior, near_edges, group } =
+            Variant::of(self.terms, epilogue, shape.sources)
+                .ok_or(Error::Unsupported("this combination of precisions"))?;
         let mut grid = self.space.batch(shape.sources.div_ceil(group)).grid();
         let bytes_per_site = storage.spinor_bytes() * shape.sources * shape.sites.parities().len();
         grid.walk = tuning::stencil_walk(lattice.geometry(), bytes_per_site);
         let warps = tuning::stencil_warps(storage, epilogue, shape.sources, group);
-        let call = Call::new(kernel, grid, self.args)?.in_blocks_of(warps);
-        let Some(sums) = sums else { return self.run(epilogue, &call) };
-        self.run(epilogue, &sums.collect(call, lattice.summing())?)?;
+        let call = Call::new(Some(interior), grid, self.args)?.in_blocks_of(warps);
+        let Some(sums) = sums else { return self.run(near_edges, &call) };
+        self.run(near_edges, &sums.collect(call, lattice.summing())?)?;
         if self.terms.flavours() > group {
             sums.join_pairs();
         }
         sums.finish_on_device(lattice.summing())
     }
 
-    #[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
-    fn run(&self, epilogue: Epilogue, call: &Call<StencilArgs>) -> Result<()> {
+    fn run(&self, near_edges: Option<Kernel<StencilArgs>>, call: &Call<StencilArgs>) -> Result<()> {
         let Space { lattice, storage, .. } = self.space;
-        #[cfg(feature = "mpi")]
-        if let Some(halos) = lattice.halos() {
-            let near_edges = table::halo_stencil(storage, self.terms.links.form(), epilogue);
-            // SAFETY: as below.
-            return unsafe { run_with_halos(lattice, halos, storage, call, near_edges) };
-        }
         // SAFETY: the fields cover the grid, and the input is not written.
-        unsafe { call.run(lattice.device()) }
+        unsafe {
+            match lattice.halo_plan() {
+                Some(plan) => run_with_halos(lattice, plan, storage, call, near_edges),
+                None => call.run(lattice.device()),
+            }
+        }
     }
 }

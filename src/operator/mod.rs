@@ -1,7 +1,6 @@
 //! The linear operators: within a site, between neighbours, and on one parity.
 
 mod doublet;
-#[cfg(feature = "mpi")]
 pub(crate) mod halo;
 pub(crate) mod launch;
 pub(crate) mod linear;

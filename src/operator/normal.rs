@@ -3,12 +3,11 @@
 use twisted_clover_kernels::{
     launch::Kernel,
     layout::{per_source::PerSource, tiles::Tiles},
-    variant::{CloverForm, Epilogue},
+    variant::Epilogue,
     vector::{
         normal::{NormalArgs, SpreadArgs},
         table,
     },
-    wilson::table::{stencil, stencil_pairs},
 };
 
 use crate::{
@@ -23,6 +22,7 @@ use crate::{
     },
     lattice::reduction::Sums,
     operator::{
+        launch::has_stencil,
         linear::{LinearOperator, NormalOperator},
         schur::{Schur, SchurForm},
         source_values::{ActiveSources, SourceValues, mask},
@@ -95,13 +95,11 @@ impl<'a> NormalMatrix<'a> {
             (SchurForm::Asymmetric, 1) => [Epilogue::NormalForward, Epilogue::NormalBackward],
             _ => [Epilogue::DoubletNormalForward, Epilogue::DoubletNormalBackward],
         };
-        let (storage, links) = (terms.links.storage(), terms.links.form());
-        let exists = terms.clover.form() == CloverForm::Compact
-            && !terms.lattice().ranks().is_split()
-            && stencil(storage, links, forward)
-                .or(stencil_pairs(storage, links, forward))
-                .is_some();
-        if exists { Fusion::Asymmetric { forward, backward } } else { Fusion::None }
+        if has_stencil(terms, forward) {
+            Fusion::Asymmetric { forward, backward }
+        } else {
+            Fusion::None
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use num_complex::Complex;
 use twisted_clover_kernels::{
     layout::{halo::Halo, per_source::PerSource, tiles::Tiles},
-    variant::{CloverForm, Epilogue, SiteOp},
-    wilson::{hop::HopArgs, stencil::StencilArgs, table},
+    variant::{Epilogue, SiteOp},
+    wilson::{hop::HopArgs, stencil::StencilArgs},
 };
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     },
     lattice::reduction::Sums,
     operator::{
-        launch::PendingStencil,
+        launch::{PendingStencil, has_stencil},
         site::{Action, SiteTerm},
         source_values::{ActiveSources, SourceValues, mask},
         terms::DiracTerms,
@@ -137,10 +137,7 @@ impl<'a> Stencil<'a> {
             }
             _ => None,
         };
-        let exists = |epilogue| {
-            table::stencil(terms.links.storage(), terms.links.form(), epilogue).is_some()
-        };
-        Ok(epilogue.filter(|&it| terms.clover.form() == CloverForm::Compact && exists(it)))
+        Ok(epilogue.filter(|&epilogue| has_stencil(terms, epilogue)))
     }
 
     /// `output = weight H input + x`.

@@ -107,7 +107,7 @@ impl<'a> Inverter<'a> {
     pub(super) fn begin(&mut self, equations: Equations<'_>) -> Result<()> {
         let lattice = self.dirac.lattice();
         self.multigrid.as_ref().map_or(Ok(()), |it| it.lattice().check_same(lattice))?;
-        lattice.ranks().compare("the choice of solver", [self.multigrid.is_some().into()])?;
+        lattice.ranks().compare("the choice of solver", self.multigrid.is_some())?;
         self.dirac.check_boundary()?;
         equations.check(&self.dirac.terms, &self.options)?;
         let options = self.options;

@@ -44,7 +44,7 @@ fn a_bad_grid() {
         let transport = [Transport::Host, Transport::Device][rank];
         for (extents, grid, text) in [
             ([4; 4], grid([1, 1, 2, 2]), "does not match the 2 ranks"),
-            ([4; 4], grid([0, 1, 1, 2]), "does not match the 2 ranks"),
+            ([4; 4], grid([0, 1, 1, 3]), "cannot be chosen"),
             ([4; 4], grid([1, 1, 1, 2 + rank]), "does not match the 2 ranks"),
             ([4, 4, 4, 6], in_time, "into even extents"),
             ([4, 3, 4, 4], in_time, "not all even"),

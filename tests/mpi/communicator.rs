@@ -54,6 +54,15 @@ unsafe extern "C" fn on_free(
     }
 }
 
+/// A duplicate is freed once all ranks have dropped it, and so by the end of MPI at the latest.
+struct AfterFinalize;
+
+impl Drop for AfterFinalize {
+    fn drop(&mut self) {
+        assert!(FREED_ONE_WAS_FATAL.load(Ordering::Relaxed));
+    }
+}
+
 /// One whose errors return, as under mpi4py. Its attribute lets the test watch its duplicates.
 fn lenient_communicator() -> SimpleCommunicator {
     let lenient = SimpleCommunicator::world().duplicate();
@@ -72,10 +81,10 @@ fn no_failure_passes_under_a_lenient_error_handler() {
     on_ranks(2, || {
         let lenient = lenient_communicator();
         drop(Communicator::duplicate(&lenient).unwrap());
-        assert!(FREED_ONE_WAS_FATAL.load(Ordering::Relaxed));
 
         REFUSES_COPIES.store(true, Ordering::Relaxed);
         assert!(matches!(Communicator::duplicate(&lenient), Err(Error::InvalidRanks(_))));
+        AfterFinalize
     });
 }
 

@@ -17,6 +17,7 @@ mod algebra;
 mod bad_input;
 mod conditioning;
 mod device_arrays;
+mod exact_sum;
 mod gauge;
 mod gpu;
 mod link_order;

@@ -34,6 +34,8 @@ pub struct ApplyArgs {
     pub patches: PatchArray,
     /// For each patch, the segment of the input that it multiplies.
     pub columns: *const u32,
+    /// For a kernel that takes only some terms: the first of their columns, and how many there are.
+    pub taken_columns: [u32; 2],
     /// The segments of the output.
     pub rows: u32,
     /// The patches in each row of W.
@@ -98,9 +100,10 @@ impl ApplyArgs {
 }
 
 /// A lane takes a row of each patch, for `N` sources. Each source gets the same bits whatever `N`.
-pub(crate) struct Apply<R, const N: usize>(PhantomData<R>);
+/// With `SOME_TERMS`, only [`ApplyArgs::taken_columns`] count.
+pub(crate) struct Apply<R, const N: usize, const SOME_TERMS: bool = false>(PhantomData<R>);
 
-impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
+impl<R: Row, const N: usize, const SOME_TERMS: bool> TeamBody for Apply<R, N, SOME_TERMS> {
     type Args = ApplyArgs;
 
     const WARPS: u32 = WARPS;
@@ -115,6 +118,7 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
         let place = |source: usize, thread: u32| (source * THREADS) as u32 + thread;
         let mut rows = Private::<R, THREADS>::new(R::zeroed());
         let mut sums = Private::<Vector<f32, N>, THREADS>::new(zeros());
+        let mut is_skipped = Private::<bool, THREADS>::new(false);
 
         let rounds = args.terms >> args.sharing;
         for round in 0..rounds {
@@ -125,6 +129,11 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
                     let RowShare { row, share, lane, .. } = args.row_share(team, thread);
                     let patch = row * args.terms + (round << args.sharing) + share;
                     let column = *args.columns.add(patch as usize);
+                    let [first, count] = args.taken_columns;
+                    *is_skipped.of(thread) = SOME_TERMS && column.wrapping_sub(first) >= count;
+                    if SOME_TERMS && *is_skipped.of(thread) {
+                        return;
+                    }
                     *rows.of(thread) = args.patches.slot::<R>(patch, lane).load(access);
                     if round + AHEAD < rounds && args.terms > LONG_ROW {
                         args.patches.slot::<R>(patch + (AHEAD << args.sharing), lane).prefetch();
@@ -142,6 +151,9 @@ impl<R: Row, const N: usize> TeamBody for Apply<R, N> {
             Self::warp_phase(
                 #[inline(always)]
                 |thread| {
+                    if SOME_TERMS && *is_skipped.of(thread) {
+                        return;
+                    }
                     let row = rows.of(thread);
                     let mut products: Vector<f32, N> = zeros();
                     for pair in 0..SEGMENT / 2 {

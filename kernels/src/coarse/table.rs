@@ -29,6 +29,16 @@ table! {
         (Int16 | Int8) => <R> InTeams<Apply<R, GROUP>>;
     }
 
+    /// [`coarse_apply`] with some of the terms: a rank's own, or those of its ghost sites.
+    fn coarse_apply_terms(format: PatchFormat) -> ApplyArgs {
+        (Int8) => <R> InTeams<Apply<R, 1, true>>;
+    }
+
+    /// [`coarse_apply_batch`] with some of the terms.
+    fn coarse_apply_terms_batch(format: PatchFormat) -> ApplyArgs {
+        (Int8) => <R> InTeams<Apply<R, GROUP, true>>;
+    }
+
     /// Sums of products of patches.
     fn coarse_products() -> ProductArgs {
         () => <> InTeams<Products>;

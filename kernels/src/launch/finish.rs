@@ -3,6 +3,7 @@
 use twisted_clover_primitives::{functor::BinaryOp, magic::Divisor, reduce};
 
 use super::reduction::Reduction;
+use crate::ranks::exact_sum::ExactSum;
 
 /// The name of the PTX entry. Launch one block of [`THREADS`] threads for each result.
 pub const NAME: &str = "finish_reduction";
@@ -21,6 +22,8 @@ pub struct FinishArgs {
     pub partials: *const f64,
     /// `segments` numbers for each value.
     pub results: *mut f64,
+    /// If this is not null it takes the results instead, to be added over ranks.
+    pub terms: *mut ExactSum,
     /// The partial results of each value.
     pub count: u32,
     /// Into how many stretches a value's partial results are cut, each for one block.
@@ -55,6 +58,17 @@ impl FinishArgs {
         total
     }
 
+    #[inline(always)]
+    unsafe fn store(&self, block: u32, total: f64) {
+        // SAFETY: there is a result or a term for each block, which it alone writes.
+        unsafe {
+            match self.terms.is_null() {
+                true => self.results.add(block as usize).write(total),
+                false => (*self.terms.add(block as usize)).set(total),
+            }
+        }
+    }
+
     /// Does on the CPU what a block does on the GPU.
     #[cfg(not(target_arch = "nvptx64"))]
     pub unsafe fn run_on_host(&self, block: u32) {
@@ -63,7 +77,7 @@ impl FinishArgs {
             let mut totals: [f64; THREADS as usize] =
                 core::array::from_fn(|thread| self.gather(block, thread as u32));
             let total = reduce::block_tree(&mut totals, self.reduction).unwrap_or(0.0);
-            self.results.add(block as usize).write(total);
+            self.store(block, total);
         }
     }
 }
@@ -79,7 +93,7 @@ unsafe extern "ptx-kernel" fn finish_reduction(args: FinishArgs) {
         core::arch::asm!("// directive: .maxntid {}", const THREADS);
         let total = reduce::block_reduce(args.gather(block, thread), args.reduction);
         if thread == 0 {
-            args.results.add(block as usize).write(total);
+            args.store(block, total);
         }
     }
 }

@@ -19,6 +19,24 @@ macro_rules! table {
     )*};
 }
 
+/// As [`table`], for kernels that only a split lattice launches. They take long to compile,
+/// so without the feature `halo` the functions give `None`.
+macro_rules! halo_table {
+    ($($(#[$attribute:meta])* fn $function:ident $parameters:tt -> $args:ty { $($rows:tt)+ })*) => {$(
+        #[cfg(feature = "halo")]
+        $crate::launch::table::table! {
+            $(#[$attribute])* fn $function $parameters -> $args { $($rows)+ }
+        }
+
+        #[cfg(not(feature = "halo"))]
+        #[expect(unused_variables)]
+        $(#[$attribute])*
+        pub fn $function $parameters -> Option<$crate::launch::Kernel<$args>> {
+            None
+        }
+    )*};
+}
+
 /// A body is a function of the family, given with what it reduces, or a type that is an
 /// [`Entry`](super::Entry). A function takes the chosen values as its type parameters, in order.
 macro_rules! rows {
@@ -120,6 +138,7 @@ macro_rules! kernel {
     }};
 }
 
+pub(crate) use halo_table;
 pub(crate) use kernel;
 pub(crate) use rows;
 pub(crate) use table;

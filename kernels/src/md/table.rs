@@ -13,17 +13,18 @@ use super::{
     staples::{Plaquettes, Rectangles},
     update::UpdateArgs,
 };
-#[cfg(feature = "halo")]
-use crate::wilson::hop::Remote;
 use crate::{
-    launch::{Sum, table::table},
+    launch::{
+        Sum,
+        table::{halo_table, table},
+    },
     layout::{
         links::{Links, ThreeRows, TiledLinks, TwoRows},
         tiles::{Tiled, Tiles},
     },
     transfer::copy::{CopyArgs, CopyRecords},
     variant::{F16, F32, F64, Fixed16, LinkForm, Loops, SiteOp, Storage},
-    wilson::hop::Local,
+    wilson::hop::{Neighbours, Phased},
 };
 
 table! {
@@ -85,13 +86,7 @@ table! {
 
     /// The first stage of the force of `Re <Y, M X>`.
     fn bilinear_force(form: LinkForm) -> BilinearArgs {
-        (TwoRows | ThreeRows) => <Form> AddBilinears<Local, Form>;
-    }
-
-    /// [`bilinear_force`] on a lattice with halos, for one parity.
-    #[cfg(feature = "halo")]
-    fn halo_bilinear_force(form: LinkForm) -> BilinearArgs {
-        (TwoRows | ThreeRows) => <Form> AddBilinears<Remote, Form>;
+        (TwoRows | ThreeRows) => <Form> AddBilinears<Neighbours<false, Phased>, Form>;
     }
 
     /// The first stage of the force of a log-determinant.
@@ -102,5 +97,12 @@ table! {
     /// The second stage of a fermion force.
     fn fermion_force(form: LinkForm) -> CloverForceArgs {
         (TwoRows | ThreeRows) => <Form> AddFermionForce<Form>;
+    }
+}
+
+halo_table! {
+    /// [`bilinear_force`] on a lattice with halos, for one parity.
+    fn halo_bilinear_force(form: LinkForm) -> BilinearArgs {
+        (TwoRows | ThreeRows) => <Form> AddBilinears<Neighbours<true, Phased>, Form>;
     }
 }

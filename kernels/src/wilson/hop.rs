@@ -1,5 +1,7 @@
 //! The hopping term at one site: the sum over its eight neighbours.
 
+use core::marker::PhantomData;
+
 use twisted_clover_site::{
     Complex, Real, Scalar,
     complex::{self, VectorOps, zeros},
@@ -53,29 +55,22 @@ pub(crate) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -
 
 /// What the hops must allow for.
 pub(crate) trait Reach {
-    const HALO: bool = false;
-    const COMPLEX_WEIGHTS: bool = true;
+    const HALO: bool;
+    const COMPLEX_WEIGHTS: bool;
 }
 
-/// Neighbours on this rank, wrapping round at its edges.
-pub(crate) struct Local;
+/// As [`Phases`](crate::variant::Phases).
+pub(crate) struct Phasing<const COMPLEX: bool>;
 
-impl Reach for Local {}
+pub(crate) type Phased = Phasing<true>;
+pub(crate) type Unphased = Phasing<false>;
 
-/// [`Local`] without phases other than signs, which saves a sixteenth of the instructions.
-pub(crate) struct Unphased;
+/// Neighbours on this rank, and with `HALO` those beyond an edge in a split direction.
+pub(crate) struct Neighbours<const HALO: bool, Phases>(PhantomData<Phases>);
 
-impl Reach for Unphased {
-    const COMPLEX_WEIGHTS: bool = false;
-}
-
-/// Neighbours in the halo too, beyond an edge in a split direction.
-#[cfg(feature = "halo")]
-pub(crate) struct Remote;
-
-#[cfg(feature = "halo")]
-impl Reach for Remote {
-    const HALO: bool = true;
+impl<const HALO: bool, const COMPLEX: bool> Reach for Neighbours<HALO, Phasing<COMPLEX>> {
+    const HALO: bool = HALO;
+    const COMPLEX_WEIGHTS: bool = COMPLEX;
 }
 
 impl HopArgs {

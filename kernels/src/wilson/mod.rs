@@ -4,7 +4,6 @@ pub mod clover;
 pub mod doublet;
 mod doublet_stencil;
 pub mod gauge;
-#[cfg(feature = "halo")]
 pub mod halo;
 pub mod hop;
 mod normal_stencil;

@@ -370,7 +370,7 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Bo
     type Args = StencilArgs;
     type Output = Then::Output;
 
-    const MAX_REGISTERS: Option<u32> = if F::IS_BIASED && !In::COMPLEX_WEIGHTS {
+    const MAX_REGISTERS: Option<u32> = if F::IS_BIASED && !In::COMPLEX_WEIGHTS && !In::HALO {
         Then::TUNED_REGISTERS
     } else if size_of::<Form::Record<F>>() == size_of::<[f64; 18]>() {
         Then::FULL_LINK_REGISTERS

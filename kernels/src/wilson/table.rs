@@ -5,7 +5,8 @@ use super::{
     doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
     doublet_stencil::{DoubletInverse, DoubletInverseHermitian, DoubletTwisted},
     gauge::{BuildClover, GaugeArgs},
-    hop::{Local, Unphased},
+    halo::{ListedArgs, PackArgs},
+    hop::{Neighbours, Phased, Unphased},
     normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},
     site_operator::{
         EachSource, EachSourceLoadingFirst, Multiply, Pivoted, SiteArgs, Solve, Stored,
@@ -14,13 +15,11 @@ use super::{
         CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, Relax, StencilArgs, Twisted,
     },
 };
-#[cfg(feature = "halo")]
-use super::{
-    halo::{ListedArgs, PackArgs},
-    hop::Remote,
-};
 use crate::{
-    launch::{Largest, Sum, table::table},
+    launch::{
+        Largest, Sum,
+        table::{halo_table, table},
+    },
     layout::{
         caller::{CallerSpinors, SiteMajor},
         clover::{Compact, General, TiledClover},
@@ -28,7 +27,9 @@ use crate::{
         quda::{Quda, QudaArray},
         tiles::{Tiled, Tiles},
     },
-    variant::{CloverForm, Epilogue, F16, F32, F64, Fixed16, LinkForm, SiteOp, Soft, Storage},
+    variant::{
+        CloverForm, Epilogue, F16, F32, F64, Fixed16, LinkForm, Phases, SiteOp, Soft, Storage,
+    },
 };
 
 /// A stencil of a doublet whose flavours lie in neighbouring lanes.
@@ -38,6 +39,46 @@ type HopInLanes<In, F, Form, Then> =
 /// A site operator of a doublet whose flavours lie in neighbouring lanes.
 type SiteInLanes<F, Form, Op> =
     InLanePairs<DoubletSite<F, Form, Op, 1>, DoubletSite<F, Form, Op, 2>>;
+
+/// Lists the stencils once for the interior of a rank, and once for its edges, which share a grid.
+///
+/// Unphased variants exist where instructions set the speed, not memory. The `f32` ones are no
+/// quicker, but give a single source the bits that it has in a pair.
+macro_rules! stencils {
+    ($table:ident, halo: $halo:literal, $singles:ident, $pairs:ident) => { $table! {
+        /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
+        fn $singles(phases: Phases, storage: Storage, form: LinkForm, epilogue: Epilogue)
+            -> StencilArgs
+        {
+            (Phased, F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
+            | (Phased, F32 | Fixed16, TwoRows | ThreeRows, CgForward)
+            | (Phased, Fixed16, TwoRows | ThreeRows, Relax)
+            | (Phased, F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
+            | (Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
+            | (Unphased, Fixed16, TwoRows, Relax | CgForward | CgBackward)
+                => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then>;
+            (Phased, F64 | F32, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            | (Phased, F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            | (Phased, F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+                => <P, F, Form, Then> HopInLanes<Neighbours<$halo, P>, F, Form, Then>;
+        }
+
+        /// The same with two members to a thread. CG's own kernels gain under 2 % that way, and a
+        /// doublet's Schur operator in `f32` loses 6 %.
+        fn $pairs(phases: Phases, storage: Storage, form: LinkForm, epilogue: Epilogue)
+            -> StencilArgs
+        {
+            (Phased | Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
+            | (Phased | Unphased, Fixed16, TwoRows, Relax)
+            | (Phased | Unphased, Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
+            | (Phased | Unphased, Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
+                => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then, 2>;
+        }
+    }};
+}
+
+stencils!(table, halo: false, stencil, stencil_pairs);
+stencils!(halo_table, halo: true, halo_stencil, halo_stencil_pairs);
 
 table! {
     /// A site operator on our fields.
@@ -82,67 +123,12 @@ table! {
             => <F, Form, Op> SiteInLanes<F, Form, Op>;
     }
 
-    /// The hopping term and what follows it. In `f64`, `CgForward` would not fit the registers.
-    fn stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
-        | (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
-        | (Fixed16, TwoRows | ThreeRows, Relax)
-        | (F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-        | (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-        | (F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
-            => <F, Form, Then> HopInLanes<Local, F, Form, Then>;
-    }
-
-    /// [`stencil`] for boundary phases that are all signs, which takes fewer instructions. It
-    /// exists for the stencils whose speed is set by their instructions, not by memory. The `f32`
-    /// ones are no quicker, but give a single source the bits that it has in a pair.
-    fn stencil_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-        | (Fixed16, TwoRows, Relax | CgForward | CgBackward)
-            => <F, Form, Then> FusedHop<Unphased, F, Form, Then>;
-    }
-
-    /// [`stencil`] with two members to a thread. CG's own kernels gain under 2 % that way, and a
-    /// doublet's Schur operator in `f32` loses 6 %.
-    fn stencil_pairs(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-        | (Fixed16, TwoRows, Relax)
-        | (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-        | (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
-            => <F, Form, Then> FusedHop<Local, F, Form, Then, 2>;
-    }
-
-    /// [`stencil_pairs`] for boundary phases that are all signs.
-    fn stencil_pairs_unphased(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F32 | Fixed16, TwoRows, Inverse | InversePlus)
-        | (Fixed16, TwoRows, Relax)
-        | (Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-        | (Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
-            => <F, Form, Then> FusedHop<Unphased, F, Form, Then, 2>;
-    }
-
-    /// [`stencil`] on sites whose neighbours may be on another rank.
-    #[cfg(feature = "halo")]
-    fn halo_stencil(storage: Storage, form: LinkForm, epilogue: Epilogue) -> StencilArgs {
-        (F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
-        | (F32 | Fixed16, TwoRows | ThreeRows, CgForward)
-        | (Fixed16, TwoRows | ThreeRows, Relax)
-            => <F, Form, Then> FusedHop<Remote, F, Form, Then>;
-        (F64 | F32 | Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-        | (F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
-            => <F, Form, Then> HopInLanes<Remote, F, Form, Then>;
-    }
-
     /// Projects the spinors that other ranks need.
-    #[cfg(feature = "halo")]
     fn pack_halo(storage: Storage) -> PackArgs {
         (F64 | F32 | Fixed16) => fn halo::pack;
     }
 
     /// Moves links to or from a message.
-    #[cfg(feature = "halo")]
     fn move_listed() -> ListedArgs {
         () => fn halo::move_listed;
     }

@@ -25,6 +25,7 @@ pub(super) struct Context {
     owner: Process,
     pub(super) ordinal: i32,
     pub(super) name: String,
+    pub(super) uuid: [u8; 16],
     /// The GPU and the driver, for errors that may be down to them.
     pub(super) versions: String,
 }
@@ -65,10 +66,12 @@ impl Context {
         }
         let [mut device, mut major, mut minor, mut driver] = [0; 4];
         let mut name = [0_u8; 128];
-        // SAFETY: the pointers are valid for the calls, and `name` has the length that is given.
+        let mut uuid = [0_u8; 16];
+        // SAFETY: the pointers are valid for the calls, and the arrays have the lengths that they need.
         unsafe {
             call!(cuDeviceGet(&mut device, ordinal as i32))?;
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            call!(cuDeviceGetUuid_v2(uuid.as_mut_ptr().cast(), device))?;
             call!(cuDeviceGetAttribute(&mut major, MAJOR, device))?;
             call!(cuDeviceGetAttribute(&mut minor, MINOR, device))?;
             call!(cuDriverGetVersion(&mut driver))?;
@@ -86,7 +89,7 @@ impl Context {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid for the call; `drop` releases the reference.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device)) }?;
-        Ok(Self { raw, owner: Process::default(), ordinal: device, name, versions })
+        Ok(Self { raw, owner: Process::default(), ordinal: device, name, uuid, versions })
     }
 
     pub(super) fn is(&self, other: CUcontext) -> bool {

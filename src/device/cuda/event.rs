@@ -15,10 +15,25 @@ unsafe impl Send for Event {}
 
 impl Event {
     pub(super) fn new() -> Result<Self> {
+        Self::with_flags(CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    /// One that only orders streams, which is quicker.
+    pub(super) fn untimed() -> Result<Self> {
+        Self::with_flags(CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn with_flags(flags: CUevent_flags) -> Result<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuEventCreate(&mut raw, CUevent_flags::CU_EVENT_DEFAULT as u32)) }?;
+        unsafe { call!(cuEventCreate(&mut raw, flags as u32)) }?;
         Ok(Self(raw))
+    }
+
+    /// Holds later work in `stream` until the point that was last recorded.
+    pub(super) fn hold(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: we own the event, and the stream is alive.
+        unsafe { call!(cuStreamWaitEvent(stream.handle(), self.0, 0)) }
     }
 
     pub(super) fn record(&self, stream: &Stream) -> Result<()> {

@@ -1,4 +1,4 @@
-//! An NVIDIA GPU as a device: one stream in the primary context.
+//! An NVIDIA GPU as a device: two streams in the primary context.
 
 mod context;
 mod driver;
@@ -22,7 +22,7 @@ use crate::{
         error::Result,
         pool::{lend, lock},
     },
-    device::backend::{Backend, Job, MemoryKind},
+    device::backend::{Backend, GpuIdentity, Job, MemoryKind, QueueKind},
 };
 
 /// The driver uses whichever context is current. So every method enters ours first, and so does `drop`.
@@ -35,8 +35,9 @@ pub(crate) struct Gpu {
 struct Resources {
     stream: Stream,
     /// For halos, which travel while kernels run.
-    #[cfg(feature = "mpi")]
-    side_stream: Stream,
+    halo_stream: Stream,
+    /// Through which one stream waits for the other.
+    meeting: Mutex<Event>,
     modules: Mutex<Modules>,
     /// One for each transfer that has run at the same time.
     staging: Mutex<Vec<Staging>>,
@@ -54,8 +55,8 @@ impl Gpu {
         };
         let resources = Resources {
             stream,
-            #[cfg(feature = "mpi")]
-            side_stream: Stream::non_blocking()?,
+            halo_stream: Stream::urgent()?,
+            meeting: Mutex::new(Event::untimed()?),
             modules: Mutex::default(),
             staging: Mutex::default(),
         };
@@ -64,6 +65,13 @@ impl Gpu {
 
     fn stream(&self) -> &Stream {
         &self.resources.stream
+    }
+
+    fn stream_of(&self, queue: QueueKind) -> &Stream {
+        match queue {
+            QueueKind::Main => self.stream(),
+            QueueKind::Halos => &self.resources.halo_stream,
+        }
     }
 }
 
@@ -85,8 +93,8 @@ impl Backend for Gpu {
         &self.context.name
     }
 
-    fn is_host(&self) -> bool {
-        false
+    fn gpu(&self) -> Option<GpuIdentity> {
+        Some(GpuIdentity { ordinal: self.context.ordinal as u32, uuid: self.context.uuid })
     }
 
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<NonNull<u8>> {
@@ -120,31 +128,44 @@ impl Backend for Gpu {
         memory::check_host_address(address)
     }
 
-    unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn fill(&self, queue: QueueKind, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { self.stream().zero(to, bytes) }
+        unsafe { self.stream_of(queue).fill(to, bytes, value) }
     }
 
-    unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn copy(
+        &self,
+        queue: QueueKind,
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the trait's contract.
-        unsafe { self.stream().copy(from, to, bytes) }
+        unsafe { self.stream_of(queue).copy(from, to, bytes) }
     }
 
-    #[cfg(feature = "mpi")]
-    unsafe fn copy_aside(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+    fn wait_for_other(&self, queue: QueueKind) -> Result<()> {
         let _current = self.context.enter()?;
-        let side_stream = &self.resources.side_stream;
-        // SAFETY: the trait's contract.
-        unsafe { side_stream.copy(from, to, bytes) }?;
-        side_stream.synchronize()
+        let other = if queue == QueueKind::Main { QueueKind::Halos } else { QueueKind::Main };
+        // A wait is for the event as it was last recorded, so one event serves every time.
+        let event = lock(&self.resources.meeting);
+        event.record(self.stream_of(other))?;
+        event.hold(self.stream_of(queue))
     }
 
-    #[cfg(feature = "mpi")]
-    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    fn with_stream(
+        &self,
+        queue: QueueKind,
+        work: &mut dyn FnMut(*mut c_void) -> Result<()>,
+    ) -> Result<()> {
         let _current = self.context.enter()?;
-        work()
+        work(self.stream_of(queue).handle().cast())
+    }
+
+    fn leave_context_current(&self) {
+        std::mem::forget(self.context.enter());
     }
 
     unsafe fn upload(&self, from: &[u8], to: *mut u8) -> Result<()> {
@@ -173,16 +194,16 @@ impl Backend for Gpu {
         stream.synchronize()
     }
 
-    unsafe fn launch(&self, job: &Job<'_>) -> Result<()> {
+    unsafe fn launch(&self, queue: QueueKind, job: &Job<'_>) -> Result<()> {
         let _current = self.context.enter()?;
         let kernel = lock(&self.resources.modules).kernel(&self.context, job.name)?;
         // SAFETY: the trait's contract, and this is the job's entry.
-        unsafe { self.stream().launch(kernel.function(), job) }
+        unsafe { self.stream_of(queue).launch(kernel.function(), job) }
     }
 
-    fn synchronize(&self) -> Result<()> {
+    fn synchronize(&self, queue: QueueKind) -> Result<()> {
         let _current = self.context.enter()?;
-        self.stream().synchronize()
+        self.stream_of(queue).synchronize()
     }
 
     fn time(&self, work: &mut dyn FnMut()) -> Result<Duration> {

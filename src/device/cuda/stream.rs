@@ -27,7 +27,6 @@ pub(super) enum Stream {
     /// cust's type cannot borrow a stream.
     Callers(CUstream),
     /// Ours too, with a flag that cust would drop silently.
-    #[cfg(feature = "mpi")]
     NonBlocking(CUstream),
 }
 
@@ -43,13 +42,16 @@ impl Stream {
         stream.map(Self::Own).map_err(from_cust("cuStreamCreateWithPriority"))
     }
 
-    /// A new stream that waits for no other.
-    #[cfg(feature = "mpi")]
-    pub(super) fn non_blocking() -> Result<Self> {
+    /// A new stream that waits for no other, and whose blocks start before those of any other.
+    pub(super) fn urgent() -> Result<Self> {
         let flags = cust::sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let (mut lowest, mut highest) = (0, 0);
         let mut handle = ptr::null_mut();
-        // SAFETY: the pointer is valid for the call.
-        unsafe { call!(cuStreamCreate(&mut handle, flags)) }?;
+        // SAFETY: the pointers are valid for the calls.
+        unsafe {
+            call!(cuCtxGetStreamPriorityRange(&mut lowest, &mut highest))?;
+            call!(cuStreamCreateWithPriority(&mut handle, flags, highest))?;
+        }
         Ok(Self::NonBlocking(handle))
     }
 
@@ -73,18 +75,17 @@ impl Stream {
         match self {
             Self::Own(stream) => stream.as_inner(),
             Self::Callers(handle) => *handle,
-            #[cfg(feature = "mpi")]
             Self::NonBlocking(handle) => *handle,
         }
     }
 
     /// The memory must be this long, and stay so until the stream has passed this point.
-    pub(super) unsafe fn zero(&self, to: *mut u8, bytes: usize) -> Result<()> {
+    pub(super) unsafe fn fill(&self, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
-        unsafe { call!(cuMemsetD8Async(to as CUdeviceptr, 0, bytes, self.handle())) }
+        unsafe { call!(cuMemsetD8Async(to as CUdeviceptr, value, bytes, self.handle())) }
     }
 
-    /// As [`Self::zero`] for both sides, each of which may be the host's or the device's.
+    /// As [`Self::fill`] for both sides, each of which may be the host's or the device's.
     pub(super) unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
         // An empty slice has an address that the driver need not know.
         if bytes == 0 {
@@ -133,7 +134,6 @@ impl Stream {
     }
 }
 
-#[cfg(feature = "mpi")]
 impl Drop for Stream {
     fn drop(&mut self) {
         if let Self::NonBlocking(handle) = *self {

@@ -175,9 +175,9 @@ impl<'a> Iteration<'a> {
         let at_first = running(self);
         self.states_on_device.write(&self.states)?;
         while running(self) == at_first {
-            for _ in 0..self.iterations_per_look() {
-                self.queue_iteration(None, None)?;
-            }
+            self.lattice().ranks().in_lockstep("CG", || {
+                (0..self.iterations_per_look()).try_for_each(|_| self.queue_iteration(None, None))
+            })?;
             self.states_on_device.read(&mut self.states)?;
         }
         Ok(())
@@ -191,16 +191,19 @@ impl<'a> Iteration<'a> {
     ) -> Result<Vec<CgStep>> {
         let at_first = self.states[0].iterations;
         self.states_on_device.write(&self.states)?;
-        for step in 0..MAX_DEFERRED {
-            let kept = directions.as_mut().map(|all| all.source(step)).transpose()?;
-            self.queue_iteration(Some(step), kept)?;
-            if (step + 1).is_multiple_of(self.iterations_per_look()) {
-                self.states_on_device.read(&mut self.states)?;
-                if self.has_paused(0) {
-                    break;
+        self.lattice().ranks().in_lockstep("CG with a log", || {
+            for step in 0..MAX_DEFERRED {
+                let kept = directions.as_mut().map(|all| all.source(step)).transpose()?;
+                self.queue_iteration(Some(step), kept)?;
+                if (step + 1).is_multiple_of(self.iterations_per_look()) {
+                    self.states_on_device.read(&mut self.states)?;
+                    if self.has_paused(0) {
+                        break;
+                    }
                 }
             }
-        }
+            Ok(())
+        })?;
         let mut steps = vec![CgStep::zeroed(); (self.states[0].iterations - at_first) as usize];
         self.log.read(&mut steps)?;
         Ok(steps)
@@ -234,8 +237,10 @@ impl<'a> Iteration<'a> {
     }
 
     fn iterations_per_look(&self) -> usize {
-        // Over several ranks every sum waits anyway, and an empty iteration would still send halos.
-        if self.lattice().ranks().count() > 1 { 1 } else { ITERATIONS_PER_LOOK }
+        // Where every sum waits anyway, a look is cheaper than the halos of an empty iteration.
+        let waits =
+            self.lattice().ranks().with_halos().is_some_and(|split| split.waits_for_device());
+        if waits { 1 } else { ITERATIONS_PER_LOOK }
     }
 
     /// The step goes to this place of the log, and p to `kept`, if they are given.

@@ -1,22 +1,22 @@
 //! The library's own communicator, and the few things that it does with it.
 
-use std::{
-    fmt,
-    mem::{ManuallyDrop, MaybeUninit},
-};
+use std::{any::Any, fmt, mem::MaybeUninit, sync::Arc};
 
 use ::mpi::{
+    collective::SystemOperation,
     ffi,
     topology::SimpleCommunicator,
     traits::{AsRaw, Communicator as _, CommunicatorCollectives, Equivalence, FromRaw, Root},
 };
 
+use super::{
+    group::{Group, PAYLOAD},
+    launcher,
+    thread_rule::ThreadRule,
+};
 use crate::{
     base::error::{Error, Result},
-    comm::{
-        launcher,
-        thread_rule::{MpiPermit, ThreadRule},
-    },
+    comm::peers::{Fingerprint, Peers},
     device::handle::Device,
 };
 
@@ -26,26 +26,11 @@ use crate::{
 /// Any thread may hold it. A call that MPI's thread level does not allow is [`Error::Unsupported`],
 /// on that rank alone: one from a thread that did not start MPI, below `MPI_THREAD_SERIALIZED`, or
 /// one that overlaps another thread's.
+///
+/// Ranks that make different calls on it all get [`Error::DiffersBetweenRanks`], then and ever after.
 pub struct Communicator {
-    /// Used only with a permit from `rule`.
-    handle: ManuallyDrop<SimpleCommunicator>,
+    group: Arc<Group>,
     rule: ThreadRule,
-    rank: usize,
-    size: usize,
-}
-
-// SAFETY: the handle belongs to no thread, and is used only where and when MPI allows.
-unsafe impl Send for Communicator {}
-// SAFETY: as above.
-unsafe impl Sync for Communicator {}
-
-/// Bytes for one rank, and a buffer for as many from another.
-pub(crate) struct Message {
-    pub(crate) outgoing: *const u8,
-    pub(crate) incoming: *mut u8,
-    pub(crate) bytes: usize,
-    pub(crate) to: usize,
-    pub(crate) from: usize,
 }
 
 impl Communicator {
@@ -54,11 +39,9 @@ impl Communicator {
         let rule = ThreadRule::default();
         let permit = rule.permit()?;
         // SAFETY: the caller vouches for the communicator.
-        let handle = ManuallyDrop::new(unsafe { duplicate(original()) }?);
-        let rank = handle.rank() as usize;
-        let size = handle.size() as usize;
+        let group = Group::new(unsafe { duplicate(original()) }?, &permit);
         drop(permit);
-        Ok(Self { handle, rule, rank, size })
+        Ok(Self { group, rule })
     }
 
     /// Duplicates a communicator of the `mpi` crate. All its ranks must call this.
@@ -78,12 +61,12 @@ impl Communicator {
 
     /// This rank.
     pub fn rank(&self) -> usize {
-        self.rank
+        self.group.rank
     }
 
     /// The number of ranks.
     pub fn size(&self) -> usize {
-        self.size
+        self.group.size
     }
 
     /// The number of this process among those of the whole job on its node. All ranks must call
@@ -92,10 +75,11 @@ impl Communicator {
     /// A communicator that is only part of the job takes it from the launcher's environment, and
     /// failing that counts its own ranks on the node.
     pub fn rank_on_node(&self) -> Result<usize> {
-        let _permit = self.rule.permit()?;
-        let among_own = self.handle.split_shared(self.rank as i32).rank() as usize;
-        // The rest of the job does not make this call, so MPI cannot be asked about it.
-        let is_part_of_job = self.size < SimpleCommunicator::world().size() as usize;
+        let (among_own, job) = self.collective(Fingerprint::of("rank on node"), |handle| {
+            // The rest of the job does not make this call, so MPI can only be asked for its size.
+            (handle.split_shared(handle.rank()).rank(), SimpleCommunicator::world().size())
+        })?;
+        let (among_own, is_part_of_job) = (among_own as usize, self.size() < job as usize);
         Ok(is_part_of_job.then(launcher::rank_on_node).flatten().unwrap_or(among_own))
     }
 
@@ -109,28 +93,20 @@ impl Communicator {
     /// `outcome` if it is a success on every rank. Otherwise a rank that failed keeps its error, and
     /// the others get [`Error::OtherRank`]. All ranks must call this.
     pub fn agree<T, E: From<Error> + fmt::Display>(&self, outcome: Result<T, E>) -> Result<T, E> {
-        let own = outcome.as_ref().err().map(|error| format!("{error:#}").into_bytes());
-        // One permit for both steps, so that no other thread's call can come between them.
-        let permit = self.rule.permit()?;
-        let lengths = self.gather_in(&permit, &[own.as_ref().map_or(usize::MAX, Vec::len)]);
-        let Some(rank) = lengths.iter().position(|&length| length != usize::MAX) else {
-            return outcome;
-        };
-        let mut text =
-            own.filter(|_| rank == self.rank()).unwrap_or_else(|| vec![0; lengths[rank]]);
-        self.handle.process_at_rank(rank as i32).broadcast_into(&mut text[..]);
-        drop(permit);
-        let message = String::from_utf8_lossy(&text).into_owned();
-        outcome.and(Err(Error::OtherRank { rank, message }.into()))
+        <dyn Peers>::agree(self, outcome)
     }
 
     /// The values of all ranks, in their order. All ranks must call this, with as many values.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] if this thread may not call MPI now.
+    /// [`Error::Unsupported`] if this thread may not call MPI now, and
+    /// [`Error::DiffersBetweenRanks`] if the ranks give different numbers of values.
     pub fn try_gather<T: Equivalence + Default + Clone>(&self, values: &[T]) -> Result<Vec<T>> {
-        let permit = self.rule.permit()?;
-        Ok(self.gather_in(&permit, values))
+        self.collective(Fingerprint::of(("gather", size_of_val(values))), |handle| {
+            let mut all = vec![T::default(); values.len() * self.size()];
+            handle.all_gather_into(values, &mut all[..]);
+            all
+        })
     }
 
     /// As [`Self::try_gather`], with an empty vector in place of an error.
@@ -138,63 +114,86 @@ impl Communicator {
         self.try_gather(values).unwrap_or_default()
     }
 
-    fn gather_in<T: Equivalence + Default + Clone>(
-        &self,
-        _: &MpiPermit<'_>,
-        values: &[T],
-    ) -> Vec<T> {
-        let mut all = vec![T::default(); values.len() * self.size()];
-        self.handle.all_gather_into(values, &mut all[..]);
-        all
+    /// For each rank, the lowest rank on its node.
+    pub(super) fn nodes(&self) -> Result<Vec<usize>> {
+        let mut lowest = self.rank();
+        self.collective(Fingerprint::of("nodes"), |handle| {
+            handle.split_shared(handle.rank()).process_at_rank(0).broadcast_into(&mut lowest);
+        })?;
+        self.try_gather(&[lowest])
     }
 
-    /// Sends and receives the messages, and does `meanwhile`. A message meets the one at the same
-    /// index in the other rank's list. Their memory must be valid, and left alone meanwhile.
-    pub(crate) unsafe fn exchange(
+    pub(super) fn broadcast_from_first(&self, bytes: &mut [u8]) -> Result<()> {
+        self.collective(Fingerprint::of(("broadcast", bytes.len())), |handle| {
+            handle.process_at_rank(0).broadcast_into(bytes);
+        })
+    }
+
+    /// The sum of each word over the ranks, which must have made their handshake.
+    pub(super) fn sums(&self, own: &[i64]) -> Result<Vec<i64>> {
+        let mut sums = vec![0; own.len()];
+        self.with_handle(|handle| {
+            handle.all_reduce_into(own, &mut sums[..], SystemOperation::sum())
+        })?;
+        Ok(sums)
+    }
+
+    pub(super) fn keep_until_all_have_left(&self, resource: impl Any + Send) {
+        self.group.keep_until_all_have_left(resource);
+    }
+
+    /// Calls MPI without a handshake, if this thread may.
+    pub(super) fn with_handle<T>(&self, calls: impl FnOnce(&SimpleCommunicator) -> T) -> Result<T> {
+        let permit = self.rule.permit()?;
+        Ok(calls(self.group.handle(&permit)))
+    }
+
+    /// Calls MPI after a handshake. One permit covers both, so no other thread's call comes between.
+    fn collective<T>(
         &self,
-        messages: &[Message],
-        meanwhile: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        if messages.iter().any(|message| i32::try_from(message.bytes).is_err()) {
-            return Err(Error::Unsupported("a halo of 2 GiB or more"));
+        step: Fingerprint,
+        calls: impl FnOnce(&SimpleCommunicator) -> T,
+    ) -> Result<T> {
+        let permit = self.rule.permit()?;
+        self.group.handshake(&permit, step, None, [0; PAYLOAD])?;
+        Ok(calls(self.group.handle(&permit)))
+    }
+}
+
+impl Peers for Communicator {
+    fn rank(&self) -> usize {
+        self.group.rank
+    }
+
+    fn note(&self, fact: Fingerprint) {
+        self.group.note(fact);
+    }
+
+    fn handshake(&self, step: Fingerprint, failure: Option<&str>) -> Result<()> {
+        self.group.handshake(&self.rule.permit()?, step, failure, [0; PAYLOAD]).map(drop)
+    }
+
+    fn maximise(&self, step: Fingerprint, words: &mut [i64]) -> Result<()> {
+        let step = Fingerprint::of((step, words.len()));
+        if words.len() > PAYLOAD {
+            let own = words.to_vec();
+            let largest = SystemOperation::max();
+            return self
+                .collective(step, |handle| handle.all_reduce_into(&own[..], words, largest));
         }
-        let _permit = self.rule.permit()?;
-        // The `mpi` crate wants slices, which device memory cannot be.
-        // SAFETY: the caller vouches for the memory, and every request has finished on return.
-        unsafe {
-            let communicator = self.handle.as_raw();
-            let byte = ffi::RSMPI_UINT8_T;
-            let mut requests = vec![[ffi::RSMPI_REQUEST_NULL; 2]; messages.len()];
-            for ((message, [receive, send]), tag) in messages.iter().zip(&mut requests).zip(0..) {
-                let &Message { outgoing, incoming, bytes, to, from } = message;
-                ffi::MPI_Irecv(
-                    incoming.cast(),
-                    bytes as i32,
-                    byte,
-                    from as i32,
-                    tag,
-                    communicator,
-                    receive,
-                );
-                ffi::MPI_Isend(
-                    outgoing.cast(),
-                    bytes as i32,
-                    byte,
-                    to as i32,
-                    tag,
-                    communicator,
-                    send,
-                );
-            }
-            let outcome = meanwhile();
-            let requests = requests.as_flattened_mut();
-            ffi::MPI_Waitall(
-                requests.len() as i32,
-                requests.as_mut_ptr(),
-                ffi::RSMPI_STATUSES_IGNORE,
-            );
-            outcome
-        }
+        let mut payload = [0; PAYLOAD];
+        payload[..words.len()].copy_from_slice(words);
+        let largest = self.group.handshake(&self.rule.permit()?, step, None, payload)?;
+        words.copy_from_slice(&largest[..words.len()]);
+        Ok(())
+    }
+
+    fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>> {
+        self.try_gather(own)
+    }
+
+    fn handshakes(&self) -> u64 {
+        self.group.handshakes()
     }
 }
 
@@ -223,10 +222,9 @@ unsafe fn duplicate(original: ffi::MPI_Comm) -> Result<SimpleCommunicator> {
 
 impl Drop for Communicator {
     fn drop(&mut self) {
-        // Where MPI may not be called, the handle is left for MPI_Finalize, or has gone with it.
-        if let Ok(_permit) = self.rule.permit() {
-            // SAFETY: it is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.handle) }
+        // Where MPI may not be called, `MPI_Finalize` leaves the group, or has done so.
+        if let Ok(permit) = self.rule.permit() {
+            self.group.leave(&permit);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Dirac operators of any precision.
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, sites::Sites},
+    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
     dirac::{
         handle::{Dirac, Parameters},
         operator::Operator,
@@ -25,6 +25,12 @@ any_precision! {
     AnyDirac = Dirac
 }
 
+impl<P: LinkPrecision> Dirac<P> {
+    fn refuse_call(&self) {
+        self.lattice().refuse_comparison();
+    }
+}
+
 impl AnyDirac {
     /// As [`Dirac::new`], in the precision of the links.
     pub fn new(gauge: &AnyGaugeField, parameters: Parameters) -> Result<Self> {
@@ -40,7 +46,8 @@ impl AnyDirac {
         mu: f64,
     ) -> Result<Self, DynamicError> {
         with_typed!(LinkPrecision AnyGaugeField(gauge) = gauge => {
-            Ok(Dirac::with_clover(gauge, clover.typed()?, mu)?.into())
+            let clover = clover.typed().inspect_err(|_| gauge.lattice().refuse_comparison())?;
+            Ok(Dirac::with_clover(gauge, clover, mu)?.into())
         })
     }
 

@@ -111,8 +111,8 @@ pub(super) use any_precision;
 
 /// Writes the methods that only call the one of their name on the `$typed` value within `self`.
 ///
-/// An argument marked `=> typed` or `=> typed_mut` must have the precision of `self`. A typed result
-/// becomes its enum through `From`.
+/// An argument marked `=> typed` or `=> typed_mut` must have the precision of `self`, or else the typed
+/// value's `refuse_call` tells the other ranks. A typed result becomes its enum through `From`.
 macro_rules! forward {
     ($set:ident $typed:ident:) => {};
     (
@@ -127,7 +127,7 @@ macro_rules! forward {
             $this: $receiver $(, $argument: $type)*
         ) -> Result<$output $(, $error)?> {
             with_typed!($set Self(typed) = $this => {
-                Ok(typed.$name($($argument $(.$cast()?)?),*)?.into())
+                Ok(typed.$name($($argument $(.$cast().inspect_err(|_| typed.refuse_call())?)?),*)?.into())
             })
         }
         forward!($set $typed: $($rest)*);

@@ -9,7 +9,7 @@ use crate::{
         convention::boundary::Boundary,
         error::Result,
         gamma::Gamma,
-        precision::Real,
+        precision::{Precision, Real},
         sites::{Parity, Shape},
     },
     device::array::Array,
@@ -26,6 +26,12 @@ any_precision! {
     Precision
     /// A [`SpinorField`] of any precision.
     AnySpinorField = SpinorField
+}
+
+impl<P: Precision> SpinorField<P> {
+    fn refuse_call(&self) {
+        self.lattice().refuse_comparison();
+    }
 }
 
 impl AnySpinorField {

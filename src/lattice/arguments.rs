@@ -41,6 +41,13 @@ impl Lattice {
         Arguments { lattice: self, fingerprints: Vec::new() }.value("the call", call)
     }
 
+    /// Takes the place of the comparison of a call that this rank cannot make, which then fails on any
+    /// rank that can.
+    pub(crate) fn refuse_comparison(&self) {
+        // This rank has an error of its own to return.
+        let _ = self.arguments_of("a refused call").compare();
+    }
+
     /// `outcome` if the call `name` has succeeded on every rank. A rank that has failed before the
     /// call's first handshake ends the wait of the others there. It is for the bindings to other
     /// languages. No stable interface.

@@ -192,6 +192,11 @@ impl<P: Precision> SiteOperator<P> {
         self.term().apply(None, &mut field.view_mut())
     }
 
+    /// Takes the place of an application that this rank cannot make, so that the next sum fails.
+    pub(crate) fn refuse_call(&self) {
+        self.clover.lattice().ranks().note("a refused site operator");
+    }
+
     /// Every application takes this once, and first.
     fn term(&self) -> SiteTerm<'_> {
         let ranks = self.clover.lattice().ranks();

@@ -116,9 +116,10 @@ impl Batches<'_> {
     /// `filled`, or an error if another rank has one. A caller's error need have no text to send.
     fn agree_on_sources<E: From<Error>>(&self, filled: Result<(), E>) -> Result<(), E> {
         let ranks = self.inverter.dirac.lattice().ranks();
-        let failure = filled.is_err().then_some("its sources could not be made");
-        let of_all = ranks.handshake("the sources of a batch", failure);
-        filled.and(of_all.map_err(E::from))
+        let failures = ranks.gather(&[u8::from(filled.is_err())]);
+        filled?;
+        let Some(rank) = failures?.iter().position(|&failed| failed != 0) else { return Ok(()) };
+        Err(Error::OtherRank { rank, message: "the sources could not be made".to_owned() }.into())
     }
 
     fn next_batch(&mut self) -> Result<Range<usize>> {

@@ -26,15 +26,6 @@ impl Ranks {
         if words[0] == !words[1] { Ok(()) } else { Err(Error::DiffersBetweenRanks(name)) }
     }
 
-    /// As [`Self::compare`], with the two zeros alike.
-    pub(crate) fn compare_reals<const N: usize>(
-        &self,
-        name: &'static str,
-        values: [f64; N],
-    ) -> Result<()> {
-        self.compare(name, values.map(bits_of))
-    }
-
     /// As [`Self::compare`], for all its numbers.
     pub(crate) fn compare_boundary(&self, boundary: &Boundary) -> Result<()> {
         let Boundary { theta, last_slice, open } = *boundary;

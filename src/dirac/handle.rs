@@ -106,7 +106,10 @@ impl<P: LinkPrecision> Dirac<P> {
         gauge
             .lattice()
             .arguments_of("Dirac::with_clover")
-            .fields("the links and the clover term", [gauge.links.identity(), clover.term.identity()])
+            .fields(
+                "the links and the clover term",
+                [gauge.links.identity(), clover.term.identity()],
+            )
             .compare()?;
         gauge.lattice().check_same(clover.lattice())?;
         let terms = DiracTerms {

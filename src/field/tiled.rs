@@ -51,7 +51,16 @@ impl<Record> Field<Record> {
         let serial = lattice.next_serial();
         let lattice = lattice.clone();
         let content = Content::Sites;
-        Ok(Self { lattice, serial, storage, shape, content, half_bytes, buffer, record: PhantomData })
+        Ok(Self {
+            lattice,
+            serial,
+            storage,
+            shape,
+            content,
+            half_bytes,
+            buffer,
+            record: PhantomData,
+        })
     }
 
     pub(crate) fn lattice(&self) -> &Lattice {

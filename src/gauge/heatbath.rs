@@ -227,7 +227,8 @@ impl fmt::Debug for Heatbath {
 /// Fails if the action or the seed differs between ranks, the action is out of range, or its colours do
 /// not close round the lattice.
 fn check_start(lattice: &Lattice, action: GaugeAction, seed: u64) -> Result<()> {
-    action.check_with(lattice.arguments_of("Heatbath::new").value("the seed of a heatbath", seed))?;
+    action
+        .check_with(lattice.arguments_of("Heatbath::new").value("the seed of a heatbath", seed))?;
     let extents = lattice.placement().outer.extents;
     let colours_close = extents.iter().all(|length| length.is_multiple_of(Colour::COUNT));
     if action.loops() == Loops::Rectangles && !colours_close {

@@ -188,7 +188,12 @@ impl FermionForce {
     }
 
     /// The start of the comparison of a `call` that adds a term.
-    fn arguments_of(&self, call: &'static str, dirac: &Dirac<f64>, weights: &[f64]) -> Arguments<'_> {
+    fn arguments_of(
+        &self,
+        call: &'static str,
+        dirac: &Dirac<f64>,
+        weights: &[f64],
+    ) -> Arguments<'_> {
         dirac
             .add_to(self.lattice().arguments_of(call))
             .fields("the force", [self.sum.identity()])

@@ -2,7 +2,10 @@
 
 use std::{
     fmt, ptr,
-    sync::{Arc, Mutex, atomic::{AtomicU64, Ordering}},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use twisted_clover_kernels::{

@@ -108,7 +108,11 @@ impl<'a> Inverter<'a> {
     }
 
     /// The start of the comparison of a `call`, which comes before [`Self::begin`].
-    pub(super) fn arguments_of(&self, call: &'static str, equations: Equations<'_>) -> Arguments<'_> {
+    pub(super) fn arguments_of(
+        &self,
+        call: &'static str,
+        equations: Equations<'_>,
+    ) -> Arguments<'_> {
         equations
             .add_to(self.dirac.arguments_of(call), &self.options)
             .fields("the choice of solver", self.multigrid.as_ref().map(|it| it.identity()))

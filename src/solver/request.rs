@@ -120,7 +120,11 @@ impl Equations<'_> {
     }
 
     /// Adds them and the options to the arguments of a call.
-    pub(super) fn add_to<'a>(self, arguments: Arguments<'a>, options: &SolveOptions) -> Arguments<'a> {
+    pub(super) fn add_to<'a>(
+        self,
+        arguments: Arguments<'a>,
+        options: &SolveOptions,
+    ) -> Arguments<'a> {
         let system = self.system();
         let shifts = match self {
             Self::Single(_) => &[],

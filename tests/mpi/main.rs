@@ -5,6 +5,7 @@
 extern crate twisted_clover_testkit;
 
 mod bad_input;
+mod calls;
 mod communicator;
 mod doublet;
 mod dynamics;

@@ -27,7 +27,11 @@ mod list;
 mod mirror;
 mod normal_solves;
 mod operators;
+#[cfg(feature = "mpi")]
+mod quantities;
 mod random_fields;
+#[cfg(feature = "mpi")]
+mod rank_check;
 mod repeated;
 mod sample;
 mod solve;
@@ -41,4 +45,9 @@ pub use list::{Case, Operation, cases};
 pub use sample::{HostBuffer, sampled_error};
 pub use timing::{Failure, Measurement, Prepared, Workbench};
 #[cfg(feature = "mpi")]
-pub use {mirror::MirrorOptions, splitting::Splitting};
+pub use {
+    mirror::MirrorOptions,
+    quantities::Quantity,
+    rank_check::{Difference, Findings, RankCheck},
+    splitting::Splitting,
+};

@@ -147,16 +147,17 @@ pub struct Case {
     pub sources: usize,
 }
 
-impl Case {
-    /// The lattice of which each of these `ranks` holds the case's sites.
-    pub(crate) fn whole_extents(self, ranks: Extents) -> Extents {
-        let (local, ranks) = (self.extents.to_array(), ranks.to_array());
-        array::from_fn(|direction| local[direction].saturating_mul(ranks[direction])).into()
-    }
+/// The lattice of which each of these `ranks` holds `local` sites.
+pub(crate) fn whole_extents(local: Extents, ranks: Extents) -> Extents {
+    let (local, ranks) = (local.to_array(), ranks.to_array());
+    array::from_fn(|direction| local[direction].saturating_mul(ranks[direction])).into()
+}
 
+impl Case {
     /// Whether its own grid would give more sites than a lattice can have.
     fn is_too_large_to_split(self) -> bool {
-        let volume = self.operation.ranks().map(|ranks| self.whole_extents(ranks).volume());
+        let volume =
+            self.operation.ranks().map(|ranks| whole_extents(self.extents, ranks).volume());
         volume.is_some_and(|volume| volume.is_none_or(|sites| sites > 1 << 31))
     }
 }

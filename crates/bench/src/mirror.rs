@@ -4,7 +4,7 @@ use twisted_clover::mpi::rsmpi::{self, environment::Universe, topology::SimpleCo
 use twisted_clover::mpi::{Communicator, Network, RankGrid, Transport};
 use twisted_clover::{Device, Extents, Lattice, Result};
 
-use crate::list::{Case, Operation};
+use crate::list::{Case, Operation, whole_extents};
 use crate::repeated::periodic;
 
 /// The ranks that share a node, and so send each other nothing over the network.
@@ -51,6 +51,6 @@ impl Mirror {
             .map(|rate| Network { bytes_per_second: 1e9 * rate, ranks_per_node: RANKS_PER_NODE });
         let grid = RankGrid::new(ranks).with_transport(transport).as_mirror(network);
         let alone = Communicator::duplicate(&SimpleCommunicator::self_comm())?;
-        Lattice::split(device, case.whole_extents(ranks), periodic(), alone, &grid)
+        Lattice::split(device, whole_extents(case.extents, ranks), periodic(), alone, &grid)
     }
 }

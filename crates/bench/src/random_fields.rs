@@ -10,8 +10,8 @@ use crate::repeated::{random_spinors, repeated_links};
 
 pub(crate) const DIRAC: Parameters = Parameters { kappa: 0.134, mu: 0.003, csw: 1.69 };
 pub(crate) const CLOVER: CloverParameters = CloverParameters { kappa: DIRAC.kappa, csw: DIRAC.csw };
-const ROUGHNESS: f64 = 0.35;
-const LINK_SEED: u64 = 1;
+pub(crate) const ROUGHNESS: f64 = 0.35;
+pub(crate) const LINK_SEED: u64 = 1;
 pub(crate) const SPINOR_SEED: u64 = 2;
 
 pub(crate) fn gauge<P: LinkPrecision>(lattice: &Lattice) -> Result<GaugeField<P>> {

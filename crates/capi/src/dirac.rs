@@ -277,7 +277,9 @@ pub unsafe extern "C" fn twc_dirac_apply(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([dirac, input, output], || unsafe { apply(dirac, which, rho, false, input, output) })
+    guard_on_all_ranks!([dirac, input, output], || unsafe {
+        apply(dirac, which, rho, false, input, output)
+    })
 }
 
 /// As twc_dirac_apply, with the adjoint of `which`.
@@ -290,7 +292,9 @@ pub unsafe extern "C" fn twc_dirac_apply_adjoint(
     output: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([dirac, input, output], || unsafe { apply(dirac, which, rho, true, input, output) })
+    guard_on_all_ranks!([dirac, input, output], || unsafe {
+        apply(dirac, which, rho, true, input, output)
+    })
 }
 
 /// For a caller's own solver: turns the source `b` of M x = b, on all sites, into the source of
@@ -340,7 +344,8 @@ pub unsafe extern "C" fn twc_dirac_reconstruct(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_dirac_free_workspace(dirac: *mut twc_dirac) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([dirac], || unsafe { exclusive(dirac, "dirac") }.map(|mut dirac| dirac.0.free_workspace()))
+    guard_without_messages!([dirac], || unsafe { exclusive(dirac, "dirac") }
+        .map(|mut dirac| dirac.0.free_workspace()))
 }
 
 /// Releases the handle.

@@ -138,7 +138,8 @@ pub unsafe extern "C" fn twc_momentum_add_fermion_force(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_fermion_force_clear(force: *mut twc_fermion_force) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([force], || unsafe { exclusive(force, "force") }.map(|mut force| force.0.clear()))
+    guard_without_messages!([force], || unsafe { exclusive(force, "force") }
+        .map(|mut force| force.0.clear()))
 }
 
 /// Releases the handle.

@@ -16,7 +16,7 @@ use crate::{
     lattice::{twc_extents, twc_lattice},
     pointer::out,
     precision::twc_precision,
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, guard, twc_status},
 };
 

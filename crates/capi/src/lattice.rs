@@ -10,7 +10,7 @@ use crate::{
     device::twc_device,
     handle::{Handle, destroy, shared},
     pointer::out,
-    split_call::{OnLattice},
+    split_call::OnLattice,
     status::{guard, twc_status},
 };
 

@@ -121,7 +121,9 @@ pub unsafe extern "C" fn twc_spinor_apply_gamma(
     y: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma(chosen(gamma)?)?))
+    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?
+        .0
+        .apply_gamma(chosen(gamma)?)?))
 }
 
 /// The sum of `|x|^2` over each time slice of the whole lattice, into `results[source][t]`. `length`

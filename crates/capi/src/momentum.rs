@@ -91,7 +91,9 @@ pub unsafe extern "C" fn twc_momentum_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_momentum_set_zero(momenta: *mut twc_momentum) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_zero()?))
+    guard_without_messages!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?
+        .0
+        .set_zero()?))
 }
 
 /// Draws momenta with the weight exp(-kinetic energy), whose mean is 4 a link. They depend on `seed`
@@ -103,7 +105,9 @@ pub unsafe extern "C" fn twc_momentum_set_gaussian(
     draw: u32,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?.0.set_gaussian(seed, draw)?))
+    guard_on_all_ranks!([momenta], || Ok(unsafe { exclusive(momenta, "momenta") }?
+        .0
+        .set_gaussian(seed, draw)?))
 }
 
 /// Takes a caller's values: a record in `format` for each link, in the lattice's order of sites and

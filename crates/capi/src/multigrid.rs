@@ -202,7 +202,8 @@ pub unsafe extern "C" fn twc_multigrid_solve_system(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_free_workspace(multigrid: *mut twc_multigrid) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([multigrid], || unsafe { exclusive(multigrid, "multigrid") }.map(|mut it| it.0.free_workspace()))
+    guard_without_messages!([multigrid], || unsafe { exclusive(multigrid, "multigrid") }
+        .map(|mut it| it.0.free_workspace()))
 }
 
 /// Releases the handle.

@@ -10,7 +10,7 @@ use crate::{
     handle::{exclusive, shared},
     lattice::twc_sites,
     spinor::twc_spinor,
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, twc_status, twc_status::*},
 };
 

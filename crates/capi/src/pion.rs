@@ -11,7 +11,7 @@ use crate::{
     pointer::{check, list, optional_out, plain},
     solve_call::{SolveCall, report_and_cause},
     solver::{twc_solve_options, twc_solve_report},
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, guard, twc_status, twc_status::*},
 };
 
@@ -123,7 +123,9 @@ pub unsafe extern "C" fn twc_pion_measure_wall(
 ) -> twc_status {
     let source = PionSource::Wall { time, seed, draw };
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([dirac, multigrid], || unsafe { measure(dirac, multigrid, options, source, pion, report) })
+    guard_on_all_ranks!([dirac, multigrid], || unsafe {
+        measure(dirac, multigrid, options, source, pion, report)
+    })
 }
 
 /// What follows from a pion, which may be the mean of an ensemble. Each array is null, or gets a value for

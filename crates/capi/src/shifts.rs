@@ -9,7 +9,7 @@ use crate::{
     solve_call::{SolveCall, report_and_cause},
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, twc_status, twc_status::*},
 };
 

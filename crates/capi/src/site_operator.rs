@@ -16,7 +16,7 @@ use crate::{
     pointer::{out, plain},
     spinor::twc_spinor,
     split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
-    status::{twc_status},
+    status::twc_status,
 };
 
 /// A function of C that acts within each site. Applying it allocates no device memory.

@@ -5,15 +5,9 @@ use std::{mem::MaybeUninit, ptr};
 use twisted_clover::{Error, Spectrum};
 
 use crate::{
-    choice::chosen,
-    dirac::twc_dirac,
-    handle::exclusive,
-    lattice::twc_sites,
-    pointer::out,
-    solve_call::SolveCall,
-    solver::twc_solve_options,
-    split_call::{guard_on_all_ranks},
-    status::{twc_status},
+    choice::chosen, dirac::twc_dirac, handle::exclusive, lattice::twc_sites, pointer::out,
+    solve_call::SolveCall, solver::twc_solve_options, split_call::guard_on_all_ranks,
+    status::twc_status,
 };
 
 const DEFAULT_TOLERANCE: f64 = 0.01;

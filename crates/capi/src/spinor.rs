@@ -125,7 +125,9 @@ pub unsafe extern "C" fn twc_spinor_export(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_zero()?))
+    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?
+        .0
+        .set_zero()?))
 }
 
 /// Sets every real to seeded noise in [-1, 1), the same on every device. The sources of a batch
@@ -133,7 +135,9 @@ pub unsafe extern "C" fn twc_spinor_set_zero(spinor: *mut twc_spinor) -> twc_sta
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_set_random(spinor: *mut twc_spinor, seed: u64) -> twc_status {
     // SAFETY: the header's rules.
-    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_random(seed)?))
+    guard_without_messages!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?
+        .0
+        .set_random(seed)?))
 }
 
 /// Draws spinors with the weight exp(-|eta|^2). Give each pseudofermion of each trajectory a `draw`
@@ -145,7 +149,9 @@ pub unsafe extern "C" fn twc_spinor_set_gaussian(
     draw: u32,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?.0.set_gaussian(seed, draw)?))
+    guard_on_all_ranks!([spinor], || Ok(unsafe { exclusive(spinor, "spinor") }?
+        .0
+        .set_gaussian(seed, draw)?))
 }
 
 /// `output = input`, in any two precisions. If one field covers all sites and the other one

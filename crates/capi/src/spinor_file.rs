@@ -16,7 +16,7 @@ use crate::{
     pointer::out,
     precision::twc_precision,
     spinor::twc_spinor,
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, twc_status},
 };
 

@@ -11,7 +11,7 @@ use crate::{
     solve_call::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
-    split_call::{guard_on_all_ranks},
+    split_call::guard_on_all_ranks,
     status::{Outcome, twc_status, twc_status::*},
 };
 
@@ -63,7 +63,9 @@ pub unsafe extern "C" fn twc_dirac_solve(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([dirac, b, x], || unsafe { solve(None, dirac, System::Dirac, options, b, x, report) })
+    guard_on_all_ranks!([dirac, b, x], || unsafe {
+        solve(None, dirac, System::Dirac, options, b, x, report)
+    })
 }
 
 /// As twc_dirac_solve, for any `system`. A Schur system is solved on the parity of `b`, with
@@ -80,7 +82,9 @@ pub unsafe extern "C" fn twc_dirac_solve_system(
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard_on_all_ranks!([dirac, b, x], || unsafe { solve(None, dirac, with_rho(system, rho)?, options, b, x, report) })
+    guard_on_all_ranks!([dirac, b, x], || unsafe {
+        solve(None, dirac, with_rho(system, rho)?, options, b, x, report)
+    })
 }
 
 /// A solve with the caller's `multigrid`, if there is one. The pointers must follow the header's rules.

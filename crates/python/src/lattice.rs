@@ -39,7 +39,12 @@ impl Lattice {
     }
 
     /// As `agree`, at the end of the call `name`.
-    fn end_call(&self, py: Python<'_>, name: &str, failure: Option<Bound<'_, PyAny>>) -> Result<()> {
+    fn end_call(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        failure: Option<Bound<'_, PyAny>>,
+    ) -> Result<()> {
         let outcome = raising(failure);
         py.detach(|| self.0.end_call(name, outcome))
     }

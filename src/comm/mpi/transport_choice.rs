@@ -31,6 +31,16 @@ pub(super) struct TransportChoice<'a> {
     pub(super) faces: FaceBytes,
 }
 
+impl Communicator {
+    /// Whether MPI says on every rank that it can reach GPU memory. No stable interface.
+    #[doc(hidden)]
+    pub fn is_surely_cuda_aware(&self) -> Result<bool> {
+        let is_sure =
+            cuda_aware::is_supported() == Some(true) && !cuda_aware::has_ucx_without_cuda();
+        Ok(!self.try_gather(&[is_sure])?.contains(&false))
+    }
+}
+
 impl TransportChoice<'_> {
     pub(super) fn open(&self, wanted: Transport) -> Result<(Transport, Box<dyn Channel>)> {
         if wanted != Transport::Auto {
@@ -41,7 +51,9 @@ impl TransportChoice<'_> {
         }
         let sends_from_gpu = self.device.is_gpu() && self.faces != FaceBytes::default();
         let candidates = match sends_from_gpu {
-            true if self.is_surely_cuda_aware()? => vec![Transport::Nccl, Transport::Device],
+            true if self.communicator.is_surely_cuda_aware()? => {
+                vec![Transport::Nccl, Transport::Device]
+            }
             true => vec![Transport::Nccl],
             false => Vec::new(),
         };
@@ -56,12 +68,6 @@ impl TransportChoice<'_> {
             }
         }
         Ok(best)
-    }
-
-    fn is_surely_cuda_aware(&self) -> Result<bool> {
-        let is_sure =
-            cuda_aware::is_supported() == Some(true) && !cuda_aware::has_ucx_without_cuda();
-        Ok(!self.communicator.try_gather(&[is_sure])?.contains(&false))
     }
 
     fn open_named(&self, transport: Transport) -> Result<Box<dyn Channel>> {

@@ -85,7 +85,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn text_row(case: Case, measured: Measurement) -> String {
+pub(super) fn text_row(case: Case, measured: Measurement) -> String {
     let Measurement { microseconds, gb_per_s, iterations, peak_bytes, .. } = measured;
     let rate = gb_per_s.map(|rate| format!("{rate:.1}")).unwrap_or_default();
     let iterations = iterations.map(|count| format!("  {count} iterations")).unwrap_or_default();
@@ -99,7 +99,7 @@ fn text_row(case: Case, measured: Measurement) -> String {
     row
 }
 
-fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
+pub(super) fn json_row(device: &Device, case: Case, measured: Measurement) -> Value {
     let mut row = json!({
         "device": device.name(),
         "name": case.operation.name(),

@@ -2,6 +2,8 @@
 
 pub(crate) mod apply;
 pub(crate) mod bench;
+#[cfg(feature = "mpi")]
+pub(crate) mod check_ranks;
 pub(crate) mod convert;
 pub(crate) mod heatbath;
 pub(crate) mod info;

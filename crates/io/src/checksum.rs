@@ -92,6 +92,15 @@ impl ChecksumPart {
         Self { rotated, word_sum: word_sum as u32, sites, lexicographic_sum, narrowing }
     }
 
+    /// The same sums, as if their sites were all of the `lattice`: for one process that stands in for
+    /// many, and leaves the rest of a file empty. No stable interface.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn standing_for_all(self, lattice: Extents) -> Self {
+        let Self { sites, lexicographic_sum, .. } = Self::covering(lattice, lattice.into());
+        Self { sites, lexicographic_sum, ..self }
+    }
+
     pub(crate) fn with_narrowing(self, narrowing: Narrowing) -> Self {
         Self { narrowing, ..self }
     }

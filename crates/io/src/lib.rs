@@ -29,7 +29,7 @@
 //! ```
 //!
 //! [`GaugeFile`] and [`SpinorFile`] describe a file before it is read, and read a [`SubLattice`] of
-//! it. [`SpinorWriter`] lets several processes write one file.
+//! it. [`GaugeWriter`] and [`SpinorWriter`] let several processes write one file.
 
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations, clippy::missing_errors_doc)]
@@ -47,6 +47,7 @@ mod measure;
 mod number;
 mod options;
 mod output;
+mod part_writing;
 mod payload;
 mod progress;
 mod provenance;
@@ -61,7 +62,11 @@ pub use checksum::ChecksumPart;
 pub use error::{Cause, Error};
 pub use field::{Field, FieldKind, Part};
 pub use format::Format;
-pub use gauge::{GaugeFile, GaugeInfo, LinkSurvey, read_gauge, write_gauge};
+pub use gauge::{
+    BoundarySign, GaugeFile, GaugeInfo, GaugeWriter, LinkSurvey, read_gauge, write_gauge,
+    write_gauge_part,
+};
+pub use measure::{LinkMeans, link_trace};
 pub use number::{FilePrecision, Real};
 pub use options::{ReadOptions, WriteOptions};
 pub use output::{

@@ -1,7 +1,5 @@
 //! The plaquette and link trace of a gauge field, one time slice at a time.
 
-use std::iter::Sum;
-
 use num_complex::Complex;
 use rayon::prelude::*;
 use twisted_clover_site::Extents;
@@ -16,43 +14,54 @@ use crate::payload::Payload;
 use crate::progress::Meter;
 use crate::sub_lattice::SubLattice;
 
-/// Means over the lattice, or some sites' share of them.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Means {
-    pub(crate) plaquette: f64,
-    pub(crate) link_trace: f64,
+/// The links whose traces are added first, which keeps the rounding error of the whole sum small.
+const BLOCK_LINKS: usize = 4096;
+
+/// What the header of a gauge file states of its links.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LinkMeans {
+    /// The mean of Re tr / 3 over all plaquettes.
+    pub plaquette: f64,
+    /// The mean of Re tr / 3 over all links.
+    pub link_trace: f64,
 }
 
-impl Sum for Means {
-    fn sum<I: Iterator<Item = Self>>(shares: I) -> Self {
-        shares.fold(Self::default(), |sum, share| Self {
-            plaquette: sum.plaquette + share.plaquette,
-            link_trace: sum.link_trace + share.link_trace,
-        })
-    }
+/// The mean of Re tr / 3 over `links`, which may be those of a sub-lattice.
+pub fn link_trace<R: Real>(links: &[Complex<R>]) -> f64 {
+    let links = sites(links).as_flattened();
+    let blocks = links.chunks(BLOCK_LINKS).map(|block| block.iter().map(link::trace).sum::<f64>());
+    blocks.sum::<f64>() / links.len() as f64
 }
 
-impl Means {
+/// Adds the sums of some sites, which `per_site` then turns into means.
+fn total(shares: impl IntoIterator<Item = LinkMeans>) -> LinkMeans {
+    shares.into_iter().fold(LinkMeans::default(), |sum, share| LinkMeans {
+        plaquette: sum.plaquette + share.plaquette,
+        link_trace: sum.link_trace + share.link_trace,
+    })
+}
+
+impl LinkMeans {
     /// Measures a whole field in memory.
     pub(crate) fn of<R: Real>(extents: Extents, links: &[Complex<R>]) -> Self {
         let slices = sites(links).chunks(extents.x * extents.y * extents.z);
         let later = slices.clone().cycle().skip(1);
         let sums = slices.zip(later).map(|(slice, next)| Self::slice_sum(extents, slice, next));
-        sums.sum::<Self>().per_site(extents)
+        total(sums).per_site(extents)
     }
 
-    /// Measures a field in a file with three time slices in memory, and shows each to `visit`.
+    /// Measures a field in a file with three time slices in memory, each as `visit` leaves it.
     pub(crate) fn of_file(
         input: &Input,
         payload: &Payload,
         meter: &Meter,
-        mut visit: impl FnMut(SubLattice, &Part<f64>),
+        mut visit: impl FnMut(SubLattice, &mut Part<f64>),
     ) -> Outcome<Self> {
         let extents = payload.extents;
         let mut read = |t| -> Outcome<_> {
             let place = SubLattice::new([0, 0, 0, t], Extents { t: 1, ..extents });
-            let slice = payload.read_metered(input, place, meter)?;
-            visit(place, &slice);
+            let mut slice = payload.read_metered(input, place, meter)?;
+            visit(place, &mut slice);
             Ok(slice.values)
         };
         let first = read(0)?;
@@ -64,7 +73,7 @@ impl Means {
             current = next;
             Ok(sum)
         });
-        Ok(sums.sum::<Outcome<Self>>()?.per_site(extents))
+        Ok(total(sums.collect::<Outcome<Vec<_>>>()?).per_site(extents))
     }
 
     /// Sums by rows, planes and slices in a fixed order, which keeps the rounding error small and
@@ -83,9 +92,9 @@ impl Means {
             let link_trace = here.iter().map(link::trace).sum::<f64>() / 4.0;
             Self { plaquette: link::plaquette(here, ahead), link_trace }
         };
-        let plane_sum = |z| (0..ly).map(|y| (0..lx).map(|x| site_sum(x, y, z)).sum::<Self>()).sum();
+        let plane_sum = |z| total((0..ly).map(|y| total((0..lx).map(|x| site_sum(x, y, z)))));
         let planes: Vec<Self> = with_threads(|| (0..lz).into_par_iter().map(plane_sum).collect());
-        planes.into_iter().sum()
+        total(planes)
     }
 
     fn per_site(self, extents: Extents) -> Self {

@@ -90,6 +90,11 @@ impl WriteOptions {
         Self { precision: precision.into(), ..self }
     }
 
+    /// The precision that [`Self::with_precision`] gave.
+    pub fn precision(&self) -> Option<FilePrecision> {
+        self.precision
+    }
+
     /// Free text, of at most 16 MiB, for the `inverter-info` record of a SciDAC spinor file.
     /// The other formats have no place for it.
     #[must_use]

@@ -65,7 +65,7 @@ pub(crate) struct Wrapping {
 pub(crate) struct Frame {
     pub(crate) fields: Fields,
     wrapping: Wrapping,
-    length: u64,
+    pub(crate) length: u64,
 }
 
 impl Frame {
@@ -83,7 +83,7 @@ impl Frame {
 
     /// Makes the file complete but for its data and checksums, so that it can be parsed.
     pub(crate) fn write_headers(&self, output: &mut Output) -> Outcome<()> {
-        output.set_length(self.length)?;
+        output.file().set_len(self.length)?;
         output.put(0, &self.wrapping.preamble)?;
         (0..self.fields.count())
             .try_for_each(|index| self.wrap(output, index, ChecksumPart::default()))

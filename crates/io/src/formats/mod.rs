@@ -17,6 +17,7 @@ pub(crate) use lime::MAX_SPINORS;
 use crate::error::{Cause, Outcome};
 use crate::field::FieldKind;
 use crate::input::Input;
+use crate::payload::Payload;
 
 pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
     match recognise(input)? {
@@ -25,6 +26,14 @@ pub(crate) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
         Family::Milc => milc::header(input),
         Family::OpenQcd => openqcd::header(input),
         Family::Npy => npy::gauge_header(input),
+    }
+}
+
+/// The links of a file that a writer has begun, whose data cannot yet tell anything of their order.
+pub(crate) fn unwritten_links(input: &Input) -> Outcome<Payload> {
+    match recognise(input)? {
+        Family::Npy => npy::site_first_links(input).map(|(_, links)| links),
+        _ => Ok(gauge_header(input)?.payload),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::{Cause, Outcome, quoted};
 use crate::field::FieldKind;
 use crate::format::Format;
 use crate::input::Input;
-use crate::measure::Means;
+use crate::measure::LinkMeans;
 use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
 use crate::provenance::Provenance;
@@ -179,8 +179,8 @@ fn in_unitary_byte_order(input: &Input, payload: Payload) -> Outcome<Payload> {
 }
 
 /// Plans a file for links with these `means`. MILC compares the spelling literally.
-pub(crate) fn frame(payload: Payload, provenance: &Provenance, means: Means) -> Outcome<Frame> {
-    let Means { plaquette, link_trace } = means;
+pub(crate) fn frame(payload: Payload, provenance: &Provenance, means: LinkMeans) -> Outcome<Frame> {
+    let LinkMeans { plaquette, link_trace } = means;
     let Extents { x, y, z, t } = payload.extents;
     let bits = payload.precision().bits();
     let descriptive = descriptive_lines(provenance);

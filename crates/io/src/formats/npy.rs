@@ -12,7 +12,7 @@ use crate::error::{Cause, Outcome, quoted};
 use crate::field::FieldKind;
 use crate::format::Format;
 use crate::input::Input;
-use crate::measure::Means;
+use crate::measure::LinkMeans;
 use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
@@ -37,10 +37,16 @@ pub(super) fn spinor_header(input: &Input) -> Outcome<SpinorHeader> {
     })
 }
 
-pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
+/// The header, and the links if their sites come before their directions.
+pub(super) fn site_first_links(input: &Input) -> Outcome<(Header, Payload)> {
     let (header, offset) = read_header(input)?;
-    let (site_first, _) = first_field(&header, offset, FieldKind::Links)?;
-    site_first.require_rest(input, 1)?;
+    let (links, _) = first_field(&header, offset, FieldKind::Links)?;
+    links.require_rest(input, 1)?;
+    Ok((header, links))
+}
+
+pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
+    let (header, site_first) = site_first_links(input)?;
     let mut found = GaugeHeader::new(Format::Npy, site_first);
     if let [4, t, z, y, x, 3, 3] = header.shape[..] {
         let layout = if header.layout.is_fortran() {
@@ -66,7 +72,7 @@ pub(super) fn gauge_header(input: &Input) -> Outcome<GaugeHeader> {
 /// Whether one order's plaquette exceeds the other's by ten times what chance would give. A fault
 /// in the data is left for the read to report.
 fn is_clearly_smoother(input: &Input, one: &Payload, other: &Payload) -> bool {
-    let measure = |payload| Means::of_file(input, payload, &Meter::default(), |_, _| ());
+    let measure = |payload| LinkMeans::of_file(input, payload, &Meter::default(), |_, _| ());
     let (Ok(smooth), Ok(rough)) = (measure(one), measure(other)) else { return false };
     let volume = SubLattice::from(one.extents).volume() as f64;
     smooth.plaquette - rough.plaquette > volume.sqrt().recip()

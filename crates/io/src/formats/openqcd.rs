@@ -7,7 +7,7 @@ use crate::error::{Cause, Outcome};
 use crate::field::FieldKind;
 use crate::format::Format;
 use crate::input::Input;
-use crate::measure::{Means, interior_plaquette};
+use crate::measure::{LinkMeans, interior_plaquette};
 use crate::number::{ByteOrder, Encoding, FilePrecision};
 use crate::payload::{Layout, Payload};
 use crate::progress::Meter;
@@ -69,7 +69,7 @@ fn is_openqcd(input: &Input, orders: [Payload; 2], plaquette: f64) -> Outcome<bo
     }
     let [openqcd, ddalphaamg] = orders;
     let miss = |payload| -> Outcome<f64> {
-        let means = Means::of_file(input, payload, &Meter::default(), |_, _| ());
+        let means = LinkMeans::of_file(input, payload, &Meter::default(), |_, _| ());
         let means = means.map_err(site_in_doubt)?;
         Ok((means.plaquette - plaquette).abs())
     };

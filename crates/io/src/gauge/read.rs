@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use num_complex::Complex;
 use twisted_clover_site::Extents;
 
 use super::doubts;
@@ -15,7 +16,7 @@ use crate::field::{Field, Part};
 use crate::format::Format;
 use crate::formats::{self, GaugeHeader};
 use crate::input::Input;
-use crate::measure::{Means, sampled_plaquette};
+use crate::measure::{LinkMeans, sampled_plaquette};
 use crate::number::{FilePrecision, Real};
 use crate::options::ReadOptions;
 use crate::provenance::Provenance;
@@ -53,8 +54,8 @@ pub fn read_gauge<R: Real>(path: impl AsRef<Path>) -> Result<Field<R>, Error> {
 /// ```
 #[derive(Debug)]
 pub struct GaugeFile {
-    input: Input,
-    header: GaugeHeader,
+    pub(super) input: Input,
+    pub(super) header: GaugeHeader,
 }
 
 /// What [`GaugeFile::info`] finds.
@@ -144,7 +145,7 @@ impl GaugeFile {
         let checksum = self.verify_checksum(whole.checksum)?;
         let mut field = whole.into_field(self.extents(), checksum);
         let plaquette =
-            self.needs_plaquette().then(|| Means::of(field.extents, &field.values).plaquette);
+            self.needs_plaquette().then(|| LinkMeans::of(field.extents, &field.values).plaquette);
         field.warnings.extend(self.verify_links(survey, plaquette, R::PRECISION)?);
         Ok(field)
     }
@@ -246,22 +247,33 @@ impl GaugeFile {
     ///
     /// The errors of [`read`](Self::read).
     pub fn info(&self) -> Result<GaugeInfo, Error> {
+        self.inspect(|_, _, _| ()).map(|(info, _)| info)
+    }
+
+    /// As [`info`](Self::info). `change` gets each time slice with its survey, and the means are
+    /// those of the links as it leaves them. It must keep the plaquette.
+    pub(super) fn inspect(
+        &self,
+        mut change: impl FnMut(SubLattice, LinkSurvey, &mut [Complex<f64>]),
+    ) -> Result<(GaugeInfo, LinkMeans), Error> {
         let input = &self.input;
         let payload = &self.header.payload;
         naming(&input.path, || {
             let mut whole = ChecksumPart::default();
             let mut surveys = Vec::new();
             let meter = input.options.listener.meter(payload.bytes());
-            let Means { plaquette, .. } =
-                Means::of_file(input, payload, &meter, |place, slice| {
-                    whole = whole.combine(slice.checksum);
-                    surveys.push(LinkSurvey::of(self.extents(), place, &slice.values));
-                })?;
+            let means = LinkMeans::of_file(input, payload, &meter, |place, slice| {
+                whole = whole.combine(slice.checksum);
+                let survey = LinkSurvey::of(self.extents(), place, &slice.values);
+                change(place, survey, &mut slice.values);
+                surveys.push(survey);
+            })?;
+            let plaquette = means.plaquette;
             let survey = surveys.into_iter().sum();
             let checksum = payload.verify_checksum(input, whole)?;
             let mut warnings = Vec::from_iter(checksum.warning().cloned());
             warnings.extend(self.judge_links(survey, Some(plaquette), FilePrecision::F64)?);
-            Ok(GaugeInfo {
+            let info = GaugeInfo {
                 format: self.format(),
                 extents: self.extents(),
                 precision: self.precision(),
@@ -269,7 +281,8 @@ impl GaugeFile {
                 su3_departure: survey.su3_departure(),
                 checksum,
                 warnings,
-            })
+            };
+            Ok((info, means))
         })
     }
 

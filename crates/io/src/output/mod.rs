@@ -82,10 +82,9 @@ impl Output {
         self.temporary.path()
     }
 
-    /// Gives the file its length, and where that can be done its space.
-    pub(crate) fn set_length(&self, bytes: u64) -> Outcome<()> {
-        reservation::allocate(self.file(), bytes)?;
-        Ok(self.file().set_len(bytes)?)
+    /// Takes the space for a file of this length, where that can be done ahead.
+    pub(crate) fn allocate(&self, bytes: u64) -> Outcome<()> {
+        Ok(reservation::allocate(self.file(), bytes)?)
     }
 
     pub(crate) fn put(&mut self, offset: u64, bytes: &[u8]) -> Outcome<()> {

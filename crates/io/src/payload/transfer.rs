@@ -11,12 +11,19 @@ use num_complex::Complex;
 use twisted_clover_site::Extents;
 
 use crate::checksum::{ChecksumPart, Narrowing};
-use crate::error::{Cause, Outcome};
+use crate::error::{Cause, Error, Outcome, naming};
 use crate::field::Part;
 use crate::input::Input;
 use crate::number::{FilePrecision, Real, all_finite, peak};
 use crate::progress::{Listener, Meter};
 use crate::sub_lattice::SubLattice;
+
+/// The checksums of a field in the file that it was copied from, and in the new one.
+#[derive(Default)]
+pub(crate) struct Copied {
+    pub(crate) read: ChecksumPart,
+    pub(crate) written: ChecksumPart,
+}
 
 impl Payload {
     /// Reads `part`, as one transfer in the caller's progress reports.
@@ -42,13 +49,35 @@ impl Payload {
     pub(crate) fn scan(&self, input: &Input, part: SubLattice) -> Outcome<ChecksumPart> {
         self.check_within(part)?;
         let meter = input.options.listener.meter(self.bytes_of(part.volume()));
-        let scan = |part| Ok(self.read_metered::<f64>(input, part, &meter)?.checksum);
+        let scan = |piece| Ok(self.read_metered::<f64>(input, piece, &meter)?.checksum);
+        self.pieces(part).into_iter().map(scan).sum()
+    }
+
+    /// The pieces in which to read a `part` that need not be in memory all at once.
+    pub(crate) fn pieces(&self, part: SubLattice) -> Vec<SubLattice> {
         match self.layout {
             // Time runs fastest, so that each slice would read all of them.
-            Layout::Fortran { .. } => scan(part),
+            Layout::Fortran { .. } | Layout::FortranDirectionFirst => vec![part],
             // A slice's memory serves the next, where the pages of a whole field would all be new.
-            _ => part.time_slices().map(scan).sum(),
+            _ => part.time_slices().collect(),
         }
+    }
+
+    /// Reads the whole field a piece at a time, as one transfer in the caller's progress reports, and
+    /// hands each piece to `write`.
+    pub(crate) fn copy(
+        &self,
+        input: &Input,
+        mut write: impl FnMut(SubLattice, &mut [Complex<f64>]) -> Result<ChecksumPart, Error>,
+    ) -> Result<Copied, Error> {
+        let meter = input.options.listener.meter(self.bytes());
+        let mut sums = Copied::default();
+        for place in self.pieces(self.extents.into()) {
+            let mut piece = naming(&input.path, || self.read_metered(input, place, &meter))?;
+            sums.read = sums.read.combine(piece.checksum);
+            sums.written = sums.written.combine(write(place, &mut piece.values)?);
+        }
+        Ok(sums)
     }
 
     /// Reads a `part` that is known to lie within the lattice.

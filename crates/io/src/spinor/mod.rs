@@ -1,5 +1,6 @@
 //! Spinor and propagator files.
 
+mod copy;
 mod read;
 mod write;
 

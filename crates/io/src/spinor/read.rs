@@ -45,8 +45,8 @@ pub fn read_spinors<R: Real>(path: impl AsRef<Path>) -> Result<Vec<Field<R>>, Er
 /// ```
 #[derive(Debug)]
 pub struct SpinorFile {
-    input: Input,
-    header: SpinorHeader,
+    pub(super) input: Input,
+    pub(super) header: SpinorHeader,
 }
 
 impl SpinorFile {

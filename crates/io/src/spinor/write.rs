@@ -1,6 +1,5 @@
 //! Writing a spinor file, whole or from several processes.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use num_complex::Complex;
@@ -13,10 +12,10 @@ use crate::format::Format;
 use crate::formats::{self, Frame, MAX_SPINORS, npy, scidac};
 use crate::input::Input;
 use crate::number::Real;
-use crate::options::{ReadOptions, WriteOptions};
+use crate::options::WriteOptions;
 use crate::output::Output;
-use crate::payload::{Layout, Payload};
-use crate::progress::Listener;
+use crate::part_writing;
+use crate::payload::Payload;
 use crate::provenance::Provenance;
 use crate::sub_lattice::SubLattice;
 
@@ -101,6 +100,7 @@ impl SpinorWriter {
             let payload = Payload::big_endian(FieldKind::Spinors, extents, precision)?;
             let frame = frame(format, payload, count, options)?;
             let mut output = Output::create(path)?;
+            output.allocate(frame.length)?;
             frame.write_headers(&mut output)?;
             // Processes on other nodes of a shared file system must find the headers.
             output.file().sync_all()?;
@@ -214,16 +214,6 @@ pub fn write_spinor_part<R: Real>(
     part: SubLattice,
     values: &[Complex<R>],
 ) -> Result<ChecksumPart, Error> {
-    let path = temporary_path.as_ref();
-    naming(path, || {
-        let header = formats::spinor_header(&Input::open(path, &ReadOptions::new())?)?;
-        let payload = header.fields.get(index)?;
-        if payload.layout != Layout::Standard || !Output::is_temporary(path) {
-            return Err(Cause::Unsupported("not the temporary file of a spinor writer".into()));
-        }
-        let file = File::options().write(true).open(path)?;
-        let checksum = payload.write(&file, part, values, &Listener::default())?;
-        file.sync_data()?;
-        Ok(checksum)
-    })
+    let locate = |input: &Input| formats::spinor_header(input)?.fields.get(index);
+    part_writing::write_part(temporary_path.as_ref(), locate, part, values)
 }

@@ -1,7 +1,10 @@
 //! Tests of the public API, on small files that they write themselves.
 
 mod bad_input;
+mod copies;
 mod doubts;
+#[cfg(unix)]
+mod large;
 mod mutations;
 mod output;
 mod parts;

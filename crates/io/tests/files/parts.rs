@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use twisted_clover_io::{
-    ChecksumPart, Extents, FilePrecision, Format, GaugeFile, ReadOptions, SpinorFile, SpinorWriter,
-    SubLattice, WriteOptions, write_spinor_part, write_spinors,
+    ChecksumPart, Extents, FilePrecision, Format, GaugeFile, GaugeWriter, LinkMeans, Provenance,
+    ReadOptions, SpinorFile, SpinorWriter, SubLattice, WriteOptions, link_trace, write_gauge,
+    write_gauge_part, write_spinor_part, write_spinors,
 };
 use twisted_clover_testkit::files::{
     fields::{Links, sites, spinor},
@@ -159,6 +160,52 @@ fn a_file_written_in_parts_equals_one_written_whole() {
             "not the temporary",
         );
     }
+}
+
+#[test]
+fn links_written_in_parts_equal_those_written_whole() {
+    let links = Links::thermal(LATTICE);
+    let info = GaugeFile::open(Scratch::holding(&ildg(&links, BIG_64))).unwrap().info().unwrap();
+    let means = LinkMeans { plaquette: info.plaquette, link_trace: link_trace(&links.values) };
+    assert!((means.link_trace - links.link_trace()).abs() < 1e-15);
+    let provenance = Provenance::new().with("SEQUENCE_NUMBER", 600);
+    for (format, precision) in [Format::Ildg, Format::Nersc, Format::Npy]
+        .into_iter()
+        .flat_map(|format| [(format, FilePrecision::F32), (format, FilePrecision::F64)])
+    {
+        let options =
+            WriteOptions::new().with_precision(precision).with_provenance(provenance.clone());
+        let whole = Scratch::new();
+        write_gauge(&whole, format, LATTICE, &links.values, &options).unwrap();
+        for grid in GRIDS {
+            let scratch = Scratch::new();
+            let writer =
+                GaugeWriter::create::<f64>(&scratch, format, LATTICE, means, &options).unwrap();
+            let sums = tiles(grid).map(|tile| {
+                let values = cut_out(&links.values, LATTICE, tile.origin, tile.extents);
+                sent(write_gauge_part(writer.temporary_path(), tile, &values).unwrap())
+            });
+            let sum = sums.sum();
+            writer.finish(sum).unwrap();
+            assert!(scratch.bytes() == whole.bytes(), "{format} {precision} {grid:?}");
+        }
+        assert_refused(
+            write_gauge_part(&whole, LATTICE.into(), &links.values),
+            "not the temporary",
+        );
+    }
+}
+
+#[test]
+fn links_with_a_part_missing_leave_the_old_file() {
+    let scratch = Scratch::holding(b"old");
+    let (means, options) = (LinkMeans::default(), WriteOptions::new());
+    let writer =
+        GaugeWriter::create::<f64>(&scratch, Format::Nersc, LATTICE, means, &options).unwrap();
+    let tile = tiles(GRIDS[3]).next().unwrap();
+    let sum = writer.write_part(tile, &Links::thermal(tile.extents).values).unwrap();
+    assert_refused(writer.finish(sum), "exactly once");
+    assert_eq!((scratch.bytes(), scratch.files_in_folder()), (b"old".into(), 1));
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::formats::lime::{
     self, BEGINS_MESSAGE, ENDS_MESSAGE, WHOLE_MESSAGE, WITHIN_MESSAGE, text_record,
 };
 use crate::formats::text::{MAX_TEXT, too_long};
-use crate::measure::Means;
+use crate::measure::LinkMeans;
 use crate::options::WriteOptions;
 use crate::payload::Payload;
 use crate::provenance::Provenance;
@@ -25,7 +25,7 @@ use crate::provenance::Provenance;
 pub(crate) fn gauge_frame(
     payload: Payload,
     provenance: &Provenance,
-    measure: impl FnOnce() -> Means,
+    measure: impl FnOnce() -> LinkMeans,
 ) -> Outcome<Frame> {
     let precision = payload.precision();
     let format = format!(

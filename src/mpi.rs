@@ -69,11 +69,6 @@ impl Lattice {
         self.ranks().split.as_ref().map(|split| split.grid.transport)
     }
 
-    /// The number of ranks in each direction.
-    pub fn rank_counts(&self) -> Extents {
-        self.ranks().split.as_ref().map_or([1; 4].into(), |split| split.grid.ranks)
-    }
-
     /// What this rank has sent so far. No stable interface.
     #[doc(hidden)]
     pub fn traffic(&self) -> Traffic {

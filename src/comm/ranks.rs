@@ -44,6 +44,12 @@ impl Ranks {
         self.split.is_some()
     }
 
+    /// Whether this process stands in for all ranks.
+    #[cfg(feature = "io")]
+    pub(crate) fn is_mirror(&self) -> bool {
+        self.split.as_ref().is_some_and(|split| split.grid.is_mirror)
+    }
+
     /// The split, if it has anything to send.
     pub(crate) fn with_halos(&self) -> Option<&Split> {
         self.split.as_ref().filter(|split| split.frame.origin != [0; 4])

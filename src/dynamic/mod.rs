@@ -32,6 +32,8 @@ mod error;
 #[cfg(feature = "io")]
 mod file;
 mod gauge;
+#[cfg(feature = "io")]
+mod gauge_file;
 mod precision;
 mod ranks;
 mod site_operator;

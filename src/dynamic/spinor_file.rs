@@ -16,7 +16,10 @@ use crate::{
     },
     dynamic::{
         dispatch::with_typed,
-        file::{FileError, gather, is_first_rank, on_all_ranks, own_part, whole_checksum},
+        file::{
+            FileError, UnfinishedFile, create_on_first_rank, on_all_ranks, own_part,
+            path_of_first_rank, whole_checksum,
+        },
         spinor::AnySpinorField,
     },
     field::spinor::host_zeros,
@@ -34,7 +37,10 @@ impl AnySpinorField {
         warn: &mut dyn FnMut(&Warning),
     ) -> Result<(), FileError> {
         let lattice = &self.lattice().clone();
-        self.check_fills(file.extents())?;
+        let header = (file.format(), file.extents(), file.precision(), file.count());
+        lattice.ranks().compare("the spinor file", header)?;
+        lattice.ranks().compare("the spinor that is read, or its source", [index, source])?;
+        lattice.ranks().agree(self.check_fills(file.extents()))?;
         let part = on_all_ranks(lattice, file.read_part::<f64>(index, own_part(lattice)))?;
         let checksum = whole_checksum(lattice, part.checksum)?;
         let check = on_all_ranks(lattice, file.verify_checksum(index, checksum))?;
@@ -61,7 +67,7 @@ pub struct SharedSpinorWriter {
     lattice: Lattice,
     /// Only the first rank has a writer.
     writer: Option<SpinorWriter>,
-    unfinished: PathBuf,
+    unfinished: UnfinishedFile,
     /// The checksums of the spinors so far, by their index in the file.
     checksums: BTreeMap<usize, ChecksumPart>,
 }
@@ -77,9 +83,10 @@ impl SharedSpinorWriter {
     ) -> Result<Self, FileError> {
         let create =
             || SpinorWriter::create::<f64>(path, format, lattice.extents(), count, options);
-        let writer = on_all_ranks(lattice, is_first_rank(lattice).then(create).transpose())?;
-        let own = writer.as_ref().map_or(path, SpinorWriter::temporary_path);
-        let unfinished = path_of_first_rank(lattice, own)?;
+        lattice.ranks().compare("the number of spinors in a file", count)?;
+        let writer = create_on_first_rank(lattice, path, format, options, create)?;
+        let temporary_path = writer.as_ref().map(SpinorWriter::temporary_path);
+        let unfinished = UnfinishedFile::of_first_rank(lattice, temporary_path)?;
         Ok(Self { lattice: lattice.clone(), writer, unfinished, checksums: BTreeMap::new() })
     }
 
@@ -96,18 +103,21 @@ impl SharedSpinorWriter {
         place: impl Fn(usize) -> usize,
     ) -> Result<(), FileError> {
         let lattice = &self.lattice;
-        lattice.check_same(batch.lattice())?;
-        batch.check_fills(lattice.extents())?;
+        let fits = lattice.check_same(batch.lattice());
+        lattice.ranks().agree(fits.and_then(|()| batch.check_fills(lattice.extents())))?;
+        let places: Vec<_> = (0..batch.shape().sources).map(place).collect();
+        lattice.ranks().compare("the places of spinors in a file", &places)?;
         let part = own_part(lattice);
         let mut values = host_zeros(lattice, 12 * lattice.local_sites(Sites::All))?;
-        for source in 0..batch.shape().sources {
+        for (source, index) in places.into_iter().enumerate() {
             with_typed!(Precision AnySpinorField(field) = batch => {
                 field.export_source_file_order(source, &mut values)
             })?;
-            let index = place(source);
+            // A write that fails may have spoilt what an earlier one left in this place.
+            self.checksums.remove(&index);
             let written = match &self.writer {
                 Some(writer) => writer.write_part(index, part, &values),
-                None => io::write_spinor_part(&self.unfinished, index, part, &values),
+                None => io::write_spinor_part(self.unfinished.path(), index, part, &values),
             };
             self.checksums.insert(index, whole_checksum(lattice, on_all_ranks(lattice, written)?)?);
         }
@@ -122,6 +132,7 @@ impl SharedSpinorWriter {
 
     /// As [`SpinorWriter::finish`].
     pub fn finish(self) -> Result<(), FileError> {
+        self.check_all_finish(None)?;
         let checksums: Vec<_> = self.checksums.into_values().collect();
         let finished = self.writer.map_or(Ok(()), |writer| writer.finish(&checksums));
         on_all_ranks(&self.lattice, finished)
@@ -129,21 +140,15 @@ impl SharedSpinorWriter {
 
     /// As [`SpinorWriter::finish_without_replacing`]. Every rank gets the path.
     pub fn finish_without_replacing(self, label: &str) -> Result<PathBuf, FileError> {
+        self.check_all_finish(Some(label))?;
         let checksums: Vec<_> = self.checksums.into_values().collect();
         let finished = self.writer.map(|writer| writer.finish_without_replacing(&checksums, label));
         let path = on_all_ranks(&self.lattice, finished.transpose())?;
-        Ok(path_of_first_rank(&self.lattice, &path.unwrap_or_default())?)
+        Ok(path_of_first_rank(&self.lattice, path.as_deref())?)
     }
-}
 
-fn path_of_first_rank(lattice: &Lattice, own: &Path) -> Result<PathBuf> {
-    let mut bytes = own.as_os_str().as_encoded_bytes().to_vec();
-    let length = gather(lattice, &[bytes.len()])?[0];
-    bytes.resize(length, 0);
-    let mut first = gather(lattice, &bytes)?;
-    first.truncate(length);
-    Ok(cfg_select! {
-        unix => <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(first).into(),
-        _ => String::from_utf8_lossy(&first).into_owned().into(),
-    })
+    /// The first rank must not replace a file while another gives up on this one.
+    fn check_all_finish(&self, label: Option<&str>) -> Result<()> {
+        self.lattice.ranks().compare("the way that a file is finished", label)
+    }
 }

@@ -146,6 +146,11 @@ impl Lattice {
         extents_of(self.geometry())
     }
 
+    /// The number of ranks in each direction: ones, if the lattice is not split.
+    pub fn rank_counts(&self) -> Extents {
+        self.ranks().split.as_ref().map_or([1; 4].into(), |split| split.grid.ranks)
+    }
+
     /// The x, y, z, t of the first site of this rank's part.
     pub fn origin(&self) -> [usize; 4] {
         self.0.placement.origin.map(|coordinate| coordinate as usize)

@@ -8,6 +8,8 @@ mod bad_input;
 mod communicator;
 mod doublet;
 mod dynamics;
+#[cfg(feature = "io")]
+mod files;
 mod heatbath;
 mod launch;
 mod memory;

@@ -36,11 +36,21 @@ pub(crate) fn error(message: impl Display) {
     remark("error", message);
 }
 
+/// An error that the first rank will not hear of.
+#[cfg(feature = "mpi")]
+pub(crate) fn error_of_this_rank(message: impl Display) {
+    to_stderr("error", message);
+}
+
 fn remark(kind: &str, message: impl Display) {
     if ranks::is_first() {
-        // There is nowhere left to report that stderr failed.
-        let _ = writeln!(io::stderr(), "{kind}: {message}");
+        to_stderr(kind, message);
     }
+}
+
+fn to_stderr(kind: &str, message: impl Display) {
+    // One write keeps the line whole among other ranks'. A failure has nowhere to be reported.
+    let _ = io::stderr().write_all(format!("{kind}: {message}\n").as_bytes());
 }
 
 /// A bar that shows only on a terminal, and is cleared when its last clone is dropped.

@@ -9,10 +9,10 @@ use twisted_clover::dynamic::{
     AnyGaugeField, AnySpinorField, FileError, PrecisionTag, SharedSpinorWriter, own_part,
     whole_checksum,
 };
-use twisted_clover::{Complex, Extents, GaugeField, Lattice, Sites};
+use twisted_clover::{Extents, Lattice, Sites};
 use twisted_clover_io::{
-    self as io, Cause, Check, Concern, Format, GaugeFile, GaugeInfo, Progress, Provenance,
-    ReadOptions, SpinorFile, SpinorWriter, Warning, WriteOptions,
+    self as io, BoundarySign, Cause, Check, Concern, Format, GaugeFile, GaugeInfo, Progress,
+    Provenance, ReadOptions, SpinorFile, Warning, WriteOptions,
 };
 
 use crate::destination::{Destination, UNCONVERGED, note_if_beside};
@@ -105,6 +105,12 @@ impl<File> Opened<File> {
         }
     }
 
+    /// The options of a copy that begins now. The bar of the reading shows how far it is.
+    fn copying(&self, destination: &Destination) -> WriteOptions {
+        self.bar.set_prefix(format!("converting {}", self.name()));
+        options_of(destination)
+    }
+
     fn report<'a>(&self, warnings: impl IntoIterator<Item = &'a Warning>) {
         // The warning of a boundary sign is left out: the program never applies the sign twice,
         // and says so in a note.
@@ -130,16 +136,18 @@ impl Opened<GaugeFile> {
     pub(crate) fn copy_to(self, mut destination: Destination, remove_sign: bool) -> Result<()> {
         carry_over(self.file.provenance(), &mut destination);
         destination.reserve(self.extents(), 1)?;
-        let mut field = self.file.read().map_err(with_remedy)?;
+        let Destination { path, format, .. } = destination;
+        let sign = if remove_sign { BoundarySign::Remove } else { BoundarySign::Keep };
+        let copied = self.file.copy_to(path, format, sign, &self.copying(&destination));
         self.bar.finish_and_clear();
-        self.report(&field.warnings);
-        if remove_sign && field.warnings.iter().any(is_boundary_sign) {
-            negate_last_time_links(field.extents, &mut field.values);
+        let warnings = copied.map_err(with_remedy)?;
+        self.report(&warnings);
+        if remove_sign && warnings.iter().any(is_boundary_sign) {
             self.note_sign("it was taken off");
         } else {
-            self.note_kept_sign(&field.warnings);
+            self.note_kept_sign(&warnings);
         }
-        write_links(&destination, field.extents, &field.values)
+        Ok(())
     }
 
     pub(crate) fn load(
@@ -190,7 +198,10 @@ impl Opened<SpinorFile> {
     pub(crate) fn verify(&self) -> Result<Check> {
         let mut worst = Check::Passed;
         for index in 0..self.file.count() {
-            let check = self.read_whole(index)?.checksum;
+            let whole = self.file.scan_part(index, self.file.extents().into());
+            let check = whole.and_then(|whole| self.file.verify_checksum(index, whole));
+            let check = check.map_err(with_remedy)?;
+            self.report(check.warning());
             if worst == Check::Passed || check.warning().is_some() {
                 worst = check;
             }
@@ -199,26 +210,14 @@ impl Opened<SpinorFile> {
         Ok(worst)
     }
 
-    /// Writes the spinors with their provenance, with one at a time in memory.
+    /// Writes the spinors with their provenance.
     pub(crate) fn copy_to(self, mut destination: Destination) -> Result<()> {
-        let extents = self.file.extents();
-        let count = self.file.count();
         carry_over(self.file.provenance(), &mut destination);
-        destination.reserve(extents, count)?;
+        destination.reserve(self.file.extents(), self.file.count())?;
         let Destination { path, format, .. } = destination;
-        let writer =
-            SpinorWriter::create::<f64>(path, format, extents, count, &writing(&destination))?;
-        let copy = |index| {
-            Ok(writer.write_part(index, extents.into(), &self.read_whole(index)?.values)?)
-        };
-        let checksums = (0..count).map(copy).collect::<Result<Vec<_>>>()?;
-        Ok(writer.finish(&checksums)?)
-    }
-
-    fn read_whole(&self, index: usize) -> Result<io::Field<f64>> {
-        let field = self.file.read(index).map_err(with_remedy)?;
-        self.report(&field.warnings);
-        Ok(field)
+        let copied = self.file.copy_to(path, format, &self.copying(&destination));
+        self.report(&copied.map_err(with_remedy)?);
+        Ok(())
     }
 
     /// Fails if any spinor from `first` on would be refused. Warnings wait until it is loaded.
@@ -263,20 +262,10 @@ fn carry_over(provenance: &Provenance, destination: &mut Destination) {
     destination.provenance = provenance.clone();
 }
 
-fn negate_last_time_links(extents: Extents, links: &mut [Complex<f64>]) {
-    let last_slice = links.rchunks_exact_mut(4 * 9).take(extents.x * extents.y * extents.z);
-    for entry in last_slice.flat_map(|site| &mut site[3 * 9..]) {
-        *entry = -*entry;
-    }
-}
-
-pub(crate) fn write_gauge(destination: &Destination, gauge: &GaugeField<f64>) -> Result<()> {
-    write_links(destination, gauge.lattice().extents(), &gauge.to_vec()?)
-}
-
-fn write_links(destination: &Destination, extents: Extents, links: &[Complex<f64>]) -> Result<()> {
+/// Writes the links with their own provenance.
+pub(crate) fn write_gauge(destination: &Destination, gauge: &AnyGaugeField) -> Result<()> {
     let Destination { path, format, .. } = *destination;
-    Ok(io::write_gauge(path, format, extents, links, &writing(destination))?)
+    gauge.write(path, format, &writing(destination)).map_err(explained)
 }
 
 pub(crate) fn write_spinors(destination: &Destination, batch: &AnySpinorField) -> Result<()> {
@@ -340,13 +329,17 @@ fn on_all_ranks<T>(outcome: Result<T, io::Error>) -> Result<T> {
 }
 
 /// The options of a write that begins now, and so takes the space that was reserved.
-fn writing(destination: &Destination) -> WriteOptions {
+fn options_of(destination: &Destination) -> WriteOptions {
     destination.release();
-    let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
     WriteOptions::new()
         .with_precision(destination.precision)
         .with_provenance(destination.provenance.clone())
-        .with_progress(moving(&bar))
+}
+
+/// As [`options_of`], with a bar of its own.
+fn writing(destination: &Destination) -> WriteOptions {
+    let bar = console::progress(format_args!("writing {}", destination.path.display()), 1);
+    options_of(destination).with_progress(moving(&bar))
 }
 
 fn moving(bar: &ProgressBar) -> impl Fn(Progress) + use<> {
@@ -364,6 +357,7 @@ fn is_boundary_sign(warning: &Warning) -> bool {
 fn explained(error: FileError) -> anyhow::Error {
     match error {
         FileError::File(error) => with_remedy(error),
+        FileError::Import(error) => error.into(),
         FileError::Other(error) => error.into(),
         other => other.into(),
     }

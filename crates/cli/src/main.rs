@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod destination;
 mod device;
+mod failure;
 mod fields;
 mod launcher;
 mod memory;
@@ -74,8 +75,8 @@ fn main() -> ExitCode {
         Command::Pion(it) => run_on_ranks(&it.problem.ranks, || pion::run(&it)),
         Command::Info(it) => run_alone(|| info::run(&it)),
         Command::Convert(it) => run_alone(|| convert::run(&it)),
-        Command::Random(it) => run_alone(|| random::run(&it)),
-        Command::Heatbath(it) => run_alone(|| heatbath::run(&it)),
+        Command::Random(it) => run_on_ranks(&it.ranks, || random::run(&it)),
+        Command::Heatbath(it) => run_on_ranks(&it.ranks, || heatbath::run(&it)),
         Command::Bench(it) => run_alone(|| bench::run(&it)),
     }
 }
@@ -88,7 +89,7 @@ fn run_on_ranks(choice: &RankChoice, command: impl FnOnce() -> anyhow::Result<()
 }
 
 fn run_alone(command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
-    launcher::note_if_one_of_several("only apply, solve and pion take --ranks");
+    launcher::note_if_one_of_several("this command takes no --ranks");
     conclude(command())
 }
 

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
-use twisted_clover::dynamic::DynamicError;
 use twisted_clover::{Device, Error};
+
+use crate::failure;
 
 /// It outlasts the command, so that it can be asked once the command's fields are freed.
 static DEVICE: OnceLock<Device> = OnceLock::new();
@@ -13,8 +14,7 @@ pub(crate) fn watch(device: &Device) {
 }
 
 fn is_lacking(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Error::OutOfMemory { .. }))
-        || matches!(error.downcast_ref(), Some(DynamicError::Typed(Error::OutOfMemory { .. })))
+    matches!(failure::of_library(error), Some(Error::OutOfMemory { .. }))
 }
 
 /// What to add to the error with which a command has ended, if that is a lack of device memory.

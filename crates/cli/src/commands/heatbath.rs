@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
-use twisted_clover::{Error, GaugeAction, Heatbath, Lattice, dynamic::PrecisionTag};
+use twisted_clover::{Convention, GaugeAction, Heatbath, dynamic::PrecisionTag};
 use twisted_clover_io::FieldKind;
 
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
     device::DeviceChoice,
     fields::{self, Reading},
     numbers::{count, finite},
+    ranks::{self, RankChoice},
     usage::Usage,
 };
 
@@ -37,7 +38,7 @@ pub(crate) struct Arguments {
     /// The gauge action. Those with rectangles need extents that 4 divides.
     #[arg(long, default_value = "wilson")]
     action: ActionName,
-    /// The same seed gives the same field on every device.
+    /// The same seed gives the same field on every device and grid of ranks.
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// Start from the links of this file, in place of the unit field.
@@ -50,6 +51,8 @@ pub(crate) struct Arguments {
     reading: Reading,
     #[command(flatten)]
     device: DeviceChoice,
+    #[command(flatten)]
+    pub(crate) ranks: RankChoice,
     /// Print the report as JSON.
     #[arg(long)]
     json: bool,
@@ -71,7 +74,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         arguments.sweeps_done.unwrap_or(0).checked_add(arguments.sweeps).is_some(),
         Usage("--sweeps-done and --sweeps must add up to less than 2^32".into())
     );
-    let mut destination = arguments.output.destination(FieldKind::Links)?;
+    let destination = arguments.output.destination(FieldKind::Links)?;
     let mut chain = match &arguments.from {
         Some(path) => arguments.start_from(path, action, &destination)?,
         None => arguments.start_cold(action, &destination)?,
@@ -81,24 +84,23 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let bar = console::progress("thermalising", arguments.sweeps.into());
+    // A plaquette takes all ranks, and only the first has a bar.
+    let shows_plaquette = !bar.is_hidden() && arguments.ranks.ranks.is_none();
     chain.run_with_progress(arguments.sweeps, |chain| {
         bar.inc(1);
         // The plaquette only informs: a fault of the device ends the next sweep too.
-        if !bar.is_hidden()
-            && let Ok(plaquette) = chain.plaquette()
-        {
+        if shows_plaquette && let Ok(plaquette) = chain.plaquette() {
             bar.set_message(format!("sweep {}, plaquette {plaquette:.5}", chain.sweeps_done()));
         }
         ControlFlow::Continue(())
     })?;
     drop(bar);
 
-    let gauge = chain.gauge()?;
-    destination.provenance = gauge.provenance().iter().cloned().collect();
-    let written = fields::write_gauge(&destination, &gauge);
     let (plaquette, sweeps_done) = (chain.plaquette()?, chain.sweeps_done());
+    let written = fields::write_gauge(&destination, &chain.gauge()?.into());
     let printed = if arguments.json {
-        console::json(&json!({"plaquette": plaquette, "sweeps_done": sweeps_done}))
+        let report = json!({"plaquette": plaquette, "sweeps_done": sweeps_done});
+        console::json(&ranks::added_to(report, chain.lattice()))
     } else {
         console::result(format_args!("plaquette {plaquette:.8} after sweep {sweeps_done}"))
     };
@@ -118,7 +120,7 @@ impl Arguments {
 
     fn start_cold(&self, action: GaugeAction, destination: &Destination) -> Result<Heatbath> {
         let extents = self.reading.extents.context("a cold start needs --extents")?;
-        let lattice = Lattice::new(&self.device.open()?, extents)?;
+        let lattice = self.ranks.lattice(&self.device.open()?, extents, Convention::default())?;
         destination.reserve(extents, 1)?;
         Ok(Heatbath::cold(&lattice, action, self.seed)?)
     }
@@ -129,12 +131,15 @@ impl Arguments {
         action: GaugeAction,
         destination: &Destination,
     ) -> Result<Heatbath> {
-        let naming = |error: Error| anyhow::Error::new(error).context(path.display().to_string());
+        let name = || path.display().to_string();
         let device = self.device.open()?;
         let file = self.reading.open_gauge(path)?;
-        let lattice = Lattice::new(&device, file.extents()).map_err(naming)?;
+        let lattice = self
+            .ranks
+            .lattice(&device, file.extents(), Convention::default())
+            .with_context(name)?;
         destination.reserve(file.extents(), 1)?;
         let gauge = file.load(&lattice, PrecisionTag::F64, fields::OnOpenLinks::Warn)?;
-        Heatbath::new(gauge.typed()?, action, self.seed).map_err(naming)
+        Heatbath::new(gauge.typed()?, action, self.seed).with_context(name)
     }
 }

@@ -10,7 +10,7 @@ use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
 use crate::solver::{Solved, SolverFlags};
-use crate::{console, destination, plot, problem::Problem, usage::Usage};
+use crate::{console, destination, plot, problem::Problem, ranks, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -73,7 +73,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let results = arguments.measure(dirac.typed_mut()?, source)?;
 
     if arguments.json {
-        let mut reports: Vec<_> = results.iter().map(|it| it.json(&origin, *ca)).collect();
+        let report = |result: &Measured| ranks::added_to(result.json(&origin, *ca), &lattice);
+        let mut reports: Vec<_> = results.iter().map(report).collect();
         console::json(&if reports.len() == 1 { reports.remove(0) } else { reports.into() })?;
     } else {
         for (index, result) in results.iter().enumerate() {

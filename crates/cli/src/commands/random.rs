@@ -1,7 +1,7 @@
 //! `random`: seeded fields, to try the other commands on.
 
 use anyhow::Result;
-use twisted_clover::{Extents, GaugeField, Lattice, Sites, SpinorField};
+use twisted_clover::{Convention, Extents, GaugeField, Sites, SpinorField};
 use twisted_clover_io::FieldKind;
 
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
     device::DeviceChoice,
     fields,
     numbers::{self, finite},
+    ranks::RankChoice,
 };
 
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub(crate) struct Arguments {
     /// The lattice.
     #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents, default_value = "8x8x8x16")]
     extents: Extents,
-    /// The same seed gives the same field on every device.
+    /// The same seed gives the same field on every device and grid of ranks.
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// How far the links are from 1: 0 gives the unit field, and 0.35 a plaquette near 0.64.
@@ -29,13 +30,16 @@ pub(crate) struct Arguments {
     spinors: Option<usize>,
     #[command(flatten)]
     device: DeviceChoice,
+    #[command(flatten)]
+    pub(crate) ranks: RankChoice,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let &Arguments { extents, seed, roughness, spinors, .. } = arguments;
     let kind = if spinors.is_some() { FieldKind::Spinors } else { FieldKind::Links };
-    let mut destination = arguments.output.destination(kind)?;
-    let lattice = Lattice::new(&arguments.device.open()?, extents)?;
+    let destination = arguments.output.destination(kind)?;
+    let lattice =
+        arguments.ranks.lattice(&arguments.device.open()?, extents, Convention::default())?;
     destination.reserve(extents, spinors.unwrap_or(1))?;
     match spinors {
         Some(count) => {
@@ -43,9 +47,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             fields::write_spinors(&destination, &batch.into())
         }
         None => {
-            let gauge = GaugeField::random(&lattice, seed, roughness)?;
-            destination.provenance = gauge.provenance().iter().cloned().collect();
-            fields::write_gauge(&destination, &gauge)
+            let gauge = GaugeField::<f64>::random(&lattice, seed, roughness)?;
+            fields::write_gauge(&destination, &gauge.into())
         }
     }
 }

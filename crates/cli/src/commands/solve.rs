@@ -13,7 +13,7 @@ use crate::operator_choice::{OperatorChoice, moved_to};
 use crate::origin::name_of;
 use crate::problem::{Job, Problem, SpinorFiles};
 use crate::solver::{Solved, SolverFlags};
-use crate::{console, fields::SpinorOutput, numbers::not_negative, usage::Usage};
+use crate::{console, fields::SpinorOutput, numbers::not_negative, ranks, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -156,7 +156,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let written = written.and_then(|()| file.finish(with_verdict(converged), converged));
     let printed = if *json {
         let output = written.as_ref().ok().map(|path| path.display().to_string());
-        console::json(&origin.with("output", output).added_to(solved.json()))
+        let report = origin.with("output", output).added_to(solved.json());
+        console::json(&ranks::added_to(report, &lattice))
     } else {
         console::result(solved.summary())
     };

@@ -7,18 +7,36 @@
 mod world;
 
 use anyhow::Result;
+use clap::{Arg, ArgAction};
+use serde_json::Value;
 use twisted_clover::{Convention, Device, Extents, Lattice};
 
 use crate::numbers;
 
 #[derive(clap::Args)]
+#[command(arg = Arg::new("cuda-aware")
+    .long("cuda-aware")
+    .action(ArgAction::SetTrue)
+    .hide(true)
+    .requires("ranks")
+    .conflicts_with("transport"))]
 pub(crate) struct RankChoice {
-    /// Under mpirun: split the lattice over this grid of ranks.
-    #[arg(long, value_name = "XxYxZxT", value_parser = numbers::extents)]
+    /// Under mpirun: split the lattice over this grid of ranks. auto takes one with few halos, and a
+    /// count of 0 leaves that direction to it.
+    #[arg(long, value_name = "XxYxZxT|auto", value_parser = grid)]
     pub(crate) ranks: Option<Extents>,
-    /// Send halos straight from GPU memory, which needs a CUDA-aware MPI.
-    #[arg(long, requires = "ranks")]
-    cuda_aware: bool,
+    /// How halos and sums travel: through NCCL, a CUDA-aware MPI (device) or host memory. auto takes the
+    /// best of these that works.
+    #[arg(long, requires = "ranks", value_parser = ["auto", "nccl", "device", "host"])]
+    #[arg(default_value = "auto", default_value_if("cuda-aware", "true", "device"))]
+    transport: String,
+}
+
+fn grid(text: &str) -> Result<Extents, &'static str> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok([0; 4].into());
+    }
+    numbers::extents(text).map_err(|_| "expected auto, or four counts as XxYxZxT or X,Y,Z,T")
 }
 
 impl RankChoice {
@@ -33,7 +51,9 @@ impl RankChoice {
             return conclude(command());
         }
         cfg_select! {
-            feature = "mpi" => world::running(|started| conclude(started.and_then(|()| agree(command())))),
+            feature = "mpi" => world::running(|started| {
+                conclude(started.and_then(|()| agree(command().inspect_err(world::abort_on_driver_fault))))
+            }),
             _ => {
                 let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";
                 conclude(Err(crate::usage::Usage(refusal.into()).into()))
@@ -49,10 +69,26 @@ impl RankChoice {
     ) -> Result<Lattice> {
         #[cfg(feature = "mpi")]
         if let Some(ranks) = self.ranks {
-            return world::split(device, extents, convention, ranks, self.cuda_aware);
+            return world::split(
+                device,
+                extents,
+                convention,
+                ranks,
+                self.transport.to_lowercase().parse()?,
+            );
         }
         Ok(Lattice::with_convention(device, extents, convention)?)
     }
+}
+
+/// `report`, a JSON object, with the grid and the transport of `lattice` in it too.
+pub(crate) fn added_to(mut report: Value, lattice: &Lattice) -> Value {
+    report["ranks"] = lattice.rank_counts().to_array().into();
+    report["transport"] = cfg_select! {
+        feature = "mpi" => lattice.transport().map(|transport| transport.to_string()).into(),
+        _ => Value::Null,
+    };
+    report
 }
 
 /// Whether this is the rank that prints, and that creates files.

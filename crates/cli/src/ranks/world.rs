@@ -4,9 +4,14 @@ use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
-use twisted_clover::mpi::rsmpi::{self, Threading, topology::SimpleCommunicator};
+use twisted_clover::mpi::rsmpi::{
+    self, Threading, topology::SimpleCommunicator, traits::Communicator as _,
+};
 use twisted_clover::mpi::{Communicator, RankGrid, Transport};
-use twisted_clover::{Convention, Device, Extents, Lattice};
+use twisted_clover::{Convention, Device, Error, Extents, Lattice};
+use twisted_clover_io::remove_unfinished_files;
+
+use crate::{console, failure};
 
 static WORLD: OnceLock<Communicator> = OnceLock::new();
 
@@ -27,6 +32,17 @@ pub(super) fn running<T>(body: impl FnOnce(Result<()>) -> T) -> T {
     outcome
 }
 
+/// Ends the job if the driver has failed on one of several ranks: the others may be waiting for its
+/// GPU, and would never come to agree on the error.
+pub(super) fn abort_on_driver_fault(error: &anyhow::Error) {
+    if let Some(world) = get().filter(|world| world.size() > 1)
+        && matches!(failure::of_library(error), Some(Error::Driver { .. }))
+    {
+        console::error_of_this_rank(format_args!("on rank {}: {error:#}", world.rank()));
+        remove_unfinished_files(|| SimpleCommunicator::world().abort(1));
+    }
+}
+
 fn duplicate() -> Result<Communicator> {
     Ok(Communicator::duplicate(&SimpleCommunicator::world())?)
 }
@@ -36,9 +52,15 @@ pub(super) fn split(
     extents: Extents,
     convention: Convention,
     ranks: Extents,
-    is_cuda_aware: bool,
+    transport: Transport,
 ) -> Result<Lattice> {
-    let transport = if is_cuda_aware { Transport::Device } else { Transport::Host };
     let grid = RankGrid::new(ranks).with_transport(transport);
-    Ok(Lattice::split(device, extents, convention, duplicate()?, &grid)?)
+    let lattice = Lattice::split(device, extents, convention, duplicate()?, &grid)?;
+    console::note(format_args!(
+        "the grid of ranks is {}, with {} sites on each, and the transport is {}",
+        lattice.rank_counts(),
+        lattice.local_extents(),
+        lattice.transport().unwrap_or(transport)
+    ));
+    Ok(lattice)
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use serde_json::{Value, json};
 use twisted_clover::Extents;
 use twisted_clover_io::Format;
 use twisted_clover_oracle::spinor;
@@ -64,7 +65,8 @@ fn solve_reports_once_whether_it_converges_or_not() {
 
     let printed = folder.run_on("1x1x1x2", 1, &format!("{command} --max-iterations 3"));
     printed.says_once("error:", "iteration limit");
-    printed.says_once("note:", "out.unconverged.npy");
+    printed.says_once("unconverged result", "note: out.npy is left as it was");
+    printed.says("out.unconverged.npy");
     assert_eq!(printed.json()["converged"], false);
     assert_close(&oracle().dirac().apply(&folder.spinors("out.npy")[0]), &psi(), 1e-10);
     assert_close(&oracle().dirac().apply(&folder.spinors("out.unconverged.npy")[0]), &psi(), 0.5);
@@ -112,6 +114,8 @@ fn a_bad_grid_or_flag_is_refused_once() {
         ("--ranks 1x1x3x1", 1, "does not match the 2 ranks"),
         ("--ranks 1x1x2x1", 1, "into even extents"),
         ("--ranks 1x1x1x2 --device cuda:99", 1, "GPU"),
+        ("--ranks 0x0x2x0", 1, "grid of ranks"),
+        ("--ranks 1x1x1x2 --device cpu --transport nccl", 1, "nccl"),
         ("--ranks 1x1x1x2 --rho 1", 2, "--rho"),
     ] {
         folder.run_with(2, status, &format!("{command} {flags}")).says_once("error:", text);
@@ -163,12 +167,74 @@ fn checksums_and_header_values_are_verified_over_all_parts() {
 }
 
 #[test]
-fn a_result_that_one_rank_cannot_write_leaves_no_file() {
+fn a_result_that_one_rank_cannot_write_leaves_the_old_file() {
     let folder = Folder::new();
     let mut values = psi();
     *values.last_mut().unwrap() = f64::MAX.into();
     folder.put_spinors("psi.npy", Format::Npy, &[values]);
     let overflowing = format!("apply twist {} {FILES}", PROBLEM.replace("-0.1", "100"));
+    fs::write(folder.path("out.npy"), "old").unwrap();
     folder.run_on("1x1x1x2", 1, &overflowing).says_once("error:", "on rank 1");
+    assert_eq!(
+        (fs::read(folder.path("out.npy")).unwrap(), folder.file_count()),
+        (b"old".into(), 3)
+    );
+}
+
+#[test]
+fn heatbath_and_random_write_the_files_of_one_rank() {
+    let folder = Folder::new();
+    folder.run(0, "convert links.ildg links.npy");
+    for (grid, command) in [
+        ("1x1x2x2", "heatbath out.ildg --extents 4x4x4x8 --beta 2.6 --action iwasaki --sweeps 1"),
+        ("2x1x1x1", "heatbath out.npy --from links.npy --beta 6 --sweeps 2 --precision f32"),
+        ("1x1x3x1", "random out.ildg --extents 4x2x6x4 --seed 3"),
+        ("2x1x1x2", "random out.qio --extents 4x2x6x4 --spinors 2"),
+    ] {
+        let output = folder.path(command.split(' ').nth(1).unwrap());
+        let alone = folder.run(0, command).stdout;
+        let expected = fs::read(&output).unwrap();
+        fs::remove_file(&output).unwrap();
+        assert_eq!(folder.run_on(grid, 0, command).stdout, alone);
+        assert!(fs::read(&output).unwrap() == expected, "{command}");
+    }
+}
+
+#[test]
+fn the_grid_and_the_transport_are_chosen_and_reported() {
+    let folder = Folder::new();
+    let choices = |report: Value| json!([report["ranks"], report["transport"]]);
+    let heatbath = "heatbath out.ildg --from links.ildg --beta 6 --sweeps 0";
+    assert_eq!(choices(folder.report(heatbath)), json!([[1, 1, 1, 1], null]));
+    for command in [heatbath, &format!("solve {PROBLEM} {FILES}"), &format!("pion {PROBLEM}")] {
+        let printed = folder.run_with(3, 0, &format!("{command} --ranks auto --device cpu --json"));
+        printed
+            .says_once("note:", "1x1x3x1, with 4x2x2x4 sites on each, and the transport is host");
+        assert_eq!(choices(printed.json()), json!([[1, 1, 3, 1], "host"]));
+    }
+
+    let [named, flagged] = ["--transport DEVICE", "--cuda-aware"].map(|flag| {
+        let command = format!("{heatbath} --device cpu --json {flag}");
+        choices(folder.run_on("1x1x1x2", 0, &command).json())
+    });
+    assert_eq!((&named, &flagged), (&json!([[1, 1, 1, 2], "device"]), &named));
+    for flags in ["--cuda-aware", "--transport host", "--ranks auto --cuda-aware --transport host"]
+    {
+        folder.run(2, &format!("{heatbath} {flags}"));
+    }
+}
+
+#[test]
+fn links_that_one_rank_cannot_write_leave_the_old_file() {
+    let folder = Folder::new();
+    let old = fs::read(folder.path("links.ildg")).unwrap();
+    // The second rank's part lies beyond the limit on its files, and the shell ignores that signal.
+    let limited =
+        r#"[ "$OMPI_COMM_WORLD_RANK" = 0 ] || ulimit -f 16384; trap "" XFSZ; exec "$0" "$@""#;
+    let mut command = mpirun(2, "sh");
+    command.args(["-c", limited]).arg(program());
+    let arguments = "random links.ildg --extents 16x16x16x16 --roughness 0 --ranks 1x1x1x2";
+    Printed::by(folder.completed(command, arguments), 1).says_once("error:", "on rank 1");
+    assert!(fs::read(folder.path("links.ildg")).unwrap() == old);
     assert_eq!(folder.file_count(), 2);
 }

@@ -181,12 +181,16 @@ typedef enum {
   TWC_ALL = 302,
 } twc_sites;
 
-// How halos get from one GPU to another.
+// How halos and sums get from one GPU to another. All give the same bits.
 typedef enum {
   // Through pinned host memory, which works with any MPI.
   TWC_THROUGH_HOST = 1000,
   // Straight from GPU memory, which needs a CUDA-aware MPI.
   TWC_CUDA_AWARE = 1001,
+  // Through NCCL, which is loaded at run time as libnccl.so.2.
+  TWC_TRANSPORT_NCCL = 1002,
+  // The best that works of NCCL, a CUDA-aware MPI and the host.
+  TWC_TRANSPORT_AUTO = 1003,
 } twc_transport;
 
 // How numbers are stored. Gauge fields and Dirac operators take the first three.
@@ -729,6 +733,10 @@ twc_status twc_device_open_by_rank(int communicator, twc_device **device);
 // extents. `communicator` is as in twc_device_open_by_rank, and is duplicated. `coordinates` are
 // this rank's x, y, z, t in the grid; if null, ranks fill it in order with x fastest.
 //
+// Counts of 0 in `ranks` are left to the library, which takes a grid with few halos and gives the ranks
+// of a node a compact box of it. A site table needs all four counts. A `transport` that is named and
+// missing is an error on all ranks.
+//
 // Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
 // same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
 // values, bad arrays of a field and lack of memory on one rank are errors on all.
@@ -740,6 +748,14 @@ twc_status twc_lattice_create_split(const twc_device *device,
                                     const size_t *coordinates,
                                     twc_transport transport,
                                     twc_lattice **lattice);
+
+// The number of ranks in each direction, which is 1 for a lattice that is not split.
+twc_status twc_lattice_rank_counts(const twc_lattice *lattice, twc_extents *ranks);
+
+// The transport in use, which is never TWC_TRANSPORT_AUTO. A lattice that is not split has none, and
+// gives TWC_INVALID_ARGUMENT.
+twc_status twc_lattice_transport(const twc_lattice *lattice,
+                                 twc_transport *transport);
 
 // What was doubtful in the file that this thread last read, a line for each, or "": such as links
 // far from SU(3), in another order of axes, or with open boundaries. Each rank judges its own part.
@@ -797,8 +813,8 @@ twc_status twc_gauge_read(const twc_lattice *lattice,
                           const char *path,
                           twc_gauge **gauge);
 
-// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
-// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. Each rank writes
+// its own part. The file takes its name only when it is whole.
 // Links that were read from a file or made by a heatbath keep their provenance.
 twc_status twc_gauge_write(const twc_gauge *gauge,
                            const char *path,

@@ -7,7 +7,10 @@ use std::{
     path::Path,
 };
 
-use twisted_clover::dynamic::{DynamicError, FileError, PrecisionTag};
+use twisted_clover::{
+    Lattice,
+    dynamic::{DynamicError, FileError, PrecisionTag, agree},
+};
 use twisted_clover_io::{FilePrecision, Format, Warning, WriteOptions};
 
 use crate::{
@@ -65,8 +68,20 @@ pub(crate) unsafe fn path_from<'a>(path: *const c_char) -> Outcome<&'a Path> {
     path.map(Path::new).map_err(|_| TWC_INVALID_ARGUMENT.because("the path is not UTF-8"))
 }
 
+/// The arguments of a write, or an error on every rank. The header's rules must hold for `path`.
+pub(crate) unsafe fn writing<'a>(
+    lattice: &Lattice,
+    path: *const c_char,
+    format: MaybeUninit<twc_file_format>,
+    precision: MaybeUninit<twc_precision>,
+) -> Outcome<(&'a Path, Format, WriteOptions)> {
+    // SAFETY: the header's rules.
+    let path = unsafe { path_from(path) };
+    agree(lattice, path.and_then(|path| Ok((path, chosen(format)?, options_for(precision)?))))
+}
+
 #[expect(clippy::wildcard_enum_match_arm, reason = "files have only these precisions")]
-pub(crate) fn writing(precision: MaybeUninit<twc_precision>) -> Outcome<WriteOptions> {
+fn options_for(precision: MaybeUninit<twc_precision>) -> Outcome<WriteOptions> {
     Ok(WriteOptions::new().with_precision(match chosen(precision)? {
         PrecisionTag::F64 => FilePrecision::F64,
         PrecisionTag::F32 => FilePrecision::F32,

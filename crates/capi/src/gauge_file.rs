@@ -62,8 +62,8 @@ pub unsafe extern "C" fn twc_gauge_read(
     })
 }
 
-/// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
-/// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+/// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. Each rank writes
+/// its own part. The file takes its name only when it is whole.
 /// Links that were read from a file or made by a heatbath keep their provenance.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_write(
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn twc_gauge_write(
         // SAFETY: the header's rules.
         let field = &unsafe { shared(gauge, "gauge") }?.0;
         // SAFETY: the header's rules.
-        let path = agree(field.lattice(), unsafe { path_from(path) })?;
-        Ok(field.write(path, chosen(format)?, &writing(precision)?)?)
+        let (path, format, options) = unsafe { writing(field.lattice(), path, format, precision) }?;
+        Ok(field.write(path, format, &options)?)
     })
 }

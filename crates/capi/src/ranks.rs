@@ -9,7 +9,7 @@ use twisted_clover::mpi::{Communicator, RankGrid, Transport};
 use twisted_clover::{Extents, Lattice};
 
 use crate::{
-    choice::{chosen, meanings},
+    choice::{Choice, chosen, meanings},
     convention::twc_convention,
     device::twc_device,
     handle::shared,
@@ -22,7 +22,7 @@ use crate::{
 const NOT_BUILT: twisted_clover::Error =
     twisted_clover::Error::Unsupported("MPI, in a library that was installed without --mpi,");
 
-/// How halos get from one GPU to another.
+/// How halos and sums get from one GPU to another. All give the same bits.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum twc_transport {
@@ -30,9 +30,19 @@ pub enum twc_transport {
     TWC_THROUGH_HOST = 1000,
     /// Straight from GPU memory, which needs a CUDA-aware MPI.
     TWC_CUDA_AWARE = 1001,
+    /// Through NCCL, which is loaded at run time as libnccl.so.2.
+    TWC_TRANSPORT_NCCL = 1002,
+    /// The best that works of NCCL, a CUDA-aware MPI and the host.
+    TWC_TRANSPORT_AUTO = 1003,
 }
 
-meanings!(twc_transport as bool { TWC_THROUGH_HOST => false, TWC_CUDA_AWARE => true });
+#[cfg(feature = "mpi")]
+meanings!(twc_transport as Transport {
+    TWC_THROUGH_HOST => Transport::Host,
+    TWC_CUDA_AWARE => Transport::Device,
+    TWC_TRANSPORT_NCCL => Transport::Nccl,
+    TWC_TRANSPORT_AUTO => Transport::Auto,
+});
 
 /// Opens, on each rank of `communicator`, the GPU with the number of that rank on its node. Ranks
 /// share GPUs if there are too few. `communicator` is an `MPI_Fint`, as from `MPI_Comm_c2f`, and
@@ -60,6 +70,10 @@ pub unsafe extern "C" fn twc_device_open_by_rank(
 /// extents. `communicator` is as in twc_device_open_by_rank, and is duplicated. `coordinates` are
 /// this rank's x, y, z, t in the grid; if null, ranks fill it in order with x fastest.
 ///
+/// Counts of 0 in `ranks` are left to the library, which takes a grid with few halos and gives the ranks
+/// of a node a compact box of it. A site table needs all four counts. A `transport` that is named and
+/// missing is an error on all ranks.
+///
 /// Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
 /// same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
 /// values, bad arrays of a field and lack of memory on one rank are errors on all.
@@ -84,7 +98,6 @@ pub unsafe extern "C" fn twc_lattice_create_split(
             (!coordinates.is_null())
                 .then(|| plain(coordinates.cast::<[usize; 4]>(), "coordinates"))
                 .transpose()?,
-            chosen(transport)?,
             out(lattice, "lattice")?,
         ))
     };
@@ -93,15 +106,46 @@ pub unsafe extern "C" fn twc_lattice_create_split(
             feature = "mpi" => {
                 // SAFETY: the caller vouches for the communicator.
                 let communicator = unsafe { Communicator::from_fortran(communicator) }?;
-                let (device, convention, coordinates, is_cuda_aware, lattice) =
-                    communicator.agree(arguments())?;
-                let mut grid = RankGrid::new(ranks);
+                let (device, convention, coordinates, lattice) = communicator.agree(arguments())?;
+                let mut grid = RankGrid::new(ranks).with_transport(communicator.agree(chosen(transport))?);
                 grid.coordinates = coordinates.copied();
-                grid.transport = if is_cuda_aware { Transport::Device } else { Transport::Host };
                 let split = Lattice::split(&device.device, extents, convention, communicator, &grid)?;
                 lattice.put_handle(twc_lattice(split))
             }
             _ => Err(NOT_BUILT.into()),
         }
+    })
+}
+
+/// The number of ranks in each direction, which is 1 for a lattice that is not split.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_lattice_rank_counts(
+    lattice: *const twc_lattice,
+    ranks: *mut twc_extents,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (lattice, ranks) = unsafe { (shared(lattice, "lattice")?, out(ranks, "ranks")?) };
+        ranks.put(lattice.0.rank_counts().into())
+    })
+}
+
+/// The transport in use, which is never TWC_TRANSPORT_AUTO. A lattice that is not split has none, and
+/// gives TWC_INVALID_ARGUMENT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_lattice_transport(
+    lattice: *const twc_lattice,
+    transport: *mut MaybeUninit<twc_transport>,
+) -> twc_status {
+    guard(|| {
+        // SAFETY: the header's rules.
+        let (lattice, transport) =
+            unsafe { (shared(lattice, "lattice")?, out(transport, "transport")?) };
+        #[cfg(feature = "mpi")]
+        if let Some(used) = lattice.0.transport() {
+            return transport.put(Choice::naming(&used)?);
+        }
+        Err(twc_status::TWC_INVALID_ARGUMENT
+            .because("the lattice is not split, and has no transport"))
     })
 }

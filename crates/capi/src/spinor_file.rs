@@ -9,7 +9,6 @@ use twisted_clover::{
 use twisted_clover_io::{ReadOptions, SpinorFile};
 
 use crate::{
-    choice::chosen,
     file::{keeping_warnings, path_from, twc_file_format, writing},
     handle::{exclusive, shared},
     lattice::twc_lattice,
@@ -81,8 +80,7 @@ pub unsafe extern "C" fn twc_spinor_write(
         let field = &unsafe { shared(spinor, "spinor") }?.0;
         let lattice = field.lattice();
         // SAFETY: the header's rules.
-        let path = agree(lattice, unsafe { path_from(path) })?;
-        let (format, options) = (chosen(format)?, writing(precision)?);
+        let (path, format, options) = unsafe { writing(lattice, path, format, precision) }?;
         let count = field.shape().sources;
         let mut writer = SharedSpinorWriter::create(lattice, path, format, count, &options)?;
         writer.append(field)?;

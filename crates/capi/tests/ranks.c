@@ -1,9 +1,43 @@
-/* Bad input on one of two ranks is an error on both, and they write files together. The arguments are
- * a gauge file on 4x4x4x8, and a path to write to. */
+/* Bad input on one of two ranks is an error on both, and they write files together. The arguments
+ * are a gauge file on 4x4x4x8, and a path to write to. */
 
+#include <glob.h>
 #include <mpi.h>
 
 #include "c/check.h"
+
+/* The library chooses a grid and a transport, and says which. */
+static void check_choices(const twc_device *cpu, MPI_Fint world) {
+    const twc_extents whole = {4, 4, 12, 6}, any = {0, 0, 0, 0};
+    twc_lattice *lattice;
+    twc_extents ranks;
+    twc_transport transport;
+    REQUIRE(
+        twc_lattice_create_split(cpu, whole, NULL, world, any, NULL, TWC_TRANSPORT_AUTO, &lattice));
+    REQUIRE(twc_lattice_rank_counts(lattice, &ranks));
+    REQUIRE(twc_lattice_transport(lattice, &transport));
+    CHECK(ranks.x == 1 && ranks.y == 1 && ranks.z == 2 && ranks.t == 1);
+    CHECK(transport == TWC_THROUGH_HOST);
+    twc_lattice_destroy(lattice);
+    CHECK(twc_lattice_create_split(cpu, whole, NULL, world, any, NULL, TWC_TRANSPORT_NCCL,
+                                   &lattice) == TWC_UNSUPPORTED);
+
+    REQUIRE(twc_lattice_create(cpu, whole, NULL, &lattice));
+    REQUIRE(twc_lattice_rank_counts(lattice, &ranks));
+    CHECK(ranks.x * ranks.y * ranks.z * ranks.t == 1);
+    CHECK(twc_lattice_transport(lattice, &transport) == TWC_INVALID_ARGUMENT);
+    twc_lattice_destroy(lattice);
+}
+
+/* Whether a write has left its temporary file in the folder of `path`. */
+static int has_temporary_file(const char *path) {
+    char pattern[4096];
+    snprintf(pattern, sizeof pattern, "%.*s/.*.partial", (int)(strrchr(path, '/') - path), path);
+    glob_t found;
+    const int status = glob(pattern, 0, NULL, &found);
+    globfree(&found);
+    return status != GLOB_NOMATCH;
+}
 
 int main(int argc, char **argv) {
     twc_device *device, *gpu;
@@ -18,6 +52,7 @@ int main(int argc, char **argv) {
     uint32_t gpus;
     REQUIRE(twc_gpu_count(&gpus));
     CHECK(twc_device_open_by_rank(world, &gpu) == (gpus ? TWC_OK : TWC_NO_DEVICE));
+    check_choices(device, world);
 
     const twc_extents whole = {4, 4, 4, 8}, two = {1, 1, 1, 2}, three = {1, 1, 3, 1};
     const size_t reversed[4] = {0, 0, 0, 1 - (size_t)rank};
@@ -65,6 +100,20 @@ int main(int argc, char **argv) {
     REQUIRE(twc_spinor_read(psi, argv[2], 0));
     REQUIRE(twc_spinor_export(psi, &HOST(again, 24 * SITES), 1));
     CHECK(memcmp(values, again, 24 * SITES * sizeof *again) == 0);
+
+    /* Writes that fail on one rank, for a value that overflows a float, leave that file. */
+    if (rank) values[0] = 1e100;
+    REQUIRE(twc_spinor_import(psi, &spinor, 1));
+    REQUIRE(twc_gauge_import(lattice, TWC_F64, &large, 1, &copy));
+    ON_SECOND(TWC_FILE_ERROR, twc_spinor_write(psi, argv[2], TWC_FILE_NPY, TWC_F32));
+    ON_SECOND(TWC_FILE_ERROR, twc_gauge_write(copy, argv[2], TWC_FILE_ILDG, TWC_F32));
+    ON_SECOND(TWC_INVALID_ARGUMENT,
+              twc_gauge_write(gauge, argv[2], rank ? 0 : TWC_FILE_ILDG, TWC_F64));
+    CHECK(!has_temporary_file(argv[2]));
+    REQUIRE(twc_spinor_read(psi, argv[2], 0));
+    REQUIRE(twc_spinor_export(psi, &spinor, 1));
+    CHECK(memcmp(values, again, 24 * SITES * sizeof *again) == 0);
+    twc_gauge_destroy(copy);
 
     /* The lists of an HMC's calls. */
     twc_gauge_destroy(gauge);

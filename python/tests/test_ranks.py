@@ -1,16 +1,19 @@
 """Split lattices. The test starts this file on several ranks, under Open MPI."""
 
 import os
+import shutil
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
 import reference
 import twisted_clover as tc
 from reference import EXTENTS, PARAMETERS, assert_close, noise
+from twisted_clover._nccl import preload_nccl
 
 
 @pytest.mark.skipif(not tc.HAS_MPI, reason="needs a build with MPI")
@@ -32,10 +35,74 @@ def test_a_build_without_mpi_says_so() -> None:
         tc.Lattice(EXTENTS, communicator=object())
 
 
+def test_a_whole_lattice_has_one_rank_and_no_transport() -> None:
+    lattice = tc.Lattice(EXTENTS)
+    assert (lattice.ranks, lattice.transport) == ((1, 1, 1, 1), None)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_nccl_of_pip_is_loaded_if_it_is_there(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    def loaded() -> str:
+        return Path("/proc/self/maps").read_text()
+
+    library = tmp_path / "nvidia/nccl/lib/libnccl.so.2"
+    library.parent.mkdir(parents=True)
+    (tmp_path / "nvidia/__init__.py").touch()
+    for name in [name for name in sys.modules if name.partition(".")[0] == "nvidia"]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setattr(sys, "path", [])
+    preload_nccl()
+    monkeypatch.syspath_prepend(tmp_path)
+    library.write_text("damaged")
+    preload_nccl()
+    assert str(library) not in loaded()
+
+    # Any small shared library stands in for NCCL.
+    shutil.copy(next(word for word in loaded().split() if "/libm.so" in word), library)
+    preload_nccl()
+    del sys.modules["nvidia"]
+    assert str(library) in loaded()
+
+
+def check_choices(world: Any) -> None:
+    def split(extents: tuple[int, ...], **options: Any) -> tc.Lattice:
+        return tc.Lattice(extents, "cpu", communicator=world, **options)
+
+    assert split((4, 4, 32, 8)).ranks == (1, 1, 1, 4)
+    assert split((4, 4, 32, 8), ranks="auto").ranks == (1, 1, 4, 1)
+    assert split((4, 4, 32, 8), ranks=(1, 2, 0, 1)).ranks == (1, 2, 2, 1)
+    assert split((4, 4, 32, 6)).ranks == (1, 1, 4, 1)
+    assert split(EXTENTS).transport == "host"
+    with pytest.raises(NotImplementedError, match=r"(?i)nccl"):
+        split(EXTENTS, transport="nccl")
+    is_wrong = world.rank == 2
+    with pytest.raises(ValueError if is_wrong else RuntimeError, match="'auto', 'nccl'"):
+        split(EXTENTS, transport="pigeon" if is_wrong else "host")
+
+
+def check_failed_writes(lattice: tc.Lattice, path: Path, *, is_wrong: bool) -> None:
+    """One rank has a value that overflows f32."""
+    old = path.read_bytes()
+    links = np.array(tc.Gauge.random(lattice))
+    psi = np.ones(lattice.spinor_shape(), complex)
+    if is_wrong:
+        links.flat[0] = psi.flat[0] = 1e100
+    for field in tc.Gauge(links, lattice=lattice), tc.Spinor(psi, lattice):
+        with pytest.raises(ValueError if is_wrong else RuntimeError, match="infinite in f32"):
+            field.write(path, "npy", precision="f32")
+        assert path.read_bytes() == old
+        with pytest.raises(ValueError if is_wrong else RuntimeError, match="the format"):
+            field.write(path, "hdf5" if is_wrong else "npy")
+        assert list(path.parent.iterdir()) == [path]
+
+
 def on_each_rank(folder: Path) -> None:
     from mpi4py import MPI
 
     world = MPI.COMM_WORLD
+    check_choices(world)
     lattice = tc.Lattice(EXTENTS, communicator=world, ranks=(2, 1, 1, 2))
     ends = zip(lattice.origin, lattice.local_extents, strict=True)
     own = tuple(slice(start, start + length) for start, length in ends)[::-1]
@@ -52,6 +119,7 @@ def on_each_rank(folder: Path) -> None:
     assert_close(pions[0].axial_correlator, pions[1].axial_correlator, 1e-8)
 
     is_wrong = world.rank == 2
+    check_failed_writes(lattice, folder / "links.ildg", is_wrong=is_wrong)
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
         dirac.apply(psi if is_wrong else psi[own])
     odd = tc.Spinor(psi[own], lattice).on("odd").to_array()

@@ -6,11 +6,12 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, Literal, cast
 
 from ._arguments import checked
 from ._arrays import Shape, borrow
 from ._backend import native
+from ._nccl import preload_nccl
 from ._objects import Immutable
 from .convention import Convention, as_convention
 from .device import Device, default_device, gpu_count
@@ -29,6 +30,17 @@ def four_numbers(name: str, numbers: Sequence[int]) -> Four:
     return x, y, z, t
 
 
+def _rank_counts(
+    ranks: Sequence[int] | Literal["auto"] | None, time_extent: int, size: int
+) -> Four:
+    """The counts to ask for on `size` ranks, with 0 for those that the library is to choose."""
+    if ranks is None and time_extent % (2 * size) == 0:
+        return 1, 1, 1, size
+    if ranks is None or (isinstance(ranks, str) and ranks.lower() == "auto"):
+        return 0, 0, 0, 0
+    return four_numbers("ranks", cast(Sequence[int], ranks))
+
+
 @contextmanager
 def _agreeing(agree: Callable[[BaseException | None], None]) -> Iterator[None]:
     """An exception on one rank raises on all, so that none is left waiting."""
@@ -45,10 +57,14 @@ class Lattice(Immutable):
     """A lattice of `extents` (X, Y, Z, T), all even, on a device and in a convention.
 
     With an mpi4py `communicator`, in a build with MPI, it is split over a grid of `ranks`
-    (x, y, z, t), by default in time alone. Arrays then hold this rank's sites, sums are over all
-    ranks, and every rank must make the same calls. The device "cuda" gives each rank of a node a
-    GPU of its own, as far as they go. Halos pass through the "host", or with a CUDA-aware MPI
-    straight from the "device".
+    (x, y, z, t). "auto" takes a grid with few halos, and a count of 0 leaves that direction to the
+    library. The default is time alone, or "auto" if that would not leave even extents. Arrays then
+    hold this rank's sites, sums are over all ranks, and every rank must make the same calls. The
+    device "cuda" gives each rank of a node a GPU of its own, as far as they go.
+
+    The `transport` of halos and sums is "nccl", "device" for a CUDA-aware MPI, "host", or with
+    "auto" the best of these that works. NCCL is that of pip's `nvidia-nccl-cu13` if it is
+    installed, and otherwise the system's.
     """
 
     def __init__(
@@ -58,8 +74,8 @@ class Lattice(Immutable):
         convention: Convention | str = "default",
         *,
         communicator: Any = None,
-        ranks: Sequence[int] | None = None,
-        transport: str = "host",
+        ranks: Sequence[int] | Literal["auto"] | None = None,
+        transport: str = "auto",
     ) -> None:
         self._extents = four_numbers("the extents", extents)
         self._convention = as_convention(convention)
@@ -77,10 +93,12 @@ class Lattice(Immutable):
         job = native.Communicator(communicator)
         rank_on_node = job.rank_on_node()
         with _agreeing(job.agree):
-            grid = four_numbers("ranks", (1, 1, 1, communicator.size) if ranks is None else ranks)
+            grid = _rank_counts(ranks, self._extents[3], communicator.size)
             if (device or default_device()) == "cuda":
                 device = f"cuda:{rank_on_node % max(gpu_count(), 1)}"
             self._device = Device(device)
+            if self._device.is_gpu and transport.lower() in ("auto", "nccl"):
+                preload_nccl()
         self._native = native.split(communicator, self._device._native, *settings, grid, transport)
 
     @property
@@ -97,6 +115,16 @@ class Lattice(Immutable):
     def origin(self) -> Four:
         """The (x, y, z, t) of the first site of this rank's part."""
         return four_numbers("the origin", self._native.origin())
+
+    @property
+    def ranks(self) -> Four:
+        """The number of ranks in x, y, z and t."""
+        return four_numbers("ranks", self._native.rank_counts())
+
+    @property
+    def transport(self) -> str | None:
+        """The transport in use: "nccl", "device" or "host", or None if it is not split."""
+        return self._native.transport()
 
     @property
     def device(self) -> Device:

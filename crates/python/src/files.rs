@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use twisted_clover::dynamic::{AnyGaugeField, SharedSpinorWriter};
+use twisted_clover::dynamic::{AnyGaugeField, SharedSpinorWriter, agree};
 use twisted_clover_io::{self as io, Concern, Extents, ReadOptions, Warning, WriteOptions};
 
 use crate::choice;
@@ -105,9 +105,11 @@ pub(crate) fn write_gauge(
     format: &str,
     precision: &str,
 ) -> Result<()> {
-    let format = choice::link_format(format)?;
-    let options = write_options(precision)?;
-    Ok(py.detach(|| gauge.0.write(&path, format, &options))?)
+    let choices = choice::link_format(format).and_then(|it| Ok((it, write_options(precision)?)));
+    py.detach(|| {
+        let (format, options) = agree(gauge.0.lattice(), choices)?;
+        Ok(gauge.0.write(&path, format, &options)?)
+    })
 }
 
 #[pyfunction]
@@ -118,10 +120,10 @@ pub(crate) fn write_spinors(
     format: &str,
     precision: &str,
 ) -> Result<()> {
-    let format = choice::spinor_format(format)?;
-    let options = write_options(precision)?;
+    let choices = choice::spinor_format(format).and_then(|it| Ok((it, write_options(precision)?)));
     py.detach(|| {
         let batch = batch.0.read()?;
+        let (format, options) = agree(batch.lattice(), choices)?;
         let count = batch.shape().sources;
         let mut writer =
             SharedSpinorWriter::create(batch.lattice(), &path, format, count, &options)?;

@@ -32,6 +32,17 @@ impl Lattice {
         self.0.origin()
     }
 
+    fn rank_counts(&self) -> [usize; 4] {
+        self.0.rank_counts().to_array()
+    }
+
+    fn transport(&self) -> Option<String> {
+        cfg_select! {
+            feature = "mpi" => self.0.transport().map(|transport| transport.to_string()),
+            _ => None,
+        }
+    }
+
     /// Raises this rank's `failure`, or else says that another rank has one.
     fn agree(&self, py: Python<'_>, failure: Option<Bound<'_, PyAny>>) -> Result<()> {
         let outcome = raising(failure);

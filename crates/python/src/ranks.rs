@@ -10,6 +10,13 @@ use crate::device::Device;
 use crate::error::{Result, raising};
 use crate::lattice::Lattice;
 
+const TRANSPORTS: [(&str, Transport); 4] = [
+    ("auto", Transport::Auto),
+    ("nccl", Transport::Nccl),
+    ("device", Transport::Device),
+    ("host", Transport::Host),
+];
+
 /// The library's duplicate of a caller's communicator.
 #[pyclass(frozen, module = "twisted_clover._native")]
 pub(crate) struct Communicator(tc::mpi::Communicator);
@@ -48,9 +55,9 @@ pub(crate) fn split(
 ) -> Result<Lattice> {
     let py = communicator.py();
     let Communicator(communicator) = Communicator::new(py, communicator)?;
-    let transports = [("host", Transport::Host), ("device", Transport::Device)];
-    let grid = RankGrid::new(ranks.into());
-    let grid = grid.with_transport(choose("the transport", transport, transports)?);
+    let transport = choose("the transport", transport, TRANSPORTS);
+    let grid =
+        RankGrid::new(ranks.into()).with_transport(py.detach(|| communicator.agree(transport))?);
     let convention = convention.0.clone();
     let make =
         || tc::Lattice::split(&device.inner, extents.into(), convention, communicator, &grid);

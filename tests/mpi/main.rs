@@ -9,6 +9,8 @@ mod calls;
 mod communicator;
 mod doublet;
 mod dynamics;
+#[cfg(feature = "io")]
+mod files;
 mod heatbath;
 mod launch;
 mod memory;

@@ -80,6 +80,11 @@ impl RankCheck {
         &self.lattice
     }
 
+    /// The same lattice with another transport, unless that is missing.
+    pub fn lattice_through(&self, transport: Transport) -> Result<Lattice> {
+        self.split(self.lattice.extents(), periodic(), &self.grid(transport))
+    }
+
     /// Whether [`Transport::Device`] cannot crash, as it does in an MPI that is not CUDA-aware.
     pub fn is_device_transport_safe(&self) -> bool {
         let is_aware =
@@ -118,7 +123,7 @@ impl RankCheck {
 
     /// Times an iteration of CG and of the multigrid through `transport`, as the benchmark's split cases do.
     pub fn time(&mut self, transport: Transport) -> Result<Vec<(Case, Measurement)>, Failure> {
-        let lattice = self.split(self.lattice.extents(), periodic(), &self.grid(transport))?;
+        let lattice = self.lattice_through(transport)?;
         let extents = lattice.local_extents();
         let mut rows = Vec::new();
         for (operation, known) in TIMED.into_iter().zip(&mut self.unsplit_times) {

@@ -12,6 +12,7 @@ read -ra flags <<<"-std=c11 -Wall -Wextra -Werror $(pkg-config --cflags twisted_
 read -ra static <<<"$(pkg-config --variable=static_libs twisted_clover)"
 mpicc "${flags[@]}" "$package/examples/c/split.c" "${static[@]}" -o "$out/split"
 mpicc "${flags[@]}" "$package"/tests/{ranks,c/check}.c "${static[@]}" -lm -o "$out/ranks"
+mpicc "${flags[@]}" "$package"/tests/{different_calls,c/check}.c "${static[@]}" -lm -o "$out/calls"
 "$2" random "$out/links.nersc" --extents 4x4x4x8 --device cpu
 
 on_ranks() {
@@ -21,6 +22,7 @@ on_ranks() {
 }
 
 on_ranks 2 "$out/ranks" "$out/links.nersc" "$out/written"
+on_ranks 2 "$out/calls"
 alone=$(on_ranks 1 "$out/split")
 split=$(on_ranks 4 "$out/split" cpu "$out/links.nersc")
 echo "On one rank $alone, and on four $split"

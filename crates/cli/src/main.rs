@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod destination;
 mod device;
+mod failure;
 mod fields;
 mod launcher;
 mod memory;
@@ -50,6 +51,15 @@ enum Command {
     Heatbath(heatbath::Arguments),
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
+    /// Under mpirun: check that all transports between the ranks give the same bits, and time them.
+    #[cfg(feature = "mpi")]
+    CheckRanks(commands::check_ranks::Arguments),
+    /// Needs a build with MPI.
+    #[cfg(not(feature = "mpi"))]
+    CheckRanks {
+        #[arg(hide = true, allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
 }
 
 /// Parses the command line, with the names of choices in any case, as in `--basis tmLQCD`.
@@ -74,9 +84,15 @@ fn main() -> ExitCode {
         Command::Pion(it) => run_on_ranks(&it.problem.ranks, || pion::run(&it)),
         Command::Info(it) => run_alone(|| info::run(&it)),
         Command::Convert(it) => run_alone(|| convert::run(&it)),
-        Command::Random(it) => run_alone(|| random::run(&it)),
-        Command::Heatbath(it) => run_alone(|| heatbath::run(&it)),
+        Command::Random(it) => run_on_ranks(&it.ranks, || random::run(&it)),
+        Command::Heatbath(it) => run_on_ranks(&it.ranks, || heatbath::run(&it)),
         Command::Bench(it) => run_alone(|| bench::run(&it)),
+        #[cfg(feature = "mpi")]
+        Command::CheckRanks(it) => {
+            ranks::run_with_mpi(|| commands::check_ranks::run(&it), conclude)
+        }
+        #[cfg(not(feature = "mpi"))]
+        Command::CheckRanks { .. } => ranks::run_with_mpi(|| Ok(()), conclude),
     }
 }
 
@@ -88,7 +104,7 @@ fn run_on_ranks(choice: &RankChoice, command: impl FnOnce() -> anyhow::Result<()
 }
 
 fn run_alone(command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
-    launcher::note_if_one_of_several("only apply, solve and pion take --ranks");
+    launcher::note_if_one_of_several("this command takes no --ranks");
     conclude(command())
 }
 

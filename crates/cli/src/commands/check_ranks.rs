@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use twisted_clover::mpi::{Disturbance, Transport};
 use twisted_clover::{Error, Extents, Lattice};
-use twisted_clover_bench::{Case, Difference, Findings, Measurement, RankCheck};
+use twisted_clover_bench::{Case, Difference, Failure, Findings, Measurement, RankCheck};
 
 use super::bench::{json_row, text_row};
 use crate::{console, device::DeviceChoice, numbers, ranks};
@@ -43,6 +43,8 @@ enum Verdict {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let mut check = RankCheck::new(&arguments.device.open()?, arguments.ranks, arguments.extents)?;
+    let named = Some(arguments.transport).filter(|&it| it != Transport::Auto);
+    named.map(|transport| check.lattice_through(transport)).transpose()?;
     let lattice = check.lattice().clone();
     let default = lattice.transport().unwrap_or_default();
     if lattice.rank_counts().volume() == Some(1) {
@@ -55,12 +57,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         console::result(format_args!("the default transport is {default}"))?;
     }
 
-    let named = Some(arguments.transport).filter(|&it| it != Transport::Auto);
     let is_wanted =
         |&it: &Transport| it == Transport::Host || named.is_none_or(|named| it == named);
     let (mut entries, mut faulty) = (Vec::new(), Vec::new());
     for transport in TRANSPORTS.into_iter().filter(is_wanted) {
-        let verdict = examine(&mut check, transport, arguments);
+        let verdict = examine(&mut check, transport, arguments)?;
         if !arguments.json {
             verdict
                 .lines()
@@ -86,27 +87,23 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn examine(check: &mut RankCheck, transport: Transport, arguments: &Arguments) -> Verdict {
+fn examine(check: &mut RankCheck, transport: Transport, arguments: &Arguments) -> Result<Verdict> {
     let is_named = transport == arguments.transport;
     if transport == Transport::Device && !is_named && !check.is_device_transport_safe() {
         let cause =
             "this MPI does not say that it can reach GPU memory; --transport device tries it";
-        return Verdict::Missing(cause.to_owned());
+        return Ok(Verdict::Missing(cause.to_owned()));
     }
-    let findings = match check.check(transport) {
-        Ok(findings) => findings,
-        Err(Error::MissingTransport { cause, .. }) if !is_named => return Verdict::Missing(cause),
-        Err(error) => return Verdict::Failed(error.to_string()),
-    };
-    if arguments.no_timing || !findings.is_sound() {
-        return Verdict::Checked(findings, Vec::new());
-    }
-    match check.time(transport) {
-        Ok(times) => Verdict::Checked(findings, times),
-        Err(failure) => {
-            Verdict::Failed(format!("its bits are right, but the timing has failed: {failure}"))
-        }
-    }
+    let outcome = check.check(transport).map_err(Failure::from).and_then(|findings| {
+        let is_timed = findings.is_sound() && !arguments.no_timing;
+        Ok(Verdict::Checked(findings, if is_timed { check.time(transport)? } else { Vec::new() }))
+    });
+    outcome.or_else(|failure| match failure {
+        Failure::Library(Error::MissingTransport { cause, .. }) => Ok(Verdict::Missing(cause)),
+        // The other ranks may not have heard of it, and would not come to the next transport.
+        Failure::Library(error @ Error::Driver { .. }) => Err(error.into()),
+        failure => Ok(Verdict::Failed(failure.to_string())),
+    })
 }
 
 impl Verdict {

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,17 +17,26 @@ from reference import EXTENTS, PARAMETERS, assert_close, noise
 from twisted_clover._nccl import preload_nccl
 
 
-@pytest.mark.skipif(not tc.HAS_MPI, reason="needs a build with MPI")
-def test_four_ranks_agree_with_one(tmp_path: Path) -> None:
-    flags = "--oversubscribe --allow-run-as-root --bind-to none --timeout 240 -n 4"
+def run_on_ranks(count: int, *arguments: Path) -> None:
+    flags = f"--oversubscribe --allow-run-as-root --bind-to none --timeout 240 -n {count}"
     # Containers seldom let one process read the memory of another.
     settings = {"pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none"}
     environment = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
     environment |= {"OMPI_MCA_mpi_yield_when_idle": "1", "RAYON_NUM_THREADS": "1"}
-    command = ["mpirun", *flags.split(), sys.executable, "-m", "mpi4py", __file__, tmp_path]
+    command = ["mpirun", *flags.split(), sys.executable, "-m", "mpi4py", __file__, *arguments]
     environment |= {"PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output(command, env=os.environ | environment, text=True)
-    assert printed.count("passed") == 4
+    assert printed.count("passed") == count
+
+
+@pytest.mark.skipif(not tc.HAS_MPI, reason="needs a build with MPI")
+def test_four_ranks_agree_with_one(tmp_path: Path) -> None:
+    run_on_ranks(4, tmp_path)
+
+
+@pytest.mark.skipif(not tc.HAS_MPI, reason="needs a build with MPI")
+def test_two_ranks_that_differ_both_raise() -> None:
+    run_on_ranks(2)
 
 
 @pytest.mark.skipif(tc.HAS_MPI, reason="needs a build without MPI")
@@ -137,5 +147,82 @@ def on_each_rank(folder: Path) -> None:
     print("passed")
 
 
+class Job:
+    """A new lattice on two ranks, since one that has found them out of step serves no further."""
+
+    def __init__(self, world: Any) -> None:
+        self.lattice = tc.Lattice((4, 4, 4, 4), "cpu", communicator=world)
+        self.gauge = tc.Gauge.random(self.lattice)
+        self.dirac = tc.Dirac(self.gauge, **PARAMETERS)
+        self.b = np.ones(self.lattice.spinor_shape(), complex)
+        self.half = np.ones(self.lattice.spinor_shape("odd"), complex)
+        self.x, self.y = tc.Spinor(self.b, self.lattice), tc.Spinor(self.b, self.lattice)
+
+
+def with_different_calls() -> None:
+    from mpi4py import MPI
+
+    world = MPI.COMM_WORLD
+    rank = world.rank
+
+    def own(*values: Any) -> Any:
+        return values[rank]
+
+    def refused_and_repeated(job: Job) -> None:
+        try:
+            job.x.axpy(own(2.0, "two"), job.y)
+        except TypeError:
+            job.x.axpy(2.0, job.y)
+
+    communicating: list[tuple[str, Callable[[Job], object]]] = [
+        ("by zero", lambda job: tc.Multigrid(job.dirac, lambda _: 1 / own(1, 0))),
+        ("shifts must", lambda job: job.dirac.solve_shifted(job.half, own([1], []), sites="odd")),
+        ("tolerance must", lambda job: job.dirac.solve(job.b, tolerance=own(1e-6, "small"))),
+        ("pigeon", lambda job: job.dirac.apply(job.x, own("hop", "pigeon"))),
+        ("must be a Spinor", lambda job: job.x.inner_products(own(job.y, job.b))),
+        ("mu must", lambda job: setattr(job.dirac, "mu", own(0.1, None))),
+        ("(?i)ind(ex|ices)", lambda job: tc.Spinor.zeros(job.lattice, 2)[own(1, 2)]),
+        ("source or a wall", lambda job: tc.Pion.measure(job.dirac, own(None, [0] * 4), wall=0)),
+        ("shape of a field", lambda job: job.dirac.solve(np.stack([job.b] * own(1, 2)))),
+        ("shape of a field", lambda job: job.dirac.apply(job.half, "hop", sites=own("even", "odd"))),
+        ("operator that is applied", lambda job: job.dirac.apply(job.b, adjoint=own(False, True))),
+        ("the input", lambda job: job.dirac.apply(own(job.x, job.y))),
+        ("every call", lambda job: own(job.gauge.plaquette, job.x.norms_squared)()),
+    ]
+    for message, call in communicating:
+        job = Job(world)
+        with pytest.raises(Exception, match=message):
+            call(job)
+        # Neither rank is still waiting in the call.
+        world.Barrier()
+
+    silent: list[Callable[[Job], object]] = [
+        lambda job: job.x.scale(own(1, 2)),
+        lambda job: job.x.apply_gamma(own(*tc.GAMMA_NAMES)),
+        lambda job: job.x.overwrite(own(job.x, job.y)),
+        refused_and_repeated,
+    ]
+    for call in silent:
+        job = Job(world)
+        call(job)
+        world.Barrier()
+        with pytest.raises(ValueError, match="every call"):
+            job.y.norms_squared()
+
+    # A refusal on both ranks, and questions on one, leave them in step.
+    job = Job(world)
+    with pytest.raises(TypeError, match="alpha"):
+        job.x.scale(own("one", "two"))
+    with pytest.raises(TypeError, match="tolerance"):
+        job.dirac.solve(job.b, tolerance=own("small", "smaller"))
+    if rank == 1:
+        assert repr((job.dirac, job.dirac.kappa, job.dirac.clover, job.x, job.lattice.link_shape()))
+    assert_close(job.dirac.apply(job.dirac.solve(job.b)), job.b, 1e-9)
+    print("passed")
+
+
 if __name__ == "__main__":
-    on_each_rank(Path(sys.argv[1]))
+    if len(sys.argv) > 1:
+        on_each_rank(Path(sys.argv[1]))
+    else:
+        with_different_calls()

@@ -190,7 +190,6 @@ impl CloverTerm {
 
     /// The arrays must be writable.
     pub(crate) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
-        self.identity().note();
         let parts = parts(self.lattice(), arrays)?;
         let ends = |array, window| (self.tiles(), self.caller_clover(array, caller, window));
         let kernel = transfer::table::export_clover(self.storage().hardware(), self.form(), caller);

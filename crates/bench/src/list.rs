@@ -116,12 +116,18 @@ impl Operation {
         )
     }
 
-    /// The grid of which a split case is rank 0. Such a case needs the feature `mpi`.
-    pub fn ranks(self) -> Option<Extents> {
+    /// Whether the case runs on a split lattice, for which it needs the feature `mpi`.
+    pub(crate) fn is_split(self) -> bool {
+        self.ranks(true).is_some()
+    }
+
+    /// The grid of which a split case is rank 0. The CPU gets a smaller one, as each rank repeats the
+    /// work of a multigrid's last level, which grows with the grid.
+    pub(crate) fn ranks(self, on_gpu: bool) -> Option<Extents> {
         match self {
             Self::HopInverseHaloDevice | Self::HopInverseHaloHost => Some(Extents::new(1, 1, 2, 2)),
             Self::SplitCgIteration | Self::SplitMultigridIteration | Self::SplitMultigridSetup => {
-                Some(Extents::new(1, 6, 6, 6))
+                Some(if on_gpu { Extents::new(1, 6, 6, 6) } else { Extents::new(1, 2, 2, 2) })
             }
             _ => None,
         }
@@ -155,9 +161,9 @@ pub(crate) fn whole_extents(local: Extents, ranks: Extents) -> Extents {
 
 impl Case {
     /// Whether its own grid would give more sites than a lattice can have.
-    fn is_too_large_to_split(self) -> bool {
+    fn is_too_large_to_split(self, on_gpu: bool) -> bool {
         let volume =
-            self.operation.ranks().map(|ranks| whole_extents(self.extents, ranks).volume());
+            self.operation.ranks(on_gpu).map(|ranks| whole_extents(self.extents, ranks).volume());
         volume.is_some_and(|volume| volume.is_none_or(|sites| sites > 1 << 31))
     }
 }
@@ -175,7 +181,7 @@ impl fmt::Display for Case {
 /// case that is too large to split on those extents is left out, unless the filter asks for `split`.
 pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) -> Vec<Case> {
     let mut list = all_cases(device.is_gpu());
-    list.retain(|case| cfg!(feature = "mpi") || case.operation.ranks().is_none());
+    list.retain(|case| cfg!(feature = "mpi") || !case.operation.is_split());
     if filter.is_none() && !device.is_gpu() {
         list.retain(is_in_short_list);
     }
@@ -184,7 +190,7 @@ pub fn cases(device: &Device, filter: Option<&str>, extents: Option<Extents>) ->
     let filter = filter.unwrap_or("");
     let wanted = |case: &Case| {
         case.to_string().contains(filter)
-            && (filter.contains("split") || !case.is_too_large_to_split())
+            && (filter.contains("split") || !case.is_too_large_to_split(device.is_gpu()))
     };
     list.into_iter().map(resized).filter(wanted).filter(|&case| seen.insert(case)).collect()
 }

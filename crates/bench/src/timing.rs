@@ -129,7 +129,7 @@ impl Workbench {
 
     fn lattice(&mut self, case: Case) -> twisted_clover::Result<Lattice> {
         #[cfg(feature = "mpi")]
-        if let Some(ranks) = case.operation.ranks() {
+        if let Some(ranks) = case.operation.ranks(self.device.is_gpu()) {
             return self.mirror.lattice(&self.device, case, ranks);
         }
         Lattice::new(&self.device, case.extents)
@@ -154,7 +154,7 @@ impl Workbench {
                 Box::new(NormalSolve::new(case, field)?)
             }
             Operation::DoubletSpectrum => Box::new(DoubletSpectrum::new(case, field)?),
-            operation if operation.ranks().is_some() => {
+            operation if operation.is_split() => {
                 Box::new(LightQuarks::new(case, &field.copied_to(lattice)?)?)
             }
             _ => Box::new(LightQuarks::new(case, field)?),
@@ -190,7 +190,7 @@ impl Workbench {
     pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
         let lattice = self.lattice(case)?;
         #[cfg(feature = "mpi")]
-        if case.operation.ranks().is_some() {
+        if case.operation.is_split() {
             let unsplit_microseconds = self.unsplit_microseconds(case, &lattice)?;
             return self.measure_split(case, &lattice, unsplit_microseconds);
         }
@@ -206,7 +206,7 @@ impl Workbench {
         self.check(prepared)?;
         let operation = prepared.case.operation;
         // The peak of a split case would count the unsplit links too.
-        let has_peak = operation.has_light_quarks() && operation.ranks().is_none();
+        let has_peak = operation.has_light_quarks() && !operation.is_split();
         let bytes = prepared.workload.bytes();
         Ok(Measurement {
             microseconds: nanoseconds / 1e3,

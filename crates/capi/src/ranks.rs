@@ -75,8 +75,9 @@ pub unsafe extern "C" fn twc_device_open_by_rank(
 /// missing is an error on all ranks.
 ///
 /// Arrays and site tables then hold this rank's sites, and sums are global. All ranks must make the
-/// same calls with the same parameters, in the same order, from a thread that may call MPI. Bad
-/// values, bad arrays of a field and lack of memory on one rank are errors on all.
+/// same calls with the same parameters, in the same order, from a thread that may call MPI. Ranks
+/// that do not, or of which one fails, all get an error: from that call if it communicates, and
+/// otherwise from the next sum. Only a call without any valid handle cannot tell the other ranks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_lattice_create_split(
     device: *const twc_device,

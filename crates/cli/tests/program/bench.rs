@@ -68,8 +68,9 @@ fn a_split_row_has_its_efficiency_and_its_traffic_for_an_iteration() {
     let number = |key: &str| cg[key].as_f64().unwrap();
     assert_eq!((&cg["extents"], &cg["ranks"]), (&json!([4, 4, 4, 4]), &json!([1, 1, 2, 4])));
     assert_eq!(number("efficiency"), number("unsplit_microseconds") / number("microseconds"));
-    // Reliable updates add to the four stencils and two sums of an iteration.
-    assert!((4.0..6.0).contains(&number("exchanges")), "{cg}");
+    // Reliable updates, and the queued iterations that they cut off, add to the four stencils and two
+    // sums of an iteration.
+    assert!((4.0..8.0).contains(&number("exchanges")), "{cg}");
     assert!((2.0..4.0).contains(&number("sums")), "{cg}");
     // Each exchange sends four faces of 32 sites, with 28 bytes for a site at least.
     assert!(number("bytes") >= number("exchanges") * f64::from(4 * 32 * 28), "{cg}");

@@ -107,7 +107,8 @@ pub unsafe extern "C" fn twc_lattice_create_split(
                 // SAFETY: the caller vouches for the communicator.
                 let communicator = unsafe { Communicator::from_fortran(communicator) }?;
                 let (device, convention, coordinates, lattice) = communicator.agree(arguments())?;
-                let mut grid = RankGrid::new(ranks).with_transport(communicator.agree(chosen(transport))?);
+                let transport = communicator.agree(chosen(transport))?;
+                let mut grid = RankGrid::new(ranks).with_transport(transport);
                 grid.coordinates = coordinates.copied();
                 let split = Lattice::split(&device.device, extents, convention, communicator, &grid)?;
                 lattice.put_handle(twc_lattice(split))

@@ -3,15 +3,26 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::ranks;
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
+
+/// Leaves all printing to the first rank.
+#[cfg(feature = "mpi")]
+pub(crate) fn silence() {
+    IS_SILENT.store(true, Ordering::Relaxed);
+}
+
+fn is_silent() -> bool {
+    IS_SILENT.load(Ordering::Relaxed)
+}
 
 /// Prints a line of the result. A reader that has gone, such as `head`, is no fault.
 pub(crate) fn result(line: impl Display) -> Result<()> {
-    if !ranks::is_first() {
+    if is_silent() {
         return Ok(());
     }
     match writeln!(io::stdout(), "{line}") {
@@ -43,7 +54,7 @@ pub(crate) fn error_of_this_rank(message: impl Display) {
 }
 
 fn remark(kind: &str, message: impl Display) {
-    if ranks::is_first() {
+    if !is_silent() {
         to_stderr(kind, message);
     }
 }
@@ -55,7 +66,7 @@ fn to_stderr(kind: &str, message: impl Display) {
 
 /// A bar that shows only on a terminal, and is cleared when its last clone is dropped.
 pub(crate) fn progress(task: impl Display, length: u64) -> ProgressBar {
-    if !ranks::is_first() {
+    if is_silent() {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("{prefix} [{bar:24}] {percent:>3}% {wide_msg}");

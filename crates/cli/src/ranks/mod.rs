@@ -52,7 +52,8 @@ impl RankChoice {
         }
         cfg_select! {
             feature = "mpi" => world::running(|started| {
-                conclude(started.and_then(|()| agree(command().inspect_err(world::abort_on_driver_fault))))
+                let run = |()| agree(command().inspect_err(world::abort_on_driver_fault));
+                conclude(started.and_then(run))
             }),
             _ => {
                 let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";
@@ -91,7 +92,7 @@ pub(crate) fn added_to(mut report: Value, lattice: &Lattice) -> Value {
     report
 }
 
-/// Whether this is the rank that prints, and that creates files.
+/// Whether this is the rank that creates files.
 pub(crate) fn is_first() -> bool {
     cfg_select! {
         feature = "mpi" => world::get().is_none_or(|world| world.rank() == 0),

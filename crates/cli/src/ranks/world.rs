@@ -27,6 +27,9 @@ pub(super) fn running<T>(body: impl FnOnce(Result<()>) -> T) -> T {
     };
     // Finalising waits for the other ranks. One that panics must exit, so that mpirun ends them.
     let universe = ManuallyDrop::new(universe);
+    if universe.world().rank() > 0 {
+        console::silence();
+    }
     let outcome = body(duplicate().map(|world| drop(WORLD.set(world))));
     drop(ManuallyDrop::into_inner(universe));
     outcome

@@ -80,11 +80,12 @@ pub(crate) fn run_with_mpi<T>(
 ) -> T {
     cfg_select! {
         feature = "mpi" => world::running(|started| {
-            conclude(started.and_then(|()| agree(command().inspect_err(world::abort_on_driver_fault))))
+            let run = |()| agree(command().inspect_err(world::abort_on_driver_fault));
+            conclude(started.and_then(run))
         }),
         _ => {
             drop(command);
-            let refusal = "this build has no MPI: for --ranks or check-ranks, build it with the feature `mpi`";
+            let refusal = "this build has no MPI: build it with the feature `mpi`";
             conclude(Err(crate::usage::Usage(refusal.into()).into()))
         }
     }
@@ -100,7 +101,7 @@ pub(crate) fn added_to(mut report: Value, lattice: &Lattice) -> Value {
     report
 }
 
-/// Whether this is the rank that prints, and that creates files.
+/// Whether this is the rank that creates files.
 pub(crate) fn is_first() -> bool {
     cfg_select! {
         feature = "mpi" => world::get().is_none_or(|world| world.rank() == 0),

@@ -184,9 +184,14 @@ def with_different_calls() -> None:
         ("(?i)ind(ex|ices)", lambda job: tc.Spinor.zeros(job.lattice, 2)[own(1, 2)]),
         ("source or a wall", lambda job: tc.Pion.measure(job.dirac, own(None, [0] * 4), wall=0)),
         ("shape of a field", lambda job: job.dirac.solve(np.stack([job.b] * own(1, 2)))),
-        ("shape of a field", lambda job: job.dirac.apply(job.half, "hop", sites=own("even", "odd"))),
+        (
+            "shape of a field",
+            lambda job: job.dirac.apply(job.half, "hop", sites=own("even", "odd")),
+        ),
         ("operator that is applied", lambda job: job.dirac.apply(job.b, adjoint=own(False, True))),
         ("the input", lambda job: job.dirac.apply(own(job.x, job.y))),
+        ("four integers", lambda _: tc.Lattice(own(EXTENTS, (4, 4)), communicator=world)),
+        ("a name", lambda _: tc.Lattice(EXTENTS, communicator=world, transport=own("host", 1))),
         ("every call", lambda job: own(job.gauge.plaquette, job.x.norms_squared)()),
     ]
     for message, call in communicating:

@@ -62,13 +62,14 @@ def _instance(kinds: Any, wanted: str, name: str, value: object) -> object:
     return value
 
 
+check_name = functools.partial(_instance, str, "a name, given as a str")
 _function = functools.partial(_instance, Callable, "a function")
 _BY_ANNOTATION: dict[str, Callable[[str, Any], object]] = {
     "int": integer,
     "float": functools.partial(_number, float, "a real number"),
     "complex": functools.partial(_number, complex, "a number"),
     "bool": functools.partial(_instance, bool | np.bool_, "True or False"),
-    "str": functools.partial(_instance, str, "a name, given as a str"),
+    "str": check_name,
     "FilePath": functools.partial(_instance, str | os.PathLike, "a str or a path"),
     "Progress": _function,
     "Callable[[int], object]": _function,
@@ -99,7 +100,9 @@ def wrap_public_calls(kind: type, wrap: Callable[[Function], Function]) -> None:
 def _checking(function: Function) -> Function:
     parameters = inspect.signature(function).parameters.values()
     annotations = {it.name: str(it.annotation) for it in parameters}
-    rules = {name: _BY_ANNOTATION.get(it.removesuffix(" | None")) for name, it in annotations.items()}
+    rules = {
+        name: _BY_ANNOTATION.get(it.removesuffix(" | None")) for name, it in annotations.items()
+    }
     positional = [it.name for it in parameters if it.kind is it.POSITIONAL_OR_KEYWORD]
 
     def check(name: str, value: object) -> object:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal, cast
 
-from ._arguments import checked
+from ._arguments import check_name, checked
 from ._arrays import Shape, borrow
 from ._backend import native
 from ._nccl import preload_nccl
@@ -18,6 +18,8 @@ from .convention import Convention, as_convention
 from .device import Device, default_device, gpu_count
 
 Four = tuple[int, int, int, int]
+# `checked` would refuse a wrong one on its rank alone, while the others wait.
+TransportName = str
 
 
 def four_numbers(name: str, numbers: Sequence[int]) -> Four:
@@ -76,13 +78,17 @@ class Lattice(Immutable):
         *,
         communicator: Any = None,
         ranks: Sequence[int] | Literal["auto"] | None = None,
-        transport: str = "auto",
+        transport: TransportName = "auto",
     ) -> None:
-        self._extents = four_numbers("the extents", extents)
-        self._convention = as_convention(convention)
+        def check_settings() -> tuple[Four, native.Convention]:
+            self._extents = four_numbers("the extents", extents)
+            self._convention = as_convention(convention)
+            check_name("transport", transport)
+            return self._extents, self._convention._native
+
         self._is_split = communicator is not None
-        settings = (self._extents, self._convention._native)
         if communicator is None:
+            settings = check_settings()
             if ranks is not None:
                 raise ValueError("a grid of ranks needs a communicator")
             self._device = Device(device)
@@ -94,6 +100,7 @@ class Lattice(Immutable):
         job = native.Communicator(communicator)
         rank_on_node = job.rank_on_node()
         with _agreeing(job.agree):
+            settings = check_settings()
             grid = _rank_counts(ranks, self._extents[3], communicator.size)
             if (device or default_device()) == "cuda":
                 device = f"cuda:{rank_on_node % max(gpu_count(), 1)}"

@@ -270,7 +270,6 @@ impl<P: LinkPrecision> Dirac<P> {
     /// Frees all that it keeps from one call to the next: the workspace, the copies in lower precision,
     /// and a multigrid that its solves have set up by themselves.
     pub fn free_workspace(&mut self) {
-        self.lattice().ranks().note("Dirac::free_workspace");
         self.scratch = Workspace::default();
         self.solver_state = None;
     }
@@ -347,6 +346,10 @@ impl<P: LinkPrecision> Dirac<P> {
             .reals("epsilon", *e)
             .reals("the boundary", theta.into_iter().chain(last_slice).chain(open))
             .value("whether the boundary was named", self.check_boundary().is_ok())
+            .value(
+                "the freeing of a workspace",
+                (self.scratch.is_empty(), self.solver_state.is_none()),
+            )
     }
 }
 

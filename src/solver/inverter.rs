@@ -113,9 +113,8 @@ impl<'a> Inverter<'a> {
         call: &'static str,
         equations: Equations<'_>,
     ) -> Arguments<'_> {
-        equations
-            .add_to(self.dirac.arguments_of(call), &self.options)
-            .fields("the choice of solver", self.multigrid.as_ref().map(|it| it.identity()))
+        let arguments = equations.add_to(self.dirac.arguments_of(call), &self.options);
+        Multigrid::add_to(self.multigrid.as_deref(), arguments)
     }
 
     /// Checks all that does not depend on the fields.

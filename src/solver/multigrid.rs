@@ -8,7 +8,10 @@ use crate::{
     base::{error::Result, sites::Sites},
     dirac::handle::Dirac,
     field::clover_term::FlavourEigenvalue,
-    lattice::{arguments::Identity, handle::Lattice},
+    lattice::{
+        arguments::{Arguments, Identity},
+        handle::Lattice,
+    },
     multigrid::hierarchy::Hierarchy,
     operator::schur::Schur,
     solver::{context::Context, multigrid_state::MultigridState, refresh::Rebuild},
@@ -40,6 +43,8 @@ use crate::{
 pub struct Multigrid {
     lattice: Lattice,
     serial: u64,
+    /// A rank that has freed its workspace allocates again, which the others must do with it.
+    times_freed: u64,
     /// None on a lattice that is too small.
     pub(super) state: Option<MultigridState>,
 }
@@ -63,7 +68,7 @@ impl Multigrid {
         let Context { terms, memory, .. } = Context::new(dirac, None);
         let state = MultigridState::new(terms, &mut memory.methods.sloppy)?;
         let lattice = terms.lattice().clone();
-        let mut multigrid = Self { serial: lattice.next_serial(), lattice, state };
+        let mut multigrid = Self { serial: lattice.next_serial(), times_freed: 0, lattice, state };
         multigrid.set_up_with_progress(dirac, progress)?;
         Ok(multigrid)
     }
@@ -101,9 +106,8 @@ impl Multigrid {
         rebuild: Rebuild,
         progress: &mut dyn FnMut(usize) -> ControlFlow<()>,
     ) -> Result<()> {
-        dirac
-            .add_to(self.lattice.arguments_of("Multigrid::set_up"))
-            .fields("the multigrid", [self.identity()])
+        let arguments = dirac.add_to(self.lattice.arguments_of("Multigrid::set_up"));
+        Self::add_to(Some(self), arguments)
             .value("the choice of a set-up or a refresh", mem::discriminant(&rebuild))
             .compare()?;
         self.lattice.check_same(dirac.lattice())?;
@@ -117,7 +121,7 @@ impl Multigrid {
 
     /// Frees the workspace that it keeps from one solve to the next. The levels stay.
     pub fn free_workspace(&mut self) {
-        self.lattice.ranks().note("Multigrid::free_workspace");
+        self.times_freed += 1;
         self.state.iter_mut().for_each(MultigridState::free_workspace);
     }
 
@@ -137,8 +141,12 @@ impl Multigrid {
         &self.lattice
     }
 
-    pub(super) fn identity(&self) -> Identity<'_> {
-        Identity { lattice: &self.lattice, serial: self.serial }
+    /// Adds a multigrid, or the lack of one, to the arguments of a call.
+    pub(super) fn add_to<'a>(given: Option<&Self>, arguments: Arguments<'a>) -> Arguments<'a> {
+        let identity = given.map(|it| Identity { lattice: &it.lattice, serial: it.serial });
+        arguments
+            .fields("the choice of solver", identity)
+            .value("the freeing of a workspace", given.map(|it| it.times_freed))
     }
 }
 

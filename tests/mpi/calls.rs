@@ -112,6 +112,14 @@ fn a_call_that_communicates_ends_on_all_ranks_and_changes_nothing() {
             let rebuild = it.own([Multigrid::set_up, Multigrid::refresh]);
             rebuild(&mut Multigrid::new(&mut it.dirac)?, &mut it.dirac)
         }),
+        ("a workspace that one rank has freed", |it| {
+            let (mut dirac, mut x) = (it.dirac.clone(), it.b.zeros_like()?);
+            dirac.solve(&it.b, &mut x, &OPTIONS)?;
+            if it.rank == 1 {
+                dirac.free_workspace();
+            }
+            dirac.solve(&it.b, &mut x, &OPTIONS).map(drop)
+        }),
         ("the number of sources", |it| {
             SpinorField::<f64>::zeros(&it.lattice, Sites::All.batch(it.rank)).map(drop)
         }),
@@ -175,10 +183,6 @@ fn any_other_call_is_found_by_the_next_sum() {
             [twist.adjoint(), twist][it.rank].apply_in_place(&mut it.x)
         }),
         ("the momenta that are zeroed", |it| it.momenta[it.rank].set_zero()),
-        ("the workspace", |it| {
-            (0..it.rank).for_each(|_| it.dirac.free_workspace());
-            Ok(())
-        }),
     ];
     on_ranks(2, || {
         for (name, case) in cases {

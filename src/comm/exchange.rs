@@ -71,7 +71,7 @@ impl<'a> Exchange<'a> {
 
     /// Queues the move of each face to its receiver.
     pub(crate) fn transfer(&self) -> Result<()> {
-        let messages = self.split.neighbours.messages(self.faces, self.outgoing(), self.incoming());
+        let messages = self.split.topology.messages(self.faces, self.outgoing(), self.incoming());
         // SAFETY: the buffers hold all faces. The halos' queue has waited for their earlier readers.
         unsafe { self.split.exchange(self.queue(), &messages) }?;
         self.disturb()

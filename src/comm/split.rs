@@ -18,15 +18,19 @@ use crate::{
     device::queue::Queue,
 };
 
-/// The ranks next to one, by direction and then by [`Sense`].
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Neighbours(pub(crate) [[usize; 2]; 4]);
+/// Where the ranks lie.
+pub(crate) struct Topology {
+    /// The coordinates of each rank in the grid.
+    pub(crate) places: Vec<[usize; 4]>,
+    /// The ranks next to this one, by direction and then by [`Sense`].
+    pub(crate) neighbours: [[usize; 2]; 4],
+}
 
 /// The bytes of each face, by direction and then by the edge of the *receiving* rank that it is for.
 /// Faces follow one another in that order.
 pub(crate) type FaceBytes = [[usize; 2]; 4];
 
-impl Neighbours {
+impl Topology {
     /// A message for each face that is not empty.
     pub(crate) fn messages(
         &self,
@@ -39,7 +43,7 @@ impl Neighbours {
         for (direction, sizes) in faces.into_iter().enumerate() {
             for (edge, bytes) in Sense::BOTH.into_iter().zip(sizes).filter(|&(_, bytes)| bytes > 0)
             {
-                let pair = self.0[direction];
+                let pair = self.neighbours[direction];
                 messages.push(Message {
                     outgoing: outgoing.wrapping_add(offset),
                     incoming: incoming.wrapping_add(offset),
@@ -60,7 +64,7 @@ pub(crate) struct Split {
     pub(crate) peers: Arc<dyn Peers>,
     /// With all that the library has chosen filled in.
     pub(crate) grid: RankGrid,
-    pub(crate) neighbours: Neighbours,
+    pub(crate) topology: Topology,
     /// This rank's sites, within those whose links it stores.
     pub(crate) frame: Placement,
     /// The thread that is within [`Self::in_lockstep`].
@@ -73,15 +77,15 @@ impl Split {
         channel: Box<dyn Channel>,
         peers: Arc<dyn Peers>,
         grid: RankGrid,
-        neighbours: Neighbours,
+        topology: Topology,
         frame: Placement,
     ) -> Self {
         let (in_lockstep, traffic) = Default::default();
-        Self { channel, peers, grid, neighbours, frame, in_lockstep, traffic }
+        Self { channel, peers, grid, topology, frame, in_lockstep, traffic }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.grid.ranks.to_array().iter().product()
+        self.topology.places.len()
     }
 
     pub(crate) fn waits_for_device(&self) -> bool {

@@ -88,11 +88,10 @@ impl ThreadBlocks {
             blocks: self.count,
             run_block: &move |block| on_host({ shared }.0, block),
         };
-        // SAFETY: the caller vouches for the parameter, which outlives the job.
         if self.count == 0 {
-            Ok(())
-        } else {
-            unsafe { queue.device.backend().launch(queue.kind, &job) }
+            return Ok(());
         }
+        // SAFETY: the caller vouches for the parameter, which outlives the job.
+        unsafe { queue.device.backend().launch(queue.kind, &job) }
     }
 }

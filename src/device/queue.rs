@@ -36,6 +36,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Makes the host wait for this queue.
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only transports call it"))]
     pub(crate) fn synchronize(self) -> Result<()> {
         self.device.memory.synchronize(self.kind)
     }
@@ -53,6 +54,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Gives `work` the queue's `CUstream`, with its context current, as NCCL and MPI need.
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only transports call it"))]
     pub(crate) fn with_stream(self, mut work: impl FnMut(*mut c_void) -> Result<()>) -> Result<()> {
         self.device.backend().with_stream(self.kind, &mut work)
     }

@@ -116,13 +116,12 @@ impl View<'_> {
         Call::new(kernel(self.space().storage.hardware()), self.space().grid(), args)
     }
 
-    /// Leaves `|self|²` of each source in `sums`, without waiting for it.
-    pub(crate) fn queue_norms_squared(self, sums: &mut Sums) -> Result<()> {
+    /// Has `sums` collect `|self|²` of each source.
+    pub(crate) fn collect_norms_squared(self, sums: &mut Sums) -> Result<()> {
         let over = self.space().lattice.summing();
         let call = sums.collect(self.measuring(vector::table::norm, Tiles::NONE, 1.0)?, over)?;
         // SAFETY: the view covers the grid.
-        unsafe { call.run(over.device) }?;
-        sums.finish_on_device(over)
+        unsafe { call.run(over.device) }
     }
 
     /// `|scale self|²` for each source.

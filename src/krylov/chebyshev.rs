@@ -68,6 +68,7 @@ impl LowPass {
             operator.start_step(x.view(), None, &mut self.sums)?;
             operator.finish_step(
                 None,
+                &|| Ok(()),
                 SourceValues::for_all(&steps, k),
                 x,
                 None,

@@ -73,6 +73,12 @@ impl Sums {
         self.kernel = call.kernel.name;
         let bytes = self.bytes(self.partials_per_value);
         grid.partials = over.reserve(MemoryKind::Device, &mut self.partials, bytes)?.start();
+        let bytes = self.bytes(1);
+        over.reserve(MemoryKind::Device, &mut self.on_device, bytes)?;
+        if self.adding_ranks(over).is_some() {
+            let bytes = self.values as usize * size_of::<ExactSum>();
+            over.reserve(MemoryKind::Device, &mut self.terms, bytes)?;
+        }
         Ok(call)
     }
 
@@ -83,10 +89,8 @@ impl Sums {
     }
 
     /// Leaves the values of a sum at [`Self::results`]. The host does not wait, unless the transport does.
-    pub(crate) fn finish_on_device(&mut self, over: Summing<'_>) -> Result<()> {
-        let bytes = self.bytes(1);
-        let results = over.reserve(MemoryKind::Device, &mut self.on_device, bytes)?.start();
-        self.finish(over, results, NonZeroU32::MIN)
+    pub(crate) fn finish_on_device(&self, over: Summing<'_>) -> Result<()> {
+        self.finish(over, self.results(), NonZeroU32::MIN)
     }
 
     pub(crate) fn results<T>(&self) -> *mut T {
@@ -123,13 +127,12 @@ impl Sums {
     }
 
     /// `results` must have room for `segments` numbers for each value, and for one on several ranks.
-    fn finish(&mut self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
+    fn finish(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
         let Some(split) = self.adding_ranks(over) else {
             return self.combine_warps(over, results, ptr::null_mut(), segments);
         };
         let count = self.values as usize;
-        let bytes = count * size_of::<ExactSum>();
-        let sums = over.reserve(MemoryKind::Device, &mut self.terms, bytes)?.start();
+        let sums = self.terms.as_ref().map_or(ptr::null_mut(), Buffer::start);
         self.combine_warps(over, ptr::null_mut(), sums, NonZeroU32::MIN)?;
         let threads = grid(self.values, Sites::Even.into());
         let round = Call::new(table::round_sums(), threads, RoundArgs { sums, results })?;

@@ -16,7 +16,7 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
-        grid::CoarseGrid,
+        grid::{CoarseGrid, RankBlock},
         patches::Patches,
         select::{Chosen, Record, Selection},
         sparse::segments,
@@ -38,7 +38,9 @@ struct Gathering {
     part: CoarseGrid,
     /// For each segment of the part, its place in the whole.
     own_segments: Selection,
-    /// For each segment and each site of the whole, its place among the parts of all ranks.
+    /// The segments of the part by site. Their order by parity would differ from rank to rank.
+    sent_segments: Selection,
+    /// For each segment and each site of the whole, its place among what all ranks send.
     all_segments: Selection,
     all_sites: Selection,
 }
@@ -125,9 +127,9 @@ impl LevelDistribution {
         let site = Record::patches(patches(1) as usize * format.bytes());
         let input = site.packed(part.array(part.count())?.base);
         let output = site.packed(links.array_mut(patches(self.grid.volume()))?.base);
-        let buffers = [&mut None, &mut None];
+        let (sent, buffers) = (Chosen::first(gathering.part.volume()), [&mut None, &mut None]);
         // SAFETY: each array has the patches of every site of its grid.
-        unsafe { gathering.gather(&gathering.all_sites, site, input, buffers, output) }
+        unsafe { gathering.gather(sent, &gathering.all_sites, site, input, buffers, output) }
     }
 
     /// A batch of the level's vectors on its even sites.
@@ -140,22 +142,31 @@ impl LevelDistribution {
 impl Gathering {
     fn new(lattice: &Lattice, part: CoarseGrid) -> Result<Self> {
         let whole = part.whole();
-        let sites: Vec<_> = (0..part.volume()).map(|site| part.site_in_whole(site)).collect();
+        let places = lattice.ranks().split.iter().flat_map(|split| &split.topology.places);
+        let part_at = |place: &[usize; 4]| {
+            let rank = RankBlock { coordinates: place.map(|it| it as u32), ..part.rank };
+            CoarseGrid { rank, ..part }
+        };
+        let sites_of =
+            |part: CoarseGrid| (0..part.volume()).map(move |site| part.site_in_whole(site));
+        let sites: Vec<_> = places.map(part_at).flat_map(sites_of).collect();
         let segments_of =
-            |site| CHIRALITIES.map(|side| whole.whole_segment(sites[site as usize], side));
-        let own_segments: Vec<_> = part.all_sites().flat_map(segments_of).collect();
-        let among_parts = |own: &[u32]| {
-            let all = lattice.ranks().gather(own)?;
-            let mut places = vec![0; all.len()];
-            (0..).zip(all).for_each(|(place, in_whole)| places[in_whole as usize] = place);
+            |grid: CoarseGrid| move |site| CHIRALITIES.map(|side| grid.whole_segment(site, side));
+        let inverse = |in_whole: Vec<u32>| {
+            let mut places = vec![0; in_whole.len()];
+            (0..).zip(in_whole).for_each(|(place, in_whole)| places[in_whole as usize] = place);
             Selection::new(lattice, &places)
         };
+        let own_sites = part.all_sites().map(|site| part.site_in_whole(site));
+        let own: Vec<_> = own_sites.flat_map(segments_of(whole)).collect();
+        let sent: Vec<_> = (0..part.volume()).flat_map(segments_of(part)).collect();
         Ok(Self {
             lattice: lattice.clone(),
             part,
-            own_segments: Selection::new(lattice, &own_segments)?,
-            all_segments: among_parts(&own_segments)?,
-            all_sites: among_parts(&sites)?,
+            own_segments: Selection::new(lattice, &own)?,
+            sent_segments: Selection::new(lattice, &sent)?,
+            all_segments: inverse(sites.iter().copied().flat_map(segments_of(whole)).collect())?,
+            all_sites: inverse(sites)?,
         })
     }
 
@@ -175,12 +186,22 @@ impl Gathering {
         let output = segments(whole.space(), whole.tiles(), self.all_segments.count())?;
         let record = Record::segment(space.shape.sources);
         // SAFETY: each field has every segment of its grid, for as many members.
-        unsafe { self.gather(&self.all_segments, record, input, buffers, output) }
+        unsafe {
+            self.gather(
+                self.sent_segments.all(),
+                &self.all_segments,
+                record,
+                input,
+                buffers,
+                output,
+            )
+        }
     }
 
-    /// `whole` must have room for the records of `order`, and `part` hold a rank's share of them.
+    /// `whole` must have room for the records of `order`, and `part` hold those that are `sent`.
     unsafe fn gather(
         &self,
+        sent: Chosen,
         order: &Selection,
         record: Record,
         part: Segments,
@@ -189,14 +210,13 @@ impl Gathering {
     ) -> Result<()> {
         let lattice = &self.lattice;
         let Some(split) = lattice.ranks().with_halos() else { return Ok(()) };
-        let own = order.count() / split.count() as u32;
-        let bytes = own as usize * record.bytes();
+        let bytes = order.count() as usize / split.count() * record.bytes();
         let outgoing = lattice.reserve(outgoing, bytes)?;
         let incoming = lattice.reserve(incoming, bytes * split.count())?;
         let queue = Queue::main(lattice.device());
         // SAFETY: the caller's promise; the buffers hold the records of one rank, and of all.
         unsafe {
-            Chosen::first(own).copy(queue, record, part, record.packed(outgoing.start()))?;
+            sent.copy(queue, record, part, record.packed(outgoing.start()))?;
             split.gather(queue, outgoing.start(), bytes / size_of::<i64>(), incoming.start())?;
             order.all().copy(queue, record, record.packed(incoming.start()), whole)
         }

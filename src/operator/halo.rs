@@ -59,13 +59,14 @@ impl SpinorFaces {
 }
 
 /// Runs `whole` with `near_edges` in its place on the tiles that need a halo. The launch contract
-/// applies, and a reduction must be on one parity.
+/// applies, and a reduction or work `meanwhile` must be on one parity.
 pub(super) unsafe fn run_with_halos(
     lattice: &Lattice,
     plan: &HaloPlan,
     storage: Storage,
     whole: &Call<StencilArgs>,
     near_edges: Option<Kernel<StencilArgs>>,
+    meanwhile: &dyn Fn() -> Result<()>,
 ) -> Result<()> {
     let all = whole.launch.grid;
     let mut args = whole.launch.args;
@@ -90,6 +91,7 @@ pub(super) unsafe fn run_with_halos(
                 part(Some(whole.kernel), &plan.interior[own])?.run(lattice.device())?;
                 exchange.transfer()?;
                 part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
+                meanwhile()?;
                 exchange.finish().map(drop)
             })
         }?;

@@ -15,12 +15,16 @@ use crate::{
     operator::terms::DiracTerms,
 };
 
+/// Queues work that needs nothing of a stencil. It follows the interior, and so hides behind the edges.
+pub(crate) type Meanwhile<'a> = &'a dyn Fn() -> Result<()>;
+
 /// A stencil whose fields have been checked against `space`, that of its output's spinors.
 /// They stay borrowed for `'a`.
 pub(super) struct PendingStencil<'a> {
     pub(super) terms: &'a DiracTerms,
     pub(super) space: Space<'a>,
     pub(super) args: StencilArgs,
+    pub(super) meanwhile: Option<Meanwhile<'a>>,
 }
 
 /// The variants of a stencil for the interior of a rank and for its edges, which share a grid.
@@ -62,7 +66,7 @@ pub(super) fn has_stencil(terms: &DiracTerms, epilogue: Epilogue) -> bool {
 }
 
 impl PendingStencil<'_> {
-    /// Queues it. An epilogue that reduces leaves its values in `sums`.
+    /// Queues it. An epilogue that reduces has `sums` collect its values.
     pub(super) fn launch(self, epilogue: Epilogue, sums: Option<&mut Sums>) -> Result<()> {
         let Space { lattice, storage, shape, .. } = self.space;
         let Variant { interior, near_edges, group } =
@@ -78,16 +82,17 @@ impl PendingStencil<'_> {
         if self.terms.flavours() > group {
             sums.join_pairs();
         }
-        sums.finish_on_device(lattice.summing())
+        Ok(())
     }
 
     fn run(&self, near_edges: Option<Kernel<StencilArgs>>, call: &Call<StencilArgs>) -> Result<()> {
         let Space { lattice, storage, .. } = self.space;
+        let meanwhile = self.meanwhile.unwrap_or(&|| Ok(()));
         // SAFETY: the fields cover the grid, and the input is not written.
         unsafe {
             match lattice.halo_plan() {
-                Some(plan) => run_with_halos(lattice, plan, storage, call, near_edges),
-                None => call.run(lattice.device()),
+                Some(plan) => run_with_halos(lattice, plan, storage, call, near_edges, meanwhile),
+                None => call.run(lattice.device()).and_then(|()| meanwhile()),
             }
         }
     }

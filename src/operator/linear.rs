@@ -4,7 +4,10 @@ use crate::{
     base::error::Result,
     field::view::{Space, View, ViewMut},
     lattice::reduction::Sums,
-    operator::source_values::{ActiveSources, SourceValues},
+    operator::{
+        launch::Meanwhile,
+        source_values::{ActiveSources, SourceValues},
+    },
 };
 
 /// A square matrix, applied to each source of a batch.
@@ -18,14 +21,16 @@ pub(crate) trait NormalOperator: LinearOperator {
     /// The fields that it acts on.
     fn space(&self) -> Space<'_>;
 
-    /// Computes `S p`, keeps it, and leaves `p† A p` in `sums`.
+    /// Computes `S p`, keeps it, and collects `p† A p` in `sums`, which it does not finish.
     fn start_step(&mut self, p: View<'_>, active: ActiveSources<'_>, sums: &mut Sums)
     -> Result<()>;
 
-    /// `r -= length A p` for the active sources, with `|r|²` left in `sums`. Only a shift needs p again.
+    /// `r -= length A p` for the active sources, with `|r|²` collected in `sums`. Only a shift needs p again.
+    /// `find_lengths` is called before the lengths are read: on a split lattice, while a halo travels.
     fn finish_step(
         &mut self,
         p: Option<View<'_>>,
+        find_lengths: Meanwhile<'_>,
         lengths: SourceValues<'_, f64>,
         r: &mut ViewMut<'_>,
         active: ActiveSources<'_>,

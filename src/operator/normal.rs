@@ -22,7 +22,7 @@ use crate::{
     },
     lattice::reduction::Sums,
     operator::{
-        launch::has_stencil,
+        launch::{Meanwhile, has_stencil},
         linear::{LinearOperator, NormalOperator},
         schur::{Schur, SchurForm},
         source_values::{ActiveSources, SourceValues, mask},
@@ -163,8 +163,7 @@ impl<'a> NormalSchur<'a> {
         let over = self.space().lattice.summing();
         let call = sums.collect(Call::new(kernel, self.space().grid(), args)?, over)?;
         // SAFETY: the caller's promise.
-        unsafe { call.run(over.device) }?;
-        sums.finish_on_device(over)
+        unsafe { call.run(over.device) }
     }
 }
 
@@ -215,6 +214,7 @@ impl NormalOperator for NormalSchur<'_> {
     fn finish_step(
         &mut self,
         p: Option<View<'_>>,
+        find_lengths: Meanwhile<'_>,
         lengths: SourceValues<'_, f64>,
         r: &mut ViewMut<'_>,
         active: ActiveSources<'_>,
@@ -226,7 +226,12 @@ impl NormalOperator for NormalSchur<'_> {
             Fusion::Symmetric => {
                 let Self { between, images: [image, inverted], .. } = self;
                 let Schur { stencil, .. } = adjoint;
-                stencil.hop_inverse(1.0, inverted.view(), None, between)?;
+                stencil.beside(Some(find_lengths)).hop_inverse(
+                    1.0,
+                    inverted.view(),
+                    None,
+                    between,
+                )?;
                 stencil.cg_backward(
                     adjoint.weight(),
                     between.view(),
@@ -238,13 +243,18 @@ impl NormalOperator for NormalSchur<'_> {
             }
             Fusion::Asymmetric { backward, .. } => {
                 let direction = self.direction(p.map(View::spinors), r.space().spinors())?;
-                let mut last = adjoint.all_but_last(self.images[0].view(), &mut self.between, r)?;
+                let mut last = adjoint.beside(find_lengths).all_but_last(
+                    self.images[0].view(),
+                    &mut self.between,
+                    r,
+                )?;
                 last.args.extra = direction;
                 last.args.shift = self.matrix.shift;
                 last.args.steps = steps;
                 last.launch(backward, Some(sums))
             }
             Fusion::None => {
+                find_lengths()?;
                 let [first, second] = &mut self.images;
                 adjoint.apply(self.matrix.form, first.view(), &mut self.between, second)?;
                 let residual = r.tiles_in("r", self.space())?;

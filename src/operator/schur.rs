@@ -16,7 +16,10 @@ use crate::{
         view::{View, ViewMut},
     },
     operator::{
-        launch::PendingStencil, source_values::ActiveSources, stencil::Stencil, terms::DiracTerms,
+        launch::{Meanwhile, PendingStencil},
+        source_values::ActiveSources,
+        stencil::Stencil,
+        terms::DiracTerms,
     },
 };
 
@@ -52,6 +55,11 @@ impl<'a> Schur<'a> {
         Self { stencil: self.stencil.only_for(active), ..self }
     }
 
+    /// With work to queue beside the first hop of S.
+    pub(super) fn beside(self, meanwhile: Meanwhile<'a>) -> Self {
+        Self { stencil: self.stencil.beside(Some(meanwhile)), ..self }
+    }
+
     /// The Schur operators of the same M on the parity q, where rho is then in the inner block.
     pub(crate) fn of_other_parity(self) -> Self {
         Self { stencil: self.outer(), extra_twist: -self.extra_twist }
@@ -59,7 +67,7 @@ impl<'a> Schur<'a> {
 
     /// The stencil that ends on the parity p.
     pub(crate) fn outer(self) -> Stencil<'a> {
-        self.stencil.with_extra_twist(self.extra_twist)
+        self.stencil.with_extra_twist(self.extra_twist).beside(None)
     }
 
     pub(super) fn weight(self) -> f64 {

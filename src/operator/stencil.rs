@@ -15,7 +15,7 @@ use crate::{
     },
     lattice::reduction::Sums,
     operator::{
-        launch::{PendingStencil, has_stencil},
+        launch::{Meanwhile, PendingStencil, has_stencil},
         site::{Action, SiteTerm},
         source_values::{ActiveSources, SourceValues, mask},
         terms::DiracTerms,
@@ -33,12 +33,13 @@ pub(crate) struct Stencil<'a> {
     /// 1 for H, -1 for its adjoint.
     sign: f64,
     active: ActiveSources<'a>,
+    meanwhile: Option<Meanwhile<'a>>,
 }
 
 impl<'a> Stencil<'a> {
     /// The pieces of M.
     pub(crate) fn new(terms: &'a DiracTerms) -> Self {
-        Self { terms, a: terms.a, sign: 1.0, active: None }
+        Self { terms, a: terms.a, sign: 1.0, active: None, meanwhile: None }
     }
 
     pub(crate) fn adjoint(self) -> Self {
@@ -62,6 +63,11 @@ impl<'a> Stencil<'a> {
     /// Skipping the other spinors, where the kernels can. The flavours of a doublet go together.
     pub(crate) fn only_for(self, active: ActiveSources<'a>) -> Self {
         Self { active, ..self }
+    }
+
+    /// With work to queue beside each hop.
+    pub(super) fn beside(self, meanwhile: Option<Meanwhile<'a>>) -> Self {
+        Self { meanwhile, ..self }
     }
 
     pub(crate) fn kappa(self) -> f64 {
@@ -210,7 +216,7 @@ impl<'a> Stencil<'a> {
         output.axpby(omega, target.view(), 1.0 - omega)
     }
 
-    /// As [`Self::hop_inverse`], with `|output|²` left in `sums` and `extra = T⁻† output`.
+    /// As [`Self::hop_inverse`], with `|output|²` collected in `sums` and `extra = T⁻† output`.
     pub(super) fn cg_forward(
         self,
         weight: f64,
@@ -227,11 +233,11 @@ impl<'a> Stencil<'a> {
             return pending.launch(epilogue, Some(sums));
         }
         self.hop_inverse(weight, input, Some(x), output)?;
-        output.view().queue_norms_squared(sums)?;
+        output.view().collect_norms_squared(sums)?;
         self.adjoint().invert(1.0, output.view(), extra)
     }
 
-    /// `residual -= step (weight H input + x)`, with `|residual|²` left in `sums`.
+    /// `residual -= step (weight H input + x)`, with `|residual|²` collected in `sums`.
     pub(super) fn cg_backward(
         self,
         weight: f64,
@@ -279,6 +285,6 @@ impl<'a> Stencil<'a> {
             steps: PerSource::NONE,
             shift: 0.0,
         };
-        Ok(PendingStencil { terms, space, args })
+        Ok(PendingStencil { terms, space, args, meanwhile: self.meanwhile })
     }
 }

@@ -109,7 +109,8 @@ fn a_gathered_level_makes_the_host_wait_no_more_than_on_one_rank() {
         let mut multigrid = Multigrid::new(&mut dirac).unwrap();
         let b = SpinorField::random(&lattice, Sites::All, 2).unwrap();
         let mut x = b.zeros_like().unwrap();
-        multigrid.solve(&mut dirac, &b, &mut x, &SolveOptions::new(1e-10)).unwrap();
+        let report = multigrid.solve(&mut dirac, &b, &mut x, &SolveOptions::new(1e-10)).unwrap();
+        assert!(report.solver == Solver::Multigrid && report.iterations < 20, "{report:?}");
         let mut solve = |iterations| {
             let options = SolveOptions::new(1e-10).with_max_iterations(iterations);
             let (traffic, waits, outcome) =

@@ -122,6 +122,40 @@ impl Slot {
         record
     }
 
+    /// Loads a spinor whose chiralities have `half` bytes each. If `is_ghost`, the first of them and
+    /// any scale come from the projected spinor at `ghost`. Only addresses are chosen: behind a branch
+    /// the loads of one hop could not start before the last hop had ended.
+    #[inline(always)]
+    pub(crate) unsafe fn load_or_ghost<T: Pod>(
+        self,
+        ghost: Self,
+        is_ghost: bool,
+        half: usize,
+    ) -> T {
+        let mut record = T::zeroed();
+        for part in 0..self.bytes.div_ceil(8) {
+            let at = 8 * part;
+            let piece = at & !15;
+            let is_scale = at == 2 * half;
+            let straddles = piece < half && half < piece + 16;
+            let bytes = if is_scale {
+                4
+            } else if straddles {
+                8
+            } else {
+                16
+            };
+            if at % bytes == 0 {
+                let in_ghost = ghost.address(if is_scale { half } else { at });
+                let from =
+                    if is_ghost && (at < half || is_scale) { in_ghost } else { self.address(at) };
+                // SAFETY: the slot is a record of its array, and so is the ghost if it is chosen.
+                unsafe { memory::load_part(&mut record, at, bytes, from, Access::ReadOnly) };
+            }
+        }
+        record
+    }
+
     #[inline(always)]
     pub(crate) unsafe fn store<T: Pod>(self, record: &T) {
         self.for_each_piece(

@@ -167,17 +167,24 @@ impl HopArgs {
         let lattice = &self.links.frame.inner;
         let direction = projector.direction;
         let face = self.halo.face(direction, sense);
-        if In::HALO && face.length > 0 && lattice.is_edge(site, direction, sense) {
-            let slot =
-                self.halo.slot::<F>(face, thread.member, lattice.index_in_slice(site, direction));
-            // SAFETY: a face has each member's record for every site on its edge.
-            return unsafe { slot.load::<Packed<F, 6>>(Access::ReadOnly) }.unscaled();
-        }
+        let is_ghost = In::HALO && (face.length > 0) & lattice.is_edge(site, direction, sense);
         let index = lattice.neighbour(site, direction, sense);
         let slot =
             self.input.own::<Packed<F, 12>>(Thread { index, parity: thread.parity ^ 1, ..thread });
-        // SAFETY: a neighbour wraps round within this rank's sites, and the input is not written.
-        let Packed { pairs, scale } = unsafe { slot.load::<Packed<F, 12>>(Access::ReadOnly) };
+        // SAFETY: a neighbour wraps round within this rank's sites, and the input is not written. A
+        // face has each member's record for every site on its edge.
+        let Packed { pairs, scale }: Packed<F, 12> = unsafe {
+            if In::HALO {
+                let in_face = lattice.index_in_slice(site, direction);
+                let ghost = self.halo.slot::<F>(face, thread.member, in_face);
+                slot.load_or_ghost(ghost, is_ghost, size_of::<[F::Pair; 6]>())
+            } else {
+                slot.load(Access::ReadOnly)
+            }
+        };
+        // A ghost is projected already, and takes nothing from the lower spins that came with it.
+        let projector =
+            Projector { sign: if is_ghost { F::Real::ZERO } else { projector.sign }, ..projector };
         // The projection is linear, so the bias of both halves can come off the upper one alone.
         let [upper, lower] = spinor::split(&F::decode_all_biased(&pairs));
         let bias = projector.project(&[Complex::new(F::BIAS, F::BIAS); 12]);

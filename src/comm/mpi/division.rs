@@ -18,7 +18,7 @@ use crate::{
         grid_choice::{choose_grid, compact_coordinates, node_box},
         peers::Fingerprint,
         rank_grid::RankGrid,
-        split::{Neighbours, Split},
+        split::{Split, Topology},
     },
     device::handle::Device,
 };
@@ -49,9 +49,9 @@ pub(crate) fn divide(
         None if wanted.ranks == counts.into() => coordinates_of(communicator.rank(), counts),
         None => compact_coordinates(nodes.position, counts, node_box(local, counts, nodes.size)),
     };
-    let neighbours = match wanted.is_mirror {
-        true => Neighbours::default(),
-        false => neighbours_of(own, counts, &communicator)?,
+    let topology = match wanted.is_mirror {
+        true => Topology { places: all_places(counts).collect(), neighbours: Default::default() },
+        false => topology_of(own, counts, &communicator)?,
     };
     let margin = array::from_fn(|d| u32::from(counts[d] > 1 || wanted.halo_with_self[d]));
     let framed = array::from_fn(|d| local[d] + 2 * margin[d] as usize);
@@ -59,14 +59,15 @@ pub(crate) fn divide(
 
     let face_sites = |d: usize| (margin[d] * inner.half_volume() / inner.extents[d]) as usize;
     let faces = array::from_fn(|d| [face_sites(d) * Storage::F32.half_spinor_bytes(); 2]);
-    let choice = TransportChoice { communicator: &communicator, device, neighbours, faces };
+    let choice =
+        TransportChoice { communicator: &communicator, device, topology: &topology, faces };
     let (transport, mut channel) = choice.open(wanted.transport)?;
     if wanted.is_mirror {
         channel = Box::new(Mirror::new(channel, local, counts, wanted.network));
     }
     let grid = RankGrid { ranks: counts.into(), coordinates: Some(own), transport, ..*wanted };
     let origin = array::from_fn(|d| own[d] as u32 * inner.extents[d]);
-    let split = Split::new(channel, communicator, grid, neighbours, frame);
+    let split = Split::new(channel, communicator, grid, topology, frame);
     Ok((split, Placement { inner, outer, origin }))
 }
 
@@ -117,22 +118,26 @@ fn parts(extents: Extents, grid: &RankGrid, nodes: &Nodes) -> Result<(Geometry, 
     Ok((whole, geometry_of(array::from_fn(|d| lengths[d] / counts[d]).into())?))
 }
 
-fn neighbours_of(own: [usize; 4], counts: [usize; 4], all: &Communicator) -> Result<Neighbours> {
-    let places = all.try_gather(&own)?;
-    let ranks: HashMap<_, _> = places.as_chunks::<4>().0.iter().zip(0..).collect();
+fn all_places(counts: [usize; 4]) -> impl Iterator<Item = [usize; 4]> {
+    (0..counts.iter().product()).map(move |k| coordinates_of(k, counts))
+}
+
+fn topology_of(own: [usize; 4], counts: [usize; 4], all: &Communicator) -> Result<Topology> {
+    let places = all.try_gather(&own)?.as_chunks::<4>().0.to_vec();
+    let ranks: HashMap<_, _> = places.iter().copied().zip(0..).collect();
     let rank_at = |place: [usize; 4]| {
         let missing = || Error::InvalidRanks(format!("has no rank at the coordinates {place:?}"));
         ranks.get(&place).copied().ok_or_else(missing)
     };
     // With as many ranks as places, finding one at each place shows that no two share one.
-    (0..all.size()).try_for_each(|k| rank_at(coordinates_of(k, counts)).map(drop))?;
-    let mut neighbours = Neighbours::default();
-    for (d, pair) in neighbours.0.iter_mut().enumerate() {
+    all_places(counts).try_for_each(|place| rank_at(place).map(drop))?;
+    let mut neighbours = [[0; 2]; 4];
+    for (d, pair) in neighbours.iter_mut().enumerate() {
         for (neighbour, step) in pair.iter_mut().zip([counts[d] - 1, 1]) {
             let mut place = own;
             place[d] = (own[d] + step) % counts[d];
             *neighbour = rank_at(place)?;
         }
     }
-    Ok(neighbours)
+    Ok(Topology { places, neighbours })
 }

@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::{CStr, c_char, c_int, c_void},
     iter,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::LazyLock,
 };
 
@@ -47,7 +47,7 @@ macro_rules! functions {
 
         impl NcclLibrary {
             /// The file must be NCCL.
-            unsafe fn open(path: &PathBuf) -> Result<Self, libloading::Error> {
+            unsafe fn open(path: &Path) -> Result<Self, libloading::Error> {
                 // SAFETY: these are the types of `nccl.h`, and the library stays loaded.
                 unsafe {
                     let library = Library::new(path)?;
@@ -59,7 +59,8 @@ macro_rules! functions {
                 }
             }
 
-            $(pub(super) unsafe fn $method(&self, $($argument: $kind),*) -> Result<()> {
+            $(#[allow(clippy::too_many_arguments, reason = "they are NCCL's")]
+            pub(super) unsafe fn $method(&self, $($argument: $kind),*) -> Result<()> {
                 // SAFETY: the caller keeps the function's contract.
                 self.check($symbol, unsafe { (self.$method)($($argument),*) })
             })*

@@ -9,7 +9,7 @@ use crate::{
         channel::Channel,
         peers::{Fingerprint, Peers},
         rank_grid::Transport,
-        split::{FaceBytes, Neighbours},
+        split::{FaceBytes, Topology},
     },
     device::{buffer::Buffer, handle::Device, queue::Queue},
 };
@@ -26,7 +26,7 @@ const COST_OF_WAITING: i64 = 2;
 pub(super) struct TransportChoice<'a> {
     pub(super) communicator: &'a Arc<Communicator>,
     pub(super) device: &'a Device,
-    pub(super) neighbours: Neighbours,
+    pub(super) topology: &'a Topology,
     /// The faces of a typical stencil, in whole words.
     pub(super) faces: FaceBytes,
 }
@@ -91,7 +91,7 @@ impl TransportChoice<'_> {
         let incoming = communicator.agree(Buffer::zeroed(device, outgoing.bytes()))?;
         let total =
             communicator.agree(Buffer::holding(device, &[i64::from(communicator.rank() == 0)]))?;
-        let messages = self.neighbours.messages(faces, outgoing.start(), incoming.start());
+        let messages = self.topology.messages(faces, outgoing.start(), incoming.start());
 
         let queue = Queue::main(device);
         let rounds = |count| {

@@ -254,18 +254,24 @@ impl<'a> Iteration<'a> {
         let one_thread_a_source = grid(1, Sites::Even.batch(space.shape.sources));
 
         self.operator.start_step(self.direction.view(), active, &mut self.sums.p_ap)?;
-        // SAFETY: each source has its state, and the first half has left its sum.
-        unsafe {
-            Call::new(table::cg_step_length(), one_thread_a_source, self.args())?.run(device)
-        }?;
+        let args = self.args();
+        let CgSums { p_ap, r_squared, .. } = self.sums;
+        let over = space.lattice.summing();
+        let find_alphas = || {
+            p_ap.finish_on_device(over)?;
+            // SAFETY: each source has its state, and the first half has left its sum.
+            unsafe { Call::new(table::cg_step_length(), one_thread_a_source, args)?.run(device) }
+        };
         let p = Some(self.direction.view());
         self.operator.finish_step(
             p,
+            &find_alphas,
             alphas,
             &mut self.residual,
             active,
-            &mut self.sums.r_squared,
+            r_squared,
         )?;
+        r_squared.finish_on_device(over)?;
         if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
             self.queue_overlaps()?;
         }

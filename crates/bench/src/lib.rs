@@ -23,6 +23,7 @@ mod forces;
 mod heatbath;
 mod light_quarks;
 mod list;
+mod measurement;
 #[cfg(feature = "mpi")]
 mod mirror;
 mod normal_solves;
@@ -42,12 +43,13 @@ mod workload;
 
 pub use forces::force_error;
 pub use list::{Case, Operation, cases};
+pub use measurement::Measurement;
 pub use sample::{HostBuffer, sampled_error};
-pub use timing::{Failure, Measurement, Prepared, Workbench};
+pub use timing::{Failure, Prepared, Workbench};
 #[cfg(feature = "mpi")]
 pub use {
+    measurement::Splitting,
     mirror::MirrorOptions,
     quantities::Quantity,
     rank_check::{Difference, Findings, RankCheck},
-    splitting::Splitting,
 };

@@ -71,7 +71,7 @@ impl LightQuarks {
             operation => (operation, LIGHT),
         };
         let mut dirac = Dirac::new(gauge, parameters)?;
-        let mut b = random_spinors(gauge.lattice(), Sites::All.batch(case.sources))?;
+        let mut b = random_spinors(gauge.lattice(), Sites::All.batch(case.sources), SPINOR_SEED)?;
         // The solve of a zero source does nothing but give the coarse levels its mu.
         if operation == Operation::MultigridRetwist {
             b.set_zero()?;

@@ -44,6 +44,6 @@ pub(crate) fn random_and_zeros<P: Precision>(
     to: Sites,
     sources: usize,
 ) -> Result<(SpinorField<P>, SpinorField<P>)> {
-    let input = random_spinors(lattice, from.batch(sources))?;
+    let input = random_spinors(lattice, from.batch(sources), SPINOR_SEED)?;
     Ok((input, SpinorField::zeros(lattice, to.batch(sources))?))
 }

@@ -10,9 +10,10 @@ use twisted_clover::{Convention, Device, Extents, Lattice, Result};
 
 use crate::light_quarks::largest;
 use crate::list::{Case, Operation, local_extents, whole_extents};
+use crate::measurement::Measurement;
 use crate::quantities::{Problem, Quantity, operator_error};
 use crate::repeated::{of_each_process, periodic};
-use crate::timing::{Failure, Measurement, Workbench};
+use crate::timing::{Failure, Workbench};
 
 /// A rank's part of the lattice that is checked. Two of them have two coarse levels.
 const CHECKED_EXTENTS: Extents = Extents::new(4, 4, 4, 12);

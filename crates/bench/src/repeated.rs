@@ -5,8 +5,6 @@
 
 use twisted_clover::{GaugeField, Lattice, LinkPrecision, Precision, Result, Shape, SpinorField};
 
-use crate::random_fields::SPINOR_SEED;
-
 #[cfg(feature = "mpi")]
 pub(crate) fn periodic() -> twisted_clover::Convention {
     twisted_clover::Convention::default().with_boundary(twisted_clover::Boundary::PERIODIC)
@@ -37,8 +35,9 @@ pub(crate) fn repeated_links<P: LinkPrecision>(
 pub(crate) fn random_spinors<P: Precision>(
     lattice: &Lattice,
     shape: Shape,
+    seed: u64,
 ) -> Result<SpinorField<P>> {
-    let random = |lattice: &Lattice| SpinorField::<P>::random(lattice, shape, SPINOR_SEED);
+    let random = |lattice: &Lattice| SpinorField::<P>::random(lattice, shape, seed);
     if !is_split(lattice) {
         return random(lattice);
     }

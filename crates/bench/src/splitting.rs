@@ -1,37 +1,13 @@
 //! What it costs to split a lattice: a case's time against that of the same sites unsplit, and what
 //! passes between the ranks.
 
-use twisted_clover::mpi::Transport;
-use twisted_clover::{Extents, Lattice};
+use twisted_clover::Lattice;
 
 use crate::light_quarks::largest;
 use crate::list::Case;
+use crate::measurement::{Measurement, Splitting};
 use crate::repeated::{agree, of_each_process, unsplit};
-use crate::timing::{Failure, Measurement, Prepared, Workbench};
-
-/// What a split case measures besides its time. The counts are one rank's, and like the time they are
-/// for an iteration or for a call.
-#[derive(Clone, Copy, Debug)]
-pub struct Splitting {
-    /// The grid.
-    pub ranks: Extents,
-    /// The transport that the lattice took.
-    pub transport: Transport,
-    /// The time of the same local lattice unsplit.
-    pub unsplit_microseconds: f64,
-    /// That time over the case's own.
-    pub efficiency: f64,
-    /// The exchanges of halos.
-    pub exchanges: f64,
-    /// The bytes that it sent.
-    pub bytes: f64,
-    /// The sums over ranks.
-    pub sums: f64,
-    /// The gathers of coarse levels.
-    pub gathers: f64,
-    /// The host's waits for the device.
-    pub waits: f64,
-}
+use crate::timing::{Failure, Prepared, Workbench};
 
 impl Workbench {
     /// The time of a case on this rank's sites of `lattice` alone; of several ranks, the slowest's.

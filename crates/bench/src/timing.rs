@@ -9,6 +9,7 @@ use crate::dispatch;
 use crate::forces::DIFFERENCE_TOLERANCE;
 use crate::light_quarks::{self, LightQuarks, Thermalised, largest};
 use crate::list::{Case, Operation};
+use crate::measurement::Measurement;
 use crate::normal_solves::{DoubletSpectrum, NormalSolve, SPECTRUM_TOLERANCE};
 use crate::repeated::{agree, of_each_process};
 use crate::sample::HostBuffer;
@@ -35,22 +36,6 @@ pub enum Failure {
         /// What the precision allows.
         tolerance: f64,
     },
-}
-
-/// What a case achieved.
-#[derive(Clone, Copy, Debug)]
-pub struct Measurement {
-    /// The median time of one call, or of one iteration where the case's name says so.
-    pub microseconds: f64,
-    /// The bytes that must move, over that time. The light-quark cases count none.
-    pub gb_per_s: Option<f64>,
-    /// The iterations of a solve.
-    pub iterations: Option<u64>,
-    /// The most device memory that an unsplit light-quark case held, with its links and spinors.
-    pub peak_bytes: Option<usize>,
-    /// What a split case measures besides.
-    #[cfg(feature = "mpi")]
-    pub splitting: Option<crate::splitting::Splitting>,
 }
 
 /// Runs cases on one device.

@@ -8,7 +8,7 @@ use twisted_clover_kernels::{
         finish::{self, FinishArgs},
     },
     ranks::{
-        exact_sum::{ExactSum, RoundArgs},
+        exact_sum::{ExactSum, RoundArgs, Totals},
         table,
     },
 };
@@ -88,9 +88,22 @@ impl Sums {
         self.partials_per_value *= 2;
     }
 
-    /// Leaves the values of a sum at [`Self::results`]. The host does not wait, unless the transport does.
+    /// Leaves the values of a sum at [`Self::totals`]. The host does not wait, unless the transport does.
+    pub(crate) fn add_up(&self, over: Summing<'_>) -> Result<()> {
+        self.combine(over, self.results(), NonZeroU32::MIN)
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        Totals { values: self.results(), exact: self.terms() }
+    }
+
+    /// As [`Self::add_up`], but leaves them at [`Self::results`].
     pub(crate) fn finish_on_device(&self, over: Summing<'_>) -> Result<()> {
         self.finish(over, self.results(), NonZeroU32::MIN)
+    }
+
+    fn terms(&self) -> *mut ExactSum {
+        self.terms.as_ref().map_or(ptr::null_mut(), Buffer::start)
     }
 
     pub(crate) fn results<T>(&self) -> *mut T {
@@ -128,19 +141,25 @@ impl Sums {
 
     /// `results` must have room for `segments` numbers for each value, and for one on several ranks.
     fn finish(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
+        self.combine(over, results, segments)?;
+        if self.adding_ranks(over).is_none() {
+            return Ok(());
+        }
+        let (threads, args) =
+            (grid(self.values, Sites::Even.into()), RoundArgs { sums: self.terms(), results });
+        // SAFETY: there is a term and a result for each value.
+        unsafe { Call::new(table::round_sums(), threads, args)?.run(over.device) }
+    }
+
+    /// As [`Self::finish`], but a sum over ranks stays exact, in the terms.
+    fn combine(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
         let Some(split) = self.adding_ranks(over) else {
             return self.combine_warps(over, results, ptr::null_mut(), segments);
         };
-        let count = self.values as usize;
-        let sums = self.terms.as_ref().map_or(ptr::null_mut(), Buffer::start);
-        self.combine_warps(over, ptr::null_mut(), sums, NonZeroU32::MIN)?;
-        let threads = grid(self.values, Sites::Even.into());
-        let round = Call::new(table::round_sums(), threads, RoundArgs { sums, results })?;
-        // SAFETY: there is a term and a result for each value.
-        unsafe {
-            split.sum(self.kernel, over.device.into(), sums.cast(), count * ExactSum::WORDS)?;
-            round.run(over.device)
-        }
+        self.combine_warps(over, ptr::null_mut(), self.terms(), NonZeroU32::MIN)?;
+        let words = self.values as usize * ExactSum::WORDS;
+        // SAFETY: there is a term for each value.
+        unsafe { split.sum(self.kernel, over.device.into(), self.terms().cast(), words) }
     }
 
     fn combine_warps(

@@ -117,6 +117,29 @@ fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + f64::MAX_EXP - 1) as u64) << FRACTION_BITS)
 }
 
+/// The results of a sum, for a kernel that reads each once and so can round it itself.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Totals {
+    /// On one rank.
+    pub values: *const f64,
+    /// On several ranks; otherwise null.
+    pub exact: *const ExactSum,
+}
+
+impl Totals {
+    #[inline(always)]
+    pub(crate) unsafe fn get(&self, k: u32) -> f64 {
+        // SAFETY: the caller passes a value of the sum, which one of the arrays holds.
+        unsafe {
+            match self.exact.is_null() {
+                true => *self.values.add(k as usize),
+                false => (*self.exact.add(k as usize)).rounded(),
+            }
+        }
+    }
+}
+
 /// The arguments for rounding sums, with a thread for each.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -12,6 +12,7 @@ use crate::{
         Load, Store,
         tiles::{Tiled, Tiles},
     },
+    ranks::exact_sum::Totals,
 };
 
 /// The most vectors w in a source's preconditioner.
@@ -76,9 +77,9 @@ pub struct CgArgs {
     /// One for each source.
     pub states: *mut CgState,
     /// `|S p|²` of each source.
-    pub p_ap: *const f64,
+    pub p_ap: Totals,
     /// The new `|r|²` of each source.
-    pub r_squared: *const f64,
+    pub r_squared: Totals,
     /// `w† r`, with room for [`MAX_MODES`] for each source.
     pub overlaps: *const Complex<f64>,
     /// In the real type of the others: 16 bits would lose the small steps. It may be [`Tiles::NONE`].
@@ -134,7 +135,7 @@ pub(crate) unsafe fn step_length(args: &CgArgs, Thread { member: source, .. }: T
         let state = &mut *args.state(source);
         state.takes_step = state.is_running;
         if state.is_running != 0 {
-            state.alpha = state.r_dot_z / *args.p_ap.add(source as usize);
+            state.alpha = state.r_dot_z / args.p_ap.get(source);
         }
     }
 }
@@ -148,7 +149,7 @@ pub(crate) unsafe fn advance(args: &CgArgs, Thread { member: source, .. }: Threa
         return;
     }
     // SAFETY: there is a norm for each source.
-    let r_squared = unsafe { *args.r_squared.add(source as usize) };
+    let r_squared = unsafe { args.r_squared.get(source) };
     let mut r_dot_z = r_squared;
     for mode in modes_of(source, state) {
         // SAFETY: a source has at most `MAX_MODES` modes, and room for as many overlaps.

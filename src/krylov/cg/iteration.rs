@@ -258,7 +258,7 @@ impl<'a> Iteration<'a> {
         let CgSums { p_ap, r_squared, .. } = self.sums;
         let over = space.lattice.summing();
         let find_alphas = || {
-            p_ap.finish_on_device(over)?;
+            p_ap.add_up(over)?;
             // SAFETY: each source has its state, and the first half has left its sum.
             unsafe { Call::new(table::cg_step_length(), one_thread_a_source, args)?.run(device) }
         };
@@ -271,7 +271,7 @@ impl<'a> Iteration<'a> {
             active,
             r_squared,
         )?;
-        r_squared.finish_on_device(over)?;
+        r_squared.add_up(over)?;
         if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
             self.queue_overlaps()?;
         }
@@ -301,8 +301,8 @@ impl<'a> Iteration<'a> {
     fn args(&mut self) -> CgArgs {
         CgArgs {
             states: self.states_on_device.start(),
-            p_ap: self.sums.p_ap.results(),
-            r_squared: self.sums.r_squared.results(),
+            p_ap: self.sums.p_ap.totals(),
+            r_squared: self.sums.r_squared.totals(),
             overlaps: self.sums.overlaps.results(),
             solution: if self.has_solution { self.correction.tiles() } else { Tiles::NONE },
             direction: self.direction.tiles(),

@@ -9,6 +9,8 @@ use super::syntax;
 
 /// The oldest GPU that is supported. The driver compiles this PTX for any newer one.
 const ARCHITECTURE: &str = "sm_75";
+/// The first version of PTX with the tensor cores' `mma` in the shapes of that GPU.
+const PTX_VERSION: &str = "ptx65";
 /// Names a folder for several builds to share, so that `core` is compiled once.
 pub(crate) const BUILD_DIR_VARIABLE: &str = "TWISTED_CLOVER_PTX_BUILD_DIR";
 /// Cargo's only way to take the standard library's source from outside the toolchain.
@@ -90,6 +92,8 @@ impl DeviceBuild {
     }
 
     fn cargo(&self, subcommand: &str) -> Command {
+        let flags =
+            [format!("-Ctarget-cpu={ARCHITECTURE}"), format!("-Ctarget-feature=+{PTX_VERSION}")];
         let mut cargo = self.toolchain_program("CARGO", "cargo");
         cargo
             .args([subcommand, "--package", PACKAGE, "--profile", "ptx", "--target", TARGET])
@@ -97,7 +101,7 @@ impl DeviceBuild {
             .arg(&self.build_dir)
             .env("RUSTC_BOOTSTRAP", "1")
             // A build script inherits this variable, and cargo then ignores RUSTFLAGS.
-            .env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu={ARCHITECTURE}"))
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
             // A build folder set in the user's configuration is locked by the outer cargo.
             .env("CARGO_BUILD_BUILD_DIR", &self.build_dir)
             // An incremental build inlines less, and leaves kernels' arguments in local memory.

@@ -168,6 +168,28 @@ pub enum Epilogue {
     DoubletInverseHermitian,
 }
 
+/// The most sources that a warp multiplies a patch by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpSources {
+    /// One group of four.
+    Four = 4,
+    /// Two groups.
+    Eight = 8,
+    /// Three groups.
+    Twelve = 12,
+}
+
+/// What is applied of a sparse matrix of patches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applied {
+    /// All of it.
+    Whole,
+    /// The patches in a range of columns.
+    SomeColumns,
+    /// Its adjoint.
+    Adjoint,
+}
+
 /// How the rows of a patch are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]

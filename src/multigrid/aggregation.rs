@@ -25,8 +25,6 @@ pub(super) struct Aggregation {
     pub(super) size: u32,
     /// By parity, the patch of each segment.
     pub(super) patches: [Vec<u32>; 2],
-    /// The entries of `patches` come in runs of this many consecutive numbers.
-    pub(super) run: u32,
     /// By direction, the patches that the rank behind appends to its basis for its forward hops: whole
     /// blocks of spinors, or the two of each coarse site.
     pub(super) faces: [Vec<u32>; 4],
@@ -48,7 +46,7 @@ impl Aggregation {
             let face = grid.face(d, Sense::Forward).into_iter();
             face.flat_map(|block| first(block)..first(block + 1)).collect()
         });
-        Ok(Self { blocks, grid, size, patches, run: size, faces })
+        Ok(Self { blocks, grid, size, patches, faces })
     }
 
     /// The aggregates of the vectors of a coarse level.
@@ -78,7 +76,7 @@ impl Aggregation {
         let faces = array::from_fn(|d| {
             above.face(d, Sense::Forward).into_iter().flat_map(of_site).collect()
         });
-        Ok(Self { blocks, grid, size, patches, run: 1, faces })
+        Ok(Self { blocks, grid, size, patches, faces })
     }
 
     /// The patches of a basis.

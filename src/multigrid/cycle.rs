@@ -170,7 +170,7 @@ impl Coarsening {
         operator.hop(subtract, y_even.view(), &mut y_odd)?;
 
         let part = distribution.part_of(y.view(), &mut memory.gather)?;
-        prolongator.prolongation.apply(part, &mut segments)?;
+        prolongator.restriction.apply_adjoint(part, &mut segments)?;
         above.copy_from_segments(segments.view(), z)
     }
 

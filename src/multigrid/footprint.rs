@@ -17,7 +17,7 @@ pub(super) fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[Coar
         [PatchFormat::Float32, PatchFormat::Int16, PatchFormat::Int8].map(PatchFormat::bytes);
     // The lists of a patch take about this much.
     let listed = 64;
-    let basis = first.basis_patches() as usize * (int16 + int8 + listed);
+    let basis = first.basis_patches() as usize * (int16 + int8 / 2 + listed);
     let spinors = 5 * Storage::Fixed16.spinor_bytes() * lattice.geometry().half_volume() as usize;
     // In segments every block has the size of the largest.
     let batch = (BATCH + 1) * (spinors + first.patches[0].len() * SEGMENT_BYTES);

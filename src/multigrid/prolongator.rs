@@ -31,7 +31,7 @@ use crate::{
         aggregation::{Aggregation, CHIRALITIES},
         ghosts::Ghosts,
         patches::{Patches, Plan, alone, product},
-        sparse::{SparseMatrix, segments},
+        sparse::{NO_COLUMN, SparseMatrix, segments},
     },
 };
 
@@ -48,9 +48,8 @@ pub(super) struct Prolongator {
     pub(super) aggregation: Aggregation,
     /// By parity, [`Aggregation::patches`] on the device.
     patches: [Buffer; 2],
-    /// `P†`, to a coarse vector on both parities.
+    /// `P†`, to a coarse vector on both parities. Its adjoint is the prolongation.
     pub(super) restriction: SparseMatrix,
-    pub(super) prolongation: SparseMatrix,
     /// `P† v` for each test vector v, from which P gives them back.
     pub(super) test_vectors: Field,
     plans: ProlongatorPlans,
@@ -65,18 +64,17 @@ struct ProlongatorPlans {
     /// Each patch, times the one with the same number.
     pairwise: Plan,
     restriction: Plan,
-    prolongation: Plan,
 }
 
 impl Prolongator {
     pub(super) fn new(lattice: &Lattice, aggregation: Aggregation) -> Result<Self> {
-        let Aggregation { grid, size, run, patches: [even, odd], .. } = &aggregation;
+        let Aggregation { grid, size, patches: [even, odd], .. } = &aggregation;
         let owners: Vec<_> = aggregation.coarse_segments().collect();
         let coarse_segments =
             || grid.all_sites().flat_map(|block| CHIRALITIES.map(|side| (block, side)));
         let even_patches =
             || coarse_segments().flat_map(|(block, side)| aggregation.aggregate(block, 0, side));
-        let mut segment_of = vec![0; owners.len()];
+        let mut segment_of = vec![NO_COLUMN; owners.len()];
         for (segment, &patch) in (0..).zip(even) {
             segment_of[patch as usize] = segment;
         }
@@ -91,10 +89,6 @@ impl Prolongator {
         });
         let restrictions =
             coarse_segments().map(|(block, side)| [alone(Operand::patch(first(block, 0, side)))]);
-        let prolongations = (0..)
-            .zip(even)
-            .step_by(*run as usize)
-            .map(|(segment, &patch)| (segment, [alone(Operand::adjoint(patch))]));
         let pairs = [(0, [product(Operand::patch(0), Operand::patch(0))])];
         let runs = |outputs, steps| Runs { outputs: divisor(outputs), steps, depth: 1 };
         let plans = ProlongatorPlans {
@@ -106,16 +100,13 @@ impl Prolongator {
                 runs(*size, [1, 0]),
                 (0..).step_by(*size as usize).zip(restrictions),
             )?,
-            prolongation: Plan::in_runs(lattice, runs(*run, [1, 0]), prolongations)?,
         };
         let segments = even_patches().map(|patch| segment_of[patch as usize]);
-        let owners = even.iter().map(|&patch| owners[patch as usize]);
         let coarse = Space::new(lattice, Storage::F32, Sites::All.batch(TEST_VECTORS));
         Ok(Self {
             lattice: lattice.clone(),
             patches: [lattice.upload(even)?, lattice.upload(odd)?],
             restriction: SparseMatrix::zeros(lattice, PatchFormat::Int8, *size, segments)?,
-            prolongation: SparseMatrix::zeros(lattice, PatchFormat::Int8, 1, owners)?,
             test_vectors: Field::zeros(coarse.of_segments(grid.segments()))?,
             plans,
             ghosts: Ghosts::of_patches(lattice, Sense::Forward, |d| aggregation.faces[d].clone())?,
@@ -177,7 +168,6 @@ impl Prolongator {
             overlaps.multiply_from_left(&self.plans.pairwise, &inverse_factors)?;
         }
         self.restriction.patches.assign(&self.plans.restriction, basis, basis)?;
-        self.prolongation.patches.assign(&self.plans.prolongation, basis, basis)?;
         self.keep_test_vectors(&overlaps)
     }
 

@@ -153,8 +153,8 @@ impl Coarsening {
                 own.memory.segments.reserve(vectors.space().of_segments(prolongator.segments()))?;
             let mut old = old_vectors.reserve(vectors.space())?;
             prolongator
-                .prolongation
-                .apply(prolongator.test_vectors.view().sources(range)?, &mut segments)?;
+                .restriction
+                .apply_adjoint(prolongator.test_vectors.view().sources(range)?, &mut segments)?;
             above.copy_from_segments(segments.view(), &mut old)?;
             own.cycle(above, CycleKind::InverseIteration, old.view(), vectors)?;
             if is_last {

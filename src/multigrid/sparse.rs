@@ -7,7 +7,7 @@ use twisted_clover_kernels::{
         table,
     },
     layout::{patches::Segments, tiles::Tiles},
-    variant::PatchFormat,
+    variant::{Applied, PatchFormat, WarpSources},
 };
 
 use crate::{
@@ -22,6 +22,9 @@ use crate::{
     multigrid::{ghosts::Ghosts, patches::Patches},
 };
 
+/// The column of a patch that only fills up its row.
+pub(super) const NO_COLUMN: u32 = u32::MAX;
+
 /// A matrix with the same number of patches for each segment of its output.
 pub(super) struct SparseMatrix {
     /// The patches of each segment in turn.
@@ -30,6 +33,8 @@ pub(super) struct SparseMatrix {
     columns: Buffer,
     terms: u32,
     inputs: u32,
+    /// Whether any patch has [`NO_COLUMN`].
+    has_gaps: bool,
     /// The columns after the `inputs`, which other ranks hold.
     ghosts: Option<Ghosts>,
 }
@@ -68,7 +73,8 @@ impl SparseMatrix {
             patches: Patches::zeros(lattice, format, columns.len() as u32)?,
             columns: lattice.upload(&columns)?,
             terms,
-            inputs: columns.iter().max().map_or(0, |last| last + 1),
+            inputs: columns.iter().filter_map(|column| column.checked_add(1)).max().unwrap_or(0),
+            has_gaps: columns.contains(&NO_COLUMN),
             ghosts: None,
         })
     }
@@ -90,49 +96,24 @@ impl SparseMatrix {
         self.combine(Weights::PRODUCT, input, output)
     }
 
+    /// `output = self† input`, for a matrix of bytes that has one patch in each column.
+    pub(super) fn apply_adjoint(&self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+        let args = self.arguments(Applied::Adjoint, Weights::PRODUCT, input, output)?;
+        // SAFETY: the vectors have every segment that the matrix names, and the input is not written.
+        unsafe { launch(input.space().lattice, Applied::Adjoint, args) }
+    }
+
     pub(super) fn combine(
         &self,
         weights: Weights<'_>,
         input: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let space = output.space();
-        let rows = self.patches.count() / self.terms;
-        let sources = space.shape.sources as u32;
-        input.space().check_is("input", input.space().batch(space.shape.sources))?;
-        let (x_weight, x) = match weights.x {
-            Some((weight, x)) => (weight, segments(space, x.tiles_in("x", space)?, rows)?),
-            None => (Complex::ZERO, Segments::NONE),
-        };
-        let format = self.patches.format();
-        let groups = sources.div_ceil(apply::GROUP as u32);
-        let kernel = match (sources, &self.ghosts) {
-            (1, None) => table::coarse_apply(format),
-            (_, None) => table::coarse_apply_batch(format),
-            (1, Some(_)) => table::coarse_apply_terms(format),
-            (_, Some(_)) => table::coarse_apply_terms_batch(format),
-        };
-        let sharing = self.terms.trailing_zeros().min(apply::WARPS.ilog2());
-        let args = ApplyArgs {
-            patches: self.patches.array(self.patches.count())?,
-            columns: self.columns.start(),
-            taken_columns: [0, self.inputs],
-            rows,
-            terms: self.terms,
-            sharing,
-            sources,
-            groups: divisor(groups),
-            input: segments(input.space(), input.tiles(), self.inputs)?,
-            x,
-            output: segments(space, output.tiles(), rows)?,
-            weight: narrowed(weights.own),
-            x_weight: narrowed(x_weight),
-            output_weight: narrowed(weights.output),
-        };
-        let teams = (rows << sharing).div_ceil(apply::WARPS) * groups;
+        let skips = self.has_gaps || self.ghosts.is_some();
+        let applied = if skips { Applied::SomeColumns } else { Applied::Whole };
+        let args = self.arguments(applied, weights, input, output)?;
         // SAFETY: the vectors have every segment that the matrix names, and the input is not written.
-        let run =
-            |args| unsafe { Call::in_teams(kernel, teams, args)?.run(space.lattice.device()) };
+        let run = |args| unsafe { launch(input.space().lattice, applied, args) };
         let Some(ghosts) = &self.ghosts else { return run(args) };
         // Few sites of a coarse level are interior, so the work is divided by term and not by site.
         let add_ghost_terms = |input| {
@@ -145,9 +126,62 @@ impl SparseMatrix {
                 ..args
             })
         };
+        let sources = args.sources as usize;
         // SAFETY: the input has the segments that are sent, and is not the output.
-        unsafe { ghosts.with_vectors(args.input, sources as usize, || run(args), add_ghost_terms) }
+        unsafe { ghosts.with_vectors(args.input, sources, || run(args), add_ghost_terms) }
     }
+
+    /// Checks that the vectors fit the matrix.
+    fn arguments(
+        &self,
+        applied: Applied,
+        weights: Weights<'_>,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<ApplyArgs> {
+        let space = output.space();
+        let sources = space.shape.sources as u32;
+        let rows = self.patches.count() / self.terms;
+        let [inputs, outputs] =
+            if applied == Applied::Adjoint { [rows, self.inputs] } else { [self.inputs, rows] };
+        input.space().check_is("input", input.space().batch(space.shape.sources))?;
+        let (x_weight, x) = match weights.x {
+            Some((weight, x)) => (weight, segments(space, x.tiles_in("x", space)?, outputs)?),
+            None => (Complex::ZERO, Segments::NONE),
+        };
+        Ok(ApplyArgs {
+            patches: self.patches.array(self.patches.count())?,
+            columns: self.columns.start(),
+            taken_columns: [0, self.inputs],
+            rows,
+            terms: divisor(self.terms),
+            sharing: self.terms.trailing_zeros().min(apply::WARPS.ilog2()),
+            ahead: 0,
+            sources,
+            parts: divisor(sources.div_ceil(WarpSources::Twelve as u32)),
+            input: segments(input.space(), input.tiles(), inputs)?,
+            x,
+            output: segments(space, output.tiles(), outputs)?,
+            weight: narrowed(weights.own),
+            x_weight: narrowed(x_weight),
+            output_weight: narrowed(weights.output),
+        })
+    }
+}
+
+/// `args` must keep the launch contract.
+unsafe fn launch(lattice: &Lattice, applied: Applied, args: ApplyArgs) -> Result<()> {
+    let sources = match args.sources.div_ceil(args.parts.get()) {
+        ..=4 => WarpSources::Four,
+        5..=8 => WarpSources::Eight,
+        _ => WarpSources::Twelve,
+    };
+    let warps_of_row =
+        if applied == Applied::Adjoint { args.terms.get() } else { 1 << args.sharing };
+    let teams = (args.rows * warps_of_row).div_ceil(apply::WARPS) * args.parts.get();
+    let kernel = table::coarse_apply(args.patches.format, applied, sources);
+    // SAFETY: the caller's promise.
+    unsafe { Call::in_teams(kernel, teams, args)?.run(lattice.device()) }
 }
 
 /// The `tiles` of a field of `space` for a kernel that reaches `count` segments of each source.

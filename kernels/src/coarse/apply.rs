@@ -5,55 +5,55 @@ use core::marker::PhantomData;
 use twisted_clover_primitives::{lanes::WARP_SIZE, magic::Divisor};
 use twisted_clover_site::{
     Complex,
-    complex::{Vector, add, mul, mul_add, scale_add, zeros},
+    complex::{Vector, VectorOps, zeros},
 };
 
+use super::fixed_point::{Factors, GROUP, Sums};
 use crate::{
-    gpu::{memory::Access, shared_array::SharedArray},
-    launch::team::{Private, TeamBody},
-    layout::patches::{PatchArray, Row, SEGMENT, Segments},
+    gpu::{
+        memory::{Access, load_part},
+        shared_array::SharedArray,
+    },
+    launch::team::TeamBody,
+    layout::patches::{IntegerRow, PatchArray, SEGMENT, Segments},
 };
 
 /// The warps of a team.
 pub const WARPS: u32 = 4;
-const THREADS: usize = (WARPS * WARP_SIZE) as usize;
 
-/// The sources that a thread takes in a batch, which share the decoding of the matrix.
-pub const GROUP: usize = 4;
+/// The sums of neighbouring sources lie this far apart in shared memory, and so in other banks.
+const PITCH: u32 = (SEGMENT + GROUP) as u32;
 
-/// A matrix with longer rows than this has too few of them to keep the memory busy, so its warps
-/// prefetch this many patches ahead.
-const LONG_ROW: u32 = 24;
-const AHEAD: u32 = 2;
-
-/// `output = weight W input + x_weight x + output_weight output`.
+/// `output = weight W input + x_weight x + output_weight output`, or the same with `W†`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ApplyArgs {
-    /// W: `terms` patches for each segment of the output in turn.
+    /// W: `terms` patches for each of its rows in turn.
     pub patches: PatchArray,
-    /// For each patch, the segment of the input that it multiplies.
+    /// The column of each patch. For `W†`, each segment of the output must be that of one patch.
     pub columns: *const u32,
-    /// For a kernel that takes only some terms: the first of their columns, and how many there are.
+    /// The first of the columns that count, and how many there are; unless the whole of W is applied.
     pub taken_columns: [u32; 2],
-    /// The segments of the output.
+    /// The rows of W.
     pub rows: u32,
-    /// The patches in each row of W.
-    pub terms: u32,
-    /// The logarithm of how many warps share the terms of a segment. Their number divides both
-    /// `terms` and [`WARPS`].
+    /// The patches in each.
+    pub terms: Divisor,
+    /// The logarithm of how many warps share a row of W. Their number divides both `terms` and
+    /// [`WARPS`]. For `W†` it is 0, and each patch has a warp.
     pub sharing: u32,
+    /// How many patches ahead of its own a warp prefetches; 0 for none.
+    pub ahead: u32,
     /// The size of the batch.
     pub sources: u32,
-    /// The groups that the batch is cut into. Teams on the same patches are consecutive.
-    pub groups: Divisor,
-    /// The vectors that W multiplies, which the launch does not write.
+    /// The parts that the batch is cut into. Teams on the same patches are consecutive.
+    pub parts: Divisor,
+    /// The vectors that are multiplied, which the launch does not write.
     pub input: Segments,
     /// Vectors like the output, or [`Segments::NONE`].
     pub x: Segments,
     /// The result. It is not read if its weight is zero.
     pub output: Segments,
-    /// The coefficient of `W input`.
+    /// The coefficient of the product.
     pub weight: Complex<f32>,
     /// The coefficient of `x`.
     pub x_weight: Complex<f32>,
@@ -61,144 +61,152 @@ pub struct ApplyArgs {
     pub output_weight: Complex<f32>,
 }
 
-/// A thread's part in one row of patches.
-#[derive(Clone, Copy)]
-struct RowShare {
-    /// The segment of the output; the last again for a warp that has none.
-    row: u32,
-    /// Which of the warps that share the row this is.
-    share: u32,
-    lane: u32,
-    writes: bool,
-}
+/// A thread finishes two pairs of numbers, half a segment apart, so that a warp's stores fill sectors.
+const HALF: u32 = SEGMENT as u32 / 2;
+type Pairs = [Vector<f32, 2>; 2];
 
 impl ApplyArgs {
     #[inline(always)]
-    fn row_share(&self, team: u32, thread: u32) -> RowShare {
-        let warp = team * WARPS + thread / WARP_SIZE;
-        let row = warp >> self.sharing;
-        let share = warp - (row << self.sharing);
-        let writes = share == 0 && row < self.rows;
-        RowShare { row: row.min(self.rows - 1), share, lane: thread % WARP_SIZE, writes }
+    unsafe fn column(&self, patch: u32) -> u32 {
+        let mut column = 0;
+        // SAFETY: the caller passes a patch of W, and each has a column.
+        unsafe {
+            load_part(&mut column, 0, 4, self.columns.add(patch as usize).cast(), Access::ReadOnly)
+        };
+        column
     }
 
     #[inline(always)]
-    unsafe fn finish(&self, source: u32, RowShare { row, lane, .. }: RowShare, sum: Complex<f32>) {
-        let mut total = mul(self.weight, sum);
-        // SAFETY: the caller passes a source of the batch, and a row that only this warp writes.
+    fn takes(&self, column: u32) -> bool {
+        let [first, count] = self.taken_columns;
+        column.wrapping_sub(first) < count
+    }
+
+    /// Writes the output from `entry` on, where the product is `sums`.
+    #[inline(always)]
+    unsafe fn finish(&self, source: u32, segment: u32, entry: u32, sums: Pairs) {
+        let output = self.output.at(segment);
+        let [mut x, mut old]: [Pairs; 2] = [[zeros(); 2]; 2];
+        // SAFETY: the caller passes a source of the batch, and entries that only this thread writes.
         unsafe {
             if !self.x.is_none() {
-                total = mul_add(self.x_weight, self.x.load::<1>(source, row, lane)[0], total);
+                let from = self.x.at(segment);
+                x = [from.load(source, entry), from.load(source, entry + HALF)];
             }
             if self.output_weight != Complex::ZERO {
-                let [old] = self.output.load(source, row, lane);
-                total = mul_add(self.output_weight, old, total);
+                old = [output.load(source, entry), output.load(source, entry + HALF)];
             }
-            self.output.store(source, row, lane, &[total]);
+            for half in 0..2 {
+                let total = sums[half].times(self.weight).plus_times(self.x_weight, &x[half]);
+                let total = total.plus_times(self.output_weight, &old[half]);
+                output.store(source, entry + HALF * half as u32, &total);
+            }
         }
     }
 }
 
-/// A lane takes a row of each patch, for `N` sources. Each source gets the same bits whatever `N`.
-/// With `SOME_TERMS`, only [`ApplyArgs::taken_columns`] count.
-pub(crate) struct Apply<R, const N: usize, const SOME_TERMS: bool = false>(PhantomData<R>);
+/// As [`WarpSources`](crate::variant::WarpSources).
+pub(crate) struct Groups<const COUNT: usize>;
 
-impl<R: Row, const N: usize, const SOME_TERMS: bool> TeamBody for Apply<R, N, SOME_TERMS> {
+pub(crate) type Four = Groups<1>;
+pub(crate) type Eight = Groups<2>;
+pub(crate) type Twelve = Groups<3>;
+
+/// As [`Applied`](crate::variant::Applied).
+pub(crate) struct Part<const SKIPS: bool, const ADJOINT: bool>;
+
+pub(crate) type Whole = Part<false, false>;
+pub(crate) type SomeColumns = Part<true, false>;
+pub(crate) type Adjoint = Part<false, true>;
+
+/// Each warp sums its share of the terms of one segment of the output, for all the sources of its
+/// team. The shares then meet in shared memory.
+pub(crate) struct Apply<R, Part, Sources>(PhantomData<(R, Part, Sources)>);
+
+impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize> TeamBody
+    for Apply<R, Part<SKIPS, ADJOINT>, Groups<GROUPS>>
+{
     type Args = ApplyArgs;
 
     const WARPS: u32 = WARPS;
 
     #[inline(always)]
     unsafe fn run(args: &ApplyArgs, team: u32) {
-        let (team, group) = args.groups.div_rem(team);
-        let first_source = group * N as u32;
-        let access = if N == 1 { Access::Streaming } else { Access::ReadOnly };
-        // A number for each thread of each source: first a warp's segment of the input, then its sums.
-        let mut shared = SharedArray::<{ GROUP * THREADS }>::new();
-        let place = |source: usize, thread: u32| (source * THREADS) as u32 + thread;
-        let mut rows = Private::<R, THREADS>::new(R::zeroed());
-        let mut sums = Private::<Vector<f32, N>, THREADS>::new(zeros());
-        let mut is_skipped = Private::<bool, THREADS>::new(false);
+        let (team, part) = args.parts.div_rem(team);
+        let width = (GROUP * GROUPS) as u32;
+        let sources = [part * width, args.sources.min((part + 1) * width) - 1];
+        let count = args.rows * args.terms.get();
+        // A row of an adjoint has a single patch.
+        let (rows, terms) = if ADJOINT { (count, 1) } else { (args.rows, args.terms.get()) };
+        let sharing = if ADJOINT { 0 } else { args.sharing };
+        let shares = 1 << sharing;
+        let row_and_share = |warp: u32| ((team * WARPS + warp) >> sharing, warp & (shares - 1));
+        let mut shared = SharedArray::<{ WARPS as usize * GROUP * PITCH as usize }, GROUPS>::new();
+        let place = |warp: u32, source: u32| (warp * width + source) * PITCH;
 
-        let rounds = args.terms >> args.sharing;
-        for round in 0..rounds {
-            Self::warp_phase(
-                #[inline(always)]
-                // SAFETY: `row` and `source` are clamped, and `round` keeps `patch` in the row.
-                |thread| unsafe {
-                    let RowShare { row, share, lane, .. } = args.row_share(team, thread);
-                    let patch = row * args.terms + (round << args.sharing) + share;
-                    let column = *args.columns.add(patch as usize);
-                    let [first, count] = args.taken_columns;
-                    *is_skipped.of(thread) = SOME_TERMS && column.wrapping_sub(first) >= count;
-                    if SOME_TERMS && *is_skipped.of(thread) {
-                        return;
+        Self::phase_by_warps(
+            #[inline(always)]
+            // SAFETY: the patches are those of a row, and each warp has its own places.
+            |warp| unsafe {
+                let (row, share) = row_and_share(warp);
+                if row >= rows {
+                    return;
+                }
+                let mut sums = Sums::<GROUPS>::ZERO;
+                let (mut patch, end) = (row * terms + share, (row + 1) * terms);
+                let mut next =
+                    if ADJOINT { args.terms.quotient(patch) } else { args.column(patch) };
+                while patch < end {
+                    let segment = next;
+                    if patch + shares < end {
+                        next = args.column(patch + shares);
                     }
-                    *rows.of(thread) = args.patches.slot::<R>(patch, lane).load(access);
-                    if round + AHEAD < rounds && args.terms > LONG_ROW {
-                        args.patches.slot::<R>(patch + (AHEAD << args.sharing), lane).prefetch();
-                    }
-                    let mut input: Vector<f32, N> = zeros();
-                    for k in 0..N {
-                        let source = (first_source + k as u32).min(args.sources - 1);
-                        [input[k]] = args.input.load(source, column, lane);
-                    }
-                    for k in 0..N {
-                        shared.set(place(k, thread), input[k]);
-                    }
-                },
-            );
-            Self::warp_phase(
-                #[inline(always)]
-                |thread| {
-                    if SOME_TERMS && *is_skipped.of(thread) {
-                        return;
-                    }
-                    let row = rows.of(thread);
-                    let mut products: Vector<f32, N> = zeros();
-                    for pair in 0..SEGMENT / 2 {
-                        let entries = [row.unscaled(2 * pair), row.unscaled(2 * pair + 1)];
-                        let at = thread / WARP_SIZE * WARP_SIZE + 2 * pair as u32;
-                        for k in 0..N {
-                            // SAFETY: the place is even, and within this warp's part of the array.
-                            let input = unsafe { shared.pair(place(k, at)) };
-                            products[k] = mul_add(entries[0], input[0], products[k]);
-                            products[k] = mul_add(entries[1], input[1], products[k]);
+                    if !SKIPS || args.takes(segment) {
+                        if args.ahead > 0
+                            && patch + args.ahead < if terms > 2 { end } else { count }
+                        {
+                            args.patches.prefetch::<R>(patch + args.ahead);
                         }
+                        let (patches, input) = (args.patches, args.input.at(segment));
+                        sums.add::<R, ADJOINT>(Factors { patches, patch, input, sources });
                     }
-                    let sums = sums.of(thread);
-                    for k in 0..N {
-                        sums[k] = scale_add(row.factor(), products[k], sums[k]);
-                    }
-                },
-            );
-        }
-
-        if args.sharing > 0 {
-            Self::phase(
-                #[inline(always)]
-                |thread| {
-                    for k in 0..N {
-                        // SAFETY: the place is this thread's own.
-                        unsafe { shared.set(place(k, thread), sums.of(thread)[k]) };
-                    }
-                },
-            );
-        }
+                    patch += shares;
+                }
+                sums.for_each::<ADJOINT>(
+                    #[inline(always)]
+                    |source, entry, sum| shared.set(place(warp, source) + entry, sum),
+                );
+            },
+        );
         Self::warp_phase(
             #[inline(always)]
-            // SAFETY: only a row's first warp writes it; those that share it come next.
+            // SAFETY: the warps of a row are consecutive, and each finishes its own groups of sources.
             |thread| unsafe {
-                let own = args.row_share(team, thread);
-                for k in 0..N {
-                    let source = first_source + k as u32;
-                    if own.writes && source < args.sources {
-                        let mut sum = sums.of(thread)[k];
-                        for share in 1..1 << args.sharing {
-                            sum = add(sum, shared.get(place(k, thread + share * WARP_SIZE)));
+                let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
+                let (row, share) = row_and_share(warp);
+                if row >= rows {
+                    return;
+                }
+                let segment = if ADJOINT { args.column(row) } else { row };
+                if ADJOINT && !args.takes(segment) {
+                    return;
+                }
+                let (first_warp, entry) = (warp - share, 2 * (lane % 8));
+                let mut source = share * GROUP as u32 + lane / 8;
+                while sources[0] + source <= sources[1] {
+                    let of_share = |share: u32, half: usize| {
+                        shared.pair(place(first_warp + share, source) + entry + HALF * half as u32)
+                    };
+                    let mut sums = [of_share(0, 0), of_share(0, 1)];
+                    for other in 1..WARPS {
+                        for half in 0..2 {
+                            if other < shares {
+                                sums[half] = sums[half].plus_scaled(1.0, &of_share(other, half));
+                            }
                         }
-                        args.finish(source, own, sum);
                     }
+                    args.finish(sources[0] + source, segment, entry, sums);
+                    source += shares * GROUP as u32;
                 }
             },
         );

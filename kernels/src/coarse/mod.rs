@@ -4,6 +4,7 @@
 pub mod apply;
 pub mod blocks;
 pub mod elimination;
+mod fixed_point;
 pub mod galerkin;
 mod panel;
 pub mod products;

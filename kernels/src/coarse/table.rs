@@ -1,7 +1,7 @@
 //! The variants of the multigrid's kernels.
 
 use super::{
-    apply::{Apply, ApplyArgs, GROUP},
+    apply::{Adjoint, Apply, ApplyArgs, Eight, Four, SomeColumns, Twelve, Whole},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
     products::{ProductArgs, Products},
@@ -15,28 +15,15 @@ use crate::{
         links::{ThreeRows, TwoRows},
         patches::{Int8, Int16},
     },
-    variant::{CloverForm, LinkForm, PatchFormat},
+    variant::{Applied, CloverForm, LinkForm, PatchFormat, WarpSources},
 };
 
 table! {
-    /// A matrix of patches times one vector.
-    fn coarse_apply(format: PatchFormat) -> ApplyArgs {
-        (Int16 | Int8) => <R> InTeams<Apply<R, 1>>;
-    }
-
     /// A matrix of patches times a batch of vectors.
-    fn coarse_apply_batch(format: PatchFormat) -> ApplyArgs {
-        (Int16 | Int8) => <R> InTeams<Apply<R, GROUP>>;
-    }
-
-    /// [`coarse_apply`] with some of the terms: a rank's own, or those of its ghost sites.
-    fn coarse_apply_terms(format: PatchFormat) -> ApplyArgs {
-        (Int8) => <R> InTeams<Apply<R, 1, true>>;
-    }
-
-    /// [`coarse_apply_batch`] with some of the terms.
-    fn coarse_apply_terms_batch(format: PatchFormat) -> ApplyArgs {
-        (Int8) => <R> InTeams<Apply<R, GROUP, true>>;
+    fn coarse_apply(format: PatchFormat, applied: Applied, sources: WarpSources) -> ApplyArgs {
+        (Int16, Whole, Four | Eight | Twelve)
+            | (Int8, Whole | SomeColumns | Adjoint, Four | Eight | Twelve)
+            => <R, A, S> InTeams<Apply<R, A, S>>;
     }
 
     /// Sums of products of patches.

@@ -2,18 +2,18 @@
 
 use twisted_clover_site::Complex;
 
-/// `N` numbers that all threads of a team see. Each must be written before it is read.
+/// `TIMES` times `N` numbers that all threads of a team see. Each must be written before it is read.
 ///
-/// Indices must be below `N`, and those of a pair even.
-pub(crate) struct SharedArray<const N: usize> {
+/// Indices must be below that count, and those of a pair even.
+pub(crate) struct SharedArray<const N: usize, const TIMES: usize = 1> {
     #[cfg(target_arch = "nvptx64")]
     address: u32,
     #[cfg(not(target_arch = "nvptx64"))]
-    values: [Complex<f32>; N],
+    values: [[Complex<f32>; N]; TIMES],
 }
 
 #[cfg(target_arch = "nvptx64")]
-impl<const N: usize> SharedArray<N> {
+impl<const N: usize, const TIMES: usize> SharedArray<N, TIMES> {
     /// Each copy of this code declares its own memory, so call it once, at the start of a kernel.
     #[inline(always)]
     pub(crate) fn new() -> Self {
@@ -22,7 +22,7 @@ impl<const N: usize> SharedArray<N> {
         unsafe {
             core::arch::asm!(
                 "{{ .shared .align 16 .b64 numbers[{length}]; mov.u32 {address}, numbers; }}",
-                length = const N,
+                length = const N * TIMES,
                 address = out(reg32) address,
                 options(nostack),
             );
@@ -78,27 +78,27 @@ impl<const N: usize> SharedArray<N> {
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
-impl<const N: usize> SharedArray<N> {
+impl<const N: usize, const TIMES: usize> SharedArray<N, TIMES> {
     #[inline(always)]
     pub(crate) fn new() -> Self {
-        Self { values: twisted_clover_site::complex::zeros() }
+        Self { values: [twisted_clover_site::complex::zeros(); TIMES] }
     }
 
     #[inline(always)]
     pub(crate) unsafe fn get(&self, index: u32) -> Complex<f32> {
         // SAFETY: the index is within the array.
-        unsafe { *self.values.get_unchecked(index as usize) }
+        unsafe { *self.values.as_flattened().get_unchecked(index as usize) }
     }
 
     #[inline(always)]
     pub(crate) unsafe fn pair(&self, index: u32) -> [Complex<f32>; 2] {
         // SAFETY: the pair is within the array.
-        unsafe { self.values.as_ptr().add(index as usize).cast::<[Complex<f32>; 2]>().read() }
+        unsafe { [self.get(index), self.get(index + 1)] }
     }
 
     #[inline(always)]
     pub(crate) unsafe fn set(&mut self, index: u32, value: Complex<f32>) {
         // SAFETY: the index is within the array.
-        unsafe { *self.values.get_unchecked_mut(index as usize) = value }
+        unsafe { *self.values.as_flattened_mut().get_unchecked_mut(index as usize) = value }
     }
 }

@@ -8,6 +8,15 @@ use twisted_clover_primitives::warp::{exchange, first_lanes_mask};
 use super::memory::{Access, load_part, store_part};
 use crate::launch::Thread;
 
+/// This thread's lane; on the CPU, the first.
+#[inline(always)]
+pub(crate) fn lane() -> u32 {
+    core::cfg_select! {
+        target_arch = "nvptx64" => super::thread::thread_idx_x() % twisted_clover_primitives::lanes::WARP_SIZE,
+        _ => 0,
+    }
+}
+
 /// Whether `condition` holds in any thread of the warp; on the CPU, in this thread.
 #[inline(always)]
 pub(crate) fn vote_any(thread: Thread, condition: bool) -> bool {

@@ -2,6 +2,8 @@
 //! memory, with a barrier after each on the GPU, and a loop over its threads in each on the CPU.
 
 use twisted_clover_primitives::lanes::WARP_SIZE;
+#[cfg(target_arch = "nvptx64")]
+use twisted_clover_primitives::warp::{FULL_MASK, shuffle_idx};
 
 /// The work of one team. All control flow outside a phase must be the same for all its threads.
 pub(crate) trait TeamBody {
@@ -25,6 +27,24 @@ pub(crate) trait TeamBody {
         // SAFETY: every thread of the block gets here.
         unsafe {
             core::arch::asm!("bar.sync 0;", options(nostack));
+        }
+    }
+
+    /// As [`Self::phase`], with work for each warp. On the GPU all its lanes do that together.
+    #[inline(always)]
+    fn phase_by_warps(mut work: impl FnMut(u32)) {
+        core::cfg_select! {
+            target_arch = "nvptx64" => Self::phase(
+                #[inline(always)]
+                // The shuffle tells the assembler that the lanes take the same branches.
+                // SAFETY: every thread of the warp gets here.
+                |thread| work(unsafe { shuffle_idx(FULL_MASK, thread / WARP_SIZE, 0) }),
+            ),
+            _ => {
+                for warp in 0..Self::WARPS {
+                    work(warp);
+                }
+            }
         }
     }
 

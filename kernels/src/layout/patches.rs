@@ -11,7 +11,10 @@ use twisted_clover_site::{
 
 use super::tiles::{Slot, Tiles};
 use crate::{
-    gpu::memory::{Access, load_part, store_part},
+    gpu::{
+        memory::{Access, load_part, prefetch, store_part},
+        warp::lane,
+    },
     variant::{Fixed16, PatchFormat},
 };
 
@@ -108,6 +111,15 @@ impl Row for Int8 {
     }
 }
 
+/// A row of integers in offset binary, followed by their scale.
+pub(crate) trait IntegerRow: Row {
+    /// The bytes of an integer.
+    const DIGITS: usize = size_of::<Self>() / (2 * SEGMENT);
+}
+
+impl IntegerRow for Int8 {}
+impl IntegerRow for Int16 {}
+
 impl PatchFormat {
     /// The bytes of a patch.
     pub const fn bytes(self) -> usize {
@@ -136,6 +148,16 @@ impl PatchArray {
     pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {
         let base = self.base.wrapping_add(patch as usize * (SEGMENT * size_of::<R>()));
         Tiles { base, ..Tiles::NONE }.slot(size_of::<R>(), 0, 0, row)
+    }
+
+    /// Has a warp start to bring a patch into the cache.
+    #[inline(always)]
+    pub(crate) fn prefetch<R: IntegerRow>(&self, patch: u32) {
+        let start = self.slot::<R>(patch, 0).address(0);
+        for part in 0..R::DIGITS {
+            let at = (part * SEGMENT + lane() as usize) * (size_of::<R>() / R::DIGITS);
+            prefetch(start.wrapping_add(at));
+        }
     }
 
     #[inline(always)]
@@ -209,18 +231,19 @@ impl Segments {
         self.runs[0].base.is_null()
     }
 
+    /// One segment of each source. A kernel that reads it often should find it once.
     #[inline(always)]
-    fn address(&self, source: u32, segment: u32, entry: u32) -> *mut u8 {
+    pub(crate) fn at(&self, segment: u32) -> SegmentBatch {
         let [first, second] = self.runs;
         let (run, segment) = match segment.checked_sub(self.first_length) {
             None => (first, segment),
             Some(later) => (second, later),
         };
-        let start = source as usize * run.source_stride + segment as usize * run.segment_stride;
-        run.base.wrapping_add(start + entry as usize * size_of::<Complex<f32>>())
+        let start = segment as usize * run.segment_stride;
+        SegmentBatch { base: run.base.wrapping_add(start), source_stride: run.source_stride }
     }
 
-    /// `N` numbers from `entry` on, where `N` is 1, or even like `entry`.
+    /// [`SegmentBatch::load`] of a segment.
     #[inline(always)]
     pub(crate) unsafe fn load<const N: usize>(
         &self,
@@ -228,7 +251,42 @@ impl Segments {
         segment: u32,
         entry: u32,
     ) -> Vector<f32, N> {
-        let address = self.address(source, segment, entry);
+        // SAFETY: the caller passes `N` entries of the vector.
+        unsafe { self.at(segment).load(source, entry) }
+    }
+
+    /// [`SegmentBatch::store`] to a segment.
+    #[inline(always)]
+    pub(crate) unsafe fn store<const N: usize>(
+        &self,
+        source: u32,
+        segment: u32,
+        entry: u32,
+        values: &Vector<f32, N>,
+    ) {
+        // SAFETY: the caller has these `N` entries to itself.
+        unsafe { self.at(segment).store(source, entry, values) }
+    }
+}
+
+/// The same segment of each source.
+#[derive(Clone, Copy)]
+pub(crate) struct SegmentBatch {
+    base: *mut u8,
+    source_stride: usize,
+}
+
+impl SegmentBatch {
+    #[inline(always)]
+    fn address(self, source: u32, entry: u32) -> *mut u8 {
+        let start = self.base.wrapping_add(source as usize * self.source_stride);
+        start.wrapping_add(entry as usize * size_of::<Complex<f32>>())
+    }
+
+    /// `N` numbers from `entry` on, where `N` is 1, or even like `entry`.
+    #[inline(always)]
+    pub(crate) unsafe fn load<const N: usize>(self, source: u32, entry: u32) -> Vector<f32, N> {
+        let address = self.address(source, entry);
         let mut values = zeros();
         let bytes = size_of_val(&values).min(16);
         for piece in 0..size_of_val(&values) / bytes {
@@ -242,13 +300,12 @@ impl Segments {
     /// The reverse of [`Self::load`].
     #[inline(always)]
     pub(crate) unsafe fn store<const N: usize>(
-        &self,
+        self,
         source: u32,
-        segment: u32,
         entry: u32,
         values: &Vector<f32, N>,
     ) {
-        let address = self.address(source, segment, entry);
+        let address = self.address(source, entry);
         let bytes = size_of_val(values).min(16);
         for piece in 0..size_of_val(values) / bytes {
             let at = piece * bytes;

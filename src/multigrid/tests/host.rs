@@ -28,6 +28,10 @@ pub(super) const FLOAT32: f64 = 8.0 * f32::EPSILON as f64;
 pub(super) const INT16: f64 = fixed_point_error(32767.0);
 pub(super) const INT8: f64 = fixed_point_error(127.0);
 
+/// A segment that a matrix multiplies keeps up to two bits fewer than [`INT16`], under a scale that is a
+/// power of two. Its largest number is far from all its norm, which makes up for those.
+pub(super) const INPUT: f64 = INT16;
+
 /// Each of a row's 64 reals is off by `1 / √12` of a step, and at worst one of them is all its norm.
 const fn fixed_point_error(full_scale: f64) -> f64 {
     2.31 / full_scale

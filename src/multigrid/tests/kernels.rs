@@ -10,17 +10,19 @@ use twisted_clover_oracle::Matrix;
 
 use super::{
     host::{
-        FLOAT32, INT8, INT16, Patch, Values, assert_close, download, download_patches, lattice,
-        noise, upload, upload_patches,
+        FLOAT32, INPUT, INT8, INT16, Patch, Values, assert_close, download, download_patches,
+        lattice, noise, upload, upload_patches,
     },
     plain::{PlainMatrix, gram_matrix, plus},
 };
 use crate::{
-    base::sites::Sites,
+    base::{error::Result, sites::Sites},
+    field::view::{View, ViewMut},
+    lattice::handle::Lattice,
     multigrid::{
         gauss_jordan::DenseInverses,
         patches::{Patches, Plan, alone, product},
-        sparse::{SparseMatrix, Weights},
+        sparse::{NO_COLUMN, SparseMatrix, Weights},
     },
 };
 
@@ -173,44 +175,127 @@ fn gauss_jordan_exchanges_rows_within_a_patch() {
     }
 }
 
-/// The counts of terms give a row to one warp, to two and to four, and the rows do not fill a team.
+const ROWS: usize = 13;
+
+/// A matrix of noise with [`ROWS`] rows, which do not fill a team, and its copy on the host.
+fn noise_matrix(
+    lattice: &Lattice,
+    format: PatchFormat,
+    terms: u32,
+    column: impl Fn(u32) -> u32,
+) -> (SparseMatrix, PlainMatrix) {
+    let count = ROWS as u32 * terms;
+    let mut matrix = SparseMatrix::zeros(lattice, format, terms, (0..count).map(&column)).unwrap();
+    matrix.patches = upload_patches(lattice, format, &noise_patches(1, count as usize));
+    let stored = (0..).zip(download_patches(lattice, &matrix.patches));
+    let placed = stored.map(|(k, patch)| (k / terms, column(k), patch));
+    let patches: Vec<_> = placed.filter(|&(_, column, _)| column != NO_COLUMN).collect();
+    let inputs = patches.iter().map(|&(_, column, _)| column as usize + 1).max().unwrap();
+    (matrix, PlainMatrix { size: [ROWS, inputs], patches })
+}
+
+/// Holds `call` to `plain` in batches of each width, where each source must get the bits that it gets
+/// alone. Both take an input, an x and the old output, with these numbers of segments.
+fn check_in_batches(
+    lattice: &Lattice,
+    [inputs, outputs]: [usize; 2],
+    call: impl Fn(View<'_>, View<'_>, &mut ViewMut<'_>) -> Result<()>,
+    plain: impl Fn([&[Complex<f64>]; 3]) -> Values,
+) {
+    const BATCHES: [usize; 4] = [3, 7, 12, 14];
+    let vectors = |seed, segments| {
+        // Sources and segments differ in size, so that each needs its own scale.
+        let size =
+            |k: usize| 2_f64.powi((k / SEGMENT % 3 + k / SEGMENT / segments * 4) as i32 - 30);
+        let values = noise(seed, BATCHES[3] * segments * SEGMENT).into_iter().enumerate();
+        (values.map(|(k, value)| value * size(k)).collect::<Values>(), segments * SEGMENT)
+    };
+    let all = [vectors(2, inputs), vectors(3, outputs), vectors(4, outputs)];
+    let of = |first: usize, count: usize| {
+        all.each_ref().map(|(values, length)| &values[first * length..][..count * length])
+    };
+    let run = |first, count| {
+        let [input, x, mut output] =
+            of(first, count).map(|it| upload(lattice, Sites::Even, count, it));
+        call(input.view(), x.view(), &mut output.view_mut()).unwrap();
+        download(output.view())
+    };
+    let alone: Vec<_> = (0..BATCHES[3]).map(|source| run(source, 1)).collect();
+    for (source, found) in alone.iter().enumerate() {
+        assert_close(found, &plain(of(source, 1)), INPUT, source);
+    }
+    for count in BATCHES {
+        assert!(run(0, count) == alone[..count].concat(), "a batch of {count}");
+    }
+}
+
+/// The counts of terms give a row to one warp, to two and to four.
 #[test]
 fn a_sparse_matrix_gives_each_source_of_a_batch_the_bits_that_it_gets_alone() {
-    const ROWS: usize = 13;
-    const INPUTS: usize = 5;
-    const SOURCES: usize = 7;
     let lattice = lattice([2; 4]);
     let [own, x_weight, old_weight] =
         [(0.5, -1.5), (2.0, 0.25), (-0.75, 1.0)].map(|(re, im)| Complex::new(re, im));
-    let input = noise(2, SOURCES * INPUTS * SEGMENT);
-    let [x, old] = [3, 4].map(|seed| noise(seed, SOURCES * ROWS * SEGMENT));
     for format in [PatchFormat::Int16, PatchFormat::Int8] {
         for terms in [1, 3, 6, 16] {
-            let column = |patch: u32| (patch * 3 + patch / 7) % INPUTS as u32;
-            let count = ROWS as u32 * terms;
-            let mut matrix =
-                SparseMatrix::zeros(&lattice, format, terms, (0..count).map(column)).unwrap();
-            matrix.patches = upload_patches(&lattice, format, &noise_patches(1, count as usize));
-            let stored = (0..).zip(download_patches(&lattice, &matrix.patches));
-            let patches = stored.map(|(k, patch)| (k / terms, column(k), patch)).collect();
-            let plain = PlainMatrix { size: [ROWS, INPUTS], patches };
-
-            let combine = |sources, values: [&[Complex<f64>]; 3]| {
-                let [input, x, mut output] =
-                    values.map(|it| upload(&lattice, Sites::Even, sources, it));
-                let weights = Weights { own, x: Some((x_weight, x.view())), output: old_weight };
-                matrix.combine(weights, input.view(), &mut output.view_mut()).unwrap();
-                download(output.view())
-            };
-            let batch = combine(SOURCES, [&input, &x, &old]);
-            for source in 0..SOURCES {
-                let [input, x, old, found] = [&input, &x, &old, &batch]
-                    .map(|all| all.chunks(all.len() / SOURCES).nth(source).unwrap());
-                assert!(found == combine(1, [input, x, old]), "{format:?} {terms} {source}");
-                let product: Values = plain.apply(input).iter().map(|value| own * value).collect();
-                let expected = plus(&plus(&product, x_weight, x), old_weight, old);
-                assert_close(found, &expected, FLOAT32, (format, terms));
-            }
+            let (matrix, plain) = noise_matrix(&lattice, format, terms, |k| (k * 3 + k / 7) % 5);
+            check_in_batches(
+                &lattice,
+                [plain.size[1], ROWS],
+                |input, x, output| {
+                    let weights = Weights { own, x: Some((x_weight, x)), output: old_weight };
+                    matrix.combine(weights, input, output)
+                },
+                |[input, x, old]| {
+                    let product: Values = plain.apply(input).iter().map(|it| own * it).collect();
+                    plus(&plus(&product, x_weight, x), old_weight, old)
+                },
+            );
         }
+    }
+}
+
+#[test]
+fn a_matrix_with_one_patch_in_each_column_and_with_gaps_serves_as_its_adjoint() {
+    let lattice = lattice([2; 4]);
+    let column = |k: u32| if k % 4 == 2 { NO_COLUMN } else { (k - (k + 1) / 4) * 7 % 29 };
+    let (matrix, plain) = noise_matrix(&lattice, PatchFormat::Int8, 3, column);
+    check_in_batches(
+        &lattice,
+        [plain.size[1], ROWS],
+        |input, _, output| matrix.apply(input, output),
+        |[input, ..]| plain.apply(input),
+    );
+    check_in_batches(
+        &lattice,
+        plain.size,
+        |input, _, output| matrix.apply_adjoint(input, output),
+        |[input, ..]| plain.apply_adjoint(input),
+    );
+}
+
+#[test]
+fn inputs_of_any_size_are_rounded_alike_and_a_broken_source_spoils_only_itself() {
+    let lattice = lattice([2; 4]);
+    let (matrix, plain) = noise_matrix(&lattice, PatchFormat::Int8, 1, |k| k);
+    let length = ROWS * SEGMENT;
+    let sizes = [2_f64.powi(-100), 2_f64.powi(120), 1.0, 2_f64.powi(-140), 0.0, 1.0, 1.0];
+    let scaled = |size: f64| noise(2, length).into_iter().map(move |value| value * size);
+    let mut input: Values = sizes.into_iter().flat_map(scaled).collect();
+    // The largest number under a scale.
+    input[2 * length] = Complex::new(0.0, -f64::from(4_f32.next_down()));
+    input[5 * length + 9].im = f64::NAN;
+    input[6 * length + 30].re = f64::NEG_INFINITY;
+    let vectors = upload(&lattice, Sites::Even, sizes.len(), &input);
+    let mut output = upload(&lattice, Sites::Even, sizes.len(), &input);
+    matrix.apply(vectors.view(), &mut output.view_mut()).unwrap();
+
+    let found = download(output.view());
+    let found: Vec<_> = found.chunks(length).collect();
+    for (source, input) in input.chunks(length).enumerate().take(3) {
+        assert_close(found[source], &plain.apply(input), INPUT, source);
+    }
+    assert!(found[3..5].concat().iter().all(|&value| value == Complex::ZERO));
+    for broken in &found[5..] {
+        assert!(broken.iter().enumerate().all(|(k, value)| value.is_finite() == (k >= SEGMENT)));
     }
 }

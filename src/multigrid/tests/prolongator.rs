@@ -106,7 +106,9 @@ fn restriction_and_prolongation_are_its_even_rows_and_their_adjoint() {
             prolongator.restriction.apply(upload(&lattice, Sites::Even, 1, v).view(), output)
         });
         let prolonged = written(&lattice, Sites::Even, v.len(), |output| {
-            prolongator.prolongation.apply(upload(&lattice, Sites::All, 1, &y).view(), output)
+            prolongator
+                .restriction
+                .apply_adjoint(upload(&lattice, Sites::All, 1, &y).view(), output)
         });
         let plain = &fixture.plain[depth].restriction;
         assert_close(&restricted, &plain.apply(&whole(v, Parity::Even)), INT8, depth);

@@ -1,0 +1,91 @@
+//! A patch of integers times segments that are rounded to 16-bit fixed point.
+//!
+//! Each segment of each source gets a scale of its own. The sums over a patch are then exact
+//! integers, so tensor cores and a CPU's loops give the same bits, whatever else is in the batch.
+//! A patch in 16 bits is taken as two of bytes, its high and its low *digits*.
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod loops;
+#[cfg(target_arch = "nvptx64")]
+mod tensor_cores;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub(super) use loops::Sums;
+#[cfg(target_arch = "nvptx64")]
+pub(super) use tensor_cores::Sums;
+use twisted_clover_site::{Complex, Real, complex::Vector};
+
+use crate::layout::patches::{PatchArray, SegmentBatch};
+
+/// The sources that fill the columns of one product on the tensor cores.
+pub(super) const GROUP: usize = 4;
+
+/// A patch, and the segment of each source that it multiplies.
+#[derive(Clone, Copy)]
+pub(crate) struct Factors {
+    pub(super) patches: PatchArray,
+    pub(super) patch: u32,
+    pub(super) input: SegmentBatch,
+    /// The first and the last source.
+    pub(super) sources: [u32; 2],
+}
+
+/// The scale of a segment, which is set by the power of two below its largest `|re| + |im|`.
+#[derive(Clone, Copy)]
+struct Scale {
+    /// The bits of that power. They are infinity's if any number is not finite.
+    power: u32,
+}
+
+impl Scale {
+    const EXPONENT: u32 = 0x7F80_0000;
+    /// 2⁻¹¹⁰. Smaller segments get this scale, as their own gain would overflow.
+    const LEAST: u32 = 17 << 23;
+    /// The code of the power, such that twice as much still fits 16 bits.
+    const CODE: f32 = 16383.5;
+
+    /// Bits that grow with the largest of `values`. Unlike a float's maximum, theirs keeps a NaN.
+    #[inline(always)]
+    fn magnitude<const N: usize>(values: &Vector<f32, N>) -> u32 {
+        let mut largest = Self::LEAST;
+        for k in 0..N {
+            largest = largest.max((Real::abs(values[k].re) + Real::abs(values[k].im)).to_bits());
+        }
+        largest
+    }
+
+    #[inline(always)]
+    fn of(magnitude: u32) -> Self {
+        Self { power: magnitude & Self::EXPONENT }
+    }
+
+    /// `CODE / power`, by a subtraction of exponents.
+    #[inline(always)]
+    fn gain(self) -> f32 {
+        f32::from_bits(Self::CODE.to_bits() + 1.0_f32.to_bits() - self.power)
+    }
+
+    /// What a code of 1 stands for.
+    #[inline(always)]
+    fn step(self) -> f32 {
+        f32::from_bits(self.power) * Self::CODE.recip()
+    }
+}
+
+/// A word whose low half is the integer nearest to `gain value`, in two's complement.
+#[inline(always)]
+fn code(value: f32, gain: f32) -> u32 {
+    const THREE_TIMES_TWO_TO_22: f32 = 12_582_912.0;
+    Real::mul_add(value, gain, THREE_TIMES_TWO_TO_22).to_bits()
+}
+
+/// The sum over a row, from those of its digits, the highest first.
+#[inline(always)]
+fn joined(digits: usize, sums: [[i32; 2]; 2]) -> Complex<f32> {
+    let [high, low] = sums;
+    let part = |k: usize| match digits {
+        1 => high[k] as f32,
+        _ => Real::mul_add(high[k] as f32, 256.0, low[k] as f32),
+    };
+    Complex::new(part(0), part(1))
+}

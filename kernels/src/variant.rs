@@ -190,14 +190,14 @@ pub enum Applied {
     Adjoint,
 }
 
-/// How the rows of a patch are stored.
+/// How the rows of a patch are stored. A format's value is the bytes of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum PatchFormat {
     /// IEEE binary32.
-    Float32,
+    Float32 = 256,
     /// 16-bit integers, with a scale for each row.
-    Int16,
+    Int16 = 132,
     /// 8-bit integers, with a scale for each row.
-    Int8,
+    Int8 = 68,
 }

@@ -10,10 +10,7 @@ use twisted_clover_site::{
 
 use super::fixed_point::{Factors, GROUP, Sums};
 use crate::{
-    gpu::{
-        memory::{Access, load_part},
-        shared_array::SharedArray,
-    },
+    gpu::{memory::listed, shared_array::SharedArray},
     launch::team::TeamBody,
     layout::patches::{IntegerRow, PatchArray, SEGMENT, Segments},
 };
@@ -66,16 +63,6 @@ const HALF: u32 = SEGMENT as u32 / 2;
 type Pairs = [Vector<f32, 2>; 2];
 
 impl ApplyArgs {
-    #[inline(always)]
-    unsafe fn column(&self, patch: u32) -> u32 {
-        let mut column = 0;
-        // SAFETY: the caller passes a patch of W, and each has a column.
-        unsafe {
-            load_part(&mut column, 0, 4, self.columns.add(patch as usize).cast(), Access::ReadOnly)
-        };
-        column
-    }
-
     #[inline(always)]
     fn takes(&self, column: u32) -> bool {
         let [first, count] = self.taken_columns;
@@ -141,7 +128,8 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
         let sharing = if ADJOINT { 0 } else { args.sharing };
         let shares = 1 << sharing;
         let row_and_share = |warp: u32| ((team * WARPS + warp) >> sharing, warp & (shares - 1));
-        let mut shared = SharedArray::<{ WARPS as usize * GROUP * PITCH as usize }, GROUPS>::new();
+        let mut shared =
+            SharedArray::<Complex<f32>, { WARPS as usize * GROUP * PITCH as usize }, GROUPS>::new();
         let place = |warp: u32, source: u32| (warp * width + source) * PITCH;
 
         Self::phase_by_warps(
@@ -155,17 +143,17 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
                 let mut sums = Sums::<GROUPS>::ZERO;
                 let (mut patch, end) = (row * terms + share, (row + 1) * terms);
                 let mut next =
-                    if ADJOINT { args.terms.quotient(patch) } else { args.column(patch) };
+                    if ADJOINT { args.terms.quotient(patch) } else { listed(args.columns, patch) };
                 while patch < end {
                     let segment = next;
                     if patch + shares < end {
-                        next = args.column(patch + shares);
+                        next = listed(args.columns, patch + shares);
                     }
                     if !SKIPS || args.takes(segment) {
                         if args.ahead > 0
                             && patch + args.ahead < if terms > 2 { end } else { count }
                         {
-                            args.patches.prefetch::<R>(patch + args.ahead);
+                            args.patches.patch(patch + args.ahead).prefetch();
                         }
                         let (patches, input) = (args.patches, args.input.at(segment));
                         sums.add::<R, ADJOINT>(Factors { patches, patch, input, sources });
@@ -187,7 +175,7 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
                 if row >= rows {
                     return;
                 }
-                let segment = if ADJOINT { args.column(row) } else { row };
+                let segment = if ADJOINT { listed(args.columns, row) } else { row };
                 if ADJOINT && !args.takes(segment) {
                     return;
                 }

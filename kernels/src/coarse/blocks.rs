@@ -30,6 +30,49 @@ pub struct Blocks {
     counts: [Divisor; 4],
     /// The extents of the largest block, with that in x halved.
     slots: [u32; 4],
+    /// The two extents that a block may have in each direction.
+    widths: [[Divisor; 2]; 4],
+}
+
+/// A box of sites: a block, or a face of one.
+#[derive(Clone, Copy)]
+pub(super) struct SiteBox<'a> {
+    blocks: &'a Blocks,
+    starts: [u32; 4],
+    extents: [u32; 4],
+}
+
+impl SiteBox<'_> {
+    /// The last slice normal to `direction`; the whole box if that is none of the four.
+    #[inline(always)]
+    pub(super) fn face(mut self, direction: u32) -> Self {
+        for d in 0..4 {
+            if d as u32 == direction {
+                (self.starts[d], self.extents[d]) = (self.starts[d] + self.extents[d] - 1, 1);
+            }
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub(super) fn volume(&self) -> u32 {
+        self.extents[0] * self.extents[1] * self.extents[2] * self.extents[3]
+    }
+
+    /// The coordinates of the site with this lexicographic index, modulo the volume.
+    #[inline(always)]
+    pub(super) fn site(&self, mut index: u32) -> [u32; 4] {
+        let mut coordinates = self.starts;
+        for d in 0..4 {
+            let mut rest = index;
+            for k in 0..2 {
+                let width = self.blocks.widths[d][k];
+                rest = if width.get() == self.extents[d] { width.quotient(index) } else { rest };
+            }
+            (index, coordinates[d]) = (rest, coordinates[d] + index - rest * self.extents[d]);
+        }
+        coordinates
+    }
 }
 
 /// Where a site lies among [`Blocks`].
@@ -45,7 +88,8 @@ impl Blocks {
     /// `counts` blocks in each direction, unless one would be empty or an extent is over 2¹⁶.
     pub fn new(lengths: [u32; 4], counts: [u32; 4]) -> Option<Self> {
         let one = Divisor::constant::<1>();
-        let mut blocks = Self { lengths: [one; 4], counts: [one; 4], slots: [0; 4] };
+        let mut blocks =
+            Self { lengths: [one; 4], counts: [one; 4], slots: [0; 4], widths: [[one; 2]; 4] };
         for d in 0..4 {
             if !(counts[d]..1 << 16).contains(&lengths[d]) {
                 return None;
@@ -53,6 +97,8 @@ impl Blocks {
             blocks.lengths[d] = Divisor::new(NonZeroU32::new(lengths[d])?);
             blocks.counts[d] = Divisor::new(NonZeroU32::new(counts[d])?);
             blocks.slots[d] = lengths[d].div_ceil(counts[d]);
+            let narrow = NonZeroU32::new(lengths[d] / counts[d])?;
+            blocks.widths[d] = [narrow, narrow.saturating_add(1)].map(Divisor::new);
         }
         blocks.slots[0] = blocks.slots[0].div_ceil(2);
         Some(blocks)
@@ -77,7 +123,7 @@ impl Blocks {
 
     /// The first coordinate of block `i`.
     #[inline(always)]
-    pub(super) fn edge(&self, direction: usize, i: u32) -> u32 {
+    fn edge(&self, direction: usize, i: u32) -> u32 {
         self.counts[direction].quotient(i * self.lengths[direction].get())
     }
 
@@ -112,14 +158,17 @@ impl Blocks {
         index
     }
 
-    /// The block with this lexicographic index.
+    /// The sites of the block with this lexicographic index.
     #[inline(always)]
-    pub(super) fn block(&self, mut index: u32) -> [u32; 4] {
-        let mut block = [0; 4];
+    pub(super) fn sites(&self, mut index: u32) -> SiteBox<'_> {
+        let mut sites = SiteBox { blocks: self, starts: [0; 4], extents: [0; 4] };
         for d in 0..4 {
-            (index, block[d]) = self.counts[d].div_rem(index);
+            let (rest, i) = self.counts[d].div_rem(index);
+            sites.starts[d] = self.edge(d, i);
+            sites.extents[d] = self.edge(d, i + 1) - sites.starts[d];
+            index = rest;
         }
-        block
+        sites
     }
 }
 

@@ -5,7 +5,7 @@ use twisted_clover_site::{
     complex::{VectorOps, mul, mul_add, neg, norm_sqr, real, recip},
 };
 
-use super::panel::{Line, Panel, unit_row};
+use super::panel::{Panel, unit_row};
 use crate::{
     launch::team::{TeamBody, rolled},
     layout::patches::{PatchArray, SEGMENT},
@@ -116,8 +116,8 @@ impl TeamBody for InverseCholesky {
             Self::warp_phase(
                 #[inline(always)]
                 |lane| {
-                    system.left.set_line(Line::row(lane), &args.grams.row(team, lane));
-                    system.right.set_line(Line::row(lane), &unit_row(lane));
+                    system.left.set_row(lane, &args.grams.patch(team).row(lane));
+                    system.right.set_row(lane, &unit_row(lane));
                     let diagonal = system.left.get(lane, lane).re;
                     system.left.set(
                         lane,
@@ -152,7 +152,7 @@ impl TeamBody for InverseCholesky {
             }
             Self::warp_phase(
                 #[inline(always)]
-                |lane| args.inverses.set_row(team, lane, &system.right.row(lane)),
+                |lane| args.inverses.patch(team).set_row(lane, &system.right.row(lane)),
             );
         }
     }
@@ -203,19 +203,20 @@ impl TeamBody for Pivots {
             Self::warp_phase(
                 #[inline(always)]
                 |lane| {
-                    let line = Line::row(lane);
-                    system.left.set_line(line, &args.matrices.row(entry(args.k, args.k), lane));
+                    system
+                        .left
+                        .set_row(lane, &args.matrices.patch(entry(args.k, args.k)).row(lane));
                     if is_pivot {
-                        system.right.set_line(line, &unit_row(lane));
+                        system.right.set_row(lane, &unit_row(lane));
                     } else {
-                        system.right.set_line(line, &args.matrices.row(entry(args.k, j), lane));
+                        system
+                            .right
+                            .set_row(lane, &args.matrices.patch(entry(args.k, j)).row(lane));
                     }
-                    let column = args.matrices.row(entry(j, args.k), lane);
-                    args.columns.set_row(
-                        team,
-                        lane,
-                        &column.plus_scaled(-on_pivot, &unit_row(lane)),
-                    );
+                    let column = args.matrices.patch(entry(j, args.k)).row(lane);
+                    args.columns
+                        .patch(team)
+                        .set_row(lane, &column.plus_scaled(-on_pivot, &unit_row(lane)));
                 },
             );
             for k in 0..rolled(ROWS) {
@@ -247,7 +248,7 @@ impl TeamBody for Pivots {
                 #[inline(always)]
                 |lane| {
                     let row = system.right.row(lane).plus_scaled(on_pivot, &unit_row(lane));
-                    args.rows.set_row(team, lane, &row);
+                    args.rows.patch(team).set_row(lane, &row);
                 },
             );
         }

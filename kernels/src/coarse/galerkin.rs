@@ -11,32 +11,33 @@
 
 use core::marker::PhantomData;
 
+use bytemuck::{Pod, Zeroable, must_cast};
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
+    clover::CloverBlock,
     color::ColorMatrix,
-    complex::{self, VectorOps, zeros},
-    format::Format,
+    complex::{self, Vector, VectorOps, zeros},
     spinor::{self, HalfSpinor, transport},
 };
 
 use super::{
-    blocks::{BlockSite, Blocks, CHIRAL, entry_of, first_basis_patch},
-    panel::{Accumulator, Line, Panel, conjugated, panel_size},
+    blocks::{BlockSite, Blocks, SiteBox, entry_of, first_basis_patch},
+    panel::conjugated,
+    patch_sum::{PatchSum, STRIP_SITES, Strips},
 };
 use crate::{
     geometry::{Sense, Site},
-    gpu::memory::{Access, load_part},
+    gpu::{memory::Access, shared_array::SharedArray},
     launch::{
         Thread,
-        team::{Private, TeamBody, rolled},
+        team::{Private, TeamBody},
     },
     layout::{
         clover::{CloverForm, CloverLayout, TiledClover},
         links::{LinkForm, Links, TiledLinks},
-        patches::{Int16, PatchArray, SEGMENT},
+        patches::{Int16, PatchArray, RowPart, SEGMENT},
         tiles::Tiles,
     },
-    variant::Fixed16,
     wilson::hop::{Weight, projector},
 };
 
@@ -73,173 +74,260 @@ pub struct GalerkinArgs {
     pub output: PatchArray,
 }
 
-impl GalerkinArgs {
-    /// Both chiralities at a site of one row of the basis.
-    #[inline(always)]
-    unsafe fn rows(&self, block: u32, slot: u32, parity: u32, row: u32) -> [HalfSpinor<f32>; 2] {
-        // SAFETY: the caller passes a block of the basis, a slot of that block and a row below 32.
-        unsafe {
-            [self.basis(block, slot, parity, 0, row), self.basis(block, slot, parity, 1, row)]
-        }
-    }
+/// Where the basis has a site: its first number, counted along a row through all the patches.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct BasisSite {
+    entry: u32,
+    /// 1, or 0 for no site.
+    exists: u32,
+}
 
-    /// One chirality at a site of one row of the basis.
+impl BasisSite {
+    const NONE: Self = Self { entry: 0, exists: 0 };
+
     #[inline(always)]
-    unsafe fn basis(
-        &self,
-        block: u32,
-        slot: u32,
-        parity: u32,
-        chirality: u32,
-        row: u32,
-    ) -> HalfSpinor<f32> {
-        let first = first_basis_patch(self.blocks.spinor_segments(), block, parity, chirality);
-        let mut values = zeros();
-        // The site's numbers may lie in two patches, but no pair of them does.
-        for pair in 0..3 {
-            let entry = entry_of(slot, pair);
-            let record = self.basis.slot::<Int16>(first + entry / SEGMENT as u32, row);
-            let mut words = [0_u32; 2];
-            let mut scale = 0.0_f32;
-            // SAFETY: `slot` lies in the block, so `entry` lies in the aggregate's patches.
-            unsafe {
-                let address = record.address_in_whole_pieces(entry as usize % SEGMENT * 4);
-                load_part(&mut words, 0, 8, address, Access::ReadOnly);
-                load_part(&mut scale, 0, 4, record.address(SEGMENT * 4), Access::ReadOnly);
-            }
-            [values[2 * pair], values[2 * pair + 1]] = Fixed16::decode_all(&words).scaled(scale);
-        }
-        values
+    fn exists(self) -> bool {
+        self.exists != 0
     }
 }
 
-/// The warps of a team, and the sites that it takes at a time.
-const WARPS: u32 = 4;
-const THREADS: usize = (WARPS * WARP_SIZE) as usize;
+/// One chirality at a site of one row of the basis, as it is stored.
+#[derive(Clone, Copy, Zeroable)]
+struct StoredHalf([RowPart<Int16, 2>; 3]);
 
-/// The rows of a panel that one chirality of those sites takes.
-const DEPTH: u32 = WARPS * CHIRAL;
+impl StoredHalf {
+    #[inline(always)]
+    fn values(&self) -> HalfSpinor<f32> {
+        must_cast([self.0[0].values(), self.0[1].values(), self.0[2].values()])
+    }
+}
 
-/// Two such strips of `P†`, and four of the operator on P.
-type Strips = Panel<{ panel_size(6 * DEPTH as usize) }>;
+/// A forward hop into a site.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Hop {
+    /// With its weight.
+    link: Vector<f32, 9>,
+    /// The neighbour, or none for a hop that belongs to another matrix.
+    ahead: BasisSite,
+}
 
-/// The first row of the strip of `P†` on a chirality.
+/// Larger entries of the operator are cut to this, so that its images fit binary16. The coarse level
+/// of such an operator is then a poor one, but finite.
+const LARGEST_ENTRY: f32 = 1000.0;
+
+/// `factor` times the reals, within [`LARGEST_ENTRY`].
+#[inline(always)]
+fn limited<const N: usize>(factor: f32, mut reals: [f32; N]) -> [f32; N] {
+    for k in 0..N {
+        reals[k] = (factor * reals[k]).clamp(-LARGEST_ENTRY, LARGEST_ENTRY);
+    }
+    reals
+}
+
+impl GalerkinArgs {
+    #[inline(always)]
+    fn basis_site(&self, block: u32, parity: u32, slot: u32) -> BasisSite {
+        let first_patch = first_basis_patch(self.blocks.spinor_segments(), block, parity, 0);
+        BasisSite { entry: first_patch * SEGMENT as u32 + entry_of(slot, 0), exists: 1 }
+    }
+
+    /// Zeros, for a site that does not exist.
+    #[inline(always)]
+    unsafe fn basis(&self, site: BasisSite, chirality: usize, row: u32) -> StoredHalf {
+        let mut half = StoredHalf::zeroed();
+        if site.exists() {
+            let first = site.entry + (chirality * SEGMENT) as u32 * self.blocks.spinor_segments();
+            // The site's numbers may lie in two patches, but no pair of them does.
+            for pair in 0..3 {
+                let entry = first + entry_of(0, pair);
+                let (patch, column) = (entry / SEGMENT as u32, entry % SEGMENT as u32);
+                // SAFETY: the slot lies in its block, so the entry lies in the aggregate's patches.
+                half.0[pair] = unsafe {
+                    RowPart::load(self.basis.slot::<Int16>(patch, row), column, Access::ReadOnly)
+                };
+            }
+        }
+        half
+    }
+
+    /// The hop into a site of this rank, as a part of `matrix`.
+    #[inline(always)]
+    unsafe fn hop<LinksAs: LinkForm>(&self, matrix: u32, site: Site, direction: usize) -> Hop {
+        let frame = &self.links.frame;
+        let leaves_rank = frame.inner.is_edge(site, direction, Sense::Forward);
+        let mut ahead = site.coordinates;
+        ahead[direction] = if leaves_rank { 0 } else { ahead[direction] + 1 };
+        let BlockSite { block, slot } = self.blocks.locate(ahead);
+        let own_block = self.blocks.locate(site.coordinates).block;
+        let leaves_block = leaves_rank || block[direction] != own_block[direction];
+        if matrix != if leaves_block { direction as u32 } else { WITHIN } {
+            return Hop::zeroed();
+        }
+        let block = match self.remote_blocks[direction] {
+            first @ 1.. if leaves_rank => first + self.blocks.index_without(block, direction),
+            _ => self.blocks.index(block),
+        };
+        let framed = frame.outer.embed(site, frame.origin);
+        let (parity, index) = (framed.parity, framed.index());
+        // SAFETY: the frame holds all of this rank's sites.
+        let link = unsafe {
+            TiledLinks::<f32, LinksAs>::link(
+                &self.links,
+                direction as u32,
+                parity,
+                index,
+                Access::ReadOnly,
+            )
+        };
+        let Weight { bulk, edge } = self.weights[direction];
+        let weighted = link.0.times(complex::from_scalar(if leaves_rank { edge } else { bulk }));
+        Hop {
+            link: must_cast(limited::<18>(1.0, must_cast(weighted))),
+            ahead: self.basis_site(block, site.parity ^ 1, slot),
+        }
+    }
+}
+
+/// The warps of a team: one for each site of a strip, each direction, and each patch of a matrix.
+const WARPS: u32 = STRIP_SITES;
+
+/// The sites that a team looks up at a time.
+const CHUNK: usize = WARP_SIZE as usize;
+
+/// The operator on a chunk of sites. Threads look up a site each, and then all use each in turn.
+struct Chunk {
+    sites: SharedArray<BasisSite, CHUNK>,
+    /// By direction.
+    hops: SharedArray<Hop, CHUNK, 4>,
+    /// `C / 2`, by chirality.
+    clover: SharedArray<CloverBlock<f32>, CHUNK, 2>,
+}
+
+/// Two strips of `P†`, and four of the operator on P.
+type TeamStrips = Strips<6>;
+
+/// The strip of `P†` on a chirality.
 #[inline(always)]
 fn basis_strip(chirality: u32) -> u32 {
-    chirality * DEPTH
+    chirality
 }
 
-/// The first row of the strip of the operator on P, from one chirality to another.
+/// The strip of the operator on P, from one chirality to another.
 #[inline(always)]
 fn image_strip(to: u32, from: u32) -> u32 {
-    (2 + 2 * to + from) * DEPTH
+    2 + 2 * to + from
 }
 
 /// The matrix that a team makes.
 #[derive(Clone, Copy)]
-struct CoarseMatrix {
+struct CoarseMatrix<'a> {
     block: u32,
     matrix: u32,
-    /// One past the last coordinates of the block.
-    ends: [u32; 4],
+    /// The sites that its hops lead into.
+    sites: SiteBox<'a>,
+}
+
+impl Chunk {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { sites: SharedArray::new(), hops: SharedArray::new(), clover: SharedArray::new() }
+    }
+
+    /// A thread's part in looking up the target's sites from `first` on.
+    #[inline(always)]
+    unsafe fn look_up<LinksAs: LinkForm, CloverAs: CloverForm>(
+        &mut self,
+        args: &GalerkinArgs,
+        target: &CoarseMatrix<'_>,
+        first: u32,
+        thread: u32,
+    ) {
+        let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
+        let exists = first + lane < target.sites.volume();
+        let site = args.links.frame.inner.site_at(target.sites.site(first + lane));
+        // SAFETY: the site is one of the target's, and each thread has its own places.
+        unsafe {
+            let mut hop = Hop::zeroed();
+            for direction in 0..4 {
+                if exists && warp == direction as u32 {
+                    hop = args.hop::<LinksAs>(target.matrix, site, direction);
+                }
+            }
+            self.hops.set(thread, hop);
+            if warp == WARPS - 1 {
+                let slot = args.blocks.locate(site.coordinates).slot;
+                let own = args.basis_site(target.block, site.parity, slot);
+                self.sites.set(lane, if exists { own } else { BasisSite::NONE });
+            }
+            for side in 0..2 {
+                if target.matrix == WITHIN && warp == side as u32 {
+                    let at =
+                        Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
+                    let block = TiledClover::<f32, CloverAs>::blocks(&args.clover, at)[side];
+                    self.clover.set(thread, must_cast(limited(0.5, block.0)));
+                }
+            }
+        }
+    }
+
+    /// Applies the operator to one chirality of one vector at a site of the chunk, and writes the strips.
+    #[inline(always)]
+    unsafe fn apply<const FROM: usize>(
+        &self,
+        args: &GalerkinArgs,
+        matrix: u32,
+        site: u32,
+        vector: u32,
+        strips: &mut TeamStrips,
+    ) {
+        let place = |kind: usize| (kind * CHUNK) as u32 + site;
+        // SAFETY: the chunk has looked up the site, and the caller has its place in the strips.
+        unsafe {
+            // All loads come first, so that they wait together.
+            let own = args.basis(self.sites.get(site), FROM, vector);
+            let mut ahead = [StoredHalf::zeroed(); 4];
+            for direction in 0..4 {
+                ahead[direction] = args.basis(self.hops.get(place(direction)).ahead, FROM, vector);
+            }
+
+            let own = own.values();
+            strips.set(basis_strip(FROM as u32), site % STRIP_SITES, vector, &own);
+            let mut halves = [zeros(); 2];
+            if matrix == WITHIN {
+                halves[FROM] = self.clover.get(place(FROM)).apply(&conjugated(&own));
+            }
+            let mut image = spinor::join(halves);
+            for direction in 0..4 {
+                if self.hops.get(place(direction)).ahead.exists() {
+                    let projector = projector(1.0.into(), direction, Sense::Forward);
+                    let half = conjugated(&ahead[direction].values());
+                    let projected = if FROM == 0 {
+                        half
+                    } else {
+                        projector.project(&spinor::join([zeros(), half]))
+                    };
+                    let link = ColorMatrix(self.hops.get(place(direction)).link);
+                    projector.accumulate(1.0, &transport(&link, &projected), &mut image);
+                }
+            }
+            let halves = spinor::split(&image);
+            for to in 0..2 {
+                strips.set(
+                    image_strip(to as u32, FROM as u32),
+                    site % STRIP_SITES,
+                    vector,
+                    &halves[to],
+                );
+            }
+        }
+    }
 }
 
 /// A team for each matrix. First each warp takes a site, where a lane applies the operator to one
 /// vector; then each warp multiplies the results by `P†`, for its own patch.
 pub(crate) struct Galerkin<LinksAs, CloverAs>(PhantomData<(LinksAs, CloverAs)>);
-
-impl<LinksAs: LinkForm, CloverAs: CloverForm> Galerkin<LinksAs, CloverAs> {
-    /// Adds the target's hops into a site, of each chirality of one vector.
-    #[inline(always)]
-    unsafe fn add_hops(
-        args: &GalerkinArgs,
-        target: CoarseMatrix,
-        site: Site,
-        vector: u32,
-        line: Line,
-        strips: &mut Strips,
-    ) {
-        let frame = &args.links.frame;
-        let framed = frame.outer.embed(site, frame.origin);
-        for direction in 0..4 {
-            let m = direction as u32;
-            let leaves_block = site.coordinates[direction] + 1 == target.ends[direction];
-            if target.matrix != if leaves_block { m } else { WITHIN } {
-                continue;
-            }
-            let leaves_rank = frame.inner.is_edge(site, direction, Sense::Forward);
-            let mut ahead = site.coordinates;
-            ahead[direction] = if leaves_rank { 0 } else { ahead[direction] + 1 };
-            let BlockSite { block, slot } = args.blocks.locate(ahead);
-            let block = match args.remote_blocks[direction] {
-                first @ 1.. if leaves_rank => first + args.blocks.index_without(block, direction),
-                _ => args.blocks.index(block),
-            };
-            // SAFETY: the basis has our blocks, and from `remote_blocks` on the next rank's.
-            let rows = unsafe { args.rows(block, slot, site.parity ^ 1, vector) };
-            // SAFETY: `site` is one of this rank's, all of which the frame holds.
-            let link = unsafe {
-                let (parity, index) = (framed.parity, framed.index());
-                TiledLinks::<f32, LinksAs>::link(&args.links, m, parity, index, Access::ReadOnly)
-            };
-            let Weight { bulk, edge } = args.weights[direction];
-            let weight = complex::from_scalar(if leaves_rank { edge } else { bulk });
-            let link = ColorMatrix(link.0.times(weight));
-            let projector = projector(1.0.into(), direction, Sense::Forward);
-            for from in 0..2 {
-                let mut halves = [zeros(); 2];
-                halves[from] = conjugated(&rows[from]);
-                let projected =
-                    if from == 0 { halves[0] } else { projector.project(&spinor::join(halves)) };
-                let mut image = zeros();
-                projector.accumulate(1.0, &transport(&link, &projected), &mut image);
-                let halves = spinor::split(&image);
-                for to in 0..2 {
-                    let line = line.below(image_strip(to as u32, from as u32));
-                    // SAFETY: the line is within a strip.
-                    unsafe { strips.add_to_line(line, &halves[to]) };
-                }
-            }
-        }
-    }
-
-    /// Writes one vector's column of each strip at a site, which `line` begins.
-    #[inline(always)]
-    unsafe fn fill(
-        args: &GalerkinArgs,
-        target: CoarseMatrix,
-        site: Site,
-        vector: u32,
-        line: Line,
-        strips: &mut Strips,
-    ) {
-        let slot = args.blocks.locate(site.coordinates).slot;
-        // SAFETY: `site` lies in the team's block, and the caller gives this warp's own rows.
-        unsafe {
-            let rows = args.rows(target.block, slot, site.parity, vector);
-            for side in 0..2 {
-                strips.set_line(line.below(basis_strip(side as u32)), &rows[side]);
-            }
-            // With few registers to spare, the strips themselves hold the sums.
-            for from in 0..2 {
-                for to in 0..2 {
-                    strips.set_line::<6>(line.below(image_strip(to, from)), &zeros());
-                }
-            }
-            Self::add_hops(args, target, site, vector, line, strips);
-            if target.matrix == WITHIN {
-                let thread =
-                    Thread { index: site.index(), parity: site.parity, member: 0, lanes: 1 };
-                let blocks = TiledClover::<f32, CloverAs>::blocks(&args.clover, thread);
-                for side in 0..2 {
-                    let column = conjugated(&strips.line(line.below(basis_strip(side))));
-                    let half = blocks[side as usize].apply(&column).scaled(0.5);
-                    strips.add_to_line(line.below(image_strip(side, side)), &half);
-                }
-            }
-        }
-    }
-}
 
 impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, CloverAs> {
     type Args = GalerkinArgs;
@@ -250,101 +338,53 @@ impl<LinksAs: LinkForm, CloverAs: CloverForm> TeamBody for Galerkin<LinksAs, Clo
 
     #[inline(always)]
     unsafe fn run(args: &GalerkinArgs, team: u32) {
-        let mut strips = Strips::new();
-        let mut sums = Private::<_, THREADS>::new(Accumulator::ZERO);
-        let mut target =
-            CoarseMatrix { block: team / MATRICES, matrix: team % MATRICES, ends: [0; 4] };
-        let block = args.blocks.block(target.block);
-        let mut starts = [0; 4];
-        for d in 0..4 {
-            target.ends[d] = args.blocks.edge(d, block[d] + 1);
-            let is_face = target.matrix == d as u32;
-            starts[d] = if is_face { target.ends[d] - 1 } else { args.blocks.edge(d, block[d]) };
-        }
-        let after = |mut site: [u32; 4], steps: u32| {
-            for _ in 0..steps {
-                site = following(site, starts, target.ends);
+        let mut chunk = Chunk::new();
+        let mut strips = TeamStrips::new();
+        let mut sums = Private::<_, { WARPS as usize }>::new(PatchSum::zeroed());
+        let (block, matrix) = (team / MATRICES, team % MATRICES);
+        let target = CoarseMatrix { block, matrix, sites: args.blocks.sites(block).face(matrix) };
+
+        for step in 0..target.sites.volume().div_ceil(STRIP_SITES) {
+            let first = step * STRIP_SITES;
+            if first.is_multiple_of(CHUNK as u32) {
+                Self::phase(
+                    #[inline(always)]
+                    // SAFETY: the target is a matrix of one of this rank's blocks.
+                    |thread| unsafe {
+                        chunk.look_up::<LinksAs, CloverAs>(args, &target, first, thread)
+                    },
+                );
             }
-            site
-        };
-
-        let mut first = starts;
-        while first[3] < target.ends[3] {
             Self::phase(
                 #[inline(always)]
-                // SAFETY: the site is in the block, and each warp has its own rows of a strip.
+                // SAFETY: the site is one of the chunk's, and each warp has its own.
                 |thread| unsafe {
-                    let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
-                    let line = Line::column(lane).below(warp * CHIRAL);
-                    let coordinates = after(first, warp);
-                    if coordinates[3] < target.ends[3] {
-                        let site = args.links.frame.inner.site_at(coordinates);
-                        Self::fill(args, target, site, lane, line, &mut strips);
-                    } else {
-                        for strip in 0..6 {
-                            strips.set_line::<6>(line.below(strip * DEPTH), &zeros());
-                        }
-                    }
+                    let (site, vector) =
+                        (first % CHUNK as u32 + thread / WARP_SIZE, thread % WARP_SIZE);
+                    chunk.apply::<0>(args, matrix, site, vector, &mut strips);
+                    chunk.apply::<1>(args, matrix, site, vector, &mut strips);
                 },
             );
-            Self::phase(
+            Self::phase_by_warps(
                 #[inline(always)]
-                |thread| {
-                    let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
-                    let (left, right) = (basis_strip(warp / 2), image_strip(warp / 2, warp % 2));
-                    let mut sum = *sums.of(thread);
-                    for site in 0..rolled(WARPS) {
-                        for k in 0..CHIRAL {
-                            let k = site * CHIRAL + k;
-                            // SAFETY: these are rows of the strips.
-                            unsafe {
-                                sum.add_outer_product(
-                                    lane,
-                                    (&strips, left + k),
-                                    (&strips, right + k),
-                                )
-                            };
-                        }
-                    }
-                    *sums.of(thread) = sum;
-                },
-            );
-            first = after(first, WARPS);
-        }
-        // SAFETY: each thread has its own row of the panel, and each warp its own patch.
-        unsafe {
-            Self::warp_phase(
-                #[inline(always)]
-                |thread| {
-                    sums.of(thread).write(
-                        thread % WARP_SIZE,
-                        &mut strips,
-                        thread / WARP_SIZE * WARP_SIZE,
-                    )
-                },
-            );
-            Self::warp_phase(
-                #[inline(always)]
-                |thread| {
-                    args.output.set_row(
-                        WARPS * team + thread / WARP_SIZE,
-                        thread % WARP_SIZE,
-                        &strips.row(thread),
-                    )
+                // SAFETY: these are two of the six strips.
+                |warp| unsafe {
+                    let (to, from) = (warp / 2, warp % 2);
+                    sums.of(warp).add_strips(&strips, basis_strip(to), image_strip(to, from));
                 },
             );
         }
+        Self::phase_by_warps(
+            #[inline(always)]
+            // SAFETY: each warp has its own patch.
+            |warp| unsafe {
+                sums.of(warp).store(args.output.patch(link_patch(
+                    block,
+                    matrix,
+                    warp / 2,
+                    warp % 2,
+                )))
+            },
+        );
     }
-}
-
-/// The next site of a box in lexicographic order. After the last, t is past its end.
-#[inline(always)]
-fn following(mut site: [u32; 4], starts: [u32; 4], ends: [u32; 4]) -> [u32; 4] {
-    let mut carries = true;
-    for d in 0..4 {
-        site[d] += u32::from(carries);
-        carries = d < 3 && site[d] == ends[d];
-        site[d] = if carries { starts[d] } else { site[d] };
-    }
-    site
 }

@@ -2,11 +2,13 @@
 //! [patches](crate::layout::patches): one kernel applies them all, and one multiplies them.
 
 pub mod apply;
+mod binade;
 pub mod blocks;
 pub mod elimination;
 mod fixed_point;
 pub mod galerkin;
 mod panel;
+mod patch_sum;
 pub mod products;
 pub mod reorder;
 pub mod select;

@@ -2,13 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use twisted_clover_primitives::magic::Divisor;
-use twisted_clover_site::{Complex, complex::VectorOps};
+use twisted_clover_site::Complex;
 
-use super::panel::{Accumulator, Line, Panel, conjugated, unit_row};
-use crate::{
-    launch::team::{Private, TeamBody, rolled},
-    layout::patches::{PatchArray, SEGMENT, Segment},
-};
+use super::patch_sum::{Factor, PatchSum};
+use crate::{gpu::memory::listed, launch::team::TeamBody, layout::patches::PatchArray};
 
 /// A patch of an array, its adjoint, or the identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -42,20 +39,20 @@ impl Operand {
         if self == Self::IDENTITY { self } else { Self(self.0 + patches) }
     }
 
+    /// This operand, which is not the identity, in an array.
     #[inline(always)]
-    fn is_adjoint(self) -> bool {
-        self.0 & Self::ADJOINT != 0
+    fn of(self, array: PatchArray) -> Factor {
+        Factor {
+            patch: array.patch(self.0 & !Self::ADJOINT),
+            is_adjoint: self.0 & Self::ADJOINT != 0,
+        }
     }
 
-    /// A row of the patch as it is stored, conjugated for an adjoint: then it is a column.
     #[inline(always)]
-    unsafe fn line(self, array: &PatchArray, lane: u32) -> Segment {
-        if self == Self::IDENTITY {
-            return unit_row(lane);
+    fn prefetch(self, array: PatchArray) {
+        if self != Self::IDENTITY {
+            self.of(array).patch.prefetch();
         }
-        // SAFETY: the host has checked each operand's `reach` against its array.
-        let row = unsafe { array.row(self.0 & !Self::ADJOINT, lane) };
-        if self.is_adjoint() { conjugated(&row) } else { row }
     }
 }
 
@@ -63,7 +60,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Term {
-    /// From the left array.
+    /// From the left array. It may be the identity only if `right` is.
     pub left: Operand,
     /// From the right array.
     pub right: Operand,
@@ -129,77 +126,41 @@ impl TeamBody for Products {
     type Args = ProductArgs;
 
     const WARPS: u32 = 1;
-    // Twelve warps to a multiprocessor, as its shared memory allows.
+    // Twelve warps to a multiprocessor.
     const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &ProductArgs, team: u32) {
-        // The left factor is held transposed, so that a step of the product reads a row of each.
-        let mut left: Panel = Panel::new();
-        let mut right: Panel = Panel::new();
-        let mut sums = Private::<_, SEGMENT>::new(Accumulator::ZERO);
-        let Runs { outputs, steps, depth } = args.runs;
+        let Runs { outputs, steps: [left_step, right_step], depth } = args.runs;
         let (assignment, repeat) = outputs.div_rem(team);
-        // SAFETY: each team alone writes its patch; lanes and steps are rows of the panels.
+        let mut sum = PatchSum::zeroed();
+        // SAFETY: the host has checked each operand's reach, and each team alone writes its patch.
         unsafe {
-            let Assignment { output, first, end } = *args.assignments.add(assignment as usize);
-            let output = output + repeat;
-            let mut listed = first;
-            let mut level = 0;
-            while listed < end {
-                let mut term = *args.terms.add(listed as usize);
-                term.left = term.left.after(repeat * steps[0] + level);
-                term.right = term.right.after(repeat * steps[1] + level);
-                (listed, level) =
-                    if level + 1 < depth { (listed, level + 1) } else { (listed + 1, 0) };
-                let is_product = term.right != Operand::IDENTITY;
-                Self::warp_phase(
-                    #[inline(always)]
-                    |lane| {
-                        let (row, column) = (Line::row(lane), Line::column(lane));
-                        let values = term.left.line(&args.left, lane).scaled(term.weight);
-                        left.set_line(if term.left.is_adjoint() { row } else { column }, &values);
-                        if is_product {
-                            let values = term.right.line(&args.right, lane);
-                            right.set_line(
-                                if term.right.is_adjoint() { column } else { row },
-                                &values,
-                            );
-                        }
-                    },
-                );
-                Self::warp_phase(
-                    #[inline(always)]
-                    |lane| {
-                        let mut sum = *sums.of(lane);
-                        if is_product {
-                            for step in 0..rolled(SEGMENT as u32 / 4) {
-                                for k in 0..4 {
-                                    let k = 4 * step + k;
-                                    sum.add_outer_product(lane, (&left, k), (&right, k));
-                                }
-                            }
-                        } else {
-                            sum.add_transposed(lane, &left);
-                        }
-                        *sums.of(lane) = sum;
-                    },
-                );
-            }
-            Self::warp_phase(
-                #[inline(always)]
-                |lane| sums.of(lane).write(lane, &mut left, 0),
-            );
-            Self::warp_phase(
-                #[inline(always)]
-                |lane| {
-                    let mut row = left.row(lane).times(args.scale);
-                    if args.adds {
-                        row = row.plus_scaled(1.0, &args.output.row(output, lane));
+            let Assignment { output, first, end } = listed(args.assignments, assignment);
+            for index in first..end {
+                let Term { left, right, weight } = listed(args.terms, index);
+                let (mut left, mut right) =
+                    (left.after(repeat * left_step), right.after(repeat * right_step));
+                for level in 0..depth {
+                    // A product reads its factors in four parts, which should not each wait for memory.
+                    let ahead = u32::from(level + 1 < depth);
+                    left.after(ahead).prefetch(args.left);
+                    right.after(ahead).prefetch(args.right);
+                    match (left, right) {
+                        (Operand::IDENTITY, _) => sum.add_identity(weight),
+                        (_, Operand::IDENTITY) => sum.add(weight, left.of(args.left)),
+                        _ => sum.add_product(weight, left.of(args.left), right.of(args.right)),
                     }
-                    args.output.set_row(output, lane, &row);
-                },
-            );
+                    (left, right) = (left.after(1), right.after(1));
+                }
+            }
+            if args.scale != Complex::ONE {
+                sum.multiply(args.scale);
+            }
+            if args.adds {
+                sum.add(1.0, Operand::patch(output + repeat).of(args.output));
+            }
+            sum.store(args.output.patch(output + repeat));
         }
     }
 }

@@ -114,6 +114,21 @@ pub(crate) unsafe fn load_part<T: Pod>(
     }
 }
 
+/// An entry of a list of words that the launch never writes. Unlike a plain read, this lets the
+/// assembler see that threads which read the same entry take the same branches.
+#[inline(always)]
+pub(crate) unsafe fn listed<T: Pod>(list: *const T, index: u32) -> T {
+    let mut entry = T::zeroed();
+    for word in 0..size_of::<T>() / 4 {
+        // SAFETY: the caller passes an entry of the list, and the word lies within it.
+        unsafe {
+            let address = list.add(index as usize).cast::<u8>().add(4 * word);
+            load_part(&mut entry, 4 * word, 4, address, Access::ReadOnly);
+        }
+    }
+    entry
+}
+
 /// Copies `bytes` (4, 8 or 16) of `record`, starting at its byte `at`, to global memory.
 #[inline(always)]
 pub(crate) unsafe fn store_part<T: Pod>(record: &T, at: usize, bytes: usize, address: *mut u8) {

@@ -34,6 +34,22 @@ pub(crate) unsafe fn of_bytes(a: Bytes, b: Bytes, c: [i32; 2]) -> [i32; 2] {
     [first, second]
 }
 
+/// 16 x 8 times 8 x 8 numbers in binary16, with sums in `f32`. A lane also has row `g + 8` of A and C.
+#[inline(always)]
+pub(crate) unsafe fn of_halves(a: [u32; 2], b: u32, mut c: [f32; 4]) -> [f32; 4] {
+    // SAFETY: the instruction touches only its operands, and the whole warp gets here.
+    unsafe {
+        asm!(
+            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32",
+            "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{6}}}, {{{0}, {1}, {2}, {3}}};",
+            inout(reg32) c[0], inout(reg32) c[1], inout(reg32) c[2], inout(reg32) c[3],
+            in(reg32) a[0], in(reg32) a[1], in(reg32) b,
+            options(nomem, nostack),
+        );
+    }
+    c
+}
+
 /// Four integers in a word. Their kind must be known at compile time.
 #[derive(Clone, Copy)]
 pub(crate) enum Bytes {

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
     Complex, Real,
-    complex::{Vector, VectorOps, zeros},
+    complex::{Vector, VectorOps, real, zeros},
     format::{Format, Packed, SMALLEST_SCALED, pick_bytes},
 };
 
@@ -29,10 +29,19 @@ pub type Segment = Vector<f32, SEGMENT>;
 
 /// A stored row of a patch.
 pub(crate) trait Row: Pod {
+    /// The bytes of an entry. Any scale follows the last.
+    const ENTRY_BYTES: usize = size_of::<Self>() / SEGMENT;
+
     /// An entry, over [`Self::factor`].
     fn unscaled(&self, column: usize) -> Complex<f32>;
     fn factor(&self) -> f32;
-    fn rounded(values: &Segment) -> Self;
+    /// Under the scale of a row whose largest real is this.
+    fn rounded_under(largest: f32, values: &Segment) -> Self;
+
+    #[inline(always)]
+    fn rounded(values: &Segment) -> Self {
+        Self::rounded_under(values.largest(), values)
+    }
 
     #[inline(always)]
     fn values(&self) -> Segment {
@@ -59,8 +68,9 @@ impl<F: Format<Real = f32>> Row for Packed<F, SEGMENT> {
     }
 
     #[inline(always)]
-    fn rounded(values: &Segment) -> Self {
-        Self::pack(values)
+    fn rounded_under(largest: f32, values: &Segment) -> Self {
+        let (scale, gain) = F::fit(&[real(largest)]);
+        Self { pairs: F::encode_all(values, gain), scale }
     }
 }
 
@@ -98,8 +108,7 @@ impl Row for Int8 {
     }
 
     #[inline(always)]
-    fn rounded(values: &Segment) -> Self {
-        let largest = values.largest();
+    fn rounded_under(largest: f32, values: &Segment) -> Self {
         let gain = Self::FULL_SCALE / largest.larger(SMALLEST_SCALED);
         let mut words = [0; SEGMENT / 2];
         for column in 0..SEGMENT {
@@ -114,23 +123,41 @@ impl Row for Int8 {
 /// A row of integers in offset binary, followed by their scale.
 pub(crate) trait IntegerRow: Row {
     /// The bytes of an integer.
-    const DIGITS: usize = size_of::<Self>() / (2 * SEGMENT);
+    const DIGITS: usize = Self::ENTRY_BYTES / 2;
 }
 
 impl IntegerRow for Int8 {}
 impl IntegerRow for Int16 {}
 
+/// Evaluates an expression in which `$row` is the [`Row`] of a format.
+macro_rules! with_row_type {
+    ($format:expr, $row:ident => $expression:expr) => {
+        $crate::layout::patches::with_row_type!($format, $row => $expression; Float32 Int16 Int8)
+    };
+    ($format:expr, $row:ident => $expression:expr; $($name:ident)*) => {
+        match $format {$(
+            $crate::variant::PatchFormat::$name => {
+                type $row = $crate::layout::patches::$name;
+                $expression
+            }
+        )*}
+    };
+}
+pub(crate) use with_row_type;
+
 impl PatchFormat {
     /// The bytes of a patch.
+    #[inline(always)]
     pub const fn bytes(self) -> usize {
-        SEGMENT
-            * match self {
-                Self::Float32 => size_of::<Float32>(),
-                Self::Int16 => size_of::<Int16>(),
-                Self::Int8 => size_of::<Int8>(),
-            }
+        SEGMENT * self as usize
     }
 }
+
+const _: () = assert!(
+    PatchFormat::Float32 as usize == size_of::<Float32>()
+        && PatchFormat::Int16 as usize == size_of::<Int16>()
+        && PatchFormat::Int8 as usize == size_of::<Int8>()
+);
 
 /// Patches, one after another.
 #[derive(Clone, Copy, Debug)]
@@ -146,48 +173,112 @@ impl PatchArray {
     /// A row, in an array that is known to be of this format.
     #[inline(always)]
     pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {
-        let base = self.base.wrapping_add(patch as usize * (SEGMENT * size_of::<R>()));
-        Tiles { base, ..Tiles::NONE }.slot(size_of::<R>(), 0, 0, row)
-    }
-
-    /// Has a warp start to bring a patch into the cache.
-    #[inline(always)]
-    pub(crate) fn prefetch<R: IntegerRow>(&self, patch: u32) {
-        let start = self.slot::<R>(patch, 0).address(0);
-        for part in 0..R::DIGITS {
-            let at = (part * SEGMENT + lane() as usize) * (size_of::<R>() / R::DIGITS);
-            prefetch(start.wrapping_add(at));
-        }
+        let start = self.base.wrapping_add(patch as usize * (SEGMENT * size_of::<R>()));
+        Patch { start, format: self.format }.slot::<R>(row)
     }
 
     #[inline(always)]
-    pub(crate) unsafe fn row(&self, patch: u32, row: u32) -> Segment {
-        macro_rules! load {
-            ($row:ty) => {
-                // SAFETY: the caller passes a patch of the array, whose rows have this type.
-                unsafe { self.slot::<$row>(patch, row).load::<$row>(Access::Coherent) }.values()
-            };
+    pub(crate) fn patch(&self, patch: u32) -> Patch {
+        let start = self.base.wrapping_add(patch as usize * self.format.bytes());
+        Patch { start, format: self.format }
+    }
+}
+
+/// The place of one patch. Where a row type is given, it must be that of the format.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Patch {
+    start: *mut u8,
+    pub(crate) format: PatchFormat,
+}
+
+impl Patch {
+    #[inline(always)]
+    pub(crate) fn slot<R: Row>(self, row: u32) -> Slot {
+        Tiles { base: self.start, ..Tiles::NONE }.slot(size_of::<R>(), 0, 0, row)
+    }
+
+    /// Has a warp start to bring the patch into the cache.
+    #[inline(always)]
+    pub(crate) fn prefetch(self) {
+        let row_bytes = self.format.bytes() / SEGMENT;
+        let own = self.start.wrapping_add(lane() as usize * row_bytes);
+        prefetch(own);
+        prefetch(own.wrapping_add(row_bytes / 2));
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn row(self, row: u32) -> Segment {
+        with_row_type!(self.format, R => {
+            // SAFETY: the caller passes a row of the patch, which has this type.
+            unsafe { self.slot::<R>(row).load::<R>(Access::Coherent) }.values()
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn set_row(self, row: u32, values: &Segment) {
+        with_row_type!(self.format, R => {
+            // SAFETY: the caller has this row to itself, and the row has this type.
+            unsafe { self.slot::<R>(row).store(&R::rounded(values)) }
+        })
+    }
+}
+
+/// Two or four entries of a row as they are stored, held at the start of a row with its scale.
+#[derive(Clone, Copy, Zeroable)]
+pub(crate) struct RowPart<R, const N: usize>(R);
+
+impl<R: Row, const N: usize> RowPart<R, N> {
+    /// The entries from `column` on, which is a multiple of `N`.
+    #[inline(always)]
+    pub(crate) unsafe fn load(row: Slot, column: u32, access: Access) -> Self {
+        let mut part = R::zeroed();
+        Self::for_each_piece(
+            row,
+            column,
+            #[inline(always)]
+            // SAFETY: the caller passes entries of a row of this type.
+            |at, bytes, address| unsafe { load_part(&mut part, at, bytes, address, access) },
+        );
+        Self(part)
+    }
+
+    /// Writes entries and the scale of a row whose largest real is this.
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    pub(crate) unsafe fn store(row: Slot, column: u32, values: &Vector<f32, N>, largest: f32) {
+        let mut padded = zeros();
+        padded[..N].copy_from_slice(values);
+        let part = R::rounded_under(largest, &padded);
+        Self::for_each_piece(
+            row,
+            column,
+            #[inline(always)]
+            // SAFETY: the caller has these entries to itself; all who write the scale agree on it.
+            |at, bytes, address| unsafe { store_part(&part, at, bytes, address) },
+        );
+    }
+
+    /// Calls `visit` with the start and the length of each piece here, and its address in `row`.
+    #[inline(always)]
+    fn for_each_piece(row: Slot, column: u32, mut visit: impl FnMut(usize, usize, *mut u8)) {
+        let bytes = (N * R::ENTRY_BYTES).min(16);
+        for piece in 0..N * R::ENTRY_BYTES / bytes {
+            let at = piece * bytes;
+            visit(at, bytes, row.address_in_whole_pieces(column as usize * R::ENTRY_BYTES + at));
         }
-        match self.format {
-            PatchFormat::Float32 => load!(Float32),
-            PatchFormat::Int16 => load!(Int16),
-            PatchFormat::Int8 => load!(Int8),
+        let scale = SEGMENT * R::ENTRY_BYTES;
+        if scale < size_of::<R>() {
+            visit(scale, size_of::<f32>(), row.address(scale));
         }
     }
 
     #[inline(always)]
-    pub(crate) unsafe fn set_row(&self, patch: u32, row: u32, values: &Segment) {
-        macro_rules! store {
-            ($row:ty) => {
-                // SAFETY: the caller has this row to itself, and the row has this type.
-                unsafe { self.slot::<$row>(patch, row).store(&<$row>::rounded(values)) }
-            };
+    pub(crate) fn values(&self) -> Vector<f32, N> {
+        let mut values = zeros();
+        for column in 0..N {
+            values[column] = self.0.unscaled(column);
         }
-        match self.format {
-            PatchFormat::Float32 => store!(Float32),
-            PatchFormat::Int16 => store!(Int16),
-            PatchFormat::Int8 => store!(Int8),
-        }
+        values.scaled(self.0.factor())
     }
 }
 

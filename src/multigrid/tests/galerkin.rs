@@ -5,7 +5,7 @@ use twisted_clover_oracle::{inner_product, norm};
 
 use super::{
     fixture::{TWISTS, on_each_level},
-    host::{FLOAT32, INT8, INT16, Values, assert_close, download, upload, written},
+    host::{FLOAT16, FLOAT32, INT8, INT16, Values, assert_close, download, upload, written},
     plain::{coarse_operator, gamma, half, plus, whole},
 };
 use crate::{
@@ -66,9 +66,11 @@ fn each_is_the_projection_of_the_one_above() {
             let image = fixture.operator_above(depth, a, &prolonged);
             let expected = fixture.plain[depth].restriction.apply(&image);
             let found = coarse_operator(&fixture.plain[depth].forward, a, &y);
+            // The matrices are rounded, and so are the spinors or the products on the way. On the
+            // lattice, tensor cores also take their factors in binary16.
+            let rounding = 3.0 * INT16 + if depth == 0 { FLOAT16 } else { 0.0 };
             for to in Parity::BOTH {
-                // The matrices are rounded, and so are the spinors or the products on the way.
-                assert_close(half(&found, to), half(&expected, to), 3.0 * INT16, (depth, from, to));
+                assert_close(half(&found, to), half(&expected, to), rounding, (depth, from, to));
             }
         }
     });

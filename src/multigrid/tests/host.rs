@@ -25,6 +25,8 @@ pub(super) type Values = Vec<Complex<f64>>;
 
 /// The relative error of a sum of 32 products in `f32`, with room for a few such sums in a row.
 pub(super) const FLOAT32: f64 = 8.0 * f32::EPSILON as f64;
+/// The most by which binary16 rounds a number.
+pub(super) const FLOAT16: f64 = 1.0 / 2048.0;
 pub(super) const INT16: f64 = fixed_point_error(32767.0);
 pub(super) const INT8: f64 = fixed_point_error(127.0);
 

@@ -65,7 +65,6 @@ fn sums_of_products_with_adjoints_and_the_identity() {
             vec![
                 Term { weight: -0.5, ..product(Operand::adjoint(0), Operand::adjoint(1)) },
                 Term { weight: 3.0, ..alone(Operand::adjoint(1)) },
-                product(Operand::IDENTITY, Operand::patch(0)),
             ],
         ),
         (5, vec![]),
@@ -83,7 +82,7 @@ fn sums_of_products_with_adjoints_and_the_identity() {
             // No sum names this one.
             old[2],
             l[0] * r[1],
-            l[0].adjoint() * r[1].adjoint() * -0.5 + l[1].adjoint() * 3.0 + r[0],
+            l[0].adjoint() * r[1].adjoint() * -0.5 + l[1].adjoint() * 3.0,
             Patch::ZERO,
         ];
         let [mut set, mut added] =
@@ -96,6 +95,24 @@ fn sums_of_products_with_adjoints_and_the_identity() {
         expected[2] = Patch::ZERO;
         let found = entries(&download_patches(&lattice, &added));
         assert_close(&found, &plus(&entries(&old), scale, &entries(&expected)), FLOAT32, format);
+    }
+}
+
+/// Test vectors differ in size like these rows, and the rows of `L⁻¹` make up for it.
+#[test]
+fn a_product_keeps_its_precision_for_factors_of_any_size_and_for_small_rows() {
+    let lattice = lattice([2; 4]);
+    let plan = Plan::in_order(&lattice, [[product(Operand::patch(0), Operand::patch(1))]]).unwrap();
+    let noise = noise_patches(1, 2);
+    let graded = |k: usize| 2_f64.powi(-(k as i32) / 2);
+    for [left_size, right_size] in [[1.0, 1.0], [2_f64.powi(-80), 2_f64.powi(100)], [1e15, 1e15]] {
+        let left = Patch::from_fn(|row, k| noise[0].0[row][k] * left_size / graded(k));
+        let right = Patch::from_fn(|k, column| noise[1].0[k][column] * right_size * graded(k));
+        let factors = upload_patches(&lattice, PatchFormat::Float32, &[left, right]);
+        let mut found = Patches::zeros(&lattice, PatchFormat::Float32, 1).unwrap();
+        found.assign(&plan, &factors, &factors).unwrap();
+        let found = entries(&download_patches(&lattice, &found));
+        assert_close(&found, (left * right).entries(), FLOAT32, left_size);
     }
 }
 

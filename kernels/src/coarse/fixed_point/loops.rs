@@ -7,8 +7,9 @@ use twisted_clover_site::{
     complex::{scale, scale_add, zeros},
 };
 
-use super::{Factors, GROUP, Scale, code, joined};
+use super::{BINADE_CODE, Factors, GROUP, code, joined};
 use crate::{
+    coarse::binade::Binade,
     gpu::memory::Access,
     launch::Outlined,
     layout::patches::{IntegerRow, SEGMENT, Segment},
@@ -73,15 +74,16 @@ unsafe fn add<R: IntegerRow, const ADJOINT: bool>(factors: Factors, sums: &mut [
                         values[row] = scale(row_scales[row], values[row]);
                     }
                 }
-                let fit = Scale::of(Scale::magnitude(&values));
-                let [for_re, for_im] = rounded::<ADJOINT>(&values, fit.gain());
+                let binade = Binade::LEAST.with(&values);
+                let step = binade.step(BINADE_CODE);
+                let [for_re, for_im] = rounded::<ADJOINT>(&values, binade.gain(BINADE_CODE));
                 for row in 0..SEGMENT {
                     let mut exact = [[0; 2]; 2];
                     for digit in 0..R::DIGITS {
                         let line = &digits[digit][row];
                         exact[digit] = [dot(line, &for_re), dot(line, &for_im)];
                     }
-                    let factor = if ADJOINT { fit.step() } else { fit.step() * row_scales[row] };
+                    let factor = if ADJOINT { step } else { step * row_scales[row] };
                     sums[row] = scale_add(factor, joined(R::DIGITS, exact), sums[row]);
                 }
             }

@@ -13,7 +13,7 @@ mod tensor_cores;
 pub(super) use loops::Sums;
 #[cfg(target_arch = "nvptx64")]
 pub(super) use tensor_cores::Sums;
-use twisted_clover_site::{Complex, Real, complex::Vector};
+use twisted_clover_site::{Complex, Real};
 
 use crate::layout::patches::{PatchArray, SegmentBatch};
 
@@ -30,47 +30,8 @@ pub(crate) struct Factors {
     pub(super) sources: [u32; 2],
 }
 
-/// The scale of a segment, which is set by the power of two below its largest `|re| + |im|`.
-#[derive(Clone, Copy)]
-struct Scale {
-    /// The bits of that power. They are infinity's if any number is not finite.
-    power: u32,
-}
-
-impl Scale {
-    const EXPONENT: u32 = 0x7F80_0000;
-    /// 2⁻¹¹⁰. Smaller segments get this scale, as their own gain would overflow.
-    const LEAST: u32 = 17 << 23;
-    /// The code of the power, such that twice as much still fits 16 bits.
-    const CODE: f32 = 16383.5;
-
-    /// Bits that grow with the largest of `values`. Unlike a float's maximum, theirs keeps a NaN.
-    #[inline(always)]
-    fn magnitude<const N: usize>(values: &Vector<f32, N>) -> u32 {
-        let mut largest = Self::LEAST;
-        for k in 0..N {
-            largest = largest.max((Real::abs(values[k].re) + Real::abs(values[k].im)).to_bits());
-        }
-        largest
-    }
-
-    #[inline(always)]
-    fn of(magnitude: u32) -> Self {
-        Self { power: magnitude & Self::EXPONENT }
-    }
-
-    /// `CODE / power`, by a subtraction of exponents.
-    #[inline(always)]
-    fn gain(self) -> f32 {
-        f32::from_bits(Self::CODE.to_bits() + 1.0_f32.to_bits() - self.power)
-    }
-
-    /// What a code of 1 stands for.
-    #[inline(always)]
-    fn step(self) -> f32 {
-        f32::from_bits(self.power) * Self::CODE.recip()
-    }
-}
+/// The code of a segment's [`Binade`](super::binade::Binade), such that twice as much fits 16 bits.
+const BINADE_CODE: f32 = 16383.5;
 
 /// A word whose low half is the integer nearest to `gain value`, in two's complement.
 #[inline(always)]

@@ -5,15 +5,15 @@
 //! parts of its product. In step s of four, lane `4 g + q` has the entries `8 s + 2 q` and the next
 //! of row g and of column g, and in the end the sum of row g for source q.
 
-use twisted_clover_primitives::warp::{FULL_MASK, shuffle_idx, shuffle_xor};
 use twisted_clover_site::{
     Complex,
     complex::{Vector, scale, scale_add, zeros},
     format::pick_bytes,
 };
 
-use super::{Factors, GROUP, Scale, code, joined};
+use super::{BINADE_CODE, Factors, GROUP, code, joined};
 use crate::{
+    coarse::binade::Binade,
     gpu::{
         memory::{Access, load_part},
         mma::{self, Bytes, permute_bytes},
@@ -132,8 +132,8 @@ impl Matrix {
 struct Columns {
     high: [u32; STEPS],
     low: [u32; STEPS],
-    /// The scale of the source whose sums the lane gets.
-    scale: Scale,
+    /// What a code of 1 stands for, in the source whose sums the lane gets.
+    step: f32,
 }
 
 impl Columns {
@@ -141,14 +141,12 @@ impl Columns {
     /// `(re, im)` and `(im, -re)`.
     #[inline(always)]
     unsafe fn rounded<const CONJUGATE: bool>(values: &Vector<f32, { 2 * STEPS }>) -> Self {
-        let mut magnitude = Scale::magnitude(values);
         // SAFETY: the whole warp gets here.
-        let scale = unsafe {
-            magnitude = magnitude.max(shuffle_xor(FULL_MASK, magnitude, 1));
-            magnitude = magnitude.max(shuffle_xor(FULL_MASK, magnitude, 2));
-            Scale::of(shuffle_idx(FULL_MASK, magnitude, 8 * (lane() % 4)))
+        let (own, of_sums) = unsafe {
+            let own = Binade::LEAST.with(values).across::<4>();
+            (own, own.of_lane(8 * (lane() % 4)))
         };
-        let gain = Scale::of(magnitude).gain();
+        let gain = own.gain(BINADE_CODE);
         let is_imaginary = lane() & 4 != 0;
         let re_gain = if CONJUGATE && is_imaginary { -gain } else { gain };
         let im_gain = if CONJUGATE || is_imaginary { gain } else { -gain };
@@ -156,7 +154,8 @@ impl Columns {
         let codes =
             |z: Complex<f32>| permute_bytes(code(z.re, re_gain), code(z.im, im_gain), order);
 
-        let mut columns = Self { high: [0; STEPS], low: [0; STEPS], scale };
+        let mut columns =
+            Self { high: [0; STEPS], low: [0; STEPS], step: of_sums.step(BINADE_CODE) };
         for step in 0..STEPS {
             let (first, second) = (codes(values[2 * step]), codes(values[2 * step + 1]));
             columns.high[step] = pick_bytes::<0x7531>(first, second);
@@ -197,7 +196,7 @@ impl<const GROUPS: usize> Sums<GROUPS> {
                     }
                 }
                 let columns = Columns::rounded::<ADJOINT>(&values);
-                let step = columns.scale.step();
+                let step = columns.step;
                 for tile in 0..TILES {
                     let mut exact = [[0; 2]; 2];
                     for digit in 0..R::DIGITS {

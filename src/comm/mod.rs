@@ -8,6 +8,6 @@ pub(crate) mod mpi;
 pub(crate) mod peers;
 pub(crate) mod rank_grid;
 pub(crate) mod ranks;
-mod settings;
+pub(crate) mod settings;
 pub(crate) mod split;
 pub(crate) mod traffic;

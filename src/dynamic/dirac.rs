@@ -1,7 +1,7 @@
 //! Dirac operators of any precision.
 
 use crate::{
-    base::{convention::boundary::Boundary, error::Result, sites::Sites},
+    base::{convention::boundary::Boundary, error::Result, precision::LinkPrecision, sites::Sites},
     dirac::{
         handle::{Dirac, Parameters},
         operator::Operator,
@@ -14,6 +14,7 @@ use crate::{
         precision::PrecisionTag,
         spinor::AnySpinorField,
     },
+    lattice::handle::Lattice,
     operator::schur::SchurForm,
 };
 
@@ -22,6 +23,12 @@ any_precision! {
     /// A [`Dirac`] in one of [`PrecisionTag::OF_LINKS`], for fields of that precision.
     #[derive(Clone)]
     AnyDirac = Dirac
+}
+
+impl<P: LinkPrecision> Dirac<P> {
+    fn refuse_call(&self) {
+        self.lattice().refuse_comparison();
+    }
 }
 
 impl AnyDirac {
@@ -39,7 +46,8 @@ impl AnyDirac {
         mu: f64,
     ) -> Result<Self, DynamicError> {
         with_typed!(LinkPrecision AnyGaugeField(gauge) = gauge => {
-            Ok(Dirac::with_clover(gauge, clover.typed()?, mu)?.into())
+            let clover = clover.typed().inspect_err(|_| gauge.lattice().refuse_comparison())?;
+            Ok(Dirac::with_clover(gauge, clover, mu)?.into())
         })
     }
 
@@ -52,6 +60,7 @@ impl AnyDirac {
 
     forward! {
         LinkPrecision Dirac:
+        fn lattice(self: &Self) -> &Lattice;
         fn kappa(self: &Self) -> f64;
         fn csw(self: &Self) -> Option<f64>;
         fn epsilon(self: &Self) -> Option<f64>;

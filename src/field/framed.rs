@@ -7,7 +7,7 @@ use twisted_clover_kernels::{geometry::Placement, layout::tiles::Tiles, variant:
 use crate::{
     base::{error::Result, sites::Sites},
     field::{frame::FrameExchange, tiled::Field},
-    lattice::handle::Lattice,
+    lattice::{arguments::Identity, handle::Lattice},
 };
 
 pub(crate) struct Framed<Record> {
@@ -68,6 +68,10 @@ impl<Record> Framed<Record> {
 
     pub(crate) fn lattice(&self) -> &Lattice {
         self.field.lattice()
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        self.field.identity()
     }
 
     pub(crate) fn storage(&self) -> Storage {

@@ -5,9 +5,12 @@
 extern crate twisted_clover_testkit;
 
 mod bad_input;
+mod calls;
 mod communicator;
 mod doublet;
 mod dynamics;
+#[cfg(feature = "io")]
+mod files;
 mod heatbath;
 mod launch;
 mod memory;

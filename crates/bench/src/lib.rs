@@ -23,11 +23,16 @@ mod forces;
 mod heatbath;
 mod light_quarks;
 mod list;
+mod measurement;
 #[cfg(feature = "mpi")]
 mod mirror;
 mod normal_solves;
 mod operators;
+#[cfg(feature = "mpi")]
+mod quantities;
 mod random_fields;
+#[cfg(feature = "mpi")]
+mod rank_check;
 mod repeated;
 mod sample;
 mod solve;
@@ -38,7 +43,13 @@ mod workload;
 
 pub use forces::force_error;
 pub use list::{Case, Operation, cases};
+pub use measurement::Measurement;
 pub use sample::{HostBuffer, sampled_error};
-pub use timing::{Failure, Measurement, Prepared, Workbench};
+pub use timing::{Failure, Prepared, Workbench};
 #[cfg(feature = "mpi")]
-pub use {mirror::MirrorOptions, splitting::Splitting};
+pub use {
+    measurement::Splitting,
+    mirror::MirrorOptions,
+    quantities::Quantity,
+    rank_check::{Difference, Findings, RankCheck},
+};

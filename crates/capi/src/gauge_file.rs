@@ -16,6 +16,7 @@ use crate::{
     lattice::{twc_extents, twc_lattice},
     pointer::out,
     precision::twc_precision,
+    split_call::guard_on_all_ranks,
     status::{Outcome, guard, twc_status},
 };
 
@@ -50,7 +51,7 @@ pub unsafe extern "C" fn twc_gauge_read(
     path: *const c_char,
     gauge: *mut *mut twc_gauge,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([lattice], || {
         // SAFETY: the header's rules.
         let lattice = &unsafe { shared(lattice, "lattice") }?.0;
         // SAFETY: the header's rules.
@@ -62,8 +63,8 @@ pub unsafe extern "C" fn twc_gauge_read(
     })
 }
 
-/// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. On a split lattice
-/// the first rank collects them all in its host memory. The file takes its name only when it is whole.
+/// Writes the links, without any boundary phases, with numbers in TWC_F64 or TWC_F32. Each rank writes
+/// its own part. The file takes its name only when it is whole.
 /// Links that were read from a file or made by a heatbath keep their provenance.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_gauge_write(
@@ -72,11 +73,11 @@ pub unsafe extern "C" fn twc_gauge_write(
     format: MaybeUninit<twc_file_format>,
     precision: MaybeUninit<twc_precision>,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([gauge], || {
         // SAFETY: the header's rules.
         let field = &unsafe { shared(gauge, "gauge") }?.0;
         // SAFETY: the header's rules.
-        let path = agree(field.lattice(), unsafe { path_from(path) })?;
-        Ok(field.write(path, chosen(format)?, &writing(precision)?)?)
+        let (path, format, options) = unsafe { writing(field.lattice(), path, format, precision) }?;
+        Ok(field.write(path, format, &options)?)
     })
 }

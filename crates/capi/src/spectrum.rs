@@ -5,14 +5,9 @@ use std::{mem::MaybeUninit, ptr};
 use twisted_clover::{Error, Spectrum};
 
 use crate::{
-    choice::chosen,
-    dirac::twc_dirac,
-    handle::exclusive,
-    lattice::twc_sites,
-    pointer::out,
-    solve_call::SolveCall,
-    solver::twc_solve_options,
-    status::{guard, twc_status},
+    choice::chosen, dirac::twc_dirac, handle::exclusive, lattice::twc_sites, pointer::out,
+    solve_call::SolveCall, solver::twc_solve_options, split_call::guard_on_all_ranks,
+    status::twc_status,
 };
 
 const DEFAULT_TOLERANCE: f64 = 0.01;
@@ -43,7 +38,7 @@ pub unsafe extern "C" fn twc_dirac_spectrum(
     options: *const twc_solve_options,
     spectrum: *mut twc_spectrum,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([dirac], || {
         // SAFETY: the header's rules.
         let mut call = unsafe { SolveCall::new(options, ptr::null_mut()) }?;
         if options.is_null() {

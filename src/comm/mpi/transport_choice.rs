@@ -9,7 +9,7 @@ use crate::{
         channel::Channel,
         peers::{Fingerprint, Peers},
         rank_grid::Transport,
-        split::{FaceBytes, Neighbours},
+        split::{FaceBytes, Topology},
     },
     device::{buffer::Buffer, handle::Device, queue::Queue},
 };
@@ -26,9 +26,19 @@ const COST_OF_WAITING: i64 = 2;
 pub(super) struct TransportChoice<'a> {
     pub(super) communicator: &'a Arc<Communicator>,
     pub(super) device: &'a Device,
-    pub(super) neighbours: Neighbours,
+    pub(super) topology: &'a Topology,
     /// The faces of a typical stencil, in whole words.
     pub(super) faces: FaceBytes,
+}
+
+impl Communicator {
+    /// Whether MPI says on every rank that it can reach GPU memory. No stable interface.
+    #[doc(hidden)]
+    pub fn is_surely_cuda_aware(&self) -> Result<bool> {
+        let is_sure =
+            cuda_aware::is_supported() == Some(true) && !cuda_aware::has_ucx_without_cuda();
+        Ok(!self.try_gather(&[is_sure])?.contains(&false))
+    }
 }
 
 impl TransportChoice<'_> {
@@ -41,7 +51,9 @@ impl TransportChoice<'_> {
         }
         let sends_from_gpu = self.device.is_gpu() && self.faces != FaceBytes::default();
         let candidates = match sends_from_gpu {
-            true if self.is_surely_cuda_aware()? => vec![Transport::Nccl, Transport::Device],
+            true if self.communicator.is_surely_cuda_aware()? => {
+                vec![Transport::Nccl, Transport::Device]
+            }
             true => vec![Transport::Nccl],
             false => Vec::new(),
         };
@@ -56,12 +68,6 @@ impl TransportChoice<'_> {
             }
         }
         Ok(best)
-    }
-
-    fn is_surely_cuda_aware(&self) -> Result<bool> {
-        let is_sure =
-            cuda_aware::is_supported() == Some(true) && !cuda_aware::has_ucx_without_cuda();
-        Ok(!self.communicator.try_gather(&[is_sure])?.contains(&false))
     }
 
     fn open_named(&self, transport: Transport) -> Result<Box<dyn Channel>> {
@@ -91,7 +97,7 @@ impl TransportChoice<'_> {
         let incoming = communicator.agree(Buffer::zeroed(device, outgoing.bytes()))?;
         let total =
             communicator.agree(Buffer::holding(device, &[i64::from(communicator.rank() == 0)]))?;
-        let messages = self.neighbours.messages(faces, outgoing.start(), incoming.start());
+        let messages = self.topology.messages(faces, outgoing.start(), incoming.start());
 
         let queue = Queue::main(device);
         let rounds = |count| {

@@ -25,6 +25,17 @@ use crate::{
 /// The column of a patch that only fills up its row.
 pub(super) const NO_COLUMN: u32 = u32::MAX;
 
+/// Warps share the rows of a matrix until there are this many. With twice as many, twelve sources take
+/// 5 % longer for a hop on 8³ x 16 on an H100, and with half as many 2 %.
+const BUSY_WARPS: u32 = 1 << 14;
+
+/// A matrix with fewer rows gives each four sources a warp of their own, which saves a third of the time
+/// of a dense inverse.
+const FEW_ROWS: u32 = 256;
+
+/// A matrix up to this size is kept in the cache, which saves a hop on 4³ x 8 a third of its time.
+const CACHED_BYTES: usize = 20 << 20;
+
 /// A matrix with the same number of patches for each segment of its output.
 pub(super) struct SparseMatrix {
     /// The patches of each segment in turn.
@@ -149,16 +160,21 @@ impl SparseMatrix {
             Some((weight, x)) => (weight, segments(space, x.tiles_in("x", space)?, outputs)?),
             None => (Complex::ZERO, Segments::NONE),
         };
+        // The order of a sum follows from this, which therefore must not depend on the batch.
+        let sharing =
+            (BUSY_WARPS / rows).clamp(1, apply::WARPS).ilog2().min(self.terms.trailing_zeros());
+        let of_warp = if rows < FEW_ROWS { WarpSources::Four } else { WarpSources::Twelve };
         Ok(ApplyArgs {
             patches: self.patches.array(self.patches.count())?,
             columns: self.columns.start(),
             taken_columns: [0, self.inputs],
             rows,
             terms: divisor(self.terms),
-            sharing: self.terms.trailing_zeros().min(apply::WARPS.ilog2()),
-            ahead: 0,
+            sharing,
+            is_streamed: self.patches.count() as usize * self.patches.format().bytes()
+                > CACHED_BYTES,
             sources,
-            parts: divisor(sources.div_ceil(WarpSources::Twelve as u32)),
+            parts: divisor(sources.div_ceil(of_warp as u32)),
             input: segments(input.space(), input.tiles(), inputs)?,
             x,
             output: segments(space, output.tiles(), outputs)?,

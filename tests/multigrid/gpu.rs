@@ -16,16 +16,18 @@ pub(crate) fn open_gpu() -> Device {
     device
 }
 
+/// Its tensor cores round the coarse levels otherwise than the CPU does.
 #[test]
 #[ignore = "needs a GPU"]
-fn a_gpu_gives_the_bits_of_the_cpu() {
+fn a_gpu_repeats_its_bits_and_takes_the_iterations_of_the_cpu() {
     for case in [LIGHT, THREE_LEVELS] {
-        let [on_gpu, on_cpu] = [open_gpu(), Device::cpu()].map(|device| {
+        let [on_gpu, again, on_cpu] = [open_gpu(), open_gpu(), Device::cpu()].map(|device| {
             let mut solving = Solving::new(thermalised(case).on_device(&device));
             solving.solve(&solving.setup.batch(3), SolveOptions::default())
         });
-        assert_eq!(on_gpu.report.iterations, on_cpu.report.iterations);
-        assert_same_bits(&on_gpu.x, &on_cpu.x);
+        assert_same_bits(&again.x, &on_gpu.x);
+        let counts = [on_gpu.report.iterations, on_cpu.report.iterations];
+        assert!(counts[0].abs_diff(counts[1]) <= 1, "{counts:?}");
     }
 }
 

@@ -36,10 +36,10 @@ pub struct ApplyArgs {
     /// The patches in each.
     pub terms: Divisor,
     /// The logarithm of how many warps share a row of W. Their number divides both `terms` and
-    /// [`WARPS`]. For `W†` it is 0, and each patch has a warp.
+    /// [`WARPS`]. For `W†` each patch has a warp instead.
     pub sharing: u32,
-    /// How many patches ahead of its own a warp prefetches; 0 for none.
-    pub ahead: u32,
+    /// Whether W is too large to stay in the cache, and so should leave that to the vectors.
+    pub is_streamed: bool,
     /// The size of the batch.
     pub sources: u32,
     /// The parts that the batch is cut into. Teams on the same patches are consecutive.
@@ -110,91 +110,139 @@ pub(crate) type Adjoint = Part<false, true>;
 /// team. The shares then meet in shared memory.
 pub(crate) struct Apply<R, Part, Sources>(PhantomData<(R, Part, Sources)>);
 
+/// A warp's part in one row of the matrix that is applied. A row of `W†` is a single patch of W.
+#[derive(Clone, Copy)]
+struct RowShare {
+    row: u32,
+    /// Which of the warps that share the row this is, and how many there are.
+    share: u32,
+    shares: u32,
+    /// The first and the last source of the team.
+    sources: [u32; 2],
+}
+
+/// The sums of each warp of a team, for each of its sources.
+type TeamSums<const GROUPS: usize> =
+    SharedArray<Complex<f32>, { WARPS as usize * GROUP * PITCH as usize }, GROUPS>;
+
+impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
+    Apply<R, Part<SKIPS, ADJOINT>, Groups<GROUPS>>
+{
+    const SOURCES: u32 = (GROUP * GROUPS) as u32;
+
+    /// None for a warp past the last row.
+    #[inline(always)]
+    fn row_share(args: &ApplyArgs, team: u32, warp: u32) -> Option<RowShare> {
+        let (team, part) = args.parts.div_rem(team);
+        let (rows, sharing) =
+            if ADJOINT { (args.rows * args.terms.get(), 0) } else { (args.rows, args.sharing) };
+        let (row, shares) = ((team * WARPS + warp) >> sharing, 1 << sharing);
+        let sources = [part * Self::SOURCES, args.sources.min((part + 1) * Self::SOURCES) - 1];
+        (row < rows).then_some(RowShare { row, share: warp & (shares - 1), shares, sources })
+    }
+
+    /// Where the sums of a warp begin, for a source of its team.
+    #[inline(always)]
+    fn place(warp: u32, source: u32) -> u32 {
+        (warp * Self::SOURCES + source) * PITCH
+    }
+
+    #[inline(always)]
+    unsafe fn sum_terms(
+        args: &ApplyArgs,
+        RowShare { row, share, shares, sources }: RowShare,
+    ) -> Sums<GROUPS> {
+        let &ApplyArgs { patches, columns, is_streamed, .. } = args;
+        let mut sums = Sums::ZERO;
+        let terms = if ADJOINT { 1 } else { args.terms.get() };
+        let (mut patch, end) = (row * terms + share, (row + 1) * terms);
+        // SAFETY: the patches are those of the row, and the input has the segments that count.
+        unsafe {
+            let mut next =
+                if ADJOINT { args.terms.quotient(patch) } else { listed(columns, patch) };
+            while patch < end {
+                let (segment, has_next) = (next, patch + shares < end);
+                if has_next {
+                    next = listed(columns, patch + shares);
+                }
+                if !SKIPS || args.takes(segment) {
+                    // With several groups, too few warps are waiting to keep the memory busy.
+                    if GROUPS > 1 && has_next {
+                        patches.patch(patch + shares).prefetch();
+                    }
+                    let input = args.input.at(segment);
+                    sums.add::<R, ADJOINT>(Factors { patches, patch, is_streamed, input, sources });
+                }
+                patch += shares;
+            }
+        }
+        sums
+    }
+
+    /// The warps of a row take turns with the groups of sources, and eight lanes take a source.
+    #[inline(always)]
+    unsafe fn finish_row(args: &ApplyArgs, own: RowShare, thread: u32, sums: &TeamSums<GROUPS>) {
+        let RowShare { row, share, shares, sources: [first, last] } = own;
+        let (first_warp, lane) = (thread / WARP_SIZE - share, thread % WARP_SIZE);
+        let entry = 2 * (lane % 8);
+        // SAFETY: the warps of a row are consecutive, and only they write its segment.
+        unsafe {
+            let segment = if ADJOINT { listed(args.columns, row) } else { row };
+            if ADJOINT && !args.takes(segment) {
+                return;
+            }
+            let mut source = share * GROUP as u32 + lane / 8;
+            while first + source <= last {
+                let of_share = |share: u32, half: usize| {
+                    sums.pair(Self::place(first_warp + share, source) + entry + HALF * half as u32)
+                };
+                let mut total = [of_share(0, 0), of_share(0, 1)];
+                for other in 1..WARPS {
+                    for half in 0..2 {
+                        if other < shares {
+                            total[half] = total[half].plus_scaled(1.0, &of_share(other, half));
+                        }
+                    }
+                }
+                args.finish(first + source, segment, entry, total);
+                source += shares * GROUP as u32;
+            }
+        }
+    }
+}
+
 impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize> TeamBody
     for Apply<R, Part<SKIPS, ADJOINT>, Groups<GROUPS>>
 {
     type Args = ApplyArgs;
 
     const WARPS: u32 = WARPS;
+    // Left to itself the assembler saves registers by loading late, and a hop takes a tenth longer.
+    const MAX_REGISTERS: Option<u32> =
+        Some(32 * GROUPS as u32 + if R::DIGITS == 1 { 32 } else { 72 });
 
     #[inline(always)]
     unsafe fn run(args: &ApplyArgs, team: u32) {
-        let (team, part) = args.parts.div_rem(team);
-        let width = (GROUP * GROUPS) as u32;
-        let sources = [part * width, args.sources.min((part + 1) * width) - 1];
-        let count = args.rows * args.terms.get();
-        // A row of an adjoint has a single patch.
-        let (rows, terms) = if ADJOINT { (count, 1) } else { (args.rows, args.terms.get()) };
-        let sharing = if ADJOINT { 0 } else { args.sharing };
-        let shares = 1 << sharing;
-        let row_and_share = |warp: u32| ((team * WARPS + warp) >> sharing, warp & (shares - 1));
-        let mut shared =
-            SharedArray::<Complex<f32>, { WARPS as usize * GROUP * PITCH as usize }, GROUPS>::new();
-        let place = |warp: u32, source: u32| (warp * width + source) * PITCH;
-
+        let mut sums = TeamSums::<GROUPS>::new();
         Self::phase_by_warps(
             #[inline(always)]
-            // SAFETY: the patches are those of a row, and each warp has its own places.
-            |warp| unsafe {
-                let (row, share) = row_and_share(warp);
-                if row >= rows {
-                    return;
+            |warp| {
+                let Some(own) = Self::row_share(args, team, warp) else { return };
+                // SAFETY: the row is one of the matrix's, and each warp has its own places.
+                unsafe {
+                    Self::sum_terms(args, own).for_each::<ADJOINT>(
+                        #[inline(always)]
+                        |source, entry, sum| sums.set(Self::place(warp, source) + entry, sum),
+                    );
                 }
-                let mut sums = Sums::<GROUPS>::ZERO;
-                let (mut patch, end) = (row * terms + share, (row + 1) * terms);
-                let mut next =
-                    if ADJOINT { args.terms.quotient(patch) } else { listed(args.columns, patch) };
-                while patch < end {
-                    let segment = next;
-                    if patch + shares < end {
-                        next = listed(args.columns, patch + shares);
-                    }
-                    if !SKIPS || args.takes(segment) {
-                        if args.ahead > 0
-                            && patch + args.ahead < if terms > 2 { end } else { count }
-                        {
-                            args.patches.patch(patch + args.ahead).prefetch();
-                        }
-                        let (patches, input) = (args.patches, args.input.at(segment));
-                        sums.add::<R, ADJOINT>(Factors { patches, patch, input, sources });
-                    }
-                    patch += shares;
-                }
-                sums.for_each::<ADJOINT>(
-                    #[inline(always)]
-                    |source, entry, sum| shared.set(place(warp, source) + entry, sum),
-                );
             },
         );
         Self::warp_phase(
             #[inline(always)]
-            // SAFETY: the warps of a row are consecutive, and each finishes its own groups of sources.
-            |thread| unsafe {
-                let (warp, lane) = (thread / WARP_SIZE, thread % WARP_SIZE);
-                let (row, share) = row_and_share(warp);
-                if row >= rows {
-                    return;
-                }
-                let segment = if ADJOINT { listed(args.columns, row) } else { row };
-                if ADJOINT && !args.takes(segment) {
-                    return;
-                }
-                let (first_warp, entry) = (warp - share, 2 * (lane % 8));
-                let mut source = share * GROUP as u32 + lane / 8;
-                while sources[0] + source <= sources[1] {
-                    let of_share = |share: u32, half: usize| {
-                        shared.pair(place(first_warp + share, source) + entry + HALF * half as u32)
-                    };
-                    let mut sums = [of_share(0, 0), of_share(0, 1)];
-                    for other in 1..WARPS {
-                        for half in 0..2 {
-                            if other < shares {
-                                sums[half] = sums[half].plus_scaled(1.0, &of_share(other, half));
-                            }
-                        }
-                    }
-                    args.finish(sources[0] + source, segment, entry, sums);
-                    source += shares * GROUP as u32;
+            |thread| {
+                if let Some(own) = Self::row_share(args, team, thread / WARP_SIZE) {
+                    // SAFETY: all warps of the row have written their sums.
+                    unsafe { Self::finish_row(args, own, thread, &sums) };
                 }
             },
         );

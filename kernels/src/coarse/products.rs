@@ -126,8 +126,8 @@ impl TeamBody for Products {
     type Args = ProductArgs;
 
     const WARPS: u32 = 1;
-    // Twelve warps to a multiprocessor.
-    const MAX_REGISTERS: Option<u32> = Some(168);
+    // Eight warps to a multiprocessor. Twelve spill, and are no quicker.
+    const MAX_REGISTERS: Option<u32> = Some(255);
 
     #[inline(always)]
     unsafe fn run(args: &ProductArgs, team: u32) {

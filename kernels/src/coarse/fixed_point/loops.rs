@@ -46,7 +46,7 @@ impl<const GROUPS: usize> Sums<GROUPS> {
 /// Not inlined, so that all sizes of batch share its code.
 #[inline(never)]
 unsafe fn add<R: IntegerRow, const ADJOINT: bool>(factors: Factors, sums: &mut [Segment]) {
-    let Factors { patches, patch, input, sources: [first, last] } = factors;
+    let Factors { patches, patch, input, sources: [first, last], .. } = factors;
     R::outlined(
         #[inline(always)]
         || {

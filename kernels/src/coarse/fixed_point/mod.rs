@@ -25,6 +25,9 @@ pub(super) const GROUP: usize = 4;
 pub(crate) struct Factors {
     pub(super) patches: PatchArray,
     pub(super) patch: u32,
+    /// Whether the patch is the first to leave the cache.
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    pub(super) is_streamed: bool,
     pub(super) input: SegmentBatch,
     /// The first and the last source.
     pub(super) sources: [u32; 2],

@@ -54,7 +54,26 @@ impl Matrix {
     const ZERO: Self = Self { words: [[[0; STEPS]; TILES]; 2], scales: [0.0; 2 * STEPS] };
 
     #[inline(always)]
-    unsafe fn load<R: IntegerRow>(Factors { patches, patch, .. }: Factors) -> Self {
+    unsafe fn load<R: IntegerRow, const TRANSPOSED: bool>(
+        factors: Factors,
+        access: Access,
+    ) -> Self {
+        const { assert!(!TRANSPOSED || R::DIGITS == 1, "only a patch of bytes is transposed") };
+        // SAFETY: the caller's promise.
+        unsafe {
+            if TRANSPOSED {
+                Self::by_columns(factors, access)
+            } else {
+                Self::by_rows::<R>(factors, access)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn by_rows<R: IntegerRow>(
+        Factors { patches, patch, .. }: Factors,
+        access: Access,
+    ) -> Self {
         let mut matrix = Self::ZERO;
         let entry_bytes = 2 * R::DIGITS;
         for tile in 0..TILES {
@@ -63,7 +82,7 @@ impl Matrix {
                 let mut pair = [0_u32; 2];
                 let at = row.address_in_whole_pieces(first_entry(step) as usize * entry_bytes);
                 // SAFETY: the caller passes a patch of the array, and the pair lies within a piece.
-                unsafe { load_part(&mut pair, 0, 2 * entry_bytes, at, Access::Streaming) };
+                unsafe { load_part(&mut pair, 0, 2 * entry_bytes, at, access) };
                 if R::DIGITS == 1 {
                     matrix.words[0][tile][step] = pair[0] ^ SIGN_BITS;
                 } else {
@@ -74,14 +93,13 @@ impl Matrix {
             }
             let at = row.address(SEGMENT * entry_bytes);
             // SAFETY: a row ends with its scale.
-            unsafe { load_part(&mut matrix.scales, 4 * tile, 4, at, Access::Streaming) };
+            unsafe { load_part(&mut matrix.scales, 4 * tile, 4, at, access) };
         }
         matrix
     }
 
-    /// The patch must be one of bytes.
     #[inline(always)]
-    unsafe fn load_transposed(Factors { patches, patch, .. }: Factors) -> Self {
+    unsafe fn by_columns(Factors { patches, patch, .. }: Factors, access: Access) -> Self {
         let mut matrix = Self::ZERO;
         for step in 0..STEPS {
             let row = |k: usize| patches.slot::<Int8>(patch, first_entry(step) + k as u32);
@@ -91,10 +109,10 @@ impl Matrix {
             unsafe {
                 for k in 0..2 {
                     let at = row(k).address_in_whole_pieces(2 * row_of::<true>(0) as usize);
-                    load_part(&mut rows[k], 0, 8, at, Access::Streaming);
+                    load_part(&mut rows[k], 0, 8, at, access);
                 }
                 let at = row(0).address(2 * SEGMENT);
-                load_part(&mut matrix.scales, 8 * step, 8, at, Access::Streaming);
+                load_part(&mut matrix.scales, 8 * step, 8, at, access);
             }
             for pair in 0..2 {
                 let (upper, lower) = (rows[0][pair], rows[1][pair]);
@@ -174,13 +192,15 @@ impl<const GROUPS: usize> Sums<GROUPS> {
     /// Adds the product of the patch, or of its adjoint. The whole warp must make the same call.
     #[inline(always)]
     pub(crate) unsafe fn add<R: IntegerRow, const ADJOINT: bool>(&mut self, factors: Factors) {
-        const { assert!(!ADJOINT || R::DIGITS == 1, "only a patch of bytes is transposed") };
         let Factors { input, sources: [first, last], .. } = factors;
         let mut inputs = [zeros(); GROUPS];
         // SAFETY: the caller passes a patch of the array, and a segment that its sources have.
         unsafe {
-            let matrix =
-                if ADJOINT { Matrix::load_transposed(factors) } else { Matrix::load::<R>(factors) };
+            let matrix = if factors.is_streamed {
+                Matrix::load::<R, ADJOINT>(factors, Access::Streaming)
+            } else {
+                Matrix::load::<R, ADJOINT>(factors, Access::ReadOnly)
+            };
             for group in 0..GROUPS {
                 let source = (first + (GROUP * group) as u32 + lane() / 8).min(last);
                 for step in 0..STEPS {

@@ -217,9 +217,6 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
     type Args = ApplyArgs;
 
     const WARPS: u32 = WARPS;
-    // Left to itself the assembler saves registers by loading late, and a hop takes a tenth longer.
-    const MAX_REGISTERS: Option<u32> =
-        Some(32 * GROUPS as u32 + if R::DIGITS == 1 { 32 } else { 72 });
 
     #[inline(always)]
     unsafe fn run(args: &ApplyArgs, team: u32) {

@@ -196,11 +196,6 @@ impl<const GROUPS: usize> Sums<GROUPS> {
         let mut inputs = [zeros(); GROUPS];
         // SAFETY: the caller passes a patch of the array, and a segment that its sources have.
         unsafe {
-            let matrix = if factors.is_streamed {
-                Matrix::load::<R, ADJOINT>(factors, Access::Streaming)
-            } else {
-                Matrix::load::<R, ADJOINT>(factors, Access::ReadOnly)
-            };
             for group in 0..GROUPS {
                 let source = (first + (GROUP * group) as u32 + lane() / 8).min(last);
                 for step in 0..STEPS {
@@ -208,6 +203,12 @@ impl<const GROUPS: usize> Sums<GROUPS> {
                         input.load(source, first_entry(step));
                 }
             }
+            // The assembler moves no load across this branch, so all of them wait together.
+            let matrix = if factors.is_streamed {
+                Matrix::load::<R, ADJOINT>(factors, Access::Streaming)
+            } else {
+                Matrix::load::<R, ADJOINT>(factors, Access::ReadOnly)
+            };
             for group in 0..GROUPS {
                 let mut values = inputs[group];
                 if ADJOINT {

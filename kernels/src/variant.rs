@@ -168,14 +168,36 @@ pub enum Epilogue {
     DoubletInverseHermitian,
 }
 
-/// How the rows of a patch are stored.
+/// The most sources that a warp multiplies a patch by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpSources {
+    /// One group of four.
+    Four = 4,
+    /// Two groups.
+    Eight = 8,
+    /// Three groups.
+    Twelve = 12,
+}
+
+/// What is applied of a sparse matrix of patches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applied {
+    /// All of it.
+    Whole,
+    /// The patches in a range of columns.
+    SomeColumns,
+    /// Its adjoint.
+    Adjoint,
+}
+
+/// How the rows of a patch are stored. A format's value is the bytes of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum PatchFormat {
     /// IEEE binary32.
-    Float32,
+    Float32 = 256,
     /// 16-bit integers, with a scale for each row.
-    Int16,
+    Int16 = 132,
     /// 8-bit integers, with a scale for each row.
-    Int8,
+    Int8 = 68,
 }

@@ -5,55 +5,52 @@ use core::marker::PhantomData;
 use twisted_clover_primitives::{lanes::WARP_SIZE, magic::Divisor};
 use twisted_clover_site::{
     Complex,
-    complex::{Vector, add, mul, mul_add, scale_add, zeros},
+    complex::{Vector, VectorOps, zeros},
 };
 
+use super::fixed_point::{Factors, GROUP, Sums};
 use crate::{
-    gpu::{memory::Access, shared_array::SharedArray},
-    launch::team::{Private, TeamBody},
-    layout::patches::{PatchArray, Row, SEGMENT, Segments},
+    gpu::{memory::listed, shared_array::SharedArray},
+    launch::team::TeamBody,
+    layout::patches::{IntegerRow, PatchArray, SEGMENT, Segments},
 };
 
 /// The warps of a team.
 pub const WARPS: u32 = 4;
-const THREADS: usize = (WARPS * WARP_SIZE) as usize;
 
-/// The sources that a thread takes in a batch, which share the decoding of the matrix.
-pub const GROUP: usize = 4;
+/// The sums of neighbouring sources lie this far apart in shared memory, and so in other banks.
+const PITCH: u32 = (SEGMENT + GROUP) as u32;
 
-/// A matrix with longer rows than this has too few of them to keep the memory busy, so its warps
-/// prefetch this many patches ahead.
-const LONG_ROW: u32 = 24;
-const AHEAD: u32 = 2;
-
-/// `output = weight W input + x_weight x + output_weight output`.
+/// `output = weight W input + x_weight x + output_weight output`, or the same with `W†`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ApplyArgs {
-    /// W: `terms` patches for each segment of the output in turn.
+    /// W: `terms` patches for each of its rows in turn.
     pub patches: PatchArray,
-    /// For each patch, the segment of the input that it multiplies.
+    /// The column of each patch. For `W†`, each segment of the output must be that of one patch.
     pub columns: *const u32,
-    /// For a kernel that takes only some terms: the first of their columns, and how many there are.
+    /// The first of the columns that count, and how many there are; unless the whole of W is applied.
     pub taken_columns: [u32; 2],
-    /// The segments of the output.
+    /// The rows of W.
     pub rows: u32,
-    /// The patches in each row of W.
-    pub terms: u32,
-    /// The logarithm of how many warps share the terms of a segment. Their number divides both
-    /// `terms` and [`WARPS`].
+    /// The patches in each.
+    pub terms: Divisor,
+    /// The logarithm of how many warps share a row of W. Their number divides both `terms` and
+    /// [`WARPS`]. For `W†` each patch has a warp instead.
     pub sharing: u32,
+    /// Whether W is too large to stay in the cache, and so should leave that to the vectors.
+    pub is_streamed: bool,
     /// The size of the batch.
     pub sources: u32,
-    /// The groups that the batch is cut into. Teams on the same patches are consecutive.
-    pub groups: Divisor,
-    /// The vectors that W multiplies, which the launch does not write.
+    /// The parts that the batch is cut into. Teams on the same patches are consecutive.
+    pub parts: Divisor,
+    /// The vectors that are multiplied, which the launch does not write.
     pub input: Segments,
     /// Vectors like the output, or [`Segments::NONE`].
     pub x: Segments,
     /// The result. It is not read if its weight is zero.
     pub output: Segments,
-    /// The coefficient of `W input`.
+    /// The coefficient of the product.
     pub weight: Complex<f32>,
     /// The coefficient of `x`.
     pub x_weight: Complex<f32>,
@@ -61,144 +58,188 @@ pub struct ApplyArgs {
     pub output_weight: Complex<f32>,
 }
 
-/// A thread's part in one row of patches.
-#[derive(Clone, Copy)]
-struct RowShare {
-    /// The segment of the output; the last again for a warp that has none.
-    row: u32,
-    /// Which of the warps that share the row this is.
-    share: u32,
-    lane: u32,
-    writes: bool,
-}
+/// A thread finishes two pairs of numbers, half a segment apart, so that a warp's stores fill sectors.
+const HALF: u32 = SEGMENT as u32 / 2;
+type Pairs = [Vector<f32, 2>; 2];
 
 impl ApplyArgs {
     #[inline(always)]
-    fn row_share(&self, team: u32, thread: u32) -> RowShare {
-        let warp = team * WARPS + thread / WARP_SIZE;
-        let row = warp >> self.sharing;
-        let share = warp - (row << self.sharing);
-        let writes = share == 0 && row < self.rows;
-        RowShare { row: row.min(self.rows - 1), share, lane: thread % WARP_SIZE, writes }
+    fn takes(&self, column: u32) -> bool {
+        let [first, count] = self.taken_columns;
+        column.wrapping_sub(first) < count
     }
 
+    /// Writes the output from `entry` on, where the product is `sums`.
     #[inline(always)]
-    unsafe fn finish(&self, source: u32, RowShare { row, lane, .. }: RowShare, sum: Complex<f32>) {
-        let mut total = mul(self.weight, sum);
-        // SAFETY: the caller passes a source of the batch, and a row that only this warp writes.
+    unsafe fn finish(&self, source: u32, segment: u32, entry: u32, sums: Pairs) {
+        let output = self.output.at(segment);
+        let [mut x, mut old]: [Pairs; 2] = [[zeros(); 2]; 2];
+        // SAFETY: the caller passes a source of the batch, and entries that only this thread writes.
         unsafe {
             if !self.x.is_none() {
-                total = mul_add(self.x_weight, self.x.load::<1>(source, row, lane)[0], total);
+                let from = self.x.at(segment);
+                x = [from.load(source, entry), from.load(source, entry + HALF)];
             }
             if self.output_weight != Complex::ZERO {
-                let [old] = self.output.load(source, row, lane);
-                total = mul_add(self.output_weight, old, total);
+                old = [output.load(source, entry), output.load(source, entry + HALF)];
             }
-            self.output.store(source, row, lane, &[total]);
+            for half in 0..2 {
+                let total = sums[half].times(self.weight).plus_times(self.x_weight, &x[half]);
+                let total = total.plus_times(self.output_weight, &old[half]);
+                output.store(source, entry + HALF * half as u32, &total);
+            }
         }
     }
 }
 
-/// A lane takes a row of each patch, for `N` sources. Each source gets the same bits whatever `N`.
-/// With `SOME_TERMS`, only [`ApplyArgs::taken_columns`] count.
-pub(crate) struct Apply<R, const N: usize, const SOME_TERMS: bool = false>(PhantomData<R>);
+/// As [`WarpSources`](crate::variant::WarpSources).
+pub(crate) struct Groups<const COUNT: usize>;
 
-impl<R: Row, const N: usize, const SOME_TERMS: bool> TeamBody for Apply<R, N, SOME_TERMS> {
+pub(crate) type Four = Groups<1>;
+pub(crate) type Eight = Groups<2>;
+pub(crate) type Twelve = Groups<3>;
+
+/// As [`Applied`](crate::variant::Applied).
+pub(crate) struct Part<const SKIPS: bool, const ADJOINT: bool>;
+
+pub(crate) type Whole = Part<false, false>;
+pub(crate) type SomeColumns = Part<true, false>;
+pub(crate) type Adjoint = Part<false, true>;
+
+/// Each warp sums its share of the terms of one segment of the output, for all the sources of its
+/// team. The shares then meet in shared memory.
+pub(crate) struct Apply<R, Part, Sources>(PhantomData<(R, Part, Sources)>);
+
+/// A warp's part in one row of the matrix that is applied. A row of `W†` is a single patch of W.
+#[derive(Clone, Copy)]
+struct RowShare {
+    row: u32,
+    /// Which of the warps that share the row this is, and how many there are.
+    share: u32,
+    shares: u32,
+    /// The first and the last source of the team.
+    sources: [u32; 2],
+}
+
+/// The sums of each warp of a team, for each of its sources.
+type TeamSums<const GROUPS: usize> =
+    SharedArray<Complex<f32>, { WARPS as usize * GROUP * PITCH as usize }, GROUPS>;
+
+impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
+    Apply<R, Part<SKIPS, ADJOINT>, Groups<GROUPS>>
+{
+    const SOURCES: u32 = (GROUP * GROUPS) as u32;
+
+    /// None for a warp past the last row.
+    #[inline(always)]
+    fn row_share(args: &ApplyArgs, team: u32, warp: u32) -> Option<RowShare> {
+        let (team, part) = args.parts.div_rem(team);
+        let (rows, sharing) =
+            if ADJOINT { (args.rows * args.terms.get(), 0) } else { (args.rows, args.sharing) };
+        let (row, shares) = ((team * WARPS + warp) >> sharing, 1 << sharing);
+        let sources = [part * Self::SOURCES, args.sources.min((part + 1) * Self::SOURCES) - 1];
+        (row < rows).then_some(RowShare { row, share: warp & (shares - 1), shares, sources })
+    }
+
+    /// Where the sums of a warp begin, for a source of its team.
+    #[inline(always)]
+    fn place(warp: u32, source: u32) -> u32 {
+        (warp * Self::SOURCES + source) * PITCH
+    }
+
+    #[inline(always)]
+    unsafe fn sum_terms(
+        args: &ApplyArgs,
+        RowShare { row, share, shares, sources }: RowShare,
+    ) -> Sums<GROUPS> {
+        let &ApplyArgs { patches, columns, is_streamed, .. } = args;
+        let mut sums = Sums::ZERO;
+        let terms = if ADJOINT { 1 } else { args.terms.get() };
+        let (mut patch, end) = (row * terms + share, (row + 1) * terms);
+        // SAFETY: the patches are those of the row, and the input has the segments that count.
+        unsafe {
+            let mut next =
+                if ADJOINT { args.terms.quotient(patch) } else { listed(columns, patch) };
+            while patch < end {
+                let (segment, has_next) = (next, patch + shares < end);
+                if has_next {
+                    next = listed(columns, patch + shares);
+                }
+                if !SKIPS || args.takes(segment) {
+                    // With several groups, too few warps are waiting to keep the memory busy.
+                    if GROUPS > 1 && has_next {
+                        patches.patch(patch + shares).prefetch();
+                    }
+                    let input = args.input.at(segment);
+                    sums.add::<R, ADJOINT>(Factors { patches, patch, is_streamed, input, sources });
+                }
+                patch += shares;
+            }
+        }
+        sums
+    }
+
+    /// The warps of a row take turns with the groups of sources, and eight lanes take a source.
+    #[inline(always)]
+    unsafe fn finish_row(args: &ApplyArgs, own: RowShare, thread: u32, sums: &TeamSums<GROUPS>) {
+        let RowShare { row, share, shares, sources: [first, last] } = own;
+        let (first_warp, lane) = (thread / WARP_SIZE - share, thread % WARP_SIZE);
+        let entry = 2 * (lane % 8);
+        // SAFETY: the warps of a row are consecutive, and only they write its segment.
+        unsafe {
+            let segment = if ADJOINT { listed(args.columns, row) } else { row };
+            if ADJOINT && !args.takes(segment) {
+                return;
+            }
+            let mut source = share * GROUP as u32 + lane / 8;
+            while first + source <= last {
+                let of_share = |share: u32, half: usize| {
+                    sums.pair(Self::place(first_warp + share, source) + entry + HALF * half as u32)
+                };
+                let mut total = [of_share(0, 0), of_share(0, 1)];
+                for other in 1..WARPS {
+                    for half in 0..2 {
+                        if other < shares {
+                            total[half] = total[half].plus_scaled(1.0, &of_share(other, half));
+                        }
+                    }
+                }
+                args.finish(first + source, segment, entry, total);
+                source += shares * GROUP as u32;
+            }
+        }
+    }
+}
+
+impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize> TeamBody
+    for Apply<R, Part<SKIPS, ADJOINT>, Groups<GROUPS>>
+{
     type Args = ApplyArgs;
 
     const WARPS: u32 = WARPS;
 
     #[inline(always)]
     unsafe fn run(args: &ApplyArgs, team: u32) {
-        let (team, group) = args.groups.div_rem(team);
-        let first_source = group * N as u32;
-        let access = if N == 1 { Access::Streaming } else { Access::ReadOnly };
-        // A number for each thread of each source: first a warp's segment of the input, then its sums.
-        let mut shared = SharedArray::<{ GROUP * THREADS }>::new();
-        let place = |source: usize, thread: u32| (source * THREADS) as u32 + thread;
-        let mut rows = Private::<R, THREADS>::new(R::zeroed());
-        let mut sums = Private::<Vector<f32, N>, THREADS>::new(zeros());
-        let mut is_skipped = Private::<bool, THREADS>::new(false);
-
-        let rounds = args.terms >> args.sharing;
-        for round in 0..rounds {
-            Self::warp_phase(
-                #[inline(always)]
-                // SAFETY: `row` and `source` are clamped, and `round` keeps `patch` in the row.
-                |thread| unsafe {
-                    let RowShare { row, share, lane, .. } = args.row_share(team, thread);
-                    let patch = row * args.terms + (round << args.sharing) + share;
-                    let column = *args.columns.add(patch as usize);
-                    let [first, count] = args.taken_columns;
-                    *is_skipped.of(thread) = SOME_TERMS && column.wrapping_sub(first) >= count;
-                    if SOME_TERMS && *is_skipped.of(thread) {
-                        return;
-                    }
-                    *rows.of(thread) = args.patches.slot::<R>(patch, lane).load(access);
-                    if round + AHEAD < rounds && args.terms > LONG_ROW {
-                        args.patches.slot::<R>(patch + (AHEAD << args.sharing), lane).prefetch();
-                    }
-                    let mut input: Vector<f32, N> = zeros();
-                    for k in 0..N {
-                        let source = (first_source + k as u32).min(args.sources - 1);
-                        [input[k]] = args.input.load(source, column, lane);
-                    }
-                    for k in 0..N {
-                        shared.set(place(k, thread), input[k]);
-                    }
-                },
-            );
-            Self::warp_phase(
-                #[inline(always)]
-                |thread| {
-                    if SOME_TERMS && *is_skipped.of(thread) {
-                        return;
-                    }
-                    let row = rows.of(thread);
-                    let mut products: Vector<f32, N> = zeros();
-                    for pair in 0..SEGMENT / 2 {
-                        let entries = [row.unscaled(2 * pair), row.unscaled(2 * pair + 1)];
-                        let at = thread / WARP_SIZE * WARP_SIZE + 2 * pair as u32;
-                        for k in 0..N {
-                            // SAFETY: the place is even, and within this warp's part of the array.
-                            let input = unsafe { shared.pair(place(k, at)) };
-                            products[k] = mul_add(entries[0], input[0], products[k]);
-                            products[k] = mul_add(entries[1], input[1], products[k]);
-                        }
-                    }
-                    let sums = sums.of(thread);
-                    for k in 0..N {
-                        sums[k] = scale_add(row.factor(), products[k], sums[k]);
-                    }
-                },
-            );
-        }
-
-        if args.sharing > 0 {
-            Self::phase(
-                #[inline(always)]
-                |thread| {
-                    for k in 0..N {
-                        // SAFETY: the place is this thread's own.
-                        unsafe { shared.set(place(k, thread), sums.of(thread)[k]) };
-                    }
-                },
-            );
-        }
+        let mut sums = TeamSums::<GROUPS>::new();
+        Self::phase_by_warps(
+            #[inline(always)]
+            |warp| {
+                let Some(own) = Self::row_share(args, team, warp) else { return };
+                // SAFETY: the row is one of the matrix's, and each warp has its own places.
+                unsafe {
+                    Self::sum_terms(args, own).for_each::<ADJOINT>(
+                        #[inline(always)]
+                        |source, entry, sum| sums.set(Self::place(warp, source) + entry, sum),
+                    );
+                }
+            },
+        );
         Self::warp_phase(
             #[inline(always)]
-            // SAFETY: only a row's first warp writes it; those that share it come next.
-            |thread| unsafe {
-                let own = args.row_share(team, thread);
-                for k in 0..N {
-                    let source = first_source + k as u32;
-                    if own.writes && source < args.sources {
-                        let mut sum = sums.of(thread)[k];
-                        for share in 1..1 << args.sharing {
-                            sum = add(sum, shared.get(place(k, thread + share * WARP_SIZE)));
-                        }
-                        args.finish(source, own, sum);
-                    }
+            |thread| {
+                if let Some(own) = Self::row_share(args, team, thread / WARP_SIZE) {
+                    // SAFETY: all warps of the row have written their sums.
+                    unsafe { Self::finish_row(args, own, thread, &sums) };
                 }
             },
         );

@@ -36,6 +36,7 @@ pub mod measure;
 pub mod probe;
 pub mod ranks;
 pub mod slices;
+pub mod smoother;
 pub mod transfer;
 pub mod variant;
 pub mod vector;

@@ -23,6 +23,8 @@ pub enum Storage {
     F16,
     /// Stored as `F64`; site operators compute with integer instructions.
     Soft,
+    /// IEEE binary16 without a scale, with two spins side by side. Only the smoother knows it.
+    Half2,
 }
 
 impl Storage {
@@ -38,7 +40,7 @@ impl Storage {
     pub const fn arithmetic(self) -> Self {
         match self {
             Self::F64 | Self::Soft => Self::F64,
-            Self::F32 | Self::Fixed16 | Self::F16 => Self::F32,
+            Self::F32 | Self::Fixed16 | Self::F16 | Self::Half2 => Self::F32,
         }
     }
 
@@ -54,6 +56,7 @@ impl Storage {
             Self::Fixed16 => of::<Fixed16>(pairs),
             Self::F16 => of::<F16>(pairs),
             Self::Soft => of::<Soft>(pairs),
+            Self::Half2 => (pairs * size_of::<[f16; 2]>(), pairs * size_of::<[f16; 2]>()),
         }
     }
 
@@ -102,6 +105,15 @@ pub enum LinkForm {
     ThreeRows,
 }
 
+/// How the smoother stores the operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SmootherForm {
+    /// Links of SU(3) and `T⁻¹` in 8 bits.
+    Rough,
+    /// Any links and any `T⁻¹`, in binary16.
+    Precise,
+}
+
 /// What the boundary phases of a stencil may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phases {
@@ -146,8 +158,6 @@ pub enum Epilogue {
     Inverse,
     /// `output = x + T⁻¹ hop`.
     InversePlus,
-    /// `output = (1 - omega) output + omega (x + T⁻¹ hop)`.
-    Relax,
     /// As `InversePlus`, with `|output|²` and `extra = T⁻† output`.
     CgForward,
     /// `output -= step (x + hop)`, with `|output|²`.

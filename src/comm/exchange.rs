@@ -1,6 +1,6 @@
 //! Sending the faces of a rank's sites to its neighbours, as bytes, while the device works on.
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use twisted_clover_kernels::ranks::table;
 
@@ -20,16 +20,28 @@ const DISTURBANCE: Duration = Duration::from_micros(300);
 #[derive(Default)]
 pub(crate) struct FaceBuffers([Option<Buffer>; 2]);
 
+/// What last wrote the sites that an exchange sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Writer {
+    /// Any work that has been queued.
+    Any,
+    /// The queue of the halos, within the last exchange. They can then leave before the main queue
+    /// has finished the interior.
+    LastExchange,
+}
+
 /// One exchange. From its start to its finish, the queue of the halos runs beside the main one.
 ///
-/// Queue the packing on [`Self::queue`] and any work that needs no halo on the main queue, then
-/// [`Self::transfer`]. What reads the halo goes on [`Self::queue`] too, or after [`Self::finish`].
+/// Queue the packing on [`Self::queue`], then [`Self::transfer_beside`] any work for the main queue
+/// that needs no halo. What reads the halo goes on [`Self::queue`] too, or after [`Self::finish`].
 pub(crate) struct Exchange<'a> {
     split: &'a Split,
     device: &'a Device,
     faces: FaceBytes,
     outgoing: &'a Buffer,
     incoming: &'a Buffer,
+    /// Whether the queue of the halos waits for the main one only after the transfer.
+    is_ahead: bool,
     is_finished: bool,
 }
 
@@ -39,22 +51,31 @@ impl<'a> Exchange<'a> {
         device: &'a Device,
         FaceBuffers([outgoing, incoming]): &'a mut FaceBuffers,
         faces: FaceBytes,
+        writer: Writer,
     ) -> Result<Self> {
         let bytes = faces.as_flattened().iter().sum();
-        let allocate = || split.peers.agree(Buffer::zeroed(device, bytes));
+        let is_ahead = Cell::new(writer == Writer::LastExchange && !split.waits_for_device());
+        let allocate = || {
+            is_ahead.set(false);
+            split.peers.agree(Buffer::zeroed(device, bytes))
+        };
         let outgoing = Buffer::at_least(outgoing, bytes, allocate)?;
         let incoming = Buffer::at_least(incoming, bytes, allocate)?;
-        let exchange = Self { split, device, faces, outgoing, incoming, is_finished: false };
+        let is_ahead = is_ahead.get();
+        let exchange =
+            Self { split, device, faces, outgoing, incoming, is_ahead, is_finished: false };
+        if !is_ahead {
+            exchange.queue().wait_for_other()?;
+        }
         if split.grid.disturbance.is_some() {
             // SAFETY: the buffer is this long. With all bits set, any float is a NaN.
-            unsafe { Queue::main(device).fill(incoming.start(), bytes, 0xFF) }?;
+            unsafe { exchange.queue().fill(incoming.start(), bytes, 0xFF) }?;
         }
-        exchange.queue().wait_for_other()?;
         exchange.disturb()?;
         Ok(exchange)
     }
 
-    /// The queue of the halos, which has waited for all that was queued before the start.
+    /// The queue of the halos. After the transfer it has waited for all that preceded the start.
     pub(crate) fn queue(&self) -> Queue<'a> {
         Queue::for_halos(self.device)
     }
@@ -69,8 +90,19 @@ impl<'a> Exchange<'a> {
         self.incoming.start()
     }
 
-    /// Queues the move of each face to its receiver.
-    pub(crate) fn transfer(&self) -> Result<()> {
+    /// Queues the move of each face to its receiver, and has `work` queue what runs meanwhile.
+    pub(crate) fn transfer_beside(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.is_ahead {
+            self.transfer()?;
+            self.queue().wait_for_other()?;
+            return work();
+        }
+        // Some transports hold the host up, so the device gets its work first.
+        work()?;
+        self.transfer()
+    }
+
+    fn transfer(&self) -> Result<()> {
         let messages = self.split.topology.messages(self.faces, self.outgoing(), self.incoming());
         // SAFETY: the buffers hold all faces. The halos' queue has waited for their earlier readers.
         unsafe { self.split.exchange(self.queue(), &messages) }?;

@@ -15,7 +15,7 @@ use crate::{
         sites::Sites,
     },
     comm::{
-        exchange::{Exchange, FaceBuffers},
+        exchange::{Exchange, FaceBuffers, Writer},
         split::FaceBytes,
     },
     device::{buffer::Buffer, handle::Device, launch::Call},
@@ -69,7 +69,7 @@ impl FrameExchange {
             let face_bytes = shape.sources * member_stride;
             let mut faces = FaceBytes::default();
             faces[*axis] = [face_bytes; 2];
-            let exchange = Exchange::start(split, device, &mut self.buffers, faces)?;
+            let exchange = Exchange::start(split, device, &mut self.buffers, faces, Writer::Any)?;
 
             let move_layers = |layers: &[Layer; 2], messages: *mut u8, outgoing| {
                 layers.iter().enumerate().try_for_each(|(edge, layer)| {
@@ -83,7 +83,7 @@ impl FrameExchange {
                 })
             };
             move_layers(sent, exchange.outgoing(), true)?;
-            exchange.transfer()?;
+            exchange.transfer_beside(|| Ok(()))?;
             move_layers(received, exchange.incoming(), false)?;
             exchange.finish()?;
         }

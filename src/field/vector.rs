@@ -6,7 +6,7 @@ use num_complex::Complex;
 use twisted_clover_kernels::{
     launch::Kernel,
     layout::{random::RandomArray, tiles::Tiles},
-    transfer,
+    smoother, transfer,
     variant::Storage,
     vector::{
         self,
@@ -41,7 +41,10 @@ impl ViewMut<'_> {
         let lattice = space.lattice;
         let basis = lattice.convention().basis;
         let from = RandomArray { placement: *lattice.placement(), seed, roughness: 0.0, basis };
-        let kernel = transfer::table::random_spinors(space.storage.hardware());
+        let kernel = match space.storage.hardware() {
+            Storage::Half2 => smoother::table::smoother_noise(),
+            storage => transfer::table::random_spinors(storage),
+        };
         // SAFETY: the field covers the grid.
         unsafe { Transfer { lattice, kernel, grid: space.grid() }.queue(from, spinors.tiles()) }
     }

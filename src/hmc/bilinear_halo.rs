@@ -12,6 +12,7 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::{error::Result, sites::Parity},
+    comm::exchange::Writer,
     device::{launch::Call, tuning},
     field::links::LinkField,
     lattice::halo::HaloPlan,
@@ -56,11 +57,12 @@ impl SplitBilinears<'_> {
             parity,
             members: self.args.terms,
             sign: sign.into(),
+            writer: Writer::Any,
         };
         // SAFETY: the caller vouches for `side`.
         unsafe {
             faces.exchange(self.links.lattice(), self.plan, |exchange, halo| {
-                exchange.transfer()?;
+                exchange.transfer_beside(|| Ok(()))?;
                 exchange.finish()?;
                 work(BilinearSide { halo, ..side })
             })

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! The q are never formed. The host keeps them as combinations of the w, so a step reads its vectors
-//! twice and waits once, and x is the same combination of the z at the end.
+//! twice and waits once, and x is the same combination of the z. Once its memory is full it adds that to
+//! x, and forgets the w. It keeps r at a norm of 1, for a preconditioner with little range.
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -31,6 +32,9 @@ use crate::{
 /// A w with less than this part of its squared norm new is mostly rounding.
 const DEPENDENT: f64 = 1e-6;
 
+/// The fall of `|r|²` in one step comes from a difference, which is rounding below this part.
+const LEAST_FALL: f64 = 1e-6;
+
 /// S, with an approximate inverse that may differ from one call to the next.
 pub(crate) trait Preconditioned: LinearOperator {
     /// `z ≈ S⁻¹ r`.
@@ -53,16 +57,24 @@ pub(crate) struct Run {
     /// `|r|²` over its first value.
     pub(crate) ratio: f64,
     first_norm_squared: f64,
+    /// The true r over the stored one.
+    scale: f64,
     is_running: bool,
     orthonormal: Orthonormal,
-    /// x as a combination of the z.
-    solution: Vec<Complex<f64>>,
+    /// What x still lacks, as a combination of the z.
+    correction: Vec<Complex<f64>>,
+}
+
+/// `r = old_weight r + Σ coefficient w`.
+struct ResidualUpdate {
+    old_weight: f64,
+    coefficients: Vec<Complex<f64>>,
 }
 
 impl Run {
-    /// Takes a step from `[r† w, w_0† w, …, w† w, r† r]`, and gives its change to r as a combination of
-    /// the w if there is to be another.
-    fn step(&mut self, overlaps: &[Complex<f64>], goal: Goal) -> Option<Vec<Complex<f64>>> {
+    /// Takes a step from `[r† w, w_0† w, …, w† w, r† r]`, and gives its change to r if there is to be
+    /// another.
+    fn step(&mut self, overlaps: &[Complex<f64>], goal: Goal) -> Option<ResidualUpdate> {
         let [r_dot_w, gram @ .., r_squared] = overlaps else { return None };
         if self.steps == 0 {
             self.first_norm_squared = r_squared.re;
@@ -72,11 +84,15 @@ impl Run {
         let q = self.orthonormal.push(gram, DEPENDENT)?;
         // r is orthogonal to the earlier w already.
         let alpha = q.last()? * r_dot_w.conj();
-        self.solution.push(Complex::ZERO);
-        self.solution.iter_mut().zip(q).for_each(|(x, q)| *x += alpha * q);
-        self.ratio = (r_squared.re - alpha.norm_sqr()) / self.first_norm_squared;
+        self.correction.push(Complex::ZERO);
+        self.correction.iter_mut().zip(q).for_each(|(x, q)| *x += self.scale * alpha * q);
+        let left = r_squared.re - alpha.norm_sqr();
+        self.ratio = self.scale.powi(2) * left / self.first_norm_squared;
         self.is_running = self.ratio > goal.ratio && self.steps < goal.steps;
-        self.is_running.then(|| q.iter().map(|q| -alpha * q).collect())
+        let norm = left.max(LEAST_FALL * r_squared.re).sqrt();
+        self.scale *= norm;
+        let coefficients = q.iter().map(|q| -alpha * q / norm).collect();
+        self.is_running.then_some(ResidualUpdate { old_weight: norm.recip(), coefficients })
     }
 }
 
@@ -95,10 +111,12 @@ pub(crate) struct Gcr<'a> {
     directions: ViewMut<'a>,
     sums: &'a mut Sums,
     sources: usize,
+    /// The steps that it has room for.
+    window: usize,
 }
 
 impl<'a> Gcr<'a> {
-    /// With room for `steps` steps, at most [`MAX_STEPS`], on fields like `space`.
+    /// With room for `steps` steps at a time, at most [`MAX_STEPS`], on fields like `space`.
     pub(crate) fn new(memory: &'a mut GcrMemory, space: Space<'_>, steps: usize) -> Result<Self> {
         let space = space.stored_as(Storage::F32);
         let sources = space.shape.sources;
@@ -108,6 +126,7 @@ impl<'a> Gcr<'a> {
             directions: memory.directions.reserve(space.batch(steps * sources))?,
             sums: &mut memory.sums,
             sources,
+            window: steps,
         })
     }
 
@@ -116,46 +135,77 @@ impl<'a> Gcr<'a> {
         self.images.sources(0..self.sources)
     }
 
-    /// Iterates until every source has reached its goal. Each takes the steps that it would alone.
+    /// Iterates until every source has reached its goal, and writes x. Each takes the steps that it
+    /// would alone.
     pub(crate) fn run(
         &mut self,
         operator: &mut dyn Preconditioned,
         goals: &[Goal],
+        x: &mut ViewMut<'_>,
     ) -> Result<Vec<Run>> {
-        let ranks = self.images.space().lattice.ranks();
-        ranks.in_lockstep("GCR", || self.iterate(operator, goals))
-    }
-
-    fn iterate(&mut self, operator: &mut dyn Preconditioned, goals: &[Goal]) -> Result<Vec<Run>> {
-        let sources = self.sources;
-        let start = |goal: &Goal| Run { ratio: 1.0, is_running: goal.steps > 0, ..Run::default() };
+        let start = |goal: &Goal| Run {
+            ratio: 1.0,
+            scale: 1.0,
+            is_running: goal.steps > 0,
+            ..Run::default()
+        };
         let mut runs: Vec<_> = goals.iter().map(start).collect();
-        let mut steps = 0;
-        while runs.iter().any(|run| run.is_running) {
-            let newest = steps * sources..(steps + 1) * sources;
-            let [r, mut images] = self.images.split_sources(sources)?;
-            let mut z = self.directions.sources(newest.clone())?;
-            operator.precondition(r.view(), &mut z)?;
-            operator.apply(z.view(), &mut images.sources(newest)?)?;
-            steps += 1;
-
-            let overlaps = self.overlaps(steps)?;
-            let [mut r, images] = self.images.split_sources(sources)?;
-            for (source, run) in runs.iter_mut().enumerate().filter(|(_, run)| run.is_running) {
-                let own: Vec<_> = overlaps.iter().copied().skip(source).step_by(sources).collect();
-                if let Some(change) = run.step(&own, goals[source]) {
-                    let images = images.view().every(source, sources, steps)?;
-                    span(&change, images, &mut r.source(source)?, true)?;
+        let are_running = |runs: &[Run]| runs.iter().any(|run| run.is_running);
+        self.images.space().lattice.ranks().in_lockstep("GCR", || {
+            let mut old_weight = 0.0;
+            while old_weight == 0.0 || are_running(&runs) {
+                for step in 0..self.window {
+                    if are_running(&runs) {
+                        self.step(step, operator, goals, &mut runs)?;
+                    }
                 }
+                self.correct(old_weight, &mut runs, x)?;
+                old_weight = 1.0;
             }
-        }
+            Ok(())
+        })?;
         Ok(runs)
     }
 
-    /// Writes the x of a source's run.
-    pub(crate) fn solution(&self, source: usize, run: &Run, x: &mut ViewMut<'_>) -> Result<()> {
-        let directions = self.directions.view().every(source, self.sources, run.solution.len())?;
-        span(&run.solution, directions, x, false)
+    fn step(
+        &mut self,
+        step: usize,
+        operator: &mut dyn Preconditioned,
+        goals: &[Goal],
+        runs: &mut [Run],
+    ) -> Result<()> {
+        let sources = self.sources;
+        let newest = step * sources..(step + 1) * sources;
+        let [r, mut images] = self.images.split_sources(sources)?;
+        let mut z = self.directions.sources(newest.clone())?;
+        operator.precondition(r.view(), &mut z)?;
+        operator.apply(z.view(), &mut images.sources(newest)?)?;
+
+        let overlaps = self.overlaps(step + 1)?;
+        let [mut r, images] = self.images.split_sources(sources)?;
+        for (source, run) in runs.iter_mut().enumerate().filter(|(_, run)| run.is_running) {
+            let own: Vec<_> = overlaps.iter().copied().skip(source).step_by(sources).collect();
+            if let Some(ResidualUpdate { old_weight, coefficients }) = run.step(&own, goals[source])
+            {
+                let images = images.view().every(source, sources, step + 1)?;
+                span(&coefficients, images, old_weight, &mut r.source(source)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to `old_weight x` what the steps in memory have found, and forgets them.
+    fn correct(&self, old_weight: f64, runs: &mut [Run], x: &mut ViewMut<'_>) -> Result<()> {
+        for (source, run) in runs.iter_mut().enumerate() {
+            run.orthonormal = Orthonormal::default();
+            let correction = std::mem::take(&mut run.correction);
+            if old_weight == 0.0 || !correction.is_empty() {
+                let directions =
+                    self.directions.view().every(source, self.sources, correction.len())?;
+                span(&correction, directions, old_weight, &mut x.source(source)?)?;
+            }
+        }
+        Ok(())
     }
 
     fn overlaps(&mut self, steps: usize) -> Result<Vec<Complex<f64>>> {
@@ -175,12 +225,12 @@ impl<'a> Gcr<'a> {
     }
 }
 
-/// `output = Σ coefficient vector`, or that added to `output`.
+/// `output = old_weight output + Σ coefficient vector`.
 fn span(
     coefficients: &[Complex<f64>],
     vectors: View<'_>,
+    old_weight: f64,
     output: &mut ViewMut<'_>,
-    adds: bool,
 ) -> Result<()> {
     let space = output.space().batch(1).stored_as(Storage::F32);
     let mut args = SpanArgs {
@@ -188,7 +238,7 @@ fn span(
         count: coefficients.len() as u32,
         coefficients: Default::default(),
         output: output.tiles_in("output", space)?,
-        adds,
+        old_weight: old_weight as f32,
     };
     for (narrow, &wide) in args.coefficients.iter_mut().zip(coefficients) {
         *narrow = narrowed(wide);

@@ -1,7 +1,6 @@
 //! Krylov solvers. They see operators and fields, and no physics.
 
 pub(crate) mod cg;
-pub(crate) mod chebyshev;
 pub(crate) mod equation;
 pub(crate) mod gcr;
 pub(crate) mod gram;

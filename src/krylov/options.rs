@@ -2,6 +2,8 @@
 
 use crate::base::report::{InnerPrecision, Solver};
 
+const DEFAULT_MAX_ITERATIONS: u64 = 100_000;
+
 /// The settings of [`Dirac::solve`](crate::Dirac::solve).
 ///
 /// ```
@@ -28,7 +30,8 @@ pub struct SolveOptions {
     /// Whether the tolerance, and every residual that is reported, is `|M x - b|` itself. By default they
     /// are relative to `|b|`.
     pub is_absolute: bool,
-    /// The most iterations for each source. By default 100 000.
+    /// The most iterations for each source. By default 100 000. If CG has to take over from a
+    /// multigrid, it gets that many of its own, or this limit if it is larger.
     pub max_iterations: u64,
     /// The method. By default it is [`Solver::Auto`] for M, and CG on one parity unless a multigrid is
     /// given: CG remembers nothing of earlier solves, which keeps an HMC with rough forces reversible.
@@ -60,7 +63,7 @@ impl SolveOptions {
         Self {
             tolerance,
             is_absolute: false,
-            max_iterations: 100_000,
+            max_iterations: DEFAULT_MAX_ITERATIONS,
             solver: None,
             batch: None,
             inner_precision: InnerPrecision::Fixed16,
@@ -85,6 +88,11 @@ impl SolveOptions {
     #[must_use]
     pub const fn with_max_iterations(self, max_iterations: u64) -> Self {
         Self { max_iterations, ..self }
+    }
+
+    /// For CG in place of a multigrid, whose limit would leave it no room.
+    pub(crate) fn for_fallback(self) -> Self {
+        self.with_max_iterations(self.max_iterations.max(DEFAULT_MAX_ITERATIONS))
     }
 
     /// These options with this method.

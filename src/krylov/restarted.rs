@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use twisted_clover_kernels::{variant::Storage, vector::gcr::MAX_STEPS};
+use twisted_clover_kernels::variant::Storage;
 
 use crate::{
     base::{
@@ -22,6 +22,8 @@ use crate::{
 
 /// A run ends once `|r|²` has fallen by this factor. In `f32` it would stall not far beyond.
 const RESTART_RATIO: f64 = 1e-11;
+/// The most steps of a run.
+const MAX_RUN_STEPS: u64 = 12;
 /// A run aims this far below the squared tolerance: one more step is cheaper than one more run.
 const AIM: f64 = 0.8;
 /// A source has stalled if its residual has not fallen tenfold in this many steps.
@@ -51,16 +53,19 @@ impl RestartedMemory {
         operator: &mut dyn Preconditioned,
     ) -> Result<()> {
         let sources = group.shape.sources;
-        let (mut gcr, _) = self.split(group)?;
+        let (mut gcr, mut corrections) = self.split(group)?;
         gcr.residuals()?.set_zero()?;
-        gcr.run(operator, &vec![Goal { ratio: 0.0, steps: 1 }; sources])?;
+        gcr.run(operator, &vec![Goal { ratio: 0.0, steps: 1 }; sources], &mut corrections)?;
         self.group = sources;
         Ok(())
     }
 
     fn split(&mut self, group: Space<'_>) -> Result<(Gcr<'_>, ViewMut<'_>)> {
-        let correction = self.correction.reserve(group.batch(1).stored_as(Storage::F32))?;
-        Ok((Gcr::new(&mut self.gcr, group, MAX_STEPS)?, correction))
+        let correction = self.correction.reserve(group.stored_as(Storage::F32))?;
+        Ok((
+            Gcr::new(&mut self.gcr, group, crate::device::tuning::knob("WIN", 4.0) as usize)?,
+            correction,
+        ))
     }
 }
 
@@ -138,9 +143,13 @@ impl RestartedGcr {
         self.sources.iter().map(|source| source.solution.ending(source.report())).collect()
     }
 
-    /// The solutions so far, for another method to go on with.
-    pub(crate) fn into_solutions(self) -> Vec<Solution> {
-        self.sources.into_iter().map(|source| source.solution).collect()
+    /// The solutions so far, for another method to go on with in this many further iterations.
+    pub(crate) fn into_solutions(self, iterations: u64) -> Vec<Solution> {
+        let extended = |GcrSource { mut solution, .. }| {
+            solution.max_iterations = solution.iterations.saturating_add(iterations);
+            solution
+        };
+        self.sources.into_iter().map(extended).collect()
     }
 }
 
@@ -152,7 +161,7 @@ fn iterate_group(
     progress: Progress<'_>,
 ) -> Result<ControlFlow<()>> {
     let space = outer.space().batch(group.len());
-    let (mut gcr, mut correction) = memory.split(space)?;
+    let (mut gcr, mut corrections) = memory.split(space)?;
     let mut is_cancelled = false;
     for (place, source) in group.iter_mut().enumerate() {
         source.solution.measure(outer)?;
@@ -165,12 +174,18 @@ fn iterate_group(
         if goals.iter().all(|goal| goal.steps == 0) {
             return Ok(ControlFlow::Continue(()));
         }
-        let runs = gcr.run(operator, &goals)?;
+        let runs = gcr.run(operator, &goals, &mut corrections)?;
         for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.steps > 0) {
             let source = &mut group[place];
-            gcr.solution(place, run, &mut correction)?;
-            let is_gaining = source.add_correction(outer, correction.view(), run.steps)?;
-            source.resume_or_stop(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
+            let solution = &mut source.solution;
+            solution.iterations += run.steps as u64;
+            solution.set_trial(outer, corrections.view().source(place)?, source.normalisation)?;
+            if solution.end_with_trial(outer, run.ratio)? {
+                source.note_fall(run.ratio);
+            } else {
+                let is_gaining = source.accept_gain(outer)?;
+                source.resume_or_stop(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
+            }
             is_cancelled |= progress(&source.report()).is_break();
         }
     }
@@ -187,25 +202,25 @@ impl GcrSource {
         let solution = &self.solution;
         let ratio = (AIM * solution.target / solution.residual.asked).max(RESTART_RATIO);
         let left = solution.max_iterations.saturating_sub(solution.iterations);
-        let steps = if solution.status == Status::Running { left.min(MAX_STEPS as u64) } else { 0 };
+        let steps = if solution.status == Status::Running { left.min(MAX_RUN_STEPS) } else { 0 };
         Goal { ratio, steps: steps as usize }
     }
 
-    /// Adds a run's correction if it is a gain, and says whether the source still converges.
-    fn add_correction(
-        &mut self,
-        outer: &mut Outer<'_>,
-        correction: View<'_>,
-        steps: usize,
-    ) -> Result<bool> {
-        let solution = &mut self.solution;
-        solution.iterations += steps as u64;
-        let residual = solution.trial_residual(outer, correction, self.normalisation)?;
-        let is_better = residual.iterated < solution.residual.iterated;
+    /// `ratio` is that of the squared norms after and before.
+    fn note_fall(&mut self, ratio: f64) {
+        self.decades -= ratio.max(1e-32).log10() / 2.0;
+    }
+
+    /// Takes up the trial solution if it is a gain, and says whether the source still converges.
+    fn accept_gain(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+        let residual = self.solution.trial_residual(outer)?;
+        let ratio = residual.iterated / self.solution.residual.iterated;
+        let is_better = ratio < 1.0;
         if !is_better {
             return Ok(false);
         }
-        self.decades += (solution.residual.iterated / residual.iterated).log10().min(32.0) / 2.0;
+        self.note_fall(ratio);
+        let solution = &mut self.solution;
         solution.accept(outer, residual)?;
         if residual.iterated < self.milestone.1 / 100.0 {
             self.milestone = (solution.iterations, residual.iterated);

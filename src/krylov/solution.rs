@@ -178,17 +178,41 @@ impl Solution {
         Ok(())
     }
 
-    /// The residual that adding a correction would leave. The correction is in units in which the
-    /// scaled fields are multiplied by `normalisation`.
-    pub(super) fn trial_residual(
+    /// Makes a trial solution by adding a correction, which is in units in which the scaled fields are
+    /// multiplied by `normalisation`.
+    pub(super) fn set_trial(
         &self,
         outer: &mut Outer<'_>,
         correction: View<'_>,
         normalisation: f64,
-    ) -> Result<ResidualNorms> {
+    ) -> Result<()> {
         let x = outer.x.view().source(self.source)?;
-        outer.trial.set_sum(1.0 / normalisation / self.size.scale, correction, x)?;
+        outer.trial.set_sum(1.0 / normalisation / self.size.scale, correction, x)
+    }
+
+    pub(super) fn trial_residual(&self, outer: &mut Outer<'_>) -> Result<ResidualNorms> {
         outer.equation.residual(self.source, Some(outer.trial.view()), &mut outer.residual)
+    }
+
+    /// Ends the source if the trial solution meets the tolerance, and says so. It is only tried if the
+    /// `expected_ratio` of the squared residuals would do, and then saves computing one of them.
+    pub(super) fn end_with_trial(
+        &mut self,
+        outer: &mut Outer<'_>,
+        expected_ratio: f64,
+    ) -> Result<bool> {
+        let is_promising =
+            expected_ratio * self.residual.asked <= self.target && self.spared.is_none();
+        if !is_promising {
+            return Ok(false);
+        }
+        let residual = self.as_reported(outer.equation.complete(self.source, outer.trial.view())?);
+        let has_converged = residual <= self.tolerance;
+        if has_converged {
+            outer.x.source(self.source)?.set(outer.trial.view())?;
+            (self.status, self.reported_residual) = (Status::Converged, residual);
+        }
+        Ok(has_converged)
     }
 
     /// Takes up the last trial solution, which left `residual`.

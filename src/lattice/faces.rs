@@ -2,7 +2,10 @@
 
 use crate::{
     base::{error::Result, pool::lend},
-    comm::{exchange::Exchange, split::FaceBytes},
+    comm::{
+        exchange::{Exchange, Writer},
+        split::FaceBytes,
+    },
     lattice::handle::Lattice,
 };
 
@@ -11,11 +14,12 @@ impl Lattice {
     pub(crate) fn exchange_faces(
         &self,
         faces: FaceBytes,
+        writer: Writer,
         work: impl FnOnce(Exchange<'_>) -> Result<()>,
     ) -> Result<()> {
         let Some(split) = self.ranks().with_halos() else { return Ok(()) };
         lend(&self.scratch().faces, |buffers| {
-            work(Exchange::start(split, self.device(), buffers, faces)?)
+            work(Exchange::start(split, self.device(), buffers, faces, writer)?)
         })
     }
 }

@@ -1,141 +1,187 @@
 //! The lattice itself as the first level.
 
-use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
         blocks::Blocks,
         galerkin::{GalerkinArgs, MATRICES, link_patch},
-        reorder::ReorderArgs,
+        reorder::{ReorderArgs, TwistedReorderArgs},
         table,
     },
     geometry::Sense,
-    launch::Kernel,
-    layout::patches::Segments,
+    layout::patches::{SEGMENT, Segments},
+    smoother::{table as smoother, vectors::NarrowArgs},
     variant::{PatchFormat, Storage},
 };
 
 use crate::{
-    base::{
-        error::Result,
-        sites::{Parity, Sites},
-    },
+    base::{error::Result, sites::Sites},
+    comm::exchange::Writer,
     device::launch::Call,
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
     },
     lattice::handle::Lattice,
-    multigrid::{aggregation::Aggregation, level::Level, patches::Patches},
-    operator::schur::{Schur, SchurMemory},
+    multigrid::{
+        aggregation::Aggregation,
+        level::{Level, Step},
+        patches::Patches,
+    },
+    operator::{
+        half::{HalfSchur, HalfSum},
+        schur::Schur,
+    },
 };
 
-/// With 10 or 12 a light solve takes one or two iterations fewer, and 5 or 8 % longer.
-const SMOOTHING_STEPS: usize = 8;
 /// The coarse levels get at least this twist, which keeps them regular at mu = 0.
 const LEAST_TWIST: f64 = 2e-5;
 
-/// The even-site Schur operator, in `f32` and in 16 bits.
+/// The size in binary16 of a typical number of a vector of norm 1. It has all its bits, and a low mode
+/// or a point source can be millions of times as large.
+const TYPICAL_HALF: f64 = 1.0 / 1024.0;
+
+/// The even-site Schur operator, in `f32`.
 #[derive(Clone, Copy)]
-pub(crate) struct FineOperator<'a> {
-    /// For the images of GCR, and the coarse matrices.
-    pub(crate) in_f32: Schur<'a>,
-    /// For the cycle.
-    pub(crate) in_fixed16: Schur<'a>,
-}
+pub(crate) struct FineOperator<'a>(pub(crate) Schur<'a>);
 
 impl FineOperator<'_> {
     pub(crate) fn without_rho(self) -> Self {
-        let [in_f32, in_fixed16] =
-            [self.in_f32, self.in_fixed16].map(|it| Schur::new(it.stencil.terms));
-        Self { in_f32, in_fixed16 }
+        Self(Schur::new(self.0.stencil.terms))
     }
 
     /// The twist of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
-        let a = self.in_f32.stencil.a + self.in_f32.extra_twist / 2.0;
+        let a = self.0.stencil.a + self.0.extra_twist / 2.0;
         a.abs().max(LEAST_TWIST).copysign(a)
     }
 }
 
-/// The memory of a [`FineLevel`], kept from one call to the next.
-#[derive(Default)]
-pub(super) struct FineMemory {
-    pub(super) in_f32: Workspace,
-    pub(super) in_fixed16: SchurMemory,
-}
-
+/// Its vectors are in binary16, times [`Self::gain`].
 pub(super) struct FineLevel<'a> {
-    pub(super) operator: FineOperator<'a>,
+    pub(super) operator: HalfSchur<'a>,
     pub(super) blocks: Blocks,
-    pub(super) memory: &'a mut FineMemory,
+    pub(super) between: &'a mut Workspace,
 }
 
-/// The launch of a kernel that copies between `spinors` and `segments`, in either direction.
-fn reordering(
-    kernel: Option<Kernel<ReorderArgs>>,
-    blocks: Blocks,
-    spinors: View<'_>,
-    segments: View<'_>,
-) -> Result<Call<ReorderArgs>> {
-    let space @ Space { lattice, shape, .. } = spinors.space();
-    let count = 2 * blocks.count() * blocks.spinor_segments();
-    let spinors = spinors.tiles_in("spinors", Space::new(lattice, Storage::Fixed16, shape))?;
-    let segments = Segments::of(segments.tiles_in("segments", space.of_segments(count))?, count);
-    let args = ReorderArgs { geometry: *lattice.geometry(), blocks, spinors, segments };
-    Call::new(kernel, space.grid(), args)
+impl FineLevel<'_> {
+    pub(super) fn gain(&self) -> f64 {
+        TYPICAL_HALF * self.operator.even.stencil.terms.space(Sites::Even.into()).dimension().sqrt()
+    }
+
+    /// `vectors = input`, which is in `f32` and has a norm of about 1.
+    pub(super) fn narrow(&self, input: View<'_>, vectors: &mut ViewMut<'_>) -> Result<()> {
+        let space = input.space().stored_as(Storage::Half2);
+        let args = NarrowArgs {
+            input: input.tiles_in("input", space.stored_as(Storage::F32))?,
+            factor: self.gain() as f32,
+            output: vectors.tiles_in("vectors", space)?,
+        };
+        // SAFETY: both cover the grid.
+        unsafe {
+            Call::new(smoother::smoother_narrow(), space.grid(), args)?.run(space.lattice.device())
+        }
+    }
+
+    /// Queues the first hop of a step, and gives the sum that the second makes.
+    pub(super) fn first_hop<'s>(
+        &'s mut self,
+        step: Step,
+        input: View<'_>,
+        x: View<'s>,
+    ) -> Result<HalfSum<'s>> {
+        let mut between = self.between.reserve(input.space().opposite())?;
+        let sum = HalfSum { writer: step.writer, ..HalfSum::hop_of(input) };
+        self.operator.set(sum, &mut between)?;
+        Ok(HalfSum {
+            hop: step.hops,
+            x: Some((step.x, x)),
+            old: step.old,
+            input: between.into_view(),
+            writer: Writer::LastExchange,
+        })
+    }
+
+    /// For a kernel that copies between `spinors` and `segments`, in either direction.
+    fn reordering(&self, spinors: View<'_>, segments: View<'_>) -> Result<ReorderArgs> {
+        let space @ Space { lattice, .. } = spinors.space();
+        let count = 2 * self.blocks.count() * self.blocks.spinor_segments();
+        Ok(ReorderArgs {
+            geometry: *lattice.geometry(),
+            blocks: self.blocks,
+            spinors: spinors.tiles_in("spinors", space.stored_as(Storage::Half2))?,
+            gain: self.gain() as f32,
+            segments: Segments::of(segments.tiles_in("segments", space.of_segments(count))?, count),
+        })
+    }
 }
 
-fn to_blocks(blocks: Blocks, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-    let call = reordering(table::coarse_to_blocks(), blocks, field, segments.view())?;
-    // SAFETY: the field covers the grid; the segments cover every block, and are ours alone.
-    unsafe { call.run(field.space().lattice.device()) }
+/// `segments = spinors`, by the arguments for just those.
+fn to_blocks(args: ReorderArgs, space: Space<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
+    // The gaps of a block, if it has any, may differ between its parities.
+    if args.segments.first_length as usize * SEGMENT > 12 * space.records() as usize {
+        segments.set_zero()?;
+    }
+    // SAFETY: the spinors cover the grid; the segments cover every block, and are ours alone.
+    unsafe { Call::new(table::coarse_to_blocks(), space.grid(), args)?.run(space.lattice.device()) }
 }
 
 impl Level for FineLevel<'_> {
     fn space<'a>(&self, lattice: &'a Lattice) -> Space<'a> {
-        Space::new(lattice, Storage::Fixed16, Sites::Even.into())
+        Space::new(lattice, Storage::Half2, Sites::Even.into())
     }
 
-    fn smoothing_steps(&self) -> usize {
-        SMOOTHING_STEPS
+    fn step(
+        &mut self,
+        step: Step,
+        input: Option<View<'_>>,
+        x: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let operator = self.operator;
+        operator.set(self.first_hop(step, input.unwrap_or(output.view()), x)?, output)
     }
 
-    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        let mut between = self.memory.in_f32.reserve(input.space().opposite())?;
-        let even = self.operator.in_f32;
-        let schur =
-            if input.space().parity()? == Parity::Odd { even.of_other_parity() } else { even };
-        schur.symmetric(input, &mut between, output)
-    }
-
-    fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
-        self.operator.in_fixed16.relax(omega, r, z, &mut self.memory.in_fixed16)
+    fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>> {
+        let space = vectors.space().batch(k + 1).stored_as(Storage::Half2);
+        let fields = [
+            vectors.sources(0..k + 1)?.tiles_in("vectors", space)?,
+            vectors.source(k)?.repeated(k + 1).tiles(),
+        ];
+        // SAFETY: both cover the grid.
+        unsafe {
+            space.lattice.reduce(Call::new(smoother::smoother_overlap(), space.grid(), fields)?)
+        }
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        let mut product = self.memory.in_fixed16.between.reserve(r.space())?;
-        self.operator.in_fixed16.outer().multiply(r, &mut product)?;
-        to_blocks(self.blocks, product.view(), segments)
+        let stencil = self.operator.even.outer();
+        let clover = &stencil.terms.clover;
+        let reorder = self.reordering(r, segments.view())?;
+        let args = TwistedReorderArgs { reorder, clover: clover.tiles(), a: stencil.a as f32 };
+        let call =
+            Call::new(table::coarse_multiply_to_blocks(clover.form()), r.space().grid(), args)?;
+        // SAFETY: r and the clover term cover the grid; the segments cover every block, and are ours alone.
+        unsafe { call.run(r.space().lattice.device()) }
     }
 
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        // The gaps of a block may differ between its parities.
-        segments.set_zero()?;
-        to_blocks(self.blocks, field, segments)
+        to_blocks(self.reordering(field, segments.view())?, field.space(), segments)
     }
 
     fn copy_from_segments(&self, segments: View<'_>, field: &mut ViewMut<'_>) -> Result<()> {
-        let call = reordering(table::coarse_from_blocks(), self.blocks, field.view(), segments)?;
+        let args = self.reordering(field.view(), segments)?;
+        let call = Call::new(table::coarse_from_blocks(), field.space().grid(), args)?;
         // SAFETY: the segments cover every block; the field covers the grid, and is ours alone.
         unsafe { call.run(field.space().lattice.device()) }
     }
 
     fn extend_to_segments(&mut self, even: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        let stencil = self.operator.in_fixed16.stencil;
-        let mut odd = self.memory.in_fixed16.between.reserve(even.space().opposite())?;
-        stencil.hop_inverse(stencil.kappa(), even, None, &mut odd)?;
-        segments.set_zero()?;
-        to_blocks(self.blocks, odd.view(), segments)
+        let mut between = std::mem::take(self.between);
+        let mut odd = between.reserve(even.space().opposite())?;
+        self.operator.set(HalfSum::hop_of(even), &mut odd)?;
+        self.copy_to_segments(odd.view(), segments)?;
+        *self.between = between;
+        Ok(())
     }
 
     fn set_noise(&mut self, seed: u64, field: &mut ViewMut<'_>) -> Result<()> {
@@ -148,7 +194,7 @@ impl Level for FineLevel<'_> {
         basis: &Patches,
         links: &mut Patches,
     ) -> Result<()> {
-        let stencil = self.operator.in_f32.stencil;
+        let stencil = self.operator.even.stencil;
         let terms = stencil.terms;
         let blocks = aggregation.grid.volume();
         let args = GalerkinArgs {

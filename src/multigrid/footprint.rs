@@ -3,7 +3,7 @@
 use twisted_clover_kernels::{
     coarse::galerkin::link_patch,
     layout::patches::SEGMENT_BYTES,
-    variant::{PatchFormat, Storage},
+    variant::{PatchFormat, SmootherForm, Storage},
 };
 
 use crate::{
@@ -18,14 +18,22 @@ pub(super) fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[Coar
     // The lists of a patch take about this much.
     let listed = 64;
     let basis = first.basis_patches() as usize * (int16 + int8 / 2 + listed);
-    let spinors = 5 * Storage::Fixed16.spinor_bytes() * lattice.geometry().half_volume() as usize;
+    let spinors = 3 * Storage::Half2.spinor_bytes() * lattice.geometry().half_volume() as usize;
     // In segments every block has the size of the largest.
     let batch = (BATCH + 1) * (spinors + first.patches[0].len() * SEGMENT_BYTES);
     let site = 30 * int16 + 36 * int8 + 12 * float32;
     let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
     let coarsest = further.last().unwrap_or(&first.grid).whole().segments() as usize;
     let dense = coarsest * coarsest * (int16 + float32 + listed);
-    basis + batch + site * sites as usize + dense + bytes_for_ranks(first, further, site)
+    let form = SmootherForm::Rough;
+    let half_terms =
+        (form.link_bytes() + form.inverse_bytes()) * 2 * lattice.geometry().half_volume() as usize;
+    half_terms
+        + basis
+        + batch
+        + site * sites as usize
+        + dense
+        + bytes_for_ranks(first, further, site)
 }
 
 /// What a split lattice adds to [`peak_bytes`], where a coarse site takes `site` bytes.

@@ -25,20 +25,18 @@ use crate::{
         tiled::{Field, Workspace},
         view::{Space, View, ViewMut},
     },
+    krylov::gram::gram_column,
     lattice::handle::Lattice,
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
         gauss_jordan::DenseInverses,
         ghosts::Ghosts,
         grid::CoarseGrid,
-        level::Level,
+        level::{Level, Step},
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, Weights},
     },
 };
-
-/// The steps of a coarse smoother. With 2 or 4 a light solve takes 6 % longer.
-const SMOOTHING_STEPS: usize = 3;
 
 /// The patches in a row of D: two chiralities of eight neighbours.
 const HOP_TERMS: u32 = 16;
@@ -260,21 +258,25 @@ impl Level for CoarseOperator {
         Space::new(lattice, Storage::F32, Sites::Even.into()).of_segments(self.grid.segments())
     }
 
-    fn smoothing_steps(&self) -> usize {
-        SMOOTHING_STEPS
+    fn step(
+        &mut self,
+        step: Step,
+        input: Option<View<'_>>,
+        x: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let mut between = self.between.reserve(x.space().opposite())?;
+        self.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
+        let x = (step.x != 0.0).then_some((step.x.into(), x));
+        self.hops[0].combine(
+            Weights { own: step.hops.into(), x, output: step.old.into() },
+            between.view(),
+            output,
+        )
     }
 
-    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-        let mut between = self.between.reserve(input.space().opposite())?;
-        self.hops[1].apply(input, &mut between)?;
-        self.hops[0].combine(Weights::NEGATIVE.plus(input), between.view(), output)
-    }
-
-    fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
-        let mut between = self.between.reserve(r.space().opposite())?;
-        self.hops[1].apply(z.view(), &mut between)?;
-        let weights = Weights { own: omega, x: Some((omega, r)), output: 1.0 - omega };
-        self.hops[0].combine(weights, between.view(), z)
+    fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>> {
+        Ok(gram_column(vectors, k)?.iter().map(|overlap| overlap.re).collect())
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {

@@ -6,7 +6,7 @@ use twisted_clover_kernels::{geometry::Sense, layout::patches::Segments};
 
 use crate::{
     base::error::Result,
-    comm::split::FaceBytes,
+    comm::{exchange::Writer, split::FaceBytes},
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
@@ -83,12 +83,11 @@ impl Ghosts {
     ) -> Result<()> {
         let record = Record::segment(sources);
         let faces = self.faces.map(|pair| pair.map(|count| count * record.bytes()));
-        self.lattice.exchange_faces(faces, |exchange| {
+        self.lattice.exchange_faces(faces, Writer::Any, |exchange| {
             let message = record.packed(exchange.outgoing());
             // SAFETY: the caller's promise; the faces have room for all that is sent.
             unsafe { self.sent.all().copy(exchange.queue(), record, own, message) }?;
-            meanwhile()?;
-            exchange.transfer()?;
+            exchange.transfer_beside(meanwhile)?;
             let arrived = record.packed(exchange.finish()?);
             read(Segments { runs: [own.runs[0], arrived.runs[0]], ..own })
         })
@@ -99,14 +98,14 @@ impl Ghosts {
         let record = Record::patches(patches.format().bytes());
         let base = patches.array_mut(own + self.count())?.base;
         for (faces, places) in self.pieces(record.bytes()) {
-            self.lattice.exchange_faces(faces, |exchange| {
+            self.lattice.exchange_faces(faces, Writer::Any, |exchange| {
                 let (queue, message) = (exchange.queue(), record.packed(exchange.outgoing()));
                 let appended = base.wrapping_add((own + places.start) as usize * record.bytes());
                 let bytes = places.len() * record.bytes();
                 // SAFETY: only the rank's own patches are sent, and there is room after them for as many.
                 unsafe {
                     self.sent.part(places).copy(queue, record, record.packed(base), message)?;
-                    exchange.transfer()?;
+                    exchange.transfer_beside(|| Ok(()))?;
                     queue.copy(exchange.incoming(), appended, bytes)?;
                 }
                 exchange.finish().map(drop)

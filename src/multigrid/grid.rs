@@ -8,15 +8,15 @@ use crate::lattice::handle::Lattice;
 
 /// A fine block must have this many sites, to hold its test vectors with room to spare.
 const SMALLEST_BLOCK: u32 = 16;
-/// The most that a coarse level shrinks in one step.
-const LARGEST_COARSE_BLOCK: u32 = 81;
+/// The most that the first coarse level shrinks in one step, and the most that any other does.
+const LARGEST_COARSE_BLOCKS: [u32; 2] = [16, 81];
 /// The most sites of the coarsest level, at 32³ x 64 and above, and on the smallest lattices.
 /// Inverting it costs the cube of its size, so in between that grows as the cube root of the
 /// volume.
-const COARSEST_SITES: [f64; 2] = [144.0, 32.0];
+const COARSEST_SITES: [f64; 2] = [64.0, 32.0];
 
 /// A level of at most this many sites is quicker to repeat on every rank than to exchange halos for.
-pub(super) const GATHERED_SITES: u32 = 2048;
+pub(super) const GATHERED_SITES: u32 = 4096;
 
 /// A rank's place among those that hold equal parts of a level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,7 +197,7 @@ pub(super) fn levels(extents: [u32; 4], rank: RankBlock, gathered_sites: u32) ->
         return Vec::new();
     }
     let volume: f64 = extents.iter().chain(&rank.ranks).map(|&n| f64::from(n)).product();
-    let [most, least] = COARSEST_SITES;
+    let [most, least] = [crate::device::tuning::knob("CS", COARSEST_SITES[0]), COARSEST_SITES[1]];
     let coarsest_volume = (most * (volume / f64::from(1 << 21)).cbrt()).clamp(least, most) as u32;
 
     let mut levels = vec![first];
@@ -207,7 +207,13 @@ pub(super) fn levels(extents: [u32; 4], rank: RankBlock, gathered_sites: u32) ->
         let above = if stays_split { part } else { part.whole() };
         let mut level = above;
         while let Some(halved) = level.halved().filter(|_| is_too_large(&level)) {
-            if above.volume() > LARGEST_COARSE_BLOCK * halved.volume() {
+            if above.volume()
+                > crate::device::tuning::knob(
+                    ["B1", "B2", "B3"][levels.len().min(3) - 1],
+                    LARGEST_COARSE_BLOCKS[usize::from(levels.len() > 1)].into(),
+                ) as u32
+                    * halved.volume()
+            {
                 break;
             }
             level = halved;

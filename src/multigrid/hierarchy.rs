@@ -8,21 +8,27 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
-        cycle::{Coarsening, FineCycle},
-        fine::{FineLevel, FineMemory, FineOperator},
+        cycle::Coarsening,
+        fine::{FineLevel, FineOperator},
+        fine_cycle::{FineCycle, FineCycleMemory},
         footprint::peak_bytes,
         grid::{CoarseGrid, GATHERED_SITES, RankBlock, levels},
         setup::ShouldStop,
     },
+    operator::half::HalfTerms,
 };
+
+/// A cycle that leaves less than this part of a residual would be held back by rough terms.
+const NEEDS_PRECISE_TERMS: f64 = 1e-2;
 
 pub(crate) struct Hierarchy {
     below: Coarsening,
     /// The twist of the coarse levels; none until they are built.
     twist: Option<f64>,
-    fine: FineMemory,
-    /// A residual and its cycle, in 16 bits.
-    rounded: [Workspace; 2],
+    half_terms: Option<HalfTerms>,
+    needs_precise_terms: bool,
+    between: Workspace,
+    memory: FineCycleMemory,
 }
 
 impl Hierarchy {
@@ -40,12 +46,14 @@ impl Hierarchy {
         let aggregation = Aggregation::of_spinors(lattice.geometry(), first)?;
         let bytes = peak_bytes(lattice, &aggregation, further);
         lattice.ranks().agree(lattice.device().check_allocatable(bytes))?;
-        let below = Coarsening::new(lattice, aggregation, further)?;
+        let below = Coarsening::new(lattice, 0, aggregation, further)?;
         Ok(Some(Self {
             below,
             twist: None,
-            fine: FineMemory::default(),
-            rounded: Default::default(),
+            half_terms: None,
+            needs_precise_terms: false,
+            between: Workspace::default(),
+            memory: FineCycleMemory::default(),
         }))
     }
 
@@ -61,9 +69,15 @@ impl Hierarchy {
         should_stop: ShouldStop<'_>,
     ) -> Result<()> {
         let a = self.begin(operator);
-        let is_built = self.preconditioner(operator).set_up(a, should_stop)?;
+        if std::mem::take(&mut self.needs_precise_terms) {
+            self.half_terms = None;
+        }
+        let left = self.preconditioner(operator)?.set_up(a, should_stop)?;
         self.free_scratch();
-        self.twist = is_built.then_some(a);
+        self.needs_precise_terms =
+            left.is_some_and(|left| left < crate::device::tuning::knob("NP", NEEDS_PRECISE_TERMS));
+        self.preconditioner(operator)?;
+        self.twist = left.map(|_| a);
         Ok(())
     }
 
@@ -71,9 +85,9 @@ impl Hierarchy {
     pub(crate) fn refresh(&mut self, operator: FineOperator<'_>) -> Result<()> {
         self.set_twist(operator)?;
         let a = self.begin(operator);
-        let FineCycle { below, mut fine, .. } = self.preconditioner(operator);
+        let FineCycle { below, mut fine, .. } = self.preconditioner(operator)?;
         below.inverse_iteration(&mut fine, a)?;
-        below.fit_smoother(&mut fine)?;
+        below.complete(&mut fine, a)?;
         self.free_scratch();
         self.twist = Some(a);
         Ok(())
@@ -84,17 +98,21 @@ impl Hierarchy {
         let a = operator.coarse_twist();
         if self.twist != Some(a) {
             self.twist = None;
-            self.below.set_twist(a)?;
+            self.below.coarse.set_twist(a)?;
             self.twist = Some(a);
         }
         Ok(())
     }
 
     /// The cycle, for GCR on the operator's Ŝ.
-    pub(crate) fn preconditioner<'a>(&'a mut self, operator: FineOperator<'a>) -> FineCycle<'a> {
+    pub(crate) fn preconditioner<'a>(
+        &'a mut self,
+        operator: FineOperator<'a>,
+    ) -> Result<FineCycle<'a>> {
+        let operator = HalfTerms::of(&mut self.half_terms, operator.0, self.needs_precise_terms)?;
         let blocks = self.below.prolongator.aggregation.blocks;
-        let fine = FineLevel { operator, blocks, memory: &mut self.fine };
-        FineCycle { below: &mut self.below, fine, rounded: &mut self.rounded }
+        let fine = FineLevel { operator, blocks, between: &mut self.between };
+        Ok(FineCycle { below: &mut self.below, fine, memory: &mut self.memory })
     }
 
     /// Frees what a set-up can spare, and gives its twist.
@@ -105,8 +123,7 @@ impl Hierarchy {
     }
 
     pub(crate) fn free_scratch(&mut self) {
-        self.fine = FineMemory::default();
-        self.rounded = Default::default();
+        (self.between, self.memory) = Default::default();
         self.below.free_scratch();
     }
 }

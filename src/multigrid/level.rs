@@ -1,28 +1,48 @@
 //! What a level must offer, to have another below it.
 
-use num_complex::Complex;
-
 use crate::{
     base::error::Result,
+    comm::exchange::Writer,
     field::view::{Space, View, ViewMut},
     lattice::handle::Lattice,
     multigrid::{aggregation::Aggregation, patches::Patches},
 };
 
-/// An operator `M = T + hops` between nearest neighbours, with its symmetric Schur operator Ŝ on the
-/// even sites. Fields are batches, in the storage of [`Self::space`] unless stated.
+/// The weights in `output = hops K input + x x + old output`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub(super) hops: f64,
+    pub(super) x: f64,
+    pub(super) old: f64,
+    /// What has written the edges of the input, if that is on the lattice itself.
+    pub(super) writer: Writer,
+}
+
+impl Step {
+    /// `Ŝ input`, where x is the input.
+    pub(super) const SCHUR: Self = Self { hops: -1.0, x: 1.0, ..Self::K };
+
+    /// `K input`.
+    pub(super) const K: Self = Self { hops: 1.0, x: 0.0, old: 0.0, writer: Writer::Any };
+}
+
+/// An operator `M = T + hops` between nearest neighbours, whose symmetric Schur operator on the even
+/// sites is `Ŝ = 1 - K`. Fields are batches, in the storage of [`Self::space`].
 pub(super) trait Level {
     /// One vector on the even sites.
     fn space<'a>(&self, lattice: &'a Lattice) -> Space<'a>;
 
-    /// The steps of its smoother in a solve.
-    fn smoothing_steps(&self) -> usize;
+    /// Takes a step. Without an `input`, the old output is that too.
+    fn step(
+        &mut self,
+        step: Step,
+        input: Option<View<'_>>,
+        x: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()>;
 
-    /// `output = Ŝ input`, in `f32`.
-    fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()>;
-
-    /// `z += omega (r - Ŝ z)`.
-    fn relax(&mut self, omega: Complex<f64>, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()>;
+    /// The real part of `v_j† v_k` for each j up to k, where the v are the members of `vectors`.
+    fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>>;
 
     /// `segments = T r`, in the order of the level's [`Aggregation`].
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;

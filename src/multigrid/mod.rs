@@ -13,6 +13,7 @@ mod coarsest;
 mod cycle;
 mod distribution;
 pub(crate) mod fine;
+pub(crate) mod fine_cycle;
 mod footprint;
 mod galerkin;
 mod gauss_jordan;

@@ -1,38 +1,37 @@
-//! The adaptive set-up: test vectors from filtered noise, improved by inverse iteration with the
-//! multigrid's own cycle, as in DDalphaAMG (Frommer et al., arXiv:1303.1377).
+//! Finding the test vectors: filtered noise first, and then inverse iteration on the coarse level that
+//! they span, as in bootstrap multigrid (Brandt, Brannick, Kahl and Livshits, SIAM J. Sci. Comput. 33
+//! (2011) 612).
 
 use std::ops::Range;
-
-use twisted_clover_kernels::variant::Storage;
 
 use crate::{
     base::{
         error::Result,
         sites::{Parity, Sites},
     },
+    device::tuning::knob,
     field::{
         tiled::{Field, Workspace},
         view::ViewMut,
     },
-    krylov::{
-        chebyshev::LowPass,
-        gcr::{Gcr, GcrMemory, Goal},
-    },
+    krylov::gcr::{Gcr, GcrMemory, Goal},
     multigrid::{
-        cycle::{CoarseSolver, Coarsening, CycleKind, FineCycle},
+        cycle::{CoarseSolver, Coarsening},
+        fine_cycle::FineCycle,
         level::Level,
         patches::Patches,
         prolongator::TEST_VECTORS,
-        smoother::Smoother,
+        smoother::{Polynomial, Powers, subtract_image},
     },
-    operator::normal::{NormalMatrix, NormalMemory},
 };
 
 /// The test vectors that are worked on together. More would be a little quicker, and take more memory.
 pub(super) const BATCH: usize = 8;
+/// The test vectors that a coarse level solves for together.
+const COARSE_BATCH: usize = 16;
 
-/// The inverse iterations that every set-up makes, and the most that it does.
-const ITERATIONS: [usize; 2] = [3, 5];
+/// A filter that leaves less than this part of a vector has found no slow modes, only rounding.
+const LEAST_FILTERED: f64 = 1e-2;
 /// A set-up ends once a step of GCR gains this many factors of ten. A light quark reaches about 0.9.
 const GOOD_RATE: f64 = 0.8;
 /// A set-up also ends once an iteration has not raised the rate by this factor.
@@ -40,7 +39,7 @@ const LEAST_GAIN: f64 = 1.1;
 /// The steps of GCR in which the rate is measured.
 const PROBE_STEPS: usize = 4;
 
-const POWER_SEED: u64 = 0x706F_7700;
+const FILTER_SEED: u64 = 0x706F_7700;
 const VECTOR_SEED: u64 = 0x7665_6300;
 const PROBE_SEED: u64 = 0x7072_6F00;
 const FIT_SEED: u64 = 0x6669_7400;
@@ -53,20 +52,24 @@ pub(super) type MakeVectors<'a> =
     dyn FnMut(&mut Coarsening, &mut dyn Level, Range<usize>, &mut ViewMut<'_>) -> Result<()> + 'a;
 
 impl FineCycle<'_> {
-    /// Builds every level from noise, at the twist `a`. Gives false if it was stopped.
-    pub(super) fn set_up(&mut self, a: f64, should_stop: ShouldStop<'_>) -> Result<bool> {
-        self.build_from_noise(a)?;
-        self.below.fit_smoother(&mut self.fine)?;
-        let [least, most] = ITERATIONS;
+    /// Builds every level from noise, at the twist `a`. Gives what the cycle leaves of a residual, unless
+    /// it was stopped.
+    pub(super) fn set_up(&mut self, a: f64, should_stop: ShouldStop<'_>) -> Result<Option<f64>> {
+        self.below.build_from_noise(&mut self.fine, a)?;
+        let mut left = self.below.fit_smoother(&mut self.fine)?;
+        let [least, most] = [knob("LEAST", 3.0) as usize, knob("MOST", 5.0) as usize];
         let mut last_rate = 0.0;
         for iteration in 1..=most {
             if should_stop(iteration - 1)? {
-                return Ok(false);
+                return Ok(None);
             }
             self.below.inverse_iteration(&mut self.fine, a)?;
             if iteration >= least {
-                self.below.fit_smoother(&mut self.fine)?;
+                left = self.below.complete(&mut self.fine, a)?;
                 let rate = self.measure_rate()?;
+                if knob("LOG", 0.0) > 0.0 {
+                    eprintln!("iteration {iteration} left {left:.4} rate {rate:.3}");
+                }
                 let is_gaining = rate < GOOD_RATE && rate > LEAST_GAIN * last_rate;
                 if !is_gaining {
                     break;
@@ -74,41 +77,58 @@ impl FineCycle<'_> {
                 last_rate = rate;
             }
         }
-        Ok(true)
-    }
-
-    fn build_from_noise(&mut self, a: f64) -> Result<()> {
-        let schur = self.fine.operator.in_fixed16;
-        let normal = NormalMatrix::symmetric(schur);
-        let mut memory = NormalMemory::default();
-        let one_vector = schur.stencil.terms.space(Sites::Even.into());
-        let low_pass = LowPass::new(&mut normal.on(one_vector, &mut memory)?, POWER_SEED)?;
-        let mut filter = Some((low_pass, memory));
-        self.below.build(&mut self.fine, a, &mut |_, _, range, vectors| {
-            if let Some((low_pass, memory)) = &mut filter {
-                let mut normal = normal.on(vectors.space(), memory)?;
-                low_pass.fill(&mut normal, VECTOR_SEED + range.start as u64, vectors)?;
-            }
-            // The rest of the build needs the filter's memory.
-            filter.take_if(|_| range.end == TEST_VECTORS);
-            Ok(())
-        })
+        Ok(Some(left))
     }
 
     /// The factors of ten that a step of GCR gains on noise.
     fn measure_rate(&mut self) -> Result<f64> {
         let mut memory = GcrMemory::default();
-        let space = self.fine.operator.in_f32.stencil.terms.space(Sites::Even.into());
+        let space = self.fine.operator.even.stencil.terms.space(Sites::Even.into());
         let mut gcr = Gcr::new(&mut memory, space, PROBE_STEPS)?;
-        gcr.residuals()?.set_random(PROBE_SEED)?;
-        let runs = gcr.run(self, &[Goal { ratio: 0.0, steps: PROBE_STEPS }])?;
+        let mut x = Field::zeros(space)?;
+        x.view_mut().set_random(PROBE_SEED)?;
+        let norm = x.view().norms_squared(1.0)?[0].sqrt();
+        gcr.residuals()?.set_scaled(norm.recip(), x.view())?;
+        let runs = gcr.run(self, &[Goal { ratio: 0.0, steps: PROBE_STEPS }], &mut x.view_mut())?;
         Ok(-runs[0].ratio.log10() / 2.0 / runs[0].steps as f64)
     }
 }
 
 impl Coarsening {
-    /// Makes every level from here down, at the twist `a`, from new test vectors. The smoother of the
-    /// level above stays as it is.
+    /// Filters noise by restarted GMRES on `Ŝ v = 0`, whose polynomials are fitted to one vector and
+    /// serve all. They need no estimate of the spectrum, and suit any.
+    pub(super) fn build_from_noise(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
+        let lattice = self.lattice.clone();
+        let degree = knob("FD", 8.0) as usize;
+        let mut field = Field::zeros(above.space(&lattice).batch(degree + 1))?;
+        let mut powers = field.view_mut();
+        above.set_noise(FILTER_SEED, &mut powers.source(0)?)?;
+        let mut filter = Vec::new();
+        for _ in 0..knob("FR", 4.0) as usize {
+            let polynomial = Powers::measure(above, &mut powers)?.fit(degree);
+            if polynomial.reduction < LEAST_FILTERED {
+                break;
+            }
+            let polynomial = polynomial.keeping_norms();
+            if knob("LOG", 0.0) > 0.0 {
+                eprintln!("filter {:.4}", polynomial.reduction);
+            }
+            let [mut vector, mut others] = powers.split_sources(1)?;
+            polynomial.relax(above, &mut vector, &mut others.source(0)?)?;
+            filter.push(polynomial);
+        }
+        drop(field);
+        self.build(above, a, &mut |own, above, range, vectors| {
+            above.set_noise(VECTOR_SEED + range.start as u64, vectors)?;
+            let mut scratch = own.direction.reserve(vectors.space())?;
+            filter.iter().try_for_each(|polynomial: &Polynomial| {
+                polynomial.relax(above, vectors, &mut scratch)
+            })
+        })
+    }
+
+    /// Makes every level from here down, at the twist `a`, from new test vectors. Each lower level
+    /// inherits them. The smoother of the level above stays as it is.
     pub(super) fn build(
         &mut self,
         above: &mut dyn Level,
@@ -120,60 +140,77 @@ impl Coarsening {
             lattice.ranks().in_lockstep("test vectors", || self.collect(above, make))?;
         self.prolongator.orthonormalise(&mut basis)?;
         self.prolongator.fetch_ghosts(&mut basis)?;
-        self.distribution.write_links(&mut self.operator.links, |links| {
+        let coarse = &mut self.coarse;
+        coarse.distribution.write_links(&mut coarse.operator.links, |links| {
             above.galerkin_product(&self.prolongator.aggregation, &basis, links)
         })?;
         drop(basis);
-        self.operator.fetch_ghosts()?;
-        self.operator.set_twist(a)?;
-        match &mut self.solver {
-            CoarseSolver::Coarsest(coarsest) => coarsest.rebuild(&self.operator, a)?,
-            CoarseSolver::KCycle(below) => {
+        coarse.operator.fetch_ghosts()?;
+        coarse.operator.set_twist(a)?;
+        match &mut coarse.solver {
+            CoarseSolver::Coarsest(coarsest) => coarsest.rebuild(&coarse.operator, a),
+            CoarseSolver::Cycle(below) => {
                 let mut memory = Workspace::default();
                 let own = self.prolongator.test_vectors.view();
-                let inherited = self.distribution.whole_of(own, &mut memory)?.on(Parity::Even)?;
-                below.build(&mut self.operator, a, &mut |_, _, range, vectors| {
+                let inherited = coarse.distribution.whole_of(own, &mut memory)?.on(Parity::Even)?;
+                below.build(&mut coarse.operator, a, &mut |_, _, range, vectors| {
                     vectors.set(inherited.sources(range)?)
                 })?;
-                below.fit_smoother(&mut self.operator)?;
-                below.inverse_iteration(&mut self.operator, a)?;
-                below.fit_smoother(&mut self.operator)?;
+                below.fit_smoother(&mut coarse.operator).map(drop)
             }
         }
-        Ok(())
     }
 
-    /// Replaces each test vector by its cycle, and builds again.
+    /// Replaces each test vector `P v` by `p(K) P M_c⁻¹ v`, and builds again. A cycle would also smooth
+    /// in the source, which is small beside the solution.
     pub(super) fn inverse_iteration(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
-        let mut old_vectors = Workspace::default();
+        let mut test_vectors = self.prolongator.test_vectors.view_mut();
+        let goal = Goal { ratio: 0.0, steps: knob("IS", 3.0) as usize };
+        for first in (0..TEST_VECTORS).step_by(COARSE_BATCH) {
+            let mut vectors = test_vectors.sources(first..first + COARSE_BATCH)?;
+            let solutions =
+                self.coarse.solve(Some(goal), COARSE_BATCH, |c| c.set(vectors.view()))?;
+            vectors.set(solutions)?;
+        }
         self.build(above, a, &mut |own, above, range, vectors| {
             let prolongator = &own.prolongator;
-            let is_last = range.end == TEST_VECTORS;
             let mut segments =
-                own.memory.segments.reserve(vectors.space().of_segments(prolongator.segments()))?;
-            let mut old = old_vectors.reserve(vectors.space())?;
+                own.segments.reserve(vectors.space().of_segments(prolongator.segments()))?;
             prolongator
                 .restriction
                 .apply_adjoint(prolongator.test_vectors.view().sources(range)?, &mut segments)?;
-            above.copy_from_segments(segments.view(), &mut old)?;
-            own.cycle(above, CycleKind::InverseIteration, old.view(), vectors)?;
-            if is_last {
-                old_vectors = Workspace::default();
-            }
-            Ok(())
+            above.copy_from_segments(segments.view(), vectors)?;
+            own.relaxation.relax(above, vectors, &mut own.direction.reserve(vectors.space())?)
         })
+    }
+
+    /// Gives each lower level one inverse iteration of its own, which only the last build needs, and
+    /// fits the smoothers to the result. Gives what [`Self::fit_smoother`] does.
+    pub(super) fn complete(&mut self, above: &mut dyn Level, a: f64) -> Result<f64> {
+        if let CoarseSolver::Cycle(below) = &mut self.coarse.solver {
+            for _ in 0..knob("LI", 1.0) as usize {
+                below.inverse_iteration(&mut self.coarse.operator, a)?;
+            }
+            below.complete(&mut self.coarse.operator, a)?;
+        }
+        self.fit_smoother(above)
     }
 
     /// A basis whose rows are the test vectors, on both parities.
     fn collect(&mut self, above: &mut dyn Level, make: &mut MakeVectors<'_>) -> Result<Patches> {
         let lattice = self.lattice.clone();
-        let space = above.space(&lattice).batch(BATCH);
+        let batch = if above.space(&lattice).content == crate::field::view::Content::Sites {
+            knob("BATCH", BATCH as f64) as usize
+        } else {
+            TEST_VECTORS
+        };
+        let space = above.space(&lattice).batch(batch);
         let mut basis = self.prolongator.empty_basis()?;
         let mut vectors = Field::zeros(space)?;
         let ordered = space.of_segments(self.prolongator.segments());
-        for first in (0..TEST_VECTORS).step_by(BATCH) {
-            make(self, above, first..first + BATCH, &mut vectors.view_mut())?;
-            let mut even = self.memory.segments.reserve(ordered)?;
+        for first in (0..TEST_VECTORS).step_by(batch) {
+            make(self, above, first..first + batch, &mut vectors.view_mut())?;
+            let mut even = self.segments.reserve(ordered)?;
             above.copy_to_segments(vectors.view(), &mut even)?;
             self.prolongator.set_rows(even.view(), first, &mut basis)?;
             let mut odd = even.into_opposite()?;
@@ -183,25 +220,22 @@ impl Coarsening {
         Ok(basis)
     }
 
-    /// Fits the smoother to the residual that the coarse correction of noise leaves.
-    pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<()> {
+    /// Fits the smoother to the residual that the coarse correction of noise leaves, and gives the part
+    /// of that noise which the whole cycle leaves.
+    pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<f64> {
         let lattice = self.lattice.clone();
-        let space = above.space(&lattice);
-        let mut fields = Field::zeros(space.batch(2))?;
-        let mut fields = fields.view_mut();
-        let [mut noise, mut z] = fields.split_sources(1)?;
-        above.set_noise(FIT_SEED, &mut noise)?;
-        self.coarse_correction(above, CycleKind::Solve, noise.view(), &mut z)?;
-
-        let mut powers =
-            Field::zeros(space.stored_as(Storage::F32).batch(Smoother::powers(above)))?;
-        let mut powers = powers.view_mut();
-        let [mut residual, mut others] = powers.split_sources(1)?;
-        let mut widened = others.source(0)?;
-        widened.set(z.view())?;
-        above.apply(widened.view(), &mut residual)?;
-        residual.axpby(1.0, noise.view(), -1.0)?;
-        self.smoother = Smoother::fit(above, &mut powers)?;
-        Ok(())
+        let relaxation = knob("RD", 4.0) as usize;
+        let degree = self.effort.degree.max(relaxation);
+        let mut field = Field::zeros(above.space(&lattice).batch(degree + 1))?;
+        let mut vectors = field.view_mut();
+        let [mut r, mut others] = vectors.split_sources(1)?;
+        let mut z = others.source(0)?;
+        above.set_noise(FIT_SEED, &mut r)?;
+        let noise_norm = above.real_overlaps(r.view(), 0)?[0].sqrt();
+        self.coarse_correction(above, r.view(), &mut z)?;
+        subtract_image(above, z.view(), &mut r)?;
+        let powers = Powers::measure(above, &mut vectors)?;
+        (self.smoother, self.relaxation) = (powers.fit(self.effort.degree), powers.fit(relaxation));
+        Ok(self.smoother.reduction * powers.first_norm / noise_norm)
     }
 }

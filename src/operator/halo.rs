@@ -1,9 +1,11 @@
 //! Stencils on a split lattice: projected spinors travel, and the tiles that touch an edge follow
-//! them, in the queue of the halos. Meanwhile the main queue computes the interior.
+//! them, in the queue of the halos. Meanwhile the main queue computes the interior. Those tiles hold
+//! all the sites that the next stencil sends, so its halo need not wait for this interior.
 
 use twisted_clover_kernels::{
     launch::{Grid, Kernel},
     layout::{halo::Halo, tiles::Tiles},
+    smoother,
     variant::Storage,
     wilson::{halo::PackArgs, stencil::StencilArgs, table},
 };
@@ -15,7 +17,7 @@ use crate::{
         geometry::grid,
         sites::{Parity, Sites},
     },
-    comm::exchange::Exchange,
+    comm::exchange::{Exchange, Writer},
     device::launch::Call,
     lattice::{
         halo::{HaloPlan, TileList},
@@ -31,6 +33,7 @@ pub(crate) struct SpinorFaces {
     pub(crate) members: u32,
     /// 1 to project them as for H, -1 as for its adjoint.
     pub(crate) sign: Scalar,
+    pub(crate) writer: Writer,
 }
 
 impl SpinorFaces {
@@ -42,54 +45,80 @@ impl SpinorFaces {
         plan: &HaloPlan,
         work: impl FnOnce(Exchange<'_>, Halo) -> Result<()>,
     ) -> Result<()> {
-        let Self { spinors, storage, parity, members, sign } = *self;
+        let Self { spinors, storage, parity, members, sign, writer } = *self;
         let site_bytes = storage.half_spinor_bytes() * members as usize;
         let bytes = plan.faces.map(|pair| pair.map(|face| face.length as usize * site_bytes));
+        let pack = match storage {
+            Storage::Half2 => smoother::table::smoother_pack_halo(),
+            _ => table::pack_halo(storage),
+        };
         let halo = |base| Halo { base, members, faces: plan.faces };
-        lattice.exchange_faces(bytes, |exchange| {
+        lattice.exchange_faces(bytes, writer, |exchange| {
             let sites = plan.sent[parity as usize].start();
             let args = PackArgs { input: spinors, sites, halo: halo(exchange.outgoing()), sign };
             let senders = grid(plan.sites, Sites::from(parity).batch(members as usize));
             // SAFETY: the list has sites of the spinors, and the buffer every face of every member.
-            unsafe { Call::new(table::pack_halo(storage), senders, args)?.run(exchange.queue()) }?;
+            unsafe { Call::new(pack, senders, args)?.run(exchange.queue()) }?;
             let arriving = halo(exchange.incoming());
             work(exchange, arriving)
         })
     }
 }
 
-/// Runs `whole` with `near_edges` in its place on the tiles that need a halo. The launch contract
+/// The arguments of a kernel that reads its neighbours' spinors.
+pub(super) trait StencilArguments: Copy {
+    /// The spinors, how many there are in the batch, and the sign of their projection.
+    fn input(&self) -> (Tiles, u32, Scalar);
+
+    fn set_halo(&mut self, halo: Halo);
+}
+
+impl StencilArguments for StencilArgs {
+    fn input(&self) -> (Tiles, u32, Scalar) {
+        (self.hop.input, self.members, self.hop.sign)
+    }
+
+    fn set_halo(&mut self, halo: Halo) {
+        self.hop.halo = halo;
+    }
+}
+
+/// Queues work that needs nothing of a stencil. It follows the interior, and so hides behind the edges.
+pub(crate) type Meanwhile<'a> = &'a dyn Fn() -> Result<()>;
+
+/// Runs `whole`, with `near_edges` in its place on any tiles that need a halo. The launch contract
 /// applies, and a reduction or work `meanwhile` must be on one parity.
-pub(super) unsafe fn run_with_halos(
+pub(super) unsafe fn run_stencil<Args: StencilArguments>(
     lattice: &Lattice,
-    plan: &HaloPlan,
     storage: Storage,
-    whole: &Call<StencilArgs>,
-    near_edges: Option<Kernel<StencilArgs>>,
-    meanwhile: &dyn Fn() -> Result<()>,
+    writer: Writer,
+    whole: &Call<Args>,
+    near_edges: Option<Kernel<Args>>,
+    meanwhile: Option<Meanwhile<'_>>,
 ) -> Result<()> {
+    let meanwhile = meanwhile.unwrap_or(&|| Ok(()));
+    let Some(plan) = lattice.halo_plan() else {
+        // SAFETY: the caller's promise.
+        return unsafe { whole.run(lattice.device()) }.and_then(|()| meanwhile());
+    };
     let all = whole.launch.grid;
     let mut args = whole.launch.args;
+    let (spinors, members, sign) = args.input();
     for parity in all.first_parity..all.first_parity + all.parities {
         let own = parity as usize;
-        let faces = SpinorFaces {
-            spinors: args.hop.input,
-            storage,
-            parity: Parity::BOTH[own].opposite(),
-            members: args.members,
-            sign: args.hop.sign,
-        };
+        let input_parity = Parity::BOTH[own].opposite();
+        let faces = SpinorFaces { spinors, storage, parity: input_parity, members, sign, writer };
         // SAFETY: the launch contract. The two launches write different tiles, and neither the input.
         unsafe {
             faces.exchange(lattice, plan, |exchange, halo| {
-                args.hop.halo = halo;
+                args.set_halo(halo);
                 let part = |kernel, tiles: &TileList| -> Result<_> {
                     let grid =
                         Grid { first_parity: parity, parities: 1, walk: tiles.walk(), ..all };
                     Ok(Call::new(kernel, grid, args)?.in_blocks_of(whole.warps_per_block))
                 };
-                part(Some(whole.kernel), &plan.interior[own])?.run(lattice.device())?;
-                exchange.transfer()?;
+                let interior = part(Some(whole.kernel), &plan.interior[own])?;
+                exchange.transfer_beside(|| interior.run(lattice.device()))?;
                 part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
                 meanwhile()?;
                 exchange.finish().map(drop)

@@ -6,17 +6,15 @@ use twisted_clover_kernels::{
     wilson::{stencil::StencilArgs, table},
 };
 
-use super::halo::run_with_halos;
+use super::halo::{Meanwhile, run_stencil};
 use crate::{
     base::error::{Error, Result},
+    comm::exchange::Writer,
     device::{launch::Call, tuning},
     field::view::Space,
     lattice::reduction::Sums,
     operator::terms::DiracTerms,
 };
-
-/// Queues work that needs nothing of a stencil. It follows the interior, and so hides behind the edges.
-pub(crate) type Meanwhile<'a> = &'a dyn Fn() -> Result<()>;
 
 /// A stencil whose fields have been checked against `space`, that of its output's spinors.
 /// They stay borrowed for `'a`.
@@ -24,6 +22,7 @@ pub(super) struct PendingStencil<'a> {
     pub(super) terms: &'a DiracTerms,
     pub(super) space: Space<'a>,
     pub(super) args: StencilArgs,
+    pub(super) writer: Writer,
     pub(super) meanwhile: Option<Meanwhile<'a>>,
 }
 
@@ -87,13 +86,7 @@ impl PendingStencil<'_> {
 
     fn run(&self, near_edges: Option<Kernel<StencilArgs>>, call: &Call<StencilArgs>) -> Result<()> {
         let Space { lattice, storage, .. } = self.space;
-        let meanwhile = self.meanwhile.unwrap_or(&|| Ok(()));
         // SAFETY: the fields cover the grid, and the input is not written.
-        unsafe {
-            match lattice.halo_plan() {
-                Some(plan) => run_with_halos(lattice, plan, storage, call, near_edges, meanwhile),
-                None => call.run(lattice.device()).and_then(|()| meanwhile()),
-            }
-        }
+        unsafe { run_stencil(lattice, storage, self.writer, call, near_edges, self.meanwhile) }
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     field::view::{Space, View, ViewMut},
     lattice::reduction::Sums,
     operator::{
-        launch::Meanwhile,
+        halo::Meanwhile,
         source_values::{ActiveSources, SourceValues},
     },
 };

@@ -1,6 +1,7 @@
 //! The linear operators: within a site, between neighbours, and on one parity.
 
 mod doublet;
+pub(crate) mod half;
 pub(crate) mod halo;
 pub(crate) mod launch;
 pub(crate) mod linear;

@@ -22,7 +22,8 @@ use crate::{
     },
     lattice::reduction::Sums,
     operator::{
-        launch::{Meanwhile, has_stencil},
+        halo::Meanwhile,
+        launch::has_stencil,
         linear::{LinearOperator, NormalOperator},
         schur::{Schur, SchurForm},
         source_values::{ActiveSources, SourceValues, mask},
@@ -194,8 +195,15 @@ impl NormalOperator for NormalSchur<'_> {
         let Self { between, images: [image, inverted], .. } = self;
         match self.matrix.fusion() {
             Fusion::Symmetric => {
-                schur.stencil.hop_inverse(1.0, p, None, between)?;
-                schur.outer().cg_forward(schur.weight(), between.view(), p, image, inverted, sums)
+                let writer = schur.stencil.first_hop(p, between)?;
+                schur.outer().after(writer).cg_forward(
+                    schur.weight(),
+                    between.view(),
+                    p,
+                    image,
+                    inverted,
+                    sums,
+                )
             }
             Fusion::Asymmetric { forward, .. } => {
                 let mut last = schur.all_but_last(p, between, image)?;
@@ -226,13 +234,10 @@ impl NormalOperator for NormalSchur<'_> {
             Fusion::Symmetric => {
                 let Self { between, images: [image, inverted], .. } = self;
                 let Schur { stencil, .. } = adjoint;
-                stencil.beside(Some(find_lengths)).hop_inverse(
-                    1.0,
-                    inverted.view(),
-                    None,
-                    between,
-                )?;
-                stencil.cg_backward(
+                let writer = self.matrix.schur.outer().writer_with(Epilogue::CgForward)?;
+                let first = stencil.after(writer).beside(Some(find_lengths));
+                let writer = first.first_hop(inverted.view(), between)?;
+                stencil.after(writer).cg_backward(
                     adjoint.weight(),
                     between.view(),
                     image.view(),

@@ -7,18 +7,11 @@
 //!
 //! `between` is scratch on the parity q, with as many sources as the fields.
 
-use num_complex::Complex;
-
 use crate::{
     base::error::Result,
-    field::{
-        tiled::Workspace,
-        view::{View, ViewMut},
-    },
+    field::view::{View, ViewMut},
     operator::{
-        launch::{Meanwhile, PendingStencil},
-        source_values::ActiveSources,
-        stencil::Stencil,
+        halo::Meanwhile, launch::PendingStencil, source_values::ActiveSources, stencil::Stencil,
         terms::DiracTerms,
     },
 };
@@ -96,8 +89,14 @@ impl<'a> Schur<'a> {
         between: &mut ViewMut<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        self.stencil.hop_inverse(1.0, input, None, between)?;
-        self.outer().hop_plus_twist([factor; 2], self.weight(), between.view(), input, output)
+        let writer = self.stencil.first_hop(input, between)?;
+        self.outer().after(writer).hop_plus_twist(
+            [factor; 2],
+            self.weight(),
+            between.view(),
+            input,
+            output,
+        )
     }
 
     /// Queues the first stencil of `output = S input`, and leaves the last to the caller.
@@ -107,8 +106,8 @@ impl<'a> Schur<'a> {
         between: &'a mut ViewMut<'_>,
         output: &'a mut ViewMut<'_>,
     ) -> Result<PendingStencil<'a>> {
-        self.stencil.hop_inverse(1.0, input, None, between)?;
-        self.outer().pending(self.weight(), between.view(), Some(input), output)
+        let writer = self.stencil.first_hop(input, between)?;
+        self.outer().after(writer).pending(self.weight(), between.view(), Some(input), output)
     }
 
     /// `output = Ŝ input`. For the adjoint that is `input - kappa² H† T_q⁻† H† T_p⁻† input`.
@@ -122,25 +121,17 @@ impl<'a> Schur<'a> {
         if stencil.is_adjoint() {
             stencil.check_regular(between.space().shape.sites)?;
             self.outer().invert(1.0, input, output)?;
-            stencil.hop_inverse(1.0, output.view(), None, between)?;
-            stencil.hop(self.weight(), between.view(), Some(input), output)
+            let writer = stencil.first_hop(output.view(), between)?;
+            stencil.after(writer).hop(self.weight(), between.view(), Some(input), output)
         } else {
-            stencil.hop_inverse(1.0, input, None, between)?;
-            self.outer().hop_inverse(self.weight(), between.view(), Some(input), output)
+            let writer = stencil.first_hop(input, between)?;
+            self.outer().after(writer).hop_inverse(
+                self.weight(),
+                between.view(),
+                Some(input),
+                output,
+            )
         }
-    }
-
-    /// `z += omega (r - Ŝ z)`, in 16 bits.
-    pub(crate) fn relax(
-        self,
-        omega: Complex<f64>,
-        r: View<'_>,
-        z: &mut ViewMut<'_>,
-        memory: &mut SchurMemory,
-    ) -> Result<()> {
-        let mut between = memory.between.reserve(r.space().opposite())?;
-        self.stencil.hop_inverse(1.0, z.view(), None, &mut between)?;
-        self.outer().relax(omega, -self.weight(), between.view(), r, z, &mut memory.product)
     }
 
     /// The source of `S` for `M x = b`: `output = b_p + kappa H T_q⁻¹ b_q`.
@@ -168,11 +159,4 @@ impl<'a> Schur<'a> {
         self.stencil.hop(factor * self.stencil.kappa(), x_p, Some(b_q), x_q)?;
         self.stencil.invert_in_place(factor, x_q)
     }
-}
-
-/// The scratch of [`Schur::relax`], kept from one call to the next.
-#[derive(Default)]
-pub(crate) struct SchurMemory {
-    pub(crate) between: Workspace,
-    product: Workspace,
 }

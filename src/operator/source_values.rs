@@ -29,13 +29,6 @@ impl<'a, T: Pod> SourceValues<'a, T> {
         Self { values, sources: states.bytes() / size_of::<State>(), buffer: PhantomData }
     }
 
-    /// The value at `index` in `values`, for every source.
-    pub(crate) fn for_all(values: &'a Buffer, index: usize) -> Self {
-        let sources = if index < values.bytes() / size_of::<T>() { usize::MAX } else { 0 };
-        let values = PerSource::for_all(values.start::<T>().wrapping_add(index));
-        Self { values, sources, buffer: PhantomData }
-    }
-
     /// For a kernel that reads the values of this many sources.
     pub(crate) fn covering(self, sources: usize) -> Result<PerSource<T>> {
         if sources > self.sources {

@@ -1,6 +1,5 @@
 //! The pieces of the Dirac operator in any storage: a hop, fused where it can be with what follows.
 
-use num_complex::Complex;
 use twisted_clover_kernels::{
     layout::{halo::Halo, per_source::PerSource, tiles::Tiles},
     variant::{Epilogue, SiteOp},
@@ -9,13 +8,12 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::{error::Result, sites::Sites},
-    field::{
-        tiled::Workspace,
-        view::{View, ViewMut},
-    },
+    comm::exchange::Writer,
+    field::view::{View, ViewMut},
     lattice::reduction::Sums,
     operator::{
-        launch::{Meanwhile, PendingStencil, has_stencil},
+        halo::Meanwhile,
+        launch::{PendingStencil, has_stencil},
         site::{Action, SiteTerm},
         source_values::{ActiveSources, SourceValues, mask},
         terms::DiracTerms,
@@ -33,13 +31,15 @@ pub(crate) struct Stencil<'a> {
     /// 1 for H, -1 for its adjoint.
     sign: f64,
     active: ActiveSources<'a>,
+    /// What has written the edges of the input.
+    writer: Writer,
     meanwhile: Option<Meanwhile<'a>>,
 }
 
 impl<'a> Stencil<'a> {
     /// The pieces of M.
     pub(crate) fn new(terms: &'a DiracTerms) -> Self {
-        Self { terms, a: terms.a, sign: 1.0, active: None, meanwhile: None }
+        Self { terms, a: terms.a, sign: 1.0, active: None, writer: Writer::Any, meanwhile: None }
     }
 
     pub(crate) fn adjoint(self) -> Self {
@@ -68,6 +68,22 @@ impl<'a> Stencil<'a> {
     /// With work to queue beside each hop.
     pub(super) fn beside(self, meanwhile: Option<Meanwhile<'a>>) -> Self {
         Self { meanwhile, ..self }
+    }
+
+    /// For an input whose edges this has written.
+    pub(super) fn after(self, writer: Writer) -> Self {
+        Self { writer, ..self }
+    }
+
+    /// What writes the edges of the outputs of a hop with this epilogue.
+    pub(super) fn writer_with(self, epilogue: Epilogue) -> Result<Writer> {
+        Ok(self.fused(epilogue)?.map_or(Writer::Any, |_| Writer::LastExchange))
+    }
+
+    /// `between = T⁻¹ H input`, for the next stencil to read.
+    pub(super) fn first_hop(self, input: View<'_>, between: &mut ViewMut<'_>) -> Result<Writer> {
+        self.hop_inverse(1.0, input, None, between)?;
+        self.writer_with(Epilogue::Inverse)
     }
 
     pub(crate) fn kappa(self) -> f64 {
@@ -196,26 +212,6 @@ impl<'a> Stencil<'a> {
         x.map_or(Ok(()), |x| output.axpby(1.0, x, 1.0))
     }
 
-    /// `output = (1 - omega) output + omega (weight T⁻¹ H input + x)`, in 16 bits.
-    pub(super) fn relax(
-        self,
-        omega: Complex<f64>,
-        weight: f64,
-        input: View<'_>,
-        x: View<'_>,
-        output: &mut ViewMut<'_>,
-        unfused: &mut Workspace,
-    ) -> Result<()> {
-        if let Some(epilogue) = self.fused(Epilogue::Relax)? {
-            let mut pending = self.pending(weight, input, Some(x), output)?;
-            pending.args.omega = Complex::new(omega.re.into(), omega.im.into());
-            return pending.launch(epilogue, None);
-        }
-        let mut target = unfused.reserve(output.space())?;
-        self.hop_inverse(weight, input, Some(x), &mut target)?;
-        output.axpby(omega, target.view(), 1.0 - omega)
-    }
-
     /// As [`Self::hop_inverse`], with `|output|²` collected in `sums` and `extra = T⁻† output`.
     pub(super) fn cg_forward(
         self,
@@ -279,12 +275,11 @@ impl<'a> Stencil<'a> {
             members: space.shape.sources as u32,
             a: self.a.into(),
             scales: [1.0.into(); 2],
-            omega: Complex::default(),
             flavour_matrix: doublet.map(|doublet| doublet.matrix.into()).unwrap_or_default(),
             active: mask(self.active, space.shape.sources)?,
             steps: PerSource::NONE,
             shift: 0.0,
         };
-        Ok(PendingStencil { terms, space, args, meanwhile: self.meanwhile })
+        Ok(PendingStencil { terms, space, args, writer: self.writer, meanwhile: self.meanwhile })
     }
 }

@@ -111,6 +111,7 @@ impl Context<'_> {
 
     fn by_multigrid(&mut self, problem: Problem<'_>, progress: Progress<'_>) -> Result<Outcome> {
         if let fallback @ Some(_) = self.obstacle() {
+            let problem = Problem { options: problem.options.for_fallback(), ..problem };
             return Ok(Outcome {
                 fallback,
                 ..systems::solve(problem, self.memory, None, progress)?

@@ -59,9 +59,10 @@ impl Methods<'_> {
                 return Ok(Outcome { rebuilds, ..Outcome::new(Solver::Multigrid, gcr.endings()) });
             }
             fallback = Some(Fallback::Stagnation);
-            stalled = Some(gcr.into_solutions());
+            stalled = Some(gcr.into_solutions(options.for_fallback().max_iterations));
         }
 
+        let options = &if fallback.is_some() { options.for_fallback() } else { *options };
         let mut operators = CgOperators { exact: matrix, space, sloppy, memory: normal };
         let cg = Cg::new(&mut operators, cg, options.inner_precision)?;
         let solutions = stalled.map_or_else(|| outer.start(options), Ok)?;

@@ -143,7 +143,7 @@ impl MultigridState {
     fn reserve(&mut self, operator: FineOperator<'_>, space: Space<'_>) -> Result<()> {
         let mut group = space.shape.sources.min(GROUP);
         while group > self.memory.group() {
-            let mut cycle = self.hierarchy.preconditioner(operator);
+            let mut cycle = self.hierarchy.preconditioner(operator)?;
             if let Err(error) = self.memory.reserve(space.batch(group), &mut cycle) {
                 self.free_workspace();
                 if group == 1 || !error.may_be_lack_of_memory() {
@@ -197,6 +197,11 @@ impl MultigridState {
         if !self.hierarchy.is_built() {
             return gcr.cancel(outer);
         }
-        gcr.iterate(outer, &mut self.memory, &mut self.hierarchy.preconditioner(operator), progress)
+        gcr.iterate(
+            outer,
+            &mut self.memory,
+            &mut self.hierarchy.preconditioner(operator)?,
+            progress,
+        )
     }
 }

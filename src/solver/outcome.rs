@@ -79,14 +79,19 @@ impl Outcome {
         Ok(())
     }
 
-    /// `options` with the iterations that the sources at `places` all have left.
+    /// `options` with the iterations that the sources at `places` all have left. Those of a fallback
+    /// do not count.
     pub(super) fn remaining(
         &self,
         places: impl IntoIterator<Item = usize>,
         options: SolveOptions,
     ) -> SolveOptions {
         let spent = places.into_iter().map(|place| self.endings[place].report.iterations).max();
-        options.with_max_iterations(options.max_iterations.saturating_sub(spent.unwrap_or(0)))
+        options.with_max_iterations(
+            options
+                .max_iterations
+                .saturating_sub(spent.filter(|_| self.fallback.is_none()).unwrap_or(0)),
+        )
     }
 
     /// A cancellation, or else why the first source that did not converge stopped.

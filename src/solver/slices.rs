@@ -134,6 +134,7 @@ impl Refinement<'_> {
         let check = &mut self.checks[source];
         let solution = x.view().source(source)?.slice_norms()?;
         let bounds = self.problem.slice_bounds(check.slice_tolerance, &solution);
+        let iterations_left = self.outcome.remaining([source], options).max_iterations;
 
         let ending = &mut self.outcome.endings[source];
         if is_corrected {
@@ -147,9 +148,7 @@ impl Refinement<'_> {
             Verdict::Good => None,
             Verdict::Stopped(cause) => Some(cause),
             Verdict::Needs(_) if ending.cause == Some(StopCause::Cancelled) => ending.cause,
-            Verdict::Needs(_) if ending.report.iterations >= options.max_iterations => {
-                Some(StopCause::IterationLimit)
-            }
+            Verdict::Needs(_) if iterations_left == 0 => Some(StopCause::IterationLimit),
             Verdict::Needs(correction) => return Ok(Some(correction)),
         };
         Ok(None)

@@ -3,11 +3,7 @@
 use twisted_clover_kernels::variant::Storage;
 
 use crate::{
-    base::{
-        error::{Error, Result},
-        precision::representable,
-        sites::Sites,
-    },
+    base::{error::Result, precision::representable, sites::Sites},
     field::view::Space,
     krylov::equation::InnerOperators,
     multigrid::fine::FineOperator,
@@ -28,8 +24,8 @@ pub(super) struct SloppyCopies {
 }
 
 impl SloppyCopies {
-    /// What a multigrid needs to solve with `exact` on `sites`; none for a doublet, or if 16 bits or
-    /// `f32` cannot hold it or invert T.
+    /// What a multigrid needs to solve with `exact` on `sites`; none for a doublet, or if `f32`
+    /// cannot hold it or invert T.
     pub(super) fn fine_operator<'a>(
         &'a mut self,
         exact: Schur<'a>,
@@ -39,17 +35,12 @@ impl SloppyCopies {
         if terms.flavours() > 1 {
             return Ok(None);
         }
-        let of_even_sites = |sloppy: &'a mut SloppyTerms, storage| {
-            let schur = with_terms(exact, sloppy.of(terms, storage)?, sites)?;
-            Ok::<_, Error>(if sites == Sites::Odd { schur.of_other_parity() } else { schur })
-        };
-        let both = of_even_sites(&mut self.single, Storage::F32).and_then(|in_f32| {
-            let in_fixed16 = of_even_sites(&mut self.fixed16, Storage::Fixed16)?;
-            Ok(FineOperator { in_f32, in_fixed16 })
-        });
-        match both {
+        let in_f32 =
+            self.single.of(terms, Storage::F32).and_then(|it| with_terms(exact, it, sites));
+        match in_f32 {
             Err(error) if error.is_lack_of_precision() => Ok(None),
-            both => both.map(Some),
+            Ok(odd) if sites == Sites::Odd => Ok(Some(FineOperator(odd.of_other_parity()))),
+            even => Ok(Some(FineOperator(even?))),
         }
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     color::ColorMatrix,
     complex::{VectorOps, add, conj, mul_add, neg, quarter_turns, real, scale, zeros},
     spinor::{Chirality, HalfSpinor},
@@ -21,7 +21,7 @@ pub type CloverBlock<R> = Hermitian<R, 36>;
 /// A Hermitian matrix in colour.
 pub type ColorHermitian<R> = Hermitian<R, 9>;
 
-impl<R: Real, const REALS: usize> Hermitian<R, REALS> {
+impl<R: Arithmetic, const REALS: usize> Hermitian<R, REALS> {
     const SIZE: usize = REALS.isqrt();
 
     /// The zero matrix.
@@ -58,7 +58,10 @@ impl<R: Real, const REALS: usize> Hermitian<R, REALS> {
 
     /// The largest magnitude among the stored reals.
     #[inline(always)]
-    pub fn largest(&self) -> R {
+    pub fn largest(&self) -> R
+    where
+        R: Real,
+    {
         let mut largest = R::ZERO;
         for value in &self.0 {
             largest = largest.larger(value.abs());
@@ -67,7 +70,7 @@ impl<R: Real, const REALS: usize> Hermitian<R, REALS> {
     }
 }
 
-impl<R: Real> CloverBlock<R> {
+impl<R: Arithmetic> CloverBlock<R> {
     /// `self v`.
     #[inline(always)]
     pub fn apply(&self, v: &HalfSpinor<R>) -> HalfSpinor<R> {
@@ -95,7 +98,10 @@ impl<R: Real> CloverBlock<R> {
 
     /// `(self + i a) v`.
     #[inline(always)]
-    pub fn apply_twisted(&self, a: R, v: &HalfSpinor<R>) -> HalfSpinor<R> {
+    pub fn apply_twisted(&self, a: R, v: &HalfSpinor<R>) -> HalfSpinor<R>
+    where
+        R: Real,
+    {
         self.apply(v).plus_imaginary(a, v)
     }
 }

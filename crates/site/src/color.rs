@@ -3,7 +3,7 @@
 use bytemuck::must_cast;
 
 use crate::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     complex::{Vector, VectorOps, conj, mul, mul_add, neg, zeros},
 };
 
@@ -15,7 +15,7 @@ pub type ColorVector<R> = Vector<R, 3>;
 #[repr(transparent)]
 pub struct ColorMatrix<R>(pub Vector<R, 9>);
 
-impl<R: Real> ColorMatrix<R> {
+impl<R: Arithmetic> ColorMatrix<R> {
     /// The special unitary matrix that begins with two orthonormal rows.
     #[inline(always)]
     pub fn from_two_rows(first: ColorVector<R>, second: ColorVector<R>) -> Self {
@@ -57,7 +57,9 @@ impl<R: Real> ColorMatrix<R> {
         }
         out
     }
+}
 
+impl<R: Real> ColorMatrix<R> {
     /// `self other`.
     #[inline(always)]
     pub fn product(&self, other: &Self) -> Self {
@@ -104,7 +106,7 @@ fn normalized(v: &ColorVector<f64>) -> ColorVector<f64> {
 
 /// The conjugate of the cross product, which completes two orthonormal rows to SU(3).
 #[inline(always)]
-pub fn third_row<R: Real>(a: &ColorVector<R>, b: &ColorVector<R>) -> ColorVector<R> {
+pub fn third_row<R: Arithmetic>(a: &ColorVector<R>, b: &ColorVector<R>) -> ColorVector<R> {
     let mut row = zeros();
     for k in 0..3 {
         let (i, j) = ((k + 1) % 3, (k + 2) % 3);

@@ -1,10 +1,10 @@
 //! Complex arithmetic with its multiply-adds written out, alone and over short vectors.
 
-use crate::{Complex, Real, Scalar};
+use crate::{Arithmetic, Complex, Real, Scalar};
 
 /// A real number as a complex one.
 #[inline(always)]
-pub const fn real<R: Real>(re: R) -> Complex<R> {
+pub const fn real<R: Arithmetic>(re: R) -> Complex<R> {
     Complex::new(re, R::ZERO)
 }
 
@@ -16,19 +16,19 @@ pub fn from_scalar<R: Real>(z: Complex<Scalar>) -> Complex<R> {
 
 /// The complex conjugate.
 #[inline(always)]
-pub fn conj<R: Real>(z: Complex<R>) -> Complex<R> {
+pub fn conj<R: Arithmetic>(z: Complex<R>) -> Complex<R> {
     Complex::new(z.re, -z.im)
 }
 
 /// `-z`.
 #[inline(always)]
-pub fn neg<R: Real>(z: Complex<R>) -> Complex<R> {
+pub fn neg<R: Arithmetic>(z: Complex<R>) -> Complex<R> {
     Complex::new(-z.re, -z.im)
 }
 
 /// `i^power z`, which costs no arithmetic.
 #[inline(always)]
-pub fn quarter_turns<R: Real>(power: usize, z: Complex<R>) -> Complex<R> {
+pub fn quarter_turns<R: Arithmetic>(power: usize, z: Complex<R>) -> Complex<R> {
     match power % 4 {
         0 => z,
         1 => Complex::new(-z.im, z.re),
@@ -39,31 +39,31 @@ pub fn quarter_turns<R: Real>(power: usize, z: Complex<R>) -> Complex<R> {
 
 /// `a + b`.
 #[inline(always)]
-pub fn add<R: Real>(a: Complex<R>, b: Complex<R>) -> Complex<R> {
+pub fn add<R: Arithmetic>(a: Complex<R>, b: Complex<R>) -> Complex<R> {
     Complex::new(a.re + b.re, a.im + b.im)
 }
 
 /// `s z` for a real `s`.
 #[inline(always)]
-pub fn scale<R: Real>(s: R, z: Complex<R>) -> Complex<R> {
+pub fn scale<R: Arithmetic>(s: R, z: Complex<R>) -> Complex<R> {
     Complex::new(s * z.re, s * z.im)
 }
 
 /// `s z + c` for a real `s`.
 #[inline(always)]
-pub fn scale_add<R: Real>(s: R, z: Complex<R>, c: Complex<R>) -> Complex<R> {
+pub fn scale_add<R: Arithmetic>(s: R, z: Complex<R>, c: Complex<R>) -> Complex<R> {
     Complex::new(s.mul_add(z.re, c.re), s.mul_add(z.im, c.im))
 }
 
 /// `a b`.
 #[inline(always)]
-pub fn mul<R: Real>(a: Complex<R>, b: Complex<R>) -> Complex<R> {
+pub fn mul<R: Arithmetic>(a: Complex<R>, b: Complex<R>) -> Complex<R> {
     scale_add(a.im, quarter_turns(1, b), scale(a.re, b))
 }
 
 /// `a b + c`.
 #[inline(always)]
-pub fn mul_add<R: Real>(a: Complex<R>, b: Complex<R>, c: Complex<R>) -> Complex<R> {
+pub fn mul_add<R: Arithmetic>(a: Complex<R>, b: Complex<R>, c: Complex<R>) -> Complex<R> {
     scale_add(a.im, quarter_turns(1, b), scale_add(a.re, b, c))
 }
 
@@ -84,7 +84,7 @@ pub type Vector<R, const N: usize> = [Complex<R>; N];
 
 /// The zero vector.
 #[inline(always)]
-pub const fn zeros<R: Real, const N: usize>() -> Vector<R, N> {
+pub const fn zeros<R: Arithmetic, const N: usize>() -> Vector<R, N> {
     [real(R::ZERO); N]
 }
 

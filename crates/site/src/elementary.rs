@@ -3,7 +3,7 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
-use crate::{Complex, Real, complex::quarter_turns};
+use crate::{Arithmetic, Complex, Real, complex::quarter_turns};
 
 const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
@@ -38,7 +38,7 @@ const fn alternating_inverse_factorials(first: usize) -> [f64; 9] {
 fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
     let mut sum = coefficients[N - 1];
     for k in 1..N {
-        sum = Real::mul_add(sum, x, coefficients[N - 1 - k]);
+        sum = Arithmetic::mul_add(sum, x, coefficients[N - 1 - k]);
     }
     sum
 }
@@ -53,14 +53,14 @@ pub fn ln(x: f64) -> f64 {
 
     let s = (mantissa - 1.0) * (mantissa + 1.0).reciprocal();
     let ln_mantissa = 2.0 * s * polynomial(&ATANH, s * s);
-    Real::mul_add(f64::from(exponent as i32), LN_2, ln_mantissa)
+    Arithmetic::mul_add(f64::from(exponent as i32), LN_2, ln_mantissa)
 }
 
 /// `exp(2 π i turns)`, for `turns` from 0 to 1.
 #[inline(always)]
 pub fn phase(turns: f64) -> Complex<f64> {
-    let nearest_quarter = Real::mul_add(4.0, turns, 0.5) as u32;
-    let angle = FRAC_PI_2 * Real::mul_add(4.0, turns, -f64::from(nearest_quarter));
+    let nearest_quarter = Arithmetic::mul_add(4.0, turns, 0.5) as u32;
+    let angle = FRAC_PI_2 * Arithmetic::mul_add(4.0, turns, -f64::from(nearest_quarter));
     let cosine = polynomial(&COSINE, angle * angle);
     let sine = angle * polynomial(&SINE, angle * angle);
     quarter_turns(nearest_quarter as usize, Complex::new(cosine, sine))

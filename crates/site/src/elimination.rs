@@ -221,6 +221,17 @@ impl<R: Real> PivotedLu<R> {
         self.lu.solve(&exchanged).scaled(self.shrink)
     }
 
+    /// The columns of `(C + i a)⁻¹`.
+    #[inline(always)]
+    pub fn inverse_columns(&self) -> [HalfSpinor<R>; 6] {
+        let mut columns = [zeros(); 6];
+        for k in 0..6 {
+            columns[k][k] = Complex::new(R::ONE, R::ZERO);
+            columns[k] = self.solve(&columns[k]);
+        }
+        columns
+    }
+
     /// `ln det(C² + a²)`.
     #[inline(always)]
     pub fn log_det(&self) -> f64 {
@@ -245,12 +256,7 @@ fn exchange<T>(items: &mut [T; 6], k: usize, with: usize) {
 /// `(C² + a²)⁻¹`, as the product of the inverses of `C + i a` and `C - i a`.
 #[inline(always)]
 pub fn squared_inverse<R: Real>(block: &CloverBlock<R>, a: R) -> CloverBlock<R> {
-    let lu = PivotedLu::new(block, a);
-    let mut columns = [zeros(); 6];
-    for k in 0..6 {
-        columns[k][k] = Complex::new(R::ONE, R::ZERO);
-        columns[k] = lu.solve(&columns[k]);
-    }
+    let columns = PivotedLu::new(block, a).inverse_columns();
     let mut inverse = CloverBlock::ZERO;
     for row in 0..6 {
         for column in 0..row + 1 {

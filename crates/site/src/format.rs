@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use half::f16;
 
 use crate::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     complex::{Vector, VectorOps, zeros},
 };
 
@@ -234,8 +234,8 @@ impl Code for OffsetBinary {
 
     #[inline(always)]
     fn encode(value: Complex<f32>, gain: f32) -> u32 {
-        let low = Real::mul_add(value.re, gain, Self::BIAS).to_bits();
-        let high = Real::mul_add(value.im, gain, Self::BIAS).to_bits();
+        let low = Arithmetic::mul_add(value.re, gain, Self::BIAS).to_bits();
+        let high = Arithmetic::mul_add(value.im, gain, Self::BIAS).to_bits();
         pick_bytes::<0x5410>(low, high)
     }
 }

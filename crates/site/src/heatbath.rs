@@ -4,7 +4,7 @@
 //! 387).
 
 use crate::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     color::ColorMatrix,
     complex::scale,
     elementary::{ln, phase},
@@ -78,8 +78,8 @@ pub fn draw_su2(alpha: f64, stream: &mut Stream) -> Su2 {
     let radius = Real::sqrt(delta * (2.0 - delta));
 
     let [height, turns] = stream.uniform_pair();
-    let cos_theta = Real::mul_add(2.0, height, -1.0);
-    let sin_theta = Real::sqrt(Real::mul_add(-cos_theta, cos_theta, 1.0));
+    let cos_theta = Arithmetic::mul_add(2.0, height, -1.0);
+    let sin_theta = Real::sqrt(Arithmetic::mul_add(-cos_theta, cos_theta, 1.0));
     Su2 {
         u: Complex::new(1.0 - delta, radius * cos_theta),
         v: scale(radius * sin_theta, phase(turns)),
@@ -106,8 +106,9 @@ fn draw_delta(alpha: f64, stream: &mut Stream) -> f64 {
         } else {
             // Kennedy and Pendleton (Phys. Lett. B 156, 393) propose with √δ exp(-alpha δ).
             let cosine = phase(r2).re;
-            let delta = Real::mul_add(cosine * cosine, -ln(r3), exponential) * alpha.reciprocal();
-            (delta, Real::mul_add(2.0 * r4, r4, delta) > 2.0)
+            let delta =
+                Arithmetic::mul_add(cosine * cosine, -ln(r3), exponential) * alpha.reciprocal();
+            (delta, Arithmetic::mul_add(2.0 * r4, r4, delta) > 2.0)
         };
         if !is_rejected {
             return delta;

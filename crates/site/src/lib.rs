@@ -25,7 +25,9 @@ mod extents;
 pub mod format;
 pub mod gaussian;
 pub mod gradient;
+pub mod half2;
 pub mod heatbath;
+pub mod lane_spinor;
 pub mod link_order;
 pub mod momentum;
 pub mod noise;
@@ -37,4 +39,4 @@ pub mod su2;
 
 pub use extents::{Extents, ParseExtentsError};
 pub use num_complex::Complex;
-pub use real::{Real, Scalar};
+pub use real::{Arithmetic, Real, Scalar};

@@ -5,18 +5,17 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 use bytemuck::Pod;
 use twisted_clover_primitives::soft::SoftF64;
 
-/// IEEE arithmetic, correctly rounded on every device.
-pub trait Real:
-    Pod
-    + PartialOrd
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + Neg<Output = Self>
-{
+/// All that linear algebra needs of a number.
+pub trait Arithmetic: Pod + Add<Output = Self> + Mul<Output = Self> + Neg<Output = Self> {
     /// 0.
     const ZERO: Self;
+
+    /// `self * b + c`, rounded once.
+    fn mul_add(self, b: Self, c: Self) -> Self;
+}
+
+/// IEEE arithmetic, correctly rounded on every device.
+pub trait Real: Arithmetic + PartialOrd + Sub<Output = Self> + Div<Output = Self> {
     /// 1.
     const ONE: Self;
     /// The distance from 1 to the next number.
@@ -28,8 +27,6 @@ pub trait Real:
     fn to_f64(self) -> f64;
     /// The copy of a kernel parameter that is already in this precision.
     fn from_scalar(scalar: Scalar) -> Self;
-    /// `self * b + c`, rounded once.
-    fn mul_add(self, b: Self, c: Self) -> Self;
     /// The square root.
     fn sqrt(self) -> Self;
     /// The magnitude.
@@ -83,8 +80,20 @@ impl From<f64> for Scalar {
 
 macro_rules! hardware_real {
     ($real:ident, $field:ident, $reciprocal_bits:literal) => {
-        impl Real for $real {
+        impl Arithmetic for $real {
             const ZERO: Self = 0.0;
+
+            #[inline(always)]
+            fn mul_add(self, b: Self, c: Self) -> Self {
+                core::cfg_select! {
+                    // As inline PTX the optimiser cannot see into it, and stencils grow by a tenth.
+                    target_arch = "nvptx64" => core::$real::math::mul_add(self, b, c),
+                    _ => $real::mul_add(self, b, c),
+                }
+            }
+        }
+
+        impl Real for $real {
             const ONE: Self = 1.0;
             const EPSILON: Self = $real::EPSILON;
 
@@ -101,15 +110,6 @@ macro_rules! hardware_real {
             #[inline(always)]
             fn from_scalar(scalar: Scalar) -> Self {
                 scalar.$field
-            }
-
-            #[inline(always)]
-            fn mul_add(self, b: Self, c: Self) -> Self {
-                core::cfg_select! {
-                    // As inline PTX the optimiser cannot see into it, and stencils grow by a tenth.
-                    target_arch = "nvptx64" => core::$real::math::mul_add(self, b, c),
-                    _ => $real::mul_add(self, b, c),
-                }
             }
 
             #[inline(always)]
@@ -147,8 +147,16 @@ macro_rules! hardware_real {
 hardware_real!(f64, double, 0x7FDE_6238_0000_0000_u64);
 hardware_real!(f32, single, 0x7EF3_11C7_u32);
 
-impl Real for SoftF64 {
+impl Arithmetic for SoftF64 {
     const ZERO: Self = Self::from_f64(0.0);
+
+    #[inline(always)]
+    fn mul_add(self, b: Self, c: Self) -> Self {
+        Self::mul_add(self, b, c)
+    }
+}
+
+impl Real for SoftF64 {
     const ONE: Self = Self::from_f64(1.0);
     const EPSILON: Self = Self::from_f64(f64::EPSILON);
 
@@ -165,11 +173,6 @@ impl Real for SoftF64 {
     #[inline(always)]
     fn from_scalar(scalar: Scalar) -> Self {
         Self::from_f64(scalar.double)
-    }
-
-    #[inline(always)]
-    fn mul_add(self, b: Self, c: Self) -> Self {
-        Self::mul_add(self, b, c)
     }
 
     #[inline(always)]

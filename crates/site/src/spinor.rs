@@ -71,7 +71,7 @@ pub fn mix_spins<R: Real>(matrix: &SpinMatrix<R>, spinor: &Spinor<R>) -> Spinor<
 
 /// γ_m = [[0, e], [e†, 0]] with e = iσ1, -iσ2, iσ3, 1. Each row of e has one entry, given here by
 /// its column and its power of i.
-const GAMMA: [[(usize, usize); 2]; 4] =
+pub(crate) const GAMMA: [[(usize, usize); 2]; 4] =
     [[(1, 1), (0, 1)], [(1, 2), (0, 0)], [(0, 1), (1, 3)], [(0, 0), (1, 0)]];
 
 /// `1 + sign γ_direction`, which has rank two.

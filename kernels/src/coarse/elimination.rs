@@ -1,7 +1,7 @@
 //! Gaussian elimination within a patch: for Cholesky factors, and for the pivots of a larger inverse.
 
 use twisted_clover_site::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     complex::{VectorOps, mul, mul_add, neg, norm_sqr, real, recip},
 };
 
@@ -122,7 +122,7 @@ impl TeamBody for InverseCholesky {
                     system.left.set(
                         lane,
                         lane,
-                        real(Real::mul_add(args.regularisation, diagonal, diagonal)),
+                        real(Arithmetic::mul_add(args.regularisation, diagonal, diagonal)),
                     );
                     // But for rounding, no pivot is below what was added.
                     let least = (args.regularisation / 2.0).larger(f32::EPSILON);

@@ -1,7 +1,11 @@
 //! Spinors to and from the order of blocks, and vectors into the rows of a basis.
 
 use twisted_clover_primitives::magic::Divisor;
-use twisted_clover_site::{complex::zeros, spinor};
+use twisted_clover_site::{
+    Real,
+    complex::{VectorOps, zeros},
+    spinor::{self, Chirality, HalfSpinor},
+};
 
 use super::{
     blocks::{Blocks, entry_of},
@@ -12,10 +16,11 @@ use crate::{
     launch::Thread,
     layout::{
         Load, Store,
+        clover::{CloverForm, CloverLayout, TiledClover},
         patches::{Int16, PatchArray, Row, SEGMENT, Segments},
-        tiles::{Tiled, Tiles},
+        tiles::Tiles,
     },
-    variant::Fixed16,
+    smoother::vectors::InLanes,
 };
 
 /// Spinors of one parity in two orders.
@@ -26,8 +31,10 @@ pub struct ReorderArgs {
     pub geometry: Geometry,
     /// Its blocks.
     pub blocks: Blocks,
-    /// In 16 bits.
+    /// In lanes.
     pub spinors: Tiles,
+    /// What the spinors are, over the segments.
+    pub gain: f32,
     /// The aggregate of each block and chirality in turn, in a single run.
     pub segments: Segments,
 }
@@ -41,20 +48,62 @@ impl ReorderArgs {
         let first = 2 * self.blocks.index(site.block) * segments;
         ([first, first + segments], site.slot)
     }
+
+    /// The chiralities of this site's spinor, without the gain.
+    #[inline(always)]
+    unsafe fn halves(&self, thread: Thread) -> [HalfSpinor<f32>; 2] {
+        // SAFETY: the spinors have the site and member of the caller's thread.
+        spinor::split(
+            &unsafe { InLanes::load(&self.spinors, thread) }.scaled(self.gain.reciprocal()),
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn set_halves(&self, thread: Thread, halves: &[HalfSpinor<f32>; 2]) {
+        let (aggregates, slot) = self.place(thread);
+        for side in 0..2 {
+            for pair in 0..3 {
+                let values = [halves[side][2 * pair], halves[side][2 * pair + 1]];
+                let entry = entry_of(slot, pair);
+                // SAFETY: no two sites share a slot, and each slot lies within its aggregate.
+                unsafe { self.segments.store(thread.member, aggregates[side], entry, &values) };
+            }
+        }
+    }
 }
 
 #[inline(always)]
 pub(crate) unsafe fn to_blocks(args: &ReorderArgs, thread: Thread) {
-    let (aggregates, slot) = args.place(thread);
-    // SAFETY: no two sites share a slot, and each slot lies within its aggregate.
+    // SAFETY: the spinors cover the grid.
+    unsafe { args.set_halves(thread, &args.halves(thread)) }
+}
+
+/// The arguments for multiplying by T on the way to the order of blocks.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TwistedReorderArgs {
+    /// The spinors, and where T times them goes.
+    pub reorder: ReorderArgs,
+    /// C, in `f32`.
+    pub clover: Tiles,
+    /// The twist.
+    pub a: f32,
+}
+
+#[inline(always)]
+pub(crate) unsafe fn multiply_to_blocks<Form: CloverForm>(
+    args: &TwistedReorderArgs,
+    thread: Thread,
+) {
+    // SAFETY: the spinors and the clover term cover the grid.
     unsafe {
-        let halves = spinor::split(&Tiled::<Fixed16>::load(&args.spinors, thread));
+        let mut halves = args.reorder.halves(thread);
+        let blocks = TiledClover::<f32, Form>::blocks(&args.clover, thread);
         for side in 0..2 {
-            for pair in 0..3 {
-                let values = [halves[side][2 * pair], halves[side][2 * pair + 1]];
-                args.segments.store(thread.member, aggregates[side], entry_of(slot, pair), &values);
-            }
+            halves[side] =
+                blocks[side].apply_twisted(Chirality::BOTH[side].signed(args.a), &halves[side]);
         }
+        args.reorder.set_halves(thread, &halves);
     }
 }
 
@@ -70,7 +119,7 @@ pub(crate) unsafe fn from_blocks(args: &ReorderArgs, thread: Thread) {
                     args.segments.load(thread.member, aggregates[side], entry_of(slot, pair));
             }
         }
-        Tiled::<Fixed16>::store(&args.spinors, thread, &spinor::join(halves));
+        InLanes::store(&args.spinors, thread, &spinor::join(halves).scaled(args.gain));
     }
 }
 

@@ -5,7 +5,7 @@ use super::{
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
     products::{ProductArgs, Products},
-    reorder::{ReorderArgs, RowArgs},
+    reorder::{ReorderArgs, RowArgs, TwistedReorderArgs},
     select::SelectArgs,
 };
 use crate::{
@@ -49,6 +49,11 @@ table! {
     /// Spinors into the order of blocks.
     fn coarse_to_blocks() -> ReorderArgs {
         () => fn reorder::to_blocks;
+    }
+
+    /// T times spinors, into the order of blocks.
+    fn coarse_multiply_to_blocks(form: CloverForm) -> TwistedReorderArgs {
+        (Compact | General) => fn reorder::multiply_to_blocks;
     }
 
     /// Spinors out of the order of blocks.

@@ -1,7 +1,5 @@
 //! The projected spinors that travel between ranks.
 
-use twisted_clover_site::format::{Format, Packed};
-
 use super::tiles::{Slot, Tiles};
 use crate::geometry::Sense;
 
@@ -43,8 +41,8 @@ impl Halo {
     }
 
     #[inline(always)]
-    pub(crate) fn slot<F: Format>(&self, face: Face, member: u32, index: u32) -> Slot {
+    pub(crate) fn slot<Record>(&self, face: Face, member: u32, index: u32) -> Slot {
         let index = face.start * self.members + member * face.length + index;
-        Tiles { base: self.base, ..Tiles::NONE }.slot(size_of::<Packed<F, 6>>(), 0, 0, index)
+        Tiles { base: self.base, ..Tiles::NONE }.slot(size_of::<Record>(), 0, 0, index)
     }
 }

@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     complex::{Vector, VectorOps, real, zeros},
     format::{Format, Packed, SMALLEST_SCALED, pick_bytes},
 };
@@ -112,8 +112,8 @@ impl Row for Int8 {
         let gain = Self::FULL_SCALE / largest.larger(SMALLEST_SCALED);
         let mut words = [0; SEGMENT / 2];
         for column in 0..SEGMENT {
-            let re = Real::mul_add(values[column].re, gain, Self::BIAS).to_bits() & 0xFF;
-            let im = Real::mul_add(values[column].im, gain, Self::BIAS).to_bits() & 0xFF;
+            let re = Arithmetic::mul_add(values[column].re, gain, Self::BIAS).to_bits() & 0xFF;
+            let im = Arithmetic::mul_add(values[column].im, gain, Self::BIAS).to_bits() & 0xFF;
             words[column / 2] |= (re | im << 8) << (16 * (column % 2));
         }
         Self { words, scale: largest * Self::FULL_SCALE.recip() }

@@ -14,11 +14,6 @@ impl<T: Copy> PerSource<T> {
     /// No numbers, for a kernel that does not use them.
     pub const NONE: Self = Self { first: core::ptr::null(), stride: 0 };
 
-    /// The same number for every source.
-    pub fn for_all(value: *const T) -> Self {
-        Self { first: value, stride: 0 }
-    }
-
     /// The field at the byte `offset` of each of `states`.
     pub fn field_of<State>(states: *const State, offset: usize) -> Self {
         Self { first: states.wrapping_byte_add(offset).cast(), stride: size_of::<State>() as u32 }

@@ -63,7 +63,11 @@ impl BilinearSide {
         let direction = projector.direction;
         let face = self.halo.face(direction, Sense::Forward);
         if In::HALO && face.length > 0 && lattice.is_edge(site, direction, Sense::Forward) {
-            let slot = self.halo.slot::<f64>(face, term, lattice.index_in_slice(site, direction));
+            let slot = self.halo.slot::<Packed<f64, 6>>(
+                face,
+                term,
+                lattice.index_in_slice(site, direction),
+            );
             // SAFETY: a face has each term's record for every site on its edge.
             return unsafe { slot.load::<Packed<f64, 6>>(Access::ReadOnly) }.unpack();
         }

@@ -2,7 +2,7 @@
 
 use bytemuck::must_cast;
 use twisted_clover_site::{
-    Real, Scalar,
+    Arithmetic, Real, Scalar,
     complex::{Vector, zeros},
     format::Format,
 };

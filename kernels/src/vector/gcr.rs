@@ -45,7 +45,7 @@ pub(crate) unsafe fn step_overlaps(args: &OverlapArgs, thread: Thread) -> Sum<2>
     Sum([overlap.re.into(), overlap.im.into()])
 }
 
-/// `output = Σ coefficient vector`, or `output += Σ coefficient vector`, for one source.
+/// `output = old_weight output + Σ coefficient vector`, for one source.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SpanArgs {
@@ -57,16 +57,18 @@ pub struct SpanArgs {
     pub coefficients: [Complex<f32>; MAX_STEPS],
     /// The result.
     pub output: Tiles,
-    /// Whether the sum is added to the output.
-    pub adds: bool,
+    /// The coefficient of the old output, which is not read if this is zero.
+    pub old_weight: f32,
 }
 
 #[inline(always)]
 pub(crate) unsafe fn span(args: &SpanArgs, thread: Thread) {
     // SAFETY: `k` is below `count`, and each thread writes its own site.
     unsafe {
-        let mut sum: Spinor<f32> =
-            if args.adds { Tiled::<f32>::load(&args.output, thread) } else { zeros() };
+        let mut sum: Spinor<f32> = zeros();
+        if args.old_weight != 0.0 {
+            sum = sum.plus_scaled(args.old_weight, &Tiled::<f32>::load(&args.output, thread));
+        }
         for k in 0..MAX_STEPS {
             if (k as u32) < args.count {
                 let vector =

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::must_cast;
 use twisted_clover_site::{
-    Complex, Real, Scalar,
+    Arithmetic, Complex, Real, Scalar,
     clover::{ColorHermitian, CompactClover, field_strength, pauli_component},
     color::ColorMatrix,
     complex::{Vector, VectorOps},

@@ -1,8 +1,8 @@
 //! Gathering what other ranks need: projected spinors for the stencil, and whole links.
 
+use bytemuck::Pod;
 use twisted_clover_site::{
     Scalar,
-    complex::zeros,
     format::{Format, Packed},
     spinor::Spinor,
 };
@@ -35,30 +35,52 @@ pub struct PackArgs {
     pub sign: Scalar,
 }
 
-#[inline(always)]
-pub(crate) unsafe fn pack<F: Format>(args: &PackArgs, thread: Thread) {
-    // SAFETY: the list has an entry for each thread.
-    let index = unsafe { *args.sites.add(thread.index as usize) };
-    if index == NO_SITE {
-        return;
+impl PackArgs {
+    /// The site of the input that a thread packs, unless it only fills up a tile.
+    #[inline(always)]
+    pub(crate) unsafe fn site(&self, thread: Thread) -> Option<Thread> {
+        // SAFETY: the list has an entry for each thread.
+        let index = unsafe { *self.sites.add(thread.index as usize) };
+        (index != NO_SITE).then_some(Thread { index, ..thread })
     }
-    // SAFETY: every entry but `NO_SITE` is a site of the input.
-    let spinor: Spinor<F::Real> =
-        unsafe { Tiled::<F>::load(&args.input, Thread { index, ..thread }) };
-    let mut own_face = Face::default();
-    let mut half = zeros();
-    for direction in 0..4 {
-        for side in 0..2 {
-            let sense = Sense::BOTH[side];
-            let face = args.halo.face(direction, sense);
-            if thread.index.wrapping_sub(face.start) < face.length {
-                (own_face, half) = (face, projector(args.sign, direction, sense).project(&spinor));
+
+    /// Writes what `project` gives for the direction and sense of the thread's face.
+    #[inline(always)]
+    pub(crate) unsafe fn store<Record: Pod>(
+        &self,
+        thread: Thread,
+        project: impl Fn(usize, Sense) -> Record,
+    ) {
+        let mut own_face = Face::default();
+        let mut record = Record::zeroed();
+        for direction in 0..4 {
+            for side in 0..2 {
+                let face = self.halo.face(direction, Sense::BOTH[side]);
+                if thread.index.wrapping_sub(face.start) < face.length {
+                    (own_face, record) = (face, project(direction, Sense::BOTH[side]));
+                }
             }
         }
+        let slot = self.halo.slot::<Record>(own_face, thread.member, thread.index - own_face.start);
+        // SAFETY: a listed site lies in exactly one face, where it has a record of its own.
+        unsafe { slot.store(&record) }
     }
-    let slot = args.halo.slot::<F>(own_face, thread.member, thread.index - own_face.start);
-    // SAFETY: a listed site lies in exactly one face, where it has a record of its own.
-    unsafe { slot.store(&Packed::<F, 6>::pack(&half)) }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn pack<F: Format>(args: &PackArgs, thread: Thread) {
+    // SAFETY: the list has an entry for each thread, and a listed site has a record of its own.
+    unsafe {
+        let Some(site) = args.site(thread) else { return };
+        let spinor: Spinor<F::Real> = Tiled::<F>::load(&args.input, site);
+        args.store(
+            thread,
+            #[inline(always)]
+            |direction, sense| {
+                Packed::<F, 6>::pack(&projector(args.sign, direction, sense).project(&spinor))
+            },
+        );
+    }
 }
 
 /// The arguments for moving listed records between tiles and a message, whatever their format.

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use twisted_clover_site::{
-    Complex, Real, Scalar,
+    Arithmetic, Complex, Real, Scalar,
     complex::{self, VectorOps, zeros},
     format::{Format, Packed, Unscaled},
     spinor::{self, HalfSpinor, Projector, Spinor, transport},
@@ -176,7 +176,7 @@ impl HopArgs {
         let Packed { pairs, scale }: Packed<F, 12> = unsafe {
             if In::HALO {
                 let in_face = lattice.index_in_slice(site, direction);
-                let ghost = self.halo.slot::<F>(face, thread.member, in_face);
+                let ghost = self.halo.slot::<Packed<F, 6>>(face, thread.member, in_face);
                 slot.load_or_ghost(ghost, is_ghost, size_of::<[F::Pair; 6]>())
             } else {
                 slot.load(Access::ReadOnly)

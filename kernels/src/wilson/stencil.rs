@@ -3,8 +3,8 @@
 use core::marker::PhantomData;
 
 use twisted_clover_site::{
-    Complex, Real, Scalar,
-    complex::{self, VectorOps, zeros},
+    Real, Scalar,
+    complex::{VectorOps, zeros},
     doublet::FlavourMatrix,
     elimination::Lu,
     format::Format,
@@ -49,8 +49,6 @@ pub struct StencilArgs {
     pub steps: PerSource<f64>,
     /// What CG adds to `S† S`.
     pub shift: f64,
-    /// The weight of a step of a smoother.
-    pub omega: Complex<Scalar>,
     /// For a doublet, what T has in place of `i a`.
     pub flavour_matrix: FlavourMatrix<Scalar>,
 }
@@ -267,36 +265,6 @@ impl<const ADDS_X: bool, const N: usize> Epilogue<N> for Solving<ADDS_X> {
             }
             for k in 0..N {
                 Tiled::<F>::store(&args.output, threads[k], &sums[k]);
-            }
-        }
-    }
-}
-
-/// `output = (1 - omega) output + omega (x + T⁻¹ hop)`: a step of Richardson's iteration.
-pub(crate) struct Relax;
-
-impl<const N: usize> Epilogue<N> for Relax {
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn finish<F: Format>(
-        args: &StencilArgs,
-        threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
-    ) {
-        let omega = complex::from_scalar(args.omega);
-        let one = F::Real::ONE;
-        // SAFETY: the caller's threads have these sites to themselves, and a member that stands in
-        // for another is read before either is written.
-        unsafe {
-            let mut results = args.solve::<F, N>(threads[0], hops);
-            for k in 0..N {
-                let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, threads[k]);
-                let new = results[k].plus_scaled(one, &args.x::<F>(threads[k]));
-                results[k] = old.plus_times(omega, &new.plus_scaled(-one, &old));
-            }
-            for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &results[k]);
             }
         }
     }

@@ -11,9 +11,7 @@ use super::{
     site_operator::{
         EachSource, EachSourceLoadingFirst, Multiply, Pivoted, SiteArgs, Solve, Stored,
     },
-    stencil::{
-        CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, Relax, StencilArgs, Twisted,
-    },
+    stencil::{CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, StencilArgs, Twisted},
 };
 use crate::{
     launch::{
@@ -52,10 +50,9 @@ macro_rules! stencils {
         {
             (Phased, F64 | F32 | Fixed16, TwoRows | ThreeRows, Plain | Twisted | Inverse | InversePlus | CgBackward)
             | (Phased, F32 | Fixed16, TwoRows | ThreeRows, CgForward)
-            | (Phased, Fixed16, TwoRows | ThreeRows, Relax)
             | (Phased, F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
             | (Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
-            | (Unphased, Fixed16, TwoRows, Relax | CgForward | CgBackward)
+            | (Unphased, Fixed16, TwoRows, CgForward | CgBackward)
                 => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then>;
             (Phased, F64 | F32, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             | (Phased, F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
@@ -69,7 +66,6 @@ macro_rules! stencils {
             -> StencilArgs
         {
             (Phased | Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
-            | (Phased | Unphased, Fixed16, TwoRows, Relax)
             | (Phased | Unphased, Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             | (Phased | Unphased, Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
                 => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then, 2>;

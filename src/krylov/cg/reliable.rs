@@ -146,8 +146,8 @@ impl CgSource {
         let was_long = state.iterations - self.solution.iterations >= LONGEST_INTERVAL;
         self.solution.iterations = state.iterations;
         let correction = inner.vectors(source)?.correction;
-        let residual =
-            self.solution.trial_residual(outer, correction.view(), self.normalisation)?;
+        self.solution.set_trial(outer, correction.view(), self.normalisation)?;
+        let residual = self.solution.trial_residual(outer)?;
         let is_rounded = self.precision != InnerPrecision::F64;
         let interval = Interval {
             before: self.solution.residual.iterated,

@@ -14,22 +14,25 @@ use crate::{
     base::{
         convention::boundary::Boundary,
         pool::lock,
-        precision::Fixed16,
         sites::{Parity, Sites},
     },
     field::{
-        clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, spinor::SpinorField,
+        clover::CloverField,
+        clover_term::CloverParameters,
+        gauge::GaugeField,
+        spinor::SpinorField,
+        tiled::{Field, Workspace},
     },
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
         cycle::{CoarseSolver, Coarsening},
-        fine::{FineLevel, FineMemory, FineOperator},
+        fine::FineLevel,
         grid::{CoarseGrid, RankBlock},
         level::Level,
         prolongator::TEST_VECTORS,
     },
-    operator::{schur::Schur, terms::DiracTerms},
+    operator::{half::HalfTerms, schur::Schur, terms::DiracTerms},
 };
 
 const KAPPA: f64 = 0.131;
@@ -49,9 +52,12 @@ const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
 /// The operator of a lattice, as the first level.
 pub(super) struct Fine {
     pub(super) lattice: Lattice,
-    in_f32: DiracTerms,
-    in_fixed16: DiracTerms,
-    memory: FineMemory,
+    terms: DiracTerms,
+    /// What rho adds to the twist of the even sites.
+    pub(super) extra_twist: f64,
+    pub(super) is_precise: bool,
+    half_terms: Option<HalfTerms>,
+    between: Workspace,
 }
 
 impl Fine {
@@ -62,9 +68,9 @@ impl Fine {
         let clover = CloverField::<f64>::from_gauge(&gauge, parameters).unwrap().term;
         let exact =
             DiracTerms { links: gauge.links, clover, a, e: None, boundary: Boundary::theta(THETA) };
-        let [in_f32, in_fixed16] =
-            [Storage::F32, Storage::Fixed16].map(|it| exact.convert(it).unwrap());
-        Self { lattice, in_f32, in_fixed16, memory: FineMemory::default() }
+        let terms = exact.convert(Storage::F32).unwrap();
+        let (half_terms, between) = Default::default();
+        Self { lattice, terms, extra_twist: 0.0, is_precise: false, half_terms, between }
     }
 
     /// Levels with these extents, and all their matrices zero.
@@ -72,18 +78,16 @@ impl Fine {
         let grids: Vec<_> =
             extents.iter().map(|&extents| CoarseGrid { extents, rank: RankBlock::WHOLE }).collect();
         let aggregation = Aggregation::of_spinors(self.lattice.geometry(), grids[0]).unwrap();
-        Coarsening::new(&self.lattice, aggregation, &grids[1..]).unwrap()
+        Coarsening::new(&self.lattice, 0, aggregation, &grids[1..]).unwrap()
     }
 
     pub(super) fn level(&mut self, below: &Coarsening) -> FineLevel<'_> {
-        let operator = FineOperator {
-            in_f32: Schur::new(&self.in_f32),
-            in_fixed16: Schur::new(&self.in_fixed16),
-        };
+        let even = Schur { extra_twist: self.extra_twist, ..Schur::new(&self.terms) };
+        let operator = HalfTerms::of(&mut self.half_terms, even, self.is_precise).unwrap();
         FineLevel {
             operator,
             blocks: below.prolongator.aggregation.blocks,
-            memory: &mut self.memory,
+            between: &mut self.between,
         }
     }
 }
@@ -153,11 +157,13 @@ impl Fixture {
         let mut above: &mut dyn Level = &mut fine;
         let mut own = &mut self.first;
         for _ in 0..depth {
-            let CoarseSolver::KCycle(below) = &mut own.solver else { panic!("no such level") };
-            above = &mut own.operator;
+            let CoarseSolver::Cycle(below) = &mut own.coarse.solver else {
+                panic!("no such level")
+            };
+            above = &mut own.coarse.operator;
             own = below;
         }
-        let Coarsening { prolongator, operator, .. } = own;
+        let (prolongator, operator) = (&mut own.prolongator, &mut own.coarse.operator);
         let mut basis = prolongator.empty_basis().unwrap();
         for parity in Parity::BOTH {
             prolongator.set_rows(vectors.view().on(parity).unwrap(), 0, &mut basis).unwrap();
@@ -177,8 +183,8 @@ impl Fixture {
     }
 
     pub(super) fn level(&mut self, depth: usize) -> &mut Coarsening {
-        (0..depth).fold(&mut self.first, |own, _| match &mut own.solver {
-            CoarseSolver::KCycle(below) => below,
+        (0..depth).fold(&mut self.first, |own, _| match &mut own.coarse.solver {
+            CoarseSolver::Cycle(below) => below,
             CoarseSolver::Coarsest(_) => panic!("no such level"),
         })
     }
@@ -191,7 +197,7 @@ impl Fixture {
         }
     }
 
-    /// `M v` on the level above, at the twist `a`. On the lattice that rounds twice to 16 bits.
+    /// `M v` on the level above, at the twist `a`.
     pub(super) fn operator_above(&mut self, depth: usize, a: f64, v: &[Complex<f64>]) -> Values {
         if depth > 0 {
             return coarse_operator(&self.plain[depth - 1].forward, a, v);
@@ -206,27 +212,43 @@ impl Fixture {
     }
 
     fn on_lattice(&mut self, map: &Map, segments: &[Complex<f64>]) -> Values {
-        let lattice = self.lattice();
-        let segments = upload(&lattice, Sites::All, 1, segments);
-        let mut spinors = SpinorField::<Fixed16>::zeros(&lattice, Sites::All).unwrap();
-        for parity in Parity::BOTH {
-            let from = segments.view().on(parity).unwrap();
-            let level = self.fine.level(&self.first);
-            level.copy_from_segments(from, &mut spinors.view_mut().on(parity).unwrap()).unwrap();
-        }
-        self.segments_of(&map.apply(&spinors.to_vec().unwrap()))
+        let places = self.places();
+        let spinors: Values = places.iter().map(|&place| segments[place]).collect();
+        self.segments_of(&map.apply(&spinors))
     }
 
     fn segments_of(&mut self, spinors: &[Complex<f64>]) -> Values {
+        let mut segments =
+            vec![Complex::ZERO; 2 * self.first.prolongator.segments() as usize * SEGMENT];
+        self.places().into_iter().zip(spinors).for_each(|(place, &value)| segments[place] = value);
+        segments
+    }
+
+    /// For each number of a spinor, its place in the segments of both parities. Binary16 holds small
+    /// integers to three digits, so the index travels in two of those.
+    fn places(&mut self) -> Vec<usize> {
+        const BASE: usize = 200;
+
         let lattice = self.lattice();
-        let spinors = SpinorField::<Fixed16>::import(&lattice, Sites::All, spinors).unwrap();
+        let count = 12 * lattice.local_sites(Sites::All);
+        let digits = |k: usize| Complex::new((k / BASE + 1) as f64, (k % BASE) as f64);
+        let indices: Values = (0..count).map(digits).collect();
+        let spinors = SpinorField::<f32>::import(&lattice, Sites::All, &indices).unwrap();
         let length = self.first.prolongator.segments() as usize * SEGMENT;
         let level = self.fine.level(&self.first);
         let of_parity = |parity: Parity| {
             written(&lattice, parity.into(), length, |segments| {
-                level.copy_to_segments(spinors.view().on(parity)?, segments)
+                let mut narrow = Field::zeros(level.space(&lattice).on(parity))?;
+                level.narrow(spinors.view().on(parity)?, &mut narrow.view_mut())?;
+                level.copy_to_segments(narrow.view(), segments)
             })
         };
-        Parity::BOTH.map(of_parity).concat()
+        let mut places = vec![usize::MAX; count];
+        for (place, value) in Parity::BOTH.map(of_parity).concat().into_iter().enumerate() {
+            if value != Complex::ZERO {
+                places[(value.re.round() as usize - 1) * BASE + value.im.round() as usize] = place;
+            }
+        }
+        places
     }
 }

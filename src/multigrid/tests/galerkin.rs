@@ -11,7 +11,12 @@ use super::{
 use crate::{
     base::sites::{Parity, Sites},
     lattice::handle::Lattice,
-    multigrid::{cycle::CoarseSolver, galerkin::CoarseOperator, level::Level, sparse::Weights},
+    multigrid::{
+        cycle::CoarseSolver,
+        galerkin::CoarseOperator,
+        level::{Level, Step},
+        sparse::Weights,
+    },
 };
 
 /// What a solve reads of a coarse operator, on vectors of the host.
@@ -52,7 +57,7 @@ impl Stored<'_> {
     fn schur(&mut self, y: &[Complex<f64>]) -> Values {
         let input = upload(self.lattice, Sites::Even, 1, y);
         written(self.lattice, Sites::Even, y.len(), |output| {
-            self.operator.apply(input.view(), output)
+            self.operator.step(Step::SCHUR, Some(input.view()), input.view(), output)
         })
     }
 }
@@ -89,7 +94,8 @@ fn the_stored_matrices_are_x_its_inverse_and_that_times_the_hops() {
             let diagonal = [half(from_even, Parity::Even), half(from_odd, Parity::Odd)].concat();
             let hops = [half(from_odd, Parity::Even), half(from_even, Parity::Odd)].concat();
 
-            let mut stored = Stored { lattice, operator: &mut fixture.level(depth).operator };
+            let mut stored =
+                Stored { lattice, operator: &mut fixture.level(depth).coarse.operator };
             stored.operator.set_twist(a).unwrap();
             let found = stored.diagonal(half(&y, Parity::Even));
             assert_close(&found, half(&diagonal, Parity::Even), 2.0 * INT16, ("X", depth, a));
@@ -106,15 +112,16 @@ fn the_schur_operator_and_its_smoother_are_two_hops() {
         let lattice = &fixture.lattice();
         let noise = fixture.plain[depth].noise(1);
         let [z, r] = Parity::BOTH.map(|parity| half(&noise, parity));
-        let mut stored = Stored { lattice, operator: &mut fixture.level(depth).operator };
+        let mut stored = Stored { lattice, operator: &mut fixture.level(depth).coarse.operator };
         stored.operator.set_twist(TWISTS[0]).unwrap();
         let image = plus(z, -1.0, &stored.two_hops(z));
         assert_close(&stored.schur(z), &image, FLOAT32, ("S", depth));
 
-        let omega = Complex::new(0.7, -0.4);
+        let step = Step { hops: 0.7, x: -0.4, old: 0.2, ..Step::K };
         let [mut relaxed, source] = [z, r].map(|it| upload(lattice, Sites::Even, 1, it));
-        stored.operator.relax(omega, source.view(), &mut relaxed.view_mut()).unwrap();
-        let expected = plus(z, omega, &plus(r, -1.0, &image));
+        stored.operator.step(step, None, source.view(), &mut relaxed.view_mut()).unwrap();
+        let expected = plus(&plus(z, step.old - 1.0, z), step.x, r);
+        let expected = plus(&expected, step.hops, &stored.two_hops(z));
         assert_close(&download(relaxed.view()), &expected, FLOAT32, ("a step", depth));
 
         let odd = written(lattice, Sites::Odd, r.len(), |odd| {
@@ -136,7 +143,7 @@ fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
         let noise = [1, 2].map(|seed| fixture.plain[depth].noise(seed));
         let all = noise.each_ref().map(|it| &it[..]);
         let even = all.map(|it| half(it, Parity::Even));
-        let mut stored = Stored { lattice, operator: &mut fixture.level(depth).operator };
+        let mut stored = Stored { lattice, operator: &mut fixture.level(depth).coarse.operator };
         for (apply, [u, v], rounding) in [(inverse, all, 2.0 * INT16), (hops, even, 4.0 * INT8)] {
             stored.operator.set_twist(TWISTS[0]).unwrap();
             let image = apply(&mut stored, v);
@@ -160,13 +167,13 @@ fn the_coarsest_level_has_the_inverse_of_its_schur_operator() {
             return;
         }
         // From the top, as a solve does.
-        fixture.level(0).set_twist(TWISTS[1]).unwrap();
+        fixture.level(0).coarse.set_twist(TWISTS[1]).unwrap();
         let level = fixture.level(depth);
-        let CoarseSolver::Coarsest(dense) = &level.solver else { panic!("it is iterated") };
+        let CoarseSolver::Coarsest(dense) = &level.coarse.solver else { panic!("it is iterated") };
         let solution = written(lattice, Sites::Even, y.len(), |output| {
             dense.inverse.matrix.apply(upload(lattice, Sites::Even, 1, y).view(), output)
         });
-        let image = Stored { lattice, operator: &mut level.operator }.schur(&solution);
+        let image = Stored { lattice, operator: &mut level.coarse.operator }.schur(&solution);
         assert_close(&image, y, 2.0 * INT16, depth);
         assert!(
             norm(&plus(&solution, -1.0, y)) > 20.0 * INT16 * norm(y),

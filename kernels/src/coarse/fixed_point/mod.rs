@@ -13,7 +13,7 @@ mod tensor_cores;
 pub(super) use loops::Sums;
 #[cfg(target_arch = "nvptx64")]
 pub(super) use tensor_cores::Sums;
-use twisted_clover_site::{Complex, Real};
+use twisted_clover_site::{Arithmetic, Complex};
 
 use crate::layout::patches::{PatchArray, SegmentBatch};
 
@@ -40,7 +40,7 @@ const BINADE_CODE: f32 = 16383.5;
 #[inline(always)]
 fn code(value: f32, gain: f32) -> u32 {
     const THREE_TIMES_TWO_TO_22: f32 = 12_582_912.0;
-    Real::mul_add(value, gain, THREE_TIMES_TWO_TO_22).to_bits()
+    Arithmetic::mul_add(value, gain, THREE_TIMES_TWO_TO_22).to_bits()
 }
 
 /// The sum over a row, from those of its digits, the highest first.
@@ -49,7 +49,7 @@ fn joined(digits: usize, sums: [[i32; 2]; 2]) -> Complex<f32> {
     let [high, low] = sums;
     let part = |k: usize| match digits {
         1 => high[k] as f32,
-        _ => Real::mul_add(high[k] as f32, 256.0, low[k] as f32),
+        _ => Arithmetic::mul_add(high[k] as f32, 256.0, low[k] as f32),
     };
     Complex::new(part(0), part(1))
 }

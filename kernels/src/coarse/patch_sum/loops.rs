@@ -3,7 +3,7 @@
 use core::array;
 
 use bytemuck::Zeroable;
-use twisted_clover_site::{Complex, Real, complex::conj, spinor::HalfSpinor};
+use twisted_clover_site::{Arithmetic, Complex, complex::conj, spinor::HalfSpinor};
 
 use super::{Factor, STRIP_SITES};
 use crate::{
@@ -34,8 +34,8 @@ impl Row {
     fn add(&mut self, z: Complex<f32>, other: &Self) {
         for k in 0..SEGMENT {
             let (re, im) = (other.re[k], other.im[k]);
-            self.re[k] = Real::mul_add(-z.im, im, Real::mul_add(z.re, re, self.re[k]));
-            self.im[k] = Real::mul_add(z.im, re, Real::mul_add(z.re, im, self.im[k]));
+            self.re[k] = Arithmetic::mul_add(-z.im, im, Arithmetic::mul_add(z.re, re, self.re[k]));
+            self.im[k] = Arithmetic::mul_add(z.im, re, Arithmetic::mul_add(z.re, im, self.im[k]));
         }
     }
 }

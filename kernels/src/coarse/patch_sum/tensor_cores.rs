@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable, must_cast};
 use half::f16;
 use twisted_clover_primitives::warp::{FULL_MASK, WARP_SIZE, shuffle_xor};
 use twisted_clover_site::{
-    Complex, Real,
+    Arithmetic, Complex, Real,
     complex::{Vector, VectorOps, mul, scale_add, zeros},
     format::Code,
     spinor::HalfSpinor,
@@ -335,8 +335,8 @@ impl PatchSum {
                 }
                 let sum = &mut self.0[i][j];
                 for k in 0..4 {
-                    sum.re[k] = Real::mul_add(weight, tile.re[k], sum.re[k]);
-                    sum.im[k] = Real::mul_add(weight, tile.im[k], sum.im[k]);
+                    sum.re[k] = Arithmetic::mul_add(weight, tile.re[k], sum.re[k]);
+                    sum.im[k] = Arithmetic::mul_add(weight, tile.im[k], sum.im[k]);
                 }
             }
         }

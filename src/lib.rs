@@ -22,7 +22,8 @@
 //! - A [`CloverField`] gives the [`SiteOperator`]s; a [`Dirac`] gives the stencils and the solver.
 //! - A solve picks CG or a [`Multigrid`] by itself. Every solve goes through an [`Inverter`].
 //! - A [`Heatbath`] makes thermalised gauge fields.
-//! - A [`Pion`] gives correlators, masses and the decay constant; [`Gamma`] serves other mesons.
+//! - A [`Pion`] gives correlators, masses and the decay constant, and [`SpinorField::meson`] any meson.
+//! - A [`GaugeField`] smears itself and spinors, and a [`Flow`] gives its energy, charge and scales.
 //! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics.
 //!
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
@@ -88,15 +89,28 @@ pub use field::{
     clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, momentum::MomentumField,
     momentum_format::MomentumFormat, spinor::SpinorField,
 };
-pub use gauge::{action::GaugeAction, evolving_gauge::EvolvingGauge, heatbath::Heatbath};
+pub use gauge::{
+    action::GaugeAction,
+    evolving_gauge::EvolvingGauge,
+    flow::Flow,
+    flow_observables::FlowObservables,
+    flow_scale::FlowScale,
+    heatbath::Heatbath,
+    smearing::{Directions, Projection},
+};
 pub use half::f16;
 pub use hmc::{
     fermion_force::FermionForce,
     zolotarev::{Rational, Zolotarev},
 };
 pub use krylov::{options::SolveOptions, spectrum::Spectrum};
-pub use lattice::handle::Lattice;
-pub use measure::pion::{Pion, PionSource};
+pub use lattice::{handle::Lattice, steps::Steps};
+pub use measure::{
+    contraction::Bilinear,
+    gaussian::GaussianSmearing,
+    momenta::SliceMomenta,
+    pion::{Pion, PionSource},
+};
 pub use num_complex::Complex;
 pub use operator::{quda, schur::SchurForm, site::SiteOperator, stored_inverse::StoredInverse};
 pub use solver::{

@@ -14,11 +14,14 @@ pub enum Fault {
     Singular,
     /// `(C² + a²)⁻¹` is too large or too small for the precision.
     InverseOutOfRange,
+    /// The sum of a link and its staples is too near a singular matrix to be projected.
+    Unprojectable,
 }
 
 impl Fault {
     /// Every fault, at the position of its code.
-    pub const ALL: [Self; 3] = [Self::NotFinite, Self::Singular, Self::InverseOutOfRange];
+    pub const ALL: [Self; 4] =
+        [Self::NotFinite, Self::Singular, Self::InverseOutOfRange, Self::Unprojectable];
 }
 
 /// Where a kernel reports the first faulty site, by its lexicographic index.

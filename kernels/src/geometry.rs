@@ -4,6 +4,9 @@ use core::num::NonZeroU32;
 
 use twisted_clover_primitives::magic::Divisor;
 
+/// The direction of time.
+pub const TIME: u32 = 3;
+
 /// A periodic box with even extents. A site's *lexicographic* index is `x + X (y + Y (z + Z t))`,
 /// and its *index* within its parity is half of that.
 #[derive(Clone, Copy, Debug)]

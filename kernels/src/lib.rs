@@ -26,6 +26,7 @@
 extern crate std;
 
 pub mod coarse;
+pub mod contraction;
 pub mod faults;
 pub mod geometry;
 mod gpu;
@@ -36,6 +37,7 @@ pub mod measure;
 pub mod probe;
 pub mod ranks;
 pub mod slices;
+pub mod smearing;
 pub mod transfer;
 pub mod variant;
 pub mod vector;

@@ -108,7 +108,7 @@ pub enum Error {
         /// The first such site, as x, y, z, t.
         site: [usize; 4],
     },
-    /// A link that is to evolve is further than 1e-5 from SU(3).
+    /// A link that is to evolve or be smeared is further than 1e-5 from SU(3).
     #[error("a link at the site (x, y, z, t) = {site:?} is not in SU(3), even to 1e-5")]
     #[non_exhaustive]
     NotSpecialUnitary {
@@ -141,6 +141,36 @@ pub enum Error {
     /// A heatbath with rectangles updates links in four colours, which must close round the lattice.
     #[error("a heatbath with rectangles needs extents that are multiples of 4, not {0}")]
     ExtentsUnfitForRectangles(Extents),
+    /// The sum of a link and its staples is singular, so APE smearing has no projection of it.
+    #[error(
+        "a link and its staples at the site (x, y, z, t) = {site:?} have no projection onto SU(3)"
+    )]
+    #[non_exhaustive]
+    Unprojectable {
+        /// The first such site, as x, y, z, t.
+        site: [usize; 4],
+    },
+    /// A step of the gradient flow would amplify the shortest waves, not damp them.
+    #[error("the flow is unstable with a step of {step}: take at most {largest:.4}")]
+    #[non_exhaustive]
+    UnstableFlow {
+        /// The step that was asked for.
+        step: f64,
+        /// The largest stable one.
+        largest: f64,
+    },
+    /// A flow ends before it reaches a scale.
+    #[error("the flow is too short to reach {scale}: it ends at t = {time}")]
+    #[non_exhaustive]
+    FlowTooShort {
+        /// `t0` or `w0`.
+        scale: &'static str,
+        /// The last flow time.
+        time: f64,
+    },
+    /// The callback of [`Steps`](crate::Steps) ended the call.
+    #[error("the call was interrupted")]
+    Interrupted,
     /// A solve ended above its tolerance. The solution field holds the best that was found.
     #[error(
         "the solver stopped at a residual of {:.3e}{} after {} iterations: {cause}",
@@ -235,6 +265,14 @@ impl Error {
             Self::NotConverged { report, cause }
             | Self::ShiftsNotConverged { report, cause, .. } => Some((report, *cause)),
             _ => None,
+        }
+    }
+
+    /// The error of a kernel that reports a link outside SU(3) as it would one that is not finite.
+    pub(crate) fn of_special_unitary_check(self) -> Self {
+        match self {
+            Self::NotFinite { site } => Self::NotSpecialUnitary { site },
+            other => other,
         }
     }
 

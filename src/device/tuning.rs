@@ -127,6 +127,31 @@ pub(crate) fn clover_force_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
+pub(crate) fn trial(name: &str, default: u32) -> u32 {
+    std::env::var(format!("TRIAL_{name}")).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
+}
+
+/// The order of the tiles of link smearing, the flow and its observables.
+pub(crate) fn link_smearing_walk(geometry: &Geometry) -> Walk {
+    stencil_walk(geometry, trial("BOX", 8) as usize * Storage::F64.link_bytes(LinkForm::TwoRows))
+}
+
+/// How many sites ahead a step of link smearing prefetches.
+pub(crate) fn links_ahead(device: &Device, slice_sites: u32) -> u32 {
+    if device.is_gpu() { trial("AHEAD", 0) * slice_sites + trial("NEAR", 0) } else { 0 }
+}
+
+/// The sources and the tiles that share a block of Gaussian smearing, on both parities.
+pub(crate) fn gaussian_block(sources: usize) -> GaussianBlock {
+    let sources = trial("GROUP", 3).min(sources as u32);
+    GaussianBlock { sources, tiles: trial("TILES", if sources == 1 { 2 } else { 1 }) }
+}
+
+pub(crate) struct GaussianBlock {
+    pub(crate) sources: u32,
+    pub(crate) tiles: u32,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -50,6 +50,8 @@ impl From<&Error> for ErrorKind {
             | Error::BoundaryNotNamed
             | Error::NotAntiHermitian
             | Error::ExtentsUnfitForRectangles(_)
+            | Error::UnstableFlow { .. }
+            | Error::FlowTooShort { .. }
             | Error::UnknownDevice(_)
             | Error::InvalidRanks(_) => Self::InvalidArgument,
             Error::InvalidPointer(_) => Self::InvalidPointer,
@@ -64,8 +66,10 @@ impl From<&Error> for ErrorKind {
             Error::NotFinite { .. } | Error::InverseOutOfRange { .. } | Error::Underflow => {
                 Self::NotFinite
             }
-            Error::Singular { .. } => Self::Singular,
-            Error::NotConverged { .. } | Error::ShiftsNotConverged { .. } => Self::NotConverged,
+            Error::Singular { .. } | Error::Unprojectable { .. } => Self::Singular,
+            Error::NotConverged { .. } | Error::ShiftsNotConverged { .. } | Error::Interrupted => {
+                Self::NotConverged
+            }
             Error::Unsupported(_) | Error::MissingTransport { .. } => Self::Unsupported,
             Error::CudaNotBuilt | Error::NoSuchGpu { .. } => Self::NoDevice,
             Error::OutOfMemory { .. } => Self::OutOfMemory,

@@ -104,6 +104,12 @@ impl AnySpinorField {
         fn set_wall_source(
             self: &mut Self, source: usize, time: usize, spin: Option<usize>, seed: u64, draw: u32,
         ) -> Result<()>;
+        fn set_z4_noise(self: &mut Self, seed: u64, draw: u32) -> Result<()>;
+        fn keep_slices(self: &mut Self, times: &[usize]) -> Result<()>;
+        fn set_combinations(
+            self: &mut Self, matrix: &[Complex<f64>], x: &Self => typed,
+        ) -> Result<(), DynamicError>;
+        fn gram(self: &Self, other: &Self => typed) -> Result<Vec<Vec<Complex<f64>>>, DynamicError>;
         fn overwrite<R: Real>(
             self: &mut Self, values: &(impl Array<Complex<R>> + ?Sized),
         ) -> Result<()>;

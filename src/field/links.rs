@@ -50,7 +50,7 @@ use crate::{
 /// Kernels take the four directions as the members of a batch.
 pub(crate) const DIRECTIONS: Shape = Sites::All.batch(4);
 /// Kernels that go round plaquettes take the three spatial axes.
-pub(super) const AXES: Shape = Sites::All.batch(3);
+pub(crate) const AXES: Shape = Sites::All.batch(3);
 
 /// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
 const SIGN_TOLERANCE: f64 = 1e-3;
@@ -288,6 +288,11 @@ impl LinkField {
     ) -> Result<()> {
         work(self.links_mut())?;
         self.field.fill_frame(directions)
+    }
+
+    /// Frees what [`Self::change`] keeps, for links that change no more.
+    pub(crate) fn free_exchange(&mut self) {
+        self.field.free_exchange();
     }
 
     fn best_form(&self, storage: Storage) -> Result<LinkForm> {

@@ -86,6 +86,17 @@ impl<P: Precision> SpinorField<P> {
         field.on(parity)?.fill(index..index + 1, to_internal(lattice.convention().basis, &unit))
     }
 
+    /// Zeroes every source on all time slices of the whole lattice but these.
+    pub fn keep_slices(&mut self, times: &[usize]) -> Result<()> {
+        let slices = self.lattice().extents().t;
+        self.lattice().ranks().compare("the time slices to keep", times)?;
+        for &time in times {
+            require(time < slices, "a time", time as f64, "within the lattice")?;
+        }
+        let mut others = (0..slices).filter(|time| !times.contains(time));
+        others.try_for_each(|time| self.view_mut().clear_slices(time..time + 1))
+    }
+
     /// Zeroes the slices 0 and T - 1 if `boundary` is [open](Boundary::open), and otherwise does
     /// nothing. A [`Dirac`](crate::Dirac) does so itself; a site operator knows no boundary.
     pub fn confine(&mut self, boundary: Boundary) -> Result<()> {
@@ -143,6 +154,11 @@ impl View<'_> {
             }
         }
         Ok(norms)
+    }
+
+    /// Whether the first source has anything but zeros on each time slice.
+    pub(crate) fn occupied_slices(self) -> Result<Vec<bool>> {
+        Ok(self.slice_norms_squared(LARGEST_SCALE)?.into_iter().map(|norm| norm != 0.0).collect())
     }
 
     fn scaled_slice_norms(self, scale: f64) -> Result<Vec<f64>> {

@@ -2,7 +2,7 @@
 
 use twisted_clover_kernels::{
     layout::{links::Links, tiles::Tiles},
-    md::{self, update::UpdateArgs},
+    md::{self, special_unitary::SU3_ROUNDING, update::UpdateArgs},
     variant::{LinkForm, Storage},
 };
 
@@ -11,10 +11,6 @@ use crate::{
     device::launch::Call,
     field::links::{DIRECTIONS, LinkField},
 };
-
-/// Links within this of SU(3) are there to rounding. Gram-Schmidt itself can leave 1e-14, on rows
-/// that are nearly parallel.
-const ROUNDING: f64 = 1e-13;
 
 impl LinkField {
     /// A copy that can evolve of these links, which must be in `f64`.
@@ -34,10 +30,7 @@ impl LinkField {
         let transfer = self.transfer(md::table::copy_special_unitary(self.form()));
         // SAFETY: both fields cover the grid, in the forms of this kernel.
         let copied = copy.change(0..4, |to| unsafe { transfer.checked(self.links(), to) });
-        copied.map_err(|error| match error {
-            Error::NotFinite { site } => Error::NotSpecialUnitary { site },
-            other => other,
-        })?;
+        copied.map_err(Error::of_special_unitary_check)?;
         if !self.is_special_unitary_to_rounding()? {
             copy.set_moved(copy.links(), 0.0, Tiles::NONE)?;
         }
@@ -59,10 +52,10 @@ impl LinkField {
     /// An error in any one link shows in its third row. Where that row was rebuilt from the others, as
     /// from a file of two rows in `f32`, all links have lost their digits, and a sample shows it.
     fn is_special_unitary_to_rounding(&self) -> Result<bool> {
-        if self.form() == LinkForm::ThreeRows && self.survey()?[0] > ROUNDING {
+        if self.form() == LinkForm::ThreeRows && self.survey()?[0] > SU3_ROUNDING {
             return Ok(false);
         }
-        let is_off = self.first_links()?.iter().any(|link| !link.is_special_unitary(ROUNDING));
+        let is_off = self.first_links()?.iter().any(|link| !link.is_special_unitary(SU3_ROUNDING));
         Ok(!self.lattice().ranks().any(is_off)?)
     }
 }

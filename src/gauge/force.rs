@@ -2,6 +2,7 @@
 
 use twisted_clover_kernels::{
     launch::Grid,
+    layout::links::Links,
     md::{
         gauge_force::{GaugeForceArgs, LoopArgs},
         staples::LoopWeights,
@@ -46,14 +47,26 @@ impl MomentumField {
         let lattice = links.lattice();
         lattice.check_same(self.lattice())?;
         action.check_on(lattice)?;
+        let weight = lattice.common_factor("the weight", weight)?;
+        // SAFETY: evolving links have the form and the frame that any loops need.
+        unsafe { self.add_force_on(links.links(), weight, action) }
+    }
+
+    /// The links must be of this lattice, in two rows of `f64`, and in a frame as deep as the loops reach.
+    pub(super) unsafe fn add_force_on(
+        &mut self,
+        links: Links,
+        weight: f64,
+        action: GaugeAction,
+    ) -> Result<()> {
+        let lattice = &self.lattice().clone();
         let args = GaugeForceArgs {
-            loops: LoopArgs { links: links.links(), weights: action.weights() },
-            weight: lattice.common_factor("the weight", weight)? * action.beta / 3.0,
+            loops: LoopArgs { links, weights: action.weights() },
+            weight: weight * action.beta / 3.0,
             momenta: self.kicked(),
         };
         let call = Call::new(table::gauge_force(action.loops()), grid(lattice), args)?;
-        // SAFETY: the links have the form and the frame that the loops need, and the momenta cover
-        // the grid.
+        // SAFETY: the caller vouches for the links, and the momenta cover the grid.
         unsafe { call.run(lattice.device()) }
     }
 }

@@ -38,6 +38,7 @@ impl Lattice {
             Fault::NotFinite => Error::NotFinite { site },
             Fault::Singular => Error::Singular { site },
             Fault::InverseOutOfRange => Error::InverseOutOfRange { site },
+            Fault::Unprojectable => Error::Unprojectable { site },
         })
     }
 }

@@ -7,3 +7,4 @@ pub(crate) mod halo;
 pub(crate) mod handle;
 pub(crate) mod reduction;
 pub(crate) mod slices;
+pub(crate) mod steps;

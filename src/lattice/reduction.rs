@@ -82,6 +82,12 @@ impl Sums {
         self.partials_per_value *= 2;
     }
 
+    /// Makes this many values of each that was collected, from equal stretches of the grid's tiles.
+    pub(crate) fn split_values(&mut self, parts: u32) {
+        self.values *= parts;
+        self.partials_per_value /= parts;
+    }
+
     /// Leaves the values of a sum at [`Self::results`]. The host does not wait, unless the transport does.
     pub(crate) fn finish_on_device(&mut self, over: Summing<'_>) -> Result<()> {
         let bytes = self.bytes(1);

@@ -1,10 +1,16 @@
 //! The time slices and sites of the whole lattice that this rank holds.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
+use bytemuck::Pod;
 use twisted_clover_kernels::slices::spinors::OwnSlices;
 
-use crate::lattice::handle::Lattice;
+use crate::{
+    base::{error::Result, pool::lend},
+    comm::ranks::Ranks,
+    device::launch::Call,
+    lattice::{handle::Lattice, reduction::Summing},
+};
 
 impl Lattice {
     /// This rank's sites of one parity in a time slice.
@@ -27,6 +33,34 @@ impl Lattice {
             own as u32 * self.slice_sites()
         };
         first_index(slices.start)..first_index(slices.end)
+    }
+
+    /// Runs a summing kernel whose grid has as many tiles for each of this rank's slices, and returns
+    /// each value of each member on every slice of the whole lattice. The launch contract applies.
+    pub(crate) unsafe fn reduce_by_slice<Args>(&self, call: Call<Args>) -> Result<Vec<Vec<f64>>> {
+        let own = lend(&self.scratch().sums, |sums| {
+            // SAFETY: the caller vouches for the arguments, and `collect` sizes the partial results.
+            unsafe { sums.collect(call, self.summing())?.run(self.device()) }?;
+            sums.split_values(self.own_slices().count);
+            sums.read(Summing { device: self.device(), ranks: &Ranks::default() })
+        });
+        self.join_slices(&self.ranks().agree(own)?)
+    }
+
+    /// From rows with a sum for each of this rank's slices, to rows with the sum over all ranks for
+    /// each slice of the whole lattice.
+    pub(crate) fn join_slices<T: Pod + AddAssign>(&self, own: &[T]) -> Result<Vec<Vec<T>>> {
+        let count = self.local_extents().t;
+        let mut rows = vec![vec![T::zeroed(); self.extents().t]; own.len() / count];
+        let first_times = self.ranks().gather(&[self.own_slices().first])?;
+        for (first, theirs) in
+            first_times.into_iter().zip(self.ranks().gather(own)?.chunks(own.len()))
+        {
+            for (row, parts) in rows.iter_mut().zip(theirs.chunks(count)) {
+                row[first as usize..].iter_mut().zip(parts).for_each(|(sum, &part)| *sum += part);
+            }
+        }
+        Ok(rows)
     }
 
     /// The index within its parity of a site of the whole lattice, if this rank has it.

@@ -1,5 +1,11 @@
 //! Observables, and the sources and contractions that they are made of.
 
+mod batch_algebra;
+pub(crate) mod contraction;
 mod effective_mass;
+pub(crate) mod gaussian;
+pub(crate) mod momenta;
 pub(crate) mod pion;
+mod shift;
+mod smearing_plan;
 mod spinor;

@@ -1,4 +1,6 @@
-//! What correlators are made of: wall sources, gamma matrices, and inner products by time slice.
+//! What correlators are made of: noise, gamma matrices, and inner products by time slice.
+
+use std::ops::Range;
 
 use num_complex::Complex;
 use twisted_clover_kernels::measure::{
@@ -15,7 +17,10 @@ use crate::{
         precision::Precision,
     },
     device::launch::Call,
-    field::{spinor::SpinorField, view::View},
+    field::{
+        spinor::SpinorField,
+        view::{Space, View, ViewMut},
+    },
 };
 
 /// # Measurements
@@ -47,23 +52,17 @@ impl<P: Precision> SpinorField<P> {
         let mut field = batch.source(source)?;
 
         field.set_zero()?;
-        let indices = lattice.own_indices(time..time + 1);
-        if indices.is_empty() {
-            return Ok(());
-        }
-        let args = WallArgs {
-            field: field.tiles(),
-            placement: *lattice.placement(),
-            seed,
-            draw,
-            first: indices.start,
-            spin: spin.map_or(WallArgs::ALL_SPINS, |spin| spin as u32),
-            basis: lattice.convention().basis,
-        };
-        let threads = grid(indices.len() as u32, field.space().shape);
-        let call = Call::new(table::wall_source(P::STORAGE.hardware()), threads, args)?;
-        // SAFETY: the field has these sites.
-        unsafe { call.run(lattice.device()) }
+        field.set_noise(time..time + 1, spin, seed, draw)
+    }
+
+    /// Makes every value of every source Z4 noise, `(±1 ± i) / √2`.
+    ///
+    /// The noise of a site and source depends on `seed` and `draw` alone. On one time slice, that of
+    /// the first source is the [wall source](Self::set_wall_source) of the same seed and draw.
+    pub fn set_z4_noise(&mut self, seed: u64, draw: u32) -> Result<()> {
+        self.lattice().ranks().compare("the seed and draw of Z4 noise", [seed, draw.into()])?;
+        let slices = self.lattice().extents().t;
+        self.view_mut().set_noise(0..slices, None, seed, draw)
     }
 
     /// `self = gamma self`, with the matrix of the lattice's basis.
@@ -103,6 +102,36 @@ impl<P: Precision> SpinorField<P> {
         self.lattice().ranks().compare("the gamma matrix", [gamma as u64])?;
         let of_source = |source| x.source(source)?.slice_inner_products(gamma, y.source(source)?);
         (0..self.shape().sources).map(of_source).collect()
+    }
+}
+
+impl ViewMut<'_> {
+    /// Fills these time slices of the whole lattice, in one spin or in all.
+    fn set_noise(
+        &mut self,
+        slices: Range<usize>,
+        spin: Option<usize>,
+        seed: u64,
+        draw: u32,
+    ) -> Result<()> {
+        let Space { lattice, storage, shape, .. } = self.space();
+        let indices = lattice.own_indices(slices);
+        if indices.is_empty() {
+            return Ok(());
+        }
+        let args = WallArgs {
+            field: self.tiles(),
+            placement: *lattice.placement(),
+            seed,
+            draw,
+            first: indices.start,
+            spin: spin.map_or(WallArgs::ALL_SPINS, |spin| spin as u32),
+            basis: lattice.convention().basis,
+        };
+        let threads = grid(indices.len() as u32, shape);
+        let call = Call::new(table::wall_source(storage.hardware()), threads, args)?;
+        // SAFETY: the field has these sites.
+        unsafe { call.run(lattice.device()) }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::operators::{clover_build, copy, norm, site_operator, stencil};
 use crate::sample::HostBuffer;
 use crate::solve::solve;
 use crate::workload::{NO_SUCH_CASE, Workload};
-use crate::{arrays::on_arrays, doublet::doublet, forces};
+use crate::{arrays::on_arrays, doublet::doublet, flow, forces, meson, smearing};
 
 type Constructor = fn(Case, &Lattice) -> Result<Box<dyn Workload>>;
 
@@ -37,6 +37,9 @@ pub(crate) fn prepare(
         (ForceDeterminant | ForceDoublet | ForceIwasaki | LinkUpdate, _) => {
             forces::prepare(case, lattice)
         }
+        (Flow | FlowMeasured, _) => flow::prepare(case, lattice),
+        (Ape | Stout | Gaussian | GaussianSlice, _) => smearing::prepare(case, lattice),
+        (Meson, _) => meson::prepare(lattice),
         (HopInverse | HopInverseHaloDevice | HopInverseHaloHost | SchurSymmetric, _) => {
             in_link_precision([stencil::<f64>, stencil::<f32>, stencil::<Fixed16>])
         }

@@ -163,6 +163,20 @@ impl Workload for Update {
     }
 }
 
+/// The relative error of `gauge` on the sampled links.
+pub(crate) fn link_error(
+    gauge: &GaugeField<f64>,
+    expected: &dense::Links,
+    host: &mut HostBuffer,
+) -> Result<f64> {
+    let lattice = gauge.lattice();
+    let found = sampled(lattice, host, |values| gauge.export(values))?;
+    Ok(error_of(
+        &found,
+        sampled_links(lattice).map(|(site, direction)| expected.at(site, direction)),
+    ))
+}
+
 fn sampled_links(lattice: &Lattice) -> impl Iterator<Item = (Site, usize)> + use<> {
     let sites = sampled_sites(lattice.extents().to_array(), Sites::All);
     sites.into_iter().flat_map(|site| (0..4).map(move |direction| (site, direction)))

@@ -19,10 +19,12 @@ mod arrays;
 mod coordinates;
 mod dispatch;
 mod doublet;
+mod flow;
 mod forces;
 mod heatbath;
 mod light_quarks;
 mod list;
+mod meson;
 #[cfg(feature = "mpi")]
 mod mirror;
 mod normal_solves;
@@ -30,6 +32,7 @@ mod operators;
 mod random_fields;
 mod repeated;
 mod sample;
+mod smearing;
 mod solve;
 #[cfg(feature = "mpi")]
 mod splitting;

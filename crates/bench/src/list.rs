@@ -84,6 +84,20 @@ pub enum Operation {
     ForceIwasaki,
     /// exp(h P) U.
     LinkUpdate,
+    /// A step of Wilson's flow, of three stages.
+    Flow,
+    /// That step, and the energies and the charge on the host.
+    FlowMeasured,
+    /// A step of APE smearing in space: the time of a call over its steps, so with its allocations.
+    Ape,
+    /// A step of stout smearing in four dimensions, likewise.
+    Stout,
+    /// A step of Gaussian smearing on all time slices, likewise.
+    Gaussian,
+    /// Such a step on one time slice that the caller names.
+    GaussianSlice,
+    /// The meson of two propagators for one pair of gamma matrices, with 33 momenta, on the host.
+    Meson,
     /// The coordinates of sites from their indices, by magic division.
     CoordinatesMagic,
     /// The coordinates of sites, by the hardware's division.
@@ -129,7 +143,15 @@ impl Operation {
 
     /// Whether the time is that of one iteration of the call.
     pub(crate) fn is_per_iteration(self) -> bool {
-        matches!(self, Self::SplitCgIteration | Self::SplitMultigridIteration)
+        matches!(
+            self,
+            Self::SplitCgIteration
+                | Self::SplitMultigridIteration
+                | Self::Ape
+                | Self::Stout
+                | Self::Gaussian
+                | Self::GaussianSlice
+        )
     }
 }
 
@@ -264,6 +286,14 @@ fn all_cases(on_gpu: bool) -> Vec<Case> {
         (ForceDoublet, &[F64], solved, 10),
         (ForceIwasaki, &[F64], solved, 1),
         (LinkUpdate, &[F64], solved, 1),
+        (Flow, &[F64], solved, 1),
+        (FlowMeasured, &[F64], solved, 1),
+        (Ape, &[F64], solved, 1),
+        (Stout, &[F64], solved, 1),
+        (Gaussian, &[F64], solved, 1),
+        (Gaussian, &[F64], solved, 12),
+        (GaussianSlice, &[F64], solved, 12),
+        (Meson, &[F64], solved, 12),
         (CoordinatesMagic, &[F64], usual, 1),
         (CoordinatesHardware, &[F64], usual, 1),
     ];

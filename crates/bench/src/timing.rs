@@ -228,6 +228,8 @@ fn tolerance(case: Case) -> f64 {
         (operation, _) if operation.has_light_quarks() => 1.001 * light_quarks::TOLERANCE,
         (Operation::ForceDeterminant | Operation::ForceDoublet, _) => DIFFERENCE_TOLERANCE,
         (Operation::CoordinatesMagic | Operation::CoordinatesHardware, _) => 0.0,
+        // These checks compare sums over a time slice, whose terms cancel.
+        (Operation::FlowMeasured | Operation::Meson, _) => 1e-12,
         (_, PrecisionTag::F32) => 2e-6,
         (_, PrecisionTag::Fixed16) => 3e-4,
         (_, PrecisionTag::F16) => 1e-3,

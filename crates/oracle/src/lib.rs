@@ -23,6 +23,7 @@
 //! ```
 
 mod basis;
+mod contraction;
 mod doublet;
 mod fields;
 mod gauge_action;
@@ -35,12 +36,14 @@ mod operator;
 mod packed;
 pub mod reference;
 mod site_operator;
+mod smearing;
 mod solve;
 mod transformation;
 
 pub use num_complex::Complex64;
 
 pub use basis::Basis;
+pub use contraction::{Meson, slice_sum};
 pub use doublet::Doublet;
 pub use fields::{
     Spinor, gauge, noise, noise_at, on_parity, source_seed, spinor, spinor_field, spinor_formula,

@@ -2,6 +2,32 @@
 
 use crate::{Real, clover::ColorHermitian, color::ColorMatrix, complex::VectorOps};
 
+/// How a chain of links is multiplied. The two ways round differently.
+pub trait Products {
+    /// `left right`.
+    fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R>;
+}
+
+/// Products of any matrices.
+pub struct GeneralProducts;
+
+/// Products of matrices that are in SU(3) or zero, by [`ColorMatrix::special_product`].
+pub struct SpecialProducts;
+
+impl Products for GeneralProducts {
+    #[inline(always)]
+    fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R> {
+        left.product(right)
+    }
+}
+
+impl Products for SpecialProducts {
+    #[inline(always)]
+    fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R> {
+        left.special_product(right)
+    }
+}
+
 impl<R: Real> ColorMatrix<R> {
     /// `self other`, for two matrices in SU(3). It needs only two rows of `self`, so the third rows
     /// within a chain of such products are never computed.

@@ -24,7 +24,7 @@ impl BinaryOp<f64> for Reduction {
 }
 
 /// The most values that one kernel reduces.
-pub const MAX_VALUES: usize = 2;
+pub const MAX_VALUES: usize = 3;
 
 pub(crate) trait Partial {
     const VALUES: usize;

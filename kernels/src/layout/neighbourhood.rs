@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use twisted_clover_site::{color::ColorMatrix, format::Format};
+use twisted_clover_site::{color::ColorMatrix, format::Format, products::Products};
 
 use super::links::{LinkForm, Links, TiledLinks};
 use crate::{
@@ -90,12 +90,16 @@ impl<'a, F: Format, Form: LinkForm> Neighbourhood<'a, F, Form> {
 
     /// The way from the end of `first` back to the centre, round the square that `second` spans.
     #[inline(always)]
-    pub(crate) unsafe fn staple(&self, first: Step, second: Step) -> ColorMatrix<F::Real> {
+    pub(crate) unsafe fn staple<P: Products>(
+        &self,
+        first: Step,
+        second: Step,
+    ) -> ColorMatrix<F::Real> {
         // SAFETY: the square lies one step from the centre, which the caller's frame holds.
         unsafe {
             let corner = self.along(second, Some(first));
-            let corner = corner.product(&self.along(first, Some(second)).adjoint());
-            corner.product(&self.along(second, None).adjoint())
+            let corner = P::product(&corner, &self.along(first, Some(second)).adjoint());
+            P::product(&corner, &self.along(second, None).adjoint())
         }
     }
 }

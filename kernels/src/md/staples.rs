@@ -1,12 +1,15 @@
 //! The loops of a gauge action that pass through one link, with that link left out.
 
+use core::iter::successors;
+
 use twisted_clover_site::{
     color::ColorMatrix,
     complex::{VectorOps, zeros},
+    products::{GeneralProducts, Products},
 };
 
 use crate::{
-    geometry::Sense,
+    geometry::{Sense, TIME},
     launch::team::rolled,
     layout::{
         links::TwoRows,
@@ -58,18 +61,10 @@ impl Loops for Plaquettes {
 
     #[inline(always)]
     unsafe fn staples(around: &Around<'_>, m: u32, _weights: LoopWeights) -> ColorMatrix<f64> {
-        let forward = around.step(m, Sense::Forward);
-        let mut sum = ColorMatrix(zeros());
-        let mut n = next_direction(m);
-        while n != m {
-            for side in 0..2 {
-                // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
-                let staple = unsafe { around.staple(forward, around.step(n, Sense::BOTH[side])) };
-                sum = sum.plus_scaled(1.0, &staple);
-            }
-            n = next_direction(n);
-        }
-        sum
+        // Stored chains go on with the same bits only in this order, and with these products.
+        let others = successors(Some((m + 1) % 4), |n| Some((n + 1) % 4)).take_while(|&n| n != m);
+        // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
+        unsafe { around.staple_sum::<GeneralProducts>(m, others, 1) }
     }
 }
 
@@ -97,6 +92,31 @@ impl Loops for Rectangles {
 }
 
 impl Around<'_> {
+    /// The sum of the plaquettes' staples of the link along `m`, in the planes that it spans with the
+    /// `others`. The two staples that step aside in time count `time_weight` times.
+    #[inline(always)]
+    pub(crate) unsafe fn staple_sum<P: Products>(
+        &self,
+        m: u32,
+        others: impl Iterator<Item = u32>,
+        time_weight: u32,
+    ) -> ColorMatrix<f64> {
+        let forward = self.step(m, Sense::Forward);
+        let mut sum = ColorMatrix(zeros());
+        for n in others {
+            let weight = if n == TIME { time_weight } else { 1 };
+            if weight == 0 {
+                continue;
+            }
+            for side in 0..2 {
+                // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
+                let staple = unsafe { self.staple::<P>(forward, self.step(n, Sense::BOTH[side])) };
+                sum = sum.plus_scaled(weight.into(), &staple);
+            }
+        }
+        sum
+    }
+
     /// Adds the staples on one side of the link along `m`. The plaquette's has three legs: out, back
     /// and home. A rectangle's takes a detour round a further square in place of one leg, so they
     /// share their links and their products.
@@ -133,7 +153,7 @@ impl Around<'_> {
 
     /// `path` in SU(3), times [`Self::staple`].
     #[inline(always)]
-    unsafe fn then_staple(
+    pub(crate) unsafe fn then_staple(
         &self,
         path: &ColorMatrix<f64>,
         first: Step,
@@ -146,9 +166,4 @@ impl Around<'_> {
                 .special_product(&self.along(second, None).adjoint())
         }
     }
-}
-
-#[inline(always)]
-fn next_direction(direction: u32) -> u32 {
-    (direction + 1) % 4
 }

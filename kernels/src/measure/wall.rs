@@ -24,7 +24,7 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct WallArgs {
-    /// One source.
+    /// Each of its members gets noise of its own.
     pub field: Tiles,
     /// This rank's sites within the whole lattice.
     pub placement: Placement,
@@ -50,7 +50,9 @@ impl WallArgs {
 pub(crate) unsafe fn wall<F: Format>(args: &WallArgs, thread: Thread) {
     let site = Thread { index: args.first + thread.index, ..thread };
     let global = args.placement.site(site.index, site.parity).lexicographic;
-    let noise = z2_z2(&mut Stream::new(args.seed, Purpose::Walls, args.draw, global, 0));
+    let mut stream = Stream::new(args.seed, Purpose::Walls, args.draw, global, 0);
+    stream.skip(thread.member);
+    let noise = z2_z2(&mut stream);
 
     let mut value: Spinor<f64> = zeros();
     for spin in 0..4 {

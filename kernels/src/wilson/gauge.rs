@@ -9,10 +9,11 @@ use twisted_clover_site::{
     color::ColorMatrix,
     complex::{Vector, VectorOps},
     format::Format,
+    products::GeneralProducts,
 };
 
 use crate::{
-    geometry::{Sense, pick},
+    geometry::{Sense, TIME, pick},
     gpu::memory,
     launch::{Body, Largest, Outlined, Sum, Thread},
     layout::{
@@ -22,8 +23,6 @@ use crate::{
         tiles::Tiles,
     },
 };
-
-const TIME: u32 = 3;
 
 /// The arguments of the kernels here.
 #[derive(Clone, Copy, Debug)]
@@ -51,8 +50,8 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
             let first = self.step(m, sense);
             // SAFETY: a leaf reaches one step in each direction, which the frame holds.
             let pair = unsafe {
-                let ahead = self.staple(first, self.step(n, Sense::Forward));
-                let behind = self.staple(first, self.step(n, Sense::Backward));
+                let ahead = self.staple::<GeneralProducts>(first, self.step(n, Sense::Forward));
+                let behind = self.staple::<GeneralProducts>(first, self.step(n, Sense::Backward));
                 self.along(first, None).product(&ColorMatrix(ahead.0.plus_scaled(-one, &behind.0)))
             };
             let part = field_strength(&pair);
@@ -68,14 +67,15 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
     unsafe fn plaquette(&self, (m, n): (u32, u32)) -> f64 {
         let (first, second) = (self.step(m, Sense::Forward), self.step(n, Sense::Forward));
         // SAFETY: a plaquette reaches one step in each direction, which the frame holds.
-        let (link, staple) = unsafe { (self.along(first, None), self.staple(first, second)) };
+        let (link, staple) =
+            unsafe { (self.along(first, None), self.staple::<GeneralProducts>(first, second)) };
         link.adjoint().0.inner(&staple.0).re.to_f64()
     }
 }
 
 /// The directions of plane 0, normal to a spatial axis, or of plane 1, along that axis and time.
 #[inline(always)]
-fn directions(axis: u32, plane: u32) -> (u32, u32) {
+pub(crate) fn directions(axis: u32, plane: u32) -> (u32, u32) {
     if plane == 0 { (pick([1, 2, 0, 0], axis), pick([2, 0, 1, 0], axis)) } else { (axis, TIME) }
 }
 

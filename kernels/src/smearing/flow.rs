@@ -1,0 +1,75 @@
+//! A stage of Wilson's flow, with its force and its update in one pass. A stout step is such a
+//! stage, with no memory of an earlier one.
+
+use twisted_clover_site::{complex::VectorOps, momentum::Momentum};
+
+use super::staples::{LinkStep, Stored};
+use crate::{
+    geometry::TIME,
+    launch::{Body, Thread},
+    layout::{
+        Load, Store,
+        tiles::{Tiled, Tiles},
+    },
+    md::momenta::momentum,
+};
+
+/// `Z = keep Z + weight A(plaquettes)`, and `U' = exp(Z) U`, where A is the traceless anti-Hermitian part.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct StageArgs {
+    /// The old links and the new.
+    pub step: LinkStep,
+    /// Z, laid out as momenta.
+    pub generators: Tiles,
+    /// The factor of the earlier Z, which is not read if this is 0.
+    pub keep: f64,
+    /// The factor of the plaquettes.
+    pub weight: f64,
+    /// Whether Z is written, for a later stage.
+    pub stores_generators: bool,
+    /// The times within the frame of the slices that end an open lattice, or [`Self::NO_END`].
+    pub open_ends: [u32; 2],
+}
+
+impl StageArgs {
+    /// In place of an end that this rank does not have.
+    pub const NO_END: u32 = u32::MAX;
+}
+
+pub(crate) struct Stage<const CAP: u32>;
+
+impl<const CAP: u32> Body for Stage<CAP> {
+    type Args = StageArgs;
+    type Output = ();
+
+    const MAX_REGISTERS: Option<u32> = Some(CAP);
+
+    #[inline(always)]
+    unsafe fn run(args: &StageArgs, thread: Thread) {
+        let (step, m) = (&args.step, thread.member);
+        let site = step.site(thread);
+        if args.keep != 0.0 {
+            <Tiled<f64> as Load<4>>::prefetch(&args.generators, thread);
+        }
+        // At an open end the one staple in time also stands for its mirror image.
+        let time = site.coordinates[TIME as usize];
+        let is_end = time == args.open_ends[0] || time == args.open_ends[1];
+        let time_weight = if is_end { 2 } else { step.time_weight };
+
+        // SAFETY: the member is a direction, and each thread has its own new link and Z.
+        unsafe {
+            let staples = step.staples(site, m, time_weight);
+            let link = step.link(site, m);
+            let mut generator = Momentum::projected(&link.product(&staples)).0.scaled(args.weight);
+            if args.keep != 0.0 {
+                generator = generator.plus_scaled(args.keep, &momentum(&args.generators, thread).0);
+            }
+            if args.stores_generators {
+                Tiled::<f64>::store(&args.generators, thread, &generator);
+            }
+            let moved = Momentum(generator).exp().special_product(&link);
+            Stored::set_link(&step.to, m, site, &moved.polished());
+        }
+    }
+}

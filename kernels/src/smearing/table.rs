@@ -1,0 +1,67 @@
+//! The kernels that smear links and quarks.
+
+use super::{
+    ape::{Ape, ApeArgs},
+    densities::{Densities, DensityArgs},
+    faces::PackArgs,
+    flow::{Stage, StageArgs},
+    quarks::{Gaussian, GaussianArgs, ShiftArgs},
+    start::StartArgs,
+};
+use crate::{
+    launch::table::{halo_table, table},
+    layout::links::{ThreeRows, TwoRows},
+    variant::LinkForm,
+};
+
+table! {
+    /// Links into the form in which they are smeared.
+    fn start_smearing(form: LinkForm) -> StartArgs {
+        (TwoRows | ThreeRows) => fn start::start;
+    }
+
+    /// A step of APE smearing.
+    fn ape_step() -> ApeArgs {
+        () => <> Ape<168>;
+    }
+
+    /// A stage of Wilson's flow, or a step of stout smearing.
+    fn flow_stage() -> StageArgs {
+        () => <> Stage<168>;
+    }
+
+    /// The energies and the topological charge.
+    fn flow_densities() -> DensityArgs {
+        () => <> Densities<168>;
+    }
+
+    /// A covariant shift of spinors.
+    fn shift_spinors(form: LinkForm) -> ShiftArgs {
+        (TwoRows | ThreeRows) => fn quarks::shift;
+    }
+
+    /// A step of Gaussian smearing.
+    fn gaussian_step(form: LinkForm) -> GaussianArgs {
+        (TwoRows | ThreeRows) => <Form> Gaussian<Form, 168>;
+    }
+
+    /// Trial.
+    fn ape_step_lean() -> ApeArgs { () => <> Ape<128>; }
+    /// Trial.
+    fn flow_stage_lean() -> StageArgs { () => <> Stage<128>; }
+    /// Trial.
+    fn flow_stage_wide() -> StageArgs { () => <> Stage<255>; }
+    /// Trial.
+    fn gaussian_step_lean() -> GaussianArgs { () => <> Gaussian<TwoRows, 128>; }
+}
+
+halo_table! {
+    /// Copies whole spinors into the faces that other ranks need.
+    fn pack_whole_spinors() -> PackArgs {
+        () => fn faces::pack;
+    }
+}
+table! {
+    /// Trial.
+    fn flow_densities_wide() -> DensityArgs { () => <> Densities<255>; }
+}

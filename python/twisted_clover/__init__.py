@@ -14,10 +14,12 @@ way.
 
 from ._backend import native as _module
 from .clover import Clover, SiteOperator
+from .contraction import bilinears, meson
 from .convention import GAMMA_NAMES, Boundary, Convention, gamma, kappa_from_mass
 from .device import Device, gpu_count
 from .dirac import Dirac, Multigrid
-from .gauge import Gauge, Heatbath, read_extents
+from .flow import FlowHistory
+from .gauge import Flow, Gauge, Heatbath, read_extents
 from .lattice import Lattice
 from .md import EvolvingGauge, FermionForce, Zolotarev
 from .momentum import Momentum
@@ -39,6 +41,8 @@ __all__ = [
     "Dirac",
     "EvolvingGauge",
     "FermionForce",
+    "Flow",
+    "FlowHistory",
     "Gauge",
     "Heatbath",
     "Lattice",
@@ -52,8 +56,10 @@ __all__ = [
     "Spectrum",
     "Spinor",
     "Zolotarev",
+    "bilinears",
     "gamma",
     "gpu_count",
     "kappa_from_mass",
+    "meson",
     "read_extents",
 ]

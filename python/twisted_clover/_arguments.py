@@ -43,6 +43,11 @@ def reals(name: str, values: Any) -> NDArray[np.float64]:
     raise TypeError(f"{name} must be real numbers, not {values!r}")
 
 
+def integers(name: str, values: Any) -> list[int]:
+    """One integer, or a list or a range of them."""
+    return [integer(name, it) for it in np.atleast_1d(np.array(values, object))]
+
+
 def _number(kind: type[complex], wanted: str, name: str, value: Any) -> complex:
     # Python would parse a text, and NumPy would drop an imaginary part.
     if isinstance(value, str | bytes) or (kind is float and isinstance(value, np.complexfloating)):

@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ._arguments import checked
-from ._arrays import COMPLEX, Array, ArrayLibrary, Shape, check_is_array, dtype_for, gpu_of
+from ._arguments import checked, integer, reals, wrong_type
+from ._arrays import (
+    COMPLEX,
+    Array,
+    ArrayLibrary,
+    Shape,
+    Spinors,
+    check_is_array,
+    dtype_for,
+    gpu_of,
+)
 from ._backend import native, unwrap
 from ._field import Field
 from ._files import FilePath, format_named, warn
 from ._objects import Handle, Immutable
+from ._staging import Staging
 from .convention import Convention, as_convention
 from .device import Device
+from .flow import FlowHistory
 from .lattice import Four, Lattice, as_lattice, extents_of_links, four_numbers
 from .momentum import Momentum
 
@@ -181,8 +194,105 @@ class Gauge(Field, Immutable):
         force._native.add_gauge_force(1.0, self._evolving(), beta, c1)
         return force._export(self._library, force.shape, force.dtype.name)
 
+    def ape(
+        self, alpha: float, steps: int = 1, *, directions: str = "space", projection: str = "polar"
+    ) -> Gauge:
+        """The links after steps of U = project(U + alpha staples).
+
+        The `directions` are "space" or "spacetime", and the `projection` onto SU(3) is "polar" or
+        "largest-trace".
+        """
+        with self._lattice._on_all_ranks():
+            links = native.ape(self._in_f64(), alpha, steps, directions, projection)
+        return Gauge._wrap(self._lattice, links)
+
+    def stout(self, rho: float, steps: int = 1, *, directions: str = "spacetime") -> Gauge:
+        """The links after steps of stout smearing, in "spacetime" or in "space"."""
+        with self._lattice._on_all_ranks():
+            links = native.stout(self._in_f64(), rho, steps, directions)
+        return Gauge._wrap(self._lattice, links)
+
+    def flow(
+        self,
+        step: float,
+        steps: int,
+        c1: float = 0.0,
+        *,
+        progress: Callable[[int], object] | None = None,
+    ) -> Flow:
+        """The gradient flow, measured at t = 0 and after each step of third-order Runge-Kutta.
+
+        c1 is the weight of rectangles: 0 for Wilson's flow, -1/12 for Symanzik's. A step that is
+        not stable is refused. `progress` gets the count of steps after each.
+        """
+        with self._lattice._on_all_ranks():
+            links, rows = native.flow(self._in_f64(), step, steps, c1, progress)
+        history = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        return Flow(gauge=Gauge._wrap(self._lattice, links), **history)
+
+    def smear(
+        self,
+        psi: Spinors,
+        alpha: float,
+        steps: int,
+        momentum: ArrayLike = (0, 0, 0),
+        *,
+        slices: range | None = None,
+        out: Spinors | None = None,
+    ) -> Spinors:
+        """psi after Gaussian steps of (psi + alpha (six shifts in space)) / (1 + 6 alpha).
+
+        They favour the `momentum` (x, y, z), in units of 2 pi / L. Only the range of time `slices`
+        is smeared; without one, those on which a source is zero are skipped. `out` may be `psi`,
+        which Ctrl-C then leaves smeared in part.
+        """
+        links, vector = self._in_f64(), reals("momentum", momentum)
+        if vector.shape != (3,):
+            raise ValueError(f"momentum must be three numbers (x, y, z), not {momentum!r}")
+        ends = None if slices is None else _ends_of(slices)
+        with Staging(self._lattice, "f64").call() as call:
+            field = call.input("psi", psi, "all")
+            result = call.output(psi, out, field.batch, "all", guess=field)
+            with self._lattice._on_all_ranks():
+                native.smear(links, result._native, alpha, steps, list(vector), ends)
+            return call.result(psi, out, result)
+
+    def shift(
+        self, psi: Spinors, direction: int, sign: SupportsIndex = 1, *, out: Spinors | None = None
+    ) -> Spinors:
+        """U_m(x) psi(x + m) for the sign 1, or U_m(x - m)^H psi(x - m) for -1.
+
+        The direction m is 0 to 3 for x, y, z, t. No boundary phase is applied.
+        """
+        if sign not in (1, -1):
+            raise ValueError(f"sign is {sign!r}, but must be 1 or -1")
+        with Staging(self._lattice, "f64").call() as call:
+            field = call.input("psi", psi, "all")
+            result = call.output(psi, out, field.batch, "all")
+            field = field.copy() if result is field else field
+            native.shift(self._in_f64(), direction, int(sign), field._native, result._native)
+            return call.result(psi, out, result)
+
+    def _in_f64(self) -> native.Gauge:
+        return unwrap("the gauge", self, native.Gauge, "f64")
+
     def _evolving(self) -> native.EvolvingGauge:
-        return native.EvolvingGauge(unwrap("the gauge", self, native.Gauge, "f64"))
+        return native.EvolvingGauge(self._in_f64())
+
+
+def _ends_of(slices: range) -> tuple[int, int]:
+    if not isinstance(slices, range):
+        raise wrong_type("slices", "a range", slices)
+    if slices.step != 1:
+        raise ValueError(f"slices is {slices}, but must be consecutive")
+    return integer("the first slice", slices.start), integer("the end of slices", slices.stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Flow(FlowHistory):
+    """The result of `Gauge.flow`: what it has measured, and the links at its end."""
+
+    gauge: Gauge
 
 
 @checked

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import checked, integer
+from ._arguments import checked, integers
 from ._arrays import COMPLEX, Array, Shape, dtype_for
 from ._backend import native, unwrap
 from ._batches import Index, check_batch, sources_at
@@ -69,7 +69,7 @@ class Spinor(Field):
         precision: str = "f64",
     ) -> Spinor:
         """A field of zeros, with the axes of `batch` before those of one spinor."""
-        axes = tuple(integer("batch", it) for it in np.atleast_1d(np.array(batch, object)))
+        axes = tuple(integers("batch", batch))
         return cls.__new__(cls)._hold(lattice, axes, sites, _zeros(lattice, axes, sites, precision))
 
     @classmethod
@@ -232,6 +232,40 @@ class Spinor(Field):
     ) -> None:
         """Makes one source (+-1 +- i) / sqrt(2) on a slice, in one spin or all, and 0 elsewhere."""
         self._native.set_wall_source(source, time, spin, seed, draw)
+
+    def set_z4_noise(self, seed: int, draw: int = 0) -> None:
+        """Makes every value of every source (+-1 +- i) / sqrt(2), each source with its own noise."""
+        self._native.set_z4_noise(seed, draw)
+
+    def keep_slices(self, times: int | Sequence[int]) -> None:
+        """Zeroes every source on all time slices but these."""
+        self._native.keep_slices(integers("times", times))
+
+    def combine(self, matrix: ArrayLike) -> Spinor:
+        """The sums of matrix[..., j] self[j] over the batch, whose shape the matrix ends in.
+
+        The axes of the matrix before those are the batch of the result.
+        """
+        coefficients = np.asarray(matrix)
+        if coefficients.dtype.kind not in "biufc":
+            raise TypeError(f"matrix must be numbers, not {matrix!r}")
+        rows = coefficients.shape[: max(coefficients.ndim - len(self._batch), 0)]
+        if (*rows, *self._batch) != coefficients.shape:
+            raise ValueError(
+                f"matrix has the shape {coefficients.shape}, but must end in {self._batch}"
+            )
+        result = self._zeros_like(rows, self._sites)
+        result._native.set_combinations(coefficients.astype(complex).ravel().tolist(), self._native)
+        return result
+
+    def gram(self, other: Spinor | None = None) -> NDArray[np.complex128]:
+        """The sum of conj(self[i]) other[j] for all sources, in the shape (*batch, *other.batch).
+
+        Without `other`, of this batch with itself.
+        """
+        other = self if other is None else other
+        sums = self._native.gram(unwrap("other", other, native.Spinor, self._precision))
+        return np.array(sums).reshape((*self._batch, *other.batch))
 
     def scale(self, alpha: complex) -> None:
         """self = alpha self."""

@@ -119,6 +119,11 @@ impl Flow {
         self.links.to_gauge()
     }
 
+    /// The links as they are now, without a copy.
+    pub fn into_gauge(self) -> GaugeField<f64> {
+        self.links.into_gauge()
+    }
+
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         self.links.lattice()

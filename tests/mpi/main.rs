@@ -17,6 +17,7 @@ mod operators;
 mod pair;
 mod settings;
 mod slices;
+mod smearing;
 mod solver;
 mod systems;
 mod threads;

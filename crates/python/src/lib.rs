@@ -10,6 +10,7 @@
 mod buffer;
 mod choice;
 mod clover;
+mod contraction;
 mod convention;
 mod device;
 mod dirac;
@@ -24,6 +25,7 @@ mod progress;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod report;
+mod smearing;
 mod solver;
 mod spinor;
 mod tensor;
@@ -37,6 +39,7 @@ mod _native {
     use crate::{
         buffer::Buffer,
         clover::{Clover, SiteOperator},
+        contraction::{bilinears, meson},
         convention::{Convention, gamma_matrix, gamma_names, kappa_from_mass},
         device::{Device, gpu_count},
         dirac::Dirac,
@@ -45,6 +48,7 @@ mod _native {
         hmc::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         lattice::Lattice,
         pion::{PionSource, decay_constant, effective_mass, pcac_mass},
+        smearing::{ape, flow, flow_scale, shift, smear, stout},
         solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
         spinor::Spinor,
         tensor::Tensor,

@@ -109,6 +109,22 @@ impl Spinor {
         py.detach(|| Ok(self.0.write()?.set_wall_source(source, time, spin, seed, draw)?))
     }
 
+    fn set_z4_noise(&self, py: Python<'_>, seed: u64, draw: u32) -> Result<()> {
+        py.detach(|| Ok(self.0.write()?.set_z4_noise(seed, draw)?))
+    }
+
+    fn keep_slices(&self, py: Python<'_>, times: Vec<usize>) -> Result<()> {
+        py.detach(|| Ok(self.0.write()?.keep_slices(&times)?))
+    }
+
+    fn set_combinations(&self, py: Python<'_>, matrix: Vec<Complex<f64>>, x: &Self) -> Result<()> {
+        py.detach(|| Ok(self.0.write()?.set_combinations(&matrix, &*x.0.read()?)?))
+    }
+
+    fn gram(&self, py: Python<'_>, other: &Self) -> Result<Vec<Vec<Complex<f64>>>> {
+        py.detach(|| Ok(self.0.read()?.gram(&*other.0.read()?)?))
+    }
+
     fn scale(&self, py: Python<'_>, alpha: Complex<f64>) -> Result<()> {
         py.detach(|| Ok(self.0.write()?.scale(alpha)?))
     }

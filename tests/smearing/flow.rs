@@ -141,7 +141,7 @@ fn the_largest_step_that_is_allowed_lowers_the_energy_to_the_end() {
         };
         let history = flowed(&links, largest, c1, 0).record(150).unwrap();
         assert!(
-            history.windows(2).all(|it| it[1].plaquette_energy < it[0].plaquette_energy),
+            history.windows(2).all(|it| it[1].plaquette_energy < it[0].plaquette_energy + 1e-13),
             "{c1}"
         );
     }

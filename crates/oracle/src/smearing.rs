@@ -25,7 +25,7 @@ fn algebra(matrix: ColourMatrix) -> ColourMatrix {
 /// M (M^H M)^-1/2 by the iteration of Denman and Beavers, over the cube root of its determinant.
 fn polar_projection(matrix: ColourMatrix) -> ColourMatrix {
     let start = (matrix.adjoint() * matrix, ColourMatrix::identity());
-    let (_, inverse_root) = (0..20).fold(start, |(root, inverse_root), _| {
+    let (_, inverse_root) = (0..50).fold(start, |(root, inverse_root), _| {
         ((root + inverse_root.inverse()) * 0.5, (inverse_root + root.inverse()) * 0.5)
     });
     let unitary = matrix * inverse_root;

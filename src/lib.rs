@@ -109,7 +109,7 @@ pub use measure::{
     contraction::Bilinear,
     gaussian::GaussianSmearing,
     momenta::SliceMomenta,
-    pion::{Pion, PionSource},
+    pion::{Pion, PionSmearing, PionSource},
 };
 pub use num_complex::Complex;
 pub use operator::{quda, schur::SchurForm, site::SiteOperator, stored_inverse::StoredInverse};

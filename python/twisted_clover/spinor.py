@@ -234,7 +234,7 @@ class Spinor(Field):
         self._native.set_wall_source(source, time, spin, seed, draw)
 
     def set_z4_noise(self, seed: int, draw: int = 0) -> None:
-        """Makes every value of every source (+-1 +- i) / sqrt(2), each source with its own noise."""
+        """Makes every value (+-1 +- i) / sqrt(2). Each source gets noise of its own."""
         self._native.set_z4_noise(seed, draw)
 
     def keep_slices(self, times: int | Sequence[int]) -> None:

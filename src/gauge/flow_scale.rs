@@ -2,9 +2,6 @@
 
 use crate::base::error::{Error, Result, finite, require};
 
-/// The value at which both scales are read off.
-const REFERENCE: f64 = 0.3;
-
 /// A scale of the gradient flow, in lattice units.
 ///
 /// ```
@@ -27,6 +24,9 @@ pub enum FlowScale {
 }
 
 impl FlowScale {
+    /// The value at which both scales are read off.
+    pub const REFERENCE: f64 = 0.3;
+
     /// `t0` or `w0`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -60,10 +60,11 @@ impl FlowScale {
         }
         let time = times.last().copied().unwrap_or(0.0);
         let too_short = Error::FlowTooShort { scale: self.name(), time };
-        let reached = curve.iter().position(|point| point.value >= REFERENCE).ok_or(too_short)?;
+        let reached =
+            curve.iter().position(|point| point.value >= Self::REFERENCE).ok_or(too_short)?;
         require(reached > 0, "the first flow time", curve[0].time, "before the scale is reached")?;
         let (before, after) = (curve[reached - 1], curve[reached]);
-        let part = (REFERENCE - before.value) / (after.value - before.value);
+        let part = (Self::REFERENCE - before.value) / (after.value - before.value);
         let time = before.time + part * (after.time - before.time);
         Ok(if self == Self::W0 { time.sqrt() } else { time })
     }

@@ -11,9 +11,9 @@ use crate::{
         sites::Sites,
     },
     dirac::handle::Dirac,
-    field::spinor::SpinorField,
+    field::{gauge::GaugeField, spinor::SpinorField},
     lattice::handle::Lattice,
-    measure::effective_mass,
+    measure::{effective_mass, gaussian::GaussianSmearing},
     solver::{inverter::Inverter, request::System, slice_bounds},
 };
 
@@ -72,6 +72,34 @@ impl PionSource {
             Self::Point(_) => 1,
             Self::Wall { .. } => extents.x * extents.y * extents.z,
         }
+    }
+}
+
+/// Gaussian smearing of a [`Pion`]'s source, its sink, or both.
+///
+/// The effective mass holds with any. The PCAC mass needs a sink that is not smeared, and the decay
+/// constant no smearing at all.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PionSmearing {
+    /// The links to smear on, which are usually smeared themselves.
+    pub links: GaugeField<f64>,
+    /// The weight of a shift.
+    pub alpha: f64,
+    /// The steps at the source.
+    pub source_steps: u32,
+    /// The steps at the sink.
+    pub sink_steps: u32,
+}
+
+impl PionSmearing {
+    /// With as many steps at both ends.
+    pub fn new(links: GaugeField<f64>, alpha: f64, steps: u32) -> Self {
+        Self { links, alpha, source_steps: steps, sink_steps: steps }
+    }
+
+    fn apply(&self, batch: &mut SpinorField<f64>, steps: u32) -> Result<()> {
+        self.links.smear(batch, &GaussianSmearing::new(self.alpha), steps)
     }
 }
 
@@ -150,16 +178,28 @@ impl Pion {
     ///
     /// # Errors
     /// As [`Inverter::solve`]. After [`Error::NotConverged`] it has the best solutions that were found.
-    pub fn measure(
+    pub fn measure(&mut self, source: PionSource, inverter: Inverter<'_>) -> Result<SolveReport> {
+        self.measure_smeared(source, None, inverter)
+    }
+
+    /// As [`Self::measure`], with the sources smeared before they are solved, and the solutions before
+    /// they are added.
+    pub fn measure_smeared(
         &mut self,
         source: PionSource,
+        smearing: Option<&PionSmearing>,
         mut inverter: Inverter<'_>,
     ) -> Result<SolveReport> {
         let allowance = Self::slice_allowance(inverter.dirac.lattice().extents().t);
         let options = &mut inverter.options;
         options.slice_tolerance.get_or_insert(allowance * options.tolerance);
         let mut batches = inverter.batches(System::Dirac, Sites::All.batch(source.count()))?;
-        while let Some(solutions) = batches.solve_next(|which, b| source.fill(which, b))? {
+        let fill = |which, b: &mut SpinorField<f64>| {
+            source.fill(which, b)?;
+            smearing.map_or(Ok(()), |it| it.apply(b, it.source_steps))
+        };
+        while let Some(mut solutions) = batches.solve_next(fill)? {
+            smearing.map_or(Ok(()), |it| it.apply(&mut solutions, it.sink_steps))?;
             self.add(source, &solutions)?;
         }
         batches.finish()

@@ -174,6 +174,16 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     ranks::agree(Reservation::new(path, 0).map(drop).map_err(not_writable))
 }
 
+/// Refuses an output that is the gauge file under any name.
+pub(crate) fn check_spares_gauge(output: &Path, gauge: &Path) -> Result<()> {
+    // The comparison opens both, which on a pipe would wait.
+    let is_gauge = output.is_file()
+        && gauge.is_file()
+        && same_file::is_same_file(output, gauge).unwrap_or(false);
+    let refusal = || anyhow!("{}: cannot be written: it is the gauge file", output.display());
+    ranks::agree(if is_gauge { Err(refusal()) } else { Ok(()) })
+}
+
 /// Has the first rank write a plot, which replaces a file only if its results have converged.
 pub(crate) fn write_plot(path: &Path, svg: &str, converged: bool) -> Result<()> {
     match (ranks::is_first(), converged) {

@@ -181,7 +181,7 @@ impl Opened<GaugeFile> {
     fn note_kept_sign(&self, warnings: &[Warning]) {
         if warnings.iter().any(is_boundary_sign) {
             self.note_sign(
-                "apply, solve and pion take it off as they read, and so does convert with \
+                "apply, solve, pion and flow take it off as they read, and so does convert with \
                  --remove-boundary-sign",
             );
         }

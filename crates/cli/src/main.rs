@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod destination;
 mod device;
+mod ensemble;
 mod failure;
 mod fields;
 mod launcher;
@@ -18,6 +19,7 @@ mod problem;
 mod ranks;
 #[cfg(unix)]
 mod signals;
+mod smearing;
 mod solver;
 #[cfg(feature = "mpi")]
 mod splitting;
@@ -27,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use commands::{apply, bench, convert, heatbath, info, pion, random, solve};
+use commands::{apply, bench, convert, flow, heatbath, info, pion, random, solve};
 use ranks::RankChoice;
 use usage::Usage;
 
@@ -41,6 +43,8 @@ enum Command {
     Solve(solve::Arguments),
     /// Compute the pion's correlators, its mass and decay constant, and the PCAC mass.
     Pion(pion::Arguments),
+    /// Flow gauge fields, and compute their energy, topological charge, t0 and w0.
+    Flow(flow::Arguments),
     /// Verify and describe a file of links or spinors.
     Info(info::Arguments),
     /// Write links or spinors in another format or precision.
@@ -73,6 +77,7 @@ fn main() -> ExitCode {
         Command::Apply(it) => run_on_ranks(&it.problem.ranks, || apply::run(&it)),
         Command::Solve(it) => run_on_ranks(&it.problem.ranks, || solve::run(&it)),
         Command::Pion(it) => run_on_ranks(&it.problem.ranks, || pion::run(&it)),
+        Command::Flow(it) => run_on_ranks(&it.ranks, || flow::run(&it)),
         Command::Info(it) => run_alone(|| info::run(&it)),
         Command::Convert(it) => run_alone(|| convert::run(&it)),
         Command::Random(it) => run_on_ranks(&it.ranks, || random::run(&it)),

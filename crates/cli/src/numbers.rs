@@ -1,5 +1,7 @@
 //! Numbers on the command line, refused before any file is read.
 
+use std::ops::Range;
+
 use twisted_clover::Extents;
 
 pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
@@ -24,6 +26,12 @@ pub(crate) fn four_angles(text: &str) -> Result<[f64; 4], &'static str> {
 
 pub(crate) fn site(text: &str) -> Result<[usize; 4], &'static str> {
     four(text.split(',').map(count)).ok_or("expected four whole numbers as X,Y,Z,T")
+}
+
+pub(crate) fn range(text: &str) -> Result<Range<usize>, &'static str> {
+    let ends =
+        text.split_once(':').and_then(|(start, end)| Some(count(start).ok()?..count(end).ok()?));
+    ends.filter(|range| !range.is_empty()).ok_or("expected whole numbers A:B, with A under B")
 }
 
 fn four<T, E>(numbers: impl Iterator<Item = Result<T, E>>) -> Option<[T; 4]> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, ValueEnum};
 use serde_json::json;
 use twisted_clover::dynamic::{AnyDirac, PrecisionTag};
@@ -10,12 +10,12 @@ use twisted_clover::{Basis, Convention, Lattice, Parameters};
 use twisted_clover_io::{FieldKind, FilePrecision, GaugeFile, SpinorFile};
 
 use crate::boundary::BoundaryChoice;
-use crate::destination::{Destination, FormatChoice};
+use crate::destination::{self, Destination, FormatChoice};
 use crate::device::DeviceChoice;
 use crate::fields::{Opened, Reading};
 use crate::numbers::finite;
 use crate::origin::{Origin, name_of};
-use crate::ranks::{self, RankChoice};
+use crate::ranks::RankChoice;
 use crate::{precision, usage::Usage};
 
 // `allow_hyphen_values` lets every negative number through, `-.5` and `-1,0,0,1` included.
@@ -98,12 +98,7 @@ impl Problem {
 
     /// Refuses an output that is the gauge file under any name.
     pub(crate) fn check_spares_gauge(&self, output: &Path) -> Result<()> {
-        // The comparison opens both, which on a pipe would wait.
-        let is_gauge = output.is_file()
-            && self.gauge.is_file()
-            && same_file::is_same_file(output, &self.gauge).unwrap_or(false);
-        let refusal = || anyhow!("{}: cannot be written: it is the gauge file", output.display());
-        ranks::agree(if is_gauge { Err(refusal()) } else { Ok(()) })
+        destination::check_spares_gauge(output, &self.gauge)
     }
 
     fn convention(&self) -> Result<Convention> {

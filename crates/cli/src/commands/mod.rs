@@ -3,6 +3,7 @@
 pub(crate) mod apply;
 pub(crate) mod bench;
 pub(crate) mod convert;
+pub(crate) mod flow;
 pub(crate) mod heatbath;
 pub(crate) mod info;
 pub(crate) mod pion;

@@ -9,6 +9,7 @@ use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
 
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
+use crate::smearing::SmearingFlags;
 use crate::solver::{Solved, SolverFlags};
 use crate::{console, destination, plot, problem::Problem, ranks, usage::Usage};
 
@@ -24,11 +25,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "S", default_value = "1", value_parser = count::<u64>)]
     #[arg(requires = "wall", conflicts_with_all = ["source", "source_time"])]
     seed: u64,
+    #[command(flatten)]
+    smearing: SmearingFlags,
     /// The improvement coefficient of the axial current, for the PCAC mass.
     #[arg(long, default_value = "0", value_parser = finite, allow_hyphen_values = true)]
     ca: f64,
     /// Draw the correlator and the effective mass.
-    #[arg(long, value_name = "FILE.svg", value_parser = svg_name)]
+    #[arg(long, value_name = "FILE.svg", value_parser = plot::svg_name)]
     plot: Option<PathBuf>,
     /// Print the report and the results as JSON: for several values of --mu, a list.
     #[arg(long)]
@@ -52,12 +55,9 @@ struct Place {
 /// The result for one mu.
 struct Measured {
     pion: Pion,
+    pcac_mass: Vec<Option<f64>>,
+    decay_constant: Vec<Option<f64>>,
     solved: Solved,
-}
-
-fn svg_name(text: &str) -> Result<PathBuf, &'static str> {
-    let is_svg = text.to_lowercase().ends_with(".svg");
-    is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
@@ -68,12 +68,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     }
     let (lattice, gauge) = problem.open()?;
     let source = arguments.source(&lattice)?;
-    let origin = with_source(problem.origin(&gauge), source).with("ca", *ca);
+    let origin = with_source(problem.origin(&gauge), source)
+        .with("ca", *ca)
+        .with("smearing", arguments.smearing.json());
     let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
     let results = arguments.measure(dirac.typed_mut()?, source)?;
 
     if arguments.json {
-        let report = |result: &Measured| ranks::added_to(result.json(&origin, *ca), &lattice);
+        let report = |result: &Measured| ranks::added_to(result.json(&origin), &lattice);
         let mut reports: Vec<_> = results.iter().map(report).collect();
         console::json(&if reports.len() == 1 { reports.remove(0) } else { reports.into() })?;
     } else {
@@ -83,7 +85,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
                 let gap = if index == 0 { "" } else { "\n\n" };
                 console::result(format_args!("{gap}# mu = {}", result.pion.mu))?;
             }
-            result.print_table(*ca)?;
+            result.print_table()?;
         }
     }
     if let Some(path) = plot {
@@ -126,13 +128,23 @@ impl Arguments {
         let mut lightest_first: Vec<_> = self.problem.mu.iter().copied().enumerate().collect();
         lightest_first.sort_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs()));
 
+        let smearing = self.smearing.on(&dirac.gauge())?;
         let mut results = Vec::new();
         for (place, mu) in lightest_first {
             dirac.set_mu(mu)?;
             let mut pion = Pion::new(dirac, source)?;
-            let outcome = pion.measure(source, self.solver.inverter(dirac, source.count()));
+            let outcome = pion.measure_smeared(
+                source,
+                smearing.as_ref(),
+                self.solver.inverter(dirac, source.count()),
+            );
             let solved = Solved::new(outcome, self.solver.first_precision(1))?;
-            results.push((place, Measured { pion, solved }));
+            let none = || vec![None; pion.correlator.len()];
+            let pcac_mass =
+                if self.smearing.smears_sink() { none() } else { pion.pcac_mass(self.ca) };
+            let decay_constant =
+                if self.smearing.smears() { none() } else { pion.decay_constant() };
+            results.push((place, Measured { pion, pcac_mass, decay_constant, solved }));
         }
         results.sort_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -156,29 +168,29 @@ fn title(problem: &Problem, lattice: &Lattice, converged: bool) -> String {
 }
 
 impl Measured {
-    fn json(&self, origin: &Origin, ca: f64) -> Value {
+    fn json(&self, origin: &Origin) -> Value {
         let pion = &self.pion;
         let mut report = origin.added_to(self.solved.json());
         report["mu"] = pion.mu.into();
         report["correlator"] = pion.correlator.clone().into();
         report["effective_mass"] = pion.effective_mass().into();
         report["axial_correlator"] = pion.axial_correlator.clone().into();
-        report["pcac_mass"] = pion.pcac_mass(ca).into();
-        report["decay_constant"] = pion.decay_constant().into();
+        report["pcac_mass"] = self.pcac_mass.clone().into();
+        report["decay_constant"] = self.decay_constant.clone().into();
         report
     }
 
     /// Columns that `numpy.loadtxt` and gnuplot read as they are.
-    fn print_table(&self, ca: f64) -> Result<()> {
+    fn print_table(&self) -> Result<()> {
         let pion = &self.pion;
         console::result(format_args!("# {}", self.solved.summary()))?;
         console::result(format_args!(
             "# {:>2}  {:<19} {:<15} {:<20} {:<10} decay constant",
             "t", "correlator", "effective mass", "axial correlator", "PCAC mass"
         ))?;
-        let derived = [pion.effective_mass(), pion.pcac_mass(ca), pion.decay_constant()];
+        let derived = [&pion.effective_mass(), &self.pcac_mass, &self.decay_constant];
         for (t, (value, axial)) in pion.correlator.iter().zip(&pion.axial_correlator).enumerate() {
-            let [mass, pcac, decay] = derived.each_ref().map(|it| it[t].unwrap_or(f64::NAN));
+            let [mass, pcac, decay] = derived.map(|it| it[t].unwrap_or(f64::NAN));
             console::result(format_args!(
                 "{t:4}  {value:<19.12e} {mass:<15.6} {axial:<20.12e} {pcac:<10.6} {decay:.6}"
             ))?;

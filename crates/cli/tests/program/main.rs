@@ -4,6 +4,7 @@ mod apply;
 mod bad_input;
 mod bench;
 mod files;
+mod flow;
 mod folder;
 mod heatbath;
 #[cfg(unix)]
@@ -12,5 +13,6 @@ mod pion;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod slices;
+mod smearing;
 mod solve;
 mod systems;

@@ -238,3 +238,19 @@ fn links_that_one_rank_cannot_write_leave_the_old_file() {
     assert!(fs::read(folder.path("links.ildg")).unwrap() == old);
     assert_eq!(folder.file_count(), 2);
 }
+
+#[test]
+fn flow_and_a_smeared_pion_give_the_results_of_one_rank() {
+    let folder = Folder::new();
+    for (command, key) in [
+        ("flow links.ildg links.ildg --steps 3".to_owned(), "clover_energy"),
+        (format!("pion {PROBLEM} --smear both --smear-steps 3 --ape-steps 2"), "correlator"),
+    ] {
+        let split = folder.run_on("2x1x1x2", 0, &format!("{command} --json")).json();
+        for (found, expected) in
+            numbers(&split, key).into_iter().zip(numbers(&folder.report(&command), key))
+        {
+            assert!((found / expected - 1.0).abs() < 1e-8, "{command}");
+        }
+    }
+}

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from ._arguments import checked, integers, reals
 from ._arrays import Array, check_is_array, gpu_of
 from ._backend import native, unwrap
+from ._ranks import on_all_ranks
 from .lattice import Lattice
 from .spinor import Spinor
 
 
+@on_all_ranks
 @checked
 def meson(
     quark: Array,
@@ -42,6 +44,7 @@ def meson(
     )
 
 
+@on_all_ranks
 @checked
 def bilinears(
     left: Array,

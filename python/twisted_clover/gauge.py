@@ -24,6 +24,7 @@ from ._backend import native, unwrap
 from ._field import Field
 from ._files import FilePath, format_named, warn
 from ._objects import Handle, Immutable
+from ._ranks import on_all_ranks
 from ._staging import Staging
 from .convention import Convention, as_convention
 from .device import Device
@@ -43,6 +44,7 @@ def _own_device(links: Array) -> Device | str | None:
     return links.device if isinstance(links, Field) else gpu_of(links)
 
 
+@on_all_ranks
 @checked
 class Gauge(Field, Immutable):
     """A 3 x 3 matrix on each link, which never changes.
@@ -295,6 +297,7 @@ class Flow(FlowHistory):
     gauge: Gauge
 
 
+@on_all_ranks
 @checked
 class Heatbath(Handle):
     """A chain of quenched fields, from a `Gauge`, or from the unit field on a lattice or extents.

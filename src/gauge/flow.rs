@@ -15,7 +15,7 @@ use crate::{
     gauge::{
         action::GaugeAction, flow_observables::FlowObservables, smoothed_links::SmoothedLinks,
     },
-    lattice::{handle::Lattice, steps::Steps},
+    lattice::{arguments::Arguments, handle::Lattice, steps::Steps},
 };
 
 /// A stage sets `Z = keep Z - weight step F`, and then `U = exp(Z) U`.
@@ -72,7 +72,11 @@ impl Flow {
     /// [`Error::NotSpecialUnitary`]; and [`Error::Unsupported`] for rectangles with an open boundary.
     pub fn new(gauge: &GaugeField<f64>, step: f64, c1: f64) -> Result<Self> {
         let lattice = gauge.lattice();
-        lattice.ranks().compare_reals("the step and c1 of a flow", [step, c1])?;
+        lattice
+            .arguments_of("Flow::new")
+            .fields("the links", [gauge.links.identity()])
+            .reals("the step and c1 of a flow", [step, c1])
+            .compare()?;
         require(step > 0.0 && step.is_finite(), "the step", step, "positive and finite")?;
         // Beyond 1/8 the shortest waves grow, with any step.
         require((-1e3..=0.125).contains(&c1), "c1", c1, "from -1000 to 1/8")?;
@@ -90,13 +94,17 @@ impl Flow {
 
     /// Takes these steps. After [`Error::Interrupted`] the flow is at a whole step, and can go on.
     pub fn advance<'a>(&mut self, steps: impl Into<Steps<'a>>) -> Result<()> {
-        steps.into().take(&self.lattice().clone(), || self.take_step())
+        let mut steps = steps.into();
+        steps.compare_with(self.arguments_of("Flow::advance"))?;
+        steps.take(&self.lattice().clone(), || self.take_step())
     }
 
     /// As [`Self::advance`], with the observables before the first step and after each.
     pub fn record<'a>(&mut self, steps: impl Into<Steps<'a>>) -> Result<Vec<FlowObservables>> {
+        let mut steps = steps.into();
+        steps.compare_with(self.arguments_of("Flow::record"))?;
         let mut history = vec![self.measure()?];
-        steps.into().take(&self.lattice().clone(), || {
+        steps.take(&self.lattice().clone(), || {
             self.take_step()?;
             history.push(self.measure()?);
             Ok(())
@@ -106,6 +114,7 @@ impl Flow {
 
     /// The energies and the topological charge as they are now.
     pub fn measure(&self) -> Result<FlowObservables> {
+        self.generators.identity().note();
         FlowObservables::of(&self.links, self.time())
     }
 
@@ -116,6 +125,7 @@ impl Flow {
 
     /// A copy of the links as they are now.
     pub fn gauge(&self) -> Result<GaugeField<f64>> {
+        self.generators.identity().note();
         self.links.to_gauge()
     }
 
@@ -127,6 +137,10 @@ impl Flow {
     /// The lattice.
     pub fn lattice(&self) -> &Lattice {
         self.links.lattice()
+    }
+
+    fn arguments_of(&self, call: &'static str) -> Arguments<'_> {
+        self.lattice().arguments_of(call).fields("the flow", [self.generators.identity()])
     }
 
     fn take_step(&mut self) -> Result<()> {

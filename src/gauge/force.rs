@@ -11,7 +11,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::error::Result,
+    base::error::{Result, finite},
     device::{launch::Call, tuning},
     field::{links::DIRECTIONS, momentum::MomentumField},
     gauge::{action::GaugeAction, evolving_gauge::EvolvingGauge},
@@ -22,7 +22,7 @@ impl EvolvingGauge {
     /// The value of a gauge action, on a lattice of any extents.
     pub fn action(&self, action: GaugeAction) -> Result<f64> {
         let lattice = self.lattice();
-        action.check_on(lattice)?;
+        action.check_with(lattice.arguments_of("action").fields("the links", [self.identity()]))?;
         // A plaquette is met at each of its four links, and a rectangle at six.
         let weights = LoopWeights { rectangle: action.c1 * (4.0 / 6.0), ..action.weights() };
         let loops = LoopArgs { links: self.links(), weights };
@@ -44,10 +44,15 @@ impl MomentumField {
         links: &EvolvingGauge,
         action: GaugeAction,
     ) -> Result<()> {
-        let lattice = links.lattice();
-        lattice.check_same(self.lattice())?;
-        action.check_on(lattice)?;
-        let weight = lattice.common_factor("the weight", weight)?;
+        let lattice = &self.lattice().clone();
+        action.check_with(
+            lattice
+                .arguments_of("add_gauge_force")
+                .fields("the links and the momenta", [links.identity(), self.identity()])
+                .reals("the weight", [weight]),
+        )?;
+        links.lattice().check_same(lattice)?;
+        let weight = finite("the weight", weight)?;
         // SAFETY: evolving links have the form and the frame that any loops need.
         unsafe { self.add_force_on(links.links(), weight, action) }
     }

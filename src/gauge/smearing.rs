@@ -7,11 +7,11 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::error::{Result, require},
+    base::error::{Result, finite, require},
     device::tuning,
     field::gauge::GaugeField,
     gauge::smoothed_links::SmoothedLinks,
-    lattice::steps::Steps,
+    lattice::{arguments::Arguments, steps::Steps},
 };
 
 /// The links that are smeared, and the directions in which their staples lie.
@@ -63,9 +63,10 @@ impl GaugeField<f64> {
         projection: Projection,
         steps: impl Into<Steps<'a>>,
     ) -> Result<Self> {
-        let lattice = self.lattice();
-        lattice.ranks().compare("the projection", projection)?;
-        let alpha = lattice.common_factor("alpha", alpha)?;
+        let (lattice, mut steps) = (self.lattice(), steps.into());
+        let arguments = self.arguments_of("ape", directions).reals("alpha", [alpha]);
+        steps.compare_with(arguments.value("the projection", projection))?;
+        finite("alpha", alpha)?;
         let link_weight = alpha.abs().max(1.0).recip();
         let staple_weight = alpha * link_weight;
         let maximises_trace = projection == Projection::LargestTrace;
@@ -74,7 +75,7 @@ impl GaugeField<f64> {
         lattice.checking_faults(|faults| {
             let args = |step| ApeArgs { step, link_weight, staple_weight, maximises_trace, faults };
             // SAFETY: beside the links, the kernel writes only the slot of the faults.
-            steps.into().take(lattice, || unsafe { links.step(kernel, args) })
+            steps.take(lattice, || unsafe { links.step(kernel, args) })
         })?;
         Ok(links.into_gauge())
     }
@@ -90,7 +91,8 @@ impl GaugeField<f64> {
         directions: Directions,
         steps: impl Into<Steps<'a>>,
     ) -> Result<Self> {
-        self.lattice().ranks().compare_reals("rho", [rho])?;
+        let mut steps = steps.into();
+        steps.compare_with(self.arguments_of("stout", directions).reals("rho", [rho]))?;
         require(rho.abs() <= LARGEST_STEP, "rho", rho, "from -1e9 to 1e9")?;
         let mut links = self.to_smear(directions)?;
         let args = |step| StageArgs {
@@ -104,12 +106,17 @@ impl GaugeField<f64> {
         let kernel = [table::flow_stage(), table::flow_stage_lean(), table::flow_stage_wide()]
             [tuning::trial("LEAN", 0) as usize];
         // SAFETY: these arguments have the kernel touch only the links.
-        steps.into().take(self.lattice(), || unsafe { links.step(kernel, args) })?;
+        steps.take(self.lattice(), || unsafe { links.step(kernel, args) })?;
         Ok(links.into_gauge())
     }
 
+    fn arguments_of(&self, call: &'static str, directions: Directions) -> Arguments<'_> {
+        let arguments =
+            self.lattice().arguments_of(call).fields("the links", [self.links.identity()]);
+        arguments.value("the directions of a smearing", directions)
+    }
+
     fn to_smear(&self, directions: Directions) -> Result<SmoothedLinks> {
-        self.lattice().ranks().compare("the directions of a smearing", directions)?;
         SmoothedLinks::new(&self.links, if directions == Directions::Space { 3 } else { 4 }, 1)
     }
 }

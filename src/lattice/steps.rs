@@ -4,7 +4,7 @@ use std::{fmt, ops::ControlFlow};
 
 use crate::{
     base::error::{Error, Result},
-    lattice::handle::Lattice,
+    lattice::{arguments::Arguments, handle::Lattice},
 };
 
 /// How many steps a smearing or a flow takes. Every call that takes this also takes a plain `u32`.
@@ -39,10 +39,12 @@ impl<'a> Steps<'a> {
         Self { count, progress: Some(progress) }
     }
 
-    /// Fails unless all ranks take the same steps, and all or none of them report.
-    pub(crate) fn check_on(&self, lattice: &Lattice) -> Result<()> {
-        lattice.ranks().compare("the number of steps", self.count)?;
-        lattice.ranks().compare("whether progress is reported", self.progress.is_some())
+    /// Fails unless all ranks have the `other` arguments and these steps, and all or none of them report.
+    pub(crate) fn compare_with(&self, other: Arguments<'_>) -> Result<()> {
+        other
+            .value("the number of steps", self.count)
+            .value("whether progress is reported", self.progress.is_some())
+            .compare()
     }
 
     /// Waits for the device and reports, if anyone follows the call.
@@ -59,7 +61,6 @@ impl<'a> Steps<'a> {
         lattice: &Lattice,
         mut step: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        self.check_on(lattice)?;
         (1..=self.count).try_for_each(|done| {
             step()?;
             self.report(lattice, f64::from(done) / f64::from(self.count))

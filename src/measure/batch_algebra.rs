@@ -32,11 +32,15 @@ impl<P: Precision> SpinorField<P> {
     /// `self_i = Σ_j matrix[i][j] x_j`. The matrix lies by rows: one for each source of `self`, with a
     /// finite coefficient for each source of `x`.
     pub fn set_combinations(&mut self, matrix: &[Complex<f64>], x: &Self) -> Result<()> {
+        let parts: &[f64] = bytemuck::cast_slice(matrix);
+        self.lattice()
+            .arguments_of("set_combinations")
+            .fields("the fields of a combination", [self.identity(), x.identity()])
+            .reals("the matrix", parts.iter().copied())
+            .compare()?;
         let mut field = self.view_mut();
         let (space, columns) = (field.space(), x.shape().sources);
         let input = x.view().tiles_in("x", space.batch(columns))?;
-        let parts: &[f64] = bytemuck::cast_slice(matrix);
-        space.lattice.ranks().note_reals(parts.iter().copied());
         let expected = space.shape.sources * columns;
         if matrix.len() != expected {
             return Err(Error::WrongLength { expected, found: matrix.len() });
@@ -57,6 +61,10 @@ impl<P: Precision> SpinorField<P> {
 
     /// `G[i][j] = self_i† other_j`, for all sources of both.
     pub fn gram(&self, other: &Self) -> Result<Vec<Vec<Complex<f64>>>> {
+        self.lattice()
+            .arguments_of("gram")
+            .fields("the fields of an inner product", [self.identity(), other.identity()])
+            .compare()?;
         let row =
             |i| self.view().source(i)?.repeated(other.shape().sources).inner_products(other.view());
         (0..self.shape().sources).map(row).collect()

@@ -20,6 +20,7 @@ use crate::{
     },
     device::launch::Call,
     field::spinor::SpinorField,
+    lattice::arguments::Arguments,
     measure::{
         momenta::{MomentumSums, SliceMomenta},
         shift::on_all_sites,
@@ -46,7 +47,10 @@ impl SpinorField<f64> {
         momenta: &SliceMomenta,
     ) -> Result<Vec<Bilinear>> {
         let lattice = self.lattice();
-        lattice.ranks().compare("the pairs of sources", pairs)?;
+        momenta.check_with(
+            lattice,
+            self.arguments_of("bilinears", other).value("the pairs of sources", pairs),
+        )?;
         for (argument, side, field) in [("self", 0, self), ("other", 1, other)] {
             let sources = field.shape().sources;
             field.view().space().check_is(argument, on_all_sites(lattice, sources))?;
@@ -98,7 +102,10 @@ impl SpinorField<f64> {
         momenta: &SliceMomenta,
     ) -> Result<Vec<Vec<Complex<f64>>>> {
         let lattice = self.lattice();
-        lattice.ranks().compare("the gamma matrices of a meson", [sink, source])?;
+        momenta.check_with(
+            lattice,
+            self.arguments_of("meson", other).value("the gamma matrices", [sink, source]),
+        )?;
         self.view().space().check_is("quark", on_all_sites(lattice, 12))?;
         other.view().space().check_is("other", on_all_sites(lattice, 12))?;
         let basis = lattice.convention().basis;
@@ -119,6 +126,12 @@ impl SpinorField<f64> {
         let by_momentum =
             unsafe { sums.sum(|output| other.contract(self, &terms, Some(at_sink), output)) }?;
         Ok(by_momentum.into_iter().flatten().collect())
+    }
+
+    fn arguments_of(&self, call: &'static str, other: &Self) -> Arguments<'_> {
+        self.lattice()
+            .arguments_of(call)
+            .fields("the fields of a contraction", [self.identity(), other.identity()])
     }
 
     /// Writes the bilinear of these terms on each site: its sixteen entries in the DeGrand-Rossi basis,

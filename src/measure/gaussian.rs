@@ -63,11 +63,9 @@ impl GaussianSmearing {
         Self { slices: Some(slices), ..self }
     }
 
-    /// Fails if it differs between the lattice's ranks, or is out of range.
-    pub(super) fn weights_on(&self, lattice: &Lattice) -> Result<Weights> {
-        let Self { alpha, momentum: [x, y, z], ref slices } = *self;
-        lattice.ranks().compare_reals("alpha and the momentum of a smearing", [alpha, x, y, z])?;
-        lattice.ranks().compare("the time slices of a smearing", slices)?;
+    /// Fails if a number is out of range.
+    fn weights_on(&self, lattice: &Lattice) -> Result<Weights> {
+        let Self { alpha, ref slices, .. } = *self;
         let norm = 1.0 + 6.0 * alpha;
         require(norm.is_finite() && norm != 0.0, "alpha", alpha, "finite, and not -1/6")?;
         for component in self.momentum {
@@ -101,7 +99,7 @@ impl GaussianSmearing {
 
 /// The factors of a site's own spinor, and of its forward shifts.
 #[derive(Clone, Copy)]
-pub(super) struct Weights {
+struct Weights {
     centre: f64,
     hops: [Complex<f64>; 3],
 }
@@ -136,7 +134,14 @@ impl GaugeField<f64> {
         steps: impl Into<Steps<'a>>,
     ) -> Result<()> {
         let (lattice, mut steps) = (self.lattice(), steps.into());
-        steps.check_on(lattice)?;
+        steps.compare_with(
+            lattice
+                .arguments_of("smear")
+                .fields("the links and the spinors", [self.links.identity(), psi.identity()])
+                .reals("alpha", [smearing.alpha])
+                .reals("the momentum", smearing.momentum)
+                .value("the time slices of a smearing", &smearing.slices),
+        )?;
         let weights = smearing.weights_on(lattice)?;
         psi.view().space().check_is("psi", on_all_sites(lattice, psi.shape().sources))?;
         if steps.count == 0 {

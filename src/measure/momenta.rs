@@ -11,9 +11,10 @@ use crate::{
         geometry::{divisor, grid},
         sites::Sites,
     },
+    comm::settings::bits_of,
     device::{backend::MemoryKind, buffer::Buffer, launch::Call},
     field::spinor::host_zeros,
-    lattice::handle::Lattice,
+    lattice::{arguments::Arguments, handle::Lattice},
 };
 
 /// The momenta p of a correlator, which sums over each time slice with `exp(-i p (x - origin))`. The
@@ -39,11 +40,13 @@ impl SliceMomenta {
         Self { momenta: momenta.into(), origin }
     }
 
-    fn check_on(&self, lattice: &Lattice) -> Result<()> {
+    /// Fails if they or the `other` arguments differ between ranks, or if they are out of range.
+    pub(super) fn check_with(&self, lattice: &Lattice, other: Arguments<'_>) -> Result<()> {
         let components = self.momenta.as_flattened();
-        // Adding zero makes both zeros alike.
-        let bits: Vec<_> = components.iter().map(|component| (component + 0.0).to_bits()).collect();
-        lattice.ranks().compare("the momenta and their origin", (bits, self.origin))?;
+        other
+            .reals("the momenta", components.iter().copied())
+            .value("the origin", self.origin)
+            .compare()?;
         require(!components.is_empty(), "the number of momenta", 0.0, "at least 1")?;
         for (coordinate, extent) in self.origin.into_iter().zip(lattice.extents().to_array()) {
             require(
@@ -94,12 +97,12 @@ pub(super) struct MomentumSums<'a> {
 }
 
 impl<'a> MomentumSums<'a> {
+    /// The momenta must have been checked.
     pub(super) fn new(
         lattice: &'a Lattice,
         momenta: &SliceMomenta,
         entries: usize,
     ) -> Result<Self> {
-        momenta.check_on(lattice)?;
         let numbers = |count: usize| {
             let bytes = count.saturating_mul(size_of::<Complex<f64>>());
             // SAFETY: each kernel writes all that the next one reads.
@@ -114,12 +117,11 @@ impl<'a> MomentumSums<'a> {
         for axis in (0..3).rev() {
             let (mut known, mut parents, mut phases) = (HashMap::new(), Vec::new(), Vec::new());
             for (place, momentum) in places.iter_mut().zip(&momenta.momenta) {
-                *place =
-                    *known.entry((*place, (momentum[axis] + 0.0).to_bits())).or_insert_with(|| {
-                        phases.extend(momenta.phases(lattice, axis, momentum[axis]));
-                        parents.push(*place);
-                        parents.len() as u32 - 1
-                    });
+                *place = *known.entry((*place, bits_of(momentum[axis]))).or_insert_with(|| {
+                    phases.extend(momenta.phases(lattice, axis, momentum[axis]));
+                    parents.push(*place);
+                    parents.len() as u32 - 1
+                });
             }
             size /= lattice.geometry().extents[axis] as usize;
             let (count, output) = (parents.len(), numbers(parents.len() * size)?);

@@ -53,7 +53,14 @@ impl GaugeField<f64> {
     ) -> Result<()> {
         let lattice = self.lattice();
         let sources = psi.shape().sources;
-        lattice.ranks().compare("the direction and sign of a shift", (direction, sign))?;
+        lattice
+            .arguments_of("shift")
+            .fields(
+                "the fields of a shift",
+                [self.links.identity(), psi.identity(), output.identity()],
+            )
+            .value("the direction and sign of a shift", (direction, sign))
+            .compare()?;
         require(direction < 4, "the direction", direction as f64, "from 0 to 3")?;
         require(matches!(sign, 1 | -1), "the sign", sign.into(), "1 or -1")?;
         let space = on_all_sites(lattice, sources);

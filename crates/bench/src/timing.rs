@@ -9,6 +9,7 @@ use crate::dispatch;
 use crate::forces::DIFFERENCE_TOLERANCE;
 use crate::light_quarks::{self, LightQuarks, Thermalised, largest};
 use crate::list::{Case, Operation};
+use crate::measurement::Measurement;
 use crate::normal_solves::{DoubletSpectrum, NormalSolve, SPECTRUM_TOLERANCE};
 use crate::repeated::{agree, of_each_process};
 use crate::sample::HostBuffer;
@@ -35,22 +36,6 @@ pub enum Failure {
         /// What the precision allows.
         tolerance: f64,
     },
-}
-
-/// What a case achieved.
-#[derive(Clone, Copy, Debug)]
-pub struct Measurement {
-    /// The median time of one call, or of one iteration where the case's name says so.
-    pub microseconds: f64,
-    /// The bytes that must move, over that time. The light-quark cases count none.
-    pub gb_per_s: Option<f64>,
-    /// The iterations of a solve.
-    pub iterations: Option<u64>,
-    /// The most device memory that an unsplit light-quark case held, with its links and spinors.
-    pub peak_bytes: Option<usize>,
-    /// What a split case measures besides.
-    #[cfg(feature = "mpi")]
-    pub splitting: Option<crate::splitting::Splitting>,
 }
 
 /// Runs cases on one device.
@@ -129,7 +114,7 @@ impl Workbench {
 
     fn lattice(&mut self, case: Case) -> twisted_clover::Result<Lattice> {
         #[cfg(feature = "mpi")]
-        if let Some(ranks) = case.operation.ranks() {
+        if let Some(ranks) = case.operation.ranks(self.device.is_gpu()) {
             return self.mirror.lattice(&self.device, case, ranks);
         }
         Lattice::new(&self.device, case.extents)
@@ -154,7 +139,7 @@ impl Workbench {
                 Box::new(NormalSolve::new(case, field)?)
             }
             Operation::DoubletSpectrum => Box::new(DoubletSpectrum::new(case, field)?),
-            operation if operation.ranks().is_some() => {
+            operation if operation.is_split() => {
                 Box::new(LightQuarks::new(case, &field.copied_to(lattice)?)?)
             }
             _ => Box::new(LightQuarks::new(case, field)?),
@@ -190,7 +175,7 @@ impl Workbench {
     pub fn measure(&mut self, case: Case) -> Result<Measurement, Failure> {
         let lattice = self.lattice(case)?;
         #[cfg(feature = "mpi")]
-        if case.operation.ranks().is_some() {
+        if case.operation.is_split() {
             let unsplit_microseconds = self.unsplit_microseconds(case, &lattice)?;
             return self.measure_split(case, &lattice, unsplit_microseconds);
         }
@@ -206,7 +191,7 @@ impl Workbench {
         self.check(prepared)?;
         let operation = prepared.case.operation;
         // The peak of a split case would count the unsplit links too.
-        let has_peak = operation.has_light_quarks() && operation.ranks().is_none();
+        let has_peak = operation.has_light_quarks() && !operation.is_split();
         let bytes = prepared.workload.bytes();
         Ok(Measurement {
             microseconds: nanoseconds / 1e3,

@@ -12,6 +12,7 @@ mod handle;
 mod pointer;
 mod sized;
 mod solve_call;
+mod split_call;
 
 // In the order of the header.
 pub mod status;
@@ -47,6 +48,11 @@ pub mod systems;
 pub mod multigrid;
 
 pub mod pion;
+
+pub mod smearing;
+
+pub mod contraction;
+pub mod flow;
 
 pub mod shifts;
 pub mod spectrum;

@@ -8,9 +8,10 @@ use crate::{
     algebra::twc_complex,
     choice::{chosen, meanings},
     handle::{exclusive, shared},
-    pointer::{check, plain},
+    pointer::{check, list, plain},
     spinor::twc_spinor,
-    status::{Outcome, guard, twc_status, twc_status::*},
+    split_call::{guard_on_all_ranks, guard_without_messages},
+    status::{Outcome, twc_status, twc_status::*},
 };
 
 /// A product of gamma matrices of the lattice's basis, in the order of its name: TWC_GAMMA_T5 is
@@ -59,15 +60,21 @@ meanings!(twc_gamma as Gamma {
 /// For twc_spinor_set_wall_source: noise of its own in each spin.
 pub const TWC_ALL_SPINS: c_int = -1;
 
-/// Writes each source's values, one for each time slice, to a caller's `length` places.
-unsafe fn report<T>(by_source: Vec<Vec<T>>, results: *mut T, length: usize) -> Outcome {
+/// What the length of sums by time slice counts.
+const SLICES_OF_SOURCES: &str = "the sources times the time slices";
+
+/// Writes `values` to a caller's `length` places, which must be as many as `what` says.
+pub(crate) unsafe fn report<T: Copy>(
+    values: &[T],
+    results: *mut T,
+    length: usize,
+    what: &str,
+) -> Outcome {
     check(results, "results")?;
-    let values: Vec<T> = by_source.into_iter().flatten().collect();
     if length != values.len() {
         let expected = values.len();
-        return Err(TWC_WRONG_LENGTH.because(format!(
-            "`length` is {length}, but must be {expected}: the sources times the time slices"
-        )));
+        return Err(TWC_WRONG_LENGTH
+            .because(format!("`length` is {length}, but must be {expected}: {what}")));
     }
     // SAFETY: the header's rules; there are `length` values.
     unsafe { results.copy_from_nonoverlapping(values.as_ptr(), length) };
@@ -84,7 +91,7 @@ pub unsafe extern "C" fn twc_spinor_set_point_source(
     spin: usize,
     colour: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let (mut spinor, site) =
             unsafe { (exclusive(spinor, "spinor")?, plain(site.cast(), "site")?) };
@@ -104,12 +111,42 @@ pub unsafe extern "C" fn twc_spinor_set_wall_source(
     seed: u64,
     draw: u32,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([spinor], || {
         // SAFETY: the header's rules.
         let mut spinor = unsafe { exclusive(spinor, "spinor") }?;
         // Any other negative spin becomes too large, and is refused as that on every rank.
         let spin = (spin != TWC_ALL_SPINS).then_some(spin as usize);
         Ok(spinor.0.set_wall_source(source, time, spin, seed, draw)?)
+    })
+}
+
+/// Makes every value of every source Z4 noise, `(+-1 +- i) / sqrt(2)`. The noise of a site and source
+/// depends on `seed` and `draw` alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_set_z4_noise(
+    spinor: *mut twc_spinor,
+    seed: u64,
+    draw: u32,
+) -> twc_status {
+    guard_on_all_ranks!([spinor], || {
+        // SAFETY: the header's rules.
+        let mut spinor = unsafe { exclusive(spinor, "spinor") }?;
+        Ok(spinor.0.set_z4_noise(seed, draw)?)
+    })
+}
+
+/// Zeroes every source on all time slices of the whole lattice but the `count` in `times`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_spinor_keep_slices(
+    spinor: *mut twc_spinor,
+    times: *const usize,
+    count: usize,
+) -> twc_status {
+    guard_on_all_ranks!([spinor], || {
+        // SAFETY: the header's rules.
+        let (mut spinor, times) =
+            unsafe { (exclusive(spinor, "spinor")?, list(times, count, "times")?) };
+        Ok(spinor.0.keep_slices(times)?)
     })
 }
 
@@ -120,7 +157,9 @@ pub unsafe extern "C" fn twc_spinor_apply_gamma(
     y: *mut twc_spinor,
 ) -> twc_status {
     // SAFETY: the header's rules.
-    guard(|| Ok(unsafe { exclusive(y, "y") }?.0.apply_gamma(chosen(gamma)?)?))
+    guard_without_messages!([y], || Ok(unsafe { exclusive(y, "y") }?
+        .0
+        .apply_gamma(chosen(gamma)?)?))
 }
 
 /// The sum of `|x|^2` over each time slice of the whole lattice, into `results[source][t]`. `length`
@@ -131,11 +170,11 @@ pub unsafe extern "C" fn twc_spinor_norm_squared_by_slice(
     results: *mut f64,
     length: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x], || {
         // SAFETY: the header's rules.
         let norms = unsafe { shared(x, "x") }?.0.norms_squared_by_slice()?;
         // SAFETY: the header's rules.
-        unsafe { report(norms, results, length) }
+        unsafe { report(&norms.concat(), results, length, SLICES_OF_SOURCES) }
     })
 }
 
@@ -148,11 +187,11 @@ pub unsafe extern "C" fn twc_spinor_inner_product_by_slice(
     results: *mut twc_complex,
     length: usize,
 ) -> twc_status {
-    guard(|| {
+    guard_on_all_ranks!([x, y], || {
         // SAFETY: the header's rules.
         let (x, y) = unsafe { (shared(x, "x")?, shared(y, "y")?) };
         let products = x.0.inner_products_by_slice(chosen(gamma)?, &y.0)?;
         // SAFETY: the header's rules; the two complex types have one layout.
-        unsafe { report(products, results.cast(), length) }
+        unsafe { report(&products.concat(), results.cast(), length, SLICES_OF_SOURCES) }
     })
 }

@@ -32,7 +32,7 @@ pub enum twc_status {
     /// A value is NaN, infinite, or too large for its precision, and the text names the site. Or
     /// a whole spinor is too small for its precision.
     TWC_NOT_FINITE = 6,
-    /// The site operator has no inverse. The text names the site.
+    /// The site operator has no inverse, or a smeared link no projection. The text names the site.
     TWC_SINGULAR = 7,
     /// A solve ended above its tolerance.
     TWC_NOT_CONVERGED = 8,

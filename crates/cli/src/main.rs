@@ -55,6 +55,15 @@ enum Command {
     Heatbath(heatbath::Arguments),
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
+    /// Under mpirun: check that all transports between the ranks give the same bits, and time them.
+    #[cfg(feature = "mpi")]
+    CheckRanks(commands::check_ranks::Arguments),
+    /// Needs a build with MPI.
+    #[cfg(not(feature = "mpi"))]
+    CheckRanks {
+        #[arg(hide = true, allow_hyphen_values = true)]
+        flags: Vec<String>,
+    },
 }
 
 /// Parses the command line, with the names of choices in any case, as in `--basis tmLQCD`.
@@ -83,6 +92,12 @@ fn main() -> ExitCode {
         Command::Random(it) => run_on_ranks(&it.ranks, || random::run(&it)),
         Command::Heatbath(it) => run_on_ranks(&it.ranks, || heatbath::run(&it)),
         Command::Bench(it) => run_alone(|| bench::run(&it)),
+        #[cfg(feature = "mpi")]
+        Command::CheckRanks(it) => {
+            ranks::run_with_mpi(|| commands::check_ranks::run(&it), conclude)
+        }
+        #[cfg(not(feature = "mpi"))]
+        Command::CheckRanks { .. } => ranks::run_with_mpi(|| Ok(()), conclude),
     }
 }
 

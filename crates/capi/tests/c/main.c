@@ -21,5 +21,6 @@ int main(void) {
     test_dynamics();
     test_measurements();
     test_pion();
+    test_smearing();
     return EXIT_SUCCESS;
 }

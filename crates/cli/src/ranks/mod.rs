@@ -32,7 +32,7 @@ pub(crate) struct RankChoice {
     transport: String,
 }
 
-fn grid(text: &str) -> Result<Extents, &'static str> {
+pub(crate) fn grid(text: &str) -> Result<Extents, &'static str> {
     if text.eq_ignore_ascii_case("auto") {
         return Ok([0; 4].into());
     }
@@ -50,16 +50,7 @@ impl RankChoice {
         if self.ranks.is_none() {
             return conclude(command());
         }
-        cfg_select! {
-            feature = "mpi" => world::running(|started| {
-                let run = |()| agree(command().inspect_err(world::abort_on_driver_fault));
-                conclude(started.and_then(run))
-            }),
-            _ => {
-                let refusal = "this build has no MPI: for --ranks, build it with the feature `mpi`";
-                conclude(Err(crate::usage::Usage(refusal.into()).into()))
-            }
-        }
+        run_with_mpi(command, conclude)
     }
 
     pub(crate) fn lattice(
@@ -79,6 +70,24 @@ impl RankChoice {
             );
         }
         Ok(Lattice::with_convention(device, extents, convention)?)
+    }
+}
+
+/// As [`RankChoice::run`], for a command that always needs MPI.
+pub(crate) fn run_with_mpi<T>(
+    command: impl FnOnce() -> Result<()>,
+    conclude: impl FnOnce(Result<()>) -> T,
+) -> T {
+    cfg_select! {
+        feature = "mpi" => world::running(|started| {
+            let run = |()| agree(command().inspect_err(world::abort_on_driver_fault));
+            conclude(started.and_then(run))
+        }),
+        _ => {
+            drop(command);
+            let refusal = "this build has no MPI: build it with the feature `mpi`";
+            conclude(Err(crate::usage::Usage(refusal.into()).into()))
+        }
     }
 }
 

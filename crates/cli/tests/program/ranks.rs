@@ -240,6 +240,30 @@ fn links_that_one_rank_cannot_write_leave_the_old_file() {
 }
 
 #[test]
+fn check_ranks_compares_and_times_every_transport_that_is_there() {
+    let folder = Folder::new();
+    let report = folder.run_with(2, 0, "check-ranks --json --extents 2x2x2x8").json();
+    assert_eq!(report["ranks"], json!([1, 1, 1, 2]));
+    let [host, nccl, device] = &report["transports"].as_array().unwrap()[..] else {
+        panic!("{report}")
+    };
+    // NCCL serves neither the CPU, nor two ranks on one GPU.
+    assert_eq!((&nccl["transport"], &nccl["status"]), (&json!("nccl"), &json!("missing")));
+    assert!(nccl["cause"].as_str().is_some_and(|cause| !cause.is_empty()));
+    assert_ne!(device["status"], "failed");
+    assert_eq!((&host["status"], &host["differences"]), (&json!("passed"), &json!([])));
+    assert!(host["operator_error"].as_f64().is_some_and(|error| error > 0.0 && error < 1e-14));
+    let [cg, multigrid] = &host["times"].as_array().unwrap()[..] else { panic!("{host}") };
+    for (row, name) in [(cg, "split-cg-iteration"), (multigrid, "split-multigrid-iteration")] {
+        assert_eq!((&row["name"], &row["extents"]), (&json!(name), &json!([2, 2, 2, 4])));
+        assert!(row["efficiency"].as_f64().is_some_and(|efficiency| efficiency > 0.0), "{row}");
+    }
+
+    folder.run_with(2, 1, "check-ranks --transport nccl").says_once("error:", "not available");
+    folder.run_with(2, 1, "check-ranks --ranks 1x1x2x2").says_once("error:", "does not match");
+}
+
+#[test]
 fn flow_and_a_smeared_pion_give_the_results_of_one_rank() {
     let folder = Folder::new();
     for (command, key) in [

@@ -10,7 +10,7 @@ import twisted_clover as tc
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/smearing.md"])
 def test_the_first_example_solves(page: str) -> None:
     code = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)[0]
     names: dict[str, tc.Dirac] = {}

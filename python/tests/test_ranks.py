@@ -87,14 +87,7 @@ def check_choices(world: Any) -> None:
     assert split(EXTENTS).transport == "host"
     with pytest.raises(NotImplementedError, match=r"(?i)nccl"):
         split(EXTENTS, transport="nccl")
-    smeared = [it.ape(0.5, 2).smear(x, 4.0, 3) for it, x in [(dirac.gauge, psi[own]), (whole, psi)]]
-    assert np.array_equal(smeared[0], smeared[1][own])
-    assert_close(dirac.gauge.flow(0.05, 2).charge_by_slice, whole.flow(0.05, 2).charge_by_slice)
-    assert_close(tc.bilinears(psi[own], psi[own], lattice=lattice), tc.bilinears(psi, psi))
-
     is_wrong = world.rank == 2
-    with pytest.raises(ValueError if is_wrong else RuntimeError, match="origin must be"):
-        tc.bilinears(psi[own], psi[own], origin=(0,) * (3 + is_wrong), lattice=lattice)
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="'auto', 'nccl'"):
         split(EXTENTS, transport="pigeon" if is_wrong else "host")
 
@@ -135,7 +128,14 @@ def on_each_rank(folder: Path) -> None:
     pions = [tc.Pion.measure(it, wall=5) for it in (dirac, tc.Dirac(whole, **PARAMETERS))]
     assert_close(pions[0].axial_correlator, pions[1].axial_correlator, 1e-8)
 
+    smeared = [it.ape(0.5, 2).smear(x, 4.0, 3) for it, x in [(dirac.gauge, psi[own]), (whole, psi)]]
+    assert np.array_equal(smeared[0], smeared[1][own])
+    assert_close(dirac.gauge.flow(0.05, 2).charge_by_slice, whole.flow(0.05, 2).charge_by_slice)
+    assert_close(tc.bilinears(psi[own], psi[own], lattice=lattice), tc.bilinears(psi, psi))
+
     is_wrong = world.rank == 2
+    with pytest.raises(ValueError if is_wrong else RuntimeError, match="origin must be"):
+        tc.bilinears(psi[own], psi[own], origin=(0,) * (3 + is_wrong), lattice=lattice)
     check_failed_writes(lattice, folder / "links.ildg", is_wrong=is_wrong)
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
         dirac.apply(psi if is_wrong else psi[own])

@@ -73,7 +73,7 @@ typedef enum {
   // A value is NaN, infinite, or too large for its precision, and the text names the site. Or
   // a whole spinor is too small for its precision.
   TWC_NOT_FINITE = 6,
-  // The site operator has no inverse. The text names the site.
+  // The site operator has no inverse, or a smeared link no projection. The text names the site.
   TWC_SINGULAR = 7,
   // A solve ended above its tolerance.
   TWC_NOT_CONVERGED = 8,
@@ -336,6 +336,30 @@ typedef enum {
   TWC_SYSTEM_NORMAL = 2503,
 } twc_system;
 
+// The links that are smeared, and the directions in which their staples lie.
+typedef enum {
+  // x, y and z. The time links stay.
+  TWC_SPACE = 2800,
+  // All four.
+  TWC_SPACETIME = 2801,
+} twc_directions;
+
+// How APE smearing returns to SU(3) from the sum M of a link and its staples.
+typedef enum {
+  // M (M^H M)^-1/2, over the principal cube root of its determinant, as in QUDA.
+  TWC_PROJECTION_POLAR = 2900,
+  // The V with the largest Re tr(V^H M), as in Chroma, MILC and tmLQCD.
+  TWC_PROJECTION_LARGEST_TRACE = 2901,
+} twc_projection;
+
+// A scale of the flow, in lattice units.
+typedef enum {
+  // The flow time at which t^2 E = 0.3.
+  TWC_T0 = 3000,
+  // The root of the flow time at which t d/dt (t^2 E) = 0.3.
+  TWC_W0 = 3001,
+} twc_flow_scale;
+
 // The reals that a caller keeps for the matrix X of each link. A trajectory of length 1 has the
 // length sqrt(2) here if it is tmLQCD's, and 1 / sqrt(2) if it is openQCD's.
 typedef enum {
@@ -376,6 +400,9 @@ typedef struct twc_evolving_gauge twc_evolving_gauge;
 // C was imported or built from other links than its own, or if its links are not those of the terms
 // before it. A call that refuses its arguments leaves the sum as it was.
 typedef struct twc_fermion_force twc_fermion_force;
+
+// Links under the gradient flow, by the Runge-Kutta scheme of third order.
+typedef struct twc_flow twc_flow;
 
 // A 3 x 3 matrix on each link. It never changes.
 typedef struct twc_gauge twc_gauge;
@@ -612,6 +639,30 @@ typedef struct {
   // Non-zero if time has open boundaries.
   int is_open;
 } twc_pion;
+
+// The momenta p of a correlator, which sums over each time slice with exp(-i p (x - origin)). A null
+// pointer to this stands for the one momentum 0.
+typedef struct {
+  // `momenta[count][3]`: each as x, y, z, in units of 2 pi / L.
+  const double *momenta;
+  // How many there are.
+  size_t count;
+  // The x, y, z of the source.
+  size_t origin[3];
+} twc_slice_momenta;
+
+// What a flow measures. G is the traceless field strength of the four plaquettes around a site. With
+// open boundaries the two end slices are left out.
+typedef struct {
+  // The flow time t.
+  double time;
+  // E = 36 (1 - plaquette).
+  double plaquette_energy;
+  // The mean of E = -sum tr G^2, over the six planes.
+  double clover_energy;
+  // Q = -sum tr(G_xy G_zt + G_yz G_xt + G_zx G_yt) / (4 pi^2).
+  double charge;
+} twc_flow_observables;
 
 // The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
 typedef struct {
@@ -955,6 +1006,15 @@ twc_status twc_spinor_set_wall_source(twc_spinor *spinor,
                                       uint64_t seed,
                                       uint32_t draw);
 
+// Makes every value of every source Z4 noise, `(+-1 +- i) / sqrt(2)`. The noise of a site and source
+// depends on `seed` and `draw` alone.
+twc_status twc_spinor_set_z4_noise(twc_spinor *spinor,
+                                   uint64_t seed,
+                                   uint32_t draw);
+
+// Zeroes every source on all time slices of the whole lattice but the `count` in `times`.
+twc_status twc_spinor_keep_slices(twc_spinor *spinor, const size_t *times, size_t count);
+
 // `y = gamma y`.
 twc_status twc_spinor_apply_gamma(twc_gamma gamma, twc_spinor *y);
 
@@ -1281,6 +1341,112 @@ twc_status twc_pion_derive(const twc_pion *pion,
                            double *effective_mass,
                            double *pcac_mass,
                            double *decay_constant);
+
+// The links after steps of U = project(U + alpha staples). `gauge` must be in TWC_F64, and in SU(3) to
+// 1e-5 but for the zeros of an open boundary. A sum that has no projection gives TWC_SINGULAR.
+twc_status twc_gauge_ape(const twc_gauge *gauge,
+                         double alpha,
+                         twc_directions directions,
+                         twc_projection projection,
+                         uint32_t steps,
+                         twc_gauge **smeared);
+
+// The same for stout smearing, U = exp(rho A(staples U^H)) U, where A is the traceless anti-Hermitian
+// part.
+twc_status twc_gauge_stout(const twc_gauge *gauge,
+                           double rho,
+                           twc_directions directions,
+                           uint32_t steps,
+                           twc_gauge **smeared);
+
+// Smears `psi` in place by Gaussian steps, psi = (psi + alpha (six shifts in space)) / (1 + 6 alpha).
+// Both fields must be in TWC_F64, and `psi` on all sites.
+//
+// `momentum[3]` is favoured, in units of 2 pi / L; null means none. Only the time slices from
+// `slices[0]` to `slices[1] - 1` are smeared; with null, all on which a source is not zero.
+twc_status twc_gauge_smear(const twc_gauge *gauge,
+                           twc_spinor *psi,
+                           double alpha,
+                           uint32_t steps,
+                           const double *momentum,
+                           const size_t *slices);
+
+// output(x) = U_m(x) input(x + m) for the `sign` 1, and U_m(x - m)^H input(x - m) for -1. The
+// `direction` m is 0 to 3 for x, y, z, t. No boundary phase is applied. The fields are as for
+// twc_gauge_smear, and it cannot work in place.
+twc_status twc_gauge_shift(const twc_gauge *gauge,
+                           size_t direction,
+                           int sign,
+                           const twc_spinor *input,
+                           twc_spinor *output);
+
+// The sums of tr(sink quark source g5 other^H g5), into `results[momentum][t]`. `length` is the number of
+// those. Both fields are in TWC_F64 and on all sites, with twelve solutions in the order 3 spin + colour.
+// The antiquark has the opposite mu of `other`, so one field for both gives the charged pion.
+twc_status twc_spinor_meson(const twc_spinor *quark,
+                            const twc_spinor *other,
+                            twc_gamma sink,
+                            twc_gamma source,
+                            const twc_slice_momenta *momenta,
+                            twc_complex *results,
+                            size_t length);
+
+// For each of `pairs[count][2]`, a source i of `x` and a source j of `y`, the sums over colour and each
+// time slice of `conj(x_i[r]) y_j[s]`, into `results[pair][momentum][t][r][s]`. Otherwise as
+// twc_spinor_meson, with any number of sources.
+twc_status twc_spinor_bilinears(const twc_spinor *x,
+                                const twc_spinor *y,
+                                const size_t *pairs,
+                                size_t count,
+                                const twc_slice_momenta *momenta,
+                                twc_complex *results,
+                                size_t length);
+
+// `output_i = sum_j matrix[i][j] input_j`, over the sources of fields of one precision. `length` is the
+// number of coefficients. It cannot work in place.
+twc_status twc_spinor_combine(const twc_complex *matrix,
+                              size_t length,
+                              const twc_spinor *input,
+                              twc_spinor *output);
+
+// The sum of `conj(x_i) y_j` for all sources of fields of one precision, into `results[i][j]`. `length`
+// is the number of those.
+twc_status twc_spinor_gram(const twc_spinor *x,
+                           const twc_spinor *y,
+                           twc_complex *results,
+                           size_t length);
+
+// A flow that starts at t = 0 from a copy of `gauge`, which must be as for twc_gauge_ape. `c1` is
+// TWC_C1_WILSON, TWC_C1_SYMANZIK, or any weight of rectangles up to 1/8; with open boundaries it must be
+// 0. A stable `step` is at most 5/32, and for a negative c1 that over 1 - 8 c1.
+twc_status twc_flow_create(const twc_gauge *gauge,
+                           double step,
+                           double c1,
+                           twc_flow **flow);
+
+// Takes this many steps.
+twc_status twc_flow_advance(twc_flow *flow, uint32_t steps);
+
+// Measures the links as they are now. Unless it is null, `by_slice[3][t]` gets the plaquette's E, the
+// clover's E and Q on each time slice of the whole lattice, and `length` is the number of those.
+twc_status twc_flow_measure(const twc_flow *flow,
+                            twc_flow_observables *observables,
+                            double *by_slice,
+                            size_t length);
+
+// A copy of the links as they are now, in TWC_F64.
+twc_status twc_flow_gauge(const twc_flow *flow, twc_gauge **gauge);
+
+// A scale, by linear interpolation, from the mean E of an ensemble at `count` rising flow times. A flow
+// that is too short gives TWC_INVALID_ARGUMENT.
+twc_status twc_flow_find_scale(twc_flow_scale scale,
+                               const double *times,
+                               const double *energies,
+                               size_t count,
+                               double *value);
+
+// Releases the handle.
+void twc_flow_destroy(twc_flow *flow);
 
 // Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
 // shift, then of the next, and a report of progress counts its sources in that order.

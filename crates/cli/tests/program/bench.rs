@@ -21,11 +21,12 @@ fn every_case_is_right_and_gives_a_row() {
     assert_eq!(
         names.join(" "),
         format!(
-            "cg-solve clover-build coordinates-hardware coordinates-magic copy default-solve-light \
-         doublet-hop-inverse doublet-schur doublet-spectrum doublet-twist-inverse \
-         force-determinant force-doublet force-iwasaki heatbath hop-inverse{halos} link-update \
+            "ape cg-solve clover-build coordinates-hardware coordinates-magic copy \
+         default-solve-light doublet-hop-inverse doublet-schur doublet-spectrum doublet-twist-inverse \
+         flow flow-measured force-determinant force-doublet force-iwasaki gaussian gaussian-slice \
+         heatbath hop-inverse{halos} link-update meson \
          multigrid-refresh multigrid-retwist multigrid-setup multigrid-solve multigrid-solve-light \
-         multigrid-solve-normal multishift norm schur-symmetric solve{splits} twist twist-arrays \
+         multigrid-solve-normal multishift norm schur-symmetric solve{splits} stout twist twist-arrays \
          twist-general twist-inverse twist-inverse-arrays twist-inverse-general twist-inverse-stored"
         )
     );
@@ -46,7 +47,8 @@ fn every_case_is_right_and_gives_a_row() {
             !has_light_quarks && !name.starts_with("force"),
             "{row}"
         );
-        assert_eq!(row["iterations"].is_u64(), has_light_quarks || name == "solve");
+        let counts_steps = ["solve", "ape", "stout", "gaussian", "gaussian-slice"].contains(&name);
+        assert_eq!(row["iterations"].is_u64(), has_light_quarks || counts_steps);
     }
 }
 

@@ -134,8 +134,6 @@ def on_each_rank(folder: Path) -> None:
     assert_close(tc.bilinears(psi[own], psi[own], lattice=lattice), tc.bilinears(psi, psi))
 
     is_wrong = world.rank == 2
-    with pytest.raises(ValueError if is_wrong else RuntimeError, match="origin must be"):
-        tc.bilinears(psi[own], psi[own], origin=(0,) * (3 + is_wrong), lattice=lattice)
     check_failed_writes(lattice, folder / "links.ildg", is_wrong=is_wrong)
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
         dirac.apply(psi if is_wrong else psi[own])
@@ -198,6 +196,8 @@ def with_different_calls() -> None:
         ),
         ("operator that is applied", lambda job: job.dirac.apply(job.b, adjoint=own(False, True))),
         ("the input", lambda job: job.dirac.apply(own(job.x, job.y))),
+        ("origin must", lambda job: tc.bilinears(job.x, job.y, origin=own((0, 0, 0), (0,)))),
+        ("alpha must", lambda job: job.gauge.smear(job.x, own(1.0, 2.0), 1)),
         ("four integers", lambda _: tc.Lattice(own(EXTENTS, (4, 4)), communicator=world)),
         ("a name", lambda _: tc.Lattice(EXTENTS, communicator=world, transport=own("host", 1))),
         ("every call", lambda job: own(job.gauge.plaquette, job.x.norms_squared)()),

@@ -204,14 +204,12 @@ class Gauge(Field, Immutable):
         The `directions` are "space" or "spacetime", and the `projection` onto SU(3) is "polar" or
         "largest-trace".
         """
-        with self._lattice._on_all_ranks():
-            links = native.ape(self._in_f64(), alpha, steps, directions, projection)
+        links = native.ape(self._in_f64(), alpha, steps, directions, projection)
         return Gauge._wrap(self._lattice, links)
 
     def stout(self, rho: float, steps: int = 1, *, directions: str = "spacetime") -> Gauge:
         """The links after steps of stout smearing, in "spacetime" or in "space"."""
-        with self._lattice._on_all_ranks():
-            links = native.stout(self._in_f64(), rho, steps, directions)
+        links = native.stout(self._in_f64(), rho, steps, directions)
         return Gauge._wrap(self._lattice, links)
 
     def flow(
@@ -227,8 +225,7 @@ class Gauge(Field, Immutable):
         c1 is the weight of rectangles: 0 for Wilson's flow, -1/12 for Symanzik's. A step that is
         not stable is refused. `progress` gets the count of steps after each.
         """
-        with self._lattice._on_all_ranks():
-            links, rows = native.flow(self._in_f64(), step, steps, c1, progress)
+        links, rows = native.flow(self._in_f64(), step, steps, c1, progress)
         history = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         return Flow(gauge=Gauge._wrap(self._lattice, links), **history)
 
@@ -255,8 +252,7 @@ class Gauge(Field, Immutable):
         with Staging(self._lattice, "f64").call() as call:
             field = call.input("psi", psi, "all")
             result = call.output(psi, out, field.batch, "all", guess=field)
-            with self._lattice._on_all_ranks():
-                native.smear(links, result._native, alpha, steps, list(vector), ends)
+            native.smear(links, result._native, alpha, steps, list(vector), ends)
             return call.result(psi, out, result)
 
     def shift(

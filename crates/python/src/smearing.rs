@@ -1,7 +1,10 @@
 //! Smearing of links and quarks, and the gradient flow.
 
 use pyo3::prelude::*;
-use twisted_clover::{Directions, Flow, FlowScale, GaussianSmearing, Projection, Steps};
+use twisted_clover::dynamic::agree;
+use twisted_clover::{
+    self as tc, Directions, Error, Flow, FlowScale, GaugeField, GaussianSmearing, Projection, Steps,
+};
 
 use crate::choice::choose;
 use crate::error::Result;
@@ -24,16 +27,20 @@ pub(crate) struct FlowHistory {
 /// Runs `work` without the GIL, on steps that stop on Ctrl-C or when `progress` raises.
 fn stepping<T: Send>(
     py: Python<'_>,
+    gauge: &Gauge,
     count: u32,
     progress: Option<Py<PyAny>>,
-    work: impl FnOnce(Steps<'_>) -> Result<T> + Send,
+    work: impl FnOnce(&GaugeField<f64>, Steps<'_>) -> tc::Result<T> + Send,
 ) -> Result<T> {
+    let gauge = gauge.0.typed()?;
     let mut callback = ProgressCallback::new(progress);
-    let steps_done = |part: f64| (part * f64::from(count)).round() as u32;
-    let outcome = py
-        .detach(|| work(Steps::with_progress(count, &mut |part| callback.call(steps_done(part)))));
-    callback.finish()?;
-    outcome
+    let mut report = |part: f64| callback.call((part * f64::from(count)).round() as u32);
+    let outcome = py.detach(|| work(gauge, Steps::with_progress(count, &mut report)));
+    if matches!(outcome, Err(Error::Interrupted)) {
+        // The other ranks learn why.
+        py.detach(|| agree(gauge.lattice(), callback.finish()))?;
+    }
+    Ok(outcome?)
 }
 
 fn directions_named(name: &str) -> Result<Directions> {
@@ -52,8 +59,8 @@ pub(crate) fn ape(
     let directions = directions_named(directions)?;
     let choices = [("polar", Projection::Polar), ("largest-trace", Projection::LargestTrace)];
     let projection = choose("the projection", projection, choices)?;
-    stepping(py, steps, None, |steps| {
-        Ok(Gauge(gauge.0.typed::<f64>()?.ape(alpha, directions, projection, steps)?.into()))
+    stepping(py, gauge, steps, None, |gauge, steps| {
+        Ok(Gauge(gauge.ape(alpha, directions, projection, steps)?.into()))
     })
 }
 
@@ -66,8 +73,8 @@ pub(crate) fn stout(
     directions: &str,
 ) -> Result<Gauge> {
     let directions = directions_named(directions)?;
-    stepping(py, steps, None, |steps| {
-        Ok(Gauge(gauge.0.typed::<f64>()?.stout(rho, directions, steps)?.into()))
+    stepping(py, gauge, steps, None, |gauge, steps| {
+        Ok(Gauge(gauge.stout(rho, directions, steps)?.into()))
     })
 }
 
@@ -83,9 +90,9 @@ pub(crate) fn smear(
 ) -> Result<()> {
     let mut smearing = GaussianSmearing::new(alpha).with_momentum(momentum);
     smearing.slices = slices.map(|(start, end)| start..end);
-    stepping(py, steps, None, |steps| {
-        Ok(gauge.0.typed::<f64>()?.smear(psi.0.write()?.typed_mut()?, &smearing, steps)?)
-    })
+    let mut psi = psi.0.write()?;
+    let psi = psi.typed_mut()?;
+    stepping(py, gauge, steps, None, |gauge, steps| gauge.smear(psi, &smearing, steps))
 }
 
 #[pyfunction]
@@ -112,8 +119,8 @@ pub(crate) fn flow(
     c1: f64,
     progress: Option<Py<PyAny>>,
 ) -> Result<(Gauge, Vec<FlowHistory>)> {
-    stepping(py, steps, progress, |steps| {
-        let mut flow = Flow::new(gauge.0.typed()?, step, c1)?;
+    stepping(py, gauge, steps, progress, |gauge, steps| {
+        let mut flow = Flow::new(gauge, step, c1)?;
         let rows = flow.record(steps)?.into_iter().map(|it| FlowHistory {
             times: it.time,
             plaquette_energy: it.plaquette_energy,

@@ -103,6 +103,26 @@ def test_ctrl_c_stops_a_solve(dirac: tc.Dirac, ctrl_c: Callable) -> None:
     assert dirac.solve(PSI).any()
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda gauge, steps: gauge.ape(0.5, steps),
+        lambda gauge, steps: gauge.stout(0.1, steps),
+        lambda gauge, steps: gauge.flow(0.01, steps),
+        lambda gauge, steps: gauge.smear(PSI, 4.0, steps),
+    ],
+)
+def test_ctrl_c_stops_smearing_and_a_flow(
+    gauge: tc.Gauge, ctrl_c: Callable, call: Callable[[tc.Gauge, int], object]
+) -> None:
+    def run_until_stopped() -> None:
+        threading.Timer(0.05, ctrl_c).start()
+        call(gauge, 2**32 - 1)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_until_stopped()
+
+
 def test_ctrl_c_stops_a_set_up(device: str, ctrl_c: Callable) -> None:
     dirac = tc.Dirac(tc.Gauge.random((4, 4, 4, 4), device), kappa=0.125, mu=0.1, csw=1.5)
     passes = []

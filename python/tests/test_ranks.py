@@ -64,7 +64,7 @@ def test_the_nccl_of_pip_is_loaded_if_it_is_there(
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setattr(sys, "path", [])
     preload_nccl()
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
     library.write_text("damaged")
     preload_nccl()
     assert str(library) not in loaded()

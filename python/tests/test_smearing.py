@@ -1,8 +1,6 @@
 """Smearing, the flow, contractions and the algebra of batches."""
 
-import _thread
 import runpy
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -183,21 +181,6 @@ def test_bad_input_changes_nothing(
     with pytest.raises(error, match=words):
         call(gauge, field)
     assert np.array_equal(field, values)
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda gauge, steps: gauge.ape(0.5, steps),
-        lambda gauge, steps: gauge.stout(0.1, steps),
-        lambda gauge, steps: gauge.flow(0.01, steps),
-        lambda gauge, steps: gauge.smear(noise(1), 4.0, steps),
-    ],
-)
-def test_ctrl_c_stops_a_long_call(gauge: tc.Gauge, call: Callable[[Any, int], object]) -> None:
-    threading.Timer(0.05, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        call(gauge, 2**32 - 1)
 
 
 @pytest.mark.skipif(tc.gpu_count() > 0, reason="on a GPU the example takes CuPy's arrays")

@@ -136,14 +136,22 @@ pub(crate) fn link_smearing_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, trial("BOX", 8) as usize * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-/// How many sites ahead a step of link smearing prefetches.
-pub(crate) fn links_ahead(device: &Device, slice_sites: u32) -> u32 {
-    if device.is_gpu() { trial("AHEAD", 0) * slice_sites + trial("NEAR", 0) } else { 0 }
+/// The walk of a step of link smearing, and how many sites ahead it prefetches.
+pub(crate) fn link_smearing_order(
+    device: &Device,
+    geometry: &Geometry,
+    is_spatial: bool,
+) -> (Walk, u32) {
+    if is_spatial || !device.is_gpu() {
+        return (Walk::straight(geometry.half_volume()), 0);
+    }
+    let slice_sites = geometry.half_volume() / geometry.extents[3];
+    (link_smearing_walk(geometry), trial("AHEAD", 3) * slice_sites)
 }
 
 /// The sources and the tiles that share a block of Gaussian smearing, on both parities.
 pub(crate) fn gaussian_block(sources: usize) -> GaussianBlock {
-    let sources = trial("GROUP", 3).min(sources as u32);
+    let sources = trial("GROUP", 2).min(sources as u32);
     GaussianBlock { sources, tiles: trial("TILES", if sources == 1 { 2 } else { 1 }) }
 }
 

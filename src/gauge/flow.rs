@@ -146,7 +146,7 @@ impl Flow {
     fn take_step(&mut self) -> Result<()> {
         for (index, stage) in STAGES.iter().enumerate() {
             match self.action.loops() {
-                Loops::Plaquettes => self.fused_stage(stage, index + 1 < STAGES.len())?,
+                Loops::Plaquettes => self.fused_stage(stage, index + 1 == STAGES.len())?,
                 Loops::Rectangles => self.stage_in_passes(stage)?,
             }
         }
@@ -154,7 +154,7 @@ impl Flow {
         Ok(())
     }
 
-    fn fused_stage(&mut self, stage: &Stage, stores_generators: bool) -> Result<()> {
+    fn fused_stage(&mut self, stage: &Stage, is_last: bool) -> Result<()> {
         let frame = self.links.links().frame;
         let first = frame.origin[TIME as usize];
         let ends = [first, first + frame.inner.extents[TIME as usize] - 1];
@@ -164,10 +164,9 @@ impl Flow {
             [0, 1].map(|end| if is_open && has_ends[end] { ends[end] } else { StageArgs::NO_END });
         let (keep, weight) = (stage.keep, -stage.weight * self.step);
         let generators = self.generators.tiles_mut();
-        let args =
-            |step| StageArgs { step, generators, keep, weight, stores_generators, open_ends };
-        let kernel = [table::flow_stage(), table::flow_stage_lean(), table::flow_stage_wide()]
-            [tuning::trial("LEAN", 0) as usize];
+        let args = |step| StageArgs { step, generators, keep, weight, is_last, open_ends };
+        let kernel =
+            [table::flow_stage(), table::flow_stage_wide()][tuning::trial("LEAN", 0) as usize];
         // SAFETY: Z has a record for each link.
         unsafe { self.links.step(kernel, args) }
     }

@@ -81,9 +81,8 @@ fn sums_by_slice(links: &SmoothedLinks) -> Result<Vec<Vec<f64>>> {
     }
     let args =
         DensityArgs { links: links.links(), slice_sites, padded_sites: divisor(padded_sites) };
-    let kernel =
-        [table::flow_densities(), table::flow_densities_wide()][tuning::trial("DWIDE", 0) as usize];
-    let call = Call::new(kernel, threads, args)?.in_blocks_of(tuning::trial("DWARPS", 6));
+    let call =
+        Call::new(table::flow_densities(), threads, args)?.in_blocks_of(tuning::trial("DWARPS", 4));
     // SAFETY: the links have the form and the frame that the leaves need, and the padding has no work.
     unsafe { lattice.reduce_by_slice(call) }
 }

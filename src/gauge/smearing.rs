@@ -71,11 +71,10 @@ impl GaugeField<f64> {
         let staple_weight = alpha * link_weight;
         let maximises_trace = projection == Projection::LargestTrace;
         let mut links = self.to_smear(directions)?;
-        let kernel = [table::ape_step(), table::ape_step_lean()][tuning::trial("LEAN", 0) as usize];
         lattice.checking_faults(|faults| {
             let args = |step| ApeArgs { step, link_weight, staple_weight, maximises_trace, faults };
             // SAFETY: beside the links, the kernel writes only the slot of the faults.
-            steps.take(lattice, || unsafe { links.step(kernel, args) })
+            steps.take(lattice, || unsafe { links.step(table::ape_step(), args) })
         })?;
         Ok(links.into_gauge())
     }
@@ -100,11 +99,11 @@ impl GaugeField<f64> {
             generators: Tiles::NONE,
             keep: 0.0,
             weight: -rho,
-            stores_generators: false,
+            is_last: true,
             open_ends: [StageArgs::NO_END; 2],
         };
-        let kernel = [table::flow_stage(), table::flow_stage_lean(), table::flow_stage_wide()]
-            [tuning::trial("LEAN", 0) as usize];
+        let kernel =
+            [table::flow_stage(), table::flow_stage_wide()][tuning::trial("LEAN", 0) as usize];
         // SAFETY: these arguments have the kernel touch only the links.
         steps.take(self.lattice(), || unsafe { links.step(kernel, args) })?;
         Ok(links.into_gauge())

@@ -247,9 +247,14 @@ impl<'a> Turns<'a> {
             padded_sites: divisor(padded_sites),
             group: block.sources,
             sources,
+            sites_ahead: tuning::trial("GAHEAD", 0) / sources,
+            prefetches_links: tuning::trial("GLINKS", 0) == 1,
         };
-        let kernel = [table::gaussian_step(self.links.form()), table::gaussian_step_lean()]
-            [tuning::trial("LEAN", 0) as usize];
+        let kernel = [
+            table::gaussian_step(self.links.form()),
+            table::gaussian_step_lean(),
+            table::gaussian_step_wide(),
+        ][tuning::trial("LEAN", 0) as usize];
         let call = Call::new(kernel, threads, args)?.in_blocks_of(2 * block.sources * block.tiles);
         // SAFETY: both ends cover the slab, the faces have arrived, and the padding has no work.
         unsafe { call.run(self.slab.lattice.device()) }

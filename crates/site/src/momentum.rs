@@ -3,10 +3,12 @@
 use bytemuck::must_cast;
 
 use crate::{
-    Complex,
+    Complex, Real,
+    clover::ColorHermitian,
     color::ColorMatrix,
     complex::{
-        Vector, VectorOps, add, conj, neg, norm_sqr, quarter_turns, scale, scale_add, zeros,
+        Vector, VectorOps, add, conj, mul, mul_add, neg, norm_sqr, quarter_turns, real, scale,
+        scale_add, zeros,
     },
     gaussian,
     philox::Stream,
@@ -27,6 +29,10 @@ const INVERSE_FACTORIALS: [f64; 20] = {
     }
     series
 };
+
+/// While `-tr X² / 2` is at most this small, as in a step of the flow, a shorter series leaves out no more.
+const SMALL_ENERGY: f64 = 1.0 / 72.0;
+const SHORT_SERIES: usize = 11;
 
 /// A traceless anti-Hermitian matrix X: X01, X02 and X12, and then Im X00 and Im X11 as one pair.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,22 +129,92 @@ impl Momentum {
     /// `X³ = det X + X tr X² / 2` reduces any polynomial.
     #[inline(always)]
     fn exp_by_series(&self) -> ColorMatrix<f64> {
-        let x = self.matrix();
-        let energy = self.kinetic_energy();
-        let imaginary_determinant = x.determinant().im;
-        let mut p = zeros::<f64, 3>();
-        for k in (0..INVERSE_FACTORIALS.len()).rev() {
-            let term = Complex::new(INVERSE_FACTORIALS[k], 0.0);
-            p = [
-                scale_add(imaginary_determinant, quarter_turns(1, p[2]), term),
-                scale_add(-energy, p[2], p[0]),
-                p[1],
-            ];
+        let (energy, imaginary_determinant) = (self.kinetic_energy(), self.imaginary_determinant());
+        let mut p = highest_terms(SHORT_SERIES);
+        if energy > SMALL_ENERGY {
+            p = highest_terms(INVERSE_FACTORIALS.len());
+            for k in (SHORT_SERIES - 3..INVERSE_FACTORIALS.len() - 3).rev() {
+                p = horner_step(&p, energy, imaginary_determinant, INVERSE_FACTORIALS[k]);
+            }
         }
-        let mut rows = ColorMatrix(x.0.times(p[1]).plus_times(p[2], &x.product(&x).0)).rows();
-        for k in 0..2 {
-            rows[k][k] = add(rows[k][k], p[0]);
+        for k in (0..SHORT_SERIES - 3).rev() {
+            p = horner_step(&p, energy, imaginary_determinant, INVERSE_FACTORIALS[k]);
+        }
+
+        let (x, square) = (self.matrix().rows(), self.square());
+        let mut rows = [zeros(); 2];
+        for row in 0..2 {
+            for column in 0..3 {
+                let (linear, quadratic) = (x[row][column], square.get(row, column));
+                rows[row][column] = if row == column {
+                    scale_add(
+                        quadratic.re,
+                        p[2],
+                        scale_add(linear.im, quarter_turns(1, p[1]), p[0]),
+                    )
+                } else {
+                    mul_add(p[2], quadratic, mul(p[1], linear))
+                };
+            }
         }
         ColorMatrix::from_two_rows(rows[0], rows[1])
     }
+
+    /// `X²`, in a third of the arithmetic of a general product.
+    #[inline(always)]
+    fn square(&self) -> ColorHermitian<f64> {
+        let (x, diagonal) = (self.matrix().rows(), self.diagonal());
+        let mut square = ColorHermitian::ZERO;
+        for k in 0..3 {
+            // Entry k of the upper triangle lacks the row 2 - k.
+            let ((row, column), third) = (UPPER[k], 2 - k);
+            let through_third = mul(x[row][third], x[third][column]);
+            square.set(
+                row,
+                column,
+                scale_add(-diagonal[third], quarter_turns(1, self.0[k]), through_third),
+            );
+            let others = norm_sqr(self.0[(k + 1) % 3]) + norm_sqr(self.0[(k + 2) % 3]);
+            square.set(
+                third,
+                third,
+                real(-Real::mul_add(diagonal[third], diagonal[third], others)),
+            );
+        }
+        square
+    }
+
+    /// `det X / i`.
+    #[inline(always)]
+    fn imaginary_determinant(&self) -> f64 {
+        let ([x01, x02, x12, _], diagonal) = (self.0, self.diagonal());
+        let round_trip = mul(mul(x01, x12), conj(x02)).im;
+        let mut sum = Real::mul_add(-2.0, round_trip, -(diagonal[0] * diagonal[1]) * diagonal[2]);
+        for k in 0..3 {
+            sum = Real::mul_add(diagonal[2 - k], norm_sqr(self.0[k]), sum);
+        }
+        sum
+    }
+}
+
+/// The last three terms of the series of this length, over their common power of X.
+#[inline(always)]
+fn highest_terms(length: usize) -> Vector<f64, 3> {
+    let terms = &INVERSE_FACTORIALS;
+    [real(terms[length - 3]), real(terms[length - 2]), real(terms[length - 1])]
+}
+
+/// `term + X (p0 + p1 X + p2 X²)`, in the same form.
+#[inline(always)]
+fn horner_step(
+    p: &Vector<f64, 3>,
+    energy: f64,
+    imaginary_determinant: f64,
+    term: f64,
+) -> Vector<f64, 3> {
+    [
+        scale_add(imaginary_determinant, quarter_turns(1, p[2]), real(term)),
+        scale_add(-energy, p[2], p[0]),
+        p[1],
+    ]
 }

@@ -1,11 +1,19 @@
 //! Products of colour matrices that cost less than the general one, or that join a sum.
 
-use crate::{Real, clover::ColorHermitian, color::ColorMatrix, complex::VectorOps};
+use crate::{
+    Real,
+    clover::ColorHermitian,
+    color::ColorMatrix,
+    complex::{VectorOps, conj, mul_add, neg},
+};
 
 /// How a chain of links is multiplied. The two ways round differently.
 pub trait Products {
     /// `left right`.
     fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R>;
+
+    /// `sum + product`, for a result of [`Self::product`].
+    fn plus<R: Real>(sum: &ColorMatrix<R>, product: &ColorMatrix<R>) -> ColorMatrix<R>;
 }
 
 /// Products of any matrices.
@@ -19,12 +27,32 @@ impl Products for GeneralProducts {
     fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R> {
         left.product(right)
     }
+
+    #[inline(always)]
+    fn plus<R: Real>(sum: &ColorMatrix<R>, product: &ColorMatrix<R>) -> ColorMatrix<R> {
+        sum.plus_scaled(R::ONE, product)
+    }
 }
 
 impl Products for SpecialProducts {
     #[inline(always)]
     fn product<R: Real>(left: &ColorMatrix<R>, right: &ColorMatrix<R>) -> ColorMatrix<R> {
         left.special_product(right)
+    }
+
+    /// The third row is rebuilt straight into the sum.
+    #[inline(always)]
+    fn plus<R: Real>(sum: &ColorMatrix<R>, product: &ColorMatrix<R>) -> ColorMatrix<R> {
+        let ([a, b, _], [first, second, mut third]) = (product.rows(), sum.rows());
+        for k in 0..3 {
+            let (i, j) = ((k + 1) % 3, (k + 2) % 3);
+            third[k] = conj(mul_add(a[i], b[j], mul_add(neg(a[j]), b[i], conj(third[k]))));
+        }
+        ColorMatrix::from_rows([
+            first.plus_scaled(R::ONE, &a),
+            second.plus_scaled(R::ONE, &b),
+            third,
+        ])
     }
 }
 

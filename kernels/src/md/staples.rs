@@ -9,7 +9,7 @@ use twisted_clover_site::{
 };
 
 use crate::{
-    geometry::{Sense, TIME},
+    geometry::Sense,
     launch::team::rolled,
     layout::{
         links::TwoRows,
@@ -64,7 +64,7 @@ impl Loops for Plaquettes {
         // Stored chains go on with the same bits only in this order, and with these products.
         let others = successors(Some((m + 1) % 4), |n| Some((n + 1) % 4)).take_while(|&n| n != m);
         // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
-        unsafe { around.staple_sum::<GeneralProducts>(m, others, 1) }
+        unsafe { around.staple_sum::<GeneralProducts>(m, others) }
     }
 }
 
@@ -93,25 +93,20 @@ impl Loops for Rectangles {
 
 impl Around<'_> {
     /// The sum of the plaquettes' staples of the link along `m`, in the planes that it spans with the
-    /// `others`. The two staples that step aside in time count `time_weight` times.
+    /// `others`.
     #[inline(always)]
     pub(crate) unsafe fn staple_sum<P: Products>(
         &self,
         m: u32,
         others: impl Iterator<Item = u32>,
-        time_weight: u32,
     ) -> ColorMatrix<f64> {
         let forward = self.step(m, Sense::Forward);
         let mut sum = ColorMatrix(zeros());
         for n in others {
-            let weight = if n == TIME { time_weight } else { 1 };
-            if weight == 0 {
-                continue;
-            }
             for side in 0..2 {
                 // SAFETY: a plaquette reaches one site, and the caller's frame is that deep.
                 let staple = unsafe { self.staple::<P>(forward, self.step(n, Sense::BOTH[side])) };
-                sum = sum.plus_scaled(weight.into(), &staple);
+                sum = P::plus(&sum, &staple);
             }
         }
         sum

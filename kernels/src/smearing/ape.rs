@@ -28,13 +28,13 @@ pub struct ApeArgs {
     pub faults: Faults,
 }
 
-pub(crate) struct Ape<const CAP: u32>;
+pub(crate) struct Ape;
 
-impl<const CAP: u32> Body for Ape<CAP> {
+impl Body for Ape {
     type Args = ApeArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(CAP);
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &ApeArgs, thread: Thread) {
@@ -42,7 +42,7 @@ impl<const CAP: u32> Body for Ape<CAP> {
         let site = step.site(thread);
         // SAFETY: the member is a direction.
         let (staples, mut link) =
-            unsafe { (step.staples(site, m, step.time_weight), step.link(site, m)) };
+            unsafe { (step.staples::<true>(site, m, false), step.link(site, m)) };
         let sum = ColorMatrix(link.0.scaled(args.link_weight))
             .plus_scaled(args.staple_weight, &staples.adjoint());
         if sum.is_projectable() {

@@ -11,7 +11,7 @@ use twisted_clover_site::{
 
 use crate::{
     geometry::Sense,
-    launch::{Body, Outlined, Partial, Sum, Thread},
+    launch::{Body, Outlined, Partial, Sum, Thread, team::rolled},
     layout::links::Links,
     md::staples::Around,
     wilson::gauge::directions,
@@ -31,13 +31,13 @@ pub struct DensityArgs {
 }
 
 /// Gives the plaquette's energy, the clover's, and the charge.
-pub(crate) struct Densities<const CAP: u32>;
+pub(crate) struct Densities;
 
-impl<const CAP: u32> Body for Densities<CAP> {
+impl Body for Densities {
     type Args = DensityArgs;
     type Output = Sum<3>;
 
-    const MAX_REGISTERS: Option<u32> = Some(CAP);
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &DensityArgs, thread: Thread) -> Sum<3> {
@@ -49,11 +49,13 @@ impl<const CAP: u32> Body for Densities<CAP> {
         let around = Around::new(&args.links, Thread { index, ..thread });
         let [mut magnetic, mut electric] = [zeros(); 2];
         let mut traces = 0.0;
-        for plane in 0..2 {
+        // Unrolled, or with its first turn peeled off, the loop spills.
+        for plane in 0..rolled(2) {
+            let plane = directions(thread.member, rolled(plane));
             let strength = Self::outlined(
                 #[inline(always)]
                 // SAFETY: the frame is one site deep wherever the lattice is split.
-                || unsafe { leaves(&around, directions(thread.member, plane), &mut traces) },
+                || unsafe { leaves(&around, plane, &mut traces) },
             );
             (magnetic, electric) = (electric, strength.0);
         }

@@ -48,7 +48,7 @@ pub struct Surrounded {
 impl Surrounded {
     /// The spinor one step from `site`.
     #[inline(always)]
-    pub(super) fn neighbour(
+    pub(super) fn neighbour<const HAS_FACES: bool>(
         &self,
         lattice: &Geometry,
         source: u32,
@@ -57,7 +57,7 @@ impl Surrounded {
         sense: Sense,
     ) -> Slot {
         let face = &self.faces[direction][sense as usize];
-        if !face.tiles.base.is_null() && lattice.is_edge(site, direction, sense) {
+        if HAS_FACES && !face.tiles.base.is_null() && lattice.is_edge(site, direction, sense) {
             face.slot(source, site.parity ^ 1, lattice.index_in_slice(site, direction))
         } else {
             self.own.slot(source, site.parity ^ 1, lattice.neighbour(site, direction, sense))

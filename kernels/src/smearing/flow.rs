@@ -1,7 +1,10 @@
 //! A stage of Wilson's flow, with its force and its update in one pass. A stout step is such a
 //! stage, with no memory of an earlier one.
 
-use twisted_clover_site::{complex::VectorOps, momentum::Momentum};
+use twisted_clover_site::{
+    complex::{VectorOps, zeros},
+    momentum::Momentum,
+};
 
 use super::staples::{LinkStep, Stored};
 use crate::{
@@ -26,8 +29,8 @@ pub struct StageArgs {
     pub keep: f64,
     /// The factor of the plaquettes.
     pub weight: f64,
-    /// Whether Z is written, for a later stage.
-    pub stores_generators: bool,
+    /// Whether the stage ends a step. It then reunitarises, and leaves no Z for a later one.
+    pub is_last: bool,
     /// The times within the frame of the slices that end an open lattice, or [`Self::NO_END`].
     pub open_ends: [u32; 2],
 }
@@ -37,9 +40,9 @@ impl StageArgs {
     pub const NO_END: u32 = u32::MAX;
 }
 
-pub(crate) struct Stage<const CAP: u32>;
+pub(crate) struct Stage<const CAP: u32, const ROLLED: bool>;
 
-impl<const CAP: u32> Body for Stage<CAP> {
+impl<const CAP: u32, const ROLLED: bool> Body for Stage<CAP, ROLLED> {
     type Args = StageArgs;
     type Output = ();
 
@@ -52,24 +55,25 @@ impl<const CAP: u32> Body for Stage<CAP> {
         if args.keep != 0.0 {
             <Tiled<f64> as Load<4>>::prefetch(&args.generators, thread);
         }
-        // At an open end the one staple in time also stands for its mirror image.
         let time = site.coordinates[TIME as usize];
         let is_end = time == args.open_ends[0] || time == args.open_ends[1];
-        let time_weight = if is_end { 2 } else { step.time_weight };
 
         // SAFETY: the member is a direction, and each thread has its own new link and Z.
         unsafe {
-            let staples = step.staples(site, m, time_weight);
+            let staples = step.staples::<ROLLED>(site, m, is_end);
+            let earlier =
+                if args.keep == 0.0 { zeros() } else { momentum(&args.generators, thread).0 };
             let link = step.link(site, m);
-            let mut generator = Momentum::projected(&link.product(&staples)).0.scaled(args.weight);
-            if args.keep != 0.0 {
-                generator = generator.plus_scaled(args.keep, &momentum(&args.generators, thread).0);
-            }
-            if args.stores_generators {
+            let force = Momentum::projected(&link.product(&staples));
+            let generator = force.0.scaled(args.weight).plus_scaled(args.keep, &earlier);
+            if !args.is_last {
                 Tiled::<f64>::store(&args.generators, thread, &generator);
             }
-            let moved = Momentum(generator).exp().special_product(&link);
-            Stored::set_link(&step.to, m, site, &moved.polished());
+            let mut moved = Momentum(generator).exp().special_product(&link);
+            if args.is_last {
+                moved = moved.polished();
+            }
+            Stored::set_link(&step.to, m, site, &moved);
         }
     }
 }

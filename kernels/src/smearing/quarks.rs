@@ -17,7 +17,7 @@ use crate::{
     gpu::memory::Access,
     launch::{Body, Thread},
     layout::{
-        links::{LinkForm, Links},
+        links::{LinkForm, Links, TiledLinks},
         neighbourhood::Neighbourhood,
     },
 };
@@ -37,7 +37,7 @@ pub struct Shifting {
 impl Shifting {
     /// The link towards a neighbour, and the spinor there.
     #[inline(always)]
-    unsafe fn hop<Form: LinkForm>(
+    unsafe fn hop<Form: LinkForm, const HAS_FACES: bool>(
         &self,
         source: u32,
         site: Site,
@@ -50,7 +50,8 @@ impl Shifting {
         // SAFETY: the frame and the faces hold every neighbour, and the launch writes neither.
         unsafe {
             let link = around.along(around.step(direction as u32, sense), None);
-            let slot = self.input.neighbour(&frame.inner, source, site, direction, sense);
+            let slot =
+                self.input.neighbour::<HAS_FACES>(&frame.inner, source, site, direction, sense);
             (link, slot.load(Access::ReadOnly))
         }
     }
@@ -97,7 +98,7 @@ pub(crate) unsafe fn shift<Form: LinkForm>(args: &ShiftArgs, thread: Thread) {
             if direction as u32 == args.direction && (side == 1) == args.is_forward {
                 // SAFETY: the face of this shift has arrived.
                 (link, spinor) = unsafe {
-                    fields.hop::<Form>(thread.member, site, direction, Sense::BOTH[side])
+                    fields.hop::<Form, true>(thread.member, site, direction, Sense::BOTH[side])
                 };
             }
         }
@@ -130,11 +131,17 @@ pub struct GaussianArgs {
     pub group: u32,
     /// The sources in all.
     pub sources: u32,
+    /// How many sites ahead spinors and links are prefetched.
+    pub sites_ahead: u32,
+    /// Trial.
+    pub prefetches_links: bool,
 }
 
-pub(crate) struct Gaussian<Form, const CAP: u32>(PhantomData<Form>);
+pub(crate) struct Gaussian<Form, const CAP: u32, const HAS_FACES: bool>(PhantomData<Form>);
 
-impl<Form: LinkForm, const CAP: u32> Body for Gaussian<Form, CAP> {
+impl<Form: LinkForm, const CAP: u32, const HAS_FACES: bool> Body
+    for Gaussian<Form, CAP, HAS_FACES>
+{
     type Args = GaussianArgs;
     type Output = ();
 
@@ -149,6 +156,21 @@ impl<Form: LinkForm, const CAP: u32> Body for Gaussian<Form, CAP> {
         }
         let fields = &args.fields;
         let site = fields.links.frame.inner.site(args.first + within, thread.parity);
+        if args.sites_ahead > 0 && within + args.sites_ahead < args.sites {
+            fields.input.own.slot(source, site.parity, site.index() + args.sites_ahead).prefetch();
+            if source == 0 && args.prefetches_links {
+                let framed = fields.links.frame.outer.embed(site, fields.links.frame.origin);
+                for direction in 0..3 {
+                    let ahead = framed.index() + args.sites_ahead;
+                    TiledLinks::<f64, Form>::prefetch_link(
+                        &fields.links,
+                        direction,
+                        framed.parity,
+                        ahead,
+                    );
+                }
+            }
+        }
         // SAFETY: both fields have the site and the source, and spatial shifts stay on their slices.
         unsafe {
             let own = fields.input.own.slot(source, site.parity, site.index());
@@ -156,7 +178,7 @@ impl<Form: LinkForm, const CAP: u32> Body for Gaussian<Form, CAP> {
             // Written out, as the CPU's compiler would not unroll a loop of this size.
             macro_rules! hops {
                 ($($direction:literal $sense:ident)*) => {$(
-                    let (link, spinor) = fields.hop::<Form>(source, site, $direction, Sense::$sense);
+                    let (link, spinor) = fields.hop::<Form, HAS_FACES>(source, site, $direction, Sense::$sense);
                     let weight = args.hops[$direction];
                     let weight = if Sense::$sense == Sense::Forward { weight } else { conj(weight) };
                     sum = plus_transported(&sum, &ColorMatrix(link.0.times(weight)), &spinor);

@@ -3,7 +3,7 @@
 use twisted_clover_site::{color::ColorMatrix, products::SpecialProducts};
 
 use crate::{
-    geometry::{Sense, Site},
+    geometry::{Sense, Site, TIME},
     launch::Thread,
     layout::links::{Links, TiledLinks, TwoRows},
     md::staples::Around,
@@ -19,8 +19,8 @@ pub struct LinkStep {
     pub from: Links,
     /// Takes the new ones, in the same frame.
     pub to: Links,
-    /// What a staple counts for that steps aside in time: 1, or 0 to smear in space.
-    pub time_weight: u32,
+    /// Whether the staples that step aside in time are left out.
+    pub is_spatial: bool,
     /// How many sites ahead links are prefetched.
     pub sites_ahead: u32,
 }
@@ -37,14 +37,27 @@ impl LinkStep {
         site
     }
 
-    /// The sum of the ways back from the end of the link along `m`.
+    /// The sum of the ways back from the end of the link along `m`. At an open end the one staple in time
+    /// also stands for its mirror image.
     #[inline(always)]
-    pub(super) unsafe fn staples(&self, site: Site, m: u32, time_weight: u32) -> ColorMatrix<f64> {
+    pub(super) unsafe fn staples<const ROLLED: bool>(
+        &self,
+        site: Site,
+        m: u32,
+        is_open_end: bool,
+    ) -> ColorMatrix<f64> {
         // In this order the two directions of a plane reach it together, and share it in the cache.
-        let others = (1..4).map(|partner| m ^ partner);
-        // SAFETY: the frame is at least one site deep, and the old links are only read.
-        unsafe {
-            Around::at(&self.from, site).staple_sum::<SpecialProducts>(m, others, time_weight)
+        let around = Around::at(&self.from, site);
+        if ROLLED {
+            let planes = 3 + u32::from(is_open_end && m != TIME) - u32::from(self.is_spatial);
+            let skipped = if self.is_spatial { m ^ TIME } else { 5 };
+            let other =
+                |turn: u32| if turn == 4 { TIME } else { m ^ (turn + u32::from(turn >= skipped)) };
+            // SAFETY: the frame is at least one site deep, and the old links are only read.
+            unsafe { around.staple_sum::<SpecialProducts>(m, (1..planes + 1).map(other)) }
+        } else {
+            // SAFETY: trial.
+            unsafe { around.staple_sum::<SpecialProducts>(m, (1..4).map(|partner| m ^ partner)) }
         }
     }
 

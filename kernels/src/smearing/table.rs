@@ -22,17 +22,17 @@ table! {
 
     /// A step of APE smearing.
     fn ape_step() -> ApeArgs {
-        () => <> Ape<168>;
+        () => <> Ape;
     }
 
     /// A stage of Wilson's flow, or a step of stout smearing.
     fn flow_stage() -> StageArgs {
-        () => <> Stage<168>;
+        () => <> Stage<168, true>;
     }
 
     /// The energies and the topological charge.
     fn flow_densities() -> DensityArgs {
-        () => <> Densities<168>;
+        () => <> Densities;
     }
 
     /// A covariant shift of spinors.
@@ -42,17 +42,15 @@ table! {
 
     /// A step of Gaussian smearing.
     fn gaussian_step(form: LinkForm) -> GaussianArgs {
-        (TwoRows | ThreeRows) => <Form> Gaussian<Form, 168>;
+        (TwoRows | ThreeRows) => <Form> Gaussian<Form, 168, true>;
     }
 
     /// Trial.
-    fn ape_step_lean() -> ApeArgs { () => <> Ape<128>; }
+    fn flow_stage_wide() -> StageArgs { () => <> Stage<168, false>; }
     /// Trial.
-    fn flow_stage_lean() -> StageArgs { () => <> Stage<128>; }
+    fn gaussian_step_lean() -> GaussianArgs { () => <> Gaussian<TwoRows, 168, false>; }
     /// Trial.
-    fn flow_stage_wide() -> StageArgs { () => <> Stage<255>; }
-    /// Trial.
-    fn gaussian_step_lean() -> GaussianArgs { () => <> Gaussian<TwoRows, 128>; }
+    fn gaussian_step_wide() -> GaussianArgs { () => <> Gaussian<TwoRows, 255, false>; }
 }
 
 halo_table! {
@@ -60,8 +58,4 @@ halo_table! {
     fn pack_whole_spinors() -> PackArgs {
         () => fn faces::pack;
     }
-}
-table! {
-    /// Trial.
-    fn flow_densities_wide() -> DensityArgs { () => <> Densities<255>; }
 }

@@ -24,7 +24,7 @@ fn distance_from_unitary(links: &EvolvingGauge) -> f64 {
 fn an_update_is_the_exponential() {
     let lattice = lattice(EXTENTS);
     let (start, momenta) = (rough::<f64>(&lattice), gaussian(&lattice, 0));
-    for (step, parts) in [(0.0, 1), (1e-9, 1), (0.1, 1), (-0.5, 2), (7.0, 32)] {
+    for (step, parts) in [(0.0, 1), (1e-9, 1), (0.06, 1), (0.1, 1), (-0.5, 2), (7.0, 32)] {
         let mut links = EvolvingGauge::new(&start).unwrap();
         links.update(step, &momenta).unwrap();
         let moved = |(momentum, link): (ColourMatrix, ColourMatrix)| {

@@ -9,7 +9,7 @@ use super::{
     start::StartArgs,
 };
 use crate::{
-    launch::table::{halo_table, table},
+    launch::table::table,
     layout::links::{ThreeRows, TwoRows},
     variant::LinkForm,
 };
@@ -51,9 +51,7 @@ table! {
     fn gaussian_step_lean() -> GaussianArgs { () => <> Gaussian<TwoRows, 168, false>; }
     /// Trial.
     fn gaussian_step_wide() -> GaussianArgs { () => <> Gaussian<TwoRows, 255, false>; }
-}
 
-halo_table! {
     /// Copies whole spinors into the faces that other ranks need.
     fn pack_whole_spinors() -> PackArgs {
         () => fn faces::pack;

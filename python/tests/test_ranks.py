@@ -64,7 +64,7 @@ def test_the_nccl_of_pip_is_loaded_if_it_is_there(
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setattr(sys, "path", [])
     preload_nccl()
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
     library.write_text("damaged")
     preload_nccl()
     assert str(library) not in loaded()
@@ -128,6 +128,11 @@ def on_each_rank(folder: Path) -> None:
     pions = [tc.Pion.measure(it, wall=5) for it in (dirac, tc.Dirac(whole, **PARAMETERS))]
     assert_close(pions[0].axial_correlator, pions[1].axial_correlator, 1e-8)
 
+    smeared = [it.ape(0.5, 2).smear(x, 4.0, 3) for it, x in [(dirac.gauge, psi[own]), (whole, psi)]]
+    assert np.array_equal(smeared[0], smeared[1][own])
+    assert_close(dirac.gauge.flow(0.05, 2).charge_by_slice, whole.flow(0.05, 2).charge_by_slice)
+    assert_close(tc.bilinears(psi[own], psi[own], lattice=lattice), tc.bilinears(psi, psi))
+
     is_wrong = world.rank == 2
     check_failed_writes(lattice, folder / "links.ildg", is_wrong=is_wrong)
     with pytest.raises(ValueError if is_wrong else RuntimeError, match="psi has the shape"):
@@ -137,6 +142,7 @@ def on_each_rank(folder: Path) -> None:
         partial(dirac.solve, image[own]),
         partial(dirac.solve_shifted, odd, [0.1, 1.0], sites="odd"),
         dirac.spectrum,
+        partial(dirac.gauge.flow, 0.05, 3),
         partial(tc.Heatbath(lattice, beta=6.0).run, 3),
     ]:
         with pytest.raises(ZeroDivisionError if is_wrong else RuntimeError, match="by zero"):
@@ -190,6 +196,8 @@ def with_different_calls() -> None:
         ),
         ("operator that is applied", lambda job: job.dirac.apply(job.b, adjoint=own(False, True))),
         ("the input", lambda job: job.dirac.apply(own(job.x, job.y))),
+        ("origin must", lambda job: tc.bilinears(job.x, job.y, origin=own((0, 0, 0), (0,)))),
+        ("alpha must", lambda job: job.gauge.smear(job.x, own(1.0, 2.0), 1)),
         ("four integers", lambda _: tc.Lattice(own(EXTENTS, (4, 4)), communicator=world)),
         ("a name", lambda _: tc.Lattice(EXTENTS, communicator=world, transport=own("host", 1))),
         ("every call", lambda job: own(job.gauge.plaquette, job.x.norms_squared)()),

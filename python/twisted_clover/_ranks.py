@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ._arguments import Function, wrap_public_calls
 from .lattice import Lattice
 
-Class = TypeVar("Class", bound=type)
-Method = TypeVar("Method", bound=Function)
+Target = TypeVar("Target", bound=Function)
 
 _WITHOUT_MESSAGES = "_is_without_messages"
 
 
-def on_all_ranks(kind: Class) -> Class:
-    """Makes each public call of a class raise on all ranks, if it does on one."""
-    wrap_public_calls(kind, _wrapped)
-    return kind
+def on_all_ranks(target: Target) -> Target:
+    """Makes a function, or each public call of a class, raise on all ranks if it does on one."""
+    if not isinstance(target, type):
+        return cast(Target, _wrapped(target))
+    wrap_public_calls(target, _wrapped)
+    return cast(Target, target)
 
 
-def without_messages(method: Method) -> Method:
+def without_messages(method: Target) -> Target:
     """Marks a method that waits for no other rank. They learn of its exception at the next sum."""
     setattr(method, _WITHOUT_MESSAGES, True)
     return method

@@ -131,6 +131,39 @@ pub(crate) fn clover_force_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
+pub(crate) fn trial(name: &str, default: u32) -> u32 {
+    std::env::var(format!("TRIAL_{name}")).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
+}
+
+/// The order of the tiles of link smearing, the flow and its observables.
+pub(crate) fn link_smearing_walk(geometry: &Geometry) -> Walk {
+    stencil_walk(geometry, trial("BOX", 8) as usize * Storage::F64.link_bytes(LinkForm::TwoRows))
+}
+
+/// The walk of a step of link smearing, and how many sites ahead it prefetches.
+pub(crate) fn link_smearing_order(
+    device: &Device,
+    geometry: &Geometry,
+    is_spatial: bool,
+) -> (Walk, u32) {
+    if is_spatial || !device.is_gpu() {
+        return (Walk::straight(geometry.half_volume()), 0);
+    }
+    let slice_sites = geometry.half_volume() / geometry.extents[3];
+    (link_smearing_walk(geometry), trial("AHEAD", 3) * slice_sites)
+}
+
+/// The sources and the tiles that share a block of Gaussian smearing, on both parities.
+pub(crate) fn gaussian_block(sources: usize) -> GaussianBlock {
+    let sources = trial("GROUP", 2).min(sources as u32);
+    GaussianBlock { sources, tiles: trial("TILES", if sources == 1 { 2 } else { 1 }) }
+}
+
+pub(crate) struct GaussianBlock {
+    pub(crate) sources: u32,
+    pub(crate) tiles: u32,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 
 use twisted_clover_kernels::{
     launch::Grid,
+    layout::links::Links,
     md::{
         gauge_force::{GaugeForceArgs, LoopArgs},
         staples::LoopWeights,
@@ -51,14 +52,26 @@ impl MomentumField {
                 .reals("the weight", [weight]),
         )?;
         links.lattice().check_same(lattice)?;
+        let weight = finite("the weight", weight)?;
+        // SAFETY: evolving links have the form and the frame that any loops need.
+        unsafe { self.add_force_on(links.links(), weight, action) }
+    }
+
+    /// The links must be of this lattice, in two rows of `f64`, and in a frame as deep as the loops reach.
+    pub(super) unsafe fn add_force_on(
+        &mut self,
+        links: Links,
+        weight: f64,
+        action: GaugeAction,
+    ) -> Result<()> {
+        let lattice = &self.lattice().clone();
         let args = GaugeForceArgs {
-            loops: LoopArgs { links: links.links(), weights: action.weights() },
-            weight: finite("the weight", weight)? * action.beta / 3.0,
+            loops: LoopArgs { links, weights: action.weights() },
+            weight: weight * action.beta / 3.0,
             momenta: self.kicked(),
         };
         let call = Call::new(table::gauge_force(action.loops()), grid(lattice), args)?;
-        // SAFETY: the links have the form and the frame that the loops need, and the momenta cover
-        // the grid.
+        // SAFETY: the caller vouches for the links, and the momenta cover the grid.
         unsafe { call.run(lattice.device()) }
     }
 }

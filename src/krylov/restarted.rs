@@ -11,7 +11,7 @@ use crate::{
     },
     field::{
         tiled::Workspace,
-        view::{Space, View, ViewMut},
+        view::{Space, ViewMut},
     },
     krylov::{
         equation::Progress,

@@ -20,6 +20,7 @@ mod operators;
 mod pair;
 mod settings;
 mod slices;
+mod smearing;
 mod solver;
 mod systems;
 mod threads;

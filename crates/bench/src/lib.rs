@@ -19,11 +19,13 @@ mod arrays;
 mod coordinates;
 mod dispatch;
 mod doublet;
+mod flow;
 mod forces;
 mod heatbath;
 mod light_quarks;
 mod list;
 mod measurement;
+mod meson;
 #[cfg(feature = "mpi")]
 mod mirror;
 mod normal_solves;
@@ -35,6 +37,7 @@ mod random_fields;
 mod rank_check;
 mod repeated;
 mod sample;
+mod smearing;
 mod solve;
 #[cfg(feature = "mpi")]
 mod splitting;

@@ -49,6 +49,11 @@ pub mod multigrid;
 
 pub mod pion;
 
+pub mod smearing;
+
+pub mod contraction;
+pub mod flow;
+
 pub mod shifts;
 pub mod spectrum;
 pub mod zolotarev;

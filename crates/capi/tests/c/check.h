@@ -66,5 +66,6 @@ void test_systems(void);
 void test_dynamics(void);
 void test_measurements(void);
 void test_pion(void);
+void test_smearing(void);
 
 #endif

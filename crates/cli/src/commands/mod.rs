@@ -5,6 +5,7 @@ pub(crate) mod bench;
 #[cfg(feature = "mpi")]
 pub(crate) mod check_ranks;
 pub(crate) mod convert;
+pub(crate) mod flow;
 pub(crate) mod heatbath;
 pub(crate) mod info;
 pub(crate) mod pion;

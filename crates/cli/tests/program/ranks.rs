@@ -262,3 +262,19 @@ fn check_ranks_compares_and_times_every_transport_that_is_there() {
     folder.run_with(2, 1, "check-ranks --transport nccl").says_once("error:", "not available");
     folder.run_with(2, 1, "check-ranks --ranks 1x1x2x2").says_once("error:", "does not match");
 }
+
+#[test]
+fn flow_and_a_smeared_pion_give_the_results_of_one_rank() {
+    let folder = Folder::new();
+    for (command, key) in [
+        ("flow links.ildg links.ildg --steps 3".to_owned(), "clover_energy"),
+        (format!("pion {PROBLEM} --smear both --smear-steps 3 --ape-steps 2"), "correlator"),
+    ] {
+        let split = folder.run_on("2x1x1x2", 0, &format!("{command} --json")).json();
+        for (found, expected) in
+            numbers(&split, key).into_iter().zip(numbers(&folder.report(&command), key))
+        {
+            assert!((found / expected - 1.0).abs() < 1e-8, "{command}");
+        }
+    }
+}

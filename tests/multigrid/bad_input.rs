@@ -103,8 +103,10 @@ fn kappa_past_its_critical_value() {
 #[test]
 fn far_past_it_cg_takes_over_and_the_report_says_so() {
     let mut solving = Solving::new(thermalised(Case { kappa: 0.4, mu: 0.05, csw: 0.5, ..LIGHT }));
-    let solved = solving.solve_noise().rebuilt(1, 1);
+    let limit = SolveOptions::default().with_max_iterations(200);
+    let solved = solving.solve(&solving.setup.spinor(2), limit).rebuilt(1, 1);
     assert_eq!((solved.cause, solved.report.solver), (None, Solver::Cg));
+    assert!(solved.report.iterations > limit.max_iterations, "CG has iterations of its own");
 }
 
 #[test]
@@ -150,8 +152,7 @@ fn a_source_or_guess_that_is_not_finite_stops_at_once_and_alone() {
 #[test]
 fn a_nearly_singular_operator_gives_a_solution_unless_f64_cannot_hold_it() {
     let mut solving = Solving::new(Case { mu: 0.001, ..FREE }.setup());
-    let solved = solving.solve_noise();
-    assert!(solved.cause.is_none() && solved.report.iterations < 300, "{:?}", solved.report);
+    solving.solve_noise().within(30);
 
     let b = solving.upload(&vec![Complex::new(1e306, 0.0); solving.setup.spinor_len()]);
     let solved = solving.solve_unchecked(&b, SolveOptions::default());

@@ -52,7 +52,7 @@ const CASES: [([usize; 4], &[[u32; 4]]); 2] = [
 /// The operator of a lattice, as the first level.
 pub(super) struct Fine {
     pub(super) lattice: Lattice,
-    terms: DiracTerms,
+    pub(super) terms: DiracTerms,
     /// What rho adds to the twist of the even sites.
     pub(super) extra_twist: f64,
     pub(super) is_precise: bool,

@@ -8,3 +8,4 @@ mod host;
 mod kernels;
 mod plain;
 mod prolongator;
+mod smoother;

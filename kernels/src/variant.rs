@@ -177,6 +177,8 @@ pub enum WarpSources {
     Eight = 8,
     /// Three groups.
     Twelve = 12,
+    /// Four groups.
+    Sixteen = 16,
 }
 
 /// What is applied of a sparse matrix of patches.

@@ -106,11 +106,10 @@ impl Aggregation {
         patch / self.size / 4
     }
 
-    /// For each patch of the basis, the segment that it belongs to in a whole vector of the level below.
-    pub(super) fn coarse_segments(&self) -> impl Iterator<Item = u32> {
+    /// For each aggregate of the basis, the segment that it belongs to in a whole vector of the level below.
+    pub(super) fn owners(&self) -> impl Iterator<Item = u32> {
         let of_block = |block| [0, 1, 0, 1].map(|side| self.grid.whole_segment(block, side));
-        let of_aggregate = |segment| std::iter::repeat_n(segment, self.size as usize);
-        (0..self.grid.volume()).flat_map(of_block).flat_map(of_aggregate)
+        (0..self.grid.volume()).flat_map(of_block)
     }
 }
 

@@ -4,12 +4,13 @@
 use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
+        combine::CombineArgs,
         products::{Operand, Runs},
         reorder::RowArgs,
         table,
     },
     geometry::Sense,
-    layout::patches::{SEGMENT, Segment},
+    layout::patches::{PatchArray, SEGMENT, Segment},
     variant::{PatchFormat, Storage},
 };
 
@@ -30,7 +31,7 @@ use crate::{
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
         ghosts::Ghosts,
-        patches::{Patches, Plan, alone, product},
+        patches::{Patches, Plan, product},
         sparse::{NO_COLUMN, SparseMatrix, segments},
     },
 };
@@ -48,6 +49,8 @@ pub(super) struct Prolongator {
     pub(super) aggregation: Aggregation,
     /// By parity, [`Aggregation::patches`] on the device.
     patches: [Buffer; 2],
+    /// [`Aggregation::owners`] on the device.
+    owners: Buffer,
     /// `P†`, to a coarse vector on both parities. Its adjoint is the prolongation.
     pub(super) restriction: SparseMatrix,
     /// `P† v` for each test vector v, from which P gives them back.
@@ -59,22 +62,19 @@ pub(super) struct Prolongator {
 struct ProlongatorPlans {
     /// For each coarse segment, the inner products of the basis's rows there.
     gram: Plan,
-    /// Each patch of the basis, times the patch of its coarse segment.
-    combine: Plan,
     /// Each patch, times the one with the same number.
     pairwise: Plan,
-    restriction: Plan,
 }
 
 impl Prolongator {
     pub(super) fn new(lattice: &Lattice, aggregation: Aggregation) -> Result<Self> {
         let Aggregation { grid, size, patches: [even, odd], .. } = &aggregation;
-        let owners: Vec<_> = aggregation.coarse_segments().collect();
+        let owners: Vec<_> = aggregation.owners().collect();
         let coarse_segments =
             || grid.all_sites().flat_map(|block| CHIRALITIES.map(|side| (block, side)));
         let even_patches =
             || coarse_segments().flat_map(|(block, side)| aggregation.aggregate(block, 0, side));
-        let mut segment_of = vec![NO_COLUMN; owners.len()];
+        let mut segment_of = vec![NO_COLUMN; aggregation.basis_patches() as usize];
         for (segment, &patch) in (0..).zip(even) {
             segment_of[patch as usize] = segment;
         }
@@ -84,28 +84,18 @@ impl Prolongator {
             let gram = |patch| product(Operand::patch(patch), Operand::adjoint(patch));
             [0, 1].map(|parity| gram(first(block, parity, side)))
         });
-        let combinations = (0..).zip(&owners).step_by(*size as usize).map(|(patch, &owner)| {
-            (patch, [product(Operand::patch(owner), Operand::patch(patch))])
-        });
-        let restrictions =
-            coarse_segments().map(|(block, side)| [alone(Operand::patch(first(block, 0, side)))]);
         let pairs = [(0, [product(Operand::patch(0), Operand::patch(0))])];
-        let runs = |outputs, steps| Runs { outputs: divisor(outputs), steps, depth: 1 };
+        let in_pairs = Runs { outputs: divisor(2 * grid.segments()), steps: [1, 1], depth: 1 };
         let plans = ProlongatorPlans {
             gram: Plan::in_runs(lattice, Runs { depth: *size, ..Runs::NONE }, (0..).zip(grams))?,
-            combine: Plan::in_runs(lattice, runs(*size, [0, 1]), combinations)?,
-            pairwise: Plan::in_runs(lattice, runs(2 * grid.segments(), [1, 1]), pairs)?,
-            restriction: Plan::in_runs(
-                lattice,
-                runs(*size, [1, 0]),
-                (0..).step_by(*size as usize).zip(restrictions),
-            )?,
+            pairwise: Plan::in_runs(lattice, in_pairs, pairs)?,
         };
         let segments = even_patches().map(|patch| segment_of[patch as usize]);
         let coarse = Space::new(lattice, Storage::F32, Sites::All.batch(TEST_VECTORS));
         Ok(Self {
             lattice: lattice.clone(),
             patches: [lattice.upload(even)?, lattice.upload(odd)?],
+            owners: lattice.upload(&owners)?,
             restriction: SparseMatrix::zeros(lattice, PatchFormat::Int8, *size, segments)?,
             test_vectors: Field::zeros(coarse.of_segments(grid.segments()))?,
             plans,
@@ -163,12 +153,36 @@ impl Prolongator {
                 overlaps.copy_from(&grams)?;
             }
             inverse_factors.set_inverse_cholesky(&grams, regularisation)?;
-            basis.multiply_from_left(&self.plans.combine, &inverse_factors)?;
+            self.combine_rows(basis, &inverse_factors, round + 1 == REGULARISATIONS.len())?;
             // These stay the inner products of the basis's rows with the test vectors.
             overlaps.multiply_from_left(&self.plans.pairwise, &inverse_factors)?;
         }
-        self.restriction.patches.assign(&self.plans.restriction, basis, basis)?;
         self.keep_test_vectors(&overlaps)
+    }
+
+    /// Multiplies each aggregate of `basis` by the factor of its coarse segment. The last time, the
+    /// restriction takes the result too.
+    fn combine_rows(
+        &mut self,
+        basis: &mut Patches,
+        factors: &Patches,
+        is_last: bool,
+    ) -> Result<()> {
+        let Aggregation { grid, size, .. } = self.aggregation;
+        let (patches, segments) = (self.aggregation.basis_patches(), 2 * grid.segments());
+        let restriction = self.restriction.patches.array_mut(segments * size)?;
+        let args = CombineArgs {
+            basis: basis.array_mut(patches)?,
+            size,
+            owners: self.owners.start(),
+            factors: factors.array(segments)?,
+            restriction: if is_last { restriction } else { PatchArray::NONE },
+        };
+        let formats = [basis.format(), factors.format()];
+        let kernel = table::coarse_combine()
+            .filter(|_| formats == [PatchFormat::Int16, PatchFormat::Float32]);
+        // SAFETY: the arrays have each aggregate and each owner, in the formats that the kernel takes.
+        unsafe { Call::in_teams(kernel, patches / size, args)?.run(self.lattice.device()) }
     }
 
     /// Takes the test vectors from the columns of `overlaps`, orthonormalised over the whole

@@ -26,7 +26,7 @@ use crate::{
 pub(super) const NO_COLUMN: u32 = u32::MAX;
 
 /// Warps share the rows of a matrix until there are this many. With twice as many, twelve sources take
-/// 5 % longer for a hop on 8³ x 16 on an H100, and with half as many 2 %.
+/// 3 % longer for a hop on 8³ x 16 on an H100, and with half as many 2 %.
 const BUSY_WARPS: u32 = 1 << 14;
 
 /// A matrix with fewer rows gives each four sources a warp of their own, which saves a third of the time
@@ -163,7 +163,7 @@ impl SparseMatrix {
         // The order of a sum follows from this, which therefore must not depend on the batch.
         let sharing =
             (BUSY_WARPS / rows).clamp(1, apply::WARPS).ilog2().min(self.terms.trailing_zeros());
-        let of_warp = if rows < FEW_ROWS { WarpSources::Four } else { WarpSources::Twelve };
+        let of_warp = if rows < FEW_ROWS { WarpSources::Four } else { WarpSources::Sixteen };
         Ok(ApplyArgs {
             patches: self.patches.array(self.patches.count())?,
             columns: self.columns.start(),
@@ -190,7 +190,8 @@ unsafe fn launch(lattice: &Lattice, applied: Applied, args: ApplyArgs) -> Result
     let sources = match args.sources.div_ceil(args.parts.get()) {
         ..=4 => WarpSources::Four,
         5..=8 => WarpSources::Eight,
-        _ => WarpSources::Twelve,
+        9..=12 => WarpSources::Twelve,
+        _ => WarpSources::Sixteen,
     };
     let warps_of_row =
         if applied == Applied::Adjoint { args.terms.get() } else { 1 << args.sharing };

@@ -178,3 +178,9 @@ impl Blocks {
 pub fn first_basis_patch(segments: u32, block: u32, parity: u32, chirality: u32) -> u32 {
     ((block * 2 + parity) * 2 + chirality) * segments
 }
+
+/// Whether the aggregate at this place in a basis is of the even sites.
+#[inline(always)]
+pub(super) fn is_even_aggregate(aggregate: u32) -> bool {
+    aggregate % 4 < 2
+}

@@ -4,6 +4,7 @@
 pub mod apply;
 mod binade;
 pub mod blocks;
+pub mod combine;
 pub mod elimination;
 mod fixed_point;
 pub mod galerkin;

@@ -1,7 +1,8 @@
 //! The variants of the multigrid's kernels.
 
 use super::{
-    apply::{Adjoint, Apply, ApplyArgs, Eight, Four, SomeColumns, Twelve, Whole},
+    apply::{Adjoint, Apply, ApplyArgs, Eight, Four, Sixteen, SomeColumns, Twelve, Whole},
+    combine::{Combine, CombineArgs},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
     products::{ProductArgs, Products},
@@ -21,14 +22,19 @@ use crate::{
 table! {
     /// A matrix of patches times a batch of vectors.
     fn coarse_apply(format: PatchFormat, applied: Applied, sources: WarpSources) -> ApplyArgs {
-        (Int16, Whole, Four | Eight | Twelve)
-            | (Int8, Whole | SomeColumns | Adjoint, Four | Eight | Twelve)
+        (Int16, Whole, Four | Eight | Twelve | Sixteen)
+            | (Int8, Whole | SomeColumns | Adjoint, Four | Eight | Twelve | Sixteen)
             => <R, A, S> InTeams<Apply<R, A, S>>;
     }
 
     /// Sums of products of patches.
     fn coarse_products() -> ProductArgs {
         () => <> InTeams<Products>;
+    }
+
+    /// The rows of a basis, combined anew on each aggregate.
+    fn coarse_combine() -> CombineArgs {
+        () => <> InTeams<Combine>;
     }
 
     /// The inverse Cholesky factors of patches.

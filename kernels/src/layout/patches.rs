@@ -170,6 +170,15 @@ pub struct PatchArray {
 }
 
 impl PatchArray {
+    /// No patches, for an argument that a kernel does not use.
+    pub const NONE: Self = Self { base: core::ptr::null_mut(), format: PatchFormat::Int8 };
+
+    /// This array with its format as a constant, which spares a kernel the code for the others.
+    #[inline(always)]
+    pub(crate) fn known_as(self, format: PatchFormat) -> Self {
+        Self { format, ..self }
+    }
+
     /// A row, in an array that is known to be of this format.
     #[inline(always)]
     pub(crate) fn slot<R: Row>(&self, patch: u32, row: u32) -> Slot {

@@ -2,13 +2,17 @@
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
-    coarse::products::{Operand, Term},
+    coarse::{
+        galerkin::link_patch,
+        products::{Operand, Term},
+    },
     layout::patches::SEGMENT,
     variant::PatchFormat,
 };
 use twisted_clover_oracle::Matrix;
 
 use super::{
+    fixture::Fine,
     host::{
         FLOAT32, INPUT, INT8, INT16, Patch, Values, assert_close, download, download_patches,
         lattice, noise, upload, upload_patches,
@@ -17,10 +21,12 @@ use super::{
 };
 use crate::{
     base::{error::Result, sites::Sites},
+    device::handle::Device,
     field::view::{View, ViewMut},
     lattice::handle::Lattice,
     multigrid::{
         gauss_jordan::DenseInverses,
+        level::Level,
         patches::{Patches, Plan, alone, product},
         sparse::{NO_COLUMN, SparseMatrix, Weights},
     },
@@ -219,12 +225,12 @@ fn check_in_batches(
     call: impl Fn(View<'_>, View<'_>, &mut ViewMut<'_>) -> Result<()>,
     plain: impl Fn([&[Complex<f64>]; 3]) -> Values,
 ) {
-    const BATCHES: [usize; 4] = [3, 7, 12, 14];
+    const BATCHES: [usize; 5] = [3, 7, 12, 14, 19];
     let vectors = |seed, segments| {
         // Sources and segments differ in size, so that each needs its own scale.
         let size =
             |k: usize| 2_f64.powi((k / SEGMENT % 3 + k / SEGMENT / segments * 4) as i32 - 30);
-        let values = noise(seed, BATCHES[3] * segments * SEGMENT).into_iter().enumerate();
+        let values = noise(seed, BATCHES[4] * segments * SEGMENT).into_iter().enumerate();
         (values.map(|(k, value)| value * size(k)).collect::<Values>(), segments * SEGMENT)
     };
     let all = [vectors(2, inputs), vectors(3, outputs), vectors(4, outputs)];
@@ -237,7 +243,7 @@ fn check_in_batches(
         call(input.view(), x.view(), &mut output.view_mut()).unwrap();
         download(output.view())
     };
-    let alone: Vec<_> = (0..BATCHES[3]).map(|source| run(source, 1)).collect();
+    let alone: Vec<_> = (0..BATCHES[4]).map(|source| run(source, 1)).collect();
     for (source, found) in alone.iter().enumerate() {
         assert_close(found, &plain(of(source, 1)), INPUT, source);
     }
@@ -314,5 +320,43 @@ fn inputs_of_any_size_are_rounded_alike_and_a_broken_source_spoils_only_itself()
     assert!(found[3..5].concat().iter().all(|&value| value == Complex::ZERO));
     for broken in &found[5..] {
         assert!(broken.iter().enumerate().all(|(k, value)| value.is_finite() == (k >= SEGMENT)));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn tensor_cores_apply_a_matrix_with_the_bits_of_the_cpu() {
+    const SOURCES: usize = 5;
+    let lattices = [lattice([2; 4]), Lattice::new(&Device::cpu(), [2; 4].into()).unwrap()];
+    assert!(lattices[0].device().is_gpu(), "TWISTED_CLOVER_DEVICE names no GPU");
+    for format in [PatchFormat::Int16, PatchFormat::Int8] {
+        let [on_gpu, on_cpu] = lattices.each_ref().map(|lattice| {
+            let (matrix, plain) = noise_matrix(lattice, format, 4, |k| k);
+            let [mut short, mut long] = plain.size.map(|segments| {
+                upload(lattice, Sites::Even, SOURCES, &noise(2, SOURCES * segments * SEGMENT))
+            });
+            matrix.apply(long.view(), &mut short.view_mut()).unwrap();
+            if format == PatchFormat::Int8 {
+                matrix.apply_adjoint(short.view(), &mut long.view_mut()).unwrap();
+            }
+            [download(short.view()), download(long.view())]
+        });
+        assert!(on_gpu == on_cpu, "{format:?}");
+    }
+}
+
+/// The images of this operator would overflow binary16.
+#[test]
+fn the_first_coarse_operator_is_finite_however_large_the_fine_one_is() {
+    let mut fine = Fine::new([4; 4], 0.35, 1e7, 0.0);
+    let lattice = fine.lattice.clone();
+    let below = fine.coarsening(&[[2; 4]]);
+    let aggregation = &below.prolongator.aggregation;
+    let rows = noise_patches(1, aggregation.basis_patches() as usize);
+    let basis = upload_patches(&lattice, PatchFormat::Int16, &rows);
+    let mut links = Patches::zeros(&lattice, PatchFormat::Int16, link_patch(16, 0, 0, 0)).unwrap();
+    fine.level(&below).galerkin_product(aggregation, &basis, &mut links).unwrap();
+    for patch in download_patches(&lattice, &links) {
+        assert!(patch != Patch::ZERO && patch.entries().iter().all(|entry| entry.is_finite()));
     }
 }

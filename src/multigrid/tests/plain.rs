@@ -24,10 +24,10 @@ pub(super) struct PlainMatrix {
 impl PlainMatrix {
     /// `P†`.
     pub(super) fn restriction(aggregation: &Aggregation, basis: &[Patch]) -> Self {
-        let owners: Vec<_> = aggregation.coarse_segments().collect();
+        let owners: Vec<_> = aggregation.owners().collect();
         let own = aggregation.patches.concat();
         let placed = |(segment, &patch): (u32, &u32)| {
-            (owners[patch as usize], segment, basis[patch as usize])
+            (owners[(patch / aggregation.size) as usize], segment, basis[patch as usize])
         };
         let size = [2 * aggregation.grid.segments() as usize, own.len()];
         Self { size, patches: (0..).zip(&own).map(placed).collect() }

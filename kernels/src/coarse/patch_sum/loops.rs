@@ -59,6 +59,17 @@ impl Factor {
     }
 }
 
+/// A factor that is read once for many products.
+pub(crate) struct LeftFactor([Row; SEGMENT]);
+
+impl LeftFactor {
+    #[inline(always)]
+    pub(crate) unsafe fn of(factor: Factor) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { factor.rows() })
+    }
+}
+
 const STRIP_ROWS: usize = (STRIP_SITES * CHIRAL) as usize;
 
 /// `COUNT` strips that a team shares.
@@ -107,11 +118,22 @@ impl PatchSum {
     #[inline(always)]
     pub(crate) unsafe fn add_product(&mut self, weight: f32, left: Factor, right: Factor) {
         // SAFETY: the caller's promise.
-        let (left, right) = unsafe { (left.rows(), right.rows()) };
+        unsafe { self.add_product_with(weight, &LeftFactor::of(left), right) }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn add_product_with(
+        &mut self,
+        weight: f32,
+        left: &LeftFactor,
+        right: Factor,
+    ) {
+        // SAFETY: the caller's promise.
+        let right = unsafe { right.rows() };
         for row in 0..SEGMENT {
             let mut sum = self.0[row];
             for k in 0..SEGMENT {
-                sum.add(left[row].get(k) * weight, &right[k]);
+                sum.add(left.0[row].get(k) * weight, &right[k]);
             }
             self.0[row] = sum;
         }

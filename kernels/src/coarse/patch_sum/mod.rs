@@ -10,9 +10,9 @@ mod loops;
 mod tensor_cores;
 
 #[cfg(not(target_arch = "nvptx64"))]
-pub(super) use loops::{PatchSum, Strips};
+pub(super) use loops::{LeftFactor, PatchSum, Strips};
 #[cfg(target_arch = "nvptx64")]
-pub(super) use tensor_cores::{PatchSum, Strips};
+pub(super) use tensor_cores::{LeftFactor, PatchSum, Strips};
 
 use crate::layout::patches::Patch;
 

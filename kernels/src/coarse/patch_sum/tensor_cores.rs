@@ -202,6 +202,17 @@ impl Split {
     }
 }
 
+/// A factor that is read once for many products.
+pub(crate) struct LeftFactor([Split; 2]);
+
+impl LeftFactor {
+    #[inline(always)]
+    pub(crate) unsafe fn of(factor: Factor) -> Self {
+        // SAFETY: the caller passes a patch that exists, and the whole warp gets here.
+        unsafe { Self([Split::of(&factor.share(0, false)), Split::of(&factor.share(1, false))]) }
+    }
+}
+
 /// The sites of a strip lie this far apart, and so in other banks.
 const PITCH: u32 = SEGMENT as u32 + 4;
 const STRIP_PAIRS: u32 = CHIRAL / 2;
@@ -308,7 +319,23 @@ impl PatchSum {
                 let rows = Split::of(&left.share(half, false));
                 let columns =
                     if is_gram { rows.conjugated() } else { Split::of(&right.share(half, true)) };
-                self.add_split(weight * rows.step * columns.step, &rows, &columns);
+                self.add_split(weight, &rows, &columns);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn add_product_with(
+        &mut self,
+        weight: f32,
+        left: &LeftFactor,
+        right: Factor,
+    ) {
+        // SAFETY: the caller passes a patch that exists, and the whole warp gets here.
+        unsafe {
+            let shares = [right.share(0, true), right.share(1, true)];
+            for half in 0..2 {
+                self.add_split(weight, &left.0[half], &Split::of(&shares[half]));
             }
         }
     }
@@ -316,6 +343,7 @@ impl PatchSum {
     /// The tensor cores round towards zero. So each tile starts afresh, with its small terms first.
     #[inline(always)]
     unsafe fn add_split(&mut self, weight: f32, rows: &Split, columns: &Split) {
+        let weight = weight * rows.step * columns.step;
         let terms =
             [(&rows.low, &columns.high), (&rows.high, &columns.low), (&rows.high, &columns.high)];
         for j in 0..4 {

@@ -218,6 +218,14 @@ impl CoarseLevel {
         distribution.part_of(y.into_view(), &mut memory.gather)
     }
 
+    /// Sets [`CoarseOperator::is_in_batch`] on this level and those below it.
+    pub(super) fn set_in_batch(&mut self, is_in_batch: bool) {
+        self.operator.is_in_batch = is_in_batch;
+        if let CoarseSolver::Cycle(below) = &mut self.solver {
+            below.coarse.set_in_batch(is_in_batch);
+        }
+    }
+
     /// Gives this level and those below it another twist.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         self.operator.set_twist(a)?;

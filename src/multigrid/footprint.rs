@@ -8,7 +8,10 @@ use twisted_clover_kernels::{
 
 use crate::{
     lattice::handle::Lattice,
-    multigrid::{aggregation::Aggregation, ghosts::PIECE_BYTES, grid::CoarseGrid, setup::BATCH},
+    multigrid::{
+        aggregation::Aggregation, ghosts::PIECE_BYTES, grid::CoarseGrid, one_pass::OnePass,
+        setup::BATCH,
+    },
 };
 
 /// An upper bound on the memory that a set-up takes, which is more than a solve of one source does.
@@ -21,7 +24,7 @@ pub(super) fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[Coar
     let spinors = 3 * Storage::Half2.spinor_bytes() * lattice.geometry().half_volume() as usize;
     // In segments every block has the size of the largest.
     let batch = (BATCH + 1) * (spinors + first.patches[0].len() * SEGMENT_BYTES);
-    let site = 30 * int16 + 36 * int8 + 12 * float32;
+    let site = 30 * int16 + 36 * int8 + 12 * float32 + OnePass::SITE_BYTES;
     let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
     let coarsest = further.last().unwrap_or(&first.grid).whole().segments() as usize;
     let dense = coarsest * coarsest * (int16 + float32 + listed);

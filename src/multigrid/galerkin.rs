@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Y and K do not depend on the twist a (Alexandrou et al., arXiv:1610.02370). A solve reads only
-//! `D = X⁻¹ hops`, in 8 bits, for which the symmetric Schur operator is `Ŝ = 1 - D D`.
+//! `D = X⁻¹ hops`, in 8 bits, for which the symmetric Schur operator is `Ŝ = 1 - D D`. A lone source on
+//! a large level takes both hops in [one pass](OnePass).
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -33,6 +34,7 @@ use crate::{
         ghosts::Ghosts,
         grid::CoarseGrid,
         level::{Level, Step},
+        one_pass::OnePass,
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, Weights},
     },
@@ -53,6 +55,11 @@ pub(super) struct CoarseOperator {
     inverse: DenseInverses,
     /// D, by the parity of its output.
     pub(super) hops: [SparseMatrix; 2],
+    /// None on a level that it does not suit.
+    pub(super) one_pass: Option<OnePass>,
+    /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
+    /// a source's bits must not depend on how much of its batch fits into memory.
+    pub(super) is_in_batch: bool,
     plans: CoarsePlans,
     between: Workspace,
 }
@@ -171,6 +178,8 @@ impl CoarseOperator {
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
             inverse: DenseInverses::new(lattice, 2, grid.volume())?,
             hops: [matrix(0)?, matrix(1)?],
+            one_pass: OnePass::suits(grid).then(|| OnePass::new(lattice, grid)).transpose()?,
+            is_in_batch: false,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
                 gamma: Plan::new(lattice, gamma)?,
@@ -192,9 +201,15 @@ impl CoarseOperator {
         let links = &self.links;
         let mut diagonal = self.inverse.zeros()?;
         diagonal.assign(&self.plans.untwisted, links, links)?;
+        if let Some(one_pass) = &mut self.one_pass {
+            one_pass.set_diagonal(&diagonal, a)?;
+        }
         diagonal.add(Complex::new(0.0, a), &self.plans.gamma, links, links)?;
         self.diagonal.patches.copy_from(&diagonal)?;
         self.inverse.invert(&mut diagonal)?;
+        if let Some(one_pass) = &mut self.one_pass {
+            one_pass.set_inverse(&diagonal)?;
+        }
         for (hops, plan) in self.hops.iter_mut().zip(&self.plans.hops) {
             hops.patches.assign(plan, &diagonal, links)?;
         }
@@ -265,6 +280,10 @@ impl Level for CoarseOperator {
         x: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        let is_lone = output.space().shape.sources == 1 && !self.is_in_batch;
+        if is_lone && let Some(one_pass) = &mut self.one_pass {
+            return one_pass.step(&self.hops[1], step, input, x, output);
+        }
         let mut between = self.between.reserve(x.space().opposite())?;
         self.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
         let x = (step.x != 0.0).then_some((step.x.into(), x));

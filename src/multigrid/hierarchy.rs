@@ -104,6 +104,11 @@ impl Hierarchy {
         Ok(())
     }
 
+    /// Says whether the sources to come were asked for together, however few of them then fit.
+    pub(crate) fn set_in_batch(&mut self, is_in_batch: bool) {
+        self.below.coarse.set_in_batch(is_in_batch);
+    }
+
     /// The cycle, for GCR on the operator's Ŝ.
     pub(crate) fn preconditioner<'a>(
         &'a mut self,

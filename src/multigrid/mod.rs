@@ -21,6 +21,7 @@ mod ghosts;
 mod grid;
 pub(crate) mod hierarchy;
 mod level;
+mod one_pass;
 mod patches;
 mod prolongator;
 mod select;

@@ -41,7 +41,7 @@ pub(super) struct SparseMatrix {
     /// The patches of each segment in turn.
     pub(super) patches: Patches,
     /// For each patch, the segment of the input that it multiplies.
-    columns: Buffer,
+    pub(super) columns: Buffer,
     terms: u32,
     inputs: u32,
     /// Whether any patch has [`NO_COLUMN`].

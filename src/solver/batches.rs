@@ -167,6 +167,7 @@ impl Batches<'_> {
         let places = (0..equations.count()).flat_map(of_shift);
         inverter.run(|context, options, progress| {
             context.waiting = sources - batch.end;
+            context.all_sources = sources;
             outcome.run_stage(places, progress, |progress| {
                 context.solve(*equations, b, &mut x, options, progress)
             })?;

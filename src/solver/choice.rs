@@ -127,6 +127,9 @@ impl Context<'_> {
             allocation_time = stopwatch.elapsed();
         }
         let options = problem.options;
+        if let Some(multigrid) = multigrid {
+            multigrid.set_in_batch(self.all_sources > 1 && options.batch != Some(1));
+        }
         let mut outcome = systems::solve(problem, self.memory, multigrid.as_mut(), progress)?;
         outcome.rebuilds.setup_time += allocation_time;
         // Otherwise each later solve would pay for the same remedies.

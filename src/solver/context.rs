@@ -40,6 +40,8 @@ pub(super) struct Context<'a> {
     pub(super) given: Option<&'a mut Option<MultigridState>>,
     /// The sources that come after those in hand, and so would share a set-up.
     pub(super) waiting: usize,
+    /// All the sources that the caller has asked for, however few of them fit at a time.
+    pub(super) all_sources: usize,
 }
 
 impl<'a> Context<'a> {
@@ -49,7 +51,7 @@ impl<'a> Context<'a> {
     ) -> Self {
         let state = dirac.solver_state.get_or_insert_with(|| Box::new(SolverState::default()));
         let SolverState { memory, history } = state.downcast_mut().expect("only this fills it");
-        Self { terms: &dirac.terms, memory, history, given, waiting: 0 }
+        Self { terms: &dirac.terms, memory, history, given, waiting: 0, all_sources: 0 }
     }
 
     /// Frees all but the levels of the multigrid.

@@ -101,6 +101,11 @@ impl MultigridState {
         Ok(rebuilds)
     }
 
+    /// As [`Hierarchy::set_in_batch`].
+    pub(super) fn set_in_batch(&mut self, is_in_batch: bool) {
+        self.hierarchy.set_in_batch(is_in_batch);
+    }
+
     /// Gets ready to solve fields of `space` with this operator, unless `progress` stops a set-up.
     pub(super) fn follow(
         &mut self,

@@ -72,6 +72,7 @@ impl Context<'_> {
     ) -> Result<Outcome> {
         let Problem { system, schur, options, .. } = problem;
         let later = self.waiting;
+        self.all_sources = self.all_sources.max(problem.sources().len());
         let mut outcome = Outcome::unsolved(problem.sources().len());
         let mut schedule = Schedule::new(problem.sources().len(), options.batch);
         while !schedule.left.is_empty() {

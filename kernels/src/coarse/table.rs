@@ -5,9 +5,11 @@ use super::{
     combine::{Combine, CombineArgs},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
+    one_pass::{GatherScatter, GatherScatterArgs, SumSlots, SumSlotsArgs},
     products::{ProductArgs, Products},
     reorder::{ReorderArgs, RowArgs, TwistedReorderArgs},
     select::SelectArgs,
+    site_matrix::SiteMatrixArgs,
 };
 use crate::{
     launch::{InTeams, table::table},
@@ -25,6 +27,21 @@ table! {
         (Int16, Whole, Four | Eight | Twelve | Sixteen)
             | (Int8, Whole | SomeColumns | Adjoint, Four | Eight | Twelve | Sixteen)
             => <R, A, S> InTeams<Apply<R, A, S>>;
+    }
+
+    /// Both hops of a coarse Schur operator, from the links of the odd sites.
+    fn coarse_gather_scatter() -> GatherScatterArgs {
+        () => <> InTeams<GatherScatter>;
+    }
+
+    /// The even sites' part of that operator.
+    fn coarse_sum_slots() -> SumSlotsArgs {
+        () => <> InTeams<SumSlots>;
+    }
+
+    /// The matrices of sites, in 8 bits but for their diagonals.
+    fn coarse_site_matrices() -> SiteMatrixArgs {
+        () => fn site_matrix::round;
     }
 
     /// Sums of products of patches.

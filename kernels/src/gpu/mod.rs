@@ -3,6 +3,7 @@
 //! `cuda_std` as published does not compile on a current Rust, so this stands in for it. All but
 //! `thread` and `mma` also have a form for the CPU, where a thread has no neighbours.
 
+pub(crate) mod dot;
 pub(crate) mod memory;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod mma;

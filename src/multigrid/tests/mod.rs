@@ -6,6 +6,7 @@ mod fixture;
 mod galerkin;
 mod host;
 mod kernels;
+mod one_pass;
 mod plain;
 mod prolongator;
 mod smoother;

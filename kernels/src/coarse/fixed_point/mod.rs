@@ -6,6 +6,7 @@
 
 #[cfg(not(target_arch = "nvptx64"))]
 mod loops;
+pub(super) mod pieces;
 #[cfg(target_arch = "nvptx64")]
 mod tensor_cores;
 
@@ -35,6 +36,9 @@ pub(crate) struct Factors {
 
 /// The code of a segment's [`Binade`](super::binade::Binade), such that twice as much fits 16 bits.
 const BINADE_CODE: f32 = 16383.5;
+
+/// Turns four bytes from offset binary into two's complement.
+const SIGN_BITS: u32 = 0x8080_8080;
 
 /// A word whose low half is the integer nearest to `gain value`, in two's complement.
 #[inline(always)]

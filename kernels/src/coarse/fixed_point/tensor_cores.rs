@@ -11,7 +11,7 @@ use twisted_clover_site::{
     format::pick_bytes,
 };
 
-use super::{BINADE_CODE, Factors, GROUP, code, joined};
+use super::{BINADE_CODE, Factors, GROUP, SIGN_BITS, code, joined};
 use crate::{
     coarse::binade::Binade,
     gpu::{
@@ -26,9 +26,6 @@ use crate::{
 const STEPS: usize = 4;
 /// The sets of eight rows in a patch.
 const TILES: usize = 4;
-
-/// Turns four bytes from offset binary into two's complement.
-const SIGN_BITS: u32 = 0x8080_8080;
 
 /// The first of a lane's two entries in a step.
 #[inline(always)]

@@ -25,9 +25,9 @@ pub(crate) struct FaceBuffers([Option<Buffer>; 2]);
 pub(crate) enum Writer {
     /// Any work that has been queued.
     Any,
-    /// The queue of the halos, within the last exchange. They can then leave before the main queue
-    /// has finished the interior.
-    LastExchange,
+    /// The queue of the halos, which also made the last reads of the faces that came in. The sites
+    /// can then leave before the main queue has finished the interior.
+    HaloQueue,
 }
 
 /// One exchange. From its start to its finish, the queue of the halos runs beside the main one.
@@ -54,7 +54,7 @@ impl<'a> Exchange<'a> {
         writer: Writer,
     ) -> Result<Self> {
         let bytes = faces.as_flattened().iter().sum();
-        let is_ahead = Cell::new(writer == Writer::LastExchange && !split.waits_for_device());
+        let is_ahead = Cell::new(writer == Writer::HaloQueue && !split.waits_for_device());
         let allocate = || {
             is_ahead.set(false);
             split.peers.agree(Buffer::zeroed(device, bytes))

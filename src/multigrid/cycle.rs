@@ -61,7 +61,7 @@ impl Effort {
                 coarse_goal: goal(knob("R2", 2e-2), knob("S2", 0.0) as usize),
             },
             2 => Self {
-                degree: knob("D2", 6.0) as usize,
+                degree: knob("D2", 8.0) as usize,
                 coarse_goal: goal(knob("R3", 2e-2), knob("S3", 0.0) as usize),
             },
             _ => Self { degree: knob("D3", 6.0) as usize, coarse_goal: None },

@@ -33,8 +33,11 @@ use crate::{
     },
 };
 
-/// The coarse levels get at least this twist, which keeps them regular at mu = 0.
-const LEAST_TWIST: f64 = 2e-5;
+/// The coarse levels get at least this twist over the root of the lattice's volume. Their 8 bits move an
+/// eigenvalue by a quarter of that, which must not take one near zero through it.
+const LEAST_TWIST: f64 = 0.12;
+/// A smaller lattice has no fewer coarse sites than one of this volume.
+const LEAST_VOLUME: f64 = 4096.0;
 
 /// The size in binary16 of a typical number of a vector of norm 1. It has all its bits, and a low mode
 /// or a point source can be millions of times as large.
@@ -52,7 +55,17 @@ impl FineOperator<'_> {
     /// The twist of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
         let a = self.0.stencil.a + self.0.extra_twist / 2.0;
-        a.abs().max(LEAST_TWIST).copysign(a)
+        let volume = self
+            .0
+            .stencil
+            .terms
+            .lattice()
+            .extents()
+            .to_array()
+            .map(|n| n as f64)
+            .iter()
+            .product::<f64>();
+        a.abs().max(LEAST_TWIST / volume.max(LEAST_VOLUME).sqrt()).copysign(a)
     }
 }
 
@@ -97,7 +110,7 @@ impl FineLevel<'_> {
             x: Some((step.x, x)),
             old: step.old,
             input: between.into_view(),
-            writer: Writer::LastExchange,
+            writer: Writer::HaloQueue,
         })
     }
 

@@ -25,7 +25,7 @@ pub(super) fn peak_bytes(lattice: &Lattice, first: &Aggregation, further: &[Coar
     let sites: u32 = first.grid.volume() + further.iter().map(|grid| grid.volume()).sum::<u32>();
     let coarsest = further.last().unwrap_or(&first.grid).whole().segments() as usize;
     let dense = coarsest * coarsest * (int16 + float32 + listed);
-    let form = SmootherForm::Rough;
+    let form = SmootherForm::Precise;
     let half_terms =
         (form.link_bytes() + form.inverse_bytes()) * 2 * lattice.geometry().half_volume() as usize;
     half_terms

@@ -10,10 +10,11 @@ use crate::lattice::handle::Lattice;
 const SMALLEST_BLOCK: u32 = 16;
 /// The most that the first coarse level shrinks in one step, and the most that any other does.
 const LARGEST_COARSE_BLOCKS: [u32; 2] = [16, 81];
-/// The most sites of the coarsest level, at 32³ x 64 and above, and on the smallest lattices.
-/// Inverting it costs the cube of its size, so in between that grows as the cube root of the
-/// volume.
-const COARSEST_SITES: [f64; 2] = [64.0, 32.0];
+/// The sites that the coarsest level should have. With twice as many, its inverse makes a set-up of 32³ x 64 a
+/// twentieth longer.
+const COARSEST_SITES: u32 = 32;
+/// A level below the first that has at most this many sites is not worth another.
+const SMALL_ENOUGH_SITES: u32 = 64;
 
 /// A level of at most this many sites is quicker to repeat on every rank than to exchange halos for.
 pub(super) const GATHERED_SITES: u32 = 4096;
@@ -196,13 +197,12 @@ pub(super) fn levels(extents: [u32; 4], rank: RankBlock, gathered_sites: u32) ->
     if smallest_block.iter().product::<u32>() < SMALLEST_BLOCK {
         return Vec::new();
     }
-    let volume: f64 = extents.iter().chain(&rank.ranks).map(|&n| f64::from(n)).product();
-    let [most, least] = [crate::device::tuning::knob("CS", COARSEST_SITES[0]), COARSEST_SITES[1]];
-    let coarsest_volume = (most * (volume / f64::from(1 << 21)).cbrt()).clamp(least, most) as u32;
-
     let mut levels = vec![first];
-    let is_too_large = |level: &CoarseGrid| level.whole().volume() > coarsest_volume;
-    while let Some(&part) = levels.last().filter(|level| is_too_large(level)) {
+    let is_too_large = |level: &CoarseGrid| level.whole().volume() > COARSEST_SITES;
+    let needs_another = |levels: &[CoarseGrid], last: &CoarseGrid| {
+        last.whole().volume() > if levels.len() > 1 { SMALL_ENOUGH_SITES } else { COARSEST_SITES }
+    };
+    while let Some(&part) = levels.last().filter(|last| needs_another(&levels, last)) {
         let stays_split = part.whole().volume() > gathered_sites && part.halved().is_some();
         let above = if stays_split { part } else { part.whole() };
         let mut level = above;
@@ -230,8 +230,8 @@ mod tests {
     #[test]
     fn each_lattice_gets_its_levels() {
         let cases: [([u32; 4], &[[u32; 4]]); 7] = [
-            ([32, 32, 32, 64], &[[8, 8, 8, 16], [2, 4, 4, 4]]),
-            ([48, 48, 48, 96], &[[12, 12, 12, 24], [6, 6, 6, 6], [2, 2, 6, 6]]),
+            ([32, 32, 32, 64], &[[8, 8, 8, 16], [4, 4, 4, 8], [2, 2, 2, 4]]),
+            ([48, 48, 48, 96], &[[12, 12, 12, 24], [6, 6, 6, 12], [2, 2, 2, 6]]),
             ([16; 4], &[[4; 4], [2, 2, 2, 4]]),
             ([4, 6, 10, 14], &[[2, 2, 2, 4]]),
             ([4; 4], &[[2; 4]]),
@@ -256,10 +256,13 @@ mod tests {
             let held = |k: usize| levels[k].as_held(levels.get(k + 1)).extents;
             (0..levels.len()).map(held).collect::<Vec<_>>()
         };
-        assert_eq!(held([32, 32, 32, 16], [1, 1, 1, 4]), [[8, 8, 8, 4], [2, 4, 4, 4]]);
+        assert_eq!(
+            held([32, 32, 32, 16], [1, 1, 1, 4]),
+            [[8, 8, 8, 4], [4, 4, 4, 8], [2, 2, 2, 4]]
+        );
         assert_eq!(
             held([48, 48, 48, 12], [1, 1, 1, 8]),
-            [[12, 12, 12, 3], [2, 6, 6, 8], [2, 2, 6, 4]]
+            [[12, 12, 12, 3], [6, 6, 12, 8], [2, 2, 6, 4], [2, 2, 2, 4]]
         );
         assert_eq!(held([12; 4], [2; 4]), [[6, 6, 6, 8], [2, 2, 2, 4]]);
         assert_eq!(held([4; 4], [8; 4])[0], [8, 8, 8, 16]);

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A cycle that leaves less than this part of a residual would be held back by rough terms.
-const NEEDS_PRECISE_TERMS: f64 = 1e-2;
+const NEEDS_PRECISE_TERMS: f64 = 2e-2;
 
 pub(crate) struct Hierarchy {
     below: Coarsening,

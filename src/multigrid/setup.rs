@@ -32,8 +32,8 @@ const COARSE_BATCH: usize = 16;
 
 /// A filter that leaves less than this part of a vector has found no slow modes, only rounding.
 const LEAST_FILTERED: f64 = 1e-2;
-/// A set-up ends once a step of GCR gains this many factors of ten. A light quark reaches about 0.9.
-const GOOD_RATE: f64 = 0.8;
+/// A set-up ends once a step of GCR gains this many factors of ten. A light quark reaches about 0.8.
+const GOOD_RATE: f64 = 0.7;
 /// A set-up also ends once an iteration has not raised the rate by this factor.
 const LEAST_GAIN: f64 = 1.1;
 /// The steps of GCR in which the rate is measured.
@@ -104,7 +104,7 @@ impl Coarsening {
         let mut powers = field.view_mut();
         above.set_noise(FILTER_SEED, &mut powers.source(0)?)?;
         let mut filter = Vec::new();
-        for _ in 0..knob("FR", 4.0) as usize {
+        for _ in 0..knob("FR", 2.0) as usize {
             let polynomial = Powers::measure(above, &mut powers)?.fit(degree);
             if polynomial.reduction < LEAST_FILTERED {
                 break;
@@ -224,7 +224,7 @@ impl Coarsening {
     /// of that noise which the whole cycle leaves.
     pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<f64> {
         let lattice = self.lattice.clone();
-        let relaxation = knob("RD", 4.0) as usize;
+        let relaxation = knob("RD", 3.0) as usize;
         let degree = self.effort.degree.max(relaxation);
         let mut field = Field::zeros(above.space(&lattice).batch(degree + 1))?;
         let mut vectors = field.view_mut();

@@ -90,7 +90,7 @@ impl Powers {
             hops: size(j + 1) / size(j),
             x: coefficient(j) / size(j),
             old: 0.0,
-            writer: Writer::LastExchange,
+            writer: Writer::HaloQueue,
         };
         Horner {
             first: step(degree - 1),
@@ -182,7 +182,7 @@ impl Polynomial {
         direction: &mut ViewMut<'_>,
     ) -> Result<Step> {
         subtract_image(level, z, r)?;
-        self.q.all_but_last(level, Writer::LastExchange, r.view(), direction)?;
+        self.q.all_but_last(level, Writer::HaloQueue, r.view(), direction)?;
         Ok(Step { old: 1.0, ..self.q.last })
     }
 }

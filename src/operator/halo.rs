@@ -18,7 +18,8 @@ use crate::{
         sites::{Parity, Sites},
     },
     comm::exchange::{Exchange, Writer},
-    device::launch::Call,
+    device::{launch::Call, queue::Queue},
+    field::view::Space,
     lattice::{
         halo::{HaloPlan, TileList},
         handle::Lattice,
@@ -126,4 +127,26 @@ pub(super) unsafe fn run_stencil<Args: StencilArguments>(
         }?;
     }
     Ok(())
+}
+
+/// Runs a kernel that writes fields of `space`, on one parity, and reads no neighbours. The halo of its
+/// output can then leave before it has ended. The launch contract applies.
+pub(crate) unsafe fn run_edges_first<Args: Copy>(
+    space: Space<'_>,
+    kernel: Option<Kernel<Args>>,
+    args: Args,
+) -> Result<Writer> {
+    let (device, all) = (space.lattice.device(), space.grid());
+    let Some(plan) = space.lattice.halo_plan() else {
+        // SAFETY: the caller's promise.
+        return unsafe { Call::new(kernel, all, args)?.run(device) }.map(|()| Writer::Any);
+    };
+    let parity = space.parity()? as usize;
+    let part = |tiles: &TileList| Call::new(kernel, Grid { walk: tiles.walk(), ..all }, args);
+    let [edges, interior] = [part(&plan.boundary[parity])?, part(&plan.interior[parity])?];
+    let halos = Queue::for_halos(device);
+    halos.wait_for_other()?;
+    // SAFETY: the caller's promise. The two launches have different tiles.
+    let queued = unsafe { edges.run(halos).and_then(|()| interior.run(device)) };
+    Queue::main(device).wait_for_other().and(queued).map(|()| Writer::HaloQueue)
 }

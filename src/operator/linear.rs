@@ -2,6 +2,7 @@
 
 use crate::{
     base::error::Result,
+    comm::exchange::Writer,
     field::view::{Space, View, ViewMut},
     lattice::reduction::Sums,
     operator::{
@@ -21,9 +22,15 @@ pub(crate) trait NormalOperator: LinearOperator {
     /// The fields that it acts on.
     fn space(&self) -> Space<'_>;
 
-    /// Computes `S p`, keeps it, and collects `p† A p` in `sums`, which it does not finish.
-    fn start_step(&mut self, p: View<'_>, active: ActiveSources<'_>, sums: &mut Sums)
-    -> Result<()>;
+    /// Computes `S p`, keeps it, and collects `p† A p` in `sums`, which it does not finish. `writer` has
+    /// written the edges of p.
+    fn start_step(
+        &mut self,
+        p: View<'_>,
+        writer: Writer,
+        active: ActiveSources<'_>,
+        sums: &mut Sums,
+    ) -> Result<()>;
 
     /// `r -= length A p` for the active sources, with `|r|²` collected in `sums`. Only a shift needs p again.
     /// `find_lengths` is called before the lengths are read: on a split lattice, while a halo travels.

@@ -15,6 +15,7 @@ use crate::{
         error::{Error, Result},
         geometry::grid,
     },
+    comm::exchange::Writer,
     device::{buffer::Buffer, launch::Call},
     field::{
         tiled::Workspace,
@@ -185,13 +186,14 @@ impl NormalOperator for NormalSchur<'_> {
     fn start_step(
         &mut self,
         p: View<'_>,
+        writer: Writer,
         active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
         if self.space().flavours > 1 {
             self.spread(active)?;
         }
-        let schur = self.schur_for(active);
+        let schur = self.schur_for(active).after(writer);
         let Self { between, images: [image, inverted], .. } = self;
         match self.matrix.fusion() {
             Fusion::Symmetric => {

@@ -9,6 +9,7 @@
 
 use crate::{
     base::error::Result,
+    comm::exchange::Writer,
     field::view::{View, ViewMut},
     operator::{
         halo::Meanwhile, launch::PendingStencil, source_values::ActiveSources, stencil::Stencil,
@@ -48,6 +49,11 @@ impl<'a> Schur<'a> {
         Self { stencil: self.stencil.only_for(active), ..self }
     }
 
+    /// For an input whose edges this has written.
+    pub(super) fn after(self, writer: Writer) -> Self {
+        Self { stencil: self.stencil.after(writer), ..self }
+    }
+
     /// With work to queue beside the first hop of S.
     pub(super) fn beside(self, meanwhile: Meanwhile<'a>) -> Self {
         Self { stencil: self.stencil.beside(Some(meanwhile)), ..self }
@@ -60,7 +66,7 @@ impl<'a> Schur<'a> {
 
     /// The stencil that ends on the parity p.
     pub(crate) fn outer(self) -> Stencil<'a> {
-        self.stencil.with_extra_twist(self.extra_twist).beside(None)
+        self.stencil.with_extra_twist(self.extra_twist).beside(None).after(Writer::Any)
     }
 
     pub(super) fn weight(self) -> f64 {
@@ -121,7 +127,7 @@ impl<'a> Schur<'a> {
         if stencil.is_adjoint() {
             stencil.check_regular(between.space().shape.sites)?;
             self.outer().invert(1.0, input, output)?;
-            let writer = stencil.first_hop(output.view(), between)?;
+            let writer = stencil.after(Writer::Any).first_hop(output.view(), between)?;
             stencil.after(writer).hop(self.weight(), between.view(), Some(input), output)
         } else {
             let writer = stencil.first_hop(input, between)?;

@@ -77,7 +77,7 @@ impl<'a> Stencil<'a> {
 
     /// What writes the edges of the outputs of a hop with this epilogue.
     pub(super) fn writer_with(self, epilogue: Epilogue) -> Result<Writer> {
-        Ok(self.fused(epilogue)?.map_or(Writer::Any, |_| Writer::LastExchange))
+        Ok(self.fused(epilogue)?.map_or(Writer::Any, |_| Writer::HaloQueue))
     }
 
     /// `between = T⁻¹ H input`, for the next stencil to read.

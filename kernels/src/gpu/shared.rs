@@ -39,7 +39,7 @@ pub(crate) unsafe fn write_record<const MAX_WORDS: usize>(
                     options(nostack),
                 );
                 fill(staged.add((lane * stride) as usize).cast());
-                asm!("bar.warp.sync {};", in(reg32) mask, options(nostack));
+                super::warp::synchronize(thread);
                 for round in 0..words.get() {
                     let (record, word) = words.div_rem(round * thread.lanes + lane);
                     let value = *staged.add((record * stride + word) as usize);

@@ -17,6 +17,20 @@ pub(crate) fn lane() -> u32 {
     }
 }
 
+/// Waits for the other threads of the warp. The assembler moves no load across this.
+#[inline(always)]
+pub(crate) fn synchronize(thread: Thread) {
+    core::cfg_select! {
+        // SAFETY: the mask names exactly the lanes that run the body.
+        target_arch = "nvptx64" => unsafe {
+            core::arch::asm!("bar.warp.sync {};", in(reg32) first_lanes_mask(thread.lanes), options(nostack));
+        },
+        _ => {
+            let _ = thread;
+        }
+    }
+}
+
 /// Whether `condition` holds in any thread of the warp; on the CPU, in this thread.
 #[inline(always)]
 pub(crate) fn vote_any(thread: Thread, condition: bool) -> bool {

@@ -14,7 +14,7 @@ use twisted_clover_site::{
 use super::{forms::Form, vectors::InLanes};
 use crate::{
     geometry::{Geometry, Sense, Site},
-    gpu::memory::Access,
+    gpu::{memory::Access, warp},
     launch::{Body, Thread},
     layout::{
         Store,
@@ -161,7 +161,8 @@ impl<In: Reach, Stored: Form, const N: usize> Body for SmootherHop<In, Stored, N
     type Output = ();
 
     // Four blocks to a multiprocessor, or three where that would spill.
-    const MAX_REGISTERS: Option<u32> = Some(if N == 1 { 128 } else { 168 });
+    const MAX_REGISTERS: Option<u32> =
+        Some(if N == 1 || !(In::HALO || In::COMPLEX_WEIGHTS) { 128 } else { 168 });
 
     #[inline(always)]
     unsafe fn run(args: &SmootherArgs, thread: Thread) {
@@ -175,18 +176,25 @@ impl<In: Reach, Stored: Form, const N: usize> Body for SmootherHop<In, Stored, N
         // SAFETY: the terms have the thread's site, and the fields its members too. A member that
         // fills up a group is read before either copy is written.
         unsafe {
-            let links: [Stored::Direction; 4] =
-                args.links.own::<[Stored::Direction; 4]>(shared).load(access);
+            let links = args.links.own::<[Stored::Direction; 4]>(shared);
             let mut sums = [HopSum::ZERO; N];
             // Written out, as the CPU's compiler would not unroll a loop of this size.
             macro_rules! hops {
-                ($($direction:literal)*) => {$(
-                    let pair = Stored::links(&links[$direction]);
-                    args.add_hop::<In, N>(threads, site, $direction, Sense::Forward, &pair, &mut sums);
-                    args.add_hop::<In, N>(threads, site, $direction, Sense::Backward, &pair, &mut sums);
-                )*};
+                ($half:literal: $($direction:literal)*) => {
+                    let words: [Stored::Direction; 2] = links.half($half).load(access);
+                    $(
+                        let pair = Stored::links(&words[$direction - 2 * $half]);
+                        args.add_hop::<In, N>(threads, site, $direction, Sense::Forward, &pair, &mut sums);
+                        args.add_hop::<In, N>(threads, site, $direction, Sense::Backward, &pair, &mut sums);
+                    )*
+                };
             }
-            hops!(0 1 2 3);
+            hops!(0: 0 1);
+            if N > 1 {
+                // With all eight links loaded at once, the registers would spill.
+                warp::synchronize(thread);
+            }
+            hops!(1: 2 3);
 
             let mut halves = [zeros(); N];
             for k in 0..N {

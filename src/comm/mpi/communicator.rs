@@ -103,9 +103,7 @@ impl Communicator {
     /// [`Error::DiffersBetweenRanks`] if the ranks give different numbers of values.
     pub fn try_gather<T: Equivalence + Default + Clone>(&self, values: &[T]) -> Result<Vec<T>> {
         self.collective(Fingerprint::of(("gather", size_of_val(values))), |handle| {
-            let mut all = vec![T::default(); values.len() * self.size()];
-            handle.all_gather_into(values, &mut all[..]);
-            all
+            all_gather(handle, values)
         })
     }
 
@@ -138,6 +136,11 @@ impl Communicator {
         Ok(sums)
     }
 
+    /// As [`Self::try_gather`], for ranks that have made their handshake.
+    pub(super) fn words_of_all(&self, own: &[i64]) -> Result<Vec<i64>> {
+        self.with_handle(|handle| all_gather(handle, own))
+    }
+
     pub(super) fn keep_until_all_have_left(&self, resource: impl Any + Send) {
         self.group.keep_until_all_have_left(resource);
     }
@@ -158,6 +161,12 @@ impl Communicator {
         self.group.handshake(&permit, step, None, [0; PAYLOAD])?;
         Ok(calls(self.group.handle(&permit)))
     }
+}
+
+fn all_gather<T: Equivalence + Default + Clone>(handle: &SimpleCommunicator, own: &[T]) -> Vec<T> {
+    let mut all = vec![T::default(); own.len() * handle.size() as usize];
+    handle.all_gather_into(own, &mut all[..]);
+    all
 }
 
 impl Peers for Communicator {

@@ -160,6 +160,6 @@ impl Channel for MpiChannel {
         all: *mut i64,
     ) -> Result<()> {
         // SAFETY: the trait's contract.
-        unsafe { self.on_host(queue, own, count, all, |own| self.communicator.try_gather(own)) }
+        unsafe { self.on_host(queue, own, count, all, |own| self.communicator.words_of_all(own)) }
     }
 }

@@ -21,13 +21,14 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::{error::Result, geometry::grid, sites::Sites},
+    comm::exchange::Writer,
     device::{buffer::Buffer, launch::Call},
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
     },
     lattice::{handle::Lattice, reduction::Sums},
-    operator::{linear::NormalOperator, source_values::SourceValues},
+    operator::{halo::run_edges_first, linear::NormalOperator, source_values::SourceValues},
 };
 
 /// The iterations queued between two looks at the state. Those after a pause are empty launches.
@@ -176,7 +177,9 @@ impl<'a> Iteration<'a> {
         self.states_on_device.write(&self.states)?;
         while running(self) == at_first {
             self.lattice().ranks().in_lockstep("CG", || {
-                (0..self.iterations_per_look()).try_for_each(|_| self.queue_iteration(None, None))
+                let mut iterations = 0..self.iterations_per_look();
+                iterations
+                    .try_fold(Writer::Any, |writer, _| self.queue_iteration(writer, None, None))
             })?;
             self.states_on_device.read(&mut self.states)?;
         }
@@ -192,9 +195,10 @@ impl<'a> Iteration<'a> {
         let at_first = self.states[0].iterations;
         self.states_on_device.write(&self.states)?;
         self.lattice().ranks().in_lockstep("CG with a log", || {
+            let mut writer = Writer::Any;
             for step in 0..MAX_DEFERRED {
                 let kept = directions.as_mut().map(|all| all.source(step)).transpose()?;
-                self.queue_iteration(Some(step), kept)?;
+                writer = self.queue_iteration(writer, Some(step), kept)?;
                 if (step + 1).is_multiple_of(self.iterations_per_look()) {
                     self.states_on_device.read(&mut self.states)?;
                     if self.has_paused(0) {
@@ -243,8 +247,14 @@ impl<'a> Iteration<'a> {
         if waits { 1 } else { ITERATIONS_PER_LOOK }
     }
 
-    /// The step goes to this place of the log, and p to `kept`, if they are given.
-    fn queue_iteration(&mut self, place: Option<usize>, kept: Option<ViewMut<'_>>) -> Result<()> {
+    /// The step goes to this place of the log, and p to `kept`, if they are given. `writer` has
+    /// written the edges of p, and what is returned those of the next.
+    fn queue_iteration(
+        &mut self,
+        writer: Writer,
+        place: Option<usize>,
+        kept: Option<ViewMut<'_>>,
+    ) -> Result<Writer> {
         let states = self.states_on_device;
         let active =
             Some(SourceValues::member_of::<CgState, { offset_of!(CgState, is_running) }>(states));
@@ -253,7 +263,7 @@ impl<'a> Iteration<'a> {
         let device = space.lattice.device();
         let one_thread_a_source = grid(1, Sites::Even.batch(space.shape.sources));
 
-        self.operator.start_step(self.direction.view(), active, &mut self.sums.p_ap)?;
+        self.operator.start_step(self.direction.view(), writer, active, &mut self.sums.p_ap)?;
         let args = self.args();
         let CgSums { p_ap, r_squared, .. } = self.sums;
         let over = space.lattice.summing();
@@ -284,7 +294,7 @@ impl<'a> Iteration<'a> {
         // the grid.
         unsafe {
             Call::new(table::cg_advance(), one_thread_a_source, args)?.run(device)?;
-            Call::new(table::cg_update(space.storage), space.grid(), args)?.run(device)
+            run_edges_first(space, table::cg_update(space.storage), args)
         }
     }
 

@@ -48,7 +48,7 @@ fn assert_beats_its_smoother(above: &mut dyn Level, below: &mut Coarsening) -> R
 fn set_up(above: &mut dyn Level, below: &mut Coarsening, a: f64) -> Result<()> {
     below.build_from_noise(above, a)?;
     below.fit_smoother(above)?;
-    below.inverse_iteration(above, a)?;
+    (0..3).try_for_each(|_| below.inverse_iteration(above, a))?;
     below.complete(above, a).map(drop)
 }
 
@@ -74,6 +74,8 @@ fn each_of_four_levels_gains_from_those_below() -> Result<()> {
 fn a_set_up_without_rho_serves_one_that_counts_half_on_the_coarse_levels() -> Result<()> {
     let a = 0.001;
     let mut fine = Fine::new([4, 4, 4, 8], 0.35, 0.142, a);
+    // A cycle here leaves less than rough terms can resolve.
+    fine.is_precise = true;
     let mut below = fine.coarsening(&[[2; 4]]);
     let lattice = below.lattice.clone();
     set_up(&mut fine.level(&below), &mut below, a)?;

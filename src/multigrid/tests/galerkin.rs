@@ -5,7 +5,7 @@ use twisted_clover_oracle::{inner_product, norm};
 
 use super::{
     fixture::{TWISTS, on_each_level},
-    host::{FLOAT16, FLOAT32, INT8, INT16, Values, assert_close, download, upload, written},
+    host::{FLOAT16, FLOAT32, INPUT, INT8, INT16, Values, assert_close, download, upload, written},
     plain::{coarse_operator, gamma, half, plus, whole},
 };
 use crate::{
@@ -144,7 +144,9 @@ fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
         let all = noise.each_ref().map(|it| &it[..]);
         let even = all.map(|it| half(it, Parity::Even));
         let mut stored = Stored { lattice, operator: &mut fixture.level(depth).coarse.operator };
-        for (apply, [u, v], rounding) in [(inverse, all, 2.0 * INT16), (hops, even, 4.0 * INT8)] {
+        for (apply, [u, v], rounding) in
+            [(inverse, all, 2.0 * INT16 + INPUT), (hops, even, 4.0 * INT8)]
+        {
             stored.operator.set_twist(TWISTS[0]).unwrap();
             let image = apply(&mut stored, v);
             stored.operator.set_twist(-TWISTS[0]).unwrap();

@@ -131,32 +131,30 @@ pub(crate) fn clover_force_walk(geometry: &Geometry) -> Walk {
     stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-pub(crate) fn trial(name: &str, default: u32) -> u32 {
-    std::env::var(format!("TRIAL_{name}")).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}
+/// The warps in a block of link smearing, the flow and its observables. Eight or twelve cost a stout
+/// step 10 % or more.
+pub(crate) const LINK_SMEARING_WARPS: u32 = 4;
 
-/// The order of the tiles of link smearing, the flow and its observables.
-pub(crate) fn link_smearing_walk(geometry: &Geometry) -> Walk {
-    stencil_walk(geometry, trial("BOX", 8) as usize * Storage::F64.link_bytes(LinkForm::TwoRows))
-}
-
-/// The walk of a step of link smearing, and how many sites ahead it prefetches.
-pub(crate) fn link_smearing_order(
-    device: &Device,
-    geometry: &Geometry,
-    is_spatial: bool,
-) -> (Walk, u32) {
-    if is_spatial || !device.is_gpu() {
-        return (Walk::straight(geometry.half_volume()), 0);
+/// The order of the tiles of link smearing, the flow and its observables. Loops in space alone need
+/// no other time slice. A prefetch of the slices ahead gains nothing.
+pub(crate) fn link_smearing_walk(geometry: &Geometry, is_spatial: bool) -> Walk {
+    if is_spatial {
+        return Walk::straight(geometry.half_volume());
     }
-    let slice_sites = geometry.half_volume() / geometry.extents[3];
-    (link_smearing_walk(geometry), trial("AHEAD", 3) * slice_sites)
+    stencil_walk(geometry, 8 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
-/// The sources and the tiles that share a block of Gaussian smearing, on both parities.
+/// The most scratch memory of Gaussian smearing. Less makes its launches too short.
+pub(crate) const GAUSSIAN_SCRATCH_BYTES: usize = 512 << 20;
+
+/// The sources and the tiles that share a block of Gaussian smearing, on both parities. With twelve
+/// sources, one or three to a block cost 1 to 3 %.
 pub(crate) fn gaussian_block(sources: usize) -> GaussianBlock {
-    let sources = trial("GROUP", 2).min(sources as u32);
-    GaussianBlock { sources, tiles: trial("TILES", if sources == 1 { 2 } else { 1 }) }
+    if sources == 1 {
+        GaussianBlock { sources: 1, tiles: 2 }
+    } else {
+        GaussianBlock { sources: 2, tiles: 1 }
+    }
 }
 
 pub(crate) struct GaussianBlock {

@@ -165,10 +165,8 @@ impl Flow {
         let (keep, weight) = (stage.keep, -stage.weight * self.step);
         let generators = self.generators.tiles_mut();
         let args = |step| StageArgs { step, generators, keep, weight, is_last, open_ends };
-        let kernel =
-            [table::flow_stage(), table::flow_stage_wide()][tuning::trial("LEAN", 0) as usize];
         // SAFETY: Z has a record for each link.
-        unsafe { self.links.step(kernel, args) }
+        unsafe { self.links.step(table::flow_stage(), args) }
     }
 
     /// The force of rectangles fills a thread's registers, and leaves none for the update.

@@ -77,12 +77,12 @@ fn sums_by_slice(links: &SmoothedLinks) -> Result<Vec<Vec<f64>>> {
     let padded_sites = slice_sites.next_multiple_of(TILE as u32);
     let mut threads = grid(padded_sites * lattice.own_slices().count, AXES);
     if padded_sites == slice_sites {
-        threads = Grid { walk: tuning::link_smearing_walk(lattice.geometry()), ..threads };
+        threads = Grid { walk: tuning::link_smearing_walk(lattice.geometry(), false), ..threads };
     }
     let args =
         DensityArgs { links: links.links(), slice_sites, padded_sites: divisor(padded_sites) };
-    let call =
-        Call::new(table::flow_densities(), threads, args)?.in_blocks_of(tuning::trial("DWARPS", 4));
+    let call = Call::new(table::flow_densities(), threads, args)?
+        .in_blocks_of(tuning::LINK_SMEARING_WARPS);
     // SAFETY: the links have the form and the frame that the leaves need, and the padding has no work.
     unsafe { lattice.reduce_by_slice(call) }
 }

@@ -102,10 +102,8 @@ impl GaugeField<f64> {
             is_last: true,
             open_ends: [StageArgs::NO_END; 2],
         };
-        let kernel =
-            [table::flow_stage(), table::flow_stage_wide()][tuning::trial("LEAN", 0) as usize];
         // SAFETY: these arguments have the kernel touch only the links.
-        steps.take(self.lattice(), || unsafe { links.step(kernel, args) })?;
+        steps.take(self.lattice(), || unsafe { links.step(table::flow_stage(), args) })?;
         Ok(links.into_gauge())
     }
 

@@ -69,15 +69,14 @@ impl SmoothedLinks {
     ) -> Result<()> {
         let (lattice, directions) = (self.lattice().clone(), self.directions);
         let is_spatial = directions <= TIME as usize;
-        let (walk, sites_ahead) =
-            tuning::link_smearing_order(lattice.device(), lattice.geometry(), is_spatial);
+        let walk = tuning::link_smearing_walk(lattice.geometry(), is_spatial);
         let grid = Grid { walk, ..lattice.grid(Sites::All.batch(directions)) };
         self.replace(|from, next| {
             next.change(0..directions, |to| {
-                let args = args(LinkStep { from, to, is_spatial, sites_ahead });
+                let args = args(LinkStep { from, to, is_spatial });
                 let call = Call::new(kernel, grid, args)?;
                 // SAFETY: both fields cover the grid, in the form and the frame that staples need.
-                unsafe { call.in_blocks_of(tuning::trial("WARPS", 4)).run(lattice.device()) }
+                unsafe { call.in_blocks_of(tuning::LINK_SMEARING_WARPS).run(lattice.device()) }
             })
         })
     }

@@ -149,11 +149,8 @@ impl GaugeField<f64> {
         }
         let wanted = smearing.wanted(psi.view())?;
         let slice_bytes = spinor_tiles(ptr::null_mut(), lattice.slice_sites()).member_stride;
-        let parts = parts(
-            &wanted,
-            lattice.local_extents().t,
-            (tuning::trial("MB", 512) as usize) * (1 << 20) / slice_bytes,
-        );
+        let parts =
+            parts(&wanted, lattice.local_extents().t, tuning::GAUSSIAN_SCRATCH_BYTES / slice_bytes);
         let Some(largest) = parts.iter().map(Part::size).max() else { return Ok(()) };
         // SAFETY: a step writes what the next one reads.
         let scratch = unsafe {
@@ -247,14 +244,10 @@ impl<'a> Turns<'a> {
             padded_sites: divisor(padded_sites),
             group: block.sources,
             sources,
-            sites_ahead: tuning::trial("GAHEAD", 0) / sources,
-            prefetches_links: tuning::trial("GLINKS", 0) == 1,
         };
-        let kernel = [
-            table::gaussian_step(self.links.form()),
-            table::gaussian_step_lean(),
-            table::gaussian_step_wide(),
-        ][tuning::trial("LEAN", 0) as usize];
+        let has_faces = input.faces.as_flattened().iter().any(|face| !face.tiles.base.is_null());
+        let step = if has_faces { table::halo_gaussian_step } else { table::gaussian_step };
+        let kernel = step(self.links.form());
         let call = Call::new(kernel, threads, args)?.in_blocks_of(2 * block.sources * block.tiles);
         // SAFETY: both ends cover the slab, the faces have arrived, and the padding has no work.
         unsafe { call.run(self.slab.lattice.device()) }

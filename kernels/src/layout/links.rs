@@ -106,12 +106,6 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
         ColorMatrix(link.value.0.scaled(link.factor))
     }
 
-    /// A hint that some thread will soon load this link. The site need not exist.
-    #[inline(always)]
-    pub(crate) fn prefetch_link(links: &Links, direction: u32, parity: u32, index: u32) {
-        links.tiles.slot(size_of::<Form::Record<F>>(), direction, parity, index).prefetch();
-    }
-
     /// Writes the link that leaves `site` of the frame in `direction`.
     #[inline(always)]
     pub(crate) unsafe fn set_link(

@@ -41,8 +41,7 @@ impl Body for Ape {
         let (step, m) = (&args.step, thread.member);
         let site = step.site(thread);
         // SAFETY: the member is a direction.
-        let (staples, mut link) =
-            unsafe { (step.staples::<true>(site, m, false), step.link(site, m)) };
+        let (staples, mut link) = unsafe { (step.staples(site, m, false), step.link(site, m)) };
         let sum = ColorMatrix(link.0.scaled(args.link_weight))
             .plus_scaled(args.staple_weight, &staples.adjoint());
         if sum.is_projectable() {

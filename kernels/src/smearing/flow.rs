@@ -40,13 +40,13 @@ impl StageArgs {
     pub const NO_END: u32 = u32::MAX;
 }
 
-pub(crate) struct Stage<const CAP: u32, const ROLLED: bool>;
+pub(crate) struct Stage;
 
-impl<const CAP: u32, const ROLLED: bool> Body for Stage<CAP, ROLLED> {
+impl Body for Stage {
     type Args = StageArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(CAP);
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &StageArgs, thread: Thread) {
@@ -60,7 +60,7 @@ impl<const CAP: u32, const ROLLED: bool> Body for Stage<CAP, ROLLED> {
 
         // SAFETY: the member is a direction, and each thread has its own new link and Z.
         unsafe {
-            let staples = step.staples::<ROLLED>(site, m, is_end);
+            let staples = step.staples(site, m, is_end);
             let earlier =
                 if args.keep == 0.0 { zeros() } else { momentum(&args.generators, thread).0 };
             let link = step.link(site, m);

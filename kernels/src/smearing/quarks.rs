@@ -17,7 +17,7 @@ use crate::{
     gpu::memory::Access,
     launch::{Body, Thread},
     layout::{
-        links::{LinkForm, Links, TiledLinks},
+        links::{LinkForm, Links},
         neighbourhood::Neighbourhood,
     },
 };
@@ -131,21 +131,15 @@ pub struct GaussianArgs {
     pub group: u32,
     /// The sources in all.
     pub sources: u32,
-    /// How many sites ahead spinors and links are prefetched.
-    pub sites_ahead: u32,
-    /// Trial.
-    pub prefetches_links: bool,
 }
 
-pub(crate) struct Gaussian<Form, const CAP: u32, const HAS_FACES: bool>(PhantomData<Form>);
+pub(crate) struct Gaussian<Form, const HAS_FACES: bool>(PhantomData<Form>);
 
-impl<Form: LinkForm, const CAP: u32, const HAS_FACES: bool> Body
-    for Gaussian<Form, CAP, HAS_FACES>
-{
+impl<Form: LinkForm, const HAS_FACES: bool> Body for Gaussian<Form, HAS_FACES> {
     type Args = GaussianArgs;
     type Output = ();
 
-    const MAX_REGISTERS: Option<u32> = Some(CAP);
+    const MAX_REGISTERS: Option<u32> = Some(168);
 
     #[inline(always)]
     unsafe fn run(args: &GaussianArgs, thread: Thread) {
@@ -156,26 +150,11 @@ impl<Form: LinkForm, const CAP: u32, const HAS_FACES: bool> Body
         }
         let fields = &args.fields;
         let site = fields.links.frame.inner.site(args.first + within, thread.parity);
-        if args.sites_ahead > 0 && within + args.sites_ahead < args.sites {
-            fields.input.own.slot(source, site.parity, site.index() + args.sites_ahead).prefetch();
-            if source == 0 && args.prefetches_links {
-                let framed = fields.links.frame.outer.embed(site, fields.links.frame.origin);
-                for direction in 0..3 {
-                    let ahead = framed.index() + args.sites_ahead;
-                    TiledLinks::<f64, Form>::prefetch_link(
-                        &fields.links,
-                        direction,
-                        framed.parity,
-                        ahead,
-                    );
-                }
-            }
-        }
         // SAFETY: both fields have the site and the source, and spatial shifts stay on their slices.
         unsafe {
             let own = fields.input.own.slot(source, site.parity, site.index());
             let mut sum = own.load::<Spinor<f64>>(Access::ReadOnly).scaled(args.centre);
-            // Written out, as the CPU's compiler would not unroll a loop of this size.
+            // Written out, as the CPU's compiler would not unroll a loop of this size. Most other orders spill.
             macro_rules! hops {
                 ($($direction:literal $sense:ident)*) => {$(
                     let (link, spinor) = fields.hop::<Form, HAS_FACES>(source, site, $direction, Sense::$sense);
@@ -184,7 +163,7 @@ impl<Form: LinkForm, const CAP: u32, const HAS_FACES: bool> Body
                     sum = plus_transported(&sum, &ColorMatrix(link.0.times(weight)), &spinor);
                 )*};
             }
-            hops!(0 Forward 0 Backward 1 Forward 1 Backward 2 Forward 2 Backward);
+            hops!(0 Forward 0 Backward 1 Forward 2 Forward 1 Backward 2 Backward);
             fields.output.slot(source, site.parity, site.index()).store(&sum);
         }
     }

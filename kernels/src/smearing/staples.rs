@@ -21,44 +21,27 @@ pub struct LinkStep {
     pub to: Links,
     /// Whether the staples that step aside in time are left out.
     pub is_spatial: bool,
-    /// How many sites ahead links are prefetched.
-    pub sites_ahead: u32,
 }
 
 impl LinkStep {
     /// A thread's site in the frame.
     #[inline(always)]
     pub(super) fn site(&self, thread: Thread) -> Site {
-        let site = self.from.frame.site(thread.index, thread.parity);
-        if self.sites_ahead > 0 {
-            let ahead = site.index() + self.sites_ahead;
-            Stored::prefetch_link(&self.from, thread.member, site.parity, ahead);
-        }
-        site
+        self.from.frame.site(thread.index, thread.parity)
     }
 
     /// The sum of the ways back from the end of the link along `m`. At an open end the one staple in time
     /// also stands for its mirror image.
     #[inline(always)]
-    pub(super) unsafe fn staples<const ROLLED: bool>(
-        &self,
-        site: Site,
-        m: u32,
-        is_open_end: bool,
-    ) -> ColorMatrix<f64> {
-        // In this order the two directions of a plane reach it together, and share it in the cache.
+    pub(super) unsafe fn staples(&self, site: Site, m: u32, is_open_end: bool) -> ColorMatrix<f64> {
+        let planes = 3 + u32::from(is_open_end && m != TIME) - u32::from(self.is_spatial);
+        // In the order `m ^ turn` the two directions of a plane reach it together, and share it in the cache.
+        let skipped = if self.is_spatial { m ^ TIME } else { u32::MAX };
+        let other =
+            |turn: u32| if turn == 4 { TIME } else { m ^ (turn + u32::from(turn >= skipped)) };
         let around = Around::at(&self.from, site);
-        if ROLLED {
-            let planes = 3 + u32::from(is_open_end && m != TIME) - u32::from(self.is_spatial);
-            let skipped = if self.is_spatial { m ^ TIME } else { 5 };
-            let other =
-                |turn: u32| if turn == 4 { TIME } else { m ^ (turn + u32::from(turn >= skipped)) };
-            // SAFETY: the frame is at least one site deep, and the old links are only read.
-            unsafe { around.staple_sum::<SpecialProducts>(m, (1..planes + 1).map(other)) }
-        } else {
-            // SAFETY: trial.
-            unsafe { around.staple_sum::<SpecialProducts>(m, (1..4).map(|partner| m ^ partner)) }
-        }
+        // SAFETY: the frame is at least one site deep, and the old links are only read.
+        unsafe { around.staple_sum::<SpecialProducts>(m, (1..planes + 1).map(other)) }
     }
 
     /// The old link along `m`.

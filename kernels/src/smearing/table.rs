@@ -9,7 +9,7 @@ use super::{
     start::StartArgs,
 };
 use crate::{
-    launch::table::table,
+    launch::table::{halo_table, table},
     layout::links::{ThreeRows, TwoRows},
     variant::LinkForm,
 };
@@ -27,7 +27,7 @@ table! {
 
     /// A stage of Wilson's flow, or a step of stout smearing.
     fn flow_stage() -> StageArgs {
-        () => <> Stage<168, true>;
+        () => <> Stage;
     }
 
     /// The energies and the topological charge.
@@ -40,20 +40,20 @@ table! {
         (TwoRows | ThreeRows) => fn quarks::shift;
     }
 
-    /// A step of Gaussian smearing.
+    /// A step of Gaussian smearing, on a lattice that is whole in space.
     fn gaussian_step(form: LinkForm) -> GaussianArgs {
-        (TwoRows | ThreeRows) => <Form> Gaussian<Form, 168, true>;
+        (TwoRows | ThreeRows) => <Form> Gaussian<Form, false>;
     }
-
-    /// Trial.
-    fn flow_stage_wide() -> StageArgs { () => <> Stage<168, false>; }
-    /// Trial.
-    fn gaussian_step_lean() -> GaussianArgs { () => <> Gaussian<TwoRows, 168, false>; }
-    /// Trial.
-    fn gaussian_step_wide() -> GaussianArgs { () => <> Gaussian<TwoRows, 255, false>; }
 
     /// Copies whole spinors into the faces that other ranks need.
     fn pack_whole_spinors() -> PackArgs {
         () => fn faces::pack;
+    }
+}
+
+halo_table! {
+    /// [`gaussian_step`] with the faces of other ranks. Its branches cost 4 %.
+    fn halo_gaussian_step(form: LinkForm) -> GaussianArgs {
+        (TwoRows | ThreeRows) => <Form> Gaussian<Form, true>;
     }
 }

@@ -10,7 +10,6 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::error::{Error, Result, require},
-    device::tuning,
     field::{gauge::GaugeField, momentum::MomentumField},
     gauge::{
         action::GaugeAction, flow_observables::FlowObservables, smoothed_links::SmoothedLinks,

@@ -8,7 +8,6 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::error::{Result, finite, require},
-    device::tuning,
     field::gauge::GaugeField,
     gauge::smoothed_links::SmoothedLinks,
     lattice::{arguments::Arguments, steps::Steps},

@@ -101,11 +101,11 @@ mod tests {
     #[test]
     fn more_sources_pay_for_a_set_up_at_a_faster_rate() {
         let batch = |sources| changeover(sources, 1e-10, NO_LIMIT);
-        assert_eq!(pays_at(batch(1), 0, steady(1400.0)), None);
-        assert_eq!(pays_at(batch(1), 0, steady(1600.0)), Some(MIN_ITERATIONS_FOR_RATE));
-        assert_eq!(pays_at(batch(12), 0, steady(230.0)), None);
-        assert_eq!(pays_at(batch(12), 0, steady(300.0)), Some(MIN_ITERATIONS_FOR_RATE));
-        assert_eq!(pays_at(batch(2), 10, steady(300.0)), Some(MIN_ITERATIONS_FOR_RATE));
+        assert_eq!(pays_at(batch(1), 0, steady(650.0)), None);
+        assert_eq!(pays_at(batch(1), 0, steady(800.0)), Some(MIN_ITERATIONS_FOR_RATE));
+        assert_eq!(pays_at(batch(12), 0, steady(130.0)), None);
+        assert_eq!(pays_at(batch(12), 0, steady(200.0)), Some(MIN_ITERATIONS_FOR_RATE));
+        assert_eq!(pays_at(batch(2), 10, steady(200.0)), Some(MIN_ITERATIONS_FOR_RATE));
     }
 
     #[test]
@@ -119,7 +119,7 @@ mod tests {
     fn a_stall_changes_over_unless_the_iteration_limit_is_cheaper() {
         let limited = |limit| changeover(1, 1e-10, limit);
         assert_eq!(pays_at(limited(100_000), 0, |_| 0.5), Some(MIN_ITERATIONS_FOR_RATE));
-        assert_eq!(pays_at(limited(1000), 0, |_| 0.5), None);
+        assert_eq!(pays_at(limited(500), 0, |_| 0.5), None);
     }
 
     #[test]
@@ -137,6 +137,9 @@ mod tests {
             record(&mut cg, iterations, 1e-10);
             cg.excess()
         };
-        assert_eq!([100, 300].map(excess), [0.0, 2.0 * (6.0 * 300.0 - 750.0)]);
+        assert_eq!(
+            [100, 300].map(excess),
+            [0.0, 2.0 * (6.0 * 300.0 - 10.0 * cost::MULTIGRID_DECADE)]
+        );
     }
 }

@@ -4,8 +4,8 @@
 //! to rank.
 
 pub(super) const CG_ITERATION: f64 = 6.0;
-pub(super) const MULTIGRID_ITERATION: f64 = 50.0;
+pub(super) const MULTIGRID_ITERATION: f64 = 38.0;
 /// The multigrid's cost for a factor of ten in the residual.
-pub(super) const MULTIGRID_DECADE: f64 = 1.5 * MULTIGRID_ITERATION;
-pub(super) const REFRESH: f64 = 1500.0;
-pub(super) const SET_UP: f64 = 8000.0;
+pub(super) const MULTIGRID_DECADE: f64 = 1.6 * MULTIGRID_ITERATION;
+pub(super) const REFRESH: f64 = 900.0;
+pub(super) const SET_UP: f64 = 3500.0;

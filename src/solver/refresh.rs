@@ -84,7 +84,7 @@ mod tests {
     fn a_refresh_that_restores_the_rate_is_enough() {
         let mut policy = RefreshPolicy::default();
         assert_eq!(first_due(&mut policy, 15.0, false), None);
-        assert_eq!(first_due(&mut policy, 19.0, true), Some((8, Rebuild::Refresh)));
+        assert_eq!(first_due(&mut policy, 19.0, true), Some((6, Rebuild::Refresh)));
         policy.note_rebuild(Rebuild::Refresh);
         assert_eq!(first_due(&mut policy, 16.0, false), None);
     }
@@ -94,7 +94,7 @@ mod tests {
         let mut policy = RefreshPolicy::default();
         policy.note_solve(15.0, 10.0, false);
         policy.note_rebuild(Rebuild::Refresh);
-        assert_eq!(first_due(&mut policy, 45.0, false), Some((6, Rebuild::SetUp)));
+        assert_eq!(first_due(&mut policy, 45.0, false), Some((4, Rebuild::SetUp)));
         policy.note_rebuild(Rebuild::SetUp);
         assert_eq!(first_due(&mut policy, 45.0, false), None);
     }

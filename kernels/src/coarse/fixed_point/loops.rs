@@ -7,7 +7,7 @@ use twisted_clover_site::{
     complex::{scale, scale_add, zeros},
 };
 
-use super::{BINADE_CODE, Factors, GROUP, code, joined};
+use super::factors::{BINADE_CODE, Factors, GROUP, code, joined};
 use crate::{
     coarse::binade::Binade,
     gpu::memory::Access,

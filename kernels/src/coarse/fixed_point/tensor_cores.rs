@@ -11,7 +11,7 @@ use twisted_clover_site::{
     format::pick_bytes,
 };
 
-use super::{BINADE_CODE, Factors, GROUP, code, joined};
+use super::factors::{BINADE_CODE, Factors, GROUP, code, joined};
 use crate::{
     coarse::binade::Binade,
     gpu::{

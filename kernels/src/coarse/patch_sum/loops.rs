@@ -5,7 +5,7 @@ use core::array;
 use bytemuck::Zeroable;
 use twisted_clover_site::{Arithmetic, Complex, complex::conj, spinor::HalfSpinor};
 
-use super::{Factor, STRIP_SITES};
+use super::factors::{Factor, STRIP_SITES};
 use crate::{
     coarse::blocks::CHIRAL,
     layout::patches::{Patch, SEGMENT, Segment},

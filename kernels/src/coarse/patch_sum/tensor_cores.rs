@@ -16,7 +16,7 @@ use twisted_clover_site::{
     spinor::HalfSpinor,
 };
 
-use super::{Factor, STRIP_SITES};
+use super::factors::{Factor, STRIP_SITES};
 use crate::{
     coarse::{binade::Binade, blocks::CHIRAL, panel::conjugated},
     gpu::{memory::Access, mma, shared_array::SharedArray, warp::lane},

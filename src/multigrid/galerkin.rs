@@ -178,7 +178,9 @@ impl CoarseOperator {
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
             inverse: DenseInverses::new(lattice, 2, grid.volume())?,
             hops: [matrix(0)?, matrix(1)?],
-            one_pass: OnePass::suits(grid).then(|| OnePass::new(lattice, grid)).transpose()?,
+            one_pass: OnePass::suits(lattice, grid)
+                .then(|| OnePass::new(lattice, grid))
+                .transpose()?,
             is_in_batch: false,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,

@@ -86,9 +86,12 @@ impl OnePass {
     pub(super) const SITE_BYTES: usize = LINKS as usize * SEGMENT_BYTES
         + SITE_PATCHES as usize * (PatchFormat::Int8.bytes() + SEGMENT_BYTES);
 
-    /// Whether a level can take one pass, and is quicker for it.
-    pub(super) fn suits(grid: CoarseGrid) -> bool {
-        grid.first_ghost(4) == 0 && grid.volume() >= knob("OP", LEAST_SITES.into()) as u32
+    /// Whether a level can take one pass, and is quicker for it. A CPU is bound by arithmetic, and takes
+    /// twice as long.
+    pub(super) fn suits(lattice: &Lattice, grid: CoarseGrid) -> bool {
+        lattice.device().is_gpu()
+            && grid.first_ghost(4) == 0
+            && grid.volume() >= knob("OP", LEAST_SITES.into()) as u32
     }
 
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {

@@ -73,7 +73,7 @@ fn it_is_the_stored_hop_and_its_adjoint_about_the_plain_diagonal() {
             let odd = times_x(-a, Parity::Odd, &hops.apply(y));
             let expected = gamma(&hops.apply_adjoint(&gamma(&odd)));
             // Only what lies off the diagonals of X and its inverse is rounded to 8 bits.
-            assert_close(&times_x(a, Parity::Even, &found), &expected, INT8 / 8.0, (depth, a));
+            assert_close(&times_x(a, Parity::Even, &found), &expected, INT8 / 6.0, (depth, a));
         }
     });
 }

@@ -7,7 +7,7 @@ use twisted_clover_site::{
     format::pick_bytes,
 };
 
-use super::{BINADE_CODE, SIGN_BITS, code};
+use super::factors::{BINADE_CODE, SIGN_BITS, code};
 use crate::{
     coarse::binade::Binade,
     gpu::{

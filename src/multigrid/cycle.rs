@@ -54,7 +54,7 @@ impl Effort {
         match depth {
             0 => Self {
                 degree: knob("D0", 8.0) as usize,
-                coarse_goal: goal(knob("R1", 2e-2), knob("S1", MAX_STEPS as f64) as usize),
+                coarse_goal: goal(knob("R1", 1e-2), knob("S1", MAX_STEPS as f64) as usize),
             },
             1 => Self {
                 degree: knob("D1", 3.0) as usize,

@@ -111,6 +111,11 @@ fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
     link_patch(grid.volume(), ghost, to, from)
 }
 
+/// The patches of a level's links, with those of its ghost sites.
+fn link_count(grid: CoarseGrid) -> u32 {
+    ghost_link_patch(grid, grid.first_ghost(4), 0, 0)
+}
+
 impl Hop {
     /// This patch's part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
@@ -162,11 +167,10 @@ impl CoarseOperator {
             let link = |site| quadrants().map(|(to, from)| link_patch(site, d as u32, to, from));
             grid.face(d, Sense::Backward).into_iter().flat_map(link).collect()
         })?;
-        let links = ghost_link_patch(grid, grid.first_ghost(4), 0, 0);
         Ok(Self {
             lattice: lattice.clone(),
             grid,
-            links: Patches::zeros(lattice, PatchFormat::Int16, links)?,
+            links: Patches::zeros(lattice, PatchFormat::Int16, link_count(grid))?,
             ghost_links,
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
             inverse: DenseInverses::new(lattice, 2, grid.volume())?,
@@ -179,6 +183,16 @@ impl CoarseOperator {
             },
             between: Workspace::default(),
         })
+    }
+
+    /// Frees the links, which a solve of one flavour does not read.
+    pub(super) fn free_links(&mut self) -> Result<()> {
+        Patches::zeros(&self.lattice, PatchFormat::Int16, 0).map(|none| self.links = none)
+    }
+
+    pub(super) fn allocate_links(&mut self) -> Result<()> {
+        let zeros = Patches::zeros(&self.lattice, PatchFormat::Int16, link_count(self.grid));
+        zeros.map(|zeros| self.links = zeros)
     }
 
     /// Completes new links with those of the ranks behind.

@@ -167,7 +167,9 @@ impl CoarseGrid {
             let mut halved = self;
             halved.extents[d] = (self.extents[d] / 2).max(1);
             if halved.whole().extents[d] % 2 == 1 || halved.volume() % 2 == 1 {
-                halved.extents[d] = (self.extents[d] / 4 * 2).max(2);
+                halved.extents[d] =
+                    ((self.extents[d] + crate::device::tuning::knob("UP", 0.0) as u32) / 4 * 2)
+                        .max(2);
             }
             (halved.extents[d] < self.extents[d]).then_some((self.whole().extents[d], halved))
         };

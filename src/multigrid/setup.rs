@@ -25,8 +25,8 @@ use crate::{
     },
 };
 
-/// The test vectors that are worked on together. More would be a little quicker, and take more memory.
-pub(super) const BATCH: usize = 8;
+/// The test vectors that are worked on together. Twice as many save 2 % of the time, for a tenth more memory.
+pub(super) const BATCH: usize = 4;
 /// The test vectors that a coarse level solves for together.
 const COARSE_BATCH: usize = 16;
 
@@ -136,8 +136,12 @@ impl Coarsening {
         make: &mut MakeVectors<'_>,
     ) -> Result<()> {
         let lattice = self.lattice.clone();
+        // The old links and the vectors' scratch take turns, which lowers the peak of the memory.
+        self.coarse.operator.free_links()?;
         let mut basis =
             lattice.ranks().in_lockstep("test vectors", || self.collect(above, make))?;
+        (self.segments, self.direction) = Default::default();
+        self.coarse.operator.allocate_links()?;
         self.prolongator.orthonormalise(&mut basis)?;
         self.prolongator.fetch_ghosts(&mut basis)?;
         let coarse = &mut self.coarse;

@@ -3,21 +3,21 @@
 
 use twisted_clover_kernels::{
     coarse::{
-        one_pass::{GatherScatterArgs, LINKS, SumSlotsArgs},
+        one_pass::{
+            gather_scatter::GatherScatterArgs,
+            slots::{LINKS, Slots, SumSlotsArgs},
+        },
         site_matrix::{SITE_PATCHES, SiteMatrices, SiteMatrixArgs},
         table,
     },
     layout::patches::{SEGMENT, SEGMENT_BYTES, Segments},
-    variant::{PatchFormat, Storage},
+    variant::PatchFormat,
 };
 
 use crate::{
     base::{error::Result, geometry::grid, sites::Sites},
     device::{buffer::Buffer, launch::Call, tuning::knob},
-    field::{
-        tiled::Field,
-        view::{Space, View, ViewMut},
-    },
+    field::view::{View, ViewMut},
     lattice::handle::Lattice,
     multigrid::{
         grid::CoarseGrid,
@@ -30,6 +30,8 @@ use crate::{
 /// The fewest sites of a level that gains from one pass.
 const LEAST_SITES: u32 = 1024;
 
+const SLOT_WORD_BYTES: usize = size_of::<[u32; SEGMENT]>();
+
 /// What one pass needs beside D.
 pub(super) struct OnePass {
     lattice: Lattice,
@@ -39,9 +41,8 @@ pub(super) struct OnePass {
     odd_diagonal: RoundedMatrices,
     /// `X⁻¹` on the even sites.
     even_inverse: RoundedMatrices,
-    slots: Field,
-    is_reversed: bool,
-    tune: [u32; 5],
+    slot_words: Buffer,
+    slot_steps: Buffer,
 }
 
 /// The memory of [`SiteMatrices`].
@@ -50,12 +51,15 @@ struct RoundedMatrices {
     diagonals: Buffer,
 }
 
+fn zeroed(lattice: &Lattice, bytes: usize) -> Result<Buffer> {
+    lattice.ranks().agree(Buffer::zeroed(lattice.device(), bytes))
+}
+
 impl RoundedMatrices {
     fn zeros(lattice: &Lattice, sites: u32) -> Result<Self> {
         let count = sites * SITE_PATCHES;
-        let diagonals = Buffer::zeroed(lattice.device(), count as usize * SEGMENT_BYTES);
         Ok(Self {
-            diagonals: lattice.ranks().agree(diagonals)?,
+            diagonals: zeroed(lattice, count as usize * SEGMENT_BYTES)?,
             patches: Patches::zeros(lattice, PatchFormat::Int8, count)?,
         })
     }
@@ -83,7 +87,7 @@ impl RoundedMatrices {
 
 impl OnePass {
     /// The memory that it takes for each site of a level.
-    pub(super) const SITE_BYTES: usize = LINKS as usize * SEGMENT_BYTES
+    pub(super) const SITE_BYTES: usize = LINKS as usize * (SLOT_WORD_BYTES + size_of::<f32>())
         + SITE_PATCHES as usize * (PatchFormat::Int8.bytes() + SEGMENT_BYTES);
 
     /// Whether a level can take one pass, and is quicker for it. A CPU is bound by arithmetic, and takes
@@ -96,16 +100,14 @@ impl OnePass {
 
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
         let sites = grid.volume() / 2;
-        let vector = Space::new(lattice, Storage::F32, Sites::Even.into());
+        let slots = (grid.segments() * LINKS) as usize;
         Ok(Self {
             lattice: lattice.clone(),
             sites,
             odd_diagonal: RoundedMatrices::zeros(lattice, sites)?,
             even_inverse: RoundedMatrices::zeros(lattice, sites)?,
-            slots: Field::zeros(vector.of_segments(grid.segments() * LINKS))?,
-            is_reversed: false,
-            tune: [("OA", 0.0), ("OR", 0.0), ("OK", 1e6), ("OS", 1.0), ("OL", 1e6)]
-                .map(|(name, value)| knob(name, value) as u32),
+            slot_words: zeroed(lattice, slots * SLOT_WORD_BYTES)?,
+            slot_steps: zeroed(lattice, slots * size_of::<f32>())?,
         })
     }
 
@@ -129,18 +131,15 @@ impl OnePass {
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
         let (sites, device) = (self.sites, self.lattice.device());
-        let space = output.space();
+        let space = output.space().batch(1);
         let vector = |view: View<'_>| segments(space, view.tiles_in("vector", space)?, 2 * sites);
-        let slots = Segments::of(self.slots.view_mut().tiles(), 2 * sites * LINKS);
-        let [ahead, reverses, kept, against, last_kept] = self.tune;
-        self.is_reversed ^= reverses != 0;
-        let reversed = u32::from(self.is_reversed);
+        let slots = Slots { words: self.slot_words.start(), steps: self.slot_steps.start() };
+        let is_streamed = odd_hops.is_streamed();
         let gather_scatter = GatherScatterArgs {
             hops: odd_hops.patches.array(sites * LINKS * SITE_PATCHES)?,
             columns: odd_hops.columns.start(),
             site_matrices: self.odd_diagonal.arrays()?,
-            sites,
-            tune: [ahead, reversed, kept],
+            is_streamed,
             input: vector(input.unwrap_or(output.view()))?,
             slots,
         };
@@ -148,11 +147,11 @@ impl OnePass {
             site_matrices: self.even_inverse.arrays()?,
             slots,
             x: if step.x == 0.0 { Segments::NONE } else { vector(x)? },
-            output: segments(space, output.tiles(), 2 * sites)?,
+            output: segments(space, output.tiles_in("output", space)?, 2 * sites)?,
             weight: step.hops as f32,
             x_weight: step.x as f32,
             output_weight: step.old as f32,
-            tune: [sites, reversed ^ against, last_kept],
+            is_streamed,
         };
         // SAFETY: the arrays have a site for each team, and the input is read before the output is
         // written.

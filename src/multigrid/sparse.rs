@@ -102,6 +102,11 @@ impl SparseMatrix {
         Self::zeros(lattice, PatchFormat::Int16, size, columns)
     }
 
+    /// Whether it is too large to stay in the cache.
+    pub(super) fn is_streamed(&self) -> bool {
+        self.patches.count() as usize * self.patches.format().bytes() > CACHED_BYTES
+    }
+
     /// `output = self input`.
     pub(super) fn apply(&self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
         self.combine(Weights::PRODUCT, input, output)
@@ -171,8 +176,7 @@ impl SparseMatrix {
             rows,
             terms: divisor(self.terms),
             sharing,
-            is_streamed: self.patches.count() as usize * self.patches.format().bytes()
-                > CACHED_BYTES,
+            is_streamed: self.is_streamed(),
             sources,
             parts: divisor(sources.div_ceil(of_warp as u32)),
             input: segments(input.space(), input.tiles(), inputs)?,

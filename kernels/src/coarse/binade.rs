@@ -1,10 +1,12 @@
 //! The size of some numbers as a power of two, by which they are scaled without a division.
 
+use bytemuck::{Pod, Zeroable};
 use twisted_clover_site::{Real, complex::Vector};
 
 /// The power of two below the largest `|re| + |im|` of some numbers; infinity if one is not finite.
-#[derive(Clone, Copy)]
-pub(super) struct Binade {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Binade {
     /// Those of that largest sum. Unlike the maximum of floats, that of their bits keeps a NaN.
     bits: u32,
 }

@@ -20,6 +20,9 @@ use crate::{
 /// The patches of a site. The one that takes the chirality `from` into `to` is at `2 to + from`.
 pub const SITE_PATCHES: u32 = 4;
 
+/// The numbers of a site.
+pub(super) const SITE: u32 = 2 * WARP_SIZE;
+
 /// The matrices of the sites of one parity.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -89,10 +92,22 @@ impl SiteMatrices {
 
     /// The row that a thread of a [`SiteProduct`] multiplies.
     #[inline(always)]
-    pub(super) unsafe fn row(&self, site: u32, thread: u32, access: Access) -> SiteRow {
+    pub(super) unsafe fn row(&self, site: u32, thread: u32, is_streamed: bool) -> SiteRow {
+        // SAFETY: the caller passes a site of the arrays, and a thread with a row of its patches.
+        unsafe {
+            if is_streamed {
+                self.load(site, thread, Access::Streaming)
+            } else {
+                self.load(site, thread, Access::ReadOnly)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load(&self, site: u32, thread: u32, access: Access) -> SiteRow {
         let (patch, row) = (site * SITE_PATCHES + thread / WARP_SIZE, thread % WARP_SIZE);
         let mut diagonal = Complex::ZERO;
-        // SAFETY: the caller passes a site of the arrays, and a thread with a row of its patches.
+        // SAFETY: the row and its diagonal are those of a patch of the site.
         unsafe {
             load_part(
                 &mut diagonal,
@@ -126,7 +141,7 @@ impl SiteProduct {
         Self(SharedArray::new())
     }
 
-    /// Each thread gives the entry `thread % 64` of the vector.
+    /// Each thread gives the entry `thread % SITE` of the vector.
     #[inline(always)]
     pub(super) unsafe fn set_input(&mut self, thread: u32, entry: Complex<f32>) {
         // SAFETY: the caller is one of the threads.

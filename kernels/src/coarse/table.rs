@@ -5,7 +5,10 @@ use super::{
     combine::{Combine, CombineArgs},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
-    one_pass::{GatherScatter, GatherScatterArgs, SumSlots, SumSlotsArgs},
+    one_pass::{
+        gather_scatter::{GatherScatter, GatherScatterArgs},
+        slots::{SumSlots, SumSlotsArgs},
+    },
     products::{ProductArgs, Products},
     reorder::{ReorderArgs, RowArgs, TwistedReorderArgs},
     select::SelectArgs,

@@ -119,7 +119,9 @@ fn inputs_of_any_size_are_rounded_alike_and_a_broken_one_shows() {
     on_each_level(|fixture, depth| {
         let noise = fixture.plain[depth].noise(1);
         let y = half(&noise, Parity::Even);
-        let scaled = |size: f64, y: &[_]| y.iter().map(|value| value * size).collect::<Values>();
+        let scaled = |size: f64, y: &[Complex<f64>]| -> Values {
+            y.iter().map(|value| value.scale(size)).collect()
+        };
         in_one_pass(fixture, depth, TWISTS[0], |lattice, operator| {
             let image = times_k(lattice, operator, y);
             for size in [2_f64.powi(-60), 2_f64.powi(100), 0.0] {

@@ -7,12 +7,13 @@
 mod factors;
 #[cfg(not(target_arch = "nvptx64"))]
 mod loops;
-pub(super) mod pieces;
+mod pieces;
 #[cfg(target_arch = "nvptx64")]
 mod tensor_cores;
 
 pub(super) use factors::{Factors, GROUP};
 #[cfg(not(target_arch = "nvptx64"))]
 pub(super) use loops::Sums;
+pub(super) use pieces::{Codes, PIECE, Piece, Word};
 #[cfg(target_arch = "nvptx64")]
 pub(super) use tensor_cores::Sums;

@@ -1,6 +1,7 @@
 //! The product within one thread, on *pieces* of eight entries of a row. A thread that holds some can
 //! read them by rows and by columns alike.
 
+use bytemuck::{Pod, Zeroable};
 use twisted_clover_site::{
     Complex,
     complex::{Vector, scale_add},
@@ -42,14 +43,44 @@ impl Piece {
 
     /// Adds one entry times a number, which is given by its [`Codes::pairs`].
     #[inline(always)]
-    fn add_product(&self, entry: usize, pairs: [u32; 2], sums: &mut [i32; 2]) {
+    fn add_product(&self, entry: usize, pairs: [Word; 2], sums: &mut [i32; 2]) {
         let word = self.0[entry / 2];
         for part in 0..2 {
             sums[part] = match entry % 2 {
-                0 => add_pair_product::<0>(pairs[part], word, sums[part]),
-                _ => add_pair_product::<1>(pairs[part], word, sums[part]),
+                0 => add_pair_product::<0>(pairs[part].0, word, sums[part]),
+                _ => add_pair_product::<1>(pairs[part].0, word, sums[part]),
             };
         }
+    }
+}
+
+/// The codes of a number in 16-bit fixed point: the real part in the low half.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Word(u32);
+
+impl Word {
+    /// One of some numbers that have this `binade`.
+    #[inline(always)]
+    pub(crate) fn rounded(value: Complex<f32>, binade: Binade) -> Self {
+        let gain = binade.gain(BINADE_CODE);
+        Self::of(code(value.re, gain), code(value.im, gain))
+    }
+
+    /// What a code of 1 then stands for.
+    #[inline(always)]
+    pub(crate) fn step(binade: Binade) -> f32 {
+        binade.step(BINADE_CODE)
+    }
+
+    #[inline(always)]
+    pub(crate) fn codes(self) -> Complex<f32> {
+        Complex::new(((self.0 << 16) as i32 >> 16) as f32, (self.0 as i32 >> 16) as f32)
+    }
+
+    #[inline(always)]
+    fn of(re: u32, im: u32) -> Self {
+        Self(pick_bytes::<0x5410>(re, im))
     }
 }
 
@@ -57,7 +88,7 @@ impl Piece {
 #[derive(Clone, Copy)]
 pub(crate) struct Codes<const CONJUGATE: bool> {
     /// What an entry's two bytes are multiplied by, for the real and the imaginary part of its product.
-    pairs: [[u32; 2]; PIECE],
+    pairs: [[Word; 2]; PIECE],
     /// What a code of 1 stands for.
     step: f32,
 }
@@ -67,17 +98,16 @@ impl<const CONJUGATE: bool> Codes<CONJUGATE> {
     pub(crate) fn rounded(values: &Vector<f32, PIECE>) -> Self {
         let binade = Binade::LEAST.with(values);
         let gain = binade.gain(BINADE_CODE);
-        let pair = pick_bytes::<0x5410>;
-        let mut pairs = [[0; 2]; PIECE];
+        let mut pairs = [[Word(0); 2]; PIECE];
         for k in 0..PIECE {
             let (re, im) = (code(values[k].re, gain), code(values[k].im, gain));
             pairs[k] = if CONJUGATE {
-                [pair(re, im), pair(im, re.wrapping_neg())]
+                [Word::of(re, im), Word::of(im, re.wrapping_neg())]
             } else {
-                [pair(re, im.wrapping_neg()), pair(im, re)]
+                [Word::of(re, im.wrapping_neg()), Word::of(im, re)]
             };
         }
-        Self { pairs, step: binade.step(BINADE_CODE) }
+        Self { pairs, step: Word::step(binade) }
     }
 }
 

@@ -1,38 +1,26 @@
-//! `K = D_eo D_oe` of a coarse level, for one source, with each link read once.
-//!
-//! The hops into the even sites are `Γ · † Γ` of those into the odd ones, which are `X D_oe`. Hence
-//!
-//! ```text
-//! K = X⁻¹ Γ D_oe† Γ X(-a) D_oe
-//! ```
-//!
-//! A team holds the eight links of an odd site in its registers, gathers through them, and scatters back
-//! through their adjoints. Each link writes a *slot* of its own, so that no sum needs atomics. A second
-//! kernel adds the eight slots of each even site in order.
+//! The odd sites' part of one pass.
 
 use bytemuck::Zeroable;
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
     Complex,
-    complex::{scale, scale_add, zeros},
+    complex::{Vector, scale, zeros},
 };
 
-use super::{
-    fixed_point::pieces::{Codes, PIECE, Piece},
-    site_matrix::{SITE_PATCHES, SiteMatrices, SiteProduct, SiteRow, gamma},
-};
+use super::slots::{LINKS, Slots};
 use crate::{
+    coarse::{
+        binade::Binade,
+        fixed_point::{Codes, PIECE, Piece},
+        site_matrix::{SITE, SITE_PATCHES, SiteMatrices, SiteProduct, SiteRow, gamma},
+    },
     gpu::{
         memory::{Access, listed, load_part},
         shared_array::SharedArray,
     },
     launch::team::{Private, TeamBody},
     layout::patches::{Int8, PatchArray, SEGMENT, Segments},
-    variant::PatchFormat,
 };
-
-/// The links of a site, and the slots of each segment of the even sites.
-pub const LINKS: u32 = 8;
 
 /// `slots = Γ D_oe† Γ X(-a) D_oe input`, link by link.
 #[derive(Clone, Copy, Debug)]
@@ -44,40 +32,16 @@ pub struct GatherScatterArgs {
     pub columns: *const u32,
     /// `X(-a)` on the odd sites.
     pub site_matrices: SiteMatrices,
-    /// The number of those.
-    pub sites: u32,
-    /// TUNE
-    pub tune: [u32; 3],
+    /// Whether the links are too large to stay in the cache, and so should leave that to the slots.
+    pub is_streamed: bool,
     /// One vector on the even sites.
     pub input: Segments,
-    /// For each segment of the input, one for each link.
-    pub slots: Segments,
+    /// The result.
+    pub slots: Slots,
 }
 
-/// `output = weight X⁻¹ Σ slots + x_weight x + output_weight output`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct SumSlotsArgs {
-    /// `X⁻¹` on the even sites.
-    pub site_matrices: SiteMatrices,
-    /// As in [`GatherScatterArgs`].
-    pub slots: Segments,
-    /// A vector like the output, or [`Segments::NONE`].
-    pub x: Segments,
-    /// The result. It is not read if its weight is zero.
-    pub output: Segments,
-    /// The coefficient of the product.
-    pub weight: f32,
-    /// The coefficient of `x`.
-    pub x_weight: f32,
-    /// The coefficient of the old output.
-    pub output_weight: f32,
-    /// TUNE
-    pub tune: [u32; 3],
-}
+const THREADS: usize = (LINKS * WARP_SIZE) as usize;
 
-/// The numbers of a site.
-const SITE: u32 = 2 * WARP_SIZE;
 /// The pieces of a patch's row, which as many lanes share.
 const ROW_PIECES: u32 = (SEGMENT / PIECE) as u32;
 /// The lanes that share a column.
@@ -94,7 +58,7 @@ const _: () = assert!(COLUMN_LANES * COLUMN_PITCH <= WARP_SUMS);
 /// A lane's part of a link: for each chirality of the columns, one piece in every eighth of the 64 rows.
 type LinkPart = [[Piece; PIECE]; 2];
 
-/// A thread's place in its team.
+/// A thread's place in its team, where each warp has a link.
 #[derive(Clone, Copy)]
 struct Lane {
     link: u32,
@@ -125,6 +89,13 @@ impl Lane {
         site * (SITE_PATCHES * LINKS) + self.link * 2 + to * (2 * LINKS) + from
     }
 
+    /// The first segment of the even site at the other end of its link.
+    #[inline(always)]
+    unsafe fn segment(self, args: &GatherScatterArgs, site: u32) -> u32 {
+        // SAFETY: the caller passes an odd site, each of whose patches has a column.
+        unsafe { listed(args.columns, self.patch(site, 0, 0)) }
+    }
+
     /// The place of a number of its link's input or rows, in an array that has a site for each link.
     #[inline(always)]
     fn place(self, chirality: u32, entry: u32) -> u32 {
@@ -141,17 +112,18 @@ struct Shared {
     /// Each lane's sums over its part of a link.
     sums: SharedArray<Complex<f32>, { (LINKS * WARP_SUMS) as usize }>,
     product: SiteProduct,
+    /// The sizes of each thread's numbers of the two slots of its link.
+    binades: SharedArray<[Binade; 2], THREADS>,
 }
 
 impl Shared {
-    /// Reads a link and its input, whose first segment is `column`.
+    /// Reads a link and its input.
     #[inline(always)]
     unsafe fn load(
         &mut self,
         args: &GatherScatterArgs,
         site: u32,
         own: Lane,
-        column: u32,
         access: Access,
     ) -> LinkPart {
         let mut part = [[Piece::ZERO; PIECE]; 2];
@@ -161,6 +133,7 @@ impl Shared {
             |to, from: usize, row| args.hops.slot::<Int8>(own.patch(site, to, from as u32), row);
         // SAFETY: the site has these patches, the input has their columns, and each lane its places.
         unsafe {
+            let segment = own.segment(args, site);
             for from in 0..2 {
                 for to in 0..2 {
                     let scale = row_of(to as u32, from, own.lane).address(2 * SEGMENT);
@@ -172,7 +145,7 @@ impl Shared {
                 }
             }
             for side in 0..2 {
-                inputs[side] = args.input.load(0, column + side as u32, own.lane);
+                inputs[side] = args.input.load(0, segment + side as u32, own.lane);
             }
             for side in 0..2 {
                 self.inputs.set(own.place(side as u32, own.lane), inputs[side][0]);
@@ -256,27 +229,24 @@ impl Shared {
         }
         total
     }
+
+    /// The sizes of the two slots of a link.
+    #[inline(always)]
+    unsafe fn slot_binades(&self, link: u32) -> [Binade; 2] {
+        let mut largest = [Binade::LEAST; 2];
+        for pair in 0..WARP_SIZE / 2 {
+            // SAFETY: the lanes of the warp have set theirs.
+            let [first, second] = unsafe { self.binades.pair(link * WARP_SIZE + 2 * pair) };
+            for from in 0..2 {
+                largest[from] = largest[from].max(first[from]).max(second[from]);
+            }
+        }
+        largest
+    }
 }
 
 /// A team for each odd site, and a warp for each of its links.
 pub(crate) struct GatherScatter;
-
-impl GatherScatter {
-    const THREADS: usize = (LINKS * WARP_SIZE) as usize;
-
-    #[inline(always)]
-    fn prefetch(args: &GatherScatterArgs, site: u32, thread: u32, ahead: u32) {
-        if thread < SiteProduct::THREADS {
-            args.site_matrices.prefetch(site, thread);
-        }
-        if ahead != 0 {
-            let hops = args.hops.known_as(PatchFormat::Int8);
-            for patch in 0..SITE_PATCHES {
-                hops.patch(Lane::of(thread).patch(site, patch / 2, patch % 2)).prefetch();
-            }
-        }
-    }
-}
 
 impl TeamBody for GatherScatter {
     type Args = GatherScatterArgs;
@@ -286,35 +256,30 @@ impl TeamBody for GatherScatter {
     const MAX_REGISTERS: Option<u32> = Some(128);
 
     #[inline(always)]
-    unsafe fn run(args: &GatherScatterArgs, team: u32) {
-        let [ahead, reversed, kept] = args.tune;
-        let site_of = |team| if reversed != 0 { args.sites - 1 - team } else { team };
-        let site = site_of(team);
+    unsafe fn run(args: &GatherScatterArgs, site: u32) {
         let mut shared = Shared {
             inputs: SharedArray::new(),
             scales: SharedArray::new(),
             sums: SharedArray::new(),
             product: SiteProduct::new(),
+            binades: SharedArray::new(),
         };
-        let mut parts = Private::<LinkPart, { Self::THREADS }>::new([[Piece::ZERO; PIECE]; 2]);
-        let mut columns = Private::<u32, { Self::THREADS }>::new(0);
-        let mut rows = Private::<SiteRow, { Self::THREADS }>::new(SiteRow::zeroed());
+        let mut parts = Private::<LinkPart, THREADS>::new([[Piece::ZERO; PIECE]; 2]);
+        let mut rows = Private::<SiteRow, THREADS>::new(SiteRow::zeroed());
+        let mut results = Private::<Vector<f32, 2>, THREADS>::new(zeros());
         // SAFETY: the arrays have each team's site, each phase reads what those before it wrote, and no
         // two links have the same slot.
         unsafe {
             Self::warp_phase(
                 #[inline(always)]
                 |thread| {
-                    let own = Lane::of(thread);
-                    let column = listed(args.columns, own.patch(site, 0, 0));
-                    *columns.of(thread) = column;
-                    if team + ahead < args.sites {
-                        Self::prefetch(args, site_of(team + ahead), thread, ahead);
+                    if thread < SiteProduct::THREADS {
+                        args.site_matrices.prefetch(site, thread);
                     }
-                    *parts.of(thread) = if team >= kept {
-                        shared.load(args, site, own, column, Access::ReadOnly)
+                    *parts.of(thread) = if args.is_streamed {
+                        shared.load(args, site, Lane::of(thread), Access::Streaming)
                     } else {
-                        shared.load(args, site, own, column, Access::Streaming)
+                        shared.load(args, site, Lane::of(thread), Access::ReadOnly)
                     };
                 },
             );
@@ -323,7 +288,7 @@ impl TeamBody for GatherScatter {
                 |thread| {
                     shared.gather(Lane::of(thread), parts.of(thread));
                     if thread < SiteProduct::THREADS {
-                        *rows.of(thread) = args.site_matrices.row(site, thread, Access::Streaming);
+                        *rows.of(thread) = args.site_matrices.row(site, thread, args.is_streamed);
                     }
                 },
             );
@@ -350,86 +315,26 @@ impl TeamBody for GatherScatter {
                 );
                 Self::warp_phase(
                     #[inline(always)]
-                    |thread| {
-                        let own = Lane::of(thread);
-                        let slot = (*columns.of(thread) + from as u32) * LINKS + own.link;
-                        args.slots.store(0, slot, own.lane, &[shared.scattered(own)]);
-                    },
+                    |thread| results.of(thread)[from] = shared.scattered(Lane::of(thread)),
                 );
             }
-        }
-    }
-}
-
-/// A team for each even site.
-pub(crate) struct SumSlots;
-
-impl SumSlots {
-    const THREADS: usize = SiteProduct::THREADS as usize;
-
-    /// One number of the output, but for the product.
-    #[inline(always)]
-    unsafe fn other_terms(args: &SumSlotsArgs, segment: u32, entry: u32) -> Complex<f32> {
-        let [mut x, mut old] = [zeros::<f32, 1>(); 2];
-        // SAFETY: the caller passes an entry of the vectors.
-        unsafe {
-            if !args.x.is_none() {
-                x = args.x.load(0, segment, entry);
-            }
-            if args.output_weight != 0.0 {
-                old = args.output.load(0, segment, entry);
-            }
-        }
-        scale_add(args.x_weight, x[0], scale(args.output_weight, old[0]))
-    }
-}
-
-impl TeamBody for SumSlots {
-    type Args = SumSlotsArgs;
-
-    const WARPS: u32 = SITE_PATCHES;
-
-    #[inline(always)]
-    unsafe fn run(args: &SumSlotsArgs, team: u32) {
-        let [sites, reversed, kept] = args.tune;
-        let site = if reversed != 0 { sites - 1 - team } else { team };
-        let mut product = SiteProduct::new();
-        let mut rows = Private::<SiteRow, { Self::THREADS }>::new(SiteRow::zeroed());
-        let mut others = Private::<Complex<f32>, { Self::THREADS }>::new(Complex::ZERO);
-        let segment = |thread: u32| 2 * site + thread / WARP_SIZE % 2;
-        // SAFETY: the arrays have each team's site, and each phase reads what those before it wrote.
-        unsafe {
             Self::warp_phase(
                 #[inline(always)]
                 |thread| {
-                    let (segment, entry) = (segment(thread), thread % WARP_SIZE);
-                    *rows.of(thread) = if team >= kept {
-                        args.site_matrices.row(site, thread, Access::ReadOnly)
-                    } else {
-                        args.site_matrices.row(site, thread, Access::Streaming)
-                    };
-                    let mut total = Complex::ZERO;
-                    for link in 0..LINKS {
-                        total += args.slots.load::<1>(0, segment * LINKS + link, entry)[0];
-                    }
-                    if thread < SITE {
-                        *others.of(thread) = Self::other_terms(args, segment, entry);
-                    }
-                    product.set_input(thread, total);
+                    let [first, second] = *results.of(thread);
+                    let binades = [Binade::LEAST.with(&[first]), Binade::LEAST.with(&[second])];
+                    shared.binades.set(thread, binades);
                 },
             );
-            Self::phase(
-                #[inline(always)]
-                |thread| product.multiply(thread, rows.of(thread)),
-            );
             Self::warp_phase(
                 #[inline(always)]
                 |thread| {
-                    if thread < SITE {
-                        let entry = thread % WARP_SIZE;
-                        let own = product.output(thread / WARP_SIZE, entry);
-                        let total = scale_add(args.weight, own, *others.of(thread));
-                        args.output.store(0, segment(thread), entry, &[total]);
+                    let own = Lane::of(thread);
+                    let (segment, binades) =
+                        (own.segment(args, site), shared.slot_binades(own.link));
+                    for from in 0..2 {
+                        let slot = (segment + from as u32) * LINKS + own.link;
+                        args.slots.set(slot, own.lane, results.of(thread)[from], binades[from]);
                     }
                 },
             );

@@ -1,9 +1,13 @@
-//! A source gets the same bits in a batch as alone.
+//! A source gets the same bits in any batch. Alone it gets them too, but on a GPU's large levels.
 
-use twisted_clover::{Complex, Extents, SolveOptions, SourceReport};
+use twisted_clover::{
+    Complex, Dirac, Extents, GaugeField, Inverter, Multigrid, Sites, SolveOptions, SourceReport,
+    SpinorField, System,
+};
 use twisted_clover_testkit::{
-    fields::{Values, assert_same_bits, scaled},
-    setup::Action,
+    device::open_gpu,
+    fields::{Values, assert_same_bits, download, scaled},
+    setup::{Action, Case},
 };
 
 use crate::{
@@ -51,4 +55,39 @@ fn on_three_levels() {
     // Every level must follow the twist.
     solving.set_mu(-0.5);
     solving.solve_noise().within(9);
+}
+
+/// A lone source takes one pass over the first coarse level. The last of three, which is left over from
+/// a batch of two, must not.
+#[test]
+#[ignore = "needs a GPU"]
+fn on_a_large_level_a_source_has_the_same_bits_however_its_batch_is_cut() {
+    let lattice = Case { extents: [16, 16, 32, 32], ..LIGHT }.lattice(&open_gpu());
+    let gauge = GaugeField::<f64>::random(&lattice, 1, LIGHT.roughness).unwrap();
+    let mut dirac = Dirac::new(&gauge, Case { kappa: 0.125, ..LIGHT }.parameters()).unwrap();
+    let mut multigrid = Multigrid::new(&mut dirac).unwrap();
+    let sources = Sites::All.batch(3);
+    let mut solve = |batch: usize| {
+        let options = SolveOptions::default().with_batch(Some(batch));
+        let mut b = SpinorField::zeros(&lattice, sources).unwrap();
+        b.set_gaussian(1, 0).unwrap();
+        let mut x = SpinorField::zeros(&lattice, sources).unwrap();
+        let report = multigrid.solve(&mut dirac, &b, &mut x, &options).unwrap();
+
+        let inverter = Inverter::new(&mut dirac, &options).with_multigrid(&mut multigrid);
+        let mut batches = inverter.batches(System::Dirac, sources).unwrap();
+        let mut parts = Values::new();
+        while let Some(part) =
+            batches.solve_next(|spinors, b| b.set_gaussian(1, spinors.start as u32)).unwrap()
+        {
+            parts.extend(download(&part));
+        }
+        assert_same_bits(&parts, &download(&x));
+        (parts, report.iterations)
+    };
+    let [(alone, iterations_alone), (in_pairs, _), (together, iterations)] =
+        [1, 2, 3].map(&mut solve);
+    assert_same_bits(&in_pairs, &together);
+    assert!(alone != together, "no source took one pass");
+    assert!(iterations_alone <= iterations + 1, "{iterations_alone} against {iterations}");
 }

@@ -1,12 +1,14 @@
 //! A source gets the same bits in any batch. Alone it gets them too, but on a GPU's large levels.
 
+use std::ops::Range;
+
 use twisted_clover::{
-    Complex, Dirac, Extents, GaugeField, Inverter, Multigrid, Sites, SolveOptions, SourceReport,
-    SpinorField, System,
+    Complex, Dirac, Error, Extents, GaugeField, Inverter, Multigrid, Sites, SolveOptions,
+    SourceReport, SpinorField, System,
 };
 use twisted_clover_testkit::{
     device::open_gpu,
-    fields::{Values, assert_same_bits, download, scaled},
+    fields::{Values, assert_same_bits, download, scaled, upload},
     setup::{Action, Case},
 };
 
@@ -67,26 +69,28 @@ fn on_a_large_level_a_source_has_the_same_bits_however_its_batch_is_cut() {
     let mut dirac = Dirac::new(&gauge, Case { kappa: 0.125, ..LIGHT }.parameters()).unwrap();
     let mut multigrid = Multigrid::new(&mut dirac).unwrap();
     let sources = Sites::All.batch(3);
-    let mut solve = |batch: usize| {
+    let b = SpinorField::<f64>::random(&lattice, sources, 2).unwrap();
+    let values = download(&b);
+    let length = values.len() / sources.sources;
+    let fill = |spinors: Range<usize>, part: &mut SpinorField<f64>| {
+        *part = upload(&lattice, Sites::All, &values[spinors.start * length..spinors.end * length]);
+        Ok::<_, Error>(())
+    };
+    let solve = |batch: usize| {
         let options = SolveOptions::default().with_batch(Some(batch));
-        let mut b = SpinorField::zeros(&lattice, sources).unwrap();
-        b.set_gaussian(1, 0).unwrap();
         let mut x = SpinorField::zeros(&lattice, sources).unwrap();
         let report = multigrid.solve(&mut dirac, &b, &mut x, &options).unwrap();
 
         let inverter = Inverter::new(&mut dirac, &options).with_multigrid(&mut multigrid);
         let mut batches = inverter.batches(System::Dirac, sources).unwrap();
         let mut parts = Values::new();
-        while let Some(part) =
-            batches.solve_next(|spinors, b| b.set_gaussian(1, spinors.start as u32)).unwrap()
-        {
+        while let Some(part) = batches.solve_next(fill).unwrap() {
             parts.extend(download(&part));
         }
         assert_same_bits(&parts, &download(&x));
         (parts, report.iterations)
     };
-    let [(alone, iterations_alone), (in_pairs, _), (together, iterations)] =
-        [1, 2, 3].map(&mut solve);
+    let [(alone, iterations_alone), (in_pairs, _), (together, iterations)] = [1, 2, 3].map(solve);
     assert_same_bits(&in_pairs, &together);
     assert!(alone != together, "no source took one pass");
     assert!(iterations_alone <= iterations + 1, "{iterations_alone} against {iterations}");

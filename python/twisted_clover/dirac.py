@@ -213,7 +213,9 @@ class Dirac(Handle):
         `solver` is "cg", "multigrid" or "auto", which begins with CG, and sets up a multigrid once
         that costs less than it saves on these links, in this call and the earlier ones together.
         By default it is "auto" for M and "cg" on one parity. A `multigrid` that is given is used
-        unless `solver` is "cg". `batch` sources are solved together, by default as many as fit.
+        unless `solver` is "cg"; but CG takes a heavy rho, and a doublet for which it is the
+        cheaper, unless `solver` is "multigrid". `batch` sources are solved together, by default as
+        many as fit.
 
         `system` is "dirac", or on one parity "schur", "schur-adjoint" or "normal", which is S^H S.
         `tolerance` bounds the true residual over |b|, or by itself if `is_absolute`. CG iterates in
@@ -256,6 +258,8 @@ class Dirac(Handle):
         shifts: ArrayLike,
         *,
         tolerance: ArrayLike = 1e-10,
+        solver: str | None = None,
+        multigrid: Multigrid | None = None,
         rho: float = 0.0,
         sites: str | None = None,
         is_absolute: bool = False,
@@ -267,8 +271,10 @@ class Dirac(Handle):
     ) -> Spinors:
         """The x with (S^H S + shift) x = b on one parity, with a first axis for the shifts.
 
-        `tolerance` is one number, or one for each shift. The method is multi-shift CG, and the
-        rest is as in `solve`.
+        `tolerance` is one number, or one for each shift. The method is multi-shift CG. With a
+        `multigrid`, or if `solver` is "auto", a doublet's CG stops once a multigrid is the cheaper
+        for all shifts that are left. If `solver` is "multigrid", that takes each of its shifts up
+        to 0.015 in kappa normalisation. The rest is as in `solve`.
         """
         values = reals("shifts", shifts)
         if values.ndim != 1 or values.size == 0:
@@ -280,7 +286,9 @@ class Dirac(Handle):
             is_absolute=is_absolute,
             slice_tolerance=slice_tolerance,
             max_iterations=max_iterations,
+            solver=solver,
             inner_precision=inner_precision,
+            multigrid=multigrid,
             progress=progress,
         )
         with self._staging.call() as call:

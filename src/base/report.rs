@@ -80,8 +80,9 @@ pub enum Fallback {
     /// The lattice has no coarse level.
     #[error("the lattice is too small to coarsen")]
     SmallLattice,
-    /// The operator is a doublet's, there are shifts, or 16 bits or `f32` cannot hold the operator.
-    #[error("the multigrid takes no doublet, no shifts and no operator beyond 16 bits")]
+    /// One flavour has shifts, `f32` cannot hold the operator, or it is a doublet's whose links are not
+    /// in SU(3) or whose C is nearly singular.
+    #[error("the multigrid takes no shifts of one flavour, and no operator beyond its precision")]
     UnsupportedSystem,
     /// The device has too little memory for a multigrid.
     #[error("there is no room for a multigrid")]

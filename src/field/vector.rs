@@ -10,7 +10,7 @@ use twisted_clover_kernels::{
     variant::Storage,
     vector::{
         self,
-        algebra::{CombineArgs, Gamma5Args, MeasureArgs},
+        algebra::{CombineArgs, Gamma5Args, MeasureArgs, TwistArgs},
     },
 };
 
@@ -68,6 +68,40 @@ impl ViewMut<'_> {
         let call = Call::new(kernel, space.grid(), Gamma5Args { sign, x, output })?;
         // SAFETY: the views cover the grid, and each thread reads its site before it writes it.
         unsafe { call.run(space.lattice.device()) }
+    }
+
+    /// `self = γ5 τ1 x`, for doublets on one parity.
+    pub(crate) fn set_gamma5_tau1(&mut self, x: View<'_>) -> Result<()> {
+        self.with_exchanged_flavours(x, |own, other| own.set_gamma5(1.0, Some(other)))
+    }
+
+    /// `self += i m γ5 τ1 x`, for doublets on one parity. If m is zero, any fields will do.
+    pub(crate) fn add_flavour_twist(&mut self, m: f64, x: View<'_>) -> Result<()> {
+        if m == 0.0 {
+            return Ok(());
+        }
+        self.with_exchanged_flavours(x, |own, other| {
+            let space = own.space();
+            let args = TwistArgs { twist: m, x: other.tiles_in("x", space)?, output: own.tiles() };
+            let kernel = vector::table::add_twist(space.storage.hardware());
+            // SAFETY: the views cover the grid.
+            unsafe { Call::new(kernel, space.grid(), args)?.run(space.lattice.device()) }
+        })
+    }
+
+    /// Calls `work` on each of its flavours, with the other flavour of `x`.
+    fn with_exchanged_flavours(
+        &mut self,
+        x: View<'_>,
+        work: impl Fn(&mut ViewMut<'_>, View<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for source in 0..self.space().shape.sources {
+            let (mut own, other) = (self.source(source)?, x.flavours_of(source)?);
+            for flavour in 0..2 {
+                work(&mut own.spinors().source(flavour)?, other.source(1 - flavour)?)?;
+            }
+        }
+        Ok(())
     }
 
     /// `self = alpha x + y`.

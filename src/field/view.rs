@@ -215,9 +215,9 @@ impl<'a, Record> View<'a, Record> {
         })
     }
 
-    /// `count` of its spinors: every `step`th, from `first` on.
+    /// `count` of its sources: every `step`th, from `first` on. A doublet is as in [`Self::repeated`].
     pub(crate) fn every(self, first: usize, step: usize, count: usize) -> Result<Self> {
-        let covered = self.spinors().sources(first..first + count.saturating_sub(1) * step + 1)?;
+        let covered = self.sources(first..first + count.saturating_sub(1) * step + 1)?;
         let tiles = Tiles { member_stride: step * covered.tiles.member_stride, ..covered.tiles };
         Ok(Self { space: covered.space.batch(count), tiles, ..covered })
     }
@@ -240,6 +240,13 @@ impl<'a, Record> View<'a, Record> {
     pub(crate) fn spinors(self) -> Self {
         let member_stride = self.tiles.member_stride / self.space.flavours;
         Self { space: self.space.spinors(), tiles: Tiles { member_stride, ..self.tiles }, ..self }
+    }
+
+    /// The flavours of one source, as sources of their own. It suits a [repeated](Self::repeated) one too.
+    pub(crate) fn flavours_of(self, source: usize) -> Result<Self> {
+        let own = self.source(source)?;
+        let tiles = Tiles { member_stride: self.flavour_stride, ..own.tiles };
+        Ok(Self { space: own.space.spinors(), tiles, ..own })
     }
 
     /// The start and length of each unbroken run of memory: all spinors at once if they adjoin here

@@ -37,6 +37,11 @@ const LEAST_FALL: f64 = 1e-6;
 
 /// S, with an approximate inverse that may differ from one call to the next.
 pub(crate) trait Preconditioned: LinearOperator {
+    /// Tells an S that differs from source to source which of a solve's make up the next batches.
+    fn select(&mut self, _sources: &[usize]) -> Result<()> {
+        Ok(())
+    }
+
     /// `z ≈ S⁻¹ r`.
     fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()>;
 }

@@ -45,6 +45,11 @@ impl RestartedMemory {
         self.group
     }
 
+    /// Keeps its fields, for sources of another kind.
+    pub(crate) fn forget_group(&mut self) {
+        self.group = 0;
+    }
+
     /// Makes room for the sources of `group`. A step on zeros has the preconditioner do so too, before
     /// a solve has changed anything.
     pub(crate) fn reserve(
@@ -53,6 +58,7 @@ impl RestartedMemory {
         operator: &mut dyn Preconditioned,
     ) -> Result<()> {
         let sources = group.shape.sources;
+        operator.select(&Vec::from_iter(0..sources))?;
         let (mut gcr, mut corrections) = self.split(group)?;
         gcr.residuals()?.set_zero()?;
         gcr.run(operator, &vec![Goal { ratio: 0.0, steps: 1 }; sources], &mut corrections)?;
@@ -161,6 +167,7 @@ fn iterate_group(
     progress: Progress<'_>,
 ) -> Result<ControlFlow<()>> {
     let space = outer.space().batch(group.len());
+    operator.select(&Vec::from_iter(group.iter().map(|source| source.solution.source)))?;
     let (mut gcr, mut corrections) = memory.split(space)?;
     let mut is_cancelled = false;
     for (place, source) in group.iter_mut().enumerate() {

@@ -45,10 +45,15 @@ impl<'a> Outer<'a> {
         self.x.space()
     }
 
-    /// The first change to x, which becomes zero unless it is a guess.
-    pub(crate) fn start(&mut self, options: &SolveOptions) -> Result<Vec<Solution>> {
-        let sources = 0..self.x.space().shape.sources;
-        sources.map(|source| Solution::new(self, options, source)).collect()
+    /// The first change to x, which becomes zero unless it is a guess. Each source has its own tolerance.
+    pub(crate) fn start(
+        &mut self,
+        options: &SolveOptions,
+        tolerances: impl IntoIterator<Item = f64>,
+    ) -> Result<Vec<Solution>> {
+        let sources = (0..self.x.space().shape.sources).zip(tolerances);
+        let start = |(source, own)| Solution::new(self, &options.with_tolerance(own), source);
+        sources.map(start).collect()
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{
     device::tuning::knob,
     field::{
         tiled::Workspace,
-        view::{View, ViewMut},
+        view::{Space, View, ViewMut},
     },
     krylov::gcr::{Gcr, GcrMemory, Goal, Preconditioned},
     lattice::handle::Lattice,
@@ -28,6 +28,7 @@ use crate::{
         aggregation::Aggregation,
         coarsest::CoarsestInverse,
         distribution::{GatherMemory, LevelDistribution},
+        doublet::{coarsest::CoarsestDoublet, cycle::DoubletSmoother},
         galerkin::CoarseOperator,
         grid::CoarseGrid,
         level::{Level, Step},
@@ -78,6 +79,7 @@ pub(super) struct Coarsening {
     pub(super) smoother: Polynomial,
     /// The same at a lower degree, for its test vectors.
     pub(super) relaxation: Polynomial,
+    pub(super) doublet_smoother: Option<DoubletSmoother>,
     pub(super) coarse: CoarseLevel,
     /// A vector of the level above, in segments.
     pub(super) segments: Workspace,
@@ -90,6 +92,7 @@ pub(super) struct CoarseLevel {
     pub(super) distribution: LevelDistribution,
     pub(super) operator: CoarseOperator,
     pub(super) solver: CoarseSolver,
+    pub(super) coarsest_doublet: Option<CoarsestDoublet>,
     memory: CoarseMemory,
 }
 
@@ -132,7 +135,14 @@ impl Coarsening {
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Polynomial::default(),
             relaxation: Polynomial::default(),
-            coarse: CoarseLevel { distribution, operator, solver, memory: CoarseMemory::default() },
+            doublet_smoother: None,
+            coarse: CoarseLevel {
+                distribution,
+                operator,
+                solver,
+                coarsest_doublet: None,
+                memory: CoarseMemory::default(),
+            },
             segments: Workspace::default(),
             direction: Workspace::default(),
         })
@@ -146,9 +156,21 @@ impl Coarsening {
         z: &mut ViewMut<'_>,
     ) -> Result<()> {
         self.coarse_correction(above, r.view(), z)?;
+        let (last, direction) = self.smooth(above, r, z.view())?;
+        above.step(last, Some(direction), r.view(), z)
+    }
+
+    /// As [`Polynomial::smooth`], and gives the direction too.
+    pub(super) fn smooth(
+        &mut self,
+        above: &mut dyn Level,
+        r: &mut ViewMut<'_>,
+        z: View<'_>,
+    ) -> Result<(Step, View<'_>)> {
+        let of_doublet = self.doublet_smoother.as_ref().filter(|_| z.space().flavours > 1);
+        let smoother = of_doublet.map_or(&self.smoother, |it| &it.polynomial);
         let mut direction = self.direction.reserve(r.space())?;
-        let last = self.smoother.smooth(above, r, z.view(), &mut direction)?;
-        above.step(last, Some(direction.view()), r.view(), z)
+        Ok((smoother.smooth(above, r, z, &mut direction)?, direction.into_view()))
     }
 
     /// The cycle without its smoother.
@@ -161,14 +183,16 @@ impl Coarsening {
         let prolongator = &self.prolongator;
         let mut segments = self.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         above.multiply_to_segments(r, &mut segments)?;
-        let y = self.coarse.solve(self.effort.coarse_goal, r.space().shape.sources, |c| {
-            prolongator.restriction.apply(segments.view(), c)
+        let y = self.coarse.solve(self.effort.coarse_goal, r.space(), |c| {
+            prolongator.restriction.apply(segments.view().spinors(), c)
         })?;
-        prolongator.restriction.apply_adjoint(y, &mut segments)?;
-        above.copy_from_segments(segments.view(), z)
+        prolongator.restriction.apply_adjoint(y, &mut segments.spinors())?;
+        above.copy_from_segments(segments.view().spinors(), &mut z.spinors())
     }
 
+    /// A doublet's matrices go too, so that none outlasts the links that it was made from.
     pub(super) fn free_scratch(&mut self) {
+        (self.doublet_smoother, self.coarse.coarsest_doublet) = (None, None);
         (self.segments, self.direction) = Default::default();
         self.coarse.memory = CoarseMemory::default();
         self.coarse.operator.free_scratch();
@@ -179,18 +203,20 @@ impl Coarsening {
 }
 
 impl CoarseLevel {
-    /// `M_c⁻¹ c` roughly, where `write` gives c. Both are on this rank's blocks.
+    /// `M_c⁻¹ c` roughly, for the sources and flavours of `like`, where `write` gives c. Both are on this
+    /// rank's blocks, with each flavour as a source.
     pub(super) fn solve(
         &mut self,
         goal: Option<Goal>,
-        sources: usize,
+        like: Space<'_>,
         write: impl FnOnce(&mut ViewMut<'_>) -> Result<()>,
     ) -> Result<View<'_>> {
-        let Self { distribution, operator, solver, memory } = self;
-        let half = distribution.space(sources);
+        let Self { distribution, operator, solver, coarsest_doublet, memory } = self;
+        let sources = like.shape.sources;
+        let half = Space { flavours: like.flavours, ..distribution.space(sources) };
         let mut c = memory.source.reserve(half.on(Sites::All))?;
         let mut y = memory.solution.reserve(half.on(Sites::All))?;
-        distribution.write_vectors(&mut memory.gather, &mut c, write)?;
+        distribution.write_vectors(&mut memory.gather, &mut c.spinors(), write)?;
         operator.invert_diagonal(c.view(), &mut y)?;
 
         // Ŝ y_e = y_e - D y_o, and then y_o -= D y_e.
@@ -200,7 +226,10 @@ impl CoarseLevel {
         match (solver, goal) {
             (CoarseSolver::Coarsest(coarsest), _) => {
                 operator.hop(prepare, y_odd.view(), &mut r)?;
-                coarsest.inverse.matrix.apply(r.view(), &mut y_even)?;
+                match coarsest_doublet.as_mut().zip(operator.doublet_for(half)) {
+                    Some((coarsest, doublet)) => coarsest.solve(doublet, r.view(), &mut y_even)?,
+                    None => coarsest.inverse.matrix.apply(r.view(), &mut y_even)?,
+                }
             }
             (CoarseSolver::Cycle(below), None) => {
                 operator.hop(prepare, y_odd.view(), &mut r)?;
@@ -215,7 +244,7 @@ impl CoarseLevel {
         }
         let subtract = Weights { output: Complex::ONE, ..Weights::NEGATIVE };
         operator.hop(subtract, y_even.view(), &mut y_odd)?;
-        distribution.part_of(y.into_view(), &mut memory.gather)
+        distribution.part_of(y.into_view().spinors(), &mut memory.gather)
     }
 
     /// Gives this level and those below it another twist.

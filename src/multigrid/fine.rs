@@ -24,6 +24,7 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
+        doublet::mix::mix_in_place,
         level::{Level, Step},
         patches::Patches,
     },
@@ -154,14 +155,16 @@ impl Level for FineLevel<'_> {
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
-        let stencil = self.operator.even.outer();
-        let clover = &stencil.terms.clover;
-        let reorder = self.reordering(r, segments.view())?;
-        let args = TwistedReorderArgs { reorder, clover: clover.tiles(), a: stencil.a as f32 };
+        let (r, a) = (r.spinors(), self.operator.even_twist() as f32);
+        let clover = &self.operator.even.stencil.terms.clover;
+        let reorder = self.reordering(r, segments.view().spinors())?;
+        let args = TwistedReorderArgs { reorder, clover: clover.tiles(), a };
         let call =
             Call::new(table::coarse_multiply_to_blocks(clover.form()), r.space().grid(), args)?;
         // SAFETY: r and the clover term cover the grid; the segments cover every block, and are ours alone.
-        unsafe { call.run(r.space().lattice.device()) }
+        unsafe { call.run(r.space().lattice.device()) }?;
+        let run = self.blocks.spinor_segments();
+        self.operator.mixings().map_or(Ok(()), |it| mix_in_place(&it.even, run, segments))
     }
 
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {

@@ -19,7 +19,7 @@ pub(super) struct FineCycleMemory {
     residual: Workspace,
     correction: Workspace,
     odd_residual: Workspace,
-    between: Workspace,
+    pub(super) between: Workspace,
 }
 
 pub(crate) struct FineCycle<'a> {
@@ -56,9 +56,8 @@ impl Preconditioned for FineCycle<'_> {
         }
         fine.narrow(r, &mut residual)?;
         below.coarse_correction(fine, residual.view(), &mut correction)?;
-        let mut direction = below.direction.reserve(even)?;
-        let last = below.smoother.smooth(fine, &mut residual, correction.view(), &mut direction)?;
-        let sum = fine.first_hop(last, direction.view(), residual.view())?;
+        let (last, direction) = below.smooth(fine, &mut residual, correction.view())?;
+        let sum = fine.first_hop(last, direction, residual.view())?;
         operator.set_widened(sum, correction.view(), widening, z)
     }
 }

@@ -29,6 +29,7 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
+        doublet::coarse::CoarseDoublet,
         gauss_jordan::DenseInverses,
         ghosts::Ghosts,
         grid::CoarseGrid,
@@ -36,10 +37,11 @@ use crate::{
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, Weights},
     },
+    operator::mixing::FlavourTerm,
 };
 
 /// The patches in a row of D: two chiralities of eight neighbours.
-const HOP_TERMS: u32 = 16;
+pub(super) const HOP_TERMS: u32 = 16;
 
 pub(super) struct CoarseOperator {
     lattice: Lattice,
@@ -53,6 +55,8 @@ pub(super) struct CoarseOperator {
     inverse: DenseInverses,
     /// D, by the parity of its output.
     pub(super) hops: [SparseMatrix; 2],
+    /// The operator for fields with two flavours, once one has come.
+    pub(super) doublet: Option<CoarseDoublet>,
     plans: CoarsePlans,
     between: Workspace,
 }
@@ -101,6 +105,23 @@ pub(super) fn hops_into(grid: CoarseGrid, site: u32, to: u32) -> impl Iterator<I
     })
 }
 
+/// The patches of D to one parity, in order.
+pub(super) fn hops_onto(grid: CoarseGrid, parity: usize) -> impl Iterator<Item = Hop> {
+    let rows = grid.sites(parity).flat_map(|site| CHIRALITIES.map(|to| (site, to)));
+    rows.flat_map(move |(site, to)| hops_into(grid, site, to))
+}
+
+/// Zeros for those patches.
+pub(super) fn hop_matrix(
+    lattice: &Lattice,
+    grid: CoarseGrid,
+    parity: usize,
+) -> Result<SparseMatrix> {
+    let columns = hops_onto(grid, parity).map(|hop| grid.segment(hop.neighbour, hop.from));
+    let matrix = SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)?;
+    Ok(matrix.with_ghosts(grid.segments(), Ghosts::of_vectors(lattice, grid, 1 - parity)?))
+}
+
 /// The number of the first patch of [`hops_into`].
 pub(super) fn first_hop(grid: CoarseGrid, site: u32, to: u32) -> u32 {
     grid.segment(site, to) * HOP_TERMS
@@ -114,19 +135,26 @@ fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
 impl Hop {
     /// This patch's part of `X⁻¹ hops` that goes through this chirality.
     fn term(self, grid: CoarseGrid, through: u32) -> Term {
-        let Self { site, row, direction, sense, ghost, neighbour, from } = self;
-        let inverse = Operand::patch(2 * row + through);
+        let link = self.link_to(grid, through);
+        Term { left: Operand::patch(2 * self.row + through), right: link.left, ..link }
+    }
+
+    /// This patch of the hops alone.
+    pub(super) fn link(self, grid: CoarseGrid) -> Term {
+        self.link_to(grid, self.row % 2)
+    }
+
+    fn link_to(self, grid: CoarseGrid, through: u32) -> Term {
+        let Self { site, direction, sense, ghost, neighbour, from, .. } = self;
         let direction = direction as u32;
         match sense {
-            Sense::Forward => {
-                product(inverse, Operand::patch(link_patch(site, direction, through, from)))
-            }
+            Sense::Forward => alone(Operand::patch(link_patch(site, direction, through, from))),
             Sense::Backward => {
                 let link = Operand::adjoint(match ghost {
                     Some(ghost) => ghost_link_patch(grid, ghost, from, through),
                     None => link_patch(neighbour, direction, from, through),
                 });
-                Term { weight: sign(through, from), ..product(inverse, link) }
+                Term { weight: sign(through, from), ..alone(link) }
             }
         }
     }
@@ -134,18 +162,10 @@ impl Hop {
 
 impl CoarseOperator {
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
-        let hops = |parity| {
-            let rows = grid.sites(parity).flat_map(|site| CHIRALITIES.map(|to| (site, to)));
-            rows.flat_map(move |(site, to)| hops_into(grid, site, to))
-        };
-        let matrix = |parity| -> Result<_> {
-            let columns = hops(parity).map(|hop| grid.segment(hop.neighbour, hop.from));
-            let matrix = SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)?;
-            Ok(matrix.with_ghosts(grid.segments(), Ghosts::of_vectors(lattice, grid, 1 - parity)?))
-        };
+        let matrix = |parity| hop_matrix(lattice, grid, parity);
         let plan = |parity| {
             let terms = |hop: Hop| CHIRALITIES.map(|through| hop.term(grid, through));
-            Plan::in_order(lattice, hops(parity).map(terms))
+            Plan::in_order(lattice, hops_onto(grid, parity).map(terms))
         };
         let untwisted = grid.all_sites().flat_map(|site| {
             quadrants().map(|(to, from)| {
@@ -171,6 +191,7 @@ impl CoarseOperator {
             diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
             inverse: DenseInverses::new(lattice, 2, grid.volume())?,
             hops: [matrix(0)?, matrix(1)?],
+            doublet: None,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
                 gamma: Plan::new(lattice, gamma)?,
@@ -187,11 +208,26 @@ impl CoarseOperator {
         self.ghost_links.as_ref().map_or(Ok(()), |ghosts| ghosts.append_to(&mut self.links, own))
     }
 
+    /// X at a = 0 on both parities, in `f32`.
+    fn untwisted_diagonal(&self) -> Result<Patches> {
+        let mut diagonal = self.inverse.zeros()?;
+        diagonal.assign(&self.plans.untwisted, &self.links, &self.links)?;
+        Ok(diagonal)
+    }
+
+    pub(super) fn make_doublet(&self, term: FlavourTerm) -> Result<CoarseDoublet> {
+        CoarseDoublet::new(&self.lattice, self.grid, &self.links, &self.untwisted_diagonal()?, term)
+    }
+
+    /// The doublet's operator, if that is the one for fields of `space`.
+    pub(super) fn doublet_for(&mut self, space: Space<'_>) -> Option<&mut CoarseDoublet> {
+        self.doublet.as_mut().filter(|_| space.flavours > 1)
+    }
+
     /// Makes X, its inverse and D from the links.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         let links = &self.links;
-        let mut diagonal = self.inverse.zeros()?;
-        diagonal.assign(&self.plans.untwisted, links, links)?;
+        let mut diagonal = self.untwisted_diagonal()?;
         diagonal.add(Complex::new(0.0, a), &self.plans.gamma, links, links)?;
         self.diagonal.patches.copy_from(&diagonal)?;
         self.inverse.invert(&mut diagonal)?;
@@ -202,22 +238,28 @@ impl CoarseOperator {
     }
 
     /// `y = X⁻¹ c`, on both parities.
-    pub(super) fn invert_diagonal(&self, c: View<'_>, y: &mut ViewMut<'_>) -> Result<()> {
+    pub(super) fn invert_diagonal(&mut self, c: View<'_>, y: &mut ViewMut<'_>) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(c.space()) {
+            return doublet.invert_diagonal(c, y);
+        }
         self.inverse.matrix.apply(c, y)
     }
 
     /// D from one parity to the other, within a sum.
     pub(super) fn hop(
-        &self,
+        &mut self,
         weights: Weights<'_>,
         input: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(input.space()) {
+            return doublet.hop(weights, input, output);
+        }
         self.hops[output.space().parity()? as usize].combine(weights, input, output)
     }
 
     pub(super) fn free_scratch(&mut self) {
-        self.between = Workspace::default();
+        (self.between, self.doublet) = Default::default();
     }
 
     /// First each matrix times P on the site that it reads, and then `P†` times those, added up for
@@ -265,14 +307,12 @@ impl Level for CoarseOperator {
         x: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(x.space()) {
+            return doublet.step(step, input, x, output);
+        }
         let mut between = self.between.reserve(x.space().opposite())?;
         self.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
-        let x = (step.x != 0.0).then_some((step.x.into(), x));
-        self.hops[0].combine(
-            Weights { own: step.hops.into(), x, output: step.old.into() },
-            between.view(),
-            output,
-        )
+        self.hops[0].combine(Weights::of_step(step, x), between.view(), output)
     }
 
     fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>> {
@@ -280,6 +320,9 @@ impl Level for CoarseOperator {
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(r.space()) {
+            return doublet.multiply(r, segments);
+        }
         self.diagonal.apply(r, segments)
     }
 

@@ -12,6 +12,7 @@ mod aggregation;
 mod coarsest;
 mod cycle;
 mod distribution;
+mod doublet;
 pub(crate) mod fine;
 pub(crate) mod fine_cycle;
 mod footprint;

@@ -12,7 +12,7 @@ use crate::{
     device::tuning::knob,
     field::{
         tiled::{Field, Workspace},
-        view::ViewMut,
+        view::{Space, ViewMut},
     },
     krylov::gcr::{Gcr, GcrMemory, Goal},
     multigrid::{
@@ -169,7 +169,7 @@ impl Coarsening {
         for first in (0..TEST_VECTORS).step_by(COARSE_BATCH) {
             let mut vectors = test_vectors.sources(first..first + COARSE_BATCH)?;
             let solutions =
-                self.coarse.solve(Some(goal), COARSE_BATCH, |c| c.set(vectors.view()))?;
+                self.coarse.solve(Some(goal), vectors.space(), |c| c.set(vectors.view()))?;
             vectors.set(solutions)?;
         }
         self.build(above, a, &mut |own, above, range, vectors| {
@@ -226,16 +226,28 @@ impl Coarsening {
         let lattice = self.lattice.clone();
         let relaxation = knob("RD", 4.0) as usize;
         let degree = self.effort.degree.max(relaxation);
-        let mut field = Field::zeros(above.space(&lattice).batch(degree + 1))?;
-        let mut vectors = field.view_mut();
+        let space = above.space(&lattice);
+        let (powers, noise_norm) = self.powers_of_residual(above, space, degree)?;
+        (self.smoother, self.relaxation) = (powers.fit(self.effort.degree), powers.fit(relaxation));
+        Ok(self.smoother.reduction * powers.first_norm / noise_norm)
+    }
+
+    /// The powers of the residual that the coarse correction of noise in `space` leaves, and the norm of
+    /// that noise.
+    pub(super) fn powers_of_residual(
+        &mut self,
+        above: &mut dyn Level,
+        space: Space<'_>,
+        degree: usize,
+    ) -> Result<(Powers, f64)> {
+        let mut field = Field::zeros(space.batch(degree + 1))?;
+        let mut vectors = field.view_mut().with_flavours(space.flavours)?;
         let [mut r, mut others] = vectors.split_sources(1)?;
         let mut z = others.source(0)?;
-        above.set_noise(FIT_SEED, &mut r)?;
+        above.set_noise(FIT_SEED, &mut r.spinors())?;
         let noise_norm = above.real_overlaps(r.view(), 0)?[0].sqrt();
         self.coarse_correction(above, r.view(), &mut z)?;
         subtract_image(above, z.view(), &mut r)?;
-        let powers = Powers::measure(above, &mut vectors)?;
-        (self.smoother, self.relaxation) = (powers.fit(self.effort.degree), powers.fit(relaxation));
-        Ok(self.smoother.reduction * powers.first_norm / noise_norm)
+        Ok((Powers::measure(above, &mut vectors)?, noise_norm))
     }
 }

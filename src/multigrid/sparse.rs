@@ -19,7 +19,7 @@ use crate::{
     device::{buffer::Buffer, launch::Call},
     field::view::{Content, Space, View, ViewMut},
     lattice::handle::Lattice,
-    multigrid::{ghosts::Ghosts, patches::Patches},
+    multigrid::{ghosts::Ghosts, level::Step, patches::Patches},
 };
 
 /// The column of a patch that only fills up its row.
@@ -64,6 +64,12 @@ impl<'a> Weights<'a> {
 
     /// `output = -W input`.
     pub(super) const NEGATIVE: Self = Self { own: Complex::new(-1.0, 0.0), ..Self::PRODUCT };
+
+    /// The weights of a step's last product.
+    pub(super) fn of_step(step: Step, x: View<'a>) -> Self {
+        let x = (step.x != 0.0).then_some((step.x.into(), x));
+        Self { own: step.hops.into(), x, output: step.old.into() }
+    }
 
     /// These weights, and `x` added.
     pub(super) fn plus(self, x: View<'a>) -> Self {
@@ -200,12 +206,17 @@ unsafe fn launch(lattice: &Lattice, applied: Applied, args: ApplyArgs) -> Result
     unsafe { Call::in_teams(kernel, teams, args)?.run(lattice.device()) }
 }
 
-/// The `tiles` of a field of `space` for a kernel that reaches `count` segments of each source.
+/// The `tiles` of a field of `space` for a kernel that reaches `count` segments of each source. A
+/// doublet must be on one parity, and has those of one flavour and then of the other.
 pub(super) fn segments(space: Space<'_>, tiles: Tiles, count: u32) -> Result<Segments> {
     let Content::Segments(per_parity) = space.content else {
         return Err(Error::Unsupported("spinors in place of a multigrid's vectors"));
     };
-    let found = per_parity as usize * space.shape.sites.parities().len();
+    let runs = match space.flavours {
+        1 => space.shape.sites.parities().len(),
+        flavours => space.parity().map(|_| flavours)?,
+    };
+    let found = per_parity as usize * runs;
     if found < count as usize {
         return Err(Error::WrongLength { expected: count as usize, found });
     }

@@ -2,7 +2,7 @@
 
 use twisted_clover_kernels::{
     launch::Kernel,
-    layout::{halo::Halo, tiles::Tiles},
+    layout::{halo::Halo, per_source::PerSource, tiles::Tiles},
     smoother::{
         stencil::SmootherArgs,
         table,
@@ -26,6 +26,7 @@ use crate::{
     },
     operator::{
         halo::{StencilArguments, run_stencil},
+        mixing::SmootherMixings,
         schur::Schur,
     },
 };
@@ -42,18 +43,21 @@ pub(crate) struct HalfTerms {
     version: Option<Version>,
     /// The magnitudes of the twists of `inverse`, by parity.
     twists: Option<[f64; 2]>,
+    /// Made for the first doublet, whose `inverse` is that of C.
+    mixings: Option<SmootherMixings>,
 }
 
 impl HalfTerms {
     /// The terms in `slot`, made again as far as they are not those of `even`, which is in `f32`. They
-    /// are rough unless that would cost too much accuracy, or `is_precise`.
+    /// are rough unless that would cost too much accuracy, or `is_precise` for one flavour.
     pub(crate) fn of<'a>(
         slot: &'a mut Option<Self>,
         even: Schur<'a>,
         is_precise: bool,
     ) -> Result<HalfSchur<'a>> {
         let links = &even.stencil.terms.links;
-        let can_be_rough = !is_precise && links.form() == LinkForm::TwoRows;
+        let is_doublet = even.stencil.terms.flavours() > 1;
+        let can_be_rough = (is_doublet || !is_precise) && links.form() == LinkForm::TwoRows;
         let form = if can_be_rough { SmootherForm::Rough } else { SmootherForm::Precise };
         // Terms that are precise for a twist at which rough ones failed do not decide for another.
         let made_for = (Some(links.version()), Some(twists_of(even)));
@@ -66,6 +70,9 @@ impl HalfTerms {
             terms = Self::new(even, SmootherForm::Precise)?;
             terms.follow(even)?;
         }
+        if is_doublet && terms.mixings.is_none() {
+            terms.mixings = Some(SmootherMixings::zeros(links.lattice())?);
+        }
         Ok(HalfSchur { terms: slot.insert(terms), even })
     }
 
@@ -77,7 +84,7 @@ impl HalfTerms {
             let links = Field::unfilled(lattice, Storage::Half2, shape, sites, form.link_bytes())?;
             let inverse =
                 Field::unfilled(lattice, Storage::Half2, shape, sites, form.inverse_bytes())?;
-            Ok(Self { form, links, inverse, version: None, twists: None })
+            Ok(Self { form, links, inverse, version: None, twists: None, mixings: None })
         }
     }
 
@@ -113,8 +120,13 @@ fn twists_of(even: Schur<'_>) -> [f64; 2] {
     Parity::BOTH.map(|parity| twist_on(even, parity).abs())
 }
 
+/// The twist in the stored inverse. A doublet has its own in its mixings.
 fn twist_on(even: Schur<'_>, parity: Parity) -> f64 {
-    if parity == Parity::Even { even.outer().a } else { even.stencil.a }
+    match parity {
+        _ if even.stencil.terms.flavours() > 1 => 0.0,
+        Parity::Even => even.outer().a,
+        Parity::Odd => even.stencil.a,
+    }
 }
 
 /// `D = kappa T⁻¹ H` to either parity, so that `Ŝ = 1 - D D`.
@@ -153,7 +165,18 @@ impl StencilArguments for SmootherArgs {
     }
 }
 
-impl HalfSchur<'_> {
+impl<'a> HalfSchur<'a> {
+    /// The mixings of a doublet, unless its terms cannot be rough: only those have a stencil for it.
+    pub(crate) fn mixings(self) -> Option<&'a SmootherMixings> {
+        let is_doublet = self.even.stencil.terms.flavours() > 1;
+        self.terms.mixings.as_ref().filter(|_| is_doublet && self.terms.form == SmootherForm::Rough)
+    }
+
+    /// The twist of the even sites, without a doublet's.
+    pub(crate) fn even_twist(self) -> f64 {
+        twist_on(self.even, Parity::Even)
+    }
+
     /// `output = sum`.
     pub(crate) fn set(self, sum: HalfSum<'_>, output: &mut ViewMut<'_>) -> Result<()> {
         let args = self.args(sum, output.view())?;
@@ -168,7 +191,8 @@ impl HalfSchur<'_> {
         factor: f64,
         widened: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let widened = widened.tiles_in("widened", old.space().stored_as(Storage::F32))?;
+        let widened =
+            widened.spinors().tiles_in("widened", old.space().spinors().stored_as(Storage::F32))?;
         self.launch(
             SmootherArgs { widened, widening: factor as f32, ..self.args(sum, old)? },
             sum.writer,
@@ -178,16 +202,20 @@ impl HalfSchur<'_> {
 
     fn args(self, sum: HalfSum<'_>, output: View<'_>) -> Result<SmootherArgs> {
         let terms = self.even.stencil.terms;
+        let (input, output) = (sum.input.spinors(), output.spinors());
         let space = Space::new(terms.lattice(), Storage::Half2, output.space().shape);
+        let (parity, sources) = (space.parity()?, terms.sources(space)?.shape.sources);
+        let mixings = self.mixings().map(|it| it.inverses[parity as usize].covering(sources));
         Ok(SmootherArgs {
             geometry: *terms.lattice().geometry(),
             links: self.terms.links.view().tiles(),
             inverse: self.terms.inverse.view().tiles(),
-            twist_sign: twist_on(self.even, space.parity()?).signum() as f32,
+            twist_sign: twist_on(self.even, parity).signum() as f32,
+            mixings: mixings.unwrap_or(Ok(PerSource::NONE))?,
             phases: terms.weights(1.0),
-            input: sum.input.tiles_in("input", space.opposite())?,
+            input: input.tiles_in("input", space.opposite())?,
             halo: Halo::NONE,
-            x: sum.x.map_or(Ok(Tiles::NONE), |(_, x)| x.tiles_in("x", space))?,
+            x: sum.x.map_or(Ok(Tiles::NONE), |(_, x)| x.spinors().tiles_in("x", space))?,
             output: output.tiles_in("output", space)?,
             widened: Tiles::NONE,
             members: space.shape.sources as u32,
@@ -202,12 +230,16 @@ impl HalfSchur<'_> {
     fn launch(self, args: SmootherArgs, writer: Writer, space: Space<'_>) -> Result<()> {
         type Table = fn(Phases, SmootherForm) -> Option<Kernel<SmootherArgs>>;
 
+        let space = space.spinors();
         let (form, sources) = (self.terms.form, space.shape.sources);
         let is_rough = form == SmootherForm::Rough;
         let is_unphased = is_rough && self.even.stencil.terms.boundary.is_real();
         let phases = if is_unphased { Phases::Unphased } else { Phases::Phased };
         let (interior, near_edges, group): (Table, Table, _) =
             match is_rough && tuning::pairs_pay(sources) {
+                _ if self.even.stencil.terms.flavours() > 1 => {
+                    (table::smoother_hop_doublets, table::halo_smoother_hop_doublets, 2)
+                }
                 true => (table::smoother_hop_pairs, table::halo_smoother_hop_pairs, 2),
                 false => (table::smoother_hop, table::halo_smoother_hop, 1),
             };

@@ -5,6 +5,7 @@ pub(crate) mod half;
 pub(crate) mod halo;
 pub(crate) mod launch;
 pub(crate) mod linear;
+pub(crate) mod mixing;
 pub(crate) mod normal;
 pub mod quda;
 pub(crate) mod schur;

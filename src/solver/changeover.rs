@@ -1,10 +1,6 @@
 //! What a multigrid would save, judged from CG's progress.
 
-use crate::{
-    base::report::SourceReport,
-    krylov::options::SolveOptions,
-    solver::{cost, request::System},
-};
+use crate::{base::report::SourceReport, krylov::options::SolveOptions, solver::cost};
 
 /// Fewer iterations say little about CG's rate.
 const MIN_ITERATIONS_FOR_RATE: u64 = 32;
@@ -19,9 +15,8 @@ pub(super) struct Changeover {
 }
 
 impl Changeover {
-    pub(super) fn new(system: System, sources: usize, options: &SolveOptions) -> Self {
-        let solves = if let System::Normal { .. } = system { 2.0 } else { 1.0 };
-        let multigrid_decade = solves * cost::MULTIGRID_DECADE;
+    /// The multigrid would take `multigrid_decade` for a factor of ten in one source.
+    pub(super) fn new(multigrid_decade: f64, sources: usize, options: &SolveOptions) -> Self {
         Self { options: *options, multigrid_decade, histories: vec![Vec::new(); sources] }
     }
 
@@ -50,9 +45,24 @@ impl Changeover {
 
     /// The saving on one source; none if that has ended or has only begun.
     fn saving_on(&self, history: &[SourceReport]) -> Option<f64> {
+        let Forecast { iterations, decades } = Forecast::new(history, &self.options)?;
+        Some(cost::CG_ITERATION * iterations - self.multigrid_decade * decades)
+    }
+}
+
+/// What CG has left to do on one source.
+pub(super) struct Forecast {
+    pub(super) iterations: f64,
+    /// The factors of ten in its residual.
+    pub(super) decades: f64,
+}
+
+impl Forecast {
+    /// From its reports so far; none if it has ended or has only begun.
+    pub(super) fn new(history: &[SourceReport], options: &SolveOptions) -> Option<Self> {
         let now = history.last().filter(|now| now.iterations >= MIN_ITERATIONS_FOR_RATE)?;
-        let unit = if self.options.is_absolute { history[0].residual } else { 1.0 };
-        let decades_left = (now.residual / self.options.tolerance.max(ROUNDING * unit)).log10();
+        let unit = if options.is_absolute { history[0].residual } else { 1.0 };
+        let decades_left = (now.residual / options.tolerance.max(ROUNDING * unit)).log10();
         if !(decades_left > 0.0 && decades_left.is_finite()) {
             return None;
         }
@@ -60,9 +70,8 @@ impl Changeover {
         let then = history.iter().rfind(|then| then.iterations <= now.iterations / 2)?;
         let decades_gained = (then.residual / now.residual).log10().max(f64::MIN_POSITIVE);
         let per_decade = (now.iterations - then.iterations) as f64 / decades_gained;
-        let allowed = self.options.max_iterations.saturating_sub(now.iterations) as f64;
-        let by_cg = cost::CG_ITERATION * (per_decade * decades_left).min(allowed);
-        Some(by_cg - self.multigrid_decade * decades_left)
+        let allowed = options.max_iterations.saturating_sub(now.iterations) as f64;
+        Some(Self { iterations: (per_decade * decades_left).min(allowed), decades: decades_left })
     }
 }
 
@@ -75,7 +84,7 @@ mod tests {
 
     fn changeover(sources: usize, tolerance: f64, max_iterations: u64) -> Changeover {
         let options = SolveOptions::new(tolerance).with_max_iterations(max_iterations);
-        Changeover::new(System::Dirac, sources, &options)
+        Changeover::new(cost::MULTIGRID_DECADE, sources, &options)
     }
 
     fn record(changeover: &mut Changeover, iterations: u64, residual: f64) {

@@ -17,7 +17,8 @@ use crate::{
     solver::{
         changeover::Changeover,
         context::{Context, History},
-        cost,
+        cost::{self, DoubletCosts},
+        doublet_choice::DoubletSolve,
         memory::SolverMemory,
         multigrid_state::MultigridState,
         outcome::Outcome,
@@ -33,7 +34,7 @@ fn twist(schur: Schur<'_>) -> f64 {
 }
 
 impl Context<'_> {
-    fn asked(&self, system: System, options: &SolveOptions) -> Solver {
+    pub(super) fn asked(&self, system: System, options: &SolveOptions) -> Solver {
         let chooses = system == System::Dirac || self.given.is_some();
         options.solver.unwrap_or(if chooses { Solver::Auto } else { Solver::Cg })
     }
@@ -55,9 +56,12 @@ impl Context<'_> {
     /// The method that a solve sets out with; `Auto` for CG that may change over.
     pub(super) fn plan(&self, system: System, schur: Schur<'_>, options: &SolveOptions) -> Solver {
         let is_known_to_pay = self.history.paying_twist.is_some_and(|it| twist(schur) <= it);
+        let is_heavy =
+            schur.extra_twist != 0.0 && twist(schur) * system.factors() >= 2.0 * cost::HEAVY_TWIST;
         match self.asked(system, options) {
+            Solver::Auto if self.terms.flavours() > 1 => Solver::Auto,
+            Solver::Auto if is_heavy => Solver::Cg,
             Solver::Auto if self.given.is_some() => Solver::Multigrid,
-            Solver::Auto if self.terms.flavours() > 1 => Solver::Cg,
             Solver::Auto if is_known_to_pay && self.history.obstacle.is_none() => Solver::Multigrid,
             asked => asked,
         }
@@ -73,15 +77,39 @@ impl Context<'_> {
     ) -> bool {
         self.plan(system, schur, options) == Solver::Auto
             && self.history.tried_twist != Some(twist(schur))
-            && self.obstacle().or(self.history.obstacle).is_none()
+            && self.given.is_none()
+            && self.history.obstacle.is_none()
+            && self.can_coarsen()
     }
 
-    /// Why there can be no multigrid for this operator.
-    fn obstacle(&self) -> Option<Fallback> {
-        if self.terms.flavours() > 1 {
-            return Some(Fallback::UnsupportedSystem);
+    fn can_coarsen(&self) -> bool {
+        !Hierarchy::extents(self.terms.lattice()).is_empty()
+    }
+
+    /// Why a solve with these options can have no multigrid.
+    pub(super) fn obstacle(
+        &mut self,
+        schur: Schur<'_>,
+        options: &SolveOptions,
+    ) -> Result<Option<Fallback>> {
+        let is_own_choice = self.given.is_none() && options.solver != Some(Solver::Multigrid);
+        if !self.can_coarsen() {
+            Ok(Some(Fallback::SmallLattice))
+        } else if is_own_choice && self.history.obstacle.is_some() {
+            Ok(self.history.obstacle)
+        } else if self.terms.flavours() > 1 {
+            self.doublet_obstacle(schur)
+        } else {
+            Ok(None)
         }
-        Hierarchy::extents(self.terms.lattice()).is_empty().then_some(Fallback::SmallLattice)
+    }
+
+    /// What a multigrid must save for its set-up to pay, in stencils on all flavours of a source.
+    pub(super) fn set_up_price(&self) -> f64 {
+        if self.given.is_some() || self.history.multigrid.is_some() {
+            return 0.0;
+        }
+        (cost::SET_UP - self.history.excess).max(0.0) / self.terms.flavours() as f64
     }
 
     /// Gives up the multigrid that `Auto` has chosen, if it has, and says so.
@@ -109,14 +137,11 @@ impl Context<'_> {
         }
     }
 
-    fn by_multigrid(&mut self, problem: Problem<'_>, progress: Progress<'_>) -> Result<Outcome> {
-        if let fallback @ Some(_) = self.obstacle() {
-            let problem = Problem { options: problem.options.for_fallback(), ..problem };
-            return Ok(Outcome {
-                fallback,
-                ..systems::solve(problem, self.memory, None, progress)?
-            });
-        }
+    /// Lends `work` the multigrid, which it allocates unless there is one.
+    pub(super) fn with_multigrid(
+        &mut self,
+        work: impl FnOnce(&mut SolverMemory, Option<&mut MultigridState>) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
         let mut allocation_time = Duration::ZERO;
         if multigrid.is_none() {
@@ -126,14 +151,34 @@ impl Context<'_> {
             *multigrid = MultigridState::new(self.terms, &mut self.memory.methods.sloppy)?;
             allocation_time = stopwatch.elapsed();
         }
-        let options = problem.options;
-        let mut outcome = systems::solve(problem, self.memory, multigrid.as_mut(), progress)?;
+        let mut outcome = work(self.memory, multigrid.as_mut())?;
         outcome.rebuilds.setup_time += allocation_time;
-        // Otherwise each later solve would pay for the same remedies.
-        if outcome.fallback == Some(Fallback::Stagnation) && outcome.rebuilds.refreshes > 0 {
-            self.give_up_multigrid(&options, Fallback::Stagnation);
-        }
         Ok(outcome)
+    }
+
+    fn by_multigrid(
+        &mut self,
+        mut problem: Problem<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Outcome> {
+        let options = problem.options;
+        let obstacle = self.obstacle(problem.schur, &options)?;
+        if obstacle.is_none()
+            && let Some(outcome) = self.with_multigrid_if_it_fits(|memory, multigrid| {
+                systems::solve(problem.reborrow(), memory, multigrid, progress)
+            })?
+        {
+            // Otherwise each later solve would pay for the same remedies. A doublet's failure says
+            // nothing of one flavour, and the multigrid remembers it.
+            let has_failed = outcome.fallback == Some(Fallback::Stagnation);
+            if has_failed && outcome.rebuilds.refreshes > 0 && self.terms.flavours() == 1 {
+                self.give_up_multigrid(&options, Fallback::Stagnation);
+            }
+            return Ok(outcome);
+        }
+        let problem = Problem { options: options.for_fallback(), ..problem };
+        let fallback = obstacle.or(Some(Fallback::LackOfMemory));
+        Ok(Outcome { fallback, ..systems::solve(problem, self.memory, None, progress)? })
     }
 
     fn by_the_cheaper(
@@ -141,13 +186,22 @@ impl Context<'_> {
         mut problem: Problem<'_>,
         progress: Progress<'_>,
     ) -> Result<Outcome> {
-        let obstacle = self.obstacle().or(self.history.obstacle);
-        let price = match self.history.multigrid {
-            Some(_) => 0.0,
-            None => (cost::SET_UP - self.history.excess).max(0.0),
-        };
+        let Problem { system, schur, shift, options, .. } = problem;
+        let doublet = DoubletSolve::new(system, schur, &[shift.into()], &options);
+        if doublet.as_ref().is_some_and(|it| self.history.paying_doublets.low_shifts(it).is_some())
+        {
+            return self.by_multigrid(problem, progress);
+        }
+        let obstacle = self.obstacle(schur, &options)?;
         let sources = problem.sources();
-        let mut changeover = Changeover::new(problem.system, sources.len(), &problem.options);
+        let (mut price, mut decade) = (self.set_up_price(), cost::MULTIGRID_DECADE);
+        if doublet.is_some() {
+            let costs = DoubletCosts::new(self.terms.lattice());
+            let doublets = sources.len() + self.waiting;
+            price += costs.inversion;
+            decade = costs.decade(doublets) / doublets as f64;
+        }
+        let mut changeover = Changeover::new(system.factors() * decade, sources.len(), &options);
         let mut pays = false;
         let mut outcome = systems::solve(problem.reborrow(), self.memory, None, &mut |now| {
             changeover.record(now);
@@ -159,15 +213,18 @@ impl Context<'_> {
                 ControlFlow::Continue(())
             }
         })?;
-        self.history.excess += changeover.excess();
-        self.history.tried_twist = Some(twist(problem.schur));
+        self.history.excess += changeover.excess() * self.terms.flavours() as f64;
+        self.history.tried_twist = Some(twist(schur));
         if !pays || obstacle.is_some() {
             return Ok(Outcome { fallback: obstacle.filter(|_| pays), ..outcome });
         }
 
-        self.history.paying_twist = self.history.tried_twist;
+        match doublet {
+            Some(doublet) => self.history.paying_doublets.note(doublet, vec![0]),
+            None => self.history.paying_twist = self.history.tried_twist,
+        }
         if outcome.cause().is_some() {
-            problem.options = outcome.remaining(sources.clone(), problem.options);
+            problem.options = outcome.remaining(sources.clone(), options);
             problem.options.use_initial_guess = true;
             outcome
                 .run_stage(sources, progress, |progress| self.by_multigrid(problem, progress))?;

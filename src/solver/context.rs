@@ -5,7 +5,9 @@ use crate::{
     dirac::handle::Dirac,
     field::links::Version,
     operator::terms::DiracTerms,
-    solver::{memory::SolverMemory, multigrid_state::MultigridState},
+    solver::{
+        doublet_choice::PayingDoublets, memory::SolverMemory, multigrid_state::MultigridState,
+    },
 };
 
 /// What a [`Dirac`] keeps for its solves.
@@ -28,6 +30,7 @@ pub(super) struct History {
     pub(super) tried_twist: Option<f64>,
     /// The largest size of the twist at which the multigrid has been found to pay.
     pub(super) paying_twist: Option<f64>,
+    pub(super) paying_doublets: PayingDoublets,
     /// Why they have given the multigrid up, on these links.
     pub(super) obstacle: Option<Fallback>,
 }

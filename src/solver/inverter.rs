@@ -67,7 +67,8 @@ impl<'a> Inverter<'a> {
         Self { dirac, options: *options, multigrid: None, monitor }
     }
 
-    /// Uses this multigrid, if there is one, unless the options name CG.
+    /// Uses this multigrid, if there is one, unless the options name CG, or name no method and CG is the
+    /// cheaper for a heavy rho or a doublet.
     #[must_use]
     pub fn with_multigrid(self, multigrid: impl Into<Option<&'a mut Multigrid>>) -> Self {
         Self { multigrid: multigrid.into(), ..self }

@@ -15,6 +15,8 @@ pub(super) struct SolverMemory {
     pub(super) equation: EquationMemory,
     pub(super) methods: MethodMemory,
     pub(super) shifts: ShiftMemory,
+    /// The solutions of a batch of shifts, side by side.
+    pub(super) low_shifts: Workspace,
     /// A residual and its correction, for the time slices of one source.
     pub(super) slices: [Workspace; 2],
     /// The largest of the `Batches` that this memory has served.

@@ -7,7 +7,6 @@ use twisted_clover_site::Extents;
 use crate::{
     base::{error::Result, sites::Sites},
     dirac::handle::Dirac,
-    field::clover_term::FlavourEigenvalue,
     lattice::{
         arguments::{Arguments, Identity},
         handle::Lattice,
@@ -112,9 +111,12 @@ impl Multigrid {
             .compare()?;
         self.lattice.check_same(dirac.lattice())?;
         let Context { terms, memory, .. } = Context::new(dirac, None);
-        terms.clover.check_regular(FlavourEigenvalue::Twist(terms.a), Sites::All)?;
+        terms.check_regular(Sites::All)?;
         let operator = memory.methods.sloppy.fine_operator(Schur::new(terms), Sites::Even)?;
         let Some((state, operator)) = self.state.as_mut().zip(operator) else { return Ok(()) };
+        if !state.holds(operator)? {
+            return Ok(());
+        }
         let mut should_stop = |done| self.lattice.ranks().any(progress(done).is_break());
         state.rebuild(rebuild, terms, operator, &mut should_stop).map(drop)
     }

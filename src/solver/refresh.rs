@@ -1,7 +1,7 @@
 //! When a multigrid that has aged is worth rebuilding: once the iterations lost to its age have cost as
 //! much as that does.
 
-use crate::solver::cost;
+use crate::{operator::mixing::FlavourTerm, solver::cost};
 
 /// A refresh has failed if it leaves this many times the iterations that the last set-up gave.
 const FAILED_REFRESH: f64 = 1.2;
@@ -12,6 +12,18 @@ const MIN_DECADES_FOR_RATE: f64 = 3.0;
 pub(super) enum Rebuild {
     Refresh,
     SetUp,
+}
+
+/// The most kinds of heavy solve whose rates are kept.
+const KEPT_RATES: usize = 64;
+
+/// A solve whose rate differs from the light quark's, on the same levels.
+#[derive(PartialEq)]
+pub(super) enum HeavyQuark {
+    /// With this `2 kappa rho`.
+    Hasenbusch(f64),
+    /// With these flavour twists.
+    Doublet(FlavourTerm, Vec<f64>),
 }
 
 /// A rate is the iterations for a factor of ten, in the first solve on the links of a rebuild that gains
@@ -25,12 +37,23 @@ pub(super) struct RefreshPolicy {
     lost_to_motion: f64,
     /// The iterations that failed refreshes have cost, since the last set-up.
     lost_to_refreshes: f64,
+    heavy_rates: Vec<HeavyRate>,
+}
+
+/// The first rate of a heavy quark since the last rebuild, on whichever links.
+struct HeavyRate {
+    quark: HeavyQuark,
+    rate: f64,
+    /// Its iterations beyond that rate. Those under it make up for them, so that noise adds little.
+    lost: f64,
 }
 
 impl RefreshPolicy {
     pub(super) fn note_rebuild(&mut self, rebuild: Rebuild) {
         match rebuild {
-            Rebuild::Refresh => *self = Self { fresh_rate: None, lost_to_motion: 0.0, ..*self },
+            Rebuild::Refresh => {
+                (self.fresh_rate, self.lost_to_motion, self.heavy_rates) = Default::default();
+            }
             Rebuild::SetUp => *self = Self::default(),
         }
     }
@@ -54,12 +77,32 @@ impl RefreshPolicy {
         }
     }
 
+    pub(super) fn note_heavy_solve(
+        &mut self,
+        quark: HeavyQuark,
+        steps: f64,
+        decades: f64,
+        have_links_moved: bool,
+    ) {
+        let rates = &mut self.heavy_rates;
+        match rates.iter().position(|it| it.quark == quark) {
+            Some(place) if have_links_moved => {
+                let known = &mut rates[place];
+                known.lost = (known.lost + steps - known.rate * decades).max(0.0);
+            }
+            None if decades >= MIN_DECADES_FOR_RATE && rates.len() < KEPT_RATES => {
+                rates.push(HeavyRate { quark, rate: steps / decades, lost: 0.0 });
+            }
+            _ => {}
+        }
+    }
+
     pub(super) fn due(&self) -> Option<Rebuild> {
+        let lost = self.lost_to_motion + self.heavy_rates.iter().map(|it| it.lost).sum::<f64>();
         if self.lost_to_refreshes * cost::MULTIGRID_ITERATION > cost::SET_UP {
             Some(Rebuild::SetUp)
         } else {
-            (self.lost_to_motion * cost::MULTIGRID_ITERATION > cost::REFRESH)
-                .then_some(Rebuild::Refresh)
+            (lost * cost::MULTIGRID_ITERATION > cost::REFRESH).then_some(Rebuild::Refresh)
         }
     }
 }

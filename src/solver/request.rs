@@ -48,6 +48,11 @@ impl System {
         }
     }
 
+    /// The solves with S or `S†` that a multigrid makes of it.
+    pub(super) fn factors(self) -> f64 {
+        if let Self::Normal { .. } = self { 2.0 } else { 1.0 }
+    }
+
     /// S with its rho.
     pub(super) fn schur(self, terms: &DiracTerms) -> Result<Schur<'_>> {
         Ok(Schur { extra_twist: terms.extra_twist(self.rho())?, ..Schur::new(terms) })
@@ -68,6 +73,13 @@ impl Shift {
     /// A shift with a tolerance of its own.
     pub const fn with_tolerance(value: f64, tolerance: f64) -> Self {
         Self { value, tolerance: Some(tolerance) }
+    }
+
+    /// The places of `shifts`, from the smallest up.
+    pub(super) fn ascending(shifts: &[Self]) -> Vec<usize> {
+        let mut places = Vec::from_iter(0..shifts.len());
+        places.sort_by(|&i, &j| shifts[i].value.total_cmp(&shifts[j].value));
+        places
     }
 
     pub(super) fn options(self, common: &SolveOptions) -> SolveOptions {

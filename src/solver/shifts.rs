@@ -1,4 +1,7 @@
-//! Solving `(S† S + shift) x = b` for many shifts at once.
+//! Solving `(S† S + shift) x = b` for many shifts at once: by multi-shift CG, but for a doublet's low
+//! shifts, which go through the multigrid as one batch.
+
+use std::ops::ControlFlow;
 
 use crate::{
     base::{
@@ -8,14 +11,16 @@ use crate::{
     krylov::{
         cg::{
             driver::Cg,
-            shifts::{LargerShift, LargerShifts},
+            shifts::{LargerShift, LargerShifts, ShiftProgress},
         },
         equation::Progress,
         solution::Outer,
     },
-    operator::{normal::NormalMatrix, schur::SchurForm},
+    operator::{mixing::MAX_DOUBLETS, normal::NormalMatrix, schur::SchurForm},
     solver::{
         context::Context,
+        cost::DoubletCosts,
+        doublet_choice::DoubletSolve,
         equations::{
             EquationMemory,
             parity::{Form, ParityEquation},
@@ -23,69 +28,272 @@ use crate::{
         memory::MethodMemory,
         outcome::Outcome,
         request::{Problem, Shift},
+        shift_changeover::ShiftChangeover,
         slice_bounds::has_empty_slice,
         sloppy::CgOperators,
+        systems,
     },
 };
+
+/// A solve of many shifts. A shift is known by its place, and its sources lie together in x.
+struct ShiftedSolve<'a> {
+    problem: Problem<'a>,
+    shifts: &'a [Shift],
+    outcome: Outcome,
+    /// The method that each shift must still go through by itself, if any.
+    last_stages: Vec<Option<Solver>>,
+    /// The method that the caller has asked for, unless that has turned out to be impossible.
+    method: Solver,
+    has_used_multigrid: bool,
+}
 
 impl Context<'_> {
     /// The x of `problem` has all sources of the first shift, then of the next.
     pub(super) fn solve_shifts(
         &mut self,
-        mut problem: Problem<'_>,
+        problem: Problem<'_>,
         shifts: &[Shift],
         progress: Progress<'_>,
     ) -> Result<Outcome> {
         let Problem { system, schur, options, .. } = problem;
-        let sources = problem.sources().len();
-        let mut outcome = Outcome::unsolved(sources * shifts.len());
-        let smallest =
-            (0..shifts.len()).min_by(|&i, &j| shifts[i].value.total_cmp(&shifts[j].value));
-        let leader = smallest.filter(|_| shifts.len() > 1 && !options.use_initial_guess);
-        let mut is_leader_done = true;
-        if let Some(leader) = leader {
-            for source in 0..sources {
-                let place = leader * sources + source;
-                outcome.run_stage([place], progress, |progress| {
-                    self.lead(problem.reborrow(), source, shifts, leader, progress)
-                })?;
-                let has_slices_to_check = options.slice_tolerance.is_some()
-                    || has_empty_slice(self.terms, problem.b.source(source)?)?;
-                is_leader_done &= outcome.endings[place].cause.is_some() || !has_slices_to_check;
+        let method = self.asked_for_shifts(system, &options);
+        let share_iterations = shifts.len() > 1 && !options.use_initial_guess;
+        let mut solve = ShiftedSolve {
+            outcome: Outcome::unsolved(problem.sources().len() * shifts.len()),
+            last_stages: vec![(!share_iterations).then_some(method); shifts.len()],
+            has_used_multigrid: false,
+            problem,
+            shifts,
+            method,
+        };
+        if share_iterations {
+            for source in solve.problem.sources() {
+                solve.solve_together(self, source, progress)?;
             }
         }
+        solve.solve_apart(self, share_iterations || options.use_initial_guess, progress)?;
 
-        let has_guess = options.use_initial_guess || leader.is_some();
-        for (k, shift) in shifts.iter().enumerate() {
-            if leader == Some(k) && is_leader_done {
+        let mut outcome = solve.outcome;
+        if solve.has_used_multigrid {
+            outcome.solver = Solver::Multigrid;
+        }
+        if self.terms.flavours() == 1 && self.plan(system, schur, &options) == Solver::Multigrid {
+            outcome.fallback = Some(Fallback::UnsupportedSystem);
+        }
+        Ok(outcome)
+    }
+}
+
+impl ShiftedSolve<'_> {
+    /// The place in x and in the outcome of one source of a shift.
+    fn place(&self, shift: usize, source: usize) -> usize {
+        shift * self.problem.sources().len() + source
+    }
+
+    /// Takes all shifts of one source as far as they get together.
+    fn solve_together(
+        &mut self,
+        context: &mut Context<'_>,
+        source: usize,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        let Problem { system, schur, options, .. } = self.problem;
+        let all = Shift::ascending(self.shifts);
+        if self.method != Solver::Cg
+            && let obstacle @ Some(_) = context.obstacle(schur, &options)?
+        {
+            self.outcome.fallback = obstacle.filter(|_| self.method == Solver::Multigrid);
+            self.method = Solver::Cg;
+        }
+        let doublet = DoubletSolve::new(system, schur, self.shifts, &options);
+        let Some(doublet) = doublet.filter(|_| self.method != Solver::Cg) else {
+            return self.by_cg(context, source, &all, None, progress).map(drop);
+        };
+
+        let largest = context.largest_shift();
+        let known = match self.method {
+            Solver::Auto => context.history.paying_doublets.low_shifts(&doublet),
+            _ => Some(all.iter().copied().filter(|&k| self.shifts[k].value <= largest).collect()),
+        };
+        if let Some(low) = known {
+            let high: Vec<_> = all.into_iter().filter(|k| !low.contains(k)).collect();
+            self.by_cg(context, source, &high, None, progress)?;
+            return self.by_multigrid(context, source, &low, false, progress);
+        }
+        let costs = DoubletCosts::new(context.terms.lattice());
+        let sources_left = self.problem.sources().len() - source + context.waiting;
+        let price = context.set_up_price() / sources_left as f64;
+        let changeover = ShiftChangeover::new(costs, price, self.shifts, largest, &options);
+        let Some(low) = self.by_cg(context, source, &all, Some(changeover), progress)? else {
+            return Ok(());
+        };
+        context.history.paying_doublets.note(doublet, low.clone());
+        self.by_multigrid(context, source, &low, true, progress)
+    }
+
+    /// Multi-shift CG on these shifts, which ascend. Gives those that it has left to the multigrid.
+    fn by_cg(
+        &mut self,
+        context: &mut Context<'_>,
+        source: usize,
+        members: &[usize],
+        mut changeover: Option<ShiftChangeover>,
+        progress: Progress<'_>,
+    ) -> Result<Option<Vec<usize>>> {
+        let Some((&leader, followers)) = members.split_first() else { return Ok(None) };
+        let place = self.place(leader, source);
+        let Self { problem, shifts, outcome, .. } = self;
+        let mut low = None;
+        outcome.run_stage([place], progress, |progress| {
+            context.lead(problem.reborrow(), source, shifts, members, &mut |now, larger| {
+                if let Some(changeover) = changeover.as_mut().filter(|_| low.is_none()) {
+                    changeover.record(now, larger);
+                    low = changeover.low_shifts();
+                }
+                progress(now)?;
+                if low.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+        })?;
+        let is_low = |shift: &usize| low.as_ref().is_some_and(|low| low.contains(shift));
+        let check = if self.method == Solver::Cg { Solver::Cg } else { Solver::Auto };
+        let unmeasured = if low.is_some() { members } else { followers };
+        for &shift in unmeasured.iter().filter(|shift| !is_low(shift)) {
+            self.last_stages[shift].get_or_insert(check);
+        }
+        if low.is_none() {
+            self.note_ending(context, leader, source, check)?;
+        }
+        Ok(low)
+    }
+
+    /// The multigrid on these shifts, as many at a time as fit. CG gets those that it fails on.
+    fn by_multigrid(
+        &mut self,
+        context: &mut Context<'_>,
+        source: usize,
+        low: &[usize],
+        has_guess: bool,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        let (mut left, mut limit) = (low, MAX_DOUBLETS);
+        while !left.is_empty() {
+            let batch = &left[..left.len().div_ceil(left.len().div_ceil(limit))];
+            let fits = self.run_batch(context, source, batch, has_guess, progress)?;
+            if !fits && batch.len() > 1 {
+                limit = batch.len().div_ceil(2);
                 continue;
             }
-            let places = k * sources..(k + 1) * sources;
-            let options = outcome.remaining(places.clone(), shift.options(&options));
+            if !fits {
+                self.outcome.fallback = Some(Fallback::LackOfMemory);
+            }
+            if self.outcome.fallback.is_some() {
+                self.method = Solver::Cg;
+                self.problem.options = self.problem.options.for_fallback();
+                return self.by_cg(context, source, left, None, progress).map(drop);
+            }
+            self.has_used_multigrid = true;
+            for &shift in batch {
+                self.note_ending(context, shift, source, Solver::Multigrid)?;
+            }
+            left = &left[batch.len()..];
+        }
+        Ok(())
+    }
+
+    /// Says whether the batch has fitted into the memory.
+    fn run_batch(
+        &mut self,
+        context: &mut Context<'_>,
+        source: usize,
+        batch: &[usize],
+        has_guess: bool,
+        progress: Progress<'_>,
+    ) -> Result<bool> {
+        let places: Vec<_> = batch.iter().map(|&shift| self.place(shift, source)).collect();
+        let shifts: Vec<_> = batch.iter().map(|&shift| self.shifts[shift]).collect();
+        let Self { problem, outcome, .. } = self;
+        let options = outcome.remaining(places.iter().copied(), problem.options);
+        let options = options.with_initial_guess(has_guess);
+        let b = problem.b.source(source)?.repeated(batch.len());
+        let mut fits = true;
+        outcome.run_stage(places.iter().copied(), progress, |progress| {
+            let solved = context.with_multigrid_if_it_fits(|memory, multigrid| {
+                let mut solutions = std::mem::take(&mut memory.low_shifts);
+                let mut x = solutions.reserve(b.space())?;
+                for (k, &place) in places.iter().enumerate().filter(|_| has_guess) {
+                    x.source(k)?.set(problem.x.view().source(place)?)?;
+                }
+                let own = Problem { b, x: x.reborrow(), options, ..*problem };
+                let outcome = systems::solve_shifts(own, &shifts, memory, multigrid, progress)?;
+                for (k, &place) in places.iter().enumerate() {
+                    problem.x.source(place)?.set(x.view().source(k)?)?;
+                }
+                memory.low_shifts = solutions;
+                Ok(outcome)
+            })?;
+            fits = solved.is_some();
+            Ok(solved.unwrap_or_else(|| Outcome::unsolved(places.len())))
+        })?;
+        Ok(fits)
+    }
+
+    /// A shift whose true residual is known needs another stage only for its time slices.
+    fn note_ending(
+        &mut self,
+        context: &Context<'_>,
+        shift: usize,
+        source: usize,
+        method: Solver,
+    ) -> Result<()> {
+        let has_slices_to_check = self.problem.options.slice_tolerance.is_some()
+            || has_empty_slice(context.terms, self.problem.b.source(source)?)?;
+        if has_slices_to_check && self.outcome.endings[self.place(shift, source)].cause.is_none() {
+            self.last_stages[shift] = Some(method);
+        }
+        Ok(())
+    }
+
+    /// Takes each shift that needs it to its tolerance, by itself.
+    fn solve_apart(
+        &mut self,
+        context: &mut Context<'_>,
+        has_guess: bool,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        for (k, shift) in self.shifts.iter().enumerate() {
+            let Some(method) = self.last_stages[k] else { continue };
+            let places = self.place(k, 0)..self.place(k + 1, 0);
+            let Self { problem, outcome, .. } = self;
+            let options = outcome.remaining(places.clone(), shift.options(&problem.options));
+            let is_for_cg = self.method == Solver::Cg || shift.value > context.largest_shift();
+            let method = if is_for_cg { Solver::Cg } else { method };
             let own = Problem {
                 shift: shift.value,
                 x: problem.x.sources(places.clone())?,
-                options: options.with_initial_guess(has_guess).with_solver(Solver::Cg),
-                ..problem
+                options: options.with_initial_guess(has_guess).with_solver(method),
+                ..*problem
             };
-            outcome.run_stage(places, progress, |progress| self.solve_all(own, progress))?;
+            outcome.run_stage(places, progress, |progress| context.solve_all(own, progress))?;
+            self.has_used_multigrid |= outcome.solver == Solver::Multigrid;
         }
-        let wanted_multigrid = self.plan(system, schur, &options) == Solver::Multigrid;
-        Ok(Outcome { fallback: wanted_multigrid.then_some(Fallback::UnsupportedSystem), ..outcome })
+        Ok(())
     }
+}
 
-    /// Solves one source for the shift at the place `leader`, and leaves a guess for the others.
+impl Context<'_> {
+    /// Solves one source for the first of `members`, and leaves a guess for the others.
     fn lead(
         &mut self,
         problem: Problem<'_>,
         source: usize,
         shifts: &[Shift],
-        leader: usize,
-        progress: Progress<'_>,
+        members: &[usize],
+        progress: ShiftProgress<'_>,
     ) -> Result<Outcome> {
         let sources = problem.sources().len();
         let Problem { schur, b, mut x, options, .. } = problem;
         let b = b.source(source)?;
+        let (leader, followers) = (members[0], &members[1..]);
         let smallest = shifts[leader];
         let own_options = smallest.options(&options);
         // In 16 bits the first steps would leave the larger shifts little to keep.
@@ -101,12 +309,13 @@ impl Context<'_> {
             ParityEquation::new(schur, Form::Normal { shift: smallest.value }, b, scratch)?;
         let mut outer = Outer::new(&mut equation, own.reborrow(), outer)?;
 
-        let larger = |k: usize| LargerShift {
+        let larger = |&k: &usize| LargerShift {
+            shift: k,
             excess: (shifts[k].value - smallest.value) / self.terms.clover.factor.powi(2),
             relative_tolerance: shifts[k].options(&options).tolerance / own_options.tolerance,
             solution: k * sources + source,
         };
-        let larger: Vec<_> = (0..shifts.len()).filter(|&k| k != leader).map(larger).collect();
+        let larger: Vec<_> = followers.iter().map(larger).collect();
         let storage = cg.precision().storage();
         let mut larger =
             LargerShifts::new(&larger, x.reborrow(), storage, &mut self.memory.shifts)?;

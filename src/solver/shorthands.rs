@@ -108,6 +108,9 @@ impl Dirac<f64> {
     /// computed in `f64`, and goes on by itself if that misses its tolerance. With an initial guess they
     /// share nothing.
     ///
+    /// If the options name [`Solver::Auto`](crate::Solver::Auto) or the multigrid, a doublet's low shifts
+    /// go as in [`Multigrid::solve_shifted`].
+    ///
     /// ```
     /// # use twisted_clover::*;
     /// # let lattice = Lattice::new(&Device::cpu(), Extents::new(4, 4, 4, 4))?;
@@ -220,8 +223,8 @@ impl Multigrid {
         )
     }
 
-    /// As [`Dirac::solve_system`], with this preconditioner. `S† S` takes two solves, at opposite signs of
-    /// mu. A doublet is left to CG.
+    /// As [`Dirac::solve_system`], with this preconditioner. `S† S` takes two solves. Unless the options
+    /// name the multigrid, CG takes a heavy rho, and a doublet for which it is the cheaper.
     ///
     /// # Errors
     /// As [`Dirac::solve_system`], and a mismatch of device or lattice with `dirac`.
@@ -234,6 +237,26 @@ impl Multigrid {
         options: &SolveOptions,
     ) -> Result<SolveReport> {
         Inverter::new(dirac, options).with_multigrid(self).solve(system, b, x)
+    }
+
+    /// As [`Dirac::solve_shifted`]. For a doublet, multi-shift CG stops once this preconditioner is the
+    /// cheaper for all shifts that are left, and those go through it as one batch. If the options name the
+    /// multigrid, it takes every shift up to 0.015 in kappa normalisation. One flavour is left to CG.
+    ///
+    /// # Errors
+    /// As [`Dirac::solve_shifted`], and a mismatch of device or lattice with `dirac`.
+    pub fn solve_shifted(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        rho: f64,
+        shifts: &[impl Into<Shift> + Copy],
+        b: &SpinorField<f64>,
+        x: &mut SpinorField<f64>,
+        options: &SolveOptions,
+    ) -> Result<SolveReport> {
+        let shifts: &Vec<_> = &shifts.iter().map(|&shift| shift.into()).collect();
+        let inverter = Inverter::new(dirac, options).with_multigrid(self);
+        inverter.solve(Equations::Shifted { rho, shifts }, b, x)
     }
 
     /// As [`Dirac::solve_system_with_progress`], with this preconditioner.

@@ -24,17 +24,14 @@ pub(super) struct SloppyCopies {
 }
 
 impl SloppyCopies {
-    /// What a multigrid needs to solve with `exact` on `sites`; none for a doublet, or if `f32`
-    /// cannot hold it or invert T.
+    /// What a multigrid needs to solve with `exact` on `sites`; none if `f32` cannot hold it or
+    /// invert T.
     pub(super) fn fine_operator<'a>(
         &'a mut self,
         exact: Schur<'a>,
         sites: Sites,
     ) -> Result<Option<FineOperator<'a>>> {
         let terms = exact.stencil.terms;
-        if terms.flavours() > 1 {
-            return Ok(None);
-        }
         let in_f32 =
             self.single.of(terms, Storage::F32).and_then(|it| with_terms(exact, it, sites));
         match in_f32 {

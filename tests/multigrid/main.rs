@@ -5,6 +5,7 @@ mod bad_input;
 mod batches;
 mod choosing;
 mod converging;
+mod doublet;
 mod files;
 mod following;
 mod gpu;

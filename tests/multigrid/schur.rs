@@ -52,14 +52,14 @@ fn every_system_takes_few_iterations_on_either_parity() {
 }
 
 #[test]
-fn a_doublet_is_left_to_cg() {
-    let Solving { setup, mut dirac, multigrid } =
-        Solving::new(thermalised(Case { mu: 0.3, ..LIGHT }));
-    dirac.set_epsilon(Some(0.1)).unwrap();
-    let mut solving = Solving { setup: setup.with_epsilon(0.1), dirac, multigrid };
-    for system in [(System::Dirac, Sites::All), (System::Normal { rho: 0.0 }, Sites::Odd)] {
-        assert_eq!(solve(&mut solving, system, SolveOptions::new(1e-6)).solver, Solver::Cg);
-    }
+fn a_heavy_rho_is_left_to_cg_unless_the_multigrid_is_named() {
+    let mut solving = Solving::new(thermalised(LIGHT));
+    let options = SolveOptions::new(1e-6);
+    let normal = (System::Normal { rho: 0.7 }, Sites::Odd);
+    let chosen = solve(&mut solving, normal, options);
+    assert_eq!((chosen.solver, chosen.fallback), (Solver::Cg, None));
+    let named = solve(&mut solving, normal, options.with_solver(Solver::Multigrid));
+    assert_eq!(named.solver, Solver::Multigrid);
 }
 
 #[test]

@@ -15,18 +15,16 @@ use crate::workload::{NO_SUCH_CASE, Workload};
 const SHIFTS: [f64; 10] =
     [4.67e-6, 5.71e-5, 2.79e-4, 1.17e-3, 4.7e-3, 0.0188, 0.0754, 0.307, 1.35, 8.42];
 pub(crate) const SPECTRUM_TOLERANCE: f64 = 1e-2;
-/// A whole solve takes too long for a warm-up, and this many iterations use most of its kernels.
-const WARM_UP_ITERATIONS: u64 = 70;
 
 fn options(case: Case) -> Result<SolveOptions> {
     let precision = case.precision.to_inner().ok_or(NO_SUCH_CASE)?;
     Ok(SolveOptions::new(TOLERANCE).with_inner_precision(precision))
 }
 
-/// Many shifts of the doublet by CG, or one light flavour by the multigrid.
+/// Many shifts of the doublet, or one light flavour. Both have the light quark's multigrid.
 pub(crate) struct NormalSolve {
     dirac: Dirac<f64>,
-    multigrid: Option<Multigrid>,
+    multigrid: Multigrid,
     shifts: &'static [f64],
     options: SolveOptions,
     b: SpinorField<f64>,
@@ -37,53 +35,46 @@ pub(crate) struct NormalSolve {
 impl NormalSolve {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
         let lattice = field.gauge.lattice();
-        let (dirac, multigrid, shifts, spinors) = if case.operation == Operation::Multishift {
-            (heavy_doublet(&field.gauge)?, None, &SHIFTS[..], 2 * case.sources)
+        let mut light = Dirac::new(&field.gauge, LIGHT)?;
+        let multigrid = Multigrid::new(&mut light)?;
+        let (dirac, shifts, spinors) = if case.operation == Operation::Multishift {
+            (heavy_doublet(&field.gauge)?, &SHIFTS[..], 2 * case.sources)
         } else {
-            let mut dirac = Dirac::new(&field.gauge, LIGHT)?;
-            let multigrid = Multigrid::new(&mut dirac)?;
-            (dirac, Some(multigrid), &[0.0][..], case.sources)
+            (light, &[0.0][..], case.sources)
         };
         let b = SpinorField::random(lattice, Sites::Odd.batch(spinors), SPINOR_SEED)?;
         let x = SpinorField::zeros(lattice, Sites::Odd.batch(spinors * shifts.len()))?;
         Ok(Self { dirac, multigrid, shifts, options: options(case)?, b, x, report: None })
     }
 
-    fn solve(&mut self, options: SolveOptions) -> Result<SolveReport> {
-        let Self { dirac, b, x, .. } = self;
-        match &mut self.multigrid {
-            Some(multigrid) => {
-                multigrid.solve_system(dirac, System::Normal { rho: 0.0 }, b, x, &options)
-            }
-            None => dirac.solve_shifted(0.0, self.shifts, b, x, &options),
-        }
+    fn is_doublet(&self) -> bool {
+        self.dirac.epsilon().is_some()
     }
 }
 
 impl Workload for NormalSolve {
     fn warm_up(&mut self) -> Result<()> {
-        let options = self.options.with_max_iterations(WARM_UP_ITERATIONS);
-        match self.solve(options) {
-            Err(twisted_clover::Error::ShiftsNotConverged { .. }) if self.multigrid.is_none() => {
-                Ok(())
-            }
-            outcome => outcome.map(drop),
-        }
+        self.call()
     }
 
     fn call(&mut self) -> Result<()> {
-        self.report = Some(self.solve(self.options)?);
+        let is_doublet = self.is_doublet();
+        let Self { dirac, multigrid, b, x, options, .. } = self;
+        self.report = Some(match is_doublet {
+            true => multigrid.solve_shifted(dirac, 0.0, self.shifts, b, x, options)?,
+            false => multigrid.solve_system(dirac, System::Normal { rho: 0.0 }, b, x, options)?,
+        });
         Ok(())
     }
 
     /// The largest residual, by an operator that took no part in the solve.
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
-        if has_given_up(self.multigrid.as_ref(), self.report.as_ref()) {
+        if !self.is_doublet() && has_given_up(Some(&self.multigrid), self.report.as_ref()) {
             return Ok(f64::INFINITY);
         }
         let mut dirac = self.dirac.convert::<f64>()?;
         let schur = Operator::Schur { rho: 0.0 };
-        let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
+        let flavours = if self.is_doublet() { 2 } else { 1 };
         let spinors = self.b.shape().sources;
         let mut x = self.b.zeros_like()?;
         let mut image = self.b.zeros_like()?;

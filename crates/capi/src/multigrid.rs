@@ -15,6 +15,8 @@ use crate::{
     handle::{Handle, destroy, exclusive, shared},
     lattice::twc_extents,
     pointer::{check, out},
+    shifts::{solve_shifted, twc_shifts},
+    solve_call::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
     spinor::twc_spinor,
     split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
@@ -178,7 +180,8 @@ pub unsafe extern "C" fn twc_multigrid_solve(
 }
 
 /// As twc_dirac_solve_system, with a multigrid as in twc_multigrid_solve. TWC_SYSTEM_NORMAL takes two
-/// solves, at opposite signs of mu. A doublet is left to CG.
+/// solves. Unless the options name TWC_SOLVER_MULTIGRID, CG takes a heavy rho, and a doublet for which it
+/// is the cheaper.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_multigrid_solve_system(
     multigrid: *mut twc_multigrid,
@@ -194,6 +197,28 @@ pub unsafe extern "C" fn twc_multigrid_solve_system(
     guard_on_all_ranks!([multigrid, dirac, b, x], || unsafe {
         let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
         solve(Some(multigrid), dirac, with_rho(system, rho)?, options, b, x, report)
+    })
+}
+
+/// As twc_dirac_solve_shifted. For a doublet, multi-shift CG stops once the multigrid is the cheaper for
+/// all shifts that are left, and those go through it as one batch. With TWC_SOLVER_MULTIGRID it takes
+/// every shift up to 0.015 in kappa normalisation. One flavour is left to CG.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_solve_shifted(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    rho: f64,
+    shifts: twc_shifts,
+    options: *const twc_solve_options,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+    report: *mut twc_solve_report,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard_on_all_ranks!([multigrid, dirac, b, x], || unsafe {
+        let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
+        let call = SolveCall::new(options, report)?;
+        solve_shifted(Some(multigrid), dirac, rho, shifts, call, b, x)
     })
 }
 

@@ -1,6 +1,6 @@
-//! Multi-shift CG.
+//! Solves of many shifts.
 
-use twisted_clover::{Equations, Shift, SourceReport, dynamic::agree};
+use twisted_clover::{Equations, Multigrid, Shift, SourceReport, dynamic::agree};
 
 use crate::{
     dirac::twc_dirac,
@@ -53,7 +53,8 @@ impl twc_shifts {
 }
 
 /// Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
-/// shift, then of the next, and a report of progress counts its sources in that order.
+/// shift, then of the next, and a report of progress counts its sources in that order. If the options name
+/// TWC_SOLVER_AUTO or TWC_SOLVER_MULTIGRID, a doublet's low shifts go as in twc_multigrid_solve_shifted.
 ///
 /// After TWC_NOT_CONVERGED, twc_last_error names the shifts that missed their tolerance. `x` then holds
 /// the best that was found for them and the solutions of the others, and the residuals are filled in.
@@ -67,28 +68,42 @@ pub unsafe extern "C" fn twc_dirac_solve_shifted(
     x: *mut twc_spinor,
     report: *mut twc_solve_report,
 ) -> twc_status {
-    guard_on_all_ranks!([dirac, b, x], || {
-        // SAFETY: the header's rules.
-        let call = unsafe { SolveCall::new(options, report) }?;
-        // SAFETY: the header's rules.
-        let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
-        let dirac = dirac.0.typed_mut::<f64>()?;
-        let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
-        // SAFETY: the header's rules.
-        let (shifts, residuals) = agree(dirac.lattice(), unsafe { shifts.read() })?;
-
-        let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
-        let sources = b.shape().sources / flavours;
-        let tolerance = |shift: usize| shifts[shift].tolerance.unwrap_or(call.settings.tolerance);
-        let outcome = call
-            .inverter(dirac)
-            .with_progress(|now| call.progress(tolerance(now.source / sources), now))
-            .solve(Equations::Shifted { rho, shifts: &shifts }, b, x);
-        if let Some((last, _)) = report_and_cause(&outcome) {
-            residuals.fill(last.sources.chunks(sources).map(largest_residual));
-        }
-        call.finish(outcome)
+    // SAFETY: the header's rules.
+    guard_on_all_ranks!([dirac, b, x], || unsafe {
+        let call = SolveCall::new(options, report)?;
+        solve_shifted(None, dirac, rho, shifts, call, b, x)
     })
+}
+
+/// A solve with the caller's `multigrid`, if there is one. The pointers must follow the header's rules.
+pub(crate) unsafe fn solve_shifted(
+    multigrid: Option<&mut Multigrid>,
+    dirac: *mut twc_dirac,
+    rho: f64,
+    shifts: twc_shifts,
+    call: SolveCall<'_>,
+    b: *const twc_spinor,
+    x: *mut twc_spinor,
+) -> Outcome {
+    // SAFETY: the function's contract.
+    let (mut dirac, (b, mut x)) = unsafe { (exclusive(dirac, "dirac")?, apart(b, x)?) };
+    let dirac = dirac.0.typed_mut::<f64>()?;
+    let (b, x) = (b.0.typed()?, x.0.typed_mut()?);
+    // SAFETY: the function's contract.
+    let (shifts, residuals) = agree(dirac.lattice(), unsafe { shifts.read() })?;
+
+    let flavours = if dirac.epsilon().is_some() { 2 } else { 1 };
+    let sources = b.shape().sources / flavours;
+    let tolerance = |shift: usize| shifts[shift].tolerance.unwrap_or(call.settings.tolerance);
+    let outcome = call
+        .inverter(dirac)
+        .with_multigrid(multigrid)
+        .with_progress(|now| call.progress(tolerance(now.source / sources), now))
+        .solve(Equations::Shifted { rho, shifts: &shifts }, b, x);
+    if let Some((last, _)) = report_and_cause(&outcome) {
+        residuals.fill(last.sources.chunks(sources).map(largest_residual));
+    }
+    call.finish(outcome)
 }
 
 fn largest_residual(sources: &[SourceReport]) -> f64 {

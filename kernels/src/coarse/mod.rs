@@ -7,6 +7,7 @@ pub mod blocks;
 pub mod elimination;
 mod fixed_point;
 pub mod galerkin;
+pub mod mix;
 mod panel;
 mod patch_sum;
 pub mod products;

@@ -4,6 +4,7 @@ use super::{
     apply::{Adjoint, Apply, ApplyArgs, Eight, Four, SomeColumns, Twelve, Whole},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
+    mix::MixArgs,
     products::{ProductArgs, Products},
     reorder::{ReorderArgs, RowArgs, TwistedReorderArgs},
     select::SelectArgs,
@@ -64,6 +65,11 @@ table! {
     /// Vectors into the rows of a basis.
     fn coarse_to_rows() -> RowArgs {
         () => fn reorder::to_rows;
+    }
+
+    /// A matrix in flavour times doublets.
+    fn coarse_mix() -> MixArgs {
+        () => fn mix::mix;
     }
 
     /// Chosen segments or patches.

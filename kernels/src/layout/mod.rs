@@ -5,6 +5,7 @@ pub mod caller_clover;
 pub mod clover;
 pub mod halo;
 pub mod links;
+pub mod mixing;
 pub(crate) mod neighbourhood;
 pub mod patches;
 pub mod per_source;

@@ -19,6 +19,8 @@ use crate::{
     layout::{
         Store,
         halo::Halo,
+        mixing::{FlavourRows, Mixing, mixed},
+        per_source::PerSource,
         tiles::{Tiled, Tiles},
     },
     wilson::{
@@ -39,6 +41,8 @@ pub struct SmootherArgs {
     pub inverse: Tiles,
     /// The sign of the twist.
     pub twist_sign: f32,
+    /// For each doublet, what turns the stored inverse into its `T⁻¹`. One flavour has none.
+    pub mixings: PerSource<Mixing>,
     /// The boundary phases, by direction and then by [`Sense`].
     pub phases: [[Weight; 2]; 4],
     /// On the other parity. The launch must not write it.
@@ -135,6 +139,21 @@ impl SmootherArgs {
         }
     }
 
+    /// The mixing of a doublet, with the chiralities in the lanes.
+    #[inline(always)]
+    unsafe fn mixing(&self, doublet: u32) -> FlavourRows<Half2> {
+        // SAFETY: the caller passes a doublet of the batch.
+        let Mixing([upper, lower]) = unsafe { self.mixings.get(doublet) };
+        let mut rows = [zeros(); 2];
+        for to in 0..2 {
+            for from in 0..2 {
+                let (a, b) = (upper[to][from], lower[to][from]);
+                rows[to][from] = Complex::new(Half2::new([a.re, b.re]), Half2::new([a.im, b.im]));
+            }
+        }
+        rows
+    }
+
     #[inline(always)]
     unsafe fn add_term<const N: usize>(
         weight: f32,
@@ -153,10 +172,15 @@ impl SmootherArgs {
 }
 
 /// A thread takes `N` members, which share the decoding of the links and of `T⁻¹`. The grid has a
-/// member for each such group, and the last of the batch fills up the last group.
-pub(crate) struct SmootherHop<In, Stored, const N: usize>(PhantomData<(In, Stored)>);
+/// member for each such group, and the last of the batch fills up the last group. With `MIXES`, a
+/// group is the two flavours of a doublet.
+pub(crate) struct SmootherHop<In, Stored, const N: usize, const MIXES: bool = false>(
+    PhantomData<(In, Stored)>,
+);
 
-impl<In: Reach, Stored: Form, const N: usize> Body for SmootherHop<In, Stored, N> {
+impl<In: Reach, Stored: Form, const N: usize, const MIXES: bool> Body
+    for SmootherHop<In, Stored, N, MIXES>
+{
     type Args = SmootherArgs;
     type Output = ();
 
@@ -195,6 +219,10 @@ impl<In: Reach, Stored: Form, const N: usize> Body for SmootherHop<In, Stored, N
             let inverse = args.inverse.own::<Stored::Inverse>(shared).load(access);
             let sign = Half2::new([args.twist_sign, -args.twist_sign]);
             Stored::apply_inverse(&inverse, Half2::splat(args.hop_weight), sign, &mut halves);
+            if MIXES {
+                [halves[0], halves[N - 1]] =
+                    mixed(&args.mixing(thread.member), [&halves[0], &halves[N - 1]]);
+            }
             let mut results = [LaneSpinor::ZERO; N];
             for k in 0..N {
                 results[k] = LaneSpinor::from_chiralities(&halves[k]);

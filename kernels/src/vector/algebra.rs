@@ -73,6 +73,30 @@ pub(crate) unsafe fn gamma5<F: Format>(args: &Gamma5Args, thread: Thread) {
     }
 }
 
+/// `output += i twist γ5 x`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TwistArgs {
+    /// The coefficient of `i γ5 x`.
+    pub twist: f64,
+    /// The field.
+    pub x: Tiles,
+    /// The sum.
+    pub output: Tiles,
+}
+
+#[inline(always)]
+pub(crate) unsafe fn add_twist<F: Format>(args: &TwistArgs, thread: Thread) {
+    let factor = Complex::new(0.0, args.twist);
+    // SAFETY: both fields cover the grid, and each thread writes its own site.
+    unsafe {
+        let [upper, lower] = split(&widened::<F>(&args.x, thread));
+        let turned: Spinor<f64> = join([upper, lower.scaled(-1.0)]);
+        let sum = widened::<F>(&args.output, thread).plus_times(factor, &turned);
+        Tiled::<F>::store(&args.output, thread, &sum.cast());
+    }
+}
+
 /// The fields that a reduction reads.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -1,7 +1,7 @@
 //! The variants of the vector kernels.
 
 use super::{
-    algebra::{CombineArgs, Gamma5Args, MeasureArgs},
+    algebra::{CombineArgs, Gamma5Args, MeasureArgs, TwistArgs},
     cg::CgArgs,
     gcr::{OverlapArgs, SpanArgs},
     normal::{NormalArgs, SpreadArgs},
@@ -21,6 +21,11 @@ table! {
     /// A multiple of γ5 times a spinor field.
     fn gamma5(storage: Storage) -> Gamma5Args {
         (F64 | F32 | Fixed16 | F16) => fn algebra::gamma5;
+    }
+
+    /// Adding an imaginary multiple of γ5 times a spinor field.
+    fn add_twist(storage: Storage) -> TwistArgs {
+        (F64 | F32) => fn algebra::add_twist;
     }
 
     /// The squared norm of a spinor field.

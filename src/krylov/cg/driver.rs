@@ -8,7 +8,7 @@ use crate::{
         cg::{
             iteration::{CgMemory, Iteration},
             reliable::CgSource,
-            shifts::LargerShifts,
+            shifts::{LargerShifts, ShiftProgress},
         },
         equation::{InnerOperators, Progress},
         options::SolveOptions,
@@ -82,7 +82,7 @@ impl<'a> Cg<'a> {
         outer: &mut Outer<'_>,
         shifts: &mut LargerShifts<'_>,
         options: &SolveOptions,
-        progress: Progress<'_>,
+        progress: ShiftProgress<'_>,
     ) -> Result<Vec<Ending>> {
         let mut source = CgSource::new(Solution::new(outer, options, 0)?, options);
         source.leads_shifts = true;
@@ -96,7 +96,7 @@ impl<'a> Cg<'a> {
         if !shifts.are_done() {
             self.lead(outer, &mut source, shifts, LargerShifts::are_done, progress)?;
         }
-        self.finish(outer, vec![source], progress)
+        self.finish(outer, vec![source], &mut |now| progress(now, &[]))
     }
 
     /// Iterates until the shifts have come far enough, and says so unless the source has stopped first.
@@ -106,7 +106,7 @@ impl<'a> Cg<'a> {
         source: &mut CgSource,
         shifts: &mut LargerShifts<'s>,
         is_far_enough: fn(&LargerShifts<'s>) -> bool,
-        progress: Progress<'_>,
+        progress: ShiftProgress<'_>,
     ) -> Result<bool> {
         if source.solution.status != Status::Waiting {
             return Ok(false);
@@ -115,7 +115,8 @@ impl<'a> Cg<'a> {
         let mut iteration = self.iteration()?;
         source.start(precision, outer, &mut iteration)?;
         loop {
-            if iteration.lattice().ranks().any(progress(&source.report()).is_break())? {
+            let is_cancelled = progress(&source.report(), &shifts.residuals()).is_break();
+            if iteration.lattice().ranks().any(is_cancelled)? {
                 source.solution.cancel(outer)?;
             }
             if source.solution.status != Status::Running {

@@ -12,6 +12,8 @@
 //! Built from the very p that the smallest shift used, and not from its r, a near shift shares what the
 //! reliable updates repair. The p of several steps are kept, and all shifts take them in one pass.
 
+use std::ops::ControlFlow;
+
 use twisted_clover_kernels::{
     variant::Storage,
     vector::{
@@ -22,7 +24,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::error::Result,
+    base::{error::Result, report::SourceReport},
     device::{buffer::Buffer, launch::Call},
     field::{
         tiled::Workspace,
@@ -40,6 +42,8 @@ const SHORT_STEP: f64 = 4e-6;
 /// One of the larger shifts.
 #[derive(Clone, Copy)]
 pub(crate) struct LargerShift {
+    /// The caller's number for it.
+    pub(crate) shift: usize,
     /// σ.
     pub(crate) excess: f64,
     /// Its tolerance over that of the smallest.
@@ -47,6 +51,19 @@ pub(crate) struct LargerShift {
     /// The place of its solution.
     pub(crate) solution: usize,
 }
+
+/// How far one of the larger shifts has come.
+pub(crate) struct ShiftResidual {
+    /// As in [`LargerShift`].
+    pub(crate) shift: usize,
+    /// ζ, its residual over that of the smallest.
+    pub(crate) ratio: f64,
+}
+
+/// As [`Progress`](crate::krylov::equation::Progress) for the smallest shift, with the larger ones that
+/// have not converged.
+pub(crate) type ShiftProgress<'a> =
+    &'a mut dyn FnMut(&SourceReport, &[ShiftResidual]) -> ControlFlow<()>;
 
 /// What the iterations' fields mean, from one reliable update to the next.
 #[derive(Clone, Copy)]
@@ -149,10 +166,10 @@ impl<'a> LargerShifts<'a> {
     ) -> Result<Self> {
         let space = solutions.space().stored_as(storage);
         directions.reserve(space.batch(MAX_DEFERRED))?;
-        let mut offsets =
-            offsets.reserve(space.stored_as(storage.arithmetic()).batch(shifts.len()))?;
+        let count = shifts.len().max(1);
+        let mut offsets = offsets.reserve(space.stored_as(storage.arithmetic()).batch(count))?;
         offsets.set_zero()?;
-        let updates = space.lattice.reserve(updates, shifts.len() * size_of::<ShiftUpdate>())?;
+        let updates = space.lattice.reserve(updates, count * size_of::<ShiftUpdate>())?;
         shifts.iter().try_for_each(|shift| solutions.source(shift.solution)?.set_zero())?;
         let followers = shifts.iter().enumerate().map(|(k, &it)| Follower::new(it, k)).collect();
         Ok(Self { followers, solutions, offsets, directions, updates, normalisation: 1.0 })
@@ -160,6 +177,11 @@ impl<'a> LargerShifts<'a> {
 
     pub(super) fn are_done(&self) -> bool {
         self.followers.is_empty()
+    }
+
+    pub(super) fn residuals(&self) -> Vec<ShiftResidual> {
+        let residual = |it: &Follower| ShiftResidual { shift: it.shift.shift, ratio: it.zeta };
+        self.followers.iter().map(residual).collect()
     }
 
     /// Leaves each to be solved on its own from here.

@@ -35,7 +35,7 @@ impl Stored<'_> {
     }
 
     /// `X⁻¹ y` on all sites.
-    fn inverse(&self, y: &[Complex<f64>]) -> Values {
+    fn inverse(&mut self, y: &[Complex<f64>]) -> Values {
         let input = upload(self.lattice, Sites::All, 1, y);
         written(self.lattice, Sites::All, y.len(), |output| {
             self.operator.invert_diagonal(input.view(), output)
@@ -43,15 +43,16 @@ impl Stored<'_> {
     }
 
     /// `D y` from one parity.
-    fn hop(&self, from: Parity, y: &[Complex<f64>]) -> Values {
+    fn hop(&mut self, from: Parity, y: &[Complex<f64>]) -> Values {
         let input = upload(self.lattice, from.into(), 1, y);
         written(self.lattice, from.opposite().into(), y.len(), |output| {
             self.operator.hop(Weights::PRODUCT, input.view(), output)
         })
     }
 
-    fn two_hops(&self, y: &[Complex<f64>]) -> Values {
-        self.hop(Parity::Odd, &self.hop(Parity::Even, y))
+    fn two_hops(&mut self, y: &[Complex<f64>]) -> Values {
+        let between = self.hop(Parity::Even, y);
+        self.hop(Parity::Odd, &between)
     }
 
     fn schur(&mut self, y: &[Complex<f64>]) -> Values {

@@ -5,7 +5,10 @@ use crate::{
     field::view::{View, ViewMut},
     krylov::equation::{Equation, ResidualNorms, SourceSize},
     operator::schur::Schur,
-    solver::equations::{Scratch, sources::Sources},
+    solver::{
+        equations::{Scratch, sources::Sources},
+        methods::SourceSettings,
+    },
 };
 
 /// Which system it is.
@@ -23,6 +26,8 @@ pub(in crate::solver) struct ParityEquation<'a> {
     schur: Schur<'a>,
     form: Form<'a>,
     sources: Sources<'a>,
+    /// The flavour twist that is part of S, for as many sources as have one.
+    twists: Vec<f64>,
     between: ViewMut<'a>,
     spare: ViewMut<'a>,
     images: [ViewMut<'a>; 2],
@@ -40,10 +45,16 @@ impl<'a> ParityEquation<'a> {
             schur,
             form,
             sources: Sources::new(b)?,
+            twists: Vec::new(),
             between: between.reserve(one.opposite())?,
             spare: spare.reserve(b.space())?,
             images: [first.reserve(one)?, second.reserve(one)?],
         })
+    }
+
+    /// With the flavour twists of these sources in S.
+    pub(in crate::solver) fn twisted(self, sources: &[SourceSettings]) -> Self {
+        Self { twists: sources.iter().map(|source| source.twist).collect(), ..self }
     }
 
     /// The squared residual that the tolerance is on. The iterated system's residual, before any `T⁻¹`, is
@@ -52,8 +63,12 @@ impl<'a> ParityEquation<'a> {
         let Self { schur, form, between, images: [first, second], .. } = self;
         let factor = schur.stencil.terms.clover.factor;
         let b = self.sources.get(source)?;
+        let twist = self.twists.get(source).map_or(0.0, |twist| factor * twist);
         match x {
-            Some(x) => schur.asymmetric(factor, x, between, first)?,
+            Some(x) => {
+                schur.asymmetric(factor, x, between, first)?;
+                first.add_flavour_twist(twist, x)?;
+            }
             None => first.set_zero()?,
         }
         if let Form::Schur = form {
@@ -61,7 +76,10 @@ impl<'a> ParityEquation<'a> {
             return self.sources.norm_squared(source, first.view());
         }
         match x {
-            Some(_) => schur.adjoint().asymmetric(factor, first.view(), between, second)?,
+            Some(_) => {
+                schur.adjoint().asymmetric(factor, first.view(), between, second)?;
+                second.add_flavour_twist(-twist, first.view())?;
+            }
             None => second.set_zero()?,
         }
         match (*form, x) {

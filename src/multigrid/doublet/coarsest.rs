@@ -1,0 +1,188 @@
+//! A doublet's coarsest level, with an inverse of `S_m = X + N - Y D + i m Γ τ1` for each flavour twist.
+
+use twisted_clover_kernels::{
+    coarse::products::{Operand, Term},
+    variant::PatchFormat,
+};
+
+use crate::{
+    base::error::{Error, Result},
+    field::{
+        tiled::Workspace,
+        view::{View, ViewMut},
+    },
+    lattice::handle::Lattice,
+    multigrid::{
+        aggregation::CHIRALITIES,
+        doublet::coarse::{COMPONENTS, CoarseDoublet, Component, FLAVOURS, SiteTermPlans},
+        galerkin::{HOP_TERMS, Hop, first_hop, hops_into},
+        gauss_jordan::GaussJordan,
+        grid::CoarseGrid,
+        patches::{Patches, Plan, alone, product},
+        sparse::SparseMatrix,
+    },
+    operator::mixing::{FlavourTerm, MAX_DOUBLETS},
+};
+
+/// Enough for both factors of a whole batch of shifts, and of a few more from another monomial.
+const KEPT_INVERSES: usize = 2 * MAX_DOUBLETS + 4;
+
+pub(in crate::multigrid) struct CoarsestDoublet {
+    lattice: Lattice,
+    /// The patches along a side.
+    size: u32,
+    term: FlavourTerm,
+    /// D to the odd sites, at [`d_patch`].
+    d: Patches,
+    /// `-Y D`, row by row.
+    hops: Plan,
+    site_term: SiteTermPlans,
+    /// `Γ τ1 A† Γ τ1`, which takes the inverse at m to that at -m.
+    mirror: Plan,
+    elimination: GaussJordan,
+    /// By flavour twist, the longest unused first.
+    inverses: Vec<(f64, SparseMatrix)>,
+    /// The flavour twist of each doublet of the batch.
+    twists: Vec<f64>,
+    source: Workspace,
+}
+
+/// The patch of D from one flavour through the `hop`th of the [`hops_into`] a component.
+fn d_patch(grid: CoarseGrid, to: Component, hop: u32, flavour: u32) -> u32 {
+    2 * (to.segment(grid) * HOP_TERMS + hop) + flavour
+}
+
+/// Each component of a parity, with its site.
+fn components(grid: CoarseGrid, parity: usize) -> impl Iterator<Item = (Component, u32)> {
+    let sites: Vec<_> = grid.sites(parity).collect();
+    Component::all(grid).map(move |it| (it, sites[it.place as usize]))
+}
+
+fn read_by(hop: Hop, flavour: u32) -> Component {
+    Component { flavour, place: hop.neighbour / 2, chirality: hop.from }
+}
+
+fn plan_d(lattice: &Lattice, grid: CoarseGrid) -> Result<Plan> {
+    let entries = components(grid, 1).flat_map(|(to, site)| {
+        let entry = move |hop, flavour| {
+            let term = |chirality| {
+                let through = Component { flavour, chirality, ..to };
+                let inverse = to.segment(grid) * COMPONENTS + through.within_site();
+                let link = first_hop(grid, site, chirality) + hop;
+                product(Operand::patch(inverse), Operand::patch(link))
+            };
+            (d_patch(grid, to, hop, flavour), CHIRALITIES.map(term))
+        };
+        (0..HOP_TERMS).flat_map(move |hop| FLAVOURS.map(|flavour| entry(hop, flavour)))
+    });
+    Plan::new(lattice, entries)
+}
+
+fn plan_hops(lattice: &Lattice, grid: CoarseGrid) -> Result<Plan> {
+    let size = 2 * grid.segments();
+    let mut sums = vec![Vec::new(); (size * size) as usize];
+    for (to, site) in components(grid, 0) {
+        let outer_hops = hops_into(grid, site, to.chirality);
+        for (link, outer) in (first_hop(grid, site, to.chirality)..).zip(outer_hops) {
+            for (hop, inner) in (0..).zip(hops_into(grid, outer.neighbour, outer.from)) {
+                for flavour in FLAVOURS {
+                    let d = d_patch(grid, read_by(outer, to.flavour), hop, flavour);
+                    let path = product(Operand::patch(link), Operand::patch(d));
+                    let patch = to.segment(grid) * size + read_by(inner, flavour).segment(grid);
+                    sums[patch as usize].push(Term { weight: -1.0, ..path });
+                }
+            }
+        }
+    }
+    Plan::in_order(lattice, sums)
+}
+
+impl CoarsestDoublet {
+    pub(super) fn new(
+        lattice: &Lattice,
+        grid: CoarseGrid,
+        doublet: &CoarseDoublet,
+    ) -> Result<Self> {
+        let size = 2 * grid.segments();
+        let patch = |to: Component, from: Component| to.segment(grid) * size + from.segment(grid);
+        let mut d = Patches::zeros(lattice, PatchFormat::Int16, 2 * size * HOP_TERMS)?;
+        d.assign(&plan_d(lattice, grid)?, &doublet.inverses[1].patches, &doublet.hops[1].patches)?;
+        let exchanged = |it: Component| Component { flavour: it.flavour ^ 1, ..it };
+        let mirrored = Component::all(grid).flat_map(|to| {
+            Component::all(grid).map(move |from| {
+                let weight = if to.chirality == from.chirality { 1.0 } else { -1.0 };
+                [Term { weight, ..alone(Operand::adjoint(patch(exchanged(from), exchanged(to)))) }]
+            })
+        });
+        Ok(Self {
+            lattice: lattice.clone(),
+            size,
+            term: doublet.term,
+            d,
+            hops: plan_hops(lattice, grid)?,
+            site_term: SiteTermPlans::new(lattice, grid, 0, patch)?,
+            mirror: Plan::in_order(lattice, mirrored)?,
+            elimination: GaussJordan::new(lattice, size, 1)?,
+            inverses: Vec::new(),
+            twists: Vec::new(),
+            source: Workspace::default(),
+        })
+    }
+
+    /// Gives each doublet of a batch its flavour twist.
+    pub(super) fn set_twists(&mut self, doublet: &CoarseDoublet, twists: &[f64]) -> Result<()> {
+        self.twists.clear();
+        for &m in twists {
+            let inverse = match self.inverses.iter().position(|&(twist, _)| twist == m) {
+                Some(place) => self.inverses.remove(place).1,
+                None => self.invert(doublet, m)?,
+            };
+            if self.inverses.len() == KEPT_INVERSES {
+                self.inverses.remove(0);
+            }
+            self.inverses.push((m, inverse));
+        }
+        self.twists.extend(twists);
+        Ok(())
+    }
+
+    fn inverse_at(inverses: &[(f64, SparseMatrix)], m: f64) -> Option<&SparseMatrix> {
+        inverses.iter().find(|&&(twist, _)| twist == m).map(|(_, inverse)| inverse)
+    }
+
+    fn invert(&self, doublet: &CoarseDoublet, m: f64) -> Result<SparseMatrix> {
+        let mut inverse = SparseMatrix::block_diagonal(&self.lattice, self.size, 1)?;
+        if let Some(opposite) = Self::inverse_at(&self.inverses, -m) {
+            inverse.patches.assign(&self.mirror, &opposite.patches, &opposite.patches)?;
+            return Ok(inverse);
+        }
+        let mut schur = self.elimination.zeros()?;
+        schur.assign(&self.hops, &doublet.hops[0].patches, &self.d)?;
+        let term = FlavourTerm { m, ..self.term };
+        self.site_term.add_to(&mut schur, &doublet.diagonal.patches, term)?;
+        self.elimination.invert(&mut schur)?;
+        inverse.patches.copy_from(&schur)?;
+        Ok(inverse)
+    }
+
+    /// `y = (1 - K)⁻¹ r`, which is `S_m⁻¹ (X + N) r`.
+    pub(in crate::multigrid) fn solve(
+        &mut self,
+        doublet: &CoarseDoublet,
+        r: View<'_>,
+        y: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let mut source = self.source.reserve(r.space())?;
+        doublet.multiply(r, &mut source)?;
+        let unprepared = || Error::Unsupported("a doublet without its flavour twist");
+        let twists = self.twists.get(..r.space().shape.sources).ok_or_else(unprepared)?;
+        let mut first = 0;
+        for alike in twists.chunk_by(|a, b| a == b) {
+            let doublets = first..first + alike.len();
+            first = doublets.end;
+            let inverse = Self::inverse_at(&self.inverses, alike[0]).ok_or_else(unprepared)?;
+            inverse.apply(source.view().sources(doublets.clone())?, &mut y.sources(doublets)?)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! CG or the multigrid, for a doublet.
+//!
+//! No coupling tells how light a doublet is, so `Auto` learns that from CG even if it has a multigrid.
+//! It remembers what has paid, and sends the same solve to the multigrid at once the next time.
+
+use crate::{
+    base::{
+        error::Result,
+        report::{Fallback, Solver},
+        sites::Sites,
+    },
+    krylov::options::SolveOptions,
+    operator::{mixing::FlavourTerm, schur::Schur},
+    solver::{
+        context::Context,
+        memory::SolverMemory,
+        multigrid_state::MultigridState,
+        outcome::Outcome,
+        request::{Shift, System},
+    },
+};
+
+/// The largest shift that the multigrid takes, in kappa normalisation. Its cycle treats the flavour twist
+/// as small beside T, and CG needs under 200 iterations from here up.
+const LARGEST_SHIFT: f64 = 0.015;
+
+/// An HMC goes round a few sets of shifts, each with the tolerance of a force and of an energy.
+const KEPT_SOLVES: usize = 16;
+
+/// All of a doublet's solve that its costs depend on, but for the links.
+#[derive(Clone, PartialEq)]
+pub(super) struct DoubletSolve {
+    term: FlavourTerm,
+    system: System,
+    /// Each with its tolerance.
+    shifts: Vec<Shift>,
+    has_guess: bool,
+}
+
+impl DoubletSolve {
+    /// None for one flavour.
+    pub(super) fn new(
+        system: System,
+        schur: Schur<'_>,
+        shifts: &[Shift],
+        options: &SolveOptions,
+    ) -> Option<Self> {
+        let whole = |it: &Shift| Shift::with_tolerance(it.value, it.options(options).tolerance);
+        Some(Self {
+            term: FlavourTerm::of(schur.stencil.terms)?,
+            system,
+            shifts: shifts.iter().map(whole).collect(),
+            has_guess: options.use_initial_guess,
+        })
+    }
+}
+
+/// The solves in which the multigrid has paid, with the places of the shifts that it took.
+#[derive(Default)]
+pub(super) struct PayingDoublets(Vec<(DoubletSolve, Vec<usize>)>);
+
+impl PayingDoublets {
+    pub(super) fn low_shifts(&self, solve: &DoubletSolve) -> Option<Vec<usize>> {
+        self.0.iter().find(|(known, _)| known == solve).map(|(_, low)| low.clone())
+    }
+
+    pub(super) fn note(&mut self, solve: DoubletSolve, low: Vec<usize>) {
+        if self.0.len() == KEPT_SOLVES {
+            self.0.remove(0);
+        }
+        self.0.push((solve, low));
+    }
+}
+
+impl Context<'_> {
+    /// [`LARGEST_SHIFT`] in the caller's normalisation.
+    pub(super) fn largest_shift(&self) -> f64 {
+        LARGEST_SHIFT * self.terms.clover.factor.powi(2)
+    }
+
+    /// Why a doublet cannot have the multigrid, as far as that is known before one is made.
+    pub(super) fn doublet_obstacle(&mut self, schur: Schur<'_>) -> Result<Option<Fallback>> {
+        let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
+        let Some(multigrid) = multigrid else { return Ok(None) };
+        match multigrid.operator_for(&mut self.memory.methods.sloppy, schur, Sites::Even) {
+            Err(error) if error.may_be_lack_of_memory() => Ok(Some(Fallback::LackOfMemory)),
+            operator => Ok(operator?.err()),
+        }
+    }
+
+    /// As [`Self::with_multigrid`]. A doublet that lacks the memory is no error, since CG needs less.
+    pub(super) fn with_multigrid_if_it_fits(
+        &mut self,
+        work: impl FnOnce(&mut SolverMemory, Option<&mut MultigridState>) -> Result<Outcome>,
+    ) -> Result<Option<Outcome>> {
+        match self.with_multigrid(work) {
+            Err(error) if self.terms.flavours() > 1 && error.may_be_lack_of_memory() => {
+                self.free_workspace();
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// The method for the shifts of these options, which only a doublet can choose.
+    pub(super) fn asked_for_shifts(&self, system: System, options: &SolveOptions) -> Solver {
+        if self.terms.flavours() > 1 { self.asked(system, options) } else { Solver::Cg }
+    }
+}

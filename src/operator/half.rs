@@ -43,6 +43,8 @@ pub(crate) struct HalfTerms {
     version: Option<Version>,
     /// The magnitudes of the twists of `inverse`, by parity.
     twists: Option<[f64; 2]>,
+    /// Whether it is precise because rough terms were too inexact.
+    replaces_rough: bool,
     /// Made for the first doublet, whose `inverse` is that of C.
     mixings: Option<SmootherMixings>,
 }
@@ -62,12 +64,13 @@ impl HalfTerms {
         // Terms that are precise for a twist at which rough ones failed do not decide for another.
         let made_for = (Some(links.version()), Some(twists_of(even)));
         let serves = |old: &Self| {
-            old.form == form || (can_be_rough && (old.version, old.twists) == made_for)
+            let has_failed = old.replaces_rough && (old.version, old.twists) == made_for;
+            old.form == form || (can_be_rough && has_failed)
         };
         let mut terms = slot.take().filter(serves).map_or_else(|| Self::new(even, form), Ok)?;
         if terms.follow(even)? > ROUGH_ERROR {
             drop(terms);
-            terms = Self::new(even, SmootherForm::Precise)?;
+            terms = Self { replaces_rough: true, ..Self::new(even, SmootherForm::Precise)? };
             terms.follow(even)?;
         }
         if is_doublet && terms.mixings.is_none() {
@@ -84,7 +87,7 @@ impl HalfTerms {
             let links = Field::unfilled(lattice, Storage::Half2, shape, sites, form.link_bytes())?;
             let inverse =
                 Field::unfilled(lattice, Storage::Half2, shape, sites, form.inverse_bytes())?;
-            Ok(Self { form, links, inverse, version: None, twists: None, mixings: None })
+            Ok(Self { form, links, inverse, version: None, twists: None, replaces_rough: false, mixings: None })
         }
     }
 

@@ -268,7 +268,7 @@ fn links_outside_su3_are_left_to_cg() {
 /// With so large an epsilon T is nearly singular, and the smoother's is far from it.
 #[test]
 fn a_doublet_that_stalls_goes_to_cg_and_stays_there() {
-    let mut solving = doublet(LIGHT, 3.0);
+    let mut solving = doublet(LIGHT, 1.0);
     let mut shifted = Shifted::new(&solving, Sites::Odd, &[5e-3, 1e-2]);
     let options = NAMED.with_tolerance(1e-4);
     let [first, second] = [0, 1].map(|_| shifted.solve(&mut solving, options));

@@ -68,7 +68,7 @@ struct Options {
     /// Their beta, by default the other. Quarks smooth the links, as a higher beta does without them
     #[arg(long)]
     quenched_beta: Option<f64>,
-    /// Solve for the light quark with a multigrid
+    /// Solve with a multigrid, where that is the quicker
     #[arg(long)]
     multigrid: bool,
     /// cpu, cuda or cuda:N
@@ -154,26 +154,17 @@ impl Hmc {
         self.x.set_gaussian(seed, 2 * number + 1)?;
         action += self.x.norm_squared()?;
         self.dirac.apply_adjoint(Operator::Schur { rho: 0.0 }, &self.x, &mut self.b)?;
-        self.dirac.solve_system(
-            System::SchurAdjoint { rho },
-            &self.b,
-            &mut self.chi,
-            &FOR_ACTION,
-        )?;
+        let Self { dirac, multigrid, b, chi, .. } = self;
+        let inverter = Inverter::new(dirac, &FOR_ACTION).with_multigrid(multigrid.as_mut());
+        inverter.solve(System::SchurAdjoint { rho }, b, chi)?;
         self.profile.lap("heatbaths")?;
         Ok(action)
     }
 
     fn pseudofermion_action(&mut self) -> Result<f64> {
         let rho = self.options.rho;
-        self.dirac.solve_system(
-            System::SchurAdjoint { rho },
-            &self.phi,
-            &mut self.x,
-            &FOR_ACTION,
-        )?;
+        self.solve_for_determinant(System::SchurAdjoint { rho }, &FOR_ACTION)?;
         let determinant = self.x.norm_squared()?;
-        self.profile.lap("heavy solves")?;
         self.solve_for_ratio(System::SchurAdjoint { rho: 0.0 }, &FOR_ACTION)?;
         Ok(determinant + self.x.norm_squared()?)
     }
@@ -200,8 +191,7 @@ impl Hmc {
 
     fn kick_by_quarks(&mut self, step: f64) -> Result<()> {
         let rho = self.options.rho;
-        self.dirac.solve_system(System::Normal { rho }, &self.phi, &mut self.x, &FOR_FORCE)?;
-        self.profile.lap("heavy solves")?;
+        self.solve_for_determinant(System::Normal { rho }, &FOR_FORCE)?;
         self.force.add_norm(&self.dirac, rho, &[-1.0], &self.x)?;
         self.force.add_log_det(&self.dirac, -1.0, Sites::Even)?;
         self.profile.lap("fermion forces")?;
@@ -213,6 +203,13 @@ impl Hmc {
         self.force.add_bilinear(&self.dirac, &[-2.0], &self.b, &self.x)?;
         self.momenta.add_fermion_force(-step, &mut self.force)?;
         self.profile.lap("fermion forces")
+    }
+
+    /// Solves `system x = φ`.
+    fn solve_for_determinant(&mut self, system: System, options: &SolveOptions) -> Result<()> {
+        let Self { dirac, multigrid, phi, x, .. } = self;
+        Inverter::new(dirac, options).with_multigrid(multigrid.as_mut()).solve(system, phi, x)?;
+        self.profile.lap("heavy solves")
     }
 
     /// Solves `system x = R† χ`.

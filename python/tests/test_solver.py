@@ -153,6 +153,22 @@ def test_one_parity_is_solved_by_cg_unless_the_choice_is_asked_for(device: str) 
         assert dirac.report.solver == expected
 
 
+def test_a_doublet_gets_its_low_shifts_and_its_lowest_eigenvalue_by_multigrid(device: str) -> None:
+    dirac = quark(device, LIGHT)
+    multigrid = tc.Multigrid(dirac)
+    dirac.mu, dirac.epsilon = 0.05, 0.055
+    b, shifts = noise(1, (2, *dirac.lattice.spinor_shape())), [1e-5, 0.5, 1e-3]
+    by_cg = dirac.solve_shifted(b, shifts, sites="odd", multigrid=multigrid, solver="cg")
+    iterations = dirac.report.iterations
+    x = dirac.solve_shifted(b, shifts, sites="odd", multigrid=multigrid, solver="multigrid")
+    assert [it.solver for it in dirac.report.sources] == ["multigrid", "cg", "multigrid"]
+    assert dirac.report.iterations < iterations / 4
+    assert_close(x, by_cg, 1e-8)
+
+    ends = dirac.spectrum(tolerance=0.1, multigrid=multigrid, solver="multigrid")
+    assert 0.99 < ends.lowest / dirac.spectrum().lowest < 1 + ends.error
+
+
 def test_the_report_says_why_there_is_no_multigrid(device: str) -> None:
     dirac = tc.Dirac(tc.Gauge.random((2, 2, 2, 2), device), **PARAMETERS)
     dirac.solve(noise(1, dirac.lattice.spinor_shape()), solver="multigrid")

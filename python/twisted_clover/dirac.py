@@ -330,13 +330,20 @@ class Dirac(Handle):
         *,
         rho: float = 0.0,
         tolerance: float = 0.01,
+        solver: str | None = None,
+        multigrid: Multigrid | None = None,
         max_iterations: int = 100_000,
         inner_precision: str = "fixed16",
         progress: Progress | None = None,
     ) -> Spectrum:
-        """The lowest and the highest eigenvalue of S^H S, to a relative `tolerance`."""
+        """The lowest and the highest eigenvalue of S^H S, to a relative `tolerance`.
+
+        A multigrid finds a doublet's lowest sooner. `solver` and `multigrid` are as in `solve`.
+        """
         options = SolveOptions(
             tolerance=tolerance,
+            solver=solver,
+            multigrid=multigrid,
             max_iterations=max_iterations,
             inner_precision=inner_precision,
             progress=progress,

@@ -27,7 +27,7 @@ use crate::{
 /// part in this many.
 const FIRST_LOOK: usize = 32;
 /// The chance that the noise holds too little of a given mode to show it.
-const MISS_PROBABILITY: f64 = 1e-4;
+pub(super) const MISS_PROBABILITY: f64 = 1e-4;
 /// The operator must have this shift. At a zero mode CG's directions would otherwise grow without bound,
 /// and their rounding would spoil the highest eigenvalue.
 pub(crate) const REGULARISATION: f64 = 1e-10;
@@ -47,7 +47,7 @@ pub struct Spectrum {
     pub highest: f64,
     /// A bound on the relative errors of both, which fails for about one operator in ten thousand.
     pub error: f64,
-    /// The applications of `S† S`.
+    /// The applications of `S† S`, and the iterations of any multigrid.
     pub iterations: u64,
     /// The precision of the last of them.
     pub inner_precision: InnerPrecision,
@@ -62,6 +62,11 @@ impl Spectrum {
 
     /// The part by which the inner precision may move either end.
     fn rounding(&self) -> f64 {
+        self.rounding_at(self.lowest)
+    }
+
+    /// The part by which it may move this eigenvalue.
+    fn rounding_at(&self, eigenvalue: f64) -> f64 {
         let rounding = match self.inner_precision {
             InnerPrecision::F64 => return 0.0,
             InnerPrecision::F32 => 2.4e-7,
@@ -69,24 +74,35 @@ impl Spectrum {
         };
         // It moves a singular value of S by at most half that part of the largest. The rounding of CG's
         // vectors adds a few times that part, however narrow the spectrum.
-        rounding * (self.highest / self.lowest).sqrt().max(8.0)
+        rounding * (self.highest / eigenvalue).sqrt().max(8.0)
     }
 }
 
 /// Why the steps in one precision ended.
 enum End {
     Settled,
+    HighestSettled,
     NeedsWider,
     Stopped(StopCause),
 }
 
-/// The ends as far as they have settled, and why they have not if that is so.
+/// How [`find_ends`] has ended.
+#[derive(Clone, Copy)]
+pub(crate) enum Found {
+    Both,
+    /// The error is that of the highest alone.
+    Highest,
+    Neither(StopCause),
+}
+
+/// The ends as far as they have settled. Once their ratio is over `widest_ratio`, the highest is enough.
 pub(crate) fn find_ends(
     mut cg: Cg<'_>,
     noise: View<'_>,
+    widest_ratio: Option<f64>,
     options: &SolveOptions,
     progress: Progress<'_>,
-) -> Result<(Spectrum, Option<StopCause>)> {
+) -> Result<(Spectrum, Found)> {
     let mut spectrum = Spectrum {
         lowest: f64::NAN,
         highest: f64::NAN,
@@ -97,12 +113,13 @@ pub(crate) fn find_ends(
     loop {
         let mut iteration = cg.iteration()?;
         iteration.start_without_solution(noise)?;
-        let end = settle(&mut iteration, &mut spectrum, options, progress)?;
+        let end = settle(&mut iteration, &mut spectrum, widest_ratio, options, progress)?;
         drop(iteration);
         match (end, spectrum.inner_precision.wider()) {
-            (End::Settled, _) => return Ok((spectrum, None)),
-            (End::Stopped(cause), _) => return Ok((spectrum, Some(cause))),
-            (End::NeedsWider, None) => return Ok((spectrum, Some(StopCause::NotFinite))),
+            (End::Settled, _) => return Ok((spectrum, Found::Both)),
+            (End::HighestSettled, _) => return Ok((spectrum, Found::Highest)),
+            (End::Stopped(cause), _) => return Ok((spectrum, Found::Neither(cause))),
+            (End::NeedsWider, None) => return Ok((spectrum, Found::Neither(StopCause::NotFinite))),
             (End::NeedsWider, Some(wider)) => cg.change_to(wider)?,
         }
         spectrum.inner_precision = cg.precision();
@@ -112,6 +129,7 @@ pub(crate) fn find_ends(
 fn settle(
     iteration: &mut Iteration<'_>,
     spectrum: &mut Spectrum,
+    widest_ratio: Option<f64>,
     options: &SolveOptions,
     progress: Progress<'_>,
 ) -> Result<End> {
@@ -134,10 +152,18 @@ fn settle(
         let is_exact = last.r_squared == 0.0;
         if is_exact || matrix.len() >= next_look || spectrum.iterations >= options.max_iterations {
             next_look = matrix.len() + (matrix.len() / FIRST_LOOK).max(FIRST_LOOK / 4);
-            measure(&matrix, weight, spectrum);
+            let error_of_highest = measure(&matrix, weight, spectrum);
+            let is_highest_enough = spectrum.error > options.tolerance
+                && widest_ratio.is_some_and(|it| spectrum.highest > it * spectrum.lowest);
+            let rounding = spectrum.rounding_at(spectrum.highest);
             let is_cancelled = progress(&spectrum.report()) == ControlFlow::Break(());
             if iteration.lattice().ranks().any(is_cancelled)? {
                 return Ok(End::Stopped(StopCause::Cancelled));
+            } else if is_highest_enough && rounding <= options.tolerance / 2.0 {
+                if error_of_highest <= options.tolerance {
+                    spectrum.error = error_of_highest;
+                    return Ok(End::HighestSettled);
+                }
             } else if spectrum.rounding() > options.tolerance / 2.0 {
                 return Ok(End::NeedsWider);
             } else if spectrum.error <= options.tolerance {
@@ -156,8 +182,9 @@ fn settle(
     }
 }
 
-/// A mode that has less than the part `weight` of the noise may be missed.
-fn measure(matrix: &Tridiagonal, weight: f64, spectrum: &mut Spectrum) {
+/// A mode that has less than the part `weight` of the noise may be missed. Gives the error of the highest
+/// alone.
+fn measure(matrix: &Tridiagonal, weight: f64, spectrum: &mut Spectrum) -> f64 {
     let [lowest, highest] = matrix.ends();
     let floor = matrix.bound(lowest, lowest.min(REGULARISATION), weight);
     let ceiling = matrix.bound(highest, 1e3 * highest, weight);
@@ -170,4 +197,5 @@ fn measure(matrix: &Tridiagonal, weight: f64, spectrum: &mut Spectrum) {
     spectrum.lowest = lowest;
     spectrum.highest = highest;
     spectrum.error = error(floor, lowest).max(error(highest, ceiling)) + spectrum.rounding();
+    error(highest, ceiling) + spectrum.rounding_at(highest)
 }

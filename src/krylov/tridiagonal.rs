@@ -6,15 +6,21 @@ use twisted_clover_kernels::vector::cg::CgStep;
 #[derive(Default)]
 pub(super) struct Tridiagonal {
     diagonal: Vec<f64>,
-    /// `β / α` and `β / α²` of each step. The latter is the square of the next off-diagonal entry.
-    couplings: Vec<[f64; 2]>,
+    /// The square of the off-diagonal entry that follows each.
+    couplings: Vec<f64>,
+    /// `β / α` of CG's last step.
+    carried: f64,
 }
 
 impl Tridiagonal {
     pub(super) fn push(&mut self, CgStep { alpha, beta, .. }: CgStep) {
-        let [carried, _] = self.couplings.last().copied().unwrap_or_default();
-        self.diagonal.push(alpha.recip() + carried);
-        self.couplings.push([beta / alpha, beta / alpha.powi(2)]);
+        self.push_row(alpha.recip() + self.carried, beta / alpha.powi(2));
+        self.carried = beta / alpha;
+    }
+
+    pub(super) fn push_row(&mut self, diagonal: f64, coupling_squared: f64) {
+        self.diagonal.push(diagonal);
+        self.couplings.push(coupling_squared);
     }
 
     pub(super) fn len(&self) -> usize {
@@ -49,7 +55,7 @@ impl Tridiagonal {
     /// The pivots of its `L D Lᵀ`, with x taken from the diagonal.
     fn pivots(&self, x: f64) -> impl Iterator<Item = Pivot> {
         let mut carried = 0.0;
-        self.diagonal.iter().zip(&self.couplings).map(move |(entry, &[_, coupling_squared])| {
+        self.diagonal.iter().zip(&self.couplings).map(move |(entry, &coupling_squared)| {
             let value = entry - x - carried;
             carried = if coupling_squared == 0.0 { 0.0 } else { coupling_squared / value };
             Pivot { value, coupling_squared }

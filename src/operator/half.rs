@@ -87,7 +87,15 @@ impl HalfTerms {
             let links = Field::unfilled(lattice, Storage::Half2, shape, sites, form.link_bytes())?;
             let inverse =
                 Field::unfilled(lattice, Storage::Half2, shape, sites, form.inverse_bytes())?;
-            Ok(Self { form, links, inverse, version: None, twists: None, replaces_rough: false, mixings: None })
+            Ok(Self {
+                form,
+                links,
+                inverse,
+                version: None,
+                twists: None,
+                replaces_rough: false,
+                mixings: None,
+            })
         }
     }
 

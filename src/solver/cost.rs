@@ -62,8 +62,8 @@ impl DoubletCosts {
     }
 
     /// Both factors of this many shifts, for so many factors of ten.
-    pub(super) fn of_shifts(self, shifts: usize, decades: f64) -> f64 {
+    pub(super) fn of_factors(self, shifts: usize, decades: f64) -> f64 {
         // Each factor is solved further than the whole, and has residuals to compute.
-        2.0 * (decades + 1.0) * self.decade(shifts) + self.inversion * shifts as f64
+        2.0 * (decades + 1.0) * self.decade(shifts)
     }
 }

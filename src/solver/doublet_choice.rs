@@ -102,8 +102,8 @@ impl Context<'_> {
         }
     }
 
-    /// The method for the shifts of these options, which only a doublet can choose.
-    pub(super) fn asked_for_shifts(&self, system: System, options: &SolveOptions) -> Solver {
+    /// The method for shifts or a spectrum, where only a doublet has a choice.
+    pub(super) fn asked_for_doublet(&self, system: System, options: &SolveOptions) -> Solver {
         if self.terms.flavours() > 1 { self.asked(system, options) } else { Solver::Cg }
     }
 }

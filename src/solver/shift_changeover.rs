@@ -67,7 +67,10 @@ impl ShiftChangeover {
             let decades = taken.iter().map(|(_, it)| it.decades).fold(0.0, f64::max);
             let by_multigrid = match count {
                 0 => 0.0,
-                _ => self.price + self.costs.of_shifts(count, decades),
+                _ => {
+                    let inversions = self.costs.inversion * count as f64;
+                    self.price + inversions + self.costs.of_factors(count, decades)
+                }
             };
             by_multigrid + cost::CG_ITERATION * iterations
         };

@@ -56,7 +56,7 @@ impl Context<'_> {
         progress: Progress<'_>,
     ) -> Result<Outcome> {
         let Problem { system, schur, options, .. } = problem;
-        let method = self.asked_for_shifts(system, &options);
+        let method = self.asked_for_doublet(system, &options);
         let share_iterations = shifts.len() > 1 && !options.use_initial_guess;
         let mut solve = ShiftedSolve {
             outcome: Outcome::unsolved(problem.sources().len() * shifts.len()),

@@ -259,6 +259,22 @@ impl Multigrid {
         inverter.solve(Equations::Shifted { rho, shifts }, b, x)
     }
 
+    /// As [`Dirac::spectrum`]. Where a doublet's ends are far enough apart for that to pay, or if the
+    /// options name the multigrid, the lowest comes from Lanczos's method on the inverse, whose steps are
+    /// rough solves with this preconditioner. The error allows for those.
+    ///
+    /// # Errors
+    /// As [`Dirac::spectrum`], and a mismatch of device or lattice with `dirac`.
+    pub fn spectrum(
+        &mut self,
+        dirac: &mut Dirac<f64>,
+        parity: Parity,
+        rho: f64,
+        options: &SolveOptions,
+    ) -> Result<Spectrum> {
+        Inverter::new(dirac, options).with_multigrid(self).spectrum(parity, rho)
+    }
+
     /// As [`Dirac::solve_system_with_progress`], with this preconditioner.
     pub fn solve_system_with_progress(
         &mut self,

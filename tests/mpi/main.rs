@@ -16,6 +16,7 @@ mod launch;
 mod memory;
 mod mirror;
 mod multigrid;
+mod multigrid_doublet;
 mod operators;
 mod pair;
 mod settings;

@@ -3,10 +3,10 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{
-    Device, Equations, Error, Fallback, Inverter, Multigrid, Normalisation, Result, Shift, Sites,
-    SolveOptions, SolveReport, Solver, SpinorField, StopCause, System,
+    Device, Equations, Error, Fallback, Inverter, Multigrid, Normalisation, Parity, Result, Shift,
+    Sites, SolveOptions, SolveReport, Solver, SpinorField, StopCause, System,
 };
-use twisted_clover_oracle::relative_error;
+use twisted_clover_oracle::{Boundary, relative_error};
 use twisted_clover_testkit::{
     fields::{Values, assert_same_bits, download, upload},
     setup::{Case, THETA},
@@ -288,4 +288,54 @@ fn the_iterations_that_a_doublet_loses_on_other_links_bring_a_refresh() {
     let mended = (0..6).map(|_| shifted.solve(&mut solving, NAMED)).position(|it| it.refreshes > 0);
     assert!(mended.is_some(), "it never refreshes");
     assert_low(&shifted.solve(&mut solving, NAMED), &[0, 1], fresh.iterations);
+}
+
+#[test]
+fn the_lowest_eigenvalue_is_within_its_error_of_that_from_cg() -> Result<()> {
+    let mut solving =
+        Solving::new(thermalised(Case { normalisation: Normalisation::Mass, ..PAST_CRITICAL }));
+    for (epsilon, parity, tolerance) in [(EPSILON, Parity::Odd, 1e-2), (MU, Parity::Even, 1e-4)] {
+        set_doublet(&mut solving, epsilon);
+        let Solving { dirac, multigrid, .. } = &mut solving;
+        let exact = dirac.spectrum(parity, 0.0, &SolveOptions::new(1e-8))?;
+        let mut has_solved = false;
+        let ends = Inverter::new(dirac, &NAMED.with_tolerance(tolerance))
+            .with_multigrid(multigrid)
+            .with_progress(|now| {
+                has_solved |= now.solver == Solver::Multigrid;
+                ControlFlow::Continue(())
+            })
+            .spectrum(parity, 0.0)?;
+        eprintln!("{ends:?} {exact:?}");
+        assert!(has_solved && ends.error <= tolerance && ends.iterations < 1000, "{ends:?}");
+        assert!(
+            (0.0..=ends.error).contains(&(ends.lowest / exact.lowest - 1.0)),
+            "{ends:?} for {exact:?}"
+        );
+        assert!((ends.highest / exact.highest - 1.0).abs() <= ends.error, "{ends:?} for {exact:?}");
+    }
+    Ok(())
+}
+
+/// Free fields at the critical kappa have a constant mode, which has no mass if epsilon is mu.
+#[test]
+fn a_zero_mode_ends_in_a_solution_or_an_honest_error() -> Result<()> {
+    let free = Case { kappa: 0.125, roughness: 0.0, boundary: Boundary::Periodic, ..LIGHT };
+    let mut solving = Solving::new(free.setup());
+    set_doublet(&mut solving, MU);
+    let options = NAMED.with_tolerance(1e-6);
+    Shifted::new(&solving, Sites::Odd, &[1e-3, 1e-5]).solve(&mut solving, options);
+    let mut singular = Shifted::new(&solving, Sites::Odd, &[1e-3, 0.0]);
+    let outcome = singular.try_solve(&mut solving, options);
+    let Err(Error::ShiftsNotConverged { missed, report, .. }) = outcome else {
+        panic!("{outcome:?}")
+    };
+    assert_eq!(missed, [(1, 0.0)]);
+    singular.check(&solving, 0, &report, options);
+
+    let Solving { dirac, multigrid, .. } = &mut solving;
+    multigrid.set_up(dirac)?;
+    let ends = multigrid.spectrum(dirac, Parity::Odd, 0.0, &NAMED.with_tolerance(0.01))?;
+    assert!(ends.lowest < 1e-13 * ends.highest, "{ends:?}");
+    Ok(())
 }

@@ -97,9 +97,10 @@ impl Workload for NormalSolve {
     }
 }
 
-/// The ends of the doublet's spectrum.
+/// The ends of the doublet's spectrum, with the light quark's multigrid.
 pub(crate) struct DoubletSpectrum {
     dirac: Dirac<f64>,
+    multigrid: Multigrid,
     options: SolveOptions,
     ends: Option<Spectrum>,
 }
@@ -107,21 +108,24 @@ pub(crate) struct DoubletSpectrum {
 impl DoubletSpectrum {
     pub(crate) fn new(case: Case, field: &Thermalised) -> Result<Self> {
         let options = options(case)?.with_tolerance(SPECTRUM_TOLERANCE);
-        Ok(Self { dirac: heavy_doublet(&field.gauge)?, options, ends: None })
+        let multigrid = Multigrid::new(&mut Dirac::new(&field.gauge, LIGHT)?)?;
+        Ok(Self { dirac: heavy_doublet(&field.gauge)?, multigrid, options, ends: None })
     }
 }
 
 impl Workload for DoubletSpectrum {
     fn warm_up(&mut self) -> Result<()> {
-        self.dirac.spectrum(Parity::Odd, 0.0, &self.options.with_tolerance(10.0)).map(drop)
+        let options = self.options.with_tolerance(10.0);
+        self.multigrid.spectrum(&mut self.dirac, Parity::Odd, 0.0, &options).map(drop)
     }
 
     fn call(&mut self) -> Result<()> {
-        self.ends = Some(self.dirac.spectrum(Parity::Odd, 0.0, &self.options)?);
+        self.ends =
+            Some(self.multigrid.spectrum(&mut self.dirac, Parity::Odd, 0.0, &self.options)?);
         Ok(())
     }
 
-    /// The error against a run in `f32` to a tenth of the tolerance.
+    /// The error against a run without a multigrid, in `f32`, to a tenth of the tolerance.
     fn error(&self, _: &mut HostBuffer) -> Result<f64> {
         let Some(ends) = self.ends else { return Ok(f64::INFINITY) };
         let options =

@@ -13,11 +13,12 @@ use crate::{
     callback::flow,
     dirac::twc_dirac,
     handle::{Handle, destroy, exclusive, shared},
-    lattice::twc_extents,
+    lattice::{twc_extents, twc_sites},
     pointer::{check, out},
     shifts::{solve_shifted, twc_shifts},
     solve_call::SolveCall,
     solver::{twc_solve_options, twc_solve_report},
+    spectrum::{find_ends, twc_spectrum},
     spinor::twc_spinor,
     split_call::{OnLattice, guard_on_all_ranks, guard_without_messages},
     status::{guard, twc_status},
@@ -219,6 +220,24 @@ pub unsafe extern "C" fn twc_multigrid_solve_shifted(
         let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
         let call = SolveCall::new(options, report)?;
         solve_shifted(Some(multigrid), dirac, rho, shifts, call, b, x)
+    })
+}
+
+/// As twc_dirac_spectrum. Where a doublet's ends are far enough apart for that to pay, or with
+/// TWC_SOLVER_MULTIGRID, the lowest comes from rough solves with the multigrid. The error allows for those.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn twc_multigrid_spectrum(
+    multigrid: *mut twc_multigrid,
+    dirac: *mut twc_dirac,
+    parity: MaybeUninit<twc_sites>,
+    rho: f64,
+    options: *const twc_solve_options,
+    spectrum: *mut twc_spectrum,
+) -> twc_status {
+    // SAFETY: the header's rules.
+    guard_on_all_ranks!([multigrid, dirac], || unsafe {
+        let multigrid = &mut exclusive(multigrid, "multigrid")?.0;
+        find_ends(Some(multigrid), dirac, parity, rho, options, spectrum)
     })
 }
 

@@ -50,6 +50,31 @@ static void a_loop_over_light_sources_gets_a_multigrid(const twc_lattice *lattic
     twc_gauge_destroy(gauge);
 }
 
+static void a_doublet_takes_the_levels_of_one_flavour(twc_multigrid *multigrid,
+                                                      const struct problem *p) {
+    const double epsilon = 0.02, values[] = {1e-3, 1.0};
+    double residuals[2];
+    const twc_shifts shifts = {.count = 2, .values = values, .residuals = residuals};
+    twc_spinor *b = new_spinor(p, TWC_F64, TWC_ODD, 2), *x = new_spinor(p, TWC_F64, TWC_ODD, 4);
+    twc_solve_options options = default_options();
+    twc_solve_report report = blank_report();
+    options.solver = TWC_SOLVER_MULTIGRID;
+    REQUIRE(twc_spinor_set_random(b, 3));
+    REQUIRE(twc_dirac_set_epsilon(p->dirac, &epsilon));
+    REQUIRE(twc_multigrid_solve_shifted(multigrid, p->dirac, 0, shifts, &options, b, x, &report));
+    CHECK(report.solver == TWC_SOLVER_MULTIGRID && report.setups == 0 && report.iterations <= 30);
+    CHECK(residuals[0] <= 1e-10 && residuals[1] <= 1e-10);
+
+    twc_spectrum ends, by_cg;
+    options.tolerance = 0.1;
+    REQUIRE(twc_multigrid_spectrum(multigrid, p->dirac, TWC_ODD, 0, &options, &ends));
+    REQUIRE(twc_dirac_spectrum(p->dirac, TWC_ODD, 0, NULL, &by_cg));
+    CHECK(ends.lowest > 0.99 * by_cg.lowest && ends.lowest < 1.1 * by_cg.lowest);
+    REQUIRE(twc_dirac_set_epsilon(p->dirac, NULL));
+    twc_spinor_destroy(b);
+    twc_spinor_destroy(x);
+}
+
 int main(void) {
     twc_device *device;
     twc_lattice *lattice;
@@ -71,6 +96,8 @@ int main(void) {
     REQUIRE(twc_multigrid_solve(multigrid, dirac, NULL, b, x, &report));
     CHECK(report.converged && report.solver == TWC_SOLVER_MULTIGRID && report.iterations <= 12);
     CHECK(report.refreshes == 0 && report.setups == 0);
+
+    a_doublet_takes_the_levels_of_one_flavour(multigrid, &p);
 
     size_t held, left;
     REQUIRE(twc_device_bytes_in_use(device, &held));

@@ -138,7 +138,10 @@ fn the_schur_operator_and_its_smoother_are_two_hops() {
 fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
     type Apply = fn(&mut Stored<'_>, &[Complex<f64>]) -> Values;
     let inverse: Apply = |stored, y| stored.inverse(y);
-    let hops: Apply = |stored, y| stored.diagonal(&stored.two_hops(y));
+    let hops: Apply = |stored, y| {
+        let hopped = stored.two_hops(y);
+        stored.diagonal(&hopped)
+    };
     on_each_level(|fixture, depth| {
         let lattice = &fixture.lattice();
         let noise = [1, 2].map(|seed| fixture.plain[depth].noise(seed));

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 
 use twisted_clover::{
-    Device, Equations, Error, Fallback, Inverter, Multigrid, Normalisation, Parity, Result, Shift,
-    Sites, SolveOptions, SolveReport, Solver, SpinorField, StopCause, System,
+    Device, Dirac, Equations, Error, Fallback, GaugeField, Inverter, Multigrid, Normalisation,
+    Parity, Result, Shift, Sites, SolveOptions, SolveReport, Solver, SpinorField, StopCause,
+    System,
 };
 use twisted_clover_oracle::{Boundary, relative_error};
 use twisted_clover_testkit::{
@@ -14,7 +15,7 @@ use twisted_clover_testkit::{
 };
 
 use crate::{
-    light::{LIGHT, PAST_CRITICAL, THREE_LEVELS, thermalised, thermalised_links},
+    light::{LIGHT, PAST_CRITICAL, THREE_LEVELS, heatbath_links, thermalised, thermalised_links},
     memory::with_largest_allocation,
     solving::Solving,
 };
@@ -26,8 +27,8 @@ const SHIFTS: [f64; 5] = [4e-3, 0.3, 5e-6, 8.0, 3e-4];
 const NORMAL: System = System::Normal { rho: 0.0 };
 const NAMED: SolveOptions = SolveOptions::new(1e-10).with_solver(Solver::Multigrid);
 
-/// The most that one factor may take for ten digits.
-const ITERATIONS: u64 = 100;
+/// The most that one factor may take for ten digits. It takes 9 to 13.
+const ITERATIONS: u64 = 14;
 
 /// A doublet, with the multigrid of the light quark of `case`.
 fn doublet(case: Case, epsilon: f64) -> Solving {
@@ -70,10 +71,6 @@ impl Shifted {
     fn solve(&mut self, solving: &mut Solving, options: SolveOptions) -> SolveReport {
         let report = self.try_solve(solving, options).unwrap();
         (0..self.shifts.len()).for_each(|k| self.check(solving, k, &report, options));
-        eprintln!(
-            "{:?}",
-            report.sources.iter().map(|it| (it.solver, it.iterations)).collect::<Vec<_>>()
-        );
         report
     }
 
@@ -144,7 +141,6 @@ fn every_system_takes_few_iterations_and_the_light_quark_is_left_as_it_was() -> 
         let report = multigrid.solve_system(dirac, system, &b, &mut x, &NAMED)?;
         check_report(setup, system, 0.0, &b, &x, &report.sources, &NAMED);
         let factors = if system == NORMAL { 2 } else { 1 };
-        eprintln!("{system:?} {sites} {}", report.iterations);
         assert_eq!(report.solver, Solver::Multigrid);
         assert!(report.iterations <= factors * ITERATIONS, "{system:?}: {report:?}");
         let again =
@@ -174,6 +170,52 @@ fn a_doublet_sets_up_for_itself_and_takes_a_guess_and_several_sources() -> Resul
     let rest = shifted.solve(&mut solving, NAMED.with_initial_guess(true));
     assert_low(&rest, &[0, 1], ITERATIONS / 2 + 2);
     assert_eq!(rest.setups, 0);
+    Ok(())
+}
+
+/// The smallest lattice on which the multigrid pays, with a doublet for which CG is slow.
+fn slow_doublet(device: &Device) -> Result<(Dirac<f64>, Multigrid, SpinorField<f64>)> {
+    let case = Case { extents: [8; 4], kappa: 0.149, csw: 1.0, ..LIGHT };
+    let lattice = case.lattice(device);
+    let gauge = GaugeField::import(&lattice, &heatbath_links(case, 5.7, 20, 1))?;
+    let mut dirac = Dirac::new(&gauge, case.parameters())?;
+    let multigrid = Multigrid::new(&mut dirac)?;
+    dirac.set_mu(0.02)?;
+    dirac.set_epsilon(Some(0.022))?;
+    Ok((dirac, multigrid, SpinorField::random(&lattice, Sites::Odd.batch(2), 2)?))
+}
+
+/// A GPU's launches would outweigh the work on this lattice, so the CPU solves.
+#[test]
+fn cg_hands_over_where_it_is_slow_and_the_next_solve_knows() -> Result<()> {
+    let (mut dirac, mut multigrid, b) = slow_doublet(&Device::cpu())?;
+    let mut shifted = Shifted::of(b, &[0.5, 1e-6, 0.03]);
+    let Shifted { shifts, b, x } = &mut shifted;
+    let mut solve = |options| multigrid.solve_shifted(&mut dirac, 0.0, shifts, b, x, &options);
+    let options = SolveOptions::default();
+    let [by_cg, first, second] =
+        [options.with_solver(Solver::Cg), options, options].map(&mut solve);
+    let [by_cg, first, second] = [by_cg?, first?, second?];
+    assert_low(&first, &[1], by_cg.iterations / 4);
+    assert_low(&second, &[1], ITERATIONS);
+
+    let mut x = b.zeros_like()?;
+    let mut solve = || multigrid.solve_system(&mut dirac, NORMAL, b, &mut x, &options);
+    let [first, second] = [solve()?, solve()?];
+    assert_low(&first, &[0], by_cg.iterations / 4);
+    assert_low(&second, &[0], ITERATIONS);
+    Ok(())
+}
+
+#[test]
+fn too_little_memory_gives_fewer_shifts_at_a_time() -> Result<()> {
+    let (mut dirac, mut multigrid, b) = slow_doublet(&Device::cpu())?;
+    let Shifted { shifts, b, x } = &mut Shifted::of(b, &[1e-3; 6]);
+    // Enough for the coarsest level's matrix, but not for GCR on six doublets.
+    let report = with_largest_allocation(9 << 20, || {
+        multigrid.solve_shifted(&mut dirac, 0.0, shifts, b, x, &NAMED.with_tolerance(1e-3))
+    })?;
+    assert_low(&report, &[0, 1, 2, 3, 4, 5], 8);
     Ok(())
 }
 
@@ -243,7 +285,7 @@ fn the_batch_can_be_limited_and_cancelled() {
 }
 
 #[test]
-fn too_little_memory_gives_fewer_shifts_at_a_time_and_then_cg() {
+fn too_little_memory_gives_cg() {
     let mut solving = Solving::new(thermalised(LIGHT).on_device(&Device::cpu()));
     set_doublet(&mut solving, EPSILON);
     let mut shifted = Shifted::new(&solving, Sites::Odd, &[1e-4, 1e-3]);
@@ -306,7 +348,6 @@ fn the_lowest_eigenvalue_is_within_its_error_of_that_from_cg() -> Result<()> {
                 ControlFlow::Continue(())
             })
             .spectrum(parity, 0.0)?;
-        eprintln!("{ends:?} {exact:?}");
         assert!(has_solved && ends.error <= tolerance && ends.iterations < 1000, "{ends:?}");
         assert!(
             (0.0..=ends.error).contains(&(ends.lowest / exact.lowest - 1.0)),

@@ -9,9 +9,10 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
-        galerkin::{CoarseOperator, first_hop, hops_into},
+        galerkin::CoarseOperator,
         gauss_jordan::DenseInverses,
         grid::CoarseGrid,
+        hops::{first_hop, hops_into},
         patches::{Patches, Plan, alone, product},
     },
 };

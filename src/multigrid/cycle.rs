@@ -28,7 +28,7 @@ use crate::{
         aggregation::Aggregation,
         coarsest::CoarsestInverse,
         distribution::{GatherMemory, LevelDistribution},
-        doublet::{coarsest::CoarsestDoublet, cycle::DoubletSmoother},
+        doublet::coarsest::CoarsestDoublet,
         galerkin::CoarseOperator,
         grid::CoarseGrid,
         level::{Level, Step},
@@ -36,7 +36,7 @@ use crate::{
         smoother::Polynomial,
         sparse::Weights,
     },
-    operator::linear::LinearOperator,
+    operator::{linear::LinearOperator, mixing::FlavourTerm},
 };
 
 /// How hard a cycle works on one level, and on the next.
@@ -85,6 +85,14 @@ pub(super) struct Coarsening {
     pub(super) segments: Workspace,
     /// The smoother's direction on that level.
     pub(super) direction: Workspace,
+}
+
+/// The smoother of a doublet's level.
+pub(super) struct DoubletSmoother {
+    pub(super) polynomial: Polynomial,
+    /// What it was fitted to, with the size of the flavour twist. Its sign only conjugates the
+    /// spectrum, which a real polynomial does not notice.
+    pub(super) fitted_to: FlavourTerm,
 }
 
 /// A coarse level, and how it is solved.

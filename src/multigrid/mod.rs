@@ -21,6 +21,7 @@ mod gauss_jordan;
 mod ghosts;
 mod grid;
 pub(crate) mod hierarchy;
+mod hops;
 mod level;
 mod patches;
 mod prolongator;

@@ -6,7 +6,7 @@ use crate::{
     field::links::Version,
     operator::terms::DiracTerms,
     solver::{
-        doublet_choice::PayingDoublets, memory::SolverMemory, multigrid_state::MultigridState,
+        memory::SolverMemory, multigrid_state::MultigridState, paying_doublets::PayingDoublets,
     },
 };
 

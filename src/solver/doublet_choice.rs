@@ -10,67 +10,16 @@ use crate::{
         sites::Sites,
     },
     krylov::options::SolveOptions,
-    operator::{mixing::FlavourTerm, schur::Schur},
+    operator::schur::Schur,
     solver::{
-        context::Context,
-        memory::SolverMemory,
-        multigrid_state::MultigridState,
-        outcome::Outcome,
-        request::{Shift, System},
+        context::Context, memory::SolverMemory, multigrid_state::MultigridState, outcome::Outcome,
+        request::System,
     },
 };
 
 /// The largest shift that the multigrid takes, in kappa normalisation. Its cycle treats the flavour twist
 /// as small beside T, and CG needs under 200 iterations from here up.
 const LARGEST_SHIFT: f64 = 0.015;
-
-/// An HMC goes round a few sets of shifts, each with the tolerance of a force and of an energy.
-const KEPT_SOLVES: usize = 16;
-
-/// All of a doublet's solve that its costs depend on, but for the links.
-#[derive(Clone, PartialEq)]
-pub(super) struct DoubletSolve {
-    term: FlavourTerm,
-    system: System,
-    /// Each with its tolerance.
-    shifts: Vec<Shift>,
-    has_guess: bool,
-}
-
-impl DoubletSolve {
-    /// None for one flavour.
-    pub(super) fn new(
-        system: System,
-        schur: Schur<'_>,
-        shifts: &[Shift],
-        options: &SolveOptions,
-    ) -> Option<Self> {
-        let whole = |it: &Shift| Shift::with_tolerance(it.value, it.options(options).tolerance);
-        Some(Self {
-            term: FlavourTerm::of(schur.stencil.terms)?,
-            system,
-            shifts: shifts.iter().map(whole).collect(),
-            has_guess: options.use_initial_guess,
-        })
-    }
-}
-
-/// The solves in which the multigrid has paid, with the places of the shifts that it took.
-#[derive(Default)]
-pub(super) struct PayingDoublets(Vec<(DoubletSolve, Vec<usize>)>);
-
-impl PayingDoublets {
-    pub(super) fn low_shifts(&self, solve: &DoubletSolve) -> Option<Vec<usize>> {
-        self.0.iter().find(|(known, _)| known == solve).map(|(_, low)| low.clone())
-    }
-
-    pub(super) fn note(&mut self, solve: DoubletSolve, low: Vec<usize>) {
-        if self.0.len() == KEPT_SOLVES {
-            self.0.remove(0);
-        }
-        self.0.push((solve, low));
-    }
-}
 
 impl Context<'_> {
     /// [`LARGEST_SHIFT`] in the caller's normalisation.

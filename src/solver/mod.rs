@@ -13,6 +13,7 @@ mod methods;
 pub(crate) mod multigrid;
 mod multigrid_state;
 mod outcome;
+mod paying_doublets;
 mod refresh;
 pub(crate) mod request;
 mod schedule;

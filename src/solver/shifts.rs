@@ -20,13 +20,13 @@ use crate::{
     solver::{
         context::Context,
         cost::DoubletCosts,
-        doublet_choice::DoubletSolve,
         equations::{
             EquationMemory,
             parity::{Form, ParityEquation},
         },
         memory::MethodMemory,
         outcome::Outcome,
+        paying_doublets::DoubletSolve,
         request::{Problem, Shift},
         shift_changeover::ShiftChangeover,
         slice_bounds::has_empty_slice,

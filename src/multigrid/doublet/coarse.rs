@@ -22,9 +22,9 @@ use crate::{
     multigrid::{
         aggregation::CHIRALITIES,
         doublet::mix::add_mixed,
-        galerkin::{hop_matrix, hops_onto},
         gauss_jordan::GaussJordan,
         grid::CoarseGrid,
+        hops::{hop_matrix, hops_onto},
         level::Step,
         patches::{Patches, Plan, alone},
         sparse::{SparseMatrix, Weights},

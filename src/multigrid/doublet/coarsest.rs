@@ -15,9 +15,9 @@ use crate::{
     multigrid::{
         aggregation::CHIRALITIES,
         doublet::coarse::{COMPONENTS, CoarseDoublet, Component, FLAVOURS, SiteTermPlans},
-        galerkin::{HOP_TERMS, Hop, first_hop, hops_into},
         gauss_jordan::GaussJordan,
         grid::CoarseGrid,
+        hops::{HOP_TERMS, Hop, first_hop, hops_into, sign},
         patches::{Patches, Plan, alone, product},
         sparse::SparseMatrix,
     },
@@ -110,7 +110,7 @@ impl CoarsestDoublet {
         let exchanged = |it: Component| Component { flavour: it.flavour ^ 1, ..it };
         let mirrored = Component::all(grid).flat_map(|to| {
             Component::all(grid).map(move |from| {
-                let weight = if to.chirality == from.chirality { 1.0 } else { -1.0 };
+                let weight = sign(to.chirality, from.chirality);
                 [Term { weight, ..alone(Operand::adjoint(patch(exchanged(from), exchanged(to)))) }]
             })
         });

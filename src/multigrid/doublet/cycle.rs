@@ -5,25 +5,16 @@ use crate::{
     field::view::{Space, View, ViewMut},
     krylov::gcr::Preconditioned,
     multigrid::{
-        cycle::{CoarseLevel, CoarseSolver, Coarsening},
+        cycle::{CoarseLevel, CoarseSolver, Coarsening, DoubletSmoother},
         doublet::coarsest::CoarsestDoublet,
         fine_cycle::FineCycle,
         level::Level,
-        smoother::Polynomial,
     },
     operator::{
         linear::LinearOperator,
         mixing::{FlavourTerm, SmootherMixings},
     },
 };
-
-/// The smoother of a doublet's level.
-pub(in crate::multigrid) struct DoubletSmoother {
-    pub(in crate::multigrid) polynomial: Polynomial,
-    /// What it was fitted to, with the size of the flavour twist. Its sign only conjugates the
-    /// spectrum, which a real polynomial does not notice.
-    fitted_to: FlavourTerm,
-}
 
 /// `T⁻¹ S_m` on one parity, with the T of m = 0, and its preconditioner.
 struct DoubletCycle<'a> {

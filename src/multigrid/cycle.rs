@@ -49,6 +49,16 @@ pub(super) struct Effort {
 }
 
 impl Effort {
+    pub(super) fn of_doublet(depth: usize) -> Self {
+        let own = Self::at_depth(depth);
+        let k = depth.min(2);
+        let goal = own.coarse_goal.unwrap_or(Goal { ratio: 2e-2, steps: 0 });
+        let steps = knob(["ES1", "ES2", "ES3"][k], goal.steps as f64) as usize;
+        let ratio = knob(["ER1", "ER2", "ER3"][k], goal.ratio);
+        let degree = knob(["ED0", "ED1", "ED2"][k], own.degree as f64) as usize;
+        Self { degree, coarse_goal: (steps > 0).then_some(Goal { ratio, steps }) }
+    }
+
     /// The lattice has the depth 0.
     fn at_depth(depth: usize) -> Self {
         let goal = |ratio, steps| (steps > 0).then_some(Goal { ratio, steps });
@@ -79,6 +89,7 @@ pub(super) struct Coarsening {
     pub(super) smoother: Polynomial,
     /// The same at a lower degree, for its test vectors.
     pub(super) relaxation: Polynomial,
+    pub(super) doublet_effort: Effort,
     pub(super) doublet_smoother: Option<DoubletSmoother>,
     pub(super) coarse: CoarseLevel,
     /// A vector of the level above, in segments.
@@ -90,9 +101,7 @@ pub(super) struct Coarsening {
 /// The smoother of a doublet's level.
 pub(super) struct DoubletSmoother {
     pub(super) polynomial: Polynomial,
-    /// What it was fitted to, with the size of the flavour twist. Its sign only conjugates the
-    /// spectrum, which a real polynomial does not notice.
-    pub(super) fitted_to: FlavourTerm,
+    pub(super) fitted_to: Vec<FlavourTerm>,
 }
 
 /// A coarse level, and how it is solved.
@@ -143,6 +152,7 @@ impl Coarsening {
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Polynomial::default(),
             relaxation: Polynomial::default(),
+            doublet_effort: Effort::of_doublet(depth),
             doublet_smoother: None,
             coarse: CoarseLevel {
                 distribution,
@@ -191,7 +201,8 @@ impl Coarsening {
         let prolongator = &self.prolongator;
         let mut segments = self.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         above.multiply_to_segments(r, &mut segments)?;
-        let y = self.coarse.solve(self.effort.coarse_goal, r.space(), |c| {
+        let effort = if r.space().flavours > 1 { self.doublet_effort } else { self.effort };
+        let y = self.coarse.solve(effort.coarse_goal, r.space(), |c| {
             prolongator.restriction.apply(segments.view().spinors(), c)
         })?;
         prolongator.restriction.apply_adjoint(y, &mut segments.spinors())?;
@@ -247,7 +258,10 @@ impl CoarseLevel {
                 let mut gcr = Gcr::new(&mut memory.gcr, half, goal.steps)?;
                 operator.hop(prepare, y_odd.view(), &mut gcr.residuals()?)?;
                 let mut cycle = CoarseCycle { operator, below, r };
-                gcr.run(&mut cycle, &vec![goal; sources], &mut y_even)?;
+                let runs = gcr.run(&mut cycle, &vec![goal; sources], &mut y_even)?;
+                if knob("STEPS", 0.0) > 0.0 && distribution.grid.volume() > 2000 {
+                    eprint!("{}", runs.iter().map(|it| it.steps).max().unwrap_or(0));
+                }
             }
         }
         let subtract = Weights { output: Complex::ONE, ..Weights::NEGATIVE };

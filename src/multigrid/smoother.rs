@@ -51,6 +51,18 @@ impl Powers {
         Ok(Self { norms, cosines, first_norm: stored_norms[0] })
     }
 
+    /// The powers of a vector that has each u of `parts`, normalised, for a part.
+    pub(super) fn joined(parts: &[Self]) -> Self {
+        let count = parts.iter().map(|part| part.norms.len()).min().unwrap_or(0);
+        let gram = DMatrix::from_fn(count, count, |j, k| {
+            let sum = parts.iter().map(|it| it.cosines[(j, k)] * it.norms[j] * it.norms[k]);
+            sum.sum::<f64>() / parts.len() as f64
+        });
+        let norms: Vec<_> = gram.diagonal().iter().map(|square| square.sqrt()).collect();
+        let cosines = gram.map_with_location(|j, k, entry| entry / (norms[j] * norms[k]));
+        Self { norms, cosines, first_norm: (parts.len() as f64).sqrt() }
+    }
+
     /// The best p up to this degree. If K is too small to leave independent powers, `p = K`.
     pub(super) fn fit(&self, degree: usize) -> Polynomial {
         let best = (1..=degree).rev().find_map(|degree| self.least_squares(degree));

@@ -1,4 +1,4 @@
-//! A doublet's coarsest level, with an inverse of `S_m = X + N - Y D + i m Γ τ1` for each flavour twist.
+//! A doublet's coarsest level, with an inverse of `S_m = (X + N) (1 - K)` for each flavour twist.
 
 use twisted_clover_kernels::{
     coarse::products::{Operand, Term},
@@ -6,7 +6,7 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::error::{Error, Result},
+    base::error::Result,
     field::{
         tiled::Workspace,
         view::{View, ViewMut},
@@ -14,36 +14,33 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
-        doublet::coarse::{COMPONENTS, CoarseDoublet, Component, FLAVOURS, SiteTermPlans},
+        doublet::{
+            by_twist::ByTwist,
+            coarse::{CoarseDoublet, Twisted},
+            site_term::{COMPONENTS, Component, FLAVOURS, SiteTermPlans},
+        },
         gauss_jordan::GaussJordan,
         grid::CoarseGrid,
         hops::{HOP_TERMS, Hop, first_hop, hops_into, sign},
         patches::{Patches, Plan, alone, product},
         sparse::SparseMatrix,
     },
-    operator::mixing::{FlavourTerm, MAX_DOUBLETS},
+    operator::mixing::FlavourTerm,
 };
-
-/// Enough for both factors of a whole batch of shifts, and of a few more from another monomial.
-const KEPT_INVERSES: usize = 2 * MAX_DOUBLETS + 4;
 
 pub(in crate::multigrid) struct CoarsestDoublet {
     lattice: Lattice,
     /// The patches along a side.
     size: u32,
-    term: FlavourTerm,
     /// D to the odd sites, at [`d_patch`].
-    d: Patches,
+    d: Plan,
     /// `-Y D`, row by row.
     hops: Plan,
     site_term: SiteTermPlans,
     /// `Γ τ1 A† Γ τ1`, which takes the inverse at m to that at -m.
     mirror: Plan,
     elimination: GaussJordan,
-    /// By flavour twist, the longest unused first.
-    inverses: Vec<(f64, SparseMatrix)>,
-    /// The flavour twist of each doublet of the batch.
-    twists: Vec<f64>,
+    inverses: ByTwist<SparseMatrix>,
     source: Workspace,
 }
 
@@ -98,15 +95,9 @@ fn plan_hops(lattice: &Lattice, grid: CoarseGrid) -> Result<Plan> {
 }
 
 impl CoarsestDoublet {
-    pub(super) fn new(
-        lattice: &Lattice,
-        grid: CoarseGrid,
-        doublet: &CoarseDoublet,
-    ) -> Result<Self> {
+    pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
         let size = 2 * grid.segments();
         let patch = |to: Component, from: Component| to.segment(grid) * size + from.segment(grid);
-        let mut d = Patches::zeros(lattice, PatchFormat::Int16, 2 * size * HOP_TERMS)?;
-        d.assign(&plan_d(lattice, grid)?, &doublet.inverses[1].patches, &doublet.hops[1].patches)?;
         let exchanged = |it: Component| Component { flavour: it.flavour ^ 1, ..it };
         let mirrored = Component::all(grid).flat_map(|to| {
             Component::all(grid).map(move |from| {
@@ -117,52 +108,42 @@ impl CoarsestDoublet {
         Ok(Self {
             lattice: lattice.clone(),
             size,
-            term: doublet.term,
-            d,
+            d: plan_d(lattice, grid)?,
             hops: plan_hops(lattice, grid)?,
-            site_term: SiteTermPlans::new(lattice, grid, 0, patch)?,
+            site_term: SiteTermPlans::new(lattice, grid, patch)?,
             mirror: Plan::in_order(lattice, mirrored)?,
             elimination: GaussJordan::new(lattice, size, 1)?,
-            inverses: Vec::new(),
-            twists: Vec::new(),
+            inverses: ByTwist::new(),
             source: Workspace::default(),
         })
     }
 
-    /// Gives each doublet of a batch its flavour twist.
-    pub(super) fn set_twists(&mut self, doublet: &CoarseDoublet, twists: &[f64]) -> Result<()> {
-        self.twists.clear();
-        for &m in twists {
-            let inverse = match self.inverses.iter().position(|&(twist, _)| twist == m) {
-                Some(place) => self.inverses.remove(place).1,
-                None => self.invert(doublet, m)?,
-            };
-            if self.inverses.len() == KEPT_INVERSES {
-                self.inverses.remove(0);
+    /// Gives each doublet of a batch its flavour twist, which `doublet` has already.
+    pub(super) fn set_twists(
+        &mut self,
+        doublet: &CoarseDoublet,
+        twisted: Twisted,
+        twists: &[f64],
+    ) -> Result<()> {
+        self.inverses.select(twists, |place, m, known| {
+            let mut inverse = SparseMatrix::block_diagonal(&self.lattice, self.size, 1)?;
+            if let Some(opposite) = known.at(-m) {
+                inverse.patches.assign(&self.mirror, &opposite.patches, &opposite.patches)?;
+                return Ok(inverse);
             }
-            self.inverses.push((m, inverse));
-        }
-        self.twists.extend(twists);
-        Ok(())
-    }
-
-    fn inverse_at(inverses: &[(f64, SparseMatrix)], m: f64) -> Option<&SparseMatrix> {
-        inverses.iter().find(|&&(twist, _)| twist == m).map(|(_, inverse)| inverse)
-    }
-
-    fn invert(&self, doublet: &CoarseDoublet, m: f64) -> Result<SparseMatrix> {
-        let mut inverse = SparseMatrix::block_diagonal(&self.lattice, self.size, 1)?;
-        if let Some(opposite) = Self::inverse_at(&self.inverses, -m) {
-            inverse.patches.assign(&self.mirror, &opposite.patches, &opposite.patches)?;
-            return Ok(inverse);
-        }
-        let mut schur = self.elimination.zeros()?;
-        schur.assign(&self.hops, &doublet.hops[0].patches, &self.d)?;
-        let term = FlavourTerm { m, ..self.term };
-        self.site_term.add_to(&mut schur, &doublet.diagonal.patches, term)?;
-        self.elimination.invert(&mut schur)?;
-        inverse.patches.copy_from(&schur)?;
-        Ok(inverse)
+            let [even_hops, odd_hops] = doublet.hops.each_ref().map(|hops| &hops.patches);
+            let mut d =
+                Patches::zeros(&self.lattice, PatchFormat::Int16, 2 * self.size * HOP_TERMS)?;
+            d.assign(&self.d, &doublet.inverses.of(place)?[1].patches, odd_hops)?;
+            let mut schur = self.elimination.zeros()?;
+            schur.assign(&self.hops, even_hops, &d)?;
+            let [m, _] = twisted.shares(m);
+            let term = FlavourTerm { m, ..doublet.term };
+            self.site_term.add_to(&mut schur, &doublet.diagonals[0].patches, term)?;
+            self.elimination.invert(&mut schur)?;
+            inverse.patches.copy_from(&schur)?;
+            Ok(inverse)
+        })
     }
 
     /// `y = (1 - K)⁻¹ r`, which is `S_m⁻¹ (X + N) r`.
@@ -174,15 +155,8 @@ impl CoarsestDoublet {
     ) -> Result<()> {
         let mut source = self.source.reserve(r.space())?;
         doublet.multiply(r, &mut source)?;
-        let unprepared = || Error::Unsupported("a doublet without its flavour twist");
-        let twists = self.twists.get(..r.space().shape.sources).ok_or_else(unprepared)?;
-        let mut first = 0;
-        for alike in twists.chunk_by(|a, b| a == b) {
-            let doublets = first..first + alike.len();
-            first = doublets.end;
-            let inverse = Self::inverse_at(&self.inverses, alike[0]).ok_or_else(unprepared)?;
-            inverse.apply(source.view().sources(doublets.clone())?, &mut y.sources(doublets)?)?;
-        }
-        Ok(())
+        self.inverses.for_each_run(r.space().shape.sources, |doublets, inverse| {
+            inverse.apply(source.view().sources(doublets.clone())?, &mut y.sources(doublets)?)
+        })
     }
 }

@@ -2,13 +2,15 @@
 
 use crate::{
     base::{error::Result, sites::Parity},
+    device::tuning::knob,
     field::view::{Space, View, ViewMut},
     krylov::gcr::Preconditioned,
     multigrid::{
-        cycle::{CoarseLevel, CoarseSolver, Coarsening, DoubletSmoother},
-        doublet::coarsest::CoarsestDoublet,
+        cycle::{CoarseLevel, CoarseSolver, Coarsening, DoubletSmoother, Effort},
+        doublet::{coarse::Twisted, coarsest::CoarsestDoublet},
         fine_cycle::FineCycle,
         level::Level,
+        smoother::Powers,
     },
     operator::{
         linear::LinearOperator,
@@ -50,6 +52,50 @@ impl<'a> FineCycle<'a> {
     }
 }
 
+impl DoubletCycle<'_> {
+    /// Fits every level's smoother to the sources in hand, from the bottom up, unless it has been. A twist
+    /// moves the spectrum of a coarse level, whose polynomial must therefore suit them all. The lattice's
+    /// is fitted to the first.
+    fn fit_smoothers(&mut self) -> Result<()> {
+        let FineCycle { below, fine, .. } = &mut self.cycle;
+        let mut twists = self.selected.clone();
+        twists.dedup();
+        // The sign of a twist only conjugates the spectrum, which a real polynomial does not notice.
+        let fitted_to: Vec<_> =
+            twists.iter().map(|m| FlavourTerm { m: m.abs(), ..self.term }).collect();
+        if below.doublet_smoother.as_ref().is_some_and(|it| it.fitted_to == fitted_to) {
+            return Ok(());
+        }
+        below.doublet_smoother = None;
+        if knob("JOINT", 1.0) == 0.0 {
+            twists.truncate(1);
+        }
+        let levels = (1..).take_while(|&depth| below.level_at(depth).is_some()).count();
+        for depth in (1..=levels).rev() {
+            let mut powers = Vec::new();
+            for &m in &twists {
+                below.set_doublets(0, self.term, &[m])?;
+                let Some((level, lower)) = below.level_at(depth) else { continue };
+                powers.push(lower.doublet_powers(level, depth)?);
+                let polynomial = Powers::joined(&powers).fit(lower.doublet_effort.degree);
+                if knob("STEPS", 0.0) > 1.0 {
+                    eprint!(
+                        "[{depth}: {:.2} {:.3}]",
+                        powers[powers.len() - 1].first_norm,
+                        polynomial.reduction
+                    );
+                }
+                lower.doublet_smoother =
+                    Some(DoubletSmoother { polynomial, fitted_to: Vec::new() });
+            }
+        }
+        below.set_doublets(0, self.term, &twists[..1])?;
+        let polynomial = below.doublet_powers(fine, 0)?.fit(below.doublet_effort.degree);
+        below.doublet_smoother = Some(DoubletSmoother { polynomial, fitted_to });
+        Ok(())
+    }
+}
+
 impl LinearOperator for DoubletCycle<'_> {
     fn apply(&mut self, input: View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
         if self.selected.iter().all(|&m| m == 0.0) {
@@ -69,8 +115,8 @@ impl Preconditioned for DoubletCycle<'_> {
     fn select(&mut self, sources: &[usize]) -> Result<()> {
         self.selected = sources.iter().map(|&source| self.twists[source]).collect();
         self.mixings.write(self.term, self.parity, &self.selected)?;
-        let FineCycle { below, fine, .. } = &mut self.cycle;
-        below.set_doublets(fine, self.term, &self.selected)
+        self.fit_smoothers()?;
+        self.cycle.below.set_doublets(0, self.term, &self.selected)
     }
 
     /// The cycle inverts `T_m⁻¹ S_m`, which differs from the operator by only `m T⁻¹`.
@@ -80,31 +126,11 @@ impl Preconditioned for DoubletCycle<'_> {
 }
 
 impl Coarsening {
-    /// Gets every level from here down ready for doublets with these flavour twists. The smoothers are
-    /// fitted to the first.
-    fn set_doublets(
-        &mut self,
-        above: &mut dyn Level,
-        term: FlavourTerm,
-        twists: &[f64],
-    ) -> Result<()> {
-        self.coarse.set_doublets(term, twists)?;
-        let fitted_to = FlavourTerm { m: twists.first().map_or(0.0, |m| m.abs()), ..term };
-        if self.doublet_smoother.as_ref().is_none_or(|it| it.fitted_to != fitted_to) {
-            let lattice = self.lattice.clone();
-            let doublet = Space { flavours: 2, ..above.space(&lattice) };
-            let degree = self.effort.degree;
-            let (powers, _) = self.powers_of_residual(above, doublet, degree)?;
-            let polynomial = powers.fit(degree);
-            self.doublet_smoother = Some(DoubletSmoother { polynomial, fitted_to });
-        }
-        Ok(())
-    }
-}
-
-impl CoarseLevel {
-    fn set_doublets(&mut self, term: FlavourTerm, twists: &[f64]) -> Result<()> {
-        let Self { distribution, operator, solver, coarsest_doublet, .. } = self;
+    /// Gives the doublets of a batch these flavour twists, on the levels below that at `depth`.
+    fn set_doublets(&mut self, depth: usize, term: FlavourTerm, twists: &[f64]) -> Result<()> {
+        let all_sites = depth >= knob("TW", 1.0) as usize;
+        let twisted = if all_sites { Twisted::AllSites } else { Twisted::EvenSites };
+        let CoarseLevel { distribution, operator, solver, coarsest_doublet, .. } = &mut self.coarse;
         let doublet = match operator.doublet.take().filter(|it| it.term == term) {
             Some(doublet) => doublet,
             None => {
@@ -113,14 +139,31 @@ impl CoarseLevel {
             }
         };
         let doublet = operator.doublet.insert(doublet);
-        doublet.set_twists(twists)?;
+        doublet.set_twists(twisted, twists)?;
         if let CoarseSolver::Cycle(below) = solver {
-            return below.set_doublets(operator, term, twists);
+            return below.set_doublets(depth + 1, term, twists);
         }
         let coarsest = match coarsest_doublet.take() {
             Some(coarsest) => coarsest,
-            None => CoarsestDoublet::new(&distribution.lattice, distribution.grid, doublet)?,
+            None => CoarsestDoublet::new(&distribution.lattice, distribution.grid)?,
         };
-        coarsest_doublet.insert(coarsest).set_twists(doublet, twists)
+        coarsest_doublet.insert(coarsest).set_twists(doublet, twisted, twists)
+    }
+
+    /// The powers that a doublet's smoother on the level above is fitted to.
+    fn doublet_powers(&mut self, above: &mut dyn Level, depth: usize) -> Result<Powers> {
+        let lattice = self.lattice.clone();
+        let doublet = Space { flavours: 2, ..above.space(&lattice) };
+        self.doublet_effort = Effort::of_doublet(depth);
+        Ok(self.powers_of_residual(above, doublet, self.doublet_effort.degree)?.0)
+    }
+
+    /// The level at `depth`, which is 1 or more, and all that lies below it.
+    fn level_at(&mut self, depth: usize) -> Option<(&mut dyn Level, &mut Self)> {
+        let CoarseLevel { operator, solver: CoarseSolver::Cycle(below), .. } = &mut self.coarse
+        else {
+            return None;
+        };
+        if depth == 1 { Some((operator, below)) } else { below.level_at(depth - 1) }
     }
 }

@@ -619,6 +619,30 @@ typedef struct {
 // else, on any rank, stops the set-up with TWC_OK, and the next solve sets up afresh.
 typedef int (*twc_set_up_progress)(size_t passes_done, void *user_data);
 
+// The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
+typedef struct {
+  // How many there are.
+  size_t count;
+  // Each is finite and not negative. They may repeat, and come in any order.
+  const double *values;
+  // One tolerance for each, or null for that of the options.
+  const double *tolerances;
+  // Unless it is null, it gets the true residual of each: the largest of any source.
+  double *residuals;
+} twc_shifts;
+
+// The ends of a spectrum.
+typedef struct {
+  // It is approached from above, so leave a margin below it.
+  double lowest;
+  // It is approached from below.
+  double highest;
+  // A bound on the relative errors of both, which fails for about one operator in ten thousand.
+  double error;
+  // The applications of the matrix, and the iterations of any multigrid.
+  uint64_t iterations;
+} twc_spectrum;
+
 // The correlators of the charged pion, for each time slice from 0 and for one site of the source. They
 // are those of x = M^-1 b in kappa normalisation, whatever the lattice's is.
 //
@@ -663,30 +687,6 @@ typedef struct {
   // Q = -sum tr(G_xy G_zt + G_yz G_xt + G_zx G_yt) / (4 pi^2).
   double charge;
 } twc_flow_observables;
-
-// The shifts of twc_dirac_solve_shifted, as arrays of `count` numbers.
-typedef struct {
-  // How many there are.
-  size_t count;
-  // Each is finite and not negative. They may repeat, and come in any order.
-  const double *values;
-  // One tolerance for each, or null for that of the options.
-  const double *tolerances;
-  // Unless it is null, it gets the true residual of each: the largest of any source.
-  double *residuals;
-} twc_shifts;
-
-// The ends of a spectrum.
-typedef struct {
-  // It is approached from above, so leave a margin below it.
-  double lowest;
-  // It is approached from below.
-  double highest;
-  // A bound on the relative errors of both, which fails for about one operator in ten thousand.
-  double error;
-  // The applications of the matrix.
-  uint64_t iterations;
-} twc_spectrum;
 
 // Where twc_zolotarev puts a run of the factors of R(x), the product of (x + z_k) / (x + s_k), which
 // count from the largest shift down. Each array is null or has room for `count` numbers.
@@ -1290,7 +1290,8 @@ twc_status twc_multigrid_solve(twc_multigrid *multigrid,
                                twc_solve_report *report);
 
 // As twc_dirac_solve_system, with a multigrid as in twc_multigrid_solve. TWC_SYSTEM_NORMAL takes two
-// solves, at opposite signs of mu. A doublet is left to CG.
+// solves. Unless the options name TWC_SOLVER_MULTIGRID, CG takes a heavy rho, and a doublet for which it
+// is the cheaper.
 twc_status twc_multigrid_solve_system(twc_multigrid *multigrid,
                                       twc_dirac *dirac,
                                       twc_system system,
@@ -1299,6 +1300,27 @@ twc_status twc_multigrid_solve_system(twc_multigrid *multigrid,
                                       const twc_spinor *b,
                                       twc_spinor *x,
                                       twc_solve_report *report);
+
+// As twc_dirac_solve_shifted. For a doublet, multi-shift CG stops once the multigrid is the cheaper for
+// all shifts that are left, and those go through it as one batch. With TWC_SOLVER_MULTIGRID it takes
+// every shift up to 0.015 in kappa normalisation. One flavour is left to CG.
+twc_status twc_multigrid_solve_shifted(twc_multigrid *multigrid,
+                                       twc_dirac *dirac,
+                                       double rho,
+                                       twc_shifts shifts,
+                                       const twc_solve_options *options,
+                                       const twc_spinor *b,
+                                       twc_spinor *x,
+                                       twc_solve_report *report);
+
+// As twc_dirac_spectrum. Where a doublet's ends are far enough apart for that to pay, or with
+// TWC_SOLVER_MULTIGRID, the lowest comes from rough solves with the multigrid. The error allows for those.
+twc_status twc_multigrid_spectrum(twc_multigrid *multigrid,
+                                  twc_dirac *dirac,
+                                  twc_sites parity,
+                                  double rho,
+                                  const twc_solve_options *options,
+                                  twc_spectrum *spectrum);
 
 // Frees the workspace that it keeps from one solve to the next, which for a batch is most of its
 // memory. The coarse levels stay.
@@ -1449,7 +1471,8 @@ twc_status twc_flow_find_scale(twc_flow_scale scale,
 void twc_flow_destroy(twc_flow *flow);
 
 // Solves TWC_SYSTEM_NORMAL plus each shift, by multi-shift CG. `x` holds all spinors of the first
-// shift, then of the next, and a report of progress counts its sources in that order.
+// shift, then of the next, and a report of progress counts its sources in that order. If the options name
+// TWC_SOLVER_AUTO or TWC_SOLVER_MULTIGRID, a doublet's low shifts go as in twc_multigrid_solve_shifted.
 //
 // After TWC_NOT_CONVERGED, twc_last_error names the shifts that missed their tolerance. `x` then holds
 // the best that was found for them and the solutions of the others, and the residuals are filled in.

@@ -30,18 +30,18 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::{Aggregation, CHIRALITIES},
+        doublet::coarse::CoarseDoublet,
         gauss_jordan::DenseInverses,
         ghosts::Ghosts,
         grid::CoarseGrid,
+        hops::{Hop, ghost_link_patch, hop_matrix, hops_onto, sign},
         level::{Level, Step},
         one_pass::OnePass,
         patches::{Patches, Plan, alone, product},
         sparse::{SparseMatrix, Weights},
     },
+    operator::mixing::FlavourTerm,
 };
-
-/// The patches in a row of D: two chiralities of eight neighbours.
-const HOP_TERMS: u32 = 16;
 
 pub(super) struct CoarseOperator {
     lattice: Lattice,
@@ -60,6 +60,8 @@ pub(super) struct CoarseOperator {
     /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
     /// a source's bits must not depend on how much of its batch fits into memory.
     pub(super) is_in_batch: bool,
+    /// The operator for fields with two flavours, once one has come.
+    pub(super) doublet: Option<CoarseDoublet>,
     plans: CoarsePlans,
     between: Workspace,
 }
@@ -74,48 +76,9 @@ struct CoarsePlans {
     projection: Option<[Plan; 2]>,
 }
 
-/// Γ between two chiralities.
-fn sign(to: u32, from: u32) -> f32 {
-    if to == from { 1.0 } else { -1.0 }
-}
-
 /// Each pair of chiralities, in the order of a matrix's patches.
 fn quadrants() -> [(u32, u32); 4] {
     [(0, 0), (0, 1), (1, 0), (1, 1)]
-}
-
-/// One patch in a row of D.
-#[derive(Clone, Copy)]
-pub(super) struct Hop {
-    site: u32,
-    /// The segment of its row, in a vector on both parities.
-    row: u32,
-    direction: usize,
-    sense: Sense,
-    ghost: Option<u32>,
-    pub(super) neighbour: u32,
-    pub(super) from: u32,
-}
-
-/// The patches of D in the row of a site and chirality.
-pub(super) fn hops_into(grid: CoarseGrid, site: u32, to: u32) -> impl Iterator<Item = Hop> {
-    let ways = (0..4).flat_map(|direction| Sense::BOTH.map(|sense| (direction, sense)));
-    let row = grid.whole_segment(site, to);
-    ways.flat_map(move |(direction, sense)| {
-        let ghost = grid.ghost(site, direction, sense);
-        let neighbour = grid.neighbour(site, direction, sense);
-        CHIRALITIES.map(|from| Hop { site, row, direction, sense, ghost, neighbour, from })
-    })
-}
-
-/// The number of the first patch of [`hops_into`].
-pub(super) fn first_hop(grid: CoarseGrid, site: u32, to: u32) -> u32 {
-    grid.segment(site, to) * HOP_TERMS
-}
-
-/// A patch of the Y that leads to a rank from this one of the ghost sites behind it.
-fn ghost_link_patch(grid: CoarseGrid, ghost: u32, to: u32, from: u32) -> u32 {
-    link_patch(grid.volume(), ghost, to, from)
 }
 
 /// The patches of a level's links, with those of its ghost sites.
@@ -123,41 +86,12 @@ fn link_count(grid: CoarseGrid) -> u32 {
     ghost_link_patch(grid, grid.first_ghost(4), 0, 0)
 }
 
-impl Hop {
-    /// This patch's part of `X⁻¹ hops` that goes through this chirality.
-    fn term(self, grid: CoarseGrid, through: u32) -> Term {
-        let Self { site, row, direction, sense, ghost, neighbour, from } = self;
-        let inverse = Operand::patch(2 * row + through);
-        let direction = direction as u32;
-        match sense {
-            Sense::Forward => {
-                product(inverse, Operand::patch(link_patch(site, direction, through, from)))
-            }
-            Sense::Backward => {
-                let link = Operand::adjoint(match ghost {
-                    Some(ghost) => ghost_link_patch(grid, ghost, from, through),
-                    None => link_patch(neighbour, direction, from, through),
-                });
-                Term { weight: sign(through, from), ..product(inverse, link) }
-            }
-        }
-    }
-}
-
 impl CoarseOperator {
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
-        let hops = |parity| {
-            let rows = grid.sites(parity).flat_map(|site| CHIRALITIES.map(|to| (site, to)));
-            rows.flat_map(move |(site, to)| hops_into(grid, site, to))
-        };
-        let matrix = |parity| -> Result<_> {
-            let columns = hops(parity).map(|hop| grid.segment(hop.neighbour, hop.from));
-            let matrix = SparseMatrix::zeros(lattice, PatchFormat::Int8, HOP_TERMS, columns)?;
-            Ok(matrix.with_ghosts(grid.segments(), Ghosts::of_vectors(lattice, grid, 1 - parity)?))
-        };
+        let matrix = |parity| hop_matrix(lattice, grid, parity);
         let plan = |parity| {
             let terms = |hop: Hop| CHIRALITIES.map(|through| hop.term(grid, through));
-            Plan::in_order(lattice, hops(parity).map(terms))
+            Plan::in_order(lattice, hops_onto(grid, parity).map(terms))
         };
         let untwisted = grid.all_sites().flat_map(|site| {
             quadrants().map(|(to, from)| {
@@ -186,6 +120,7 @@ impl CoarseOperator {
                 .then(|| OnePass::new(lattice, grid))
                 .transpose()?,
             is_in_batch: false,
+            doublet: None,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
                 gamma: Plan::new(lattice, gamma)?,
@@ -212,11 +147,26 @@ impl CoarseOperator {
         self.ghost_links.as_ref().map_or(Ok(()), |ghosts| ghosts.append_to(&mut self.links, own))
     }
 
+    /// X at a = 0 on both parities, in `f32`.
+    fn untwisted_diagonal(&self) -> Result<Patches> {
+        let mut diagonal = self.inverse.zeros()?;
+        diagonal.assign(&self.plans.untwisted, &self.links, &self.links)?;
+        Ok(diagonal)
+    }
+
+    pub(super) fn make_doublet(&self, term: FlavourTerm) -> Result<CoarseDoublet> {
+        CoarseDoublet::new(&self.lattice, self.grid, &self.links, &self.untwisted_diagonal()?, term)
+    }
+
+    /// The doublet's operator, if that is the one for fields of `space`.
+    pub(super) fn doublet_for(&mut self, space: Space<'_>) -> Option<&mut CoarseDoublet> {
+        self.doublet.as_mut().filter(|_| space.flavours > 1)
+    }
+
     /// Makes X, its inverse and D from the links.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         let links = &self.links;
-        let mut diagonal = self.inverse.zeros()?;
-        diagonal.assign(&self.plans.untwisted, links, links)?;
+        let mut diagonal = self.untwisted_diagonal()?;
         if let Some(one_pass) = &mut self.one_pass {
             one_pass.set_diagonal(&diagonal, a)?;
         }
@@ -233,22 +183,28 @@ impl CoarseOperator {
     }
 
     /// `y = X⁻¹ c`, on both parities.
-    pub(super) fn invert_diagonal(&self, c: View<'_>, y: &mut ViewMut<'_>) -> Result<()> {
+    pub(super) fn invert_diagonal(&mut self, c: View<'_>, y: &mut ViewMut<'_>) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(c.space()) {
+            return doublet.invert_diagonal(c, y);
+        }
         self.inverse.matrix.apply(c, y)
     }
 
     /// D from one parity to the other, within a sum.
     pub(super) fn hop(
-        &self,
+        &mut self,
         weights: Weights<'_>,
         input: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(input.space()) {
+            return doublet.hop(weights, input, output);
+        }
         self.hops[output.space().parity()? as usize].combine(weights, input, output)
     }
 
     pub(super) fn free_scratch(&mut self) {
-        self.between = Workspace::default();
+        (self.between, self.doublet) = Default::default();
     }
 
     /// First each matrix times P on the site that it reads, and then `P†` times those, added up for
@@ -296,18 +252,16 @@ impl Level for CoarseOperator {
         x: View<'_>,
         output: &mut ViewMut<'_>,
     ) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(x.space()) {
+            return doublet.step(step, input, x, output);
+        }
         let is_lone = output.space().shape.sources == 1 && !self.is_in_batch;
         if is_lone && let Some(one_pass) = &mut self.one_pass {
             return one_pass.step(&self.hops[1], step, input, x, output);
         }
         let mut between = self.between.reserve(x.space().opposite())?;
         self.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
-        let x = (step.x != 0.0).then_some((step.x.into(), x));
-        self.hops[0].combine(
-            Weights { own: step.hops.into(), x, output: step.old.into() },
-            between.view(),
-            output,
-        )
+        self.hops[0].combine(Weights::of_step(step, x), between.view(), output)
     }
 
     fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>> {
@@ -315,6 +269,9 @@ impl Level for CoarseOperator {
     }
 
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
+        if let Some(doublet) = self.doublet_for(r.space()) {
+            return doublet.multiply(r, segments);
+        }
         self.diagonal.apply(r, segments)
     }
 

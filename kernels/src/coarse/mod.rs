@@ -8,6 +8,7 @@ pub mod combine;
 pub mod elimination;
 mod fixed_point;
 pub mod galerkin;
+pub mod mix;
 pub mod one_pass;
 mod panel;
 mod patch_sum;

@@ -5,6 +5,7 @@ use super::{
     combine::{Combine, CombineArgs},
     elimination::{CholeskyArgs, InverseCholesky, PivotArgs, Pivots},
     galerkin::{Galerkin, GalerkinArgs},
+    mix::MixArgs,
     one_pass::{
         gather_scatter::{GatherScatter, GatherScatterArgs},
         slots::{SumSlots, SumSlotsArgs},
@@ -90,6 +91,11 @@ table! {
     /// Vectors into the rows of a basis.
     fn coarse_to_rows() -> RowArgs {
         () => fn reorder::to_rows;
+    }
+
+    /// A matrix in flavour times doublets.
+    fn coarse_mix() -> MixArgs {
+        () => fn mix::mix;
     }
 
     /// Chosen segments or patches.

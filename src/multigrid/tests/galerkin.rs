@@ -35,7 +35,7 @@ impl Stored<'_> {
     }
 
     /// `X⁻¹ y` on all sites.
-    fn inverse(&self, y: &[Complex<f64>]) -> Values {
+    fn inverse(&mut self, y: &[Complex<f64>]) -> Values {
         let input = upload(self.lattice, Sites::All, 1, y);
         written(self.lattice, Sites::All, y.len(), |output| {
             self.operator.invert_diagonal(input.view(), output)
@@ -43,15 +43,16 @@ impl Stored<'_> {
     }
 
     /// `D y` from one parity.
-    fn hop(&self, from: Parity, y: &[Complex<f64>]) -> Values {
+    fn hop(&mut self, from: Parity, y: &[Complex<f64>]) -> Values {
         let input = upload(self.lattice, from.into(), 1, y);
         written(self.lattice, from.opposite().into(), y.len(), |output| {
             self.operator.hop(Weights::PRODUCT, input.view(), output)
         })
     }
 
-    fn two_hops(&self, y: &[Complex<f64>]) -> Values {
-        self.hop(Parity::Odd, &self.hop(Parity::Even, y))
+    fn two_hops(&mut self, y: &[Complex<f64>]) -> Values {
+        let between = self.hop(Parity::Even, y);
+        self.hop(Parity::Odd, &between)
     }
 
     fn schur(&mut self, y: &[Complex<f64>]) -> Values {
@@ -137,7 +138,10 @@ fn the_schur_operator_and_its_smoother_are_two_hops() {
 fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
     type Apply = fn(&mut Stored<'_>, &[Complex<f64>]) -> Values;
     let inverse: Apply = |stored, y| stored.inverse(y);
-    let hops: Apply = |stored, y| stored.diagonal(&stored.two_hops(y));
+    let hops: Apply = |stored, y| {
+        let hopped = stored.two_hops(y);
+        stored.diagonal(&hopped)
+    };
     on_each_level(|fixture, depth| {
         let lattice = &fixture.lattice();
         let noise = [1, 2].map(|seed| fixture.plain[depth].noise(seed));

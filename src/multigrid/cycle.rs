@@ -60,7 +60,7 @@ impl Effort {
     }
 
     /// The lattice has the depth 0.
-    fn at_depth(depth: usize) -> Self {
+    pub(super) fn at_depth(depth: usize) -> Self {
         let goal = |ratio, steps| (steps > 0).then_some(Goal { ratio, steps });
         match depth {
             0 => Self {
@@ -84,6 +84,7 @@ impl Effort {
 pub(super) struct Coarsening {
     pub(super) lattice: Lattice,
     pub(super) effort: Effort,
+    pub(super) depth: usize,
     pub(super) prolongator: Prolongator,
     /// The smoother of the level above.
     pub(super) smoother: Polynomial,
@@ -149,6 +150,7 @@ impl Coarsening {
         Ok(Self {
             lattice: lattice.clone(),
             effort: Effort::at_depth(depth),
+            depth,
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Polynomial::default(),
             relaxation: Polynomial::default(),
@@ -201,7 +203,7 @@ impl Coarsening {
         let prolongator = &self.prolongator;
         let mut segments = self.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         above.multiply_to_segments(r, &mut segments)?;
-        let effort = if r.space().flavours > 1 { self.doublet_effort } else { self.effort };
+        let effort = if r.space().flavours > 1 { Effort::of_doublet(self.depth) } else { Effort::at_depth(self.depth) };
         let y = self.coarse.solve(effort.coarse_goal, r.space(), |c| {
             prolongator.restriction.apply(segments.view().spinors(), c)
         })?;
@@ -259,7 +261,7 @@ impl CoarseLevel {
                 operator.hop(prepare, y_odd.view(), &mut gcr.residuals()?)?;
                 let mut cycle = CoarseCycle { operator, below, r };
                 let runs = gcr.run(&mut cycle, &vec![goal; sources], &mut y_even)?;
-                if knob("STEPS", 0.0) > 0.0 && distribution.grid.volume() > 2000 {
+                if knob("STEPS", 0.0) > 0.0 && distribution.grid.volume() > knob("STEPS", 0.0) as u32 {
                     eprint!("{}", runs.iter().map(|it| it.steps).max().unwrap_or(0));
                 }
             }
@@ -277,10 +279,11 @@ impl CoarseLevel {
         }
     }
 
-    /// Gives this level and those below it another twist.
+    /// Gives this level another twist, and those below it if they are needed at that twist.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
         self.operator.set_twist(a)?;
         match &mut self.solver {
+            CoarseSolver::Cycle(_) if self.operator.is_heavy() => Ok(()),
             CoarseSolver::Coarsest(coarsest) => coarsest.set_twist(&self.operator, a),
             CoarseSolver::Cycle(below) => below.coarse.set_twist(a),
         }
@@ -302,6 +305,10 @@ impl LinearOperator for CoarseCycle<'_> {
 
 impl Preconditioned for CoarseCycle<'_> {
     fn precondition(&mut self, r: View<'_>, z: &mut ViewMut<'_>) -> Result<()> {
+        if self.operator.is_heavy() && r.space().flavours == 1 {
+            let mut direction = self.below.direction.reserve(r.space())?;
+            return self.below.smoother.solve(self.operator, r, z, &mut direction);
+        }
         self.r.set(r)?;
         self.below.cycle(self.operator, &mut self.r, z)
     }

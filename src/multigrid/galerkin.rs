@@ -43,6 +43,9 @@ use crate::{
     operator::mixing::FlavourTerm,
 };
 
+/// From this twist up, a coarse level is solved sooner without those below it.
+const HEAVY_TWIST: f64 = 0.013;
+
 pub(super) struct CoarseOperator {
     lattice: Lattice,
     pub(super) grid: CoarseGrid,
@@ -60,6 +63,7 @@ pub(super) struct CoarseOperator {
     /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
     /// a source's bits must not depend on how much of its batch fits into memory.
     pub(super) is_in_batch: bool,
+    twist: f64,
     /// The operator for fields with two flavours, once one has come.
     pub(super) doublet: Option<CoarseDoublet>,
     plans: CoarsePlans,
@@ -120,6 +124,7 @@ impl CoarseOperator {
                 .then(|| OnePass::new(lattice, grid))
                 .transpose()?,
             is_in_batch: false,
+            twist: 0.0,
             doublet: None,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
@@ -163,8 +168,14 @@ impl CoarseOperator {
         self.doublet.as_mut().filter(|_| space.flavours > 1)
     }
 
+    /// Whether the twist leaves this level no slow modes, so that it needs no level below it.
+    pub(super) fn is_heavy(&self) -> bool {
+        self.twist.abs() >= crate::device::tuning::knob("HV", HEAVY_TWIST)
+    }
+
     /// Makes X, its inverse and D from the links.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
+        self.twist = a;
         let links = &self.links;
         let mut diagonal = self.untwisted_diagonal()?;
         if let Some(one_pass) = &mut self.one_pass {

@@ -229,6 +229,7 @@ impl Coarsening {
     pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<f64> {
         let lattice = self.lattice.clone();
         let relaxation = knob("RD", 3.0) as usize;
+        self.effort = super::cycle::Effort::at_depth(self.depth);
         let degree = self.effort.degree.max(relaxation);
         let space = above.space(&lattice);
         let (powers, noise_norm) = self.powers_of_residual(above, space, degree)?;

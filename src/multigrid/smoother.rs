@@ -184,6 +184,18 @@ impl Polynomial {
         )
     }
 
+    /// `z = q(K) r`, which is what smoothing makes of `z = 0`.
+    pub(super) fn solve(
+        &self,
+        level: &mut dyn Level,
+        r: View<'_>,
+        z: &mut ViewMut<'_>,
+        direction: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        self.q.all_but_last(level, Writer::Any, r, direction)?;
+        level.step(self.q.last, Some(direction.view()), r, z)
+    }
+
     /// Smooths z as a solution for r, but for the last step, which it gives. That step's input is
     /// `direction`, its x is r, which this has overwritten, and its output is z.
     pub(super) fn smooth(

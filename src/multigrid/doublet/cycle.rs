@@ -78,7 +78,7 @@ impl DoubletCycle<'_> {
                 let Some((level, lower)) = below.level_at(depth) else { continue };
                 powers.push(lower.doublet_powers(level, depth)?);
                 let polynomial = Powers::joined(&powers).fit(lower.doublet_effort.degree);
-                if knob("STEPS", 0.0) > 1.0 {
+                if knob("FITS", 0.0) > 0.0 {
                     eprint!(
                         "[{depth}: {:.2} {:.3}]",
                         powers[powers.len() - 1].first_norm,

@@ -12,7 +12,8 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::CHIRALITIES,
-        galerkin::{CoarseOperator, hops_into},
+        galerkin::CoarseOperator,
+        hops::hops_into,
         level::{Level, Step},
         one_pass::OnePass,
     },

@@ -49,8 +49,9 @@ pub(super) struct Effort {
 }
 
 impl Effort {
-    pub(super) fn of_doublet(depth: usize) -> Self {
+    pub(super) fn of_doublet(depth: (usize, usize)) -> Self {
         let own = Self::at_depth(depth);
+        let depth = depth.0;
         let k = depth.min(2);
         let goal = own.coarse_goal.unwrap_or(Goal { ratio: 2e-2, steps: 0 });
         let steps = knob(["ES1", "ES2", "ES3"][k], goal.steps as f64) as usize;
@@ -60,7 +61,7 @@ impl Effort {
     }
 
     /// The lattice has the depth 0.
-    pub(super) fn at_depth(depth: usize) -> Self {
+    pub(super) fn at_depth((depth, further): (usize, usize)) -> Self {
         let goal = |ratio, steps| (steps > 0).then_some(Goal { ratio, steps });
         match depth {
             0 => Self {
@@ -69,7 +70,7 @@ impl Effort {
             },
             1 => Self {
                 degree: knob("D1", 3.0) as usize,
-                coarse_goal: goal(knob("R2", 2e-2), knob("S2", 0.0) as usize),
+                coarse_goal: goal(knob("R2", 2e-2), knob("S2", if further >= 2 { 2.0 } else { 0.0 }) as usize),
             },
             2 => Self {
                 degree: knob("D2", 8.0) as usize,
@@ -84,7 +85,7 @@ impl Effort {
 pub(super) struct Coarsening {
     pub(super) lattice: Lattice,
     pub(super) effort: Effort,
-    pub(super) depth: usize,
+    pub(super) depth: (usize, usize),
     pub(super) prolongator: Prolongator,
     /// The smoother of the level above.
     pub(super) smoother: Polynomial,
@@ -149,12 +150,12 @@ impl Coarsening {
         let operator = CoarseOperator::new(coarse, grid)?;
         Ok(Self {
             lattice: lattice.clone(),
-            effort: Effort::at_depth(depth),
-            depth,
+            effort: Effort::at_depth((depth, further.len())),
+            depth: (depth, further.len()),
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Polynomial::default(),
             relaxation: Polynomial::default(),
-            doublet_effort: Effort::of_doublet(depth),
+            doublet_effort: Effort::of_doublet((depth, further.len())),
             doublet_smoother: None,
             coarse: CoarseLevel {
                 distribution,

@@ -56,16 +56,8 @@ impl FineOperator<'_> {
     /// The twist of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
         let a = self.0.stencil.a + self.0.extra_twist / 2.0;
-        let volume = self
-            .0
-            .stencil
-            .terms
-            .lattice()
-            .extents()
-            .to_array()
-            .map(|n| n as f64)
-            .iter()
-            .product::<f64>();
+        let extents = self.0.stencil.terms.lattice().extents().to_array();
+        let volume: f64 = extents.iter().map(|&extent| extent as f64).product();
         a.abs().max(LEAST_TWIST / volume.max(LEAST_VOLUME).sqrt()).copysign(a)
     }
 }

@@ -8,8 +8,8 @@ use crate::lattice::handle::Lattice;
 
 /// A fine block must have this many sites, to hold its test vectors with room to spare.
 const SMALLEST_BLOCK: u32 = 16;
-/// The most that the first coarse level shrinks in one step, and the most that any other does.
-const LARGEST_COARSE_BLOCKS: [u32; 2] = [16, 81];
+/// The most that a coarse level shrinks in one step. With 81, 48³ x 96 takes a tenth longer.
+const LARGEST_COARSE_BLOCK: u32 = 16;
 /// The sites that the coarsest level should have. With twice as many, its inverse makes a set-up of 32³ x 64 a
 /// twentieth longer.
 const COARSEST_SITES: u32 = 32;
@@ -167,9 +167,7 @@ impl CoarseGrid {
             let mut halved = self;
             halved.extents[d] = (self.extents[d] / 2).max(1);
             if halved.whole().extents[d] % 2 == 1 || halved.volume() % 2 == 1 {
-                halved.extents[d] =
-                    ((self.extents[d] + crate::device::tuning::knob("UP", 0.0) as u32) / 4 * 2)
-                        .max(2);
+                halved.extents[d] = ((self.extents[d] + 2) / 4 * 2).max(2);
             }
             (halved.extents[d] < self.extents[d]).then_some((self.whole().extents[d], halved))
         };
@@ -209,13 +207,7 @@ pub(super) fn levels(extents: [u32; 4], rank: RankBlock, gathered_sites: u32) ->
         let above = if stays_split { part } else { part.whole() };
         let mut level = above;
         while let Some(halved) = level.halved().filter(|_| is_too_large(&level)) {
-            if above.volume()
-                > crate::device::tuning::knob(
-                    ["B1", "B2", "B3"][levels.len().min(3) - 1],
-                    LARGEST_COARSE_BLOCKS[usize::from(levels.len() > 1)].into(),
-                ) as u32
-                    * halved.volume()
-            {
+            if above.volume() > LARGEST_COARSE_BLOCK * halved.volume() {
                 break;
             }
             level = halved;
@@ -233,7 +225,7 @@ mod tests {
     fn each_lattice_gets_its_levels() {
         let cases: [([u32; 4], &[[u32; 4]]); 7] = [
             ([32, 32, 32, 64], &[[8, 8, 8, 16], [4, 4, 4, 8], [2, 2, 2, 4]]),
-            ([48, 48, 48, 96], &[[12, 12, 12, 24], [6, 6, 6, 12], [2, 2, 2, 6]]),
+            ([48, 48, 48, 96], &[[12, 12, 12, 24], [6, 6, 6, 12], [4; 4], [2, 2, 2, 4]]),
             ([16; 4], &[[4; 4], [2, 2, 2, 4]]),
             ([4, 6, 10, 14], &[[2, 2, 2, 4]]),
             ([4; 4], &[[2; 4]]),

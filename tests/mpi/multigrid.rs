@@ -66,7 +66,7 @@ fn halos_of_a_coarse_level_change_only_the_rounding() {
         let report =
             multigrid.solve(&mut dirac, &b, &mut x, &SolveOptions::new(TOLERANCE)).unwrap();
         let gathers = (lattice.traffic() - before).gathers;
-        assert!(gathers <= 2 * report.iterations, "{gathers} in {report:?}");
+        assert!(gathers <= 3 * report.iterations, "{gathers} in {report:?}");
     });
 }
 

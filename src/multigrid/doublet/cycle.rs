@@ -76,7 +76,7 @@ impl DoubletCycle<'_> {
             for &m in &twists {
                 below.set_doublets(0, self.term, &[m])?;
                 let Some((level, lower)) = below.level_at(depth) else { continue };
-                powers.push(lower.doublet_powers(level, depth)?);
+                powers.push(lower.doublet_powers(level)?);
                 let polynomial = Powers::joined(&powers).fit(lower.doublet_effort.degree);
                 if knob("FITS", 0.0) > 0.0 {
                     eprint!(
@@ -90,7 +90,7 @@ impl DoubletCycle<'_> {
             }
         }
         below.set_doublets(0, self.term, &twists[..1])?;
-        let polynomial = below.doublet_powers(fine, 0)?.fit(below.doublet_effort.degree);
+        let polynomial = below.doublet_powers(fine)?.fit(below.doublet_effort.degree);
         below.doublet_smoother = Some(DoubletSmoother { polynomial, fitted_to });
         Ok(())
     }
@@ -151,10 +151,10 @@ impl Coarsening {
     }
 
     /// The powers that a doublet's smoother on the level above is fitted to.
-    fn doublet_powers(&mut self, above: &mut dyn Level, depth: usize) -> Result<Powers> {
+    fn doublet_powers(&mut self, above: &mut dyn Level) -> Result<Powers> {
         let lattice = self.lattice.clone();
         let doublet = Space { flavours: 2, ..above.space(&lattice) };
-        self.doublet_effort = Effort::of_doublet(depth);
+        self.doublet_effort = Effort::of_doublet(self.depth);
         Ok(self.powers_of_residual(above, doublet, self.doublet_effort.degree)?.0)
     }
 

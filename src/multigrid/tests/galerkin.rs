@@ -173,7 +173,7 @@ fn the_coarsest_level_has_the_inverse_of_its_schur_operator() {
             return;
         }
         // From the top, as a solve does.
-        fixture.level(0).coarse.set_twist(TWISTS[1]).unwrap();
+        fixture.level(0).coarse.set_twist(-0.01).unwrap();
         let level = fixture.level(depth);
         let CoarseSolver::Coarsest(dense) = &level.coarse.solver else { panic!("it is iterated") };
         let solution = written(lattice, Sites::Even, y.len(), |output| {

@@ -52,10 +52,6 @@ pub(crate) fn stencil_warps(
     }
 }
 
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 /// How many sites ahead a site operator prefetches.
 pub(crate) fn sites_ahead(device: &Device, storage: Storage, op: SiteOp) -> u32 {
     let tiles = match (device.is_gpu(), op) {

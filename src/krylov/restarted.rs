@@ -24,6 +24,8 @@ use crate::{
 const RESTART_RATIO: f64 = 1e-11;
 /// The most steps of a run.
 const MAX_RUN_STEPS: u64 = 12;
+/// The steps whose vectors a run keeps, which are most of the memory of a batch.
+const WINDOW: usize = 4;
 /// A run aims this far below the squared tolerance: one more step is cheaper than one more run.
 const AIM: f64 = 0.8;
 /// A source has stalled if its residual has not fallen tenfold in this many steps.
@@ -68,10 +70,7 @@ impl RestartedMemory {
 
     fn split(&mut self, group: Space<'_>) -> Result<(Gcr<'_>, ViewMut<'_>)> {
         let correction = self.correction.reserve(group.stored_as(Storage::F32))?;
-        Ok((
-            Gcr::new(&mut self.gcr, group, crate::device::tuning::knob("WIN", 4.0) as usize)?,
-            correction,
-        ))
+        Ok((Gcr::new(&mut self.gcr, group, WINDOW)?, correction))
     }
 }
 

@@ -6,8 +6,9 @@
 //!
 //! `M_c⁻¹` goes through the coarse level's own Schur operator. The coarsest level stores its
 //! inverse. The first solves roughly by GCR, preconditioned by its own cycle: the K-cycle of Notay and
-//! Vassilevski (Numer. Linear Algebra Appl. 15 (2008) 473). Any between takes one cycle and no sums,
-//! since its time is all latency.
+//! Vassilevski (Numer. Linear Algebra Appl. 15 (2008) 473). The second takes two steps of GCR if it has
+//! two levels or more below it. Any other takes one cycle and no sums, since its time is all latency.
+//! A level whose twist leaves it no slow modes is preconditioned by its smoother alone.
 
 use num_complex::Complex;
 use twisted_clover_kernels::vector::gcr::MAX_STEPS;
@@ -17,7 +18,6 @@ use crate::{
         error::Result,
         sites::{Parity, Sites},
     },
-    device::tuning::knob,
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
@@ -49,34 +49,16 @@ pub(super) struct Effort {
 }
 
 impl Effort {
-    pub(super) fn of_doublet(depth: (usize, usize)) -> Self {
-        let own = Self::at_depth(depth);
-        let depth = depth.0;
-        let k = depth.min(2);
-        let goal = own.coarse_goal.unwrap_or(Goal { ratio: 2e-2, steps: 0 });
-        let steps = knob(["ES1", "ES2", "ES3"][k], goal.steps as f64) as usize;
-        let ratio = knob(["ER1", "ER2", "ER3"][k], goal.ratio);
-        let degree = knob(["ED0", "ED1", "ED2"][k], own.degree as f64) as usize;
-        Self { degree, coarse_goal: (steps > 0).then_some(Goal { ratio, steps }) }
-    }
-
-    /// The lattice has the depth 0.
-    pub(super) fn at_depth((depth, further): (usize, usize)) -> Self {
-        let goal = |ratio, steps| (steps > 0).then_some(Goal { ratio, steps });
+    /// For the level at `depth`, of which the lattice has 0, with `further` levels below the next.
+    fn new(depth: usize, further: usize) -> Self {
         match depth {
-            0 => Self {
-                degree: knob("D0", 8.0) as usize,
-                coarse_goal: goal(knob("R1", 1e-2), knob("S1", MAX_STEPS as f64) as usize),
-            },
+            0 => Self { degree: 8, coarse_goal: Some(Goal { ratio: 1e-2, steps: MAX_STEPS }) },
             1 => Self {
-                degree: knob("D1", 3.0) as usize,
-                coarse_goal: goal(knob("R2", 2e-2), knob("S2", if further >= 2 { 2.0 } else { 0.0 }) as usize),
+                degree: 3,
+                coarse_goal: (further >= 2).then_some(Goal { ratio: 2e-2, steps: 2 }),
             },
-            2 => Self {
-                degree: knob("D2", 8.0) as usize,
-                coarse_goal: goal(knob("R3", 2e-2), knob("S3", 0.0) as usize),
-            },
-            _ => Self { degree: knob("D3", 6.0) as usize, coarse_goal: None },
+            2 => Self { degree: 8, coarse_goal: None },
+            _ => Self { degree: 6, coarse_goal: None },
         }
     }
 }
@@ -85,13 +67,11 @@ impl Effort {
 pub(super) struct Coarsening {
     pub(super) lattice: Lattice,
     pub(super) effort: Effort,
-    pub(super) depth: (usize, usize),
     pub(super) prolongator: Prolongator,
     /// The smoother of the level above.
     pub(super) smoother: Polynomial,
     /// The same at a lower degree, for its test vectors.
     pub(super) relaxation: Polynomial,
-    pub(super) doublet_effort: Effort,
     pub(super) doublet_smoother: Option<DoubletSmoother>,
     pub(super) coarse: CoarseLevel,
     /// A vector of the level above, in segments.
@@ -150,12 +130,10 @@ impl Coarsening {
         let operator = CoarseOperator::new(coarse, grid)?;
         Ok(Self {
             lattice: lattice.clone(),
-            effort: Effort::at_depth((depth, further.len())),
-            depth: (depth, further.len()),
+            effort: Effort::new(depth, further.len()),
             prolongator: Prolongator::new(lattice, aggregation)?,
             smoother: Polynomial::default(),
             relaxation: Polynomial::default(),
-            doublet_effort: Effort::of_doublet((depth, further.len())),
             doublet_smoother: None,
             coarse: CoarseLevel {
                 distribution,
@@ -204,8 +182,7 @@ impl Coarsening {
         let prolongator = &self.prolongator;
         let mut segments = self.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         above.multiply_to_segments(r, &mut segments)?;
-        let effort = if r.space().flavours > 1 { Effort::of_doublet(self.depth) } else { Effort::at_depth(self.depth) };
-        let y = self.coarse.solve(effort.coarse_goal, r.space(), |c| {
+        let y = self.coarse.solve(self.effort.coarse_goal, r.space(), |c| {
             prolongator.restriction.apply(segments.view().spinors(), c)
         })?;
         prolongator.restriction.apply_adjoint(y, &mut segments.spinors())?;
@@ -261,10 +238,7 @@ impl CoarseLevel {
                 let mut gcr = Gcr::new(&mut memory.gcr, half, goal.steps)?;
                 operator.hop(prepare, y_odd.view(), &mut gcr.residuals()?)?;
                 let mut cycle = CoarseCycle { operator, below, r };
-                let runs = gcr.run(&mut cycle, &vec![goal; sources], &mut y_even)?;
-                if knob("STEPS", 0.0) > 0.0 && distribution.grid.volume() > knob("STEPS", 0.0) as u32 {
-                    eprint!("{}", runs.iter().map(|it| it.steps).max().unwrap_or(0));
-                }
+                gcr.run(&mut cycle, &vec![goal; sources], &mut y_even)?;
             }
         }
         let subtract = Weights { output: Complex::ONE, ..Weights::NEGATIVE };

@@ -170,7 +170,7 @@ impl CoarseOperator {
 
     /// Whether the twist leaves this level no slow modes, so that it needs no level below it.
     pub(super) fn is_heavy(&self) -> bool {
-        self.twist.abs() >= crate::device::tuning::knob("HV", HEAVY_TWIST)
+        self.twist.abs() >= HEAVY_TWIST
     }
 
     /// Makes X, its inverse and D from the links.

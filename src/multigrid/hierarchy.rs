@@ -74,8 +74,7 @@ impl Hierarchy {
         }
         let left = self.preconditioner(operator)?.set_up(a, should_stop)?;
         self.free_scratch();
-        self.needs_precise_terms =
-            left.is_some_and(|left| left < crate::device::tuning::knob("NP", NEEDS_PRECISE_TERMS));
+        self.needs_precise_terms = left.is_some_and(|left| left < NEEDS_PRECISE_TERMS);
         self.preconditioner(operator)?;
         self.twist = left.map(|_| a);
         Ok(())

@@ -16,7 +16,7 @@ use twisted_clover_kernels::{
 
 use crate::{
     base::{error::Result, geometry::grid, sites::Sites},
-    device::{buffer::Buffer, launch::Call, tuning::knob},
+    device::{buffer::Buffer, launch::Call},
     field::view::{View, ViewMut},
     lattice::handle::Lattice,
     multigrid::{
@@ -93,9 +93,7 @@ impl OnePass {
     /// Whether a level can take one pass, and is quicker for it. A CPU is bound by arithmetic, and takes
     /// twice as long.
     pub(super) fn suits(lattice: &Lattice, grid: CoarseGrid) -> bool {
-        lattice.device().is_gpu()
-            && grid.first_ghost(4) == 0
-            && grid.volume() >= knob("OP", LEAST_SITES.into()) as u32
+        lattice.device().is_gpu() && grid.first_ghost(4) == 0 && grid.volume() >= LEAST_SITES
     }
 
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {

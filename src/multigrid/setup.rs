@@ -9,10 +9,9 @@ use crate::{
         error::Result,
         sites::{Parity, Sites},
     },
-    device::tuning::knob,
     field::{
         tiled::{Field, Workspace},
-        view::{Space, ViewMut},
+        view::{Content, Space, ViewMut},
     },
     krylov::gcr::{Gcr, GcrMemory, Goal},
     multigrid::{
@@ -29,6 +28,19 @@ use crate::{
 pub(super) const BATCH: usize = 4;
 /// The test vectors that a coarse level solves for together.
 const COARSE_BATCH: usize = 16;
+
+/// The polynomials that filter the noise, and the degree of each.
+const FILTER_POLYNOMIALS: usize = 2;
+const FILTER_DEGREE: usize = 8;
+/// The inverse iterations of a set-up.
+const LEAST_ITERATIONS: usize = 3;
+const MOST_ITERATIONS: usize = 5;
+/// The inverse iterations that each lower level adds, on the vectors that it inherits.
+const LOWER_ITERATIONS: usize = 2;
+/// The steps of GCR on the coarse level in an inverse iteration.
+const INVERSE_STEPS: usize = 3;
+/// The degree of the polynomial that smooths a test vector after that.
+const RELAXATION_DEGREE: usize = 3;
 
 /// A filter that leaves less than this part of a vector has found no slow modes, only rounding.
 const LEAST_FILTERED: f64 = 1e-2;
@@ -57,19 +69,15 @@ impl FineCycle<'_> {
     pub(super) fn set_up(&mut self, a: f64, should_stop: ShouldStop<'_>) -> Result<Option<f64>> {
         self.below.build_from_noise(&mut self.fine, a)?;
         let mut left = self.below.fit_smoother(&mut self.fine)?;
-        let [least, most] = [knob("LEAST", 3.0) as usize, knob("MOST", 5.0) as usize];
         let mut last_rate = 0.0;
-        for iteration in 1..=most {
+        for iteration in 1..=MOST_ITERATIONS {
             if should_stop(iteration - 1)? {
                 return Ok(None);
             }
             self.below.inverse_iteration(&mut self.fine, a)?;
-            if iteration >= least {
+            if iteration >= LEAST_ITERATIONS {
                 left = self.below.complete(&mut self.fine, a)?;
                 let rate = self.measure_rate()?;
-                if knob("LOG", 0.0) > 0.0 {
-                    eprintln!("iteration {iteration} left {left:.4} rate {rate:.3}");
-                }
                 let is_gaining = rate < GOOD_RATE && rate > LEAST_GAIN * last_rate;
                 if !is_gaining {
                     break;
@@ -99,20 +107,16 @@ impl Coarsening {
     /// serve all. They need no estimate of the spectrum, and suit any.
     pub(super) fn build_from_noise(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
         let lattice = self.lattice.clone();
-        let degree = knob("FD", 8.0) as usize;
-        let mut field = Field::zeros(above.space(&lattice).batch(degree + 1))?;
+        let mut field = Field::zeros(above.space(&lattice).batch(FILTER_DEGREE + 1))?;
         let mut powers = field.view_mut();
         above.set_noise(FILTER_SEED, &mut powers.source(0)?)?;
         let mut filter = Vec::new();
-        for _ in 0..knob("FR", 2.0) as usize {
-            let polynomial = Powers::measure(above, &mut powers)?.fit(degree);
+        for _ in 0..FILTER_POLYNOMIALS {
+            let polynomial = Powers::measure(above, &mut powers)?.fit(FILTER_DEGREE);
             if polynomial.reduction < LEAST_FILTERED {
                 break;
             }
             let polynomial = polynomial.keeping_norms();
-            if knob("LOG", 0.0) > 0.0 {
-                eprintln!("filter {:.4}", polynomial.reduction);
-            }
             let [mut vector, mut others] = powers.split_sources(1)?;
             polynomial.relax(above, &mut vector, &mut others.source(0)?)?;
             filter.push(polynomial);
@@ -169,7 +173,7 @@ impl Coarsening {
     /// in the source, which is small beside the solution.
     pub(super) fn inverse_iteration(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
         let mut test_vectors = self.prolongator.test_vectors.view_mut();
-        let goal = Goal { ratio: 0.0, steps: knob("IS", 3.0) as usize };
+        let goal = Goal { ratio: 0.0, steps: INVERSE_STEPS };
         for first in (0..TEST_VECTORS).step_by(COARSE_BATCH) {
             let mut vectors = test_vectors.sources(first..first + COARSE_BATCH)?;
             let solutions =
@@ -188,11 +192,11 @@ impl Coarsening {
         })
     }
 
-    /// Gives each lower level one inverse iteration of its own, which only the last build needs, and
+    /// Gives each lower level inverse iterations of its own, which only the last build needs, and
     /// fits the smoothers to the result. Gives what [`Self::fit_smoother`] does.
     pub(super) fn complete(&mut self, above: &mut dyn Level, a: f64) -> Result<f64> {
         if let CoarseSolver::Cycle(below) = &mut self.coarse.solver {
-            for _ in 0..knob("LI", 1.0) as usize {
+            for _ in 0..LOWER_ITERATIONS {
                 below.inverse_iteration(&mut self.coarse.operator, a)?;
             }
             below.complete(&mut self.coarse.operator, a)?;
@@ -203,11 +207,8 @@ impl Coarsening {
     /// A basis whose rows are the test vectors, on both parities.
     fn collect(&mut self, above: &mut dyn Level, make: &mut MakeVectors<'_>) -> Result<Patches> {
         let lattice = self.lattice.clone();
-        let batch = if above.space(&lattice).content == crate::field::view::Content::Sites {
-            knob("BATCH", BATCH as f64) as usize
-        } else {
-            TEST_VECTORS
-        };
+        let is_lattice = above.space(&lattice).content == Content::Sites;
+        let batch = if is_lattice { BATCH } else { TEST_VECTORS };
         let space = above.space(&lattice).batch(batch);
         let mut basis = self.prolongator.empty_basis()?;
         let mut vectors = Field::zeros(space)?;
@@ -228,12 +229,11 @@ impl Coarsening {
     /// of that noise which the whole cycle leaves.
     pub(super) fn fit_smoother(&mut self, above: &mut dyn Level) -> Result<f64> {
         let lattice = self.lattice.clone();
-        let relaxation = knob("RD", 3.0) as usize;
-        self.effort = super::cycle::Effort::at_depth(self.depth);
-        let degree = self.effort.degree.max(relaxation);
+        let degree = self.effort.degree.max(RELAXATION_DEGREE);
         let space = above.space(&lattice);
         let (powers, noise_norm) = self.powers_of_residual(above, space, degree)?;
-        (self.smoother, self.relaxation) = (powers.fit(self.effort.degree), powers.fit(relaxation));
+        self.smoother = powers.fit(self.effort.degree);
+        self.relaxation = powers.fit(RELAXATION_DEGREE);
         Ok(self.smoother.reduction * powers.first_norm / noise_norm)
     }
 

@@ -2,11 +2,10 @@
 
 use crate::{
     base::{error::Result, sites::Parity},
-    device::tuning::knob,
     field::view::{Space, View, ViewMut},
     krylov::gcr::Preconditioned,
     multigrid::{
-        cycle::{CoarseLevel, CoarseSolver, Coarsening, DoubletSmoother, Effort},
+        cycle::{CoarseLevel, CoarseSolver, Coarsening, DoubletSmoother},
         doublet::{coarse::Twisted, coarsest::CoarsestDoublet},
         fine_cycle::FineCycle,
         level::Level,
@@ -67,9 +66,6 @@ impl DoubletCycle<'_> {
             return Ok(());
         }
         below.doublet_smoother = None;
-        if knob("JOINT", 1.0) == 0.0 {
-            twists.truncate(1);
-        }
         let levels = (1..).take_while(|&depth| below.level_at(depth).is_some()).count();
         for depth in (1..=levels).rev() {
             let mut powers = Vec::new();
@@ -77,20 +73,13 @@ impl DoubletCycle<'_> {
                 below.set_doublets(0, self.term, &[m])?;
                 let Some((level, lower)) = below.level_at(depth) else { continue };
                 powers.push(lower.doublet_powers(level)?);
-                let polynomial = Powers::joined(&powers).fit(lower.doublet_effort.degree);
-                if knob("FITS", 0.0) > 0.0 {
-                    eprint!(
-                        "[{depth}: {:.2} {:.3}]",
-                        powers[powers.len() - 1].first_norm,
-                        polynomial.reduction
-                    );
-                }
+                let polynomial = Powers::joined(&powers).fit(lower.effort.degree);
                 lower.doublet_smoother =
                     Some(DoubletSmoother { polynomial, fitted_to: Vec::new() });
             }
         }
         below.set_doublets(0, self.term, &twists[..1])?;
-        let polynomial = below.doublet_powers(fine)?.fit(below.doublet_effort.degree);
+        let polynomial = below.doublet_powers(fine)?.fit(below.effort.degree);
         below.doublet_smoother = Some(DoubletSmoother { polynomial, fitted_to });
         Ok(())
     }
@@ -128,8 +117,7 @@ impl Preconditioned for DoubletCycle<'_> {
 impl Coarsening {
     /// Gives the doublets of a batch these flavour twists, on the levels below that at `depth`.
     fn set_doublets(&mut self, depth: usize, term: FlavourTerm, twists: &[f64]) -> Result<()> {
-        let all_sites = depth >= knob("TW", 1.0) as usize;
-        let twisted = if all_sites { Twisted::AllSites } else { Twisted::EvenSites };
+        let twisted = if depth == 0 { Twisted::EvenSites } else { Twisted::AllSites };
         let CoarseLevel { distribution, operator, solver, coarsest_doublet, .. } = &mut self.coarse;
         let doublet = match operator.doublet.take().filter(|it| it.term == term) {
             Some(doublet) => doublet,
@@ -154,8 +142,7 @@ impl Coarsening {
     fn doublet_powers(&mut self, above: &mut dyn Level) -> Result<Powers> {
         let lattice = self.lattice.clone();
         let doublet = Space { flavours: 2, ..above.space(&lattice) };
-        self.doublet_effort = Effort::of_doublet(self.depth);
-        Ok(self.powers_of_residual(above, doublet, self.doublet_effort.degree)?.0)
+        Ok(self.powers_of_residual(above, doublet, self.effort.degree)?.0)
     }
 
     /// The level at `depth`, which is 1 or more, and all that lies below it.

@@ -7,6 +7,10 @@
 //! The q are never formed. The host keeps them as combinations of the w, so a step reads its vectors
 //! twice and waits once, and x is the same combination of the z. Once its memory is full it adds that to
 //! x, and forgets the w. It keeps r at a norm of 1, for a preconditioner with little range.
+//!
+//! If r is mostly low modes, z is far larger than r, and so may be the image of its rounding. A step that
+//! minimises the residual then hardly moves. A *rising step* makes the new residual orthogonal to r
+//! instead. That residual is larger, but it is mostly high modes, which later steps remove as usual.
 
 use num_complex::Complex;
 use twisted_clover_kernels::{
@@ -35,6 +39,11 @@ const DEPENDENT: f64 = 1e-6;
 /// The fall of `|r|²` in one step comes from a difference, which is rounding below this part.
 const LEAST_FALL: f64 = 1e-6;
 
+/// A rising step is the better one if even it would leave this part of `|r|²`.
+const LEAST_RISING_RATIO: f64 = 0.5;
+/// A w with less than this part of r in it shows a poor preconditioner, and not its rounding.
+const LEAST_OVERLAP: f64 = 0.5;
+
 /// S, with an approximate inverse that may differ from one call to the next.
 pub(crate) trait Preconditioned: LinearOperator {
     /// Tells an S that differs from source to source which of a solve's make up the next batches.
@@ -53,6 +62,14 @@ pub(crate) struct Goal {
     pub(crate) ratio: f64,
     /// Or after this many steps, which may be none.
     pub(crate) steps: usize,
+    /// Whether the first step may be a rising one, which is then the last too.
+    pub(crate) may_rise: bool,
+}
+
+impl Goal {
+    pub(crate) const fn new(ratio: f64, steps: usize) -> Self {
+        Self { ratio, steps, may_rise: false }
+    }
 }
 
 /// How far a source has come.
@@ -61,6 +78,8 @@ pub(crate) struct Run {
     pub(crate) steps: usize,
     /// `|r|²` over its first value.
     pub(crate) ratio: f64,
+    /// Whether it was one rising step.
+    pub(crate) has_risen: bool,
     first_norm_squared: f64,
     /// The true r over the stored one.
     scale: f64,
@@ -86,6 +105,13 @@ impl Run {
         }
         self.steps += 1;
         self.is_running = false;
+        if let [w_squared] = gram
+            && self.steps == 1
+            && goal.may_rise
+            && self.rise(r_dot_w / r_squared.re, w_squared.re / r_squared.re)
+        {
+            return None;
+        }
         let q = self.orthonormal.push(gram, DEPENDENT)?;
         // r is orthogonal to the earlier w already.
         let alpha = q.last()? * r_dot_w.conj();
@@ -98,6 +124,17 @@ impl Run {
         self.scale *= norm;
         let coefficients = q.iter().map(|q| -alpha * q / norm).collect();
         self.is_running.then_some(ResidualUpdate { old_weight: norm.recip(), coefficients })
+    }
+
+    /// Takes a rising step if that is the better one, and says so. Both arguments are over `r† r`.
+    fn rise(&mut self, r_dot_w: Complex<f64>, w_squared: f64) -> bool {
+        let ratio = w_squared / r_dot_w.norm_sqr() - 1.0;
+        self.has_risen = ratio > LEAST_RISING_RATIO && r_dot_w.norm() > LEAST_OVERLAP;
+        if self.has_risen {
+            self.correction.push(r_dot_w.inv());
+            self.ratio = ratio;
+        }
+        self.has_risen
     }
 }
 

@@ -63,7 +63,7 @@ impl RestartedMemory {
         operator.select(&Vec::from_iter(0..sources))?;
         let (mut gcr, mut corrections) = self.split(group)?;
         gcr.residuals()?.set_zero()?;
-        gcr.run(operator, &vec![Goal { ratio: 0.0, steps: 1 }; sources], &mut corrections)?;
+        gcr.run(operator, &vec![Goal::new(0.0, 1); sources], &mut corrections)?;
         self.group = sources;
         Ok(())
     }
@@ -88,6 +88,8 @@ struct GcrSource {
     /// The factors of ten by which that norm has fallen in all.
     decades: f64,
     is_at_rounding: bool,
+    /// Whether its last run was a rising step.
+    has_risen: bool,
 }
 
 impl RestartedGcr {
@@ -98,6 +100,7 @@ impl RestartedGcr {
             milestone: (0, f64::INFINITY),
             decades: 0.0,
             is_at_rounding: false,
+            has_risen: false,
         };
         Self { sources: solutions.into_iter().map(source).collect() }
     }
@@ -183,6 +186,7 @@ fn iterate_group(
         let runs = gcr.run(operator, &goals, &mut corrections)?;
         for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.steps > 0) {
             let source = &mut group[place];
+            source.has_risen = run.has_risen;
             let solution = &mut source.solution;
             solution.iterations += run.steps as u64;
             solution.set_trial(outer, corrections.view().source(place)?, source.normalisation)?;
@@ -209,7 +213,7 @@ impl GcrSource {
         let ratio = (AIM * solution.target / solution.residual.asked).max(RESTART_RATIO);
         let left = solution.max_iterations.saturating_sub(solution.iterations);
         let steps = if solution.status == Status::Running { left.min(MAX_RUN_STEPS) } else { 0 };
-        Goal { ratio, steps: steps as usize }
+        Goal { ratio, steps: steps as usize, may_rise: !self.has_risen }
     }
 
     /// `ratio` is that of the squared norms after and before.
@@ -217,12 +221,12 @@ impl GcrSource {
         self.decades -= ratio.max(1e-32).log10() / 2.0;
     }
 
-    /// Takes up the trial solution if it is a gain, and says whether the source still converges.
+    /// Takes up the trial solution if it is a gain or a rising step, and says whether the source still converges.
     fn accept_gain(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
         let residual = self.solution.trial_residual(outer)?;
         let ratio = residual.iterated / self.solution.residual.iterated;
-        let is_better = ratio < 1.0;
-        if !is_better {
+        let is_gain = ratio < 1.0 || self.has_risen && ratio.is_finite();
+        if !is_gain {
             return Ok(false);
         }
         self.note_fall(ratio);

@@ -103,8 +103,8 @@ pub(crate) struct Solution {
     is_absolute: bool,
     /// Whether x is known to be zero.
     is_zero: bool,
-    /// The `residual.asked` of an earlier and better solution, which is in [`Equation::spare`]. Only
-    /// `residual.iterated` falls at every step.
+    /// The `residual.asked` of an earlier and better solution, which is in [`Equation::spare`]. A method
+    /// minimises another residual, and may even let that rise for a while.
     spared: Option<f64>,
 }
 

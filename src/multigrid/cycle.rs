@@ -52,11 +52,8 @@ impl Effort {
     /// For the level at `depth`, of which the lattice has 0, with `further` levels below the next.
     fn new(depth: usize, further: usize) -> Self {
         match depth {
-            0 => Self { degree: 8, coarse_goal: Some(Goal { ratio: 1e-2, steps: MAX_STEPS }) },
-            1 => Self {
-                degree: 3,
-                coarse_goal: (further >= 2).then_some(Goal { ratio: 2e-2, steps: 2 }),
-            },
+            0 => Self { degree: 8, coarse_goal: Some(Goal::new(1e-2, MAX_STEPS)) },
+            1 => Self { degree: 3, coarse_goal: (further >= 2).then_some(Goal::new(2e-2, 2)) },
             2 => Self { degree: 8, coarse_goal: None },
             _ => Self { degree: 6, coarse_goal: None },
         }

@@ -34,9 +34,9 @@ use crate::{
     },
 };
 
-/// The coarse levels get at least this twist over the root of the lattice's volume. Their 8 bits move an
-/// eigenvalue by a quarter of that, which must not take one near zero through it.
-const LEAST_TWIST: f64 = 0.12;
+/// A safe twist is this over the root of the lattice's volume. The 8 bits of the coarse levels move an
+/// eigenvalue by up to a quarter of that, and so cannot take it through zero.
+const SAFE_TWIST: f64 = 0.12;
 /// A smaller lattice has no fewer coarse sites than one of this volume.
 const LEAST_VOLUME: f64 = 4096.0;
 
@@ -55,10 +55,15 @@ impl FineOperator<'_> {
 
     /// The twist of the coarse levels. An extra twist on the even sites counts half.
     pub(super) fn coarse_twist(self) -> f64 {
-        let a = self.0.stencil.a + self.0.extra_twist / 2.0;
+        self.0.stencil.a + self.0.extra_twist / 2.0
+    }
+
+    /// The same, but large enough to outweigh their rounding.
+    pub(super) fn safe_twist(self) -> f64 {
         let extents = self.0.stencil.terms.lattice().extents().to_array();
         let volume: f64 = extents.iter().map(|&extent| extent as f64).product();
-        a.abs().max(LEAST_TWIST / volume.max(LEAST_VOLUME).sqrt()).copysign(a)
+        let a = self.coarse_twist();
+        a.abs().max(SAFE_TWIST / volume.max(LEAST_VOLUME).sqrt()).copysign(a)
     }
 }
 

@@ -25,6 +25,8 @@ pub(crate) struct Hierarchy {
     below: Coarsening,
     /// The twist of the coarse levels; none until they are built.
     twist: Option<f64>,
+    /// Whether solves take the [safe twist](FineOperator::safe_twist), as a set-up always does.
+    needs_safe_twist: bool,
     half_terms: Option<HalfTerms>,
     needs_precise_terms: bool,
     between: Workspace,
@@ -50,6 +52,7 @@ impl Hierarchy {
         Ok(Some(Self {
             below,
             twist: None,
+            needs_safe_twist: false,
             half_terms: None,
             needs_precise_terms: false,
             between: Workspace::default(),
@@ -82,7 +85,7 @@ impl Hierarchy {
 
     /// One inverse iteration, with the old coarse levels and the new operator.
     pub(crate) fn refresh(&mut self, operator: FineOperator<'_>) -> Result<()> {
-        self.set_twist(operator)?;
+        self.move_twist(operator.safe_twist())?;
         let a = self.begin(operator);
         let FineCycle { below, mut fine, .. } = self.preconditioner(operator)?;
         below.inverse_iteration(&mut fine, a)?;
@@ -94,7 +97,21 @@ impl Hierarchy {
 
     /// Gives the coarse levels the operator's twist, unless they have it.
     pub(crate) fn set_twist(&mut self, operator: FineOperator<'_>) -> Result<()> {
-        let a = operator.coarse_twist();
+        let a = if self.needs_safe_twist { operator.safe_twist() } else { operator.coarse_twist() };
+        self.move_twist(a)
+    }
+
+    /// Takes the safe twist until the next build, and says whether that is a change. It slows the few
+    /// modes that lie under it, but mends a cluster of them that rounding has scattered around zero.
+    pub(crate) fn take_safe_twist(&mut self, operator: FineOperator<'_>) -> Result<bool> {
+        let a = operator.safe_twist();
+        let is_change = self.twist != Some(a);
+        self.needs_safe_twist |= is_change;
+        self.move_twist(a)?;
+        Ok(is_change)
+    }
+
+    fn move_twist(&mut self, a: f64) -> Result<()> {
         if self.twist != Some(a) {
             self.twist = None;
             self.below.coarse.set_twist(a)?;
@@ -121,9 +138,9 @@ impl Hierarchy {
 
     /// Frees what a set-up can spare, and gives its twist.
     fn begin(&mut self, operator: FineOperator<'_>) -> f64 {
-        self.twist = None;
+        (self.twist, self.needs_safe_twist) = (None, false);
         self.free_scratch();
-        operator.coarse_twist()
+        operator.safe_twist()
     }
 
     pub(crate) fn free_scratch(&mut self) {

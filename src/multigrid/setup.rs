@@ -97,7 +97,7 @@ impl FineCycle<'_> {
         x.view_mut().set_random(PROBE_SEED)?;
         let norm = x.view().norms_squared(1.0)?[0].sqrt();
         gcr.residuals()?.set_scaled(norm.recip(), x.view())?;
-        let runs = gcr.run(self, &[Goal { ratio: 0.0, steps: PROBE_STEPS }], &mut x.view_mut())?;
+        let runs = gcr.run(self, &[Goal::new(0.0, PROBE_STEPS)], &mut x.view_mut())?;
         Ok(-runs[0].ratio.log10() / 2.0 / runs[0].steps as f64)
     }
 }
@@ -173,7 +173,7 @@ impl Coarsening {
     /// in the source, which is small beside the solution.
     pub(super) fn inverse_iteration(&mut self, above: &mut dyn Level, a: f64) -> Result<()> {
         let mut test_vectors = self.prolongator.test_vectors.view_mut();
-        let goal = Goal { ratio: 0.0, steps: INVERSE_STEPS };
+        let goal = Goal::new(0.0, INVERSE_STEPS);
         for first in (0..TEST_VECTORS).step_by(COARSE_BATCH) {
             let mut vectors = test_vectors.sources(first..first + COARSE_BATCH)?;
             let solutions =

@@ -255,8 +255,7 @@ impl MultigridState {
     ) -> Result<Rebuilds> {
         self.run(system, gcr, outer, progress)?;
         let (steps, decades) = gcr.steps_and_decades();
-        let have_moved =
-            self.built_for.as_ref().is_some_and(|it| it.links != system.exact.links.version());
+        let have_moved = self.links_have_moved(system);
         match system.heavy_quark() {
             Some(quark) => self.policy.note_heavy_solve(quark, steps, decades, have_moved),
             None => self.policy.note_solve(steps, decades, have_moved),
@@ -277,7 +276,12 @@ impl MultigridState {
         Ok(rebuilds)
     }
 
-    /// A set-up that was stopped cancels the solve.
+    fn links_have_moved(&self, system: FineSystem<'_>) -> bool {
+        self.built_for.as_ref().is_some_and(|it| it.links != system.exact.links.version())
+    }
+
+    /// A set-up that was stopped cancels the solve. A stall on the levels' own links is tried again at
+    /// the safe twist.
     fn run(
         &mut self,
         system: FineSystem<'_>,
@@ -288,6 +292,14 @@ impl MultigridState {
         if !self.hierarchy.is_built() {
             return gcr.cancel(outer);
         }
-        gcr.iterate(outer, &mut self.memory, &mut *system.cycle(&mut self.hierarchy)?, progress)
+        let may_be_rounding = system.space.flavours == 1 && !self.links_have_moved(system);
+        loop {
+            let Self { hierarchy, memory, .. } = self;
+            gcr.iterate(outer, memory, &mut *system.cycle(hierarchy)?, progress)?;
+            let may_help = may_be_rounding && gcr.needs_better_preconditioner();
+            if !(may_help && hierarchy.take_safe_twist(system.operator)?) {
+                return Ok(());
+            }
+        }
     }
 }

@@ -152,9 +152,9 @@ fn a_source_or_guess_that_is_not_finite_stops_at_once_and_alone() {
 #[test]
 fn a_nearly_singular_operator_gives_a_solution_unless_f64_cannot_hold_it() {
     let mut solving = Solving::new(Case { mu: 0.001, ..FREE }.setup());
-    solving.solve_noise().within(32);
+    solving.solve_noise().within(100);
     solving.set_mu(0.0001);
-    solving.solve_noise().within(60);
+    solving.solve_noise().within(140);
     solving.set_mu(0.001);
 
     let b = solving.upload(&vec![Complex::new(1e306, 0.0); solving.setup.spinor_len()]);

@@ -51,7 +51,7 @@ fn with_more_sources_than_run_together() {
 #[test]
 fn on_three_levels() {
     let mut solving = Solving::new(thermalised(THREE_LEVELS));
-    assert_eq!(solving.multigrid.levels(), [[2, 2, 2, 6], [2; 4]].map(Extents::from));
+    assert_eq!(solving.multigrid.levels(), [[2, 2, 2, 6], [2, 2, 2, 4]].map(Extents::from));
     let sources = unlike_sources(&solving);
     assert_each_is_as_alone(&mut solving, &sources, 9);
     // Every level must follow the twist.

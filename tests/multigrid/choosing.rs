@@ -17,8 +17,9 @@ use crate::{
     memory::with_largest_allocation,
 };
 
-/// CG takes some 230 iterations for a source, so a set-up pays for a sixth as many sources as these.
-const MANY: usize = 30;
+/// CG takes some 230 iterations for a source, so a set-up pays for this many.
+const PAYING: usize = 5;
+const MANY: usize = 6 * PAYING;
 const HEAVY_MU: f64 = 1.0;
 const DEFAULT: SolveOptions = SolveOptions::new(1e-10);
 
@@ -69,7 +70,7 @@ fn a_light_batch_tries_cg_on_one_source_and_then_sets_up() -> Result<()> {
 fn a_loop_over_single_sources_gets_a_multigrid_too() -> Result<()> {
     let mut dirac = light(&device());
     let by_cg = ending_with_cg(|| solve(&mut dirac, 1, DEFAULT))?;
-    assert!((3..=7).contains(&by_cg), "{by_cg}");
+    assert!((1..=PAYING).contains(&by_cg), "{by_cg}");
     Ok(())
 }
 
@@ -143,7 +144,7 @@ fn one_parity_chooses_only_when_asked_and_then_follows_the_links() -> Result<()>
     assert_eq!(ending_with_cg(|| on_new_links(DEFAULT))?, MANY);
     let asked = DEFAULT.with_solver(Solver::Auto);
     let by_cg = ending_with_cg(|| on_new_links(asked))?;
-    assert!((3..=7).contains(&by_cg), "{by_cg}");
+    assert!((1..=PAYING).contains(&by_cg), "{by_cg}");
     assert_eq!(on_new_links(asked)?.setups, 0);
     assert_eq!(on_new_links(DEFAULT)?.solver, Solver::Cg);
     Ok(())

@@ -8,7 +8,7 @@ use twisted_clover_testkit::{
 };
 
 use crate::{
-    light::{ITERATIONS, LIGHT, thermalised, thermalised_links},
+    light::{ITERATIONS, LIGHT, PAST_CRITICAL, THREE_LEVELS, thermalised, thermalised_links},
     solving::Solving,
 };
 
@@ -60,6 +60,19 @@ fn a_solve_does_not_depend_on_the_values_of_mu_before_it() {
     assert_same_bits(&solve_at(&mut used, 9), &solve_at(&mut fresh, 9));
 }
 
+/// A heavy twist leaves the first coarse level to its smoother, and the second with the twist before.
+#[test]
+fn a_heavy_quark_between_two_light_ones_changes_no_bit() {
+    let mut solving = Solving::new(thermalised(THREE_LEVELS));
+    let first = solving.solve_noise().within(9);
+    for mu in [0.05, -0.3] {
+        solving.set_mu(mu);
+        solving.solve_noise().within(first.report.iterations + 1);
+    }
+    solving.set_mu(THREE_LEVELS.mu);
+    assert_same_bits(&solving.solve_noise().x, &first.x);
+}
+
 #[test]
 fn a_second_run_gives_the_same_bits() {
     let [first, second] = [(); 2].map(|()| {
@@ -76,6 +89,20 @@ fn blocks_may_be_odd_unequal_or_one_site_thick() {
     for extents in [[6, 4, 6, 4], [14, 4, 2, 6], [2, 4, 10, 4]] {
         Solving::new(thermalised(Case { extents, ..LIGHT })).solve_noise().within(9);
     }
+}
+
+/// Its solution is thousands of times as large as it is, and so is the rounding of the cycle.
+#[test]
+fn a_source_may_be_the_lowest_mode() {
+    let mut solving = Solving::new(thermalised(Case { extents: [2, 4, 10, 4], ..PAST_CRITICAL }));
+    let mut b = solving.upload(&solving.setup.spinor(2));
+    for _ in 0..3 {
+        let x = solving.solve_unchecked(&b, SolveOptions::new(1e-4)).x;
+        b = solving.upload(&scaled(oracle::norm(&x).recip(), &x));
+        b.apply_gamma5().unwrap();
+    }
+    let solved = solving.solve(&download(&b), SolveOptions::default()).within(30);
+    assert!(oracle::norm(&solved.x) > 2000.0);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn doublets_stay_in_pairs_through_the_batches() {
     let batch = folder.put_batch([3, 4, 5, 6]);
     let flags = "--epsilon 0.15 --batch 1 --solver multigrid --json";
     let printed = folder.run(0, &format!("solve {PROBLEM} {FILES} {flags}"));
-    assert_eq!(printed.says("no doublet").json()["sources"].as_array().unwrap().len(), 2);
+    assert_eq!(printed.says("too small").json()["sources"].as_array().unwrap().len(), 2);
     let dirac = Doublet::new(oracle(), 0.15).dirac();
     let solutions = folder.spinors("out.npy");
     assert_eq!(solutions.len(), batch.len());

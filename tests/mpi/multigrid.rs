@@ -18,7 +18,7 @@ const LIGHT: Parameters = Parameters { kappa: 0.16, mu: 0.002, csw: 1.0 };
 const SOURCES: usize = 2;
 
 /// The levels of 4 x 4 x 4 x 20, the smallest lattice with two. Its blocks are unequal.
-const TWO_LEVELS: [[usize; 4]; 2] = [[2, 2, 2, 6], [2; 4]];
+const TWO_LEVELS: [[usize; 4]; 2] = [[2, 2, 2, 6], [2, 2, 2, 4]];
 
 /// Each rank has one block in z and in t.
 #[test]

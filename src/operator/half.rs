@@ -258,16 +258,8 @@ impl<'a> HalfSchur<'a> {
         grid.walk =
             tuning::stencil_walk(space.lattice.geometry(), Storage::Half2.spinor_bytes() * sources);
         let call = Call::new(interior(phases, form), grid, args)?;
+        let near_edges = near_edges(if group > 1 { Phases::Phased } else { phases }, form);
         // SAFETY: the terms and the fields cover the grid, and the input is not written.
-        unsafe {
-            run_stencil(
-                space.lattice,
-                Storage::Half2,
-                writer,
-                &call,
-                near_edges(phases, form),
-                None,
-            )
-        }
+        unsafe { run_stencil(space.lattice, Storage::Half2, writer, &call, near_edges, None) }
     }
 }

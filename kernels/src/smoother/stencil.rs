@@ -186,7 +186,7 @@ impl<In: Reach, Stored: Form, const N: usize, const MIXES: bool> Body
 
     // Four blocks to a multiprocessor, or three where that would spill.
     const MAX_REGISTERS: Option<u32> =
-        Some(if N == 1 || !(In::HALO || In::COMPLEX_WEIGHTS) { 128 } else { 168 });
+        Some(if N == 1 || !(In::COMPLEX_WEIGHTS || MIXES) { 128 } else { 168 });
 
     #[inline(always)]
     unsafe fn run(args: &SmootherArgs, thread: Thread) {

@@ -27,7 +27,7 @@ use crate::{
 
 /// Lists the stencils once for the interior of a rank, and once for its edges, which share a grid.
 macro_rules! stencils {
-    ($table:ident, halo: $halo:literal, $singles:ident, $pairs:ident, $doublets:ident) => { $table! {
+    ($table:ident, halo: $halo:literal, grouped: $($grouped:ident)|+, $singles:ident, $pairs:ident, $doublets:ident) => { $table! {
         /// The smoother's `T⁻¹ H`, within a sum.
         fn $singles(phases: Phases, form: SmootherForm) -> SmootherArgs {
             (Phased, Rough | Precise) | (Unphased, Rough)
@@ -36,19 +36,23 @@ macro_rules! stencils {
 
         /// The same with two members to a thread.
         fn $pairs(phases: Phases, form: SmootherForm) -> SmootherArgs {
-            (Phased | Unphased, Rough) => <P, Stored> SmootherHop<Neighbours<$halo, P>, Stored, 2>;
+            ($($grouped)|+, Rough) => <P, Stored> SmootherHop<Neighbours<$halo, P>, Stored, 2>;
         }
 
         /// The same with a doublet to a thread.
         fn $doublets(phases: Phases, form: SmootherForm) -> SmootherArgs {
-            (Phased | Unphased, Rough)
+            ($($grouped)|+, Rough)
                 => <P, Stored> SmootherHop<Neighbours<$halo, P>, Stored, 2, true>;
         }
     }};
 }
 
-stencils!(table, halo: false, smoother_hop, smoother_hop_pairs, smoother_hop_doublets);
-stencils!(halo_table, halo: true, halo_smoother_hop, halo_smoother_hop_pairs, halo_smoother_hop_doublets);
+stencils!(table, halo: false, grouped: Phased | Unphased, smoother_hop, smoother_hop_pairs, smoother_hop_doublets);
+// On the edges, two members without phases would spill.
+stencils!(
+    halo_table, halo: true, grouped: Phased,
+    halo_smoother_hop, halo_smoother_hop_pairs, halo_smoother_hop_doublets
+);
 
 table! {
     /// Projects the smoother's spinors that other ranks need.

@@ -86,8 +86,13 @@ pub use dirac::{
     operator::Operator,
 };
 pub use field::{
-    clover::CloverField, clover_term::CloverParameters, gauge::GaugeField, momentum::MomentumField,
-    momentum_format::MomentumFormat, spinor::SpinorField,
+    clover::CloverField,
+    clover_term::CloverParameters,
+    gauge::GaugeField,
+    gauge_importer::{GaugeImporter, PhasedGauge},
+    momentum::MomentumField,
+    momentum_format::MomentumFormat,
+    spinor::SpinorField,
 };
 pub use gauge::{
     action::GaugeAction,

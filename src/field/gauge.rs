@@ -163,6 +163,11 @@ impl<P: LinkPrecision> GaugeField<P> {
         self.links.plaquette()
     }
 
+    /// Whether both share their memory, and so surely hold the same links.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.links, &other.links)
+    }
+
     /// 12 or 18.
     pub fn reals_per_link(&self) -> usize {
         if self.links.form() == LinkForm::TwoRows { 12 } else { 18 }

@@ -155,9 +155,7 @@ impl LinkField {
         // SAFETY: the kernel is for this storage and form, and the parts hold every link.
         let read = |storage, form, kernel| unsafe {
             let mut field = Self::unfilled(lattice, storage, form, 1)?;
-            let to = field.links_mut();
-            let ends = |_, window| (caller_links(lattice, convention, window), to);
-            field.transfer(kernel).import(&parts, ends)?;
+            field.read(kernel, convention, &parts)?;
             Ok::<_, Error>(field)
         };
         // Most fields are in SU(3), and are read once. The others are read again and looked at.
@@ -177,6 +175,36 @@ impl LinkField {
             raw.history.had_boundary_sign = true;
         }
         raw.settle(storage)
+    }
+
+    /// Takes new links of `f64` into its own memory, and says whether two rows could hold them. If not,
+    /// it is left with neither the old links nor the new.
+    pub(super) fn overwrite(
+        &mut self,
+        convention: &Convention,
+        arrays: &[RawArray<'_>],
+    ) -> Result<bool> {
+        assert_eq!(self.form, LinkForm::TwoRows);
+        let parts = link_records(self.lattice(), convention, arrays, 9)?;
+        let compress = transfer::table::import_compressed_links(Storage::F64, self.storage());
+        // SAFETY: the kernel is for this storage and form, and the parts hold every link.
+        match unsafe { self.read(compress, convention, &parts) } {
+            Err(Error::NotFinite { .. }) => Ok(false),
+            read => read.and_then(|()| self.field.fill_frame(0..4)).map(|()| true),
+        }
+    }
+
+    /// The kernel must be for this field's storage and form, and for that of the parts.
+    unsafe fn read(
+        &mut self,
+        kernel: TransferKernel<CallerLinks, Links>,
+        convention: &Convention,
+        parts: &[Records<'_>],
+    ) -> Result<()> {
+        let to = self.links_mut();
+        let ends = |_, window| (caller_links(self.lattice(), convention, window), to);
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(kernel).import(parts, ends) }
     }
 
     /// The arrays must be writable.

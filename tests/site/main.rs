@@ -19,6 +19,7 @@ mod conditioning;
 mod device_arrays;
 mod exact_sum;
 mod gauge;
+mod gauge_importer;
 mod gpu;
 mod link_order;
 mod memory;

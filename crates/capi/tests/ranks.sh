@@ -15,11 +15,7 @@ mpicc "${flags[@]}" "$package"/tests/{ranks,c/check}.c "${static[@]}" -lm -o "$o
 mpicc "${flags[@]}" "$package"/tests/{different_calls,c/check}.c "${static[@]}" -lm -o "$out/calls"
 "$2" random "$out/links.nersc" --extents 4x4x4x8 --device cpu
 
-on_ranks() {
-    RAYON_NUM_THREADS=1 mpirun --oversubscribe --allow-run-as-root --bind-to none --timeout 240 \
-        --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none \
-        --mca mpi_yield_when_idle 1 -n "$@"
-}
+source "$package/tests/on_ranks.sh"
 
 on_ranks 2 "$out/ranks" "$out/links.nersc" "$out/written"
 on_ranks 2 "$out/calls"

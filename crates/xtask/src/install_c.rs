@@ -1,4 +1,4 @@
-//! `install-c`: the C library, with its header and the files that build systems find it by.
+//! `install-c`: the C libraries, with their headers and the files that build systems find them by.
 
 use std::ffi::OsString;
 use std::fs;
@@ -17,16 +17,21 @@ use crate::tools;
 use crate::workspace::{self, Workspace, messages_of, stdout_of};
 
 const PACKAGE: &str = "twisted-clover-capi";
+const QUDA_PACKAGE: &str = "twisted-clover-quda";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MAJOR: &str = env!("CARGO_PKG_VERSION_MAJOR");
 
-/// Files of the package, and their folders in the prefix. `@NAME@` in them is filled in.
-const TEXTS: [(&str, &str); 4] = [
-    ("include/twisted_clover.h", "include"),
-    ("install/twisted_clover.pc", "lib/pkgconfig"),
-    ("install/twisted_clover-config.cmake", "lib/cmake/twisted_clover"),
-    ("install/twisted_clover-config-version.cmake", "lib/cmake/twisted_clover"),
+/// Files under `crates`, and their folders in the prefix. `@NAME@` in them is filled in.
+type Texts = &'static [(&'static str, &'static str)];
+
+const TEXTS: Texts = &[
+    ("capi/include/twisted_clover.h", "include"),
+    ("capi/install/twisted_clover.pc", "lib/pkgconfig"),
+    ("capi/install/twisted_clover-config.cmake", "lib/cmake/twisted_clover"),
+    ("capi/install/twisted_clover-config-version.cmake", "lib/cmake/twisted_clover"),
 ];
+const QUDA_TEXTS: Texts =
+    &[("quda/include/quda.h", "include"), ("quda/install/QUDAConfig.cmake", "lib/cmake/QUDA")];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -39,6 +44,9 @@ pub(crate) struct Options {
     /// Build with MPI support, against the MPI of the `mpicc` on the path.
     #[arg(long)]
     mpi: bool,
+    /// Also install `quda.h`, `libquda` and the CMake package `QUDA`, which tmLQCD takes in place of QUDA's.
+    #[arg(long)]
+    quda: bool,
     /// The cargo profile to build with.
     #[arg(long, default_value = "release")]
     profile: String,
@@ -49,32 +57,51 @@ pub(crate) struct Options {
 
 /// What cargo made.
 struct Built {
-    shared: PathBuf,
-    archive: PathBuf,
+    files: Vec<PathBuf>,
     /// Linker flags for the system libraries that the archive needs.
     system_libraries: String,
 }
 
+impl Built {
+    fn file(&self, name: &str) -> Result<&PathBuf> {
+        let found = self.files.iter().find(|file| file.ends_with(name));
+        found.with_context(|| format!("cargo made no {name}: is this Linux?"))
+    }
+}
+
 pub(crate) fn install(workspace: &Workspace, options: &Options) -> Result<()> {
     let built = build(workspace, options)?;
-    let (lib, soname) = (options.prefix.join("lib"), format!("libtwisted_clover.so.{MAJOR}"));
-    fs::copy(built.shared, vacant(&lib, &soname)?)?;
-    fs::copy(built.archive, vacant(&lib, "libtwisted_clover.a")?)?;
-    symlink(&soname, vacant(&lib, "libtwisted_clover.so")?)?;
-
-    let values = [
-        ("@VERSION@", VERSION),
-        ("@MAJOR@", MAJOR),
-        ("@SONAME@", &soname),
-        ("@CUDA@", if options.cuda { "TRUE" } else { "FALSE" }),
-        ("@SYSTEM_LIBRARIES@", &built.system_libraries),
-    ];
-    for (file, folder) in TEXTS {
-        let source = workspace.root.join("crates/capi").join(file);
-        let template = fs::read_to_string(&source)?;
-        let filled = values.iter().fold(template, |text, (name, value)| text.replace(name, value));
-        let name = source.file_name().context("a file has no name")?;
-        fs::write(vacant(&options.prefix.join(folder), name)?, filled)?;
+    let lib = options.prefix.join("lib");
+    let install_shared = |file: &str, name: &str, suffix: &str, texts: Texts| -> Result<()> {
+        let soname = format!("{name}.{suffix}");
+        fs::copy(built.file(file)?, vacant(&lib, &soname)?)?;
+        symlink(&soname, vacant(&lib, name)?)?;
+        let values = [
+            ("@VERSION@", VERSION),
+            ("@MAJOR@", MAJOR),
+            ("@SONAME@", &soname),
+            ("@CUDA@", if options.cuda { "TRUE" } else { "FALSE" }),
+            ("@SYSTEM_LIBRARIES@", &built.system_libraries),
+        ];
+        for (file, folder) in texts {
+            let source = workspace.root.join("crates").join(file);
+            let template = fs::read_to_string(&source)?;
+            let filled =
+                values.iter().fold(template, |text, (name, value)| text.replace(name, value));
+            let name = source.file_name().context("a file has no name")?;
+            fs::write(vacant(&options.prefix.join(folder), name)?, filled)?;
+        }
+        Ok(())
+    };
+    install_shared("libtwisted_clover_capi.so", "libtwisted_clover.so", MAJOR, TEXTS)?;
+    fs::copy(built.file("libtwisted_clover_capi.a")?, vacant(&lib, "libtwisted_clover.a")?)?;
+    if options.quda {
+        install_shared(
+            "libquda.so",
+            "libquda.so",
+            &format!("twisted-clover-{VERSION}"),
+            QUDA_TEXTS,
+        )?;
     }
     println!("Installed twisted_clover {VERSION} in {}", options.prefix.display());
     Ok(())
@@ -98,12 +125,13 @@ fn build(workspace: &Workspace, options: &Options) -> Result<Built> {
         cargo.arg("build");
     }
     cargo.args(options.mpi.then_some("--features=mpi"));
+    cargo.args(options.quda.then_some(["--package", QUDA_PACKAGE]).into_iter().flatten());
     cargo.args(["--package", PACKAGE, "--lib", "--profile", &options.profile]).args(&options.cargo);
 
     let (mut files, mut flags) = (Vec::new(), Vec::new());
     for message in messages_of(&mut cargo)? {
         match message {
-            Message::CompilerArtifact(it) if it.target.name == PACKAGE.replace('-', "_") => {
+            Message::CompilerArtifact(it) if it.target.is_cdylib() => {
                 files.extend(it.filenames.into_iter().map(PathBuf::from));
             }
             Message::BuildScriptExecuted(script) => {
@@ -116,11 +144,7 @@ fn build(workspace: &Workspace, options: &Options) -> Result<Built> {
         }
     }
     flags.push(libraries_of_std()?);
-    let file = |extension: &str| {
-        let found = files.iter().find(|file| file.extension() == Some(extension.as_ref()));
-        found.cloned().with_context(|| format!("cargo made no .{extension} file: is this Linux?"))
-    };
-    Ok(Built { shared: file("so")?, archive: file("a")?, system_libraries: flags.join(" ") })
+    Ok(Built { files, system_libraries: flags.join(" ") })
 }
 
 /// rustc names them when it makes an archive, and an empty one will do.

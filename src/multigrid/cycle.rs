@@ -46,17 +46,22 @@ pub(super) struct Effort {
     pub(super) degree: usize,
     /// When GCR on the next level ends. Without a goal that level takes one cycle.
     coarse_goal: Option<Goal>,
+    /// The inverse iterations that the next level adds to the test vectors that it inherits.
+    pub(super) inverse_iterations: usize,
 }
 
 impl Effort {
     /// For the level at `depth`, of which the lattice has 0, with `further` levels below the next.
     fn new(depth: usize, further: usize) -> Self {
-        match depth {
-            0 => Self { degree: 8, coarse_goal: Some(Goal::new(1e-2, MAX_STEPS)) },
-            1 => Self { degree: 3, coarse_goal: (further >= 2).then_some(Goal::new(2e-2, 2)) },
-            2 => Self { degree: 8, coarse_goal: None },
-            _ => Self { degree: 6, coarse_goal: None },
-        }
+        // With four coarse levels or more, the lower ones need more work to keep the count of iterations.
+        let is_deep = depth + further >= 3;
+        let (degree, coarse_goal) = match depth {
+            0 => (8, Some(Goal::new(1e-2, MAX_STEPS))),
+            1 => (3, is_deep.then_some(Goal::new(2e-2, 2))),
+            2 => (8, None),
+            _ => (6, None),
+        };
+        Self { degree, coarse_goal, inverse_iterations: if is_deep { 2 } else { 1 } }
     }
 }
 

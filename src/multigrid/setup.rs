@@ -35,8 +35,6 @@ const FILTER_DEGREE: usize = 8;
 /// The inverse iterations of a set-up.
 const LEAST_ITERATIONS: usize = 3;
 const MOST_ITERATIONS: usize = 5;
-/// The inverse iterations that each lower level adds, on the vectors that it inherits.
-const LOWER_ITERATIONS: usize = 2;
 /// The steps of GCR on the coarse level in an inverse iteration.
 const INVERSE_STEPS: usize = 3;
 /// The degree of the polynomial that smooths a test vector after that.
@@ -196,7 +194,7 @@ impl Coarsening {
     /// fits the smoothers to the result. Gives what [`Self::fit_smoother`] does.
     pub(super) fn complete(&mut self, above: &mut dyn Level, a: f64) -> Result<f64> {
         if let CoarseSolver::Cycle(below) = &mut self.coarse.solver {
-            for _ in 0..LOWER_ITERATIONS {
+            for _ in 0..self.effort.inverse_iterations {
                 below.inverse_iteration(&mut self.coarse.operator, a)?;
             }
             below.complete(&mut self.coarse.operator, a)?;

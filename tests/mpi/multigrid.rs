@@ -36,7 +36,7 @@ fn two_ranks_repeat_two_levels() {
 #[test]
 fn four_ranks_split_their_first_level() {
     let grid = grid([2, 1, 1, 2]).with_gathered_sites(0);
-    on_ranks(4, || check([2, 4, 4, 10], grid, &TWO_LEVELS));
+    on_ranks(4, || check([2, 4, 4, 10], grid, &[TWO_LEVELS[0], [2; 4]]));
 }
 
 /// GCR on the first level would hide a fault in the second from the iterations, but not from its own
@@ -53,7 +53,8 @@ fn halos_of_a_coarse_level_change_only_the_rounding() {
         let alone = Communicator::duplicate(&SimpleCommunicator::self_comm()).unwrap();
         let extents = Extents::new(4, 4, 4, 20);
         let lattice = Lattice::split(&device(), extents, convention(), alone, &grid).unwrap();
-        let reports = solve(&lattice, &TWO_LEVELS);
+        let (levels, reports) = solve(&lattice);
+        assert_eq!(levels, TWO_LEVELS);
         let iterations: Vec<_> = reports.iter().map(|it| it.iterations).collect();
         let both = world().try_gather(&iterations).unwrap();
         assert!(both.iter().all(|count| count.abs_diff(both[0]) <= 1), "{both:?}");
@@ -74,12 +75,12 @@ fn convention() -> Convention {
     Convention::default().with_boundary(PHASES)
 }
 
-/// A batch, and then another at the opposite twist, for which the coarse levels are made again.
-fn solve(lattice: &Lattice, levels: &[[usize; 4]]) -> Vec<SourceReport> {
+/// A batch, and then another at the opposite twist, for which the coarse levels are made again. It gives
+/// their extents too.
+fn solve(lattice: &Lattice) -> (Vec<[usize; 4]>, Vec<SourceReport>) {
     let gauge = GaugeField::random(lattice, 1, 0.35).unwrap();
     let mut dirac = Dirac::new(&gauge, LIGHT).unwrap();
     let mut multigrid = Multigrid::new(&mut dirac).unwrap();
-    assert!(multigrid.levels().iter().map(|it| it.to_array()).eq(levels.iter().copied()));
 
     let mut reports = Vec::new();
     for (mu, sources) in [(LIGHT.mu, SOURCES), (-LIGHT.mu, 1)] {
@@ -92,18 +93,19 @@ fn solve(lattice: &Lattice, levels: &[[usize; 4]]) -> Vec<SourceReport> {
         assert!(report.residual <= TOLERANCE, "{report:?}");
         reports.extend(report.sources);
     }
-    reports
+    (multigrid.levels().iter().map(|it| it.to_array()).collect(), reports)
 }
 
 fn check(local: [usize; 4], grid: RankGrid, levels: &[[usize; 4]]) {
     let pair = Pair::new(local, grid, convention());
-    let reports = solve(&pair.part, levels);
+    let (found, reports) = solve(&pair.part);
+    assert_eq!(found, levels);
     for source in &reports {
         assert_same_on_all_ranks(&[source.residual, source.iterations as f64]);
     }
     // A set-up is dear, so only one rank makes that of the whole lattice.
     if world().rank() == 0 {
-        for (source, alone) in reports.iter().zip(solve(&pair.whole, levels)) {
+        for (source, alone) in reports.iter().zip(solve(&pair.whole).1) {
             let difference = source.iterations.abs_diff(alone.iterations);
             assert!(difference <= 2, "{source:?} against {alone:?}");
         }

@@ -1,8 +1,6 @@
-//! Why a call fails, and the end of the job that follows.
+//! Why a call fails.
 
 use std::fmt;
-
-use crate::{output, ranks};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -26,13 +24,4 @@ impl Failure {
     ) -> Self {
         Self::Refused { member, value: format!("{value:?}"), wanted: wanted.to_string() }
     }
-}
-
-/// What the body of the function `call` gives, unless it fails.
-pub(crate) fn or_abort<T>(call: &str, body: impl FnOnce() -> Outcome<T>) -> T {
-    body().unwrap_or_else(|failure| {
-        output::flush();
-        eprintln!("twisted-clover, in place of QUDA: {call}: {failure}");
-        ranks::abort()
-    })
 }

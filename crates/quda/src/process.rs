@@ -11,10 +11,10 @@ use twisted_clover::Device;
 
 use crate::{
     constants::{QudaFieldLocation::*, QudaGaugeFieldOrder::*, QudaLinkType::*, QudaPrecision::*},
-    failure::{Failure, Outcome, or_abort},
+    failure::{Failure, Outcome},
     host,
     member::{ANY_COUNT, count, require, require_choice},
-    output::{say, summarise},
+    output::{flush, say, summarise},
     parameters::QudaGaugeParam,
     ranks::{self, Place},
     resident::Resident,
@@ -68,7 +68,11 @@ fn process() -> MutexGuard<'static, Process> {
 /// Runs the body of the function `name`, and ends the job if it fails.
 pub(crate) fn call<T>(name: &str, body: impl FnOnce(&mut Process) -> Outcome<T>) -> T {
     let (start, mut process) = (Instant::now(), process());
-    let result = or_abort(name, || body(&mut process));
+    let result = body(&mut process).unwrap_or_else(|failure| {
+        flush();
+        eprintln!("twisted-clover, in place of QUDA: {name}: {failure}");
+        ranks::abort()
+    });
     process.time_in_calls += start.elapsed();
     result
 }

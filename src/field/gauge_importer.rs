@@ -97,11 +97,12 @@ impl GaugeImporter {
         links: [&[Complex<f64>]; 4],
     ) -> Result<Arc<LinkField>> {
         let arrays = links.map(|array| array.raw());
-        for field in &mut self.fields {
-            if let Some(own) = self.lattice.sole_use(field)? {
+        for place in 0..self.fields.len() {
+            if let Some(own) = self.lattice.sole_use(&mut self.fields[place])? {
                 if own.overwrite(convention, &arrays)? {
-                    return Ok(Arc::clone(field));
+                    return Ok(Arc::clone(&self.fields[place]));
                 }
+                self.fields.remove(place);
                 break;
             }
         }

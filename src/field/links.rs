@@ -189,9 +189,14 @@ impl LinkField {
         let compress = transfer::table::import_compressed_links(Storage::F64, self.storage());
         // SAFETY: the kernel is for this storage and form, and the parts hold every link.
         match unsafe { self.read(compress, convention, &parts) } {
-            Err(Error::NotFinite { .. }) => Ok(false),
-            read => read.and_then(|()| self.field.fill_frame(0..4)).map(|()| true),
+            Err(Error::NotFinite { .. }) => return Ok(false),
+            read => read?,
         }
+        self.field.fill_frame(0..4)?;
+        let mut matrices = CallerMatrices::new(arrays, Storage::F64);
+        self.history.has_open_boundary =
+            has_open_boundary(self.lattice(), convention, &mut matrices)?;
+        Ok(true)
     }
 
     /// The kernel must be for this field's storage and form, and for that of the parts.

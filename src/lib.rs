@@ -24,7 +24,8 @@
 //! - A [`Heatbath`] makes thermalised gauge fields.
 //! - A [`Pion`] gives correlators, masses and the decay constant, and [`SpinorField::meson`] any meson.
 //! - A [`GaugeField`] smears itself and spinors, and a [`Flow`] gives its energy, charge and scales.
-//! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics.
+//! - An [`EvolvingGauge`], its [`MomentumField`] and a [`FermionForce`] make molecular dynamics, and
+//!   the module [`hmc`] whole trajectories.
 //!
 //! The crate `twisted-clover-io` reads and writes files. Nothing here prints, exits or panics on
 //! bad input: every fault is an [`Error`].
@@ -52,7 +53,7 @@ mod dirac;
 
 mod solver;
 
-mod hmc;
+pub mod hmc;
 mod measure;
 
 pub mod dynamic;

@@ -197,6 +197,9 @@ pub enum Error {
         /// How far every shift came.
         report: Box<SolveReport>,
     },
+    /// The series of a [`RationalCorrection`](crate::hmc::RationalCorrection) does not converge.
+    #[error("the doublet's spectrum is too far outside the rational range for a correction")]
+    OutsideRationalRange,
     /// The library does not offer this combination.
     #[error("{0} is not supported")]
     Unsupported(&'static str),

@@ -50,6 +50,7 @@ impl From<&Error> for ErrorKind {
             | Error::BoundaryNotNamed
             | Error::NotAntiHermitian
             | Error::ExtentsUnfitForRectangles(_)
+            | Error::OutsideRationalRange
             | Error::UnstableFlow { .. }
             | Error::FlowTooShort { .. }
             | Error::UnknownDevice(_)

@@ -113,6 +113,11 @@ impl Zolotarev {
         let sum = at_low + at_high;
         Ok(Self { normalisation: 2.0 / sum, rational, error: (at_high - at_low).abs() / sum })
     }
+
+    /// `|A R(x) √x - 1|`, inside the range or outside it.
+    pub fn error_at(&self, x: f64) -> f64 {
+        (self.normalisation * self.rational.at(x) * x.sqrt() - 1.0).abs()
+    }
 }
 
 /// Jacobi's `cn / sn` at this part of the quarter period, for the complementary modulus k', by Gauss's

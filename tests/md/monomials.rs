@@ -1,88 +1,121 @@
-//! The terms of the quarks' action, each with its solves.
+//! Each monomial's heatbath, action and force against one another, and the doublet's against its weight.
 
 use twisted_clover::{
-    Dirac, FermionForce, Operator, Result, Sites, SolveOptions, SpinorField, System,
+    Error, EvolvingGauge, Lattice, MomentumField, Parameters, Result, Zolotarev,
+    hmc::{
+        Configuration, Determinant, DeterminantRatio, Force, Monomial, Quark, RationalCorrection,
+        RationalDeterminant, TraceLog,
+    },
 };
 
-type Spinors = SpinorField<f64>;
+use crate::setup::*;
 
-const TO_ROUNDING: SolveOptions = SolveOptions::new(1e-14);
+fn without_clover(kappa: f64, mu: f64) -> Quark {
+    Quark::new(Parameters { kappa, mu, csw: 0.0 })
+}
 
-/// S and the solves on one parity, from a zero guess and to rounding.
-pub(crate) struct Quarks(pub(crate) Dirac<f64>);
+fn with_forces(lattice: &Lattice) -> Result<Vec<Box<dyn Monomial>>> {
+    let ratio = |light, heavy| DeterminantRatio::new(lattice, light, heavy, TO_ROUNDING);
+    let rational = |factors| {
+        RationalDeterminant::new(
+            lattice,
+            DOUBLET,
+            coarse_fit().rational.factors(factors)?,
+            TO_ROUNDING,
+        )
+    };
+    Ok(vec![
+        Box::new(IWASAKI),
+        Box::new(TraceLog(LIGHT)),
+        Box::new(TraceLog(DOUBLET)),
+        Box::new(Determinant::new(lattice, HEAVY, TO_ROUNDING)?),
+        Box::new(Determinant::new(lattice, without_clover(0.13, 0.2), TO_ROUNDING)?),
+        Box::new(ratio(LIGHT, HEAVY)?),
+        Box::new(ratio(without_clover(0.13, 0.2), without_clover(0.12, 0.7))?),
+        Box::new(rational(0..3)?),
+        Box::new(rational(1..2)?),
+    ])
+}
 
-impl Quarks {
-    fn schur(&mut self, rho: f64, x: &Spinors) -> Result<Spinors> {
-        let mut product = x.zeros_like()?;
-        self.0.apply(Operator::Schur { rho }, x, &mut product)?;
-        Ok(product)
+#[test]
+fn pseudofermions_are_drawn_with_their_action() -> Result<()> {
+    let lattice = phased_lattice();
+    let configuration = &mut Configuration::new(&rough(&lattice))?;
+    let mut monomials = with_forces(&lattice)?;
+    monomials.push(Box::new(RationalCorrection::new(
+        &lattice,
+        DOUBLET,
+        coarse_fit(),
+        TO_ROUNDING,
+    )?));
+    for (place, monomial) in monomials.iter_mut().enumerate() {
+        let (drawn, action) =
+            (monomial.heatbath(configuration, 7)?, monomial.action(configuration)?);
+        assert!((action / drawn - 1.0).abs() < 1e-12, "{place}: {action} after {drawn}");
     }
+    Ok(())
+}
 
-    fn schur_adjoint(&mut self, rho: f64, x: &Spinors) -> Result<Spinors> {
-        let mut product = x.zeros_like()?;
-        self.0.apply_adjoint(Operator::Schur { rho }, x, &mut product)?;
-        Ok(product)
+#[test]
+fn each_force_is_the_derivative_of_its_action() -> Result<()> {
+    const STEP: f64 = 1e-5;
+    let lattice = phased_lattice();
+    let (gauge, direction) = (rough(&lattice), gaussian(&lattice, 0));
+    let moved = |step| {
+        let mut links = EvolvingGauge::new(&gauge)?;
+        links.update(step, &direction)?;
+        Configuration::new(&links.gauge())
+    };
+    // The kinetic energy is quadratic, so this is -Σ tr(Ω F).
+    let overlap = |force: &MomentumField| -> Result<f64> {
+        let mut sum = gaussian(&lattice, 0);
+        sum.axpy(1.0, force)?;
+        Ok(sum.kinetic_energy()? - direction.kinetic_energy()? - force.kinetic_energy()?)
+    };
+    for (place, mut monomial) in with_forces(&lattice)?.into_iter().enumerate() {
+        let (configuration, mut force) = (&mut moved(0.0)?, Force::new(&lattice)?);
+        monomial.heatbath(configuration, 7)?;
+        monomial.add_force(configuration, &mut force)?;
+        let change = monomial.action(&mut moved(STEP)?)? - monomial.action(&mut moved(-STEP)?)?;
+        let (found, expected) = (overlap(force.total()?)?, change / (2.0 * STEP));
+        assert!((found / expected - 1.0).abs() < 1e-6, "{place}: {found} for {expected}");
     }
+    Ok(())
+}
 
-    fn solve(&mut self, rho: f64, b: &Spinors) -> Result<Spinors> {
-        let mut x = b.zeros_like()?;
-        self.0.solve_system(System::Normal { rho }, b, &mut x, &TO_ROUNDING)?;
-        Ok(x)
-    }
+/// The correction's action is `<φ, (A |Q| R)⁻¹ φ>`, and a far better fit gives `|Q|⁻¹`.
+#[test]
+fn the_correction_makes_up_for_a_coarse_fit() -> Result<()> {
+    let lattice = phased_lattice();
+    let configuration = &mut Configuration::new(&rough(&lattice))?;
+    let (coarse, fine) = (coarse_fit(), Zolotarev::new(24, 0.005..=6.0)?);
+    let mut exact = RationalDeterminant::new(&lattice, DOUBLET, fine.rational, TO_ROUNDING)?;
+    let mut correction = RationalCorrection::new(&lattice, DOUBLET, coarse.clone(), TO_ROUNDING)?;
 
-    /// Adds the force of `<φ, (S†S)⁻¹ φ>`, and gives that action.
-    pub(crate) fn determinant(
-        &mut self,
-        rho: f64,
-        phi: &Spinors,
-        force: &mut FermionForce,
-    ) -> Result<f64> {
-        let x = self.solve(rho, phi)?;
-        force.add_norm(&self.0, rho, &[-1.0], &x)?;
-        Ok(phi.inner_product(&x)?.re)
-    }
+    // A heatbath makes φ = B η, where B commutes with Q and B†B = 1 / R.
+    let mut inverse = RationalDeterminant::new(&lattice, DOUBLET, coarse.rational, TO_ROUNDING)?;
+    let norm_squared = inverse.heatbath(configuration, 7)?;
+    exact.pseudofermion = inverse.pseudofermion;
+    correction.pseudofermion.set_gaussian(7, 0)?;
 
-    /// The same for `<S₂†φ, (S₁†S₁)⁻¹ S₂†φ>`.
-    pub(crate) fn ratio(
-        &mut self,
-        [light, heavy]: [f64; 2],
-        phi: &Spinors,
-        force: &mut FermionForce,
-    ) -> Result<f64> {
-        let source = self.schur_adjoint(heavy, phi)?;
-        let x = self.solve(light, &source)?;
-        let mut y = self.schur(light, &x)?;
-        y.axpy(-1.0, phi)?;
-        force.add_bilinear(&self.0, &[-2.0], &y, &x)?;
-        Ok(source.inner_product(&x)?.re)
-    }
+    let expected = exact.action(configuration)? * fine.normalisation / coarse.normalisation;
+    let found = correction.action(configuration)?;
+    assert!((found / norm_squared - 1.0).abs() > 1e-4, "the fit is too good to test");
+    assert!((found / expected - 1.0).abs() < 1e-12, "{found} for {expected}");
+    Ok(())
+}
 
-    /// The same for `|φ|² + Σ r <φ, (S†S + s)⁻¹ φ>`.
-    pub(crate) fn rational(
-        &mut self,
-        residues: &[f64],
-        shifts: &[f64],
-        phi: &Spinors,
-        force: &mut FermionForce,
-    ) -> Result<f64> {
-        let shape = phi.shape();
-        let mut x = Spinors::zeros(phi.lattice(), shape.sites.batch(shape.sources * shifts.len()))?;
-        self.0.solve_shifted(0.0, shifts, phi, &mut x, &TO_ROUNDING)?;
-        let weights: Vec<_> = residues.iter().map(|residue| -residue).collect();
-        force.add_norm(&self.0, 0.0, &weights, &x)?;
-
-        let mut action = phi.norm_squared()?;
-        let mut one_shift = phi.zeros_like()?;
-        for (k, residue) in residues.iter().enumerate() {
-            one_shift.copy_sources_from(0, &x, k * shape.sources..(k + 1) * shape.sources)?;
-            action += residue * phi.inner_product(&one_shift)?.re;
-        }
-        Ok(action)
-    }
-
-    /// The same for the trace-log of the even sites.
-    pub(crate) fn trace_log(&self, force: &mut FermionForce) -> Result<f64> {
-        force.add_log_det(&self.0, -1.0, Sites::Even)?;
-        Ok(-self.0.log_det(Sites::Even)?)
-    }
+#[test]
+fn a_correction_far_outside_its_range_is_an_error() -> Result<()> {
+    let lattice = phased_lattice();
+    let configuration = &mut Configuration::new(&rough(&lattice))?;
+    let fit = Zolotarev::new(2, 100.0..=200.0)?;
+    let mut correction = RationalCorrection::new(&lattice, DOUBLET, fit.clone(), TO_ROUNDING)?;
+    assert_error!(correction.heatbath(configuration, 7), Error::OutsideRationalRange);
+    assert_error!(correction.action(configuration), Error::OutsideRationalRange);
+    assert_error!(
+        RationalCorrection::new(&lattice, LIGHT, fit, TO_ROUNDING),
+        Error::Unsupported(_)
+    );
+    Ok(())
 }

@@ -1,8 +1,12 @@
 //! The actions and forces that tmLQCD computed.
 
 use twisted_clover::{
-    Basis, Boundary, Convention, Dirac, EvolvingGauge, FermionForce, GaugeAction, Lattice,
-    MomentumField, MomentumFormat, Parameters, Result, Sites, SpinorField,
+    Basis, Boundary, Convention, GaugeAction, Lattice, MomentumFormat, Parameters, Result, Sites,
+    SpinorField,
+    hmc::{
+        self, Configuration, Determinant, DeterminantRatio, Force, Quark, RationalDeterminant,
+        TraceLog,
+    },
 };
 use twisted_clover_oracle::reference::{
     EXTENTS,
@@ -11,88 +15,85 @@ use twisted_clover_oracle::reference::{
 };
 use twisted_clover_testkit::{device::lattice_with, fields::upload};
 
-use crate::{monomials::Quarks, setup::*};
+use crate::setup::*;
 
 const THETA: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
-fn in_its_basis() -> Lattice {
-    lattice_with(EXTENTS, Convention::default().with_basis(Basis::Tmlqcd))
+fn in_its_basis(theta: [f64; 4]) -> Lattice {
+    let convention = Convention::default().with_basis(Basis::Tmlqcd);
+    lattice_with(EXTENTS, convention.with_boundary(Boundary::theta(theta)))
 }
 
-/// The operator of its monomials, for its mu.
-fn quarks(mu: f64, epsilon: Option<f64>, theta: [f64; 4]) -> Quarks {
-    let mut dirac =
-        Dirac::new(&rough(&in_its_basis()), Parameters { mu: -mu, ..PARAMETERS }).unwrap();
-    dirac.set_epsilon(epsilon).unwrap();
-    dirac.set_boundary(Boundary::theta(theta)).unwrap();
-    Quarks(dirac)
+/// The couplings of its monomials, for its mu.
+fn parameters(mu: f64) -> Parameters {
+    Parameters { mu: -mu, ..PARAMETERS }
 }
 
 /// The odd part of the reference doublet or of its up flavour, with a factor on its lower spins.
-fn pseudofermion(flavours: usize, lower: f64) -> SpinorField<f64> {
-    let lattice = in_its_basis();
+fn pseudofermion(lattice: &Lattice, flavours: usize, lower: f64) -> SpinorField<f64> {
     let mut values = doublet();
     values.truncate(12 * flavours * lattice.local_sites(Sites::All));
     values.chunks_mut(12).flat_map(|site| &mut site[6..]).for_each(|it| *it *= lower);
-    upload(&lattice, Sites::Odd, &values)
+    upload(lattice, Sites::Odd, &values)
 }
 
+/// Compares the action of the first monomial, and the force of all.
 #[track_caller]
-fn compare(expected: Monomial, action: f64, force: &MomentumField) {
-    let error = expected.error(action, &force.to_vec(MomentumFormat::TmlqcdForce).unwrap());
+fn check(
+    lattice: &Lattice,
+    expected: Monomial,
+    monomials: &mut [&mut dyn hmc::Monomial],
+) -> Result<()> {
+    let (configuration, mut force) =
+        (&mut Configuration::new(&rough(lattice))?, Force::new(lattice)?);
+    monomials.iter_mut().try_for_each(|monomial| monomial.add_force(configuration, &mut force))?;
+    let action = monomials[0].action(configuration)?;
+    let error = expected.error(action, &force.total()?.to_vec(MomentumFormat::TmlqcdForce)?);
     assert!(error < TOLERANCE, "off by {error:e}, with an action of {action}");
-}
-
-/// `monomial` adds its force, and gives its action.
-#[track_caller]
-fn check(expected: Monomial, monomial: impl FnOnce(&mut FermionForce) -> Result<f64>) {
-    let mut action = 0.0;
-    let force = force_of(&in_its_basis(), |sum| {
-        action = monomial(sum)?;
-        Ok(())
-    });
-    compare(expected, action, &force);
+    Ok(())
 }
 
 #[test]
-fn gauge() {
-    let lattice = in_its_basis();
-    let links = EvolvingGauge::new(&rough(&lattice)).unwrap();
-    let action = GaugeAction::iwasaki(BETA);
-    let mut force = MomentumField::zeros(&lattice).unwrap();
-    force.add_gauge_force(1.0, &links, action).unwrap();
-    compare(GAUGE, links.action(action).unwrap(), &force);
+fn gauge() -> Result<()> {
+    check(&in_its_basis(THETA), GAUGE, &mut [&mut GaugeAction::iwasaki(BETA)])
 }
 
 #[test]
-fn determinants() {
+fn determinants() -> Result<()> {
     for (expected, mu, theta) in
         [(CLOVERDET, PARAMETERS.mu, THETA), (SECOND_CLOVERDET, SECOND_MU, SECOND_THETA)]
     {
-        let mut quarks = quarks(mu, None, theta);
-        check(expected, |force| {
-            quarks.trace_log(force)?;
-            quarks.determinant(-RHO, &pseudofermion(1, 1.0), force)
-        });
+        let (lattice, quark) = (&in_its_basis(theta), Quark::new(parameters(mu)).with_rho(-RHO));
+        let mut determinant = Determinant::new(lattice, quark, TO_ROUNDING)?;
+        determinant.pseudofermion = pseudofermion(lattice, 1, 1.0);
+        check(lattice, expected, &mut [&mut determinant, &mut TraceLog(quark)])?;
     }
+    Ok(())
 }
 
 #[test]
-fn ratio() {
-    let mut quarks = quarks(PARAMETERS.mu, None, THETA);
-    check(CLOVERDETRATIO, |force| quarks.ratio([-RHO, -HEAVY_RHO], &pseudofermion(1, -1.0), force));
+fn ratio() -> Result<()> {
+    let lattice = &in_its_basis(THETA);
+    let [light, heavy] =
+        [RHO, HEAVY_RHO].map(|rho| Quark::new(parameters(PARAMETERS.mu)).with_rho(-rho));
+    let mut ratio = DeterminantRatio::new(lattice, light, heavy, TO_ROUNDING)?;
+    ratio.pseudofermion = pseudofermion(lattice, 1, -1.0);
+    check(lattice, CLOVERDETRATIO, &mut [&mut ratio])
 }
 
 #[test]
-fn doublets() {
-    let phi = pseudofermion(2, 1.0);
-    let mut first = quarks(PARAMETERS.mu, Some(EPSILON), THETA);
-    check(NDCLOVERRAT, |force| first.rational(&RESIDUES, &SHIFTS, &phi, force));
-    check(DOUBLET_TRACE_LOG, |force| first.trace_log(force));
+fn doublets() -> Result<()> {
+    let rational = |lattice, quark| -> Result<_> {
+        let mut monomial =
+            RationalDeterminant::new(lattice, quark, coarse_fit().rational, TO_ROUNDING)?;
+        monomial.pseudofermion = pseudofermion(lattice, 2, 1.0);
+        Ok(monomial)
+    };
+    let [first, second] = &[THETA, SECOND_THETA].map(in_its_basis);
+    let quark = Quark::doublet(parameters(PARAMETERS.mu), EPSILON);
+    check(first, NDCLOVERRAT, &mut [&mut rational(first, quark)?])?;
+    check(first, DOUBLET_TRACE_LOG, &mut [&mut TraceLog(quark)])?;
 
-    let mut second = quarks(SECOND_MU, Some(SECOND_EPSILON), SECOND_THETA);
-    check(SECOND_NDCLOVERRAT, |force| {
-        second.trace_log(force)?;
-        second.rational(&RESIDUES, &SHIFTS, &phi, force)
-    });
+    let quark = Quark::doublet(parameters(SECOND_MU), SECOND_EPSILON);
+    check(second, SECOND_NDCLOVERRAT, &mut [&mut rational(second, quark)?, &mut TraceLog(quark)])
 }

@@ -1,9 +1,11 @@
 //! The actions and lattices that the tests share, and their counterparts in the oracle.
 
 use twisted_clover::{
-    Dirac, GaugeAction, GaugeField, Heatbath, Lattice, MomentumField, MomentumFormat, Parameters,
+    Convention, Dirac, GaugeAction, GaugeField, Heatbath, Lattice, MomentumField, MomentumFormat,
+    Parameters,
 };
 use twisted_clover_oracle::{self as oracle, ColourMatrix, Complex64, Links};
+use twisted_clover_testkit::device::lattice_with;
 pub(crate) use twisted_clover_testkit::{device::lattice, dynamics::*, fields::rough};
 
 pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 };
@@ -12,6 +14,11 @@ pub(crate) fn phased(gauge: &GaugeField<f64>, parameters: Parameters) -> Dirac<f
     let mut dirac = Dirac::new(gauge, parameters).unwrap();
     dirac.set_boundary(PHASES).unwrap();
     dirac
+}
+
+/// A small lattice whose operators have [`PHASES`].
+pub(crate) fn phased_lattice() -> Lattice {
+    lattice_with([4, 2, 2, 4], Convention::default().with_boundary(PHASES))
 }
 
 pub(crate) fn entries(momenta: &MomentumField) -> Vec<Complex64> {

@@ -1,111 +1,112 @@
 //! Whole trajectories with every kind of monomial, for two light flavours and a doublet.
 
+use std::ops::ControlFlow;
+
 use twisted_clover::{
-    EvolvingGauge, FermionForce, Lattice, MomentumField, Parameters, Parity, Result, Sites,
-    SolveOptions, SpinorField,
+    Error, EvolvingGauge, FermionForce, Lattice, Parity, Result, Sites, SolveOptions, SpinorField,
+    System,
+    hmc::{Hmc, Integrator, TimeScale, Trajectory, mean_and_error},
 };
-use twisted_clover_oracle::{
-    reference::tmlqcd_monomials::{RESIDUES, SHIFTS},
-    relative_error,
-};
+use twisted_clover_oracle::{reference::tmlqcd_monomials::SHIFTS, relative_error};
 use twisted_clover_testkit::device::open_device;
 
-use crate::{monomials::Quarks, setup::*};
+use crate::setup::*;
 
-const EXTENTS: [usize; 4] = [4, 2, 2, 4];
-const RHO: f64 = 0.5;
-const LENGTH: f64 = 0.1;
-
-struct System {
-    links: EvolvingGauge,
-    momenta: MomentumField,
-    force: FermionForce,
-    light: Quarks,
-    heavy: Quarks,
-    /// Of the determinant, the ratio and the doublet.
-    pseudofermions: [SpinorField<f64>; 3],
+fn minimal_norm(steps: u32) -> TimeScale {
+    TimeScale::minimal_norm(steps, TimeScale::OMELYAN_LAMBDA)
 }
 
-impl System {
-    fn new(lattice: &Lattice) -> Result<Self> {
-        let links = EvolvingGauge::new(&rough(lattice))?;
-        let light = phased(&links.gauge(), PARAMETERS);
-        let mut heavy = phased(&links.gauge(), Parameters { mu: 0.5, ..PARAMETERS });
-        heavy.set_epsilon(Some(0.6))?;
-        let pseudofermions = [(0, 1), (1, 1), (2, 2)].map(|(draw, flavours)| {
-            let mut phi = SpinorField::zeros(lattice, Sites::Odd.batch(flavours)).unwrap();
-            phi.set_gaussian(1, draw).unwrap();
-            phi
-        });
-        Ok(Self {
-            links,
-            momenta: gaussian(lattice, 0),
-            force: FermionForce::new(lattice)?,
-            light: Quarks(light),
-            heavy: Quarks(heavy),
-            pseudofermions,
-        })
-    }
+fn chain(length: f64, scheme: fn(u32) -> TimeScale, steps: u32) -> Result<Hmc> {
+    with_every_monomial(&rough(&phased_lattice()), length, [scheme(1), scheme(steps)])
+}
 
-    /// Changes the momenta by a step, and gives the energy before it.
-    fn kick(&mut self, step: f64) -> Result<f64> {
-        let Self { links, momenta, force, light, heavy, pseudofermions } = self;
-        light.0.set_gauge(&links.gauge())?;
-        heavy.0.set_gauge(&links.gauge())?;
-        let energy = momenta.kinetic_energy()?
-            + links.action(IWASAKI)?
-            + light.determinant(RHO, &pseudofermions[0], force)?
-            + light.ratio([0.0, RHO], &pseudofermions[1], force)?
-            + light.trace_log(force)?
-            + heavy.rational(&RESIDUES, &SHIFTS, &pseudofermions[2], force)?
-            + heavy.trace_log(force)?;
-        momenta.add_fermion_force(-step, force)?;
-        momenta.add_gauge_force(-step, links, IWASAKI)?;
-        Ok(energy)
-    }
+#[test]
+fn a_trajectory_reverses_and_the_check_changes_nothing() -> Result<()> {
+    for scheme in [minimal_norm, TimeScale::force_gradient] {
+        let [mut plain, mut checked] = [chain(0.2, scheme, 2)?, chain(0.2, scheme, 2)?];
+        let start = plain.gauge().to_vec()?;
+        let trajectory = || Trajectory::new(1, 0).with_accept_step(false);
+        let expected = plain.run(trajectory())?;
+        let report = checked.run(trajectory().with_reversibility_check(true))?;
 
-    /// Integrates by leapfrog, and gives the change of the energy.
-    fn trajectory(&mut self, steps: u32) -> Result<f64> {
-        let step = LENGTH / f64::from(steps);
-        let before = self.kick(step / 2.0)?;
-        for done in 1..=steps {
-            self.links.update(step, &self.momenta)?;
-            self.kick(if done == steps { step / 2.0 } else { step })?;
+        let reversal = report.reversal.unwrap();
+        assert!(reversal.delta_h.abs() < 1e-9 && reversal.link_distance < 1e-12, "{reversal:?}");
+        assert_eq!((report.delta_h, expected.reversal), (expected.delta_h, None));
+        assert!(checked.gauge().to_vec()? == plain.gauge().to_vec()?);
+        assert!(relative_error(&plain.gauge().to_vec()?, &start) > 0.1);
+    }
+    Ok(())
+}
+
+#[test]
+fn delta_h_falls_with_the_order_of_the_scheme() -> Result<()> {
+    for (scheme, ratio) in [(minimal_norm as fn(_) -> _, 4.0), (TimeScale::force_gradient, 16.0)] {
+        // The correction has no force, so its change stays however small the step.
+        let error = |steps| -> Result<f64> {
+            let report = chain(0.1, scheme, steps)?.run(Trajectory::new(1, 0))?;
+            Ok(report.delta_h - report.monomials[4].delta_action)
+        };
+        let (coarse, fine) = (error(3)?, error(6)?);
+        assert!((coarse / fine / ratio - 1.0).abs() < 0.05, "{coarse} and {fine}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_rejection_or_an_interruption_restores_the_links_and_the_operators() -> Result<()> {
+    let mut hmc = chain(1.0, minimal_norm, 1)?;
+    let state = |hmc: &mut Hmc| -> Result<_> {
+        Ok((hmc.gauge().to_vec()?, hmc.configuration().dirac(LIGHT)?.log_det(Sites::Even)?))
+    };
+    let before = state(&mut hmc)?;
+    let report = hmc.run(Trajectory::new(1, 0))?;
+    assert!(report.delta_h > 20.0 && !report.is_accepted, "{report:?}");
+    assert!(state(&mut hmc)? == before);
+
+    let halfway =
+        |done| if done < 0.5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    assert_error!(hmc.run(Trajectory::new(1, 1).with_progress(halfway)), Error::Interrupted);
+    assert!(state(&mut hmc)? == before);
+    assert_eq!(hmc.run(Trajectory::new(1, 0))?.delta_h, report.delta_h);
+    assert_ne!(hmc.run(Trajectory::new(1, 1))?.delta_h, report.delta_h);
+    Ok(())
+}
+
+/// The steps are so coarse that the plaquette is wrong without the accept step.
+#[test]
+fn the_accept_step_gives_the_distribution_of_a_heatbath() -> Result<()> {
+    let (lattice, action) = (lattice([2; 4]), twisted_clover::GaugeAction::wilson(4.0));
+    let mut heatbath = after(20, &lattice, action);
+    let expected = mean_plaquette(&mut heatbath, 4000);
+    let measure = |has_accept_step| -> Result<_> {
+        let integrator = Integrator::new(1.4, &[TimeScale::minimal_norm(3, 0.3)])?;
+        let mut hmc = Hmc::new(&heatbath.gauge()?, integrator)?;
+        hmc.add(0, action)?;
+        let (mut plaquettes, mut weights) = (Vec::new(), Vec::new());
+        for number in 0..6000 {
+            let report = hmc.run(Trajectory::new(1, number).with_accept_step(has_accept_step))?;
+            plaquettes.push(hmc.gauge().plaquette()?);
+            weights.push((-report.delta_h).exp());
         }
-        Ok(self.kick(0.0)? - before)
-    }
-}
-
-#[test]
-fn a_trajectory_reverses() -> Result<()> {
-    let mut system = System::new(&lattice(EXTENTS))?;
-    let (links, momenta) = (system.links.gauge().to_vec()?, entries(&system.momenta));
-    let there = system.trajectory(4)?;
-    assert!(relative_error(&system.links.gauge().to_vec()?, &links) > 0.1);
-    system.momenta.scale(-1.0)?;
-    let back = system.trajectory(4)?;
-    system.momenta.scale(-1.0)?;
-    assert!(relative_error(&system.links.gauge().to_vec()?, &links) < 1e-12);
-    assert!(relative_error(&entries(&system.momenta), &momenta) < 1e-12);
-    assert!((there + back).abs() < 1e-9, "{there} and {back}");
+        Ok([plaquettes, weights].map(|series| mean_and_error(&series)))
+    };
+    let [(plaquette, error), (weight, weight_error)] = measure(true)?;
+    assert!((plaquette - expected).abs() < 3.5 * error, "{plaquette}({error}) for {expected}");
+    assert!((weight - 1.0).abs() < 3.5 * weight_error, "{weight}({weight_error})");
+    let [(biased, _), _] = measure(false)?;
+    assert!((biased - expected).abs() > 5.0 * error, "{biased}({error}) for {expected}");
     Ok(())
 }
 
 #[test]
-fn its_error_in_the_energy_falls_as_the_square_of_the_step() -> Result<()> {
-    let lattice = lattice(EXTENTS);
-    let coarse = System::new(&lattice)?.trajectory(5)?;
-    let fine = System::new(&lattice)?.trajectory(10)?;
-    assert!((coarse / fine - 4.0).abs() < 0.05, "{coarse} and {fine}");
-    Ok(())
-}
-
-#[test]
-fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
-    let lattice = Lattice::new(&open_device(), EXTENTS.into())?;
-    let System { mut links, mut momenta, mut force, light, heavy, pseudofermions } =
-        System::new(&lattice)?;
-    let mut operators = [light.0, heavy.0];
+fn a_callers_own_trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
+    let lattice = Lattice::new(&open_device(), [4, 2, 2, 4].into())?;
+    let mut links = EvolvingGauge::new(&rough(&lattice))?;
+    let (mut momenta, mut force) = (gaussian(&lattice, 0), FermionForce::new(&lattice)?);
+    let mut operators = [LIGHT, DOUBLET].map(|quark| phased(&links.gauge(), quark.parameters));
+    operators[1].set_epsilon(DOUBLET.epsilon)?;
+    let pseudofermions = [1, 1, 2]
+        .map(|flavours| SpinorField::random(&lattice, Sites::Odd.batch(flavours), 3).unwrap());
     let b = SpinorField::random(&lattice, Sites::All, 2)?;
     let mut x = b.zeros_like()?;
     let mut x_odd = pseudofermions[0].zeros_like()?;
@@ -127,7 +128,7 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
                 force.add_log_det(dirac, -1.0, Sites::Even)?;
             }
             let [light, heavy] = &mut operators;
-            let normal = twisted_clover::System::Normal { rho: RHO };
+            let normal = System::Normal { rho: HEAVY.rho };
             light.solve(&b, &mut x, &options)?;
             light.solve_system(normal, &pseudofermions[0], &mut x_odd, &options)?;
             heavy.solve_shifted(0.0, &SHIFTS, &pseudofermions[2], &mut x_shifted, &options)?;
@@ -136,7 +137,7 @@ fn trajectories_allocate_nothing_once_they_have_their_memory() -> Result<()> {
         let heavy = &mut operators[1];
         let exact = SolveOptions::new(1e-12);
         heavy.solve_shifted(0.0, &SHIFTS, &pseudofermions[2], &mut x_shifted, &exact)?;
-        let schur = twisted_clover::System::Schur { rho: 0.0 };
+        let schur = System::Schur { rho: 0.0 };
         heavy.solve_system(schur, &pseudofermions[2], &mut x_doublet, &exact)?;
         heavy.spectrum(Parity::Odd, 0.0, &SolveOptions::new(0.01))?;
         momenta.kinetic_energy()?;

@@ -234,8 +234,6 @@ pub mod tmlqcd_monomials {
     pub const HEAVY_RHO: f64 = 0.9;
     /// The shifts of Zolotarev's approximation of degree 3 on [0.01, 4.5].
     pub const SHIFTS: [f64; 3] = [1.671429887833594, 0.1089017790008744, 0.004600815176024664];
-    /// The residue at each shift.
-    pub const RESIDUES: [f64; 3] = [6.442616444915196, 1.480549385550524, 0.5129165388020009];
 
     /// The mu of the second set of parameters.
     pub const SECOND_MU: f64 = -0.1;

@@ -5,9 +5,7 @@ use std::{
     time::Instant,
 };
 
-use twisted_clover::{
-    Equations, Inverter, Operator, Shift, SolveOptions, SolveReport, StopCause, System,
-};
+use twisted_clover::{Equations, Inverter, Operator, Shift, SolveOptions, SolveReport, System};
 
 use crate::{
     constants::{
@@ -24,11 +22,6 @@ use crate::{
     resident::Resident,
     spinors::{HostLayout, Spinors},
 };
-
-/// A residual under this part of its solution is the rounding of `f64`.
-const ROUNDING: f64 = 256.0 * f64::EPSILON;
-/// Over this part of its source, such a residual comes from a singular matrix.
-const LARGEST_ROUNDED_RESIDUAL: f64 = 1e-9;
 
 /// Solves for one source, which may be the same array as `x`.
 #[unsafe(no_mangle)]
@@ -153,9 +146,8 @@ unsafe fn solve(
                 Ok(report) => return Ok((report, true)),
                 Err(error) => error,
             };
-        let Some((report, cause)) = error.unconverged() else { return Err(error.into()) };
-        let is_solved =
-            cause == StopCause::Stagnation && is_at_rounding(report, &options, shifts, b, x)?;
+        let Some((report, _)) = error.unconverged() else { return Err(error.into()) };
+        let is_solved = error.is_stall_at_rounding(&options, shifts.unwrap_or_default(), b, x)?;
         let verdict =
             if is_solved { " That is the rounding of f64, and counts as solved." } else { "" };
         say(format_args!("WARNING: {error}.{verdict}"));
@@ -178,31 +170,4 @@ unsafe fn solve(
         ));
     }
     Ok(())
-}
-
-/// Whether each solution that misses its tolerance is as good as `f64` can make it.
-fn is_at_rounding(
-    report: &SolveReport,
-    options: &SolveOptions,
-    shifts: Option<&[Shift]>,
-    b: &Spinors,
-    x: &Spinors,
-) -> Outcome<bool> {
-    let flavours = x.shape().sources / report.sources.len();
-    let norms = |field: &Spinors| -> Outcome<Vec<f64>> {
-        Ok(field
-            .norms_squared()?
-            .chunks(flavours)
-            .map(|it| it.iter().sum::<f64>().sqrt())
-            .collect())
-    };
-    let (source_norms, solution_norms) = (norms(b)?, norms(x)?);
-    Ok(report.sources.iter().enumerate().all(|(k, source)| {
-        let source_norm = source_norms[k % source_norms.len()];
-        let residual = source.residual * if options.is_absolute { 1.0 } else { source_norm };
-        let tolerance = shifts.and_then(|it| it[k].tolerance).unwrap_or(options.tolerance);
-        let rounding = (ROUNDING * solution_norms[k].max(source_norm))
-            .min(LARGEST_ROUNDED_RESIDUAL * source_norm);
-        source.residual <= tolerance || residual <= rounding
-    }))
 }

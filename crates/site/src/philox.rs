@@ -36,6 +36,8 @@ pub enum Purpose {
     Spinors,
     /// The noise of wall sources.
     Walls,
+    /// The seeds of a trajectory's fields, and its accept step.
+    Trajectory,
 }
 
 /// The random numbers of one link in one step of a chain.

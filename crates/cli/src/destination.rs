@@ -73,7 +73,13 @@ pub(crate) struct Destination<'a> {
     room: Cell<Option<Reservation>>,
 }
 
-impl Destination<'_> {
+impl<'a> Destination<'a> {
+    /// A file in `f64`, without provenance.
+    pub(crate) fn new(path: &'a Path, format: Format, kind: FieldKind) -> Self {
+        let (precision, provenance) = (FilePrecision::F64, Provenance::new());
+        Self { path, format, precision, provenance, kind, room: Cell::new(None) }
+    }
+
     /// Holds the disk space for `count` fields until [`release`](Self::release).
     pub(crate) fn reserve(&self, extents: Extents, count: usize) -> Result<()> {
         /// More than the records round a field take.
@@ -110,15 +116,7 @@ impl FormatChoice {
             check_not_reserved(path, kind)?;
         }
         check_writable(path)?;
-        let format = chosen.unwrap_or_else(|| named(path, kind));
-        Ok(Destination {
-            path,
-            format,
-            precision: FilePrecision::F64,
-            provenance: Provenance::new(),
-            kind,
-            room: Cell::new(None),
-        })
+        Ok(Destination::new(path, chosen.unwrap_or_else(|| named(path, kind)), kind))
     }
 }
 
@@ -209,6 +207,6 @@ pub(crate) fn note_if_beside(asked: &Path, taken: PathBuf) -> PathBuf {
     taken
 }
 
-fn not_writable(error: io::Error) -> anyhow::Error {
+pub(crate) fn not_writable(error: io::Error) -> anyhow::Error {
     anyhow!("{}: cannot be written: {}", error.path().display(), error.cause())
 }

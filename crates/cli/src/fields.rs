@@ -49,6 +49,11 @@ pub(crate) enum AnyFile {
 }
 
 impl Reading {
+    /// Of files that must have these extents, and no mismatch.
+    pub(crate) fn strict(extents: Extents) -> Self {
+        Self { extents: Some(extents), ignore_mismatch: false }
+    }
+
     /// Opens a file for whatever it holds.
     pub(crate) fn open_any(&self, path: &Path) -> Result<AnyFile> {
         let holds_spinors = |error: &io::Error| matches!(error.cause(), Cause::WrongKind { .. });

@@ -14,10 +14,14 @@ const SIZE_VARIABLES: [&str; 5] = [
     "SLURM_STEP_NUM_TASKS",
 ];
 
+pub(crate) fn is_one_of_several() -> bool {
+    let size = SIZE_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse::<u32>().ok());
+    size.is_some_and(|size| size > 1)
+}
+
 /// It is no error, since a task farm runs that way.
 pub(crate) fn note_if_one_of_several(remedy: &str) {
-    let size = SIZE_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse::<u32>().ok());
-    if size.is_some_and(|size| size > 1) {
+    if is_one_of_several() {
         console::note(format_args!(
             "this process is one of several, and does the whole job alone: {remedy}"
         ));

@@ -8,6 +8,7 @@ mod device;
 mod ensemble;
 mod failure;
 mod fields;
+mod hmc;
 mod launcher;
 mod memory;
 mod numbers;
@@ -23,6 +24,7 @@ mod smearing;
 mod solver;
 #[cfg(feature = "mpi")]
 mod splitting;
+mod stop_request;
 mod usage;
 
 use std::process::ExitCode;
@@ -53,6 +55,8 @@ enum Command {
     Random(random::Arguments),
     /// Write a thermalised gauge field, without quarks.
     Heatbath(heatbath::Arguments),
+    /// Generate an ensemble by hybrid Monte Carlo, from an input in tmLQCD's format.
+    Hmc(commands::hmc::Arguments),
     /// Time the operators and the solver, and check their results.
     Bench(bench::Arguments),
     /// Under mpirun: check that all transports between the ranks give the same bits, and time them.
@@ -91,6 +95,10 @@ fn main() -> ExitCode {
         Command::Convert(it) => run_alone(|| convert::run(&it)),
         Command::Random(it) => run_on_ranks(&it.ranks, || random::run(&it)),
         Command::Heatbath(it) => run_on_ranks(&it.ranks, || heatbath::run(&it)),
+        Command::Hmc(mut it) => {
+            it.ranks.share_if_one_of_several();
+            run_on_ranks(&it.ranks, || commands::hmc::run(&it))
+        }
         Command::Bench(it) => run_alone(|| bench::run(&it)),
         #[cfg(feature = "mpi")]
         Command::CheckRanks(it) => {

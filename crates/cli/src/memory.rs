@@ -21,8 +21,12 @@ fn is_lacking(error: &anyhow::Error) -> bool {
 pub(crate) fn shortage(error: &anyhow::Error) -> Option<String> {
     let device = DEVICE.get().filter(|_| is_lacking(error))?;
     let wanted = Some(device.memory_use().wanted_bytes).filter(|&bytes| bytes > 0)?;
-    let gigabytes = |bytes: usize| format!("{:.2} GB", bytes as f64 / 1e9);
     let free = device.free_bytes().ok().flatten();
-    let free = free.map(|free| format!(", and {} are free", gigabytes(free))).unwrap_or_default();
-    Some(format!(": at least {} are needed in all{free}", gigabytes(wanted)))
+    let free =
+        free.map(|free| format!(", and {} are free", with_unit(free as f64))).unwrap_or_default();
+    Some(format!(": at least {} are needed in all{free}", with_unit(wanted as f64)))
+}
+
+pub(crate) fn with_unit(bytes: f64) -> String {
+    if bytes < 1e8 { format!("{:.1} MB", bytes / 1e6) } else { format!("{:.2} GB", bytes / 1e9) }
 }

@@ -1,4 +1,4 @@
-//! The pictures of a pion and of a gradient flow.
+//! The pictures of a pion, of a gradient flow and of an HMC's history.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -99,6 +99,32 @@ pub(crate) fn flow(
         right.draw_series(charges.iter().zip(INKS.iter().cycle()).map(|(charge, ink)| {
             PathElement::new(Vec::from_iter(times.iter().copied().zip(charge.iter().copied())), ink)
         }))?;
+        Ok(())
+    })
+}
+
+/// The plaquette and Delta H of each trajectory, from the number `first` on.
+pub(crate) fn history(
+    title: &str,
+    first: u32,
+    plaquettes: &[f64],
+    delta_h: &[f64],
+) -> Result<String> {
+    let numbers = first..first + plaquettes.len() as u32;
+    side_by_side(title, |halves| {
+        for (half, (name, values)) in
+            halves.iter().zip([("plaquette", plaquettes), ("ΔH", delta_h)])
+        {
+            let points = numbers.clone().zip(values.iter().copied());
+            let points: Vec<_> = points.filter(|(_, value)| value.is_finite()).collect();
+            let [low, high] = [f64::min, f64::max]
+                .map(|pick| points.iter().map(|point| point.1).reduce(pick).unwrap_or(0.0));
+            let margin = (0.05 * (high - low)).max(1e-6 * high.abs().max(1.0));
+            let mut chart = axes(half, numbers.clone(), low - margin..high + margin)?;
+            mesh(&mut chart, "trajectory", name).x_labels(5).draw()?;
+            chart.draw_series([PathElement::new(points.clone(), INKS[0].mix(0.4))])?;
+            chart.draw_series(points.into_iter().map(|it| Circle::new(it, 2, INKS[0].filled())))?;
+        }
         Ok(())
     })
 }

@@ -8,6 +8,8 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use twisted_clover_io::remove_unfinished_files;
 
+use crate::stop_request;
+
 /// Batch systems send the last three as a warning, and at a limit of time.
 const STOPS: [c_int; 6] = [SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU];
 
@@ -18,7 +20,9 @@ pub(crate) fn clean_up_on_stop() -> io::Result<()> {
     // The thread comes first: a signal that is caught with nobody waiting would be lost.
     thread::Builder::new().spawn(move || {
         for signal in &mut signals {
-            remove_unfinished_files(|| drop(emulate_default_handler(signal)));
+            if !stop_request::leave_to_command(signal == SIGINT) {
+                remove_unfinished_files(|| drop(emulate_default_handler(signal)));
+            }
         }
     })?;
     let mut stops = STOPS.into_iter().filter(|&signal| !is_ignored(signal));

@@ -7,6 +7,7 @@ pub(crate) mod check_ranks;
 pub(crate) mod convert;
 pub(crate) mod flow;
 pub(crate) mod heatbath;
+pub(crate) mod hmc;
 pub(crate) mod info;
 pub(crate) mod pion;
 pub(crate) mod random;

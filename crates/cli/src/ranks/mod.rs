@@ -11,7 +11,7 @@ use clap::{Arg, ArgAction};
 use serde_json::Value;
 use twisted_clover::{Convention, Device, Extents, Lattice};
 
-use crate::numbers;
+use crate::{launcher, numbers};
 
 #[derive(clap::Args)]
 #[command(arg = Arg::new("cuda-aware")
@@ -40,6 +40,13 @@ pub(crate) fn grid(text: &str) -> Result<Extents, &'static str> {
 }
 
 impl RankChoice {
+    /// Under a launcher, makes `auto` the default grid.
+    pub(crate) fn share_if_one_of_several(&mut self) {
+        if cfg!(feature = "mpi") && launcher::is_one_of_several() {
+            self.ranks.get_or_insert([0; 4].into());
+        }
+    }
+
     /// Runs `command`, with MPI running if there is a grid. An error on any rank is one on all, and
     /// goes to `conclude` before the first rank can exit and have `mpirun` end the others.
     pub(crate) fn run<T>(
@@ -116,6 +123,20 @@ pub(crate) fn agree<T>(outcome: Result<T>) -> Result<T> {
         return world.agree(outcome);
     }
     outcome
+}
+
+/// Has the first rank alone do `work`. The others wait for it, and share its error.
+pub(crate) fn on_first(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    agree(if is_first() { work() } else { Ok(()) })
+}
+
+/// Whether `holds` does on any rank.
+pub(crate) fn any(holds: bool) -> Result<bool> {
+    #[cfg(feature = "mpi")]
+    if let Some(world) = world::get() {
+        return Ok(world.try_gather(&[u8::from(holds)])?.contains(&1));
+    }
+    Ok(holds)
 }
 
 /// The GPU with the number of this rank on its node.

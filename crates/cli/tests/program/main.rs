@@ -7,6 +7,9 @@ mod files;
 mod flow;
 mod folder;
 mod heatbath;
+mod hmc;
+#[cfg(unix)]
+mod hmc_restarts;
 #[cfg(unix)]
 mod nothing_lost;
 mod pion;

@@ -8,7 +8,7 @@ use twisted_clover_io::Format;
 use twisted_clover_oracle::spinor;
 use twisted_clover_testkit::mpirun::mpirun;
 
-use crate::folder::*;
+use crate::{folder::*, hmc};
 
 impl Folder {
     #[track_caller]
@@ -277,4 +277,28 @@ fn flow_and_a_smeared_pion_give_the_results_of_one_rank() {
             assert!((found / expected - 1.0).abs() < 1e-8, "{command}");
         }
     }
+}
+
+#[test]
+fn an_hmc_on_two_ranks_is_that_of_one_and_continues_on_any_grid() {
+    let [alone, split] = [hmc::with_input("Measurements = 3"), hmc::with_input("Measurements = 2")];
+    alone.run(0, "hmc in");
+    split.run_with(2, 0, "hmc in").says("the grid of ranks");
+    hmc::put_input(&split, "Measurements = 1");
+    split.run_on("2x1x1x1", 0, "hmc in");
+    for (name, columns, tolerance) in [
+        ("output.data", 0..3, 1e-7),
+        ("onlinemeas.000002", 0..5, 1e-5),
+        ("gradflow.000002", 0..9, 1e-7),
+    ] {
+        let [alone, split] = [&alone, &split].map(|folder| hmc::table(folder, name));
+        assert_eq!(alone.len(), split.len());
+        for (alone, split) in alone.iter().zip(&split) {
+            let is_close = |k: usize| (alone[k] - split[k]).abs() < tolerance;
+            assert!(columns.clone().all(is_close), "{name}: {split:?} for {alone:?}");
+        }
+    }
+
+    hmc::put_input(&split, "InitialStoreCounter = 0");
+    split.run_with(2, 1, "hmc in").says_once("error:", "holds a chain already");
 }

@@ -1,0 +1,112 @@
+//! What `--check` prints: the action that an input describes, and the memory that it needs.
+
+use anyhow::Result;
+use twisted_clover::Parameters;
+use twisted_clover::hmc::Quark;
+
+use crate::hmc::input::Input;
+use crate::hmc::input::monomials::{Doublet, MonomialInput, Term};
+use crate::{console, memory};
+
+/// The bytes for each site of the lattice, rounded up from the peaks of runs.
+mod bytes {
+    /// The links in all their copies, the momenta and the force.
+    pub(super) const DYNAMICS: usize = 3800;
+    /// The clover term of one kappa and csw, its rounded copies and CG's workspace.
+    pub(super) const OPERATOR: usize = 3000;
+    /// A pseudofermion of one flavour.
+    pub(super) const FLAVOUR: usize = 96;
+    /// A doublet's solution and search direction, for one shift.
+    pub(super) const SHIFT: usize = 480;
+    /// A multigrid with the workspace of one source.
+    pub(super) const MULTIGRID: usize = 3000;
+    /// The workspace of one doublet's shift in the multigrid.
+    pub(super) const LOW_SHIFT: usize = 2300;
+}
+/// As many of a doublet's shifts as usually go through the multigrid together.
+const LOW_SHIFTS: usize = 4;
+
+pub(crate) fn print(input: &Input) -> Result<()> {
+    let Input { extents, theta, integration, trajectories, .. } = input;
+    console::result(format_args!(
+        "{trajectories} trajectories with tau = {} on {extents}, theta = {theta:?}",
+        integration.tau
+    ))?;
+    for (scale, scheme) in integration.scales.iter().enumerate() {
+        console::result(format_args!("time scale {scale}: {scheme}"))?;
+        for monomial in input.monomials.iter().filter(|it| it.scale == scale) {
+            console::result(format_args!("  {}: {}", monomial.name, weight(monomial)))?;
+        }
+    }
+    let [least, most] = memory_range(input).map(memory::with_unit);
+    console::result(format_args!(
+        "device memory of all ranks: about {least} with CG, and {most} with a multigrid"
+    ))
+}
+
+fn weight(monomial: &MonomialInput) -> String {
+    let weight = match &monomial.term {
+        Term::Gauge(action) => format!("beta = {}, c1 = {}", action.beta, action.c1),
+        Term::Determinant(quark) => format!("|det S|^2 at {}", couplings(*quark)),
+        Term::Ratio { light, heavy } => {
+            format!("|det S|^2 at {}, over that at {}", couplings(*light), couplings(*heavy))
+        }
+        Term::Rational { doublet, factors } => {
+            format!("the poles {} to {} of {}", factors.start, factors.end - 1, fit(doublet))
+        }
+        Term::Correction(doublet) => format!("the correction of {}", fit(doublet)),
+    };
+    weight + if monomial.trace_log.is_some() { ", with its trace-log" } else { "" }
+}
+
+/// With bare masses.
+fn couplings(
+    Quark { parameters: Parameters { kappa, mu, csw }, rho, epsilon, .. }: Quark,
+) -> String {
+    let masses = [("mu", Some(mu)), ("rho", (rho != 0.0).then_some(rho)), ("epsilon", epsilon)];
+    let bare = |(name, mass): (&str, Option<f64>)| {
+        Some(format!(", {name} = {:.7}", mass? / (2.0 * kappa)))
+    };
+    format!(
+        "kappa = {kappa}, csw = {csw}{}",
+        String::from_iter(masses.into_iter().filter_map(bare))
+    )
+}
+
+fn fit(doublet: &Doublet) -> String {
+    let Doublet { quark, range: [low, high], fit } = doublet;
+    let (degree, error) = (doublet.degree(), fit.error);
+    format!(
+        "a fit of degree {degree} on [{low}, {high}], good to {error:.1e}, at {}",
+        couplings(*quark)
+    )
+}
+
+/// The bytes without a multigrid, and with one.
+fn memory_range(input: &Input) -> [f64; 2] {
+    let (mut operators, mut flavours, mut shifts) = (Vec::new(), 0, 0);
+    for monomial in &input.monomials {
+        let (quarks, own_shifts) = match &monomial.term {
+            Term::Gauge(_) => continue,
+            Term::Determinant(quark) => (vec![*quark], 0),
+            Term::Ratio { light, heavy } => (vec![*light, *heavy], 0),
+            Term::Rational { doublet, factors } => (vec![doublet.quark], factors.len()),
+            Term::Correction(doublet) => (vec![doublet.quark], doublet.degree()),
+        };
+        flavours += if own_shifts > 0 { 2 } else { 1 };
+        shifts = shifts.max(own_shifts);
+        for Parameters { kappa, csw, .. } in quarks.into_iter().map(|quark| quark.parameters) {
+            if !operators.contains(&(kappa, csw)) {
+                operators.push((kappa, csw));
+            }
+        }
+    }
+    let widest = if shifts > 0 { 2 } else { 1 };
+    let with_cg = bytes::DYNAMICS
+        + operators.len() * widest * bytes::OPERATOR
+        + flavours * bytes::FLAVOUR
+        + shifts * bytes::SHIFT;
+    let multigrid = operators.len() * bytes::MULTIGRID + shifts.min(LOW_SHIFTS) * bytes::LOW_SHIFT;
+    let sites: f64 = input.extents.to_array().iter().map(|&extent| extent as f64).product();
+    [with_cg, with_cg + multigrid].map(|per_site| sites * per_site as f64)
+}

@@ -15,3 +15,4 @@ mod schur;
 mod slices;
 mod solving;
 mod stopping;
+mod trajectory;

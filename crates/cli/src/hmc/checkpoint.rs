@@ -22,6 +22,8 @@ use crate::{console, ranks};
 
 const LOCK: &str = ".hmc.lock";
 const LATEST: &str = "conf.save";
+/// The start of the name of links that are not yet a checkpoint.
+const HIDDEN: &str = ".conf.before-";
 /// tmLQCD's name for the counter, and that of its earlier versions.
 const COUNTER_NAMES: [&str; 2] = ["nstore_counter", ".nstore_counter"];
 /// The entry of a provenance that holds a chain's stream.
@@ -71,7 +73,7 @@ impl Counter {
     }
 
     fn hidden_links(&self) -> PathBuf {
-        format!(".conf.before-{}", self.next_trajectory).into()
+        format!("{HIDDEN}{}", self.next_trajectory).into()
     }
 
     fn name_links(&self) -> Result<()> {
@@ -112,7 +114,7 @@ impl<'a> Folder<'a> {
         let counter = ranks::agree(Counter::read())?;
         let folder =
             Self { input, _lock: lock, counter, stream: 0, next_checkpoint: Instant::now() };
-        ranks::on_first(|| folder.check_replaces_nothing())?;
+        ranks::on_first(|| folder.check_replaces_nothing().and_then(|()| remove_hidden_links()))?;
         Ok(folder)
     }
 
@@ -142,8 +144,7 @@ impl<'a> Folder<'a> {
         let store_end = self.next_store().checked_add(stores_before(end) - stores_before(first));
         let planned =
             self.next_store()..store_end.context("stored fields are numbered up to 2^32")?;
-        for entry in fs::read_dir(".")? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
+        for name in file_names()? {
             let number = name.strip_prefix("conf.").and_then(|digits| digits.parse().ok());
             let is_planned =
                 number.is_some_and(|it| planned.contains(&it) && stored_name(it) == name);
@@ -244,6 +245,18 @@ fn take_lock() -> Result<File> {
         Ok(()) => {}
     }
     Ok(file)
+}
+
+/// A run that stopped before it replaced the counter has left links that never counted.
+fn remove_hidden_links() -> Result<()> {
+    let mut hidden = file_names()?.into_iter().filter(|name| name.starts_with(HIDDEN));
+    hidden.try_for_each(|name| {
+        fs::remove_file(&name).with_context(|| format!("{name}: cannot be removed"))
+    })
+}
+
+fn file_names() -> Result<Vec<String>> {
+    fs::read_dir(".")?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
 fn stored_name(number: u32) -> String {

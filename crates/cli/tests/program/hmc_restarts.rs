@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use crate::folder::*;
 use crate::hmc::{put_input, table, text, with_input};
@@ -94,27 +94,30 @@ fn a_stop_within_a_line_or_a_checkpoint_is_mended() {
         assert_continues_as(&folder, &expected);
     }
 
-    // The logs are ahead of the counter and end within a line, and the next links are cut short.
+    // The logs are ahead of the counter and end within a line, and later links never counted.
     let folder = after(2);
     for log in ["output.data", "return_check.data", "monomial-03.data"] {
         let whole = text(&expected, log);
         fs::write(folder.path(log), &whole[..whole.len() - 9]).unwrap();
     }
-    fs::write(folder.path(".conf.before-3"), "cut").unwrap();
+    fs::write(folder.path(".conf.before-9"), "unverified").unwrap();
     assert_continues_as(&folder, &expected);
+    assert!(!folder.path(".conf.before-9").exists());
     assert_eq!(table(&folder, "output.data.discarded").len(), 4);
 }
 
 #[test]
 fn a_file_that_cannot_be_written_stops_the_run_at_its_last_checkpoint() {
-    let expected = after(TRAJECTORIES);
-    for obstacle in ["gradflow.000002", ".conf.before-3"] {
-        let folder = with_input("");
-        fs::create_dir(folder.path(obstacle)).unwrap();
-        folder.run(1, "hmc in").says(obstacle);
-        fs::remove_dir(folder.path(obstacle)).unwrap();
-        assert_continues_as(&folder, &expected);
-    }
+    let folder = with_input("");
+    fs::create_dir(folder.path("gradflow.000002")).unwrap();
+    folder.run(1, "hmc in").says("gradflow.000002: cannot be written");
+    fs::remove_dir(folder.path("gradflow.000002")).unwrap();
+
+    // The logs fit under this limit on a file's size, and the links do not.
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 16; exec "$@""#, "sh"]).arg(program());
+    Printed::by(folder.completed(limited, "hmc in"), 1).says("File too large");
+    assert_continues_as(&folder, &after(TRAJECTORIES));
 }
 
 #[test]

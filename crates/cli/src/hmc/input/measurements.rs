@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use twisted_clover::hmc::Quark;
 
-use super::Frequency;
+use super::frequency::Frequency;
 use super::monomials::read_quark;
 use super::syntax::{Block, Remarks, quoted, yes_or_no};
 use crate::numbers::{count, positive};

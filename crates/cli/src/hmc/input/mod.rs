@@ -2,6 +2,7 @@
 //!
 //! Its masses keep tmLQCD's units, which include 2 kappa.
 
+mod frequency;
 mod integrator;
 pub(crate) mod measurements;
 pub(crate) mod monomials;
@@ -18,7 +19,8 @@ use anyhow::{Context, Result, bail, ensure};
 use twisted_clover::{Basis, Boundary, Convention, Extents, GaugeAction, Normalisation};
 
 use crate::numbers::{count, finite};
-pub(crate) use integrator::Integration;
+use frequency::Frequency;
+use integrator::Integration;
 use measurements::Measurement;
 use monomials::{MonomialInput, Term};
 pub(crate) use rational::Approximation;
@@ -86,20 +88,6 @@ pub(crate) enum Start {
     Cold,
     Hot,
     File(PathBuf),
-}
-
-/// The trajectories whose number this divides; none if it is 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Frequency(pub(crate) u32);
-
-impl Frequency {
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        count(text).map(Self)
-    }
-
-    pub(crate) fn includes(self, trajectory: u32) -> bool {
-        trajectory.checked_rem(self.0) == Some(0)
-    }
 }
 
 /// The couplings outside all blocks. As in tmLQCD, they only label the stored fields.

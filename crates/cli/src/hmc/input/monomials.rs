@@ -7,7 +7,7 @@ use twisted_clover::hmc::{Quark, Tolerances};
 use twisted_clover::{GaugeAction, Parameters, Zolotarev};
 
 use super::syntax::{Block, Remarks, one_of, quoted, text, yes_or_no};
-use super::{Frequency, Integration};
+use super::{frequency::Frequency, integrator::Integration};
 use crate::numbers::{count, finite, positive};
 
 /// The keys that only steer a solver.
@@ -148,7 +148,7 @@ fn read_term(block: &mut Block) -> Result<(Term, Option<Quark>)> {
     })
 }
 
-pub(super) fn number_or_zero(block: &mut Block, key: &str) -> Result<f64> {
+fn number_or_zero(block: &mut Block, key: &str) -> Result<f64> {
     Ok(block.take(key, finite)?.unwrap_or(0.0))
 }
 

@@ -5,7 +5,7 @@
 //!
 //! let lattice = Lattice::new(&Device::cpu(), Extents::new(2, 2, 2, 4))?;
 //! let quark = Quark::new(Parameters { kappa: 0.125, mu: 0.1, csw: 1.5 });
-//! let scales = [TimeScale::force_gradient(2), TimeScale::force_gradient(4)];
+//! let scales = [TimeScale::force_gradient(1), TimeScale::force_gradient(12)];
 //!
 //! let mut hmc = Hmc::new(&GaugeField::random(&lattice, 1, 0.35)?, Integrator::new(0.5, &scales)?)?;
 //! hmc.add(0, GaugeAction::wilson(5.6))?;

@@ -126,7 +126,10 @@ impl<'a> Folder<'a> {
                 "this folder holds a chain already: set InitialStoreCounter = readin to continue it"
             );
         } else {
-            let is_start = |name: &str| matches!(start, Start::File(file) if same_file::is_same_file(file, name).unwrap_or(false));
+            let is_start = |name: &str| match start {
+                Start::File(file) => same_file::is_same_file(file, name).unwrap_or(false),
+                Start::Hot | Start::Cold => false,
+            };
             let is_taken =
                 |name: &&str| fs::metadata(name).is_ok_and(|it| it.len() > 0) && !is_start(name);
             if let Some(name) = [logs::OUTPUT, LATEST].into_iter().find(is_taken) {

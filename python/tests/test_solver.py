@@ -157,7 +157,7 @@ def test_a_doublet_gets_its_low_shifts_and_its_lowest_eigenvalue_by_multigrid(de
     dirac = quark(device, LIGHT)
     multigrid = tc.Multigrid(dirac)
     dirac.mu, dirac.epsilon = 0.05, 0.055
-    b, shifts = noise(1, (2, *dirac.lattice.spinor_shape())), [1e-5, 0.5, 1e-3]
+    b, shifts = noise(1, (2, *dirac.lattice.spinor_shape("odd"))), [1e-5, 0.5, 1e-3]
     by_cg = dirac.solve_shifted(b, shifts, sites="odd", multigrid=multigrid, solver="cg")
     iterations = dirac.report.iterations
     x = dirac.solve_shifted(b, shifts, sites="odd", multigrid=multigrid, solver="multigrid")

@@ -80,12 +80,18 @@ impl Force {
     }
 }
 
+/// A solve depends on the multigrid that earlier solves have left, and on rounding in 16 bits. So a
+/// trajectory reverses only as well as its forces are solved, and rougher ones would bias the chain.
+const ROUGHEST_FORCE: f64 = 1e-7;
+/// The same for an absolute tolerance. A pseudofermion's norm is at least about 10.
+const ROUGHEST_ABSOLUTE_FORCE: f64 = 1e-6;
+
 /// The residuals at which a monomial's solves stop. It will not gain fields, so write it as a literal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tolerances {
     /// For its heatbath and its action. By default 1e-11.
     pub action: f64,
-    /// For its force. By default 1e-8.
+    /// For its force. By default 1e-8. It is never looser than 1e-7, or 1e-6 if it is absolute.
     pub force: f64,
     /// Whether both bound the residual itself. By default they are relative to the source.
     pub is_absolute: bool,
@@ -107,6 +113,7 @@ impl Tolerances {
 
     /// The options of a solve for a force.
     pub fn for_force(self) -> SolveOptions {
-        self.for_action().with_tolerance(self.force)
+        let roughest = if self.is_absolute { ROUGHEST_ABSOLUTE_FORCE } else { ROUGHEST_FORCE };
+        self.for_action().with_tolerance(self.force.clamp(0.0, roughest))
     }
 }

@@ -11,29 +11,40 @@ use twisted_clover::{
 
 use crate::light::{PAST_CRITICAL, thermalised};
 
-fn chain(gauge: &GaugeField<f64>) -> Result<Hmc> {
+fn chain(gauge: &GaugeField<f64>, force: f64) -> Result<Hmc> {
     let case = PAST_CRITICAL;
     let quark = Quark::new(Parameters { kappa: case.kappa, mu: case.mu, csw: case.csw });
     let mut hmc = Hmc::new(gauge, Integrator::new(0.02, &[TimeScale::force_gradient(2)])?)?;
     hmc.add(0, GaugeAction::wilson(5.7))?;
-    let tolerances = Tolerances { force: 1e-11, ..Tolerances::default() };
+    let tolerances = Tolerances { force, ..Tolerances::default() };
     hmc.add(0, Determinant::new(gauge.lattice(), quark, tolerances)?)?;
     Ok(hmc)
 }
 
 #[test]
 fn it_reverses_and_has_the_same_bits_after_a_restart() -> Result<()> {
-    let mut unbroken = chain(&thermalised(PAST_CRITICAL).dirac::<f64>().gauge())?;
+    let mut unbroken = chain(&thermalised(PAST_CRITICAL).dirac::<f64>().gauge(), 1e-11)?;
     let TrajectoryReport { setup_time, reversal, .. } =
         unbroken.run(Trajectory::new(1, 0).with_reversibility_check(true))?;
     assert!(setup_time > Duration::ZERO);
     assert!(reversal.is_some_and(|it| it.link_distance < 1e-11), "{reversal:?}");
 
     let stored = unbroken.gauge();
-    let mut restarted = chain(&GaugeField::import(stored.lattice(), &stored.to_vec()?)?)?;
+    let mut restarted = chain(&GaugeField::import(stored.lattice(), &stored.to_vec()?)?, 1e-11)?;
     let [expected, found] =
         [&mut unbroken, &mut restarted].map(|hmc| hmc.run(Trajectory::new(1, 1)));
     assert_eq!(found?.delta_h, expected?.delta_h);
     assert!(restarted.gauge().to_vec()? == unbroken.gauge().to_vec()?);
+    Ok(())
+}
+
+/// The way back has another multigrid than the way there, so its forces differ by their tolerance.
+#[test]
+fn it_reverses_though_a_rough_force_is_asked_for() -> Result<()> {
+    let mut hmc = chain(&thermalised(PAST_CRITICAL).dirac::<f64>().gauge(), 3e-4)?;
+    let TrajectoryReport { setup_time, reversal, .. } =
+        hmc.run(Trajectory::new(1, 0).with_reversibility_check(true))?;
+    assert!(setup_time > Duration::ZERO);
+    assert!(reversal.is_some_and(|it| it.link_distance < 1e-8), "{reversal:?}");
     Ok(())
 }

@@ -80,7 +80,7 @@ impl Flow {
         // Beyond 1/8 the shortest waves grow, with any step.
         require((-1e3..=0.125).contains(&c1), "c1", c1, "from -1000 to 1/8")?;
         let action = GaugeAction::with_rectangles(BETA, c1);
-        let largest = STABILITY_LIMIT / (FASTEST_RATE * action.weights().plaquette.max(1.0));
+        let largest = Self::largest_step(c1);
         if step > largest {
             return Err(Error::UnstableFlow { step, largest });
         }
@@ -89,6 +89,12 @@ impl Flow {
         }
         let links = SmoothedLinks::new(&gauge.links, 4, action.reach())?;
         Ok(Self { links, generators: MomentumField::zeros(lattice)?, action, step, steps_done: 0 })
+    }
+
+    /// The largest step with which the flow of this `c1` is stable.
+    pub fn largest_step(c1: f64) -> f64 {
+        let plaquette = GaugeAction::with_rectangles(BETA, c1).weights().plaquette;
+        STABILITY_LIMIT / (FASTEST_RATE * plaquette.max(1.0))
     }
 
     /// Takes these steps. After [`Error::Interrupted`] the flow is at a whole step, and can go on.

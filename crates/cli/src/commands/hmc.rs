@@ -169,9 +169,10 @@ impl<'a> Run<'a> {
         let files = measurements::measure(input, self.seed, number, configuration);
         spectra.iter().flatten().try_for_each(|it| it.record(number + 1))?;
         files.iter().flatten().try_for_each(measurements::Measured::write)?;
-        logs::record(input, number, &report, configuration.links())?;
+        let plaquette = configuration.links().plaquette()?;
+        logs::record(input, number, &report, configuration.links(), plaquette)?;
 
-        let progress = self.history.add(report, configuration.links().plaquette()?);
+        let progress = self.history.add(report, plaquette);
         self.folder.save_if_due(number, &self.hmc.gauge())?;
         if self.is_json {
             console::note(progress);

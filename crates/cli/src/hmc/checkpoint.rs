@@ -1,95 +1,32 @@
-//! The folder of a chain: its lock, its stored links, and the counter that says where it goes on.
+//! The folder of a chain: its lock, its first links, and its checkpoints.
 //!
 //! A checkpoint has three steps. The links are written under a hidden name and read back, then the
 //! counter is replaced, and then the links get their name. The second step is the one that counts: a run
 //! that finds the hidden file of its counter takes the third.
 
-use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{GaugeField, Lattice};
-use twisted_clover_io::{self as io, FieldKind, Format, Provenance};
+use twisted_clover_io::{FieldKind, Format, Provenance};
 
-use crate::destination::{Destination, not_writable};
+use crate::destination::Destination;
 use crate::fields::{self, OnOpenLinks, Reading};
+use crate::hmc::counter::{Counter, HIDDEN, LATEST};
 use crate::hmc::input::{Input, Labels, Start};
 use crate::hmc::logs;
 use crate::{console, ranks};
 
 const LOCK: &str = ".hmc.lock";
-const LATEST: &str = "conf.save";
-/// The start of the name of links that are not yet a checkpoint.
-const HIDDEN: &str = ".conf.before-";
-/// tmLQCD's name for the counter, and that of its earlier versions.
-const COUNTER_NAMES: [&str; 2] = ["nstore_counter", ".nstore_counter"];
 /// The entry of a provenance that holds a chain's stream.
 const STREAM: &str = "HMC_STREAM";
 /// A checkpoint is due once the run has worked this many times as long as the last one took.
 const WORK_PER_CHECKPOINT: u32 = 50;
 /// Noise of this size leaves nothing of the unit matrix.
 const HOT_ROUGHNESS: f64 = 1e6;
-
-/// What tmLQCD's `nstore_counter` holds.
-struct Counter {
-    next_store: u32,
-    next_trajectory: u32,
-    links: PathBuf,
-}
-
-impl Counter {
-    fn path() -> &'static str {
-        COUNTER_NAMES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(COUNTER_NAMES[0])
-    }
-
-    fn read() -> Result<Option<Self>> {
-        let path = Self::path();
-        if !Path::new(path).exists() {
-            return Ok(None);
-        }
-        let text = fs::read_to_string(path).context(path)?;
-        let parse = || {
-            let [store, trajectory, links] =
-                Vec::from_iter(text.split_whitespace()).try_into().ok()?;
-            let (next_store, next_trajectory) = (store.parse().ok()?, trajectory.parse().ok()?);
-            Some(Self { next_store, next_trajectory, links: links.into() })
-        };
-        let expected = "expected the next store number, the next trajectory and a file";
-        parse().map(Some).with_context(|| format!("{path}: {expected}"))
-    }
-
-    fn write(&self) -> Result<()> {
-        let path = Self::path();
-        io::write_bytes(path, format!("{self}\n").as_bytes()).map_err(not_writable)?;
-        #[cfg(unix)]
-        for other in COUNTER_NAMES.into_iter().filter(|&name| name != path) {
-            // The other name is a convenience, and is usually there already.
-            let _ = std::os::unix::fs::symlink(path, other);
-        }
-        Ok(())
-    }
-
-    fn hidden_links(&self) -> PathBuf {
-        format!("{HIDDEN}{}", self.next_trajectory).into()
-    }
-
-    fn name_links(&self) -> Result<()> {
-        let name = self.links.display();
-        let is_free = self.links == Path::new(LATEST) || !self.links.exists();
-        ensure!(is_free, "{name} exists, and a stored field is never overwritten");
-        fs::rename(self.hidden_links(), &self.links)
-            .with_context(|| format!("{name}: cannot be written"))
-    }
-}
-
-impl fmt::Display for Counter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.next_store, self.next_trajectory, self.links.display())
-    }
-}
 
 /// The current folder, which no other run can use while this exists.
 pub(crate) struct Folder<'a> {

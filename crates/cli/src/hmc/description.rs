@@ -8,7 +8,8 @@ use crate::hmc::input::Input;
 use crate::hmc::input::monomials::{Doublet, MonomialInput, Term};
 use crate::{console, memory};
 
-/// The bytes for each site of the lattice, rounded up from the peaks of runs.
+/// The bytes for each site of the lattice, estimated. Their sums lie above the peaks of small runs on
+/// the CPU.
 mod bytes {
     /// The links in all their copies, the momenta and the force.
     pub(super) const DYNAMICS: usize = 3800;

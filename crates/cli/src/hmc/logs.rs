@@ -70,12 +70,13 @@ fn rewind_one(log: &str, first: i64) -> io::Result<()> {
     File::options().write(true).open(log)?.set_len(kept as u64)
 }
 
-/// Adds a trajectory, which has left these `links`, to `output.data` and `return_check.data`.
+/// Adds a trajectory, which has left these `links` and their `plaquette`, to `output.data` and `return_check.data`.
 pub(crate) fn record(
     input: &Input,
     number: u32,
     report: &TrajectoryReport,
     links: &EvolvingGauge,
+    plaquette: f64,
 ) -> Result<()> {
     let TrajectoryReport { delta_h, is_accepted, elapsed, .. } = *report;
     if let Some(Reversal { delta_h: lost, energy, link_distance, .. }) = report.reversal {
@@ -89,7 +90,6 @@ pub(crate) fn record(
         append(REVERSALS, number.into(), &columns)?;
     }
 
-    let plaquette = links.plaquette()?;
     let mut columns =
         vec![format!("{plaquette:14.12} {delta_h:14.12}"), scientific((-delta_h).exp(), 6)];
     let mut quarks: Vec<_> = input.monomials.iter().zip(&report.monomials).collect();

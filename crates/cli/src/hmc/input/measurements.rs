@@ -1,7 +1,7 @@
 //! The blocks `Measurement` and `Operator`.
 
 use anyhow::{Context, Result, bail, ensure};
-use twisted_clover::hmc::Quark;
+use twisted_clover::{Flow, hmc::Quark};
 
 use super::frequency::Frequency;
 use super::monomials::read_quark;
@@ -26,8 +26,6 @@ const UNUSED_OPERATOR_KEYS: &[&str] = &[
     "WritePropagator",
 ];
 
-/// Wilson's flow is unstable beyond this step.
-const LARGEST_FLOW_STEP: f64 = 5.0 / 32.0;
 const MOST_FLOW_STEPS: f64 = 1e6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,9 +100,12 @@ fn read_walls(block: &mut Block) -> Result<Walls> {
 }
 
 fn read_flow(block: &mut Block) -> Result<Measurement> {
+    let largest = Flow::largest_step(0.0);
     let stable = |text: &str| {
-        let step = positive(text).ok().filter(|&step| step <= LARGEST_FLOW_STEP);
-        step.ok_or("expected a positive number up to 0.15625, beyond which the flow is unstable")
+        let step = positive(text).ok().filter(|&step| step <= largest);
+        step.ok_or(format!(
+            "expected a positive number up to {largest}, beyond which the flow is unstable"
+        ))
     };
     let step = block.take("StepSize", stable)?.unwrap_or(0.01);
     let end = block.take("MaxFlowTime", positive)?.unwrap_or(9.99);

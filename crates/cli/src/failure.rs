@@ -8,3 +8,7 @@ pub(crate) fn of_library(error: &anyhow::Error) -> Option<&Error> {
         _ => error.downcast_ref(),
     }
 }
+
+pub(crate) fn is_driver_fault(error: &anyhow::Error) -> bool {
+    matches!(of_library(error), Some(Error::Driver { .. }))
+}

@@ -15,7 +15,7 @@ use crate::hmc::input::Input;
 use crate::hmc::input::monomials::{MonomialInput, Term};
 use crate::hmc::{checkpoint::Folder, description, history::History, logs, measurements, spectrum};
 use crate::ranks::{self, RankChoice};
-use crate::{console, destination, memory, plot, stop_request};
+use crate::{console, destination, failure, memory, plot, stop_request};
 
 /// The length of the progress bar of one trajectory.
 const BAR_LENGTH: u64 = 1000;
@@ -153,20 +153,18 @@ impl<'a> Run<'a> {
     /// of that may be missing, so no checkpoint may follow.
     fn advance(&mut self) -> Result<Option<Stop>> {
         let (input, number) = (self.input, self.history.next_trajectory());
-        let report = match self.integrate(number) {
+        let report = match unless_driver_fault(self.integrate(number))? {
             Ok(report) => report,
-            Err(Error::Interrupted) => {
+            Err(error) if failure::of_library(&error) == Some(&Error::Interrupted) => {
                 return Ok(Some(Stop(anyhow!("a signal has stopped the run"))));
             }
-            // The other ranks may be waiting for this one, and cannot help to save.
-            Err(error @ Error::Driver { .. }) => return Err(error.into()),
-            Err(error) => {
-                return Ok(Some(Stop(anyhow!(error).context(format!("trajectory {number}")))));
-            }
+            Err(error) => return Ok(Some(Stop(error.context(format!("trajectory {number}"))))),
         };
         let configuration = self.hmc.configuration();
         let spectra = spectrum::measure(input, number + 1, input.stores(number), configuration);
-        let files = measurements::measure(input, self.seed, number, configuration);
+        let spectra = unless_driver_fault(spectra)?;
+        let files =
+            unless_driver_fault(measurements::measure(input, self.seed, number, configuration))?;
         spectra.iter().flatten().try_for_each(|it| it.record(number + 1))?;
         files.iter().flatten().try_for_each(measurements::Measured::write)?;
         let plaquette = configuration.links().plaquette()?;
@@ -187,7 +185,7 @@ impl<'a> Run<'a> {
             .map(Stop))
     }
 
-    fn integrate(&mut self, number: u32) -> Result<TrajectoryReport, Error> {
+    fn integrate(&mut self, number: u32) -> Result<TrajectoryReport> {
         let bar = console::progress(format_args!("trajectory {number}"), BAR_LENGTH);
         let trajectory = Trajectory::new(self.seed, number)
             .with_accept_step(number >= self.input.thermalisation)
@@ -200,7 +198,15 @@ impl<'a> Run<'a> {
                     ControlFlow::Continue(())
                 }
             });
-        self.hmc.run(trajectory)
+        Ok(self.hmc.run(trajectory)?)
+    }
+}
+
+/// After a fault of the driver the other ranks may be waiting for this one, and cannot help to save.
+fn unless_driver_fault<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if failure::is_driver_fault(&error) => Err(error),
+        other => Ok(other),
     }
 }
 

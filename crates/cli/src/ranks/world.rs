@@ -8,7 +8,7 @@ use twisted_clover::mpi::rsmpi::{
     self, Threading, topology::SimpleCommunicator, traits::Communicator as _,
 };
 use twisted_clover::mpi::{Communicator, RankGrid, Transport};
-use twisted_clover::{Convention, Device, Error, Extents, Lattice};
+use twisted_clover::{Convention, Device, Extents, Lattice};
 use twisted_clover_io::remove_unfinished_files;
 
 use crate::{console, failure};
@@ -39,7 +39,7 @@ pub(super) fn running<T>(body: impl FnOnce(Result<()>) -> T) -> T {
 /// GPU, and would never come to agree on the error.
 pub(super) fn abort_on_driver_fault(error: &anyhow::Error) {
     if let Some(world) = get().filter(|world| world.size() > 1)
-        && matches!(failure::of_library(error), Some(Error::Driver { .. }))
+        && failure::is_driver_fault(error)
     {
         console::error_of_this_rank(format_args!("on rank {}: {error:#}", world.rank()));
         remove_unfinished_files(|| SimpleCommunicator::world().abort(1));

@@ -23,6 +23,10 @@ def objects(dirac: tc.Dirac) -> list[object]:
     ]
 
 
+def test_a_method_shows_the_defaults_of_its_keywords() -> None:
+    assert (tc.Dirac.solve_shifted.__kwdefaults__ or {})["multigrid"] is None
+
+
 def test_no_object_takes_an_attribute_that_it_would_ignore(objects: list[object]) -> None:
     for thing in [*objects, tc.Device(), tc.Boundary(), tc.Zolotarev(2, 0.1, 1)]:
         for name in ("beta", "name", "precision", "lattice", "solve"):

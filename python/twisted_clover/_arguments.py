@@ -116,9 +116,14 @@ def _checking(function: Function) -> Function:
             return value
         return rule(name, value)
 
-    @functools.wraps(function)
     def call(*args: object, **keywords: object) -> Any:
         named = {name: check(name, value) for name, value in keywords.items()}
         return function(*map(check, positional, args), *args[len(positional) :], **named)
 
-    return call
+    return described_as(function, call)
+
+
+def described_as(function: Function, wrapper: Function) -> Function:
+    """The wrapper, with the name, the docstring and the keywords' defaults of `function`."""
+    copied = (*functools.WRAPPER_ASSIGNMENTS, "__kwdefaults__")
+    return functools.update_wrapper(wrapper, function, copied)

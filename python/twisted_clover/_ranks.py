@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
-from ._arguments import Function, wrap_public_calls
+from ._arguments import Function, described_as, wrap_public_calls
 from .lattice import Lattice
 
 Target = TypeVar("Target", bound=Function)
@@ -30,7 +29,7 @@ def without_messages(method: Target) -> Target:
 
 def _wrapped(function: Function) -> Function:
     wrap = _noted_if_refused if hasattr(function, _WITHOUT_MESSAGES) else _ended_together
-    return functools.wraps(function)(wrap(function))
+    return described_as(function, wrap(function))
 
 
 def _ended_together(function: Function) -> Function:

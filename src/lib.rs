@@ -81,6 +81,7 @@ pub use device::{
     handle::Device,
     memory::MemoryUse,
     owned::DeviceBuffer,
+    recycling::Recycling,
 };
 pub use dirac::{
     handle::{Dirac, Parameters},

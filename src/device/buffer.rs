@@ -42,7 +42,6 @@ impl Buffer {
     /// No byte may be read before it is written.
     pub(crate) unsafe fn unfilled(kind: MemoryKind, device: &Device, bytes: usize) -> Result<Self> {
         let start = device.memory.allocate(kind, bytes)?;
-        device.memory.note_allocation(bytes);
         Ok(Self { start, bytes, kind, memory: Arc::clone(&device.memory) })
     }
 
@@ -112,9 +111,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.memory.note_free(self.bytes);
-        self.memory.note_wait();
         // SAFETY: we own the allocation.
-        unsafe { self.memory.backend().free(self.kind, self.start, self.bytes) }
+        unsafe { self.memory.release(self.kind, self.start, self.bytes) }
     }
 }

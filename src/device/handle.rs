@@ -7,9 +7,10 @@ use twisted_clover_threads::watch_for_forks;
 use crate::{
     base::error::{Error, Result},
     device::{
-        backend::{Backend, MemoryKind, QueueKind},
+        backend::{Backend, QueueKind},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
+        recycling::{Limit, Recycling},
     },
 };
 
@@ -137,9 +138,36 @@ impl Device {
         self.memory.reset_peak();
     }
 
-    /// The memory that the driver reports free on a GPU; `None` on the CPU.
+    /// Keeps memory that is freed, for later fields and workspaces of the same size. Calls that make
+    /// temporary fields then neither allocate nor wait for the device. What is kept gives way to the
+    /// library's own allocations, but not to those of other code.
+    ///
+    /// ```
+    /// use twisted_clover::*;
+    ///
+    /// let device = Device::cpu();
+    /// let recycling = device.recycle_memory();
+    /// for _ in 0..3 {
+    ///     DeviceBuffer::<f64>::zeros(&device, 100)?;
+    /// }
+    /// assert_eq!(device.memory_use().allocations, 1);
+    /// drop(recycling);
+    /// assert_eq!(device.memory_use().bytes, 0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn recycle_memory(&self) -> Recycling {
+        Recycling::start(&self.memory, Limit::Device)
+    }
+
+    /// As [`Self::recycle_memory`], as far as that does not raise the peak of the memory.
+    pub(crate) fn recycle_within_peak(&self) -> Recycling {
+        Recycling::start(&self.memory, Limit::Peak)
+    }
+
+    /// The memory that the driver reports free on a GPU, and any that is kept for recycling; `None` on
+    /// the CPU.
     pub fn free_bytes(&self) -> Result<Option<usize>> {
-        self.backend().free_bytes()
+        self.memory.free_bytes()
     }
 
     /// For an address from another language, before the host reads it. Managed memory passes.
@@ -152,10 +180,7 @@ impl Device {
 
     /// Fails unless this many bytes could be allocated now.
     pub(crate) fn check_allocatable(&self, bytes: usize) -> Result<()> {
-        let memory = self.memory.allocate(MemoryKind::Device, bytes)?;
-        // SAFETY: it has just been allocated, with this size.
-        unsafe { self.backend().free(MemoryKind::Device, memory, bytes) };
-        Ok(())
+        self.memory.check_allocatable(bytes)
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {

@@ -22,13 +22,15 @@ pub(crate) struct Call<Args> {
     pub(crate) kernel: Kernel<Args>,
     pub(crate) launch: Launch<Args>,
     pub(crate) warps_per_block: u32,
+    may_reverse: bool,
 }
 
-impl<Args> Call<Args> {
+impl<Args: Copy> Call<Args> {
     /// `kernel` is as its table gives it; the public types keep it from being `None`.
     pub(crate) fn new(kernel: Option<Kernel<Args>>, grid: Grid, args: Args) -> Result<Self> {
         let kernel = kernel.ok_or(Error::Unsupported("this combination of precisions"))?;
-        Ok(Self { kernel, launch: Launch { grid, args }, warps_per_block: tuning::WARPS })
+        let launch = Launch { grid, args, is_reversed: false };
+        Ok(Self { kernel, launch, warps_per_block: tuning::WARPS, may_reverse: true })
     }
 
     /// A call of a kernel whose threads work in teams.
@@ -43,15 +45,22 @@ impl<Args> Call<Args> {
         Self { warps_per_block, ..self }
     }
 
+    /// For a kernel that prefetches this many sites ahead, and so must go forwards.
+    pub(crate) fn looking_ahead(self, sites: u32) -> Self {
+        Self { may_reverse: sites == 0, ..self }
+    }
+
     /// Queues the kernel. A device stands for its main queue.
     pub(crate) unsafe fn run<'a>(&self, queue: impl Into<Queue<'a>>) -> Result<()> {
-        let warps = self.launch.grid.warps();
+        let (queue, warps) = (queue.into(), self.launch.grid.warps());
+        let is_reversed = warps >= tuning::LEAST_REVERSED_WARPS && queue.turn(self.may_reverse);
+        let launch = Launch { is_reversed, ..self.launch };
         let step = self.kernel.warps_per_block.unwrap_or(self.warps_per_block);
         let blocks = ThreadBlocks { count: warps.div_ceil(step), threads: step * WARP_SIZE };
         let run_on_host = self.kernel.run_on_host;
         // SAFETY: the caller vouches for the arguments, and the last block ends at the grid's last warp.
         unsafe {
-            blocks.run(queue.into(), self.kernel.name, &self.launch, |launch, block| {
+            blocks.run(queue, self.kernel.name, &launch, |launch, block| {
                 run_on_host(launch, block * step..warps.min((block + 1) * step));
             })
         }

@@ -11,4 +11,5 @@ pub(crate) mod launch;
 pub(crate) mod memory;
 pub(crate) mod owned;
 pub(crate) mod queue;
+pub(crate) mod recycling;
 pub(crate) mod tuning;

@@ -40,7 +40,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// The buffer's values, to import from or export to.
     pub fn array(&mut self) -> Result<DeviceArray<'_, T>> {
         let len = self.buffer.bytes() / size_of::<T>().max(1);
-        // SAFETY: the buffer is borrowed exclusively, and waits for the device before it is freed.
+        // SAFETY: the buffer is borrowed exclusively, and its memory has no other use until the queued work is done.
         unsafe { DeviceArray::new(&self.device, self.start(), len) }
     }
 

@@ -1,6 +1,6 @@
 //! The two queues of a device, which lets halos travel while the interior is computed.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, sync::atomic::Ordering};
 
 use crate::{
     base::error::Result,
@@ -33,6 +33,18 @@ impl<'a> Queue<'a> {
     /// Holds later work here until all that the other queue has so far is done. The host goes on.
     pub(crate) fn wait_for_other(self) -> Result<()> {
         self.device.backend().wait_for_other(self.kind)
+    }
+
+    /// Whether the next large launch goes backwards. Those of the main queue take turns, so that each
+    /// begins with the sites that the last has left in the L2 cache.
+    pub(super) fn turn(self, may_reverse: bool) -> bool {
+        if self.kind == QueueKind::Halos {
+            return false;
+        }
+        let was_reversed = &self.device.memory.was_reversed;
+        let is_reversed = may_reverse && !was_reversed.load(Ordering::Relaxed);
+        was_reversed.store(is_reversed, Ordering::Relaxed);
+        is_reversed
     }
 
     /// Makes the host wait for this queue.

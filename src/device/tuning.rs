@@ -15,6 +15,9 @@ use crate::device::handle::Device;
 /// The warps of a block, unless stated below. Up to eight can be launched whatever their registers.
 pub(crate) const WARPS: u32 = 4;
 
+/// A launch with fewer warps runs all at once, and so has no order that could be reversed.
+pub(crate) const LEAST_REVERSED_WARPS: u32 = 2048;
+
 /// The warps of a block of a site operator. The `f64` inverse takes 2 % longer with four.
 pub(crate) const SITE_WARPS: u32 = 2;
 
@@ -137,7 +140,7 @@ pub(crate) fn link_smearing_walk(geometry: &Geometry, is_spatial: bool) -> Walk 
     if is_spatial {
         return Walk::straight(geometry.half_volume());
     }
-    stencil_walk(geometry, 8 * Storage::F64.link_bytes(LinkForm::TwoRows))
+    stencil_walk(geometry, 16 * Storage::F64.link_bytes(LinkForm::TwoRows))
 }
 
 /// The most scratch memory of Gaussian smearing. Less makes its launches too short.

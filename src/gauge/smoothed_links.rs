@@ -62,7 +62,7 @@ impl SmoothedLinks {
 
     /// Takes a step with a kernel that writes a new link for each thread, and touches nothing else but
     /// what the caller vouches for.
-    pub(super) unsafe fn step<Args>(
+    pub(super) unsafe fn step<Args: Copy>(
         &mut self,
         kernel: Option<Kernel<Args>>,
         args: impl FnOnce(LinkStep) -> Args,

@@ -1,6 +1,6 @@
 //! The Markov chain: heatbaths, molecular dynamics and the accept step.
 
-use std::{fmt, ops::ControlFlow};
+use std::{collections::VecDeque, fmt, ops::ControlFlow};
 
 use num_complex::Complex;
 use twisted_clover_site::philox::{Purpose, Stream};
@@ -10,6 +10,7 @@ use crate::{
     field::{gauge::GaugeField, momentum::MomentumField},
     hmc::{
         configuration::Configuration,
+        guesses::Guesses,
         integrator::{Integrator, Kick, Update},
         monomial::{Force, Monomial},
         trajectory::{MonomialReport, Reversal, Trajectory, TrajectoryReport},
@@ -79,6 +80,7 @@ impl Hmc {
             .value("the trajectory", (seed, number, has_accept_step, checks_reversibility))
             .value("the number of monomials", self.monomials.len())
             .compare()?;
+        let _recycling = start.lattice().device().recycle_within_peak();
         self.configuration.forget_operators();
         let monomials = vec![MonomialReport::default(); self.monomials.len()];
         let mut dynamics = Dynamics {
@@ -191,9 +193,9 @@ impl Dynamics<'_, '_> {
         let places: Vec<_> = (0..self.hmc.monomials.len()).filter(is_on_scale).collect();
         if let Some(displacement) = displacement {
             let links = self.hmc.gauge();
-            self.set_force(&places)?;
-            self.hmc.configuration.links.update(-displacement, &self.hmc.force.field)?;
-            self.set_force(&places)?;
+            let outcome = self.set_displaced_force(&places, displacement);
+            self.hmc.configuration.guesses = Guesses::None;
+            outcome?;
             self.hmc.configuration.links.set_gauge(&links)?;
         } else if self.has_measured_force[scale] {
             self.set_force(&places)?;
@@ -201,6 +203,17 @@ impl Dynamics<'_, '_> {
             return self.kick_one_by_one(scale, &places, step);
         }
         self.hmc.momenta.axpy(-step, &self.hmc.force.field)
+    }
+
+    /// Moves the links against the force, and takes that again. They move so little that each first solution
+    /// has about half the digits of the second. It depends on the links alone, and so keeps a trajectory
+    /// reversible.
+    fn set_displaced_force(&mut self, places: &[usize], displacement: f64) -> Result<()> {
+        self.hmc.configuration.guesses = Guesses::Keeping(VecDeque::new());
+        self.set_force(places)?;
+        self.hmc.configuration.links.update(-displacement, &self.hmc.force.field)?;
+        self.hmc.configuration.guesses.start_using();
+        self.set_force(places)
     }
 
     /// Costs a pass over the links for each monomial, and so can measure each force.
@@ -247,6 +260,7 @@ impl Dynamics<'_, '_> {
         let stopwatch = Stopwatch::start(self.lattice.device());
         configuration.take_cost();
         let value = work(&mut *monomials[place].1, configuration, force)?;
+        force.fermions.free_workspace();
         self.lattice.device().synchronize()?;
 
         let cost = configuration.take_cost();

@@ -14,6 +14,7 @@ use crate::{
     },
     field::{gauge::GaugeField, spinor::SpinorField},
     gauge::evolving_gauge::EvolvingGauge,
+    hmc::guesses::Guesses,
     krylov::{options::SolveOptions, spectrum::Spectrum},
     lattice::handle::Lattice,
     solver::{
@@ -23,6 +24,9 @@ use crate::{
 };
 
 pub(super) type Spinor = SpinorField<f64>;
+
+/// The most shifts that a multigrid takes together. Each needs 2 kB for a site, and more gain under 5 %.
+const SHIFTS_TOGETHER: usize = 3;
 
 /// The couplings of S, the [Schur operator](Operator::Schur) of the odd sites. Its boundary is that of
 /// the lattice's convention.
@@ -71,10 +75,12 @@ pub(super) struct SolveCost {
 /// The links as they are now, and S on them for any [`Quark`].
 ///
 /// All quarks of one kappa and csw share a clover term, the solver's memory and one multigrid. Each
-/// solve starts from zero, and takes CG or the multigrid unless its options name one. A solve that
+/// solve takes CG or the multigrid, unless its options name one. It starts from zero, or in the second
+/// force of a force-gradient step from the same solve of the first. A solve that
 /// [stalls at rounding](crate::Error::is_stall_at_rounding) counts as converged.
 pub struct Configuration {
     pub(super) links: EvolvingGauge,
+    pub(super) guesses: Guesses,
     operators: Vec<Dirac<f64>>,
     cost: SolveCost,
 }
@@ -83,7 +89,12 @@ impl Configuration {
     /// One that starts from a copy of `gauge`, as [`EvolvingGauge::new`] does.
     pub fn new(gauge: &GaugeField<f64>) -> Result<Self> {
         let links = EvolvingGauge::new(gauge)?;
-        Ok(Self { links, operators: Vec::new(), cost: SolveCost::default() })
+        Ok(Self {
+            links,
+            guesses: Guesses::None,
+            operators: Vec::new(),
+            cost: SolveCost::default(),
+        })
     }
 
     /// The links.
@@ -153,6 +164,7 @@ impl Configuration {
         options: SolveOptions,
     ) -> Result<SpinorField<f64>> {
         let shifts = &Vec::from_iter(shifts.iter().copied().map(Shift::from));
+        let options = options.with_batch(options.batch.or(Some(SHIFTS_TOGETHER)));
         self.solve(quark, Equations::Shifted { rho: quark.rho, shifts }, b, options)
     }
 
@@ -171,14 +183,20 @@ impl Configuration {
     ) -> Result<Spinor> {
         let options = options.with_solver(options.solver.unwrap_or(Solver::Auto));
         let shape = b.shape().sites.batch(b.shape().sources * equations.count());
-        let mut x = Spinor::zeros(b.lattice(), shape)?;
-        let outcome = Inverter::new(self.dirac(quark)?, &options).solve(equations, b, &mut x);
+        let guess = self.guesses.take(shape);
+        let options = options.with_initial_guess(guess.is_some());
+        let mut x = guess.map_or_else(|| Spinor::zeros(b.lattice(), shape), Ok)?;
+        let dirac = self.dirac(quark)?;
+        let outcome = Inverter::new(dirac, &options).solve(equations, b, &mut x);
+        // A trajectory recycles its memory, so the forces can have that of the solves at no cost.
+        dirac.free_vectors();
         let report = outcome.or_else(|error| match error.unconverged() {
             Some((report, _)) if error.is_stall_at_rounding(&options, &[], b, &x)? => {
                 Ok(report.clone())
             }
             _ => Err(error),
         })?;
+        self.guesses.keep(&x)?;
         self.cost.iterations += report.iterations;
         self.cost.elapsed += report.elapsed;
         self.cost.setup_time += report.setup_time;

@@ -187,6 +187,11 @@ impl FermionForce {
         self.sum.lattice()
     }
 
+    /// Frees its spinors, and keeps the sum.
+    pub(super) fn free_workspace(&mut self) {
+        (self.x_between, self.y_between, self.product) = Default::default();
+    }
+
     /// The start of the comparison of a `call` that adds a term.
     fn arguments_of(
         &self,

@@ -24,6 +24,7 @@ mod determinants;
 mod doublet;
 pub(crate) mod fermion_force;
 mod force_sum;
+mod guesses;
 mod integrator;
 mod monomial;
 mod statistics;

@@ -47,8 +47,7 @@ pub(crate) trait Equation {
         residual: &mut ViewMut<'_>,
     ) -> Result<ResidualNorms>;
 
-    /// Writes the residual of the equations that CG sees: `S† residual`, or for a Hermitian system that
-    /// residual itself.
+    /// Writes `S† residual`, which is the residual that CG sees unless the system is Hermitian.
     fn normal_residual(&mut self, residual: View<'_>, r: &mut ViewMut<'_>) -> Result<()>;
 
     /// Whether it is `(S† S + shift) x = c` that is iterated, and not `S x = c`. Then no norm of the
@@ -58,8 +57,9 @@ pub(crate) trait Equation {
     /// Memory for one more x of this source, which lasts until [`Self::complete`].
     fn spare(&mut self, source: usize) -> Result<ViewMut<'_>>;
 
-    /// Turns x into the whole of the caller's solution, and gives the squared norm of its residual.
-    fn complete(&mut self, source: usize, x: View<'_>) -> Result<f64>;
+    /// Turns x into the whole of the caller's solution, and gives the squared norm of its residual. `asked`
+    /// is what [`Self::residual`] has given for this x, if it has.
+    fn complete(&mut self, source: usize, x: View<'_>, asked: Option<f64>) -> Result<f64>;
 }
 
 /// The matrix of CG on the whole batch, in each precision of the iterations.

@@ -36,7 +36,8 @@ pub struct SolveOptions {
     /// The method. By default it is [`Solver::Auto`] for M, and CG on one parity unless a multigrid is
     /// given: CG remembers nothing of earlier solves, which keeps an HMC with rough forces reversible.
     pub solver: Option<Solver>,
-    /// How many sources are solved together. By default as many as fit.
+    /// How many sources are solved together, or how many of a doublet's shifts by the multigrid. By default
+    /// as many as fit.
     pub batch: Option<usize>,
     /// The precision of CG's iterations. By default 16-bit fixed point.
     pub inner_precision: InnerPrecision,

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use twisted_clover_kernels::variant::Storage;
+use twisted_clover_kernels::{variant::Storage, vector::gcr::MAX_STEPS};
 
 use crate::{
     base::{
@@ -26,10 +26,15 @@ const RESTART_RATIO: f64 = 1e-11;
 const MAX_RUN_STEPS: u64 = 12;
 /// The steps whose vectors a run keeps, which are most of the memory of a batch.
 const WINDOW: usize = 4;
+/// A source is slow once a run of full length has left this part of `|r|²`. It then has a few modes that
+/// the preconditioner misses, which only a longer window removes.
+const SLOW_RATIO: f64 = 1e-9;
 /// A run aims this far below the squared tolerance: one more step is cheaper than one more run.
 const AIM: f64 = 0.8;
-/// A source has stalled if its residual has not fallen tenfold in this many steps.
-const MAX_STEPS_PER_DECADE: u64 = 16;
+/// A source has stalled unless `|r|²` falls by this factor in as many steps as a run has.
+const LEAST_FALL: f64 = 100.0;
+/// The same in a long window, after which only a rebuild or CG is left.
+const LEAST_SLOW_FALL: f64 = 10.0;
 /// A residual under this part of the solution is rounding, which no preconditioner mends.
 const ROUNDING: f64 = 100.0 * f64::EPSILON;
 
@@ -61,16 +66,24 @@ impl RestartedMemory {
     ) -> Result<()> {
         let sources = group.shape.sources;
         operator.select(&Vec::from_iter(0..sources))?;
-        let (mut gcr, mut corrections) = self.split(group)?;
+        let (mut gcr, mut corrections) = self.split(group, WINDOW)?;
         gcr.residuals()?.set_zero()?;
         gcr.run(operator, &vec![Goal::new(0.0, 1); sources], &mut corrections)?;
         self.group = sources;
         Ok(())
     }
 
-    fn split(&mut self, group: Space<'_>) -> Result<(Gcr<'_>, ViewMut<'_>)> {
+    /// The long window, unless even one source of `space` lacks the memory for that.
+    pub(crate) fn longest_window(&mut self, space: Space<'_>) -> Result<Window> {
+        match self.split(space.batch(1), MAX_STEPS) {
+            Err(error) if error.may_be_lack_of_memory() => Ok(Window::Short),
+            reserved => reserved.map(|_| Window::Long),
+        }
+    }
+
+    fn split(&mut self, group: Space<'_>, window: usize) -> Result<(Gcr<'_>, ViewMut<'_>)> {
         let correction = self.correction.reserve(group.stored_as(Storage::F32))?;
-        Ok((Gcr::new(&mut self.gcr, group, WINDOW)?, correction))
+        Ok((Gcr::new(&mut self.gcr, group, window)?, correction))
     }
 }
 
@@ -83,13 +96,29 @@ struct GcrSource {
     solution: Solution,
     /// `1 / |r|` at the start of the run, whose fields are the scaled `f64` ones times this.
     normalisation: f64,
-    /// The iterations and `|c - S x|²` when its norm last fell tenfold.
+    /// The iterations and `|c - S x|²` when that last fell by the least factor.
     milestone: (u64, f64),
-    /// The factors of ten by which that norm has fallen in all.
+    /// The factors of ten by which its norm has fallen in all.
     decades: f64,
     is_at_rounding: bool,
     /// Whether its last run was a rising step.
     has_risen: bool,
+}
+
+/// How many steps the runs keep.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Window {
+    Short,
+    /// The same, but a slow source is left waiting, as one that has stalled is.
+    ShortUnlessSlow,
+    /// For those, at the price of fewer sources at a time.
+    Long,
+}
+
+impl Window {
+    fn steps(self) -> usize {
+        if self == Self::Long { MAX_STEPS } else { WINDOW }
+    }
 }
 
 impl RestartedGcr {
@@ -108,6 +137,7 @@ impl RestartedGcr {
     /// Takes every waiting source until it ends or stalls, unless `progress` breaks off.
     pub(crate) fn iterate(
         &mut self,
+        window: Window,
         outer: &mut Outer<'_>,
         memory: &mut RestartedMemory,
         operator: &mut dyn Preconditioned,
@@ -115,8 +145,8 @@ impl RestartedGcr {
     ) -> Result<()> {
         let is_waiting = |source: &&mut GcrSource| source.solution.status == Status::Waiting;
         let mut waiting: Vec<_> = self.sources.iter_mut().filter(is_waiting).collect();
-        for group in waiting.chunks_mut(memory.group.max(1)) {
-            if iterate_group(group, outer, memory, operator, progress)?.is_break() {
+        for group in waiting.chunks_mut((memory.group * WINDOW / window.steps()).max(1)) {
+            if iterate_group(group, window, outer, memory, operator, progress)?.is_break() {
                 return self.cancel(outer);
             }
         }
@@ -163,6 +193,7 @@ impl RestartedGcr {
 
 fn iterate_group(
     group: &mut [&mut GcrSource],
+    window: Window,
     outer: &mut Outer<'_>,
     memory: &mut RestartedMemory,
     operator: &mut dyn Preconditioned,
@@ -170,7 +201,7 @@ fn iterate_group(
 ) -> Result<ControlFlow<()>> {
     let space = outer.space().batch(group.len());
     operator.select(&Vec::from_iter(group.iter().map(|source| source.solution.source)))?;
-    let (mut gcr, mut corrections) = memory.split(space)?;
+    let (mut gcr, mut corrections) = memory.split(space, window.steps())?;
     let mut is_cancelled = false;
     for (place, source) in group.iter_mut().enumerate() {
         source.solution.measure(outer)?;
@@ -193,8 +224,13 @@ fn iterate_group(
             if solution.end_with_trial(outer, run.ratio)? {
                 source.note_fall(run.ratio);
             } else {
-                let is_gaining = source.accept_gain(outer)?;
+                let is_gaining = source.accept_gain(outer, window)?;
                 source.resume_or_stop(outer, &mut gcr.residuals()?.source(place)?, is_gaining)?;
+                let was_slow = run.steps as u64 == MAX_RUN_STEPS && run.ratio > SLOW_RATIO;
+                let status = &mut source.solution.status;
+                if window == Window::ShortUnlessSlow && was_slow && *status == Status::Running {
+                    *status = Status::Waiting;
+                }
             }
             is_cancelled |= progress(&source.report()).is_break();
         }
@@ -222,7 +258,7 @@ impl GcrSource {
     }
 
     /// Takes up the trial solution if it is a gain or a rising step, and says whether the source still converges.
-    fn accept_gain(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
+    fn accept_gain(&mut self, outer: &mut Outer<'_>, window: Window) -> Result<bool> {
         let residual = self.solution.trial_residual(outer)?;
         let ratio = residual.iterated / self.solution.residual.iterated;
         let is_gain = ratio < 1.0 || self.has_risen && ratio.is_finite();
@@ -232,10 +268,11 @@ impl GcrSource {
         self.note_fall(ratio);
         let solution = &mut self.solution;
         solution.accept(outer, residual)?;
-        if residual.iterated < self.milestone.1 / 100.0 {
+        let least_fall = if window == Window::Long { LEAST_SLOW_FALL } else { LEAST_FALL };
+        if residual.iterated < self.milestone.1 / least_fall {
             self.milestone = (solution.iterations, residual.iterated);
         }
-        Ok(solution.iterations - self.milestone.0 < MAX_STEPS_PER_DECADE)
+        Ok(solution.iterations - self.milestone.0 < MAX_RUN_STEPS)
     }
 
     /// Ends the source, or writes the residual just computed to `r` for another run.

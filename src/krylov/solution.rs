@@ -211,7 +211,8 @@ impl Solution {
         if !is_promising {
             return Ok(false);
         }
-        let residual = self.as_reported(outer.equation.complete(self.source, outer.trial.view())?);
+        let residual =
+            self.as_reported(outer.equation.complete(self.source, outer.trial.view(), None)?);
         let has_converged = residual <= self.tolerance;
         if has_converged {
             outer.x.source(self.source)?.set(outer.trial.view())?;
@@ -290,10 +291,12 @@ impl Solution {
     /// Completes the best solution, and says whether its true residual meets the tolerance.
     fn complete(&mut self, outer: &mut Outer<'_>) -> Result<bool> {
         let mut x = outer.x.source(self.source)?;
-        if self.spared.take().is_some() {
+        if let Some(asked) = self.spared.take() {
             x.set(outer.equation.spare(self.source)?.view())?;
+            self.residual.asked = asked;
         }
-        let residual = outer.equation.complete(self.source, x.view())?;
+        let asked = Some(self.residual.asked).filter(|asked| !asked.is_nan());
+        let residual = outer.equation.complete(self.source, x.view(), asked)?;
         self.reported_residual = self.as_reported(residual);
         Ok(self.reported_residual <= self.tolerance)
     }

@@ -272,7 +272,7 @@ impl Lattice {
 
     /// Runs a reducing kernel, and returns its values for each member in turn. The launch contract
     /// applies.
-    pub(crate) unsafe fn reduce<Args>(&self, call: Call<Args>) -> Result<Vec<f64>> {
+    pub(crate) unsafe fn reduce<Args: Copy>(&self, call: Call<Args>) -> Result<Vec<f64>> {
         lend(&self.scratch().sums, |sums| {
             // SAFETY: the caller vouches for the arguments, and `collect` sizes the partial results.
             unsafe { sums.collect(call, self.summing())?.run(self.device()) }?;

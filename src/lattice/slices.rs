@@ -37,7 +37,10 @@ impl Lattice {
 
     /// Runs a summing kernel whose grid has as many tiles for each of this rank's slices, and returns
     /// each value of each member on every slice of the whole lattice. The launch contract applies.
-    pub(crate) unsafe fn reduce_by_slice<Args>(&self, call: Call<Args>) -> Result<Vec<Vec<f64>>> {
+    pub(crate) unsafe fn reduce_by_slice<Args: Copy>(
+        &self,
+        call: Call<Args>,
+    ) -> Result<Vec<Vec<f64>>> {
         let own = lend(&self.scratch().sums, |sums| {
             // SAFETY: the caller vouches for the arguments, and `collect` sizes the partial results.
             unsafe { sums.collect(call, self.summing())?.run(self.device()) }?;

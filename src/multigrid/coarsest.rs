@@ -86,7 +86,7 @@ impl CoarsestInverse {
 
     fn invert(&mut self, operator: &CoarseOperator, a: f64) -> Result<()> {
         self.twist = None;
-        let [even, odd] = &operator.hops;
+        let [even, odd] = &operator.twisted.hops;
         let mut schur = self.inverse.zeros()?;
         schur.assign(&self.plan, &even.patches, &odd.patches)?;
         self.inverse.invert(&mut schur)?;

@@ -28,7 +28,7 @@ use crate::{
         aggregation::Aggregation,
         coarsest::CoarsestInverse,
         distribution::{GatherMemory, LevelDistribution},
-        doublet::coarsest::CoarsestDoublet,
+        doublet::{coarsest::CoarsestDoublet, mix::mix_in_place},
         galerkin::CoarseOperator,
         grid::CoarseGrid,
         level::{Level, Step},
@@ -36,7 +36,10 @@ use crate::{
         smoother::Polynomial,
         sparse::Weights,
     },
-    operator::{linear::LinearOperator, mixing::FlavourTerm},
+    operator::{
+        linear::LinearOperator,
+        mixing::{FlavourTerm, Mixings},
+    },
 };
 
 /// How hard a cycle works on one level, and on the next.
@@ -46,22 +49,33 @@ pub(super) struct Effort {
     pub(super) degree: usize,
     /// When GCR on the next level ends. Without a goal that level takes one cycle.
     coarse_goal: Option<Goal>,
+    /// Whether a heavy quark [loosens](CoarseOperator::leniency) that goal.
+    pub(super) is_lenient: bool,
     /// The inverse iterations that the next level adds to the test vectors that it inherits.
-    pub(super) inverse_iterations: usize,
+    pub(super) in_set_up: usize,
+    pub(super) in_refresh: usize,
 }
 
 impl Effort {
     /// For the level at `depth`, of which the lattice has 0, with `further` levels below the next.
     fn new(depth: usize, further: usize) -> Self {
-        // With four coarse levels or more, the lower ones need more work to keep the count of iterations.
-        let is_deep = depth + further >= 3;
-        let (degree, coarse_goal) = match depth {
-            0 => (8, Some(Goal::new(1e-2, MAX_STEPS))),
-            1 => (3, is_deep.then_some(Goal::new(2e-2, 2))),
-            2 => (8, None),
+        let coarse_levels = depth + further + 1;
+        let (degree, coarse_goal) = match (depth, coarse_levels) {
+            (0, _) => (8, Some(Goal::new(1e-2, MAX_STEPS))),
+            (1, ..=2) => (3, None),
+            (1, 3) => (4, None),
+            // With more levels, the lower ones need GCR to keep the count of iterations.
+            (1, _) => (3, Some(Goal::new(2e-2, 2))),
+            (2, ..=3) => (12, None),
+            (2, _) => (8, None),
             _ => (6, None),
         };
-        Self { degree, coarse_goal, inverse_iterations: if is_deep { 2 } else { 1 } }
+        let (in_set_up, in_refresh) = match coarse_levels {
+            ..=2 => (1, 1),
+            3 => (2, 1),
+            _ => (2, 2),
+        };
+        Self { degree, coarse_goal, is_lenient: false, in_set_up, in_refresh }
     }
 }
 
@@ -174,6 +188,14 @@ impl Coarsening {
         Ok((smoother.smooth(above, r, z, &mut direction)?, direction.into_view()))
     }
 
+    /// When GCR on the next level ends, for the flavours of `space`.
+    fn coarse_goal(&self, space: Space<'_>) -> Option<Goal> {
+        let goal = self.effort.coarse_goal?;
+        let is_lenient = self.effort.is_lenient && space.flavours == 1;
+        let leniency = if is_lenient { self.coarse.operator.leniency() } else { 1.0 };
+        Some(Goal { ratio: leniency * goal.ratio, ..goal })
+    }
+
     /// The cycle without its smoother.
     pub(super) fn coarse_correction(
         &mut self,
@@ -181,10 +203,10 @@ impl Coarsening {
         r: View<'_>,
         z: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let prolongator = &self.prolongator;
+        let (goal, prolongator) = (self.coarse_goal(r.space()), &self.prolongator);
         let mut segments = self.segments.reserve(r.space().of_segments(prolongator.segments()))?;
         above.multiply_to_segments(r, &mut segments)?;
-        let y = self.coarse.solve(self.effort.coarse_goal, r.space(), |c| {
+        let y = self.coarse.solve(goal, r.space(), above.source_mixings(), |c| {
             prolongator.restriction.apply(segments.view().spinors(), c)
         })?;
         prolongator.restriction.apply_adjoint(y, &mut segments.spinors())?;
@@ -204,12 +226,13 @@ impl Coarsening {
 }
 
 impl CoarseLevel {
-    /// `M_c⁻¹ c` roughly, for the sources and flavours of `like`, where `write` gives c. Both are on this
-    /// rank's blocks, with each flavour as a source.
+    /// `M_c⁻¹ c` roughly, for the sources and flavours of `like`, where c is what `write` gives, times
+    /// any `mixings`. Both are on this rank's blocks, with each flavour as a source.
     pub(super) fn solve(
         &mut self,
         goal: Option<Goal>,
         like: Space<'_>,
+        mixings: Option<&Mixings>,
         write: impl FnOnce(&mut ViewMut<'_>) -> Result<()>,
     ) -> Result<View<'_>> {
         let Self { distribution, operator, solver, coarsest_doublet, memory } = self;
@@ -218,6 +241,11 @@ impl CoarseLevel {
         let mut c = memory.source.reserve(half.on(Sites::All))?;
         let mut y = memory.solution.reserve(half.on(Sites::All))?;
         distribution.write_vectors(&mut memory.gather, &mut c.spinors(), write)?;
+        if let Some(mixings) = mixings {
+            for parity in Parity::BOTH {
+                mix_in_place(mixings, &mut c.on(parity)?)?;
+            }
+        }
         operator.invert_diagonal(c.view(), &mut y)?;
 
         // Ŝ y_e = y_e - D y_o, and then y_o -= D y_e.

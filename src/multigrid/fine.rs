@@ -24,12 +24,12 @@ use crate::{
     lattice::handle::Lattice,
     multigrid::{
         aggregation::Aggregation,
-        doublet::mix::mix_in_place,
         level::{Level, Step},
         patches::Patches,
     },
     operator::{
         half::{HalfSchur, HalfSum},
+        mixing::Mixings,
         schur::Schur,
     },
 };
@@ -164,6 +164,10 @@ impl Level for FineLevel<'_> {
         }
     }
 
+    fn source_mixings(&self) -> Option<&Mixings> {
+        self.operator.mixings().map(|it| &it.even)
+    }
+
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
         let (r, a) = (r.spinors(), self.operator.even_twist() as f32);
         let clover = &self.operator.even.stencil.terms.clover;
@@ -172,9 +176,7 @@ impl Level for FineLevel<'_> {
         let call =
             Call::new(table::coarse_multiply_to_blocks(clover.form()), r.space().grid(), args)?;
         // SAFETY: r and the clover term cover the grid; the segments cover every block, and are ours alone.
-        unsafe { call.run(r.space().lattice.device()) }?;
-        let run = self.blocks.spinor_segments();
-        self.operator.mixings().map_or(Ok(()), |it| mix_in_place(&it.even, run, segments))
+        unsafe { call.run(r.space().lattice.device()) }
     }
 
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {

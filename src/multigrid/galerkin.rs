@@ -10,6 +10,8 @@
 //! `D = X⁻¹ hops`, in 8 bits, for which the symmetric Schur operator is `Ŝ = 1 - D D`. A lone source on
 //! a large level takes both hops in [one pass](OnePass).
 
+use std::mem;
+
 use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
@@ -34,7 +36,7 @@ use crate::{
         gauss_jordan::DenseInverses,
         ghosts::Ghosts,
         grid::CoarseGrid,
-        hops::{Hop, ghost_link_patch, hop_matrix, hops_onto, sign},
+        hops::{HOP_TERMS, Hop, ghost_link_patch, hop_matrix, hops_onto, sign},
         level::{Level, Step},
         one_pass::OnePass,
         patches::{Patches, Plan, alone, product},
@@ -45,6 +47,8 @@ use crate::{
 
 /// From this twist up, a coarse level is solved sooner without those below it.
 const HEAVY_TWIST: f64 = 0.013;
+/// With this, one step of GCR is usually enough.
+const MOST_LENIENCY: f64 = 20.0;
 
 pub(super) struct CoarseOperator {
     lattice: Lattice,
@@ -52,6 +56,22 @@ pub(super) struct CoarseOperator {
     /// Y and K, at [`link_patch`], and then the Y that lead here from other ranks.
     pub(super) links: Patches,
     ghost_links: Option<Ghosts>,
+    pub(super) twisted: TwistedMatrices,
+    /// Those of an earlier twist, once two with opposite signs have followed each other, as in `S† S`.
+    earlier: Option<TwistedMatrices>,
+    /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
+    /// a source's bits must not depend on how much of its batch fits into memory.
+    pub(super) is_in_batch: bool,
+    /// The operator for fields with two flavours, once one has come.
+    pub(super) doublet: Option<CoarseDoublet>,
+    plans: CoarsePlans,
+    between: Workspace,
+}
+
+/// The matrices that depend on the twist.
+pub(super) struct TwistedMatrices {
+    /// None while they are not made.
+    twist: Option<f64>,
     /// X on the even sites.
     diagonal: SparseMatrix,
     /// X⁻¹ on both parities.
@@ -60,14 +80,19 @@ pub(super) struct CoarseOperator {
     pub(super) hops: [SparseMatrix; 2],
     /// None on a level that it does not suit.
     pub(super) one_pass: Option<OnePass>,
-    /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
-    /// a source's bits must not depend on how much of its batch fits into memory.
-    pub(super) is_in_batch: bool,
-    twist: f64,
-    /// The operator for fields with two flavours, once one has come.
-    pub(super) doublet: Option<CoarseDoublet>,
-    plans: CoarsePlans,
-    between: Workspace,
+}
+
+impl TwistedMatrices {
+    fn zeros(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
+        let one_pass = OnePass::suits(lattice, grid).then(|| OnePass::new(lattice, grid));
+        Ok(Self {
+            twist: None,
+            diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
+            inverse: DenseInverses::new(lattice, 2, grid.volume())?,
+            hops: [hop_matrix(lattice, grid, 0)?, hop_matrix(lattice, grid, 1)?],
+            one_pass: one_pass.transpose()?,
+        })
+    }
 }
 
 struct CoarsePlans {
@@ -92,7 +117,6 @@ fn link_count(grid: CoarseGrid) -> u32 {
 
 impl CoarseOperator {
     pub(super) fn new(lattice: &Lattice, grid: CoarseGrid) -> Result<Self> {
-        let matrix = |parity| hop_matrix(lattice, grid, parity);
         let plan = |parity| {
             let terms = |hop: Hop| CHIRALITIES.map(|through| hop.term(grid, through));
             Plan::in_order(lattice, hops_onto(grid, parity).map(terms))
@@ -117,14 +141,9 @@ impl CoarseOperator {
             grid,
             links: Patches::zeros(lattice, PatchFormat::Int16, link_count(grid))?,
             ghost_links,
-            diagonal: SparseMatrix::block_diagonal(lattice, 2, grid.volume() / 2)?,
-            inverse: DenseInverses::new(lattice, 2, grid.volume())?,
-            hops: [matrix(0)?, matrix(1)?],
-            one_pass: OnePass::suits(lattice, grid)
-                .then(|| OnePass::new(lattice, grid))
-                .transpose()?,
+            twisted: TwistedMatrices::zeros(lattice, grid)?,
+            earlier: None,
             is_in_batch: false,
-            twist: 0.0,
             doublet: None,
             plans: CoarsePlans {
                 untwisted: Plan::in_order(lattice, untwisted)?,
@@ -136,14 +155,27 @@ impl CoarseOperator {
         })
     }
 
-    /// Frees the links, which a solve of one flavour does not read.
-    pub(super) fn free_links(&mut self) -> Result<()> {
-        Patches::zeros(&self.lattice, PatchFormat::Int16, 0).map(|none| self.links = none)
+    /// Frees the links and D, which new test vectors do not need.
+    pub(super) fn free_matrices(&mut self) -> Result<()> {
+        (self.twisted.twist, self.earlier) = (None, None);
+        self.links = Patches::zeros(&self.lattice, PatchFormat::Int16, 0)?;
+        self.resize_hops(0)
     }
 
     pub(super) fn allocate_links(&mut self) -> Result<()> {
-        let zeros = Patches::zeros(&self.lattice, PatchFormat::Int16, link_count(self.grid));
-        zeros.map(|zeros| self.links = zeros)
+        self.links = Patches::zeros(&self.lattice, PatchFormat::Int16, link_count(self.grid))?;
+        Ok(())
+    }
+
+    pub(super) fn allocate_hops(&mut self) -> Result<()> {
+        self.resize_hops(self.grid.segments() * HOP_TERMS)
+    }
+
+    fn resize_hops(&mut self, patches: u32) -> Result<()> {
+        for matrix in &mut self.twisted.hops {
+            matrix.patches = Patches::zeros(&self.lattice, PatchFormat::Int8, patches)?;
+        }
+        Ok(())
     }
 
     /// Completes new links with those of the ranks behind.
@@ -154,7 +186,7 @@ impl CoarseOperator {
 
     /// X at a = 0 on both parities, in `f32`.
     fn untwisted_diagonal(&self) -> Result<Patches> {
-        let mut diagonal = self.inverse.zeros()?;
+        let mut diagonal = self.twisted.inverse.zeros()?;
         diagonal.assign(&self.plans.untwisted, &self.links, &self.links)?;
         Ok(diagonal)
     }
@@ -170,26 +202,47 @@ impl CoarseOperator {
 
     /// Whether the twist leaves this level no slow modes, so that it needs no level below it.
     pub(super) fn is_heavy(&self) -> bool {
-        self.twist.abs() >= HEAVY_TWIST
+        self.twisted.twist.is_some_and(|a| a.abs() >= HEAVY_TWIST)
     }
 
-    /// Makes X, its inverse and D from the links.
+    /// The part of `|r|²` that a solve on this level may leave, over that for a light quark. The heavier the
+    /// quark, the more of its low modes the smoother above removes.
+    pub(super) fn leniency(&self) -> f64 {
+        let a = self.twisted.twist.unwrap_or_default();
+        (a / HEAVY_TWIST).powi(2).clamp(1.0, MOST_LENIENCY)
+    }
+
+    /// Makes X, its inverse and D from the links, unless it has kept them.
     pub(super) fn set_twist(&mut self, a: f64) -> Result<()> {
-        self.twist = a;
-        let links = &self.links;
-        let mut diagonal = self.untwisted_diagonal()?;
-        if let Some(one_pass) = &mut self.one_pass {
-            one_pass.set_diagonal(&diagonal, a)?;
+        let is_reversal = a != 0.0 && self.twisted.twist == Some(-a);
+        if is_reversal && self.earlier.is_none() {
+            // Without the memory for them, each change of the sign makes the matrices anew.
+            self.earlier = TwistedMatrices::zeros(&self.lattice, self.grid).ok();
         }
-        diagonal.add(Complex::new(0.0, a), &self.plans.gamma, links, links)?;
-        self.diagonal.patches.copy_from(&diagonal)?;
-        self.inverse.invert(&mut diagonal)?;
-        if let Some(one_pass) = &mut self.one_pass {
-            one_pass.set_inverse(&diagonal)?;
+        if let Some(earlier) = &mut self.earlier
+            && (is_reversal || earlier.twist == Some(a))
+        {
+            mem::swap(&mut self.twisted, earlier);
+            if self.twisted.twist == Some(a) {
+                return Ok(());
+            }
         }
-        for (hops, plan) in self.hops.iter_mut().zip(&self.plans.hops) {
-            hops.patches.assign(plan, &diagonal, links)?;
+        let mut x = self.untwisted_diagonal()?;
+        let Self { links, plans, twisted, .. } = self;
+        twisted.twist = None;
+        if let Some(one_pass) = &mut twisted.one_pass {
+            one_pass.set_diagonal(&x, a)?;
         }
+        x.add(Complex::new(0.0, a), &plans.gamma, links, links)?;
+        twisted.diagonal.patches.copy_from(&x)?;
+        twisted.inverse.invert(&mut x)?;
+        if let Some(one_pass) = &mut twisted.one_pass {
+            one_pass.set_inverse(&x)?;
+        }
+        for (hops, plan) in twisted.hops.iter_mut().zip(&plans.hops) {
+            hops.patches.assign(plan, &x, links)?;
+        }
+        twisted.twist = Some(a);
         Ok(())
     }
 
@@ -198,7 +251,7 @@ impl CoarseOperator {
         if let Some(doublet) = self.doublet_for(c.space()) {
             return doublet.invert_diagonal(c, y);
         }
-        self.inverse.matrix.apply(c, y)
+        self.twisted.inverse.matrix.apply(c, y)
     }
 
     /// D from one parity to the other, within a sum.
@@ -211,11 +264,11 @@ impl CoarseOperator {
         if let Some(doublet) = self.doublet_for(input.space()) {
             return doublet.hop(weights, input, output);
         }
-        self.hops[output.space().parity()? as usize].combine(weights, input, output)
+        self.twisted.hops[output.space().parity()? as usize].combine(weights, input, output)
     }
 
     pub(super) fn free_scratch(&mut self) {
-        (self.between, self.doublet) = Default::default();
+        (self.between, self.doublet, self.earlier) = Default::default();
     }
 
     /// First each matrix times P on the site that it reads, and then `P†` times those, added up for
@@ -267,12 +320,12 @@ impl Level for CoarseOperator {
             return doublet.step(step, input, x, output);
         }
         let is_lone = output.space().shape.sources == 1 && !self.is_in_batch;
-        if is_lone && let Some(one_pass) = &mut self.one_pass {
-            return one_pass.step(&self.hops[1], step, input, x, output);
+        if is_lone && let Some(one_pass) = &mut self.twisted.one_pass {
+            return one_pass.step(&self.twisted.hops[1], step, input, x, output);
         }
         let mut between = self.between.reserve(x.space().opposite())?;
-        self.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
-        self.hops[0].combine(Weights::of_step(step, x), between.view(), output)
+        self.twisted.hops[1].apply(input.unwrap_or(output.view()), &mut between)?;
+        self.twisted.hops[0].combine(Weights::of_step(step, x), between.view(), output)
     }
 
     fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>> {
@@ -283,7 +336,7 @@ impl Level for CoarseOperator {
         if let Some(doublet) = self.doublet_for(r.space()) {
             return doublet.multiply(r, segments);
         }
-        self.diagonal.apply(r, segments)
+        self.twisted.diagonal.apply(r, segments)
     }
 
     fn copy_to_segments(&self, field: View<'_>, segments: &mut ViewMut<'_>) -> Result<()> {
@@ -302,7 +355,7 @@ impl Level for CoarseOperator {
         // Noise fills a field's last tile too, where a product leaves the zeros.
         let mut noise = Field::zeros(field.space())?;
         noise.view_mut().set_random(seed)?;
-        self.diagonal.apply(noise.view(), field)
+        self.twisted.diagonal.apply(noise.view(), field)
     }
 
     fn galerkin_product(

@@ -18,7 +18,8 @@ use crate::{
     operator::half::HalfTerms,
 };
 
-/// A cycle that leaves less than this part of a residual would be held back by rough terms.
+/// A cycle that leaves less than this part of a residual would be held back by rough terms, or by a
+/// rough coarse solve.
 const NEEDS_PRECISE_TERMS: f64 = 2e-2;
 
 pub(crate) struct Hierarchy {
@@ -72,12 +73,14 @@ impl Hierarchy {
         should_stop: ShouldStop<'_>,
     ) -> Result<()> {
         let a = self.begin(operator);
+        self.below.effort.is_lenient = false;
         if std::mem::take(&mut self.needs_precise_terms) {
             self.half_terms = None;
         }
         let left = self.preconditioner(operator)?.set_up(a, should_stop)?;
         self.free_scratch();
         self.needs_precise_terms = left.is_some_and(|left| left < NEEDS_PRECISE_TERMS);
+        self.below.effort.is_lenient = !self.needs_precise_terms;
         self.preconditioner(operator)?;
         self.twist = left.map(|_| a);
         Ok(())
@@ -89,7 +92,7 @@ impl Hierarchy {
         let a = self.begin(operator);
         let FineCycle { below, mut fine, .. } = self.preconditioner(operator)?;
         below.inverse_iteration(&mut fine, a)?;
-        below.complete(&mut fine, a)?;
+        below.complete(&mut fine, a, |it| it.in_refresh)?;
         self.free_scratch();
         self.twist = Some(a);
         Ok(())
@@ -101,14 +104,12 @@ impl Hierarchy {
         self.move_twist(a)
     }
 
-    /// Takes the safe twist until the next build, and says whether that is a change. It slows the few
-    /// modes that lie under it, but mends a cluster of them that rounding has scattered around zero.
-    pub(crate) fn take_safe_twist(&mut self, operator: FineOperator<'_>) -> Result<bool> {
+    /// Takes the safe twist until the next build. It slows the few modes that lie under it, but mends a
+    /// cluster of them that rounding has scattered around zero.
+    pub(crate) fn take_safe_twist(&mut self, operator: FineOperator<'_>) -> Result<()> {
         let a = operator.safe_twist();
-        let is_change = self.twist != Some(a);
-        self.needs_safe_twist |= is_change;
-        self.move_twist(a)?;
-        Ok(is_change)
+        self.needs_safe_twist |= self.twist != Some(a);
+        self.move_twist(a)
     }
 
     fn move_twist(&mut self, a: f64) -> Result<()> {

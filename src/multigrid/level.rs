@@ -6,6 +6,7 @@ use crate::{
     field::view::{Space, View, ViewMut},
     lattice::handle::Lattice,
     multigrid::{aggregation::Aggregation, patches::Patches},
+    operator::mixing::Mixings,
 };
 
 /// The weights in `output = hops K input + x x + old output`.
@@ -44,7 +45,13 @@ pub(super) trait Level {
     /// The real part of `v_j† v_k` for each j up to k, where the v are the members of `vectors`.
     fn real_overlaps(&self, vectors: View<'_>, k: usize) -> Result<Vec<f64>>;
 
-    /// `segments = T r`, in the order of the level's [`Aggregation`].
+    /// A factor of a doublet's T that acts on the flavours alone, if it has one. It commutes with the
+    /// restriction, after which it costs far less.
+    fn source_mixings(&self) -> Option<&Mixings> {
+        None
+    }
+
+    /// `segments = T r`, but for that factor, in the order of the level's [`Aggregation`].
     fn multiply_to_segments(&mut self, r: View<'_>, segments: &mut ViewMut<'_>) -> Result<()>;
 
     /// `segments = field`.

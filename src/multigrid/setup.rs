@@ -15,7 +15,7 @@ use crate::{
     },
     krylov::gcr::{Gcr, GcrMemory, Goal},
     multigrid::{
-        cycle::{CoarseSolver, Coarsening},
+        cycle::{CoarseSolver, Coarsening, Effort},
         fine_cycle::FineCycle,
         level::Level,
         patches::Patches,
@@ -38,7 +38,7 @@ const MOST_ITERATIONS: usize = 5;
 /// The steps of GCR on the coarse level in an inverse iteration.
 const INVERSE_STEPS: usize = 3;
 /// The degree of the polynomial that smooths a test vector after that.
-const RELAXATION_DEGREE: usize = 3;
+const RELAXATION_DEGREE: usize = 5;
 
 /// A filter that leaves less than this part of a vector has found no slow modes, only rounding.
 const LEAST_FILTERED: f64 = 1e-2;
@@ -74,7 +74,7 @@ impl FineCycle<'_> {
             }
             self.below.inverse_iteration(&mut self.fine, a)?;
             if iteration >= LEAST_ITERATIONS {
-                left = self.below.complete(&mut self.fine, a)?;
+                left = self.below.complete(&mut self.fine, a, |it| it.in_set_up)?;
                 let rate = self.measure_rate()?;
                 let is_gaining = rate < GOOD_RATE && rate > LEAST_GAIN * last_rate;
                 if !is_gaining {
@@ -138,8 +138,8 @@ impl Coarsening {
         make: &mut MakeVectors<'_>,
     ) -> Result<()> {
         let lattice = self.lattice.clone();
-        // The old links and the vectors' scratch take turns, which lowers the peak of the memory.
-        self.coarse.operator.free_links()?;
+        // The old matrices and the vectors take turns, which lowers the peak of the memory.
+        self.coarse.operator.free_matrices()?;
         let mut basis =
             lattice.ranks().in_lockstep("test vectors", || self.collect(above, make))?;
         (self.segments, self.direction) = Default::default();
@@ -152,6 +152,7 @@ impl Coarsening {
         })?;
         drop(basis);
         coarse.operator.fetch_ghosts()?;
+        coarse.operator.allocate_hops()?;
         coarse.operator.set_twist(a)?;
         match &mut coarse.solver {
             CoarseSolver::Coarsest(coarsest) => coarsest.rebuild(&coarse.operator, a),
@@ -175,7 +176,7 @@ impl Coarsening {
         for first in (0..TEST_VECTORS).step_by(COARSE_BATCH) {
             let mut vectors = test_vectors.sources(first..first + COARSE_BATCH)?;
             let solutions =
-                self.coarse.solve(Some(goal), vectors.space(), |c| c.set(vectors.view()))?;
+                self.coarse.solve(Some(goal), vectors.space(), None, |c| c.set(vectors.view()))?;
             vectors.set(solutions)?;
         }
         self.build(above, a, &mut |own, above, range, vectors| {
@@ -192,12 +193,17 @@ impl Coarsening {
 
     /// Gives each lower level inverse iterations of its own, which only the last build needs, and
     /// fits the smoothers to the result. Gives what [`Self::fit_smoother`] does.
-    pub(super) fn complete(&mut self, above: &mut dyn Level, a: f64) -> Result<f64> {
+    pub(super) fn complete(
+        &mut self,
+        above: &mut dyn Level,
+        a: f64,
+        iterations: fn(Effort) -> usize,
+    ) -> Result<f64> {
         if let CoarseSolver::Cycle(below) = &mut self.coarse.solver {
-            for _ in 0..self.effort.inverse_iterations {
+            for _ in 0..iterations(self.effort) {
                 below.inverse_iteration(&mut self.coarse.operator, a)?;
             }
-            below.complete(&mut self.coarse.operator, a)?;
+            below.complete(&mut self.coarse.operator, a, iterations)?;
         }
         self.fit_smoother(above)
     }

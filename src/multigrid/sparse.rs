@@ -1,9 +1,11 @@
 //! Sparse matrices of patches, and their product with vectors.
 
+use std::ptr;
+
 use num_complex::Complex;
 use twisted_clover_kernels::{
     coarse::{
-        apply::{self, ApplyArgs},
+        apply::{self, ApplyArgs, MOST_MATRICES},
         table,
     },
     layout::{patches::Segments, tiles::Tiles},
@@ -138,19 +140,45 @@ impl SparseMatrix {
         let run = |args| unsafe { launch(input.space().lattice, applied, args) };
         let Some(ghosts) = &self.ghosts else { return run(args) };
         // Few sites of a coarse level are interior, so the work is divided by term and not by site.
+        let taken_columns = [self.inputs, ghosts.count()];
+        let mut of_ghosts =
+            ApplyArgs { taken_columns, x: Segments::NONE, output_weight: Complex::ONE, ..args };
         let add_ghost_terms = |input| {
-            let taken_columns = [self.inputs, ghosts.count()];
-            run(ApplyArgs {
-                input,
-                taken_columns,
-                x: Segments::NONE,
-                output_weight: Complex::ONE,
-                ..args
-            })
+            of_ghosts.input = input;
+            run(of_ghosts)
         };
         let sources = args.sources as usize;
         // SAFETY: the input has the segments that are sent, and is not the output.
         unsafe { ghosts.with_vectors(args.input, sources, || run(args), add_ghost_terms) }
+    }
+
+    /// As [`Self::combine`], with a matrix for each source. They must differ only in their numbers, and
+    /// have no gaps or ghosts.
+    pub(super) fn combine_each(
+        matrices: &[&Self],
+        weights: Weights<'_>,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let Some(&first) = matrices.first() else { return Ok(()) };
+        if matrices.iter().all(|&matrix| ptr::eq(matrix, first)) {
+            return first.combine(weights, input, output);
+        }
+        let mut args = first.arguments(Applied::Whole, weights, input, output)?;
+        let is_alike = |matrix: &&Self| matrix.patches.format() == first.patches.format();
+        let is_whole = !first.has_gaps && first.ghosts.is_none();
+        let sources = args.sources as usize;
+        if !(is_whole && matrices.iter().all(is_alike))
+            || sources > matrices.len().min(MOST_MATRICES)
+        {
+            return Err(Error::Unsupported("these matrices for the sources of one batch"));
+        }
+        for (own, matrix) in args.own_patches.iter_mut().zip(matrices) {
+            *own = matrix.patches.array(first.patches.count())?.base;
+        }
+        args.parts = divisor(args.sources);
+        // SAFETY: the vectors have every segment that the matrices name, and the input is not written.
+        unsafe { launch(input.space().lattice, Applied::Whole, args) }
     }
 
     /// Checks that the vectors fit the matrix.
@@ -177,6 +205,7 @@ impl SparseMatrix {
         let of_warp = if rows < FEW_ROWS { WarpSources::Four } else { WarpSources::Sixteen };
         Ok(ApplyArgs {
             patches: self.patches.array(self.patches.count())?,
+            own_patches: [ptr::null_mut(); MOST_MATRICES],
             columns: self.columns.start(),
             taken_columns: [0, self.inputs],
             rows,

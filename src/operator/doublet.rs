@@ -76,7 +76,8 @@ impl DoubletTerm<'_> {
             sites: lattice.geometry().half_volume(),
             lookahead: tuning::sites_ahead(lattice.device(), storage, op),
         };
-        let call = Call::new(table::doublet_site(storage, form, op), space.grid(), args)?;
+        let call = Call::new(table::doublet_site(storage, form, op), space.grid(), args)?
+            .looking_ahead(args.lookahead);
         // SAFETY: the fields cover the grid, and the kernel may work in place.
         unsafe { call.in_blocks_of(tuning::SITE_WARPS).run(lattice.device()) }
     }

@@ -9,7 +9,10 @@
 
 use nalgebra::Matrix2;
 use num_complex::Complex;
-use twisted_clover_kernels::layout::{mixing::Mixing, per_source::PerSource};
+use twisted_clover_kernels::{
+    coarse::apply::MOST_MATRICES,
+    layout::{mixing::Mixing, per_source::PerSource},
+};
 
 use crate::{
     base::{error::Result, precision::narrowed, sites::Parity},
@@ -19,7 +22,7 @@ use crate::{
 };
 
 /// The most doublets that a multigrid takes together.
-pub(crate) const MAX_DOUBLETS: usize = 6;
+pub(crate) const MAX_DOUBLETS: usize = MOST_MATRICES;
 
 /// `C⁻¹` on the modes of a typical field with a clover term.
 const TYPICAL_INVERSE: f64 = 1.1;

@@ -4,19 +4,13 @@ use twisted_clover_kernels::{
     launch::Kernel,
     layout::{per_source::PerSource, tiles::Tiles},
     variant::Epilogue,
-    vector::{
-        normal::{NormalArgs, SpreadArgs},
-        table,
-    },
+    vector::{normal::NormalArgs, table},
 };
 
 use crate::{
-    base::{
-        error::{Error, Result},
-        geometry::grid,
-    },
+    base::error::{Error, Result},
     comm::exchange::Writer,
-    device::{buffer::Buffer, launch::Call},
+    device::launch::Call,
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
@@ -44,7 +38,6 @@ pub(crate) struct NormalMatrix<'a> {
 pub(crate) struct NormalMemory {
     between: Workspace,
     images: [Workspace; 2],
-    flags: Option<Buffer>,
 }
 
 /// A [`NormalMatrix`] with the memory to act on a batch.
@@ -53,8 +46,6 @@ pub(crate) struct NormalSchur<'a> {
     between: ViewMut<'a>,
     /// `S p`, and `S† S p` or as much of it as the first half of a step computes.
     images: [ViewMut<'a>; 2],
-    /// Which spinors of a batch of doublets are active.
-    flags: &'a Buffer,
 }
 
 /// What does the vector work of a step. Stencils save it four passes over a vector.
@@ -77,15 +68,13 @@ impl<'a> NormalMatrix<'a> {
     pub(crate) fn on(
         self,
         space: Space<'_>,
-        NormalMemory { between, images: [first, second], flags }: &'a mut NormalMemory,
+        NormalMemory { between, images: [first, second] }: &'a mut NormalMemory,
     ) -> Result<NormalSchur<'a>> {
         let space = space.stored_as(self.schur.stencil.terms.links.storage());
-        let flag_bytes = space.spinors().shape.sources * size_of::<u32>();
         Ok(NormalSchur {
             matrix: self,
             between: between.reserve(space.opposite())?,
             images: [first.reserve(space)?, second.reserve(space)?],
-            flags: space.lattice.reserve(flags, flag_bytes)?,
         })
     }
 
@@ -105,30 +94,10 @@ impl<'a> NormalMatrix<'a> {
     }
 }
 
-impl<'a> NormalSchur<'a> {
+impl NormalSchur<'_> {
     /// `S input` into the first image.
     fn apply_factor(&mut self, schur: Schur<'_>, input: View<'_>) -> Result<()> {
         schur.apply(self.matrix.form, input, &mut self.between, &mut self.images[0])
-    }
-
-    /// S for the active sources. Its stencils read a flag for each spinor.
-    fn schur_for<'b>(&self, active: ActiveSources<'b>) -> Schur<'b>
-    where
-        'a: 'b,
-    {
-        let of_spinors = SourceValues::member_of::<u32, 0>(self.flags);
-        let is_doublet = self.space().flavours > 1;
-        self.matrix.schur.only_for(if is_doublet { Some(of_spinors) } else { active })
-    }
-
-    /// Gives both spinors of each doublet its flag.
-    fn spread(&self, active: ActiveSources<'_>) -> Result<()> {
-        let space = self.space();
-        let pairs = mask(active, space.shape.sources)?;
-        let args = SpreadArgs { pairs, flags: self.flags.start() };
-        let call = Call::new(table::spread_mask(), grid(1, space.spinors().shape), args)?;
-        // SAFETY: there is a flag for each spinor, and the mask covers their doublets.
-        unsafe { call.run(space.lattice.device()) }
     }
 
     fn direction(&self, p: Option<View<'_>>, space: Space<'_>) -> Result<Tiles> {
@@ -151,7 +120,7 @@ impl<'a> NormalSchur<'a> {
             shift: self.matrix.shift,
             residual: Tiles::NONE,
             steps: PerSource::NONE,
-            active: mask(active, self.space().shape.sources)?,
+            active: mask(active, self.space().shape.sources, 1)?,
         })
     }
 
@@ -190,10 +159,7 @@ impl NormalOperator for NormalSchur<'_> {
         active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
-        if self.space().flavours > 1 {
-            self.spread(active)?;
-        }
-        let schur = self.schur_for(active).after(writer);
+        let schur = self.matrix.schur.only_for(active).after(writer);
         let Self { between, images: [image, inverted], .. } = self;
         match self.matrix.fusion() {
             Fusion::Symmetric => {
@@ -230,7 +196,7 @@ impl NormalOperator for NormalSchur<'_> {
         active: ActiveSources<'_>,
         sums: &mut Sums,
     ) -> Result<()> {
-        let adjoint = self.schur_for(active).adjoint();
+        let adjoint = self.matrix.schur.only_for(active).adjoint();
         let steps = lengths.covering(self.space().shape.sources)?;
         match self.matrix.fusion() {
             Fusion::Symmetric => {

@@ -107,6 +107,7 @@ impl SiteTerm<'_> {
                 let lookahead = tuning::sites_ahead(lattice.device(), storage, op);
                 let kernel = table::site(storage, form, op);
                 Call::new(kernel, space.grid(), SiteArgs { lookahead, ..args })?
+                    .looking_ahead(lookahead)
             }
         };
         // SAFETY: the fields cover the grid, and the kernel may work in place.

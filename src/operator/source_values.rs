@@ -38,7 +38,15 @@ impl<'a, T: Pod> SourceValues<'a, T> {
     }
 }
 
-/// For a kernel that reads the flags of this many sources.
-pub(crate) fn mask(active: ActiveSources<'_>, sources: usize) -> Result<ActiveMask> {
-    active.map_or(Ok(ActiveMask::ALL), |flags| flags.covering(sources).map(ActiveMask))
+/// For a kernel with this many members, of which each source has so many `flavours`.
+pub(crate) fn mask(
+    active: ActiveSources<'_>,
+    members: usize,
+    flavours: usize,
+) -> Result<ActiveMask> {
+    let Some(flags) = active else { return Ok(ActiveMask::ALL) };
+    Ok(ActiveMask {
+        flags: flags.covering(members.div_ceil(flavours))?,
+        is_of_doublets: flavours == 2,
+    })
 }

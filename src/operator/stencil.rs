@@ -60,7 +60,7 @@ impl<'a> Stencil<'a> {
         Self { a: -self.a, ..self }
     }
 
-    /// Skipping the other spinors, where the kernels can. The flavours of a doublet go together.
+    /// Skipping the other sources, where the kernels can.
     pub(crate) fn only_for(self, active: ActiveSources<'a>) -> Self {
         Self { active, ..self }
     }
@@ -276,7 +276,7 @@ impl<'a> Stencil<'a> {
             a: self.a.into(),
             scales: [1.0.into(); 2],
             flavour_matrix: doublet.map(|doublet| doublet.matrix.into()).unwrap_or_default(),
-            active: mask(self.active, space.shape.sources)?,
+            active: mask(self.active, space.shape.sources, terms.flavours())?,
             steps: PerSource::NONE,
             shift: 0.0,
         };

@@ -1,5 +1,7 @@
 //! What every stage of a solve works with.
 
+use std::mem;
+
 use crate::{
     base::report::Fallback,
     dirac::handle::Dirac,
@@ -45,6 +47,14 @@ pub(super) struct Context<'a> {
     pub(super) waiting: usize,
     /// All the sources that the caller has asked for, however few of them fit at a time.
     pub(super) all_sources: usize,
+}
+
+impl Dirac<f64> {
+    /// Frees the solver's vectors, but for those within the multigrid. Its operators stay.
+    pub(crate) fn free_vectors(&mut self) {
+        let memory = Context::new(self, None).memory;
+        memory.methods.sloppy = mem::take(memory).methods.sloppy;
+    }
 }
 
 impl<'a> Context<'a> {

@@ -34,9 +34,9 @@ impl DoubletCosts {
     const ITERATIONS_PER_DECADE: f64 = 2.1;
     /// An iteration for each doublet, its reading of the coarse links, and its launches and waits on a
     /// GPU, which take the same time on any lattice.
-    const EACH: f64 = 14.5;
-    const COARSE_LINKS: f64 = 12.5;
-    const LATENCY: f64 = 8.3;
+    const EACH: f64 = 23.0;
+    const COARSE_LINKS: f64 = 4.0;
+    const LATENCY: f64 = 2.5;
     /// The inverse of a coarsest level of 64 sites. It grows as the cube of those.
     const INVERSION: f64 = 85.0;
 

@@ -11,7 +11,7 @@ use crate::{
     krylov::{
         equation::Progress,
         gcr::Preconditioned,
-        restarted::{RestartedGcr, RestartedMemory},
+        restarted::{RestartedGcr, RestartedMemory, Window},
         solution::Outer,
     },
     multigrid::{fine::FineOperator, hierarchy::Hierarchy, setup::ShouldStop},
@@ -113,6 +113,7 @@ impl MultigridState {
         operator: FineOperator<'_>,
         should_stop: ShouldStop<'_>,
     ) -> Result<Rebuilds> {
+        let _recycling = exact.lattice().device().recycle_within_peak();
         // After one that failed halfway, there is nothing to refresh.
         let rebuild = if self.hierarchy.is_built() { wanted } else { Rebuild::SetUp };
         self.memory = RestartedMemory::default();
@@ -280,8 +281,8 @@ impl MultigridState {
         self.built_for.as_ref().is_some_and(|it| it.links != system.exact.links.version())
     }
 
-    /// A set-up that was stopped cancels the solve. A stall on the levels' own links is tried again at
-    /// the safe twist.
+    /// A set-up that was stopped cancels the solve. A source that is slow on the levels' own links goes on
+    /// in a long window, at the safe twist. On other links a refresh helps it more.
     fn run(
         &mut self,
         system: FineSystem<'_>,
@@ -292,14 +293,21 @@ impl MultigridState {
         if !self.hierarchy.is_built() {
             return gcr.cancel(outer);
         }
-        let may_be_rounding = system.space.flavours == 1 && !self.links_have_moved(system);
-        loop {
-            let Self { hierarchy, memory, .. } = self;
-            gcr.iterate(outer, memory, &mut *system.cycle(hierarchy)?, progress)?;
-            let may_help = may_be_rounding && gcr.needs_better_preconditioner();
-            if !(may_help && hierarchy.take_safe_twist(system.operator)?) {
-                return Ok(());
-            }
+        let (is_stale, Self { hierarchy, memory, .. }) = (self.links_have_moved(system), self);
+        let window = if is_stale { Window::Short } else { Window::ShortUnlessSlow };
+        gcr.iterate(window, outer, memory, &mut *system.cycle(hierarchy)?, progress)?;
+        if is_stale || !gcr.needs_better_preconditioner() {
+            return Ok(());
         }
+        if system.space.flavours == 1 {
+            hierarchy.take_safe_twist(system.operator)?;
+        }
+        gcr.iterate(
+            memory.longest_window(system.space)?,
+            outer,
+            memory,
+            &mut *system.cycle(hierarchy)?,
+            progress,
+        )
     }
 }

@@ -64,7 +64,9 @@ impl ShiftChangeover {
         let cost_of_taking = |count: usize| {
             let (taken, others) = left.split_at(count);
             let iterations = others.iter().map(|(_, it)| it.iterations).fold(0.0, f64::max);
-            let decades = taken.iter().map(|(_, it)| it.decades).fold(0.0, f64::max);
+            // The same solve, if it comes again, goes to the multigrid without CG's guess.
+            let from_zero = |(track, it): &(&Track, Forecast)| track.decades_gained() + it.decades;
+            let decades = taken.iter().map(from_zero).fold(0.0, f64::max);
             let by_multigrid = match count {
                 0 => 0.0,
                 _ => {
@@ -82,6 +84,11 @@ impl ShiftChangeover {
 }
 
 impl Track {
+    fn decades_gained(&self) -> f64 {
+        let ends = self.history.first().zip(self.history.last());
+        ends.map_or(0.0, |(first, last)| (first.residual / last.residual).log10())
+    }
+
     fn forecast(&self) -> Option<Forecast> {
         Forecast::new(&self.history, &self.options)
     }

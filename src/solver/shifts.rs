@@ -11,7 +11,7 @@ use crate::{
     krylov::{
         cg::{
             driver::Cg,
-            shifts::{LargerShift, LargerShifts, ShiftProgress},
+            shifts::{LargerShift, LargerShifts, ShiftMemory, ShiftProgress},
         },
         equation::Progress,
         solution::Outer,
@@ -70,6 +70,8 @@ impl Context<'_> {
             for source in solve.problem.sources() {
                 solve.solve_together(self, source, progress)?;
             }
+        } else if shifts.len() > 1 {
+            solve.improve_low_shifts(self, progress)?;
         }
         solve.solve_apart(self, share_iterations || options.use_initial_guess, progress)?;
 
@@ -97,25 +99,11 @@ impl ShiftedSolve<'_> {
         source: usize,
         progress: Progress<'_>,
     ) -> Result<()> {
-        let Problem { system, schur, options, .. } = self.problem;
         let all = Shift::ascending(self.shifts);
-        if self.method != Solver::Cg
-            && let obstacle @ Some(_) = context.obstacle(schur, &options)?
-        {
-            self.outcome.fallback = obstacle.filter(|_| self.method == Solver::Multigrid);
-            self.method = Solver::Cg;
-        }
-        let doublet = DoubletSolve::new(system, schur, self.shifts, &options);
-        let Some(doublet) = doublet.filter(|_| self.method != Solver::Cg) else {
+        let Some(doublet) = self.for_multigrid(context)? else {
             return self.by_cg(context, source, &all, None, progress).map(drop);
         };
-
-        let largest = context.largest_shift();
-        let known = match self.method {
-            Solver::Auto => context.history.paying_doublets.low_shifts(&doublet),
-            _ => Some(all.iter().copied().filter(|&k| self.shifts[k].value <= largest).collect()),
-        };
-        if let Some(low) = known {
+        if let Some(low) = self.known_low_shifts(context, &doublet) {
             let high: Vec<_> = all.into_iter().filter(|k| !low.contains(k)).collect();
             self.by_cg(context, source, &high, None, progress)?;
             return self.by_multigrid(context, source, &low, false, progress);
@@ -123,12 +111,55 @@ impl ShiftedSolve<'_> {
         let costs = DoubletCosts::new(context.terms.lattice());
         let sources_left = self.problem.sources().len() - source + context.waiting;
         let price = context.set_up_price() / sources_left as f64;
+        let (largest, options) = (context.largest_shift(), self.problem.options);
         let changeover = ShiftChangeover::new(costs, price, self.shifts, largest, &options);
         let Some(low) = self.by_cg(context, source, &all, Some(changeover), progress)? else {
             return Ok(());
         };
         context.history.paying_doublets.note(doublet, low.clone());
         self.by_multigrid(context, source, &low, true, progress)
+    }
+
+    /// Guesses rule out multi-shift CG, but the shifts that the multigrid would take are still one batch.
+    fn improve_low_shifts(
+        &mut self,
+        context: &mut Context<'_>,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        let doublet = self.for_multigrid(context)?;
+        let Some(low) = doublet.and_then(|it| self.known_low_shifts(context, &it)) else {
+            return Ok(());
+        };
+        low.iter().for_each(|&shift| self.last_stages[shift] = None);
+        let mut sources = self.problem.sources();
+        sources.try_for_each(|source| self.by_multigrid(context, source, &low, true, progress))
+    }
+
+    /// This solve without any guesses, unless the multigrid can have no part in it.
+    fn for_multigrid(&mut self, context: &mut Context<'_>) -> Result<Option<DoubletSolve>> {
+        let Problem { system, schur, options, .. } = self.problem;
+        if self.method != Solver::Cg
+            && let obstacle @ Some(_) = context.obstacle(schur, &options)?
+        {
+            self.outcome.fallback = obstacle.filter(|_| self.method == Solver::Multigrid);
+            self.method = Solver::Cg;
+        }
+        let options = options.with_initial_guess(false);
+        Ok(DoubletSolve::new(system, schur, self.shifts, &options)
+            .filter(|_| self.method != Solver::Cg))
+    }
+
+    /// The shifts that the multigrid takes, from the smallest up, unless CG is yet to show that.
+    fn known_low_shifts(
+        &self,
+        context: &Context<'_>,
+        doublet: &DoubletSolve,
+    ) -> Option<Vec<usize>> {
+        if self.method == Solver::Auto {
+            return context.history.paying_doublets.low_shifts(doublet);
+        }
+        let is_low = |&k: &usize| self.shifts[k].value <= context.largest_shift();
+        Some(Shift::ascending(self.shifts).into_iter().filter(is_low).collect())
     }
 
     /// Multi-shift CG on these shifts, which ascend. Gives those that it has left to the multigrid.
@@ -175,7 +206,8 @@ impl ShiftedSolve<'_> {
         has_guess: bool,
         progress: Progress<'_>,
     ) -> Result<()> {
-        let (mut left, mut limit) = (low, MAX_DOUBLETS);
+        let (mut left, mut limit) =
+            (low, self.problem.options.batch.unwrap_or(usize::MAX).min(MAX_DOUBLETS));
         while !left.is_empty() {
             let batch = &left[..left.len().div_ceil(left.len().div_ceil(limit))];
             let fits = self.run_batch(context, source, batch, has_guess, progress)?;
@@ -189,6 +221,10 @@ impl ShiftedSolve<'_> {
             if self.outcome.fallback.is_some() {
                 self.method = Solver::Cg;
                 self.problem.options = self.problem.options.for_fallback();
+                if self.problem.options.use_initial_guess {
+                    left.iter().for_each(|&shift| self.last_stages[shift] = Some(Solver::Cg));
+                    return Ok(());
+                }
                 return self.by_cg(context, source, left, None, progress).map(drop);
             }
             self.has_used_multigrid = true;
@@ -218,6 +254,8 @@ impl ShiftedSolve<'_> {
         let mut fits = true;
         outcome.run_stage(places.iter().copied(), progress, |progress| {
             let solved = context.with_multigrid_if_it_fits(|memory, multigrid| {
+                // The two methods take turns with the memory, of which each needs much.
+                memory.shifts = ShiftMemory::default();
                 let mut solutions = std::mem::take(&mut memory.low_shifts);
                 let mut x = solutions.reserve(b.space())?;
                 for (k, &place) in places.iter().enumerate().filter(|_| has_guess) {

@@ -52,6 +52,19 @@ fn delta_h_falls_with_the_order_of_the_scheme() -> Result<()> {
     Ok(())
 }
 
+/// A step of 2MNFG takes its middle force twice, and a trajectory of one step has two other forces.
+#[test]
+fn the_second_force_of_a_gradient_starts_from_the_first() -> Result<()> {
+    let iterations = |scheme| -> Result<f64> {
+        let report = chain(0.02, scheme, 1)?.run(Trajectory::new(1, 0))?;
+        Ok(report.monomials.iter().map(|it| it.force_iterations as f64).sum())
+    };
+    let (plain, with_gradient) =
+        (iterations(minimal_norm)?, iterations(TimeScale::force_gradient)?);
+    assert!((1.0..1.3).contains(&(with_gradient / plain)), "{with_gradient} for {plain}");
+    Ok(())
+}
+
 #[test]
 fn a_rejection_or_an_interruption_restores_the_links_and_the_operators() -> Result<()> {
     let mut hmc = chain(1.0, minimal_norm, 1)?;

@@ -155,6 +155,12 @@ fn a_nearly_singular_operator_gives_a_solution_unless_f64_cannot_hold_it() {
     solving.solve_noise().within(100);
     solving.set_mu(0.0001);
     solving.solve_noise().within(140);
+    // Only the long window of a slow source gets through here. A GPU's binary16 leaves it to CG.
+    solving.set_mu(0.00002);
+    let solved = solving.solve_noise();
+    if !solving.dirac.lattice().device().is_gpu() {
+        solved.within(200);
+    }
     solving.set_mu(0.001);
 
     let b = solving.upload(&vec![Complex::new(1e306, 0.0); solving.setup.spinor_len()]);

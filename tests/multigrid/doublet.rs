@@ -120,6 +120,29 @@ fn each_shift_has_the_solution_of_cg_for_epsilon_above_at_and_below_mu() {
 }
 
 #[test]
+fn guesses_leave_the_low_shifts_one_batch_unless_the_options_limit_that() {
+    let mut solving = doublet(LIGHT, EPSILON);
+    for (batch, together) in [(None, 3), (Some(2), 2)] {
+        let mut shifted = Shifted::new(&solving, Sites::Odd, &SHIFTS);
+        shifted.solve(&mut solving, NAMED.with_tolerance(1e-5));
+        let mut seen = Vec::new();
+        let options = NAMED.with_initial_guess(true).with_batch(batch);
+        let Solving { dirac, multigrid, .. } = &mut solving;
+        let inverter =
+            Inverter::new(dirac, &options).with_multigrid(multigrid).with_progress(|now| {
+                seen.push((now.source, now.iterations));
+                ControlFlow::Continue(())
+            });
+        let equations = Equations::Shifted { rho: 0.0, shifts: &shifted.shifts };
+        let report = inverter.solve(equations, &shifted.b, &mut shifted.x).unwrap();
+        assert_low(&report, &[0, 2, 4], ITERATIONS / 2 + 2);
+        (0..SHIFTS.len()).for_each(|k| shifted.check(&solving, k, &report, options));
+        let begun = seen.iter().take_while(|&&(_, iterations)| iterations == 0).count();
+        assert_eq!(begun, together, "{seen:?}");
+    }
+}
+
+#[test]
 fn shifts_go_through_three_levels_in_any_normalisation() {
     let case = Case { normalisation: Normalisation::Mass, boundary: THETA, ..THREE_LEVELS };
     let mut solving = doublet(case, EPSILON);

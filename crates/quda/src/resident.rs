@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use twisted_clover::{
     Dirac, EvolvingGauge, FermionForce, GaugeField, GaugeImporter, Lattice, MomentumField,
-    Multigrid, Parameters, Parity, PhasedGauge, Sites, Spectrum,
+    Multigrid, Parameters, Parity, PhasedGauge, Recycling, Sites, Spectrum,
 };
 
 use crate::{
@@ -22,6 +22,8 @@ pub(crate) struct Resident {
     pub(crate) multigrid: Option<Multigrid>,
     pub(crate) spares: SpareFields,
     pub(crate) forces: ForceMemory,
+    /// A flow and a multigrid's refresh have temporary fields, which so are allocated once.
+    _recycling: Recycling,
 }
 
 /// The links of the last loadGaugeQuda, and an operator that follows them once it is needed.
@@ -53,6 +55,7 @@ impl Resident {
     pub(crate) fn new(lattice: Lattice) -> Outcome<Self> {
         Ok(Self {
             importer: GaugeImporter::new(&lattice)?,
+            _recycling: lattice.device().recycle_memory(),
             lattice,
             operator: Operator::default(),
             multigrid: None,

@@ -290,11 +290,11 @@ int main(int argc, char **argv) {
         make_fault(argv[2]);
     } else {
         phases_come_off_and_go_back_on();
-        flow();
         a_limit_is_a_failure_and_rounding_is_none();
     }
     for (int round = 0; round < rounds; round++) {
         load(THETA, 1);
+        flow();
         light_quark(!strcmp(argv[2], "multigrid"));
         propagators();
         doublet();

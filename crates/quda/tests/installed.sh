@@ -18,10 +18,12 @@ on_ranks 1 "$out/client" 2 multigrid | tee "$out/output"
 [[ $(grep -c "The multigrid is set up" "$out/output") == 1 ]]
 grep -qF " 1 clover builds" "$out/output"
 
-echo "-- Later rounds of CG and forces allocate nothing"
-allocations() { on_ranks 1 "$out/client" "$1" cg | grep -o "[0-9]* allocations"; }
-once=$(allocations 1)
-[[ $(allocations 3) == "$once" ]]
+echo "-- Later rounds allocate nothing"
+allocations() { on_ranks 1 "$out/client" "$@" | grep -o "[0-9]* allocations"; }
+for solver in cg multigrid; do
+    at_first=$(allocations 2 "$solver")
+    [[ $(allocations 4 "$solver") == "$at_first" ]]
+done
 
 echo "-- Two ranks, with the caller's map"
 on_ranks 2 "$out/client" 1 multigrid

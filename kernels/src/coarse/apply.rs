@@ -25,12 +25,18 @@ const ADJOINT_AHEAD: u32 = 1024;
 /// The sums of neighbouring sources lie this far apart in shared memory, and so in other banks.
 const PITCH: u32 = (SEGMENT + GROUP) as u32;
 
+/// The most sources of a batch in which each has a matrix of its own.
+pub const MOST_MATRICES: usize = 6;
+
 /// `output = weight W input + x_weight x + output_weight output`, or the same with `W†`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ApplyArgs {
     /// W: `terms` patches for each of its rows in turn.
     pub patches: PatchArray,
+    /// Unless these are null, the patches of each source's own W, which takes a part of the batch. Only the
+    /// variant for the whole of W and four sources reads them.
+    pub own_patches: [*mut u8; MOST_MATRICES],
     /// The column of each patch. For `W†`, each segment of the output must be that of one patch.
     pub columns: *const u32,
     /// The first of the columns that count, and how many there are; unless the whole of W is applied.
@@ -135,6 +141,24 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
 {
     const SOURCES: u32 = (GROUP * GROUPS) as u32;
 
+    #[inline(always)]
+    fn has_own_patches(args: &ApplyArgs) -> bool {
+        !SKIPS && !ADJOINT && GROUPS == 1 && !args.own_patches[0].is_null()
+    }
+
+    /// The matrix of a team that begins with this source.
+    #[inline(always)]
+    fn patches(args: &ApplyArgs, source: u32) -> PatchArray {
+        let mut patches = args.patches;
+        if Self::has_own_patches(args) {
+            // An index that is not constant would move the arguments to local memory.
+            for k in 0..MOST_MATRICES {
+                patches.base = if k as u32 == source { args.own_patches[k] } else { patches.base };
+            }
+        }
+        patches
+    }
+
     /// None for a warp past the last row.
     #[inline(always)]
     fn row_share(args: &ApplyArgs, team: u32, warp: u32) -> Option<RowShare> {
@@ -142,7 +166,8 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
         let (rows, sharing) =
             if ADJOINT { (args.rows * args.terms.get(), 0) } else { (args.rows, args.sharing) };
         let (row, shares) = ((team * WARPS + warp) >> sharing, 1 << sharing);
-        let sources = [part * Self::SOURCES, args.sources.min((part + 1) * Self::SOURCES) - 1];
+        let of_part = if Self::has_own_patches(args) { 1 } else { Self::SOURCES };
+        let sources = [part * of_part, args.sources.min((part + 1) * of_part) - 1];
         (row < rows).then_some(RowShare { row, share: warp & (shares - 1), shares, sources })
     }
 
@@ -157,7 +182,8 @@ impl<R: IntegerRow, const SKIPS: bool, const ADJOINT: bool, const GROUPS: usize>
         args: &ApplyArgs,
         RowShare { row, share, shares, sources }: RowShare,
     ) -> Sums<GROUPS> {
-        let &ApplyArgs { patches, columns, is_streamed, .. } = args;
+        let &ApplyArgs { columns, is_streamed, .. } = args;
+        let patches = Self::patches(args, sources[0]);
         let mut sums = Sums::ZERO;
         let terms = if ADJOINT { 1 } else { args.terms.get() };
         let (mut patch, end) = (row * terms + share, (row + 1) * terms);

@@ -1,6 +1,5 @@
-//! Mixing the flavours of doublets, on any level of a multigrid.
+//! Mixing the flavours of doublets, on a coarse level of a multigrid.
 
-use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::complex::VectorOps;
 
 use crate::{
@@ -21,8 +20,6 @@ pub const THREADS: u32 = SEGMENT as u32 / 2;
 pub struct MixArgs {
     /// One for each doublet.
     pub mixings: PerSource<Mixing>,
-    /// How many consecutive segments have one chirality.
-    pub run: Divisor,
     /// Its two runs are the flavours. It may be the output.
     pub input: Segments,
     /// The result, likewise.
@@ -39,7 +36,7 @@ pub(crate) unsafe fn mix(args: &MixArgs, thread: Thread) {
     // writes them.
     unsafe {
         let Mixing([upper, lower]) = args.mixings.get(source);
-        let matrix = if args.run.quotient(segment).is_multiple_of(2) { upper } else { lower };
+        let matrix = if segment.is_multiple_of(2) { upper } else { lower };
         let up = args.input.load::<2>(source, segments[0], entry);
         let down = args.input.load::<2>(source, segments[1], entry);
         let mut result = mixed(&matrix, [&up, &down]);

@@ -20,6 +20,12 @@ pub(crate) fn block_dim_x() -> u32 {
     unsafe { nvptx::_block_dim_x() }
 }
 
+#[inline(always)]
+pub(crate) fn grid_dim_x() -> u32 {
+    // SAFETY: this only reads a special register.
+    unsafe { nvptx::_grid_dim_x() }
+}
+
 /// The GPU's clock, which on some cards moves only once a microsecond.
 #[inline(always)]
 pub(crate) fn nanoseconds_now() -> u64 {

@@ -15,6 +15,10 @@ pub(crate) trait Body {
     #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
     const MAX_REGISTERS: Option<u32> = None;
 
+    /// Whether it ignores [`Launch::is_reversed`], having no register to spare for that.
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    const GOES_FORWARDS: bool = false;
+
     /// Whether a block must be a single warp, because its shared memory serves one.
     const NEEDS_OWN_BLOCK: bool = false;
 
@@ -29,6 +33,19 @@ pub struct Launch<Args> {
     pub grid: Grid,
     /// What the body needs.
     pub args: Args,
+    /// Whether a GPU takes the last block first. No result depends on that.
+    pub is_reversed: bool,
+}
+
+#[cfg(target_arch = "nvptx64")]
+impl<Args> Launch<Args> {
+    /// The block whose work this one does.
+    #[inline(always)]
+    pub(super) fn block(&self) -> u32 {
+        use crate::gpu::thread::{block_idx_x, grid_dim_x};
+
+        if self.is_reversed { grid_dim_x() - 1 - block_idx_x() } else { block_idx_x() }
+    }
 }
 
 /// Compiles a large piece of a body apart, so that the kernels that share it share its machine code.

@@ -23,9 +23,10 @@ macro_rules! cap_registers {
 pub(super) use cap_registers;
 
 #[inline(always)]
-pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>) {
+pub(crate) unsafe fn run<B: Body>(launch @ Launch { grid, args, .. }: &Launch<B::Args>) {
     cap_registers!(B::MAX_REGISTERS);
-    let warp = block_idx_x() * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
+    let block = if B::GOES_FORWARDS { block_idx_x() } else { launch.block() };
+    let warp = block * (block_dim_x() / WARP_SIZE) + thread_idx_x() / WARP_SIZE;
     let lane = thread_idx_x() % WARP_SIZE;
     if warp >= grid.warps() {
         return;

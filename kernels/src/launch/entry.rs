@@ -56,7 +56,7 @@ impl<B: TeamBody> Entry for InTeams<B> {
     unsafe fn run_on_device(launch: &Launch<B::Args>) {
         super::device::cap_registers!(B::MAX_REGISTERS);
         // SAFETY: the host has launched a block for each team, under the launch contract.
-        unsafe { B::run(&launch.args, crate::gpu::thread::block_idx_x()) }
+        unsafe { B::run(&launch.args, launch.block()) }
     }
 
     #[cfg(not(target_arch = "nvptx64"))]

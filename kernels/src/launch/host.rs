@@ -10,7 +10,7 @@ use super::{
     reduction::{MAX_VALUES, Partial},
 };
 
-pub(crate) unsafe fn run<B: Body>(Launch { grid, args }: &Launch<B::Args>, warps: Range<u32>) {
+pub(crate) unsafe fn run<B: Body>(Launch { grid, args, .. }: &Launch<B::Args>, warps: Range<u32>) {
     for warp in warps {
         // SAFETY: the backend passes warps of the grid.
         let first = unsafe { grid.first_thread(warp) };

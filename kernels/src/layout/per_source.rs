@@ -26,18 +26,24 @@ impl<T: Copy> PerSource<T> {
     }
 }
 
-/// The sources that a kernel works on: those whose flag is not zero.
+/// The members that a kernel works on: those whose source has a flag that is not zero.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct ActiveMask(pub PerSource<u32>);
+#[repr(C)]
+pub struct ActiveMask {
+    /// One for each source.
+    pub flags: PerSource<u32>,
+    /// Whether each two members are the flavours of one source.
+    pub is_of_doublets: bool,
+}
 
 impl ActiveMask {
-    /// Every source.
-    pub const ALL: Self = Self(PerSource::NONE);
+    /// Every member.
+    pub const ALL: Self = Self { flags: PerSource::NONE, is_of_doublets: false };
 
     #[inline(always)]
-    pub(crate) unsafe fn includes(&self, source: u32) -> bool {
+    pub(crate) unsafe fn includes(&self, member: u32) -> bool {
+        let source = member >> u32::from(self.is_of_doublets);
         // SAFETY: a mask that is not null has a flag for each source.
-        self.0.first.is_null() || unsafe { self.0.get(source) } != 0
+        self.flags.first.is_null() || unsafe { self.flags.get(source) } != 0
     }
 }

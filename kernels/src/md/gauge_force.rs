@@ -48,6 +48,7 @@ impl<L: Loops> Body for LoopDeficits<L> {
     type Output = Sum<1>;
 
     const MAX_REGISTERS: Option<u32> = Some(L::REGISTERS);
+    const GOES_FORWARDS: bool = L::HAS_RECTANGLES;
 
     #[inline(always)]
     unsafe fn run(args: &LoopArgs, thread: Thread) -> Sum<1> {
@@ -77,6 +78,7 @@ impl<L: Loops> Body for AddGaugeForce<L> {
     type Output = ();
 
     const MAX_REGISTERS: Option<u32> = Some(L::FORCE_REGISTERS);
+    const GOES_FORWARDS: bool = L::HAS_RECTANGLES;
 
     #[inline(always)]
     unsafe fn run(args: &GaugeForceArgs, thread: Thread) {

@@ -71,20 +71,3 @@ pub(crate) unsafe fn descend<F: Format>(args: &NormalArgs, thread: Thread) -> Su
         Sum([norm_squared(&residual)])
     }
 }
-
-/// A mask of doublets, and the mask of their spinors.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct SpreadArgs {
-    /// The doublets to work on.
-    pub pairs: ActiveMask,
-    /// A flag for each spinor.
-    pub flags: *mut u32,
-}
-
-/// Gives both flavours the flag of their doublet, with one thread for each spinor.
-#[inline(always)]
-pub(crate) unsafe fn spread_mask(args: &SpreadArgs, Thread { member, .. }: Thread) {
-    // SAFETY: there is one thread for each flag, and a doublet for each two.
-    unsafe { *args.flags.add(member as usize) = args.pairs.includes(member / 2).into() };
-}

@@ -4,7 +4,7 @@ use super::{
     algebra::{CombineArgs, Gamma5Args, MeasureArgs, TwistArgs},
     cg::CgArgs,
     gcr::{OverlapArgs, SpanArgs},
-    normal::{NormalArgs, SpreadArgs},
+    normal::NormalArgs,
     shifted::{ShiftedArgs, UpdateShifts},
 };
 use crate::{
@@ -71,11 +71,6 @@ table! {
     /// CG's residual, where no stencil updates it.
     fn cg_descend(storage: Storage) -> NormalArgs {
         (F64 | F32 | Fixed16) => fn normal::descend -> Sum<1>;
-    }
-
-    /// Which spinors belong to doublets that still iterate.
-    fn spread_mask() -> SpreadArgs {
-        () => fn normal::spread_mask;
     }
 
     /// The larger shifts of multi-shift CG.

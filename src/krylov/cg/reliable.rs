@@ -37,6 +37,10 @@ use crate::{
 
 /// δ². With 1e-2 a solve takes as many iterations, and 3 % longer.
 const DELTA_SQUARED: f64 = 1e-3;
+/// δ² in so many first iterations. It saves a heavy quark up to a sixth of its time, but a nearly singular
+/// operator would stall unnoticed. Nor is it for shifts in `f32`, which share what an update repairs.
+const EARLY_DELTA_SQUARED: f64 = 1e-5;
+const EARLY_ITERATIONS: u64 = 128;
 /// A source aims this far below the squared tolerance: one more iteration is cheaper than one more
 /// update.
 const AIM: f64 = 0.9;
@@ -203,8 +207,12 @@ impl CgSource {
         inner: &mut Iteration<'_>,
         keep_direction: bool,
     ) -> Result<Status> {
-        outer.equation.normal_residual(outer.residual.view(), &mut outer.trial)?;
-        let r_squared = self.solution.norm_squared(outer.trial.view())?;
+        let is_hermitian = outer.equation.is_hermitian();
+        let mut r_squared = self.solution.residual.iterated;
+        if !is_hermitian {
+            outer.equation.normal_residual(outer.residual.view(), &mut outer.trial)?;
+            r_squared = self.solution.norm_squared(outer.trial.view())?;
+        }
         let normalisation = r_squared.sqrt().recip();
         let is_singular =
             !normalisation.is_normal() || r_squared < SINGULAR * self.solution.residual.iterated;
@@ -216,7 +224,8 @@ impl CgSource {
         let last = *inner.state(self.solution.source);
         let CgVectors { mut correction, residual: mut r, direction: mut p, modes } =
             inner.vectors(self.solution.source)?;
-        set_scaled_twice(&mut r, normalisation, self.solution.size.scale, &mut outer.trial)?;
+        let exact = if is_hermitian { &mut outer.residual } else { &mut outer.trial };
+        set_scaled_twice(&mut r, normalisation, self.solution.size.scale, exact)?;
         correction.set_zero()?;
 
         // The norm of the new r, in the units of the last iterations.
@@ -244,7 +253,7 @@ impl CgSource {
             }
         }
         self.normalisation = normalisation;
-        let state = self.next_state(r_squared, outer.equation.is_hermitian());
+        let state = self.next_state(r_squared, is_hermitian);
         *inner.state(self.solution.source) =
             CgState { r_dot_z, modes: overlaps.len() as u64, ..state };
         Ok(Status::Running)
@@ -254,7 +263,9 @@ impl CgSource {
     fn next_state(&self, r_squared: f64, is_hermitian: bool) -> CgState {
         let ResidualNorms { asked, iterated } = self.solution.residual;
         let mut wanted_ratio = AIM * self.solution.target / asked;
-        let mut delta_squared = DELTA_SQUARED;
+        let is_followed = self.leads_shifts && self.precision == InnerPrecision::F32;
+        let is_early = self.solution.iterations < EARLY_ITERATIONS && !is_followed;
+        let mut delta_squared = if is_early { EARLY_DELTA_SQUARED } else { DELTA_SQUARED };
         let (part, most) = LATE_INTERVAL;
         let mut longest_interval = (self.solution.iterations / part).clamp(LONGEST_INTERVAL, most);
         if self.precision == InnerPrecision::F64 {

@@ -1,9 +1,9 @@
 //! Matrices that depend on the flavour twist, for each doublet of a batch.
 
-use std::ops::Range;
-
 use crate::{
     base::error::{Error, Result},
+    field::view::{View, ViewMut},
+    multigrid::sparse::{SparseMatrix, Weights},
     operator::mixing::MAX_DOUBLETS,
 };
 
@@ -54,20 +54,16 @@ impl<T> ByTwist<T> {
         matrix.ok_or(Error::Unsupported("a doublet without its flavour twist"))
     }
 
-    /// Calls `work` on each run of the first `doublets` that shares a matrix.
-    pub(super) fn for_each_run(
+    /// As [`SparseMatrix::combine`], where each doublet has the `matrix` of its own twist.
+    pub(super) fn combine(
         &self,
-        doublets: usize,
-        mut work: impl FnMut(Range<usize>, &T) -> Result<()>,
+        matrix: impl Fn(&T) -> &SparseMatrix,
+        weights: Weights<'_>,
+        input: View<'_>,
+        output: &mut ViewMut<'_>,
     ) -> Result<()> {
-        let mut first = 0;
-        while first < doublets {
-            let matrix = self.of(first)?;
-            let is_alike = |&k: &usize| self.twists.get(k) == self.twists.get(first);
-            let end = first + (first..doublets).take_while(is_alike).count();
-            work(first..end, matrix)?;
-            first = end;
-        }
-        Ok(())
+        let matrices =
+            (0..input.space().shape.sources).map(|doublet| self.of(doublet).map(&matrix));
+        SparseMatrix::combine_each(&matrices.collect::<Result<Vec<_>>>()?, weights, input, output)
     }
 }

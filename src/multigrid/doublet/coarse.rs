@@ -182,13 +182,5 @@ fn invert(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let parity = input.space().parity()? as usize;
-    inverses.for_each_run(input.space().shape.sources, |doublets, inverse| {
-        let x = weights.x.map(|(weight, x)| x.sources(doublets.clone()).map(|own| (weight, own)));
-        let weights = Weights { x: x.transpose()?, ..weights };
-        inverse[parity].combine(
-            weights,
-            input.sources(doublets.clone())?,
-            &mut output.sources(doublets)?,
-        )
-    })
+    inverses.combine(|inverse| &inverse[parity], weights, input, output)
 }

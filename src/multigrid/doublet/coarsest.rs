@@ -23,7 +23,7 @@ use crate::{
         grid::CoarseGrid,
         hops::{HOP_TERMS, Hop, first_hop, hops_into, sign},
         patches::{Patches, Plan, alone, product},
-        sparse::SparseMatrix,
+        sparse::{SparseMatrix, Weights},
     },
     operator::mixing::FlavourTerm,
 };
@@ -155,8 +155,6 @@ impl CoarsestDoublet {
     ) -> Result<()> {
         let mut source = self.source.reserve(r.space())?;
         doublet.multiply(r, &mut source)?;
-        self.inverses.for_each_run(r.space().shape.sources, |doublets, inverse| {
-            inverse.apply(source.view().sources(doublets.clone())?, &mut y.sources(doublets)?)
-        })
+        self.inverses.combine(|inverse| inverse, Weights::PRODUCT, source.view(), y)
     }
 }

@@ -1,4 +1,4 @@
-//! Mixing the flavours of doublets that are in segments.
+//! Mixing the flavours of doublets on a coarse level.
 
 use twisted_clover_kernels::{
     coarse::{
@@ -11,7 +11,7 @@ use twisted_clover_kernels::{
 use crate::{
     base::{
         error::{Error, Result},
-        geometry::{divisor, grid},
+        geometry::grid,
         sites::Sites,
     },
     device::launch::Call,
@@ -19,30 +19,24 @@ use crate::{
     operator::mixing::Mixings,
 };
 
-/// `vectors = mixing vectors`, where the chirality changes after each `run` of segments.
+/// `vectors = mixing vectors`.
 pub(in crate::multigrid) fn mix_in_place(
     mixings: &Mixings,
-    run: u32,
     vectors: &mut ViewMut<'_>,
 ) -> Result<()> {
-    mix(mixings, run, None, vectors)
+    mix(mixings, None, vectors)
 }
 
-/// `output += mixing input`, on a coarse level.
+/// `output += mixing input`.
 pub(super) fn add_mixed(
     mixings: &Mixings,
     input: View<'_>,
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    mix(mixings, 1, Some(input), output)
+    mix(mixings, Some(input), output)
 }
 
-fn mix(
-    mixings: &Mixings,
-    run: u32,
-    added: Option<View<'_>>,
-    output: &mut ViewMut<'_>,
-) -> Result<()> {
+fn mix(mixings: &Mixings, added: Option<View<'_>>, output: &mut ViewMut<'_>) -> Result<()> {
     let space = output.space();
     space.parity()?;
     let (Content::Segments(count), 2) = (space.content, space.flavours) else {
@@ -50,7 +44,6 @@ fn mix(
     };
     let args = MixArgs {
         mixings: mixings.covering(space.shape.sources)?,
-        run: divisor(run),
         input: Segments::of(added.unwrap_or(output.view()).tiles_in("input", space)?, count),
         output: Segments::of(output.tiles(), count),
         adds: added.is_some(),

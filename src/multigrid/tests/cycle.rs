@@ -49,7 +49,7 @@ fn set_up(above: &mut dyn Level, below: &mut Coarsening, a: f64) -> Result<()> {
     below.build_from_noise(above, a)?;
     below.fit_smoother(above)?;
     (0..3).try_for_each(|_| below.inverse_iteration(above, a))?;
-    below.complete(above, a).map(drop)
+    below.complete(above, a, |it| it.in_set_up).map(drop)
 }
 
 /// The quarks are nearly massless, so that a smoother alone gains little.

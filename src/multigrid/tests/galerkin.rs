@@ -163,6 +163,22 @@ fn the_adjoint_is_gamma_times_the_opposite_twist_times_gamma() {
 }
 
 #[test]
+fn a_twist_gives_the_same_matrices_whichever_came_before() {
+    on_each_level(|fixture, depth| {
+        let lattice = &fixture.lattice();
+        let noise = fixture.plain[depth].noise(1);
+        let mut stored = Stored { lattice, operator: &mut fixture.level(depth).coarse.operator };
+        let mut images: Vec<(f64, _)> = Vec::new();
+        for a in [0.01, 0.02, -0.02, 0.02, -0.02, 0.01, -0.01, 0.02, 0.01, -0.01, -0.02] {
+            stored.operator.set_twist(a).unwrap();
+            let image = stored.schur(half(&noise, Parity::Even));
+            assert!(images.iter().all(|(twist, earlier)| (*twist == a) == (*earlier == image)));
+            images.push((a, image));
+        }
+    });
+}
+
+#[test]
 fn the_coarsest_level_has_the_inverse_of_its_schur_operator() {
     on_each_level(|fixture, depth| {
         let lattice = &fixture.lattice();

@@ -28,10 +28,10 @@ fn in_one_pass<T>(
 ) -> T {
     let lattice = fixture.lattice();
     let operator = &mut fixture.level(depth).coarse.operator;
-    operator.one_pass = Some(OnePass::new(&lattice, operator.grid).unwrap());
+    operator.twisted.one_pass = Some(OnePass::new(&lattice, operator.grid).unwrap());
     operator.set_twist(a).unwrap();
     let result = test(&lattice, operator);
-    (operator.one_pass, operator.is_in_batch) = (None, false);
+    (operator.twisted.one_pass, operator.is_in_batch) = (None, false);
     result
 }
 
@@ -50,7 +50,7 @@ fn odd_hops(lattice: &Lattice, operator: &CoarseOperator) -> PlainMatrix {
         hops_into(grid, site, to)
             .map(move |hop| (grid.segment(site, to), grid.segment(hop.neighbour, hop.from)))
     });
-    let stored = places.zip(download_patches(lattice, &operator.hops[1].patches));
+    let stored = places.zip(download_patches(lattice, &operator.twisted.hops[1].patches));
     PlainMatrix {
         size: [grid.segments() as usize; 2],
         patches: stored.map(|((row, column), patch)| (row, column, patch)).collect(),

@@ -73,7 +73,7 @@ impl Equation for DiracEquation<'_> {
         self.x_odd.source(source)?.into_opposite()
     }
 
-    fn complete(&mut self, source: usize, x_even: View<'_>) -> Result<f64> {
+    fn complete(&mut self, source: usize, x_even: View<'_>, _: Option<f64>) -> Result<f64> {
         let Self { schur, ref mut between, .. } = *self;
         let factor = schur.stencil.terms.clover.factor;
         let b = self.sources.get(source)?;

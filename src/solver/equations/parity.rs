@@ -114,9 +114,6 @@ impl Equation for ParityEquation<'_> {
     }
 
     fn normal_residual(&mut self, residual: View<'_>, r: &mut ViewMut<'_>) -> Result<()> {
-        if self.is_hermitian() {
-            return r.set(residual);
-        }
         self.schur.adjoint().symmetric(residual, &mut self.between, r)
     }
 
@@ -128,7 +125,8 @@ impl Equation for ParityEquation<'_> {
         self.spare.source(source)
     }
 
-    fn complete(&mut self, source: usize, x: View<'_>) -> Result<f64> {
-        Ok(self.measure(source, Some(x))? + self.sources.hidden_residual(source))
+    fn complete(&mut self, source: usize, x: View<'_>, asked: Option<f64>) -> Result<f64> {
+        let asked = asked.map_or_else(|| self.measure(source, Some(x)), Ok)?;
+        Ok(asked + self.sources.hidden_residual(source))
     }
 }

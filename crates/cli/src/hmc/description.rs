@@ -8,24 +8,26 @@ use crate::hmc::input::Input;
 use crate::hmc::input::monomials::{Doublet, MonomialInput, Term};
 use crate::{console, memory};
 
-/// The bytes for each site of the lattice, estimated. Their sums lie above the peaks of small runs on
-/// the CPU.
+/// The bytes for each site of the lattice. Their sums lie up to a tenth above the peaks of Nf = 2+1+1 on
+/// an H100, at 24³ × 48 with CG and at 32³ × 64 with a multigrid.
 mod bytes {
     /// The links in all their copies, the momenta and the force.
-    pub(super) const DYNAMICS: usize = 3800;
-    /// The clover term of one kappa and csw, its rounded copies and CG's workspace.
-    pub(super) const OPERATOR: usize = 3000;
+    pub(super) const DYNAMICS: usize = 3000;
+    /// The clover term of one kappa and csw, and the rounded copies of the operator.
+    pub(super) const OPERATOR: usize = 1100;
+    /// CG's workspace, for one flavour.
+    pub(super) const WORKSPACE: usize = 950;
     /// A pseudofermion of one flavour.
     pub(super) const FLAVOUR: usize = 96;
     /// A doublet's solution and search direction, for one shift.
     pub(super) const SHIFT: usize = 480;
     /// A multigrid with the workspace of one source.
     pub(super) const MULTIGRID: usize = 3000;
-    /// The workspace of one doublet's shift in the multigrid.
-    pub(super) const LOW_SHIFT: usize = 2300;
+    /// What a doublet's shift in the multigrid takes beyond that in CG.
+    pub(super) const LOW_SHIFT: usize = 1100;
 }
-/// As many of a doublet's shifts as usually go through the multigrid together.
-const LOW_SHIFTS: usize = 4;
+/// The most of a doublet's shifts that go through the multigrid together.
+const LOW_SHIFTS: usize = 3;
 
 pub(crate) fn print(input: &Input) -> Result<()> {
     let Input { extents, theta, integration, trajectories, .. } = input;
@@ -104,7 +106,8 @@ fn memory_range(input: &Input) -> [f64; 2] {
     }
     let widest = if shifts > 0 { 2 } else { 1 };
     let with_cg = bytes::DYNAMICS
-        + operators.len() * widest * bytes::OPERATOR
+        + operators.len() * bytes::OPERATOR
+        + widest * bytes::WORKSPACE
         + flavours * bytes::FLAVOUR
         + shifts * bytes::SHIFT;
     let multigrid = operators.len() * bytes::MULTIGRID + shifts.min(LOW_SHIFTS) * bytes::LOW_SHIFT;

@@ -7,7 +7,10 @@ use twisted_clover::hmc::{Configuration, RationalCorrection};
 use crate::hmc::input::{Approximation, Input};
 use crate::hmc::logs::{self, scientific};
 
+/// The error of eigenvalues that a monomial asks for.
 const TOLERANCE: f64 = 1e-4;
+/// The same where they only check the range, which takes a fraction of the time.
+const CHECK_TOLERANCE: f64 = 1e-2;
 /// A new range reaches this factor beyond the lowest eigenvalue, which fluctuates, and the highest.
 const MARGINS: [f64; 2] = [0.25, 1.2];
 
@@ -31,11 +34,12 @@ pub(crate) fn measure<'a>(
     for approximation in &input.approximations {
         let mut logs = approximation.monomials.clone();
         logs.retain(|&place| input.monomials[place].spectra.includes(next));
+        let tolerance = if logs.is_empty() { CHECK_TOLERANCE } else { TOLERANCE };
         if logs.is_empty() && is_forced {
             logs.push(approximation.monomials[0]);
         }
         if !logs.is_empty() {
-            let spectrum = configuration.spectrum(approximation.doublet.quark, TOLERANCE)?;
+            let spectrum = configuration.spectrum(approximation.doublet.quark, tolerance)?;
             spectra.push(Measured { approximation, spectrum, logs });
         }
     }

@@ -148,12 +148,13 @@ impl Input {
         Ok(input)
     }
 
-    /// tmLQCD's basis, units and boundary.
+    /// tmLQCD's basis and units. A gauge transformation gathers its phases on the last slices, where
+    /// they are usually signs, for which the stencils are quicker.
     pub(crate) fn convention(&self) -> Convention {
         Convention::default()
             .with_basis(Basis::Tmlqcd)
             .with_normalisation(Normalisation::KappaWithScaledMu)
-            .with_boundary(Boundary::theta(self.theta))
+            .with_boundary(Boundary::on_last_slice(self.theta))
     }
 
     /// Whether the links after this trajectory are stored under a number.

@@ -36,6 +36,21 @@ impl Comparison {
         let device = run[0]["device"].as_str().context("the first row has no `device`")?;
         Ok(Self { device: device.into(), cases })
     }
+
+    /// With these `solves` at its head. `ours` has the `seconds` of each under its name.
+    pub(super) fn after_solves(
+        mut self,
+        ours: &Value,
+        solves: &[(&'static str, &str, f64)],
+    ) -> Result<Self> {
+        for (place, &(title, name, quda)) in solves.iter().enumerate() {
+            let seconds = ours[name]["seconds"].as_f64().filter(|&time| time > 0.0);
+            let seconds = seconds.with_context(|| format!("no seconds for {name}"))?;
+            let times = Times { precision: "f64", ours: seconds * 1e6, quda: quda * 1e6 };
+            self.cases.insert(place, (title, vec![times]));
+        }
+        Ok(self)
+    }
 }
 
 fn times(rows: &[Value], case: &Case) -> Result<Vec<Times>> {
@@ -108,6 +123,18 @@ mod tests {
         for run in [near_misses(), vec![], vec![row("twist", "f32", 8, 12, 0.0)]] {
             assert!(refusal(run).starts_with("no time for twist/f32/4x4x4x8/12: run `"));
         }
+    }
+
+    #[test]
+    fn solves_come_first_and_none_may_be_missing() {
+        let bench = || Comparison::new(&json!([row("twist", "f32", 8, 12, 4.0)]), &CASES).unwrap();
+        let solves = [("A solve", "solve", 3.0)];
+        let found = bench().after_solves(&json!({"solve": {"seconds": 1.5}}), &solves).unwrap();
+        assert_eq!(
+            (found.cases[0].0, found.cases[0].1[0].ratio(), found.cases.len()),
+            ("A solve", 2.0, 2)
+        );
+        assert!(bench().after_solves(&json!({}), &solves).is_err());
     }
 
     #[test]

@@ -4,12 +4,12 @@ use svg::Document;
 use svg::node::element::{Group, Line, Rectangle, Style, Text, Title};
 
 use super::comparison::{Comparison, Times};
-use super::quda::{SOURCE, USUAL_LATTICE};
+use super::quda::{SOURCES, USUAL_LATTICE};
 
 const WIDTH: u32 = 800;
 const MARGIN: u32 = 16;
 const HEADER: u32 = 84;
-const FOOTER: u32 = 48;
+const FOOTER: u32 = 64;
 const ROW: u32 = 16;
 /// Above and below the rows of a case.
 const PADDING: u32 = 4;
@@ -46,7 +46,7 @@ pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
         bottom += height;
     }
 
-    let heading = format!("Operators, forces and CG: QUDA's time over ours, on {device}");
+    let heading = format!("QUDA's time over ours, on {device}");
     let lattice = format!(
         "Past the line, twisted-clover is faster. The lattice is {USUAL_LATTICE} unless stated."
     );
@@ -66,7 +66,8 @@ pub(super) fn of(Comparison { device, cases }: &Comparison) -> Document {
         .add(text_ending("QUDA", QUDA, HEADER - 8))
         .add(table)
         .add(line("par", [par, HEADER - 4], [par, bottom]))
-        .add(text(SOURCE, MARGIN, bottom + 28).set("class", "faint"))
+        .add(text(SOURCES[0], MARGIN, bottom + 28).set("class", "faint"))
+        .add(text(SOURCES[1], MARGIN, bottom + 28 + ROW).set("class", "faint"))
 }
 
 /// `unit` is the length of a bar for equal times.

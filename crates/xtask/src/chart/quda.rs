@@ -1,7 +1,18 @@
-//! The times of QUDA's operators, forces and CG. `docs/performance.md` says how they were taken.
+//! QUDA's times. `docs/performance.md` says how they were taken.
 
-pub(super) const SOURCE: &str =
-    "QUDA develop of October 2024 (9521952), autotuned, measured separately on an H100 80GB HBM3";
+pub(super) const SOURCES: [&str; 2] = [
+    "QUDA develop, autotuned, measured separately on an H100 80GB HBM3. The solves on a dynamical field, smearing",
+    "and the flow are of August 2026, with its multigrid tuned. The other rows are of October 2024 (9521952).",
+];
+
+/// The title, the name and QUDA's seconds of each solve on the dynamical field.
+pub(super) const SOLVES: [(&str, &str, f64); 5] = [
+    ("Light quark, multigrid", "solve-light", 0.24),
+    ("The same, 12 sources", "twelve", 2.08),
+    ("S†S, 2 κ ρ = 0.03", "normal-0.03", 0.659),
+    ("Doublet, ten shifts", "ten-shifts", 8.79),
+    ("The lowest three shifts", "lowest-three-shifts", 7.62),
+];
 
 /// What QUDA took for one case of `twisted-clover bench`.
 pub(super) struct Case {
@@ -20,14 +31,17 @@ pub(super) const PRECISIONS: [&str; 3] = ["f64", "f32", "fixed16"];
 pub(super) const USUAL_LATTICE: &str = "32³ × 64";
 const USUAL: [u32; 4] = [32, 32, 32, 64];
 
-pub(super) const CASES: [Case; 18] = [
-    case("Doublet, ten shifts", "multishift", USUAL, 1, [Some(27.8e6), None, Some(14.9e6)]),
+pub(super) const CASES: [Case; 21] = [
+    in_f64("Wilson flow", "flow", 1, 9.03),
+    in_f64("APE smearing", "ape", 1, 2.45),
+    in_f64("Stout smearing", "stout", 1, 3.49),
+    in_f64("Gaussian smearing", "gaussian", 1, 0.558),
     case("Doublet T⁻¹ H", "doublet-hop-inverse", USUAL, 1, all(1008.0, 588.0, 389.0)),
     case("Doublet Schur", "doublet-schur", USUAL, 1, all(2122.0, 1070.0, 727.0)),
-    force("Force of a determinant", "force-determinant", 1, 22.4),
-    force("Force of ten shifts", "force-doublet", 10, 113.6),
-    force("Iwasaki force", "force-iwasaki", 1, 16.8),
-    force("Link update", "link-update", 1, 1.34),
+    in_f64("Force of a determinant", "force-determinant", 1, 22.4),
+    in_f64("Force of ten shifts", "force-doublet", 10, 113.6),
+    in_f64("Iwasaki force", "force-iwasaki", 1, 16.8),
+    in_f64("Link update", "link-update", 1, 1.34),
     case("T = C + i a γ5", "twist", USUAL, 1, all(283.0, 143.0, 77.0)),
     case("T, 12 sources", "twist", USUAL, 12, all(1921.0, 951.0, 544.0)),
     case("T⁻¹", "twist-inverse", USUAL, 1, all(298.0, 159.0, 102.0)),
@@ -51,7 +65,7 @@ pub(super) const fn case(
     Case { title, name, extents, sources, microseconds }
 }
 
-const fn force(title: &'static str, name: &'static str, sources: u32, milliseconds: f64) -> Case {
+const fn in_f64(title: &'static str, name: &'static str, sources: u32, milliseconds: f64) -> Case {
     case(title, name, USUAL, sources, [Some(milliseconds * 1e3), None, None])
 }
 

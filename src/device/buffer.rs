@@ -115,3 +115,45 @@ impl Drop for Buffer {
         unsafe { self.memory.release(self.kind, self.start, self.bytes) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The bytes that the device holds, their peak and its allocations, after a buffer of each size in turn.
+    fn after(device: &Device, sizes: &[usize]) -> (usize, usize, u64) {
+        sizes.iter().for_each(|&bytes| drop(Buffer::zeroed(device, bytes).unwrap()));
+        let usage = device.memory_use();
+        (usage.bytes, usage.peak_bytes, usage.allocations)
+    }
+
+    #[test]
+    fn within_the_peak_only_what_is_in_the_way_is_freed() {
+        let device = Device::cpu();
+        assert_eq!(after(&device, &[100]), (0, 100, 1));
+        let recycling = device.recycle_within_peak();
+        assert_eq!(after(&device, &[10, 30, 50, 10, 30, 50]), (90, 100, 4));
+        assert_eq!(after(&device, &[35, 10, 50]), (95, 100, 5));
+        assert_eq!(after(&device, &[200]), (200, 200, 6));
+        drop(recycling);
+        assert_eq!(after(&device, &[]), (0, 200, 6));
+    }
+
+    #[test]
+    fn the_wider_limit_holds_for_as_long_as_it_lasts() {
+        let device = Device::cpu();
+        let (wide, _narrow) = (device.recycle_memory(), device.recycle_within_peak());
+        assert_eq!(after(&device, &[10, 20]), (30, 30, 2));
+        drop(wide);
+        assert_eq!(after(&device, &[10, 15]), (25, 30, 3));
+    }
+
+    #[test]
+    fn spares_give_way_when_the_memory_runs_out() {
+        let device = Device::cpu();
+        let _recycling = device.recycle_memory();
+        after(&device, &[10]);
+        assert!(Buffer::zeroed(&device, usize::MAX / 4).is_err());
+        assert_eq!(after(&device, &[]), (0, 10, 1));
+    }
+}

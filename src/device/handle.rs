@@ -10,7 +10,8 @@ use crate::{
         backend::{Backend, QueueKind},
         cpu::Cpu,
         memory::{Memory, MemoryUse},
-        recycling::{Limit, Recycling},
+        recycling::Recycling,
+        spares::Limit,
     },
 };
 

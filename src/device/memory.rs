@@ -12,7 +12,7 @@ use crate::{
     base::{error::Result, pool::lock},
     device::{
         backend::{Backend, MemoryKind, QueueKind},
-        recycling::{Limit, Spare, Spares},
+        spares::{Limit, Spare, Spares},
     },
 };
 

@@ -12,4 +12,5 @@ pub(crate) mod memory;
 pub(crate) mod owned;
 pub(crate) mod queue;
 pub(crate) mod recycling;
+mod spares;
 pub(crate) mod tuning;

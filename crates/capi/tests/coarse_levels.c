@@ -71,8 +71,6 @@ static void a_doublet_takes_the_levels_of_one_flavour(twc_multigrid *multigrid,
     REQUIRE(twc_dirac_spectrum(p->dirac, TWC_ODD, 0, NULL, &by_cg));
     CHECK(ends.lowest > 0.99 * by_cg.lowest && ends.lowest < 1.1 * by_cg.lowest);
     REQUIRE(twc_dirac_set_epsilon(p->dirac, NULL));
-    twc_spinor_destroy(b);
-    twc_spinor_destroy(x);
 }
 
 int main(void) {

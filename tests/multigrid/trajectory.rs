@@ -21,13 +21,20 @@ fn chain(gauge: &GaugeField<f64>, force: f64) -> Result<Hmc> {
     Ok(hmc)
 }
 
+/// Runs the first trajectory there and back, with a multigrid.
+#[track_caller]
+fn assert_reverses(hmc: &mut Hmc, within: f64) -> Result<()> {
+    let TrajectoryReport { setup_time, reversal, .. } =
+        hmc.run(Trajectory::new(1, 0).with_reversibility_check(true))?;
+    assert!(setup_time > Duration::ZERO);
+    assert!(reversal.is_some_and(|it| it.link_distance < within), "{reversal:?}");
+    Ok(())
+}
+
 #[test]
 fn it_reverses_and_has_the_same_bits_after_a_restart() -> Result<()> {
     let mut unbroken = chain(&thermalised(PAST_CRITICAL).dirac::<f64>().gauge(), 1e-11)?;
-    let TrajectoryReport { setup_time, reversal, .. } =
-        unbroken.run(Trajectory::new(1, 0).with_reversibility_check(true))?;
-    assert!(setup_time > Duration::ZERO);
-    assert!(reversal.is_some_and(|it| it.link_distance < 1e-11), "{reversal:?}");
+    assert_reverses(&mut unbroken, 1e-11)?;
 
     let stored = unbroken.gauge();
     let mut restarted = chain(&GaugeField::import(stored.lattice(), &stored.to_vec()?)?, 1e-11)?;
@@ -42,9 +49,5 @@ fn it_reverses_and_has_the_same_bits_after_a_restart() -> Result<()> {
 #[test]
 fn it_reverses_though_a_rough_force_is_asked_for() -> Result<()> {
     let mut hmc = chain(&thermalised(PAST_CRITICAL).dirac::<f64>().gauge(), 3e-4)?;
-    let TrajectoryReport { setup_time, reversal, .. } =
-        hmc.run(Trajectory::new(1, 0).with_reversibility_check(true))?;
-    assert!(setup_time > Duration::ZERO);
-    assert!(reversal.is_some_and(|it| it.link_distance < 1e-8), "{reversal:?}");
-    Ok(())
+    assert_reverses(&mut hmc, 1e-8)
 }

@@ -294,12 +294,12 @@ int main(int argc, char **argv) {
     }
     for (int round = 0; round < rounds; round++) {
         load(THETA, 1);
-        flow();
         light_quark(!strcmp(argv[2], "multigrid"));
         propagators();
         doublet();
         EXPECT(gauge_force(6, -4), 77.047479197);
         EXPECT(gauge_force(24, -4), 91.333935221);
+        flow();
     }
     endQuda();
     return MPI_Finalize();

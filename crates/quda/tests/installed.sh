@@ -21,8 +21,8 @@ grep -qF " 1 clover builds" "$out/output"
 echo "-- Later rounds allocate nothing"
 allocations() { on_ranks 1 "$out/client" "$@" | grep -o "[0-9]* allocations"; }
 for solver in cg multigrid; do
-    at_first=$(allocations 2 "$solver")
-    [[ $(allocations 4 "$solver") == "$at_first" ]]
+    once=$(allocations 1 "$solver")
+    [[ $(allocations 3 "$solver") == "$once" ]]
 done
 
 echo "-- Two ranks, with the caller's map"

@@ -3,10 +3,10 @@
 //!
 //! ```text
 //! (M y)(B) = X(B) y(B) + Σ_m Y_m(B) y(B + m) + Γ Y_m(B - m)† Γ y(B - m)
-//! X        = K + Γ K† Γ + i a Γ
+//! X        = W + Γ W† Γ + i a Γ
 //! ```
 //!
-//! Y and K do not depend on the twist a (Alexandrou et al., arXiv:1610.02370). A solve reads only
+//! Y and W do not depend on the twist a (Alexandrou et al., arXiv:1610.02370). A solve reads only
 //! `D = X⁻¹ hops`, in 8 bits, for which the symmetric Schur operator is `Ŝ = 1 - D D`. A lone source on
 //! a large level takes both hops in [one pass](OnePass).
 
@@ -53,7 +53,7 @@ const MOST_LENIENCY: f64 = 20.0;
 pub(super) struct CoarseOperator {
     lattice: Lattice,
     pub(super) grid: CoarseGrid,
-    /// Y and K, at [`link_patch`], and then the Y that lead here from other ranks.
+    /// Y and W, at [`link_patch`], and then the Y that lead here from other ranks.
     pub(super) links: Patches,
     ghost_links: Option<Ghosts>,
     pub(super) twisted: TwistedMatrices,
@@ -96,7 +96,7 @@ impl TwistedMatrices {
 }
 
 struct CoarsePlans {
-    /// `K + Γ K† Γ`, on the even sites and then the odd ones.
+    /// `W + Γ W† Γ`, on the even sites and then the odd ones.
     untwisted: Plan,
     /// Γ, in the order of `untwisted`.
     gamma: Plan,
@@ -272,7 +272,7 @@ impl CoarseOperator {
     }
 
     /// First each matrix times P on the site that it reads, and then `P†` times those, added up for
-    /// each block: within it to K, and across its faces to Y.
+    /// each block: within it to W, and across its faces to Y.
     fn plan_projection(&self, aggregation: &Aggregation) -> Result<[Plan; 2]> {
         let grid = self.grid;
         let basis =

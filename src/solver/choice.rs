@@ -57,7 +57,7 @@ impl Context<'_> {
     pub(super) fn plan(&self, system: System, schur: Schur<'_>, options: &SolveOptions) -> Solver {
         let is_known_to_pay = self.history.paying_twist.is_some_and(|it| twist(schur) <= it);
         let is_heavy =
-            schur.extra_twist != 0.0 && twist(schur) * system.factors() >= 2.0 * cost::HEAVY_TWIST;
+            schur.extra_twist != 0.0 && twist(schur) * system.factors() >= 2.0 * cost::TWIST_FOR_CG;
         match self.asked(system, options) {
             Solver::Auto if self.terms.flavours() > 1 => Solver::Auto,
             Solver::Auto if is_heavy => Solver::Cg,
@@ -142,18 +142,33 @@ impl Context<'_> {
         &mut self,
         work: impl FnOnce(&mut SolverMemory, Option<&mut MultigridState>) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
+        let terms = self.terms;
+        let (multigrid, memory) = self.multigrid_and_memory();
         let mut allocation_time = Duration::ZERO;
         if multigrid.is_none() {
-            let stopwatch = Stopwatch::start(self.terms.lattice().device());
+            let stopwatch = Stopwatch::start(terms.lattice().device());
             // A set-up needs more memory than a solve, and none of CG's.
-            *self.memory = SolverMemory::default();
-            *multigrid = MultigridState::new(self.terms, &mut self.memory.methods.sloppy)?;
+            *memory = SolverMemory::default();
+            *multigrid = MultigridState::new(terms, &mut memory.methods.sloppy)?;
             allocation_time = stopwatch.elapsed();
         }
-        let mut outcome = work(self.memory, multigrid.as_mut())?;
+        let mut outcome = work(memory, multigrid.as_mut())?;
         outcome.rebuilds.setup_time += allocation_time;
         Ok(outcome)
+    }
+
+    /// As [`Self::with_multigrid`]. A doublet that lacks the memory is no error, since CG needs less.
+    pub(super) fn with_multigrid_if_it_fits(
+        &mut self,
+        work: impl FnOnce(&mut SolverMemory, Option<&mut MultigridState>) -> Result<Outcome>,
+    ) -> Result<Option<Outcome>> {
+        match self.with_multigrid(work) {
+            Err(error) if self.terms.flavours() > 1 && error.may_be_lack_of_memory() => {
+                self.free_workspace();
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
     }
 
     fn by_multigrid(

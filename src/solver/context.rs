@@ -67,10 +67,17 @@ impl<'a> Context<'a> {
         Self { terms: &dirac.terms, memory, history, given, waiting: 0, all_sources: 0 }
     }
 
+    /// The multigrid that solves use, which is the caller's if one was given, and their other memory.
+    pub(super) fn multigrid_and_memory(
+        &mut self,
+    ) -> (&mut Option<MultigridState>, &mut SolverMemory) {
+        (self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid), self.memory)
+    }
+
     /// Frees all but the levels of the multigrid.
     pub(super) fn free_workspace(&mut self) {
-        *self.memory = SolverMemory::default();
-        let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
+        let (multigrid, memory) = self.multigrid_and_memory();
+        *memory = SolverMemory::default();
         multigrid.iter_mut().for_each(MultigridState::free_workspace);
     }
 }

@@ -18,8 +18,8 @@ pub(super) const SET_UP: f64 = 3500.0;
 /// The sites of the lattice on which the costs were measured.
 const MEASURED_SITES: f64 = (1 << 21) as f64;
 
-/// From this `2 kappa rho` up, CG solves `S† S` sooner than the multigrid does. For S it is twice that.
-pub(super) const HEAVY_TWIST: f64 = 0.15;
+/// From this `2 kappa (mu + rho)` up, CG solves `S† S` sooner than the multigrid. For S it is twice that.
+pub(super) const TWIST_FOR_CG: f64 = 0.15;
 
 /// What a doublet's multigrid costs on one lattice, in stencils on both flavours.
 #[derive(Clone, Copy)]

@@ -11,10 +11,7 @@ use crate::{
     },
     krylov::options::SolveOptions,
     operator::schur::Schur,
-    solver::{
-        context::Context, memory::SolverMemory, multigrid_state::MultigridState, outcome::Outcome,
-        request::System,
-    },
+    solver::{context::Context, request::System},
 };
 
 /// The largest shift that the multigrid takes, in kappa normalisation. Its cycle treats the flavour twist
@@ -29,25 +26,10 @@ impl Context<'_> {
 
     /// Why a doublet cannot have the multigrid, as far as that is known before one is made.
     pub(super) fn doublet_obstacle(&mut self, schur: Schur<'_>) -> Result<Option<Fallback>> {
-        let multigrid = self.given.as_deref_mut().unwrap_or(&mut self.history.multigrid);
-        let Some(multigrid) = multigrid else { return Ok(None) };
-        match multigrid.operator_for(&mut self.memory.methods.sloppy, schur, Sites::Even) {
+        let (Some(multigrid), memory) = self.multigrid_and_memory() else { return Ok(None) };
+        match multigrid.operator_for(&mut memory.methods.sloppy, schur, Sites::Even) {
             Err(error) if error.may_be_lack_of_memory() => Ok(Some(Fallback::LackOfMemory)),
             operator => Ok(operator?.err()),
-        }
-    }
-
-    /// As [`Self::with_multigrid`]. A doublet that lacks the memory is no error, since CG needs less.
-    pub(super) fn with_multigrid_if_it_fits(
-        &mut self,
-        work: impl FnOnce(&mut SolverMemory, Option<&mut MultigridState>) -> Result<Outcome>,
-    ) -> Result<Option<Outcome>> {
-        match self.with_multigrid(work) {
-            Err(error) if self.terms.flavours() > 1 && error.may_be_lack_of_memory() => {
-                self.free_workspace();
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
         }
     }
 

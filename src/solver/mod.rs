@@ -10,6 +10,7 @@ mod equations;
 pub(crate) mod inverter;
 mod memory;
 mod methods;
+mod multi_shift_cg;
 pub(crate) mod multigrid;
 mod multigrid_state;
 mod outcome;

@@ -6,31 +6,18 @@ use std::ops::ControlFlow;
 use crate::{
     base::{
         error::Result,
-        report::{Fallback, InnerPrecision, Solver},
+        report::{Fallback, Solver},
     },
-    krylov::{
-        cg::{
-            driver::Cg,
-            shifts::{LargerShift, LargerShifts, ShiftMemory, ShiftProgress},
-        },
-        equation::Progress,
-        solution::Outer,
-    },
-    operator::{mixing::MAX_DOUBLETS, normal::NormalMatrix, schur::SchurForm},
+    krylov::{cg::shifts::ShiftMemory, equation::Progress},
+    operator::mixing::MAX_DOUBLETS,
     solver::{
         context::Context,
         cost::DoubletCosts,
-        equations::{
-            EquationMemory,
-            parity::{Form, ParityEquation},
-        },
-        memory::MethodMemory,
         outcome::Outcome,
         paying_doublets::DoubletSolve,
         request::{Problem, Shift},
         shift_changeover::ShiftChangeover,
         slice_bounds::has_empty_slice,
-        sloppy::CgOperators,
         systems,
     },
 };
@@ -176,14 +163,20 @@ impl ShiftedSolve<'_> {
         let Self { problem, shifts, outcome, .. } = self;
         let mut low = None;
         outcome.run_stage([place], progress, |progress| {
-            context.lead(problem.reborrow(), source, shifts, members, &mut |now, larger| {
-                if let Some(changeover) = changeover.as_mut().filter(|_| low.is_none()) {
-                    changeover.record(now, larger);
-                    low = changeover.low_shifts();
-                }
-                progress(now)?;
-                if low.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            })
+            context.multi_shift_cg(
+                problem.reborrow(),
+                source,
+                shifts,
+                members,
+                &mut |now, larger| {
+                    if let Some(changeover) = changeover.as_mut().filter(|_| low.is_none()) {
+                        changeover.record(now, larger);
+                        low = changeover.low_shifts();
+                    }
+                    progress(now)?;
+                    if low.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                },
+            )
         })?;
         let is_low = |shift: &usize| low.as_ref().is_some_and(|low| low.contains(shift));
         let check = if self.method == Solver::Cg { Solver::Cg } else { Solver::Auto };
@@ -262,7 +255,7 @@ impl ShiftedSolve<'_> {
                     x.source(k)?.set(problem.x.view().source(place)?)?;
                 }
                 let own = Problem { b, x: x.reborrow(), options, ..*problem };
-                let outcome = systems::solve_shifts(own, &shifts, memory, multigrid, progress)?;
+                let outcome = systems::solve_by_factors(own, &shifts, memory, multigrid, progress)?;
                 for (k, &place) in places.iter().enumerate() {
                     problem.x.source(place)?.set(x.view().source(k)?)?;
                 }
@@ -315,50 +308,5 @@ impl ShiftedSolve<'_> {
             self.has_used_multigrid |= outcome.solver == Solver::Multigrid;
         }
         Ok(())
-    }
-}
-
-impl Context<'_> {
-    /// Solves one source for the first of `members`, and leaves a guess for the others.
-    fn lead(
-        &mut self,
-        problem: Problem<'_>,
-        source: usize,
-        shifts: &[Shift],
-        members: &[usize],
-        progress: ShiftProgress<'_>,
-    ) -> Result<Outcome> {
-        let sources = problem.sources().len();
-        let Problem { schur, b, mut x, options, .. } = problem;
-        let b = b.source(source)?;
-        let (leader, followers) = (members[0], &members[1..]);
-        let smallest = shifts[leader];
-        let own_options = smallest.options(&options);
-        // In 16 bits the first steps would leave the larger shifts little to keep.
-        let precision = options.inner_precision.widest(InnerPrecision::F32);
-
-        let MethodMemory { outer, sloppy, normal, cg } = &mut self.memory.methods;
-        let EquationMemory { prepared: [own, _], scratch } = &mut self.memory.equation;
-        let exact = NormalMatrix { schur, form: SchurForm::Asymmetric, shift: smallest.value };
-        let mut operators = CgOperators { exact, space: b.space(), sloppy, memory: normal };
-        let cg = Cg::new(&mut operators, cg, precision)?;
-        let mut own = own.reserve(b.space())?;
-        let mut equation =
-            ParityEquation::new(schur, Form::Normal { shift: smallest.value }, b, scratch)?;
-        let mut outer = Outer::new(&mut equation, own.reborrow(), outer)?;
-
-        let larger = |&k: &usize| LargerShift {
-            shift: k,
-            excess: (shifts[k].value - smallest.value) / self.terms.clover.factor.powi(2),
-            relative_tolerance: shifts[k].options(&options).tolerance / own_options.tolerance,
-            solution: k * sources + source,
-        };
-        let larger: Vec<_> = followers.iter().map(larger).collect();
-        let storage = cg.precision().storage();
-        let mut larger =
-            LargerShifts::new(&larger, x.reborrow(), storage, &mut self.memory.shifts)?;
-        let endings = cg.solve_with_shifts(&mut outer, &mut larger, &own_options, progress)?;
-        x.source(leader * sources + source)?.set(own.view())?;
-        Ok(Outcome::new(Solver::Cg, endings))
     }
 }

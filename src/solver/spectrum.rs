@@ -188,7 +188,7 @@ impl Search<'_> {
             progress(&SourceReport { iterations, solver, is_setting_up, ..ends.report() })
         };
         let outcome = context.with_multigrid_if_it_fits(|memory, multigrid| {
-            systems::solve_shifts(problem, &[shift.into()], memory, multigrid, progress)
+            systems::solve_by_factors(problem, &[shift.into()], memory, multigrid, progress)
         })?;
         x.confine(context.terms.boundary)?;
         Ok(outcome)

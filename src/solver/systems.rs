@@ -38,7 +38,8 @@ pub(super) fn solve(
         && state.operator_for(&mut memory.methods.sloppy, schur, b.space().shape.sites)?.is_ok()
     {
         let shifts = vec![shift.into(); problem.sources().len()];
-        let mut outcome = solve_shifts(problem.reborrow(), &shifts, memory, multigrid, progress)?;
+        let mut outcome =
+            solve_by_factors(problem.reborrow(), &shifts, memory, multigrid, progress)?;
         if shift != 0.0 && outcome.fallback.is_some() {
             problem.options = options.for_fallback().with_initial_guess(true);
             outcome
@@ -113,7 +114,7 @@ fn solve_adjoint(
 /// `(S† S + shift) x = b` as `S_m† y = b` and `S_m x = y`, which a multigrid can precondition. Each source
 /// has its own shift, which is m², and must be zero but for a doublet. Where one is not zero, a fallback
 /// is left to the caller.
-pub(super) fn solve_shifts(
+pub(super) fn solve_by_factors(
     problem: Problem<'_>,
     shifts: &[Shift],
     memory: &mut SolverMemory,

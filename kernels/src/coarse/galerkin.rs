@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! Y_m(B) = -kappa P_B† F_m P_(B+m)              the hops that leave B
-//! K(B)   = P_B† (C / 2 - kappa Σ_m F_m) P_B     those that stay within it
+//! W(B)   = P_B† (C / 2 - kappa Σ_m F_m) P_B     those that stay within it
 //! ```
 //!
 //! The backward hops follow from γ5-hermiticity.
@@ -41,10 +41,10 @@ use crate::{
     wilson::hop::{Weight, projector},
 };
 
-/// The matrices of a coarse site: `Y_m` for each direction, and then K.
+/// The matrices of a coarse site: `Y_m` for each direction, and then W.
 pub const MATRICES: u32 = 5;
 
-/// The number of K among them.
+/// The number of W among them.
 pub const WITHIN: u32 = 4;
 
 /// The patch of a coarse site's matrix that takes the chirality `from` to the chirality `to`.

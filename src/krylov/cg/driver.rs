@@ -76,7 +76,7 @@ impl<'a> Cg<'a> {
     }
 
     /// Solves one source for the smallest shift, and takes the larger ones as far as its iterations can.
-    /// It goes from its own precision to that of `options` as soon as they allow.
+    /// It narrows its own precision, down to that of `options`, as soon as they allow.
     pub(crate) fn solve_with_shifts(
         mut self,
         outer: &mut Outer<'_>,
@@ -86,15 +86,22 @@ impl<'a> Cg<'a> {
     ) -> Result<Vec<Ending>> {
         let mut source = CgSource::new(Solution::new(outer, options, 0)?, options);
         source.leads_shifts = true;
-        let narrows = self.precision == InnerPrecision::F32
-            && options.inner_precision == InnerPrecision::Fixed16;
-        if narrows
-            && self.lead(outer, &mut source, shifts, LargerShifts::take_short_steps, progress)?
-        {
-            self.change_to(InnerPrecision::Fixed16)?;
+        for narrower in [InnerPrecision::F32, InnerPrecision::Fixed16] {
+            if narrower.wider() == Some(self.precision)
+                && narrower.widest(options.inner_precision) == narrower
+                && self.lead(
+                    outer,
+                    &mut source,
+                    shifts,
+                    &|it| it.can_narrow_to(narrower),
+                    progress,
+                )?
+            {
+                self.change_to(narrower)?;
+            }
         }
         if !shifts.are_done() {
-            self.lead(outer, &mut source, shifts, LargerShifts::are_done, progress)?;
+            self.lead(outer, &mut source, shifts, &LargerShifts::are_done, progress)?;
         }
         self.finish(outer, vec![source], &mut |now| progress(now, &[]))
     }
@@ -105,7 +112,7 @@ impl<'a> Cg<'a> {
         outer: &mut Outer<'_>,
         source: &mut CgSource,
         shifts: &mut LargerShifts<'s>,
-        is_far_enough: fn(&LargerShifts<'s>) -> bool,
+        is_far_enough: &dyn Fn(&LargerShifts<'s>) -> bool,
         progress: ShiftProgress<'_>,
     ) -> Result<bool> {
         if source.solution.status != Status::Waiting {

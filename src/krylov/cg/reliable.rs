@@ -53,7 +53,8 @@ const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
-/// The longest interval in `f64`, only so that no solve goes unchecked.
+/// The longest interval in `f64`, only so that no solve goes unchecked. With shifts it is the usual one,
+/// as they may then allow `f32`.
 const LONGEST_F64_INTERVAL: u64 = 1024;
 /// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
 /// with it, and would swamp every later one.
@@ -273,7 +274,9 @@ impl CgSource {
             // lowest modes. So `|c - S x|` calls for an update, and `|r|` only if S is singular.
             wanted_ratio = wanted_ratio.max(DELTA_SQUARED);
             delta_squared = DELTA_SQUARED * SINGULAR * iterated / r_squared;
-            longest_interval = LONGEST_F64_INTERVAL;
+            if !self.leads_shifts {
+                longest_interval = LONGEST_F64_INTERVAL;
+            }
         }
         let (wanted_decrease, wanted_r_squared) = if is_hermitian {
             (f64::INFINITY, wanted_ratio)

@@ -11,6 +11,9 @@
 //!
 //! Built from the very p that the smallest shift used, and not from its r, a near shift shares what the
 //! reliable updates repair. The p of several steps are kept, and all shifts take them in one pass.
+//!
+//! No update repairs the rest of a larger shift's rounding, which is in proportion to its steps. So the
+//! iterations begin in a wide precision, and narrow it as the steps shrink.
 
 use std::ops::ControlFlow;
 
@@ -24,7 +27,10 @@ use twisted_clover_kernels::{
 };
 
 use crate::{
-    base::{error::Result, report::SourceReport},
+    base::{
+        error::Result,
+        report::{InnerPrecision, SourceReport},
+    },
     device::{buffer::Buffer, launch::Call},
     field::{
         tiled::Workspace,
@@ -35,9 +41,29 @@ use crate::{
 
 /// A shift is followed this far below its squared tolerance, which leaves room for rounding.
 const AIM: f64 = 0.5;
-/// A step's rounding error is in proportion to its length. So 16 bits add no more to it than `f32` has
-/// once the squared steps have shrunk by this factor.
-const SHORT_STEP: f64 = 4e-6;
+/// An iteration in `f64` costs as much as 3.3 in 16 bits, and spares each shift that needs it about 0.6
+/// of its own. So it pays for this many.
+const SHIFTS_THAT_PAY_FOR_F64: usize = 5;
+
+/// The error in a larger shift's residual, over the length of its longest step in this storage.
+fn rounding(storage: Storage) -> f64 {
+    match storage {
+        Storage::F64 => f64::EPSILON,
+        Storage::F32 => 2e-7,
+        _ => 1e-4,
+    }
+}
+
+/// The precision in which to begin, if the smallest shift has this relative tolerance.
+pub(crate) fn first_precision(shifts: &[LargerShift], tolerance: f64) -> InnerPrecision {
+    let needs_f64 = |it: &&LargerShift| it.relative_tolerance * tolerance < rounding(Storage::F32);
+    if shifts.iter().filter(needs_f64).count() >= SHIFTS_THAT_PAY_FOR_F64 {
+        InnerPrecision::F64
+    } else {
+        // In 16 bits the first steps would leave the larger shifts little to keep.
+        InnerPrecision::F32
+    }
+}
 
 /// One of the larger shifts.
 #[derive(Clone, Copy)]
@@ -88,23 +114,33 @@ struct Follower {
     pending: f64,
     /// `|p + o|²`.
     direction_squared: f64,
-    /// The squares of its longest step, and of the longest among the latest, over `normalisation²`.
-    longest: f64,
-    latest: f64,
+    /// The square of the longest among its latest steps, over `normalisation²`.
+    latest_step: f64,
+    /// In the same units, the squared error in its residual that more rounding would add nothing to:
+    /// what it has already, or what its tolerance allows.
+    tolerable_error: f64,
 }
 
 impl Follower {
     fn new(shift: LargerShift, offset: usize) -> Self {
-        let [memory, pending, direction_squared, longest, latest] = [0.0; 5];
-        Self { shift, offset, zeta: 1.0, memory, pending, direction_squared, longest, latest }
+        Self {
+            shift,
+            offset,
+            zeta: 1.0,
+            memory: 0.0,
+            pending: 0.0,
+            direction_squared: 0.0,
+            latest_step: f64::INFINITY,
+            tolerable_error: 0.0,
+        }
     }
 
-    fn take(&mut self, steps: &[CgStep], units: Units) -> ShiftUpdate {
+    fn take(&mut self, steps: &[CgStep], storage: Storage, units: Units) -> ShiftUpdate {
         let first_zeta = self.zeta;
         // The old offset, and then each p.
         let mut weights = [Weights::default(); MAX_DEFERRED + 1];
         weights[0].offset = std::mem::replace(&mut self.pending, 1.0);
-        self.latest = 0.0;
+        self.latest_step = 0.0;
         for (k, &CgStep { alpha, beta, r_squared }) in steps.iter().enumerate() {
             let u = alpha * (self.shift.excess + self.memory);
             let ratio = (1.0 + u).recip();
@@ -118,10 +154,11 @@ impl Follower {
             weights[k + 1] = Weights { solution: length, offset: -beta * u * ratio };
 
             let step = (alpha * self.zeta / units.normalisation).powi(2) * self.direction_squared;
-            self.latest = self.latest.max(step);
+            self.latest_step = self.latest_step.max(step);
             self.direction_squared = r_squared + (beta * ratio).powi(2) * self.direction_squared;
         }
-        self.longest = self.longest.max(self.latest);
+        let allowed = self.target(units) / units.normalisation.powi(2);
+        self.tolerable_error = self.tolerable_error.max(allowed).max(self.error_in(storage));
         let [of_offset, of_directions @ ..] = weights;
         ShiftUpdate {
             solution: self.shift.solution as u32,
@@ -132,15 +169,25 @@ impl Follower {
         }
     }
 
+    fn target(&self, units: Units) -> f64 {
+        AIM * self.shift.relative_tolerance.powi(2) * units.target
+    }
+
+    /// The squared error that steps like the latest leave in its residual.
+    fn error_in(&self, storage: Storage) -> f64 {
+        rounding(storage).powi(2) * self.latest_step
+    }
+
     fn has_converged(&self, r_squared: f64, units: Units) -> bool {
-        self.zeta.powi(2) * r_squared <= AIM * self.shift.relative_tolerance.powi(2) * units.target
+        self.zeta.powi(2) * r_squared <= self.target(units)
     }
 }
 
 /// The memory of [`LargerShifts`], kept from one solve to the next.
 #[derive(Default)]
 pub(crate) struct ShiftMemory {
-    offsets: Workspace,
+    /// For the first precision, and for `f32` after `f64`.
+    offsets: [Workspace; 2],
     directions: Workspace,
     updates: Option<Buffer>,
 }
@@ -150,6 +197,8 @@ pub(crate) struct LargerShifts<'a> {
     followers: Vec<Follower>,
     solutions: ViewMut<'a>,
     offsets: ViewMut<'a>,
+    /// Where the offsets go when the iterations leave `f64`.
+    narrow_offsets: Option<&'a mut Workspace>,
     /// Their storage changes with that of the iterations.
     directions: &'a mut Workspace,
     updates: &'a Buffer,
@@ -162,7 +211,7 @@ impl<'a> LargerShifts<'a> {
         shifts: &[LargerShift],
         mut solutions: ViewMut<'a>,
         storage: Storage,
-        ShiftMemory { offsets, directions, updates }: &'a mut ShiftMemory,
+        ShiftMemory { offsets: [offsets, narrow], directions, updates }: &'a mut ShiftMemory,
     ) -> Result<Self> {
         let space = solutions.space().stored_as(storage);
         directions.reserve(space.batch(MAX_DEFERRED))?;
@@ -172,7 +221,16 @@ impl<'a> LargerShifts<'a> {
         let updates = space.lattice.reserve(updates, count * size_of::<ShiftUpdate>())?;
         shifts.iter().try_for_each(|shift| solutions.source(shift.solution)?.set_zero())?;
         let followers = shifts.iter().enumerate().map(|(k, &it)| Follower::new(it, k)).collect();
-        Ok(Self { followers, solutions, offsets, directions, updates, normalisation: 1.0 })
+        let narrow_offsets = Some(narrow).filter(|_| storage == Storage::F64);
+        Ok(Self {
+            followers,
+            solutions,
+            offsets,
+            narrow_offsets,
+            directions,
+            updates,
+            normalisation: 1.0,
+        })
     }
 
     pub(super) fn are_done(&self) -> bool {
@@ -189,13 +247,22 @@ impl<'a> LargerShifts<'a> {
         self.followers.clear();
     }
 
-    /// Whether 16 bits are enough for the rest of their way.
-    pub(super) fn take_short_steps(&self) -> bool {
-        self.followers.iter().all(|it| it.longest > 0.0 && it.latest <= SHORT_STEP * it.longest)
+    /// Whether the iterations had better go on in this precision than in the next wider one.
+    pub(super) fn can_narrow_to(&self, precision: InnerPrecision) -> bool {
+        let suffers = |it: &&Follower| it.error_in(precision.storage()) > it.tolerable_error;
+        let too_many = if precision == InnerPrecision::F32 { SHIFTS_THAT_PAY_FOR_F64 } else { 1 };
+        self.followers.iter().filter(suffers).count() < too_many
     }
 
     /// Iterates from one reliable update to the next.
     pub(super) fn follow(&mut self, iteration: &mut Iteration<'_>, units: Units) -> Result<()> {
+        if iteration.space().storage != Storage::F64
+            && let Some(memory) = self.narrow_offsets.take()
+        {
+            let mut narrow = memory.reserve(self.offsets.space().stored_as(Storage::F32))?;
+            narrow.set(self.offsets.view())?;
+            self.offsets = narrow;
+        }
         let growth = units.normalisation / self.normalisation;
         self.normalisation = units.normalisation;
         for follower in &mut self.followers {
@@ -221,7 +288,8 @@ impl<'a> LargerShifts<'a> {
             self.give_up();
             return Ok(());
         };
-        let updates: Vec<_> = self.followers.iter_mut().map(|it| it.take(steps, units)).collect();
+        let take = |it: &mut Follower| it.take(steps, space.storage, units);
+        let updates: Vec<_> = self.followers.iter_mut().map(take).collect();
         self.updates.write(&updates)?;
         let shifts = self.offsets.space().shape.sources;
         let offsets_space = space.stored_as(space.storage.arithmetic()).batch(shifts);

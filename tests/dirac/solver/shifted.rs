@@ -124,6 +124,22 @@ fn the_larger_shifts_take_few_iterations_of_their_own() {
     }
 }
 
+/// Iterations that began in `f32` would leave each of them the last five digits to find alone.
+#[test]
+fn many_shifts_reach_a_tight_tolerance_together_and_end_in_16_bits() {
+    let setup = Case { extents: [4; 4], ..DOUBLET }.setup();
+    let (b, shifts) = (setup.batch(2), [1e-4, 2e-4, 4e-4, 1e-3, 2e-3, 4e-3, 1e-2]);
+    let large = Values::from_iter(b.iter().map(|value| 1e6 * value));
+    let cases =
+        [(b, SolveOptions::new(1e-12)), (large, SolveOptions::new(1e-4).with_absolute(true))];
+    for (b, options) in cases {
+        let report = Problem::new(&setup, Sites::Odd, &b, &shifts).solve_checked(options);
+        let own = total_iterations(&report) - report.iterations;
+        assert!(4 * own < report.iterations, "{report:?}");
+        assert_eq!(report.sources[0].inner_precision, InnerPrecision::Fixed16);
+    }
+}
+
 /// It keeps its search direction when the others have converged.
 #[test]
 fn the_smallest_shift_takes_the_iterations_that_it_takes_alone() {

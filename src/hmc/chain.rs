@@ -19,6 +19,11 @@ use crate::{
     solver::stopwatch::Stopwatch,
 };
 
+/// The size of a large force on a link: that of the gauge action, which is the largest.
+const LARGEST_FORCE: f64 = 10.0;
+/// A first force that is solved more loosely than by this factor makes a worse guess for the second.
+const MOST_LOOSENESS: f64 = 1e3;
+
 /// Links, and the monomials and the integrator that take them from one trajectory to the next.
 ///
 /// A trajectory depends only on its links, its seed and its number: the solver starts each one without
@@ -209,7 +214,9 @@ impl Dynamics<'_, '_> {
     /// has about half the digits of the second. It depends on the links alone, and so keeps a trajectory
     /// reversible.
     fn set_displaced_force(&mut self, places: &[usize], displacement: f64) -> Result<()> {
-        self.hmc.configuration.guesses = Guesses::Keeping(VecDeque::new());
+        // An error of the first force reaches the second in proportion to the displacement.
+        let looseness = (LARGEST_FORCE * displacement).recip().clamp(1.0, MOST_LOOSENESS);
+        self.hmc.configuration.guesses = Guesses::Keeping { solutions: VecDeque::new(), looseness };
         self.set_force(places)?;
         self.hmc.configuration.links.update(-displacement, &self.hmc.force.field)?;
         self.hmc.configuration.guesses.start_using();

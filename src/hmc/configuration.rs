@@ -75,9 +75,12 @@ pub(super) struct SolveCost {
 /// The links as they are now, and S on them for any [`Quark`].
 ///
 /// All quarks of one kappa and csw share a clover term, the solver's memory and one multigrid. Each
-/// solve takes CG or the multigrid, unless its options name one. It starts from zero, or in the second
-/// force of a force-gradient step from the same solve of the first. A solve that
+/// solve takes CG or the multigrid, unless its options name one. A solve that
 /// [stalls at rounding](crate::Error::is_stall_at_rounding) counts as converged.
+///
+/// Solves start from zero, but in a force-gradient step. Its first force only displaces the links a
+/// little, so those solves stop up to three digits early. Each is the guess for the same solve of the
+/// second force.
 pub struct Configuration {
     pub(super) links: EvolvingGauge,
     pub(super) guesses: Guesses,
@@ -182,6 +185,7 @@ impl Configuration {
         options: SolveOptions,
     ) -> Result<Spinor> {
         let options = options.with_solver(options.solver.unwrap_or(Solver::Auto));
+        let options = options.with_tolerance(options.tolerance * self.guesses.looseness());
         let shape = b.shape().sites.batch(b.shape().sources * equations.count());
         let guess = self.guesses.take(shape);
         let options = options.with_initial_guess(guess.is_some());

@@ -54,14 +54,14 @@ fn delta_h_falls_with_the_order_of_the_scheme() -> Result<()> {
 
 /// A step of 2MNFG takes its middle force twice, and a trajectory of one step has two other forces.
 #[test]
-fn the_second_force_of_a_gradient_starts_from_the_first() -> Result<()> {
+fn the_first_force_of_a_gradient_stops_early_and_the_second_starts_from_it() -> Result<()> {
     let iterations = |scheme| -> Result<f64> {
         let report = chain(0.02, scheme, 1)?.run(Trajectory::new(1, 0))?;
         Ok(report.monomials.iter().map(|it| it.force_iterations as f64).sum())
     };
     let (plain, with_gradient) =
         (iterations(minimal_norm)?, iterations(TimeScale::force_gradient)?);
-    assert!((1.0..1.3).contains(&(with_gradient / plain)), "{with_gradient} for {plain}");
+    assert!((1.0..1.2).contains(&(with_gradient / plain)), "{with_gradient} for {plain}");
     Ok(())
 }
 

@@ -94,7 +94,6 @@ impl<'a> Exchange<'a> {
     pub(crate) fn transfer_beside(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.is_ahead {
             self.transfer()?;
-            self.queue().wait_for_other()?;
             return work();
         }
         // Some transports hold the host up, so the device gets its work first.
@@ -102,11 +101,13 @@ impl<'a> Exchange<'a> {
         self.transfer()
     }
 
-    fn transfer(&self) -> Result<()> {
+    /// As [`Self::transfer_beside`], where nothing can run meanwhile.
+    pub(crate) fn transfer(&self) -> Result<()> {
         let messages = self.split.topology.messages(self.faces, self.outgoing(), self.incoming());
         // SAFETY: the buffers hold all faces. The halos' queue has waited for their earlier readers.
         unsafe { self.split.exchange(self.queue(), &messages) }?;
-        self.disturb()
+        self.disturb()?;
+        if self.is_ahead { self.queue().wait_for_other() } else { Ok(()) }
     }
 
     /// Has the main queue wait for that of the halos, and gives [`Self::incoming`].

@@ -24,6 +24,7 @@ impl Fingerprint {
 
 /// The processes of a split lattice. Once they have differed in a handshake, every call fails.
 pub(crate) trait Peers: Any + Send + Sync {
+    #[cfg_attr(not(feature = "io"), allow(dead_code, reason = "only files ask for it"))]
     fn rank(&self) -> usize;
 
     /// Adds to what later handshakes compare, without a message.

@@ -32,6 +32,7 @@ impl Ranks {
         Self { split: None, peers: self.peers.clone() }
     }
 
+    #[cfg(feature = "io")]
     pub(crate) fn rank(&self) -> usize {
         self.split.as_ref().map_or(0, |split| split.peers.rank())
     }

@@ -83,7 +83,7 @@ impl FrameExchange {
                 })
             };
             move_layers(sent, exchange.outgoing(), true)?;
-            exchange.transfer_beside(|| Ok(()))?;
+            exchange.transfer()?;
             move_layers(received, exchange.incoming(), false)?;
             exchange.finish()?;
         }

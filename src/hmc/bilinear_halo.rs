@@ -62,7 +62,7 @@ impl SplitBilinears<'_> {
         // SAFETY: the caller vouches for `side`.
         unsafe {
             faces.exchange(self.links.lattice(), self.plan, |exchange, halo| {
-                exchange.transfer_beside(|| Ok(()))?;
+                exchange.transfer()?;
                 exchange.finish()?;
                 work(BilinearSide { halo, ..side })
             })

@@ -22,6 +22,7 @@ use crate::{
         buffer::Buffer,
         handle::Device,
         launch::{Call, ThreadBlocks},
+        queue::Queue,
     },
 };
 
@@ -95,8 +96,8 @@ impl Sums {
     }
 
     /// Leaves the values of a sum at [`Self::totals`]. The host does not wait, unless the transport does.
-    pub(crate) fn add_up(&self, over: Summing<'_>) -> Result<()> {
-        self.combine(over, self.results(), NonZeroU32::MIN)
+    pub(crate) fn add_up(&self, over: Summing<'_>, queue: Queue<'_>) -> Result<()> {
+        self.combine(over, queue, self.results(), NonZeroU32::MIN)
     }
 
     pub(crate) fn totals(&self) -> Totals {
@@ -147,7 +148,7 @@ impl Sums {
 
     /// `results` must have room for `segments` numbers for each value, and for one on several ranks.
     fn finish(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
-        self.combine(over, results, segments)?;
+        self.combine(over, over.device.into(), results, segments)?;
         if self.adding_ranks(over).is_none() {
             return Ok(());
         }
@@ -158,19 +159,25 @@ impl Sums {
     }
 
     /// As [`Self::finish`], but a sum over ranks stays exact, in the terms.
-    fn combine(&self, over: Summing<'_>, results: *mut f64, segments: NonZeroU32) -> Result<()> {
+    fn combine(
+        &self,
+        over: Summing<'_>,
+        queue: Queue<'_>,
+        results: *mut f64,
+        segments: NonZeroU32,
+    ) -> Result<()> {
         let Some(split) = self.adding_ranks(over) else {
-            return self.combine_warps(over, results, ptr::null_mut(), segments);
+            return self.combine_warps(queue, results, ptr::null_mut(), segments);
         };
-        self.combine_warps(over, ptr::null_mut(), self.terms(), NonZeroU32::MIN)?;
+        self.combine_warps(queue, ptr::null_mut(), self.terms(), NonZeroU32::MIN)?;
         let words = self.values as usize * ExactSum::WORDS;
         // SAFETY: there is a term for each value.
-        unsafe { split.sum(self.kernel, over.device.into(), self.terms().cast(), words) }
+        unsafe { split.sum(self.kernel, queue, self.terms().cast(), words) }
     }
 
     fn combine_warps(
         &self,
-        over: Summing<'_>,
+        queue: Queue<'_>,
         results: *mut f64,
         terms: *mut ExactSum,
         segments: NonZeroU32,
@@ -189,6 +196,6 @@ impl Sums {
             unsafe { args.run_on_host(block) }
         };
         // SAFETY: as above.
-        unsafe { blocks.run(over.device.into(), finish::NAME, &args, on_host) }
+        unsafe { blocks.run(queue, finish::NAME, &args, on_host) }
     }
 }

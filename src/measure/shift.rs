@@ -132,7 +132,7 @@ impl Slab<'_> {
             unsafe {
                 Call::new(table::pack_whole_spinors(), threads, args)?.run(exchange.queue())
             }?;
-            exchange.transfer_beside(|| Ok(()))?;
+            exchange.transfer()?;
             work(Surrounded { own, faces: self.faces_at(exchange.finish()?) })
         })
     }

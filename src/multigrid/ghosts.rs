@@ -105,7 +105,7 @@ impl Ghosts {
                 // SAFETY: only the rank's own patches are sent, and there is room after them for as many.
                 unsafe {
                     self.sent.part(places).copy(queue, record, record.packed(base), message)?;
-                    exchange.transfer_beside(|| Ok(()))?;
+                    exchange.transfer()?;
                     queue.copy(exchange.incoming(), appended, bytes)?;
                 }
                 exchange.finish().map(drop)

@@ -84,8 +84,9 @@ impl StencilArguments for StencilArgs {
     }
 }
 
-/// Queues work that needs nothing of a stencil. It follows the interior, and so hides behind the edges.
-pub(crate) type Meanwhile<'a> = &'a dyn Fn() -> Result<()>;
+/// Queues work that needs nothing of a stencil. It follows the edges in their queue, and so hides behind
+/// the interior. A sum there also precedes the next halo, which NCCL would make wait for it in any queue.
+pub(crate) type Meanwhile<'a> = &'a dyn Fn(Queue<'_>) -> Result<()>;
 
 /// Runs `whole`, with `near_edges` in its place on any tiles that need a halo. The launch contract
 /// applies, and a reduction or work `meanwhile` must be on one parity.
@@ -97,10 +98,11 @@ pub(super) unsafe fn run_stencil<Args: StencilArguments>(
     near_edges: Option<Kernel<Args>>,
     meanwhile: Option<Meanwhile<'_>>,
 ) -> Result<()> {
-    let meanwhile = meanwhile.unwrap_or(&|| Ok(()));
+    let meanwhile = meanwhile.unwrap_or(&|_| Ok(()));
     let Some(plan) = lattice.halo_plan() else {
         // SAFETY: the caller's promise.
-        return unsafe { whole.run(lattice.device()) }.and_then(|()| meanwhile());
+        return unsafe { whole.run(lattice.device()) }
+            .and_then(|()| meanwhile(lattice.device().into()));
     };
     let all = whole.launch.grid;
     let mut args = whole.launch.args;
@@ -121,7 +123,7 @@ pub(super) unsafe fn run_stencil<Args: StencilArguments>(
                 let interior = part(Some(whole.kernel), &plan.interior[own])?;
                 exchange.transfer_beside(|| interior.run(lattice.device()))?;
                 part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
-                meanwhile()?;
+                meanwhile(exchange.queue())?;
                 exchange.finish().map(drop)
             })
         }?;

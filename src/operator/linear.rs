@@ -33,7 +33,7 @@ pub(crate) trait NormalOperator: LinearOperator {
     ) -> Result<()>;
 
     /// `r -= length A p` for the active sources, with `|r|²` collected in `sums`. Only a shift needs p again.
-    /// `find_lengths` is called before the lengths are read: on a split lattice, while a halo travels.
+    /// `find_lengths` is called before the lengths are read: on a split lattice, beside a stencil.
     fn finish_step(
         &mut self,
         p: Option<View<'_>>,

@@ -227,7 +227,7 @@ impl NormalOperator for NormalSchur<'_> {
                 last.launch(backward, Some(sums))
             }
             Fusion::None => {
-                find_lengths()?;
+                find_lengths(self.space().lattice.device().into())?;
                 let [first, second] = &mut self.images;
                 adjoint.apply(self.matrix.form, first.view(), &mut self.between, second)?;
                 let residual = r.tiles_in("r", self.space())?;

@@ -116,8 +116,10 @@ impl MpiChannel {
         // SAFETY: the caller vouches for the length of both.
         unsafe {
             backend.download(input.cast(), bytemuck::cast_slice_mut(&mut own))?;
-            backend.upload(bytemuck::cast_slice(&collective(&own)?), output.cast())
+            backend.upload(bytemuck::cast_slice(&collective(&own)?), output.cast())?;
         }
+        // The upload is in the main queue, and may not have ended.
+        queue.wait_for_other()
     }
 }
 

@@ -22,7 +22,7 @@ use twisted_clover_kernels::{
 use crate::{
     base::{error::Result, geometry::grid, sites::Sites},
     comm::exchange::Writer,
-    device::{buffer::Buffer, launch::Call},
+    device::{buffer::Buffer, launch::Call, queue::Queue},
     field::{
         tiled::Workspace,
         view::{Space, View, ViewMut},
@@ -267,10 +267,10 @@ impl<'a> Iteration<'a> {
         let args = self.args();
         let CgSums { p_ap, r_squared, .. } = self.sums;
         let over = space.lattice.summing();
-        let find_alphas = || {
-            p_ap.add_up(over)?;
+        let find_alphas = |queue: Queue<'_>| {
+            p_ap.add_up(over, queue)?;
             // SAFETY: each source has its state, and the first half has left its sum.
-            unsafe { Call::new(table::cg_step_length(), one_thread_a_source, args)?.run(device) }
+            unsafe { Call::new(table::cg_step_length(), one_thread_a_source, args)?.run(queue) }
         };
         let p = Some(self.direction.view());
         self.operator.finish_step(
@@ -281,7 +281,7 @@ impl<'a> Iteration<'a> {
             active,
             r_squared,
         )?;
-        r_squared.add_up(over)?;
+        r_squared.add_up(over, device.into())?;
         if self.states.iter().any(|state| state.is_running != 0 && state.modes > 0) {
             self.queue_overlaps()?;
         }

@@ -12,6 +12,7 @@ pub(crate) type Soft = SoftF64;
 
 /// How a field's numbers are stored and computed with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
 pub enum Storage {
     /// IEEE binary64.
     F64,
@@ -89,6 +90,7 @@ impl Storage {
 
 /// How a site's clover term is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum CloverForm {
     /// 54 reals, for a term built from links.
     Compact,
@@ -98,6 +100,7 @@ pub enum CloverForm {
 
 /// How a link is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum LinkForm {
     /// 12 reals, for SU(3).
     TwoRows,

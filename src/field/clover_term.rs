@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use twisted_clover_kernels::{
     faults::Faults,
+    launch::Grid,
     layout::{
         caller::Window,
         caller_clover::CallerClover,
+        tagged::TaggedClover,
         tiles::{Layers, Tiles},
     },
     slices::{self, open::CountertermArgs},
@@ -161,7 +163,8 @@ impl CloverTerm {
             ..links.args()
         };
         let kernel = wilson::table::build_clover(links.storage(), links.form());
-        let call = Call::new(kernel, lattice.grid(AXES), args)?;
+        let walk = tuning::clover_build_walk(lattice.geometry(), links.storage());
+        let call = Call::new(kernel, Grid { walk, ..lattice.grid(AXES) }, args)?;
         // SAFETY: the term covers the grid and is borrowed exclusively; the links have their frame.
         unsafe { call.in_blocks_of(tuning::CLOVER_BUILD_WARPS).run(lattice.device()) }
     }
@@ -191,8 +194,8 @@ impl CloverTerm {
     /// The arrays must be writable.
     pub(crate) unsafe fn export(&self, arrays: &[RawArray<'_>], caller: Storage) -> Result<()> {
         let parts = parts(self.lattice(), arrays)?;
-        let ends = |array, window| (self.tiles(), self.caller_clover(array, caller, window));
-        let kernel = transfer::table::export_clover(self.storage().hardware(), self.form(), caller);
+        let ends = |array, window| (self.tagged(), self.caller_clover(array, caller, window));
+        let kernel = transfer::table::export_clover(caller);
         // SAFETY: the term covers the grid, and the caller vouches for the arrays.
         unsafe { self.transfer(kernel).export(&parts, ends) }
     }
@@ -236,14 +239,14 @@ impl CloverTerm {
     fn recode_into(&self, copy: &mut Self) -> Result<()> {
         let [from, to] = [self.storage(), copy.storage()].map(Storage::hardware);
         let kernel = match self.form() {
-            CloverForm::Compact => transfer::table::convert_compact(from, to),
-            CloverForm::General => transfer::table::convert_general(from, to),
+            CloverForm::Compact => transfer::table::convert_compact(to),
+            CloverForm::General => transfer::table::convert_general(to),
         };
         copy.counterterm = self.counterterm;
         copy.origin = self.origin.filter(|_| from == to);
         copy.known = Mutex::default();
         // SAFETY: both terms cover the grid, in one form.
-        unsafe { self.transfer(kernel).checked(self.tiles(), copy.field.view_mut().tiles()) }
+        unsafe { self.transfer(kernel).checked(self.tagged(), copy.field.view_mut().tiles()) }
     }
 
     /// The term with this counterterm in place of its own: itself, or a copy in the general form.
@@ -292,7 +295,7 @@ impl CloverTerm {
     /// Whether `C + diagonal` needs pivoting.
     fn survey(&self, diagonal: f64) -> Result<bool> {
         let lattice = self.lattice();
-        let kernel = wilson::table::survey_clover(self.storage().hardware(), self.form());
+        let kernel = wilson::table::survey_clover(self.storage().arithmetic());
         let args =
             CloverArgs { diagonal: diagonal.into(), ..self.args(0.0, lattice.ignoring_faults()) };
         let call = Call::new(kernel, lattice.grid(Sites::All), args)?;
@@ -321,7 +324,7 @@ impl CloverTerm {
         let lattice = self.lattice();
         lattice.ranks().note(sites);
         lattice.checking_faults(|faults| {
-            let kernel = wilson::table::pivoted_log_det(self.storage().hardware(), self.form());
+            let kernel = wilson::table::pivoted_log_det(self.storage().arithmetic());
             let of_square = |diagonal: f64, a: f64| -> Result<f64> {
                 let args = CloverArgs { diagonal: diagonal.into(), ..self.args(a, faults) };
                 let call = Call::new(kernel, lattice.grid(sites), args)?;
@@ -345,7 +348,7 @@ impl CloverTerm {
         let inverse = unsafe { Self::unfilled(lattice, self.storage(), self.kappa, None) }?;
         let mut inverse = Self { factor: self.factor.powi(-2), ..inverse };
         lattice.checking_faults(|faults| {
-            let kernel = wilson::table::pivoted_invert(self.storage().hardware(), self.form());
+            let kernel = wilson::table::pivoted_invert(self.storage().hardware());
             let args =
                 CloverArgs { inverse: inverse.field.view_mut().tiles(), ..self.args(a, faults) };
             // SAFETY: both terms cover the grid.
@@ -356,7 +359,7 @@ impl CloverTerm {
 
     fn args(&self, a: f64, faults: Faults) -> CloverArgs {
         let diagonal = 0.0.into();
-        CloverArgs { clover: self.tiles(), inverse: Tiles::NONE, a: a.into(), diagonal, faults }
+        CloverArgs { clover: self.tagged(), inverse: Tiles::NONE, a: a.into(), diagonal, faults }
     }
 
     /// Our `a` for the caller's mu or epsilon, if all ranks have the same.
@@ -395,6 +398,10 @@ impl CloverTerm {
 
     pub(crate) fn tiles(&self) -> Tiles {
         self.field.view().tiles()
+    }
+
+    fn tagged(&self) -> TaggedClover {
+        TaggedClover { array: self.tiles(), storage: self.storage(), form: self.form() }
     }
 
     pub(crate) fn bytes(&self) -> usize {

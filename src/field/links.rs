@@ -1,4 +1,4 @@
-//! Links on the device, in any storage: how they get there, and how they are compressed.
+//! Links on the device, in any storage, and how they are compressed.
 
 use std::{
     array,
@@ -9,39 +9,32 @@ use std::{
     },
 };
 
-use num_complex::Complex;
 use twisted_clover_kernels::{
     geometry::Placement,
     launch::Grid,
     layout::{
-        caller::{CallerLinks, LinkOrder, Window},
         links::{COMPRESSION_TOLERANCE, Links},
         random::RandomArray,
-        tiles::{TILE, Tiles},
+        tagged::TaggedLinks,
+        tiles::Tiles,
     },
     slices::{self, open::CutArgs},
     transfer,
     variant::{LinkForm, Storage},
     wilson::{self, gauge::GaugeArgs},
 };
-use twisted_clover_site::{basis::Basis, color::ColorMatrix, link_order::DOUBTFUL_PLAQUETTE};
+use twisted_clover_site::basis::Basis;
 
 use crate::{
     base::{
-        convention::{boundary::Boundary, preset::Convention},
-        error::{Error, Result},
+        error::Result,
         geometry::{geometry_of, grid},
         sites::{Shape, Sites},
     },
-    device::{
-        array::{RawArray, sealed::Array},
-        launch::Call,
-    },
+    device::launch::Call,
     field::{
-        caller_matrices::CallerMatrices,
         framed::Framed,
-        link_order::{check_order, has_open_boundary},
-        transfer::{Records, Transfer, TransferKernel},
+        transfer::{Transfer, TransferKernel},
         view::LinkMatrices,
     },
     lattice::{arguments::Identity, handle::Lattice},
@@ -51,12 +44,6 @@ use crate::{
 pub(crate) const DIRECTIONS: Shape = Sites::All.batch(4);
 /// Kernels that go round plaquettes take the three spatial axes.
 pub(crate) const AXES: Shape = Sites::All.batch(3);
-
-/// Links carry a sign if their determinants are this near -1; those of `f32` files are off by 1e-6.
-const SIGN_TOLERANCE: f64 = 1e-3;
-
-/// The sites of each parity that give an import its plaquette, to about 0.01 in each pair of planes.
-const PLAQUETTE_SAMPLE: u32 = 128;
 
 /// The entry in the provenance of seeded links.
 pub(crate) const ROUGHNESS: &str = "ROUGHNESS";
@@ -125,124 +112,6 @@ impl LinkField {
         }
     }
 
-    /// The links of `arrays`, which are equal parts of one array in `convention`.
-    pub(super) fn import(
-        lattice: &Lattice,
-        storage: Storage,
-        convention: &Convention,
-        arrays: &[RawArray<'_>],
-        caller: Storage,
-    ) -> Result<Self> {
-        let mut field = Self::copy_of_arrays(lattice, storage, convention, arrays, caller)?;
-        let mut matrices = CallerMatrices::new(arrays, caller);
-        // Trying other orders takes many times as long as an import, so most fields skip it.
-        if field.plaquettes(PLAQUETTE_SAMPLE)?.iter().any(|&it| it < DOUBTFUL_PLAQUETTE) {
-            let plaquette = field.plaquette()?;
-            lattice.ranks().agree(check_order(lattice, convention, &mut matrices, plaquette))?;
-        }
-        field.history.has_open_boundary = has_open_boundary(lattice, convention, &mut matrices)?;
-        Ok(field)
-    }
-
-    fn copy_of_arrays(
-        lattice: &Lattice,
-        storage: Storage,
-        convention: &Convention,
-        arrays: &[RawArray<'_>],
-        caller: Storage,
-    ) -> Result<Self> {
-        let parts = link_records(lattice, convention, arrays, 9)?;
-        // SAFETY: the kernel is for this storage and form, and the parts hold every link.
-        let read = |storage, form, kernel| unsafe {
-            let mut field = Self::unfilled(lattice, storage, form, 1)?;
-            field.read(kernel, convention, &parts)?;
-            Ok::<_, Error>(field)
-        };
-        // Most fields are in SU(3), and are read once. The others are read again and looked at.
-        let compress = transfer::table::import_compressed_links(caller, storage);
-        match read(storage, LinkForm::TwoRows, compress) {
-            Err(Error::NotFinite { .. }) => {}
-            compressed => return compressed?.settle(storage),
-        }
-        let wide = storage.arithmetic();
-        let mut raw = read(wide, LinkForm::ThreeRows, transfer::table::import_links(caller, wide))?;
-        let [_, distance_from_sign] = raw.survey()?;
-        if distance_from_sign < SIGN_TOLERANCE {
-            let call =
-                Call::new(wilson::table::negate_last_links(raw.storage()), raw.grid(), raw.args())?;
-            // SAFETY: the field covers the grid, and is still ours alone.
-            unsafe { call.run(lattice.device()) }?;
-            raw.history.had_boundary_sign = true;
-        }
-        raw.settle(storage)
-    }
-
-    /// Takes new links of `f64` into its own memory, and says whether two rows could hold them. If not,
-    /// it is left with neither the old links nor the new.
-    pub(super) fn overwrite(
-        &mut self,
-        convention: &Convention,
-        arrays: &[RawArray<'_>],
-    ) -> Result<bool> {
-        assert_eq!(self.form, LinkForm::TwoRows);
-        let parts = link_records(self.lattice(), convention, arrays, 9)?;
-        let compress = transfer::table::import_compressed_links(Storage::F64, self.storage());
-        // SAFETY: the kernel is for this storage and form, and the parts hold every link.
-        match unsafe { self.read(compress, convention, &parts) } {
-            Err(Error::NotFinite { .. }) => return Ok(false),
-            read => read?,
-        }
-        self.field.fill_frame(0..4)?;
-        let mut matrices = CallerMatrices::new(arrays, Storage::F64);
-        self.history.has_open_boundary =
-            has_open_boundary(self.lattice(), convention, &mut matrices)?;
-        Ok(true)
-    }
-
-    /// The kernel must be for this field's storage and form, and for that of the parts.
-    unsafe fn read(
-        &mut self,
-        kernel: TransferKernel<CallerLinks, Links>,
-        convention: &Convention,
-        parts: &[Records<'_>],
-    ) -> Result<()> {
-        let to = self.links_mut();
-        let ends = |_, window| (caller_links(self.lattice(), convention, window), to);
-        // SAFETY: the caller's promise.
-        unsafe { self.transfer(kernel).import(parts, ends) }
-    }
-
-    /// The arrays must be writable.
-    pub(super) unsafe fn export(
-        &self,
-        convention: &Convention,
-        arrays: &[RawArray<'_>],
-        caller: Storage,
-    ) -> Result<()> {
-        self.identity().note();
-        let parts = link_records(self.lattice(), convention, arrays, 9)?;
-        let ends = |_, window| (self.links(), caller_links(self.lattice(), convention, window));
-        let kernel = transfer::table::export_links(self.storage(), self.form, caller);
-        // SAFETY: the field covers the grid, and the caller vouches for the arrays.
-        unsafe { self.transfer(kernel).export(&parts, ends) }
-    }
-
-    /// The links of this rank's first 64 sites, or of all if it has fewer, in the order of files.
-    pub(crate) fn first_links(&self) -> Result<Vec<ColorMatrix<f64>>> {
-        let lattice = self.lattice();
-        let sites = lattice.geometry().half_volume().min(TILE as u32);
-        let count = 8 * sites as usize;
-        let mut values = vec![Complex::<f64>::ZERO; 9 * count];
-        let records = Records::local(lattice, values.raw_mut(), count, 9)?;
-        let ends =
-            |_, window| (self.links(), caller_links(lattice, &Convention::default(), window));
-        let kernel = transfer::table::export_links(self.storage(), self.form, Storage::F64);
-        let transfer = Transfer { lattice, kernel, grid: grid(sites, DIRECTIONS) };
-        // SAFETY: the field covers the grid, and the array is ours alone.
-        unsafe { transfer.export(&[records], ends) }?;
-        Ok(values.as_chunks().0.iter().copied().map(ColorMatrix).collect())
-    }
-
     pub(crate) fn transfer<From, To>(
         &self,
         kernel: TransferKernel<From, To>,
@@ -250,11 +119,16 @@ impl LinkField {
         Transfer { lattice: self.lattice(), kernel, grid: self.grid() }
     }
 
+    /// Fetches the neighbours' links, after all of this rank's have been written.
+    pub(super) fn fill_frame(&mut self) -> Result<()> {
+        self.field.fill_frame(0..4)
+    }
+
     /// Turns freshly written links into a finished field.
-    fn settle(mut self, storage: Storage) -> Result<Self> {
+    pub(super) fn settle(mut self, storage: Storage) -> Result<Self> {
         let form = self.best_form(storage)?;
         if (storage, form) == (self.storage(), self.form) {
-            self.field.fill_frame(0..4)?;
+            self.fill_frame()?;
             self.field.free_exchange();
             Ok(self)
         } else {
@@ -303,10 +177,9 @@ impl LinkField {
 
     /// `copy` must be of this lattice.
     fn recode_into(&self, copy: &mut Self) -> Result<()> {
-        let kernel =
-            transfer::table::convert_links(self.storage(), self.form, copy.storage(), copy.form);
+        let kernel = transfer::table::convert_links(copy.storage(), copy.form);
         // SAFETY: both fields cover the grid, in the forms of this kernel.
-        copy.change(0..4, |to| unsafe { self.transfer(kernel).checked(self.links(), to) })?;
+        copy.change(0..4, |to| unsafe { self.transfer(kernel).checked(self.tagged(), to) })?;
         copy.history.clone_from(&self.history);
         if copy.storage() == self.storage() {
             copy.version = self.version;
@@ -354,15 +227,8 @@ impl LinkField {
         Ok(traces.iter().sum::<f64>() / (36.0 * f64::from(lattice.placement().outer.half_volume())))
     }
 
-    /// The plaquette of each pair of orthogonal planes, on at most this many sites of each parity and rank.
-    fn plaquettes(&self, sites: u32) -> Result<Vec<f64>> {
-        let sites = sites.min(self.lattice().geometry().half_volume());
-        let diagonal_entries = 12.0 * f64::from(sites) * self.lattice().ranks().count() as f64;
-        Ok(self.plaquette_traces(sites)?.iter().map(|sum| sum / diagonal_entries).collect())
-    }
-
     /// The sums of the real traces in each pair of planes, on the first `sites` sites of each parity.
-    fn plaquette_traces(&self, sites: u32) -> Result<Vec<f64>> {
+    pub(super) fn plaquette_traces(&self, sites: u32) -> Result<Vec<f64>> {
         let kernel = wilson::table::plaquette(self.storage(), self.form);
         let call = Call::new(kernel, grid(sites, AXES), self.args())?;
         // SAFETY: the field covers the grid and its neighbours.
@@ -397,7 +263,11 @@ impl LinkField {
         Links { tiles: self.field.tiles(), frame: self.field.frame() }
     }
 
-    fn links_mut(&mut self) -> Links {
+    pub(super) fn tagged(&self) -> TaggedLinks {
+        TaggedLinks { array: self.links(), storage: self.storage(), form: self.form }
+    }
+
+    pub(super) fn links_mut(&mut self) -> Links {
         self.version = Version::fresh();
         self.history = History::default();
         Links { tiles: self.field.tiles_mut(), ..self.links() }
@@ -413,44 +283,7 @@ impl LinkField {
         }
     }
 
-    fn grid(&self) -> Grid {
+    pub(super) fn grid(&self) -> Grid {
         self.lattice().grid(DIRECTIONS)
-    }
-}
-
-/// A caller's arrays, which are equal parts of one with `values` values for each link.
-pub(super) fn link_records<'a>(
-    lattice: &Lattice,
-    convention: &Convention,
-    arrays: &[RawArray<'a>],
-    values: usize,
-) -> Result<Vec<Records<'a>>> {
-    let links = 4 * lattice.local_sites(Sites::All) / arrays.len();
-    let part = |(part, &array)| Ok(Records::local(lattice, array, links, values)?.as_part(part));
-    let parts = if arrays.len() > 1 && convention.link_order != LinkOrder::DirectionMajor {
-        Err(Error::Unsupported("an array for each direction in this link order"))
-    } else if lattice.ranks().is_split() && convention.link_order == LinkOrder::AroundOddSites {
-        Err(Error::Unsupported("openQCD's link order on a lattice split over ranks"))
-    } else {
-        arrays.iter().enumerate().map(part).collect()
-    };
-    lattice.ranks().agree(parts)
-}
-
-pub(super) fn caller_links(
-    lattice: &Lattice,
-    convention: &Convention,
-    window: Window,
-) -> CallerLinks {
-    let carried =
-        if convention.links_carry_boundary { convention.boundary } else { Boundary::PERIODIC };
-    CallerLinks {
-        window,
-        sites: lattice.site_order(&convention.site_order),
-        order: convention.link_order,
-        bulk_phases: array::from_fn(|direction| carried.phase(lattice.extents(), direction, false)),
-        edge_phases: array::from_fn(|direction| {
-            carried.phase(lattice.extents(), direction, lattice.has_ends(direction)[1])
-        }),
     }
 }

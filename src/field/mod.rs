@@ -8,6 +8,7 @@ pub(crate) mod frame;
 pub(crate) mod framed;
 pub(crate) mod gauge;
 pub(crate) mod gauge_importer;
+mod link_arrays;
 mod link_order;
 mod link_phases;
 pub(crate) mod links;

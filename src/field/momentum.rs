@@ -29,7 +29,8 @@ use crate::{
     },
     field::{
         caller_matrices::read_matrices,
-        links::{DIRECTIONS, caller_links, link_records},
+        link_arrays::{caller_links, link_records},
+        links::DIRECTIONS,
         momentum_format::MomentumFormat,
         spinor::host_zeros,
         tiled::Field,

@@ -2,7 +2,7 @@
 
 cmake_minimum_required(VERSION 3.18)
 project(twisted_clover_examples C)
-find_package(twisted_clover 0.2 REQUIRED)
+find_package(twisted_clover 0.3 REQUIRED)
 
 add_executable(solve c/solve.c)
 target_link_libraries(solve twisted_clover::shared m)

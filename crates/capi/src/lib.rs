@@ -70,11 +70,11 @@ use std::ffi::c_char;
 /// The version of this header. Any later library with the same major number serves it.
 pub const TWC_VERSION_MAJOR: u32 = 0;
 /// Its second number.
-pub const TWC_VERSION_MINOR: u32 = 2;
+pub const TWC_VERSION_MINOR: u32 = 3;
 /// Its third number.
 pub const TWC_VERSION_PATCH: u32 = 0;
 
-/// The library's version, such as "0.2.0". The text is static.
+/// The library's version, such as "0.3.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn twc_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

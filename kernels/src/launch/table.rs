@@ -10,12 +10,19 @@ macro_rules! table {
         $(#[$attribute:meta])*
         fn $function:ident $parameters:tt -> $args:ty { $($rows:tt)+ }
     )*) => {$(
-        $(#[$attribute])*
-        // Inlined into the host crate, it would have its kernels compiled there, at each edit.
-        #[inline(never)]
-        pub fn $function $parameters -> Option<$crate::launch::Kernel<$args>> {
-            $crate::launch::table::rows!($function $parameters $args { $($rows)+ })
+        // The compiler makes a code unit of each module, so the kernels compile on many cores.
+        mod $function {
+            #[allow(unused_imports, reason = "a row may name nothing but its function")]
+            use super::*;
+
+            $(#[$attribute])*
+            // Inlined into the host crate, it would have its kernels compiled there, at each edit.
+            #[inline(never)]
+            pub fn $function $parameters -> Option<$crate::launch::Kernel<$args>> {
+                $crate::launch::table::rows!($function $parameters $args { $($rows)+ })
+            }
         }
+        pub use $function::$function;
     )*};
 }
 
@@ -78,7 +85,7 @@ macro_rules! variants {
             #[inline(always)]
             unsafe fn run(args: &$args, thread: $crate::launch::Thread) -> Self::Output {
                 // SAFETY: the function asks no more of its caller than any body does.
-                unsafe { super::$module::$body::<$($chosen),*>(args, thread) }
+                unsafe { super::super::$module::$body::<$($chosen),*>(args, thread) }
             }
         }
 

@@ -8,6 +8,7 @@ use twisted_clover_site::{
     color::{ColorMatrix, ColorVector, third_row},
     complex::{Vector, VectorOps},
     format::{Format, Packed, Unscaled},
+    products::{GeneralProducts, Products, SpecialProducts},
 };
 
 use super::{Check, Layout, Load, Store, tiles::Tiles};
@@ -30,6 +31,8 @@ pub struct Links {
 /// How a link is stored.
 pub(crate) trait LinkForm {
     type Record<F: Format>: Pod;
+    /// The cheapest way to multiply such links.
+    type Products: Products;
 
     fn unscaled<F: Format>(record: &Self::Record<F>) -> Unscaled<ColorMatrix<F::Real>, F::Real>;
     fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> Self::Record<F>;
@@ -43,6 +46,7 @@ pub(crate) struct ThreeRows;
 
 impl LinkForm for TwoRows {
     type Record<F: Format> = [F::Pair; 6];
+    type Products = SpecialProducts;
 
     #[inline(always)]
     fn unscaled<F: Format>(record: &[F::Pair; 6]) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
@@ -61,6 +65,7 @@ impl LinkForm for TwoRows {
 
 impl LinkForm for ThreeRows {
     type Record<F: Format> = Packed<F, 9>;
+    type Products = GeneralProducts;
 
     #[inline(always)]
     fn unscaled<F: Format>(record: &Packed<F, 9>) -> Unscaled<ColorMatrix<F::Real>, F::Real> {

@@ -11,6 +11,7 @@ pub mod patches;
 pub mod per_source;
 pub mod quda;
 pub mod random;
+pub mod tagged;
 pub mod tiles;
 
 use twisted_clover_site::{

@@ -1,18 +1,22 @@
 //! The pairs of layouts between which records are copied.
 
+use twisted_clover_site::format::Format;
+
 use super::copy::{CopyArgs, CopyRecords};
 use crate::{
     launch::table::table,
     layout::{
         caller::{CallerLinks, CallerSpinors, LinkMajor, SiteMajor},
         caller_clover::{CallerClover, PackedClover},
-        clover::{Compact, General, TiledClover},
         links::{Compressible, Links, ThreeRows, TiledLinks, TwoRows},
         random::{Random, RandomArray},
+        tagged::{AnyClover, AnyLinks, AnyRecord, TaggedClover, TaggedLinks},
         tiles::{Layered, Layers, Tiled, Tiles},
     },
-    variant::{CloverForm, F16, F32, F64, Fixed16, LinkForm, Storage},
+    variant::{F16, F32, F64, Fixed16, LinkForm, Storage},
 };
+
+type RealOf<F> = <F as Format>::Real;
 
 table! {
     /// Spinors from a caller.
@@ -42,9 +46,8 @@ table! {
     }
 
     /// Links to a caller.
-    fn export_links(from: Storage, form: LinkForm, caller: Storage) -> CopyArgs<Links, CallerLinks> {
-        (F64 | F32 | Fixed16, TwoRows | ThreeRows, F64 | F32)
-            => <F, Form, R> CopyRecords<TiledLinks<F, Form>, LinkMajor<R>, 9>;
+    fn export_links(caller: Storage) -> CopyArgs<TaggedLinks, CallerLinks> {
+        (F64 | F32) => <R> CopyRecords<AnyLinks<R>, LinkMajor<R>, 9>;
     }
 
     /// Seeded links.
@@ -52,16 +55,10 @@ table! {
         (F64 | F32) => <F> CopyRecords<Random, TiledLinks<F, ThreeRows>, 9>;
     }
 
-    /// Links in another precision or form. Two rows become three only within a precision.
-    fn convert_links(from: Storage, from_form: LinkForm, to: Storage, to_form: LinkForm)
-        -> CopyArgs<Links, Links>
-    {
-        (F64 | F32 | Fixed16, ThreeRows, F64 | F32 | Fixed16, TwoRows | ThreeRows)
-        | (F64 | F32 | Fixed16, TwoRows, F64 | F32 | Fixed16, TwoRows)
-        | (F64, TwoRows, F64, ThreeRows)
-        | (F32, TwoRows, F32, ThreeRows)
-        | (Fixed16, TwoRows, Fixed16, ThreeRows)
-            => <F, A, G, B> CopyRecords<TiledLinks<F, A>, TiledLinks<G, B>, 9>;
+    /// Links in another precision or form.
+    fn convert_links(to: Storage, form: LinkForm) -> CopyArgs<TaggedLinks, Links> {
+        (F64 | F32 | Fixed16, TwoRows | ThreeRows)
+            => <F, Form> CopyRecords<AnyLinks<RealOf<F>>, TiledLinks<F, Form>, 9>;
     }
 
     /// A clover term, or a part of one, from a caller.
@@ -71,22 +68,17 @@ table! {
     }
 
     /// A clover term to a caller.
-    fn export_clover(from: Storage, form: CloverForm, caller: Storage)
-        -> CopyArgs<Tiles, CallerClover>
-    {
-        (F64 | F32 | Fixed16 | F16, Compact | General, F64 | F32)
-            => <F, Form, R> CopyRecords<TiledClover<F, Form>, PackedClover<R>, 36>;
+    fn export_clover(caller: Storage) -> CopyArgs<TaggedClover, CallerClover> {
+        (F64 | F32) => <R> CopyRecords<AnyClover<R>, PackedClover<R>, 36>;
     }
 
     /// A compact clover term in another precision.
-    fn convert_compact(from: Storage, to: Storage) -> CopyArgs<Tiles, Tiles> {
-        (F64 | F32 | Fixed16 | F16, F64 | F32 | Fixed16 | F16)
-            => <F, G> CopyRecords<Tiled<F>, Tiled<G>, 27>;
+    fn convert_compact(to: Storage) -> CopyArgs<TaggedClover, Tiles> {
+        (F64 | F32 | Fixed16 | F16) => <F> CopyRecords<AnyRecord<RealOf<F>>, Tiled<F>, 27>;
     }
 
     /// A general clover term in another precision.
-    fn convert_general(from: Storage, to: Storage) -> CopyArgs<Tiles, Tiles> {
-        (F64 | F32 | Fixed16 | F16, F64 | F32 | Fixed16 | F16)
-            => <F, G> CopyRecords<Tiled<F>, Tiled<G>, 36>;
+    fn convert_general(to: Storage) -> CopyArgs<TaggedClover, Tiles> {
+        (F64 | F32 | Fixed16 | F16) => <F> CopyRecords<AnyRecord<RealOf<F>>, Tiled<F>, 36>;
     }
 }

@@ -3,6 +3,7 @@
 use bytemuck::must_cast;
 use twisted_clover_site::{
     Real, Scalar,
+    clover::CloverBlock,
     complex::{Vector, VectorOps},
     elimination::{PivotedLu, is_safely_definite, squared_inverse},
     format::{Format, SMALLEST_SCALED},
@@ -12,8 +13,8 @@ use crate::{
     faults::{Fault, Faults},
     launch::{Largest, Sum, Thread},
     layout::{
-        Store,
-        clover::{CloverForm, CloverLayout, TiledClover},
+        Load, Store,
+        tagged::{AnyClover, TaggedClover},
         tiles::{Tiled, Tiles},
     },
 };
@@ -23,7 +24,7 @@ use crate::{
 #[repr(C)]
 pub struct CloverArgs {
     /// C.
-    pub clover: Tiles,
+    pub clover: TaggedClover,
     /// Takes `(C² + a²)⁻¹`, in the general form.
     pub inverse: Tiles,
     /// The twist. Its sign does not matter.
@@ -34,15 +35,20 @@ pub struct CloverArgs {
     pub faults: Faults,
 }
 
+impl CloverArgs {
+    #[inline(always)]
+    unsafe fn blocks<R: Real>(&self, thread: Thread) -> [CloverBlock<R>; 2] {
+        // SAFETY: the caller's thread has a site of the term.
+        must_cast(unsafe { AnyClover::<R>::load(&self.clover, thread) })
+    }
+}
+
 /// 1 if some block needs pivoting, and otherwise 0.
 #[inline(always)]
-pub(crate) unsafe fn needs_pivoting<F: Format, Form: CloverForm>(
-    args: &CloverArgs,
-    thread: Thread,
-) -> Largest<1> {
+pub(crate) unsafe fn needs_pivoting<R: Real>(args: &CloverArgs, thread: Thread) -> Largest<1> {
     let mut safe = true;
     // SAFETY: the clover term has every site of the grid.
-    for block in &unsafe { TiledClover::<F, Form>::blocks(&args.clover, thread) } {
+    for block in &unsafe { args.blocks::<R>(thread) } {
         safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
     }
     Largest([if safe { 0.0 } else { 1.0 }])
@@ -50,14 +56,11 @@ pub(crate) unsafe fn needs_pivoting<F: Format, Form: CloverForm>(
 
 /// The sum of `ln det(C² + a²)`.
 #[inline(always)]
-pub(crate) unsafe fn log_det<F: Format, Form: CloverForm>(
-    args: &CloverArgs,
-    thread: Thread,
-) -> Sum<1> {
+pub(crate) unsafe fn log_det<R: Real>(args: &CloverArgs, thread: Thread) -> Sum<1> {
     let mut sum = 0.0;
     // SAFETY: the clover term has every site of the grid.
     unsafe {
-        for block in &TiledClover::<F, Form>::blocks(&args.clover, thread) {
+        for block in &args.blocks::<R>(thread) {
             let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
             let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
             if !lu.is_regular() {
@@ -71,11 +74,11 @@ pub(crate) unsafe fn log_det<F: Format, Form: CloverForm>(
 
 /// Writes `(C² + a²)⁻¹` for a term that is known to be regular.
 #[inline(always)]
-pub(crate) unsafe fn invert<F: Format, Form: CloverForm>(args: &CloverArgs, thread: Thread) {
+pub(crate) unsafe fn invert<F: Format>(args: &CloverArgs, thread: Thread) {
     let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
     // SAFETY: both fields have every site of the grid, and each thread writes its own.
     unsafe {
-        let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);
+        let mut blocks = args.blocks::<F::Real>(thread);
         let mut in_range = true;
         for block in &mut blocks {
             *block = squared_inverse(block, Real::from_scalar(args.a));

@@ -50,8 +50,8 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
             let first = self.step(m, sense);
             // SAFETY: a leaf reaches one step in each direction, which the frame holds.
             let pair = unsafe {
-                let ahead = self.staple::<GeneralProducts>(first, self.step(n, Sense::Forward));
-                let behind = self.staple::<GeneralProducts>(first, self.step(n, Sense::Backward));
+                let ahead = self.staple::<Form::Products>(first, self.step(n, Sense::Forward));
+                let behind = self.staple::<Form::Products>(first, self.step(n, Sense::Backward));
                 self.along(first, None).product(&ColorMatrix(ahead.0.plus_scaled(-one, &behind.0)))
             };
             let part = field_strength(&pair);
@@ -87,9 +87,13 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     type Args = GaugeArgs;
     type Output = ();
 
-    // Left to itself, the assembler spills with 18 doubles a link.
-    const MAX_REGISTERS: Option<u32> =
-        if size_of::<Form::Record<F>>() == 18 * size_of::<f64>() { Some(255) } else { None };
+    // Left to itself, the assembler spills with 18 doubles a link, and with 12 floats takes a few
+    // registers too many for a fourth block.
+    const MAX_REGISTERS: Option<u32> = match size_of::<Form::Record<F>>() {
+        bytes if bytes == 18 * size_of::<f64>() => Some(255),
+        bytes if bytes == 12 * size_of::<f32>() => Some(128),
+        _ => None,
+    };
 
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {

@@ -130,18 +130,18 @@ table! {
     }
 
     /// Whether a clover term needs the inverse with pivoting.
-    fn survey_clover(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::needs_pivoting -> Largest<1>;
+    fn survey_clover(arithmetic: Storage) -> CloverArgs {
+        (F64 | F32) => fn clover::needs_pivoting -> Largest<1>;
     }
 
     /// A clover term's log-determinant, or its first singular site.
-    fn pivoted_log_det(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::log_det -> Sum<1>;
+    fn pivoted_log_det(arithmetic: Storage) -> CloverArgs {
+        (F64 | F32) => fn clover::log_det -> Sum<1>;
     }
 
     /// A clover term's stored inverse.
-    fn pivoted_invert(storage: Storage, form: CloverForm) -> CloverArgs {
-        (F64 | F32 | Fixed16 | F16, Compact | General) => fn clover::invert;
+    fn pivoted_invert(storage: Storage) -> CloverArgs {
+        (F64 | F32 | Fixed16 | F16) => fn clover::invert;
     }
 
     /// The clover term of a gauge field.

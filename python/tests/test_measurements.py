@@ -93,11 +93,23 @@ def test_the_pion(dirac: tc.Dirac) -> None:
     assert np.isnan(pion.pcac_mass()[1])
 
     wall = tc.Pion.measure(dirac, wall=6, draw=1)
-    mean = tc.Pion.mean([pion, wall])
+    mean = tc.Pion.mean(iter([pion, wall]))
     assert mean.correlator[2] == pytest.approx((pion.correlator[3] + wall.correlator[0]) / 2)
     dirac.mu = 0.3
     with pytest.raises(ValueError, match="differ"):
         tc.Pion.mean([pion, tc.Pion.measure(dirac, wall=6)])
+
+
+def test_a_smeared_pion_is_the_meson_of_a_smeared_propagator(device: str) -> None:
+    gauge = tc.Gauge.random((4, 4, 4, 4), device)
+    dirac, links = tc.Dirac(gauge, **PARAMETERS), gauge.ape(0.5, 2)
+    sources = links.smear(tc.Spinor.point_sources(gauge.lattice, (0, 0, 0, 0)), 0.7, 3)
+    quark = links.smear(dirac.solve(sources), 0.7, 1)
+    smearing = tc.PionSmearing(links, 0.7, source_steps=3, sink_steps=1)
+    pion = tc.Pion.measure(dirac, smearing=smearing)
+    assert pion.correlator == pytest.approx(tc.meson(quark, quark)[0].real, rel=1e-7)
+    with pytest.raises(TypeError, match="takes no guess"):
+        tc.Pion.measure(dirac, smearing=smearing, guess=quark)
 
 
 def test_the_pion_takes_the_options_of_a_solve(device: str) -> None:

@@ -23,7 +23,7 @@ from .gauge import Flow, Gauge, Heatbath, read_extents
 from .lattice import Lattice
 from .md import EvolvingGauge, FermionForce, Zolotarev
 from .momentum import Momentum
-from .pion import Pion
+from .pion import Pion, PionSmearing
 from .reports import NotConvergedError, SolveReport, SourceReport, Spectrum
 from .spinor import Spinor
 
@@ -50,6 +50,7 @@ __all__ = [
     "Multigrid",
     "NotConvergedError",
     "Pion",
+    "PionSmearing",
     "SiteOperator",
     "SolveReport",
     "SourceReport",

@@ -425,7 +425,7 @@ class Dirac(Handle):
             self._multigrids.pop().free_workspace()
 
     def __repr__(self) -> str:
-        return f"<Dirac at mu = {self._mu} on {self.lattice}>"
+        return f"<Dirac at kappa = {self.kappa}, mu = {self._mu}, csw = {self.csw} on {self.lattice}>"
 
 
 def _solution(

@@ -13,7 +13,7 @@ from ._backend import native
 
 
 @checked
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FlowHistory:
     """The energies E and the topological charge Q at each flow time, from t = 0 on.
 
@@ -58,6 +58,9 @@ class FlowHistory:
     def w0(self, energy: str = "clover", *, slices: Sequence[int] | None = None) -> float:
         """The root of the flow time at which t d/dt (t^2 E) = 0.3; otherwise as `t0`."""
         return self._scale("w0", energy, slices)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.times) - 1} steps to t = {self.times[-1]:g}>"
 
     def _scale(self, scale: str, energy: str, slices: Sequence[int] | None) -> float:
         if energy not in ("clover", "plaquette"):

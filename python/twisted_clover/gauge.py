@@ -214,8 +214,8 @@ class Gauge(Field, Immutable):
 
     def flow(
         self,
-        step: float,
-        steps: int,
+        step: float = 0.02,
+        steps: int = 400,
         c1: float = 0.0,
         *,
         progress: Callable[[int], object] | None = None,
@@ -286,7 +286,7 @@ def _ends_of(slices: range) -> tuple[int, int]:
     return integer("the first slice", slices.start), integer("the end of slices", slices.stop)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Flow(FlowHistory):
     """The result of `Gauge.flow`: what it has measured, and the links at its end."""
 

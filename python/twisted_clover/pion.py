@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import checked, reals
+from ._arguments import checked, reals, wrong_type
 from ._backend import native, unwrap
 from ._options import SolveOptions
 from ._ranks import on_all_ranks
 from .dirac import Dirac
+from .gauge import Gauge
 from .lattice import four_numbers
 from .spinor import Spinor
+
+
+@checked
+@dataclass(frozen=True)
+class PionSmearing:
+    """Gaussian smearing of a pion's source and sink, as by `Gauge.smear`.
+
+    The effective mass holds with any. The PCAC mass needs a sink that is not smeared, and the decay
+    constant no smearing at all.
+    """
+
+    links: Gauge
+    """The links to smear on, such as `gauge.ape(0.5, 20)`."""
+    alpha: float = 4.0
+    source_steps: int = 50
+    sink_steps: int = 50
+
+    def _to_native(self) -> native.PionSmearing:
+        links = unwrap("links", self.links, native.Gauge, "f64")
+        return native.PionSmearing(links, self.alpha, self.source_steps, self.sink_steps)
 
 
 @on_all_ranks
@@ -53,6 +74,7 @@ class Pion:
         wall: int | None = None,
         seed: int = 1,
         draw: int = 0,
+        smearing: PionSmearing | None = None,
         batch: int | None = None,
         **options: Any,
     ) -> Pion:
@@ -63,7 +85,8 @@ class Pion:
         `dirac.report` then covers all sources.
 
         Only a batch is in memory at a time, and the `solution` of a `NotConvergedError` is a
-        `Pion`. With `guess` or `out`, which hold all sources, it is their `Spinor`.
+        `Pion`. With `guess` or `out`, which hold all sources and take no `smearing`, it is their
+        `Spinor`.
         """
         operator = unwrap("dirac", dirac, native.Dirac, "f64")
         if wall is None:
@@ -74,23 +97,29 @@ class Pion:
         else:
             raise TypeError("give either a source or a wall")
 
-        lattice = dirac.lattice
+        if not isinstance(smearing, PionSmearing | None):
+            raise wrong_type("smearing", "a PionSmearing", smearing)
+
         options["batch"] = batch and min(batch, sources.count())
-        if not options.keys() <= {field.name for field in fields(SolveOptions)}:
-            x = dirac.solve(Spinor._of_pion(lattice, sources), **options)
+        if others := options.keys() - {field.name for field in fields(SolveOptions)}:
+            if smearing is not None:
+                raise TypeError(f"a smeared pion takes no {min(others)}")
+            x = dirac.solve(Spinor._of_pion(dirac.lattice, sources), **options)
             return cls(**sources.contract(operator, x._native))
         settings = SolveOptions(**options)
         with dirac._solving(settings):
-            correlators, outcome = sources.measure(operator, settings)
+            ends = None if smearing is None else smearing._to_native()
+            correlators, outcome = sources.measure(operator, ends, settings)
         pion = cls(**correlators)
         dirac._keep_report(outcome, pion)
         return pion
 
     @staticmethod
-    def mean(pions: Sequence[Pion]) -> Pion:
+    def mean(pions: Iterable[Pion]) -> Pion:
         """The mean of an ensemble, with each source moved to the slice 0 unless time is open."""
-        if not (hasattr(pions, "__len__") and all(isinstance(it, Pion) for it in pions)):
-            raise TypeError("pions must be a list in which each is a Pion")
+        pions = list(pions) if isinstance(pions, Iterable) else pions
+        if not (isinstance(pions, list) and all(isinstance(it, Pion) for it in pions)):
+            raise TypeError("pions must be a list or a generator in which each is a Pion")
         if len(pions) == 0:
             raise ValueError("there are no pions")
         first = pions[0]

@@ -48,6 +48,12 @@ class SolveReport:
     """Why `solver` is "cg", if a multigrid was asked for or would have paid: "small-lattice",
     "unsupported-system", "lack-of-memory" or "stagnation"."""
 
+    def __str__(self) -> str:
+        return (
+            f"residual {self.residual:.3e} after {self.iterations} iterations of {self.solver},"
+            f" in {self.seconds:.3f} s"
+        )
+
 
 @dataclass(frozen=True)
 class Spectrum:

@@ -160,7 +160,10 @@ pub enum Error {
         largest: f64,
     },
     /// A flow ends before it reaches a scale.
-    #[error("the flow is too short to reach {scale}: it ends at t = {time}")]
+    #[error(
+        "the flow is too short to reach {scale}: it ends at t = {time}. If t^2 E has stopped rising, \
+         the lattice is too small"
+    )]
     #[non_exhaustive]
     FlowTooShort {
         /// `t0` or `w0`.
@@ -207,7 +210,10 @@ pub enum Error {
     #[error("`{0}` is not a device: use cpu, cuda or cuda:N")]
     UnknownDevice(String),
     /// A GPU was asked of a build that has none.
-    #[error("this build has no GPU support: build it with the feature `cuda`")]
+    #[error(
+        "this build has no GPU support: build it with the feature `cuda`, as `cargo xtask wheel` and \
+         `cargo xtask install-c --cuda` do"
+    )]
     CudaNotBuilt,
     /// There is no GPU with this number.
     #[error("there is no GPU {ordinal}: the driver sees {count}")]

@@ -37,7 +37,7 @@
 #define TWC_VERSION_MAJOR 0
 
 // Its second number.
-#define TWC_VERSION_MINOR 2
+#define TWC_VERSION_MINOR 3
 
 // Its third number.
 #define TWC_VERSION_PATCH 0
@@ -316,7 +316,8 @@ typedef enum {
   TWC_FALLBACK_NONE = 2700,
   // The lattice has no coarse level.
   TWC_FALLBACK_SMALL_LATTICE = 2701,
-  // The operator is a doublet's, there are shifts, or 16 bits or `float` cannot hold the operator.
+  // One flavour has shifts, `float` cannot hold the operator, or it is a doublet's whose links are not
+  // in SU(3) or whose C is nearly singular.
   TWC_FALLBACK_UNSUPPORTED_SYSTEM = 2702,
   // The device has too little memory for a multigrid.
   TWC_FALLBACK_LACK_OF_MEMORY = 2703,
@@ -643,6 +644,19 @@ typedef struct {
   uint64_t iterations;
 } twc_spectrum;
 
+// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear. The effective mass holds with
+// any. The PCAC mass needs a sink that is not smeared, and the decay constant no smearing at all.
+typedef struct {
+  // The links to smear on, such as those from twc_gauge_ape.
+  const twc_gauge *links;
+  // The weight of a shift.
+  double alpha;
+  // The steps at the source.
+  uint32_t source_steps;
+  // The steps at the sink.
+  uint32_t sink_steps;
+} twc_pion_smearing;
+
 // The correlators of the charged pion, for each time slice from 0 and for one site of the source. They
 // are those of x = M^-1 b in kappa normalisation, whatever the lattice's is.
 //
@@ -724,7 +738,7 @@ typedef int (*twc_heatbath_progress)(uint32_t sweeps_done, void *user_data);
 extern "C" {
 #endif // __cplusplus
 
-// The library's version, such as "0.2.0". The text is static.
+// The library's version, such as "0.3.0". The text is static.
 const char *twc_version(void);
 
 // Why the last call that failed on this thread did, or "" if none has. The text stays until the
@@ -1331,13 +1345,14 @@ void twc_multigrid_destroy(twc_multigrid *multigrid);
 
 // Measures the pion from twelve point sources at `site[4]`, the x, y, z, t in the whole lattice. The
 // sources are solved as by twc_dirac_solve, or by twc_multigrid_solve unless `multigrid` is null, and
-// only a batch of them is in memory at a time.
+// only a batch of them is in memory at a time. `smearing` may be null.
 //
 // After TWC_NOT_CONVERGED, `pion` is that of the best solutions found.
 twc_status twc_pion_measure_point(twc_dirac *dirac,
                                   twc_multigrid *multigrid,
                                   const twc_solve_options *options,
                                   const size_t *site,
+                                  const twc_pion_smearing *smearing,
                                   twc_pion *pion,
                                   twc_solve_report *report);
 
@@ -1349,6 +1364,7 @@ twc_status twc_pion_measure_wall(twc_dirac *dirac,
                                  size_t time,
                                  uint64_t seed,
                                  uint32_t draw,
+                                 const twc_pion_smearing *smearing,
                                  twc_pion *pion,
                                  twc_solve_report *report);
 
@@ -1413,11 +1429,11 @@ twc_status twc_spinor_meson(const twc_spinor *quark,
                             twc_complex *results,
                             size_t length);
 
-// For each of `pairs[count][2]`, a source i of `x` and a source j of `y`, the sums over colour and each
-// time slice of `conj(x_i[r]) y_j[s]`, into `results[pair][momentum][t][r][s]`. Otherwise as
-// twc_spinor_meson, with any number of sources.
-twc_status twc_spinor_bilinears(const twc_spinor *x,
-                                const twc_spinor *y,
+// For each of `pairs[count][2]`, a source i of `left` and a source j of `right`, the sums over colour
+// and each time slice of `conj(left_i[r]) right_j[s]`, into `results[pair][momentum][t][r][s]`. Otherwise
+// as twc_spinor_meson, with any number of sources.
+twc_status twc_spinor_bilinears(const twc_spinor *left,
+                                const twc_spinor *right,
                                 const size_t *pairs,
                                 size_t count,
                                 const twc_slice_momenta *momenta,

@@ -70,31 +70,31 @@ pub unsafe extern "C" fn twc_spinor_meson(
     })
 }
 
-/// For each of `pairs[count][2]`, a source i of `x` and a source j of `y`, the sums over colour and each
-/// time slice of `conj(x_i[r]) y_j[s]`, into `results[pair][momentum][t][r][s]`. Otherwise as
-/// twc_spinor_meson, with any number of sources.
+/// For each of `pairs[count][2]`, a source i of `left` and a source j of `right`, the sums over colour
+/// and each time slice of `conj(left_i[r]) right_j[s]`, into `results[pair][momentum][t][r][s]`. Otherwise
+/// as twc_spinor_meson, with any number of sources.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_spinor_bilinears(
-    x: *const twc_spinor,
-    y: *const twc_spinor,
+    left: *const twc_spinor,
+    right: *const twc_spinor,
     pairs: *const usize,
     count: usize,
     momenta: *const twc_slice_momenta,
     results: *mut twc_complex,
     length: usize,
 ) -> twc_status {
-    guard_on_all_ranks!([x, y], || {
+    guard_on_all_ranks!([left, right], || {
         // SAFETY: the header's rules.
-        let (x, y, pairs, momenta) = unsafe {
+        let (left, right, pairs, momenta) = unsafe {
             (
-                shared(x, "x")?,
-                shared(y, "y")?,
+                shared(left, "left")?,
+                shared(right, "right")?,
                 list(pairs.cast(), count, "pairs")?,
                 slice_momenta(momenta)?,
             )
         };
         let matrices =
-            x.0.typed::<f64>()?.bilinears(y.0.typed()?, pairs, &momenta)?.concat().concat();
+            left.0.typed::<f64>()?.bilinears(right.0.typed()?, pairs, &momenta)?.concat().concat();
         let what = "16 for each pair, momentum and time slice";
         // SAFETY: the header's rules; the two complex types have one layout.
         unsafe { report(matrices.as_flattened().as_flattened(), results.cast(), length, what) }

@@ -2,11 +2,12 @@
 
 use std::ffi::c_int;
 
-use twisted_clover::{Pion, PionSource, dynamic::agree};
+use twisted_clover::{Pion, PionSmearing, PionSource, dynamic::agree};
 
 use crate::{
     dirac::twc_dirac,
-    handle::exclusive,
+    gauge::twc_gauge,
+    handle::{exclusive, shared},
     multigrid::twc_multigrid,
     pointer::{check, list, optional_out, plain},
     solve_call::{SolveCall, report_and_cause},
@@ -38,6 +39,37 @@ pub struct twc_pion {
     pub is_open: c_int,
 }
 
+/// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear. The effective mass holds with
+/// any. The PCAC mass needs a sink that is not smeared, and the decay constant no smearing at all.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct twc_pion_smearing {
+    /// The links to smear on, such as those from twc_gauge_ape.
+    pub links: *const twc_gauge,
+    /// The weight of a shift.
+    pub alpha: f64,
+    /// The steps at the source.
+    pub source_steps: u32,
+    /// The steps at the sink.
+    pub sink_steps: u32,
+}
+
+impl twc_pion_smearing {
+    /// None for a null pointer. Any other must follow the header's rules.
+    unsafe fn read(given: *const Self) -> Outcome<Option<PionSmearing>> {
+        if given.is_null() {
+            return Ok(None);
+        }
+        // SAFETY: the function's contract.
+        let Self { links, alpha, source_steps, sink_steps } = *unsafe { plain(given, "smearing") }?;
+        // SAFETY: the header's rules cover a handle within a struct too.
+        let links = unsafe { shared(links, "links") }?.0.typed::<f64>()?.clone();
+        let mut smearing = PionSmearing::new(links, alpha, source_steps);
+        smearing.sink_steps = sink_steps;
+        Ok(Some(smearing))
+    }
+}
+
 impl twc_pion {
     /// A copy of the caller's struct, if its arrays can take this many slices.
     unsafe fn with_slices(pion: *const Self, slices: usize) -> Outcome<Self> {
@@ -59,6 +91,7 @@ unsafe fn measure(
     multigrid: *mut twc_multigrid,
     options: *const twc_solve_options,
     source: PionSource,
+    smearing: *const twc_pion_smearing,
     pion: *mut twc_pion,
     report: *mut twc_solve_report,
 ) -> Outcome {
@@ -71,10 +104,12 @@ unsafe fn measure(
     let slices = dirac.lattice().extents().t;
     // SAFETY: the function's contract.
     let given = agree(dirac.lattice(), unsafe { twc_pion::with_slices(pion, slices) })?;
+    // SAFETY: the function's contract.
+    let smearing = agree(dirac.lattice(), unsafe { twc_pion_smearing::read(smearing) })?;
 
     let mut measured = Pion::new(dirac, source)?;
     let inverter = call.inverter(dirac).with_multigrid(multigrid.as_mut().map(|it| &mut it.0));
-    let outcome = measured.measure(source, inverter);
+    let outcome = measured.measure_smeared(source, smearing.as_ref(), inverter);
     if report_and_cause(&outcome).is_some() {
         let Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = measured;
         // SAFETY: `with_slices` has checked the three pointers, and the length of the arrays.
@@ -89,7 +124,7 @@ unsafe fn measure(
 
 /// Measures the pion from twelve point sources at `site[4]`, the x, y, z, t in the whole lattice. The
 /// sources are solved as by twc_dirac_solve, or by twc_multigrid_solve unless `multigrid` is null, and
-/// only a batch of them is in memory at a time.
+/// only a batch of them is in memory at a time. `smearing` may be null.
 ///
 /// After TWC_NOT_CONVERGED, `pion` is that of the best solutions found.
 #[unsafe(no_mangle)]
@@ -98,13 +133,14 @@ pub unsafe extern "C" fn twc_pion_measure_point(
     multigrid: *mut twc_multigrid,
     options: *const twc_solve_options,
     site: *const usize,
+    smearing: *const twc_pion_smearing,
     pion: *mut twc_pion,
     report: *mut twc_solve_report,
 ) -> twc_status {
     // SAFETY: the header's rules.
     guard_on_all_ranks!([dirac, multigrid], || unsafe {
         let source = PionSource::Point(*plain(site.cast(), "site")?);
-        measure(dirac, multigrid, options, source, pion, report)
+        measure(dirac, multigrid, options, source, smearing, pion, report)
     })
 }
 
@@ -118,13 +154,14 @@ pub unsafe extern "C" fn twc_pion_measure_wall(
     time: usize,
     seed: u64,
     draw: u32,
+    smearing: *const twc_pion_smearing,
     pion: *mut twc_pion,
     report: *mut twc_solve_report,
 ) -> twc_status {
     let source = PionSource::Wall { time, seed, draw };
     // SAFETY: the header's rules.
     guard_on_all_ranks!([dirac, multigrid], || unsafe {
-        measure(dirac, multigrid, options, source, pion, report)
+        measure(dirac, multigrid, options, source, smearing, pion, report)
     })
 }
 

@@ -65,7 +65,8 @@ pub enum twc_fallback {
     TWC_FALLBACK_NONE = 2700,
     /// The lattice has no coarse level.
     TWC_FALLBACK_SMALL_LATTICE = 2701,
-    /// The operator is a doublet's, there are shifts, or 16 bits or `float` cannot hold the operator.
+    /// One flavour has shifts, `float` cannot hold the operator, or it is a doublet's whose links are not
+    /// in SU(3) or whose C is nearly singular.
     TWC_FALLBACK_UNSUPPORTED_SYSTEM = 2702,
     /// The device has too little memory for a multigrid.
     TWC_FALLBACK_LACK_OF_MEMORY = 2703,

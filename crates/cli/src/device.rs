@@ -6,8 +6,8 @@ use crate::{memory, ranks, usage::Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct DeviceChoice {
-    /// Where to compute: cpu, cuda or cuda:N, where gpu is cuda too. With --ranks, cuda is the GPU
-    /// of the rank on its node.
+    /// Where to compute: cpu, cuda or cuda:N, where gpu is cuda too. On a split lattice, cuda is the
+    /// GPU of the rank on its node.
     #[arg(
         long,
         env = "TWISTED_CLOVER_DEVICE",

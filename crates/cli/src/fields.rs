@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use twisted_clover::dynamic::{
     AnyGaugeField, AnySpinorField, FileError, PrecisionTag, SharedSpinorWriter, own_part,
@@ -70,6 +70,16 @@ impl Reading {
         self.open(path, self.extents, |options| GaugeFile::open_with(path, options))
     }
 
+    /// The lattice of at least one gauge file, which must be that of all.
+    pub(crate) fn common_extents(&self, paths: &[PathBuf]) -> Result<Extents> {
+        let extents = self.open_gauge(&paths[0])?.extents();
+        for path in &paths[1..] {
+            let found = self.open_gauge(path)?.extents();
+            ensure!(found == extents, "{}: its lattice is {found}, not {extents}", path.display());
+        }
+        Ok(extents)
+    }
+
     /// Opens a file of spinors, which must be on `lattice`.
     pub(crate) fn open_spinors(
         &self,
@@ -96,6 +106,10 @@ impl Reading {
 impl<File> Opened<File> {
     pub(crate) fn file(&self) -> &File {
         &self.file
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The file's name, to put before a fault in its content.

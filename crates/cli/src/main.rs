@@ -1,5 +1,6 @@
 //! The program `twisted-clover`. Its manual is `docs/program.md`.
 
+mod action;
 mod boundary;
 mod commands;
 mod console;
@@ -14,6 +15,7 @@ mod memory;
 mod numbers;
 mod operator_choice;
 mod origin;
+mod pion_results;
 mod plot;
 mod precision;
 mod problem;

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use twisted_clover_io::{GaugeFile, Provenance};
 
+#[derive(Clone)]
 pub(crate) struct Origin {
     /// A JSON object.
     facts: Value,

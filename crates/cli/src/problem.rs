@@ -22,13 +22,12 @@ use crate::{precision, usage::Usage};
 #[derive(clap::Args)]
 pub(crate) struct Problem {
     /// The gauge field: ILDG, SciDAC, NERSC, MILC, openQCD, DDalphaAMG or .npy.
-    #[arg(long, value_name = "FILE")]
-    gauge: PathBuf,
+    #[arg(long, value_name = "FILE", required = true, num_args = 1, action = ArgAction::Set)]
+    pub(crate) gauge: Vec<PathBuf>,
     /// The hopping parameter.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     kappa: f64,
-    /// The twisted mass, as --basis means it. The twist is a = 2 kappa mu. Only pion takes
-    /// several, as A,B,C.
+    /// The twisted mass, as --basis means it. The twist is a = 2 kappa mu.
     #[arg(long, value_parser = finite, allow_hyphen_values = true)]
     #[arg(required = true, value_delimiter = ',', action = ArgAction::Set)]
     pub(crate) mu: Vec<f64>,
@@ -63,13 +62,18 @@ impl Problem {
         Parameters { kappa: self.kappa, mu: self.mu[0], csw: self.csw }
     }
 
-    /// The lattice of the gauge file, whose links are still to be read.
-    pub(crate) fn open(&self) -> Result<(Lattice, Opened<GaugeFile>)> {
+    /// The lattice of the gauge files. All that their headers show is refused here.
+    pub(crate) fn lattice(&self) -> Result<Lattice> {
         let convention = self.convention()?;
         let device = self.device.open()?;
-        let file = self.reading.open_gauge(&self.gauge)?;
-        let lattice = self.ranks.lattice(&device, file.extents(), convention);
-        Ok((lattice.with_context(|| self.gauge.display().to_string())?, file))
+        let extents = self.reading.common_extents(&self.gauge)?;
+        let lattice = self.ranks.lattice(&device, extents, convention);
+        lattice.with_context(|| self.gauge[0].display().to_string())
+    }
+
+    /// The gauge file at this place, whose links are still to be read.
+    pub(crate) fn open_gauge(&self, place: usize) -> Result<Opened<GaugeFile>> {
+        self.reading.open_gauge(&self.gauge[place])
     }
 
     pub(crate) fn origin(&self, gauge: &Opened<GaugeFile>) -> Origin {
@@ -79,7 +83,7 @@ impl Problem {
             "csw": self.csw,
             "basis": name_of(&self.basis.unwrap_or_default()),
         });
-        self.boundary.added_to(Origin::new(settings, &self.gauge, gauge.file()))
+        self.boundary.added_to(Origin::new(settings, gauge.path(), gauge.file()))
     }
 
     /// M, on the links of the gauge file.
@@ -96,9 +100,9 @@ impl Problem {
         Ok(dirac)
     }
 
-    /// Refuses an output that is the gauge file under any name.
+    /// Refuses an output that is a gauge file under any name.
     pub(crate) fn check_spares_gauge(&self, output: &Path) -> Result<()> {
-        destination::check_spares_gauge(output, &self.gauge)
+        self.gauge.iter().try_for_each(|gauge| destination::check_spares_gauge(output, gauge))
     }
 
     fn convention(&self) -> Result<Convention> {
@@ -142,7 +146,7 @@ impl SpinorFiles {
         problem.check_spares_gauge(&self.output)?;
         let mut output = self.format.destination(&self.output, FieldKind::Spinors)?;
         output.precision = self.output_precision;
-        let (lattice, gauge) = problem.open()?;
+        let (lattice, gauge) = (problem.lattice()?, problem.open_gauge(0)?);
         let input = problem.reading.open_spinors(&self.input, &lattice)?;
         if problem.basis.is_none()
             && let Some(stated) = input.file().provenance().get("basis")

@@ -12,10 +12,11 @@ pub(crate) struct MirrorChoice {
     /// Run the split cases as rank 0 of this grid.
     #[arg(long, value_name = "XxYxZxT", value_parser = grid)]
     mirror: Option<Extents>,
-    /// How their halos and sums travel: auto, nccl, device or host.
+    /// How the halos and sums of the split cases travel: auto, nccl, device or host.
     #[arg(long, value_name = "NAME", default_value_t)]
     transport: Transport,
-    /// Delay their messages as a network with this rate for each rank would, with 4 ranks to a node.
+    /// Delay the messages of the split cases as a network with this rate for each rank would, with 4
+    /// ranks to a node.
     #[arg(long, value_name = "GB/s", value_parser = numbers::positive)]
     network: Option<f64>,
 }

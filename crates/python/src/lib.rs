@@ -47,7 +47,7 @@ mod _native {
         gauge::{Gauge, Heatbath},
         hmc::{EvolvingGauge, FermionForce, Momentum, reals_per_link},
         lattice::Lattice,
-        pion::{PionSource, decay_constant, effective_mass, pcac_mass},
+        pion::{PionSmearing, PionSource, decay_constant, effective_mass, pcac_mass},
         smearing::{ape, flow, flow_scale, shift, smear, stout},
         solver::{Multigrid, solve, solve_shifted, spectrum, zolotarev},
         spinor::Spinor,

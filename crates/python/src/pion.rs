@@ -6,6 +6,7 @@ use twisted_clover::dynamic::AnySpinorField;
 
 use crate::dirac::Dirac;
 use crate::error::Result;
+use crate::gauge::Gauge;
 use crate::lattice::Lattice;
 use crate::report::{self, Outcome, SolveReport};
 use crate::solver::Options;
@@ -32,6 +33,19 @@ impl From<tc::Pion> for Pion {
     fn from(pion: tc::Pion) -> Self {
         let tc::Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = pion;
         Self { correlator, axial_correlator, source_time, kappa, mu, is_open }
+    }
+}
+
+#[pyclass(frozen, module = "twisted_clover._native")]
+pub(crate) struct PionSmearing(tc::PionSmearing);
+
+#[pymethods]
+impl PionSmearing {
+    #[new]
+    fn new(links: &Gauge, alpha: f64, source_steps: u32, sink_steps: u32) -> Result<Self> {
+        let mut smearing = tc::PionSmearing::new(links.0.typed()?.clone(), alpha, source_steps);
+        smearing.sink_steps = sink_steps;
+        Ok(Self(smearing))
     }
 }
 
@@ -63,10 +77,14 @@ impl PionSource {
         &self,
         py: Python<'_>,
         dirac: &Dirac,
+        smearing: Option<&PionSmearing>,
         options: Options,
     ) -> Result<(Pion, Outcome<SolveReport>)> {
         let mut pion = tc::Pion::new(dirac.0.read()?.typed()?, self.0)?;
-        let outcome = options.run(py, dirac, |it| report::of_solve(pion.measure(self.0, it)))?;
+        let smearing = smearing.map(|it| &it.0);
+        let outcome = options.run(py, dirac, |inverter| {
+            report::of_solve(pion.measure_smeared(self.0, smearing, inverter))
+        })?;
         Ok((pion.into(), outcome))
     }
 

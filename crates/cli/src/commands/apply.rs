@@ -42,9 +42,9 @@ enum OperatorName {
     Hop,
     /// M = T - kappa H
     Dirac,
-    /// T - kappa^2 H T^-1 H, on one parity
+    /// T' - kappa^2 H T^-1 H on one parity, where T' has mu + rho
     Schur,
-    /// 1 - kappa^2 T^-1 H T^-1 H, on one parity [alias: symmetric-schur]
+    /// 1 - kappa^2 T'^-1 H T^-1 H, on one parity [alias: symmetric-schur]
     #[value(alias = "symmetric-schur")]
     SchurSymmetric,
 }

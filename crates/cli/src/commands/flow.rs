@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use twisted_clover::dynamic::PrecisionTag;
 use twisted_clover::{Convention, Error, Flow, FlowObservables, FlowScale, Lattice, Steps};
 
+use crate::action::ActionChoice;
 use crate::device::DeviceChoice;
-use crate::ensemble::{Curves, Estimate};
+use crate::ensemble::{Curves, Estimate, measure_each};
 use crate::fields::{OnOpenLinks, Reading};
-use crate::numbers::{count, finite, positive, range};
+use crate::numbers::{count, positive, range};
 use crate::origin::name_of;
 use crate::ranks::{self, RankChoice};
 use crate::{console, destination, plot, usage::Usage};
@@ -31,9 +32,8 @@ pub(crate) struct Arguments {
     /// The number of steps.
     #[arg(long, value_name = "N", default_value = "400", value_parser = count::<u32>, allow_hyphen_values = true)]
     steps: u32,
-    /// The weight of rectangles: 0 for Wilson's flow, and -1/12 as a decimal for Symanzik's.
-    #[arg(long, default_value = "0", value_parser = finite, allow_hyphen_values = true)]
-    c1: f64,
+    #[command(flatten)]
+    action: ActionChoice,
     /// The energy that gives t0 and w0.
     #[arg(long, default_value = "clover")]
     energy: Energy,
@@ -74,20 +74,13 @@ struct Flowed<'a> {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let lattice = arguments.open()?;
-    let mut flows = Vec::new();
-    let outcome: Result<()> = arguments.files.iter().try_for_each(|path| {
-        let flowed = arguments.flow(&lattice, path, flows.len())?;
-        let is_alike = flows.first().is_none_or(|first: &Flowed| first.slices == flowed.slices);
+    let (flows, outcome) = measure_each(arguments.files.len(), |earlier: &[Flowed]| {
+        let path = &arguments.files[earlier.len()];
+        let flowed = arguments.flow(&lattice, path, earlier.len())?;
+        let is_alike = earlier.first().is_none_or(|first| first.slices == flowed.slices);
         ensure!(is_alike, "{}: only some of the files have open boundaries", path.display());
-        flows.push(flowed);
-        Ok(())
-    });
-    if flows.is_empty() {
-        return outcome;
-    }
-    if outcome.is_err() {
-        console::warning(format_args!("these results are of the first {} files only", flows.len()));
-    }
+        Ok(flowed)
+    })?;
 
     let results = Results::new(flows, arguments.energy);
     if arguments.json {
@@ -106,6 +99,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    fn c1(&self) -> f64 {
+        self.action.c1().unwrap_or(0.0)
+    }
+
     /// The lattice of the files. All that their headers show is refused here, before any is flowed.
     fn open(&self) -> Result<Lattice> {
         if let Some(plot) = &self.plot {
@@ -113,11 +110,7 @@ impl Arguments {
             destination::check_writable(plot)?;
         }
         let device = self.device.open()?;
-        let extents = self.reading.open_gauge(&self.files[0])?.extents();
-        for path in &self.files[1..] {
-            let found = self.reading.open_gauge(path)?.extents();
-            ensure!(found == extents, "{}: its lattice is {found}, not {extents}", path.display());
-        }
+        let extents = self.reading.common_extents(&self.files)?;
         let is_within = self.slices.as_ref().is_none_or(|slices| slices.end <= extents.t);
         ensure!(is_within, Usage(format!("--slices must end by {}", extents.t)));
         let lattice = self.ranks.lattice(&device, extents, Convention::default());
@@ -134,7 +127,7 @@ impl Arguments {
         ensure!(avoids_ends || !is_open, Usage("the slices must lie between the open ends".into()));
 
         let mut flow =
-            Flow::new(gauge.typed()?, self.step, self.c1).map_err(|error| match error {
+            Flow::new(gauge.typed()?, self.step, self.c1()).map_err(|error| match error {
                 Error::UnstableFlow { .. } | Error::InvalidParameter { .. } => {
                     Usage(error.to_string()).into()
                 }
@@ -189,6 +182,10 @@ impl<'a> Results<'a> {
         };
         let scales = [FlowScale::T0, FlowScale::W0].map(|scale| {
             let found = chosen.derived(|energies| scale.find(times, energies));
+            if flows.len() > 1 && found.as_ref().is_ok_and(|it| it.error.is_none()) {
+                let name = scale.name();
+                console::warning(format_args!("{name} has no error: a jackknife sample misses it"));
+            }
             (scale, found.inspect_err(|error| console::warning(error)))
         });
         Self {
@@ -226,7 +223,7 @@ impl<'a> Results<'a> {
         let Range { start, end } = self.flows[0].slices;
         let mut report = json!({
             "step": arguments.step,
-            "c1": arguments.c1,
+            "c1": arguments.c1(),
             "energy": name_of(&arguments.energy),
             "slices": [start, end],
             "times": self.times(),

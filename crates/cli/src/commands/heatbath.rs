@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use serde_json::json;
 use twisted_clover::{Convention, GaugeAction, Heatbath, dynamic::PrecisionTag};
-use twisted_clover_io::FieldKind;
+use twisted_clover_io::{FieldKind, Provenance};
 
 use crate::{
+    action::{ActionChoice, stated_c1},
     console,
     destination::{Destination, FieldOutput},
     device::DeviceChoice,
@@ -26,6 +26,10 @@ use crate::{
         .help("The lattice. With --from, only a file that does not state it needs this")
 }))]
 #[command(mut_arg("ignore_mismatch", |flag| flag.requires("from")))]
+#[command(mut_arg("action", |flag| flag.help(
+    "The gauge action. Those with rectangles need extents that 4 divides \
+     [default: that of --from, or wilson]"
+)))]
 pub(crate) struct Arguments {
     #[command(flatten)]
     output: FieldOutput,
@@ -35,12 +39,12 @@ pub(crate) struct Arguments {
     /// How many sweeps to make, each of one heatbath and four overrelaxations.
     #[arg(long, value_name = "N", value_parser = count::<u32>)]
     sweeps: u32,
-    /// The gauge action. Those with rectangles need extents that 4 divides.
-    #[arg(long, default_value = "wilson")]
-    action: ActionName,
-    /// The same seed gives the same field on every device and grid of ranks.
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
+    #[command(flatten)]
+    action: ActionChoice,
+    /// The same seed gives the same field on every device and grid of ranks [default: that of --from,
+    /// or 1]
+    #[arg(long)]
+    seed: Option<u64>,
     /// Start from the links of this file, in place of the unit field.
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
@@ -58,26 +62,16 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ActionName {
-    /// Plaquettes alone
-    Wilson,
-    /// Tree-level Symanzik, with c1 = -1/12
-    Symanzik,
-    /// c1 = -0.331
-    Iwasaki,
-}
-
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let action = arguments.action()?;
+    let (action, seed) = arguments.action_and_seed(&Provenance::new())?;
     ensure!(
         arguments.sweeps_done.unwrap_or(0).checked_add(arguments.sweeps).is_some(),
         Usage("--sweeps-done and --sweeps must add up to less than 2^32".into())
     );
     let destination = arguments.output.destination(FieldKind::Links)?;
     let mut chain = match &arguments.from {
-        Some(path) => arguments.start_from(path, action, &destination)?,
-        None => arguments.start_cold(action, &destination)?,
+        Some(path) => arguments.start_from(path, &destination)?,
+        None => arguments.start_cold(action, seed, &destination)?,
     };
     if let Some(sweeps_done) = arguments.sweeps_done {
         chain.set_sweeps_done(sweeps_done);
@@ -108,38 +102,38 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
-    fn action(&self) -> Result<GaugeAction> {
-        let action = match self.action {
-            ActionName::Wilson => GaugeAction::wilson(self.beta),
-            ActionName::Symanzik => GaugeAction::symanzik(self.beta),
-            ActionName::Iwasaki => GaugeAction::iwasaki(self.beta),
-        };
+    /// What the flags leave open comes from the heatbath that wrote `start`, so that its chain goes on.
+    fn action_and_seed(&self, start: &Provenance) -> Result<(GaugeAction, u64)> {
+        let stated = || stated_c1(start.get("ACTION")?).zip(start.get("SEED")?.parse().ok());
+        let (c1, seed) = stated().unwrap_or((0.0, 1));
+        let action = GaugeAction::with_rectangles(self.beta, self.action.c1().unwrap_or(c1));
         action.check().map_err(|error| Usage(error.to_string()))?;
-        Ok(action)
+        Ok((action, self.seed.unwrap_or(seed)))
     }
 
-    fn start_cold(&self, action: GaugeAction, destination: &Destination) -> Result<Heatbath> {
+    fn start_cold(
+        &self,
+        action: GaugeAction,
+        seed: u64,
+        destination: &Destination,
+    ) -> Result<Heatbath> {
         let extents = self.reading.extents.context("a cold start needs --extents")?;
         let lattice = self.ranks.lattice(&self.device.open()?, extents, Convention::default())?;
         destination.reserve(extents, 1)?;
-        Ok(Heatbath::cold(&lattice, action, self.seed)?)
+        Ok(Heatbath::cold(&lattice, action, seed)?)
     }
 
-    fn start_from(
-        &self,
-        path: &Path,
-        action: GaugeAction,
-        destination: &Destination,
-    ) -> Result<Heatbath> {
+    fn start_from(&self, path: &Path, destination: &Destination) -> Result<Heatbath> {
         let name = || path.display().to_string();
         let device = self.device.open()?;
         let file = self.reading.open_gauge(path)?;
+        let (action, seed) = self.action_and_seed(file.file().provenance())?;
         let lattice = self
             .ranks
             .lattice(&device, file.extents(), Convention::default())
             .with_context(name)?;
         destination.reserve(file.extents(), 1)?;
         let gauge = file.load(&lattice, PrecisionTag::F64, fields::OnOpenLinks::Warn)?;
-        Heatbath::new(gauge.typed()?, action, self.seed).with_context(name)
+        Heatbath::new(gauge.typed()?, action, seed).with_context(name)
     }
 }

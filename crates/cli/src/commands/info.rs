@@ -27,11 +27,7 @@ pub(crate) fn run(Arguments { file, reading, json }: &Arguments) -> Result<()> {
         AnyFile::Links(file) => of_links(file)?,
         AnyFile::Spinors(file) => of_spinors(file)?,
     };
-    if *json {
-        console::json(&description.json)
-    } else {
-        console::result(description.lines.join("\n"))
-    }
+    if *json { console::json(&description.json) } else { console::result(description.table()) }
 }
 
 fn of_links(opened: Opened<GaugeFile>) -> Result<Description> {
@@ -64,7 +60,8 @@ fn of_spinors(opened: Opened<SpinorFile>) -> Result<Description> {
 #[derive(Default)]
 struct Description {
     json: Value,
-    lines: Vec<String>,
+    /// Each label with its text.
+    lines: Vec<(String, String)>,
 }
 
 impl Description {
@@ -95,6 +92,12 @@ impl Description {
     }
 
     fn add_line(&mut self, label: &str, text: &str) {
-        self.lines.push(format!("{label:<16} {text}"));
+        self.lines.push((label.into(), text.into()));
+    }
+
+    fn table(&self) -> String {
+        let width = self.lines.iter().map(|(label, _)| label.len()).fold(16, usize::max);
+        let lines = self.lines.iter().map(|(label, text)| format!("{label:<width$} {text}"));
+        Vec::from_iter(lines).join("\n")
     }
 }

@@ -1,19 +1,27 @@
-//! `pion`: the correlators of the charged pion, from a point or a wall, for one mu or several.
+//! `pion`: the correlators of the charged pion, from a point or a wall, for one mu or several, on
+//! one gauge field or an ensemble.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 use twisted_clover::dynamic::PrecisionTag;
-use twisted_clover::{Dirac, Lattice, Parameters, Pion, PionSource};
+use twisted_clover::{Lattice, Parameters, Pion, PionSource};
 
+use crate::ensemble::measure_each;
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
+use crate::pion_results::{Measured, PionResults, Quantities};
 use crate::smearing::SmearingFlags;
 use crate::solver::{Solved, SolverFlags};
 use crate::{console, destination, plot, problem::Problem, ranks, usage::Usage};
 
 #[derive(clap::Args)]
+#[command(mut_arg("gauge", |flag| flag.num_args(1..).help(
+    "The gauge field, or those of an ensemble, whose means get jackknife errors"
+)))]
+#[command(mut_arg("mu", |flag| flag.help(
+    "The twisted mass, as --basis means it, or several as A,B,C. The twist is a = 2 kappa mu"
+)))]
 pub(crate) struct Arguments {
     #[command(flatten)]
     pub(crate) problem: Problem,
@@ -21,7 +29,8 @@ pub(crate) struct Arguments {
     solver: SolverFlags,
     #[command(flatten)]
     place: Place,
-    /// The stream of a wall's noise. Give each gauge field its own.
+    /// The stream of a wall's noise. Each file of one command gets noise of its own, so give each
+    /// command another seed.
     #[arg(long, value_name = "S", default_value = "1", value_parser = count::<u64>)]
     #[arg(requires = "wall", conflicts_with_all = ["source", "source_time"])]
     seed: u64,
@@ -52,30 +61,24 @@ struct Place {
     wall: Option<usize>,
 }
 
-/// The result for one mu.
-struct Measured {
-    pion: Pion,
-    pcac_mass: Vec<Option<f64>>,
-    decay_constant: Vec<Option<f64>>,
-    solved: Solved,
-}
-
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { problem, ca, plot, .. } = arguments;
+    let Arguments { problem, plot, smearing, .. } = arguments;
     if let Some(path) = plot {
         problem.check_spares_gauge(path)?;
         destination::check_writable(path)?;
     }
-    let (lattice, gauge) = problem.open()?;
-    let source = arguments.source(&lattice)?;
-    let origin = with_source(problem.origin(&gauge), source)
-        .with("ca", *ca)
-        .with("smearing", arguments.smearing.json());
-    let mut dirac = problem.dirac(gauge, &lattice, PrecisionTag::F64)?;
-    let results = arguments.measure(dirac.typed_mut()?, source)?;
+    let lattice = problem.lattice()?;
+    let (by_file, outcome) = measure_each(problem.gauge.len(), |earlier| {
+        arguments.measure_file(&lattice, earlier.len())
+    })?;
+    let quantities = Quantities {
+        pcac_coefficient: (!smearing.smears_sink()).then_some(arguments.ca),
+        has_decay_constant: !smearing.smears(),
+    };
+    let results = PionResults::of_each_mu(by_file, quantities, problem.gauge.len() > 1);
 
     if arguments.json {
-        let report = |result: &Measured| ranks::added_to(result.json(&origin), &lattice);
+        let report = |result: &PionResults| ranks::added_to(result.json(), &lattice);
         let mut reports: Vec<_> = results.iter().map(report).collect();
         console::json(&if reports.len() == 1 { reports.remove(0) } else { reports.into() })?;
     } else {
@@ -83,30 +86,30 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             if results.len() > 1 {
                 // Two empty lines make a block that gnuplot's `index` can pick.
                 let gap = if index == 0 { "" } else { "\n\n" };
-                console::result(format_args!("{gap}# mu = {}", result.pion.mu))?;
+                console::result(format_args!("{gap}# mu = {}", result.mean().mu))?;
             }
             result.print_table()?;
         }
     }
     if let Some(path) = plot {
-        let pions: Vec<_> = results.iter().map(|it| &it.pion).collect();
-        let converged = results.iter().all(|it| it.solved.converged());
-        let svg = plot::pion(&title(problem, &lattice, converged), &pions)?;
-        destination::write_plot(path, &svg, converged)?;
+        let pions: Vec<_> = results.iter().map(PionResults::mean).collect();
+        let converged = results.iter().all(PionResults::converged);
+        let svg = plot::pion(&title(problem, &lattice, converged), &Vec::from_iter(&pions))?;
+        destination::write_plot(path, &svg, converged && outcome.is_ok())?;
     }
-    results.into_iter().try_for_each(|it| it.solved.into_status())
+    outcome.and(results.into_iter().try_for_each(PionResults::into_status))
 }
 
 impl Arguments {
     /// The one that was asked for, or else the first point at which fields need not vanish.
-    fn source(&self, lattice: &Lattice) -> Result<PionSource> {
+    fn source(&self, lattice: &Lattice, draw: u32) -> Result<PionSource> {
         let extents = lattice.extents();
         let margin = usize::from(lattice.convention().boundary.open.is_some());
         let times = margin..extents.t - margin;
         ensure!(!times.is_empty(), "open boundaries leave no slice of this lattice for a source");
         let (source, what) = match self.place {
             Place { wall: Some(time), .. } => {
-                (PionSource::Wall { time, seed: self.seed, draw: 0 }, "--wall")
+                (PionSource::Wall { time, seed: self.seed, draw }, "--wall")
             }
             Place { source: Some(site @ [x, y, z, _]), .. } => {
                 let is_inside = x < extents.x && y < extents.y && z < extents.z;
@@ -122,8 +125,16 @@ impl Arguments {
         Ok(source)
     }
 
-    /// The results in the order of --mu.
-    fn measure(&self, dirac: &mut Dirac<f64>, source: PionSource) -> Result<Vec<Measured>> {
+    /// The results of the gauge file at this place, in the order of --mu.
+    fn measure_file(&self, lattice: &Lattice, file: usize) -> Result<Vec<Measured>> {
+        let source = self.source(lattice, file as u32)?;
+        let gauge = self.problem.open_gauge(file)?;
+        let origin = with_source(self.problem.origin(&gauge), source)
+            .with("ca", self.ca)
+            .with("smearing", self.smearing.json());
+        let mut dirac = self.problem.dirac(gauge, lattice, PrecisionTag::F64)?;
+        let dirac = dirac.typed_mut()?;
+
         // A multigrid is best set up at the lightest quark, where it also pays soonest.
         let mut lightest_first: Vec<_> = self.problem.mu.iter().copied().enumerate().collect();
         lightest_first.sort_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs()));
@@ -139,12 +150,7 @@ impl Arguments {
                 self.solver.inverter(dirac, source.count()),
             );
             let solved = Solved::new(outcome, self.solver.first_precision(1))?;
-            let none = || vec![None; pion.correlator.len()];
-            let pcac_mass =
-                if self.smearing.smears_sink() { none() } else { pion.pcac_mass(self.ca) };
-            let decay_constant =
-                if self.smearing.smears() { none() } else { pion.decay_constant() };
-            results.push((place, Measured { pion, pcac_mass, decay_constant, solved }));
+            results.push((place, Measured { pion, solved, origin: origin.clone() }));
         }
         results.sort_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -165,36 +171,4 @@ fn title(problem: &Problem, lattice: &Lattice, converged: bool) -> String {
     let mu = if problem.mu.len() == 1 { format!(" mu = {mu},") } else { String::new() };
     let flaw = if converged { "" } else { " (not converged)" };
     format!("Pion on {}, kappa = {kappa},{mu} csw = {csw}{flaw}", lattice.extents())
-}
-
-impl Measured {
-    fn json(&self, origin: &Origin) -> Value {
-        let pion = &self.pion;
-        let mut report = origin.added_to(self.solved.json());
-        report["mu"] = pion.mu.into();
-        report["correlator"] = pion.correlator.clone().into();
-        report["effective_mass"] = pion.effective_mass().into();
-        report["axial_correlator"] = pion.axial_correlator.clone().into();
-        report["pcac_mass"] = self.pcac_mass.clone().into();
-        report["decay_constant"] = self.decay_constant.clone().into();
-        report
-    }
-
-    /// Columns that `numpy.loadtxt` and gnuplot read as they are.
-    fn print_table(&self) -> Result<()> {
-        let pion = &self.pion;
-        console::result(format_args!("# {}", self.solved.summary()))?;
-        console::result(format_args!(
-            "# {:>2}  {:<19} {:<15} {:<20} {:<10} decay constant",
-            "t", "correlator", "effective mass", "axial correlator", "PCAC mass"
-        ))?;
-        let derived = [&pion.effective_mass(), &self.pcac_mass, &self.decay_constant];
-        for (t, (value, axial)) in pion.correlator.iter().zip(&pion.axial_correlator).enumerate() {
-            let [mass, pcac, decay] = derived.map(|it| it[t].unwrap_or(f64::NAN));
-            console::result(format_args!(
-                "{t:4}  {value:<19.12e} {mass:<15.6} {axial:<20.12e} {pcac:<10.6} {decay:.6}"
-            ))?;
-        }
-        Ok(())
-    }
 }

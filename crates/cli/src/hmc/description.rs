@@ -35,6 +35,7 @@ pub(crate) fn print(input: &Input) -> Result<()> {
         "{trajectories} trajectories with tau = {} on {extents}, theta = {theta:?}",
         integration.tau
     ))?;
+    console::result("masses and rho are given here without the input's factor of 2 kappa")?;
     for (scale, scheme) in integration.scales.iter().enumerate() {
         console::result(format_args!("time scale {scale}: {scheme}"))?;
         for monomial in input.monomials.iter().filter(|it| it.scale == scale) {

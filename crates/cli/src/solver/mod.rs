@@ -35,7 +35,7 @@ pub(crate) struct SolverFlags {
     /// The most iterations for each source, of all methods together.
     #[arg(long, value_name = "N", value_parser = count::<u64>, default_value_t = SolveOptions::default().max_iterations)]
     max_iterations: u64,
-    /// How many sources are solved together [default: as many as fit a GPU, 12 on the CPU]
+    /// How many sources are solved together, up to 1024 [default: as many as fit a GPU, 12 on the CPU]
     #[arg(long, value_name = "N", value_parser = batch_size)]
     batch: Option<usize>,
 }
@@ -62,12 +62,9 @@ fn batch_size(text: &str) -> Result<usize, &'static str> {
 }
 
 impl SolverFlags {
-    /// The precision that CG begins in, for this many solutions of a source. Shifts begin in f32.
-    pub(crate) fn first_precision(&self, solutions: usize) -> InnerPrecision {
-        match self.inner_precision {
-            InnerPrecision::Fixed16 if solutions > 1 => InnerPrecision::F32,
-            asked => asked,
-        }
+    /// The precision that CG begins in, for this many solutions of a source. Shifts choose their own.
+    pub(crate) fn first_precision(&self, solutions: usize) -> Option<InnerPrecision> {
+        (solutions == 1).then_some(self.inner_precision)
     }
 
     fn options(&self) -> SolveOptions {

@@ -14,7 +14,10 @@ pub(crate) struct Solved {
 
 impl Solved {
     /// Notes what has not gone as asked. Any error but a lack of convergence ends the command.
-    pub(crate) fn new(outcome: Result<SolveReport, Error>, first: InnerPrecision) -> Result<Self> {
+    pub(crate) fn new(
+        outcome: Result<SolveReport, Error>,
+        first: Option<InnerPrecision>,
+    ) -> Result<Self> {
         let (report, failure) = match outcome {
             Ok(report) => (report, None),
             Err(error) => match error.unconverged() {
@@ -26,7 +29,10 @@ impl Solved {
             console::note(format_args!("{fallback}, so the solver is CG"));
         }
         let used = report.inner_precision;
-        if report.solver == Solver::Cg && used != first && used != InnerPrecision::Fixed16 {
+        if let Some(first) = first.filter(|&first| first != used)
+            && report.solver == Solver::Cg
+            && used != InnerPrecision::Fixed16
+        {
             console::note(format_args!("{first} was not enough, so the solve went on in {used}"));
         }
         Ok(Self { report, failure })

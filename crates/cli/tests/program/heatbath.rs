@@ -43,6 +43,23 @@ fn a_chain_taken_up_from_its_file_ends_as_one_long_run_does() {
 }
 
 #[test]
+fn a_chain_keeps_its_action_and_its_seed_unless_a_flag_names_others() {
+    let folder = Folder::new();
+    let after = |flags: &str| {
+        folder.run(0, &format!("heatbath out.ildg --beta 4 {flags}"));
+        links_in(&folder, "out.ildg")
+    };
+    for action in ["--action iwasaki", "--c1 -0.1"] {
+        let cold = format!("--extents 4x4x4x4 --seed 7 {action}");
+        folder.run(0, &format!("heatbath part.ildg --beta 4 {cold} --sweeps 1"));
+        let long = after(&format!("{cold} --sweeps 2"));
+        assert!(after("--from part.ildg --sweeps 1") == long);
+        assert!(after("--from part.ildg --sweeps 1 --action wilson") != long);
+        assert!(after("--from part.ildg --sweeps 1 --seed 1") != long);
+    }
+}
+
+#[test]
 fn a_file_of_seeded_links_starts_the_plain_stream_and_one_without_a_count_its_own() {
     let folder = Folder::new();
     folder.run(0, "random hot.nersc --extents 2x2x2x2");

@@ -15,7 +15,6 @@ pub(crate) fn input() -> String {
         .replace("IntegrationSteps1 = 8", "IntegrationSteps1 = 1")
         .replace("ThermalisationSweeps = 3", "ThermalisationSweeps = 1")
         .replace("Frequency = 5", "Frequency = 2")
-        .replace("NSave = 5", "NSave = 2")
         .replace("Intervall = 10", "Intervall = 3")
         .replace("MaxFlowTime = 1", "MaxFlowTime = 0.1")
         .replace("1e-14", "1e-20")

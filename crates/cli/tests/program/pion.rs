@@ -60,6 +60,48 @@ fn a_wall_has_the_noise_of_its_seed() {
 }
 
 #[test]
+fn an_ensemble_has_means_with_jackknife_errors_and_new_noise_for_each_file() {
+    let folder = Folder::new();
+    let command = "pion --gauge links.ildg links.ildg --kappa 0.125 --mu 0.1 --csw 1.5 --wall 0";
+    let report = folder.report(command);
+    let of_files =
+        |key, t: usize| [0, 1].map(|file| report["files"][file][key][t].as_f64().unwrap());
+    let agree =
+        |found: &Value, expected: f64| (found.as_f64().unwrap() / expected - 1.0).abs() < 1e-9;
+
+    let [first, second] = of_files("correlator", 1);
+    assert!(agree(&report["correlator"][1], first.midpoint(second)));
+    assert!(agree(&report["correlator_error"][1], (first - second).abs() / 2.0));
+    // Each of two jackknife samples is the other file.
+    let [first, second] = of_files("effective_mass", 1);
+    assert!(agree(&report["effective_mass_error"][1], (first - second).abs() / 2.0));
+    let correlator = numbers(&report, "correlator");
+    assert!(agree(&report["effective_mass"][1], (correlator[1] / correlator[2]).acosh()));
+
+    let table = folder.run(0, command).stdout;
+    let row = table.lines().filter(|line| !line.starts_with('#')).nth(1).unwrap();
+    let cells: Vec<f64> = row.split_whitespace().map(|cell| cell.parse().unwrap()).collect();
+    assert!(cells.len() == 11 && agree(&report["correlator"][1], cells[1]));
+}
+
+#[test]
+fn an_ensemble_refuses_another_lattice_at_once_and_outlives_a_damaged_file() {
+    let folder = Folder::new();
+    let after = |file| format!("pion --gauge links.ildg {file} --kappa 0.125 --mu 0.1 --csw 1.5");
+    folder.run(0, "random small.ildg --extents 2x2x2x2");
+    folder.refuses(1, &after("small.ildg"), "its lattice is 2x2x2x2");
+
+    let mut bytes = fs::read(folder.path("links.ildg")).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(folder.path("damaged.ildg"), bytes).unwrap();
+    let printed = folder.run(1, &(after("damaged.ildg") + " --json"));
+    let report = printed.says("the first 1 files only").json();
+    assert_eq!(report["correlator"], report["files"][0]["correlator"]);
+    assert_eq!(report["correlator_error"][0], Value::Null);
+}
+
+#[test]
 fn the_json_the_table_and_the_plot_have_the_librarys_masses() {
     let folder = Folder::new();
     let command = format!("pion {PROBLEM} --wall 3 --ca -0.08");

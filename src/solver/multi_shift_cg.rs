@@ -20,6 +20,7 @@ use crate::{
             parity::{Form, ParityEquation},
         },
         memory::MethodMemory,
+        multigrid_state::MultigridState,
         outcome::Outcome,
         request::{Problem, Shift},
         sloppy::CgOperators,
@@ -62,6 +63,10 @@ impl Context<'_> {
         let norm = if options.is_absolute { b.norms_squared(1.0)?[0].sqrt() } else { 1.0 };
         let least = options.inner_precision.widest(InnerPrecision::F32);
         let first = first_precision(&larger, tolerance / norm).widest(least);
+        if first == InnerPrecision::F64 {
+            // The two methods take turns with the memory, of which each needs much.
+            self.multigrid_and_memory().0.iter_mut().for_each(MultigridState::free_doublet_vectors);
+        }
         match self.run_from(first, problem.reborrow(), &run, progress) {
             Err(error) if error.may_be_lack_of_memory() && first != least => {
                 self.memory.shifts = ShiftMemory::default();

@@ -246,6 +246,13 @@ impl MultigridState {
         self.hierarchy.free_scratch();
     }
 
+    /// Frees GCR's vectors if they are a doublet's, which take several times those of one flavour.
+    pub(super) fn free_doublet_vectors(&mut self) {
+        if self.reserved_flavours > 1 {
+            self.memory = RestartedMemory::default();
+        }
+    }
+
     /// Iterates until every source has ended, or has stalled through a refresh and a new set-up.
     pub(super) fn iterate(
         &mut self,

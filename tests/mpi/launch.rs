@@ -35,7 +35,7 @@ fn start(ranks: usize) {
     // Ranks spin while they wait, so jobs side by side would only slow each other.
     let _turn = take_turn();
     let output = mpirun(ranks, env::current_exe().unwrap())
-        .args(["--exact", "--nocapture", thread::current().name().unwrap()])
+        .args(["--exact", "--nocapture", "--include-ignored", thread::current().name().unwrap()])
         .env(IS_RANK, "1")
         .output()
         .expect("mpirun is installed");

@@ -12,6 +12,7 @@ mod dynamics;
 #[cfg(feature = "io")]
 mod files;
 mod heatbath;
+mod large;
 mod launch;
 mod memory;
 mod mirror;

@@ -23,7 +23,7 @@ fn one_rank_exchanging_with_itself() {
     on_ranks(1, || {
         for transport in [Transport::Host, Transport::Device] {
             let alone = grid([1; 4]).with_halo_with_self([false, false, true, true]);
-            check([4, 4, 6, 4], alone.with_transport(transport), &EVERY, 1);
+            check([4, 4, 4, 6], alone.with_transport(transport), &EVERY, 1);
         }
     });
 }

@@ -160,6 +160,12 @@ mod tests {
     }
 
     #[test]
+    fn a_face_costs_more_if_it_leaves_its_node() {
+        let costs = [1, 4, 16].map(|on_node| halo_cost([32; 4], [1, 1, 4, 4], on_node));
+        assert!(costs[0] > costs[1] && costs[1] > costs[2], "{costs:?}");
+    }
+
+    #[test]
     fn local_extents_suit_the_blocks() {
         assert_eq!(choose_grid([32, 32, 32, 36], FREE, 2, 2), Some([1, 1, 2, 1]));
     }

@@ -133,6 +133,19 @@ mod tests {
     }
 
     #[test]
+    fn a_heavy_quark_is_judged_by_its_own_first_rate() {
+        let mut policy = RefreshPolicy::default();
+        let mut due_after = |steps| {
+            policy.note_heavy_solve(HeavyQuark::Hasenbusch(0.1), steps, 10.0, true);
+            policy.due()
+        };
+        assert!(
+            [40.0, 45.0, 35.0, 45.0, 35.0, 55.0].map(&mut due_after).iter().all(Option::is_none)
+        );
+        assert_eq!(due_after(55.0), Some(Rebuild::Refresh));
+    }
+
+    #[test]
     fn one_that_does_not_leads_to_a_set_up_whose_rate_is_the_new_standard() {
         let mut policy = RefreshPolicy::default();
         policy.note_solve(15.0, 10.0, false);

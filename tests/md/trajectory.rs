@@ -1,11 +1,14 @@
 //! Whole trajectories with every kind of monomial, for two light flavours and a doublet.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, sync::mpsc};
 
 use twisted_clover::{
-    Error, EvolvingGauge, FermionForce, Lattice, Parity, Result, Sites, SolveOptions, SpinorField,
-    System,
-    hmc::{Hmc, Integrator, TimeScale, Trajectory, mean_and_error},
+    Error, EvolvingGauge, FermionForce, Lattice, MomentumField, MomentumFormat, Parity, Result,
+    Sites, SolveOptions, SpinorField, System,
+    hmc::{
+        Configuration, Force, Hmc, Integrator, Monomial, TimeScale, Tolerances, Trajectory,
+        mean_and_error,
+    },
 };
 use twisted_clover_oracle::{reference::tmlqcd_monomials::SHIFTS, relative_error};
 use twisted_clover_testkit::device::open_device;
@@ -62,6 +65,57 @@ fn the_first_force_of_a_gradient_stops_early_and_the_second_starts_from_it() -> 
     let (plain, with_gradient) =
         (iterations(minimal_norm)?, iterations(TimeScale::force_gradient)?);
     assert!((1.0..1.2).contains(&(with_gradient / plain)), "{with_gradient} for {plain}");
+    Ok(())
+}
+
+/// A monomial without a force, which reports the residual of a solve that asks for very few digits.
+struct RoughSolve(mpsc::Sender<f64>);
+
+impl Monomial for RoughSolve {
+    fn action(&mut self, _: &mut Configuration) -> Result<f64> {
+        Ok(0.0)
+    }
+
+    fn add_force(&mut self, configuration: &mut Configuration, _: &mut Force) -> Result<()> {
+        let b = SpinorField::random(configuration.links().lattice(), Sites::Odd, 2)?;
+        let options = Tolerances { force: 0.1, ..Tolerances::default() }.for_force();
+        let x = configuration.solve_adjoint(LIGHT, &b, options)?;
+        let mut residual = configuration.apply_adjoint(LIGHT, &x)?;
+        residual.axpy(-1.0, &b)?;
+        self.0.send((residual.norm_squared()? / b.norm_squared()?).sqrt()).unwrap();
+        Ok(())
+    }
+}
+
+#[test]
+fn no_force_is_rougher_than_1e_7_but_for_one_that_barely_displaces_the_links() -> Result<()> {
+    for (length, displacing) in [(2.0, 1e-7), (0.5, 1e-6), (0.01, 1e-4)] {
+        let integrator = Integrator::new(length, &[TimeScale::force_gradient(1)])?;
+        let mut hmc = Hmc::new(&rough(&phased_lattice()), integrator)?;
+        let (sender, residuals) = mpsc::channel();
+        hmc.add(0, RoughSolve(sender))?;
+        hmc.run(Trajectory::new(1, 0))?;
+        let residuals = Vec::from_iter(residuals.try_iter());
+        assert_eq!(residuals.len(), 4);
+        for (residual, bound) in residuals.iter().zip([1e-7, displacing, 1e-7, 1e-7]) {
+            assert!((0.1 * bound..=bound).contains(residual), "{residuals:?} at {length}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_reported_force_is_the_mean_square_on_the_first_links() -> Result<()> {
+    let gauge = rough(&phased_lattice());
+    let mut force = MomentumField::zeros(gauge.lattice())?;
+    force.add_gauge_force(1.0, &EvolvingGauge::new(&gauge)?, IWASAKI)?;
+    let entries = force.to_vec(MomentumFormat::Matrix)?;
+    let expected =
+        18.0 * entries.iter().map(|real| real * real).sum::<f64>() / entries.len() as f64;
+
+    let found =
+        chain(0.02, minimal_norm, 1)?.run(Trajectory::new(1, 0))?.monomials[0].force_squared;
+    assert!((found / expected - 1.0).abs() < 1e-12, "{found} for {expected}");
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use twisted_clover::{Device, Flow, GaugeField, Lattice};
 use twisted_clover_io::GaugeFile;
 use twisted_clover_oracle::{self as oracle, Links};
 
@@ -96,6 +97,39 @@ fn the_correlators_have_tmlqcds_normalisation_and_signs() {
         assert_eq!(rows[row][..3], [channel, 1.0, 1.0]);
         assert!(rows[row][3] > 0.0 && backward_sign * rows[row][4] > 0.0, "{:?}", rows[row]);
     }
+}
+
+#[test]
+fn the_flow_has_tmlqcds_columns_and_each_wall_new_noise() {
+    let folder = Folder::new();
+    fs::write(folder.path("in"), input().replace("Tau = 0.3", "Tau = 0") + "Measurements = 3")
+        .unwrap();
+    folder.run(0, "hmc in");
+    // The links have not moved.
+    assert_ne!(column(&folder, "onlinemeas.000000", 3), column(&folder, "onlinemeas.000002", 3));
+
+    let lattice = Lattice::new(&Device::cpu(), [4, 2, 2, 4].into()).unwrap();
+    let gauge = GaugeField::import(&lattice, &folder.links("conf.0000")).unwrap();
+    let flow = Flow::new(&gauge, 0.02, 0.0).unwrap().record(4).unwrap();
+    let scaled = |k: usize| flow[k].time.powi(2) * flow[k].clover_energy;
+    let [.., tsq_esym, w, charge] = table(&folder, "gradflow.000002")[1][..] else { panic!() };
+    assert!((tsq_esym - scaled(3)).abs() < 1e-11 && (charge + flow[3].charge).abs() < 1e-11);
+    let slope = (scaled(4) - scaled(2)) / 0.04;
+    assert!((w / (0.06 * slope) - 1.0).abs() < 0.01, "{w} and {slope}");
+}
+
+#[test]
+fn thermalisation_accepts_any_trajectory_and_stays_out_of_the_means() {
+    let folder = Folder::new();
+    let too_coarse =
+        "L = 4\nT = 4\nMeasurements = 3\nThermalisationSweeps = 2\nStartCondition = cold
+        BeginMonomial GAUGE\nbeta = 6\nTimescale = 0\nEndMonomial
+        BeginIntegrator\nTau = 3\nNumberOfTimescales = 1\nIntegrationSteps0 = 1\nEndIntegrator";
+    fs::write(folder.path("in"), too_coarse).unwrap();
+    let report = folder.report("hmc in");
+    assert!(numbers(&report, "delta_h").iter().all(|&delta_h| delta_h > 100.0), "{report}");
+    assert_eq!(column(&folder, "output.data", 4), [1.0, 1.0, 0.0]);
+    assert_eq!((&report["left_out"], &report["acceptance"]["mean"]), (&2.into(), &0.0.into()));
 }
 
 #[test]

@@ -75,7 +75,7 @@ impl GaugeImporter {
     /// The links of one array for each of x, y, z, t.
     ///
     /// # Errors
-    /// Those of [`GaugeField::import_directions`]. Only links that get new memory have their order checked.
+    /// As [`GaugeField::import_directions`]. Only links that get new memory have their order checked.
     pub fn import(&mut self, links: [&[Complex<f64>]; 4]) -> Result<PhasedGauge> {
         self.lattice.arguments_of("GaugeImporter::import").compare()?;
         let hash = hash_of(links);
@@ -120,7 +120,7 @@ impl PhasedGauge {
     /// Writes the links with their phases, as [`GaugeImporter::import`] took them.
     ///
     /// # Errors
-    /// Those of [`GaugeField::export_directions`].
+    /// As [`GaugeField::export_directions`].
     pub fn export(&self, links: [&mut [Complex<f64>]; 4]) -> Result<()> {
         let convention = carrying(self.gauge.lattice(), self.boundary);
         let arrays = links.map(|array| array.raw_mut());

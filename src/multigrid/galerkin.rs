@@ -57,7 +57,7 @@ pub(super) struct CoarseOperator {
     pub(super) links: Patches,
     ghost_links: Option<Ghosts>,
     pub(super) twisted: TwistedMatrices,
-    /// Those of an earlier twist, once two with opposite signs have followed each other, as in `S† S`.
+    /// The matrices of an earlier twist, once two of opposite signs have followed each other, as in `S† S`.
     earlier: Option<TwistedMatrices>,
     /// Whether a vector that comes alone is part of a batch. One pass rounds otherwise than two hops, and
     /// a source's bits must not depend on how much of its batch fits into memory.

@@ -86,7 +86,7 @@ pub enum Operation {
     LinkUpdate,
     /// A step of Wilson's flow, of three stages.
     Flow,
-    /// That step, and the energies and the charge on the host.
+    /// A step of the flow, and the energies and the charge on the host.
     FlowMeasured,
     /// A step of APE smearing in space: the time of a call over its steps, so with its allocations.
     Ape,

@@ -16,7 +16,7 @@ pub struct Meson {
     pub sink: SpinMatrix,
     /// The matrix at the source.
     pub source: SpinMatrix,
-    /// That of the basis.
+    /// γ5 in the basis of the spinors.
     pub gamma5: SpinMatrix,
 }
 

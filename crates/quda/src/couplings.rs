@@ -53,7 +53,7 @@ impl Couplings {
         1 + usize::from(self.epsilon.is_some())
     }
 
-    /// Those of `γ5 M† γ5`, and of `γ5 S† γ5`.
+    /// The couplings of `γ5 M† γ5`, and of `γ5 S† γ5`.
     pub(crate) fn reflected(self) -> Self {
         Self { mu: -self.mu, rho: -self.rho, ..self }
     }

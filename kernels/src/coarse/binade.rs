@@ -7,7 +7,7 @@ use twisted_clover_site::{Real, complex::Vector};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Binade {
-    /// Those of that largest sum. Unlike the maximum of floats, that of their bits keeps a NaN.
+    /// The bits of the largest sum. A maximum of bits keeps a NaN, which one of floats would lose.
     bits: u32,
 }
 

@@ -46,7 +46,7 @@ impl TransportChoice<'_> {
         if wanted != Transport::Auto {
             let channel = self.open_named(wanted)?;
             // NCCL connects on first use, which is then not in the middle of a solve.
-            self.try_out(&*channel)?;
+            self.test_and_time(&*channel)?;
             return Ok((wanted, channel));
         }
         let sends_from_gpu = self.device.is_gpu() && self.faces != FaceBytes::default();
@@ -58,10 +58,10 @@ impl TransportChoice<'_> {
             false => Vec::new(),
         };
         let mut best = (Transport::Host, self.open_named(Transport::Host)?);
-        let mut least_cost = self.try_out(&*best.1)?;
+        let mut least_cost = self.test_and_time(&*best.1)?;
         for transport in candidates {
             if let Ok(channel) = self.open_named(transport)
-                && let Ok(cost) = self.try_out(&*channel)
+                && let Ok(cost) = self.test_and_time(&*channel)
                 && cost < least_cost
             {
                 (best, least_cost) = ((transport, channel), cost);
@@ -88,7 +88,7 @@ impl TransportChoice<'_> {
     }
 
     /// Checks that faces and a sum arrive, and gives a cost that grows with the slowest rank's time.
-    fn try_out(&self, channel: &dyn Channel) -> Result<i64> {
+    fn test_and_time(&self, channel: &dyn Channel) -> Result<i64> {
         let Self { communicator, device, .. } = *self;
         let faces = self.faces.map(|pair| pair.map(|bytes| bytes.min(TRIAL_BYTES)));
         let words = faces.as_flattened().iter().sum::<usize>() / size_of::<i64>();

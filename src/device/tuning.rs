@@ -101,9 +101,9 @@ pub(crate) fn stencil_walk(geometry: &Geometry, bytes_per_site: usize) -> Walk {
         .map_or(straight, |best| Walk::in_boxes([tiles, planes, t], best))
 }
 
-/// The order of the tiles of the clover build.
+/// The order of the tiles of the clover build. In `f64`, whole slices take 6 % longer.
 pub(crate) fn clover_build_walk(geometry: &Geometry, links: Storage) -> Walk {
-    stencil_walk(geometry, 16 * links.link_bytes(LinkForm::TwoRows))
+    stencil_walk(geometry, 4 * links.link_bytes(LinkForm::TwoRows))
 }
 
 /// The order of a heatbath's tiles. As a stencil does spinors, it needs the links of a time slice

@@ -84,7 +84,7 @@ impl StencilArguments for StencilArgs {
     }
 }
 
-/// Queues work that needs nothing of a stencil. It follows the edges in their queue, and so hides behind
+/// Queues work that needs nothing of a stencil. It follows the halo in its queue, and so hides behind
 /// the interior. A sum there also precedes the next halo, which NCCL would make wait for it in any queue.
 pub(crate) type Meanwhile<'a> = &'a dyn Fn(Queue<'_>) -> Result<()>;
 
@@ -122,8 +122,8 @@ pub(super) unsafe fn run_stencil<Args: StencilArguments>(
                 };
                 let interior = part(Some(whole.kernel), &plan.interior[own])?;
                 exchange.transfer_beside(|| interior.run(lattice.device()))?;
-                part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
                 meanwhile(exchange.queue())?;
+                part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
                 exchange.finish().map(drop)
             })
         }?;

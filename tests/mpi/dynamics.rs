@@ -11,7 +11,7 @@ use twisted_clover_testkit::{
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, Pair, dirac, grid, slabs},
+    pair::{PARAMETERS, Pair, dirac, direct_transport, grid, slabs},
 };
 
 fn pair(local: [usize; 4], ranks: [usize; 4]) -> Pair {
@@ -104,7 +104,7 @@ fn check_all(pair: &Pair) {
 #[test]
 fn a_rank_that_is_its_own_neighbour() {
     on_ranks(1, || {
-        for transport in [Transport::Host, Transport::Device] {
+        for transport in [Transport::Host, direct_transport()] {
             let grid = grid([1; 4]).with_halo_with_self([true; 4]).with_transport(transport);
             check_all(&Pair::new([4, 2, 4, 6], grid, Convention::default().with_boundary(PHASES)));
         }

@@ -10,7 +10,7 @@ use twisted_clover_testkit::{
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{Pair, grid, slabs},
+    pair::{Pair, direct_transport, grid, slabs},
 };
 
 fn check_same_bits(pair: &Pair) {
@@ -35,7 +35,7 @@ fn check_same_bits(pair: &Pair) {
 #[test]
 fn a_rank_that_is_its_own_neighbour_gives_the_bits_of_one() {
     on_ranks(1, || {
-        for transport in [Transport::Host, Transport::Device] {
+        for transport in [Transport::Host, direct_transport()] {
             let grid = grid([1; 4]).with_halo_with_self([true; 4]).with_transport(transport);
             check_same_bits(&Pair::new([4; 4], grid, Convention::default()));
         }

@@ -4,13 +4,13 @@
 use twisted_clover::{
     Convention, Dirac, Extents, GaugeField, Lattice, Multigrid, Parameters, Sites, SolveOptions,
     Solver, SourceReport, SpinorField,
-    mpi::{Communicator, RankGrid, Transport, rsmpi::topology::SimpleCommunicator},
+    mpi::{Communicator, RankGrid, rsmpi::topology::SimpleCommunicator},
 };
 use twisted_clover_testkit::{device::device, dynamics::PHASES};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{Pair, assert_same_on_all_ranks, grid},
+    pair::{Pair, assert_same_on_all_ranks, direct_transport, grid},
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -48,7 +48,7 @@ fn halos_of_a_coarse_level_change_only_the_rounding() {
         let grid = grid([1; 4]).with_halo_with_self([true, false, false, true]);
         let grid = match world().rank() {
             0 => grid,
-            _ => grid.with_transport(Transport::Device).with_gathered_sites(0),
+            _ => grid.with_transport(direct_transport()).with_gathered_sites(0),
         };
         let alone = Communicator::duplicate(&SimpleCommunicator::self_comm()).unwrap();
         let extents = Extents::new(4, 4, 4, 20);

@@ -13,7 +13,7 @@ use twisted_clover_testkit::{
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, Pair, dirac, grid},
+    pair::{PARAMETERS, Pair, dirac, direct_transport, grid},
 };
 
 /// No rank has a site that is not on an edge, and the last tile is not full.
@@ -71,7 +71,7 @@ fn a_callers_own_map_of_ranks() {
 fn one_rank_exchanging_with_itself() {
     on_ranks(1, || {
         check_everything(THIN, grid([1; 4]));
-        for transport in [Transport::Host, Transport::Device] {
+        for transport in [Transport::Host, direct_transport()] {
             let alone = grid([1; 4]).with_transport(transport);
             check_everything(THICK, alone.with_halo_with_self([false, false, true, true]));
             check_everything([2, 4, 2, 6], alone.with_halo_with_self([true; 4]));

@@ -4,7 +4,8 @@ use std::{array, fmt::Debug};
 
 use twisted_clover::{
     Complex, Convention, Device, Dirac, Extents, GaugeField, Lattice, LinkPrecision, Parameters,
-    Result, Sites, SpinorField, mpi::RankGrid,
+    Result, Sites, SpinorField,
+    mpi::{RankGrid, Transport},
 };
 use twisted_clover_oracle::{relative_error, site_index, sites};
 use twisted_clover_testkit::{device::device, fields::rough};
@@ -15,6 +16,11 @@ pub(crate) const PARAMETERS: Parameters = Parameters { kappa: 0.131, mu: 0.17, c
 
 pub(crate) fn grid(ranks: [usize; 4]) -> RankGrid {
     RankGrid::new(ranks.into())
+}
+
+/// A transport that need not pass through the host. `Device` would need a CUDA-aware MPI on a GPU.
+pub(crate) fn direct_transport() -> Transport {
+    if device().is_gpu() { Transport::Auto } else { Transport::Device }
 }
 
 pub(crate) fn split(device: &Device, extents: [usize; 4], grid: RankGrid) -> Result<Lattice> {

@@ -11,7 +11,10 @@ use twisted_clover_testkit::{device::device, dynamics::PHASES};
 
 use crate::{
     launch::{on_ranks, world},
-    pair::{PARAMETERS, Pair, assert_same_on_all_ranks, dirac, gauge_outside_su3, grid, split},
+    pair::{
+        PARAMETERS, Pair, assert_same_on_all_ranks, dirac, direct_transport, gauge_outside_su3,
+        grid, split,
+    },
 };
 
 const TOLERANCE: f64 = 1e-10;
@@ -21,7 +24,7 @@ const EVERY: [InnerPrecision; 3] =
 #[test]
 fn one_rank_exchanging_with_itself() {
     on_ranks(1, || {
-        for transport in [Transport::Host, Transport::Device] {
+        for transport in [Transport::Host, direct_transport()] {
             let alone = grid([1; 4]).with_halo_with_self([false, false, true, true]);
             check([4, 4, 4, 6], alone.with_transport(transport), &EVERY, 1);
         }

@@ -108,6 +108,11 @@ def test_a_smeared_pion_is_the_meson_of_a_smeared_propagator(device: str) -> Non
     smearing = tc.PionSmearing(links, 0.7, source_steps=3, sink_steps=1)
     pion = tc.Pion.measure(dirac, smearing=smearing)
     assert pion.correlator == pytest.approx(tc.meson(quark, quark)[0].real, rel=1e-7)
+    assert np.isnan([pion.pcac_mass(), pion.decay_constant()]).all()
+    alike = tc.Pion.measure(dirac, smearing=tc.PionSmearing(links, 0.7, 1))
+    assert alike.smearing_steps == (1, 1)
+    with pytest.raises(ValueError, match="smearing"):
+        tc.Pion.mean([pion, alike])
     with pytest.raises(TypeError, match="takes no guess"):
         tc.Pion.measure(dirac, smearing=smearing, guess=quark)
 

@@ -25,18 +25,23 @@ class PionSmearing:
     """Gaussian smearing of a pion's source and sink, as by `Gauge.smear`.
 
     The effective mass holds with any. The PCAC mass needs a sink that is not smeared, and the decay
-    constant no smearing at all.
+    constant no smearing at all: otherwise they are NaN.
     """
 
     links: Gauge
     """The links to smear on, such as `gauge.ape(0.5, 20)`."""
     alpha: float = 4.0
     source_steps: int = 50
-    sink_steps: int = 50
+    sink_steps: int | None = None
+    """By default as many as at the source."""
+
+    @property
+    def _steps_at_sink(self) -> int:
+        return self.source_steps if self.sink_steps is None else self.sink_steps
 
     def _to_native(self) -> native.PionSmearing:
         links = unwrap("links", self.links, native.Gauge, "f64")
-        return native.PionSmearing(links, self.alpha, self.source_steps, self.sink_steps)
+        return native.PionSmearing(links, self.alpha, self.source_steps, self._steps_at_sink)
 
 
 @on_all_ranks
@@ -58,6 +63,8 @@ class Pion:
     mu: float
     is_open: bool = False
     """Whether time has open boundaries."""
+    smearing_steps: tuple[int, int] = (0, 0)
+    """The Gaussian steps at the source and at the sink."""
 
     def __post_init__(self) -> None:
         for name in ("correlator", "axial_correlator"):
@@ -110,7 +117,8 @@ class Pion:
         with dirac._solving(settings):
             ends = None if smearing is None else smearing._to_native()
             correlators, outcome = sources.measure(operator, ends, settings)
-        pion = cls(**correlators)
+        steps = (0, 0) if smearing is None else (smearing.source_steps, smearing._steps_at_sink)
+        pion = cls(**correlators, smearing_steps=steps)
         dirac._keep_report(outcome, pion)
         return pion
 
@@ -124,7 +132,9 @@ class Pion:
             raise ValueError("there are no pions")
         first = pions[0]
         if len({pion._kind() for pion in pions}) > 1:
-            raise ValueError("the pions differ in kappa, mu, T or their distance from an open end")
+            raise ValueError(
+                "the pions differ in kappa, mu, T, smearing or their distance from an open end"
+            )
         time = first.source_time if first.is_open else 0
 
         def mean_of(name: str) -> Any:
@@ -138,8 +148,9 @@ class Pion:
             source_time=time,
         )
 
-    def _kind(self) -> tuple[float, float, int, int | None]:
-        return self.kappa, self.mu, self.correlator.size, self.source_time if self.is_open else None
+    def _kind(self) -> tuple[object, ...]:
+        distance = self.source_time if self.is_open else None
+        return self.kappa, self.mu, self.correlator.size, self.smearing_steps, distance
 
     def effective_mass(self) -> NDArray[np.float64]:
         """The mass of the cosh through C(t) and C(t + 1), or if time is open of the exponential."""
@@ -147,8 +158,12 @@ class Pion:
 
     def pcac_mass(self, ca: float = 0.0) -> NDArray[np.float64]:
         """(A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`."""
+        if self.smearing_steps[1]:
+            return np.full_like(self.correlator, np.nan)
         return np.array(native.pcac_mass(self, ca), np.float64)
 
     def decay_constant(self) -> NDArray[np.float64]:
         """2 |mu| <0|P|pi> / (m sinh m), which at maximal twist is the f_pi of about 130 MeV."""
+        if any(self.smearing_steps):
+            return np.full_like(self.correlator, np.nan)
         return np.array(native.decay_constant(self), np.float64)

@@ -80,6 +80,11 @@ impl<'a> Exchange<'a> {
         Queue::for_halos(self.device)
     }
 
+    /// Whether the transport makes the host wait, in an exchange and in a sum.
+    pub(crate) fn waits_for_device(&self) -> bool {
+        self.split.waits_for_device()
+    }
+
     /// Where a kernel packs the faces.
     pub(crate) fn outgoing(&self) -> *mut u8 {
         self.outgoing.start()

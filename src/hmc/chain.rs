@@ -19,8 +19,8 @@ use crate::{
     solver::stopwatch::Stopwatch,
 };
 
-/// The size of a large force on a link: that of the gauge action, which is the largest.
-const LARGEST_FORCE: f64 = 10.0;
+/// About the largest derivative of a force by the links, which is that of the gauge action.
+const STIFFNESS: f64 = 10.0;
 /// A first force that is solved more loosely than by this factor makes a worse guess for the second.
 const MOST_LOOSENESS: f64 = 1e3;
 
@@ -215,7 +215,7 @@ impl Dynamics<'_, '_> {
     /// reversible.
     fn set_displaced_force(&mut self, places: &[usize], displacement: f64) -> Result<()> {
         // An error of the first force reaches the second in proportion to the displacement.
-        let looseness = (LARGEST_FORCE * displacement).recip().clamp(1.0, MOST_LOOSENESS);
+        let looseness = (STIFFNESS * displacement).recip().clamp(1.0, MOST_LOOSENESS);
         self.hmc.configuration.guesses = Guesses::Keeping { solutions: VecDeque::new(), looseness };
         self.set_force(places)?;
         self.hmc.configuration.links.update(-displacement, &self.hmc.force.field)?;

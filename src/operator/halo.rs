@@ -84,8 +84,8 @@ impl StencilArguments for StencilArgs {
     }
 }
 
-/// Queues work that needs nothing of a stencil. It follows the halo in its queue, and so hides behind
-/// the interior. A sum there also precedes the next halo, which NCCL would make wait for it in any queue.
+/// Queues work that needs nothing of a stencil. Under NCCL it follows the halo in its queue, and so hides
+/// behind the interior. A sum there also precedes the next halo, which would wait for it in any queue.
 pub(crate) type Meanwhile<'a> = &'a dyn Fn(Queue<'_>) -> Result<()>;
 
 /// Runs `whole`, with `near_edges` in its place on any tiles that need a halo. The launch contract
@@ -122,8 +122,15 @@ pub(super) unsafe fn run_stencil<Args: StencilArguments>(
                 };
                 let interior = part(Some(whole.kernel), &plan.interior[own])?;
                 exchange.transfer_beside(|| interior.run(lattice.device()))?;
-                meanwhile(exchange.queue())?;
-                part(near_edges, &plan.boundary[own])?.run(exchange.queue())?;
+                let edges = part(near_edges, &plan.boundary[own])?;
+                if exchange.waits_for_device() {
+                    // A sum would hold the host up, so the device gets all its work first.
+                    edges.run(exchange.queue())?;
+                    meanwhile(lattice.device().into())?;
+                } else {
+                    meanwhile(exchange.queue())?;
+                    edges.run(exchange.queue())?;
+                }
                 exchange.finish().map(drop)
             })
         }?;

@@ -8,7 +8,7 @@ use crate::numbers::finite;
 #[derive(clap::Args)]
 #[group(multiple = false)]
 pub(crate) struct ActionChoice {
-    /// The gauge action [default: wilson]
+    // Each command gives this flag its own help.
     #[arg(long)]
     action: Option<ActionName>,
     /// The weight of rectangles, for an action that has no name here.

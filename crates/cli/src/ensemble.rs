@@ -23,7 +23,9 @@ pub(crate) fn measure_each<T>(
             Err(error) if results.is_empty() => return Err(error),
             Err(error) => {
                 let done = results.len();
-                console::warning(format_args!("these results are of the first {done} files only"));
+                console::warning(format_args!(
+                    "these results cover only {done} of the {files} files"
+                ));
                 return Ok((results, Err(error)));
             }
         }

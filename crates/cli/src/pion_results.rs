@@ -1,6 +1,6 @@
 //! What `pion` prints for one mu: the result of a gauge file, or the means of an ensemble.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use twisted_clover::Pion;
 
@@ -14,6 +14,7 @@ pub(crate) struct Measured {
     pub(crate) pion: Pion,
     pub(crate) solved: Solved,
     pub(crate) origin: Origin,
+    pub(crate) file_name: String,
 }
 
 /// What can be derived from the correlators, which depends on their smearing.
@@ -65,7 +66,13 @@ impl PionResults {
 
     /// An error unless every file has converged.
     pub(crate) fn into_status(self) -> Result<()> {
-        self.files.into_iter().try_for_each(|it| it.solved.into_status())
+        self.files.into_iter().try_for_each(|Measured { solved, file_name, .. }| {
+            if self.is_ensemble {
+                solved.into_status().context(file_name)
+            } else {
+                solved.into_status()
+            }
+        })
     }
 
     pub(crate) fn json(&self) -> Value {
@@ -85,7 +92,7 @@ impl PionResults {
     }
 
     fn json_of_file(&self, file: usize) -> Value {
-        let Measured { pion, solved, origin } = &self.files[file];
+        let Measured { pion, solved, origin, .. } = &self.files[file];
         let mut report = origin.added_to(solved.json());
         report["mu"] = pion.mu.into();
         for Column { key, estimates, .. } in self.columns(&self.files[file..=file]) {
@@ -97,7 +104,9 @@ impl PionResults {
     /// Columns that `numpy.loadtxt` and gnuplot read as they are. In an ensemble each has its error next.
     pub(crate) fn print_table(&self) -> Result<()> {
         for file in &self.files {
-            console::result(format_args!("# {}", file.solved.summary()))?;
+            let name =
+                if self.is_ensemble { format!("{}: ", file.file_name) } else { String::new() };
+            console::result(format_args!("# {name}{}", file.solved.summary()))?;
         }
         let columns = self.columns(&self.files);
         let print_row = |start: String, cells: &dyn Fn(&Column) -> [String; 2]| {

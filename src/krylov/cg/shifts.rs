@@ -198,7 +198,7 @@ pub(crate) struct LargerShifts<'a> {
     solutions: ViewMut<'a>,
     offsets: ViewMut<'a>,
     /// Where the offsets go when the iterations leave `f64`.
-    narrow_offsets: Option<&'a mut Workspace>,
+    narrow_offsets: Option<ViewMut<'a>>,
     /// Their storage changes with that of the iterations.
     directions: &'a mut Workspace,
     updates: &'a Buffer,
@@ -221,7 +221,9 @@ impl<'a> LargerShifts<'a> {
         let updates = space.lattice.reserve(updates, count * size_of::<ShiftUpdate>())?;
         shifts.iter().try_for_each(|shift| solutions.source(shift.solution)?.set_zero())?;
         let followers = shifts.iter().enumerate().map(|(k, &it)| Follower::new(it, k)).collect();
-        let narrow_offsets = Some(narrow).filter(|_| storage == Storage::F64);
+        let narrow_offsets = (storage == Storage::F64)
+            .then(|| narrow.reserve(offsets.space().stored_as(Storage::F32)))
+            .transpose()?;
         Ok(Self {
             followers,
             solutions,
@@ -249,17 +251,18 @@ impl<'a> LargerShifts<'a> {
 
     /// Whether the iterations had better go on in this precision than in the next wider one.
     pub(super) fn can_narrow_to(&self, precision: InnerPrecision) -> bool {
-        let suffers = |it: &&Follower| it.error_in(precision.storage()) > it.tolerable_error;
-        let too_many = if precision == InnerPrecision::F32 { SHIFTS_THAT_PAY_FOR_F64 } else { 1 };
-        self.followers.iter().filter(suffers).count() < too_many
+        let needs_wider = |it: &&Follower| it.error_in(precision.storage()) > it.tolerable_error;
+        // `f32` costs little more than 16 bits, and so pays for a single shift.
+        let shifts_that_pay =
+            if precision == InnerPrecision::F32 { SHIFTS_THAT_PAY_FOR_F64 } else { 1 };
+        self.followers.iter().filter(needs_wider).count() < shifts_that_pay
     }
 
     /// Iterates from one reliable update to the next.
     pub(super) fn follow(&mut self, iteration: &mut Iteration<'_>, units: Units) -> Result<()> {
         if iteration.space().storage != Storage::F64
-            && let Some(memory) = self.narrow_offsets.take()
+            && let Some(mut narrow) = self.narrow_offsets.take()
         {
-            let mut narrow = memory.reserve(self.offsets.space().stored_as(Storage::F32))?;
             narrow.set(self.offsets.view())?;
             self.offsets = narrow;
         }

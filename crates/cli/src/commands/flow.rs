@@ -22,6 +22,10 @@ use crate::{console, destination, plot, usage::Usage};
 const BAR_LENGTH: u64 = 1000;
 
 #[derive(clap::Args)]
+#[command(mut_arg("action", |flag| flag.help(
+    "The action that drives the flow, and not that of the ensemble. t0 and w0 usually mean Wilson's \
+     [default: wilson]"
+)))]
 pub(crate) struct Arguments {
     /// The gauge fields of one ensemble.
     #[arg(value_name = "FILE", required = true)]
@@ -86,6 +90,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         console::json(&ranks::added_to(results.json(arguments), &lattice))?;
     } else {
+        if arguments.c1() != 0.0 {
+            console::result(format_args!("# a flow with rectangles: c1 = {}", arguments.c1()))?;
+        }
         results.print_table()?;
     }
     if let Some(path) = &arguments.plot {

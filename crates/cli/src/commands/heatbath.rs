@@ -101,11 +101,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     written.and(printed)
 }
 
+fn stated_c1_and_seed(provenance: &Provenance) -> Option<(f64, u64)> {
+    stated_c1(provenance.get("ACTION")?).zip(provenance.get("SEED")?.parse().ok())
+}
+
 impl Arguments {
     /// What the flags leave open comes from the heatbath that wrote `start`, so that its chain goes on.
     fn action_and_seed(&self, start: &Provenance) -> Result<(GaugeAction, u64)> {
-        let stated = || stated_c1(start.get("ACTION")?).zip(start.get("SEED")?.parse().ok());
-        let (c1, seed) = stated().unwrap_or((0.0, 1));
+        let (c1, seed) = stated_c1_and_seed(start).unwrap_or((0.0, 1));
         let action = GaugeAction::with_rectangles(self.beta, self.action.c1().unwrap_or(c1));
         action.check().map_err(|error| Usage(error.to_string()))?;
         Ok((action, self.seed.unwrap_or(seed)))
@@ -128,6 +131,9 @@ impl Arguments {
         let device = self.device.open()?;
         let file = self.reading.open_gauge(path)?;
         let (action, seed) = self.action_and_seed(file.file().provenance())?;
+        if self.action.c1().is_none() && stated_c1_and_seed(file.file().provenance()).is_none() {
+            console::note(format_args!("{} states no action, so it is Wilson's", name()));
+        }
         let lattice = self
             .ranks
             .lattice(&device, file.extents(), Convention::default())

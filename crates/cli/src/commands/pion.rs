@@ -129,6 +129,7 @@ impl Arguments {
     fn measure_file(&self, lattice: &Lattice, file: usize) -> Result<Vec<Measured>> {
         let source = self.source(lattice, file as u32)?;
         let gauge = self.problem.open_gauge(file)?;
+        let file_name = gauge.path().display().to_string();
         let origin = with_source(self.problem.origin(&gauge), source)
             .with("ca", self.ca)
             .with("smearing", self.smearing.json());
@@ -150,7 +151,10 @@ impl Arguments {
                 self.solver.inverter(dirac, source.count()),
             );
             let solved = Solved::new(outcome, self.solver.first_precision(1))?;
-            results.push((place, Measured { pion, solved, origin: origin.clone() }));
+            results.push((
+                place,
+                Measured { pion, solved, origin: origin.clone(), file_name: file_name.clone() },
+            ));
         }
         results.sort_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -158,12 +162,16 @@ impl Arguments {
 }
 
 fn with_source(origin: Origin, source: PionSource) -> Origin {
-    let (site, seed) = match source {
-        PionSource::Point(site) => (Some(Vec::from(site)), None),
-        PionSource::Wall { seed, .. } => (None, Some(seed)),
-        _ => (None, None),
+    let (site, seed, draw) = match source {
+        PionSource::Point(site) => (Some(Vec::from(site)), None, None),
+        PionSource::Wall { seed, draw, .. } => (None, Some(seed), Some(draw)),
+        _ => (None, None, None),
     };
-    origin.with("source_time", source.time()).with("source", site).with("seed", seed)
+    origin
+        .with("source_time", source.time())
+        .with("source", site)
+        .with("seed", seed)
+        .with("draw", draw)
 }
 
 fn title(problem: &Problem, lattice: &Lattice, converged: bool) -> String {

@@ -128,7 +128,6 @@ fn a_bad_file_does_not_cost_the_earlier_ones_their_results() {
     let folder = Folder::new();
     folder.put_links("scaled.ildg", Format::Ildg, &with_last_time_links(1.01));
     let printed = folder.run(1, "flow links.ildg scaled.ildg --steps 1 --json");
-    let report =
-        printed.says("scaled.ildg: a link at the site").says("the first 1 files only").json();
+    let report = printed.says("scaled.ildg: a link at the site").says("cover only 1 of the").json();
     assert_eq!(report["files"].as_array().unwrap().len(), 1);
 }

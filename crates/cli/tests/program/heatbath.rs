@@ -30,7 +30,9 @@ fn each_action_gives_its_plaquette_and_reports_that_of_the_file() {
 fn a_chain_taken_up_from_its_file_ends_as_one_long_run_does() {
     let folder = Folder::new();
     folder.run(0, "heatbath long.ildg --extents 4x2x6x4 --beta 5.7 --seed 7 --sweeps 5");
-    for (part, count) in [("part.ildg", ""), ("part.nersc", ""), ("part.npy", "--sweeps-done 2")] {
+    for (part, count) in
+        [("part.ildg", ""), ("part.nersc", ""), ("part.npy", "--sweeps-done 2 --action wilson")]
+    {
         folder.run(0, &format!("heatbath {part} --extents 4x2x6x4 --beta 5.7 --seed 7 --sweeps 2"));
         let rest = format!("heatbath {part} --from {part} --beta 5.7 --seed 7 --sweeps 3 {count}");
         let printed = folder.run(0, rest.trim_end());
@@ -57,6 +59,8 @@ fn a_chain_keeps_its_action_and_its_seed_unless_a_flag_names_others() {
         assert!(after("--from part.ildg --sweeps 1 --action wilson") != long);
         assert!(after("--from part.ildg --sweeps 1 --seed 1") != long);
     }
+    folder.run(0, "convert part.ildg bare.npy");
+    folder.run(0, "heatbath out.npy --from bare.npy --beta 4 --sweeps 1").says("states no action");
 }
 
 #[test]

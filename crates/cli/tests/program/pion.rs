@@ -69,6 +69,7 @@ fn an_ensemble_has_means_with_jackknife_errors_and_new_noise_for_each_file() {
     let agree =
         |found: &Value, expected: f64| (found.as_f64().unwrap() / expected - 1.0).abs() < 1e-9;
 
+    assert_eq!(report["files"][1]["draw"], 1);
     let [first, second] = of_files("correlator", 1);
     assert!(agree(&report["correlator"][1], first.midpoint(second)));
     assert!(agree(&report["correlator_error"][1], (first - second).abs() / 2.0));
@@ -96,7 +97,7 @@ fn an_ensemble_refuses_another_lattice_at_once_and_outlives_a_damaged_file() {
     bytes[middle] ^= 1;
     fs::write(folder.path("damaged.ildg"), bytes).unwrap();
     let printed = folder.run(1, &(after("damaged.ildg") + " --json"));
-    let report = printed.says("the first 1 files only").json();
+    let report = printed.says("cover only 1 of the").json();
     assert_eq!(report["correlator"], report["files"][0]["correlator"]);
     assert_eq!(report["correlator_error"][0], Value::Null);
 }

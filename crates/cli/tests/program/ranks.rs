@@ -204,7 +204,7 @@ fn heatbath_and_random_write_the_files_of_one_rank() {
 fn the_grid_and_the_transport_are_chosen_and_reported() {
     let folder = Folder::new();
     let choices = |report: Value| json!([report["ranks"], report["transport"]]);
-    let heatbath = "heatbath out.ildg --from links.ildg --beta 6 --sweeps 0";
+    let heatbath = "heatbath out.ildg --action wilson --from links.ildg --beta 6 --sweeps 0";
     assert_eq!(choices(folder.report(heatbath)), json!([[1, 1, 1, 1], null]));
     for command in [heatbath, &format!("solve {PROBLEM} {FILES}"), &format!("pion {PROBLEM}")] {
         let printed = folder.run_with(3, 0, &format!("{command} --ranks auto --device cpu --json"));

@@ -425,7 +425,8 @@ class Dirac(Handle):
             self._multigrids.pop().free_workspace()
 
     def __repr__(self) -> str:
-        return f"<Dirac at kappa = {self.kappa}, mu = {self._mu}, csw = {self.csw} on {self.lattice}>"
+        couplings = f"kappa = {self.kappa}, mu = {self._mu}, csw = {self.csw}"
+        return f"<Dirac at {couplings} on {self.lattice}>"
 
 
 def _solution(

@@ -125,20 +125,20 @@ class Pion:
     @staticmethod
     def mean(pions: Iterable[Pion]) -> Pion:
         """The mean of an ensemble, with each source moved to the slice 0 unless time is open."""
-        pions = list(pions) if isinstance(pions, Iterable) else pions
-        if not (isinstance(pions, list) and all(isinstance(it, Pion) for it in pions)):
+        members = list(pions) if isinstance(pions, Iterable) else None
+        if members is None or not all(isinstance(it, Pion) for it in members):
             raise TypeError("pions must be a list or a generator in which each is a Pion")
-        if len(pions) == 0:
+        if not members:
             raise ValueError("there are no pions")
-        first = pions[0]
-        if len({pion._kind() for pion in pions}) > 1:
+        first = members[0]
+        if len({pion._kind() for pion in members}) > 1:
             raise ValueError(
                 "the pions differ in kappa, mu, T, smearing or their distance from an open end"
             )
         time = first.source_time if first.is_open else 0
 
         def mean_of(name: str) -> Any:
-            moved = [np.roll(getattr(it, name), time - it.source_time) for it in pions]
+            moved = [np.roll(getattr(it, name), time - it.source_time) for it in members]
             return np.mean(moved, axis=0)
 
         return replace(

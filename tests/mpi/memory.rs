@@ -2,7 +2,7 @@
 
 use twisted_clover::{
     Device, Error, Lattice, Multigrid, Operator, Sites, SolveOptions, SpinorField,
-    mpi::Communicator, mpi::rsmpi::topology::SimpleCommunicator,
+    mpi::Communicator, mpi::Transport, mpi::rsmpi::topology::SimpleCommunicator,
 };
 use twisted_clover_testkit::{device::open_device, fields::rough};
 
@@ -31,13 +31,15 @@ fn a_rank_holds_its_share_and_halos() {
         let (frame_sites, face_sites) = (4 * 4 * (10 * 10 - 8 * 8), 4 * (4 * 4 * 8) / 2);
         let links = frame_sites * 4 * 12 * size_of::<f64>();
         assert_eq!(rough::<f64>(&part).bytes(), rough::<f64>(&share).bytes() + links);
-        // Outgoing and incoming; from a GPU, once more in pinned memory.
-        let copies = if part.device().is_gpu() { 4 } else { 2 };
-        let spinors = copies * face_sites * 12 * size_of::<f64>();
+        // Outgoing and incoming. From a GPU they pass through pinned memory of a fixed size.
+        let spinors = 2 * face_sites * 12 * size_of::<f64>();
+        let is_staged = part.device().is_gpu() && part.transport() == Some(Transport::Host);
+        let pinned = if is_staged { 32 << 20 } else { 0 };
         let lists = 4096;
-        let extra = part_use.bytes - share_use.bytes;
+        let extra = part_use.bytes - share_use.bytes - pinned;
         assert!((links + spinors..links + spinors + lists).contains(&extra), "{extra}");
-        assert!(part_use.peak_bytes < 2 * share_use.peak_bytes, "{part_use:?} {share_use:?}");
+        let peak = part_use.peak_bytes - pinned;
+        assert!(peak < 2 * share_use.peak_bytes, "{part_use:?} {share_use:?}");
     });
 }
 

@@ -21,6 +21,9 @@ mod bytes {
     pub(super) const FLAVOUR: usize = 96;
     /// A doublet's solution and search direction, for one shift.
     pub(super) const SHIFT: usize = 480;
+    /// What multi-shift CG takes beyond that if it begins in f64: in all, and for each larger shift.
+    pub(super) const WORKSPACE_IN_F64: usize = 1500;
+    pub(super) const SHIFT_IN_F64: usize = 192;
     /// A multigrid with the workspace of one source.
     pub(super) const MULTIGRID: usize = 3000;
     /// What a doublet's shift in the multigrid takes beyond that in CG.
@@ -28,6 +31,8 @@ mod bytes {
 }
 /// The most of a doublet's shifts that go through the multigrid together.
 const LOW_SHIFTS: usize = 3;
+/// From this many shifts on, CG begins in f64.
+const MANY_SHIFTS: usize = 6;
 
 pub(crate) fn print(input: &Input) -> Result<()> {
     let Input { extents, theta, integration, trajectories, .. } = input;
@@ -111,7 +116,13 @@ fn memory_range(input: &Input) -> [f64; 2] {
         + widest * bytes::WORKSPACE
         + flavours * bytes::FLAVOUR
         + shifts * bytes::SHIFT;
-    let multigrid = operators.len() * bytes::MULTIGRID + shifts.min(LOW_SHIFTS) * bytes::LOW_SHIFT;
+    let in_f64 = match shifts {
+        MANY_SHIFTS.. => bytes::WORKSPACE_IN_F64 + (shifts - 1) * bytes::SHIFT_IN_F64,
+        _ => 0,
+    };
+    // The low shifts and CG in f64 take turns with their memory.
+    let low_shifts = shifts.min(LOW_SHIFTS) * bytes::LOW_SHIFT;
+    let multigrid = operators.len() * bytes::MULTIGRID + low_shifts.max(in_f64);
     let sites: f64 = input.extents.to_array().iter().map(|&extent| extent as f64).product();
-    [with_cg, with_cg + multigrid].map(|per_site| sites * per_site as f64)
+    [with_cg + in_f64, with_cg + multigrid].map(|per_site| sites * per_site as f64)
 }

@@ -94,9 +94,9 @@ impl Context<'_> {
         let mut equation = ParityEquation::new(schur, Form::Normal { shift }, b, scratch)?;
         let mut outer = Outer::new(&mut equation, own.reborrow(), outer)?;
 
-        let storage = cg.precision().storage();
+        let (first, narrowest) = (cg.precision().storage(), options.inner_precision.storage());
         let mut larger =
-            LargerShifts::new(run.larger, x.reborrow(), storage, &mut self.memory.shifts)?;
+            LargerShifts::new(run.larger, x.reborrow(), first, narrowest, &mut self.memory.shifts)?;
         let options = run.smallest.options(&options);
         let endings = cg.solve_with_shifts(&mut outer, &mut larger, &options, progress)?;
         x.source(run.solution)?.set(own.view())?;

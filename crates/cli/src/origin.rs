@@ -25,6 +25,10 @@ impl Origin {
         self
     }
 
+    pub(crate) fn gauge_file(&self) -> &str {
+        self.facts["gauge_file"].as_str().unwrap_or_default()
+    }
+
     /// `report`, a JSON object, with these facts in it too.
     pub(crate) fn added_to(&self, mut report: Value) -> Value {
         for (name, fact) in self.facts() {

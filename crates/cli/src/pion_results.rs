@@ -14,7 +14,6 @@ pub(crate) struct Measured {
     pub(crate) pion: Pion,
     pub(crate) solved: Solved,
     pub(crate) origin: Origin,
-    pub(crate) file_name: String,
 }
 
 /// What can be derived from the correlators, which depends on their smearing.
@@ -66,9 +65,9 @@ impl PionResults {
 
     /// An error unless every file has converged.
     pub(crate) fn into_status(self) -> Result<()> {
-        self.files.into_iter().try_for_each(|Measured { solved, file_name, .. }| {
+        self.files.into_iter().try_for_each(|Measured { solved, origin, .. }| {
             if self.is_ensemble {
-                solved.into_status().context(file_name)
+                solved.into_status().context(origin.gauge_file().to_owned())
             } else {
                 solved.into_status()
             }
@@ -92,7 +91,7 @@ impl PionResults {
     }
 
     fn json_of_file(&self, file: usize) -> Value {
-        let Measured { pion, solved, origin, .. } = &self.files[file];
+        let Measured { pion, solved, origin } = &self.files[file];
         let mut report = origin.added_to(solved.json());
         report["mu"] = pion.mu.into();
         for Column { key, estimates, .. } in self.columns(&self.files[file..=file]) {
@@ -104,8 +103,11 @@ impl PionResults {
     /// Columns that `numpy.loadtxt` and gnuplot read as they are. In an ensemble each has its error next.
     pub(crate) fn print_table(&self) -> Result<()> {
         for file in &self.files {
-            let name =
-                if self.is_ensemble { format!("{}: ", file.file_name) } else { String::new() };
+            let name = if self.is_ensemble {
+                format!("{}: ", file.origin.gauge_file())
+            } else {
+                String::new()
+            };
             console::result(format_args!("# {name}{}", file.solved.summary()))?;
         }
         let columns = self.columns(&self.files);

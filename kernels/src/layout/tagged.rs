@@ -13,7 +13,7 @@ use twisted_clover_site::{
 
 use super::{
     Layout, Load,
-    clover::{Compact, General, TiledClover},
+    clover::{CloverLayout, Compact, General, TiledClover},
     links::{Links, ThreeRows, TiledLinks, TwoRows},
     tiles::{Tiled, Tiles},
 };
@@ -103,6 +103,10 @@ impl<R: Real> LoadAs<36> for AnyClover<R> {
             }
         }
     }
+}
+
+impl<R: Real> CloverLayout for AnyClover<R> {
+    type Inverse = Self;
 }
 
 impl<R: Real> Layout for AnyRecord<R> {

@@ -3,7 +3,6 @@
 use bytemuck::must_cast;
 use twisted_clover_site::{
     Real, Scalar,
-    clover::CloverBlock,
     complex::{Vector, VectorOps},
     elimination::{PivotedLu, is_safely_definite, squared_inverse},
     format::{Format, SMALLEST_SCALED},
@@ -13,7 +12,8 @@ use crate::{
     faults::{Fault, Faults},
     launch::{Largest, Sum, Thread},
     layout::{
-        Load, Store,
+        Store,
+        clover::CloverLayout,
         tagged::{AnyClover, TaggedClover},
         tiles::{Tiled, Tiles},
     },
@@ -35,20 +35,12 @@ pub struct CloverArgs {
     pub faults: Faults,
 }
 
-impl CloverArgs {
-    #[inline(always)]
-    unsafe fn blocks<R: Real>(&self, thread: Thread) -> [CloverBlock<R>; 2] {
-        // SAFETY: the caller's thread has a site of the term.
-        must_cast(unsafe { AnyClover::<R>::load(&self.clover, thread) })
-    }
-}
-
 /// 1 if some block needs pivoting, and otherwise 0.
 #[inline(always)]
 pub(crate) unsafe fn needs_pivoting<R: Real>(args: &CloverArgs, thread: Thread) -> Largest<1> {
     let mut safe = true;
     // SAFETY: the clover term has every site of the grid.
-    for block in &unsafe { args.blocks::<R>(thread) } {
+    for block in &unsafe { AnyClover::<R>::blocks(&args.clover, thread) } {
         safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
     }
     Largest([if safe { 0.0 } else { 1.0 }])
@@ -60,7 +52,7 @@ pub(crate) unsafe fn log_det<R: Real>(args: &CloverArgs, thread: Thread) -> Sum<
     let mut sum = 0.0;
     // SAFETY: the clover term has every site of the grid.
     unsafe {
-        for block in &args.blocks::<R>(thread) {
+        for block in &AnyClover::<R>::blocks(&args.clover, thread) {
             let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
             let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
             if !lu.is_regular() {
@@ -78,7 +70,7 @@ pub(crate) unsafe fn invert<F: Format>(args: &CloverArgs, thread: Thread) {
     let smallest = if size_of::<F::Real>() == 8 { 1e-290 } else { SMALLEST_SCALED.into() };
     // SAFETY: both fields have every site of the grid, and each thread writes its own.
     unsafe {
-        let mut blocks = args.blocks::<F::Real>(thread);
+        let mut blocks = AnyClover::<F::Real>::blocks(&args.clover, thread);
         let mut in_range = true;
         for block in &mut blocks {
             *block = squared_inverse(block, Real::from_scalar(args.a));

@@ -206,11 +206,12 @@ pub(crate) struct LargerShifts<'a> {
 }
 
 impl<'a> LargerShifts<'a> {
-    /// For iterations that begin in this storage. It zeroes their solutions.
+    /// For iterations that begin in `storage`, and may go on down to `narrowest`. It zeroes their solutions.
     pub(crate) fn new(
         shifts: &[LargerShift],
         mut solutions: ViewMut<'a>,
         storage: Storage,
+        narrowest: Storage,
         ShiftMemory { offsets: [offsets, narrow], directions, updates }: &'a mut ShiftMemory,
     ) -> Result<Self> {
         let space = solutions.space().stored_as(storage);
@@ -221,7 +222,7 @@ impl<'a> LargerShifts<'a> {
         let updates = space.lattice.reserve(updates, count * size_of::<ShiftUpdate>())?;
         shifts.iter().try_for_each(|shift| solutions.source(shift.solution)?.set_zero())?;
         let followers = shifts.iter().enumerate().map(|(k, &it)| Follower::new(it, k)).collect();
-        let narrow_offsets = (storage == Storage::F64)
+        let narrow_offsets = (storage.arithmetic() != narrowest.arithmetic())
             .then(|| narrow.reserve(offsets.space().stored_as(Storage::F32)))
             .transpose()?;
         Ok(Self {

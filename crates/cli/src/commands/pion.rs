@@ -129,7 +129,6 @@ impl Arguments {
     fn measure_file(&self, lattice: &Lattice, file: usize) -> Result<Vec<Measured>> {
         let source = self.source(lattice, file as u32)?;
         let gauge = self.problem.open_gauge(file)?;
-        let file_name = gauge.path().display().to_string();
         let origin = with_source(self.problem.origin(&gauge), source)
             .with("ca", self.ca)
             .with("smearing", self.smearing.json());
@@ -151,10 +150,7 @@ impl Arguments {
                 self.solver.inverter(dirac, source.count()),
             );
             let solved = Solved::new(outcome, self.solver.first_precision(1))?;
-            results.push((
-                place,
-                Measured { pion, solved, origin: origin.clone(), file_name: file_name.clone() },
-            ));
+            results.push((place, Measured { pion, solved, origin: origin.clone() }));
         }
         results.sort_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())

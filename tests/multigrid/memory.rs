@@ -1,4 +1,4 @@
-//! The memory that a set-up asks for. The CPU's allocator can be made to refuse it.
+//! The memory that a set-up or a solve asks for. The CPU's allocator can be made to refuse it.
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
@@ -6,7 +6,7 @@ use std::{
 };
 
 use twisted_clover::{
-    Boundary, Device, Dirac, Error, GaugeField, Multigrid, Sites, SolveOptions, SpinorField,
+    Boundary, Device, Dirac, Error, GaugeField, Multigrid, Shift, Sites, SolveOptions, SpinorField,
 };
 use twisted_clover_oracle as oracle;
 use twisted_clover_testkit::setup::{Case, SMALL};
@@ -105,6 +105,23 @@ fn a_workspace_can_be_freed_without_the_levels() {
         dirac.free_workspace();
         assert!(device.memory_use().bytes <= before);
     }
+}
+
+/// These shifts would begin in `f64`, whose eight search directions take twice what is allowed here.
+#[test]
+fn many_shifts_begin_in_f32_where_f64_does_not_fit() {
+    let shifts = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7].map(Shift::from);
+    let peak_with = |most_spinors: usize| {
+        let device = Device::cpu();
+        let mut dirac = operator(HEAVY, &device);
+        let b = SpinorField::random(dirac.lattice(), Sites::Odd, 2).unwrap();
+        let mut x = SpinorField::zeros(dirac.lattice(), Sites::Odd.batch(shifts.len())).unwrap();
+        let solve = || dirac.solve_shifted(0.0, &shifts, &b, &mut x, &SolveOptions::new(1e-12));
+        let report = with_largest_allocation(most_spinors * b.bytes(), solve).unwrap();
+        assert!(report.sources.iter().all(|shift| shift.residual <= 1e-12), "{report:?}");
+        device.memory_use().peak_bytes
+    };
+    assert!(peak_with(4) < peak_with(8));
 }
 
 /// Memory does not depend on the mass, and these converge at once.

@@ -53,8 +53,8 @@ const LATE_INTERVAL: (u64, u64) = (32, 256);
 /// A source keeps low modes from the first interval of that length in which `|c - S x|²` has not
 /// fallen by this factor.
 const SLOW: f64 = 1e-2;
-/// The longest interval in `f64`, only so that no solve goes unchecked. With shifts it is the usual one,
-/// as they may then allow `f32`.
+/// The longest interval in `f64`, only so that no solve goes unchecked. It is the usual one while
+/// shifts may yet allow `f32`.
 const LONGEST_F64_INTERVAL: u64 = 1024;
 /// A recomputed `r†z` this far above the iterated one is mostly rounding. The old p has nothing to do
 /// with it, and would swamp every later one.
@@ -76,6 +76,8 @@ pub(super) struct CgSource {
     /// Whether it began with larger shifts following it, which rule out a preconditioner. One that
     /// starts after they have converged saves no iterations, and costs a tenth of the time.
     pub(super) leads_shifts: bool,
+    /// The precision that was asked for, to which the shifts may let it narrow.
+    narrowest: InnerPrecision,
     /// The precision in which its p has been saved for later iterations, if it has.
     saved_direction: Option<InnerPrecision>,
 }
@@ -90,6 +92,7 @@ impl CgSource {
             low_modes: LowModes::default(),
             stagnation: StagnationCheck::default(),
             leads_shifts: false,
+            narrowest: options.inner_precision,
             saved_direction: None,
         }
     }
@@ -274,7 +277,7 @@ impl CgSource {
             // lowest modes. So `|c - S x|` calls for an update, and `|r|` only if S is singular.
             wanted_ratio = wanted_ratio.max(DELTA_SQUARED);
             delta_squared = DELTA_SQUARED * SINGULAR * iterated / r_squared;
-            if !self.leads_shifts {
+            if !self.leads_shifts || self.narrowest == InnerPrecision::F64 {
                 longest_interval = LONGEST_F64_INTERVAL;
             }
         }

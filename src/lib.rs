@@ -116,7 +116,8 @@ pub use measure::{
     contraction::Bilinear,
     gaussian::GaussianSmearing,
     momenta::SliceMomenta,
-    pion::{Pion, PionSmearing, PionSource},
+    pion::{Pion, PionSource},
+    smeared_pion::{PionSmearing, SmearedPion},
 };
 pub use num_complex::Complex;
 pub use operator::{quda, schur::SchurForm, site::SiteOperator, stored_inverse::StoredInverse};

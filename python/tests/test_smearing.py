@@ -125,9 +125,9 @@ def test_mesons_and_bilinears_match_their_formulas(gauge: tc.Gauge) -> None:
 def test_a_batch_is_combined_masked_and_multiplied(gauge: tc.Gauge) -> None:
     values, matrix = noise(1, (2, 3, *SITES, 4, 3)), noise(2, (4, 2, 3))
     batch = tc.Spinor(values, gauge.lattice)
-    combined, expected = batch.combine(matrix), np.tensordot(matrix, values, 2)
+    combined, expected = batch.combinations(matrix), np.tensordot(matrix, values, 2)
     assert_close(combined, expected)
-    assert batch.combine(np.ones((2, 3), int)).batch == ()
+    assert batch.combinations(np.ones((2, 3), int)).batch == ()
     rows, columns = values.reshape(2, 3, -1).conj(), expected.reshape(4, -1)
     assert_close(batch.gram(combined), rows @ columns.T)
     assert_close(combined.gram(), columns.conj() @ columns.T)
@@ -168,8 +168,8 @@ def test_a_batch_is_combined_masked_and_multiplied(gauge: tc.Gauge) -> None:
         (lambda g, x: tc.meson(x, None), TypeError, "other must be an array"),
         (lambda g, x: tc.bilinears(x, x, [(0, 12)]), ValueError, "within its batch"),
         (lambda g, x: tc.bilinears(x, x, [0, 1]), ValueError, "pairs must be"),
-        (lambda g, x: x.combine(np.ones((12, 2))), ValueError, "must end in"),
-        (lambda g, x: x.combine([np.nan] * 12), ValueError, "coefficient is NaN"),
+        (lambda g, x: x.combinations(np.ones((12, 2))), ValueError, "must end in"),
+        (lambda g, x: x.combinations([np.nan] * 12), ValueError, "coefficient is NaN"),
         (lambda g, x: x.keep_slices([0, 8]), ValueError, "within the lattice"),
     ],
 )

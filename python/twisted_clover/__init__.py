@@ -19,7 +19,7 @@ from .convention import GAMMA_NAMES, Boundary, Convention, gamma, kappa_from_mas
 from .device import Device, gpu_count
 from .dirac import Dirac, Multigrid
 from .flow import FlowHistory
-from .gauge import Flow, Gauge, Heatbath, read_extents
+from .gauge import FlowResult, Gauge, Heatbath, read_extents
 from .lattice import Lattice
 from .md import EvolvingGauge, FermionForce, Zolotarev
 from .momentum import Momentum
@@ -41,8 +41,8 @@ __all__ = [
     "Dirac",
     "EvolvingGauge",
     "FermionForce",
-    "Flow",
     "FlowHistory",
+    "FlowResult",
     "Gauge",
     "Heatbath",
     "Lattice",

@@ -38,7 +38,7 @@ class FlowHistory:
         members: list[FlowHistory] = []
         for flow in flows:
             if not isinstance(flow, FlowHistory):
-                raise wrong_type("each flow", "a Flow or a FlowHistory", flow)
+                raise wrong_type("each flow", "a FlowResult or a FlowHistory", flow)
             members.append(FlowHistory(flow.times, *(getattr(flow, name) for name in names)))
         if not members:
             raise ValueError("there are no flows")

@@ -219,7 +219,7 @@ class Gauge(Field, Immutable):
         c1: float = 0.0,
         *,
         progress: Callable[[int], object] | None = None,
-    ) -> Flow:
+    ) -> FlowResult:
         """The gradient flow, measured at t = 0 and after each step of third-order Runge-Kutta.
 
         c1 is the weight of rectangles: 0 for Wilson's flow, -1/12 for Symanzik's. A step that is
@@ -227,7 +227,7 @@ class Gauge(Field, Immutable):
         """
         links, rows = native.flow(self._in_f64(), step, steps, c1, progress)
         history = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-        return Flow(gauge=Gauge._wrap(self._lattice, links), **history)
+        return FlowResult(gauge=Gauge._wrap(self._lattice, links), **history)
 
     def smear(
         self,
@@ -287,7 +287,7 @@ def _ends_of(slices: range) -> tuple[int, int]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Flow(FlowHistory):
+class FlowResult(FlowHistory):
     """The result of `Gauge.flow`: what it has measured, and the links at its end."""
 
     gauge: Gauge

@@ -35,13 +35,10 @@ class PionSmearing:
     sink_steps: int | None = None
     """By default as many as at the source."""
 
-    @property
-    def _steps_at_sink(self) -> int:
-        return self.source_steps if self.sink_steps is None else self.sink_steps
-
     def _to_native(self) -> native.PionSmearing:
         links = unwrap("links", self.links, native.Gauge, "f64")
-        return native.PionSmearing(links, self.alpha, self.source_steps, self._steps_at_sink)
+        sink_steps = self.source_steps if self.sink_steps is None else self.sink_steps
+        return native.PionSmearing(links, self.alpha, self.source_steps, sink_steps)
 
 
 @on_all_ranks
@@ -117,8 +114,7 @@ class Pion:
         with dirac._solving(settings):
             ends = None if smearing is None else smearing._to_native()
             correlators, outcome = sources.measure(operator, ends, settings)
-        steps = (0, 0) if smearing is None else (smearing.source_steps, smearing._steps_at_sink)
-        pion = cls(**correlators, smearing_steps=steps)
+        pion = cls(**correlators)
         dirac._keep_report(outcome, pion)
         return pion
 
@@ -158,12 +154,8 @@ class Pion:
 
     def pcac_mass(self, ca: float = 0.0) -> NDArray[np.float64]:
         """(A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`."""
-        if self.smearing_steps[1]:
-            return np.full_like(self.correlator, np.nan)
         return np.array(native.pcac_mass(self, ca), np.float64)
 
     def decay_constant(self) -> NDArray[np.float64]:
         """2 |mu| <0|P|pi> / (m sinh m), which at maximal twist is the f_pi of about 130 MeV."""
-        if any(self.smearing_steps):
-            return np.full_like(self.correlator, np.nan)
         return np.array(native.decay_constant(self), np.float64)

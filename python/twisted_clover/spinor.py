@@ -245,7 +245,7 @@ class Spinor(Field):
         """Zeroes every source on all time slices but these."""
         self._native.keep_slices(integers("times", times))
 
-    def combine(self, matrix: ArrayLike) -> Spinor:
+    def combinations(self, matrix: ArrayLike) -> Spinor:
         """The sums of matrix[..., j] self[j] over the batch, whose shape the matrix ends in.
 
         The axes of the matrix before those are the batch of the result.

@@ -7,5 +7,6 @@ pub(crate) mod gaussian;
 pub(crate) mod momenta;
 pub(crate) mod pion;
 mod shift;
+pub(crate) mod smeared_pion;
 mod smearing_plan;
 mod spinor;

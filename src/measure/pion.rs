@@ -11,9 +11,9 @@ use crate::{
         sites::Sites,
     },
     dirac::handle::Dirac,
-    field::{gauge::GaugeField, spinor::SpinorField},
+    field::spinor::SpinorField,
     lattice::handle::Lattice,
-    measure::{effective_mass, gaussian::GaussianSmearing},
+    measure::effective_mass,
     solver::{inverter::Inverter, request::System, slice_bounds},
 };
 
@@ -72,34 +72,6 @@ impl PionSource {
             Self::Point(_) => 1,
             Self::Wall { .. } => extents.x * extents.y * extents.z,
         }
-    }
-}
-
-/// Gaussian smearing of a [`Pion`]'s source, its sink, or both.
-///
-/// The effective mass holds with any. The PCAC mass needs a sink that is not smeared, and the decay
-/// constant no smearing at all.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PionSmearing {
-    /// The links to smear on, which are usually smeared themselves.
-    pub links: GaugeField<f64>,
-    /// The weight of a shift.
-    pub alpha: f64,
-    /// The steps at the source.
-    pub source_steps: u32,
-    /// The steps at the sink.
-    pub sink_steps: u32,
-}
-
-impl PionSmearing {
-    /// With as many steps at both ends.
-    pub fn new(links: GaugeField<f64>, alpha: f64, steps: u32) -> Self {
-        Self { links, alpha, source_steps: steps, sink_steps: steps }
-    }
-
-    fn apply(&self, batch: &mut SpinorField<f64>, steps: u32) -> Result<()> {
-        self.links.smear(batch, &GaussianSmearing::new(self.alpha), steps)
     }
 }
 
@@ -179,15 +151,15 @@ impl Pion {
     /// # Errors
     /// As [`Inverter::solve`]. After [`Error::NotConverged`] it has the best solutions that were found.
     pub fn measure(&mut self, source: PionSource, inverter: Inverter<'_>) -> Result<SolveReport> {
-        self.measure_smeared(source, None, inverter)
+        self.measure_between(source, |_| Ok(()), |_| Ok(()), inverter)
     }
 
-    /// As [`Self::measure`], with the sources smeared before they are solved, and the solutions before
-    /// they are added.
-    pub fn measure_smeared(
+    /// As [`Self::measure`], with `at_source` applied to the sources and `at_sink` to the solutions.
+    pub(super) fn measure_between(
         &mut self,
         source: PionSource,
-        smearing: Option<&PionSmearing>,
+        at_source: impl Fn(&mut SpinorField<f64>) -> Result<()>,
+        at_sink: impl Fn(&mut SpinorField<f64>) -> Result<()>,
         mut inverter: Inverter<'_>,
     ) -> Result<SolveReport> {
         let allowance = Self::slice_allowance(inverter.dirac.lattice().extents().t);
@@ -196,10 +168,10 @@ impl Pion {
         let mut batches = inverter.batches(System::Dirac, Sites::All.batch(source.count()))?;
         let fill = |which, b: &mut SpinorField<f64>| {
             source.fill(which, b)?;
-            smearing.map_or(Ok(()), |it| it.apply(b, it.source_steps))
+            at_source(b)
         };
         while let Some(mut solutions) = batches.solve_next(fill)? {
-            smearing.map_or(Ok(()), |it| it.apply(&mut solutions, it.sink_steps))?;
+            at_sink(&mut solutions)?;
             self.add(source, &solutions)?;
         }
         batches.finish()

@@ -1,8 +1,9 @@
 //! The pion's correlators and what follows from them, against what is known in closed form.
 
 use twisted_clover::{
-    Boundary, Convention, Dirac, Error, Extents, Gamma, GaugeField, Lattice, Normalisation,
-    Parameters, Pion, PionSource, SolveOptions, SpinorField,
+    Boundary, Convention, Dirac, Error, Extents, Gamma, GaugeField, Inverter, Lattice,
+    Normalisation, Parameters, Pion, PionSmearing, PionSource, SmearedPion, SolveOptions,
+    SpinorField,
 };
 use twisted_clover_testkit::{device::device, setup::SMALL};
 
@@ -123,4 +124,23 @@ fn a_pion_needs_one_flavour_and_a_slice_with_fields() {
 
     dirac.set_epsilon(Some(0.1)).unwrap();
     assert_matches!(Pion::new(&dirac, source), Err(Error::Unsupported(_)));
+}
+
+#[test]
+fn a_smeared_pion_derives_only_what_still_holds() {
+    let mut dirac = dirac_on(Convention::default(), 0.35, SMALL.parameters());
+    let source = PionSource::Wall { time: 0, seed: 1, draw: 0 };
+    for (steps, expected) in [
+        ([0, 0], [true, true, true]),
+        ([2, 0], [true, true, false]),
+        ([0, 2], [true, false, false]),
+    ] {
+        let mut smearing = PionSmearing::new(dirac.gauge(), 4.0, 0);
+        [smearing.source_steps, smearing.sink_steps] = steps;
+        let mut pion = SmearedPion::from(Pion::new(&dirac, source).unwrap());
+        let inverter = Inverter::new(&mut dirac, &SolveOptions::new(1e-6));
+        pion.measure(source, Some(&smearing), inverter).unwrap();
+        let derived = [pion.effective_mass(), pion.pcac_mass(0.0), pion.decay_constant()];
+        assert_eq!(derived.map(|values| values[2].is_some()), expected, "{steps:?}");
+    }
 }

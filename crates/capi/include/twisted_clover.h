@@ -644,8 +644,7 @@ typedef struct {
   uint64_t iterations;
 } twc_spectrum;
 
-// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear. The effective mass holds with
-// any. The PCAC mass needs a sink that is not smeared, and the decay constant no smearing at all.
+// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear.
 typedef struct {
   // The links to smear on, such as those from twc_gauge_ape.
   const twc_gauge *links;
@@ -676,6 +675,8 @@ typedef struct {
   double mu;
   // Non-zero if time has open boundaries.
   int is_open;
+  // The Gaussian steps at the source and at the sink.
+  uint32_t smearing_steps[2];
 } twc_pion;
 
 // The momenta p of a correlator, which sums over each time slice with exp(-i p (x - origin)). A null
@@ -1373,7 +1374,8 @@ twc_status twc_pion_measure_wall(twc_dirac *dirac,
 //
 // The effective mass m is that of the cosh through C(t) and C(t + 1), or if time is open of the
 // exponential. The PCAC mass is (A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`.
-// The decay constant is 2 |mu| <0|P|pi> / (m sinh m).
+// The decay constant is 2 |mu| <0|P|pi> / (m sinh m). A smeared sink leaves no PCAC mass, and any
+// smearing no decay constant.
 twc_status twc_pion_derive(const twc_pion *pion,
                            double ca,
                            double *effective_mass,
@@ -1442,10 +1444,10 @@ twc_status twc_spinor_bilinears(const twc_spinor *left,
 
 // `output_i = sum_j matrix[i][j] input_j`, over the sources of fields of one precision. `length` is the
 // number of coefficients. It cannot work in place.
-twc_status twc_spinor_combine(const twc_complex *matrix,
-                              size_t length,
-                              const twc_spinor *input,
-                              twc_spinor *output);
+twc_status twc_spinor_set_combinations(const twc_complex *matrix,
+                                       size_t length,
+                                       const twc_spinor *input,
+                                       twc_spinor *output);
 
 // The sum of `conj(x_i) y_j` for all sources of fields of one precision, into `results[i][j]`. `length`
 // is the number of those.

@@ -104,7 +104,7 @@ pub unsafe extern "C" fn twc_spinor_bilinears(
 /// `output_i = sum_j matrix[i][j] input_j`, over the sources of fields of one precision. `length` is the
 /// number of coefficients. It cannot work in place.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn twc_spinor_combine(
+pub unsafe extern "C" fn twc_spinor_set_combinations(
     matrix: *const twc_complex,
     length: usize,
     input: *const twc_spinor,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use twisted_clover::{Pion, PionSmearing, PionSource, dynamic::agree};
+use twisted_clover::{Pion, PionSmearing, PionSource, SmearedPion, dynamic::agree};
 
 use crate::{
     dirac::twc_dirac,
@@ -37,10 +37,11 @@ pub struct twc_pion {
     pub mu: f64,
     /// Non-zero if time has open boundaries.
     pub is_open: c_int,
+    /// The Gaussian steps at the source and at the sink.
+    pub smearing_steps: [u32; 2],
 }
 
-/// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear. The effective mass holds with
-/// any. The PCAC mass needs a sink that is not smeared, and the decay constant no smearing at all.
+/// Gaussian smearing of a pion's source and sink, as by twc_gauge_smear.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct twc_pion_smearing {
@@ -107,16 +108,18 @@ unsafe fn measure(
     // SAFETY: the function's contract.
     let smearing = agree(dirac.lattice(), unsafe { twc_pion_smearing::read(smearing) })?;
 
-    let mut measured = Pion::new(dirac, source)?;
+    let mut measured = SmearedPion::from(Pion::new(dirac, source)?);
     let inverter = call.inverter(dirac).with_multigrid(multigrid.as_mut().map(|it| &mut it.0));
-    let outcome = measured.measure_smeared(source, smearing.as_ref(), inverter);
+    let outcome = measured.measure(source, smearing.as_ref(), inverter);
     if report_and_cause(&outcome).is_some() {
-        let Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = measured;
+        let SmearedPion { correlators, smearing_steps } = measured;
+        let Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = correlators;
+        let is_open = is_open.into();
         // SAFETY: `with_slices` has checked the three pointers, and the length of the arrays.
         unsafe {
             given.correlator.copy_from(correlator.as_ptr(), slices);
             given.axial_correlator.copy_from(axial_correlator.as_ptr(), slices);
-            pion.write(twc_pion { source_time, kappa, mu, is_open: is_open.into(), ..given });
+            pion.write(twc_pion { source_time, kappa, mu, is_open, smearing_steps, ..given });
         }
     }
     call.finish(outcome)
@@ -170,7 +173,8 @@ pub unsafe extern "C" fn twc_pion_measure_wall(
 ///
 /// The effective mass m is that of the cosh through C(t) and C(t + 1), or if time is open of the
 /// exponential. The PCAC mass is (A(t - 1) - A(t + 1)) / (4 C(t)), improved with the coefficient `ca`.
-/// The decay constant is 2 |mu| <0|P|pi> / (m sinh m).
+/// The decay constant is 2 |mu| <0|P|pi> / (m sinh m). A smeared sink leaves no PCAC mass, and any
+/// smearing no decay constant.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn twc_pion_derive(
     pion: *const twc_pion,
@@ -182,14 +186,15 @@ pub unsafe extern "C" fn twc_pion_derive(
     // SAFETY: the header's rules. The correlators are copied before any array is written.
     guard(|| unsafe {
         let given = *plain(pion, "pion")?;
-        let twc_pion { slices, source_time, kappa, mu, .. } = given;
+        let twc_pion { slices, source_time, kappa, mu, smearing_steps, .. } = given;
         if source_time >= slices {
             return Err(TWC_INVALID_ARGUMENT.because("`source_time` must be less than `slices`"));
         }
         let correlator = list(given.correlator, slices, "correlator")?.to_vec();
         let axial_correlator = list(given.axial_correlator, slices, "axial_correlator")?.to_vec();
         let is_open = given.is_open != 0;
-        let pion = Pion { correlator, axial_correlator, source_time, kappa, mu, is_open };
+        let correlators = Pion { correlator, axial_correlator, source_time, kappa, mu, is_open };
+        let pion = SmearedPion { correlators, smearing_steps };
         for (array, values) in [
             (optional_out(effective_mass, slices, "effective_mass")?, pion.effective_mass()),
             (optional_out(pcac_mass, slices, "pcac_mass")?, pion.pcac_mass(ca)),

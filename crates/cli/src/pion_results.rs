@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use twisted_clover::Pion;
+use twisted_clover::{Pion, SmearedPion};
 
 use crate::console;
 use crate::ensemble::{Curves, Estimate};
@@ -11,17 +11,9 @@ use crate::solver::Solved;
 
 /// The result for one mu on one gauge file.
 pub(crate) struct Measured {
-    pub(crate) pion: Pion,
+    pub(crate) pion: SmearedPion,
     pub(crate) solved: Solved,
     pub(crate) origin: Origin,
-}
-
-/// What can be derived from the correlators, which depends on their smearing.
-#[derive(Clone, Copy)]
-pub(crate) struct Quantities {
-    /// The improvement coefficient of the axial current, unless there is no PCAC mass.
-    pub(crate) pcac_coefficient: Option<f64>,
-    pub(crate) has_decay_constant: bool,
 }
 
 /// A quantity on each time slice.
@@ -35,19 +27,16 @@ struct Column {
 /// The results of at least one file, at one mu.
 pub(crate) struct PionResults {
     files: Vec<Measured>,
-    quantities: Quantities,
+    /// The improvement coefficient of the axial current.
+    ca: f64,
     /// Whether several files were given, even if only one could be measured.
     is_ensemble: bool,
 }
 
 impl PionResults {
     /// Each file has a result for each mu.
-    pub(crate) fn of_each_mu(
-        by_file: Vec<Vec<Measured>>,
-        quantities: Quantities,
-        is_ensemble: bool,
-    ) -> Vec<Self> {
-        let empty = |_| Self { files: Vec::new(), quantities, is_ensemble };
+    pub(crate) fn of_each_mu(by_file: Vec<Vec<Measured>>, ca: f64, is_ensemble: bool) -> Vec<Self> {
+        let empty = |_| Self { files: Vec::new(), ca, is_ensemble };
         let mut by_mu: Vec<_> = by_file[0].iter().map(empty).collect();
         for file in by_file {
             by_mu.iter_mut().zip(file).for_each(|(results, measured)| results.files.push(measured));
@@ -57,6 +46,7 @@ impl PionResults {
 
     pub(crate) fn mean(&self) -> Pion {
         self.pion_of(&Vec::from_iter(curves(&self.files).means().iter().map(|it| it.value)))
+            .correlators
     }
 
     pub(crate) fn converged(&self) -> bool {
@@ -79,7 +69,7 @@ impl PionResults {
             return self.json_of_file(0);
         }
         let mut report = json!({
-            "mu": self.files[0].pion.mu,
+            "mu": self.files[0].pion.correlators.mu,
             "converged": self.converged(),
             "files": Vec::from_iter((0..self.files.len()).map(|file| self.json_of_file(file))),
         });
@@ -93,7 +83,7 @@ impl PionResults {
     fn json_of_file(&self, file: usize) -> Value {
         let Measured { pion, solved, origin } = &self.files[file];
         let mut report = origin.added_to(solved.json());
-        report["mu"] = pion.mu.into();
+        report["mu"] = pion.correlators.mu.into();
         for Column { key, estimates, .. } in self.columns(&self.files[file..=file]) {
             report[key] = estimates.iter().map(|&it| Some(it?.value)).collect();
         }
@@ -121,13 +111,13 @@ impl PionResults {
             console::result(format!("{start}  {}", String::from_iter(padded)).trim_end())
         };
         print_row("#  t".into(), &|column| [column.title.into(), "error".into()])?;
-        (0..self.files[0].pion.correlator.len())
+        (0..self.files[0].pion.correlators.correlator.len())
             .try_for_each(|t| print_row(format!("{t:4}"), &|column| column.cells(t)))
     }
 
     fn columns(&self, files: &[Measured]) -> [Column; 5] {
         let curves = curves(files);
-        let derived = |key, title, derive: &dyn Fn(Pion) -> Vec<Option<f64>>| Column {
+        let derived = |key, title, derive: &dyn Fn(SmearedPion) -> Vec<Option<f64>>| Column {
             key,
             title,
             is_correlator: false,
@@ -135,35 +125,31 @@ impl PionResults {
         };
         let correlator = |key, title, of: fn(Pion) -> Vec<f64>| Column {
             is_correlator: true,
-            ..derived(key, title, &|pion| of(pion).into_iter().map(Some).collect())
+            ..derived(key, title, &|pion| of(pion.correlators).into_iter().map(Some).collect())
         };
-        let Quantities { pcac_coefficient, has_decay_constant } = self.quantities;
-        let none = || vec![None; files[0].pion.correlator.len()];
         [
             correlator("correlator", "correlator", |it| it.correlator),
             derived("effective_mass", "effective mass", &|it| it.effective_mass()),
             correlator("axial_correlator", "axial correlator", |it| it.axial_correlator),
-            derived("pcac_mass", "PCAC mass", &|it| {
-                pcac_coefficient.map_or_else(none, |ca| it.pcac_mass(ca))
-            }),
-            derived("decay_constant", "decay constant", &|it| {
-                if has_decay_constant { it.decay_constant() } else { none() }
-            }),
+            derived("pcac_mass", "PCAC mass", &|it| it.pcac_mass(self.ca)),
+            derived("decay_constant", "decay constant", &|it| it.decay_constant()),
         ]
     }
 
     /// The pion that has one of [`curves`], or a mean of them.
-    fn pion_of(&self, curve: &[f64]) -> Pion {
+    fn pion_of(&self, curve: &[f64]) -> SmearedPion {
         let (correlator, axial) = curve.split_at(curve.len() / 2);
-        let first = self.files[0].pion.clone();
-        Pion { correlator: correlator.into(), axial_correlator: axial.into(), ..first }
+        let mut pion = self.files[0].pion.clone();
+        pion.correlators.correlator = correlator.into();
+        pion.correlators.axial_correlator = axial.into();
+        pion
     }
 }
 
 /// Both correlators of each file, one after the other, so that a jackknife keeps their correlation.
 fn curves(files: &[Measured]) -> Curves {
-    let joined = |it: &Measured| [&it.pion.correlator[..], &it.pion.axial_correlator].concat();
-    Curves(files.iter().map(joined).collect())
+    let joined = |pion: &Pion| [&pion.correlator[..], &pion.axial_correlator].concat();
+    Curves(files.iter().map(|it| joined(&it.pion.correlators)).collect())
 }
 
 impl Column {

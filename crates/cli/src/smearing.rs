@@ -51,15 +51,6 @@ impl SmearingFlags {
         Ok(Some(smearing))
     }
 
-    /// Whether a smeared current at the sink leaves no PCAC mass.
-    pub(crate) fn smears_sink(&self) -> bool {
-        self.smear.is_some_and(|ends| ends != Ends::Source)
-    }
-
-    pub(crate) fn smears(&self) -> bool {
-        self.smear.is_some()
-    }
-
     pub(crate) fn json(&self) -> Value {
         let settings = |ends| {
             json!({

@@ -21,18 +21,25 @@ pub(crate) struct Pion {
     kappa: f64,
     mu: f64,
     is_open: bool,
+    smearing_steps: (u32, u32),
 }
 
-impl From<Pion> for tc::Pion {
-    fn from(Pion { correlator, axial_correlator, source_time, kappa, mu, is_open }: Pion) -> Self {
-        Self { correlator, axial_correlator, source_time, kappa, mu, is_open }
+impl From<Pion> for tc::SmearedPion {
+    fn from(pion: Pion) -> Self {
+        let Pion { correlator, axial_correlator, source_time, kappa, mu, is_open, smearing_steps } =
+            pion;
+        let correlators =
+            tc::Pion { correlator, axial_correlator, source_time, kappa, mu, is_open };
+        Self { correlators, smearing_steps: smearing_steps.into() }
     }
 }
 
-impl From<tc::Pion> for Pion {
-    fn from(pion: tc::Pion) -> Self {
-        let tc::Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } = pion;
-        Self { correlator, axial_correlator, source_time, kappa, mu, is_open }
+impl From<tc::SmearedPion> for Pion {
+    fn from(pion: tc::SmearedPion) -> Self {
+        let tc::Pion { correlator, axial_correlator, source_time, kappa, mu, is_open } =
+            pion.correlators;
+        let smearing_steps = pion.smearing_steps.into();
+        Self { correlator, axial_correlator, source_time, kappa, mu, is_open, smearing_steps }
     }
 }
 
@@ -80,10 +87,10 @@ impl PionSource {
         smearing: Option<&PionSmearing>,
         options: Options,
     ) -> Result<(Pion, Outcome<SolveReport>)> {
-        let mut pion = tc::Pion::new(dirac.0.read()?.typed()?, self.0)?;
+        let mut pion = tc::SmearedPion::from(tc::Pion::new(dirac.0.read()?.typed()?, self.0)?);
         let smearing = smearing.map(|it| &it.0);
         let outcome = options.run(py, dirac, |inverter| {
-            report::of_solve(pion.measure_smeared(self.0, smearing, inverter))
+            report::of_solve(pion.measure(self.0, smearing, inverter))
         })?;
         Ok((pion.into(), outcome))
     }
@@ -93,22 +100,22 @@ impl PionSource {
         let mut pion = tc::Pion::new(dirac.0.read()?.typed()?, self.0)?;
         py.detach(|| {
             pion.add(self.0, solutions.0.read()?.typed()?)?;
-            Ok(pion.into())
+            Ok(tc::SmearedPion::from(pion).into())
         })
     }
 }
 
 #[pyfunction]
 pub(crate) fn effective_mass(pion: Pion) -> Vec<Option<f64>> {
-    tc::Pion::from(pion).effective_mass()
+    tc::SmearedPion::from(pion).effective_mass()
 }
 
 #[pyfunction]
 pub(crate) fn pcac_mass(pion: Pion, ca: f64) -> Vec<Option<f64>> {
-    tc::Pion::from(pion).pcac_mass(ca)
+    tc::SmearedPion::from(pion).pcac_mass(ca)
 }
 
 #[pyfunction]
 pub(crate) fn decay_constant(pion: Pion) -> Vec<Option<f64>> {
-    tc::Pion::from(pion).decay_constant()
+    tc::SmearedPion::from(pion).decay_constant()
 }

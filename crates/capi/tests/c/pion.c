@@ -39,6 +39,7 @@ static void from_a_point(const struct problem *p, twc_pion *pion) {
     twc_pion_smearing ends = {.links = p->gauge, .alpha = 0.5, .source_steps = 2, .sink_steps = 1};
     REQUIRE(twc_pion_measure_point(p->dirac, NULL, NULL, site, &ends, pion, NULL));
     compare(p, b, 12, 1, &ends);
+    CHECK(pion->smearing_steps[0] == 2 && pion->smearing_steps[1] == 1);
     ends.links = NULL;
     REFUSED(TWC_INVALID_POINTER, "`links`",
             twc_pion_measure_point(p->dirac, NULL, NULL, site, &ends, pion, NULL));
@@ -53,6 +54,7 @@ static void from_a_wall(const struct problem *p, twc_pion *pion) {
     options.slice_tolerance = INFINITY;
     REQUIRE(twc_pion_measure_wall(p->dirac, multigrid, &options, 2, 7, 5, NULL, pion, &report));
     CHECK(pion->source_time == 2 && report.batch == 3 && isinf(report.slice_residual));
+    CHECK(pion->smearing_steps[0] == 0 && pion->smearing_steps[1] == 0);
     CHECK(report.fallback == TWC_FALLBACK_SMALL_LATTICE);
 
     twc_spinor *b = new_spinor(p, TWC_F64, TWC_ALL, 4);
@@ -86,7 +88,7 @@ static void bad_arguments_write_nothing(const struct problem *p, twc_pion pion) 
 /* A single state of mass m, with <0|P|pi> = 1. */
 static void derived_quantities(void) {
     const double m = 0.4, ca = -0.1;
-    const twc_pion pion = {SLICES, correlator, axial, 0, KAPPA, MU, 0};
+    twc_pion pion = {SLICES, correlator, axial, 0, KAPPA, MU, 0, {0, 0}};
     for (int t = 0; t < SLICES; t++) {
         correlator[t] = (exp(-m * t) + exp(-m * (SLICES - t))) / (8 * m * KAPPA * KAPPA);
         axial[t] = -t;
@@ -96,6 +98,13 @@ static void derived_quantities(void) {
     REQUIRE(twc_pion_derive(&pion, ca, NULL, pcac, NULL));
     CHECK(fabs(mass[1] - m) < 1e-12 && fabs(decay[1] - 2 * MU / (m * sinh(m))) < 1e-11);
     CHECK(isnan(pcac[0]) && fabs(pcac[1] - 0.5 / correlator[1] - ca * (cosh(m) - 1)) < 1e-12);
+
+    pion.smearing_steps[0] = 1;
+    REQUIRE(twc_pion_derive(&pion, ca, mass, pcac, decay));
+    CHECK(!isnan(mass[1]) && !isnan(pcac[1]) && isnan(decay[1]));
+    pion.smearing_steps[1] = 1;
+    REQUIRE(twc_pion_derive(&pion, ca, mass, pcac, NULL));
+    CHECK(!isnan(mass[1]) && isnan(pcac[1]));
 }
 
 void test_pion(void) {

@@ -101,10 +101,10 @@ static void contractions_of_noise_count_its_values(const struct problem *p) {
             twc_spinor_meson(noise, p->b, TWC_GAMMA_5, TWC_GAMMA_5, NULL, pion[0], T));
 
     matrix[7].im = 2;
-    REQUIRE(twc_spinor_combine(matrix, 12, noise, p->x));
+    REQUIRE(twc_spinor_set_combinations(matrix, 12, noise, p->x));
     REQUIRE(twc_spinor_gram(noise, p->x, gram, 12));
     CHECK(near(gram[7].im, 2 * 12 * VOLUME));
-    REFUSED(TWC_WRONG_LENGTH, "must be 12", twc_spinor_combine(matrix, 11, noise, p->x));
+    REFUSED(TWC_WRONG_LENGTH, "must be 12", twc_spinor_set_combinations(matrix, 11, noise, p->x));
 }
 
 void test_smearing(void) {

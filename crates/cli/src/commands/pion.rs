@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use twisted_clover::dynamic::PrecisionTag;
-use twisted_clover::{Lattice, Parameters, Pion, PionSource};
+use twisted_clover::{Lattice, Parameters, Pion, PionSource, SmearedPion};
 
 use crate::ensemble::measure_each;
 use crate::numbers::{count, finite, site};
 use crate::origin::Origin;
-use crate::pion_results::{Measured, PionResults, Quantities};
+use crate::pion_results::{Measured, PionResults};
 use crate::smearing::SmearingFlags;
 use crate::solver::{Solved, SolverFlags};
 use crate::{console, destination, plot, problem::Problem, ranks, usage::Usage};
@@ -62,7 +62,7 @@ struct Place {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { problem, plot, smearing, .. } = arguments;
+    let Arguments { problem, plot, .. } = arguments;
     if let Some(path) = plot {
         problem.check_spares_gauge(path)?;
         destination::check_writable(path)?;
@@ -71,11 +71,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let (by_file, outcome) = measure_each(problem.gauge.len(), |earlier| {
         arguments.measure_file(&lattice, earlier.len())
     })?;
-    let quantities = Quantities {
-        pcac_coefficient: (!smearing.smears_sink()).then_some(arguments.ca),
-        has_decay_constant: !smearing.smears(),
-    };
-    let results = PionResults::of_each_mu(by_file, quantities, problem.gauge.len() > 1);
+    let results = PionResults::of_each_mu(by_file, arguments.ca, problem.gauge.len() > 1);
 
     if arguments.json {
         let report = |result: &PionResults| ranks::added_to(result.json(), &lattice);
@@ -143,8 +139,8 @@ impl Arguments {
         let mut results = Vec::new();
         for (place, mu) in lightest_first {
             dirac.set_mu(mu)?;
-            let mut pion = Pion::new(dirac, source)?;
-            let outcome = pion.measure_smeared(
+            let mut pion = SmearedPion::from(Pion::new(dirac, source)?);
+            let outcome = pion.measure(
                 source,
                 smearing.as_ref(),
                 self.solver.inverter(dirac, source.count()),

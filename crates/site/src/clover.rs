@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    Arithmetic, Complex, Real,
+    Arithmetic, Complex, Number, Real,
     color::ColorMatrix,
     complex::{VectorOps, add, conj, mul_add, neg, quarter_turns, real, scale, zeros},
     spinor::{Chirality, HalfSpinor},
@@ -100,7 +100,7 @@ impl<R: Arithmetic> CloverBlock<R> {
     #[inline(always)]
     pub fn apply_twisted(&self, a: R, v: &HalfSpinor<R>) -> HalfSpinor<R>
     where
-        R: Real,
+        R: Number,
     {
         self.apply(v).plus_imaginary(a, v)
     }
@@ -115,7 +115,7 @@ pub type PauliComponent<R> = [ColorHermitian<R>; 2];
 #[repr(transparent)]
 pub struct CompactClover<R>(pub [PauliComponent<R>; 3]);
 
-impl<R: Real> CompactClover<R> {
+impl<R: Number> CompactClover<R> {
     /// One block, written out.
     #[inline(always)]
     pub fn block(&self, chirality: Chirality) -> CloverBlock<R> {

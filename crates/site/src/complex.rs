@@ -1,6 +1,6 @@
 //! Complex arithmetic with its multiply-adds written out, alone and over short vectors.
 
-use crate::{Arithmetic, Complex, Real, Scalar};
+use crate::{Arithmetic, Complex, Number, Real, Scalar};
 
 /// A real number as a complex one.
 #[inline(always)]
@@ -10,7 +10,7 @@ pub const fn real<R: Arithmetic>(re: R) -> Complex<R> {
 
 /// A complex kernel parameter in the precision `R`.
 #[inline(always)]
-pub fn from_scalar<R: Real>(z: Complex<Scalar>) -> Complex<R> {
+pub fn from_scalar<R: Number>(z: Complex<Scalar>) -> Complex<R> {
     Complex::new(R::from_scalar(z.re), R::from_scalar(z.im))
 }
 
@@ -69,13 +69,13 @@ pub fn mul_add<R: Arithmetic>(a: Complex<R>, b: Complex<R>, c: Complex<R>) -> Co
 
 /// `|z|^2`.
 #[inline(always)]
-pub fn norm_sqr<R: Real>(z: Complex<R>) -> R {
+pub fn norm_sqr<R: Number>(z: Complex<R>) -> R {
     z.re.mul_add(z.re, z.im * z.im)
 }
 
 /// `1 / z`, for a `z` whose square neither overflows nor underflows.
 #[inline(always)]
-pub fn recip<R: Real>(z: Complex<R>) -> Complex<R> {
+pub fn recip<R: Number>(z: Complex<R>) -> Complex<R> {
     scale(norm_sqr(z).reciprocal(), conj(z))
 }
 
@@ -90,7 +90,7 @@ pub const fn zeros<R: Arithmetic, const N: usize>() -> Vector<R, N> {
 
 /// Whole-vector operations. They are loops, not closures: a closure that is not inlined would lose
 /// the hardware multiply-add on x86-64.
-pub trait VectorOps<R: Real, const N: usize>: Sized {
+pub trait VectorOps<R: Number, const N: usize>: Sized {
     /// `s self`.
     fn scaled(&self, s: R) -> Self;
     /// `z self`.
@@ -104,14 +104,20 @@ pub trait VectorOps<R: Real, const N: usize>: Sized {
     /// The sum of `conj(self) other`.
     fn inner(&self, other: &Self) -> Complex<R>;
     /// The largest magnitude among the real and imaginary parts.
-    fn largest(&self) -> R;
+    fn largest(&self) -> R
+    where
+        R: Real;
     /// Whether no part is infinite or NaN.
-    fn is_finite(&self) -> bool;
+    fn is_finite(&self) -> bool
+    where
+        R: Real;
     /// The nearest vector in another precision.
-    fn cast<To: Real>(&self) -> Vector<To, N>;
+    fn cast<To: Real>(&self) -> Vector<To, N>
+    where
+        R: Real;
 }
 
-impl<R: Real, const N: usize> VectorOps<R, N> for Vector<R, N> {
+impl<R: Number, const N: usize> VectorOps<R, N> for Vector<R, N> {
     #[inline(always)]
     fn scaled(&self, s: R) -> Self {
         let mut out = *self;
@@ -167,7 +173,10 @@ impl<R: Real, const N: usize> VectorOps<R, N> for Vector<R, N> {
     }
 
     #[inline(always)]
-    fn largest(&self) -> R {
+    fn largest(&self) -> R
+    where
+        R: Real,
+    {
         let mut largest = self[0].re.abs();
         for z in self {
             largest = largest.larger(z.re.abs()).larger(z.im.abs());
@@ -176,7 +185,10 @@ impl<R: Real, const N: usize> VectorOps<R, N> for Vector<R, N> {
     }
 
     #[inline(always)]
-    fn is_finite(&self) -> bool {
+    fn is_finite(&self) -> bool
+    where
+        R: Real,
+    {
         let mut finite = true;
         for z in self {
             finite &= z.re.is_finite() & z.im.is_finite();
@@ -185,7 +197,10 @@ impl<R: Real, const N: usize> VectorOps<R, N> for Vector<R, N> {
     }
 
     #[inline(always)]
-    fn cast<To: Real>(&self) -> Vector<To, N> {
+    fn cast<To: Real>(&self) -> Vector<To, N>
+    where
+        R: Real,
+    {
         let mut out = zeros();
         for i in 0..N {
             out[i] = Complex::new(self[i].re.cast(), self[i].im.cast());

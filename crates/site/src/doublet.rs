@@ -12,7 +12,7 @@
 //! square the condition number, and unlike a diagonal basis it holds at `e = a` too.
 
 use crate::{
-    Complex, Real, Scalar,
+    Complex, Number, Real, Scalar,
     clover::CloverBlock,
     complex::{self, VectorOps, neg},
     spinor::{Chirality, HalfSpinor},
@@ -58,7 +58,7 @@ impl From<FlavourMatrix<f64>> for FlavourMatrix<Scalar> {
 impl FlavourMatrix<Scalar> {
     /// With `a γ5` for `a`, in the precision `R`.
     #[inline(always)]
-    pub fn on<R: Real>(&self, chirality: Chirality) -> FlavourMatrix<R> {
+    pub fn on<R: Number>(&self, chirality: Chirality) -> FlavourMatrix<R> {
         let eigenvalue = complex::from_scalar(self.eigenvalue);
         let shear = complex::from_scalar(self.shear);
         FlavourMatrix {
@@ -70,7 +70,7 @@ impl FlavourMatrix<Scalar> {
     }
 }
 
-impl<R: Real> FlavourMatrix<R> {
+impl<R: Number> FlavourMatrix<R> {
     /// `T (up, down)`.
     #[inline(always)]
     pub fn multiply(

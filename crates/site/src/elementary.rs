@@ -3,7 +3,7 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
-use crate::{Arithmetic, Complex, Real, complex::quarter_turns};
+use crate::{Arithmetic, Complex, Number, complex::quarter_turns};
 
 const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 

@@ -4,7 +4,7 @@
 //! `C² + a²`, does not square the condition number.
 
 use crate::{
-    Complex, Real,
+    Complex, Number, Real,
     clover::CloverBlock,
     complex::{VectorOps, conj, mul, mul_add, neg, norm_sqr, real, recip, scale, zeros},
     spinor::HalfSpinor,
@@ -21,7 +21,7 @@ const DEFINITE_MARGIN: f64 = 1.0 / 4096.0;
 #[derive(Clone, Copy, Debug)]
 pub struct Lu<R>([HalfSpinor<R>; 6]);
 
-impl<R: Real> Lu<R> {
+impl<R: Number> Lu<R> {
     /// Factors without pivoting, which is stable for every `a` within [`SAFE_RANGE`] if the block
     /// [`is_safely_definite`].
     #[inline(always)]
@@ -101,7 +101,7 @@ impl<R: Real> Lu<R> {
 #[derive(Clone, Copy, Debug)]
 pub struct Ldl<R>(CloverBlock<R>);
 
-impl<R: Real> Ldl<R> {
+impl<R: Number> Ldl<R> {
     /// Factors without pivoting.
     #[inline(always)]
     pub fn new(block: &CloverBlock<R>) -> Self {

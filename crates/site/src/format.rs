@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use half::f16;
 
 use crate::{
-    Arithmetic, Complex, Real,
+    Arithmetic, Complex, Number, Real,
     complex::{Vector, VectorOps, zeros},
 };
 
@@ -54,11 +54,11 @@ pub trait Format: Copy + 'static {
 
     /// `values - bias`, or just `values` in a format without a bias.
     #[inline(always)]
-    fn unbiased<const N: usize>(
-        values: &Vector<Self::Real, N>,
-        bias: &Vector<Self::Real, N>,
-    ) -> Vector<Self::Real, N> {
-        if Self::IS_BIASED { values.plus_scaled(-Self::Real::ONE, bias) } else { *values }
+    fn unbiased<V: Number, const N: usize>(
+        values: &Vector<V, N>,
+        bias: &Vector<V, N>,
+    ) -> Vector<V, N> {
+        if Self::IS_BIASED { values.plus_scaled(-V::ONE, bias) } else { *values }
     }
 
     /// The nearest pairs to `gain values`.

@@ -4,7 +4,7 @@
 //! 387).
 
 use crate::{
-    Arithmetic, Complex, Real,
+    Arithmetic, Complex, Number, Real,
     color::ColorMatrix,
     complex::scale,
     elementary::{ln, phase},

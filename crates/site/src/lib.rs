@@ -40,4 +40,4 @@ pub mod su2;
 
 pub use extents::{Extents, ParseExtentsError};
 pub use num_complex::Complex;
-pub use real::{Arithmetic, Real, Scalar};
+pub use real::{Arithmetic, Number, Real, Scalar};

@@ -1,7 +1,7 @@
 //! Projections onto SU(3) that commute with gauge transformations.
 
 use crate::{
-    Arithmetic, Complex, Real,
+    Arithmetic, Complex, Number, Real,
     color::{ColorMatrix, ColorVector, third_row},
     complex::{VectorOps, add, mul, neg, norm_sqr, real, scale},
     su2::Subgroup,

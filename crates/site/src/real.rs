@@ -14,27 +14,16 @@ pub trait Arithmetic: Pod + Add<Output = Self> + Mul<Output = Self> + Neg<Output
     fn mul_add(self, b: Self, c: Self) -> Self;
 }
 
-/// IEEE arithmetic, correctly rounded on every device.
-pub trait Real: Arithmetic + PartialOrd + Sub<Output = Self> + Div<Output = Self> {
+/// All that elimination needs. Nothing here branches on a value, so a number may have one for each of
+/// several sites.
+pub trait Number: Arithmetic + Sub<Output = Self> {
     /// 1.
     const ONE: Self;
-    /// The distance from 1 to the next number.
-    const EPSILON: Self;
+    /// Whether it has the digits of an `f64`.
+    const IS_DOUBLE: bool;
 
-    /// The nearest value to `value`.
-    fn from_f64(value: f64) -> Self;
-    /// The same value, exactly.
-    fn to_f64(self) -> f64;
     /// The copy of a kernel parameter that is already in this precision.
     fn from_scalar(scalar: Scalar) -> Self;
-    /// The square root.
-    fn sqrt(self) -> Self;
-    /// The magnitude.
-    fn abs(self) -> Self;
-    /// The larger of the two; a NaN only if both are.
-    fn larger(self, other: Self) -> Self;
-    /// Whether this is neither infinite nor NaN.
-    fn is_finite(self) -> bool;
 
     /// Within 6 % of `1 / self`, from its bits alone.
     fn reciprocal_estimate(self) -> Self;
@@ -51,11 +40,30 @@ pub trait Real: Arithmetic + PartialOrd + Sub<Output = Self> + Div<Output = Self
             estimate = estimate.mul_add(error.mul_add(error, error), estimate);
         }
         // Each of those steps cubed the error, which leaves 1e-11.
-        if size_of::<Self>() == 8 {
+        if Self::IS_DOUBLE {
             estimate = estimate.mul_add((-self).mul_add(estimate, Self::ONE), estimate);
         }
         estimate
     }
+}
+
+/// IEEE arithmetic, correctly rounded on every device.
+pub trait Real: Number + PartialOrd + Div<Output = Self> {
+    /// The distance from 1 to the next number.
+    const EPSILON: Self;
+
+    /// The nearest value to `value`.
+    fn from_f64(value: f64) -> Self;
+    /// The same value, exactly.
+    fn to_f64(self) -> f64;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The magnitude.
+    fn abs(self) -> Self;
+    /// The larger of the two; a NaN only if both are.
+    fn larger(self, other: Self) -> Self;
+    /// Whether this is neither infinite nor NaN.
+    fn is_finite(self) -> bool;
 
     /// The nearest value in another precision.
     #[inline(always)]
@@ -93,8 +101,23 @@ macro_rules! hardware_real {
             }
         }
 
-        impl Real for $real {
+        impl Number for $real {
             const ONE: Self = 1.0;
+            const IS_DOUBLE: bool = size_of::<Self>() == 8;
+
+            #[inline(always)]
+            fn from_scalar(scalar: Scalar) -> Self {
+                scalar.$field
+            }
+
+            #[inline(always)]
+            fn reciprocal_estimate(self) -> Self {
+                // The bits of a float are nearly its logarithm.
+                Self::from_bits($reciprocal_bits.wrapping_sub(self.to_bits()))
+            }
+        }
+
+        impl Real for $real {
             const EPSILON: Self = $real::EPSILON;
 
             #[inline(always)]
@@ -105,11 +128,6 @@ macro_rules! hardware_real {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self.into()
-            }
-
-            #[inline(always)]
-            fn from_scalar(scalar: Scalar) -> Self {
-                scalar.$field
             }
 
             #[inline(always)]
@@ -134,12 +152,6 @@ macro_rules! hardware_real {
             fn is_finite(self) -> bool {
                 $real::is_finite(self)
             }
-
-            #[inline(always)]
-            fn reciprocal_estimate(self) -> Self {
-                // The bits of a float are nearly its logarithm.
-                Self::from_bits($reciprocal_bits.wrapping_sub(self.to_bits()))
-            }
         }
     };
 }
@@ -156,8 +168,22 @@ impl Arithmetic for SoftF64 {
     }
 }
 
-impl Real for SoftF64 {
+impl Number for SoftF64 {
     const ONE: Self = Self::from_f64(1.0);
+    const IS_DOUBLE: bool = true;
+
+    #[inline(always)]
+    fn from_scalar(scalar: Scalar) -> Self {
+        Self::from_f64(scalar.double)
+    }
+
+    #[inline(always)]
+    fn reciprocal_estimate(self) -> Self {
+        Self::from_f64(self.to_f64().reciprocal_estimate())
+    }
+}
+
+impl Real for SoftF64 {
     const EPSILON: Self = Self::from_f64(f64::EPSILON);
 
     #[inline(always)]
@@ -168,11 +194,6 @@ impl Real for SoftF64 {
     #[inline(always)]
     fn to_f64(self) -> f64 {
         Self::to_f64(self)
-    }
-
-    #[inline(always)]
-    fn from_scalar(scalar: Scalar) -> Self {
-        Self::from_f64(scalar.double)
     }
 
     #[inline(always)]
@@ -193,10 +214,5 @@ impl Real for SoftF64 {
     #[inline(always)]
     fn is_finite(self) -> bool {
         Self::is_finite(self)
-    }
-
-    #[inline(always)]
-    fn reciprocal_estimate(self) -> Self {
-        Self::from_f64(self.to_f64().reciprocal_estimate())
     }
 }

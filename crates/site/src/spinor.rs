@@ -3,7 +3,7 @@
 use bytemuck::must_cast;
 
 use crate::{
-    Real,
+    Number,
     color::{ColorMatrix, ColorVector},
     complex::{Vector, VectorOps, quarter_turns, scale_add, zeros},
 };
@@ -29,26 +29,26 @@ impl Chirality {
 
     /// The value of `a γ5` here.
     #[inline(always)]
-    pub fn signed<R: Real>(self, a: R) -> R {
+    pub fn signed<R: Number>(self, a: R) -> R {
         if self == Self::Positive { a } else { -a }
     }
 }
 
 /// The chiral halves of a spinor.
 #[inline(always)]
-pub fn split<R: Real>(spinor: &Spinor<R>) -> [HalfSpinor<R>; 2] {
+pub fn split<R: Number>(spinor: &Spinor<R>) -> [HalfSpinor<R>; 2] {
     must_cast(*spinor)
 }
 
 /// The spinor with these chiral halves.
 #[inline(always)]
-pub fn join<R: Real>(halves: [HalfSpinor<R>; 2]) -> Spinor<R> {
+pub fn join<R: Number>(halves: [HalfSpinor<R>; 2]) -> Spinor<R> {
     must_cast(halves)
 }
 
 /// `link` applied to both spins.
 #[inline(always)]
-pub fn transport<R: Real>(link: &ColorMatrix<R>, half: &HalfSpinor<R>) -> HalfSpinor<R> {
+pub fn transport<R: Number>(link: &ColorMatrix<R>, half: &HalfSpinor<R>) -> HalfSpinor<R> {
     let [first, second]: [ColorVector<R>; 2] = must_cast(*half);
     must_cast([link.apply(&first), link.apply(&second)])
 }
@@ -58,7 +58,7 @@ pub type SpinMatrix<R> = [Vector<R, 4>; 4];
 
 /// `matrix` applied to all three colours.
 #[inline(always)]
-pub fn mix_spins<R: Real>(matrix: &SpinMatrix<R>, spinor: &Spinor<R>) -> Spinor<R> {
+pub fn mix_spins<R: Number>(matrix: &SpinMatrix<R>, spinor: &Spinor<R>) -> Spinor<R> {
     let spins: [ColorVector<R>; 4] = must_cast(*spinor);
     let mut mixed: [ColorVector<R>; 4] = [zeros(); 4];
     for row in 0..4 {
@@ -83,7 +83,7 @@ pub struct Projector<R> {
     pub sign: R,
 }
 
-impl<R: Real> Projector<R> {
+impl<R: Number> Projector<R> {
     /// The upper two spins of the projected spinor; they determine the others.
     #[inline(always)]
     pub fn project(self, spinor: &Spinor<R>) -> HalfSpinor<R> {

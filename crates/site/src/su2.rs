@@ -1,7 +1,7 @@
 //! SU(2), and its three subgroups within SU(3).
 
 use crate::{
-    Complex, Real,
+    Complex, Number, Real,
     color::ColorMatrix,
     complex::{VectorOps, add, conj, mul, mul_add, neg, norm_sqr, real, scale},
 };

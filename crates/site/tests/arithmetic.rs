@@ -3,7 +3,7 @@
 use half::f16;
 use twisted_clover_primitives::soft::SoftF64;
 use twisted_clover_site::{
-    Complex, Real,
+    Complex, Number,
     format::{Format, OffsetBinary, Packed, Scaled},
     noise,
 };

@@ -1,7 +1,7 @@
 //! Gaussian elimination within a patch: for Cholesky factors, and for the pivots of a larger inverse.
 
 use twisted_clover_site::{
-    Arithmetic, Complex, Real,
+    Arithmetic, Complex, Number, Real,
     complex::{VectorOps, mul, mul_add, neg, norm_sqr, real, recip},
 };
 

@@ -2,7 +2,7 @@
 
 use twisted_clover_primitives::magic::Divisor;
 use twisted_clover_site::{
-    Real,
+    Number,
     complex::{VectorOps, zeros},
     spinor::{self, Chirality, HalfSpinor},
 };

@@ -22,6 +22,10 @@ pub(crate) trait Body {
     /// Whether a block must be a single warp, because its shared memory serves one.
     const NEEDS_OWN_BLOCK: bool = false;
 
+    /// The threads of a [gang](super::gang). The CPU runs the body for the first of each.
+    #[cfg_attr(target_arch = "nvptx64", expect(dead_code))]
+    const THREADS: usize = 1;
+
     unsafe fn run(args: &Self::Args, thread: Thread) -> Self::Output;
 }
 
@@ -57,7 +61,7 @@ pub(crate) trait Outlined {
     #[inline(always)]
     fn outlined<T>(work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
-        if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
+        if super::avx2::is_detected() {
             // SAFETY: the processor has both.
             return unsafe { Self::with_avx2(work) };
         }

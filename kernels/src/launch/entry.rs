@@ -2,13 +2,16 @@
 
 use core::marker::PhantomData;
 
+#[cfg(not(target_arch = "nvptx64"))]
+use super::body::Outlined;
 use super::{
     body::{Body, Launch},
+    gang::InGangs,
     reduction::{Partial, Reduction},
     team::TeamBody,
 };
 
-/// What a table can list: a [`Body`], or a [`TeamBody`] as [`InTeams`].
+/// What a table can list: a [`Body`], two as [`InGangs`], or a [`TeamBody`] as [`InTeams`].
 pub(crate) trait Entry {
     type Args: Copy;
     type Output: Partial;
@@ -37,8 +40,41 @@ impl<B: Body> Entry for B {
 
     #[cfg(not(target_arch = "nvptx64"))]
     unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
+        B::outlined(
+            #[inline(always)]
+            // SAFETY: the backend keeps the launch contract, and gives each warp to one CPU thread.
+            || unsafe { super::host::run::<B>(launch, warps) },
+        );
+    }
+}
+
+impl<OnSingle: Body, OnWide: Body<Args = OnSingle::Args>> Entry for InGangs<OnSingle, OnWide> {
+    type Args = OnSingle::Args;
+    type Output = OnSingle::Output;
+
+    const WARPS_PER_BLOCK: Option<u32> = OnSingle::WARPS_PER_BLOCK;
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    unsafe fn run_on_device(launch: &Launch<Self::Args>) {
+        // SAFETY: the caller's promise.
+        unsafe { OnSingle::run_on_device(launch) }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    unsafe fn run_on_host(launch: &Launch<Self::Args>, warps: core::ops::Range<u32>) {
+        #[cfg(target_arch = "x86_64")]
+        if super::avx2::is_detected() {
+            // SAFETY: the processor has those instructions, and the backend keeps the launch contract.
+            return unsafe {
+                OnWide::with_avx2(
+                    #[inline(always)]
+                    || super::host::run::<OnWide>(launch, warps),
+                )
+            };
+        }
         // SAFETY: the backend keeps the launch contract, and gives each warp to one CPU thread.
-        unsafe { super::host::run::<B>(launch, warps) }
+        unsafe { super::host::run::<OnSingle>(launch, warps) }
     }
 }
 
@@ -61,7 +97,7 @@ impl<B: TeamBody> Entry for InTeams<B> {
 
     #[cfg(not(target_arch = "nvptx64"))]
     unsafe fn run_on_host(launch: &Launch<B::Args>, warps: core::ops::Range<u32>) {
-        <B as super::body::Outlined>::outlined(
+        B::outlined(
             #[inline(always)]
             // SAFETY: the backend keeps the launch contract, and passes one whole team.
             || unsafe { B::run(&launch.args, warps.start / B::WARPS) },

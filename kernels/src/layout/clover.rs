@@ -11,13 +11,19 @@ use twisted_clover_site::{
 };
 
 use super::{Layout, Load, tiles::Tiles};
-use crate::{gpu::memory::Access, launch::Thread};
+use crate::{
+    gpu::memory::Access,
+    launch::{Lanes, Thread},
+};
 
 /// How the two blocks of a site are stored.
 pub(crate) trait CloverForm {
     type Record<F: Format>: bytemuck::Pod;
 
-    fn blocks<F: Format>(record: &Self::Record<F>) -> [CloverBlock<F::Real>; 2];
+    /// The blocks of a gang, from the record of each lane.
+    fn blocks<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> Self::Record<F>,
+    ) -> [CloverBlock<V>; 2];
 }
 
 /// The 54 reals of a term built from links.
@@ -30,8 +36,13 @@ impl CloverForm for Compact {
     type Record<F: Format> = Packed<F, 27>;
 
     #[inline(always)]
-    fn blocks<F: Format>(record: &Packed<F, 27>) -> [CloverBlock<F::Real>; 2] {
-        let clover: CompactClover<F::Real> = must_cast(record.unpack());
+    fn blocks<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> Packed<F, 27>,
+    ) -> [CloverBlock<V>; 2] {
+        let clover: CompactClover<V> = must_cast(V::vector(
+            #[inline(always)]
+            |lane| record(lane).unpack(),
+        ));
         [clover.block(Chirality::Positive), clover.block(Chirality::Negative)]
     }
 }
@@ -40,8 +51,13 @@ impl CloverForm for General {
     type Record<F: Format> = Packed<F, 36>;
 
     #[inline(always)]
-    fn blocks<F: Format>(record: &Packed<F, 36>) -> [CloverBlock<F::Real>; 2] {
-        must_cast(record.unpack())
+    fn blocks<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> Packed<F, 36>,
+    ) -> [CloverBlock<V>; 2] {
+        must_cast(V::vector(
+            #[inline(always)]
+            |lane| record(lane).unpack(),
+        ))
     }
 }
 
@@ -52,8 +68,18 @@ pub(crate) trait CloverLayout: Load<36> {
 
     #[inline(always)]
     unsafe fn blocks(array: &Self::Array, thread: Thread) -> [CloverBlock<Self::Real>; 2] {
-        // SAFETY: the caller's thread has a site of the array.
-        must_cast(unsafe { Self::load(array, thread) })
+        // SAFETY: a thread is a gang of one.
+        unsafe { Self::gather_blocks(array, thread) }
+    }
+
+    /// [`Self::blocks`] for the gang that begins with `first`.
+    #[inline(always)]
+    unsafe fn gather_blocks<V: Lanes<Real = Self::Real>>(
+        array: &Self::Array,
+        first: Thread,
+    ) -> [CloverBlock<V>; 2] {
+        // SAFETY: the caller's gang has sites of the array.
+        must_cast(unsafe { Self::gather::<V>(array, first) })
     }
 }
 
@@ -68,9 +94,21 @@ impl<F: Format, Form: CloverForm> Layout for TiledClover<F, Form> {
 impl<F: Format, Form: CloverForm> Load<36> for TiledClover<F, Form> {
     #[inline(always)]
     unsafe fn load(array: &Tiles, thread: Thread) -> Vector<F::Real, 36> {
-        let slot = array.own::<Form::Record<F>>(Thread { member: 0, ..thread });
-        // SAFETY: the array has the thread's site, and the launch does not write it.
-        must_cast(Form::blocks::<F>(&unsafe { slot.load(Access::Streaming) }))
+        // SAFETY: a thread is a gang of one.
+        unsafe { Self::gather(array, thread) }
+    }
+
+    #[inline(always)]
+    unsafe fn gather<V: Lanes<Real = F::Real>>(array: &Tiles, first: Thread) -> Vector<V, 36> {
+        must_cast(Form::blocks::<F, V>(
+            #[inline(always)]
+            |lane| {
+                let slot =
+                    array.own::<Form::Record<F>>(Thread { member: 0, ..V::thread(first, lane) });
+                // SAFETY: the array has the gang's sites, and the launch does not write it.
+                unsafe { slot.load(Access::Streaming) }
+            },
+        ))
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::{Pod, must_cast};
 use twisted_clover_site::{
-    Real,
+    Complex, Real,
     color::{ColorMatrix, ColorVector, third_row},
     complex::{Vector, VectorOps},
     format::{Format, Packed, Unscaled},
@@ -15,7 +15,7 @@ use super::{Check, Layout, Load, Store, tiles::Tiles};
 use crate::{
     geometry::{Placement, Site},
     gpu::memory::Access,
-    launch::Thread,
+    launch::{Lanes, Thread},
 };
 
 /// A gauge field. Each direction is a member of the tiles.
@@ -34,7 +34,10 @@ pub(crate) trait LinkForm {
     /// The cheapest way to multiply such links.
     type Products: Products;
 
-    fn unscaled<F: Format>(record: &Self::Record<F>) -> Unscaled<ColorMatrix<F::Real>, F::Real>;
+    /// The links of a gang, from the record of each lane.
+    fn unscaled<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> Self::Record<F>,
+    ) -> Unscaled<ColorMatrix<V>, V>;
     fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> Self::Record<F>;
 }
 
@@ -49,9 +52,16 @@ impl LinkForm for TwoRows {
     type Products = SpecialProducts;
 
     #[inline(always)]
-    fn unscaled<F: Format>(record: &[F::Pair; 6]) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
-        let factor = F::STEP;
-        let [first, second]: [ColorVector<F::Real>; 2] = must_cast(F::decode_all(record));
+    fn unscaled<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> [F::Pair; 6],
+    ) -> Unscaled<ColorMatrix<V>, V> {
+        let (factor, bias) = (V::splat(F::STEP), V::splat(F::BIAS));
+        let rows = V::vector(
+            #[inline(always)]
+            |lane| F::decode_all_biased(&record(lane)),
+        );
+        let rows = F::unbiased(&rows, &[Complex::new(bias, bias); 6]);
+        let [first, second]: [ColorVector<V>; 2] = must_cast(rows);
         let third = third_row(&first, &second).scaled(factor);
         Unscaled { value: ColorMatrix::from_rows([first, second, third]), factor }
     }
@@ -68,9 +78,15 @@ impl LinkForm for ThreeRows {
     type Products = GeneralProducts;
 
     #[inline(always)]
-    fn unscaled<F: Format>(record: &Packed<F, 9>) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
-        let Unscaled { value, factor } = record.unscaled();
-        Unscaled { value: ColorMatrix(value), factor }
+    fn unscaled<F: Format, V: Lanes<Real = F::Real>>(
+        record: impl Fn(usize) -> Packed<F, 9>,
+    ) -> Unscaled<ColorMatrix<V>, V> {
+        let links = V::each(
+            #[inline(always)]
+            |lane| record(lane).unscaled(),
+        );
+        let value = ColorMatrix(V::interleave(|lane| &links[lane].value));
+        Unscaled { value, factor: V::from_fn(|lane| links[lane].factor) }
     }
 
     #[inline(always)]
@@ -83,21 +99,27 @@ impl LinkForm for ThreeRows {
 pub(crate) struct TiledLinks<F, Form>(PhantomData<(F, Form)>);
 
 impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
-    /// The link that leaves site `index` of the frame in `direction`.
+    /// The links that leave some sites of the frame in `direction`. `site` gives the parity and the
+    /// index for each lane.
     #[inline(always)]
-    pub(crate) unsafe fn unscaled(
+    pub(crate) unsafe fn unscaled<V: Lanes<Real = F::Real>>(
         links: &Links,
         direction: u32,
-        parity: u32,
-        index: u32,
+        site: impl Fn(usize) -> (u32, u32),
         access: Access,
-    ) -> Unscaled<ColorMatrix<F::Real>, F::Real> {
-        let slot = links.tiles.slot(size_of::<Form::Record<F>>(), direction, parity, index);
-        // SAFETY: the caller passes a direction and a site of the frame.
-        Form::unscaled::<F>(&unsafe { slot.load(access) })
+    ) -> Unscaled<ColorMatrix<V>, V> {
+        Form::unscaled::<F, V>(
+            #[inline(always)]
+            |lane| {
+                let (parity, index) = site(lane);
+                let slot = links.tiles.slot(size_of::<Form::Record<F>>(), direction, parity, index);
+                // SAFETY: the caller passes a direction and sites of the frame.
+                unsafe { slot.load(access) }
+            },
+        )
     }
 
-    /// As [`Self::unscaled`], with the factor applied.
+    /// As [`Self::unscaled`] for one site, with the factor applied.
     #[inline(always)]
     pub(crate) unsafe fn link(
         links: &Links,
@@ -107,7 +129,8 @@ impl<F: Format, Form: LinkForm> TiledLinks<F, Form> {
         access: Access,
     ) -> ColorMatrix<F::Real> {
         // SAFETY: the caller passes a direction and a site of the frame.
-        let link = unsafe { Self::unscaled(links, direction, parity, index, access) };
+        let link =
+            unsafe { Self::unscaled::<F::Real>(links, direction, |_| (parity, index), access) };
         ColorMatrix(link.value.0.scaled(link.factor))
     }
 

@@ -19,7 +19,7 @@ use twisted_clover_site::{
     complex::{Vector, VectorOps},
 };
 
-use crate::launch::Thread;
+use crate::launch::{Lanes, Thread};
 
 /// A kind of array.
 pub(crate) trait Layout {
@@ -38,6 +38,19 @@ pub(crate) trait Layout {
 pub(crate) trait Load<const N: usize>: Layout {
     unsafe fn load(array: &Self::Array, thread: Thread) -> Vector<Self::Real, N>;
 
+    /// [`Self::load`] for the gang that begins with `first`.
+    #[inline(always)]
+    unsafe fn gather<V: Lanes<Real = Self::Real>>(
+        array: &Self::Array,
+        first: Thread,
+    ) -> Vector<V, N> {
+        V::vector(
+            #[inline(always)]
+            // SAFETY: the array has the sites of the caller's gang.
+            |lane| unsafe { Self::load(array, V::thread(first, lane)) },
+        )
+    }
+
     /// A hint that this thread will soon load.
     #[inline(always)]
     fn prefetch(_array: &Self::Array, _thread: Thread) {}
@@ -49,6 +62,19 @@ pub(crate) trait Store<const N: usize>: Layout {
     const NEEDS_OWN_BLOCK: bool = false;
 
     unsafe fn store(array: &Self::Array, thread: Thread, values: &Vector<Self::Real, N>);
+
+    /// [`Self::store`] for the gang that begins with `first`.
+    #[inline(always)]
+    unsafe fn scatter<V: Lanes<Real = Self::Real>>(
+        array: &Self::Array,
+        first: Thread,
+        values: &Vector<V, N>,
+    ) {
+        for lane in 0..V::threads(first) {
+            // SAFETY: the caller's gang has these sites to itself.
+            unsafe { Self::store(array, V::thread(first, lane), &V::of_lane(values, lane)) };
+        }
+    }
 }
 
 /// What a copy asks of the values that it stores.

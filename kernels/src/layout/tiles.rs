@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
-    Real,
+    Number,
     complex::{Vector, VectorOps},
     format::{Format, Packed},
 };
@@ -111,6 +111,10 @@ impl Slot {
 
     #[inline(always)]
     pub(crate) unsafe fn load<T: Pod>(self, access: Access) -> T {
+        if access == Access::Streaming {
+            // SAFETY: the launch does not write such a tile.
+            unsafe { self.read_through() };
+        }
         let mut record = T::zeroed();
         self.for_each_piece(
             #[inline(always)]
@@ -120,6 +124,15 @@ impl Slot {
             },
         );
         record
+    }
+
+    /// [`memory::read_through`] on the tile, if this is its first site.
+    #[inline(always)]
+    pub(crate) unsafe fn read_through(self) {
+        if self.lane == 0 {
+            // SAFETY: an array has whole tiles, and the caller passes one that no other warp writes.
+            unsafe { memory::read_through(self.tile, TILE * self.bytes) };
+        }
     }
 
     /// Loads a spinor whose chiralities have `half` bytes each. If `is_ghost`, the first of them and

@@ -2,7 +2,7 @@
 
 use bytemuck::must_cast;
 use twisted_clover_site::{
-    Arithmetic, Real, Scalar,
+    Arithmetic, Number, Scalar,
     complex::{Vector, zeros},
     format::Format,
 };
@@ -68,7 +68,7 @@ pub(crate) unsafe fn add_counterterm<F: Format, Form: CloverForm>(
 ) {
     let [before, after] = slices_around(&args.placement, thread);
     let is_next_to_end = before == 1 || after == 1;
-    let added = if is_next_to_end { Real::from_scalar(args.counterterm) } else { F::Real::ZERO };
+    let added = if is_next_to_end { Number::from_scalar(args.counterterm) } else { F::Real::ZERO };
     // SAFETY: both fields have every site of the grid, and each thread writes its own.
     unsafe {
         let mut blocks = TiledClover::<F, Form>::blocks(&args.clover, thread);

@@ -30,7 +30,7 @@ pub struct NormalArgs {
 }
 
 #[inline(always)]
-pub(crate) fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
+fn norm_squared<R: Real>(spinor: &Spinor<R>) -> f64 {
     spinor.inner(spinor).re.to_f64()
 }
 

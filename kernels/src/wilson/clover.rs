@@ -2,7 +2,7 @@
 
 use bytemuck::must_cast;
 use twisted_clover_site::{
-    Real, Scalar,
+    Number, Real, Scalar,
     complex::{Vector, VectorOps},
     elimination::{PivotedLu, is_safely_definite, squared_inverse},
     format::{Format, SMALLEST_SCALED},
@@ -41,7 +41,7 @@ pub(crate) unsafe fn needs_pivoting<R: Real>(args: &CloverArgs, thread: Thread) 
     let mut safe = true;
     // SAFETY: the clover term has every site of the grid.
     for block in &unsafe { AnyClover::<R>::blocks(&args.clover, thread) } {
-        safe &= is_safely_definite(&block.plus_diagonal(Real::from_scalar(args.diagonal)));
+        safe &= is_safely_definite(&block.plus_diagonal(Number::from_scalar(args.diagonal)));
     }
     Largest([if safe { 0.0 } else { 1.0 }])
 }
@@ -53,8 +53,8 @@ pub(crate) unsafe fn log_det<R: Real>(args: &CloverArgs, thread: Thread) -> Sum<
     // SAFETY: the clover term has every site of the grid.
     unsafe {
         for block in &AnyClover::<R>::blocks(&args.clover, thread) {
-            let block = block.plus_diagonal(Real::from_scalar(args.diagonal));
-            let lu = PivotedLu::new(&block, Real::from_scalar(args.a));
+            let block = block.plus_diagonal(Number::from_scalar(args.diagonal));
+            let lu = PivotedLu::new(&block, Number::from_scalar(args.a));
             if !lu.is_regular() {
                 args.faults.report(Fault::Singular, thread);
             }
@@ -73,7 +73,7 @@ pub(crate) unsafe fn invert<F: Format>(args: &CloverArgs, thread: Thread) {
         let mut blocks = AnyClover::<F::Real>::blocks(&args.clover, thread);
         let mut in_range = true;
         for block in &mut blocks {
-            *block = squared_inverse(block, Real::from_scalar(args.a));
+            *block = squared_inverse(block, Number::from_scalar(args.a));
             in_range &= block.largest() >= Real::from_f64(smallest);
         }
         let inverse: Vector<F::Real, 36> = must_cast(blocks);

@@ -7,18 +7,18 @@ use core::marker::PhantomData;
 
 use twisted_clover_primitives::lanes::WARP_SIZE;
 use twisted_clover_site::{
-    Complex, Real, Scalar,
+    Complex, Scalar,
     clover::CloverBlock,
     complex::{VectorOps, neg, zeros},
     doublet::FlavourMatrix,
-    elimination::{Ldl, Lu, PivotedLu},
+    elimination::{Ldl, Lu},
     format::Format,
     spinor::{self, Chirality, HalfSpinor, Spinor},
 };
 
 use super::site_operator::{Multiply, Pivoted, Solve};
 use crate::{
-    launch::{Body, Outlined, Thread},
+    launch::{Body, Lanes, Thread},
     layout::{
         Load, Store,
         clover::{CloverForm, CloverLayout, TiledClover},
@@ -28,20 +28,20 @@ use crate::{
 
 /// An operator on both flavours of one chirality.
 pub(crate) trait DoubletOperator {
-    fn apply<R: Real>(
-        block: &CloverBlock<R>,
-        matrix: &FlavourMatrix<R>,
-        flavours: &[HalfSpinor<R>; 2],
-    ) -> [HalfSpinor<R>; 2];
+    fn apply<V: Lanes>(
+        block: &CloverBlock<V>,
+        matrix: &FlavourMatrix<V>,
+        flavours: &[HalfSpinor<V>; 2],
+    ) -> [HalfSpinor<V>; 2];
 }
 
 impl DoubletOperator for Multiply {
     #[inline(always)]
-    fn apply<R: Real>(
-        block: &CloverBlock<R>,
-        matrix: &FlavourMatrix<R>,
-        flavours: &[HalfSpinor<R>; 2],
-    ) -> [HalfSpinor<R>; 2] {
+    fn apply<V: Lanes>(
+        block: &CloverBlock<V>,
+        matrix: &FlavourMatrix<V>,
+        flavours: &[HalfSpinor<V>; 2],
+    ) -> [HalfSpinor<V>; 2] {
         matrix.multiply(block, flavours)
     }
 }
@@ -49,11 +49,11 @@ impl DoubletOperator for Multiply {
 /// For an imaginary λ, where `C - λ` is the adjoint of `C + λ`, and shares its factors.
 impl DoubletOperator for Solve {
     #[inline(always)]
-    fn apply<R: Real>(
-        block: &CloverBlock<R>,
-        matrix: &FlavourMatrix<R>,
-        flavours: &[HalfSpinor<R>; 2],
-    ) -> [HalfSpinor<R>; 2] {
+    fn apply<V: Lanes>(
+        block: &CloverBlock<V>,
+        matrix: &FlavourMatrix<V>,
+        flavours: &[HalfSpinor<V>; 2],
+    ) -> [HalfSpinor<V>; 2] {
         let lu = Lu::new(block, matrix.eigenvalue.im);
         matrix.solve(
             flavours,
@@ -70,11 +70,11 @@ pub(crate) struct SolveHermitian;
 
 impl DoubletOperator for SolveHermitian {
     #[inline(always)]
-    fn apply<R: Real>(
-        block: &CloverBlock<R>,
-        matrix: &FlavourMatrix<R>,
-        flavours: &[HalfSpinor<R>; 2],
-    ) -> [HalfSpinor<R>; 2] {
+    fn apply<V: Lanes>(
+        block: &CloverBlock<V>,
+        matrix: &FlavourMatrix<V>,
+        flavours: &[HalfSpinor<V>; 2],
+    ) -> [HalfSpinor<V>; 2] {
         let lambda = matrix.eigenvalue.re;
         matrix.solve(
             flavours,
@@ -88,16 +88,19 @@ impl DoubletOperator for SolveHermitian {
 
 impl DoubletOperator for Pivoted {
     #[inline(always)]
-    fn apply<R: Real>(
-        block: &CloverBlock<R>,
-        matrix: &FlavourMatrix<R>,
-        flavours: &[HalfSpinor<R>; 2],
-    ) -> [HalfSpinor<R>; 2] {
-        let with = |lambda: Complex<R>| {
-            move |b: &HalfSpinor<R>| {
-                Self::outlined(
+    fn apply<V: Lanes>(
+        block: &CloverBlock<V>,
+        matrix: &FlavourMatrix<V>,
+        flavours: &[HalfSpinor<V>; 2],
+    ) -> [HalfSpinor<V>; 2] {
+        let with = |lambda: Complex<V>| {
+            move |b: &HalfSpinor<V>| {
+                V::outlined::<Self, _>(
                     #[inline(always)]
-                    || PivotedLu::new(&block.plus_diagonal(lambda.re), lambda.im).solve(b),
+                    || {
+                        let factors = Pivoted::factors(&block.plus_diagonal(lambda.re), lambda.im);
+                        Pivoted::solve(&factors, b)
+                    },
                 )
             }
         };
@@ -107,27 +110,27 @@ impl DoubletOperator for Pivoted {
 
 /// A [`DoubletOperator`] on whole spinors, in a thread that holds `N` of the two flavours.
 pub(crate) trait OnFlavours<const N: usize> {
-    unsafe fn on_flavours<F: Format, Form: CloverForm>(
+    unsafe fn on_flavours<F: Format, V: Lanes<Real = F::Real>, Form: CloverForm>(
         clover: &Tiles,
         matrix: &FlavourMatrix<Scalar>,
         thread: Thread,
-        flavours: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N];
+        flavours: &[Spinor<V>; N],
+    ) -> [Spinor<V>; N];
 }
 
 impl<Op: DoubletOperator> OnFlavours<2> for Op {
     #[inline(always)]
-    unsafe fn on_flavours<F: Format, Form: CloverForm>(
+    unsafe fn on_flavours<F: Format, V: Lanes<Real = F::Real>, Form: CloverForm>(
         clover: &Tiles,
         matrix: &FlavourMatrix<Scalar>,
         thread: Thread,
-        [up, down]: &[Spinor<F::Real>; 2],
-    ) -> [Spinor<F::Real>; 2] {
-        FlavourMatrix::<Op>::outlined(
+        [up, down]: &[Spinor<V>; 2],
+    ) -> [Spinor<V>; 2] {
+        V::outlined::<FlavourMatrix<Op>, _>(
             #[inline(always)]
             || {
                 // SAFETY: the clover term has the site of the caller's thread.
-                let blocks = unsafe { TiledClover::<F, Form>::blocks(clover, thread) };
+                let blocks = unsafe { TiledClover::<F, Form>::gather_blocks::<V>(clover, thread) };
                 let (up, down) = (spinor::split(up), spinor::split(down));
                 // Written out, as the compiler would not unroll a loop of this size.
                 let upper =
@@ -145,17 +148,18 @@ impl<Op: DoubletOperator> OnFlavours<2> for Op {
 #[cfg(target_arch = "nvptx64")]
 impl<Op: DoubletOperator> OnFlavours<1> for Op {
     #[inline(always)]
-    unsafe fn on_flavours<F: Format, Form: CloverForm>(
+    unsafe fn on_flavours<F: Format, V: Lanes<Real = F::Real>, Form: CloverForm>(
         clover: &Tiles,
         matrix: &FlavourMatrix<Scalar>,
         thread: Thread,
-        [own]: &[Spinor<F::Real>; 1],
-    ) -> [Spinor<F::Real>; 1] {
+        [own]: &[Spinor<V>; 1],
+    ) -> [Spinor<V>; 1] {
         use twisted_clover_primitives::warp::{exchange, first_lanes_mask};
 
         let is_lower = thread.member % 2 == 1;
         // SAFETY: the clover term has the site of the caller's thread.
-        let [mut block, lower] = unsafe { TiledClover::<F, Form>::blocks(clover, thread) };
+        let [mut block, lower] =
+            unsafe { TiledClover::<F, Form>::gather_blocks::<V>(clover, thread) };
         for k in 0..36 {
             block.0[k] = if is_lower { lower.0[k] } else { block.0[k] };
         }
@@ -210,15 +214,15 @@ impl<One, Both: Body> Body for InLanePairs<One, Both> {
     type Args = Both::Args;
     type Output = Both::Output;
 
+    const THREADS: usize = 2 * Both::THREADS;
+
     #[inline(always)]
     unsafe fn run(args: &Both::Args, thread: Thread) -> Both::Output {
-        let thread = in_lane_pairs(thread);
-        if thread.member.is_multiple_of(2) {
-            // SAFETY: one thread takes both flavours of a site, and the other does nothing.
-            unsafe { Both::run(args, Thread { member: thread.member / 2, ..thread }) }
-        } else {
-            crate::launch::Partial::NOTHING
-        }
+        let Thread { index, parity, member, lanes } = in_lane_pairs(thread);
+        // The gangs of the first warp end where the sites of the second begin.
+        let lanes = (thread.member % 2 + 1) * lanes / 2;
+        // SAFETY: a warp's lanes come in pairs, and one thread takes both flavours of a site.
+        unsafe { Both::run(args, Thread { index, parity, member: member / 2, lanes }) }
     }
 }
 
@@ -243,13 +247,15 @@ pub struct DoubletArgs {
 }
 
 /// A site operator whose threads take `N` flavours. The grid has a member for each such group.
-pub(crate) struct DoubletSite<F, Form, Op, const N: usize>(PhantomData<(F, Form, Op)>);
+pub(crate) struct DoubletSite<V, F, Form, Op, const N: usize>(PhantomData<(V, F, Form, Op)>);
 
-impl<F: Format, Form: CloverForm, Op: OnFlavours<N>, const N: usize> Body
-    for DoubletSite<F, Form, Op, N>
+impl<F: Format, V: Lanes<Real = F::Real>, Form: CloverForm, Op: OnFlavours<N>, const N: usize> Body
+    for DoubletSite<V, F, Form, Op, N>
 {
     type Args = DoubletArgs;
     type Output = ();
+
+    const THREADS: usize = V::COUNT;
 
     #[inline(always)]
     unsafe fn run(args: &DoubletArgs, thread: Thread) {
@@ -265,12 +271,13 @@ impl<F: Format, Form: CloverForm, Op: OnFlavours<N>, const N: usize> Body
         unsafe {
             let mut spinors = [zeros(); N];
             for k in 0..N {
-                spinors[k] = Tiled::<F>::load(&args.input, flavour(k));
+                spinors[k] = Tiled::<F>::gather(&args.input, flavour(k));
             }
-            let results = Op::on_flavours::<F, Form>(&args.clover, &args.matrix, thread, &spinors);
+            let results =
+                Op::on_flavours::<F, V, Form>(&args.clover, &args.matrix, thread, &spinors);
             for k in 0..N {
-                let result = results[k].scaled(Real::from_scalar(args.scale));
-                Tiled::<F>::store(&args.output, flavour(k), &result);
+                let result = results[k].scaled(V::from_scalar(args.scale));
+                Tiled::<F>::scatter(&args.output, flavour(k), &result);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use twisted_clover_site::{Real, complex::VectorOps, format::Format, spinor::Spinor};
+use twisted_clover_site::{complex::VectorOps, format::Format, spinor::Spinor};
 
 use super::{
     doublet::{OnFlavours, SolveHermitian},
@@ -10,7 +10,7 @@ use super::{
     stencil::{Epilogue, HopPlusTwist, StencilArgs, Twisting},
 };
 use crate::{
-    launch::Thread,
+    launch::{Lanes, Thread},
     layout::{Store, clover::Compact, tiles::Tiled},
 };
 
@@ -24,22 +24,26 @@ impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
     type Output = ();
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) {
         // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
-            let mut results =
-                Op::on_flavours::<F, Compact>(&args.clover, &args.flavour_matrix, threads[0], hops);
+            let mut results = Op::on_flavours::<F, V, Compact>(
+                &args.clover,
+                &args.flavour_matrix,
+                threads[0],
+                hops,
+            );
             if !args.x.base.is_null() {
                 for k in 0..N {
-                    results[k] = results[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+                    results[k] = results[k].plus_scaled(V::ONE, &args.x::<F, V>(threads[k]));
                 }
             }
             for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &results[k]);
+                Tiled::<F>::scatter(&args.output, threads[k], &results[k]);
             }
         }
     }
@@ -57,18 +61,18 @@ where
     const FLAVOURS: u32 = 2;
 
     #[inline(always)]
-    unsafe fn hop_plus_twist<F: Format>(
+    unsafe fn hop_plus_twist<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         thread: Thread,
-        hops: &[Spinor<F::Real>; N],
-        x: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N] {
+        hops: &[Spinor<V>; N],
+        x: &[Spinor<V>; N],
+    ) -> [Spinor<V>; N] {
         // SAFETY: the clover term has the site of the caller's thread.
         let mut sums = unsafe {
-            Multiply::on_flavours::<F, Compact>(&args.clover, &args.flavour_matrix, thread, x)
+            Multiply::on_flavours::<F, V, Compact>(&args.clover, &args.flavour_matrix, thread, x)
         };
         for k in 0..N {
-            sums[k] = hops[k].plus_scaled(Real::ONE, &sums[k]);
+            sums[k] = hops[k].plus_scaled(V::ONE, &sums[k]);
         }
         sums
     }

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::must_cast;
 use twisted_clover_site::{
-    Arithmetic, Complex, Real, Scalar,
+    Arithmetic, Complex, Number, Real, Scalar,
     clover::{ColorHermitian, CompactClover, field_strength, pauli_component},
     color::ColorMatrix,
     complex::{Vector, VectorOps},
@@ -111,7 +111,7 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
         }
         let component: Vector<F::Real, 9> = must_cast(pauli_component(
             axis,
-            Real::from_scalar(args.kappa_csw),
+            Number::from_scalar(args.kappa_csw),
             &magnetic,
             &electric,
         ));

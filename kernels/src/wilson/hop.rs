@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use twisted_clover_site::{
-    Arithmetic, Complex, Real, Scalar,
+    Arithmetic, Complex, Number, Scalar,
     complex::{self, VectorOps, zeros},
     format::{Format, Packed, Unscaled},
     spinor::{self, HalfSpinor, Projector, Spinor, transport},
@@ -12,7 +12,7 @@ use twisted_clover_site::{
 use crate::{
     geometry::{Sense, Site},
     gpu::memory::Access,
-    launch::{Outlined, Thread},
+    launch::{Lanes, Thread},
     layout::{
         halo::Halo,
         links::{LinkForm, Links, TiledLinks},
@@ -48,7 +48,7 @@ pub struct HopArgs {
 
 /// The spin projector of the hop from the neighbour in this direction and sense.
 #[inline(always)]
-pub(crate) fn projector<R: Real>(sign: Scalar, direction: usize, sense: Sense) -> Projector<R> {
+pub(crate) fn projector<R: Number>(sign: Scalar, direction: usize, sense: Sense) -> Projector<R> {
     let sign = R::from_scalar(sign);
     Projector { direction, sign: if sense == Sense::Forward { -sign } else { sign } }
 }
@@ -73,27 +73,46 @@ impl<const HALO: bool, const COMPLEX: bool> Reach for Neighbours<HALO, Phasing<C
     const COMPLEX_WEIGHTS: bool = COMPLEX;
 }
 
+/// A site among this rank's, and among those of the links' frame.
+#[derive(Clone, Copy)]
+struct Place {
+    site: Site,
+    framed: Site,
+}
+
 impl HopArgs {
-    /// The weighted sum of the eight hops into one site, for each of these members.
+    /// The weighted sum of the eight hops into the sites of a gang, for each of these members.
     #[inline(always)]
-    pub(super) unsafe fn sums<F: Format, Form: LinkForm, In: Reach, const N: usize>(
+    pub(super) unsafe fn sums<
+        F: Format,
+        V: Lanes<Real = F::Real>,
+        Form: LinkForm,
+        In: Reach,
+        const N: usize,
+    >(
         &self,
         threads: [Thread; N],
-    ) -> [Spinor<F::Real>; N] {
-        Self::outlined(
+    ) -> [Spinor<V>; N] {
+        V::outlined::<Self, _>(
             #[inline(always)]
             || {
                 let frame = &self.links.frame;
-                let site = frame.inner.site(threads[0].index, threads[0].parity);
-                let framed = frame.outer.embed(site, frame.origin);
+                let places = V::each(
+                    #[inline(always)]
+                    |lane| {
+                        let thread = V::thread(threads[0], lane);
+                        let site = frame.inner.site(thread.index, thread.parity);
+                        Place { site, framed: frame.outer.embed(site, frame.origin) }
+                    },
+                );
                 let mut sums = [zeros(); N];
                 // Written out, as the CPU's compiler would not unroll a loop of this size.
                 macro_rules! hops {
                     ($($direction:literal $sense:ident)*) => {$(
-                        // SAFETY: `site` is that of the caller's threads, and `framed` its place.
+                        // SAFETY: the places are those of the caller's gang.
                         unsafe {
                             let (direction, sense) = ($direction, Sense::$sense);
-                            self.add_hop::<F, Form, In, N>(threads, site, framed, direction, sense, &mut sums);
+                            self.add_hop::<F, V, Form, In, N>(threads, &places, direction, sense, &mut sums);
                         }
                     )*};
                 }
@@ -104,33 +123,44 @@ impl HopArgs {
     }
 
     #[inline(always)]
-    unsafe fn add_hop<F: Format, Form: LinkForm, In: Reach, const N: usize>(
+    unsafe fn add_hop<
+        F: Format,
+        V: Lanes<Real = F::Real>,
+        Form: LinkForm,
+        In: Reach,
+        const N: usize,
+    >(
         &self,
         threads: [Thread; N],
-        site: Site,
-        framed: Site,
+        places: &V::Each<Place>,
         direction: usize,
         sense: Sense,
-        sums: &mut [Spinor<F::Real>; N],
+        sums: &mut [Spinor<V>; N],
     ) {
         let frame = &self.links.frame;
         let projector = projector(self.sign, direction, sense);
-        let (parity, index) = match sense {
-            Sense::Forward => (framed.parity, framed.index()),
-            Sense::Backward => (framed.parity ^ 1, frame.outer.neighbour(framed, direction, sense)),
-        };
-        let mut halves = [Unscaled { value: zeros(), factor: Real::ONE }; N];
+        let starts = V::each(
+            #[inline(always)]
+            |lane| {
+                let framed = places[lane].framed;
+                match sense {
+                    Sense::Forward => (framed.parity, framed.index()),
+                    Sense::Backward => {
+                        (framed.parity ^ 1, frame.outer.neighbour(framed, direction, sense))
+                    }
+                }
+            },
+        );
+        let mut halves = [Unscaled { value: zeros(), factor: V::ONE }; N];
         // SAFETY: neighbours wrap round within the frame, and the launch writes no link or input.
         let link = unsafe {
             for k in 0..N {
-                halves[k] = self.projected::<F, In>(threads[k], site, projector, sense);
+                halves[k] = self.projected::<F, V, In>(threads[k], places, direction, sense);
             }
-            let direction = direction as u32;
-            TiledLinks::<F, Form>::unscaled(
+            TiledLinks::<F, Form>::unscaled::<V>(
                 &self.links,
-                direction,
-                parity,
-                index,
+                direction as u32,
+                |lane| starts[lane],
                 Access::Streaming,
             )
         };
@@ -138,34 +168,56 @@ impl HopArgs {
 
         let Weight { bulk, edge } = self.weights[direction][sense as usize];
         let (bulk, edge) = (complex::from_scalar(bulk), complex::from_scalar(edge));
-        let weight = if frame.inner.is_edge(site, direction, sense) { edge } else { bulk };
+        let [weight] = V::vector(
+            #[inline(always)]
+            |lane| {
+                [if frame.inner.is_edge(places[lane].site, direction, sense) { edge } else { bulk }]
+            },
+        );
         for k in 0..N {
             let half = &halves[k];
             let sum = &mut sums[k];
             // The scales of 16-bit storage ride along with the weight.
             let weight = complex::scale(half.factor * link.factor, weight);
             if In::COMPLEX_WEIGHTS {
-                projector.accumulate(
-                    Real::ONE,
-                    &transport(&matrix, &half.value.times(weight)),
-                    sum,
-                );
+                projector.accumulate(V::ONE, &transport(&matrix, &half.value.times(weight)), sum);
             } else {
                 projector.accumulate(weight.re, &transport(&matrix, &half.value), sum);
             }
         }
     }
 
+    /// The projected neighbours of `places`, in the member of `thread`.
     #[inline(always)]
-    unsafe fn projected<F: Format, In: Reach>(
+    unsafe fn projected<F: Format, V: Lanes<Real = F::Real>, In: Reach>(
+        &self,
+        thread: Thread,
+        places: &V::Each<Place>,
+        direction: usize,
+        sense: Sense,
+    ) -> Unscaled<HalfSpinor<V>, V> {
+        let neighbours = V::each(
+            #[inline(always)]
+            // SAFETY: the places are those of the caller's gang.
+            |lane| unsafe { self.neighbour::<F, In>(thread, places[lane].site, direction, sense) },
+        );
+        let projector = Projector { direction, sign: V::from_fn(|lane| neighbours[lane].sign) };
+        // The projection is linear, so the bias of both halves can come off the upper one alone.
+        let [upper, lower] = spinor::split(&V::interleave(|lane| &neighbours[lane].biased));
+        let bias = projector.project(&[Complex::new(V::splat(F::BIAS), V::splat(F::BIAS)); 12]);
+        let value = projector.project(&spinor::join([F::unbiased(&upper, &bias), lower]));
+        Unscaled { value, factor: V::from_fn(|lane| neighbours[lane].factor) }
+    }
+
+    #[inline(always)]
+    unsafe fn neighbour<F: Format, In: Reach>(
         &self,
         thread: Thread,
         site: Site,
-        projector: Projector<F::Real>,
+        direction: usize,
         sense: Sense,
-    ) -> Unscaled<HalfSpinor<F::Real>, F::Real> {
+    ) -> Neighbour<F::Real> {
         let lattice = &self.links.frame.inner;
-        let direction = projector.direction;
         let face = self.halo.face(direction, sense);
         let is_ghost = In::HALO && (face.length > 0) & lattice.is_edge(site, direction, sense);
         let index = lattice.neighbour(site, direction, sense);
@@ -183,12 +235,17 @@ impl HopArgs {
             }
         };
         // A ghost is projected already, and takes nothing from the lower spins that came with it.
-        let projector =
-            Projector { sign: if is_ghost { F::Real::ZERO } else { projector.sign }, ..projector };
-        // The projection is linear, so the bias of both halves can come off the upper one alone.
-        let [upper, lower] = spinor::split(&F::decode_all_biased(&pairs));
-        let bias = projector.project(&[Complex::new(F::BIAS, F::BIAS); 12]);
-        let value = projector.project(&spinor::join([F::unbiased(&upper, &bias), lower]));
-        Unscaled { value, factor: F::factor(scale) }
+        let own_sign = projector(self.sign, direction, sense).sign;
+        let sign = if is_ghost { F::Real::ZERO } else { own_sign };
+        Neighbour { biased: F::decode_all_biased(&pairs), factor: F::factor(scale), sign }
     }
+}
+
+/// The spinor that a hop starts from.
+#[derive(Clone, Copy)]
+struct Neighbour<R> {
+    biased: Spinor<R>,
+    factor: R,
+    /// The sign of its projector.
+    sign: R,
 }

@@ -15,9 +15,8 @@ use super::{
     stencil::{Epilogue, HopPlusTwist, OneFlavour, StencilArgs},
 };
 use crate::{
-    launch::{Sum, Thread},
+    launch::{Lanes, Sum, Thread},
     layout::{Load, Store, tiles::Tiled},
-    vector::normal::norm_squared,
 };
 
 pub(crate) type NormalForward = Forward<OneFlavour>;
@@ -32,25 +31,27 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Forward<Term> {
     type Output = Sum<1>;
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) -> Sum<1> {
         // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
-            let x = args.x_of_each::<F, N>(threads);
-            let mut shifted = [0.0; N];
+            let x = args.x_of_each::<F, V, N>(threads);
+            let mut of_x = [V::ZERO; N];
             for k in 0..N {
-                shifted[k] = args.shift * norm_squared(&x[k]);
+                of_x[k] = x[k].inner(&x[k]).re;
             }
-            let images = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
-            let mut sum = 0.0;
+            let images = Term::hop_plus_twist::<F, V>(args, threads[0], hops, &x);
+            let mut of_images = [V::ZERO; N];
             for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &images[k]);
-                sum += norm_squared(&images[k]) + shifted[k];
+                Tiled::<F>::scatter(&args.output, threads[k], &images[k]);
+                of_images[k] = images[k].inner(&images[k]).re;
             }
-            Sum([sum])
+            sum_over_flavours::<V, N>(threads[0], |k, lane| {
+                of_images[k].lane(lane).to_f64() + args.shift * of_x[k].lane(lane).to_f64()
+            })
         }
     }
 }
@@ -62,34 +63,53 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
     type Output = Sum<1>;
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) -> Sum<1> {
         // SAFETY: the caller's threads have these sites to themselves, and each source has a step.
         unsafe {
-            let x = args.x_of_each::<F, N>(threads);
-            let images = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
+            let x = args.x_of_each::<F, V, N>(threads);
+            let images = Term::hop_plus_twist::<F, V>(args, threads[0], hops, &x);
             let step = args.steps.get(threads[0].member / Term::FLAVOURS);
             let mut residuals = [zeros(); N];
             for k in 0..N {
-                let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, threads[k]);
-                residuals[k] = old.plus_scaled(Real::from_f64(-step), &images[k]);
+                let old: Spinor<V> = Tiled::<F>::gather(&args.output, threads[k]);
+                residuals[k] = old.plus_scaled(V::splat(Real::from_f64(-step)), &images[k]);
             }
             if args.shift != 0.0 {
-                let weight = Real::from_f64(-step * args.shift);
+                let weight = V::splat(Real::from_f64(-step * args.shift));
                 for k in 0..N {
-                    let direction = Tiled::<F>::load(&args.extra, threads[k]);
+                    let direction = Tiled::<F>::gather(&args.extra, threads[k]);
                     residuals[k] = residuals[k].plus_scaled(weight, &direction);
                 }
             }
-            let mut sum = 0.0;
+            let mut norms = [V::ZERO; N];
             for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &residuals[k]);
-                sum += norm_squared(&residuals[k]);
+                Tiled::<F>::scatter(&args.output, threads[k], &residuals[k]);
+                norms[k] = residuals[k].inner(&residuals[k]).re;
             }
-            Sum([sum])
+            sum_over_flavours::<V, N>(threads[0], |k, lane| norms[k].lane(lane).to_f64())
         }
     }
+}
+
+/// The part of a gang in a sum, from the term of each flavour and lane.
+#[inline(always)]
+fn sum_over_flavours<V: Lanes, const N: usize>(
+    first: Thread,
+    term: impl Fn(usize, usize) -> f64,
+) -> Sum<1> {
+    V::sum(
+        first,
+        #[inline(always)]
+        |lane| {
+            let mut sum = 0.0;
+            for k in 0..N {
+                sum += term(k, lane);
+            }
+            sum
+        },
+    )
 }

@@ -2,10 +2,11 @@
 
 use core::marker::PhantomData;
 
+use bytemuck::must_cast;
 use twisted_clover_site::{
-    Complex, Real, Scalar,
+    Complex, Number, Scalar,
     clover::CloverBlock,
-    complex::{self, VectorOps},
+    complex::{self, Vector, VectorOps},
     elimination::{Lu, PivotedLu},
     format::{Format, Packed},
     spinor::{self, HalfSpinor, Spinor},
@@ -13,7 +14,7 @@ use twisted_clover_site::{
 
 use crate::{
     gpu::memory::Access,
-    launch::{Body, Thread},
+    launch::{Body, Lanes, Thread},
     layout::{
         Load, Store,
         clover::{CloverForm, CloverLayout, TiledClover},
@@ -65,7 +66,7 @@ pub(crate) struct Ingredients<R> {
     a: R,
 }
 
-impl<R: Real> Ingredients<R> {
+impl<R: Number> Ingredients<R> {
     /// `if first { a } else { b }`, number by number so that they stay in registers.
     #[inline(always)]
     fn choose(first: bool, a: &Self, b: &Self) -> Self {
@@ -84,27 +85,27 @@ impl<R: Real> Ingredients<R> {
 /// An operator on one chirality: some work on the block alone, then some for each spinor.
 pub(crate) trait BlockOperator {
     const USES_STORED_INVERSE: bool = false;
-    type Prepared<R: Real>;
+    type Prepared<V: Lanes>;
 
-    fn prepare<R: Real>(with: &Ingredients<R>) -> Self::Prepared<R>;
-    fn apply<R: Real>(
-        with: &Ingredients<R>,
-        prepared: &Self::Prepared<R>,
-        v: &HalfSpinor<R>,
-    ) -> HalfSpinor<R>;
+    fn prepare<V: Lanes>(with: &Ingredients<V>) -> Self::Prepared<V>;
+    fn apply<V: Lanes>(
+        with: &Ingredients<V>,
+        prepared: &Self::Prepared<V>,
+        v: &HalfSpinor<V>,
+    ) -> HalfSpinor<V>;
 }
 
 /// `factor C + i a γ5`.
 pub(crate) struct Multiply;
 
 impl BlockOperator for Multiply {
-    type Prepared<R: Real> = ();
+    type Prepared<V: Lanes> = ();
 
     #[inline(always)]
-    fn prepare<R: Real>(_: &Ingredients<R>) {}
+    fn prepare<V: Lanes>(_: &Ingredients<V>) {}
 
     #[inline(always)]
-    fn apply<R: Real>(with: &Ingredients<R>, (): &(), v: &HalfSpinor<R>) -> HalfSpinor<R> {
+    fn apply<V: Lanes>(with: &Ingredients<V>, (): &(), v: &HalfSpinor<V>) -> HalfSpinor<V> {
         with.block.apply(v).times(with.factor).plus_imaginary(with.a, v)
     }
 }
@@ -112,59 +113,93 @@ impl BlockOperator for Multiply {
 /// The inverse by elimination, for a safely definite C.
 pub(crate) struct Solve;
 
-/// The inverse by elimination with pivoting, for any C.
-pub(crate) struct Pivoted;
+impl BlockOperator for Solve {
+    type Prepared<V: Lanes> = Lu<V>;
 
-macro_rules! eliminations {
-    ($($operator:ident: $factors:ident),*) => {$(
-        impl BlockOperator for $operator {
-            type Prepared<R: Real> = $factors<R>;
+    #[inline(always)]
+    fn prepare<V: Lanes>(with: &Ingredients<V>) -> Lu<V> {
+        Lu::new(&with.block, with.a)
+    }
 
-            #[inline(always)]
-            fn prepare<R: Real>(with: &Ingredients<R>) -> $factors<R> {
-                $factors::new(&with.block, with.a)
-            }
-
-            #[inline(always)]
-            fn apply<R: Real>(
-                with: &Ingredients<R>,
-                factors: &$factors<R>,
-                v: &HalfSpinor<R>,
-            ) -> HalfSpinor<R> {
-                factors.solve(v).scaled(with.factor.re)
-            }
-        }
-    )*};
+    #[inline(always)]
+    fn apply<V: Lanes>(with: &Ingredients<V>, factors: &Lu<V>, v: &HalfSpinor<V>) -> HalfSpinor<V> {
+        factors.solve(v).scaled(with.factor.re)
+    }
 }
 
-eliminations!(Solve: Lu, Pivoted: PivotedLu);
+/// The inverse by elimination with pivoting, for any C. Each lane has pivots of its own.
+pub(crate) struct Pivoted;
+
+type PivotedFactors<V> = <V as Lanes>::Each<PivotedLu<<V as Lanes>::Real>>;
+
+impl Pivoted {
+    #[inline(always)]
+    pub(super) fn factors<V: Lanes>(block: &CloverBlock<V>, a: V) -> PivotedFactors<V> {
+        let entries: Vector<V, 18> = must_cast(*block);
+        V::each(
+            #[inline(always)]
+            |lane| PivotedLu::new(&must_cast(V::of_lane(&entries, lane)), a.lane(lane)),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn solve<V: Lanes>(factors: &PivotedFactors<V>, b: &HalfSpinor<V>) -> HalfSpinor<V> {
+        V::vector(
+            #[inline(always)]
+            |lane| factors[lane].solve(&V::of_lane(b, lane)),
+        )
+    }
+}
+
+impl BlockOperator for Pivoted {
+    type Prepared<V: Lanes> = PivotedFactors<V>;
+
+    #[inline(always)]
+    fn prepare<V: Lanes>(with: &Ingredients<V>) -> PivotedFactors<V> {
+        Self::factors(&with.block, with.a)
+    }
+
+    #[inline(always)]
+    fn apply<V: Lanes>(
+        with: &Ingredients<V>,
+        factors: &PivotedFactors<V>,
+        v: &HalfSpinor<V>,
+    ) -> HalfSpinor<V> {
+        Self::solve(factors, v).scaled(with.factor.re)
+    }
+}
 
 /// The inverse as `(C² + a²)⁻¹ (C - i a γ5)`.
 pub(crate) struct Stored;
 
 impl BlockOperator for Stored {
     const USES_STORED_INVERSE: bool = true;
-    type Prepared<R: Real> = ();
+    type Prepared<V: Lanes> = ();
 
     #[inline(always)]
-    fn prepare<R: Real>(_: &Ingredients<R>) {}
+    fn prepare<V: Lanes>(_: &Ingredients<V>) {}
 
     #[inline(always)]
-    fn apply<R: Real>(with: &Ingredients<R>, (): &(), v: &HalfSpinor<R>) -> HalfSpinor<R> {
+    fn apply<V: Lanes>(with: &Ingredients<V>, (): &(), v: &HalfSpinor<V>) -> HalfSpinor<V> {
         with.inverse.apply(&with.block.apply_twisted(-with.a, v)).scaled(with.factor.re)
     }
 }
 
 #[inline(always)]
-unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
+unsafe fn ingredients<
+    Spinors,
+    Clover: CloverLayout,
+    V: Lanes<Real = Clover::Real>,
+    Op: BlockOperator,
+>(
     args: &SiteArgs<Spinors, Clover::Array>,
     thread: Thread,
-) -> [Ingredients<Clover::Real>; 2] {
+) -> [Ingredients<V>; 2] {
     // SAFETY: the clover term has the site of the caller's thread.
-    let blocks = unsafe { Clover::blocks(&args.clover, thread) };
+    let blocks = unsafe { Clover::gather_blocks(&args.clover, thread) };
     let inverses = if Op::USES_STORED_INVERSE {
         // SAFETY: a launch with this operator passes an inverse with the same sites.
-        unsafe { Clover::Inverse::blocks(&args.inverse, thread) }
+        unsafe { Clover::Inverse::gather_blocks(&args.inverse, thread) }
     } else {
         blocks
     };
@@ -172,13 +207,13 @@ unsafe fn ingredients<Spinors, Clover: CloverLayout, Op: BlockOperator>(
 }
 
 #[inline(always)]
-fn by_chirality<R: Real>(
+fn by_chirality<V: Lanes>(
     coefficients: &Coefficients,
-    blocks: &[CloverBlock<R>; 2],
-    inverses: &[CloverBlock<R>; 2],
-) -> [Ingredients<R>; 2] {
+    blocks: &[CloverBlock<V>; 2],
+    inverses: &[CloverBlock<V>; 2],
+) -> [Ingredients<V>; 2] {
     let factor = complex::from_scalar(coefficients.factor);
-    let a = R::from_scalar(coefficients.a);
+    let a = V::from_scalar(coefficients.a);
     [
         Ingredients { block: blocks[0], inverse: inverses[0], factor, a },
         Ingredients {
@@ -192,10 +227,10 @@ fn by_chirality<R: Real>(
 
 /// Finishes one chirality before it starts the other, which halves the registers that it needs.
 #[inline(always)]
-fn apply_once<R: Real, Op: BlockOperator>(
-    ingredients: &[Ingredients<R>; 2],
-    input: &Spinor<R>,
-) -> Spinor<R> {
+fn apply_once<V: Lanes, Op: BlockOperator>(
+    ingredients: &[Ingredients<V>; 2],
+    input: &Spinor<V>,
+) -> Spinor<V> {
     let mut halves = spinor::split(input);
     for side in 0..2 {
         let with = &ingredients[side];
@@ -205,16 +240,19 @@ fn apply_once<R: Real, Op: BlockOperator>(
 }
 
 /// A thread for each site of each source.
-pub(crate) struct EachSource<Spinors, Clover, Op>(PhantomData<(Spinors, Clover, Op)>);
+pub(crate) struct EachSource<V, Spinors, Clover, Op>(PhantomData<(V, Spinors, Clover, Op)>);
 
-impl<Spinors, Clover, Op> Body for EachSource<Spinors, Clover, Op>
+impl<Spinors, Clover, V, Op> Body for EachSource<V, Spinors, Clover, Op>
 where
     Spinors: Load<12> + Store<12>,
     Clover: CloverLayout<Real = Spinors::Real>,
+    V: Lanes<Real = Spinors::Real>,
     Op: BlockOperator,
 {
     type Args = SiteArgs<Spinors::Array, Clover::Array>;
     type Output = ();
+
+    const THREADS: usize = V::COUNT;
 
     #[inline(always)]
     unsafe fn run(args: &Self::Args, thread: Thread) {
@@ -229,9 +267,9 @@ where
                     Clover::prefetch(&args.clover, ahead);
                 }
             }
-            let input = Spinors::load(&args.input, thread);
-            let ingredients = ingredients::<_, Clover, Op>(args, thread);
-            Spinors::store(&args.output, thread, &apply_once::<_, Op>(&ingredients, &input));
+            let input = Spinors::gather(&args.input, thread);
+            let ingredients = ingredients::<_, Clover, V, Op>(args, thread);
+            Spinors::scatter(&args.output, thread, &apply_once::<_, Op>(&ingredients, &input));
         }
     }
 }
@@ -257,7 +295,7 @@ impl<F: Format, Form: CloverForm, Op: BlockOperator> Body for EachSourceLoadingF
             if args.sources | word_of_each_piece(&input) | word_of_each_piece(&clover) == 0 {
                 return;
             }
-            let blocks = Form::blocks::<F>(&clover);
+            let blocks = Form::blocks::<F, F::Real>(|_| clover);
             let ingredients = by_chirality(&args.coefficients, &blocks, &blocks);
             Tiled::<F>::store(
                 &args.output,
@@ -296,59 +334,82 @@ fn for_each_source<S, C>(
 }
 
 /// A thread for each site, which prepares both blocks once and loops over the sources.
-#[inline(always)]
-pub(crate) unsafe fn all_sources<F: Format, Form: CloverForm, Op: BlockOperator>(
-    args: &SiteArgs<Tiles, Tiles>,
-    thread: Thread,
-) {
-    let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
-    prefetch(thread);
-    // SAFETY: a thread has its site in every source, and reads each whole before it writes it.
-    unsafe {
-        let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, Op>(args, thread);
-        let prepared = [Op::prepare(upper), Op::prepare(lower)];
-        for_each_source(
-            args,
-            thread,
-            prefetch,
-            #[inline(always)]
-            |thread| {
-                let halves = spinor::split(&Tiled::<F>::load(&args.input, thread));
-                let halves = [
-                    Op::apply(upper, &prepared[0], &halves[0]),
-                    Op::apply(lower, &prepared[1], &halves[1]),
-                ];
-                Tiled::<F>::store(&args.output, thread, &spinor::join(halves));
-            },
-        );
+pub(crate) struct AllSources<V, F, Form, Op>(PhantomData<(V, F, Form, Op)>);
+
+impl<F: Format, V: Lanes<Real = F::Real>, Form: CloverForm, Op: BlockOperator> Body
+    for AllSources<V, F, Form, Op>
+{
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    const THREADS: usize = V::COUNT;
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        let prefetch = |thread| <Tiled<F> as Load<12>>::prefetch(&args.input, thread);
+        prefetch(thread);
+        // SAFETY: a thread has its site in every source, and reads each whole before it writes it.
+        unsafe {
+            let [upper, lower] = &ingredients::<_, TiledClover<F, Form>, V, Op>(args, thread);
+            let prepared = [Op::prepare(upper), Op::prepare(lower)];
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |thread| {
+                    args.input.own::<Packed<F, 12>>(thread).read_through();
+                    let halves = spinor::split(&Tiled::<F>::gather(&args.input, thread));
+                    let halves = [
+                        Op::apply(upper, &prepared[0], &halves[0]),
+                        Op::apply(lower, &prepared[1], &halves[1]),
+                    ];
+                    Tiled::<F>::scatter(&args.output, thread, &spinor::join(halves));
+                },
+            );
+        }
     }
 }
 
-/// As [`all_sources`] with a thread for each chirality, which the grid counts as its two members.
+/// As [`AllSources`] with a thread for each chirality, which the grid counts as its two members.
 /// It needs half the registers, and a format whose chiralities share no scale.
-#[inline(always)]
-pub(crate) unsafe fn all_sources_by_chirality<R: Real, Form: CloverForm, Op: BlockOperator>(
-    args: &SiteArgs<Tiles, Tiles>,
-    thread: Thread,
-) {
-    let side = thread.member;
-    let half = |field: &Tiles, thread| field.own::<Spinor<R>>(thread).half(side);
-    let prefetch = |thread| half(&args.input, thread).prefetch();
-    prefetch(Thread { member: 0, ..thread });
-    // SAFETY: a thread has one half of its site, and reads it whole before it writes it.
-    unsafe {
-        let [upper, lower] = &ingredients::<_, TiledClover<R, Form>, Op>(args, thread);
-        let with = &Ingredients::choose(side == 0, upper, lower);
-        let prepared = Op::prepare(with);
-        for_each_source(
-            args,
-            thread,
-            prefetch,
-            #[inline(always)]
-            |thread| {
-                let input = half(&args.input, thread).load(Access::Coherent);
-                half(&args.output, thread).store(&Op::apply(with, &prepared, &input));
-            },
-        );
+pub(crate) struct AllSourcesByChirality<V, Form, Op>(PhantomData<(V, Form, Op)>);
+
+impl<V: Lanes, Form: CloverForm, Op: BlockOperator> Body for AllSourcesByChirality<V, Form, Op> {
+    type Args = SiteArgs<Tiles, Tiles>;
+    type Output = ();
+
+    const THREADS: usize = V::COUNT;
+
+    #[inline(always)]
+    unsafe fn run(args: &Self::Args, thread: Thread) {
+        let side = thread.member;
+        let half = |field: &Tiles, thread| field.own::<Spinor<V::Real>>(thread).half(side);
+        let prefetch = |thread| half(&args.input, thread).prefetch();
+        prefetch(Thread { member: 0, ..thread });
+        // SAFETY: a thread has one half of its site, and reads it whole before it writes it.
+        unsafe {
+            let [upper, lower] = &ingredients::<_, TiledClover<V::Real, Form>, V, Op>(args, thread);
+            let with = &Ingredients::choose(side == 0, upper, lower);
+            let prepared = Op::prepare(with);
+            for_each_source(
+                args,
+                thread,
+                prefetch,
+                #[inline(always)]
+                |first| {
+                    half(&args.input, first).read_through();
+                    let input = V::vector(
+                        #[inline(always)]
+                        |lane| half(&args.input, V::thread(first, lane)).load(Access::Coherent),
+                    );
+                    let output = Op::apply(with, &prepared, &input);
+                    for lane in 0..V::threads(first) {
+                        half(&args.output, V::thread(first, lane))
+                            .store(&V::of_lane(&output, lane));
+                    }
+                },
+            );
+        }
     }
 }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use twisted_clover_site::{
-    Real, Scalar,
+    Number, Real, Scalar,
     complex::{VectorOps, zeros},
     doublet::FlavourMatrix,
     elimination::Lu,
@@ -13,7 +13,7 @@ use twisted_clover_site::{
 
 use super::hop::{HopArgs, Reach};
 use crate::{
-    launch::{Body, Outlined, Partial, Sum, Thread},
+    launch::{Body, Lanes, Partial, Sum, Thread},
     layout::{
         Load, Store,
         clover::{CloverLayout, Compact, TiledClover},
@@ -56,37 +56,44 @@ pub struct StencilArgs {
 impl StencilArgs {
     /// `a γ5` on one chirality.
     #[inline(always)]
-    fn twist<R: Real>(&self, side: usize) -> R {
+    fn twist<R: Number>(&self, side: usize) -> R {
         Chirality::BOTH[side].signed(R::from_scalar(self.a))
     }
 
     #[inline(always)]
-    pub(super) unsafe fn x<F: Format>(&self, thread: Thread) -> Spinor<F::Real> {
+    pub(super) unsafe fn x<F: Format, V: Lanes<Real = F::Real>>(
+        &self,
+        thread: Thread,
+    ) -> Spinor<V> {
         // SAFETY: `x` has the site and member of the caller's thread.
-        unsafe { Tiled::<F>::load(&self.x, thread) }
+        unsafe { Tiled::<F>::gather(&self.x, thread) }
     }
 
     #[inline(always)]
-    pub(super) unsafe fn x_of_each<F: Format, const N: usize>(
+    pub(super) unsafe fn x_of_each<F: Format, V: Lanes<Real = F::Real>, const N: usize>(
         &self,
         threads: [Thread; N],
-    ) -> [Spinor<F::Real>; N] {
+    ) -> [Spinor<V>; N] {
         let mut x = [zeros(); N];
         for k in 0..N {
             // SAFETY: `x` has the site and member of each of the caller's threads.
-            x[k] = unsafe { self.x::<F>(threads[k]) };
+            x[k] = unsafe { self.x::<F, V>(threads[k]) };
         }
         x
     }
 
     #[inline(always)]
-    pub(super) unsafe fn store_scaled<F: Format>(&self, thread: Thread, spinor: &Spinor<F::Real>) {
+    pub(super) unsafe fn store_scaled<F: Format, V: Lanes<Real = F::Real>>(
+        &self,
+        thread: Thread,
+        spinor: &Spinor<V>,
+    ) {
         let mut halves = spinor::split(spinor);
         for side in 0..2 {
-            halves[side] = halves[side].scaled(Real::from_scalar(self.scales[side]));
+            halves[side] = halves[side].scaled(V::from_scalar(self.scales[side]));
         }
         // SAFETY: the caller's thread has this site of the output to itself.
-        unsafe { Tiled::<F>::store(&self.output, thread, &spinor::join(halves)) };
+        unsafe { Tiled::<F>::scatter(&self.output, thread, &spinor::join(halves)) };
     }
 
     /// This thread's site in each member of its group, unless none is active. An active one stands
@@ -112,16 +119,17 @@ impl StencilArgs {
 
     /// `T⁻¹` on each of `hops`.
     #[inline(always)]
-    unsafe fn solve<F: Format, const N: usize>(
+    unsafe fn solve<F: Format, V: Lanes<Real = F::Real>, const N: usize>(
         &self,
         thread: Thread,
-        hops: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N] {
-        Self::outlined(
+        hops: &[Spinor<V>; N],
+    ) -> [Spinor<V>; N] {
+        V::outlined::<Self, _>(
             #[inline(always)]
             || {
                 // SAFETY: the clover term has the site of the caller's thread.
-                let blocks = unsafe { TiledClover::<F, Compact>::blocks(&self.clover, thread) };
+                let blocks =
+                    unsafe { TiledClover::<F, Compact>::gather_blocks(&self.clover, thread) };
                 let mut solved = *hops;
                 for side in 0..2 {
                     let lu = Lu::new(&blocks[side], self.twist(side));
@@ -137,7 +145,14 @@ impl StencilArgs {
     }
 }
 
-/// What a stencil does with the hopping terms of `N` members.
+/// The part of a gang in the squared norm of a field.
+#[inline(always)]
+fn norm_squared<V: Lanes>(first: Thread, spinor: &Spinor<V>) -> Sum<1> {
+    let norm = spinor.inner(spinor).re;
+    V::sum(first, |lane| norm.lane(lane).to_f64())
+}
+
+/// What a stencil does with the hopping terms of `N` members. Each thread is the first of a gang.
 pub(crate) trait Epilogue<const N: usize> {
     type Output: Partial;
 
@@ -146,10 +161,10 @@ pub(crate) trait Epilogue<const N: usize> {
     /// A cap for links of 18 `f64`, where the assembler's own choice spills.
     const FULL_LINK_REGISTERS: Option<u32> = None;
 
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) -> Self::Output;
 }
 
@@ -160,18 +175,18 @@ impl Epilogue<1> for Plain {
     type Output = ();
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         [thread]: [Thread; 1],
-        [hop]: &[Spinor<F::Real>; 1],
+        [hop]: &[Spinor<V>; 1],
     ) {
         let mut sum = *hop;
         // SAFETY: the caller's thread has this site to itself; `x` is read first.
         unsafe {
             if !args.x.base.is_null() {
-                sum = sum.plus_scaled(Real::ONE, &args.x::<F>(thread));
+                sum = sum.plus_scaled(V::ONE, &args.x::<F, V>(thread));
             }
-            args.store_scaled::<F>(thread, &sum);
+            args.store_scaled::<F, V>(thread, &sum);
         }
     }
 }
@@ -181,12 +196,12 @@ pub(crate) trait HopPlusTwist<const N: usize> {
     /// The members of a batch that make one source.
     const FLAVOURS: u32;
 
-    unsafe fn hop_plus_twist<F: Format>(
+    unsafe fn hop_plus_twist<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         thread: Thread,
-        hops: &[Spinor<F::Real>; N],
-        x: &[Spinor<F::Real>; N],
-    ) -> [Spinor<F::Real>; N];
+        hops: &[Spinor<V>; N],
+        x: &[Spinor<V>; N],
+    ) -> [Spinor<V>; N];
 }
 
 /// The T of one flavour.
@@ -196,19 +211,19 @@ impl HopPlusTwist<1> for OneFlavour {
     const FLAVOURS: u32 = 1;
 
     #[inline(always)]
-    unsafe fn hop_plus_twist<F: Format>(
+    unsafe fn hop_plus_twist<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         thread: Thread,
-        [hop]: &[Spinor<F::Real>; 1],
-        [x]: &[Spinor<F::Real>; 1],
-    ) -> [Spinor<F::Real>; 1] {
+        [hop]: &[Spinor<V>; 1],
+        [x]: &[Spinor<V>; 1],
+    ) -> [Spinor<V>; 1] {
         // SAFETY: the clover term has the site of the caller's thread.
-        let blocks = unsafe { TiledClover::<F, Compact>::blocks(&args.clover, thread) };
+        let blocks = unsafe { TiledClover::<F, Compact>::gather_blocks(&args.clover, thread) };
         let mut halves = spinor::split(x);
         for side in 0..2 {
             halves[side] = blocks[side].apply_twisted(args.twist(side), &halves[side]);
         }
-        [hop.plus_scaled(Real::ONE, &spinor::join(halves))]
+        [hop.plus_scaled(V::ONE, &spinor::join(halves))]
     }
 }
 
@@ -222,17 +237,17 @@ impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     const FULL_LINK_REGISTERS: Option<u32> = if Term::FLAVOURS == 2 { Some(248) } else { None };
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) {
         // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
-            let x = args.x_of_each::<F, N>(threads);
-            let sums = Term::hop_plus_twist::<F>(args, threads[0], hops, &x);
+            let x = args.x_of_each::<F, V, N>(threads);
+            let sums = Term::hop_plus_twist::<F, V>(args, threads[0], hops, &x);
             for k in 0..N {
-                args.store_scaled::<F>(threads[k], &sums[k]);
+                args.store_scaled::<F, V>(threads[k], &sums[k]);
             }
         }
     }
@@ -250,21 +265,21 @@ impl<const ADDS_X: bool, const N: usize> Epilogue<N> for Solving<ADDS_X> {
     const TUNED_REGISTERS: Option<u32> = if N == 1 && !ADDS_X { Some(120) } else { None };
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         threads: [Thread; N],
-        hops: &[Spinor<F::Real>; N],
+        hops: &[Spinor<V>; N],
     ) {
         // SAFETY: the caller's threads have these sites to themselves; `x` is read first.
         unsafe {
-            let mut sums = args.solve::<F, N>(threads[0], hops);
+            let mut sums = args.solve::<F, V, N>(threads[0], hops);
             if ADDS_X {
                 for k in 0..N {
-                    sums[k] = sums[k].plus_scaled(Real::ONE, &args.x::<F>(threads[k]));
+                    sums[k] = sums[k].plus_scaled(V::ONE, &args.x::<F, V>(threads[k]));
                 }
             }
             for k in 0..N {
-                Tiled::<F>::store(&args.output, threads[k], &sums[k]);
+                Tiled::<F>::scatter(&args.output, threads[k], &sums[k]);
             }
         }
     }
@@ -278,27 +293,27 @@ impl Epilogue<1> for CgForward {
     type Output = Sum<1>;
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         [thread]: [Thread; 1],
-        [hop]: &[Spinor<F::Real>; 1],
+        [hop]: &[Spinor<V>; 1],
     ) -> Sum<1> {
-        Self::outlined(
+        V::outlined::<Self, _>(
             #[inline(always)]
             // SAFETY: the caller's thread has this site of both results to itself.
             || unsafe {
-                let blocks = TiledClover::<F, Compact>::blocks(&args.clover, thread);
-                let mut output = spinor::split(&args.x::<F>(thread));
+                let blocks = TiledClover::<F, Compact>::gather_blocks(&args.clover, thread);
+                let mut output = spinor::split(&args.x::<F, V>(thread));
                 let mut extra = spinor::split(hop);
                 for side in 0..2 {
                     let lu = Lu::new(&blocks[side], args.twist(side));
-                    output[side] = lu.solve(&extra[side]).plus_scaled(Real::ONE, &output[side]);
+                    output[side] = lu.solve(&extra[side]).plus_scaled(V::ONE, &output[side]);
                     extra[side] = lu.solve_adjoint(&output[side]);
                 }
                 let output = spinor::join(output);
-                Tiled::<F>::store(&args.output, thread, &output);
-                Tiled::<F>::store(&args.extra, thread, &spinor::join(extra));
-                Sum([output.inner(&output).re.to_f64()])
+                Tiled::<F>::scatter(&args.output, thread, &output);
+                Tiled::<F>::scatter(&args.extra, thread, &spinor::join(extra));
+                norm_squared(thread, &output)
             },
         )
     }
@@ -311,33 +326,42 @@ impl Epilogue<1> for CgBackward {
     type Output = Sum<1>;
 
     #[inline(always)]
-    unsafe fn finish<F: Format>(
+    unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
         [thread]: [Thread; 1],
-        [hop]: &[Spinor<F::Real>; 1],
+        [hop]: &[Spinor<V>; 1],
     ) -> Sum<1> {
         // SAFETY: the caller's thread has this site to itself, and each source has a step.
         unsafe {
-            let old: Spinor<F::Real> = Tiled::<F>::load(&args.output, thread);
-            let product = hop.plus_scaled(Real::ONE, &args.x::<F>(thread));
+            let old: Spinor<V> = Tiled::<F>::gather(&args.output, thread);
+            let product = hop.plus_scaled(V::ONE, &args.x::<F, V>(thread));
             let residual =
-                old.plus_scaled(Real::from_f64(-args.steps.get(thread.member)), &product);
-            Tiled::<F>::store(&args.output, thread, &residual);
-            Sum([residual.inner(&residual).re.to_f64()])
+                old.plus_scaled(V::splat(Real::from_f64(-args.steps.get(thread.member))), &product);
+            Tiled::<F>::scatter(&args.output, thread, &residual);
+            norm_squared(thread, &residual)
         }
     }
 }
 
 /// A thread takes `N` members, which then share the decoding of links and the factors of T. The
 /// grid has a member for each such group.
-pub(crate) struct FusedHop<In, F, Form, Then, const N: usize = 1>(PhantomData<(In, F, Form, Then)>);
+pub(crate) struct FusedHop<V, In, F, Form, Then, const N: usize>(
+    PhantomData<(V, In, F, Form, Then)>,
+);
 
-impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Body
-    for FusedHop<In, F, Form, Then, N>
+impl<
+    In: Reach,
+    F: Format,
+    V: Lanes<Real = F::Real>,
+    Form: LinkForm,
+    Then: Epilogue<N>,
+    const N: usize,
+> Body for FusedHop<V, In, F, Form, Then, N>
 {
     type Args = StencilArgs;
     type Output = Then::Output;
 
+    const THREADS: usize = V::COUNT;
     const MAX_REGISTERS: Option<u32> = if F::IS_BIASED && !In::COMPLEX_WEIGHTS && !In::HALO {
         Then::TUNED_REGISTERS
     } else if size_of::<Form::Record<F>>() == size_of::<[f64; 18]>() {
@@ -351,7 +375,7 @@ impl<In: Reach, F: Format, Form: LinkForm, Then: Epilogue<N>, const N: usize> Bo
         // SAFETY: `group` gives members of the batch, at a site that no other thread has for them.
         unsafe {
             let Some(threads) = args.group::<N>(thread) else { return Partial::NOTHING };
-            Then::finish::<F>(args, threads, &args.hop.sums::<F, Form, In, N>(threads))
+            Then::finish::<F, V>(args, threads, &args.hop.sums::<F, V, Form, In, N>(threads))
         }
     }
 }

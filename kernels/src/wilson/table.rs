@@ -9,13 +9,14 @@ use super::{
     hop::{Neighbours, Phased, Unphased},
     normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},
     site_operator::{
-        EachSource, EachSourceLoadingFirst, Multiply, Pivoted, SiteArgs, Solve, Stored,
+        AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
+        SiteArgs, Solve, Stored,
     },
     stencil::{CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, StencilArgs, Twisted},
 };
 use crate::{
     launch::{
-        Largest, Sum,
+        InGangs, Largest, Single, Sum, Wide,
         table::{halo_table, table},
     },
     layout::{
@@ -30,13 +31,23 @@ use crate::{
     },
 };
 
+/// A body whose first parameter is its numbers, for both sizes of gang in this format.
+macro_rules! in_gangs {
+    ($format:ident, $body:ident<$($parameter:ty),*>) => {
+        InGangs<$body<Single<$format>, $($parameter),*>, $body<Wide<$format>, $($parameter),*>>
+    };
+}
+
+type HopOfOne<V, In, F, Form, Then> = FusedHop<V, In, F, Form, Then, 1>;
+type HopOfTwo<V, In, F, Form, Then> = FusedHop<V, In, F, Form, Then, 2>;
+
 /// A stencil of a doublet whose flavours lie in neighbouring lanes.
-type HopInLanes<In, F, Form, Then> =
-    InLanePairs<FusedHop<In, F, Form, Then>, FusedHop<In, F, Form, Then, 2>>;
+type HopInLanes<V, In, F, Form, Then> =
+    InLanePairs<HopOfOne<V, In, F, Form, Then>, HopOfTwo<V, In, F, Form, Then>>;
 
 /// A site operator of a doublet whose flavours lie in neighbouring lanes.
-type SiteInLanes<F, Form, Op> =
-    InLanePairs<DoubletSite<F, Form, Op, 1>, DoubletSite<F, Form, Op, 2>>;
+type SiteInLanes<V, F, Form, Op> =
+    InLanePairs<DoubletSite<V, F, Form, Op, 1>, DoubletSite<V, F, Form, Op, 2>>;
 
 /// Lists the stencils once for the interior of a rank, and once for its edges, which share a grid.
 ///
@@ -53,11 +64,11 @@ macro_rules! stencils {
             | (Phased, F32 | Fixed16, TwoRows, NormalForward | NormalBackward)
             | (Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
             | (Unphased, Fixed16, TwoRows, CgForward | CgBackward)
-                => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then>;
+                => <P, F, Form, Then> in_gangs!(F, HopOfOne<Neighbours<$halo, P>, F, Form, Then>);
             (Phased, F64 | F32, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             | (Phased, F64, ThreeRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             | (Phased, F32, TwoRows, DoubletNormalForward | DoubletNormalBackward)
-                => <P, F, Form, Then> HopInLanes<Neighbours<$halo, P>, F, Form, Then>;
+                => <P, F, Form, Then> in_gangs!(F, HopInLanes<Neighbours<$halo, P>, F, Form, Then>);
         }
 
         /// The same with two members to a thread. CG's own kernels gain under 2 % that way, and a
@@ -68,7 +79,7 @@ macro_rules! stencils {
             (Phased | Unphased, F32 | Fixed16, TwoRows, Inverse | InversePlus)
             | (Phased | Unphased, Fixed16, TwoRows, DoubletTwisted | DoubletInverse | DoubletInverseHermitian)
             | (Phased | Unphased, Fixed16, TwoRows, DoubletNormalForward | DoubletNormalBackward)
-                => <P, F, Form, Then> FusedHop<Neighbours<$halo, P>, F, Form, Then, 2>;
+                => <P, F, Form, Then> in_gangs!(F, HopOfTwo<Neighbours<$halo, P>, F, Form, Then>);
         }
     }};
 }
@@ -82,14 +93,14 @@ table! {
         (F64 | F32 | Fixed16 | F16 | Soft, Compact | General, Multiply | Pivoted | Stored)
         | (F64 | F32 | Soft, Compact | General, Solve)
         | (Fixed16 | F16, Compact, Solve)
-            => <F, Form, Op> EachSource<Tiled<F>, TiledClover<F, Form>, Op>;
+            => <F, Form, Op> in_gangs!(F, EachSource<Tiled<F>, TiledClover<F, Form>, Op>);
         (Fixed16 | F16, General, Solve) => <F, Form, Op> EachSourceLoadingFirst<F, Form, Op>;
     }
 
     /// [`site`] with a loop over the batch, in 16 bits.
     fn site_batch(storage: Storage, form: CloverForm, op: SiteOp) -> SiteArgs<Tiles, Tiles> {
         (Fixed16 | F16, Compact | General, Multiply | Solve | Stored)
-            => fn site_operator::all_sources;
+            => <F, Form, Op> in_gangs!(F, AllSources<F, Form, Op>);
     }
 
     /// [`site`] with a loop over the batch and a thread for each chirality.
@@ -97,7 +108,7 @@ table! {
         -> SiteArgs<Tiles, Tiles>
     {
         (F64 | F32, Compact | General, Multiply | Solve | Stored)
-            => fn site_operator::all_sources_by_chirality;
+            => <R, Form, Op> in_gangs!(R, AllSourcesByChirality<Form, Op>);
     }
 
     /// A site operator on a caller's site-major spinors.
@@ -105,18 +116,19 @@ table! {
         -> SiteArgs<CallerSpinors, Tiles>
     {
         (F64 | F32, Compact | General, Multiply | Solve | Pivoted | Stored)
-            => <R, Form, Op> EachSource<SiteMajor<R>, TiledClover<R, Form>, Op>;
+            => <R, Form, Op> in_gangs!(R, EachSource<SiteMajor<R>, TiledClover<R, Form>, Op>);
     }
 
     /// A site operator on QUDA's arrays.
     fn site_on_quda(storage: Storage, op: SiteOp) -> SiteArgs<QudaArray, QudaArray> {
-        (F64 | F32 | Fixed16, Multiply | Stored) => <F, Op> EachSource<Quda<F>, Quda<F>, Op>;
+        (F64 | F32 | Fixed16, Multiply | Stored)
+            => <F, Op> in_gangs!(F, EachSource<Quda<F>, Quda<F>, Op>);
     }
 
     /// A site operator of a doublet. Both flavours in a thread are no quicker.
     fn doublet_site(storage: Storage, form: CloverForm, op: SiteOp) -> DoubletArgs {
         (F64 | F32 | Fixed16, Compact | General, Multiply | Solve | SolveHermitian | Pivoted)
-            => <F, Form, Op> SiteInLanes<F, Form, Op>;
+            => <F, Form, Op> in_gangs!(F, SiteInLanes<F, Form, Op>);
     }
 
     /// Projects the spinors that other ranks need.

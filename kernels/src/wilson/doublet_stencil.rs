@@ -14,6 +14,9 @@ use crate::{
     layout::{Store, clover::Compact, tiles::Tiled},
 };
 
+/// With a few more registers, a quarter fewer warps fit, and `T⁻¹ H` takes 7 % longer.
+const F32_REGISTERS: u32 = 128;
+
 /// `output = x + T⁻¹ hop`, where `x` may be none.
 pub(crate) struct Inverting<Op>(PhantomData<Op>);
 
@@ -22,6 +25,7 @@ pub(crate) type DoubletInverseHermitian = Inverting<SolveHermitian>;
 
 impl<Op: OnFlavours<N>, const N: usize> Epilogue<N> for Inverting<Op> {
     type Output = ();
+    const F32_REGISTERS: Option<u32> = Some(F32_REGISTERS);
 
     #[inline(always)]
     unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
@@ -59,6 +63,7 @@ where
     Multiply: OnFlavours<N>,
 {
     const FLAVOURS: u32 = 2;
+    const F32_REGISTERS: Option<u32> = Some(F32_REGISTERS);
 
     #[inline(always)]
     unsafe fn hop_plus_twist<F: Format, V: Lanes<Real = F::Real>>(

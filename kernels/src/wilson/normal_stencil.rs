@@ -29,6 +29,7 @@ pub(crate) struct Forward<Term>(PhantomData<Term>);
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Forward<Term> {
     type Output = Sum<1>;
+    const F32_REGISTERS: Option<u32> = Term::F32_REGISTERS;
 
     #[inline(always)]
     unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(
@@ -61,6 +62,7 @@ pub(crate) struct Backward<Term>(PhantomData<Term>);
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Backward<Term> {
     type Output = Sum<1>;
+    const F32_REGISTERS: Option<u32> = Term::F32_REGISTERS;
 
     #[inline(always)]
     unsafe fn finish<F: Format, V: Lanes<Real = F::Real>>(

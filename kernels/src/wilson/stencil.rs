@@ -158,6 +158,8 @@ pub(crate) trait Epilogue<const N: usize> {
 
     /// The best cap on registers in 16 bits without phases, where one was found.
     const TUNED_REGISTERS: Option<u32> = None;
+    /// A cap in `f32` within a rank.
+    const F32_REGISTERS: Option<u32> = None;
     /// A cap for links of 18 `f64`, where the assembler's own choice spills.
     const FULL_LINK_REGISTERS: Option<u32> = None;
 
@@ -195,6 +197,8 @@ impl Epilogue<1> for Plain {
 pub(crate) trait HopPlusTwist<const N: usize> {
     /// The members of a batch that make one source.
     const FLAVOURS: u32;
+    /// As [`Epilogue::F32_REGISTERS`].
+    const F32_REGISTERS: Option<u32> = None;
 
     unsafe fn hop_plus_twist<F: Format, V: Lanes<Real = F::Real>>(
         args: &StencilArgs,
@@ -234,6 +238,7 @@ pub(crate) type Twisted = Twisting<OneFlavour>;
 
 impl<Term: HopPlusTwist<N>, const N: usize> Epilogue<N> for Twisting<Term> {
     type Output = ();
+    const F32_REGISTERS: Option<u32> = Term::F32_REGISTERS;
     const FULL_LINK_REGISTERS: Option<u32> = if Term::FLAVOURS == 2 { Some(248) } else { None };
 
     #[inline(always)]
@@ -364,6 +369,8 @@ impl<
     const THREADS: usize = V::COUNT;
     const MAX_REGISTERS: Option<u32> = if F::IS_BIASED && !In::COMPLEX_WEIGHTS && !In::HALO {
         Then::TUNED_REGISTERS
+    } else if size_of::<F::Pair>() == size_of::<[f32; 2]>() && !In::HALO {
+        Then::F32_REGISTERS
     } else if size_of::<Form::Record<F>>() == size_of::<[f64; 18]>() {
         Then::FULL_LINK_REGISTERS
     } else {

@@ -12,6 +12,7 @@ use twisted_clover_testkit::{
 in_each_precision!(
     uncompressed_links,
     links_outside_su3,
+    two_rows_that_are_not_orthonormal,
     permutation_and_diagonal_links,
     the_boundary_sign_is_applied_once,
     links_convert_to_every_precision,
@@ -75,6 +76,17 @@ fn uncompressed_links<P: Tested>() {
 fn links_outside_su3<P: Tested>() {
     let setup = SMALL.with_links(scaled(1.1, &SMALL.links()));
     assert_eq!(setup.gauge::<P>().reals_per_link(), 18);
+    setup.check_all::<P>();
+}
+
+/// A file with two rows in `f32` gives such links, if much nearer to SU(3).
+fn two_rows_that_are_not_orthonormal<P: Tested>() {
+    let mut links = scaled(0.97, &SMALL.links());
+    for link in links.chunks_mut(9) {
+        link[6..].iter_mut().for_each(|entry| *entry *= 0.97);
+    }
+    let setup = SMALL.with_links(links);
+    assert_eq!(setup.gauge::<P>().reals_per_link(), 12);
     setup.check_all::<P>();
 }
 

@@ -8,7 +8,6 @@ use twisted_clover_site::{
     color::{ColorMatrix, ColorVector, third_row},
     complex::{Vector, VectorOps},
     format::{Format, Packed, Unscaled},
-    products::{GeneralProducts, Products, SpecialProducts},
 };
 
 use super::{Check, Layout, Load, Store, tiles::Tiles};
@@ -31,8 +30,6 @@ pub struct Links {
 /// How a link is stored.
 pub(crate) trait LinkForm {
     type Record<F: Format>: Pod;
-    /// The cheapest way to multiply such links.
-    type Products: Products;
 
     /// The links of a gang, from the record of each lane.
     fn unscaled<F: Format, V: Lanes<Real = F::Real>>(
@@ -41,7 +38,8 @@ pub(crate) trait LinkForm {
     fn pack<F: Format>(link: &ColorMatrix<F::Real>) -> Self::Record<F>;
 }
 
-/// The first two rows of a special unitary link. Its entries are at most 1, so it needs no scale.
+/// The first two rows of a link whose third is their conjugate cross product. Its entries are at most 1,
+/// so it needs no scale. It need not be unitary: a file in `f32` leaves its rows a little oblique.
 pub(crate) struct TwoRows;
 
 /// Any matrix.
@@ -49,7 +47,6 @@ pub(crate) struct ThreeRows;
 
 impl LinkForm for TwoRows {
     type Record<F: Format> = [F::Pair; 6];
-    type Products = SpecialProducts;
 
     #[inline(always)]
     fn unscaled<F: Format, V: Lanes<Real = F::Real>>(
@@ -75,7 +72,6 @@ impl LinkForm for TwoRows {
 
 impl LinkForm for ThreeRows {
     type Record<F: Format> = Packed<F, 9>;
-    type Products = GeneralProducts;
 
     #[inline(always)]
     fn unscaled<F: Format, V: Lanes<Real = F::Real>>(

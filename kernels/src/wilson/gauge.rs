@@ -50,8 +50,8 @@ impl<F: Format, Form: LinkForm> Neighbourhood<'_, F, Form> {
             let first = self.step(m, sense);
             // SAFETY: a leaf reaches one step in each direction, which the frame holds.
             let pair = unsafe {
-                let ahead = self.staple::<Form::Products>(first, self.step(n, Sense::Forward));
-                let behind = self.staple::<Form::Products>(first, self.step(n, Sense::Backward));
+                let ahead = self.staple::<GeneralProducts>(first, self.step(n, Sense::Forward));
+                let behind = self.staple::<GeneralProducts>(first, self.step(n, Sense::Backward));
                 self.along(first, None).product(&ColorMatrix(ahead.0.plus_scaled(-one, &behind.0)))
             };
             let part = field_strength(&pair);

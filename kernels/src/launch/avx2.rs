@@ -1,7 +1,7 @@
 //! The numbers of a gang on x86-64.
 //!
 //! Their arithmetic needs AVX2 and FMA. Only the second body of an [`InGangs`](super::InGangs) names
-//! them, and that runs only where both are [detected](is_detected).
+//! them, and that runs only where both are [detected](super::body::has_avx2).
 
 use core::{
     arch::x86_64::*,
@@ -20,11 +20,6 @@ use super::{
     body::Outlined,
     gang::{InVectors, Lanes},
 };
-
-#[inline(always)]
-pub(super) fn is_detected() -> bool {
-    std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma")
-}
 
 impl InVectors for SoftF64 {
     type Lanes = Self;

@@ -52,6 +52,13 @@ impl<Args> Launch<Args> {
     }
 }
 
+/// Whether the processor has AVX2 and FMA.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn has_avx2() -> bool {
+    std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma")
+}
+
 /// Compiles a large piece of a body apart, so that the kernels that share it share its machine code.
 ///
 /// It is a method because the compiler makes a code unit of each module, and counts a method to the
@@ -61,7 +68,7 @@ pub(crate) trait Outlined {
     #[inline(always)]
     fn outlined<T>(work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
-        if super::avx2::is_detected() {
+        if has_avx2() {
             // SAFETY: the processor has both.
             return unsafe { Self::with_avx2(work) };
         }

@@ -64,7 +64,7 @@ impl<OnSingle: Body, OnWide: Body<Args = OnSingle::Args>> Entry for InGangs<OnSi
     #[cfg(not(target_arch = "nvptx64"))]
     unsafe fn run_on_host(launch: &Launch<Self::Args>, warps: core::ops::Range<u32>) {
         #[cfg(target_arch = "x86_64")]
-        if super::avx2::is_detected() {
+        if super::body::has_avx2() {
             // SAFETY: the processor has those instructions, and the backend keeps the launch contract.
             return unsafe {
                 OnWide::with_avx2(

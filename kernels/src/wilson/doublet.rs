@@ -16,7 +16,7 @@ use twisted_clover_site::{
     spinor::{self, Chirality, HalfSpinor, Spinor},
 };
 
-use super::site_operator::{Multiply, Pivoted, Solve};
+use super::block_operator::{Multiply, Pivoted, Solve};
 use crate::{
     launch::{Body, Lanes, Thread},
     layout::{

@@ -5,9 +5,10 @@ use core::marker::PhantomData;
 use twisted_clover_site::{complex::VectorOps, format::Format, spinor::Spinor};
 
 use super::{
+    block_operator::{Multiply, Solve},
     doublet::{OnFlavours, SolveHermitian},
-    site_operator::{Multiply, Solve},
-    stencil::{Epilogue, HopPlusTwist, StencilArgs, Twisting},
+    flavour_stencil::{HopPlusTwist, Twisting},
+    stencil::{Epilogue, StencilArgs},
 };
 use crate::{
     launch::{Lanes, Thread},

@@ -12,7 +12,8 @@ use twisted_clover_site::{
 
 use super::{
     doublet_stencil::Doublet,
-    stencil::{Epilogue, HopPlusTwist, OneFlavour, StencilArgs},
+    flavour_stencil::{HopPlusTwist, OneFlavour},
+    stencil::{Epilogue, StencilArgs},
 };
 use crate::{
     launch::{Lanes, Sum, Thread},

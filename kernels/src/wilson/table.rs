@@ -1,18 +1,19 @@
 //! The variants of the site operators, the stencils and the kernels that read links.
 
 use super::{
+    block_operator::{Multiply, Pivoted, Solve, Stored},
     clover::CloverArgs,
     doublet::{DoubletArgs, DoubletSite, InLanePairs, SolveHermitian},
     doublet_stencil::{DoubletInverse, DoubletInverseHermitian, DoubletTwisted},
+    flavour_stencil::{CgBackward, CgForward, Inverse, InversePlus, Plain, Twisted},
     gauge::{BuildClover, GaugeArgs},
     halo::{ListedArgs, PackArgs},
     hop::{Neighbours, Phased, Unphased},
     normal_stencil::{DoubletNormalBackward, DoubletNormalForward, NormalBackward, NormalForward},
     site_operator::{
-        AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, Multiply, Pivoted,
-        SiteArgs, Solve, Stored,
+        AllSources, AllSourcesByChirality, EachSource, EachSourceLoadingFirst, SiteArgs,
     },
-    stencil::{CgBackward, CgForward, FusedHop, Inverse, InversePlus, Plain, StencilArgs, Twisted},
+    stencil::{FusedHop, StencilArgs},
 };
 use crate::{
     launch::{

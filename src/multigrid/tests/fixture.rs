@@ -116,13 +116,19 @@ pub(super) struct Fixture {
     pub(super) plain: Vec<PlainLevel>,
 }
 
-/// Calls `test` for each coarse level of each case. The twist is whatever the last test left.
+/// Calls `test` for each coarse level of each case. That level starts without a twist, and keeps no
+/// matrices of an earlier one, so that the order of the tests does not matter.
 pub(super) fn on_each_level(test: impl Fn(&mut Fixture, usize)) {
     static FIXTURES: LazyLock<[Mutex<Fixture>; 2]> =
         LazyLock::new(|| CASES.map(|(extents, grids)| Fixture::new(extents, grids).into()));
     for fixture in &*FIXTURES {
         let mut fixture = lock(fixture);
-        (0..fixture.plain.len()).for_each(|depth| test(&mut fixture, depth));
+        for depth in 0..fixture.plain.len() {
+            let operator = &mut fixture.level(depth).coarse.operator;
+            operator.free_scratch();
+            operator.set_twist(0.0).unwrap();
+            test(&mut fixture, depth);
+        }
     }
 }
 

@@ -87,13 +87,9 @@ impl<F: Format, Form: LinkForm> Body for BuildClover<F, Form> {
     type Args = GaugeArgs;
     type Output = ();
 
-    // Left to itself, the assembler spills with 18 doubles a link, and with 12 floats takes a few
-    // registers too many for a fourth block.
-    const MAX_REGISTERS: Option<u32> = match size_of::<Form::Record<F>>() {
-        bytes if bytes == 18 * size_of::<f64>() => Some(255),
-        bytes if bytes == 12 * size_of::<f32>() => Some(128),
-        _ => None,
-    };
+    // Left to itself, the assembler spills with 18 doubles a link.
+    const MAX_REGISTERS: Option<u32> =
+        if size_of::<Form::Record<F>>() == 18 * size_of::<f64>() { Some(255) } else { None };
 
     #[inline(always)]
     unsafe fn run(args: &GaugeArgs, thread: Thread) {

@@ -14,8 +14,8 @@ use crate::tools;
 use crate::workspace::{Workspace, empty_folder, messages_of};
 
 const MAX_MEGABYTES: f64 = 60.0;
-/// Every program holds the same kernels, which a long dictionary stores once.
-const XZ_OPTIONS: &str = "--lzma2=preset=1,dict=32MiB";
+/// Every program holds the same kernels, which a dictionary as long as two programs stores once.
+const XZ_OPTIONS: &str = "--lzma2=preset=1,dict=64MiB";
 const RUN_SCRIPT: &str = "crates/xtask/run-bundle.sh";
 
 #[derive(clap::Args)]
